@@ -1,0 +1,21 @@
+//! The two configuration files of proofrun, and where it keeps its state.
+//!
+//! A repository's `proofrun.toml` says how to build and test it. Only the user's own file can name
+//! agents, endpoints and tokens, so that a repository cannot redirect a key.
+
+mod dirs;
+mod error;
+mod limits;
+mod repo;
+mod text;
+mod user;
+
+pub use dirs::Dirs;
+pub use error::ConfigError;
+pub use limits::{LimitOverrides, Limits};
+pub use repo::{Component, Network, REPO_FILE, RepoConfig};
+pub use text::decode;
+pub use user::{
+    AgentConfig, AgentKind, ForgeConfig, ForgeKind, Price, Ready, Role, SandboxConfig, TrackerConfig, UserConfig,
+    is_account_variable,
+};

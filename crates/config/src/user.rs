@@ -1,0 +1,196 @@
+//! The user's own `config.toml`: agents, endpoints and the names of tokens.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ConfigError, LimitOverrides};
+
+/// Variables that hold an account token or a model's key wherever they are set.
+const ACCOUNT_VARIABLES: &[&str] = &[
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CODEX_API_KEY",
+    "FORGEJO_TOKEN",
+    "GEMINI_API_KEY",
+    "GH_ENTERPRISE_TOKEN",
+    "GH_TOKEN",
+    "GITEA_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+    "GITHUB_TOKEN",
+    "GITLAB_TOKEN",
+    "GOOGLE_API_KEY",
+    "JIRA_API_TOKEN",
+    "LINEAR_API_KEY",
+    "OPENAI_API_KEY",
+];
+
+pub fn is_account_variable(name: &str) -> bool {
+    ACCOUNT_VARIABLES.contains(&name)
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct UserConfig {
+    /// Who plans, writes tests and implements.
+    pub agent: Option<String>,
+    /// Who reviews plans and diffs.
+    pub reviewer: Option<String>,
+    /// An agent for a single role, which wins over `agent` and `reviewer`.
+    pub roles: BTreeMap<Role, String>,
+    pub agents: BTreeMap<String, AgentConfig>,
+    pub ready: Ready,
+    /// A shell command that gets each run's outcome as JSON on stdin.
+    pub notify: Option<String>,
+    pub forge: Option<ForgeConfig>,
+    pub tracker: TrackerConfig,
+    pub sandbox: SandboxConfig,
+    pub limits: LimitOverrides,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    Plan,
+    PlanReview,
+    Tests,
+    Implement,
+    Review,
+}
+
+impl Role {
+    pub const ALL: [Self; 5] = [Self::Plan, Self::PlanReview, Self::Tests, Self::Implement, Self::Review];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plan => "plan",
+            Self::PlanReview => "plan-review",
+            Self::Tests => "tests",
+            Self::Implement => "implement",
+            Self::Review => "review",
+        }
+    }
+
+    /// Whether the role may edit the worktree.
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Tests | Self::Implement)
+    }
+
+    pub fn reviews(self) -> bool {
+        matches!(self, Self::PlanReview | Self::Review)
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(self.name())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AgentConfig {
+    pub kind: AgentKind,
+    pub base_url: Option<String>,
+    pub model: Option<String>,
+    pub api_key_env: Option<String>,
+    /// Who makes the model. It is inferred where it can be.
+    pub provider: Option<String>,
+    /// The program and its arguments, for `command` and `acp`.
+    #[serde(default)]
+    pub command: Vec<String>,
+    /// The executable, for `claude-code` and `codex`.
+    pub program: Option<PathBuf>,
+    /// More variables that the agent's program is given.
+    #[serde(default)]
+    pub env: Vec<String>,
+    pub price: Option<Price>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AgentKind {
+    Openai,
+    Anthropic,
+    ClaudeCode,
+    Codex,
+    Acp,
+    Command,
+}
+
+/// US dollars for a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
+}
+
+/// Whose review lets a pull request be marked ready.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ready {
+    #[default]
+    OtherProvider,
+    AnyReviewer,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ForgeConfig {
+    pub kind: ForgeKind,
+    pub url: Option<String>,
+    pub token_env: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ForgeKind {
+    Github,
+    Gitlab,
+    #[serde(alias = "forgejo")]
+    Gitea,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TrackerConfig {}
+
+/// Folders that sandboxed commands may reach after all.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxConfig {
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+}
+
+impl UserConfig {
+    /// Reads the file, which need not exist.
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let file = path.display().to_string();
+        match std::fs::read(path) {
+            Ok(bytes) => crate::error::parse(&file, &bytes, |config: &mut Self| config.check()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            Err(source) => Err(ConfigError::Unreadable { file, source }),
+        }
+    }
+
+    fn check(&self) -> Result<(), String> {
+        if let Some(path) = self.sandbox.read.iter().chain(&self.sandbox.write).find(|path| path.is_relative()) {
+            return Err(format!("[sandbox] names {}; give an absolute path", path.display()));
+        }
+        self.limits.check()
+    }
+
+    /// Every variable that may hold a token or key of this user's.
+    pub fn secret_variables(&self) -> Vec<String> {
+        let keys = self.agents.values().filter_map(|agent| agent.api_key_env.clone());
+        let token = self.forge.as_ref().and_then(|forge| forge.token_env.clone());
+        ACCOUNT_VARIABLES.iter().map(|name| (*name).into()).chain(keys).chain(token).collect()
+    }
+}

@@ -1,0 +1,1 @@
+//! Judges a git tree against its base by running its checks.

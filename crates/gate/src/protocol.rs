@@ -1,0 +1,177 @@
+//! What the gate is asked, and what it answers. These types cross the process boundary as JSON.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use proofrun_config::{Dirs, SandboxConfig};
+use proofrun_sandbox::Sandbox;
+use serde::{Deserialize, Serialize};
+
+/// The repository and base that every request is about.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Site {
+    /// A private repository that holds the base and every tree to judge. No sandboxed command reads it.
+    pub git_dir: PathBuf,
+    /// The user's checkout, where `copy` files and borrowed dependencies come from. It is never written.
+    pub checkout: PathBuf,
+    /// The commit that changes are compared with, and whose configuration is used.
+    pub base: String,
+    /// `--test`: the runner of a repository that has none yet.
+    pub test: Option<String>,
+    pub dirs: Dirs,
+    /// Where the baseline and the evidence of passed trees are kept for later requests. Only the gate reads it.
+    pub evidence: PathBuf,
+    /// Where command output is kept. The author of the change may read it, so held-out tests leave nothing there.
+    pub logs: PathBuf,
+    pub sandbox: Sandbox,
+    /// Folders that the user opened to sandboxed commands.
+    pub allowed: SandboxConfig,
+    /// Variables that never reach a command, whatever a component's `env` says.
+    pub withheld: Vec<String>,
+    /// The least that one request is given. It grows to three times what the baseline took.
+    pub time_box: Duration,
+}
+
+/// How the base fared.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    pub commands: Vec<Ran>,
+    /// What is red: failing tests, and the findings of the build, type check and lint.
+    pub red: Vec<Finding>,
+    /// Why the suite proves nothing, if most of its tests cannot even start.
+    pub unusable: Option<String>,
+}
+
+/// The outcome of running each component's `prepare`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Provision {
+    Ready,
+    Failed { command: String, output: String, log: PathBuf },
+}
+
+/// A test that stands for a requirement.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Acceptance {
+    /// The caller's number for the requirement, which findings about this test carry.
+    pub requirement: u32,
+    pub file: String,
+    /// As its author gave it: the function's name or the test's title, with or without its class, module or suite.
+    pub name: String,
+    pub held_out: bool,
+}
+
+/// A reason why existing tests were changed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Declaration {
+    /// A path, folder or glob.
+    pub path: String,
+    pub reason: String,
+}
+
+/// Asks whether new tests fail on today's code for the right reason, and whether adding them weakened anything.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Probe {
+    /// The base, with the new tests and their support files.
+    pub tree: String,
+    pub tests: Vec<Acceptance>,
+    pub declarations: Vec<Declaration>,
+}
+
+/// Asks whether a change passes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Judge {
+    /// The whole change, held-out files included.
+    pub tree: String,
+    pub scope: Scope,
+    /// Tests that must pass every time.
+    pub required: Vec<Acceptance>,
+    /// Files of `tree` that the author must never meet. They are left out of every run but their own.
+    pub hidden: Vec<String>,
+    /// Files that must be exactly as they are in another tree.
+    pub frozen: Option<Frozen>,
+    /// Whatever is red on the base must be green, and its red tests must still be there.
+    pub cure_baseline: bool,
+    pub declarations: Vec<Declaration>,
+    /// Whether declarations come from a person alone, which changes the advice and is recorded in the receipt.
+    pub strict: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frozen {
+    pub tree: String,
+    pub files: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scope {
+    /// Build, tests and guards, of the components that the change touches. Such a pass cannot be signed.
+    Touched,
+    /// Everything, with the type check and lint, of every component.
+    #[default]
+    Full,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// Blocking findings first.
+    pub findings: Vec<Finding>,
+    /// Which checks failed and how, less times, addresses, temporary paths, line numbers and flakes. Empty on a pass.
+    pub signature: String,
+    pub commands: Vec<Ran>,
+    /// The declarations that excused something.
+    pub declared: Vec<Declaration>,
+    /// Names the evidence that a receipt can be signed for. Only a pass at full scope has it.
+    pub evidence: Option<String>,
+}
+
+impl Verdict {
+    pub fn passed(&self) -> bool {
+        self.blocking().next().is_none()
+    }
+
+    pub fn blocking(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.blocking)
+    }
+}
+
+/// One thing that the gate noticed. Of a held-out test it tells only the code and the requirement.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    /// Stable across releases, such as `test-failed`.
+    pub code: String,
+    pub blocking: bool,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub message: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+    /// The few lines of output that matter.
+    pub excerpt: Option<String>,
+    /// What to do about it.
+    pub help: Option<String>,
+    /// The command's whole output.
+    pub log: Option<PathBuf>,
+    pub requirement: Option<u32>,
+}
+
+/// A command that the gate ran.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ran {
+    pub component: String,
+    /// `prepare`, `build`, `test`, `typecheck`, `lint`, `replay`, `canary` or `held-out`.
+    pub check: String,
+    pub command: String,
+    pub exit: Option<i32>,
+    pub millis: u64,
+    pub counts: Option<Counts>,
+    pub log: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub passed: u32,
+    pub failed: u32,
+    pub skipped: u32,
+}

@@ -1,0 +1,1 @@
+//! Git plumbing that trusts nothing in a worktree.

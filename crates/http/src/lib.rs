@@ -1,0 +1,1 @@
+//! The HTTP client and retry rules shared by models and forges.

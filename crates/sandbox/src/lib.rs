@@ -1,0 +1,1 @@
+//! Confines commands, bounds their time and output, and ends their process trees.
