@@ -1,1 +1,15 @@
-//! Reads syntax trees to tell whether a change weakens tests or games them.
+//! Reads syntax trees to tell whether a change weakens tests or games them. Nothing here runs a command.
+
+mod change;
+mod classify;
+mod inventory;
+mod issue;
+mod readers;
+mod replay;
+pub mod syntax;
+
+pub use change::{Change, Memory, Snapshot};
+pub use classify::{Kind, classify};
+pub use inventory::{Fate, Inventory, TestRef, find_test, inventory, tests_in};
+pub use issue::Issue;
+pub use replay::{Edit, replay};
