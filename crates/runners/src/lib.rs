@@ -1,1 +1,21 @@
-//! Detects a project's components and reads each test's outcome from its runner.
+//! Detects a project's components, and reads each test's outcome from its runner.
+//!
+//! This crate starts no process and knows no sandbox. [`Instrumented`] hands back a shell command with a probe armed
+//! for every known runner, and afterwards reads what the probes wrote. Paths in results are from the repository's root.
+
+mod detect;
+mod environment;
+mod files;
+mod instrumented;
+mod output;
+mod report;
+mod runner;
+mod selection;
+
+pub use detect::{DetectError, Needs, detect, is_lock_file, is_manifest};
+pub use environment::environment;
+pub use files::Files;
+pub use instrumented::Instrumented;
+pub use output::{Diagnostic, diagnostics, excerpt, normalize};
+pub use report::{Cause, LoadError, Outcome, Report, TestResult};
+pub use selection::{Selection, TestName};

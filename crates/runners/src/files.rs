@@ -1,0 +1,20 @@
+//! The files that detection reads: a git tree, never a live folder.
+
+use std::collections::BTreeMap;
+
+pub trait Files {
+    /// Every file, from the repository's root, with `/` between folders.
+    fn paths(&self) -> Vec<String>;
+
+    fn read(&self, path: &str) -> Option<Vec<u8>>;
+}
+
+impl Files for BTreeMap<String, Vec<u8>> {
+    fn paths(&self) -> Vec<String> {
+        self.keys().cloned().collect()
+    }
+
+    fn read(&self, path: &str) -> Option<Vec<u8>> {
+        self.get(path).cloned()
+    }
+}

@@ -1,0 +1,110 @@
+//! Which tests a run is for, and how the name that an author gave is matched with a runner's.
+
+use serde::{Deserialize, Serialize};
+
+use crate::TestResult;
+
+/// Narrows what the component's own command would run. Where a runner cannot narrow, more runs and the report is
+/// filtered, so judge such a run by its report: the exit status may come from another test.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Selection {
+    #[default]
+    All,
+    /// Paths from the repository's root.
+    Files(Vec<String>),
+    Tests(Vec<TestName>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestName {
+    pub file: Option<String>,
+    /// As a runner reported it, or as its author gave it.
+    pub name: String,
+}
+
+impl From<&TestResult> for TestName {
+    fn from(test: &TestResult) -> Self {
+        Self { file: test.file.clone(), name: test.name.clone() }
+    }
+}
+
+impl Selection {
+    pub(crate) fn includes(&self, test: &TestResult) -> bool {
+        match self {
+            Self::All => true,
+            Self::Files(files) => test.file.as_ref().is_none_or(|file| files.contains(file)),
+            Self::Tests(names) => names.iter().any(|wanted| {
+                test.is(wanted.file.as_deref().or(test.file.as_deref()).unwrap_or_default(), &wanted.name)
+            }),
+        }
+    }
+
+    /// The only files that need to run, if that is known.
+    pub(crate) fn files(&self) -> Option<Vec<&str>> {
+        match self {
+            Self::All => None,
+            Self::Files(files) => Some(files.iter().map(String::as_str).collect()),
+            Self::Tests(names) => names.iter().map(|test| test.file.as_deref()).collect(),
+        }
+    }
+
+    pub(crate) fn names(&self) -> Option<Vec<&str>> {
+        match self {
+            Self::Tests(names) => Some(names.iter().map(|test| test.name.trim()).collect()),
+            _ => None,
+        }
+    }
+}
+
+/// Whether `given` spells out a run of whole parts of `reported`, perhaps behind the path of `file` or its module.
+pub(crate) fn names_match(reported: &str, file: &str, given: &str) -> bool {
+    let given = given.trim();
+    if reported == given {
+        return true;
+    }
+    let titled = !matches!(file.rsplit_once('.'), Some((_, "py" | "rs" | "go")));
+    if titled && titles_match(reported, given.strip_prefix(file).unwrap_or(given)) {
+        return true;
+    }
+    if reported.contains(" > ") {
+        return false;
+    }
+    let (reported, reported_case) = split_case(reported);
+    let (given, given_case) = split_case(given.trim_end_matches("()"));
+    if given_case.is_some() && given_case != reported_case {
+        return false;
+    }
+    let (own, given, place) = (parts(reported), parts(given), parts(file));
+    let lead = given.iter().take_while(|part| place.contains(part) || **part == "crate").count();
+    let subtests = file.ends_with(".go");
+    (0..=lead).map(|skip| &given[skip..]).filter(|rest| !rest.is_empty()).any(|rest| match (titled, subtests) {
+        (true, _) => own.ends_with(rest),
+        (_, true) => own.starts_with(rest) || own.ends_with(rest),
+        // A class or module stands for the tests in it.
+        _ => own.windows(rest.len()).any(|window| window == rest),
+    })
+}
+
+fn titles_match(reported: &str, given: &str) -> bool {
+    let flat = |text: &str| {
+        text.replace("::", " ")
+            .split_whitespace()
+            .filter(|word| !matches!(*word, ">" | "›"))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    let given = flat(given);
+    let titles: Vec<_> = reported.split(" > ").map(flat).collect();
+    (0..titles.len()).any(|from| {
+        (from + 1..=titles.len()).any(|to| [" ", "."].iter().any(|joint| titles[from..to].join(joint) == given))
+    })
+}
+
+fn split_case(name: &str) -> (&str, Option<&str>) {
+    name.split_once('[').map_or((name, None), |(function, case)| (function, Some(case)))
+}
+
+fn parts(name: &str) -> Vec<&str> {
+    name.split([':', '.', '/']).filter(|part| !part.is_empty()).collect()
+}
