@@ -1,0 +1,46 @@
+//! How a command ends: its exit status, and the error that explains a bad one.
+
+use std::fmt::Display;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    /// Delivered, nothing to do, passed or verified.
+    Success = 0,
+    /// Stopped, rejected or not verified.
+    Refused = 1,
+    /// Bad usage, input or configuration.
+    BadInput = 2,
+    Parked = 75,
+    Interrupted = 130,
+}
+
+/// An error on its way to the terminal: the cause, then what to do next.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub(crate) exit: Exit,
+    pub(crate) cause: String,
+    pub(crate) hints: Vec<String>,
+}
+
+impl Failure {
+    /// Something that the user gave is wrong.
+    pub(crate) fn bad_input(cause: impl Display) -> Self {
+        Self { exit: Exit::BadInput, cause: cause.to_string(), hints: Vec::new() }
+    }
+
+    /// The input was fine, and the work could not be done: a full disk, say.
+    pub(crate) fn fault(cause: impl Display) -> Self {
+        Self { exit: Exit::Refused, ..Self::bad_input(cause) }
+    }
+
+    pub(crate) fn hint(mut self, hint: impl Display) -> Self {
+        self.hints.push(hint.to_string());
+        self
+    }
+}
+
+impl From<proofrun_config::ConfigError> for Failure {
+    fn from(error: proofrun_config::ConfigError) -> Self {
+        Self::bad_input(error)
+    }
+}
