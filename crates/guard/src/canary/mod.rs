@@ -1,0 +1,12 @@
+//! The canary layer: tests that must fail, planted beside tests that passed.
+
+mod anchor;
+mod go;
+mod names;
+mod pester;
+mod plant;
+mod python;
+mod rust;
+mod script;
+
+pub use plant::{Canary, Passed, Planted, canary};

@@ -1,0 +1,130 @@
+//! Chooses where the failing tests go, and writes them into the real test files.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::anchor::{Anchor, GOT, NAME, Style, WANT};
+use super::{go, names, pester, python, rust, script};
+use crate::Snapshot;
+use crate::syntax::{Language, Parsed};
+
+/// A test that ran and passed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Passed {
+    /// From the repository's root. For Go the package's folder will do, and for Rust the root file of the target.
+    pub file: String,
+    /// As the runner reported it, with or without its class, module or suite. Empty stands for the whole file.
+    pub name: String,
+}
+
+/// Test files with failing tests added.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Canary {
+    /// The whole new content of each file.
+    pub files: Vec<(String, Vec<u8>)>,
+    pub tests: Vec<Planted>,
+}
+
+/// A test that must fail. A runner reports it more than once if its class is inherited or its suite is repeated.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Planted {
+    /// The file that holds it.
+    pub file: String,
+    /// The function's name or the test's title, which no other test of that file or of this canary has.
+    pub name: String,
+    /// The assertion that it makes, such as `assert.equal`.
+    pub style: String,
+}
+
+/// Adds to each file of `passed` one failing test for each style of assertion that its passing tests use.
+///
+/// A file whose tests are not plain functions or calls, such as doctests, gets none.
+pub fn canary(tree: &dyn Snapshot, passed: &[Passed], seed: u64) -> Canary {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut canary = Canary::default();
+    for (path, reported) in by_file(tree, passed) {
+        let Some(file) = Parsed::read(tree, &path) else { continue };
+        let anchors = anchors(&file);
+        let mut chosen = choose(&anchors, &reported);
+        chosen.sort_by_key(|(anchor, _)| std::cmp::Reverse(anchor.end));
+        let mut text = file.source.clone();
+        for (anchor, style) in &chosen {
+            let mut name = anchor.name.clone();
+            while name == anchor.name || text.contains(&name) || canary.tests.iter().any(|test| test.name == name) {
+                name = names::coin(file.language, &name, &mut random);
+            }
+            let got = random.u32(3..60);
+            let want = got + random.u32(2..40);
+            let test = style.template.replace(NAME, &name);
+            text.insert_str(anchor.end, &test.replace(GOT, &got.to_string()).replace(WANT, &want.to_string()));
+            canary.tests.push(Planted { file: path.clone(), name, style: style.label.clone() });
+        }
+        if !chosen.is_empty() {
+            canary.files.push((path.clone(), saved_like(&tree.read(&path).unwrap_or_default(), &text)));
+        }
+    }
+    canary
+}
+
+fn anchors(file: &Parsed) -> Vec<Anchor> {
+    match file.language {
+        Language::Python => python::anchors(file),
+        Language::Rust => rust::anchors(file),
+        Language::Go => go::anchors(file),
+        Language::PowerShell => pester::anchors(file),
+        Language::JavaScript | Language::TypeScript | Language::Tsx => script::anchors(file),
+    }
+}
+
+/// Each style goes after the last test that uses it, which moves the fewest lines.
+fn choose<'a>(anchors: &'a [Anchor], reported: &[&str]) -> Vec<(&'a Anchor, &'a Style)> {
+    let ran = |anchor: &&Anchor| reported.iter().any(|name| name.is_empty() || holds(name, &anchor.name));
+    let in_its_class = |anchor: &&Anchor| {
+        anchor
+            .class
+            .as_ref()
+            .is_none_or(|class| reported.iter().any(|name| holds(name, &anchor.name) && holds(name, class)))
+    };
+    let mut usable: Vec<&Anchor> = anchors.iter().filter(ran).filter(in_its_class).collect();
+    if usable.is_empty() {
+        usable = anchors.iter().filter(ran).collect();
+    }
+    let styles =
+        usable.iter().flat_map(|anchor| anchor.styles.iter().map(move |style| (&style.label, (*anchor, style))));
+    let last: BTreeMap<_, _> = styles.collect();
+    if last.is_empty() {
+        return usable.last().map(|anchor| (*anchor, &anchor.fallback)).into_iter().collect();
+    }
+    last.into_values().collect()
+}
+
+/// Whether `part` is in `reported` other than as a piece of a longer word.
+fn holds(reported: &str, part: &str) -> bool {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    !part.is_empty()
+        && reported
+            .match_indices(part)
+            .any(|(at, _)| !reported[..at].ends_with(in_word) && !reported[at + part.len()..].starts_with(in_word))
+}
+
+fn by_file<'a>(tree: &dyn Snapshot, passed: &'a [Passed]) -> BTreeMap<String, Vec<&'a str>> {
+    let paths: BTreeSet<String> = tree.paths().into_iter().collect();
+    let mut files = BTreeMap::<String, Vec<&str>>::new();
+    for test in passed {
+        let homes = match Language::of(&test.file).filter(|_| paths.contains(&test.file)) {
+            Some(Language::Rust) => vec![rust::home(&paths, &test.file, &test.name)],
+            Some(_) => vec![test.file.clone()],
+            None => go::homes(&paths, &test.file),
+        };
+        for home in homes {
+            files.entry(home).or_default().push(&test.name);
+        }
+    }
+    files
+}
+
+/// Keeps the line endings and byte order mark, on which multi-line strings and Windows PowerShell depend.
+fn saved_like(original: &[u8], text: &str) -> Vec<u8> {
+    let mark = if original.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
+    let ending = if original.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
+    format!("{mark}{}", text.replace('\n', ending)).into_bytes()
+}
