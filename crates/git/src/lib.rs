@@ -1,1 +1,37 @@
 //! Git plumbing that trusts nothing in a worktree.
+//!
+//! A [`Checkout`] is the user's repository, read with the user's configuration. A [`Repo`] is private:
+//! it borrows the user's objects and reads no configuration but its own. A [`Worktree`] is a folder
+//! filled from a `Repo`, whose `.git` file is never consulted.
+//!
+//! Object ids are hexadecimal strings. Paths are strings with `/`, relative to the root; one that is
+//! not UTF-8 survives the round trip, and [`os_path`] gives its name on disk.
+
+mod blobs;
+mod checkout;
+mod deliver;
+mod error;
+mod layout;
+mod message;
+mod path;
+mod process;
+mod repo;
+mod snapshot;
+mod submodules;
+mod tree;
+mod view;
+mod worktree;
+
+pub use blobs::{Blobs, TreeFiles};
+pub use checkout::{Checkout, DefaultBranch};
+pub use deliver::Identity;
+pub use error::GitError;
+pub use message::{TestChange, inert, one_line, trailer_values};
+pub use path::os_path;
+pub use repo::{MAX_PATCH_BYTES, Repo};
+pub use snapshot::{MAX_FILE_BYTES, SCRATCH_DIR};
+pub use tree::{Change, Entry, Mode};
+pub use view::View;
+pub use worktree::Worktree;
+
+type Result<T> = std::result::Result<T, GitError>;
