@@ -1,1 +1,28 @@
 //! Folds a run's history into a state and picks the next step, without I/O.
+//!
+//! A run is a list of [`Event`]s. [`State::apply`] keeps the books, and [`decide`] reads them to say what
+//! happens next. Its decisions are events too, so a later version never reinterprets an old run.
+
+mod attempts;
+mod charter;
+mod decide;
+mod event;
+mod fold;
+mod outcomes;
+mod plan;
+mod results;
+mod state;
+mod step;
+mod ticket;
+
+pub use attempts::{Attempts, Setback};
+pub use charter::{Charter, Options, Route};
+pub use decide::{Decision, decide};
+pub use event::{Event, Grant, Halt, Reason, Spent, Who};
+pub use plan::{Plan, Proof, ProofKind, Unit, UnitKind};
+pub use results::{Claim, Dispute, Excuse, Implemented, Objection, Review, Written, blocked, schema};
+pub use state::{Building, Delivery, Open, Planning, Rest, Reviewing, State, Testing};
+pub use step::{
+    Call, Conversation, Failure, HeldOut, Job, Occasion, Outcome, Pass, Question, Step, Suite, Task, Verify,
+};
+pub use ticket::{MAX_TICKET_BYTES, Ticket, TicketError};

@@ -1,0 +1,72 @@
+//! What a run was started with. Nothing changes it afterwards.
+
+use std::path::PathBuf;
+
+use proofrun_config::Limits;
+use serde::{Deserialize, Serialize};
+
+use crate::Ticket;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Charter {
+    pub route: Route,
+    /// The ticket or bug report. A `fix` of whatever is red has none.
+    pub ticket: Option<Ticket>,
+    /// Tells a rerun of this ticket from another ticket with the same title.
+    pub key: String,
+    /// The root of the user's checkout.
+    pub repository: PathBuf,
+    pub base: String,
+    pub base_tree: String,
+    /// The name that the delivery asks for.
+    pub branch: String,
+    pub limits: Limits,
+    pub options: Options,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Route {
+    Run,
+    Fix,
+}
+
+/// The flags that a resumed run keeps.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    pub approve: bool,
+    pub accept_baseline: bool,
+    pub no_sandbox: bool,
+    pub test: Option<String>,
+    pub agent: Option<String>,
+    pub reviewer: Option<String>,
+    pub model: Option<String>,
+}
+
+impl Route {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Run => "run",
+            Self::Fix => "fix",
+        }
+    }
+
+    pub fn default_attempts(self) -> u32 {
+        match self {
+            Self::Run => 3,
+            Self::Fix => 5,
+        }
+    }
+}
+
+impl Charter {
+    pub fn title(&self) -> &str {
+        self.ticket.as_ref().map_or("Fix the red build", |ticket| &ticket.title)
+    }
+
+    /// Whether the job is to make green whatever is red on the base.
+    pub fn cures_baseline(&self) -> bool {
+        self.ticket.is_none()
+    }
+}

@@ -1,0 +1,172 @@
+//! Picks what happens next. Every bound of a run is enforced here.
+
+use crate::attempts::STALL_LIMIT;
+use crate::state::Standing;
+use crate::{Call, Conversation, Event, Halt, Job, Open, Reason, Route, State, Step, Task, Verify};
+
+/// How often a criterion's test may be written again.
+const REWRITES: u32 = 2;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decision {
+    /// Journal this, apply it, and ask again.
+    Record(Event),
+    /// Carry out this step, whose intent is in the journal.
+    Take(Step),
+    /// The run has finished, stopped or parked.
+    Rest,
+}
+
+pub fn decide(state: &State) -> Decision {
+    if state.rest.is_some() {
+        return Decision::Rest;
+    }
+    match &state.open {
+        Some(Open { step: Step::Agent(_), .. }) if let Some(halt) = over_budget(state) => Decision::Record(halt),
+        Some(open) => Decision::Take(open.step.clone()),
+        None => Decision::Record(next(state)),
+    }
+}
+
+fn next(state: &State) -> Event {
+    if let Some(why) = &state.blocked {
+        return halt(Reason::Blocked, state.last_task, why.clone());
+    }
+    setting_up(state)
+        .or_else(|| planning(state))
+        .or_else(|| testing(state))
+        .or_else(|| building(state))
+        .unwrap_or_else(|| delivering(state))
+}
+
+fn setting_up(state: &State) -> Option<Event> {
+    let charter = &state.charter;
+    if !state.provisioned {
+        return Some(begin(Step::Provision));
+    }
+    if !state.measured {
+        return Some(begin(Step::Baseline));
+    }
+    if charter.cures_baseline() && state.red.is_none() {
+        return Some(Event::Finished);
+    }
+    let why =
+        state.unusable_baseline.clone().filter(|_| charter.route == Route::Run && !charter.options.accept_baseline)?;
+    Some(halt(Reason::BaselineUnusable, None, why))
+}
+
+fn planning(state: &State) -> Option<Event> {
+    let task = Task::Plan(state.planning.revision);
+    Some(match state.planning.standing {
+        Standing::Settled => return None,
+        Standing::Wanted if state.planning.reviews.stalled >= STALL_LIMIT => no_progress(task, "plan reviews"),
+        Standing::Wanted => attempt(state, Job::Plan, task),
+        Standing::Unreviewed => review(state, Job::PlanReview),
+        Standing::Unapproved => halt(Reason::AwaitingApproval, None, "The plan waits for your approval.".into()),
+    })
+}
+
+fn testing(state: &State) -> Option<Event> {
+    let testing = &state.testing;
+    if testing.draft.is_some() {
+        return Some(begin(Step::Probe));
+    }
+    if let Some(question) = &testing.question {
+        return Some(review(state, Job::Arbitrate(question.clone())));
+    }
+    let paying = testing.wanted?;
+    let rewrites = REWRITES.saturating_add(testing.rewrites_granted);
+    if let Some((criterion, _)) = testing.unusable.iter().find(|(_, times)| **times > rewrites) {
+        let detail = format!("The test of criterion {criterion} is still unusable after {rewrites} rewrites.");
+        return Some(halt(Reason::CriterionUntestable, Some(Task::Tests), detail));
+    }
+    Some(retry(state, Job::Tests, paying))
+}
+
+fn building(state: &State) -> Option<Event> {
+    let task = state.building_task();
+    if let Some(occasion) = state.building.due {
+        let last = state.planning.plan.as_ref().map(|plan| Task::Unit(plan.last()));
+        return Some(begin(Step::Verify(Verify { task, full: task == Task::Repair || Some(task) == last, occasion })));
+    }
+    match &state.building.pass {
+        None => Some(retry(state, Job::Implement, task)),
+        Some(pass) if state.reviewing.approved.as_ref() == Some(&pass.tree) => None,
+        Some(_) => Some(review(state, Job::Review { part: state.reviewing.part })),
+    }
+}
+
+fn delivering(state: &State) -> Event {
+    let delivery = &state.delivery;
+    if delivery.receipt.is_none() {
+        begin(Step::Sign)
+    } else if delivery.commit.is_none() {
+        begin(Step::Commit)
+    } else if delivery.branch.is_none() {
+        begin(Step::Promote)
+    } else {
+        Event::Finished
+    }
+}
+
+/// An attempt at writing, unless the failures so far say that another would be wasted.
+fn retry(state: &State, job: Job, paying: Task) -> Event {
+    let task = job.home(paying);
+    if paying == Task::Repair && state.reviewing.reviews.stalled >= STALL_LIMIT {
+        return no_progress(paying, "reviews");
+    }
+    match state.attempts.get(&task) {
+        Some(books) if books.stuck => {
+            halt(Reason::SameFailure, Some(task), format!("A fresh approach to {task} failed just as the old one did."))
+        }
+        Some(books) if books.stalled >= STALL_LIMIT => no_progress(task, "rounds"),
+        Some(books) if books.repeated && has_attempts(state, paying) => Event::ChangedApproach { task },
+        _ => attempt(state, job, paying),
+    }
+}
+
+fn review(state: &State, job: Job) -> Event {
+    attempt(state, job, Task::Review(state.reviewing.verdicts))
+}
+
+fn attempt(state: &State, job: Job, task: Task) -> Event {
+    let spent = spent(state, task);
+    if !has_attempts(state, task) {
+        let detail = format!("No attempt is left for {task}, which has had {spent}.");
+        return halt(Reason::AttemptsExhausted, Some(task), detail);
+    }
+    let going_on = state.attempts.get(&job.home(task)).and_then(|books| books.conversation);
+    let conversation = going_on.unwrap_or(Conversation(state.conversations));
+    over_budget(state).unwrap_or_else(|| begin(Step::Agent(Call { job, task, attempt: spent + 1, conversation })))
+}
+
+fn spent(state: &State, task: Task) -> u32 {
+    state.attempts.get(&task).map_or(0, |books| books.spent)
+}
+
+fn has_attempts(state: &State, task: Task) -> bool {
+    spent(state, task) < state.attempts_allowed(task)
+}
+
+fn over_budget(state: &State) -> Option<Event> {
+    let spent = state.total_spent();
+    let detail = if spent.tokens >= state.token_limit {
+        format!("The run has used {} tokens, and its limit is {}.", spent.tokens, state.token_limit)
+    } else {
+        let limit = state.cost_limit.filter(|limit| spent.cost >= *limit)?;
+        format!("The run has cost ${:.2}, and its limit is ${limit:.2}.", spent.cost)
+    };
+    Some(halt(Reason::CostExhausted, None, detail))
+}
+
+fn no_progress(task: Task, of: &str) -> Event {
+    halt(Reason::NoProgress, Some(task), format!("The last {STALL_LIMIT} {of} brought {task} no further."))
+}
+
+fn begin(step: Step) -> Event {
+    Event::Began { step }
+}
+
+fn halt(reason: Reason, task: Option<Task>, detail: String) -> Event {
+    Event::Halted { halt: Halt { reason, detail, task, until: None } }
+}

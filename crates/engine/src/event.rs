@@ -1,0 +1,152 @@
+//! What the journal records. This is a stored format: fields and variants are added, never changed.
+
+use std::fmt;
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Charter, Conversation, Outcome, Step, Task};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub enum Event {
+    Started {
+        charter: Box<Charter>,
+    },
+    /// The intent to take a step. An agent's attempt is spent here, before it begins.
+    Began {
+        step: Step,
+    },
+    Ended {
+        outcome: Outcome,
+    },
+    /// The task's edits are rolled back, and its next attempt has a fresh context.
+    ChangedApproach {
+        task: Task,
+    },
+    /// The agent that takes the open step.
+    Assigned {
+        who: Who,
+    },
+    /// A prompt, reply, tool call or tool output, as its agent stores it.
+    Heard {
+        conversation: Conversation,
+        spent: Option<Spent>,
+        record: Value,
+    },
+    /// The files of an attempt that is under way.
+    Checkpoint {
+        tree: String,
+    },
+    /// Evidence for the audit trail, such as a diff or a command with its output. It steers nothing.
+    Noted {
+        about: String,
+        detail: Value,
+    },
+    /// The run stops or parks.
+    Halted {
+        halt: Halt,
+    },
+    /// The unverified work is on this branch of the user's repository.
+    HandedOver {
+        branch: String,
+        commit: String,
+    },
+    /// The user changed the work while the run was halted.
+    Edited {
+        tree: String,
+    },
+    Resumed {
+        grant: Grant,
+    },
+    /// The branch is delivered, or there was nothing to do.
+    Finished,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Halt {
+    pub reason: Reason,
+    pub detail: String,
+    /// The task that ran out, which a grant goes to.
+    pub task: Option<Task>,
+    /// When a limit resets, in seconds since 1970.
+    pub until: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    ProvisionFailed,
+    AttemptsExhausted,
+    SameFailure,
+    CriterionUntestable,
+    NoProgress,
+    CostExhausted,
+    Blocked,
+    BaselineUnusable,
+    AuthFailed,
+    Cancelled,
+    LimitReached,
+    Unreachable,
+    AwaitingApproval,
+    Interrupted,
+}
+
+/// An agent, as a receipt names it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Who {
+    pub name: String,
+    pub kind: String,
+    pub provider: Option<String>,
+    pub model: Option<String>,
+}
+
+/// What the user gives a run with `resume`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Grant {
+    pub attempts: u32,
+    pub tokens: u64,
+    /// US dollars.
+    pub cost: f64,
+    pub note: Option<String>,
+    pub accept_baseline: bool,
+}
+
+/// Tokens and money.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spent {
+    pub tokens: u64,
+    /// US dollars, for the calls whose price is known.
+    pub cost: f64,
+    /// Whether the price of some call is unknown, so that `cost` is only a floor.
+    pub unpriced: bool,
+}
+
+impl Halt {
+    pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
+        Self { reason, detail: detail.into(), task: None, until: None }
+    }
+}
+
+impl Reason {
+    /// Whether the run only waits, so that a plain `resume` is expected.
+    pub fn parks(self) -> bool {
+        matches!(self, Self::LimitReached | Self::Unreachable | Self::AwaitingApproval | Self::Interrupted)
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+impl AddAssign for Spent {
+    fn add_assign(&mut self, more: Self) {
+        self.tokens = self.tokens.saturating_add(more.tokens);
+        self.cost += more.cost;
+        self.unpriced |= more.unpriced;
+    }
+}

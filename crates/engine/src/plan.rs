@@ -1,0 +1,138 @@
+//! A plan: units of work, and how each criterion is proved.
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::results::{read, repository_path};
+use crate::ticket::{one_line, shorten};
+use crate::{Charter, Ticket};
+
+const MAX_UNITS: usize = 30;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub summary: String,
+    pub units: Vec<Unit>,
+    /// The criteria that no new test proves.
+    #[serde(default)]
+    pub proofs: Vec<Proof>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unit {
+    pub title: String,
+    pub kind: UnitKind,
+    /// Paths, folders or globs.
+    pub files: Vec<String>,
+    #[serde(default)]
+    pub criteria: Vec<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum UnitKind {
+    Code,
+    Test,
+    Docs,
+    Config,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proof {
+    pub criterion: u32,
+    pub proof: ProofKind,
+    pub why: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ProofKind {
+    /// A refactor: the suite holds.
+    Preserved,
+    /// Prose: only the reviewer can judge it.
+    Review,
+}
+
+impl Plan {
+    /// Reads the `plan` role's result, or says what is wrong with it in words for that role.
+    pub fn read(result: Value, ticket: &Ticket) -> Result<Self, String> {
+        let mut plan: Self = read(result)?;
+        if !(1..=MAX_UNITS).contains(&plan.units.len()) {
+            return Err(format!("a plan has from 1 to {MAX_UNITS} units, and this one has {}", plan.units.len()));
+        }
+        for unit in &mut plan.units {
+            unit.title = shorten(&one_line(&unit.title));
+            if unit.title.is_empty() || unit.files.is_empty() {
+                return Err("every unit needs a title, and the files that it expects to change".into());
+            }
+            for file in &mut unit.files {
+                *file = repository_path(file)?;
+            }
+        }
+        let owned: Vec<_> = plan.units.iter().flat_map(|unit| &unit.criteria).collect();
+        let mut named = owned.iter().copied().chain(plan.proofs.iter().map(|proof| &proof.criterion));
+        if let Some(number) = named.find(|number| ticket.criterion(**number).is_none()) {
+            return Err(format!("there is no criterion {number}; they run from 1 to {}", ticket.criteria.len()));
+        }
+        if let Some(number) = ticket.numbers().find(|number| !owned.contains(&number)) {
+            return Err(format!("criterion {number} belongs to no unit"));
+        }
+        match plan.proofs.iter().find(|proof| proof.why.trim().is_empty()) {
+            Some(proof) => Err(format!("say why no test of criterion {} could fail today", proof.criterion)),
+            None => Ok(plan),
+        }
+    }
+
+    /// The plan of a `fix`: one unit that owns every criterion and may change any file.
+    pub(crate) fn whole(charter: &Charter) -> Self {
+        let criteria = charter.ticket.iter().flat_map(Ticket::numbers).collect();
+        let unit = Unit { title: charter.title().into(), kind: UnitKind::Code, files: vec!["**".into()], criteria };
+        Self { summary: String::new(), units: vec![unit], proofs: Vec::new() }
+    }
+
+    pub fn needs_review(&self) -> bool {
+        self.units.len() > 1 || !self.proofs.is_empty()
+    }
+
+    /// How a criterion is proved, if not by a test.
+    pub fn proof(&self, criterion: u32) -> Option<&Proof> {
+        self.proofs.iter().find(|proof| proof.criterion == criterion)
+    }
+
+    /// The criteria that need a test, in order.
+    pub fn tested(&self) -> Vec<u32> {
+        let owned = self.units.iter().flat_map(|unit| unit.criteria.iter().copied());
+        let mut tested: Vec<_> = owned.filter(|criterion| self.proof(*criterion).is_none()).collect();
+        tested.sort_unstable();
+        tested.dedup();
+        tested
+    }
+
+    /// The index of the unit at which a criterion is due: the last that has it.
+    pub fn due(&self, criterion: u32) -> usize {
+        self.units.iter().rposition(|unit| unit.criteria.contains(&criterion)).unwrap_or(self.last())
+    }
+
+    pub fn last(&self) -> usize {
+        self.units.len() - 1
+    }
+}
+
+impl Unit {
+    /// A test of whether a path is among the unit's files.
+    pub fn expects(&self) -> impl Fn(&str) -> bool + use<> {
+        covers(self.files.clone())
+    }
+}
+
+/// A test of whether a path is one of `patterns`, inside one, or matched by one as a glob.
+pub(crate) fn covers(patterns: Vec<String>) -> impl Fn(&str) -> bool {
+    let glob = |pattern: &String| GlobBuilder::new(pattern).build().ok().map(|glob| glob.compile_matcher());
+    let globs: Vec<GlobMatcher> = patterns.iter().filter_map(glob).collect();
+    move |path| {
+        let under =
+            |pattern: &String| path.strip_prefix(pattern).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        patterns.iter().any(under) || globs.iter().any(|glob| glob.is_match(path))
+    }
+}

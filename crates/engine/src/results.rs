@@ -1,0 +1,203 @@
+//! What each role returns. A result that cannot be read is described in words for its author.
+
+use proofrun_config::Role;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::Plan;
+use crate::ticket::one_line;
+
+/// The result of `plan-review` and `review`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub findings: Vec<Objection>,
+}
+
+/// A reviewer's finding.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Objection {
+    pub blocking: bool,
+    pub text: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+/// The result of `tests`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Written {
+    pub tests: Vec<Claim>,
+    #[serde(default)]
+    pub test_changes: Vec<Excuse>,
+}
+
+/// A test that its author says proves a criterion.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub criterion: u32,
+    pub file: String,
+    pub name: String,
+    #[serde(default)]
+    pub held_out: bool,
+}
+
+/// The result of `implement`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Implemented {
+    pub summary: Option<String>,
+    pub extra_files: Vec<Excuse>,
+    pub test_changes: Vec<Excuse>,
+    pub disputed: Vec<Dispute>,
+}
+
+/// Why an unplanned file, or an existing test, was changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Excuse {
+    pub path: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dispute {
+    pub criterion: u32,
+    pub why: String,
+}
+
+impl Review {
+    pub fn read(result: Value) -> Result<Self, String> {
+        let mut review: Self = read(result)?;
+        for finding in &mut review.findings {
+            if finding.text.trim().is_empty() {
+                return Err("every finding needs its `text`".into());
+            }
+            finding.file = finding.file.take().map(|file| repository_path(&file).unwrap_or(file));
+        }
+        Ok(review)
+    }
+}
+
+impl Written {
+    pub fn read(result: Value, plan: &Plan) -> Result<Self, String> {
+        let mut written: Self = read(result)?;
+        tidy(&mut written.test_changes)?;
+        let tested = plan.tested();
+        for claim in &mut written.tests {
+            claim.file = repository_path(&claim.file)?;
+            claim.name = claim.name.trim().into();
+            if claim.name.is_empty() {
+                return Err(format!("the test in {} needs its `name`", claim.file));
+            }
+            if !tested.contains(&claim.criterion) {
+                return Err(format!("criterion {} needs no test; those that do are {tested:?}", claim.criterion));
+            }
+        }
+        let visible: Vec<_> = written.tests.iter().filter(|claim| !claim.held_out).collect();
+        if let Some(number) = tested.iter().find(|number| visible.iter().all(|claim| claim.criterion != **number)) {
+            return Err(format!("criterion {number} has no test that the implementer can see"));
+        }
+        let shares = |claim: &&Claim| claim.held_out && visible.iter().any(|other| other.file == claim.file);
+        match written.tests.iter().find(shares) {
+            Some(claim) => {
+                Err(format!("{} holds a visible test too; give a held-out test a file of its own", claim.file))
+            }
+            None => Ok(written),
+        }
+    }
+}
+
+impl Implemented {
+    pub fn read(result: Option<Value>) -> Result<Self, String> {
+        let mut implemented: Self = result.filter(|value| !value.is_null()).map(read).transpose()?.unwrap_or_default();
+        tidy(&mut implemented.extra_files)?;
+        tidy(&mut implemented.test_changes)?;
+        Ok(implemented)
+    }
+}
+
+impl Excuse {
+    pub fn covers(&self, path: &str) -> bool {
+        crate::plan::covers(vec![self.path.clone()])(path)
+    }
+}
+
+/// The words of an agent that gave up, if it did.
+pub fn blocked(role: Role, result: Option<&Value>) -> Option<String> {
+    let why = result?.get("blocked")?.as_str()?.trim();
+    (!role.reviews() && !why.is_empty()).then(|| why.into())
+}
+
+fn tidy(excuses: &mut [Excuse]) -> Result<(), String> {
+    for excuse in excuses {
+        excuse.path = repository_path(&excuse.path)?;
+        excuse.reason = one_line(&excuse.reason);
+        if excuse.reason.is_empty() {
+            return Err(format!("{} needs a `reason`", excuse.path));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn read<T: DeserializeOwned>(mut result: Value) -> Result<T, String> {
+    if !result.is_object() {
+        return Err("the result must be a JSON object".into());
+    }
+    drop_nulls(&mut result);
+    serde_path_to_error::deserialize(result).map_err(|error| error.to_string())
+}
+
+/// Strict output modes make a model write `null` for each field that it would leave out.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+pub(crate) fn repository_path(path: &str) -> Result<String, String> {
+    let parts: Vec<_> = path.trim().split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    if path.trim().starts_with('/') || parts.is_empty() || parts.contains(&"..") || path.contains(char::is_control) {
+        return Err(format!("{path:?} is not a path from the repository's root"));
+    }
+    Ok(parts.join("/"))
+}
+
+/// The JSON Schema of a role's result. A role that may answer `blocked` instead has no required field.
+pub fn schema(role: Role) -> Value {
+    let (text, number, flag) = (json!({"type": "string"}), json!({"type": "integer"}), json!({"type": "boolean"}));
+    let list = |items: &Value| json!({"type": "array", "items": items});
+    let one_of = |names: &[&str]| json!({"type": "string", "enum": names});
+    let object =
+        |fields: Value, required: &[&str]| json!({"type": "object", "properties": fields, "required": required});
+    let excuses = list(&object(json!({"path": text, "reason": text}), &["path", "reason"]));
+    match role {
+        Role::Plan => {
+            let kind = one_of(&["code", "test", "docs", "config"]);
+            let unit = json!({"title": text, "kind": kind, "files": list(&text), "criteria": list(&number)});
+            let proof = json!({"criterion": number, "proof": one_of(&["preserved", "review"]), "why": text});
+            let units = list(&object(unit, &["title", "kind", "files", "criteria"]));
+            let proofs = list(&object(proof, &["criterion", "proof", "why"]));
+            object(json!({"summary": text, "units": units, "proofs": proofs, "blocked": text}), &[])
+        }
+        Role::PlanReview | Role::Review => {
+            let finding = json!({"blocking": flag, "text": text, "file": text, "line": number});
+            object(json!({"findings": list(&object(finding, &["blocking", "text"]))}), &["findings"])
+        }
+        Role::Tests => {
+            let claim = json!({"criterion": number, "file": text, "name": text, "held_out": flag});
+            let tests = list(&object(claim, &["criterion", "file", "name"]));
+            object(json!({"tests": tests, "test_changes": excuses, "blocked": text}), &[])
+        }
+        Role::Implement => {
+            let disputed = list(&object(json!({"criterion": number, "why": text}), &["criterion", "why"]));
+            let fields = json!({
+                "summary": text, "extra_files": excuses, "test_changes": excuses, "disputed": disputed, "blocked": text,
+            });
+            object(fields, &[])
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! What a run's history adds up to.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use proofrun_config::Role;
+
+use crate::attempts::Reviews;
+use crate::{
+    Attempts, Charter, Dispute, Excuse, Grant, Halt, Objection, Occasion, Pass, Plan, Question, Reason, Route, Spent,
+    Step, Suite, Task, Who,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct State {
+    pub charter: Charter,
+    pub rest: Option<Rest>,
+    pub open: Option<Open>,
+    pub attempts: BTreeMap<Task, Attempts>,
+    pub spent: BTreeMap<Role, Spent>,
+    /// The token and cost limits, with what has been granted.
+    pub token_limit: u64,
+    pub cost_limit: Option<f64>,
+    /// The user's guidance, oldest first.
+    pub notes: Vec<String>,
+    /// What is red on the base.
+    pub red: Option<String>,
+    /// Why the last attempt gave nothing to judge, if it did not.
+    pub fumble: Option<String>,
+    pub planning: Planning,
+    pub testing: Testing,
+    pub building: Building,
+    pub reviewing: Reviewing,
+    pub delivery: Delivery,
+    pub(crate) provisioned: bool,
+    pub(crate) measured: bool,
+    pub(crate) unusable_baseline: Option<String>,
+    pub(crate) blocked: Option<String>,
+    pub(crate) conversations: u32,
+    pub(crate) last_task: Option<Task>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Rest {
+    Halted(Halt),
+    Finished,
+}
+
+/// A step that has begun and not ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Open {
+    pub step: Step,
+    /// Whether the run halted during it, so that the same attempt goes on.
+    pub paused: bool,
+    pub who: Option<Who>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Planning {
+    pub plan: Option<Plan>,
+    pub objections: Vec<Objection>,
+    pub(crate) standing: Standing,
+    pub(crate) revision: u32,
+    pub(crate) reviews: Reviews,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Standing {
+    #[default]
+    Wanted,
+    Unreviewed,
+    Unapproved,
+    Settled,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Testing {
+    /// The frozen tests.
+    pub suite: Option<Suite>,
+    /// The trees of the suites that it replaced.
+    pub replaced: Vec<String>,
+    /// The test author's tree.
+    pub tree: String,
+    /// Tests that wait for the gate.
+    pub draft: Option<Suite>,
+    /// Why the gate refused the last draft.
+    pub failure: Option<String>,
+    pub objections: Vec<Objection>,
+    /// The task that pays for the rewrite, while one is wanted.
+    pub(crate) wanted: Option<Task>,
+    /// How often each criterion's test has been unusable.
+    pub(crate) unusable: BTreeMap<u32, u32>,
+    pub(crate) rewrites_granted: u32,
+    pub(crate) question: Option<Question>,
+    /// Which tests of this suite the reviewer has upheld: the criterion, and whether the test is held out.
+    pub(crate) sound: BTreeSet<(u32, bool)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Building {
+    /// The implementer's tree. It never holds a held-out test.
+    pub work: String,
+    /// Its tree at the end of each unit that is done.
+    pub milestones: Vec<String>,
+    /// Why the gate refused `work`.
+    pub failure: Option<String>,
+    /// What the reviewer wants changed.
+    pub objections: Vec<Objection>,
+    pub extra_files: Vec<Excuse>,
+    pub test_changes: Vec<Excuse>,
+    pub disputes: Vec<Dispute>,
+    /// The widen that `work` passed.
+    pub pass: Option<Pass>,
+    /// Everyone who wrote tests or code.
+    pub authors: BTreeSet<Who>,
+    /// What the implementer last said that it did.
+    pub summary: Option<String>,
+    /// The tree that a change of approach goes back to.
+    pub footing: String,
+    pub(crate) due: Option<Occasion>,
+    /// Whether the implementer has yet to see `objections`.
+    pub(crate) unanswered: bool,
+    /// Whether the user has changed `work` since the run halted.
+    pub(crate) edited: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reviewing {
+    /// The tree that was reviewed whole with no blocking finding.
+    pub approved: Option<String>,
+    /// The findings on the tree under review, and who made them.
+    pub findings: Vec<Objection>,
+    pub reviewers: BTreeSet<Who>,
+    pub(crate) part: u32,
+    pub(crate) verdicts: u32,
+    /// Trees that a reviewer blocked. Asking again would let a lucky second opinion overrule the first.
+    pub(crate) refused: BTreeMap<String, Vec<Objection>>,
+    pub(crate) reviews: Reviews,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Delivery {
+    pub receipt: Option<PathBuf>,
+    pub commit: Option<String>,
+    pub branch: Option<String>,
+    /// The branch and commit that last held the unverified work.
+    pub unverified: Option<(String, String)>,
+}
+
+impl State {
+    pub fn new(charter: Charter) -> Self {
+        let base = charter.base_tree.clone();
+        let mut state = Self {
+            rest: None,
+            open: None,
+            attempts: BTreeMap::new(),
+            spent: BTreeMap::new(),
+            token_limit: charter.limits.tokens,
+            cost_limit: charter.limits.cost,
+            notes: Vec::new(),
+            red: None,
+            fumble: None,
+            planning: Planning::default(),
+            testing: Testing { tree: base.clone(), ..Testing::default() },
+            building: Building { work: base.clone(), footing: base, ..Building::default() },
+            reviewing: Reviewing::default(),
+            delivery: Delivery::default(),
+            provisioned: false,
+            measured: false,
+            unusable_baseline: None,
+            blocked: None,
+            conversations: 0,
+            last_task: None,
+            charter,
+        };
+        if state.charter.route == Route::Fix {
+            state.planning.plan = Some(Plan::whole(&state.charter));
+            state.settle_plan();
+        }
+        state
+    }
+
+    pub fn halt(&self) -> Option<&Halt> {
+        match &self.rest {
+            Some(Rest::Halted(halt)) => Some(halt),
+            _ => None,
+        }
+    }
+
+    pub fn total_spent(&self) -> Spent {
+        let mut total = Spent::default();
+        self.spent.values().for_each(|spent| total += *spent);
+        total
+    }
+
+    pub fn attempts_allowed(&self, task: Task) -> u32 {
+        self.charter.limits.attempts.saturating_add(self.attempts.get(&task).map_or(0, |attempts| attempts.granted))
+    }
+
+    /// The task that the implementer has: the first unit that is not done, and then the repair.
+    pub fn building_task(&self) -> Task {
+        let done = self.building.milestones.len();
+        if self.planning.plan.as_ref().is_none_or(|plan| done < plan.units.len()) {
+            Task::Unit(done)
+        } else {
+            Task::Repair
+        }
+    }
+
+    /// Whether the plan, and the first tests, are settled.
+    pub fn is_building(&self) -> bool {
+        self.planning.standing == Standing::Settled && (self.testing.suite.is_some() || self.testing.wanted.is_none())
+    }
+
+    /// Whether `resume` with this grant can do anything but repeat the outcome.
+    pub fn wakes_for(&self, grant: &Grant) -> bool {
+        match &self.rest {
+            None => true,
+            Some(Rest::Finished) => false,
+            Some(Rest::Halted(halt)) => {
+                let cured_outside = matches!(halt.reason, Reason::AuthFailed | Reason::ProvisionFailed);
+                halt.reason.parks() || cured_outside || *grant != Grant::default() || self.building.edited
+            }
+        }
+    }
+
+    pub(crate) fn books(&mut self, task: Task) -> &mut Attempts {
+        self.attempts.entry(task).or_default()
+    }
+
+    pub(crate) fn settle_plan(&mut self) {
+        self.planning.standing = Standing::Settled;
+        if self.planning.plan.as_ref().is_some_and(|plan| !plan.tested().is_empty()) {
+            self.testing.wanted = Some(Task::Tests);
+        }
+    }
+}
+
+impl Testing {
+    /// Whether the reviewer has ruled that a criterion's visible test is sound.
+    pub fn is_sound(&self, criterion: u32) -> bool {
+        self.sound.contains(&(criterion, false))
+    }
+}
