@@ -1,0 +1,8 @@
+//! The git crate against real repositories.
+#![allow(clippy::unwrap_used)]
+
+mod checkout;
+mod message;
+mod project;
+mod repo;
+mod worktree;
