@@ -1,0 +1,115 @@
+//! What a receipt says, and its form as an in-toto Statement v1. The field names are a compatibility promise.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{ReceiptError, Result};
+
+const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
+
+/// Fields may be added within a version. A change of meaning needs the next.
+const PREDICATE_TYPE: &str = "urn:proofrun:receipt:v1";
+
+/// That a tree passed the gate, and how.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Receipt {
+    /// The id of the git tree: the statement's subject.
+    pub tree: String,
+    pub predicate: Predicate,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Predicate {
+    /// The commit that the tree was compared with, and whose configuration was used.
+    pub base: String,
+    /// The version of proofrun that judged.
+    pub version: String,
+    pub judged_at: Timestamp,
+    /// The components as the gate ran them, configured or detected.
+    pub configuration: Value,
+    /// What the caller chose that bears on the verdict, such as `strict` and `test`.
+    pub options: Value,
+    /// The back end, and which promises it kept.
+    pub sandbox: Value,
+    pub commands: Vec<Command>,
+    /// The declarations that excused a change to existing tests.
+    pub test_changes: Vec<TestChange>,
+    /// The caller's own word, which the gate did not check: criteria and their proofs, who wrote and who
+    /// reviewed, the head of the audit trail.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub claims: Value,
+}
+
+/// A command that the gate ran.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Command {
+    pub component: String,
+    /// Such as `build`, `test` or `replay`.
+    pub check: String,
+    pub command: String,
+    pub exit: Option<i32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counts: Option<Counts>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub passed: u32,
+    pub failed: u32,
+    pub skipped: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestChange {
+    pub path: String,
+    pub reason: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Statement {
+    #[serde(rename = "_type")]
+    kind: String,
+    subject: Vec<Subject>,
+    predicate_type: String,
+    #[serde(default)]
+    predicate: Value,
+}
+
+#[derive(Deserialize)]
+struct Subject {
+    digest: BTreeMap<String, String>,
+}
+
+impl Receipt {
+    pub(crate) fn to_statement(&self) -> Vec<u8> {
+        let statement = json!({
+            "_type": STATEMENT_TYPE,
+            "subject": [{"digest": {"gitTree": self.tree}}],
+            "predicateType": PREDICATE_TYPE,
+            "predicate": self.predicate,
+        });
+        statement.to_string().into_bytes()
+    }
+
+    pub(crate) fn from_statement(bytes: &[u8]) -> Result<Self> {
+        let statement: Statement = serde_json::from_slice(bytes).map_err(ReceiptError::malformed)?;
+        for (found, known) in [(statement.kind, STATEMENT_TYPE), (statement.predicate_type, PREDICATE_TYPE)] {
+            if found != known {
+                return Err(ReceiptError::UnknownType(found));
+            }
+        }
+        let predicate: Predicate = serde_json::from_value(statement.predicate).map_err(ReceiptError::malformed)?;
+        let tree = statement.subject.into_iter().find_map(|mut subject| subject.digest.remove("gitTree"));
+        // A name such as `main` would mean whatever the verifier's repository says it does.
+        let is_id = |id: &String| matches!(id.len(), 40 | 64) && id.bytes().all(|digit| digit.is_ascii_hexdigit());
+        match tree {
+            Some(tree) if is_id(&tree) && is_id(&predicate.base) => Ok(Self { tree, predicate }),
+            _ => Err(ReceiptError::malformed("it does not name a tree and a base by their ids")),
+        }
+    }
+}
