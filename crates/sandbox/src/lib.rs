@@ -1,1 +1,40 @@
 //! Confines commands, bounds their time and output, and ends their process trees.
+//!
+//! A [`Policy`] says what a [`Command`] may touch, and a [`Sandbox`] enforces it: [`Sandbox::run`] for
+//! a command whose output goes to a log, [`Sandbox::spawn`] for a program to talk to. Each command's
+//! supervisor is a plain fork, so every back end works from any binary and `main` needs no hook.
+
+mod backend;
+mod caches;
+mod cancel;
+mod capture;
+mod child;
+mod command;
+mod credentials;
+mod denial;
+mod enforcement;
+mod environment;
+mod error;
+mod folders;
+mod launch;
+mod layout;
+mod policy;
+mod programs;
+mod restorable;
+mod sandbox;
+mod supervisor;
+mod temp;
+mod trial;
+
+pub use caches::Caches;
+pub use cancel::{Cancel, Deadline};
+pub use capture::{Finished, LOG_LIMIT};
+pub use child::{Child, Ending, Stopper};
+pub use command::Command;
+pub use denial::explain_denial;
+pub use enforcement::{Backend, Enforcement};
+pub use error::SandboxError;
+pub use folders::remove_tree;
+pub use policy::{Network, Policy};
+pub use restorable::Restorable;
+pub use sandbox::Sandbox;

@@ -1,0 +1,43 @@
+//! Go: the user's module cache is laid out as a proxy, so it serves as the first one.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::environment::{Variables, path_in, user_folder, without_logins};
+
+/// What Go itself uses when nothing is set.
+const DEFAULT_PROXIES: &str = "https://proxy.golang.org,direct";
+
+/// A setting from the environment, or from the file that `go env -w` writes.
+fn setting(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty()).or_else(|| {
+        let config = if cfg!(target_os = "macos") {
+            std::env::home_dir().map(|home| home.join("Library/Application Support"))
+        } else {
+            user_folder("XDG_CONFIG_HOME", ".config")
+        };
+        let text = fs::read_to_string(path_in("GOENV").or(config.map(|config| config.join("go/env")))?).ok()?;
+        text.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+    })
+}
+
+pub(super) fn downloads() -> Option<PathBuf> {
+    let modules = setting("GOMODCACHE").map(PathBuf::from).or_else(|| {
+        let first = setting("GOPATH").and_then(|list| std::env::split_paths(&list).next());
+        Some(first.or_else(|| Some(std::env::home_dir()?.join("go")))?.join("pkg/mod"))
+    })?;
+    Some(modules.join("cache/download")).filter(|folder| folder.is_dir())
+}
+
+pub(super) fn variables() -> Variables {
+    // Without the flag, Go makes its cache read-only, and `rm -r` cannot remove proofrun's folders.
+    let flags = format!("-modcacherw {}", setting("GOFLAGS").unwrap_or_default());
+    let mut all = Variables::from([("GOFLAGS".into(), flags.trim_end().into())]);
+    if let Some(folder) = downloads().as_deref().and_then(|folder| folder.to_str()) {
+        let address: String =
+            folder.chars().map(|c| if "%,|?# ".contains(c) { format!("%{:02X}", c as u8) } else { c.into() }).collect();
+        let rest = without_logins(&setting("GOPROXY").unwrap_or(DEFAULT_PROXIES.into()));
+        all.insert("GOPROXY".into(), format!("file://{address},{rest}").into());
+    }
+    all
+}

@@ -1,0 +1,106 @@
+//! From a policy and a command to a supervised process.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{self, Stdio};
+use std::{fs, thread};
+
+use crate::backend::{bubblewrap, landlock, seatbelt};
+use crate::environment::{self, Variables};
+use crate::error::At;
+use crate::layout::{Access, Layout};
+use crate::sandbox::Mechanism;
+use crate::temp::TempFolder;
+use crate::{Child, Command, Policy, SandboxError, credentials, programs, supervisor};
+
+pub(crate) struct Streams {
+    pub(crate) stdin: Stdio,
+    pub(crate) stdout: Stdio,
+    pub(crate) stderr: Stdio,
+}
+
+pub(crate) fn launch(
+    mechanism: &Mechanism,
+    policy: &Policy,
+    command: &Command,
+    streams: Streams,
+) -> Result<Child, SandboxError> {
+    fs::create_dir_all(&policy.scratch).at(&policy.scratch)?;
+    let dir = command.dir.canonicalize().at(&command.dir)?;
+    let caches = policy.caches().open(&policy.scratch, &dir)?;
+    let temp = match mechanism {
+        Mechanism::Bubblewrap { .. } => None,
+        _ => Some(TempFolder::create()?),
+    };
+    let temp_path = temp.as_ref().map(TempFolder::path);
+
+    let mut env = environment::allowed(std::env::vars_os(), policy.network);
+    env.extend(caches.variables(&dir, policy));
+    env.extend(environment::fixed(temp_path.unwrap_or(Path::new("/tmp")), &dir));
+    env.extend(command.env.clone());
+    let program = locate(command, &env, &dir)?;
+    let arguments = &command.argv[1..];
+    let layout = || {
+        let mut layout = Layout::of(policy, temp_path, &credentials::stores());
+        programs::show(&mut layout, command, &program);
+        match layout.access(&dir) {
+            Access::Temporary | Access::Hidden => Err(SandboxError::Setup(format!("{} is hidden", dir.display()))),
+            _ => Ok(layout),
+        }
+    };
+    let failed = |source| SandboxError::Start { program: program.display().to_string(), source };
+
+    let (mut status, mut restriction) = (None, None);
+    let mut process = match mechanism {
+        Mechanism::Bubblewrap { program: bwrap } => {
+            let (reader, writer) = io::pipe().map_err(failed)?;
+            let mut process = process::Command::new(bwrap);
+            process.args(bubblewrap::prepare(layout()?, policy, &dir, &mut env)?);
+            process.arg("--json-status-fd").arg(writer.as_raw_fd().to_string()).arg("--").arg(&program);
+            status = Some((reader, writer));
+            process
+        }
+        Mechanism::Seatbelt => {
+            let mut process = process::Command::new(seatbelt::PROGRAM);
+            process.args(seatbelt::arguments(&layout()?, policy.network)).arg("--").arg(&program);
+            process
+        }
+        Mechanism::Landlock { abi } => {
+            restriction = Some(landlock::Restriction::new(*abi, &layout()?).map_err(SandboxError::Setup)?);
+            process::Command::new(&program)
+        }
+        Mechanism::None => process::Command::new(&program),
+    };
+    process.args(arguments).current_dir(&dir).env_clear().envs(env).stdout(streams.stdout).stderr(streams.stderr);
+    process.stdin(if command.stdin.is_some() { Stdio::piped() } else { streams.stdin });
+
+    let (status, status_writer) = status.unzip();
+    let (lifeline, far_end) = UnixStream::pair().map_err(failed)?;
+    let before_exec = move || {
+        // SAFETY: this runs in the forked child, and the closure owns both descriptors.
+        unsafe { supervisor::fork_command(far_end.as_raw_fd(), status_writer.as_ref().map(AsRawFd::as_raw_fd)) }?;
+        restriction.as_ref().map_or(Ok(()), landlock::Restriction::enter)
+    };
+    // SAFETY: both steps make only system calls, and neither allocates nor locks.
+    unsafe { process.pre_exec(before_exec) };
+    let mut child = Child::new(process.spawn().map_err(failed)?, lifeline, status, temp);
+
+    if let Some(bytes) = command.stdin.clone()
+        && let Some(mut pipe) = child.stdin.take()
+    {
+        // A program may exit without reading its input, which ends this thread with an error of no interest.
+        thread::Builder::new().spawn(move || pipe.write_all(&bytes)).map_err(failed)?;
+    }
+    Ok(child)
+}
+
+/// Finds the program here, so that a missing one is the same error on every back end.
+fn locate(command: &Command, env: &Variables, dir: &Path) -> Result<PathBuf, SandboxError> {
+    let name = command.argv.first().map(OsString::as_os_str).unwrap_or_default();
+    which::which_in(name, env.get(OsStr::new("PATH")), dir)
+        .map_err(|_| SandboxError::ProgramNotFound(name.to_string_lossy().into()))
+}

@@ -1,0 +1,87 @@
+//! What a command may touch.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Caches;
+
+/// Whatever is not named here is read-only, except that credential stores, proofrun's own folders and
+/// the machine's temporary and runtime folders are always hidden.
+///
+/// Paths are absolute, may name files or folders, and are ignored if they do not exist. They nest to any
+/// depth, and the most specific one wins. For one path, `protected` beats `writable`, which beats
+/// `readable`, which beats `hidden`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Policy {
+    pub writable: Vec<PathBuf>,
+    /// Visible even inside something hidden. Inside something writable, it stays writable.
+    pub readable: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
+    /// Read-only even inside something writable, where [`Enforcement::protected_files`](crate::Enforcement) holds.
+    pub protected: Vec<PathBuf>,
+    pub network: Network,
+    /// A writable folder, made on demand. The sandbox uses the names `tmp` and `cache` in it.
+    pub scratch: PathBuf,
+    /// Package caches to use in place of `cache` in `scratch`. They are writable.
+    pub caches: Option<Caches>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Network {
+    /// A loopback of the command's own, and nothing else.
+    #[default]
+    Private,
+    Host,
+}
+
+impl Policy {
+    /// A policy with a private network, under which only `scratch` is writable.
+    pub fn new(scratch: impl Into<PathBuf>) -> Self {
+        Self {
+            writable: Vec::new(),
+            readable: Vec::new(),
+            hidden: Vec::new(),
+            protected: Vec::new(),
+            network: Network::Private,
+            scratch: scratch.into(),
+            caches: None,
+        }
+    }
+
+    #[must_use]
+    pub fn write(mut self, path: impl Into<PathBuf>) -> Self {
+        self.writable.push(path.into());
+        self
+    }
+
+    #[must_use]
+    pub fn read(mut self, path: impl Into<PathBuf>) -> Self {
+        self.readable.push(path.into());
+        self
+    }
+
+    #[must_use]
+    pub fn hide(mut self, path: impl Into<PathBuf>) -> Self {
+        self.hidden.push(path.into());
+        self
+    }
+
+    #[must_use]
+    pub fn protect(mut self, path: impl Into<PathBuf>) -> Self {
+        self.protected.push(path.into());
+        self
+    }
+
+    #[must_use]
+    pub fn network(mut self, network: Network) -> Self {
+        self.network = network;
+        self
+    }
+
+    /// The package caches that commands under this policy use.
+    pub fn caches(&self) -> Caches {
+        self.caches.clone().unwrap_or_else(|| Caches::new(self.scratch.join("cache")))
+    }
+}

@@ -1,0 +1,111 @@
+//! Choosing a back end, and running commands in it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use crate::capture::Capture;
+use crate::error::At;
+use crate::launch::{Streams, launch};
+use crate::{Backend, Cancel, Child, Command, Deadline, Enforcement, Finished, Policy, SandboxError, backend, trial};
+
+/// A back end that has passed its trial. It can be handed to another process, which then needs none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Sandbox(pub(crate) Mechanism);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "backend", rename_all = "kebab-case")]
+pub(crate) enum Mechanism {
+    Bubblewrap { program: PathBuf },
+    Landlock { abi: u8 },
+    Seatbelt,
+    None,
+}
+
+impl Sandbox {
+    /// The back end that `PROOFRUN_SANDBOX` forces, or else the best one that passes its trial.
+    pub fn select() -> Result<Self, SandboxError> {
+        let forced = std::env::var_os("PROOFRUN_SANDBOX").unwrap_or_default();
+        if !forced.is_empty() {
+            let named = [Backend::Bubblewrap, Backend::Landlock, Backend::Seatbelt]
+                .into_iter()
+                .find(|backend| forced == backend.name())
+                .ok_or_else(|| SandboxError::UnknownBackend(forced.to_string_lossy().into()))?;
+            Self::first_of(&[named], "unset PROOFRUN_SANDBOX to try the others")
+        } else if cfg!(target_os = "macos") {
+            Self::first_of(&[Backend::Seatbelt], "run proofrun outside any other sandbox")
+        } else {
+            let cure = "install bubblewrap and allow it user namespaces, or use a kernel with Landlock";
+            Self::first_of(&[Backend::Bubblewrap, Backend::Landlock], cure)
+        }
+    }
+
+    /// That back end if it passes its trial, and otherwise why not.
+    pub fn try_backend(backend: Backend) -> Result<Self, String> {
+        let sandbox = Self(match backend {
+            Backend::Bubblewrap => {
+                Mechanism::Bubblewrap { program: which::which("bwrap").map_err(|_| "bwrap is not on PATH")? }
+            }
+            Backend::Landlock => Mechanism::Landlock { abi: backend::landlock::abi()? },
+            Backend::Seatbelt if cfg!(target_os = "macos") => Mechanism::Seatbelt,
+            Backend::Seatbelt => return Err("it exists only on macOS".into()),
+            Backend::None => return Ok(Self::unconfined()),
+        });
+        trial::prove(&sandbox).map(|()| sandbox)
+    }
+
+    fn first_of(backends: &[Backend], cure: &'static str) -> Result<Self, SandboxError> {
+        let mut tried = Vec::new();
+        for &backend in backends {
+            match Self::try_backend(backend) {
+                Ok(sandbox) => return Ok(sandbox),
+                Err(why) => tried.push(format!("{backend}: {why}")),
+            }
+        }
+        Err(SandboxError::Unavailable { tried: tried.join("; "), cure })
+    }
+
+    /// No confinement. The environment, the caches, the bounds and the supervisor still apply.
+    pub fn unconfined() -> Self {
+        Self(Mechanism::None)
+    }
+
+    pub fn enforcement(&self) -> Enforcement {
+        match self.0 {
+            Mechanism::Bubblewrap { .. } => Enforcement::all(Backend::Bubblewrap, true),
+            Mechanism::Landlock { abi } => backend::landlock::enforcement(abi),
+            Mechanism::Seatbelt => backend::seatbelt::enforcement(),
+            Mechanism::None => Enforcement::all(Backend::None, false),
+        }
+    }
+
+    /// Runs a command until it and all that it started have ended. Its stdout and stderr go, in the
+    /// order they were written, to the file `log`, which is replaced.
+    pub fn run(
+        &self,
+        policy: &Policy,
+        command: &Command,
+        log: &Path,
+        deadline: Deadline,
+        cancel: &Cancel,
+    ) -> Result<Finished, SandboxError> {
+        let started = Instant::now();
+        let mut capture = Capture::create(log)?;
+        let (reader, writer) = io::pipe().at(log)?;
+        let streams =
+            Streams { stdin: Stdio::null(), stdout: writer.try_clone().at(log)?.into(), stderr: writer.into() };
+        let mut child = launch(&self.0, policy, command, streams)?;
+        let ending = capture.follow(reader, &mut child, deadline, cancel);
+        capture.finish(ending, started.elapsed())
+    }
+
+    /// Starts a program with a pipe for each of its streams. Dropping the [`Child`] ends its whole tree.
+    pub fn spawn(&self, policy: &Policy, command: &Command) -> Result<Child, SandboxError> {
+        let streams = Streams { stdin: Stdio::piped(), stdout: Stdio::piped(), stderr: Stdio::piped() };
+        launch(&self.0, policy, command, streams)
+    }
+}
