@@ -16,6 +16,6 @@ pub use limits::{LimitOverrides, Limits};
 pub use repo::{Component, Network, REPO_FILE, RepoConfig};
 pub use text::decode;
 pub use user::{
-    AgentConfig, AgentKind, ForgeConfig, ForgeKind, Price, Ready, Role, SandboxConfig, TrackerConfig, UserConfig,
-    is_account_variable,
+    AgentConfig, AgentKind, ForgeConfig, ForgeKind, Price, Ready, Role, SandboxConfig, TrackerConfig, TrackerKind,
+    UserConfig, is_account_variable,
 };

@@ -144,8 +144,11 @@ pub enum Ready {
 #[serde(deny_unknown_fields)]
 pub struct ForgeConfig {
     pub kind: ForgeKind,
+    /// The address that a browser opens. The token goes nowhere else.
     pub url: Option<String>,
     pub token_env: Option<String>,
+    /// The host that SSH remotes name, where it is not the one in `url`.
+    pub ssh_host: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -159,7 +162,29 @@ pub enum ForgeKind {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct TrackerConfig {}
+pub struct TrackerConfig {
+    /// Whose tickets keys such as `ENG-123` name.
+    pub kind: TrackerKind,
+    /// The Jira site.
+    pub url: Option<String>,
+    /// Where the API is, if not in its usual place.
+    pub api_url: Option<String>,
+    /// The Atlassian account that the token belongs to.
+    pub email: Option<String>,
+    pub token_env: Option<String>,
+    /// The state, or on a forge the label, that a ticket gets when its run starts.
+    pub on_start: Option<String>,
+    pub on_delivery: Option<String>,
+    pub on_stop: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TrackerKind {
+    #[default]
+    Linear,
+    Jira,
+}
 
 /// Folders that sandboxed commands may reach after all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -184,6 +209,14 @@ impl UserConfig {
         if let Some(path) = self.sandbox.read.iter().chain(&self.sandbox.write).find(|path| path.is_relative()) {
             return Err(format!("[sandbox] names {}; give an absolute path", path.display()));
         }
+        if self.forge.as_ref().is_some_and(|forge| forge.kind == ForgeKind::Gitea && forge.url.is_none()) {
+            return Err("[forge] needs the `url` of your Gitea or Forgejo".into());
+        }
+        match (self.tracker.kind, &self.tracker.url, &self.tracker.email) {
+            (TrackerKind::Jira, Some(_), Some(_)) | (TrackerKind::Linear, None, None) => {}
+            (TrackerKind::Jira, ..) => return Err("[tracker] needs your Jira site's `url` and your `email`".into()),
+            (TrackerKind::Linear, ..) => return Err("[tracker] has settings for Jira; add kind = \"jira\"".into()),
+        }
         self.limits.check()
     }
 
@@ -191,6 +224,12 @@ impl UserConfig {
     pub fn secret_variables(&self) -> Vec<String> {
         let keys = self.agents.values().filter_map(|agent| agent.api_key_env.clone());
         let token = self.forge.as_ref().and_then(|forge| forge.token_env.clone());
-        ACCOUNT_VARIABLES.iter().map(|name| (*name).into()).chain(keys).chain(token).collect()
+        ACCOUNT_VARIABLES
+            .iter()
+            .map(|name| (*name).into())
+            .chain(keys)
+            .chain(token)
+            .chain(self.tracker.token_env.clone())
+            .collect()
     }
 }

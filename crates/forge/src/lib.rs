@@ -1,1 +1,40 @@
-//! Issue trackers and pull request hosts.
+//! Issue trackers and pull request hosts. This is the only code that holds account tokens.
+//!
+//! [`Services`] decides which host gets which token, and hands out a [`Tracker`] for a ticket and a [`Forge`] with
+//! its git [`Remote`] for a repository. Every write looks first, so that any of them can be repeated after a crash.
+
+mod address;
+mod adf;
+mod api;
+mod body;
+mod error;
+mod fault;
+mod feedback;
+mod forge;
+mod gitea;
+mod github;
+mod github_replies;
+mod gitlab;
+mod inert;
+mod jira;
+mod linear;
+mod pull;
+mod readiness;
+mod remote;
+mod secrets;
+mod services;
+mod tracker;
+
+pub use address::{Project, PullName, TicketId, TicketName};
+pub use api::Patience;
+pub use body::{Author, Counts, Criterion, Excused, Proof, Report, Suite};
+pub use error::ForgeError;
+pub use feedback::{Feedback, Thread, answer, feedback};
+pub use forge::{Check, CheckState, Forge, GATE_STATUS, Proposal, PullRequest, PullState, Remark};
+pub use inert::plain;
+pub use pull::{Standing, propose, standing};
+pub use readiness::{DraftReason, Review, draft_reasons};
+pub use remote::Remote;
+pub use secrets::Secrets;
+pub use services::Services;
+pub use tracker::{Notice, OwnComment, Ticket, Tracker, notify};

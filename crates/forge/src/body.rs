@@ -1,0 +1,235 @@
+//! The pull request's description.
+//!
+//! Headings, counts and marks are proofrun's own. Everybody else's words pass through [`inert`], and stand in a
+//! quote or after a label.
+
+use crate::{DraftReason, Secrets, inert};
+
+/// GitHub allows 65,536 characters, and the other forges more.
+const MAX_BYTES: usize = 60_000;
+const MAX_TITLE: usize = 160;
+const EARLIER: &str = "\n<details><summary>Before this follow-up</summary>\n\n";
+const EARLIER_END: &str = "\n</details>\n";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Report {
+    pub title: String,
+    /// What changed and why, in an agent's words.
+    pub summary: String,
+    /// The reference that closes the ticket on merging.
+    pub closes: Option<String>,
+    /// The ticket's address, where it cannot be closed from here.
+    pub ticket_url: Option<String>,
+    pub draft: Vec<DraftReason>,
+    pub test_changes: Vec<Excused>,
+    pub unplanned: Vec<Excused>,
+    pub criteria: Vec<Criterion>,
+    pub suites: Vec<Suite>,
+    /// What the reviewer and the gate remarked without blocking.
+    pub notes: Vec<String>,
+    pub writers: Vec<Author>,
+    pub reviewer: Option<Author>,
+    pub tokens: u64,
+    /// US dollars, where every call's price is known.
+    pub cost: Option<f64>,
+    pub run: String,
+    pub commit: String,
+    /// The branch that it is proposed for.
+    pub base: String,
+    /// The description that this one takes over from, in a follow-up.
+    pub earlier: Option<String>,
+}
+
+/// A path, and the reason that an agent gave for touching it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Excused {
+    pub path: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Criterion {
+    pub text: String,
+    pub proofs: Vec<Proof>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Proof {
+    /// A test that the gate saw fail before the change and pass after it.
+    Test {
+        file: String,
+        name: String,
+        held_out: bool,
+    },
+    /// Whatever the gate found red before the change is green after it.
+    Cured,
+    Preserved {
+        why: String,
+    },
+    Review {
+        why: String,
+    },
+}
+
+/// One check of one component. Only tests have counts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Suite {
+    pub component: String,
+    pub check: String,
+    pub before: Option<Counts>,
+    pub after: Option<Counts>,
+    /// Whether the command succeeded, before (if it ran) and after.
+    pub green: (Option<bool>, bool),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Counts {
+    pub passed: u32,
+    pub failed: u32,
+    pub skipped: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Author {
+    pub name: String,
+    pub model: Option<String>,
+    pub provider: Option<String>,
+}
+
+impl Report {
+    pub fn title(&self, secrets: &Secrets) -> String {
+        inert::plain(&inert::one_line(&self.title, secrets, MAX_TITLE), secrets)
+    }
+
+    /// The description, within every forge's limit. Lists and quotes shrink to fit; no section is dropped.
+    pub fn body(&self, secrets: &Secrets) -> String {
+        let mut page = Page { secrets, items: 64, width: 512 };
+        let mut body = page.render(self);
+        while body.len() > MAX_BYTES && page.items > 1 {
+            (page.items, page.width) = (page.items / 2, page.width / 2);
+            body = page.render(self);
+        }
+        // The first description holds the ticket's criteria, so that is the one to keep.
+        let first =
+            self.earlier.as_ref().map(|text| text.replace("\r\n", "\n")).map(|text| match text.split_once(EARLIER) {
+                Some((_, first)) => first.trim_end().trim_end_matches(EARLIER_END.trim_end()).to_owned(),
+                None => text,
+            });
+        match first.map(|first| format!("{EARLIER}{}\n{EARLIER_END}", secrets.scrub(first.trim_end()))) {
+            Some(first) if body.len() + first.len() <= MAX_BYTES => body + &first,
+            _ => body,
+        }
+    }
+}
+
+struct Page<'a> {
+    secrets: &'a Secrets,
+    /// The most entries in a list.
+    items: usize,
+    /// The most characters of anybody's text in an entry.
+    width: usize,
+}
+
+impl Page<'_> {
+    fn render(&self, report: &Report) -> String {
+        let mut parts = Vec::new();
+        if !report.draft.is_empty() {
+            let reasons: Vec<_> = report.draft.iter().map(ToString::to_string).collect();
+            parts.push(format!("**This is a draft because** {}.\n", reasons.join("; ")));
+        }
+        let excused =
+            |item: &Excused| format!("{}. The agent's reason: {}", self.code(&item.path), self.text(&item.reason));
+        parts.extend(self.section("Existing tests that were changed", &report.test_changes, excused));
+        parts.extend(self.section("Files outside the plan", &report.unplanned, excused));
+
+        let summary = inert::quote(&inert::lines(&report.summary, self.secrets, self.width * 8));
+        if !summary.is_empty() {
+            parts.push(format!("## What changed, in the agent's words\n\n{summary}"));
+        }
+        match (&report.closes, &report.ticket_url) {
+            (Some(reference), _) => parts.push(format!("Closes {reference}\n")),
+            (None, Some(url)) => parts.push(format!("Ticket: <{}>\n", url.replace(['<', '>', ' ', '\n'], ""))),
+            (None, None) => {}
+        }
+        parts.extend(self.section("Evidence", &report.criteria, |criterion| self.criterion(criterion)));
+        parts.extend(self.suites(&report.suites));
+        parts.extend(self.section("Remarks that did not block", &report.notes, |note| self.text(note)));
+        parts.push(self.provenance(report));
+        parts.join("\n")
+    }
+
+    fn text(&self, text: &str) -> String {
+        inert::inline(text, self.secrets, self.width)
+    }
+
+    fn code(&self, text: &str) -> String {
+        inert::code(text, self.secrets, self.width)
+    }
+
+    fn section<T>(&self, heading: &str, items: &[T], line: impl Fn(&T) -> String) -> Option<String> {
+        (!items.is_empty()).then(|| format!("## {heading}\n\n{}", self.list(items, "- ", line)))
+    }
+
+    fn list<T>(&self, items: &[T], bullet: &str, line: impl Fn(&T) -> String) -> String {
+        let mut lines: Vec<_> = items.iter().take(self.items).map(line).collect();
+        if items.len() > self.items {
+            lines.push(format!("and {} more", items.len() - self.items));
+        }
+        lines.iter().map(|line| format!("{bullet}{line}\n")).collect()
+    }
+
+    fn criterion(&self, criterion: &Criterion) -> String {
+        let proofs = self.list(&criterion.proofs, "  - ", |proof| match proof {
+            Proof::Test { file, name, held_out } => {
+                let held_out = if *held_out { " (held out from the implementer)" } else { "" };
+                format!("🔴 before, 🟢 after: {} in {}{held_out}", self.code(name), self.code(file))
+            }
+            Proof::Cured => "🔴 before, 🟢 after: every check that was failing".into(),
+            Proof::Preserved { why } => {
+                format!("No new test; the existing suite holds. The agent's reason: {}", self.text(why))
+            }
+            Proof::Review { why } => format!("No test; judged by review alone. The agent's reason: {}", self.text(why)),
+        });
+        format!("**Criterion:** {}\n{}", self.text(&criterion.text), proofs).trim_end().into()
+    }
+
+    fn suites(&self, suites: &[Suite]) -> Option<String> {
+        let cell = |counts: Option<Counts>, green: Option<bool>| match (counts, green) {
+            (Some(Counts { passed, failed, skipped }), _) => {
+                format!("{passed} passed, {failed} failed, {skipped} skipped")
+            }
+            (None, Some(true)) => "passed".into(),
+            (None, Some(false)) => "failed".into(),
+            (None, None) => "not run".into(),
+        };
+        let rows = self.list(suites, "| ", |suite| {
+            // A code span could hold the bar that ends a cell.
+            let name = self.text(&format!("{} {}", suite.component, suite.check).replace('`', "'"));
+            format!("{name} | {} | {} |", cell(suite.before, suite.green.0), cell(suite.after, Some(suite.green.1)))
+        });
+        (!suites.is_empty()).then(|| format!("| Check | Baseline | This change |\n| --- | --- | --- |\n{rows}"))
+    }
+
+    fn provenance(&self, report: &Report) -> String {
+        let author = |author: &Author| {
+            let about: Vec<_> =
+                [&author.model, &author.provider].into_iter().flatten().map(|text| self.text(text)).collect();
+            let about = if about.is_empty() { String::new() } else { format!(" ({})", about.join(", ")) };
+            format!("{}{about}", self.code(&author.name))
+        };
+        let writers = report.writers.iter().map(author).collect::<Vec<_>>().join(" and ");
+        let reviewer = report.reviewer.as_ref().map_or_else(|| "nobody".into(), author);
+        let cost = report.cost.map_or_else(|| "price not known".into(), |cost| format!("US${cost:.2}"));
+        // The name is pasted into a shell, and git allows `$(` and `;` in one.
+        let sound = report.base.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
+        let base = if sound { format!(" --base origin/{}", report.base) } else { String::new() };
+        format!(
+            "## Who and how\n\n- Written by {writers}\n- Reviewed by {reviewer}\n- {} tokens, {cost}, in run {}\n\n\
+             A description can be edited. The signed receipt in the commit cannot; to check it:\n\n\
+             ```sh\nproofrun verify --rev {}{base}\n```\n",
+            report.tokens,
+            self.code(&report.run),
+            report.commit,
+        )
+    }
+}

@@ -1,0 +1,262 @@
+//! GitHub and GitHub Enterprise.
+//!
+//! GraphQL does what REST cannot: the draft switch, resolved threads, and telling which comments are the token's
+//! own when it belongs to a workflow, which may not ask who it is.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+use ureq::http::Method;
+use url::Url;
+
+use crate::api::{Api, header, under, with_query};
+use crate::error::{ForgeError, Result, optional, permitted};
+use crate::github_replies::{CheckRun, Issue, Named, Pull, ReviewThread, Said, Status};
+use crate::secrets::Token;
+use crate::{Check, Forge, GATE_STATUS, Notice, OwnComment, Patience, Proposal, PullRequest, Remark, Ticket, Tracker};
+
+const SAID: &str = "id body viewerDidAuthor author { __typename login }";
+const PAGE: &str = "pageInfo { hasNextPage endCursor }";
+
+pub(crate) struct GitHub {
+    api: Api,
+    graphql: Url,
+    owner: String,
+    name: String,
+}
+
+impl GitHub {
+    pub(crate) fn new(site: &Url, path: &str, token: Token, patience: Patience) -> Result<Self> {
+        let (rest, graphql) = endpoints(site);
+        let authorization = format!("Bearer {}", token.value);
+        let api = Api::new(rest, token, &authorization, patience)?
+            .with_header("accept", "application/vnd.github+json")
+            .with_header("x-github-api-version", "2022-11-28");
+        let (owner, name) = path.split_once('/').unwrap_or((path, ""));
+        Ok(Self { api, graphql, owner: owner.into(), name: name.into() })
+    }
+
+    fn url(&self, route: &[&str]) -> Url {
+        self.api.url(["repos", &self.owner, &self.name].into_iter().chain(route.iter().copied()))
+    }
+
+    fn paged(&self, route: &[&str]) -> Url {
+        with_query(self.url(route), &[("per_page", "100")])
+    }
+
+    /// Every node of a connection of an `issue` or a `pullRequest`.
+    fn nodes<T: serde::de::DeserializeOwned>(
+        &self,
+        of: &str,
+        number: u64,
+        connection: &str,
+        fields: &str,
+    ) -> Result<Vec<T>> {
+        let query = format!(
+            "query($owner: String!, $name: String!, $number: Int!, $after: String) {{ \
+             repository(owner: $owner, name: $name) {{ {of}(number: $number) {{ \
+             {connection}(first: 50, after: $after) {{ nodes {{ {fields} }} {PAGE} }} }} }} }}"
+        );
+        let variables = json!({"owner": self.owner, "name": self.name, "number": number});
+        self.api.nodes(&self.graphql, &query, variables, &format!("/repository/{of}/{connection}"))
+    }
+
+    fn thread_remarks(&self, thread: ReviewThread) -> Result<Vec<Remark>> {
+        let said = if thread.comments.page_info.has_next_page {
+            let query = format!(
+                "query($id: ID!, $after: String) {{ node(id: $id) {{ ... on PullRequestReviewThread {{ \
+                 comments(first: 100, after: $after) {{ nodes {{ {SAID} state }} {PAGE} }} }} }} }}"
+            );
+            self.api.nodes(&self.graphql, &query, json!({"id": thread.id}), "/node/comments")?
+        } else {
+            thread.comments.nodes
+        };
+        let submitted = said.into_iter().filter(|said| said.state.as_deref() != Some("PENDING"));
+        Ok(Vec::from_iter(submitted.map(|said| Remark {
+            thread: Some(thread.id.clone()),
+            file: Some(thread.path.clone()),
+            line: thread.line.or(thread.original_line),
+            ..said.remark(!thread.is_resolved)
+        })))
+    }
+
+    fn comment(&self, number: &str, body: &str) -> Result<IgnoredAny> {
+        self.api.create(self.url(&["issues", number, "comments"]), &json!({"body": body}))
+    }
+
+    fn post_status(&self, commit: &str, status: &Value) -> Result<IgnoredAny> {
+        self.api.set(Method::POST, self.url(&["statuses", commit]), status)
+    }
+}
+
+/// The roots of the REST and GraphQL APIs. GitHub's own hosts keep them on a subdomain.
+fn endpoints(site: &Url) -> (Url, Url) {
+    let hosted = site.host_str().filter(|host| *host == "github.com" || host.ends_with(".ghe.com"));
+    match hosted.and_then(|host| Url::parse(&format!("https://api.{host}")).ok()) {
+        Some(root) => (root.clone(), under(&root, ["graphql"])),
+        None => (under(site, ["api", "v3"]), under(site, ["api", "graphql"])),
+    }
+}
+
+impl Tracker for GitHub {
+    fn ticket(&self, key: &str) -> Result<Ticket> {
+        let issue: Issue =
+            self.api.get(self.url(&["issues", key])).map_err(|error| error.about(format!("issue #{key}")))?;
+        issue.ticket(key)
+    }
+
+    fn check_commenting(&self, key: &str) -> Result<()> {
+        permitted(self.comment(key, ""))
+    }
+
+    fn own_comments(&self, key: &str) -> Result<Vec<OwnComment>> {
+        let said: Vec<Said> = self.nodes("issue", key.parse().unwrap_or_default(), "comments", SAID)?;
+        Ok(said
+            .into_iter()
+            .filter(|said| said.viewer_did_author)
+            .map(|said| OwnComment { id: said.id, body: said.body })
+            .collect())
+    }
+
+    fn write_comment(&self, key: &str, replacing: Option<&str>, notice: &Notice) -> Result<()> {
+        let Some(id) = replacing else { return self.comment(key, &notice.markdown()).map(drop) };
+        let query = "mutation($id: ID!, $body: String!) { updateIssueComment(input: {id: $id, body: $body}) { clientMutationId } }";
+        self.api.graphql(&self.graphql, query, json!({"id": id, "body": notice.markdown()})).map(drop)
+    }
+
+    fn move_to(&self, key: &str, state: &str, leaving: &[&str]) -> Result<()> {
+        let labels: Vec<Named> =
+            self.api.set(Method::POST, self.url(&["issues", key, "labels"]), &json!({"labels": [state]}))?;
+        for label in labels.iter().filter(|label| leaving.contains(&label.name.as_str())) {
+            optional(self.api.set::<IgnoredAny>(
+                Method::DELETE,
+                self.url(&["issues", key, "labels", &label.name]),
+                &Value::Null,
+            ))?;
+        }
+        Ok(())
+    }
+}
+
+impl Forge for GitHub {
+    fn check_access(&self) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Repository {
+            default_branch: String,
+            private: bool,
+        }
+        let name = format!("the repository {}/{}", self.owner, self.name);
+        let reply = self.api.get_reply(self.url(&[])).map_err(|error| error.about(name))?;
+        let Repository { default_branch: base, private } = self.api.parse(&reply)?;
+        // Only classic tokens list their scopes, and GitHub answers 404 to what they may not do.
+        if let Some(scopes) = header(&reply.headers, "x-oauth-scopes")
+            && !scopes.split(',').map(str::trim).any(|scope| scope == "repo" || (scope == "public_repo" && !private))
+        {
+            return Err(self.api.missing_scope("repo"));
+        }
+        let denied = |error| match error {
+            ForgeError::NotFound { .. } => self.api.missing_scope("write access to the repository"),
+            other => other,
+        };
+        let pull = json!({"title": "Access check", "head": base, "base": base});
+        permitted(self.api.set::<IgnoredAny>(Method::POST, self.url(&["pulls"]), &pull)).map_err(denied)?;
+        let status = json!({"state": "pending", "context": GATE_STATUS});
+        permitted(self.post_status(&"0".repeat(40), &status)).map_err(denied)?;
+        Ok(base)
+    }
+
+    fn pull(&self, number: u64) -> Result<PullRequest> {
+        let pull = self.api.get::<Pull>(self.url(&["pulls", &number.to_string()]));
+        Ok(pull.map_err(|error| error.about(format!("pull request #{number}")))?.into())
+    }
+
+    fn pull_from(&self, branch: &str, _base: &str) -> Result<Option<PullRequest>> {
+        let url =
+            with_query(self.paged(&["pulls"]), &[("head", &format!("{}:{branch}", self.owner)), ("state", "all")]);
+        let pulls = self.api.list::<Pull>(url, "")?.into_iter().map(PullRequest::from);
+        Ok(crate::forge::current(pulls, branch))
+    }
+
+    fn create_pull(&self, proposal: &Proposal) -> Result<PullRequest> {
+        let Proposal { branch, base, title, body, draft } = proposal;
+        let pull = json!({"title": title, "body": body, "head": branch, "base": base, "draft": draft});
+        Ok(self.api.create::<Pull>(self.url(&["pulls"]), &pull)?.into())
+    }
+
+    fn update_pull(&self, pull: &PullRequest, proposal: &Proposal) -> Result<()> {
+        let url = self.url(&["pulls", &pull.number.to_string()]);
+        let now: Pull = self.api.set(Method::PATCH, url, &json!({"title": proposal.title, "body": proposal.body}))?;
+        if now.draft != proposal.draft {
+            let switch = if proposal.draft { "convertPullRequestToDraft" } else { "markPullRequestReadyForReview" };
+            let query =
+                format!("mutation($id: ID!) {{ {switch}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}");
+            self.api.graphql(&self.graphql, &query, json!({"id": now.node_id}))?;
+        }
+        Ok(())
+    }
+
+    fn reopen_pull(&self, pull: &PullRequest) -> Result<()> {
+        let url = self.url(&["pulls", &pull.number.to_string()]);
+        self.api.set::<IgnoredAny>(Method::PATCH, url, &json!({"state": "open"})).map(drop)
+    }
+
+    fn set_gate_status(&self, pull: &PullRequest, commit: &str, description: &str) -> Result<()> {
+        let status =
+            json!({"state": "success", "context": GATE_STATUS, "description": description, "target_url": pull.url});
+        self.post_status(commit, &status).map(drop)
+    }
+
+    fn checks(&self, _pull: &PullRequest, commit: &str) -> Result<Vec<Check>> {
+        let runs: Vec<CheckRun> = self.api.list(self.paged(&["commits", commit, "check-runs"]), "/check_runs")?;
+        let statuses: Vec<Status> = self.api.list(self.paged(&["commits", commit, "status"]), "/statuses")?;
+        let checks = runs.into_iter().map(Check::from).chain(statuses.into_iter().map(Check::from));
+        Ok(checks.filter(|check| check.name != GATE_STATUS).collect())
+    }
+
+    fn job_log(&self, job: u64) -> Result<String> {
+        self.api.log(self.url(&["actions", "jobs", &job.to_string(), "logs"]))
+    }
+
+    fn remarks(&self, pull: &PullRequest) -> Result<Vec<Remark>> {
+        let fields =
+            format!("id isResolved path line originalLine comments(first: 50) {{ nodes {{ {SAID} state }} {PAGE} }}");
+        let mut remarks = Vec::new();
+        for thread in self.nodes("pullRequest", pull.number, "reviewThreads", &fields)? {
+            remarks.extend(self.thread_remarks(thread)?);
+        }
+        let mut reviews: Vec<Remark> = Vec::new();
+        for review in self.nodes::<Said>("pullRequest", pull.number, "reviews", &format!("{SAID} state"))? {
+            let state = review.state.clone().unwrap_or_default();
+            let review = review.remark(matches!(state.as_str(), "CHANGES_REQUESTED" | "COMMENTED"));
+            crate::forge::add_review(&mut reviews, review, state == "APPROVED");
+        }
+        let comments: Vec<Said> = self.nodes("pullRequest", pull.number, "comments", SAID)?;
+        remarks.extend(reviews.into_iter().chain(comments.into_iter().map(|said| said.remark(false))));
+        Ok(remarks)
+    }
+
+    fn can_write(&self, account: &str) -> Result<bool> {
+        let access = optional(self.api.get::<Value>(self.url(&["collaborators", account, "permission"])))?;
+        Ok(access.is_some_and(|access| access["permission"] == "admin" || access["permission"] == "write"))
+    }
+
+    fn reply(&self, pull: &PullRequest, thread: Option<&str>, body: &str) -> Result<()> {
+        let Some(id) = thread else { return self.comment(&pull.number.to_string(), body).map(drop) };
+        let query = "mutation CreateReply($id: ID!, $body: String!) { \
+                     addPullRequestReviewThreadReply(input: {pullRequestReviewThreadId: $id, body: $body}) { clientMutationId } }";
+        self.api.graphql(&self.graphql, query, json!({"id": id, "body": body})).map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_host_has_its_api_in_its_own_place() {
+        let roots = |site| <[Url; 2]>::from(endpoints(&Url::parse(site).unwrap())).map(String::from);
+        assert_eq!(roots("https://github.com"), ["https://api.github.com/", "https://api.github.com/graphql"]);
+        assert_eq!(roots("https://acme.ghe.com"), ["https://api.acme.ghe.com/", "https://api.acme.ghe.com/graphql"]);
+        assert_eq!(roots("https://git.example"), ["https://git.example/api/v3", "https://git.example/api/graphql"]);
+    }
+}

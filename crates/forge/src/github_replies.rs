@@ -1,0 +1,188 @@
+//! The shapes of GitHub's replies, several of which Gitea has adopted.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use crate::error::{ForgeError, Result};
+use crate::{Check, CheckState, PullRequest, PullState, Remark, Ticket};
+
+/// An issue, in the shape that Gitea shares.
+#[derive(Deserialize)]
+pub(crate) struct Issue {
+    title: String,
+    body: Option<String>,
+    html_url: String,
+    pull_request: Option<IgnoredAny>,
+}
+
+impl Issue {
+    pub(crate) fn ticket(self, key: &str) -> Result<Ticket> {
+        if self.pull_request.is_some() {
+            return Err(ForgeError::Unusable(format!(
+                "#{key} is a pull request, not an issue; try `proofrun follow-up {key}`"
+            )));
+        }
+        Ok(Ticket { title: self.title, body: self.body.unwrap_or_default(), url: self.html_url })
+    }
+}
+
+/// A pull request, in the shape that Gitea shares.
+#[derive(Deserialize)]
+pub(crate) struct Pull {
+    number: u64,
+    pub(crate) node_id: Option<String>,
+    html_url: String,
+    title: String,
+    body: Option<String>,
+    state: String,
+    merged_at: Option<String>,
+    #[serde(default)]
+    pub(crate) draft: bool,
+    head: End,
+    base: End,
+}
+
+#[derive(Deserialize)]
+struct End {
+    #[serde(rename = "ref")]
+    branch: String,
+    sha: String,
+    repo: Option<Identified>,
+}
+
+#[derive(Deserialize, PartialEq)]
+struct Identified {
+    id: u64,
+}
+
+impl From<Pull> for PullRequest {
+    fn from(pull: Pull) -> Self {
+        let state = match (pull.state.as_str(), pull.merged_at) {
+            ("open", _) => PullState::Open,
+            (_, Some(_)) => PullState::Merged,
+            (_, None) => PullState::Closed,
+        };
+        Self {
+            number: pull.number,
+            url: pull.html_url,
+            title: pull.title,
+            body: pull.body.unwrap_or_default(),
+            state,
+            draft: pull.draft,
+            from_fork: pull.head.repo != pull.base.repo,
+            branch: pull.head.branch,
+            base: pull.base.branch,
+            head: pull.head.sha,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Named {
+    pub(crate) name: String,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct CheckRun {
+    id: u64,
+    name: String,
+    conclusion: Option<String>,
+    html_url: Option<String>,
+    output: Value,
+    app: Option<Value>,
+}
+
+impl From<CheckRun> for Check {
+    fn from(run: CheckRun) -> Self {
+        let state = match run.conclusion.as_deref() {
+            None | Some("action_required") => CheckState::Pending,
+            Some("success") => CheckState::Passed,
+            Some("failure" | "timed_out") => CheckState::Failed,
+            Some(_) => CheckState::Neutral,
+        };
+        let summary: Vec<_> =
+            ["title", "summary", "text"].iter().filter_map(|part| run.output[part].as_str()).collect();
+        // A job of GitHub Actions has the id of its check run.
+        let job = run.app.filter(|app| app["slug"] == "github-actions").map(|_| run.id);
+        Self { name: run.name, state, url: run.html_url, summary: summary.join("\n"), job }
+    }
+}
+
+/// A commit status, in the shape that Gitea shares but for one name.
+#[derive(Deserialize)]
+pub(crate) struct Status {
+    pub(crate) id: u64,
+    context: String,
+    #[serde(alias = "status")]
+    state: String,
+    description: Option<String>,
+    target_url: Option<String>,
+}
+
+impl From<Status> for Check {
+    fn from(status: Status) -> Self {
+        let state = match status.state.as_str() {
+            "pending" => CheckState::Pending,
+            "success" => CheckState::Passed,
+            "failure" | "error" => CheckState::Failed,
+            _ => CheckState::Neutral,
+        };
+        let url = status.target_url.filter(|url| !url.is_empty());
+        Self { name: status.context, state, url, summary: status.description.unwrap_or_default(), job: None }
+    }
+}
+
+/// A comment or a review.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Said {
+    pub(crate) id: String,
+    pub(crate) body: String,
+    pub(crate) viewer_did_author: bool,
+    author: Option<Actor>,
+    pub(crate) state: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Actor {
+    #[serde(rename = "__typename")]
+    kind: String,
+    login: String,
+}
+
+impl Said {
+    pub(crate) fn remark(self, open: bool) -> Remark {
+        // A bot's login may also be some user's, whose access it must not inherit.
+        let (author, account) = match self.author {
+            Some(Actor { kind, login }) if kind == "Bot" => (format!("{login}[bot]"), None),
+            Some(Actor { login, .. }) => (login.clone(), Some(login)),
+            None => ("a deleted user".into(), None),
+        };
+        Remark { id: self.id, author, account, body: self.body, own: self.viewer_did_author, open, ..Remark::default() }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ReviewThread {
+    pub(crate) id: String,
+    pub(crate) is_resolved: bool,
+    pub(crate) path: String,
+    pub(crate) line: Option<u64>,
+    pub(crate) original_line: Option<u64>,
+    pub(crate) comments: Comments,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Comments {
+    pub(crate) nodes: Vec<Said>,
+    pub(crate) page_info: PageInfo,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct PageInfo {
+    pub(crate) has_next_page: bool,
+}

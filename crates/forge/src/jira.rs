@@ -1,0 +1,106 @@
+//! Jira Cloud, through version 3 of its REST API.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+use ureq::http::Method;
+use url::Url;
+
+use crate::api::{Api, under, with_query};
+use crate::error::{ForgeError, Result};
+use crate::secrets::Token;
+use crate::{Notice, OwnComment, Patience, Ticket, Tracker, adf};
+
+/// Jira allows no more on one issue.
+const MAX_COMMENTS: usize = 5000;
+
+pub(crate) struct Jira {
+    api: Api,
+    site: Url,
+}
+
+impl Jira {
+    pub(crate) fn new(site: Url, api: Option<Url>, email: &str, token: Token, patience: Patience) -> Result<Self> {
+        let authorization = format!("Basic {}", STANDARD.encode(format!("{email}:{}", token.value)));
+        let root = under(api.as_ref().unwrap_or(&site), ["rest", "api", "3"]);
+        Ok(Self { api: Api::new(root, token, &authorization, patience)?, site })
+    }
+
+    fn me(&self) -> Result<String> {
+        self.api.read(&self.api.get::<Value>(self.api.url(["myself"]))?["accountId"])
+    }
+
+    fn fields(&self, key: &str, names: &str) -> Result<Value> {
+        match self.api.get::<Value>(with_query(self.api.url(["issue", key]), &[("fields", names)])) {
+            Ok(issue) => Ok(issue["fields"].clone()),
+            // Jira takes a wrong token for an anonymous visitor, from whom the issue is hidden.
+            Err(missing @ ForgeError::NotFound { .. }) => {
+                self.me().and(Err(missing.about(format!("the ticket {key}"))))
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl Tracker for Jira {
+    fn ticket(&self, key: &str) -> Result<Ticket> {
+        let fields = self.fields(key, "summary,description")?;
+        let url = under(&self.site, ["browse", key]).into();
+        Ok(Ticket { title: self.api.read(&fields["summary"])?, body: adf::to_markdown(&fields["description"]), url })
+    }
+
+    fn check_commenting(&self, key: &str) -> Result<()> {
+        self.me()?;
+        let needed = ["ADD_COMMENTS", "EDIT_OWN_COMMENTS"];
+        let url = with_query(self.api.url(["mypermissions"]), &[("issueKey", key), ("permissions", &needed.join(","))]);
+        let granted: Value = self.api.get(url)?;
+        let missing = needed.into_iter().find(|name| granted["permissions"][name]["havePermission"] != true);
+        missing.map_or(Ok(()), |name| Err(self.api.missing_scope(name)))
+    }
+
+    fn own_comments(&self, key: &str) -> Result<Vec<OwnComment>> {
+        #[derive(Deserialize)]
+        struct Page {
+            total: usize,
+            comments: Vec<Value>,
+        }
+        let (me, mut own, mut seen) = (self.me()?, Vec::new(), 0);
+        loop {
+            let paging = [("startAt", &*seen.to_string()), ("maxResults", "100")];
+            let page: Page = self.api.get(with_query(self.api.url(["issue", key, "comment"]), &paging))?;
+            for comment in page.comments.iter().filter(|comment| comment["author"]["accountId"] == me.as_str()) {
+                own.push(OwnComment { id: self.api.read(&comment["id"])?, body: adf::to_markdown(&comment["body"]) });
+            }
+            seen += page.comments.len();
+            if page.comments.is_empty() || seen >= page.total.min(MAX_COMMENTS) {
+                return Ok(own);
+            }
+        }
+    }
+
+    fn write_comment(&self, key: &str, replacing: Option<&str>, notice: &Notice) -> Result<()> {
+        let comment = json!({"body": adf::from_notice(notice)});
+        match replacing {
+            Some(id) => self.api.set::<IgnoredAny>(Method::PUT, self.api.url(["issue", key, "comment", id]), &comment),
+            None => self.api.create(self.api.url(["issue", key, "comment"]), &comment),
+        }
+        .map(drop)
+    }
+
+    fn move_to(&self, key: &str, state: &str, _leaving: &[&str]) -> Result<()> {
+        let is_wanted =
+            |status: &Value| status["name"].as_str().is_some_and(|name| name.to_lowercase() == state.to_lowercase());
+        if is_wanted(&self.fields(key, "status")?["status"]) {
+            return Ok(());
+        }
+        let url = self.api.url(["issue", key, "transitions"]);
+        let transitions: Vec<Value> = self.api.read(&self.api.get::<Value>(url.clone())?["transitions"])?;
+        let Some(transition) = transitions.iter().find(|transition| is_wanted(&transition["to"])) else {
+            let names: Vec<_> = transitions.iter().filter_map(|transition| transition["to"]["name"].as_str()).collect();
+            return Err(self.api.refused(format!("{key} cannot move to {state}, only to {}", names.join(", "))));
+        };
+        self.api.create::<IgnoredAny>(url, &json!({"transition": {"id": transition["id"]}})).map(drop)
+    }
+}

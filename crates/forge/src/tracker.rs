@@ -1,0 +1,81 @@
+//! What proofrun needs of an issue tracker, and the one comment that it leaves on a ticket.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Result, exactly_once};
+use crate::{Secrets, inert};
+
+/// How proofrun's comment starts. Linear and Jira have no hidden markup to mark it with.
+const SIGNATURE: &str = "proofrun: ";
+
+/// Tickets are named by the `key` that [`crate::TicketId::key`] gives.
+pub trait Tracker: Send + Sync {
+    fn ticket(&self, key: &str) -> Result<Ticket>;
+
+    /// Fails unless the token may comment on the ticket. Writes nothing.
+    fn check_commenting(&self, key: &str) -> Result<()>;
+
+    /// The comments that the token's own account wrote.
+    fn own_comments(&self, key: &str) -> Result<Vec<OwnComment>>;
+
+    /// Adds a comment, or rewrites the one whose id is given.
+    fn write_comment(&self, key: &str, replacing: Option<&str>, notice: &Notice) -> Result<()>;
+
+    /// Moves the ticket to a state. Where states are labels, those in `leaving` are taken off.
+    fn move_to(&self, key: &str, state: &str, leaving: &[&str]) -> Result<()>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ticket {
+    pub title: String,
+    /// Markdown.
+    pub body: String,
+    pub url: String,
+}
+
+impl Ticket {
+    pub fn markdown(&self) -> String {
+        let body = self.body.replace("\r\n", "\n");
+        format!("# {}\n\n{}\n", self.title.split_whitespace().collect::<Vec<_>>().join(" "), body.trim_end())
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct OwnComment {
+    pub id: String,
+    pub body: String,
+}
+
+/// What became of a ticket.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notice {
+    pub(crate) headline: String,
+    pub(crate) link: Option<String>,
+    /// Paragraphs that may hold an agent's words.
+    pub(crate) detail: Vec<String>,
+}
+
+impl Notice {
+    /// `headline` is proofrun's own sentence, and `detail` anybody's text.
+    pub fn new(headline: &str, link: Option<&str>, detail: &str, secrets: &Secrets) -> Self {
+        Self {
+            headline: format!("{SIGNATURE}{}", secrets.scrub(headline)),
+            link: link.map(Into::into),
+            detail: inert::lines(detail, secrets, 4000),
+        }
+    }
+
+    pub(crate) fn markdown(&self) -> String {
+        let link = self.link.as_ref().map(|link| format!(" {link}")).unwrap_or_default();
+        format!("{}{link}\n\n{}", self.headline, inert::quote(&self.detail)).trim_end().into()
+    }
+}
+
+/// Leaves the notice on the ticket, in place of any that an earlier run left.
+pub fn notify(tracker: &dyn Tracker, key: &str, notice: &Notice) -> Result<()> {
+    exactly_once(|| {
+        let comments = tracker.own_comments(key)?;
+        let earlier = comments.iter().find(|comment| comment.body.starts_with(SIGNATURE));
+        tracker.write_comment(key, earlier.map(|comment| comment.id.as_str()), notice)
+    })
+}
