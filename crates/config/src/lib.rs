@@ -3,6 +3,7 @@
 //! A repository's `proofrun.toml` says how to build and test it. Only the user's own file can name
 //! agents, endpoints and tokens, so that a repository cannot redirect a key.
 
+mod agent;
 mod dirs;
 mod error;
 mod limits;
@@ -10,12 +11,12 @@ mod repo;
 mod text;
 mod user;
 
+pub use agent::{AgentConfig, AgentKind, Price};
 pub use dirs::Dirs;
 pub use error::ConfigError;
 pub use limits::{LimitOverrides, Limits};
 pub use repo::{Component, Network, REPO_FILE, RepoConfig};
 pub use text::decode;
 pub use user::{
-    AgentConfig, AgentKind, ForgeConfig, ForgeKind, Price, Ready, Role, SandboxConfig, TrackerConfig, TrackerKind,
-    UserConfig, is_account_variable,
+    ForgeConfig, ForgeKind, Ready, Role, SandboxConfig, TrackerConfig, TrackerKind, UserConfig, is_account_variable,
 };

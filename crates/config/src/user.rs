@@ -6,7 +6,7 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ConfigError, LimitOverrides};
+use crate::{AgentConfig, ConfigError, LimitOverrides};
 
 /// Variables that hold an account token or a model's key wherever they are set.
 const ACCOUNT_VARIABLES: &[&str] = &[
@@ -88,47 +88,6 @@ impl fmt::Display for Role {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.pad(self.name())
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct AgentConfig {
-    pub kind: AgentKind,
-    pub base_url: Option<String>,
-    pub model: Option<String>,
-    pub api_key_env: Option<String>,
-    /// Who makes the model. It is inferred where it can be.
-    pub provider: Option<String>,
-    /// The program and its arguments, for `command` and `acp`.
-    #[serde(default)]
-    pub command: Vec<String>,
-    /// The executable, for `claude-code` and `codex`.
-    pub program: Option<PathBuf>,
-    /// More variables that the agent's program is given.
-    #[serde(default)]
-    pub env: Vec<String>,
-    pub price: Option<Price>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum AgentKind {
-    Openai,
-    Anthropic,
-    ClaudeCode,
-    Codex,
-    Acp,
-    Command,
-}
-
-/// US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-    pub cache_read: Option<f64>,
-    pub cache_write: Option<f64>,
 }
 
 /// Whose review lets a pull request be marked ready.
@@ -216,6 +175,9 @@ impl UserConfig {
             (TrackerKind::Jira, Some(_), Some(_)) | (TrackerKind::Linear, None, None) => {}
             (TrackerKind::Jira, ..) => return Err("[tracker] needs your Jira site's `url` and your `email`".into()),
             (TrackerKind::Linear, ..) => return Err("[tracker] has settings for Jira; add kind = \"jira\"".into()),
+        }
+        for (name, agent) in &self.agents {
+            agent.check().map_err(|problem| format!("[agents.{name}] {problem}"))?;
         }
         self.limits.check()
     }

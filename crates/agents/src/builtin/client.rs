@@ -1,0 +1,204 @@
+//! Gets one reply from a model, through whatever goes wrong on the way.
+
+use std::collections::BTreeSet;
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use proofrun_http::Backoff;
+
+use super::context::{self, Conversation};
+use super::dialect::{Reader, Request};
+use super::endpoint::Endpoint;
+use super::stream::{self, Item};
+use super::tools::{self, Tool};
+use crate::fault::{Fault, Kind};
+use crate::patience::{self, TICK};
+use crate::transcript::{Halt, Transcript};
+use crate::{Call, Ending, Record, Reply, Usage};
+
+/// A reply this short is read to its end even past the budget: it is paid for, and may be the last one needed.
+const GRACE_TOKENS: u64 = 2_000;
+
+pub(super) struct Client<'a> {
+    endpoint: &'a Endpoint,
+    url: url::Url,
+    http: ureq::Agent,
+    tools: Vec<Tool>,
+    /// The size at which the conversation is trimmed. An overflow lowers it.
+    trim_at: u64,
+    refused: Vec<&'static str>,
+}
+
+impl<'a> Client<'a> {
+    pub(super) fn new(endpoint: &'a Endpoint, url: url::Url, call: &Call<'_>) -> Self {
+        Self {
+            endpoint,
+            http: proofrun_http::agent(&url, endpoint.stall()),
+            url,
+            tools: tools::offered(call),
+            trim_at: endpoint.context_tokens() / 4 * 3,
+            refused: Vec::new(),
+        }
+    }
+
+    /// Every further request for this reply, whatever its cause, is taken from the same few retries.
+    pub(super) fn ask(
+        &mut self,
+        call: &Call<'_>,
+        transcript: &mut Transcript<'_>,
+        must_submit: bool,
+    ) -> Result<Reply, Halt> {
+        let conversation = Conversation::of(transcript.records());
+        if let Some(trim) = (conversation.size() > self.trim_at).then(|| conversation.halved()).flatten() {
+            transcript.record(trim)?;
+        }
+        let mut backoff = patience::BACKOFF;
+        loop {
+            transcript.check_bounds()?;
+            match self.request(call, transcript, must_submit)? {
+                Ok(reply) => return Ok(reply),
+                Err(fault) => self.recover(fault, &mut backoff, call, transcript)?,
+            }
+        }
+    }
+
+    fn recover(
+        &mut self,
+        Fault { kind, detail }: Fault,
+        backoff: &mut Backoff,
+        call: &Call<'_>,
+        transcript: &mut Transcript<'_>,
+    ) -> Result<(), Halt> {
+        let detail = self.endpoint.attribute(&self.url, &detail);
+        let conversation = Conversation::of(transcript.records());
+        let remedy = match kind {
+            Kind::Passing { wait: asked, throttled } => {
+                return match (backoff.next_wait(asked), asked) {
+                    (Some(wait), _) => patience::wait(wait, &detail, call, transcript),
+                    (None, Some(asked)) if throttled && asked > patience::LONGEST_WAIT => {
+                        Err(Ending::Limit { resets_at: Timestamp::now().checked_add(asked).ok(), detail }.into())
+                    }
+                    (None, _) => Err(Ending::Unreachable { detail }.into()),
+                };
+            }
+            Kind::Limit { resets_at } => return Err(Ending::Limit { resets_at, detail }.into()),
+            Kind::BadKey => {
+                return Err(Ending::AuthFailed { cure: format!("{detail}; {}", self.endpoint.key_cure()) }.into());
+            }
+            Kind::Blocked => return Err(Ending::Unreachable { detail }.into()),
+            Kind::Parameter(name) if !self.refused.contains(&name) => {
+                self.refused.push(name);
+                Record::Notice { text: format!("{detail}; asking another way") }
+            }
+            Kind::TooLong => {
+                self.trim_at = self.trim_at.min(conversation.size() / 4 * 3);
+                let too_small =
+                    || Halt::crashed(format!("{detail}; the prompt alone needs a model with a larger context"));
+                conversation.halved().ok_or_else(too_small)?
+            }
+            Kind::StaleThinking => conversation.without_thinking().ok_or_else(|| Halt::crashed(&detail))?,
+            Kind::Parameter(_) | Kind::Rejected => {
+                return Err(Halt::crashed(format!("{detail}; check the agent's `base_url` and `model`")));
+            }
+        };
+        backoff.next_wait(None).ok_or_else(|| Halt::crashed(&detail))?;
+        Ok(transcript.record(remedy)?)
+    }
+
+    /// One request. What a reply cost is recorded even if it never became whole.
+    fn request(
+        &self,
+        call: &Call<'_>,
+        transcript: &mut Transcript<'_>,
+        must_submit: bool,
+    ) -> Result<Result<Reply, Fault>, Halt> {
+        let (dialect, conversation) = (self.endpoint.dialect(), Conversation::of(transcript.records()));
+        let turn = conversation.turns.len() + 1;
+        let body = dialect.body(&Request {
+            model: self.endpoint.model(),
+            messages: conversation.messages(),
+            tools: &self.tools,
+            output_tokens: self.endpoint.output_tokens(),
+            must_submit,
+            refused: &self.refused,
+        });
+        let body = body.to_string();
+        let mut meter = Meter { endpoint: self.endpoint, sent: context::tokens(body.len()), reader: dialect.reader() };
+        let headers = dialect.headers(self.endpoint.key()).into_iter();
+        let request =
+            headers.fold(self.http.post(self.url.as_str()), |request, (name, value)| request.header(name, value));
+        transcript.activity("waiting for the model");
+        let items = stream::post(request, body);
+
+        let (mut heard, mut done) = (Instant::now(), false);
+        let mut broken = Ok(Fault::passing("the stream ended before the reply did"));
+        loop {
+            match items.recv_timeout(TICK) {
+                Ok(Item::Event(event)) => {
+                    meter.reader.take(&event);
+                    // A server can go on sending pings long after its model has hung.
+                    if event["type"] != "ping" {
+                        heard = Instant::now();
+                    }
+                }
+                Ok(Item::Done) => done = meter.reader.written() > 0,
+                Ok(Item::Fault(fault)) => broken = Ok(fault),
+                Err(RecvTimeoutError::Disconnected) => break,
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            let runaway = context::tokens(meter.reader.written()) > GRACE_TOKENS
+                && call.budget.is_used_up_by(&(transcript.spent() + meter.usage()));
+            if let Some(ending) = call.interruption().or(runaway.then_some(Ending::OverBudget)) {
+                broken = Err(ending);
+                break;
+            }
+            if heard.elapsed() > self.stall(&meter) {
+                broken = Ok(Fault::passing("the stream stalled"));
+                break;
+            }
+        }
+        if done || meter.reader.is_complete() {
+            return Ok(Ok(with_unique_ids(Reply { usage: Some(meter.usage()), ..meter.reader.reply() }, turn)));
+        }
+        if meter.reader.written() > 0 || meter.reader.usage().is_some() {
+            transcript.record(Record::Spent { usage: meter.usage() })?;
+        }
+        Ok(Err(broken?))
+    }
+
+    /// After a whole reply only its counts are still to come, which is not worth a long wait.
+    fn stall(&self, meter: &Meter<'_>) -> Duration {
+        self.endpoint.stall().min(if meter.reader.is_complete() { Duration::from_secs(5) } else { Duration::MAX })
+    }
+}
+
+/// What the reply that is being read has cost so far.
+struct Meter<'a> {
+    endpoint: &'a Endpoint,
+    sent: u64,
+    reader: Box<dyn Reader>,
+}
+
+impl Meter<'_> {
+    fn usage(&self) -> Usage {
+        let output = context::tokens(self.reader.written());
+        let usage = match self.reader.usage() {
+            Some(usage) if self.reader.is_complete() => usage,
+            Some(usage) => Usage { output: usage.output.max(output), estimated: true, ..usage },
+            None => Usage { input: self.sent, output, estimated: true, ..Usage::default() },
+        };
+        usage.priced(self.endpoint.price())
+    }
+}
+
+/// Some servers leave ids out or repeat them, and then refuse a history that does.
+fn with_unique_ids(mut reply: Reply, turn: usize) -> Reply {
+    let mut seen = BTreeSet::new();
+    for (index, call) in reply.calls.iter_mut().enumerate() {
+        if call.id.is_empty() || !seen.insert(call.id.clone()) {
+            call.id = format!("call_{turn}_{index}");
+        }
+    }
+    reply
+}

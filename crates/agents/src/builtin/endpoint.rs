@@ -1,0 +1,154 @@
+//! An agent of the kind `openai` or `anthropic`: where its model is, and what it costs.
+
+use std::time::Duration;
+
+use proofrun_config::{AgentConfig, AgentKind, Price};
+use url::Url;
+
+use super::anthropic::Messages;
+use super::client::Client;
+use super::dialect::Dialect;
+use super::openai::ChatCompletions;
+use super::turns;
+use crate::transcript::Transcript;
+use crate::{Agent, AgentError, Call, Ending, Environment, Identity, Record, Sink, SinkError, prices};
+
+struct Service {
+    dialect: &'static dyn Dialect,
+    provider: &'static str,
+    base_url: &'static str,
+    key_variable: &'static str,
+    model: &'static str,
+}
+
+const OPENAI: Service = Service {
+    dialect: &ChatCompletions,
+    provider: "openai",
+    base_url: "https://api.openai.com/v1",
+    key_variable: "OPENAI_API_KEY",
+    // The later models cannot both reason and call tools over Chat Completions.
+    model: "gpt-5.5",
+};
+
+const ANTHROPIC: Service = Service {
+    dialect: &Messages,
+    provider: "anthropic",
+    base_url: "https://api.anthropic.com",
+    key_variable: "ANTHROPIC_API_KEY",
+    model: "claude-opus-5-5",
+};
+
+pub(crate) struct Endpoint {
+    identity: Identity,
+    config: AgentConfig,
+    service: &'static Service,
+    key: Option<String>,
+}
+
+impl Endpoint {
+    pub(crate) fn new(name: &str, mut config: AgentConfig, environment: &Environment) -> Self {
+        let service = if config.kind == AgentKind::Anthropic { &ANTHROPIC } else { &OPENAI };
+        // A service's usual key goes to another address only if the user says so.
+        if config.base_url.is_none() {
+            config.api_key_env.get_or_insert_with(|| service.key_variable.into());
+            config.model.get_or_insert_with(|| service.model.into());
+        }
+        let identity = Identity::new(name, &config, config.base_url.is_none().then_some(service.provider));
+        let key = config.api_key_env.as_ref().and_then(|name| environment.get(name)).map(Into::into);
+        Self { identity, config, service, key }
+    }
+
+    /// Where requests go, once all that they need is known to be there.
+    fn url(&self) -> Result<Url, AgentError> {
+        let unusable = |problem: &str, cure: &str| AgentError::unusable(&self.identity.name, problem, cure);
+        match (&self.config.api_key_env, self.key()) {
+            (Some(variable), None) => {
+                return Err(unusable(&format!("{variable} is not set"), "export it with your key"));
+            }
+            (_, Some(key)) if !key.chars().all(|c| c.is_ascii_graphic()) => {
+                return Err(unusable("its key holds a space or another stray character", &self.key_cure()));
+            }
+            _ => {}
+        }
+        if self.config.model.is_none() {
+            return Err(unusable("it names no model", "set `model` in its table, or pass --model"));
+        }
+        let base = self.config.base_url.as_deref().unwrap_or(self.service.base_url);
+        let mut url =
+            Url::parse(base).map_err(|error| unusable(&format!("{error} in its `base_url`"), "correct it"))?;
+        url.set_path(&self.dialect().path(url.path().trim_end_matches('/')));
+        Ok(url)
+    }
+
+    pub(super) fn dialect(&self) -> &'static dyn Dialect {
+        self.service.dialect
+    }
+
+    pub(super) fn key(&self) -> Option<&str> {
+        self.key.as_deref()
+    }
+
+    pub(super) fn model(&self) -> &str {
+        self.config.model.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn price(&self) -> Option<Price> {
+        prices::of(&self.config, Some(self.model()))
+    }
+
+    /// Every listed model holds at least 200,000 tokens, and some charge more not far beyond that.
+    pub(super) fn context_tokens(&self) -> u64 {
+        self.config.context_tokens.unwrap_or(if prices::listed(self.model()).is_some() { 200_000 } else { 128_000 })
+    }
+
+    pub(super) fn output_tokens(&self) -> Option<u64> {
+        self.config.output_tokens
+    }
+
+    /// A model that reasons, or a local one that reads a long prompt, is silent for minutes.
+    pub(super) fn stall(&self) -> Duration {
+        self.config.stall.unwrap_or(Duration::from_secs(300))
+    }
+
+    pub(super) fn key_cure(&self) -> String {
+        match &self.config.api_key_env {
+            Some(variable) => format!("set {variable} to a valid key"),
+            None => {
+                format!("name the variable that holds its key with `api_key_env` under [agents.{}]", self.identity.name)
+            }
+        }
+    }
+
+    /// Says whose words `detail` is. A server may quote the key that it refuses.
+    pub(super) fn attribute(&self, url: &Url, detail: &str) -> String {
+        let detail = self.key().map_or(detail.into(), |key| detail.replace(key, "[key]"));
+        format!("{}: {}", url.origin().ascii_serialization(), detail.trim_end_matches('.'))
+    }
+}
+
+impl Agent for Endpoint {
+    fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    fn preflight(&self) -> Result<(), AgentError> {
+        self.url().map(drop)
+    }
+
+    fn secrets(&self) -> Vec<String> {
+        self.key.iter().cloned().collect()
+    }
+
+    fn call(&self, call: &Call<'_>, sink: &mut dyn Sink) -> Result<Ending, SinkError> {
+        Transcript::keep(call, sink, |transcript| {
+            turns::converse(&mut Client::new(self, self.url()?, call), call, transcript)
+        })
+    }
+
+    fn concluded(&self, records: &[Record]) -> Option<Ending> {
+        match records.last() {
+            Some(Record::Ended { ending }) => Some(ending.clone()),
+            _ => turns::conclusion(records),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! How an agent's own program is put in the sandbox.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use proofrun_config::AgentConfig;
+use proofrun_sandbox::{Command, Network, Policy};
+
+use crate::folder::Folder;
+use crate::{AgentError, Call, Ending, Environment};
+
+pub(crate) struct Launch {
+    pub(crate) policy: Policy,
+    pub(crate) command: Command,
+}
+
+impl Launch {
+    /// The role's policy, and besides it the network and the folder `own`.
+    pub(crate) fn new(call: &Call<'_>, program: &Path, own: &Folder) -> Self {
+        Self {
+            policy: call.policy.clone().write(own.path()).network(Network::Host),
+            command: Command::program([program], call.worktree).envs(call.env),
+        }
+    }
+
+    pub(crate) fn args(&mut self, args: impl IntoIterator<Item = impl Into<OsString>>) {
+        self.command.argv.extend(args.into_iter().map(Into::into));
+    }
+
+    pub(crate) fn env(&mut self, name: &str, value: impl Into<OsString>) {
+        self.command.env.insert(name.into(), value.into());
+    }
+
+    pub(crate) fn envs(&mut self, pairs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<OsString>)>) {
+        pairs.into_iter().for_each(|(name, value)| self.env(name.as_ref(), value));
+    }
+}
+
+/// Finds an agent's program, and checks that the key which its table names is there.
+pub(crate) fn locate(
+    agent: &str,
+    config: &AgentConfig,
+    program: &Path,
+    environment: &Environment,
+) -> Result<PathBuf, AgentError> {
+    if let Some(variable) = config.api_key_env.as_ref().filter(|variable| environment.get(variable).is_none()) {
+        return Err(AgentError::unusable(agent, format!("{variable} is not set"), "export it with your key"));
+    }
+    environment.which(program).ok_or_else(|| {
+        let key = if config.command.is_empty() { "program" } else { "command" };
+        let cure = format!("install it, or give its full path in `{key}` under [agents.{agent}]");
+        AgentError::unusable(agent, format!("`{}` was not found, or is not executable", program.display()), cure)
+    })
+}
+
+/// The values of those passed variables that are keys, going by their names.
+pub(crate) fn secrets(config: &AgentConfig, also: &[&str], environment: &Environment) -> Vec<String> {
+    let is_secret = |name: &&str| ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word));
+    let passed = config.env.iter().map(String::as_str).chain(also.iter().copied()).filter(is_secret);
+    environment.select(passed.chain(config.api_key_env.as_deref())).into_values().collect()
+}
+
+/// What it means when a program ends without having said how its work ended.
+pub(crate) fn unexpected(ending: proofrun_sandbox::Ending, output: &str) -> Ending {
+    let how = match ending {
+        proofrun_sandbox::Ending::TimedOut => return Ending::TimedOut,
+        proofrun_sandbox::Ending::Cancelled => return Ending::Cancelled,
+        proofrun_sandbox::Ending::Exited(code) => format!("its program exited with status {code}"),
+        proofrun_sandbox::Ending::Signalled(signal) => format!("its program was ended by signal {signal}"),
+    };
+    let output = crate::clip::clip(output.trim(), 1500);
+    Ending::Crashed { detail: if output.is_empty() { how } else { format!("{how}:\n{output}") } }
+}

@@ -1,0 +1,119 @@
+//! A conversation as it grows during one call: every record goes to the sink, and spending is added up.
+
+use crate::{Call, Ending, Record, Sink, SinkError, Usage};
+
+const ACTIVITY_CHARS: usize = 100;
+
+pub(crate) struct Transcript<'a> {
+    sink: &'a mut dyn Sink,
+    call: &'a Call<'a>,
+    records: Vec<Record>,
+    spent: Usage,
+}
+
+impl<'a> Transcript<'a> {
+    /// Runs `work`, and stores the ending that it comes to.
+    pub(crate) fn keep(
+        call: &'a Call<'a>,
+        sink: &'a mut dyn Sink,
+        work: impl FnOnce(&mut Self) -> Result<Ending, Halt>,
+    ) -> Result<Ending, SinkError> {
+        let mut transcript = Self { sink, call, records: call.history.to_vec(), spent: Usage::default() };
+        let ending = match work(&mut transcript) {
+            Ok(ending) | Err(Halt::Ended(ending)) => ending,
+            Err(Halt::Sink(error)) => return Err(error),
+        };
+        transcript.record(Record::Ended { ending: ending.clone() })?;
+        Ok(ending)
+    }
+
+    /// The whole conversation, earlier calls included.
+    pub(crate) fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    /// What this call has spent.
+    pub(crate) fn spent(&self) -> Usage {
+        self.spent
+    }
+
+    pub(crate) fn record(&mut self, record: Record) -> Result<(), SinkError> {
+        self.spent = self.spent + record.usage().copied().unwrap_or_default();
+        self.records.push(record.clone());
+        self.sink.record(record)
+    }
+
+    pub(crate) fn say(&mut self, text: &str) -> Result<(), SinkError> {
+        self.record(Record::Prompt { role: self.call.role, text: text.into() })
+    }
+
+    pub(crate) fn notice(&mut self, text: String) -> Result<(), SinkError> {
+        self.activity(&text);
+        self.record(Record::Notice { text })
+    }
+
+    /// A model wrote some of `text`, so it must not reach the terminal as escape sequences.
+    pub(crate) fn activity(&mut self, text: &str) {
+        let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+        let line: String = line.chars().map(|c| if c.is_control() { ' ' } else { c }).take(ACTIVITY_CHARS).collect();
+        if !line.is_empty() {
+            self.sink.activity(&line);
+        }
+    }
+
+    pub(crate) fn checkpoint(&mut self) -> Result<(), SinkError> {
+        if self.call.role.writes() { self.sink.checkpoint() } else { Ok(()) }
+    }
+
+    pub(crate) fn secret(&mut self, value: &str) {
+        self.sink.secret(value);
+    }
+
+    /// Ends the call if it is cancelled, out of time or out of budget.
+    pub(crate) fn check_bounds(&self) -> Result<(), Ending> {
+        let over_budget = self.call.budget.is_used_up_by(&self.spent).then_some(Ending::OverBudget);
+        self.call.interruption().or(over_budget).map_or(Ok(()), Err)
+    }
+}
+
+/// Why a call's work breaks off early.
+pub(crate) enum Halt {
+    Ended(Ending),
+    Sink(SinkError),
+}
+
+impl Halt {
+    pub(crate) fn crashed(detail: impl ToString) -> Self {
+        Self::Ended(Ending::Crashed { detail: detail.to_string() })
+    }
+}
+
+impl From<Ending> for Halt {
+    fn from(ending: Ending) -> Self {
+        Self::Ended(ending)
+    }
+}
+
+impl From<SinkError> for Halt {
+    fn from(error: SinkError) -> Self {
+        Self::Sink(error)
+    }
+}
+
+impl From<std::io::Error> for Halt {
+    fn from(error: std::io::Error) -> Self {
+        Self::crashed(format!("cannot use the agent's own folder: {error}"))
+    }
+}
+
+impl From<proofrun_sandbox::SandboxError> for Halt {
+    fn from(error: proofrun_sandbox::SandboxError) -> Self {
+        Self::crashed(error)
+    }
+}
+
+impl From<crate::AgentError> for Halt {
+    fn from(error: crate::AgentError) -> Self {
+        Self::Ended(Ending::AuthFailed { cure: error.to_string() })
+    }
+}
