@@ -88,10 +88,15 @@ fn markdown(line: &str) -> String {
     static SPAN: LazyLock<Regex> = LazyLock::new(|| pattern("`[^`]+`"));
     let line = defuse(line);
     let (mut out, mut done) = (String::new(), 0);
-    if line.starts_with(['-', '+', '=', '/', ':']) {
-        out.push('\\');
-    }
-    for span in SPAN.find_iter(&line) {
+    // The marks of lists, rules and commands, which count only at the start of a line.
+    let marked = line.trim_start_matches(|character: char| character.is_ascii_digit());
+    let line = if marked.starts_with(['-', '+', '=', '/', ':', '.', ')']) {
+        out.extend([&line[..line.len() - marked.len()], "\\"]);
+        marked
+    } else {
+        &line
+    };
+    for span in SPAN.find_iter(line) {
         if span.start() == done && done > 0 {
             // Side by side, two spans would read as one with a longer fence.
             out.push(' ');
@@ -102,7 +107,7 @@ fn markdown(line: &str) -> String {
     out + &escape(&line[done..])
 }
 
-pub(crate) fn escape(text: &str) -> String {
+fn escape(text: &str) -> String {
     let mut out = String::new();
     for character in text.chars() {
         match character {

@@ -1,0 +1,125 @@
+//! The pull request's description, and what other people's text cannot do in it.
+
+use proofrun_forge::{Author, Counts, Criterion, DraftReason, Excused, Proof, Report, Secrets, Suite};
+use pulldown_cmark::{Event, Options, Parser, Tag};
+use regex::Regex;
+
+use crate::server::TOKEN;
+
+fn secrets() -> Secrets {
+    let mut secrets = Secrets::default();
+    secrets.add("MY_TOKEN", TOKEN);
+    secrets
+}
+
+/// A report with `text` in every place where an agent, a ticket or a repository has a say.
+fn report(text: &str) -> Report {
+    let text = || text.to_owned();
+    let excused = vec![Excused { path: text(), reason: text() }];
+    let author = Author { name: text(), model: Some(text()), provider: None };
+    let counts = |passed| Some(Counts { passed, failed: 0, skipped: 1 });
+    let proofs = vec![Proof::Test { file: text(), name: text(), held_out: true }, Proof::Review { why: text() }];
+    Report {
+        title: text(),
+        summary: text(),
+        closes: Some("#3".into()),
+        draft: vec![DraftReason::TestsChanged],
+        test_changes: excused.clone(),
+        unplanned: excused,
+        criteria: vec![Criterion { text: text(), proofs }],
+        suites: vec![Suite {
+            component: text(),
+            check: "test".into(),
+            before: counts(4),
+            after: counts(5),
+            green: (Some(true), true),
+        }],
+        notes: vec![text()],
+        writers: vec![author.clone()],
+        reviewer: Some(author),
+        tokens: 1200,
+        cost: Some(0.5),
+        run: "r1".into(),
+        commit: "abc".into(),
+        base: "main".into(),
+        ..Report::default()
+    }
+}
+
+/// The elements of the page, without their text.
+fn outline(body: &str) -> Vec<String> {
+    let (mut outline, mut quoted) = (Vec::new(), false);
+    for event in Parser::new_ext(body, Options::all()) {
+        match event {
+            Event::Start(Tag::Paragraph) if quoted => {}
+            Event::Start(tag) => {
+                quoted = matches!(tag, Tag::BlockQuote(_));
+                outline.push(format!("{tag:?}"));
+            }
+            Event::End(pulldown_cmark::TagEnd::BlockQuote(_)) => quoted = false,
+            Event::End(_) | Event::Text(_) | Event::Code(_) => {}
+            other => outline.push(format!("{other:?}")),
+        }
+    }
+    outline
+}
+
+#[test]
+fn the_description_puts_what_needs_a_look_first_and_ends_with_how_to_verify() {
+    assert_eq!(report("x").body(&secrets()), include_str!("body.md"));
+}
+
+#[test]
+fn no_text_can_mention_close_command_link_or_change_the_shape_of_the_page() {
+    #[rustfmt::skip]
+    let pieces = [
+        "@", "admin", "#", "12", "!", "Fixes ", "GH-", "ENG-", "team/app", "https://", "www.", "host.example/issues/", "\n", "\n\n",
+        "\r", "/merge", "/", " ", "    ", "`", "``", "```", "~~~", "\\", "*", "_", "## Evidence", "<!--", "<h2>", "</details>", "|",
+        "[", "](", ")", "![", "&#64;", "&num;", "---", "===", "- [x] ", "1. ", ">", "$$", "\u{202e}", "\u{2060}", "\u{2028}", "[^1]: ",
+        TOKEN, "token_01234", "56789",
+    ];
+    let live = Regex::new(r"@\w|[#!]\d|(GH|ENG)-\d|://|www\.\w|(?m:^/)|token_0123456789|\u{202e}").unwrap();
+    let secrets = secrets();
+    let shape = outline(&report("x").body(&secrets));
+    let mut random = fastrand::Rng::with_seed(6);
+    for _ in 0..1500 {
+        let text = (0..random.usize(1..8)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>() + "\nx";
+        let report = report(&text);
+        let body = report.body(&secrets);
+        assert_eq!(outline(&body), shape, "{text:?}\n{body}");
+        let body = body.replacen("\nCloses #3\n", "", 1);
+        let shown = Parser::new(&body).map(|event| match event {
+            Event::Text(text) | Event::Code(text) => text.into_string(),
+            _ => " ".into(),
+        });
+        for form in [shown.collect(), body.clone(), format!("title {}", report.title(&secrets))] {
+            assert_eq!(live.find(&form), None, "{text:?}\n{form}");
+        }
+    }
+}
+
+#[test]
+fn honest_text_still_reads_as_it_was_written() {
+    let body = report("Use `a_b<T>` when size > 2 * n, für größere Dateien").body(&secrets());
+    assert!(body.contains("> Use `a_b<T>` when size \\> 2 \\* n, für größere Dateien\n"), "{body}");
+}
+
+#[test]
+fn a_huge_report_shrinks_to_fit_and_keeps_every_section() {
+    let mut report = report(&"🙂<".repeat(3000));
+    report.test_changes = vec![report.test_changes[0].clone(); 100];
+    report.criteria = vec![report.criteria[0].clone(); 100];
+    let body = report.body(&secrets());
+    assert!(body.len() <= 65_536 && report.title(&secrets()).chars().count() <= 200);
+    assert!(body.contains("## Evidence") && body.contains(" more\n") && body.contains("proofrun verify"));
+}
+
+#[test]
+fn each_follow_up_keeps_the_first_description_once() {
+    let first = report("first").body(&secrets());
+    let follow_up =
+        |earlier: &str| Report { earlier: Some(earlier.replace('\n', "\r\n")), ..report("later") }.body(&secrets());
+    let second = follow_up(&first);
+    assert!(second.contains(&first));
+    assert_eq!(follow_up(&second), second);
+}

@@ -1,0 +1,254 @@
+//! GitHub, with every request and reply checked against its OpenAPI description and GraphQL schema.
+
+use proofrun_forge::{CheckState, ForgeError, Secrets, Standing, answer, feedback, notify, propose, standing};
+use serde_json::{Value, json};
+
+use crate::server::{NOTICE, Server, Step, TOKEN, graphql, notice, on, page, proposal, pull};
+
+const FIND: &str = "GET /api/v3/repos/team/app/pulls?per_page=100&head=team%3Aproofrun%2Fissue-3&state=all";
+
+fn github(script: impl IntoIterator<Item = Step>) -> Server {
+    Server::start(Some("github"), script)
+}
+
+fn pull_json(state: &str, draft: bool) -> Value {
+    json!({
+        "number": 7, "node_id": "PR_7", "html_url": "https://forge.example/pull/7", "state": state, "draft": draft,
+        "head": {"ref": "proofrun/issue-3", "sha": "abc", "repo": {"id": 1}}, "base": {"ref": "main", "repo": {"id": 1}},
+    })
+}
+
+fn said(id: &str, login: &str, body: &str, state: &str) -> Value {
+    let author = json!({"__typename": if login == "helper" { "Bot" } else { "User" }, "login": login});
+    json!({"id": id, "body": body, "viewerDidAuthor": login == "me", "author": author, "state": state})
+}
+
+fn of_pull(connection: &str, value: Value) -> Step {
+    graphql(json!({"repository": {"pullRequest": {connection: value}}}))
+}
+
+fn thread(id: &str, resolved: bool, comments: Value) -> Value {
+    json!({"id": id, "isResolved": resolved, "path": "a.py", "line": null, "originalLine": 4, "comments": comments})
+}
+
+#[test]
+fn an_issue_is_read_with_the_token() {
+    let issue = json!({"title": "Add it", "body": "- [ ] one\r\n", "html_url": "https://forge.example/issues/3"});
+    let server = github([on("GET /api/v3/repos/team/app/issues/3", 200, issue)]);
+    assert_eq!(server.forge("github").ticket("3").unwrap().markdown(), "# Add it\n\n- [ ] one\n");
+    assert_eq!(server.seen()[0].authorization, Some(format!("Bearer {TOKEN}")));
+}
+
+#[test]
+fn a_missing_issue_a_wrong_token_and_a_pull_request_are_each_named() {
+    for (status, reply, words) in [
+        (404, json!({"message": "Not Found"}), "issue #3 was not found"),
+        (410, json!({"message": "This issue was deleted"}), "issue #3 was not found"),
+        (401, json!({"message": "Bad credentials"}), "refused the token from MY_TOKEN"),
+        (200, json!({"pull_request": {}}), "is a pull request"),
+    ] {
+        let error = github([on("GET /issues/3", status, reply)]).forge("github").ticket("3").unwrap_err();
+        assert!(error.to_string().contains(words) && !error.is_transient(), "{error}");
+    }
+}
+
+#[test]
+fn access_is_checked_with_writes_that_cannot_succeed() {
+    let invalid = || json!({"message": "Validation Failed"});
+    let server = github([
+        on("GET /repos/team/app", 200, json!({"default_branch": "trunk", "private": true}))
+            .header("x-oauth-scopes", "gist, repo"),
+        on("POST /pulls", 422, invalid()),
+        on(&format!("POST /statuses/{}", "0".repeat(40)), 422, invalid()),
+        on("POST /issues/3/comments", 422, invalid()),
+    ]);
+    let forge = server.forge("github");
+    assert_eq!(forge.check_access().unwrap(), "trunk");
+    forge.check_commenting("3").unwrap();
+    assert_eq!(server.body(1)["head"], server.body(1)["base"]);
+    assert_eq!(server.body(3), json!({"body": ""}));
+}
+
+#[test]
+fn a_missing_scope_is_named_for_both_kinds_of_token() {
+    let repository = || on("GET /repos/team/app", 200, json!({"default_branch": "main", "private": true}));
+    let denied = on("POST /pulls", 403, json!({"message": "Resource not accessible by personal access token"}));
+    for (script, scope) in [
+        (vec![repository().header("x-oauth-scopes", "public_repo")], "repo"),
+        (
+            vec![repository(), denied.header("x-accepted-github-permissions", "pull_requests=write")],
+            "pull_requests=write",
+        ),
+    ] {
+        let error = github(script).forge("github").check_access().unwrap_err();
+        assert!(matches!(&error, ForgeError::MissingScope { needed, .. } if needed.starts_with(scope)), "{error}");
+    }
+}
+
+#[test]
+fn a_forks_branch_of_the_same_name_is_not_taken_for_ours() {
+    let mut fork = pull_json("open", false);
+    fork["head"]["repo"]["id"] = 2.into();
+    let server = github([on(FIND, 200, json!([fork])), on("POST /pulls", 201, pull_json("open", true))]);
+    assert!(propose(&*server.forge("github"), &proposal(true)).unwrap().draft);
+    assert_eq!(
+        server.body(1),
+        json!({"title": "Add it", "body": "Body", "head": "proofrun/issue-3", "base": "main", "draft": true})
+    );
+}
+
+#[test]
+fn an_open_pull_request_is_updated_and_switched_between_draft_and_ready() {
+    for (was_draft, switch) in [(true, "markPullRequestReadyForReview"), (false, "convertPullRequestToDraft")] {
+        let found = pull_json("open", was_draft);
+        let server =
+            github([on(FIND, 200, json!([found])), on("PATCH /pulls/7", 200, found), graphql(json!({switch: {}}))]);
+        assert_eq!(propose(&*server.forge("github"), &proposal(!was_draft)).unwrap().number, 7);
+        assert!(server.body(2)["query"].as_str().unwrap().contains(switch));
+        assert_eq!(server.body(2)["variables"]["id"], "PR_7");
+    }
+}
+
+#[test]
+fn a_creation_that_failed_or_lost_a_race_is_looked_for_and_not_repeated() {
+    for (status, reply) in [(502, Value::Null), (422, json!({"message": "A pull request already exists"}))] {
+        let found = pull_json("open", false);
+        let server = github([
+            on(FIND, 200, json!([])),
+            on("POST /pulls", status, reply),
+            on(FIND, 200, json!([found])),
+            on("PATCH /pulls/7", 200, found),
+        ]);
+        assert_eq!(propose(&*server.forge("github"), &proposal(false)).unwrap().number, 7);
+    }
+}
+
+#[test]
+fn a_closed_pull_request_is_reopened_for_new_work_only() {
+    let closed = || on(FIND, 200, json!([pull_json("closed", false)]));
+    let server = github([closed(), closed(), on("PATCH /pulls/7", 200, pull_json("open", false))]);
+    let forge = server.forge("github");
+    assert!(matches!(standing(&*forge, "proofrun/issue-3", "main", "abc").unwrap(), Standing::Decided(_)));
+    assert_eq!(standing(&*forge, "proofrun/issue-3", "main", "def").unwrap(), Standing::Clear);
+    assert_eq!(server.body(2), json!({"state": "open"}));
+}
+
+#[test]
+fn the_tickets_comment_is_found_on_a_later_page_and_a_strangers_copy_is_left_alone() {
+    let comments = |value| graphql(json!({"repository": {"issue": {"comments": value}}}));
+    let first = [said("C1", "stranger", "proofrun: stopped", ""), said("C2", "me", "my own words", "")];
+    let server = github([
+        comments(page(json!(first))),
+        on("POST /issues/3/comments", 201, json!({})),
+        comments(json!({"nodes": first, "pageInfo": {"hasNextPage": true, "endCursor": "next"}})),
+        comments(page(json!([said("C3", "me", "proofrun: stopped", "")]))),
+        graphql(json!({"updateIssueComment": {}})),
+    ]);
+    for _ in 0..2 {
+        notify(&*server.forge("github"), "3", &notice()).unwrap();
+    }
+    assert_eq!(server.body(1)["body"], NOTICE);
+    assert_eq!(server.body(3)["variables"]["after"], "next");
+    assert_eq!(server.body(4)["variables"], json!({"id": "C3", "body": NOTICE}));
+}
+
+#[test]
+fn moving_an_issue_swaps_its_state_labels_and_no_others() {
+    let labels = json!([{"name": "bug"}, {"name": "in progress"}, {"name": "in review"}]);
+    let server = github([on("POST /issues/3/labels", 200, labels), on("DELETE /labels/in%20progress", 200, json!([]))]);
+    server.forge("github").move_to("3", "in review", &["in progress", "stuck"]).unwrap();
+    assert_eq!(server.body(0), json!({"labels": ["in review"]}));
+}
+
+#[test]
+fn the_gate_status_is_set_and_left_out_of_the_look_at_ci() {
+    let runs = json!([
+        {"id": 5, "name": "test", "conclusion": "failure", "app": {"slug": "github-actions"}},
+        {"id": 6, "name": "slow", "conclusion": null},
+        {"id": 7, "name": "docs", "conclusion": "skipped"},
+    ]);
+    let statuses = json!([{"context": "proofrun/gate", "state": "success"}, {"context": "outside", "state": "error"}]);
+    let server = github([
+        on("POST /statuses/abc", 201, json!({})),
+        on("GET /commits/abc/check-runs?per_page=100", 200, json!({"check_runs": runs})),
+        on("GET /commits/abc/status?per_page=100", 200, json!({"statuses": statuses})),
+    ]);
+    let forge = server.forge("github");
+    forge.set_gate_status(&pull(), "abc", "Passed").unwrap();
+    let checks: Vec<_> =
+        forge.checks(&pull(), "abc").unwrap().into_iter().map(|check| (check.state, check.job)).collect();
+    use CheckState::*;
+    assert_eq!(checks, [(Failed, Some(5)), (Pending, None), (Neutral, None), (Failed, None)]);
+    assert_eq!(server.body(0)["context"], "proofrun/gate");
+}
+
+#[test]
+fn a_log_is_fetched_from_its_store_without_the_token() {
+    let store =
+        Server::start(None, [on("GET /log?signature=1", 200, format!("{}the end", "x".repeat(1 << 20)).into())]);
+    let redirect =
+        on("GET /actions/jobs/5/logs", 302, Value::Null).header("location", &format!("{}/log?signature=1", store.url));
+    let log = github([redirect]).forge("github").job_log(5).unwrap();
+    assert!(log.ends_with("the end") && log.len() < 1 << 20);
+    assert_eq!(store.seen()[0].authorization, None);
+}
+
+#[test]
+fn only_unresolved_and_unanswered_words_of_writers_are_feedback() {
+    let comment = |id, login, body| said(id, login, body, "SUBMITTED");
+    let more = json!({"nodes": [], "pageInfo": {"hasNextPage": true}});
+    let threads = json!([
+        thread("T1", false, more),
+        thread("T2", true, page(json!([comment("R4", "writer", "resolved")]))),
+        thread(
+            "T3",
+            false,
+            page(json!([comment("R5", "writer", "old"), comment("R6", "me", "Done\n<!-- proofrun answers R5 -->")]))
+        ),
+        thread(
+            "T4",
+            false,
+            page(json!([comment("R7", "helper", "a bot's idea"), said("R8", "me", "unsent", "PENDING")]))
+        ),
+    ]);
+    let first =
+        json!([comment("R1", "writer", "rename it"), comment("R2", "reader", "Done\n<!-- proofrun answers R1 -->")]);
+    let reviews = json!([
+        said("V1", "writer", "withdrawn", "CHANGES_REQUESTED"),
+        said("V2", "writer", "fine", "APPROVED"),
+        said("V3", "writer", "also this", "COMMENTED"),
+    ]);
+    let server = github([
+        of_pull("reviewThreads", page(threads)),
+        graphql(json!({"node": {"__typename": "PullRequestReviewThread", "comments": page(first)}})),
+        of_pull("reviews", page(reviews)),
+        of_pull("comments", page(json!([comment("C1", "writer", "thanks")]))),
+        on("GET /collaborators/reader/permission", 200, json!({"permission": "read"})),
+        on("GET /collaborators/writer/permission", 200, json!({"permission": "write"})),
+    ]);
+    let found = feedback(&*server.forge("github"), &pull()).unwrap();
+    assert_eq!(found.threads.iter().map(|thread| thread.waiting.join(" ")).collect::<Vec<_>>(), ["R1", "V3"]);
+    assert_eq!(found.threads[0].remarks.iter().map(|remark| remark.line).collect::<Vec<_>>(), [Some(4)]);
+    assert_eq!(Vec::from_iter(found.ignored), ["helper[bot]", "reader"]);
+
+    let nothing = |connection| of_pull(connection, page(json!([])));
+    let answered = thread("T1", false, page(json!([comment("R9", "me", "Done\n<!-- proofrun answers R1 -->")])));
+    let server = github([
+        nothing("reviewThreads"),
+        nothing("reviews"),
+        nothing("comments"),
+        graphql(json!({"addPullRequestReviewThreadReply": {}})),
+        on("POST /issues/7/comments", 502, Value::Null),
+        of_pull("reviewThreads", page(json!([answered]))),
+        nothing("reviews"),
+        nothing("comments"),
+        on("POST /issues/7/comments", 201, json!({})),
+    ]);
+    let answers: Vec<_> = found.threads.iter().map(|thread| (thread, "Renamed.")).collect();
+    answer(&*server.forge("github"), &pull(), "Done.", &answers, &Secrets::default()).unwrap();
+    assert_eq!(
+        server.body(3)["variables"],
+        json!({"id": "T1", "body": "Done.\n\n> Renamed.\n\n<!-- proofrun answers R1 -->"})
+    );
+    assert!(server.body(8)["body"].as_str().unwrap().ends_with("answers V3 -->"));
+}

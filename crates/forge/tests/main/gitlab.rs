@@ -1,0 +1,150 @@
+//! GitLab, with routes and replies as its documentation gives them.
+
+use proofrun_forge::{CheckState, ForgeError, feedback, notify, propose};
+use serde_json::{Value, json};
+
+use crate::server::{NOTICE, Server, Step, notice, on, proposal, pull};
+
+const FIND: &str =
+    "GET /api/v4/projects/team%2Fapp/merge_requests?per_page=100&source_branch=proofrun%2Fissue-3&state=all";
+
+fn request(title: &str) -> Value {
+    json!({
+        "iid": 7, "web_url": "https://forge.example/pull/7", "title": title, "description": null, "state": "opened",
+        "draft": title.starts_with("Draft"), "source_branch": "proofrun/issue-3", "target_branch": "main", "sha": "abc",
+        "source_project_id": 1, "target_project_id": 1,
+    })
+}
+
+fn note(id: u64, author: u64, body: &str, resolved: Option<bool>) -> Value {
+    json!({
+        "id": id, "body": body, "author": {"id": author, "username": format!("user{author}")}, "system": false,
+        "resolvable": resolved.is_some(), "resolved": resolved, "position": {"new_path": "a.py", "new_line": null, "old_line": 9},
+    })
+}
+
+fn me() -> Step {
+    on("GET /api/v4/user", 200, json!({"id": 1, "username": "user1"}))
+}
+
+#[test]
+fn a_draft_is_marked_in_the_title_and_made_ready_by_taking_the_mark_off() {
+    let draft = request("Draft: Add it");
+    let server = Server::start(
+        None,
+        [
+            on(FIND, 200, json!([])),
+            on("POST /merge_requests", 201, draft.clone()),
+            on(FIND, 200, json!([draft])),
+            on("PUT /merge_requests/7", 200, request("Add it")),
+        ],
+    );
+    let forge = server.forge("gitlab");
+    assert_eq!(propose(&*forge, &proposal(true)).unwrap().title, "Add it");
+    let mut ready = proposal(false);
+    ready.title = "[Draft] draft: Add it".into();
+    propose(&*forge, &ready).unwrap();
+    let created = json!({"title": "Draft: Add it", "description": "Body", "source_branch": "proofrun/issue-3", "target_branch": "main"});
+    assert_eq!([server.body(1), server.body(3)], [created, json!({"title": "Add it", "description": "Body"})]);
+}
+
+#[test]
+fn a_read_only_token_is_told_the_scope_it_lacks() {
+    let server = Server::start(
+        None,
+        [
+            on("GET /projects/team%2Fapp", 200, json!({"default_branch": "main"})),
+            on(
+                "POST /merge_requests",
+                403,
+                json!({"error": "insufficient_scope", "error_description": "Too low.", "scope": "api"}),
+            ),
+        ],
+    );
+    let error = server.forge("gitlab").check_access().unwrap_err();
+    assert!(matches!(&error, ForgeError::MissingScope { needed, .. } if needed == "api (Too low.)"), "{error}");
+}
+
+#[test]
+fn an_issue_is_read_commented_on_in_place_and_labelled() {
+    let notes = json!([note(4, 2, "proofrun: stopped", None), note(5, 1, "proofrun: stopped", None)]);
+    let server = Server::start(
+        None,
+        [
+            on("GET /issues/3", 200, json!({"title": "Add it", "description": null, "web_url": "u"})),
+            me(),
+            on("GET /issues/3/notes?per_page=100", 200, notes),
+            on("PUT /issues/3/notes/5", 200, json!({})),
+            on("PUT /issues/3", 200, json!({})),
+        ],
+    );
+    let forge = server.forge("gitlab");
+    assert_eq!(forge.ticket("3").unwrap().title, "Add it");
+    notify(&*forge, "3", &notice()).unwrap();
+    forge.move_to("3", "review", &["doing", "stuck"]).unwrap();
+    assert_eq!(
+        [server.body(3), server.body(4)],
+        [json!({"body": NOTICE}), json!({"add_labels": "review", "remove_labels": "doing,stuck"})]
+    );
+}
+
+#[test]
+fn the_gate_status_is_set_once() {
+    let look = |statuses| on("GET /repository/commits/abc/statuses?name=proofrun%2Fgate", 200, statuses);
+    let set = json!({"id": 1, "name": "proofrun/gate", "status": "success"});
+    let server = Server::start(None, [look(json!([])), on("POST /statuses/abc", 201, set.clone()), look(json!([set]))]);
+    for _ in 0..2 {
+        server.forge("gitlab").set_gate_status(&pull(), "abc", "Passed").unwrap();
+    }
+    assert_eq!(server.body(1)["ref"], "proofrun/issue-3");
+}
+
+#[test]
+fn the_jobs_of_a_merged_results_pipeline_count_and_an_allowed_failure_does_not() {
+    let job = |id, allowed| json!({"id": id, "name": "test", "status": "failed", "allow_failure": allowed});
+    let server = Server::start(
+        None,
+        [
+            on(
+                "GET /merge_requests/7",
+                200,
+                json!({"sha": "abc", "head_pipeline": {"id": 8, "ref": "refs/merge-requests/7/merge"}}),
+            ),
+            on("GET /repository/commits/abc/statuses?per_page=100", 200, json!([job(1, true)])),
+            on("GET /pipelines/8/jobs?per_page=100", 200, json!([job(2, false)])),
+            on("GET /jobs/2/trace", 200, "it broke".into()),
+        ],
+    );
+    let forge = server.forge("gitlab");
+    let checks = forge.checks(&pull(), "abc").unwrap();
+    assert_eq!(checks.iter().map(|check| check.state).collect::<Vec<_>>(), [CheckState::Neutral, CheckState::Failed]);
+    assert_eq!(forge.job_log(checks[1].job.unwrap()).unwrap(), "it broke");
+}
+
+#[test]
+fn unresolved_threads_of_developers_are_feedback_and_are_answered_in_place() {
+    let discussions = json!([
+        {"id": "d1", "notes": [note(1, 2, "rename it", Some(false)), note(2, 3, "a reporter's", Some(false)), note(3, 4, "a stranger's", Some(false))]},
+        {"id": "d2", "notes": [note(4, 2, "resolved", Some(true))]},
+        {"id": "d3", "notes": [note(5, 2, "thanks", None)]},
+    ]);
+    let server = Server::start(
+        None,
+        [
+            me(),
+            on("GET /merge_requests/7/discussions?per_page=100", 200, discussions),
+            on("GET /members/all/2", 200, json!({"access_level": 30})),
+            on("GET /members/all/3", 200, json!({"access_level": 20})),
+            on("GET /members/all/4", 404, json!({"message": "404 Not found"})),
+            on("POST /merge_requests/7/discussions/d1/notes", 201, json!({})),
+        ],
+    );
+    let forge = server.forge("gitlab");
+    let threads = feedback(&*forge, &pull()).unwrap().threads;
+    let remarks: Vec<_> = threads.iter().flat_map(|thread| &thread.remarks).collect();
+    assert_eq!(
+        remarks.iter().map(|remark| (remark.body.as_str(), remark.line)).collect::<Vec<_>>(),
+        [("rename it", Some(9))]
+    );
+    forge.reply(&pull(), remarks[0].thread.as_deref(), "Done").unwrap();
+}

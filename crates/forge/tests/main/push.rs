@@ -1,0 +1,111 @@
+//! Pushing, to a bare repository behind a stand-in for `ssh`, and to scripted HTTP servers.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use proofrun_forge::{ForgeError, Remote};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::server::{Server, TOKEN, on, services};
+
+struct Clone(TempDir);
+
+fn git(root: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.current_dir(root).env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
+    // Git passes the host and then the command, which this runs here.
+    git.env("GIT_SSH_COMMAND", "sh -c 'eval \"$2\"' ssh").env("GIT_SSH_VARIANT", "simple");
+    git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]);
+    git
+}
+
+impl Clone {
+    fn new() -> Self {
+        let clone = Self(tempfile::tempdir().unwrap());
+        clone.git(&["init", "-b", "main"]);
+        clone.git(&["init", "--bare", "team/app.git"]);
+        clone
+    }
+
+    fn git(&self, arguments: &[&str]) -> String {
+        let output = git(self.0.path()).args(arguments).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap().trim().into()
+    }
+
+    fn commit(&self, content: &str, message: &str) -> String {
+        fs::write(self.0.path().join("file"), content).unwrap();
+        self.git(&["add", "file"]);
+        self.git(&["commit", "--allow-empty", "-m", message]);
+        self.git(&["rev-parse", "HEAD"])
+    }
+
+    fn remote(&self, site: &str, url: &str) -> Remote {
+        self.git(&["remote", "add", "origin", url]);
+        let services = services(&format!("[forge]\nkind = 'gitea'\nurl = '{site}'"), &[("GITEA_TOKEN", TOKEN)]);
+        let root = self.0.path().to_owned();
+        services.remote(&services.project(url).unwrap(), "origin", url, move || git(&root)).unwrap()
+    }
+
+    fn over_ssh(&self) -> Remote {
+        self.remote("http://127.0.0.1", "git@127.0.0.1:team/app.git")
+    }
+}
+
+#[test]
+fn a_push_may_be_repeated_but_replaces_only_the_tip_that_it_was_told_of() {
+    let clone = Clone::new();
+    let (remote, ours) = (clone.over_ssh(), clone.commit("1", "Ours"));
+    remote.check_access(&ours, "work").unwrap();
+    assert_eq!(remote.fetch("work").unwrap(), None);
+    for _ in 0..2 {
+        remote.push(&ours, "work", None, &[]).unwrap();
+    }
+    let theirs = clone.commit("2", "Theirs");
+    clone.git(&["push", "team/app.git", "HEAD:work"]);
+    clone.git(&["checkout", "--orphan", "again"]);
+    let rerun = clone.commit("3", "Rerun");
+    for replacing in [None, Some(ours.as_str())] {
+        assert!(matches!(remote.push(&rerun, "work", replacing, &[]), Err(ForgeError::Overtaken { .. })));
+    }
+    assert_eq!(remote.fetch("work").unwrap(), Some(theirs.clone()));
+    remote.push(&rerun, "work", Some(&theirs), &[]).unwrap();
+    assert_eq!(clone.git(&["-C", "team/app.git", "rev-parse", "work"]), rerun);
+}
+
+#[test]
+fn a_secret_in_any_commit_or_message_stops_the_push_but_removing_one_does_not() {
+    let clone = Clone::new();
+    let (remote, base) = (clone.over_ssh(), clone.commit("clean", "Base"));
+    let leaked = clone.commit(&format!("\0key = {TOKEN}"), "Add");
+    let removed = clone.commit("clean", "Remove");
+    let in_message = clone.commit("clean", &format!("Tell\n\n- {TOKEN}"));
+    for (commit, published) in [(&removed, &base), (&in_message, &removed)] {
+        let error = remote.push(commit, "work", None, &[published]).unwrap_err();
+        assert!(matches!(&error, ForgeError::Leak { origin } if origin == "GITEA_TOKEN"), "{error}");
+    }
+    assert_eq!(remote.fetch("work").unwrap(), None);
+    remote.push(&removed, "work", None, &[&leaked]).unwrap();
+}
+
+#[test]
+fn over_http_the_token_replaces_a_checkouts_own_header_and_follows_no_redirect() {
+    let elsewhere = Server::start(None, []);
+    let refs = |status| on("GET /info/refs?service=git-receive-pack", status, Value::Null);
+    let moved =
+        refs(302).header("location", &format!("{}/team/app.git/info/refs?service=git-receive-pack", elsewhere.url));
+    let server = Server::start(None, [moved, refs(401), refs(403), refs(503), refs(503), refs(503)]);
+    let clone = Clone::new();
+    clone.git(&["config", &format!("http.{}/.extraheader", server.url), "Authorization: left by a checkout"]);
+    let (remote, commit) =
+        (clone.remote(&server.url, &format!("{}/team/app.git", server.url)), clone.commit("1", "One"));
+    let error = || remote.check_access(&commit, "work").unwrap_err();
+    assert!(matches!(error(), ForgeError::Git { .. }));
+    assert!(matches!(error(), ForgeError::WrongToken { .. }));
+    assert!(matches!(error(), ForgeError::MissingScope { .. }));
+    assert!(error().is_transient());
+    assert!(server.seen().iter().all(|seen| seen.authorization.as_ref().unwrap().starts_with("Basic ")));
+    assert!(elsewhere.seen().is_empty());
+}
