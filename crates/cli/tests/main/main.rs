@@ -2,5 +2,6 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed set-up should fail the test")]
 
+mod forge;
 mod stage;
 mod usage;

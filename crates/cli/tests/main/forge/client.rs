@@ -1,0 +1,87 @@
+//! The Gitea client's less travelled paths, which need no run to reach.
+
+use proofrun_forge::{
+    Forge, Notice, Patience, Proposal, PullState, Report, Secrets, Services, Standing, answer, feedback, notify,
+    propose, standing,
+};
+use serde_json::json;
+
+use super::gitea::{GITEA, Hosted, eventually};
+
+fn forge(hosted: &Hosted, token: &str) -> Box<dyn Forge> {
+    let config = serde_json::from_value(json!({"forge": {"kind": "gitea", "url": GITEA.url}})).unwrap();
+    let services = Services::new(&config, [("GITEA_TOKEN".into(), token.into())].into(), Patience::default()).unwrap();
+    services.forge(&services.project(&format!("{}/{}", GITEA.url, hosted.path)).unwrap()).unwrap()
+}
+
+fn pushed(hosted: &Hosted, branch: &str) -> Proposal {
+    hosted.stage.commit(&[("a.txt", &format!("one\ntwo\n{branch}\n"))]);
+    hosted.git_as_owner(&["push", "origin", &format!("HEAD:refs/heads/{branch}")]);
+    Proposal { branch: branch.into(), base: "main".into(), title: "Add it".into(), body: "Body".into(), draft: true }
+}
+
+#[test]
+fn a_pull_request_is_found_on_any_page_made_ready_and_reopened() {
+    let hosted = Hosted::new(&[("a.txt", "one\n")]);
+    let forge = forge(&hosted, &GITEA.bot);
+    let first = pushed(&hosted, "proofrun/first");
+    let pull = propose(&*forge, &first).unwrap();
+    assert_eq!(hosted.get("/pulls/1")["draft"], true);
+    for branch in ["second", "third"] {
+        propose(&*forge, &pushed(&hosted, branch)).unwrap();
+    }
+    assert_eq!(propose(&*forge, &Proposal { draft: false, ..first.clone() }).unwrap().number, 1);
+    assert_eq!(hosted.get("/pulls/1")["draft"], false);
+
+    hosted.call("PATCH", "/pulls/1", json!({"state": "closed"}));
+    assert!(matches!(standing(&*forge, &first.branch, "main", &pull.head).unwrap(), Standing::Decided(_)));
+    assert_eq!(standing(&*forge, &first.branch, "main", "new work").unwrap(), Standing::Clear);
+    assert_eq!(forge.pull(1).unwrap().state, PullState::Open);
+}
+
+#[test]
+fn comments_of_writers_are_answered_once_even_when_their_line_is_gone() {
+    let hosted = Hosted::new(&[("a.txt", "one\n")]);
+    let forge = forge(&hosted, &GITEA.bot);
+    let pull = propose(&*forge, &pushed(&hosted, "work")).unwrap();
+    hosted.review(&GITEA.reader, 1, "", &[("a.txt", 2, "a reader's idea")]);
+    hosted.review(&GITEA.owner, 1, "", &[("a.txt", 3, "drop this line")]);
+    hosted.review(&GITEA.owner, 1, "and add a title", &[]);
+    let found = feedback(&*forge, &pull).unwrap();
+    let asked: Vec<_> =
+        found.threads.iter().map(|thread| (thread.remarks[0].body.as_str(), thread.remarks[0].line)).collect();
+    assert_eq!(asked, [("drop this line", Some(3)), ("and add a title", None)]);
+    assert_eq!(Vec::from_iter(&found.ignored), ["reader"]);
+
+    let tip = hosted.push_as_owner("work", &[("a.txt", "title\n")]);
+    eventually("the push is seen", || forge.pull(1).unwrap().head == tip);
+    let answers: Vec<_> = found.threads.iter().map(|thread| (thread, "Done as asked.")).collect();
+    for _ in 0..2 {
+        answer(&*forge, &pull, "Changed.", &answers, &Secrets::default()).unwrap();
+    }
+    let replies: Vec<_> =
+        forge.remarks(&pull).unwrap().into_iter().filter(|remark| remark.own && !remark.body.is_empty()).collect();
+    assert_eq!(replies.iter().map(|reply| reply.line).collect::<Vec<_>>(), [Some(3), None]);
+    assert_eq!(feedback(&*forge, &pull).unwrap().threads, []);
+}
+
+#[test]
+fn an_agents_words_refer_to_no_issue_where_the_same_words_raw_would() {
+    let hosted = Hosted::new(&[("a.txt", "one\n")]);
+    let forge = forge(&hosted, &GITEA.bot);
+    for title in ["Ours", "Somebody else's"] {
+        hosted.call("POST", "/issues", json!({"title": title}));
+    }
+    let words = format!("Fixes #2 and closes {0}#2 and fixes {1}/{0}/issues/2", hosted.path, GITEA.url);
+    let references = |issue| hosted.each(&format!("/issues/{issue}/timeline"), "ref_action");
+    let report =
+        Report { title: words.clone(), summary: words.clone(), closes: Some("#1".into()), ..Report::default() };
+    let secrets = Secrets::default();
+    let proposal = Proposal { title: report.title(&secrets), body: report.body(&secrets), ..pushed(&hosted, "work") };
+    propose(&*forge, &proposal).unwrap();
+    notify(&*forge, "1", &Notice::new("stopped.", None, &words, &secrets)).unwrap();
+    assert!(references(1).contains(&json!("closes")));
+    assert!(hosted.get("/issues/2/timeline").as_array().is_none_or(Vec::is_empty));
+    propose(&*forge, &Proposal { body: words, ..proposal }).unwrap();
+    assert_eq!(references(2), ["closes"]);
+}

@@ -1,0 +1,4 @@
+//! Tickets, pull requests and follow-ups, against a real Gitea on loopback.
+
+mod client;
+mod gitea;
