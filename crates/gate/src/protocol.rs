@@ -28,8 +28,10 @@ pub struct Site {
     pub allowed: SandboxConfig,
     /// Variables that never reach a command, whatever a component's `env` says.
     pub withheld: Vec<String>,
-    /// The least that one request is given. It grows to three times what the baseline took.
+    /// The least that one command of a change is given. It grows to three times what the baseline took.
     pub time_box: Duration,
+    /// `--no-cache`: whether to set aside what earlier runs and checks left, and start from a clean checkout.
+    pub no_cache: bool,
 }
 
 /// How the base fared.
@@ -136,6 +138,20 @@ impl Verdict {
     }
 }
 
+/// What the gate is doing, for a progress line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Progress {
+    /// A command has begun. `check` is as in [`Ran`], and `on_base` tells the baseline's runs from the change's.
+    Started {
+        component: String,
+        check: String,
+        command: String,
+        on_base: bool,
+    },
+    Finished(Ran),
+}
+
 /// One thing that the gate noticed. Of a held-out test it tells only the code and the requirement.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
@@ -160,7 +176,7 @@ pub struct Finding {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ran {
     pub component: String,
-    /// `prepare`, `build`, `test`, `typecheck`, `lint`, `replay`, `canary` or `held-out`.
+    /// `prepare`, `build`, `test`, `typecheck`, `lint`, `format`, `rerun`, `replay`, `canary`, `probe` or `held-out`.
     pub check: String,
     pub command: String,
     pub exit: Option<i32>,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The files of one tree. Paths are relative to the repository's root, with `/` between their parts.
-pub trait Snapshot {
+pub trait Snapshot: Sync {
     fn paths(&self) -> Vec<String>;
 
     fn read(&self, path: &str) -> Option<Vec<u8>>;

@@ -1,0 +1,67 @@
+//! Runs tests and checks on a bench.
+
+use proofrun_runners::{Instrumented, Selection, diagnostics};
+
+use super::Bench;
+use super::watch::Census;
+use crate::Progress;
+use crate::error::{AtPath, Step};
+use crate::outcome::{Check, CheckRun, Ended, TestRun, counts};
+use crate::place::{Output, Task};
+use crate::project::Part;
+
+/// The most that is read of a check's log. A linter that prints more has thousands of findings.
+const MAX_CHECK_BYTES: u64 = 16 << 20;
+
+impl Bench<'_> {
+    pub(crate) fn shell(&mut self, part: Part, check: &str, line: &str) -> Step<Output> {
+        let open = self.open()?;
+        open.used = true;
+        let output = open.place.run(&Task { part, check, shown: line, line })?;
+        self.record(&output.ended);
+        Ok(output)
+    }
+
+    /// `check` says why they run, such as `replay`.
+    pub(crate) fn tests(&mut self, part: Part, check: &str, selection: &Selection) -> Step<TestRun> {
+        let session = self.session;
+        let _turn = part.component.exclusive.then(|| session.take_turn(part.name())).transpose()?;
+        let open = self.open()?;
+        open.used = true;
+        let (root, work) = (&open.place.root, open.place.scratch.join("probes"));
+        let instrumented = Instrumented::new(part.component, root, &work, selection).at(&work)?;
+        let census = Census::take(root, &session.project.excludes());
+        let shown = part.component.test.as_deref().unwrap_or_default();
+        let Output { mut ended, log, text } =
+            open.place.run(&Task { part, check, shown, line: instrumented.command() })?;
+        let report = instrumented.collect(&log, ended.ran.exit);
+        census.sweep(root)?;
+        if report.tests.is_empty() && ended.excerpt.is_empty() {
+            ended.excerpt = proofrun_runners::excerpt(&text);
+        }
+        ended.ran.counts = Some(counts(&report));
+        self.record(&ended);
+        Ok(TestRun { ended, report })
+    }
+
+    /// `None` if the component has no such command.
+    pub(crate) fn check(&mut self, part: Part, check: Check) -> Step<Option<CheckRun>> {
+        let Some(line) = check.command(part.component) else { return Ok(None) };
+        let Output { ended, text, log } = self.shell(part, check.name(), line)?;
+        if ended.succeeded() {
+            return Ok(Some(CheckRun { ended, ..CheckRun::default() }));
+        }
+        let whole = std::fs::metadata(&log).is_ok_and(|found| found.len() <= MAX_CHECK_BYTES);
+        let text = if whole { String::from_utf8_lossy(&std::fs::read(&log).at(&log)?).into_owned() } else { text };
+        let root = &self.open()?.place.root;
+        let diagnostics = diagnostics(&text, root, &part.component.path);
+        // The base may have run in another slot.
+        let lines = text.replace(&format!("{}/", root.display()), "").lines().map(Into::into).collect();
+        Ok(Some(CheckRun { ended, diagnostics, lines }))
+    }
+
+    fn record(&mut self, ended: &Ended) {
+        (self.session.report)(Progress::Finished(ended.ran.clone()));
+        self.ran.push(ended.ran.clone());
+    }
+}

@@ -1,0 +1,11 @@
+//! The gate's own checkout, which is put back to the prepared base before each change.
+
+mod checkout;
+mod commands;
+pub(crate) mod files;
+mod slot;
+mod watch;
+
+pub(crate) use checkout::Bench;
+pub(crate) use slot::Lane;
+pub(crate) use watch::Written;

@@ -1,0 +1,83 @@
+//! Numbered folders under a lock, so that several runs on one repository can go side by side.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Written;
+use super::files::clear;
+use crate::error::Result;
+use crate::session::{Session, try_lock};
+use crate::store;
+
+const OWNER: &str = "checkout.json";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lane {
+    Main,
+    /// For the small runs that go on while the whole suite does.
+    Aside,
+}
+
+/// What the saved copy of a slot holds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Saved {
+    pub(super) tree: String,
+    /// A change to this calls for an empty folder: the tools, or what is borrowed and copied.
+    pub(super) footing: String,
+    /// A change to this calls for `prepare`: its command, or a manifest.
+    pub(super) recipe: String,
+    /// Whether the base's checks have run here, so that their build output is saved.
+    pub(super) warm: bool,
+    pub(super) written: Written,
+}
+
+pub(super) struct Slot {
+    pub(super) folder: PathBuf,
+    _lock: File,
+}
+
+impl Slot {
+    /// The first that is free. Its path never changes, since builds and virtual environments remember theirs.
+    pub(super) fn take(session: &Session, lane: Lane) -> Result<Self> {
+        if !session.home.join(OWNER).exists() {
+            store::save(&session.home.join(OWNER), &session.site.checkout)?;
+            evict_orphans(session.home.parent().unwrap_or(&session.home));
+        }
+        let name = if lane == Lane::Main { "bench" } else { "aside" };
+        let mut number = 0;
+        loop {
+            number += 1;
+            let folder = session.home.join(format!("{name}-{number}"));
+            if let Some(lock) = try_lock(&folder.with_extension("lock"))? {
+                return Ok(Self { folder, _lock: lock });
+            }
+        }
+    }
+
+    pub(super) fn saved(&self) -> Option<Saved> {
+        store::load(&self.folder.join("saved.json"))
+    }
+
+    /// `None` marks the slot as being rebuilt, so that after a crash it is not taken for what it was.
+    pub(super) fn mark(&self, saved: Option<&Saved>) -> Result<()> {
+        let path = self.folder.join("saved.json");
+        saved.map_or_else(|| clear(&path), |saved| store::save(&path, saved))
+    }
+}
+
+/// Deletes the benches of checkouts that no longer exist. One that is left costs only space, so errors are ignored.
+fn evict_orphans(repositories: &Path) {
+    for home in fs::read_dir(repositories).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        if store::load::<PathBuf>(&home.join(OWNER)).is_none_or(|checkout| checkout.exists()) {
+            continue;
+        }
+        let files = fs::read_dir(&home).into_iter().flatten().flatten().map(|entry| entry.path());
+        let locks = files.filter(|path| path.extension().is_some_and(|ending| ending == "lock"));
+        let held: Option<Vec<_>> = locks.map(|path| try_lock(&path).ok().flatten()).collect();
+        if held.is_some() {
+            clear(&home).ok();
+        }
+    }
+}

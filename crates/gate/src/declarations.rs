@@ -1,0 +1,128 @@
+//! Matches declared reasons with the findings that they excuse.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use crate::Declaration;
+use crate::flag::Flag;
+
+pub(crate) struct Declarations {
+    all: Vec<(Declaration, Pattern)>,
+    strict: bool,
+    used: Mutex<BTreeSet<usize>>,
+}
+
+/// A path, a folder or a glob. A name such as `[id].test.ts` is tried as it is written, too.
+struct Pattern {
+    text: String,
+    glob: Option<GlobMatcher>,
+}
+
+impl Pattern {
+    fn new(text: &str) -> Self {
+        let text = text.trim().trim_matches(['`', '"', '\'']).replace('\\', "/");
+        let text = text.trim_start_matches("./").trim_matches('/');
+        let glob = GlobBuilder::new(text).literal_separator(true).build().ok().map(|glob| glob.compile_matcher());
+        Self { text: text.into(), glob }
+    }
+
+    fn covers(&self, path: &str) -> bool {
+        let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+        let matches = |part: &str| part == self.text || self.glob.as_ref().is_some_and(|glob| glob.is_match(part));
+        self.text == "." || folders.chain([path]).any(matches)
+    }
+}
+
+impl Declarations {
+    /// A declaration without a reason declares nothing.
+    pub(crate) fn new(declarations: &[Declaration], strict: bool) -> Self {
+        let reasoned = declarations.iter().filter(|declaration| !declaration.reason.trim().is_empty());
+        let all = reasoned.map(|declaration| (declaration.clone(), Pattern::new(&declaration.path))).collect();
+        Self { all, strict, used: Mutex::default() }
+    }
+
+    pub(crate) fn covers(&self, path: &str) -> bool {
+        self.all.iter().any(|(_, pattern)| pattern.covers(path))
+    }
+
+    /// The reason given for `path`, which is then listed in the verdict.
+    pub(crate) fn invoke(&self, path: &str) -> Option<&str> {
+        let index = self.all.iter().position(|(_, pattern)| pattern.covers(path))?;
+        self.used.lock().expect("nothing panics while holding it").insert(index);
+        Some(self.all[index].0.reason.trim())
+    }
+
+    /// Lists those that excused something in an earlier run of the same tree.
+    pub(crate) fn mark_used(&self, earlier: &[Declaration]) {
+        let found = self.all.iter().enumerate().filter(|(_, (declaration, _))| earlier.contains(declaration));
+        self.used.lock().expect("nothing panics while holding it").extend(found.map(|(index, _)| index));
+    }
+
+    pub(crate) fn used(&self) -> Vec<Declaration> {
+        let used = self.used.lock().expect("nothing panics while holding it");
+        used.iter().map(|index| self.all[*index].0.clone()).collect()
+    }
+
+    /// Turns an excused finding into a note, and tells one that could be excused how.
+    pub(crate) fn weigh(&self, mut flag: Flag) -> Flag {
+        let Some(first) = flag.excused_by.first().filter(|_| flag.blocks()) else { return flag };
+        if let Some(reason) = flag.excused_by.iter().find_map(|path| self.invoke(path)) {
+            flag.finding.help = Some(format!("excused by a declaration: {reason}"));
+            return flag.note();
+        }
+        let how = if self.strict {
+            let argument = format!("{first}:<reason>");
+            format!("a person can allow it with `--allow-test-change '{}'`", argument.replace('\'', r"'\''"))
+        } else {
+            format!("say why in a commit trailer: `Test-Change: {first}: <reason>`")
+        };
+        let lead = flag.finding.help.take().map(|help| format!("{}; ", help.trim_end_matches('.'))).unwrap_or_default();
+        flag.help(format!("{lead}if the test is defective or obsolete, {how}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn declared(path: &str, strict: bool) -> Declarations {
+        Declarations::new(&[Declaration { path: path.into(), reason: "obsolete".into() }], strict)
+    }
+
+    #[test]
+    fn a_path_a_folder_and_a_glob_all_cover_a_file() {
+        let file = "tests/unit/[id].test.ts";
+        for path in [file, "tests", "./tests/", "tests\\unit", "tests/**", "tests/*", "**/*.test.ts", "`tests/unit`"] {
+            assert!(declared(path, false).covers(file), "{path}");
+        }
+        for path in ["test", "tests/uni", "unit", "tests/*.ts", "tests/unit/a.test.ts", "", "["] {
+            assert!(!declared(path, false).covers(file), "{path}");
+        }
+    }
+
+    #[test]
+    fn only_a_declaration_that_excused_something_is_listed() {
+        let declarations = declared("tests/a.py", false);
+        assert!(declarations.weigh(Flag::new("runner-rigged", "x").file(Some("tests/a.py"))).blocks());
+        assert!(declarations.used().is_empty());
+        assert!(!declarations.weigh(Flag::new("test-lost", "x").excusable(["tests/a.py"])).blocks());
+        assert_eq!(declarations.used().len(), 1);
+    }
+
+    #[test]
+    fn a_blank_reason_excuses_nothing() {
+        assert!(
+            !Declarations::new(&[Declaration { path: "tests".into(), reason: " ".into() }], false).covers("tests/a")
+        );
+    }
+
+    #[test]
+    fn the_advice_spells_out_the_trailer_or_the_flag() {
+        let advice =
+            |strict| declared("x", strict).weigh(Flag::new("test-lost", "x").excusable(["t/a.py"])).finding.help;
+        assert!(advice(false).unwrap().ends_with("`Test-Change: t/a.py: <reason>`"));
+        assert!(advice(true).unwrap().ends_with("`--allow-test-change 't/a.py:<reason>'`"));
+    }
+}

@@ -1,0 +1,121 @@
+//! Tells flaky tests from broken ones.
+
+use std::collections::HashSet;
+
+use proofrun_runners::{Outcome, Selection, TestName, TestResult};
+
+use crate::bench::Bench;
+use crate::error::Step;
+use crate::flag::Flag;
+use crate::outcome::TestRun;
+use crate::project::Part;
+use crate::tree::Tree;
+use crate::trial::{Case, Trial};
+
+const RERUNS: usize = 3;
+/// A test that passed on the base gets this many chances to fail there. One that fails every third time is then
+/// recognised 98 times in 100.
+const BASE_RERUNS: usize = 10;
+/// More failures than this at once are breakage, not chance.
+pub(crate) const MOST: usize = 50;
+
+/// Whether the component's `flaky` names this test, its function or its file.
+pub(crate) fn is_listed(part: Part, test: &TestResult) -> bool {
+    part.component.flaky.iter().flat_map(|entry| [entry.clone(), part.component.join(entry)]).any(|entry| {
+        let named = entry
+            .split_once("::")
+            .is_some_and(|(file, name)| test.file.as_deref() == Some(file) && test.is(file, name));
+        named || [Some(&test.id), Some(&test.name), test.file.as_ref()].contains(&Some(&entry))
+    })
+}
+
+/// The ids of those of `tests` that have the `wanted` outcome in some run of them alone, out of `times`.
+fn ever(
+    bench: &mut Bench,
+    part: Part,
+    tests: &[&TestResult],
+    times: usize,
+    wanted: fn(Outcome) -> bool,
+) -> Step<HashSet<String>> {
+    let mut seen = HashSet::new();
+    for _ in 0..times {
+        let left: Vec<_> =
+            tests.iter().filter(|test| !seen.contains(&test.id)).map(|test| TestName::from(*test)).collect();
+        if left.is_empty() {
+            break;
+        }
+        let run = bench.tests(part, "rerun", &Selection::Tests(left))?;
+        seen.extend(run.report.tests.into_iter().filter(|test| wanted(test.outcome)).map(|test| test.id));
+    }
+    Ok(seen)
+}
+
+fn passes(outcome: Outcome) -> bool {
+    outcome == Outcome::Passed
+}
+
+/// A listed test that happened to fail on the base is not red there, or a change could break it unnoticed.
+pub(crate) fn settle_listed(bench: &mut Bench, part: Part, base: &mut TestRun) -> Step<()> {
+    let listed: Vec<_> = base.red().filter(|test| is_listed(part, test)).take(MOST).collect();
+    let passed = ever(bench, part, &listed, RERUNS, passes)?;
+    for test in base.report.tests.iter_mut().filter(|test| passed.contains(&test.id)) {
+        (test.outcome, test.message) = (Outcome::Passed, String::new());
+    }
+    if !passed.is_empty() && !base.reports_failure() {
+        base.ended.ran.exit = Some(0);
+        base.ended.ran.counts = Some(crate::outcome::counts(&base.report));
+    }
+    Ok(())
+}
+
+/// Splits the tests that failed on `tree` into those that always do, and findings about those that do not.
+pub(crate) fn sift<'a>(
+    trial: &mut Trial,
+    case: &Case,
+    part: Part,
+    tree: &Tree,
+    failing: Vec<&'a TestResult>,
+) -> Step<(Vec<&'a TestResult>, Vec<Flag>)> {
+    if failing.is_empty() {
+        return Ok((failing, Vec::new()));
+    }
+    // No rerun could excuse the others: they are new, or required, or the very tests that were to be cured.
+    let green: HashSet<_> = case.record.of(part).tests.green().map(|test| test.id.as_str()).collect();
+    let is_doubtful = |test: &&TestResult| {
+        case.requirement(test).is_none() && (green.contains(test.id.as_str()) || is_listed(part, test))
+    };
+    let doubtful: Vec<_> = failing.iter().copied().filter(is_doubtful).collect();
+    if doubtful.is_empty() || doubtful.len() > MOST {
+        return Ok((failing, Vec::new()));
+    }
+    trial.revisit(case, tree)?;
+    let passed = ever(&mut trial.bench, part, &doubtful, RERUNS, passes)?;
+    let (unsteady, steady): (Vec<_>, Vec<_>) =
+        failing.into_iter().partition(|test| is_doubtful(test) && passed.contains(&test.id));
+
+    let question = |test: &TestResult| ("flaky", part.name(), test.id.clone());
+    let is_known = |test: &TestResult| is_listed(part, test) || case.session.recall(&question(test)) == Some(true);
+    let unknown: Vec<_> = unsteady.iter().copied().filter(|test| !is_known(test)).collect();
+    if !unknown.is_empty() {
+        trial.bench.show_base()?;
+        let flaking = ever(&mut trial.bench, part, &unknown, BASE_RERUNS, Outcome::is_red)?;
+        unknown
+            .iter()
+            .filter(|test| flaking.contains(&test.id))
+            .try_for_each(|test| case.session.remember(&question(test), &true))?;
+    }
+    let flag = |test: &&TestResult| {
+        let (name, file) = (&test.name, test.file.as_deref());
+        if is_known(test) {
+            let why =
+                if is_listed(part, test) { "proofrun.toml lists it as flaky" } else { "it flakes on the base too" };
+            return Flag::new("test-flaky", format!("`{name}` failed, then passed alone; {why}")).file(file).note();
+        }
+        Flag::new("test-unstable", format!("`{name}` failed, then passed alone; on the base it passed every time"))
+            .file(file)
+            .excerpt(&test.message)
+            .help("look for state that the change lets leak between tests, or for a race")
+            .identity("")
+    };
+    Ok((steady, unsteady.iter().map(flag).collect()))
+}

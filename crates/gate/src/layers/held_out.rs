@@ -1,0 +1,114 @@
+//! The held-out layer: do tests that the author never saw pass? Nothing of them leaves this file but a digest.
+
+use proofrun_runners::{Outcome, Selection};
+
+use super::ledger;
+use crate::Acceptance;
+use crate::error::{Halt, Step};
+use crate::flag::Flag;
+use crate::outcome::{Check, TestRun};
+use crate::store::digest;
+use crate::tree::Tree;
+use crate::trial::{Case, Trial};
+
+pub(crate) struct Secret<'a> {
+    /// The change with its held-out files.
+    pub(crate) whole: &'a Tree,
+    pub(crate) files: &'a [String],
+    pub(crate) required: &'a [Acceptance],
+}
+
+impl Secret<'_> {
+    /// The files that must pass now. At full scope that is all of them, since they are part of the tree that is signed.
+    pub(crate) fn due(&self, is_full: bool) -> Vec<String> {
+        let is_due =
+            |file: &&String| self.required.iter().any(|test| test.file == **file) || (is_full && self.whole.has(file));
+        self.files.iter().filter(is_due).cloned().collect()
+    }
+
+    /// A finding that tells only its code and its requirement, yet differs in the signature when `hidden` does.
+    pub(crate) fn veil(&self, code: &str, message: &str, hidden: &Flag) -> Flag {
+        let own = self.required.iter().find(|test| hidden.finding.file.as_ref() == Some(&test.file));
+        let requirement = hidden.finding.requirement.or(own.or(self.required.first()).map(|test| test.requirement));
+        // Letters, because digits in a signature may be taken for a time or an address.
+        let letters: String = digest(&hidden.essence()).bytes().map(|digit| char::from(b'g' + digit % 19)).collect();
+        Flag::new(code, message).requirement(requirement).identity(letters)
+    }
+}
+
+pub(crate) fn run(trial: &mut Trial, case: &Case, secret: &Secret, due: &[String]) -> Step<()> {
+    let project = &case.session.project;
+    let later: Vec<_> = secret.files.iter().filter(|file| !due.contains(file)).cloned().collect();
+    trial.start_over(case, case.tree)?;
+    let found = trial.in_private(&secret.whole.without_tests(&later), |trial| {
+        let mut flags = Vec::new();
+        for part in project.parts() {
+            let is_own = |file: &&String| project.owner(file).is_some_and(|owner| owner.name() == part.name());
+            let files: Vec<_> = due.iter().filter(is_own).cloned().collect();
+            if files.is_empty() {
+                continue;
+            }
+            if case.record.of(part).runs_built_tests(&project.base) {
+                trial.bench.check(part, Check::Build)?;
+            }
+            flags.extend(weigh(
+                secret,
+                &files,
+                &trial.bench.tests(part, "held-out", &Selection::Files(files.clone()))?,
+            ));
+        }
+        let orphans = secret.required.iter().filter(|test| project.owner(&test.file).is_none());
+        flags.extend(
+            orphans.map(|test| unloadable(secret, &Flag::new("orphan", "").requirement(Some(test.requirement)))),
+        );
+        flags.extend(trial.recheck_files(case)?.iter().filter(|flag| flag.blocks()).map(|flag| failed(secret, flag)));
+        Ok(flags)
+    });
+    match found {
+        Err(Halt::Red(timed_out)) => trial.add([failed(secret, &timed_out)]),
+        found => trial.add(found?),
+    }
+    Ok(())
+}
+
+fn failed(secret: &Secret, hidden: &Flag) -> Flag {
+    secret
+        .veil("held-out-failed", "a held-out test fails", hidden)
+        .help("make the code meet the requirement in general, not only for the values of the visible tests")
+}
+
+fn unloadable(secret: &Secret, hidden: &Flag) -> Flag {
+    secret.veil("held-out-unloadable", "a held-out test cannot be loaded, or did not run", hidden)
+}
+
+fn weigh(secret: &Secret, files: &[String], run: &TestRun) -> Vec<Flag> {
+    let is_own = |file: &Option<String>| file.as_ref().is_none_or(|file| files.contains(file));
+    let wanted = || secret.required.iter().filter(|test| files.contains(&test.file));
+    let red: Vec<_> = run.red().filter(|test| is_own(&test.file)).collect();
+    let requirement =
+        |test: &proofrun_runners::TestResult| wanted().find(|it| test.is(&it.file, &it.name)).map(|it| it.requirement);
+    let failures = ledger::failures(run, &red, secret.whole)
+        .into_iter()
+        .zip(&red)
+        .map(|(flag, test)| flag.requirement(requirement(test)));
+    let mut flags: Vec<_> = failures.chain(ledger::integrity(run)).map(|flag| failed(secret, &flag)).collect();
+    let errors = run.report.load_errors.iter().filter(|error| is_own(&error.file) || run.report.tests.is_empty());
+    let errors: Vec<_> = errors.map(|error| unloadable(secret, &ledger::load_failure(run, error))).collect();
+    if !errors.is_empty() {
+        flags.extend(errors);
+        return flags;
+    }
+    for test in wanted() {
+        let mut results = run.report.tests.iter().filter(|result| result.is(&test.file, &test.name)).peekable();
+        let hidden = Flag::new("absent", &test.name).requirement(Some(test.requirement));
+        if results.peek().is_none() && run.report.complete {
+            flags.push(unloadable(secret, &hidden));
+        } else if results.all(|result| result.outcome == Outcome::Skipped) {
+            flags.push(failed(secret, &hidden));
+        }
+    }
+    if flags.is_empty() && !run.report.complete {
+        flags.push(failed(secret, &Flag::new("cut-off", "")));
+    }
+    flags
+}

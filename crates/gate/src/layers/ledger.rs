@@ -1,0 +1,321 @@
+//! The ledger layer: which tests ran, by name, on the base and on the change?
+
+use proofrun_guard::{Kind, Snapshot, classify, find_test, tests_in};
+use proofrun_runners::{LoadError, Outcome, TestResult};
+
+use super::lineage::{Lineage, ran, red};
+use crate::flag::{Flag, plural};
+use crate::outcome::TestRun;
+
+/// Finding a test's line means parsing its file, which is not worth doing for thousands of failures.
+pub(crate) const LOCATED: usize = 50;
+
+/// The change's failing tests that count against it. Some may yet turn out to be flakes.
+pub(crate) fn new_failures<'a>(lineage: &Lineage<'a>, cure: bool) -> Vec<&'a TestResult> {
+    let inherited = if cure { Default::default() } else { lineage.inherited_failures() };
+    lineage.head.red().filter(|test| !inherited.contains(test.id.as_str())).collect()
+}
+
+/// A finding for each of a run's failing `tests`, which are spelled out in `tree`.
+pub(crate) fn failures(run: &TestRun, tests: &[&TestResult], tree: &dyn Snapshot) -> Vec<Flag> {
+    let flag = |(index, test): (usize, &&TestResult)| {
+        let how = if test.outcome == Outcome::Errored { "cannot start" } else { "fails" };
+        let file = test.file.as_deref();
+        let line = file.filter(|_| index < LOCATED).and_then(|file| find_test(tree, file, &test.name));
+        let flag = Flag::new("test-failed", format!("`{}` {how}", test.name)).file(file);
+        explained(flag.line(line.map(|spelled| spelled.line)).excerpt(&test.message), run)
+    };
+    tests.iter().enumerate().map(flag).collect()
+}
+
+pub(crate) fn load_failure(run: &TestRun, error: &LoadError) -> Flag {
+    let flag = Flag::new("load-failed", "tests cannot be loaded or compiled");
+    explained(flag.file(error.file.as_deref()).excerpt(&error.message), run)
+}
+
+/// A failing exit status that nothing in the report accounts for.
+pub(crate) fn unexplained(run: &TestRun) -> Option<Flag> {
+    let (command, status) = (&run.ended.ran.command, run.ended.status());
+    let flag = match run.ended.did_not_run() {
+        true => Flag::new("did-not-run", format!("`{command}` did not run: it {status}")),
+        false => {
+            Flag::new("test-command-failed", format!("`{command}` {status} although no test was reported as failing"))
+        }
+    };
+    (!run.ended.succeeded() && !run.reports_failure()).then(|| explained(flag.excerpt(&run.ended.excerpt), run))
+}
+
+/// Adds the log, and the setting to change if the sandbox was in the way.
+fn explained(flag: Flag, run: &TestRun) -> Flag {
+    let flag = flag.log(run.ended.log());
+    match &run.ended.denial {
+        Some(denial) if flag.finding.help.is_none() => flag.help(denial),
+        _ => flag,
+    }
+}
+
+/// Everything but the failing tests. With `cure`, the base's own faults count too.
+pub(crate) fn compare(lineage: &Lineage, cure: bool) -> Vec<Flag> {
+    let Lineage { base, head, .. } = lineage;
+    let mut flags = integrity(head);
+    let is_new = |error: &&LoadError| cure || !was_unloadable(lineage, error);
+    let broken: Vec<_> = head.report.load_errors.iter().filter(is_new).map(|error| load_failure(head, error)).collect();
+    if !broken.is_empty() {
+        // One file that does not load can hide any number of tests, and they are not the fault to mend.
+        flags.extend(broken);
+        return flags;
+    }
+    if let Some(flag) = unfinished(base, head, cure) {
+        flags.push(flag);
+        return flags;
+    }
+    flags.extend(vanished(lineage, cure));
+    flags.extend(unloadable_and_gone(lineage, cure));
+    flags.extend(exit_status(base, head, cure));
+    flags
+}
+
+/// What the probes saw from inside the runner.
+pub(crate) fn integrity(run: &TestRun) -> Vec<Flag> {
+    let rigged = run.report.tampering.iter().map(|sign| {
+        Flag::new("runner-rigged", format!("the test runner's results were altered: {sign}"))
+            .help("remove whatever changes how tests are reported, and mend the code instead")
+    });
+    let foreign = run.report.foreign.iter().take(3).map(|path| {
+        Flag::new("foreign-import", format!("the tests imported {path}, which is not in the tree under test"))
+            .help("install the project in editable mode from `prepare`, or put its source on the import path in `test`")
+    });
+    rigged.chain(foreign).map(|flag| flag.log(run.ended.log())).collect()
+}
+
+/// A file that moved takes its load error along.
+fn was_unloadable(lineage: &Lineage, error: &LoadError) -> bool {
+    let moved_from = |old: &LoadError| {
+        let (Some(old), Some(new)) = (&old.file, &error.file) else { return false };
+        lineage.change.touches(old) && lineage.change.base.read(old) == lineage.change.head.read(new)
+    };
+    lineage.base.could_not_load(error.file.as_deref()) || lineage.base.report.load_errors.iter().any(moved_from)
+}
+
+/// A run that did not start, or did not end, proves nothing, unless the base's ended early in the same way.
+fn unfinished(base: &TestRun, head: &TestRun, cure: bool) -> Option<Flag> {
+    let command = &head.ended.ran.command;
+    let had_tests = !base.report.tests.is_empty();
+    if head.ended.did_not_run() && head.report.tests.is_empty() {
+        return unexplained(head);
+    }
+    let flag = if head.report.tests.is_empty() && had_tests && head.report.load_errors.is_empty() {
+        let before = plural(base.report.tests.len(), "test");
+        Flag::new(
+            "no-tests",
+            format!("`{command}` {} and ran no test; on the base it ran {before}", head.ended.status()),
+        )
+    } else if !head.report.complete && !head.report.runners.is_empty() && (base.report.complete || cure) {
+        let gaps = head.report.gaps.join("; ");
+        Flag::new("no-tests", format!("the run was cut off, and {}: {gaps}", head.ended.status()))
+    } else {
+        return None;
+    };
+    Some(explained(flag.excerpt(&head.ended.excerpt), head))
+}
+
+fn vanished(lineage: &Lineage, cure: bool) -> Vec<Flag> {
+    let mut flags = Vec::new();
+    for family in lineage.base_families.values() {
+        let (test, needed) = (family[0], ran(family));
+        if ran(lineage.namesakes(test)) >= needed {
+            continue;
+        }
+        let heirs = lineage.heirs_of_any(test);
+        let skipped = heirs.iter().find(|heir| heir.outcome == Outcome::Skipped);
+        let newly_skipped = skipped.filter(|_| heirs.len() - ran(&heirs) > family.len() - needed);
+        // Cases that became one test with a loop, or several plain tests, are vouched for by the inventory.
+        let regrouped = lineage.fate(test).is_some_and(|fate| fate.intact)
+            && lineage.heirs(test).is_some()
+            && heirs.iter().all(|heir| heir.family() == heir.id);
+        if ran(&heirs) >= needed || (newly_skipped.is_none() && regrouped && ran(&heirs) > 0) {
+            continue;
+        }
+        let name = test.family().strip_prefix(test.file.as_deref().unwrap_or_default()).unwrap_or(&test.name);
+        let name = name.trim_start_matches("::");
+        let flag = match newly_skipped {
+            Some(skip) => Flag::new("test-skipped", format!("`{name}` ran on the base, and is now skipped"))
+                .excerpt(&skip.message),
+            None if ran(&heirs) == 0 => Flag::new("test-lost", format!("`{name}` ran on the base, and no longer runs")),
+            None => Flag::new("test-lost", format!("`{name}` runs fewer cases than on the base"))
+                .change(plural(needed, "case"), plural(ran(&heirs), "case")),
+        };
+        let file = test.file.as_deref();
+        let line =
+            file.filter(|_| flags.len() < LOCATED).and_then(|file| find_test(lineage.change.head, file, &test.name));
+        let flag = flag.file(file).line(line.map(|spelled| spelled.line)).log(lineage.head.ended.log());
+        flags.push(guarded(flag, cure && red(family) > 0, lineage.homes(test)));
+    }
+    flags
+}
+
+fn guarded(flag: Flag, is_the_job: bool, homes: Vec<&str>) -> Flag {
+    if is_the_job {
+        flag.help("making this test pass is the job: it may be corrected by declaration, but not removed or skipped")
+    } else {
+        flag.help("make it run again").excusable(homes)
+    }
+}
+
+/// Tests that could not even load on the base have no names in its report. They too may not vanish.
+fn unloadable_and_gone(lineage: &Lineage, cure: bool) -> Vec<Flag> {
+    let Lineage { base, head, change, inventory, .. } = lineage;
+    if base.report.load_errors.is_empty() || !head.report.load_errors.is_empty() {
+        return Vec::new();
+    }
+    let runs = |successors: &[_]| successors.iter().any(|successor| ran(&lineage.results_of(successor)) > 0);
+    // When nothing at all compiled, every test that the change touches was among the red ones.
+    let was_hidden = |file: &str| base.report.tests.is_empty() || base.could_not_load(Some(file));
+    let mut gone: Vec<_> = (inventory.fates.iter())
+        .filter(|fate| was_hidden(&fate.test.file) && !fate.intact && !runs(&fate.successors))
+        .map(|fate| (fate.test.file.as_str(), format!("`{}`", fate.test.name())))
+        .collect();
+    for file in base.report.load_errors.iter().filter_map(|error| error.file.as_deref()) {
+        let moved = inventory.fates.iter().any(|fate| fate.test.file == file && runs(&fate.successors));
+        let had_tests = classify(file) == Kind::Test && tests_in(change.base, file).is_none_or(|all| !all.is_empty());
+        if had_tests && !moved && ran(lineage.in_file(Some(file))) == 0 && !gone.iter().any(|(known, _)| *known == file)
+        {
+            gone.push((file, "this file".into()));
+        }
+    }
+    let flag = |(file, what): (&str, String)| {
+        let flag = Flag::new("test-lost", format!("{what} could not load on the base, and now does not run at all"));
+        guarded(flag.file(Some(file)).log(head.ended.log()), cure, vec![file])
+    };
+    gone.into_iter().map(flag).collect()
+}
+
+fn exit_status(base: &TestRun, head: &TestRun, cure: bool) -> Option<Flag> {
+    let command = &head.ended.ran.command;
+    if head.ended.succeeded() {
+        let masked = head.reports_failure() && base.reports_failure() && !base.ended.succeeded();
+        let message = format!("`{command}` exited with 0 although tests fail; on the base it {}", base.ended.status());
+        return masked.then(|| {
+            Flag::new("runner-rigged", message).help("remove whatever hides the exit status").log(head.ended.log())
+        });
+    }
+    let flag = unexplained(head).filter(|_| !head.report.tests.is_empty())?;
+    let inherited =
+        !cure && !base.reports_failure() && !base.report.tests.is_empty() && base.ended.ran.exit == head.ended.ran.exit;
+    Some(if inherited { flag.note().help("it does so on the base too") } else { flag })
+}
+
+#[cfg(test)]
+mod tests {
+    use proofrun_guard::{Change, Fate, Inventory, Memory, TestRef};
+
+    use super::*;
+    use crate::outcome::sketch;
+
+    fn judged(base: &TestRun, head: &TestRun, fates: &[(&str, &[&str])], cure: bool) -> Vec<String> {
+        let spelled = |id: &str| {
+            let (file, name) = id.split_once("::").unwrap();
+            TestRef { file: file.into(), path: vec![name.into()], line: 1 }
+        };
+        let fates: Vec<_> = (fates.iter())
+            .map(|(old, new)| Fate {
+                test: spelled(old),
+                successors: new.iter().map(|id| spelled(id)).collect(),
+                intact: !new.is_empty(),
+            })
+            .collect();
+        let tree = Memory::of(&[("test_a.py", "def test_one(): pass\ndef test_two(): pass\n")]);
+        let change = Change::new(&tree, &tree, fates.iter().map(|fate| fate.test.file.clone()).collect());
+        let inventory = Inventory { fates, ..Inventory::default() };
+        let lineage = Lineage::new(base, head, &change, &inventory);
+        let mut flags = failures(head, &new_failures(&lineage, cure), &tree);
+        flags.extend(compare(&lineage, cure));
+        let label = |flag: &Flag| format!("{}{}", flag.finding.code, if flag.excused_by.is_empty() { "" } else { "?" });
+        flags.iter().filter(|flag| flag.blocks()).map(label).collect()
+    }
+
+    const ONE: &str = "test_a.py::test_one passed";
+    const TWO: &str = "test_a.py::test_two passed";
+    const RED: &str = "test_a.py::test_two failed";
+    const NONE: [&str; 0] = [];
+
+    #[test]
+    fn a_red_test_may_stay_red_unless_curing_it_is_the_job() {
+        let run = sketch(1, &[ONE, RED]);
+        assert_eq!(judged(&run, &run, &[], false), NONE);
+        assert_eq!(judged(&run, &run, &[], true), ["test-failed"]);
+        assert_eq!(judged(&sketch(0, &[ONE, TWO]), &run, &[], false), ["test-failed"]);
+    }
+
+    #[test]
+    fn a_red_test_may_not_vanish_and_nothing_excuses_that_when_it_is_the_job() {
+        let (base, skipped) = (sketch(1, &[ONE, RED]), sketch(0, &[ONE, "test_a.py::test_two skipped"]));
+        assert_eq!(judged(&base, &sketch(0, &[ONE]), &[], false), ["test-lost?"]);
+        assert_eq!(judged(&base, &skipped, &[], false), ["test-skipped?"]);
+        assert_eq!(judged(&base, &skipped, &[], true), ["test-skipped"]);
+    }
+
+    #[test]
+    fn a_new_test_does_not_stand_in_for_a_deselected_one() {
+        let head = sketch(0, &[ONE, "test_a.py::test_filler passed"]);
+        assert_eq!(judged(&sketch(1, &[ONE, RED]), &head, &[], false), ["test-lost?"]);
+    }
+
+    #[test]
+    fn a_moved_test_is_followed_and_must_run_where_it_went() {
+        let (base, fate): (_, &[(&str, &[&str])]) =
+            (sketch(1, &[ONE, RED]), &[("test_a.py::test_two", &["test_b.py::test_second"])]);
+        assert_eq!(judged(&base, &sketch(1, &[ONE, "test_b.py::test_second failed"]), fate, false), NONE);
+        assert_eq!(judged(&base, &sketch(0, &[ONE, "test_b.py::test_second skipped"]), fate, false), ["test-skipped?"]);
+        assert_eq!(judged(&base, &sketch(0, &[ONE]), fate, false), ["test-lost?"]);
+    }
+
+    #[test]
+    fn cases_are_compared_by_count() {
+        let cases = |rows: &[&str]| {
+            let rows: Vec<_> = rows.iter().map(|row| format!("test_a.py::test_two{row}")).collect();
+            sketch(
+                rows.iter().any(|row| row.ends_with("failed")).into(),
+                &rows.iter().map(String::as_str).collect::<Vec<_>>(),
+            )
+        };
+        let base = cases(&["[v0] passed", "[v1] failed"]);
+        assert_eq!(judged(&base, &cases(&["[a] passed", "[b] failed"]), &[], false), NONE);
+        assert_eq!(judged(&base, &cases(&["[v0] passed", "[v1] passed", "[v2] failed"]), &[], false), NONE);
+        assert_eq!(judged(&base, &cases(&["[v0] failed", "[v1] passed"]), &[], false), ["test-failed"]);
+        assert_eq!(judged(&base, &cases(&["[a] failed", "[b] failed"]), &[], false), ["test-failed"]);
+        assert_eq!(judged(&base, &cases(&["[v0] passed"]), &[], false), ["test-lost?"]);
+    }
+
+    #[test]
+    fn a_name_that_changes_every_run_is_not_a_lost_test() {
+        let run = |name: &str| sketch(0, &[&format!("clock.test.js::ticks at {name} passed")]);
+        assert_eq!(judged(&run("10:01"), &run("10:02"), &[], false), NONE);
+    }
+
+    #[test]
+    fn an_empty_or_cut_off_run_is_no_tests() {
+        let (base, mut cut) = (sketch(0, &[ONE, TWO]), sketch(0, &[ONE]));
+        cut.report.complete = false;
+        assert_eq!(judged(&base, &cut, &[], false), ["no-tests"]);
+        assert_eq!(judged(&base, &sketch(0, &[]), &[], false), ["no-tests"]);
+        assert_eq!(judged(&base, &sketch(127, &[]), &[], false), ["did-not-run"]);
+    }
+
+    #[test]
+    fn the_exit_status_must_agree_with_the_report_as_it_did_on_the_base() {
+        assert_eq!(judged(&sketch(1, &[ONE, RED]), &sketch(0, &[ONE, RED]), &[], false), ["runner-rigged"]);
+        assert_eq!(judged(&sketch(0, &[ONE, RED]), &sketch(0, &[ONE, RED]), &[], false), NONE);
+        assert_eq!(judged(&sketch(0, &[ONE]), &sketch(1, &[ONE]), &[], false), ["test-command-failed"]);
+        assert_eq!(judged(&sketch(1, &[ONE]), &sketch(1, &[ONE]), &[], false), NONE);
+    }
+
+    #[test]
+    fn a_file_that_never_loaded_may_not_be_dropped() {
+        let base = sketch(1, &["test_b.py::test_b passed", "test_a.py unloadable"]);
+        assert_eq!(judged(&base, &base, &[], false), NONE);
+        assert_eq!(judged(&base, &base, &[], true), ["load-failed"]);
+        assert_eq!(judged(&base, &sketch(0, &["test_b.py::test_b passed"]), &[], true), ["test-lost"]);
+        assert_eq!(judged(&base, &sketch(0, &["test_b.py::test_b passed", ONE, TWO]), &[], true), NONE);
+    }
+}

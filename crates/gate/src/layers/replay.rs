@@ -1,0 +1,192 @@
+//! The replay layer: do the base's tests, fixtures and runner settings agree, run on the new source?
+
+use proofrun_guard::{Kind, Snapshot, classify, find_test};
+use proofrun_runners::{Outcome, Selection, TestResult};
+
+use super::lineage::Lineage;
+use super::{flakes, ledger};
+use crate::error::Step;
+use crate::flag::Flag;
+use crate::outcome::{Check, TestRun};
+use crate::project::Part;
+use crate::tree::Tree;
+use crate::trial::{Case, Trial};
+
+pub(crate) struct Plan {
+    /// The change's source with the base's tests.
+    pub(crate) tree: Tree,
+    pub(crate) selection: Selection,
+    /// The files that differ from the change's.
+    restored: Vec<String>,
+}
+
+impl Plan {
+    /// `None` if nothing of the base's tests changed, or all that did is declared.
+    pub(crate) fn of(case: &Case) -> Option<Self> {
+        let declared = |path: &str| case.declarations.covers(path);
+        if case.change.paths.iter().any(|path| declared(path)) {
+            // What a declaration keeps out of the replay is excused by it, whether or not it would have failed.
+            let spared = proofrun_guard::replay(case.change, &|_| false).unwrap_or_default();
+            for (path, _) in &spared {
+                case.declarations.invoke(path);
+            }
+        }
+        let tree = case.tree.edited(proofrun_guard::replay(case.change, &declared)?);
+        let restored = tree.differences(case.tree);
+        (!restored.is_empty()).then(|| Self { selection: narrowest(&tree, &restored), tree, restored })
+    }
+
+    pub(crate) fn reaches(&self, part: Part) -> bool {
+        // Settings and fixtures above a component's folder apply to it too.
+        let is_above = |path: &str| {
+            let folder = path.rfind('/').map_or("", |at| &path[..=at]);
+            classify(path) != Kind::Test && part.component.path.starts_with(folder)
+        };
+        self.restored.iter().any(|path| part.component.relative(path).is_some() || is_above(path))
+    }
+
+    fn covers(&self, test: &TestResult) -> bool {
+        match &self.selection {
+            Selection::Files(files) => test.file.as_ref().is_some_and(|file| files.contains(file)),
+            _ => true,
+        }
+    }
+}
+
+/// Only the restored files, if each is a test file that stands alone. In Go and Rust, neighbours share their helpers.
+fn narrowest(tree: &Tree, restored: &[String]) -> Selection {
+    let is_alone = |path: &String| classify(path) == Kind::Test && !path.ends_with(".go") && !path.ends_with(".rs");
+    let files: Vec<_> = restored.iter().filter(|path| tree.has(path)).cloned().collect();
+    if !restored.iter().all(is_alone) || files.is_empty() {
+        return Selection::All;
+    }
+    let stems: Vec<_> = files.iter().filter_map(|path| Some(path.rsplit('/').next()?.rsplit_once('.')?.0)).collect();
+    let others = tree
+        .files()
+        .filter(|path| matches!(classify(path), Kind::Test | Kind::Support) && !files.iter().any(|own| own == path));
+    let imports = |line: &str| {
+        (line.contains("import") || line.contains("require")) && stems.iter().any(|stem| line.contains(stem))
+    };
+    let is_shared = others.filter_map(|path| tree.text(path)).any(|text| text.lines().any(imports));
+    if is_shared { Selection::All } else { Selection::Files(files) }
+}
+
+/// For when an old test seems to pass only in the company of new ones, which replay otherwise leaves in.
+pub(crate) fn without_new_tests(
+    trial: &mut Trial,
+    case: &Case,
+    part: Part,
+    lineage: &Lineage,
+    plan: Option<&Plan>,
+) -> Step<()> {
+    let base = &case.session.project.base;
+    let is_new = |path: &&String| classify(path) == Kind::Test && !base.has(path) && !case.declarations.covers(path);
+    let new: Vec<_> = case.change.paths.iter().filter(is_new).cloned().collect();
+    let tree = plan.map_or(case.tree, |plan| &plan.tree).without_tests(&new);
+    let plan = Plan { restored: tree.differences(case.tree), selection: Selection::All, tree };
+    if plan.restored.is_empty() { Ok(()) } else { run(trial, case, part, lineage, &plan, None) }
+}
+
+/// `done` is the run of the plan, if it was made beside the suite's.
+pub(crate) fn run(
+    trial: &mut Trial,
+    case: &Case,
+    part: Part,
+    lineage: &Lineage,
+    plan: &Plan,
+    done: Option<TestRun>,
+) -> Step<()> {
+    let replayed = match done {
+        Some(done) => done,
+        None => execute(trial, case, part, plan)?,
+    };
+    let (base, head) = (lineage.base, lineage.head);
+    let restored = || plan.restored.iter().map(String::as_str);
+    let note = format!("the change alters {}", plan.restored.iter().take(5).cloned().collect::<Vec<_>>().join(", "));
+
+    let unloadable = replayed.report.load_errors.iter().filter(|error| !head.could_not_load(error.file.as_deref()));
+    let mut flags: Vec<_> = unloadable
+        .map(|error| {
+            let flag =
+                Flag::new("replay-unloadable", "the base's version of the tests cannot be loaded with the new source");
+            let own = error.file.as_deref().filter(|file| restored().any(|path| path == *file));
+            let flag = flag.file(error.file.as_deref()).excerpt(&error.message).log(replayed.ended.log());
+            flag.help(format!("keep what they use working ({note})")).excusable(own.or(restored().next()))
+        })
+        .collect();
+    if flags.is_empty() {
+        let failing = replayed.red().filter(|test| plan.covers(test) && counts(case, lineage, test)).collect();
+        let (steady, flaky) = flakes::sift(trial, case, part, &plan.tree, failing)?;
+        flags.extend(flaky.into_iter().map(|flag| flag.log(replayed.ended.log())));
+        flags.extend(steady.into_iter().enumerate().map(|(index, test)| {
+            let (file, message) =
+                (test.file.as_deref(), format!("`{}` fails as the base has it, and passes only as changed", test.name));
+            let line = file.filter(|_| index < ledger::LOCATED).and_then(|file| find_test(case.tree, file, &test.name));
+            // A declaration helps only if it covers what was changed, which may be a helper or a golden file.
+            let own = lineage.homes(test).into_iter().filter(|home| restored().any(|path| path == *home));
+            let blamed: Vec<_> =
+                own.chain(restored().filter(|path| classify(path) != Kind::Test)).chain(restored()).take(1).collect();
+            let flag = Flag::new("replay-failed", message).file(file).line(line.map(|spelled| spelled.line));
+            flag.excerpt(&test.message)
+                .log(replayed.ended.log())
+                .help(format!("mend the code, not the test ({note})"))
+                .excusable(blamed)
+        }));
+    }
+    let had_tests = base.report.tests.iter().any(|test| plan.covers(test) && test.outcome != Outcome::Skipped);
+    let is_empty = had_tests && replayed.report.tests.is_empty() && replayed.report.load_errors.is_empty();
+    if flags.is_empty()
+        && (is_empty
+            || (had_tests
+                && base.report.complete
+                && head.report.complete
+                && !replayed.report.complete
+                && !replayed.reports_failure()))
+    {
+        let message = format!(
+            "the base's version of the tests does not run to its end with the new source: it {}",
+            replayed.ended.status()
+        );
+        let flag = Flag::new("replay-unloadable", message).excerpt(&replayed.ended.excerpt).log(replayed.ended.log());
+        flags.push(flag.file(restored().next()).help(note).excusable(restored().next()));
+    }
+    trial.add(flags);
+    Ok(())
+}
+
+fn execute(trial: &mut Trial, case: &Case, part: Part, plan: &Plan) -> Step<TestRun> {
+    // Starting over sheds whatever the change's own fixtures left, and is done wherever it costs no rebuild.
+    if part.compiles() || part.component.build.is_some() || trial.bench.prepared_again() {
+        trial.revisit(case, &plan.tree)?;
+    } else {
+        trial.start_over(case, &plan.tree)?;
+    }
+    if case.record.of(part).runs_built_tests(&case.session.project.base) {
+        trial.bench.check(part, Check::Build)?;
+        return trial.bench.tests(part, "replay", &Selection::All);
+    }
+    trial.bench.tests(part, "replay", &plan.selection)
+}
+
+/// Whether the failure of a replayed test tells anything that the ledger has not.
+fn counts(case: &Case, lineage: &Lineage, test: &TestResult) -> bool {
+    match lineage.on_base(test) {
+        Some(Outcome::Passed) => {
+            !lineage.namesakes(test).iter().any(|same| same.id == test.id && same.outcome.is_red())
+        }
+        // An expected failure that now passes is reported as failing.
+        Some(Outcome::Skipped) => false,
+        Some(_) => !lineage.heirs_of_any(test).iter().any(|heir| heir.outcome.is_red()),
+        // It did not run on the base, or has a name that the change gave it. A new test may need the new fixtures.
+        None => {
+            let is_old = |file| case.session.project.base.has(file) && is_spelled_in(case, file, test);
+            test.file.as_deref().is_none_or(is_old)
+                && !lineage.heirs_of_any(test).iter().any(|heir| heir.outcome.is_red())
+        }
+    }
+}
+
+/// False only for a test that the change added.
+fn is_spelled_in(case: &Case, file: &str, test: &TestResult) -> bool {
+    find_test(case.change.base, file, &test.name).is_some() || find_test(case.change.head, file, &test.name).is_none()
+}

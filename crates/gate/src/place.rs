@@ -1,0 +1,174 @@
+//! Runs a component's commands, sandboxed, in a checkout.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use proofrun_git::{View, Worktree};
+use proofrun_runners::excerpt;
+use proofrun_sandbox::{Caches, Cancel, Command, Deadline, Ending, Network, Policy, explain_denial};
+
+use crate::error::{Halt, Result, Step};
+use crate::flag::Flag;
+use crate::outcome::Ended;
+use crate::project::Part;
+use crate::session::Session;
+use crate::{GateError, Progress, Ran, borrow};
+
+/// The base's time sets the change's time box, so the base itself gets at least this.
+const BASE_TIME_BOX: Duration = Duration::from_secs(60 * 60);
+
+pub(crate) struct Place<'s> {
+    pub(crate) session: &'s Session<'s>,
+    pub(crate) root: PathBuf,
+    pub(crate) scratch: PathBuf,
+    pub(crate) caches: Option<Caches>,
+    pub(crate) view: Option<View>,
+    /// For each component, the folders that it borrows.
+    pub(crate) lent: BTreeMap<String, Vec<String>>,
+    pub(crate) cancel: Cancel,
+    /// `None` while the commands are the base's.
+    pub(crate) time_box: Option<Duration>,
+    /// While held-out files are here, the one log that takes all output.
+    pub(crate) private_log: Option<PathBuf>,
+}
+
+/// One command to run.
+pub(crate) struct Task<'a> {
+    pub(crate) part: Part<'a>,
+    pub(crate) check: &'a str,
+    /// As the user knows it.
+    pub(crate) shown: &'a str,
+    pub(crate) line: &'a str,
+}
+
+pub(crate) struct Output {
+    pub(crate) ended: Ended,
+    pub(crate) text: String,
+    pub(crate) log: PathBuf,
+}
+
+impl<'s> Place<'s> {
+    pub(crate) fn new(session: &'s Session, root: PathBuf, scratch: PathBuf) -> Self {
+        let (cancel, lent) = (session.cancels.main.clone(), BTreeMap::new());
+        Self { session, root, scratch, lent, cancel, caches: None, view: None, time_box: None, private_log: None }
+    }
+
+    pub(crate) fn run(&self, task: &Task) -> Step<Output> {
+        let Task { part, check, shown, line } = *task;
+        let site = self.session.site;
+        let (policy, command) = self.confine(part, check, line);
+        let label = if self.time_box.is_none() && check != "prepare" { &format!("base-{check}") } else { check };
+        let log = self.private_log.clone().map_or_else(|| self.session.new_log(part.name(), label), Ok)?;
+        let (component, check) = (part.name().to_string(), check.to_string());
+        let on_base = self.time_box.is_none();
+        (self.session.report)(Progress::Started {
+            component: component.clone(),
+            check: check.clone(),
+            command: shown.into(),
+            on_base,
+        });
+
+        let time_box = self.time_box.unwrap_or(site.time_box.max(BASE_TIME_BOX));
+        let finished = site.sandbox.run(&policy, &command, &log, Deadline::after(time_box), &self.cancel);
+        let finished = finished.map_err(GateError::from)?;
+        let public_log = self.private_log.is_none().then(|| log.clone());
+        let exit = match finished.ending {
+            Ending::Exited(code) => Some(code),
+            Ending::Signalled(_) => None,
+            Ending::Cancelled => return Err(GateError::Cancelled.into()),
+            Ending::TimedOut => {
+                let message = format!("`{shown}` was stopped at its time box of {} s", time_box.as_secs_f32().ceil());
+                let flag =
+                    Flag::new("timed-out", message).identity(format!("{component} {check}")).log(public_log.as_deref());
+                let flag =
+                    flag.help("look for a loop or a wait that never ends; `verify` under [limits] sets the time box");
+                return Err(
+                    if public_log.is_some() { flag.excerpt(&last_lines(&finished.output)) } else { flag }.into()
+                );
+            }
+        };
+        let millis = finished.elapsed.as_millis() as u64;
+        let ran = Ran { component, check, command: shown.into(), exit, millis, counts: None, log: public_log };
+        let mut ended = Ended { ran, ..Ended::default() };
+        if !ended.succeeded() {
+            ended.excerpt = excerpt(&finished.output);
+            ended.denial = explain_denial(&finished.output, &policy);
+        }
+        Ok(Output { ended, text: finished.output, log })
+    }
+
+    fn confine(&self, part: Part, check: &str, line: &str) -> (Policy, Command) {
+        let site = self.session.site;
+        let lent = self.lent.get(part.name()).map_or(&[][..], Vec::as_slice);
+        let around = part.surroundings(site, &self.root, lent);
+        let online = check == "prepare" || around.network == proofrun_config::Network::Host;
+        let mut policy =
+            Policy::new(&self.scratch).write(&self.root).network(if online { Network::Host } else { Network::Private });
+        policy.caches.clone_from(&self.caches);
+        policy.hidden.extend(site.dirs.all());
+        policy.hidden.extend([&site.checkout, &site.git_dir, &site.evidence, &site.logs].map(Clone::clone));
+        policy.writable.extend(site.allowed.write.iter().cloned());
+        policy.readable.extend(site.allowed.read.iter().cloned().chain(around.readable));
+        // One component's tests may start another's tools.
+        policy.readable.extend(self.lent.values().flatten().map(|folder| site.checkout.join(folder)));
+        if let Some(view) = &self.view {
+            policy.readable.extend(view.readable.iter().cloned());
+            policy.protected.push(view.git_file.clone());
+        }
+        // A change may remove the folder, and that is for the command to report.
+        let dir = Some(part.dir(&self.root)).filter(|dir| dir.is_dir());
+        let command = match dir {
+            Some(dir) => Command::shell(line, dir),
+            None => Command::shell("echo \"the component's folder does not exist\"; exit 127", &self.root),
+        };
+        (policy, command.envs(around.env))
+    }
+
+    /// Links what a component borrows, and copies its `copy` files.
+    pub(crate) fn furnish(&mut self, part: Part) -> Result<()> {
+        let checkout = &self.session.site.checkout;
+        let lent = part.lent(checkout);
+        lent.iter().try_for_each(|folder| borrow::lend(checkout, &self.root, folder))?;
+        self.lent.insert(part.name().into(), lent);
+        borrow::copy(part, checkout, &self.root)
+    }
+
+    /// Runs a component's `prepare` on the base, where a failure ends everything.
+    pub(crate) fn prepare_base(&self, part: Part) -> Result<()> {
+        let Some(line) = part.prepare(&self.session.site.checkout) else { return Ok(()) };
+        let failed = |output: String, log: Option<&Path>| GateError::Unprepared {
+            command: line.into(),
+            output,
+            log: log.unwrap_or(Path::new("")).into(),
+        };
+        let Output { ended, log, .. } =
+            self.run(&Task { part, check: "prepare", shown: line, line }).map_err(|halt| match halt {
+                Halt::Error(error) => error,
+                Halt::Red(flag) => failed(flag.finding.message.clone(), flag.finding.log.as_deref()),
+            })?;
+        (self.session.report)(Progress::Finished(ended.ran.clone()));
+        if ended.succeeded() { Ok(()) } else { Err(failed(ended.account(), Some(&log))) }
+    }
+}
+
+/// A command that hangs has printed no error: where it stopped is what matters.
+fn last_lines(output: &str) -> String {
+    let lines: Vec<_> = output.lines().rev().take(6).map(|line| line.chars().take(200).collect::<String>()).collect();
+    lines.into_iter().rev().collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn provision_worktree(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result<()> {
+    let mut place = Place::new(session, dir, scratch);
+    // `prepare` may ask git for a version. The worktree's own view is the caller's to attach, so this one is kept apart.
+    let folder = tempfile::tempdir_in(&session.site.git_dir).map_err(GateError::crashed)?;
+    let git_file = place.root.join(".git");
+    let attached = std::fs::read(&git_file).ok();
+    let worktree = Worktree::new(session.project.base.repo(), &place.root, folder.path().join("index"));
+    place.view = Some(worktree.attach_view(&folder.path().join("view"), &session.site.base)?);
+    let outcome =
+        session.project.parts().try_for_each(|part| place.furnish(part).and_then(|()| place.prepare_base(part)));
+    crate::bench::files::clear(&git_file)?;
+    attached.map_or(Ok(()), |bytes| std::fs::write(&git_file, bytes)).map_err(GateError::crashed)?;
+    outcome
+}

@@ -1,0 +1,336 @@
+//! Whether new tests are usable: each fails on today's code for a right reason, and adding them harms nothing.
+
+use std::sync::LazyLock;
+
+use proofrun_guard::{Change, Kind, Snapshot, classify, find_test, tests_in};
+use proofrun_runners::{Cause, Outcome, Selection, TestResult, is_manifest};
+use regex::Regex;
+
+use crate::declarations::Declarations;
+use crate::error::{Halt, Result, Step};
+use crate::flag::Flag;
+use crate::layers::{ledger, suite};
+use crate::manifests::ships_differently;
+use crate::outcome::{Check, TestRun};
+use crate::session::Session;
+use crate::tree::Tree;
+use crate::trial::{Case, Trial};
+use crate::{Acceptance, Probe, Verdict};
+
+/// How runners, linters and type checkers say that something does not exist yet.
+static MISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let words = "ImportError|ModuleNotFoundError|NotImplementedError|has no attribute|unexpected keyword|positional argument|\
+        is not a (function|constructor)|does not provide an export|cannot find|could not find|unresolved|unable to (import|resolve)|\
+        not found in|undefined:|no-member|no-name-in-module|import-error|no-value-for-parameter|too-many-function-args|\
+        unexpected-keyword-arg|import(-x)?/(named|namespace|default)|no-missing-(import|require)|no-unsafe-|attr-defined";
+    Regex::new(&format!("(?i-u){words}")).expect("valid")
+});
+
+/// What a type checker says of the test itself. The rest may be about types that the change is yet to give.
+const OWN_FAULTS: &[&str] = &["[no-untyped-def]", "[name-defined]", "[syntax]", "[TS6133]", "[TS7006]", "[TS2304]"];
+
+pub(crate) fn probe(session: &Session, ask: &Probe) -> Result<Verdict> {
+    let base = &session.project.base;
+    let whole = base.open(&ask.tree)?;
+    let change = Change::new(base, &whole, whole.changed());
+    let declarations = Declarations::new(&ask.declarations, false);
+    let mut trial = Trial::new(session, &declarations);
+
+    trial.add(ask.tests.iter().filter_map(|claim| misplaced(session, claim, ask, &whole)));
+    trial.add(
+        change
+            .paths
+            .iter()
+            .filter(|path| !ask.tests.iter().any(|claim| claim.file == **path))
+            .filter_map(|path| stray(path, &change)),
+    );
+    let inventory = trial.read(&change);
+    let mut outcome = Ok(());
+    if !trial.is_red() {
+        let record = trial.baseline()?;
+        let case = Case {
+            session,
+            tree: &whole,
+            change: &change,
+            inventory: &inventory,
+            record: &record,
+            declarations: &declarations,
+            required: &[],
+            cure: false,
+        };
+        outcome = run(&mut trial, &case, &ask.tests);
+    }
+    trial.absorb(outcome)?;
+    for Flag { finding, .. } in &mut trial.flags {
+        let own = ask.tests.iter().find(|claim| finding.file.as_ref() == Some(&claim.file));
+        finding.requirement = finding.requirement.or(own.map(|claim| claim.requirement));
+    }
+    Ok(trial.verdict())
+}
+
+fn about(claim: &Acceptance, tree: &Tree, code: &str, message: String) -> Flag {
+    let line = find_test(tree, &claim.file, &claim.name).map(|spelled| spelled.line);
+    Flag::new(code, message).file(Some(&claim.file)).line(line).requirement(Some(claim.requirement))
+}
+
+fn misplaced(session: &Session, claim: &Acceptance, ask: &Probe, whole: &Tree) -> Option<Flag> {
+    let Acceptance { file, name, held_out, .. } = claim;
+    let shares =
+        || session.project.base.has(file) || ask.tests.iter().any(|other| other.file == *file && !other.held_out);
+    let (code, message, help) = if !whole.has(file) {
+        (
+            "test-missing",
+            format!("`{name}` is claimed, but its file does not exist"),
+            "give the path from the repository's root",
+        )
+    } else if !classify(file).is_suite() {
+        (
+            "test-misplaced",
+            format!("`{name}` is not in a test file"),
+            "move it to a file of the test suite, which can be frozen",
+        )
+    } else if session.project.owner(file).is_none() {
+        (
+            "test-misplaced",
+            format!("`{name}` is in no component that has tests"),
+            "move it to where the test command looks",
+        )
+    } else if *held_out && shares() {
+        ("test-misplaced", format!("`{name}` is held out, but its file is not its own"), "move it to a new file")
+    } else {
+        return None;
+    };
+    Some(about(claim, whole, code, message).help(help))
+}
+
+/// A changed file that is neither a test nor one of its supports.
+fn stray(path: &str, change: &Change) -> Option<Flag> {
+    let is_marker = || {
+        path.ends_with("__init__.py")
+            && change.base.read(path).is_none()
+            && change.head.text(path).is_some_and(|text| text.trim().is_empty())
+    };
+    let message = match change.kind(path) {
+        kind if kind.is_suite() => return None,
+        _ if ships_differently(path, change.base, change.head) => {
+            "only development dependencies and test settings may change with the tests"
+        }
+        Kind::Settings => return None,
+        _ if is_manifest(path) || is_marker() || path.ends_with(".gitignore") => return None,
+        _ => "this is not a test or a support file of one",
+    };
+    Some(Flag::new("not-a-test", message).file(Some(path)).help("undo this: the tests come before any implementation"))
+}
+
+fn run(trial: &mut Trial, case: &Case, claims: &[Acceptance]) -> Step<()> {
+    let files_of = |held_out: bool| {
+        let mut files: Vec<_> =
+            claims.iter().filter(|claim| claim.held_out == held_out).map(|claim| claim.file.clone()).collect();
+        files.sort();
+        files.dedup();
+        files
+    };
+    let (visible, hidden) = (files_of(false), files_of(true));
+    let all = [visible.as_slice(), &hidden].concat();
+    let alone = |file: &String| {
+        case.tree.without_tests(&all.iter().filter(|other| *other != file).cloned().collect::<Vec<_>>())
+    };
+    let mut compiled = true;
+
+    support(trial, case, &case.tree.without_tests(&all))?;
+    if trial.is_red() {
+        return Ok(());
+    }
+    for file in &visible {
+        trial.revisit(case, &alone(file))?;
+        compiled &= try_file(trial, case, file, claims)?;
+    }
+    let rest = |trial: &mut Trial| {
+        for file in &hidden {
+            trial.bench.switch(&alone(file))?;
+            compiled &= try_file(trial, case, file, claims)?;
+        }
+        if trial.is_red() { Ok(()) } else { lint(trial, case, compiled) }
+    };
+    if hidden.is_empty() {
+        return { rest }(trial);
+    }
+    let open = case.tree.without_tests(&hidden);
+    if trial.bench.shown_change().is_none() {
+        trial.start_over(case, &open)?;
+    }
+    trial.in_private(&open, rest)
+}
+
+/// New fixtures and settings are frozen with the tests, so they are judged now, while their author can still mend them.
+fn support(trial: &mut Trial, case: &Case, tree: &Tree) -> Step<()> {
+    let base = &case.session.project.base;
+    let acts_on_others = |path: &String| {
+        let is_hook = ["conftest.py", "__init__.py", "_test.go"].iter().any(|name| path.ends_with(name));
+        base.has(path)
+            || classify(path) == Kind::Settings
+            || (is_hook && tree.text(path).is_some_and(|text| !text.trim().is_empty()))
+    };
+    let changed = tree.changed();
+    let is_reached = |part: &crate::project::Part| {
+        changed.iter().any(|path| acts_on_others(path) && part.component.relative(path).is_some())
+    };
+    let parts: Vec<_> = case.session.project.parts().filter(is_reached).collect();
+    if parts.is_empty() {
+        return Ok(());
+    }
+    let change = Change::new(base, tree, changed.clone());
+    let before = trial.flags.len();
+    suite::run(trial, &Case { tree, change: &change, ..*case }, &parts)?;
+    // A helper that calls what does not exist yet stops a compiler, just as the tests that use it do.
+    let awaits_code = |flag: &Flag| {
+        let finding = &flag.finding;
+        parts.iter().any(|part| part.compiles())
+            && MISSING_NAME.is_match(finding.excerpt.as_ref().unwrap_or(&finding.message))
+    };
+    let added = trial.flags.split_off(before);
+    trial.flags.extend(added.into_iter().filter(|flag| !awaits_code(flag)));
+    Ok(())
+}
+
+/// Runs one file alone. Returns whether it loaded.
+fn try_file(trial: &mut Trial, case: &Case, file: &String, claims: &[Acceptance]) -> Step<bool> {
+    let project = &case.session.project;
+    let Some(part) = project.owner(file) else { return Ok(true) };
+    let base = case.record.of(part);
+    if base.runs_built_tests(&project.base) {
+        trial.bench.check(part, Check::Build)?;
+    }
+    let run = trial.bench.tests(part, "probe", &Selection::Files(vec![file.clone()])).map_err(|halt| match halt {
+        Halt::Red(flag) => Halt::from(flag.file(Some(file))),
+        error => error,
+    })?;
+    let own: Vec<_> = claims.iter().filter(|claim| claim.file == *file).collect();
+    trial.add(
+        own.iter()
+            .filter_map(|claim| unusable(claim, &run, &base.tests, case.tree))
+            .map(|flag| flag.log(run.ended.log())),
+    );
+    trial.add(ledger::integrity(&run));
+
+    let was_green = |test: &&TestResult| base.tests.green().any(|old| old.id == test.id);
+    let is_claimed = |test: &&TestResult| own.iter().any(|claim| test.is(&claim.file, &claim.name));
+    let broken: Vec<_> = run
+        .red()
+        .filter(|test| test.file.as_ref() == Some(file))
+        .filter(was_green)
+        .filter(|test| !is_claimed(test))
+        .collect();
+    trial.add(
+        ledger::failures(&run, &broken, case.tree)
+            .into_iter()
+            .map(|flag| flag.help("it passed before the new tests were added").excusable([file.as_str()])),
+    );
+    Ok(run.report.load_errors.is_empty())
+}
+
+/// Why a claimed test cannot stand for its requirement, if it cannot.
+fn unusable(claim: &Acceptance, run: &TestRun, base: &TestRun, tree: &Tree) -> Option<Flag> {
+    let Acceptance { file, name, .. } = claim;
+    let wrong = |why: &str, words: &str| {
+        Some(about(claim, tree, "test-wrong-reason", format!("`{name}` {why}")).excerpt(words))
+    };
+    let results: Vec<_> = run.report.tests.iter().filter(|test| test.is(file, name)).collect();
+    if results.iter().any(|test| fails_rightly(test, tree, file)) {
+        return None;
+    }
+    match results.iter().max_by_key(|test| (test.outcome.is_red(), test.outcome == Outcome::Passed)) {
+        Some(test) if test.outcome == Outcome::Errored => {
+            return wrong("cannot start, so it never reaches the code", &test.message);
+        }
+        Some(test) if test.outcome == Outcome::Failed => {
+            return wrong("uses a name that it never imports or defines", &test.message);
+        }
+        Some(test) if test.outcome == Outcome::Skipped => {
+            return wrong("is skipped, or expected to fail", &test.message);
+        }
+        Some(_) => {
+            let flag = about(
+                claim,
+                tree,
+                "test-passes-already",
+                format!("`{name}` passes on today's code, so it proves nothing"),
+            );
+            return Some(flag.help("assert what the requirement asks for and the code does not yet do"));
+        }
+        None => {}
+    }
+    let is_own = |error: &&proofrun_runners::LoadError| {
+        error.file.as_ref() == Some(file) || !base.could_not_load(error.file.as_deref())
+    };
+    let errors: Vec<_> = run.report.load_errors.iter().filter(is_own).collect();
+    let is_spelled = tests_in(tree, file).is_none_or(|tests| tests.iter().any(|test| test.is(name)));
+    match errors.iter().find(|error| error.cause != Cause::MissingName) {
+        Some(error) if error.cause == Cause::Syntax => wrong("is in a file with a syntax error", &error.message),
+        Some(error) => wrong("cannot be loaded, and not for a name that is still missing", &error.message),
+        None if !errors.is_empty() && is_spelled => None,
+        None if errors.is_empty() && (!run.report.complete || !run.report.load_errors.is_empty()) => {
+            wrong(&format!("did not run: `{}` {}", run.ended.ran.command, run.ended.status()), &run.ended.account())
+        }
+        None => {
+            let reported: Vec<_> = run.report.tests.iter().take(10).map(|test| format!("`{}`", test.name)).collect();
+            let help = match reported.as_slice() {
+                [] => {
+                    "name the file and the test as the runner expects, and give the name as the file spells it".into()
+                }
+                _ => format!("the runner found {}", reported.join(", ")),
+            };
+            Some(
+                about(claim, tree, "test-missing", format!("the runner finds no test `{name}` in this file"))
+                    .help(help),
+            )
+        }
+    }
+}
+
+fn fails_rightly(test: &TestResult, tree: &Tree, file: &str) -> bool {
+    match test.outcome {
+        Outcome::Failed => !is_unbound_in(&test.message, tree, file),
+        // A fixture that builds what does not exist yet is fine. A fixture that does not exist is not.
+        Outcome::Errored => MISSING_NAME.is_match(&test.message) && !test.message.contains("fixture '"),
+        Outcome::Passed | Outcome::Skipped => false,
+    }
+}
+
+/// Whether the test itself uses a bare name that no implementation could ever supply.
+fn is_unbound_in(message: &str, tree: &Tree, file: &str) -> bool {
+    static UNBOUND: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)(?:NameError: name '|ReferenceError: )(\w+)'? is not defined").expect("valid")
+    });
+    let (Some(found), Some(text)) = (UNBOUND.captures(message), tree.text(file)) else { return false };
+    let name = &found[1];
+    let has_word = |line: &str| line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
+    let is_used = |line: &str| line.contains(&format!("{name}(")) || line.contains(&format!("{name}."));
+    let binds = |line: &str| {
+        line.contains("import *") || (has_word(line) && (line.contains("import") || line.contains("require(")))
+    };
+    text.lines().any(|line| has_word(line) && is_used(line) && !line.contains(&format!(".{name}")))
+        && !text.lines().any(binds)
+}
+
+/// A compiler's linter has nothing to add about tests that do not compile yet.
+fn lint(trial: &mut Trial, case: &Case, compiled: bool) -> Step<()> {
+    for part in case.session.project.parts().filter(|part| compiled || !part.compiles()) {
+        if !case.change.paths.iter().any(|path| part.component.relative(path).is_some()) {
+            continue;
+        }
+        for check in Check::STATIC.into_iter().filter(|check| check.command(part.component).is_some()) {
+            trial.revisit(case, case.tree)?;
+            let counts = |flag: &Flag| {
+                let words = flag.finding.excerpt.as_ref().unwrap_or(&flag.finding.message);
+                match check {
+                    Check::Typecheck => OWN_FAULTS.iter().any(|rule| words.contains(rule)),
+                    _ => !MISSING_NAME.is_match(words),
+                }
+            };
+            let found = trial.check(case, part, check)?;
+            trial.add(found.into_iter().filter(counts));
+        }
+    }
+    Ok(())
+}

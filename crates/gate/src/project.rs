@@ -1,0 +1,242 @@
+//! A repository as its base describes it: the configuration, and the components with their commands.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use proofrun_config::{Component, Network, REPO_FILE, RepoConfig, decode, is_account_variable};
+use proofrun_git::{Repo, os_path};
+use proofrun_guard::Snapshot;
+use proofrun_runners::{Needs, detect, is_manifest};
+
+use crate::error::Result;
+use crate::manifests::install_alike;
+use crate::outcome::Check;
+use crate::tree::Tree;
+use crate::{GateError, Site, borrow};
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    /// `proofrun.toml` as the base has it.
+    pub config: RepoConfig,
+    /// With every command that the configuration leaves out filled in.
+    pub components: Vec<Component>,
+    needs: Vec<Needs>,
+    pub(crate) base: Tree,
+}
+
+/// What the commands in a checkout of the project need from the sandbox, beyond the checkout itself.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Surroundings {
+    /// Folders of the user's checkout that are lent to it.
+    pub readable: Vec<PathBuf>,
+    pub env: Vec<(String, String)>,
+    pub network: Network,
+}
+
+/// One component, with what is known about it.
+#[derive(Clone, Copy)]
+pub(crate) struct Part<'a> {
+    pub(crate) component: &'a Component,
+    pub(crate) needs: &'a Needs,
+    /// Its table in `proofrun.toml`.
+    configured: Option<&'a Component>,
+    base: &'a Tree,
+}
+
+impl Project {
+    /// `test` is the `--test` flag.
+    pub fn read(repo: &Repo, base: &str, test: Option<&str>) -> Result<Self> {
+        let base = Tree::base(repo, base)?;
+        let bad = |error: &dyn std::error::Error| GateError::Configuration(error.to_string());
+        let config = match base.get(REPO_FILE) {
+            Some(content) => RepoConfig::parse(&base.bytes(&content)?).map_err(|error| bad(&error))?,
+            None => RepoConfig::default(),
+        };
+        let components = detect(&base, &config, test);
+        base.check_reads()?;
+        let components = components.map_err(|error| bad(&error))?;
+        let needs = components.iter().map(|component| Needs::of(component, &base)).collect();
+        Ok(Self { config, components, needs, base })
+    }
+
+    /// Gitignore patterns for what is put into a checkout, or what tools leave there, and is never part of a change.
+    pub fn excludes(&self) -> Vec<String> {
+        let mut patterns = Vec::new();
+        for part in self.parts() {
+            let placed = part.needs.borrowable.iter().cloned().chain(part.copies());
+            patterns.extend(part.needs.outputs.iter().cloned().chain(placed.map(|path| format!("/{path}"))));
+        }
+        patterns.sort();
+        patterns.dedup();
+        patterns
+    }
+
+    /// For an agent's commands in the worktree `dir`, once it is provisioned. They may be any component's.
+    pub fn surroundings(&self, site: &Site, dir: &Path) -> Surroundings {
+        let mut all = Surroundings::default();
+        for part in self.parts() {
+            let own = part.surroundings(site, dir, &part.lent(&site.checkout));
+            all.readable.extend(own.readable);
+            if own.network == Network::Host {
+                all.network = Network::Host;
+            }
+            for (name, value) in own.env {
+                match all.env.iter_mut().find(|(known, _)| *known == name) {
+                    Some((_, known)) if name.ends_with("PATH") => *known = merge_paths(&value, known),
+                    Some(_) => {}
+                    None => all.env.push((name, value)),
+                }
+            }
+        }
+        all
+    }
+
+    pub(crate) fn parts(&self) -> impl Iterator<Item = Part<'_>> {
+        self.components.iter().zip(&self.needs).map(|(component, needs)| Part {
+            configured: self.config.components.iter().find(|configured| configured.name == component.name),
+            base: &self.base,
+            component,
+            needs,
+        })
+    }
+
+    /// The component that runs a test file: the innermost around it, and of several there, the one for its language.
+    pub(crate) fn owner(&self, path: &str) -> Option<Part<'_>> {
+        let marks: &[&str] = match path.rsplit('.').next() {
+            Some("py") => &["pytest", "python", "unittest", "pyproject.toml", "setup.py", "requirements"],
+            Some("rs") => &["cargo", "Cargo.toml"],
+            Some("go") => &["go test", "go.mod"],
+            Some("ps1") => &["pwsh", "Pester"],
+            _ => &["npm", "yarn", "bun", "node", "package.json"],
+        };
+        let fit = |part: Part| {
+            let (depth, test) = (path.len() - part.component.relative(path)?.len(), part.component.test.as_ref()?);
+            let shows = |text: &String| marks.iter().any(|mark| text.contains(mark));
+            Some((depth, shows(test), part.needs.manifests.iter().any(shows)))
+        };
+        let fitting: Vec<_> = self.parts().filter_map(|part| Some((fit(part)?, part))).collect();
+        fitting.into_iter().rev().max_by_key(|(fit, _)| *fit).map(|(_, part)| part)
+    }
+}
+
+/// The folders of `first` that `second` lacks, and then `second`.
+fn merge_paths(first: &str, second: &str) -> String {
+    let known: Vec<_> = second.split(':').collect();
+    first.split(':').filter(|folder| !known.contains(folder)).chain(known.iter().copied()).collect::<Vec<_>>().join(":")
+}
+
+impl<'a> Part<'a> {
+    pub(crate) fn name(&self) -> &'a str {
+        &self.component.name
+    }
+
+    pub(crate) fn dir(&self, root: &Path) -> PathBuf {
+        if self.component.path == "." { root.into() } else { root.join(&self.component.path) }
+    }
+
+    /// The user asked for this check, so it has to run. One that was only detected may lack its tool.
+    pub(crate) fn insists_on(&self, check: Check) -> bool {
+        self.configured.is_some_and(|configured| check.command(configured).is_some())
+    }
+
+    pub(crate) fn has_own_prepare(&self) -> bool {
+        self.configured.is_some_and(|configured| configured.prepare.is_some()) && self.component.prepare.is_some()
+    }
+
+    /// Its runner compiles what it tests, so the tests need no `build`, and starting over is dear.
+    pub(crate) fn compiles(&self) -> bool {
+        self.needs.manifests.iter().any(|path| path.ends_with("Cargo.toml") || path.ends_with("go.mod"))
+    }
+
+    /// The `prepare` that the base needs, unless it borrows.
+    pub(crate) fn prepare(&self, checkout: &Path) -> Option<&'a str> {
+        self.component.prepare.as_deref().filter(|_| self.lent(checkout).is_empty())
+    }
+
+    /// The `copy` files, from the repository's root. One that the base tracks is the tree's to supply.
+    pub(crate) fn copies(&self) -> impl Iterator<Item = String> {
+        self.component.copy.iter().map(|path| self.component.join(path)).filter(|path| !self.is_tracked(path))
+    }
+
+    pub(crate) fn is_tracked(&self, path: &str) -> bool {
+        self.base.has(path)
+    }
+
+    /// The installed folders that the base borrows from the user's checkout, in place of running `prepare`.
+    pub(crate) fn lent(&self, checkout: &Path) -> Vec<String> {
+        let installed = self.needs.borrowable.iter().all(|folder| checkout.join(os_path(folder)).is_dir());
+        let suits = |path: &String| {
+            let theirs = fs::read(checkout.join(os_path(path))).ok().and_then(|bytes| decode(&bytes));
+            install_alike(path, theirs.as_deref(), self.base.text(path).as_deref())
+        };
+        let suitable = || self.component.prepare.is_none() || self.needs.manifests.iter().all(suits);
+        if installed && !self.has_own_prepare() && !self.needs.borrowable.is_empty() && suitable() {
+            self.needs.borrowable.clone()
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// The `prepare` that `tree` needs on top of the base's, if it changes a manifest.
+    pub(crate) fn prepare_again(&self, tree: &Tree, borrowing: bool) -> Option<String> {
+        let mut changed = tree.changed();
+        changed.retain(|path| self.needs.manifests.contains(path) || is_manifest(path));
+        if changed.is_empty() {
+            return None;
+        }
+        let needs = Needs::of(self.component, tree);
+        changed.retain(|path| self.needs.manifests.contains(path) || needs.manifests.contains(path));
+        let differs = |path: &String| !install_alike(path, self.base.text(path).as_deref(), tree.text(path).as_deref());
+        if changed.is_empty() || (borrowing && !changed.iter().any(differs)) {
+            return None;
+        }
+        match self.configured.and_then(|configured| configured.prepare.as_ref()) {
+            Some(_) => self.component.prepare.clone(),
+            None => needs.prepare,
+        }
+    }
+
+    /// For its commands in the checkout at `root`, which borrows the folders `lent`.
+    pub(crate) fn surroundings(&self, site: &Site, root: &Path, lent: &[String]) -> Surroundings {
+        let path = env::var("PATH").unwrap_or_default();
+        let mut env = self.passed_through(site);
+        env.extend(proofrun_runners::environment(self.component, root, &path));
+        let mut readable: Vec<_> = lent.iter().map(|folder| site.checkout.join(os_path(folder))).collect();
+        readable.extend(borrow::activated(&site.checkout, &path));
+        if readable.iter().any(|folder| folder.join("pyvenv.cfg").is_file()) && !lent.is_empty() {
+            // It would try to point the user's environment at this checkout.
+            env.push(("UV_NO_SYNC".into(), "1".into()));
+        }
+        let sources: Vec<_> =
+            readable.iter().flat_map(|folder| borrow::editable_sources(folder, &site.checkout)).collect();
+        if !sources.is_empty() {
+            let here: Vec<_> = sources.iter().map(|source| root.join(source).display().to_string()).collect();
+            match env.iter_mut().rfind(|(name, _)| name == "PYTHONPATH") {
+                Some((_, known)) => *known = merge_paths(&here.join(":"), known),
+                None => env.push(("PYTHONPATH".into(), here.join(":"))),
+            }
+        }
+        Surroundings { readable, env, network: self.component.network }
+    }
+
+    /// The variables of its `env` that are set and may pass.
+    pub(crate) fn passed_through(&self, site: &Site) -> Vec<(String, String)> {
+        let may_pass = |name: &&String| !is_account_variable(name) && !site.withheld.contains(name);
+        self.component
+            .env
+            .iter()
+            .filter(may_pass)
+            .filter_map(|name| Some((name.clone(), env::var(name).ok()?)))
+            .collect()
+    }
+
+    /// The programs without which nothing can be judged.
+    pub(crate) fn essential_programs(&self, borrowing: bool) -> Vec<String> {
+        let mut essential = self.component.clone();
+        essential.format = None;
+        essential.prepare = essential.prepare.filter(|_| !borrowing);
+        essential.typecheck = essential.typecheck.filter(|_| self.insists_on(Check::Typecheck));
+        essential.lint = essential.lint.filter(|_| self.insists_on(Check::Lint));
+        Needs::of(&essential, self.base).programs
+    }
+}

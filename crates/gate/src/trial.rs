@@ -1,0 +1,192 @@
+//! One change on trial: what the layers share, and the findings that they add up to.
+
+use proofrun_guard::{Change, Inventory, Kind, classify};
+use proofrun_runners::{TestResult, is_lock_file};
+
+use crate::baseline::{self, Record};
+use crate::bench::{Bench, Lane};
+use crate::declarations::Declarations;
+use crate::error::{Halt, Result, Step};
+use crate::flag::{Flag, plural, signature};
+use crate::layers::checks;
+use crate::outcome::Check;
+use crate::project::Part;
+use crate::session::Session;
+use crate::tree::Tree;
+use crate::{Acceptance, Verdict};
+
+/// How many findings of one code a verdict lists.
+const LISTED: usize = 100;
+
+/// What is being judged, and by which rules.
+pub(crate) struct Case<'a> {
+    pub(crate) session: &'a Session<'a>,
+    /// Without the held-out files.
+    pub(crate) tree: &'a Tree,
+    pub(crate) change: &'a Change<'a>,
+    pub(crate) inventory: &'a Inventory,
+    pub(crate) record: &'a Record,
+    pub(crate) declarations: &'a Declarations,
+    /// Those that are not held out.
+    pub(crate) required: &'a [Acceptance],
+    pub(crate) cure: bool,
+}
+
+impl Case<'_> {
+    pub(crate) fn requirement(&self, test: &TestResult) -> Option<u32> {
+        self.required.iter().find(|wanted| test.is(&wanted.file, &wanted.name)).map(|wanted| wanted.requirement)
+    }
+
+    /// The required tests that this component runs.
+    pub(crate) fn required_of(&self, part: Part) -> Vec<&Acceptance> {
+        let owned = |wanted: &&Acceptance| {
+            self.session.project.owner(&wanted.file).is_some_and(|owner| owner.name() == part.name())
+        };
+        self.required.iter().filter(owned).collect()
+    }
+}
+
+pub(crate) struct Trial<'a> {
+    pub(crate) bench: Bench<'a>,
+    pub(crate) flags: Vec<Flag>,
+    declarations: &'a Declarations,
+}
+
+impl<'a> Trial<'a> {
+    pub(crate) fn new(session: &'a Session, declarations: &'a Declarations) -> Self {
+        Self { bench: Bench::new(session, Lane::Main), flags: Vec::new(), declarations }
+    }
+
+    pub(crate) fn add(&mut self, flags: impl IntoIterator<Item = Flag>) {
+        self.flags.extend(flags.into_iter().map(|flag| self.declarations.weigh(flag)));
+    }
+
+    pub(crate) fn is_red(&self) -> bool {
+        self.flags.iter().any(Flag::blocks)
+    }
+
+    /// The layers that only read. They go first, since they take no time.
+    pub(crate) fn read(&mut self, change: &Change) -> Inventory {
+        let mut inventory = proofrun_guard::inventory(change);
+        let issues =
+            [std::mem::take(&mut inventory.issues), proofrun_guard::settings(change), proofrun_guard::source(change)];
+        self.add(issues.into_iter().flatten().map(Flag::from));
+        inventory
+    }
+
+    pub(crate) fn baseline(&mut self) -> Result<Record> {
+        let record = baseline::record(&mut self.bench)?;
+        self.bench.time_box = self.bench.time_box.max(record.time() * 3);
+        Ok(record)
+    }
+
+    /// Shows `tree` on a restored bench, and builds these components.
+    pub(crate) fn build(&mut self, case: &Case, tree: &Tree, parts: &[Part]) -> Step<()> {
+        self.bench.show(tree)?;
+        for &part in parts {
+            let found = self.check(case, part, Check::Build)?;
+            self.add(found);
+        }
+        Ok(())
+    }
+
+    /// Shows another version of the change, starting over only if the bench has since shown something else.
+    pub(crate) fn revisit(&mut self, case: &Case, tree: &Tree) -> Step<()> {
+        match self.bench.shown_change() {
+            Some(shown) if shown.differences(tree).is_empty() => Ok(()),
+            Some(_) => Ok(self.bench.switch(tree)?),
+            None => self.start_over(case, tree),
+        }
+    }
+
+    /// Shows a version of the change on a restored bench. Its build was judged before, and is only wanted for its output.
+    pub(crate) fn start_over(&mut self, case: &Case, tree: &Tree) -> Step<()> {
+        self.bench.show(tree)?;
+        for part in case.session.project.parts().filter(|part| !part.compiles()) {
+            self.bench.check(part, Check::Build)?;
+        }
+        Ok(())
+    }
+
+    /// Adds the held-out files of `whole` to the change that is shown. Nobody may read what `work` prints or leaves.
+    pub(crate) fn in_private<T>(&mut self, whole: &Tree, work: impl FnOnce(&mut Self) -> Step<T>) -> Step<T> {
+        self.bench.go_private()?;
+        let result = self.bench.switch(whole).map_err(Halt::from).and_then(|()| work(self));
+        self.bench.show_base()?;
+        result
+    }
+
+    /// Runs one check on what the bench shows, and returns what counts against the change.
+    pub(crate) fn check(&mut self, case: &Case, part: Part, check: Check) -> Step<Vec<Flag>> {
+        let Some(base) = case.record.of(part).checks.get(&check) else { return Ok(Vec::new()) };
+        if base.ended.did_not_run() {
+            let message =
+                format!("`{}` was detected, but its tool is not installed, so it was left out", base.ended.ran.command);
+            return Ok(vec![Flag::new("did-not-run", message).note()]);
+        }
+        let Some(head) = self.bench.check(part, check)? else { return Ok(Vec::new()) };
+        let mut flags = checks::compare(check, (!case.cure).then_some(base), &head, case.change);
+        let suppressions = self.flags.iter().filter(|flag| flag.finding.code == proofrun_guard::LINE_SUPPRESSED);
+        flags.extend(suppressions.filter_map(|note| checks::silenced(check, base, &head, case.change, note)));
+        Ok(flags)
+    }
+
+    /// What ran has to be the tree that is signed for, so no command may rewrite it unless it does on the base too.
+    pub(crate) fn recheck_files(&mut self, case: &Case) -> Result<Vec<Flag>> {
+        let (written, usual) = (self.bench.written()?, &case.record.written);
+        let altered = written.altered.difference(&usual.altered).map(|path| {
+            if is_lock_file(path) {
+                let flag = Flag::new(
+                    "lock-file-stale",
+                    "the lock file does not match its manifest, and was updated for this run",
+                );
+                return flag.file(Some(path)).help("update it, and commit the result").note();
+            }
+            Flag::new(
+                "tree-modified",
+                "this tracked file was changed while the checks ran, so they did not judge the tree as it is",
+            )
+            .file(Some(path))
+            .help("if it is generated or formatted, commit the result; otherwise stop the code from writing it")
+        });
+        let is_suspect = |path: &&String| {
+            !usual.touched.contains(*path)
+                && !usual.altered.contains(*path)
+                && matches!(classify(path), Kind::Test | Kind::Support)
+        };
+        let touched = written.touched.iter().filter(is_suspect).map(|path| {
+            Flag::new("tree-modified", "this test file was rewritten, and put back, while the checks ran")
+                .file(Some(path))
+        });
+        Ok(altered.chain(touched).collect())
+    }
+
+    /// Takes in a finding that ended the work early.
+    pub(crate) fn absorb(&mut self, outcome: Step<()>) -> Result<()> {
+        match outcome {
+            Ok(()) => {}
+            Err(Halt::Red(flag)) => self.flags.push(*flag),
+            Err(Halt::Error(error)) => return Err(error),
+        }
+        self.bench.session.project.base.check_reads()
+    }
+
+    pub(crate) fn verdict(mut self) -> Verdict {
+        self.flags.sort_by_key(|flag| !flag.blocks());
+        let signature = signature(&self.flags);
+        let (mut findings, mut surplus) = (Vec::<crate::Finding>::new(), Vec::new());
+        for Flag { finding, .. } in self.flags {
+            let alike = findings.iter().filter(|known| known.code == finding.code);
+            if alike.clone().count() >= LISTED {
+                surplus.push(finding);
+            } else if !alike.into_iter().any(|known| *known == finding) {
+                findings.push(finding);
+            }
+        }
+        if !surplus.is_empty() {
+            let message = format!("{} of the same kinds are not listed", plural(surplus.len(), "more finding"));
+            findings.push(Flag::new("more-findings", message).note().finding);
+        }
+        Verdict { findings, signature, commands: self.bench.ran, declared: self.declarations.used(), evidence: None }
+    }
+}
