@@ -7,10 +7,18 @@ use proofrun_config::{AgentConfig, AgentKind, UserConfig};
 
 use crate::builtin::Endpoint;
 use crate::command::CommandAgent;
+use crate::programs::ProgramAgent;
 use crate::{Agent, AgentError, Environment};
 
 /// In order of preference. A program is found on PATH under its name here, and a service by its key.
-const WELL_KNOWN: &[(&str, AgentKind)] = &[("anthropic", AgentKind::Anthropic), ("openai", AgentKind::Openai)];
+const WELL_KNOWN: &[(&str, AgentKind)] = &[
+    ("claude", AgentKind::ClaudeCode),
+    ("codex", AgentKind::Codex),
+    ("gemini", AgentKind::Acp),
+    ("opencode", AgentKind::Acp),
+    ("anthropic", AgentKind::Anthropic),
+    ("openai", AgentKind::Openai),
+];
 
 pub(crate) struct Catalog<'a> {
     user: &'a UserConfig,
@@ -80,7 +88,10 @@ pub(crate) fn is_well_known(name: &str) -> bool {
 pub(crate) fn build(name: &str, config: AgentConfig, environment: &Environment) -> Arc<dyn Agent> {
     match config.kind {
         AgentKind::Openai | AgentKind::Anthropic => Arc::new(Endpoint::new(name, config, environment)),
-        _ => Arc::new(CommandAgent::new(name, config, environment)),
+        AgentKind::ClaudeCode | AgentKind::Codex | AgentKind::Acp => {
+            Arc::new(ProgramAgent::new(name, config, environment))
+        }
+        AgentKind::Command => Arc::new(CommandAgent::new(name, config, environment)),
     }
 }
 

@@ -94,7 +94,7 @@ impl Agent for CommandAgent {
     }
 
     fn secrets(&self) -> Vec<String> {
-        launch::secrets(&self.config, &[], &self.environment)
+        launch::secrets(&self.config, &self.environment)
     }
 
     fn call(&self, call: &Call<'_>, sink: &mut dyn Sink) -> Result<Ending, SinkError> {

@@ -17,6 +17,10 @@ impl Environment {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
+    pub(crate) fn set(&mut self, name: &str, value: &str) {
+        self.0.insert(name.into(), value.into());
+    }
+
     /// Those of `names` that are set, with their values.
     pub(crate) fn select(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> BTreeMap<String, String> {
         names.into_iter().filter_map(|name| Some((name.as_ref().into(), self.get(name.as_ref())?.into()))).collect()

@@ -6,8 +6,10 @@ use jiff::Timestamp;
 use serde_json::Value;
 use ureq::http::HeaderMap;
 
+use crate::Ending;
 use crate::clip::clip;
 use crate::json::text;
+use crate::patience::LONGEST_WAIT;
 
 const NO_CREDITS: &[&str] = &[
     "billing_error",
@@ -60,6 +62,23 @@ pub(crate) enum Kind {
 impl Fault {
     pub(crate) fn passing(detail: impl Into<String>) -> Self {
         Self { kind: Kind::Passing { wait: None, throttled: false }, detail: detail.into() }
+    }
+
+    /// How a call ends when this fault is not tried again. `cure` is what to do about a refused key.
+    pub(crate) fn ending(self, cure: &str) -> Ending {
+        let detail = self.detail;
+        match self.kind {
+            Kind::Passing { wait: Some(wait), throttled: true } if wait > LONGEST_WAIT => {
+                Ending::Limit { resets_at: Timestamp::now().checked_add(wait).ok(), detail }
+            }
+            Kind::Passing { .. } | Kind::Blocked => Ending::Unreachable { detail },
+            Kind::Limit { resets_at } => Ending::Limit { resets_at, detail },
+            Kind::BadKey => Ending::AuthFailed { cure: format!("{detail}; {cure}") },
+            Kind::TooLong => Ending::Crashed { detail: format!("{detail}; this needs a model with a larger context") },
+            Kind::StaleThinking | Kind::Parameter(_) | Kind::Rejected => {
+                Ending::Crashed { detail: format!("{detail}; check the agent's `base_url` and `model`") }
+            }
+        }
     }
 
     pub(crate) fn of_transport(error: &ureq::Error) -> Self {

@@ -4,7 +4,7 @@
 //! from the one before, and no link is ever followed.
 
 use std::fs::{DirBuilder, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -39,6 +39,25 @@ impl Folder {
         if bytes.len() <= limit { Ok(bytes) } else { Err(io::ErrorKind::FileTooLarge.into()) }
     }
 
+    /// Replaces whatever is there, in one step.
+    pub(crate) fn write(&self, name: impl AsRef<Path>, text: &str) -> io::Result<()> {
+        const DRAFT: &str = ".proofrun-draft";
+        let (parent, name) = self.parent(name.as_ref(), true)?;
+        let _ = fs::unlinkat(&parent, DRAFT, AtFlags::empty());
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | STRICT;
+        File::from(fs::openat(&parent, DRAFT, flags, Mode::RUSR | Mode::WUSR)?).write_all(text.as_bytes())?;
+        Ok(fs::renameat(&parent, DRAFT, &parent, name)?)
+    }
+
+    /// Removes a file, which need not exist.
+    pub(crate) fn remove(&self, name: impl AsRef<Path>) -> io::Result<()> {
+        let found = self.parent(name.as_ref(), false);
+        match found.and_then(|(parent, name)| Ok(fs::unlinkat(parent, name, AtFlags::empty())?)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            other => other,
+        }
+    }
+
     fn parent<'a>(&self, name: &'a Path, create: bool) -> io::Result<(OwnedFd, &'a Path)> {
         let directory = OFlags::RDONLY | OFlags::DIRECTORY | STRICT;
         let mut parent = fs::open(&self.0, directory, Mode::empty())?;
@@ -51,5 +70,29 @@ impl Folder {
             parent = fs::openat(&parent, part, directory, Mode::empty())?;
         }
         Ok((parent, Path::new(name.file_name().unwrap_or_default())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn a_planted_link_is_neither_read_nor_written_through() {
+        let root = tempfile::tempdir().unwrap();
+        let (outside, folder) = (root.path().join("outside"), Folder::create(root.path().join("state")).unwrap());
+        std::fs::create_dir(&outside).unwrap();
+        std::fs::write(outside.join("file"), "the user's").unwrap();
+        symlink(outside.join("file"), folder.path().join("file")).unwrap();
+        symlink(&outside, folder.path().join("folder")).unwrap();
+
+        for name in ["file", "folder/file"] {
+            assert!(folder.read(name, 99).is_err());
+            folder.write(name, "ours").unwrap();
+            assert_eq!(folder.read(name, 99).unwrap(), b"ours");
+        }
+        assert_eq!(std::fs::read_to_string(outside.join("file")).unwrap(), "the user's");
     }
 }

@@ -8,6 +8,10 @@ use serde::{Deserialize, Serialize};
 /// The start of a model's name, and who makes it.
 const MAKERS: &[(&str, &str)] = &[
     ("claude", "anthropic"),
+    ("fable", "anthropic"),
+    ("opus", "anthropic"),
+    ("sonnet", "anthropic"),
+    ("haiku", "anthropic"),
     ("gpt-", "openai"),
     ("codex", "openai"),
     ("o3", "openai"),
@@ -91,7 +95,7 @@ mod tests {
         let gateway = Some("https://gateway.example");
         assert_eq!(provider(Some("us.anthropic.claude-opus-5"), gateway).unwrap(), "anthropic");
         assert_eq!(provider(Some("openai/GPT-5.5"), gateway).unwrap(), "openai");
-        assert_eq!(provider(Some("opus"), None).unwrap(), "anthropic");
+        assert_eq!(provider(Some("default"), None).unwrap(), "anthropic");
         assert_eq!(provider(Some("house-model"), gateway), None);
     }
 

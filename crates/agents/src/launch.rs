@@ -53,11 +53,14 @@ pub(crate) fn locate(
     })
 }
 
-/// The values of those passed variables that are keys, going by their names.
-pub(crate) fn secrets(config: &AgentConfig, also: &[&str], environment: &Environment) -> Vec<String> {
-    let is_secret = |name: &&str| ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word));
-    let passed = config.env.iter().map(String::as_str).chain(also.iter().copied()).filter(is_secret);
-    environment.select(passed.chain(config.api_key_env.as_deref())).into_values().collect()
+/// The keys among the variables that an agent's table names.
+pub(crate) fn secrets(config: &AgentConfig, environment: &Environment) -> Vec<String> {
+    let names = config.env.iter().filter(|name| is_secret(name)).chain(&config.api_key_env);
+    environment.select(names).into_values().collect()
+}
+
+pub(crate) fn is_secret(variable: &str) -> bool {
+    ["KEY", "TOKEN", "SECRET", "PASSWORD", "HEADERS"].iter().any(|word| variable.contains(word))
 }
 
 /// What it means when a program ends without having said how its work ended.

@@ -17,6 +17,7 @@ mod json;
 mod launch;
 mod patience;
 mod prices;
+mod programs;
 mod record;
 mod roster;
 mod transcript;

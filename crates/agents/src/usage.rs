@@ -6,6 +6,9 @@ use std::ops::Add;
 
 use proofrun_config::Price;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::json::count;
 
 /// What some model calls used. The four counts do not overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,6 +39,30 @@ impl Usage {
     /// The tokens that the model was sent.
     pub(crate) fn context(&self) -> u64 {
         self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
+    }
+
+    /// What this running total holds beyond `counted`. Its cost replaces theirs, so the difference may be negative.
+    pub(crate) fn beyond(self, counted: Self) -> Self {
+        Self {
+            input: self.input.saturating_sub(counted.input),
+            output: self.output.saturating_sub(counted.output),
+            cache_read: self.cache_read.saturating_sub(counted.cache_read),
+            cache_write: self.cache_write.saturating_sub(counted.cache_write),
+            known_cost: self.known_cost - counted.known_cost,
+            unpriced: self.unpriced.saturating_sub(counted.unpriced),
+            estimated: self.estimated,
+        }
+    }
+
+    /// Anthropic's counts are running totals, and a later event may leave out those that have not changed.
+    pub(crate) fn with_anthropic_totals(self, totals: &Value) -> Self {
+        Self {
+            input: count(&totals["input_tokens"]).max(self.input),
+            output: count(&totals["output_tokens"]).max(self.output),
+            cache_read: count(&totals["cache_read_input_tokens"]).max(self.cache_read),
+            cache_write: count(&totals["cache_creation_input_tokens"]).max(self.cache_write),
+            ..self
+        }
     }
 
     /// The same counts, at `price`.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::context::Message;
 use super::dialect::{Dialect, Reader, Request, SYSTEM};
 use super::tools::SUBMIT;
-use crate::json::{count, items, text};
+use crate::json::{items, text};
 use crate::{Reply, ToolCall, Usage};
 
 /// The API demands a limit. Thinking counts against it, and every current model allows this much.
@@ -99,20 +99,11 @@ struct Events {
 }
 
 impl Events {
-    /// Counts are running totals, and a later event may leave out those that have not changed.
     fn take_totals(&mut self, message: &Value, usage: &Value) {
         if let Some(reason) = message["stop_reason"].as_str() {
             self.stop_reason = Some(reason.into());
         }
-        let known = self.usage.unwrap_or_default();
-        let count = |key: &str, known: u64| count(&usage[key]).max(known);
-        let usage = Usage {
-            input: count("input_tokens", known.input),
-            output: count("output_tokens", known.output),
-            cache_read: count("cache_read_input_tokens", known.cache_read),
-            cache_write: count("cache_creation_input_tokens", known.cache_write),
-            ..known
-        };
+        let usage = self.usage.unwrap_or_default().with_anthropic_totals(usage);
         self.usage = (usage.context() > 0).then_some(usage);
     }
 

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
 use proofrun_http::Backoff;
 
 use super::context::{self, Conversation};
@@ -63,47 +62,36 @@ impl<'a> Client<'a> {
         }
     }
 
+    /// Waits, or changes the request, so that another try may do better.
     fn recover(
         &mut self,
-        Fault { kind, detail }: Fault,
+        mut fault: Fault,
         backoff: &mut Backoff,
         call: &Call<'_>,
         transcript: &mut Transcript<'_>,
     ) -> Result<(), Halt> {
-        let detail = self.endpoint.attribute(&self.url, &detail);
+        fault.detail = self.endpoint.attribute(&self.url, &fault.detail);
         let conversation = Conversation::of(transcript.records());
-        let remedy = match kind {
-            Kind::Passing { wait: asked, throttled } => {
-                return match (backoff.next_wait(asked), asked) {
-                    (Some(wait), _) => patience::wait(wait, &detail, call, transcript),
-                    (None, Some(asked)) if throttled && asked > patience::LONGEST_WAIT => {
-                        Err(Ending::Limit { resets_at: Timestamp::now().checked_add(asked).ok(), detail }.into())
-                    }
-                    (None, _) => Err(Ending::Unreachable { detail }.into()),
-                };
-            }
-            Kind::Limit { resets_at } => return Err(Ending::Limit { resets_at, detail }.into()),
-            Kind::BadKey => {
-                return Err(Ending::AuthFailed { cure: format!("{detail}; {}", self.endpoint.key_cure()) }.into());
-            }
-            Kind::Blocked => return Err(Ending::Unreachable { detail }.into()),
+        let remedy = match fault.kind {
+            Kind::Passing { wait: asked, .. } => match backoff.next_wait(asked) {
+                Some(wait) => return patience::wait(wait, &fault.detail, call, transcript),
+                None => None,
+            },
             Kind::Parameter(name) if !self.refused.contains(&name) => {
                 self.refused.push(name);
-                Record::Notice { text: format!("{detail}; asking another way") }
+                Some(Record::Notice { text: format!("{}; asking another way", fault.detail) })
             }
             Kind::TooLong => {
                 self.trim_at = self.trim_at.min(conversation.size() / 4 * 3);
-                let too_small =
-                    || Halt::crashed(format!("{detail}; the prompt alone needs a model with a larger context"));
-                conversation.halved().ok_or_else(too_small)?
+                conversation.halved()
             }
-            Kind::StaleThinking => conversation.without_thinking().ok_or_else(|| Halt::crashed(&detail))?,
-            Kind::Parameter(_) | Kind::Rejected => {
-                return Err(Halt::crashed(format!("{detail}; check the agent's `base_url` and `model`")));
-            }
+            Kind::StaleThinking => conversation.without_thinking(),
+            _ => None,
         };
-        backoff.next_wait(None).ok_or_else(|| Halt::crashed(&detail))?;
-        Ok(transcript.record(remedy)?)
+        match remedy.filter(|_| backoff.next_wait(None).is_some()) {
+            Some(remedy) => Ok(transcript.record(remedy)?),
+            None => Err(fault.ending(&self.endpoint.key_cure()).into()),
+        }
     }
 
     /// One request. What a reply cost is recorded even if it never became whole.

@@ -1,0 +1,259 @@
+//! Codex, through `codex exec`.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::{DateTime, Time};
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
+use proofrun_config::AgentConfig;
+use serde_json::{Value, json};
+
+use super::answer;
+use super::driver::{Access, Driver, Visit, named_key};
+use super::login::{Login, Store, read_text};
+use super::process::{Heard, Process};
+use super::rollout::{self, Rollout};
+use crate::fault::Fault;
+use crate::json::{items, text};
+use crate::transcript::Halt;
+use crate::{Call, Ending, Environment, ToolCall, patience, prices};
+
+const KEY: &str = "CODEX_API_KEY";
+
+pub(super) struct Codex;
+
+impl Driver for Codex {
+    fn provider(&self) -> Option<&'static str> {
+        Some("openai")
+    }
+
+    fn adopt(&self, config: &mut AgentConfig, environment: &mut Environment) {
+        // A table that names an endpoint or a key describes another account than the user's usual one.
+        if config.base_url.is_some() || config.api_key_env.is_some() {
+            return;
+        }
+        let own = environment.folder("CODEX_HOME", ".codex").and_then(|folder| read_text(&folder.join("config.toml")));
+        let own: Value = own.and_then(|text| toml::from_str(&text).ok()).unwrap_or_default();
+        let provider = &own["model_providers"][text(&own["model_provider"])];
+        config.model = config.model.take().or(own["model"].as_str().map(Into::into));
+        config.api_key_env = provider["env_key"].as_str().map(Into::into);
+        config.base_url = provider["base_url"].as_str().or(own["openai_base_url"].as_str()).map(Into::into);
+        if config.base_url.is_none() && login(environment).is_none() {
+            config.base_url = environment.get("OPENAI_BASE_URL").map(Into::into);
+        }
+    }
+
+    fn access(&self, config: &AgentConfig, environment: &Environment) -> Result<Access, &'static str> {
+        let by_key = |name, key: &str| Access::by_key(config, name, BTreeMap::from([(KEY.into(), key.into())]));
+        let named = named_key(config, environment).or(environment.get(KEY)).map(|key| by_key(KEY, key));
+        let logged_in = || Some(Access::by_login(login(environment)?, "codex login", BTreeMap::new()));
+        let usual = || Some(by_key("OPENAI_API_KEY", environment.get("OPENAI_API_KEY")?));
+        let keyless = || config.base_url.as_ref().map(|_| Access::by_key(config, KEY, BTreeMap::new()));
+        named
+            .or_else(logged_in)
+            .or_else(usual)
+            .or_else(keyless)
+            .ok_or("log in with `codex login`, or set OPENAI_API_KEY")
+    }
+
+    fn how_to_answer(&self, _: &Call<'_>) -> String {
+        "Your last message is your result, as JSON. Give null for each field that does not apply.".into()
+    }
+
+    fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {
+        prepare(visit)?;
+        let mut rollout = Rollout::default();
+        rollout.catch_up(visit)?;
+        rollout.error = Value::Null;
+        let mut process = Process::start(visit)?;
+        process.send(visit.text.clone());
+        process.close_input();
+        let followed = follow(&mut process, &mut rollout, visit);
+        let ended = followed.and_then(|last| {
+            // The rollout is whole only once the program has gone.
+            let exit = process.finish(last.as_ref().ok().cloned(), visit)?;
+            Ok(last.map_err(|failure| (failure, exit)))
+        });
+        drop(process);
+        rollout.catch_up(visit)?;
+        Ok(match ended? {
+            Ok(ending) | Err((None, ending)) => ending,
+            Err((Some(message), _)) => failure(&rollout.error, &message, &visit.access.cure, &ZonedDateTime::now()),
+        })
+    }
+}
+
+fn login(environment: &Environment) -> Option<Login> {
+    let store = Store::File(environment.folder("CODEX_HOME", ".codex")?.join("auth.json"));
+    Login { store, name: "auth.json", part: None }.found()
+}
+
+fn prepare(visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
+    let (launch, state, worktree) = (&mut visit.launch, visit.state, visit.call.worktree.canonicalize()?);
+    let off =
+        ["apps", "hooks", "plugins", "shell_snapshot", "skill_mcp_dependency_install", "unbounded_connection_retries"];
+    let mut settings = json!({
+        "approval_policy": "never",
+        // proofrun's sandbox is around it. Its own does not nest everywhere, and then fails without a word.
+        "sandbox_mode": "danger-full-access",
+        // A login shell would reset the PATH that holds the project's tools.
+        "allow_login_shell": false,
+        "check_for_update_on_startup": false,
+        "cli_auth_credentials_store": "file",
+        "analytics": {"enabled": false},
+        "features": off.into_iter().map(|feature| (feature, false)).collect::<Value>(),
+        "shell_environment_policy": {"exclude": [KEY]},
+        // Only a trusted project's settings, hooks and MCP servers are loaded.
+        "projects": {worktree.to_string_lossy(): {"trust_level": "untrusted"}},
+    });
+    if let Some(url) = &visit.config.base_url {
+        // The two counts of retries multiply.
+        let mut provider = json!({"name": "proofrun", "base_url": url, "wire_api": "responses"});
+        (provider["request_max_retries"], provider["stream_max_retries"]) = (0.into(), patience::RETRIES.into());
+        provider["requires_openai_auth"] = visit.access.login.is_some().into();
+        if visit.access.variables.contains_key(KEY) {
+            provider["env_key"] = KEY.into();
+        }
+        (settings["model_provider"], settings["model_providers"]) = ("proofrun".into(), json!({"proofrun": provider}));
+    }
+    state.write("config.toml", &toml::to_string(&settings).map_err(Halt::crashed)?)?;
+    state.write("schema.json", &answer::strict(visit.call.schema).to_string())?;
+    launch.env("CODEX_HOME", state.path());
+    launch.args(["exec", "--json", "--ignore-rules", "--skip-git-repo-check", "--output-schema"]);
+    launch.args([state.path().join("schema.json")]);
+    launch.args(visit.config.model.iter().flat_map(|model| ["--model", model]));
+    launch.args(visit.session.iter().flat_map(|id| ["resume", id]).chain(["-"]));
+    Ok(())
+}
+
+/// How the turn ended, or else the program's message on why it failed, if it gave one.
+fn follow(
+    process: &mut Process,
+    rollout: &mut Rollout,
+    visit: &mut Visit<'_, '_>,
+) -> Result<Result<Ending, Option<String>>, Halt> {
+    let mut last_message = String::new();
+    loop {
+        rollout.catch_up(visit)?;
+        let event = match process.hear(visit)? {
+            Heard::Message(event) => event,
+            Heard::Nothing => continue,
+            Heard::End => return Ok(Err(None)),
+        };
+        let item = &event["item"];
+        match (text(&event["type"]), text(&item["type"])) {
+            ("thread.started", _) => visit.enter_session(text(&event["thread_id"]))?,
+            ("item.started", "command_execution") => {
+                visit.called(tool_call(item, "shell", "command"), text(&item["command"]))?;
+            }
+            ("item.completed", "command_execution") => {
+                visit.got(text(&item["id"]), text(&item["aggregated_output"]), item["exit_code"] != 0)?;
+            }
+            ("item.completed", "file_change") => {
+                let paths: Vec<_> = items(&item["changes"]).iter().map(|change| text(&change["path"])).collect();
+                visit.called(tool_call(item, "edit", "changes"), &paths.join(" "))?;
+            }
+            ("item.completed", "agent_message") => {
+                last_message = text(&item["text"]).into();
+                visit.said(&last_message)?;
+            }
+            ("error", _) => retry(text(&event["message"]), visit)?,
+            ("turn.failed", _) => return Ok(Err(Some(text(&event["error"]["message"]).into()))),
+            ("turn.completed", _) => {
+                let model = rollout.model.as_deref().or(visit.config.model.as_deref());
+                let total = rollout::usage(&event["usage"]).priced(prices::of(visit.config, model));
+                visit.spend_up_to(total)?;
+                let mut result = answer::at_end(&last_message, visit.call.schema);
+                result.iter_mut().for_each(|result| answer::drop_blanks(result, visit.call.schema));
+                return Ok(Ok(answer::stopped(result)));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn tool_call(item: &Value, name: &str, field: &str) -> ToolCall {
+    ToolCall { id: text(&item["id"]).into(), name: name.into(), arguments: json!({field: item[field]}).to_string() }
+}
+
+/// It retries even a refused key. A login gets its retries, in which it is renewed.
+fn retry(message: &str, visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
+    if status_in(message) == Some(401) && visit.access.login.is_none() {
+        return Err(Ending::AuthFailed { cure: format!("HTTP 401; {}", visit.access.cure) }.into());
+    }
+    Ok(visit.transcript.notice(crate::clip::clip(message, 600))?)
+}
+
+/// `info` is the rollout's name for the error. `message` is Codex's own account of it, never the model's.
+fn failure(info: &Value, message: &str, cure: &str, now: &ZonedDateTime) -> Ending {
+    let (name, fields) = match info.as_object().and_then(|info| info.iter().next()) {
+        Some((name, fields)) => (name.as_str(), fields),
+        None => (text(info), &Value::Null),
+    };
+    let status = fields["http_status_code"].as_u64().and_then(|status| status.try_into().ok()).or(status_in(message));
+    let detail = crate::clip::clip(message, 600);
+    let starts = |openings: &[&str]| openings.iter().any(|opening| message.starts_with(opening));
+    if name == "usage_limit_exceeded"
+        || starts(&["You’ve hit your usage limit", "You've hit your usage limit", "Quota exceeded"])
+    {
+        Ending::Limit { resets_at: reset_time(message, now), detail }
+    } else if name == "unauthorized" {
+        Ending::AuthFailed { cure: format!("{detail}; {cure}") }
+    } else if status.is_some() {
+        Fault::of_error(status, &message.into(), None).ending(cure)
+    } else if ["connection", "stream", "server", "attempts", "rate_limit"].iter().any(|word| name.contains(word))
+        || starts(&["stream disconnected", "Connection failed"])
+    {
+        Ending::Unreachable { detail }
+    } else {
+        Ending::Crashed { detail }
+    }
+}
+
+fn status_in(message: &str) -> Option<u16> {
+    let (_, rest) = message.split_once("unexpected status ").or(message.split_once("last status: "))?;
+    rest.get(..3)?.parse().ok()
+}
+
+/// Codex gives the time only in words, in the local zone and to the minute: "12:37 PM", "Dec 28th, 2026 10:41 AM".
+fn reset_time(message: &str, now: &ZonedDateTime) -> Option<Timestamp> {
+    let time = message.rsplit_once("again at ")?.1.trim_end_matches('.');
+    let local = match time.split_once(", ") {
+        Some((day, rest)) => {
+            let day = day.trim_end_matches(char::is_alphabetic);
+            DateTime::strptime("%b %d %Y %I:%M %p", format!("{day} {rest}")).ok()?
+        }
+        None => now.date().to_datetime(Time::strptime("%I:%M %p", time).ok()?),
+    };
+    now.time_zone().to_timestamp(local).ok()?.checked_add(SignedDuration::from_mins(1)).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ending(info: Value, message: &str) -> Ending {
+        failure(&info, message, "the cure", &"2026-12-25T12:00:00+02:00[+02:00]".parse().unwrap())
+    }
+
+    #[test]
+    fn a_usage_limits_local_time_is_read_in_both_its_forms_and_rounded_up() {
+        for (words, time) in [
+            ("Upgrade, or try again at 1:37 PM.", "2026-12-25T11:38:00Z"),
+            ("Try again at Jan 2nd, 2027 8:00 AM.", "2027-01-02T06:01:00Z"),
+        ] {
+            let detail = format!("You’ve hit your usage limit. {words}");
+            assert_eq!(ending(Value::Null, &detail), Ending::Limit { resets_at: time.parse().ok(), detail });
+        }
+    }
+
+    #[test]
+    fn a_failure_is_classified_by_the_rollouts_name_for_it_or_else_by_its_status() {
+        let http = |status| json!({"http_connection_failed": {"http_status_code": status}});
+        assert!(matches!(ending(json!("usage_limit_exceeded"), "x"), Ending::Limit { resets_at: None, .. }));
+        assert!(matches!(ending(http(json!(401)), "x"), Ending::AuthFailed { .. }));
+        assert!(matches!(ending(http(json!(402)), "x"), Ending::Limit { .. }));
+        assert!(matches!(ending(http(json!(null)), "x"), Ending::Unreachable { .. }));
+        assert!(matches!(ending(Value::Null, "unexpected status 529 <unknown>"), Ending::Unreachable { .. }));
+        assert!(matches!(ending(json!("other"), "{\"error\": \"usage limit\"}"), Ending::Crashed { .. }));
+    }
+}

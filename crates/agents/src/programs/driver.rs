@@ -1,0 +1,124 @@
+//! What differs between two agent programs, and what each is handed for one start.
+
+use std::collections::BTreeMap;
+
+use proofrun_config::AgentConfig;
+
+use super::login::{Loan, Login};
+use crate::clip::clip;
+use crate::folder::Folder;
+use crate::launch::Launch;
+use crate::transcript::{Halt, Transcript};
+use crate::{Call, Ending, Environment, Record, Reply, SinkError, ToolCall, Usage};
+
+const STORED_OUTPUT_BYTES: usize = 64 << 10;
+
+pub(super) trait Driver: Send + Sync {
+    /// Whose models it uses when it is left to choose.
+    fn provider(&self) -> Option<&'static str>;
+
+    /// Fills in, from the program's own settings, which model the user has and where it is served. Nothing that
+    /// could run a command is taken over.
+    fn adopt(&self, _config: &mut AgentConfig, _environment: &mut Environment) {}
+
+    /// How the program gets to its model, or else what the user should do about that.
+    fn access(&self, config: &AgentConfig, environment: &Environment) -> Result<Access, &'static str>;
+
+    /// The words that tell the model how to hand in its result.
+    fn how_to_answer(&self, call: &Call<'_>) -> String;
+
+    /// Starts the program, gives it the visit's text, and follows it to its end.
+    fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt>;
+}
+
+pub(super) struct Access {
+    /// Keys, and settings that go with them.
+    pub(super) variables: BTreeMap<String, String>,
+    pub(super) login: Option<Login>,
+    /// What to do if the service refuses.
+    pub(super) cure: String,
+}
+
+impl Access {
+    pub(super) fn by_key(config: &AgentConfig, usual: &str, variables: BTreeMap<String, String>) -> Self {
+        let cure = format!("set {} to a valid key", config.api_key_env.as_deref().unwrap_or(usual));
+        Self { variables, login: None, cure }
+    }
+
+    pub(super) fn by_login(login: Login, command: &str, variables: BTreeMap<String, String>) -> Self {
+        Self { variables, login: Some(login), cure: format!("log in again with `{command}`") }
+    }
+}
+
+/// The key that the agent's table names.
+pub(super) fn named_key<'a>(config: &AgentConfig, environment: &'a Environment) -> Option<&'a str> {
+    environment.get(config.api_key_env.as_deref()?)
+}
+
+/// One start of an agent's program.
+pub(super) struct Visit<'a, 'call> {
+    pub(super) call: &'a Call<'call>,
+    pub(super) transcript: &'a mut Transcript<'call>,
+    pub(super) config: &'a AgentConfig,
+    pub(super) access: &'a Access,
+    pub(super) loan: &'a mut Option<Loan>,
+    /// Where the program keeps its settings and conversations.
+    pub(super) state: &'a Folder,
+    pub(super) launch: Launch,
+    /// The program's conversation: at first the one to continue, if any.
+    pub(super) session: Option<String>,
+    pub(super) text: String,
+}
+
+impl Visit<'_, '_> {
+    pub(super) fn enter_session(&mut self, id: &str) -> Result<(), SinkError> {
+        // The id comes back to the program as an argument.
+        if id.is_empty() || id.starts_with('-') || self.session.as_deref() == Some(id) {
+            return Ok(());
+        }
+        self.session = Some(id.into());
+        self.transcript.record(Record::Session { id: id.into() })
+    }
+
+    pub(super) fn said(&mut self, text: &str) -> Result<(), SinkError> {
+        if text.trim().is_empty() {
+            return Ok(());
+        }
+        self.transcript.activity(text);
+        self.transcript.record(Record::Reply(Reply { text: text.into(), ..Reply::default() }))
+    }
+
+    /// `subject` is the command or path, for the progress display.
+    pub(super) fn called(&mut self, call: ToolCall, subject: &str) -> Result<(), SinkError> {
+        let root = format!("{}/", self.call.worktree.display());
+        self.transcript.activity(&format!("{} {}", call.name, subject.replace(&root, "")));
+        self.transcript.record(Record::Reply(Reply { calls: vec![call], ..Reply::default() }))
+    }
+
+    pub(super) fn got(&mut self, id: &str, output: &str, failed: bool) -> Result<(), SinkError> {
+        self.transcript.record(Record::ToolOutput { id: id.into(), text: clip(output, STORED_OUTPUT_BYTES), failed })
+    }
+
+    pub(super) fn spend(&mut self, usage: Usage) -> Result<(), SinkError> {
+        let is_rounding = usage.tokens() == 0 && usage.unpriced == 0 && usage.known_cost.abs() < 1e-9;
+        if is_rounding { Ok(()) } else { self.transcript.record(Record::Spent { usage }) }
+    }
+
+    /// Records what is new in the program's count for its whole conversation.
+    pub(super) fn spend_up_to(&mut self, total: Usage) -> Result<(), SinkError> {
+        let recorded = self.spent_in_session();
+        if total.tokens() > recorded.tokens() { self.spend(total.beyond(recorded)) } else { Ok(()) }
+    }
+
+    pub(super) fn use_own_xdg_folders(&mut self) {
+        for name in ["config", "data", "state"] {
+            self.launch.env(&format!("XDG_{}_HOME", name.to_uppercase()), self.state.path().join(name));
+        }
+    }
+
+    /// What the records hold of the spending of the program's conversation, over all its calls.
+    pub(super) fn spent_in_session(&self) -> Usage {
+        let records = self.transcript.records().iter().rev();
+        records.take_while(|record| !matches!(record, Record::Session { .. })).filter_map(Record::usage).copied().sum()
+    }
+}

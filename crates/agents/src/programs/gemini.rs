@@ -1,0 +1,87 @@
+//! Gemini CLI, over ACP.
+
+use proofrun_config::AgentConfig;
+use serde_json::json;
+
+use super::driver::{Access, Driver, Visit, named_key};
+use super::login::{Login, Store, read_json};
+use super::{acp, answer};
+use crate::transcript::Halt;
+use crate::{Call, Ending, Environment};
+
+const KEY: &str = "GEMINI_API_KEY";
+const VERTEX: &str = "GOOGLE_GENAI_USE_VERTEXAI";
+
+pub(super) struct Gemini;
+
+impl Driver for Gemini {
+    fn provider(&self) -> Option<&'static str> {
+        Some("google")
+    }
+
+    fn adopt(&self, config: &mut AgentConfig, environment: &mut Environment) {
+        let own =
+            own_folder(environment).and_then(|folder| read_json(&folder.join("settings.json"))).unwrap_or_default();
+        let chosen = config.command.iter().any(|word| word == "-m" || word.starts_with("--model"));
+        let usual = environment.get("GEMINI_MODEL").or(own["model"]["name"].as_str()).filter(|_| !chosen);
+        config.model = config.model.take().or(usual.map(Into::into));
+        config.base_url = config.base_url.take().or(environment.get("GOOGLE_GEMINI_BASE_URL").map(Into::into));
+    }
+
+    fn access(&self, config: &AgentConfig, environment: &Environment) -> Result<Access, &'static str> {
+        let mut variables = environment.select(["GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"]);
+        if let Some(key) = named_key(config, environment).or(environment.get(KEY)) {
+            variables.insert(KEY.into(), key.into());
+            return Ok(Access::by_key(config, KEY, variables));
+        }
+        if environment.get(VERTEX) == Some("true") {
+            variables.extend(environment.select([VERTEX, "GOOGLE_API_KEY"]));
+            return Ok(Access::by_key(config, "GOOGLE_API_KEY", variables));
+        }
+        let store = own_folder(environment).map(|folder| Store::File(folder.join("oauth_creds.json")));
+        let login = store.and_then(|store| Login { store, name: ".gemini/oauth_creds.json", part: None }.found());
+        Ok(Access::by_login(login.ok_or("run `gemini` once to log in, or set GEMINI_API_KEY")?, "gemini", variables))
+    }
+
+    fn how_to_answer(&self, call: &Call<'_>) -> String {
+        answer::how_to_answer_in_text(call)
+    }
+
+    fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {
+        let method = match visit.access {
+            Access { login: Some(_), .. } => "oauth-personal",
+            Access { variables, .. } if variables.contains_key(VERTEX) => "vertex-ai",
+            _ => "gemini-api-key",
+        };
+        let allowed: Vec<_> = visit.call.env.keys().chain(&visit.config.env).filter(|name| *name != KEY).collect();
+        let settings = json!({
+            "security": {
+                "auth": {"selectedType": method},
+                // No folder is trusted, so the repository's hooks, MCP servers and agents stay off.
+                "folderTrust": {"enabled": true},
+                "environmentVariableRedaction": {"enabled": true, "allowed": allowed},
+            },
+            // Even an untrusted folder's `.env` could otherwise swap the key.
+            "advanced": {"ignoreLocalEnv": true},
+            "general": {"enableAutoUpdate": false, "maxAttempts": 4},
+            "privacy": {"usageStatisticsEnabled": false},
+            "telemetry": {"enabled": false},
+        });
+        visit.state.write(".gemini/settings.json", &settings.to_string())?;
+        visit.state.write(".gemini/trustedFolders.json", "{}")?;
+        let launch = &mut visit.launch;
+        launch.env("GEMINI_CLI_HOME", visit.state.path());
+        launch.envs([("GEMINI_CLI_NO_RELAUNCH", "true"), ("NO_BROWSER", "true")]);
+        launch.envs(visit.config.base_url.as_ref().map(|url| ("GOOGLE_GEMINI_BASE_URL", url)));
+        launch.args(Some("--acp").filter(|_| !visit.config.command.iter().any(|word| word.ends_with("-acp"))));
+        launch.args(visit.config.model.iter().flat_map(|model| ["--model", model]));
+
+        let (ending, usage) = acp::converse(visit, visit.call.worktree, None);
+        visit.spend(usage)?;
+        ending
+    }
+}
+
+fn own_folder(environment: &Environment) -> Option<std::path::PathBuf> {
+    Some(environment.folder("GEMINI_CLI_HOME", "")?.join(".gemini"))
+}

@@ -1,0 +1,225 @@
+//! Lends the user's login to a program in the sandbox, and carries renewed tokens back.
+//!
+//! A refresh token is often good for one use, so a renewal that stayed in the sandbox would log the user out. Only
+//! the values of token fields that the user's login already has ever come back: never a new field, nor a setting.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, mem};
+
+use serde_json::{Value, json};
+
+use crate::SinkError;
+use crate::folder::Folder;
+use crate::transcript::{Halt, Transcript};
+
+const TOKENS: &[&str] =
+    &["access", "accessToken", "access_token", "refresh", "refreshToken", "refresh_token", "id_token"];
+const TIMES: &[&str] = &["expires", "expiresAt", "refreshTokenExpiresAt", "expiry_date", "last_refresh"];
+const KEYS: &[&str] = &["key", "token", "OPENAI_API_KEY"];
+const MAX_BYTES: usize = 1 << 20;
+const LOOK_EVERY: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub(super) struct Login {
+    pub(super) store: Store,
+    /// Where, in its own folder, the program looks for it.
+    pub(super) name: &'static str,
+    /// The one field to lend, if the store also holds other services' tokens.
+    pub(super) part: Option<&'static str>,
+}
+
+#[derive(Clone)]
+pub(super) enum Store {
+    File(PathBuf),
+    /// An item in the macOS keychain.
+    Keychain {
+        service: &'static str,
+        account: String,
+    },
+}
+
+impl Store {
+    fn read(&self) -> Option<Value> {
+        match self {
+            Self::File(path) => read_json(path),
+            Self::Keychain { service, account } => {
+                let found = security().args(["find-generic-password", "-w", "-a", account, "-s", service]).output();
+                serde_json::from_slice(&found.ok()?.stdout).ok()
+            }
+        }
+    }
+
+    fn write(&self, login: &Value) -> io::Result<()> {
+        match self {
+            Self::File(path) => replace_file(&path.canonicalize()?, login),
+            Self::Keychain { service, account } => {
+                // On stdin, where other processes cannot see it. `security` cuts a longer line short.
+                let secret = hex::encode(login.to_string());
+                let line = format!("add-generic-password -U -a {account:?} -s {service:?} -X {secret}\n");
+                if line.len() > 4000 {
+                    return Err(io::Error::other("it is too long for the keychain's command line"));
+                }
+                let mut child = security().arg("-i").stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
+                child.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(line.as_bytes()))?;
+                if child.wait()?.success() { Ok(()) } else { Err(io::Error::other("the keychain refused it")) }
+            }
+        }
+    }
+}
+
+fn security() -> Command {
+    let mut command = Command::new("/usr/bin/security");
+    command.stderr(Stdio::null());
+    command
+}
+
+/// One of the user's own files, however it was saved.
+pub(super) fn read_text(path: &Path) -> Option<String> {
+    proofrun_config::decode(&fs::read(path).ok()?)
+}
+
+pub(super) fn read_json(path: &Path) -> Option<Value> {
+    serde_json::from_str(&read_text(path)?).ok()
+}
+
+/// In one step, and readable by its owner alone.
+fn replace_file(path: &Path, content: &Value) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.write_all(format!("{content:#}").as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path).map(drop).map_err(|failed| failed.error)
+}
+
+impl Login {
+    /// `None` unless the user is logged in.
+    pub(super) fn found(self) -> Option<Self> {
+        (!self.secrets().is_empty()).then_some(self)
+    }
+
+    pub(super) fn secrets(&self) -> Vec<String> {
+        self.store.read().map(|whole| secrets_in(&self.lendable(&whole))).unwrap_or_default()
+    }
+
+    fn lendable(&self, whole: &Value) -> Value {
+        self.part.map_or_else(|| whole.clone(), |part| json!({part: whole[part]}))
+    }
+}
+
+fn secrets_in(login: &Value) -> Vec<String> {
+    let fields = login.as_object().into_iter().flatten();
+    let found = fields.flat_map(|(key, value)| match value.as_str() {
+        Some(text) if !text.is_empty() && [TOKENS, KEYS].concat().contains(&key.as_str()) => vec![text.into()],
+        _ => secrets_in(value),
+    });
+    found.collect()
+}
+
+/// Takes over from `copy` the tokens and times that `login` has, where they still look like such.
+fn renew(login: &mut Value, copy: &Value) {
+    for (key, old) in login.as_object_mut().into_iter().flatten() {
+        let new = &copy[key];
+        let is_token = |text: &str| (8..16_384).contains(&text.len()) && text.chars().all(|c| c.is_ascii_graphic());
+        let plausible =
+            mem::discriminant(old) == mem::discriminant(new) && (new.is_number() || new.as_str().is_some_and(is_token));
+        if plausible && [TOKENS, TIMES].concat().contains(&key.as_str()) {
+            *old = new.clone();
+        } else {
+            renew(old, new);
+        }
+    }
+}
+
+/// A login while a copy of it is in the sandbox.
+pub(super) struct Loan {
+    login: Login,
+    /// What the copy and the user's store last agreed on. On disk, it lets a renewal outlast a crash.
+    agreed: PathBuf,
+    looked: Instant,
+}
+
+impl Loan {
+    pub(super) fn open(
+        login: Login,
+        home: &Path,
+        state: &Folder,
+        transcript: &mut Transcript<'_>,
+    ) -> Result<Self, Halt> {
+        let loan = Self { login, agreed: home.join("lent-login.json"), looked: Instant::now() };
+        loan.reconcile(state, transcript)?;
+        // Whatever the last call left in the copy's place goes.
+        if let Some(agreed) = read_json(&loan.agreed) {
+            state.write(loan.login.name, &agreed.to_string())?;
+        }
+        Ok(loan)
+    }
+
+    /// Keeps the copy and the user's own agent from going on with a token that the other has used up.
+    pub(super) fn tend(&mut self, state: &Folder, transcript: &mut Transcript<'_>) {
+        if self.looked.elapsed() >= LOOK_EVERY {
+            self.looked = Instant::now();
+            // A failure that lasts is reported when the loan is closed.
+            let _ = self.reconcile(state, transcript);
+        }
+    }
+
+    pub(super) fn close(self, state: &Folder, transcript: &mut Transcript<'_>) -> Result<(), SinkError> {
+        let returned = self.reconcile(state, transcript).and_then(|()| state.remove(self.login.name));
+        match returned.and_then(|()| proofrun_sandbox::remove_tree(&self.agreed)) {
+            Ok(()) => Ok(()),
+            Err(error) => {
+                transcript.notice(format!("cannot store the renewed login ({error}); you may have to log in again"))
+            }
+        }
+    }
+
+    fn reconcile(&self, state: &Folder, transcript: &mut Transcript<'_>) -> io::Result<()> {
+        let copy = state.read(self.login.name, MAX_BYTES).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        // A user who has logged out stays logged out.
+        let Some(mut whole) = self.login.store.read() else { return Ok(()) };
+        let users = self.login.lendable(&whole);
+        if read_json(&self.agreed).as_ref() == Some(&users) {
+            let mut renewed = users.clone();
+            renew(&mut renewed, &copy.unwrap_or_default());
+            if renewed == users {
+                return Ok(());
+            }
+            renew(&mut whole, &renewed);
+            self.login.store.write(&whole)?;
+        } else {
+            state.write(self.login.name, &users.to_string())?;
+        }
+        let agreed = self.login.lendable(&whole);
+        secrets_in(&agreed).iter().for_each(|secret| transcript.secret(secret));
+        replace_file(&self.agreed, &agreed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_tokens_and_their_times_come_back() {
+        let mut login = json!({"tokens": {"access_token": "old-access", "account_id": "mine-12345"}, "expires": 1});
+        let copy = json!({
+            "tokens": {"access_token": "new-access", "account_id": "other-12345", "refresh_token": "not-asked-for"},
+            "expires": 2,
+            "apiKeyHelper": "/tmp/run-me",
+        });
+        renew(&mut login, &copy);
+        assert_eq!(login, json!({"tokens": {"access_token": "new-access", "account_id": "mine-12345"}, "expires": 2}));
+    }
+
+    #[test]
+    fn a_token_that_was_blanked_or_is_no_token_leaves_the_users_own() {
+        let own = json!({"access": "old-access"});
+        for value in [json!(""), json!(null), json!(7), json!({"run": "x"}), json!("two words here")] {
+            let mut login = own.clone();
+            renew(&mut login, &json!({"access": value}));
+            assert_eq!(login, own);
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Other makers' agent programs, each run in the sandbox with a folder of its own in place of the user's.
+
+mod acp;
+mod answer;
+mod claude;
+mod codex;
+mod driver;
+mod gemini;
+mod login;
+mod opencode;
+mod process;
+mod program;
+mod rollout;
+mod updates;
+
+pub(crate) use program::ProgramAgent;

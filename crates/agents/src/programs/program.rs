@@ -1,0 +1,154 @@
+//! An agent of the kind `claude-code`, `codex` or `acp`: what they all do around their program.
+
+use std::path::{Path, PathBuf};
+
+use proofrun_config::{AgentConfig, AgentKind};
+
+use super::acp::AnyAcp;
+use super::claude::ClaudeCode;
+use super::codex::Codex;
+use super::driver::{Access, Driver, Visit};
+use super::gemini::Gemini;
+use super::login::Loan;
+use super::opencode::OpenCode;
+use crate::folder::Folder;
+use crate::launch::{self, Launch};
+use crate::transcript::{Halt, Transcript};
+use crate::{Agent, AgentError, Call, Ending, Environment, Identity, Record, Sink, SinkError};
+
+const GO_ON: &str = "You were interrupted. Go on from where you were.";
+
+pub(crate) struct ProgramAgent {
+    identity: Identity,
+    config: AgentConfig,
+    environment: Environment,
+    program: PathBuf,
+    driver: &'static dyn Driver,
+}
+
+impl ProgramAgent {
+    pub(crate) fn new(name: &str, mut config: AgentConfig, environment: &Environment) -> Self {
+        let names = |program: &str| config.command.iter().any(|word| is_program(word, program));
+        let (driver, usual): (&dyn Driver, _) = match config.kind {
+            AgentKind::ClaudeCode => (&ClaudeCode, "claude"),
+            AgentKind::Codex => (&Codex, "codex"),
+            _ if names("gemini") => (&Gemini, ""),
+            _ if names("opencode") => (&OpenCode, ""),
+            _ => (&AnyAcp, ""),
+        };
+        let program =
+            config.program.clone().unwrap_or_else(|| config.command.first().map_or(usual, |first| first).into());
+        let mut environment = environment.clone();
+        driver.adopt(&mut config, &mut environment);
+        Self { identity: Identity::new(name, &config, driver.provider()), config, environment, program, driver }
+    }
+
+    fn ready(&self) -> Result<(PathBuf, Access), AgentError> {
+        let name = &self.identity.name;
+        let program = launch::locate(name, &self.config, &self.program, &self.environment)?;
+        let access = self.driver.access(&self.config, &self.environment);
+        Ok((program, access.map_err(|cure| AgentError::unusable(name, "it is not set up to reach a model", cure))?))
+    }
+
+    fn work<'call>(&self, call: &Call<'call>, transcript: &mut Transcript<'call>) -> Result<Ending, Halt> {
+        let (program, access) = self.ready()?;
+        let state = Folder::create(call.home.join("state"))?;
+        let mut loan =
+            access.login.clone().map(|login| Loan::open(login, call.home, &state, transcript)).transpose()?;
+        let how = self.driver.how_to_answer(call);
+        let mut continued = continuation(call, &how);
+        let ending = loop {
+            let mut launch = Launch::new(call, &program, &state);
+            launch.args(self.config.command.iter().skip(1));
+            launch.envs(self.environment.select(&self.config.env));
+            launch.envs(&access.variables);
+            let (session, text) = continued.take().unzip();
+            let text = text.unwrap_or_else(|| format!("{}\n\n{how}", call.prompt.trim_end()));
+            let (resuming, earlier) = (session.is_some(), transcript.records().len());
+            transcript.say(&text)?;
+            let (config, access, loan, state) = (&self.config, &access, &mut loan, &state);
+            let mut visit = Visit { call, transcript, config, access, loan, state, launch, session, text };
+            match visit.transcript.check_bounds().map_err(Halt::from).and_then(|()| self.driver.converse(&mut visit)) {
+                // A program that was killed can leave a conversation that it cannot load.
+                Ok(Ending::Crashed { detail })
+                    if resuming && !transcript.records()[earlier..].iter().any(Record::is_turn) =>
+                {
+                    transcript.notice(format!("starting a new conversation, since the last cannot go on: {detail}"))?;
+                }
+                other => break other,
+            }
+        };
+        if let Some(loan) = loan {
+            loan.close(&state, transcript)?;
+        }
+        transcript.checkpoint()?;
+        ending
+    }
+}
+
+/// Whether a word of a command line is that program, or its npm package.
+fn is_program(word: &str, program: &str) -> bool {
+    let name = Path::new(word).file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let name = name.split(['@', '.']).next().unwrap_or_default();
+    name.strip_prefix(program).is_some_and(|rest| ["", "-cli", "-ai"].contains(&rest))
+}
+
+/// The conversation to continue and what to say in it. One in which the model has never answered is not worth it.
+fn continuation(call: &Call<'_>, how: &str) -> Option<(String, String)> {
+    let (start, id) = call.history.iter().enumerate().rev().find_map(|(index, record)| match record {
+        Record::Session { id } => Some((index, id)),
+        _ => None,
+    })?;
+    let since = &call.history[start..];
+    let answered = since.iter().rposition(Record::is_turn)?;
+    // A program may forget a message whose request failed.
+    let unanswered = since[answered..].iter().rev().find_map(|record| match record {
+        Record::Prompt { text, .. } => Some(text.clone()),
+        _ => None,
+    });
+    let text = match unanswered {
+        Some(text) if call.resumed => text,
+        None if call.resumed => format!("{GO_ON}\n\n{how}"),
+        _ => format!("{}\n\n{how}", call.follow_up.unwrap_or(call.prompt).trim_end()),
+    };
+    Some((id.clone(), text))
+}
+
+impl Agent for ProgramAgent {
+    fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    fn preflight(&self) -> Result<(), AgentError> {
+        self.ready().map(drop)
+    }
+
+    fn secrets(&self) -> Vec<String> {
+        let mut secrets = launch::secrets(&self.config, &self.environment);
+        if let Ok(access) = self.driver.access(&self.config, &self.environment) {
+            secrets
+                .extend(access.variables.into_iter().filter(|(name, _)| launch::is_secret(name)).map(|(_, key)| key));
+            secrets.extend(access.login.iter().flat_map(|login| login.secrets()));
+        }
+        secrets
+    }
+
+    fn call(&self, call: &Call<'_>, sink: &mut dyn Sink) -> Result<Ending, SinkError> {
+        Transcript::keep(call, sink, |transcript| self.work(call, transcript))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_profile_is_chosen_by_the_programs_name_and_not_by_a_likeness() {
+        for word in ["gemini", "/opt/bin/gemini", "@google/gemini-cli@latest", "/x/bundle/gemini.js"] {
+            assert!(is_program(word, "gemini"), "{word}");
+        }
+        for word in ["gemini-2.5-pro", "/home/gemini/agent", "my-gemini"] {
+            assert!(!is_program(word, "gemini"), "{word}");
+        }
+    }
+}

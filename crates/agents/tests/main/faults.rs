@@ -1,0 +1,109 @@
+//! What the built-in loop does when its service fails.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use proofrun_agents::Ending;
+use serde_json::{Value, json};
+
+use crate::bench::{Bench, DONE, KEY, playing, shell};
+use crate::model::{Model, Step, events, refuse, say};
+
+fn chunk(text: &str) -> String {
+    events(&[json!({"choices": [{"delta": {"content": text}}]})])
+}
+
+fn busy(status: u16) -> Step {
+    refuse(status, "Retry-After: 0", json!({"type": "overloaded_error"}))
+}
+
+#[test]
+fn a_passing_fault_is_retried_and_costs_no_turn() {
+    let model = playing([busy(529), busy(429), busy(503), say("Done.")]);
+    let mut bench = Bench::looping("anthropic", &model);
+    bench.turns = 1;
+    assert_eq!(bench.call(), DONE);
+    assert_eq!(model.requests().len(), 4);
+}
+
+#[test]
+fn half_a_reply_is_paid_for_and_never_acted_on() {
+    let call =
+        json!({"index": 0, "id": "a", "function": {"name": "shell", "arguments": r#"{"command": "touch half"}"#}});
+    let half = events(&[json!({"choices": [{"delta": {"tool_calls": [call]}}]})]);
+    let failed = half.clone() + &events(&[json!({"error": {"type": "server_error"}})]);
+    for broken in [Step::Raw(200, String::new(), half.clone()), Step::Raw(200, String::new(), failed), Step::Hang(half)]
+    {
+        let model = playing([broken, say("Done.")]);
+        let mut bench = Bench::looping("openai", &model);
+        bench.config += "stall = '2s'";
+        assert_eq!(bench.call(), DONE);
+        assert!(!bench.worktree.join("half").exists());
+        assert!(bench.spent().estimated && bench.spent().tokens() > 110);
+    }
+}
+
+#[test]
+fn every_kind_of_retry_comes_from_one_count() {
+    let refused = |name: &str| refuse(400, "", json!({"param": name}));
+    let model = playing([busy(500), refused("stream_options"), busy(429), refused("reasoning_effort"), busy(503)]);
+    assert!(matches!(Bench::looping("openai", &model).call(), Ending::Unreachable { .. }));
+    let requests = model.requests();
+    assert_eq!(requests.len(), 6);
+    assert!(requests[5].body.get("stream_options").is_none() && requests[5].body["reasoning_effort"] == "none");
+}
+
+#[test]
+fn a_limit_parks_with_its_reset_time_and_the_same_request_is_made_afterwards() {
+    let model =
+        playing([shell("true"), refuse(429, "Retry-After: 3600", json!({"type": "rate_limit_error"})), say("Done.")]);
+    let mut bench = Bench::looping("anthropic", &model);
+    let earliest = Timestamp::now() + SignedDuration::from_hours(1);
+    assert!(matches!(bench.call(), Ending::Limit { resets_at: Some(time), .. } if time >= earliest));
+    (bench.resumed, bench.turns, bench.follow_up) = (true, 11, Some("Unsaid."));
+    assert_eq!(bench.call(), DONE);
+    assert_eq!(model.requests()[1].body, model.requests()[2].body);
+}
+
+#[test]
+fn a_bad_key_stops_at_once_with_the_cure_and_is_not_repeated() {
+    let model = playing([refuse(401, "", json!({"message": format!("Incorrect key: {KEY}")}))]);
+    let Ending::AuthFailed { cure } = Bench::looping("openai", &model).call() else { panic!() };
+    assert!(cure.contains("set TEST_KEY") && !cure.contains(KEY), "{cure}");
+    assert_eq!(model.requests().len(), 1);
+}
+
+#[test]
+fn a_model_that_talks_of_limits_has_merely_stopped() {
+    let model = playing([say("429 rate_limit_error: You've hit your usage limit. insufficient_quota")]);
+    assert_eq!(Bench::looping("openai", &model).call(), DONE);
+}
+
+#[test]
+fn a_redirect_is_not_followed_with_the_key() {
+    let elsewhere = playing([say("Done.")]);
+    let model = playing([refuse(307, &format!("Location: {}/v1/messages", elsewhere.url), Value::Null)]);
+    assert!(matches!(Bench::looping("anthropic", &model).call(), Ending::Crashed { .. }));
+    assert!(elsewhere.requests().is_empty());
+}
+
+#[test]
+fn cancelling_the_deadline_and_the_budget_each_break_into_a_stream() {
+    let mut bench = Bench::new();
+    let cancel = bench.cancel.clone();
+    let model = Model::new(move |_, _| {
+        cancel.cancel();
+        Step::Hang(chunk("Let me"))
+    });
+    bench.config = Bench::looping("openai", &model).config;
+    assert_eq!(bench.call(), Ending::Cancelled);
+
+    let model = playing([Step::Hang(chunk("and on ").repeat(5_000))]);
+    let mut bench = Bench::looping("openai", &model);
+    bench.budget.tokens = 5_000;
+    assert_eq!(bench.call(), Ending::OverBudget);
+    assert!((5_000..5_100).contains(&bench.spent().tokens()), "{}", bench.spent());
+
+    (bench.budget.tokens, bench.time) = (1_000_000, Duration::from_millis(300));
+    assert_eq!(bench.call(), Ending::TimedOut);
+}

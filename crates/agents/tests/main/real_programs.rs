@@ -1,0 +1,135 @@
+//! The real Claude Code, Codex, Gemini CLI and OpenCode, against a scripted model.
+
+use std::process::Command;
+
+use jiff::Timestamp;
+use proofrun_agents::Ending;
+use proofrun_sandbox::{Backend, Sandbox};
+use serde_json::json;
+
+use crate::bench::{Bench, playing, stopped};
+use crate::isolation::{DUMMY_KEY, Program, isolated};
+use crate::model::{Model, refuse};
+use crate::planted;
+
+fn set_up(bench: &mut Bench, program: Program, model: &Model) {
+    bench.config = format!("[agents.tested]\n{}api_key_env = 'DUMMY'", program.table(&model.url));
+    bench.env.insert("DUMMY".into(), DUMMY_KEY.into());
+    assert!(Command::new("git").args(["init", "-q"]).arg(&bench.worktree).status().unwrap().success());
+    planted::files().iter().for_each(|(name, text)| drop(bench.write(&format!("worktree/{name}"), text)));
+}
+
+/// One conversation over three attempts, in a repository that is full of hooks. It runs on Landlock, which
+/// can mask none of them.
+fn works_remembers_and_stops(program: Program) {
+    let refused = refuse(401, "", json!({"code": 401, "type": "authentication_error", "message": "No."}));
+    let mut bench = Bench::new();
+    let work = format!("echo $PROJECT_SETTING $((6000 + 789)) | tee {}/made; env", bench.worktree.display());
+    let results = [json!({"summary": "First."}), json!({"blocked": "Second."})];
+    let model = playing([
+        program.shell(&work),
+        program.answer(results[0].clone()),
+        program.answer(results[1].clone()),
+        refused,
+    ]);
+    set_up(&mut bench, program, &model);
+
+    bench.sandbox = Sandbox::try_backend(Backend::Landlock).unwrap();
+    assert_eq!(bench.call(), stopped(results[0].clone()), "{:#?}", bench.trail.records);
+    assert_eq!(bench.read("worktree/made"), "passed 6789\n");
+    assert!(bench.outputs()[0].contains("6789") && bench.trail.activity.iter().any(|line| line.contains("echo")));
+    assert!(program == Program::OpenCode || !bench.outputs()[0].contains(DUMMY_KEY), "its shell has the key");
+    assert!(model.requests()[0].head.contains(DUMMY_KEY));
+
+    bench.follow_up = Some("The gate is red.");
+    assert_eq!(bench.call(), stopped(results[1].clone()), "{:#?}", bench.trail.records);
+    let sent = model.requests()[2].body.to_string();
+    assert!(sent.contains("passed 6789") && sent.contains("The gate is red."));
+    assert_eq!(sent.matches("The whole prompt.").count(), 1);
+    let spent = bench.spent();
+    assert_eq!((spent.tokens(), spent.estimated), (330, false));
+    // Claude Code knows what its own default model costs. The others' models have no price.
+    assert_eq!(spent.cost().map(|cost| cost > 0.0), (program == Program::Claude).then_some(true));
+
+    let ending = bench.call();
+    assert!(matches!(&ending, Ending::AuthFailed { cure } if cure.contains("set DUMMY")), "{ending}");
+    assert!(model.requests().len() <= 5, "{}", model.requests().len());
+    assert!(!bench.worktree.join(planted::MARK).exists());
+}
+
+fn is_stopped_by_the_budget(program: Program) {
+    let model = Model::new(move |_, turn| program.shell(&format!("sleep 0.2; seq {turn} 300")));
+    let mut bench = Bench::new();
+    set_up(&mut bench, program, &model);
+    bench.budget.tokens = 300;
+    assert_eq!(bench.call(), Ending::OverBudget, "{:#?}", bench.trail.records);
+    assert!(bench.spent().tokens() >= 300, "{}", bench.spent());
+    assert!(!bench.worktree.join(planted::MARK).exists());
+}
+
+macro_rules! for_each_program {
+    ($($module:ident: $program:ident),*) => {$(
+        mod $module {
+            use super::*;
+
+            #[test]
+            fn works_remembers_loads_nothing_from_the_worktree_and_stops_at_a_bad_key() {
+                isolated(|| works_remembers_and_stops(Program::$program));
+            }
+
+            #[test]
+            fn is_stopped_by_the_budget_during_a_call() {
+                isolated(|| is_stopped_by_the_budget(Program::$program));
+            }
+        }
+    )*};
+}
+
+for_each_program!(claude: Claude, codex: Codex, gemini: Gemini, opencode: OpenCode);
+
+#[test]
+fn claude_code_uses_the_users_login_and_parks_until_its_limit_resets() {
+    isolated(|| {
+        let model = playing([Program::Claude.usage_limit(4_000_000_000)]);
+        let mut bench = Bench::with(&Program::Claude.table(&model.url));
+        let login =
+            json!({"accessToken": "dummy-access", "expiresAt": 4_000_000_000_000_u64, "scopes": ["user:inference"]});
+        bench.write("user/.claude/.credentials.json", json!({"claudeAiOauth": login}).to_string());
+        let ending = bench.call();
+        assert!(
+            matches!(ending, Ending::Limit { resets_at, .. } if resets_at == Timestamp::from_second(4_000_000_000).ok())
+        );
+        assert!(model.requests()[0].head.contains("bearer dummy-access"));
+    });
+}
+
+/// The address of a server that gives `body` to whoever asks.
+fn answering(body: serde_json::Value) -> String {
+    let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/", server.server_addr());
+    let respond =
+        move |request: tiny_http::Request| request.respond(tiny_http::Response::from_string(body.to_string()));
+    std::thread::spawn(move || server.incoming_requests().try_for_each(respond));
+    url
+}
+
+#[test]
+fn codex_renews_an_expired_login_and_the_user_gets_the_new_tokens() {
+    isolated(|| {
+        // Unsigned tokens whose claims are {"exp":1000} and {"exp":4000000000}.
+        let (expired, fresh) = ("e30.eyJleHAiOjEwMDB9.c2ln", "e30.eyJleHAiOjQwMDAwMDAwMDB9.c2ln");
+        let tokens = |access: &str, refresh: &str| json!({"id_token": access, "access_token": access, "refresh_token": refresh, "account_id": "dummy"});
+        let issuer = answering(tokens(fresh, "refresh-new"));
+        let model = playing([Program::Codex.answer(json!({"summary": "Renewed.", "blocked": null}))]);
+        let mut bench =
+            Bench::with(&format!("{}env = ['CODEX_REFRESH_TOKEN_URL_OVERRIDE']", Program::Codex.table(&model.url)));
+        bench.env.insert("CODEX_REFRESH_TOKEN_URL_OVERRIDE".into(), issuer);
+        let login = json!({"tokens": tokens(expired, "refresh-old"), "last_refresh": "2020-01-01T00:00:00Z"});
+        bench.write("user/.codex/auth.json", login.to_string());
+
+        assert_eq!(bench.call(), stopped(json!({"summary": "Renewed."})), "{:#?}", bench.trail.records);
+        assert!(model.requests()[0].head.contains(&fresh.to_lowercase()), "{}", model.requests()[0].head);
+        let kept: serde_json::Value = serde_json::from_str(&bench.read("user/.codex/auth.json")).unwrap();
+        assert_eq!(kept["tokens"], tokens(fresh, "refresh-new"));
+    });
+}
