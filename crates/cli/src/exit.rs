@@ -44,3 +44,15 @@ impl From<proofrun_config::ConfigError> for Failure {
         Self::bad_input(error)
     }
 }
+
+impl From<proofrun_driver::DriveError> for Failure {
+    fn from(error: proofrun_driver::DriveError) -> Self {
+        let failure = if error.is_bad_input() { Self::bad_input(&error) } else { Self::fault(&error) };
+        match error {
+            proofrun_driver::DriveError::Midway { run, .. } => {
+                failure.hint(format!("nothing is lost; once that is mended, go on with `proofrun resume {run}`"))
+            }
+            _ => failure,
+        }
+    }
+}

@@ -2,6 +2,7 @@
 
 mod commands;
 mod exit;
+mod interrupt;
 mod terminal;
 
 use std::process::ExitCode;
@@ -17,6 +18,9 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == proofrun_gate::SUBCOMMAND) {
+        return proofrun_gate::serve();
+    }
     let exit = Cli::parse().command.execute().unwrap_or_else(|failure| {
         terminal::report(&failure);
         failure.exit

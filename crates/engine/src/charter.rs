@@ -38,6 +38,7 @@ pub struct Options {
     pub approve: bool,
     pub accept_baseline: bool,
     pub no_sandbox: bool,
+    pub no_cache: bool,
     pub test: Option<String>,
     pub agent: Option<String>,
     pub reviewer: Option<String>,

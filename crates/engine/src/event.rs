@@ -6,7 +6,7 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Charter, Conversation, Outcome, Step, Task};
+use crate::{Charter, Conversation, Implemented, Outcome, Step, Task};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
@@ -56,6 +56,7 @@ pub enum Event {
     /// The user changed the work while the run was halted.
     Edited {
         tree: String,
+        reasons: Implemented,
     },
     Resumed {
         grant: Grant,
@@ -120,8 +121,8 @@ pub struct Spent {
     pub tokens: u64,
     /// US dollars, for the calls whose price is known.
     pub cost: f64,
-    /// Whether the price of some call is unknown, so that `cost` is only a floor.
-    pub unpriced: bool,
+    /// Above zero while some price is unknown. A bill that prices tokens counted earlier brings it down again.
+    pub unpriced: i64,
 }
 
 impl Halt {
@@ -143,10 +144,17 @@ impl fmt::Display for Reason {
     }
 }
 
+impl Spent {
+    /// US dollars, unless a price is unknown and `cost` is only a floor.
+    pub fn whole_cost(&self) -> Option<f64> {
+        (self.unpriced <= 0).then_some(self.cost)
+    }
+}
+
 impl AddAssign for Spent {
     fn add_assign(&mut self, more: Self) {
         self.tokens = self.tokens.saturating_add(more.tokens);
         self.cost += more.cost;
-        self.unpriced |= more.unpriced;
+        self.unpriced = self.unpriced.saturating_add(more.unpriced);
     }
 }

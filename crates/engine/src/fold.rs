@@ -1,7 +1,7 @@
 //! Applies each event to the state.
 
 use crate::state::Standing;
-use crate::{Call, Delivery, Event, Grant, Job, Occasion, Open, Reason, Rest, State, Step, Task, Who};
+use crate::{Call, Delivery, Event, Grant, Implemented, Job, Occasion, Open, Reason, Rest, State, Step, Task, Who};
 
 impl State {
     /// The state after a history, which begins with `Started`.
@@ -39,7 +39,7 @@ impl State {
                 self.rest = Some(Rest::Halted(halt));
             }
             Event::HandedOver { branch, commit } => self.delivery.unverified = Some((branch, commit)),
-            Event::Edited { tree } => self.take_edits(tree),
+            Event::Edited { tree, reasons } => self.take_edits(tree, reasons),
             Event::Resumed { grant } => self.resume(grant),
             Event::Finished => self.rest = Some(Rest::Finished),
         }
@@ -59,7 +59,7 @@ impl State {
             self.conversations = self.conversations.max(call.conversation.0 + 1);
             self.last_task = Some(call.task);
         }
-        self.open = Some(Open { step, paused: false, who: None });
+        self.open = Some(Open { step, paused: false, noted: false, who: None });
     }
 
     fn assign(&mut self, who: Who) {
@@ -82,7 +82,7 @@ impl State {
     }
 
     /// Whatever was known of the old tree no longer holds. An implementer that was parked carries on from the edits.
-    fn take_edits(&mut self, tree: String) {
+    fn take_edits(&mut self, tree: String, reasons: Implemented) {
         if self.delivery.branch.is_some() {
             return;
         }
@@ -90,7 +90,8 @@ impl State {
         self.building.work = tree;
         self.building.pass = None;
         self.building.edited = true;
-        self.delivery = Delivery { unverified: self.delivery.unverified.take(), ..Delivery::default() };
+        self.note_reasons(reasons);
+        self.delivery = Delivery { unverified: self.delivery.unverified.take(), edited: true, ..Delivery::default() };
         self.forget_review();
         self.reviewing.verdicts += 1;
         self.testing.question = None;
@@ -140,6 +141,7 @@ impl State {
         if let Some(note) = grant.note {
             // The reviewer reads notes too, so it may now judge an old tree differently.
             self.reviewing.refused.clear();
+            self.open.iter_mut().for_each(|open| open.noted = true);
             self.notes.push(note);
         }
     }

@@ -110,9 +110,14 @@ impl State {
     fn implemented(&mut self, tree: String, result: Implemented, capped: bool) {
         let building = &mut self.building;
         building.work = tree;
-        building.summary = result.summary;
         building.unanswered = false;
         building.due = Some(if capped { Occasion::TurnCap } else { Occasion::Round });
+        self.note_reasons(result);
+    }
+
+    pub(crate) fn note_reasons(&mut self, result: Implemented) {
+        let building = &mut self.building;
+        building.summary = result.summary;
         merge(&mut building.extra_files, result.extra_files);
         merge(&mut building.test_changes, result.test_changes);
         for dispute in result.disputed {

@@ -52,6 +52,8 @@ pub struct Open {
     pub step: Step,
     /// Whether the run halted during it, so that the same attempt goes on.
     pub paused: bool,
+    /// Whether the user has added a note since, which its agent has yet to hear.
+    pub noted: bool,
     pub who: Option<Who>,
 }
 
@@ -145,6 +147,8 @@ pub struct Delivery {
     pub branch: Option<String>,
     /// The branch and commit that last held the unverified work.
     pub unverified: Option<(String, String)>,
+    /// Whether the user has ever edited the work, so that its branch may hold commits of theirs.
+    pub edited: bool,
 }
 
 impl State {

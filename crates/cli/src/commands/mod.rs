@@ -1,14 +1,51 @@
-//! One module for each command.
+//! The commands, each in the module of its kind.
+
+mod demo;
+mod inspect;
+mod retire;
+mod run;
 
 use clap::Subcommand;
 
 use crate::exit::{Exit, Failure};
 
 #[derive(Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Take a ticket to a verified, signed branch
+    Run(run::Run),
+    /// Make a red build green, or fix a reported bug
+    Fix(run::Fix),
+    /// Go on with a run that crashed, parked or stopped
+    Resume(run::Resume),
+    /// List runs, newest first
+    Ls(inspect::Ls),
+    /// Say where a run stands, and what to do next
+    Show(inspect::Target),
+    /// Print a run's audit trail
+    Log(inspect::Log),
+    /// Print a run's change so far
+    Diff(inspect::Target),
+    /// Stop a run, and keep its work
+    Cancel(inspect::Target),
+    /// Remove the files of runs whose work is safe elsewhere
+    Clean(retire::Clean),
+    /// Watch a scripted agent cheat, get refused, and then fix the code
+    Demo(demo::Demo),
+}
 
 impl Command {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
-        match self {}
+        match self {
+            Self::Run(run) => run.execute(),
+            Self::Fix(fix) => fix.execute(),
+            Self::Resume(resume) => resume.execute(),
+            Self::Ls(ls) => ls.execute(),
+            Self::Show(target) => target.show(),
+            Self::Log(log) => log.execute(),
+            Self::Diff(target) => target.diff(),
+            Self::Cancel(target) => retire::cancel(&target),
+            Self::Clean(clean) => clean.execute(),
+            Self::Demo(demo) => demo.execute(),
+        }
     }
 }

@@ -1,5 +1,12 @@
 //! Everything that is shown to a person. Results go to stdout, and progress and errors to stderr.
 
+mod closing;
+mod progress;
 mod streams;
+mod trail;
+pub(crate) mod words;
 
+pub(crate) use closing::closing;
+pub(crate) use progress::Progress;
 pub(crate) use streams::{inert, report, say, show, show_json, warn};
+pub(crate) use trail::trail_entry;

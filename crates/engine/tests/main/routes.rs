@@ -129,7 +129,7 @@ fn a_note_at_approval_plans_again_and_a_plain_resume_goes_on() {
 fn the_users_edits_go_through_the_gate_and_the_review_without_a_grant() {
     let mut script = Script::fix(1).on("verify", [red("a")]).play();
     assert!(!script.state.wakes_for(&Grant::default()));
-    script.state.apply(Event::Edited { tree: "mine".into() });
+    script.state.apply(Event::Edited { tree: "mine".into(), reasons: Implemented::default() });
     assert!(script.state.wakes_for(&Grant::default()));
     let script = script.resume(Grant::default());
     assert_eq!(script.steps(), "implement verify verify review deliver");

@@ -89,7 +89,7 @@ impl World {
     fn visit(&mut self) {
         if self.state.is_building() && self.chance(30) {
             let tree = self.name();
-            self.record(Event::Edited { tree });
+            self.record(Event::Edited { tree, reasons: Implemented::default() });
         }
         let attempts = if self.chance(50) { self.random.u32(1..3) } else { 0 };
         let grant = Grant { attempts, note: self.chance(20).then(|| "Try this.".into()), ..Grant::default() };

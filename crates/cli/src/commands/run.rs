@@ -1,0 +1,217 @@
+//! `proofrun run`, `fix` and `resume`: the three ways to drive a run.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+use proofrun_config::LimitOverrides;
+use proofrun_driver::{Ended, Host, Request, Resumption, Session, Standing};
+use proofrun_engine::{Grant, MAX_TICKET_BYTES, Options, Reason, Route, Ticket};
+
+use crate::exit::{Exit, Failure};
+use crate::interrupt::cancel_on_signal;
+use crate::terminal::{self, Progress};
+
+#[derive(Args)]
+#[group(id = "source", required = true, multiple = false, args = ["ticket", "message"])]
+pub(crate) struct Run {
+    /// A Markdown file, or - for stdin
+    ticket: Option<PathBuf>,
+    /// The ticket's text
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+    /// Park once there is a plan, until you approve it with `resume`
+    #[arg(long)]
+    approve: bool,
+    /// Go on even if most tests cannot start before any edit
+    #[arg(long)]
+    accept_baseline: bool,
+    #[command(flatten)]
+    start: Start,
+}
+
+#[derive(Args)]
+pub(crate) struct Fix {
+    /// A bug report, which is reproduced by a test first [default: fix whatever is red]
+    #[arg(short, long, value_name = "REPORT", allow_hyphen_values = true)]
+    message: Option<String>,
+    #[command(flatten)]
+    start: Start,
+}
+
+#[derive(Args)]
+pub(crate) struct Resume {
+    /// A run's id, or the start of it [default: this repository's latest]
+    run: Option<String>,
+    /// More attempts for the step that ran out
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    grant: Option<u32>,
+    /// More tokens for the run
+    #[arg(long, value_name = "N")]
+    grant_tokens: Option<u64>,
+    /// More US dollars for the run
+    #[arg(long, value_name = "DOLLARS")]
+    grant_cost: Option<f64>,
+    /// Guidance for the agents; after --approve, it has the plan made again
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    note: Option<String>,
+    /// Go on although most tests cannot start before any edit
+    #[arg(long)]
+    accept_baseline: bool,
+    #[command(flatten)]
+    drive: Drive,
+}
+
+/// The flags that `run` and `fix` share.
+#[derive(Args)]
+struct Start {
+    /// The test command, for a repository that has none yet
+    #[arg(long, value_name = "COMMAND")]
+    test: Option<String>,
+    /// Attempts for each step [default: 3 in run, 5 in fix]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    attempts: Option<u32>,
+    /// Model calls in one attempt of the built-in loop [default: 12]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    turns: Option<u32>,
+    /// US dollars for the run
+    #[arg(long, value_name = "DOLLARS", help_heading = "Limits")]
+    cost: Option<f64>,
+    /// Tokens for the run [default: 20000000]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    tokens: Option<u64>,
+    /// Prepare and measure the base again, even if an earlier run has
+    #[arg(long)]
+    no_cache: bool,
+    /// Run agents and tests unconfined, with all your rights
+    #[arg(long)]
+    no_sandbox: bool,
+    #[command(flatten)]
+    drive: Drive,
+}
+
+/// The flags that every way in shares.
+#[derive(Args)]
+struct Drive {
+    /// Who plans, writes tests and implements
+    #[arg(long, value_name = "NAME", help_heading = "Agents")]
+    agent: Option<String>,
+    /// Who reviews [default: another provider's agent, if there is one]
+    #[arg(long, value_name = "NAME", help_heading = "Agents")]
+    reviewer: Option<String>,
+    /// The model of the main agent
+    #[arg(long, value_name = "NAME", help_heading = "Agents")]
+    model: Option<String>,
+    /// Sleep through a usage limit or an outage, and go on
+    #[arg(long)]
+    wait: bool,
+    /// Print the outcome as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Run {
+    pub(crate) fn execute(self) -> Result<Exit, Failure> {
+        let (bytes, file) = match (self.message, self.ticket) {
+            (Some(text), _) => (text.into_bytes(), None),
+            (None, Some(path)) if path != Path::new("-") => (read_file(&path)?, path.canonicalize().ok()),
+            (None, _) => (read_stdin()?, None),
+        };
+        let options = Options { approve: self.approve, accept_baseline: self.accept_baseline, ..Options::default() };
+        self.start.execute(Route::Run, Some(parse(&bytes)?), file, options)
+    }
+}
+
+impl Fix {
+    pub(crate) fn execute(self) -> Result<Exit, Failure> {
+        let report = self.message.map(|text| parse(text.as_bytes())).transpose()?;
+        self.start.execute(Route::Fix, report, None, Options::default())
+    }
+}
+
+impl Start {
+    fn execute(
+        self,
+        route: Route,
+        ticket: Option<Ticket>,
+        file: Option<PathBuf>,
+        options: Options,
+    ) -> Result<Exit, Failure> {
+        let Self { test, attempts, turns, cost, tokens, no_cache, no_sandbox, drive } = self;
+        let limits = LimitOverrides { attempts, turns, cost, tokens, ..LimitOverrides::default() };
+        limits.check().map_err(|problem| Failure::bad_input(problem.replace("limits.", "--")))?;
+        let Drive { agent, reviewer, model, wait, json } = drive;
+        let options = Options { test, no_cache, no_sandbox, agent, reviewer, model, ..options };
+        let ended =
+            session(Host::load()?, wait)?.start(Path::new("."), Request { route, ticket, file, limits, options })?;
+        Ok(conclude(&ended, json))
+    }
+}
+
+impl Resume {
+    pub(crate) fn execute(self) -> Result<Exit, Failure> {
+        if self.grant_cost.is_some_and(|cost| !(cost.is_finite() && cost > 0.0)) {
+            return Err(Failure::bad_input("--grant-cost must be more than zero US dollars, such as 5"));
+        }
+        let grant = Grant {
+            attempts: self.grant.unwrap_or_default(),
+            tokens: self.grant_tokens.unwrap_or_default(),
+            cost: self.grant_cost.unwrap_or_default(),
+            note: self.note.filter(|note| !note.trim().is_empty()),
+            accept_baseline: self.accept_baseline,
+        };
+        let Drive { agent, reviewer, model, wait, json } = self.drive;
+        let session = session(Host::load()?, wait)?;
+        let run = session.host.find(self.run.as_deref(), Path::new("."))?;
+        Ok(conclude(&session.resume(&run, Resumption { grant, agent, reviewer, model })?, json))
+    }
+}
+
+pub(super) fn session(host: Host, wait: bool) -> Result<Session, Failure> {
+    Ok(Session { host, observer: Arc::new(Progress::default()), interruption: cancel_on_signal()?, wait })
+}
+
+/// With `--json`, the words for a person still go to stderr.
+pub(super) fn conclude(ended: &Ended, json: bool) -> Exit {
+    let closing = terminal::closing(&ended.summary, &ended.state);
+    terminal::say("");
+    if json {
+        terminal::say(closing);
+        terminal::show_json(&ended.summary);
+    } else {
+        terminal::show(closing);
+    }
+    match ended.summary.outcome {
+        Standing::Delivered | Standing::NothingToDo => Exit::Success,
+        Standing::Parked if ended.summary.reason == Some(Reason::Interrupted) => Exit::Interrupted,
+        Standing::Parked => Exit::Parked,
+        Standing::Stopped | Standing::Running | Standing::Crashed => Exit::Refused,
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Ticket, Failure> {
+    Ticket::parse(bytes).map_err(Failure::bad_input)
+}
+
+fn read_file(path: &Path) -> Result<Vec<u8>, Failure> {
+    File::open(path).and_then(read_ticket).map_err(|error| {
+        Failure::bad_input(format!("cannot read the ticket {}: {error}", path.display()))
+            .hint("name a Markdown file, or give the text itself with -m")
+    })
+}
+
+fn read_stdin() -> Result<Vec<u8>, Failure> {
+    if io::stdin().is_terminal() {
+        terminal::say("Type the ticket, and end it with Ctrl-D.");
+    }
+    read_ticket(io::stdin()).map_err(|error| Failure::bad_input(format!("cannot read the ticket from stdin: {error}")))
+}
+
+/// Reads just enough to know that a ticket is over the limit.
+fn read_ticket(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(MAX_TICKET_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,197 @@
+//! Shows a run as it goes: a live line on a terminal, and plain lines when piped.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use console::{Color, style};
+use indicatif::{ProgressBar, ProgressStyle};
+use proofrun_driver::Observer;
+use proofrun_engine::{Event, Job, Occasion, Outcome, State, Step, Task};
+
+use super::words::{clip, duration, indent, limits, objections, plural, spending, who};
+use super::{inert, say, warn};
+
+/// How much of a failure is shown as it happens.
+const FAILURE_LINES: usize = 12;
+
+#[derive(Default)]
+pub(crate) struct Progress(Mutex<Current>);
+
+#[derive(Default)]
+struct Current {
+    /// Hidden unless stderr is a terminal.
+    line: Option<ProgressBar>,
+    since: Option<Instant>,
+    label: String,
+    activity: String,
+    tokens: u64,
+}
+
+impl Observer for Progress {
+    fn event(&self, run: &str, state: &State, event: &Event) {
+        let mut current = self.current();
+        match event {
+            Event::Started { charter } => {
+                status("run", Color::Cyan, &format!("{run}: {}", charter.title()));
+                status("limits", Color::Cyan, &limits(&charter.limits));
+            }
+            Event::Resumed { .. } => {
+                status("resume", Color::Cyan, &format!("{run}: {}", state.charter.title()));
+                state.open.iter().for_each(|open| current.begin(state, &open.step));
+            }
+            Event::Began { step } => current.begin(state, step),
+            Event::Assigned { who: agent } => {
+                current.label = format!("{}, {}", current.label, who(agent));
+                if current.line.as_ref().is_none_or(ProgressBar::is_hidden) {
+                    let step = state.open.as_ref().map_or("", |open| open.step.name());
+                    status(step, Color::Cyan, &format!("{} …", current.label));
+                }
+                current.redraw();
+            }
+            Event::Heard { spent: Some(spent), .. } => {
+                current.tokens = state.total_spent().tokens + spent.tokens;
+                current.redraw();
+            }
+            Event::Ended { outcome } => state.open.iter().for_each(|open| current.end(state, &open.step, outcome)),
+            Event::ChangedApproach { .. } => {
+                status("rethink", Color::Yellow, "the same failure twice: fresh context, edits rolled back");
+            }
+            Event::Edited { .. } => status("edits", Color::Cyan, "taking up your changes"),
+            Event::Halted { .. } => current.clear(),
+            _ => {}
+        }
+    }
+
+    fn activity(&self, text: &str) {
+        let mut current = self.current();
+        current.activity = inert(text).replace(['\n', '\t'], " ");
+        current.redraw();
+    }
+
+    fn warn(&self, text: &str) {
+        match &self.current().line {
+            Some(line) => line.suspend(|| warn(text)),
+            None => warn(text),
+        }
+    }
+}
+
+impl Progress {
+    fn current(&self) -> MutexGuard<'_, Current> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Current {
+    fn begin(&mut self, state: &State, step: &Step) {
+        self.clear();
+        let look = ProgressStyle::with_template("{prefix:>12.cyan.bold} {spinner} {elapsed:>3} {wide_msg}");
+        let line = ProgressBar::new_spinner().with_style(look.expect("the template is valid")).with_prefix(step.name());
+        if !line.is_hidden() {
+            line.enable_steady_tick(Duration::from_millis(100));
+        }
+        *self = Self {
+            line: Some(line),
+            since: Some(Instant::now()),
+            label: label(state, step),
+            activity: String::new(),
+            tokens: state.total_spent().tokens,
+        };
+        self.redraw();
+    }
+
+    fn redraw(&self) {
+        let tokens = if self.tokens > 0 { plural(self.tokens, "token") } else { String::new() };
+        let parts = [self.label.as_str(), &tokens, &self.activity];
+        if let Some(line) = &self.line {
+            line.set_message(inert(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")));
+        }
+    }
+
+    fn end(&mut self, state: &State, step: &Step, outcome: &Outcome) {
+        self.clear();
+        let Some((color, result, detail)) = result(step, outcome) else { return };
+        let mut notes = Vec::from_iter(self.since.take().map(|since| duration(since.elapsed())));
+        if let Some(spent) = state.open_call().and_then(|call| state.spent.get(&call.job.role())) {
+            notes.extend((spent.tokens > 0).then(|| format!("{} so far", spending(&state.total_spent()))));
+        }
+        let label = if self.label.is_empty() { String::new() } else { format!("{}: ", self.label) };
+        let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
+        status(step.name(), color, &format!("{label}{result}{notes}"));
+        if !detail.is_empty() {
+            say(indent(&inert(&clip(&detail, FAILURE_LINES)), 13));
+        }
+    }
+
+    fn clear(&mut self) {
+        if let Some(line) = self.line.take() {
+            line.finish_and_clear();
+        }
+    }
+}
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}
+
+fn status(word: &str, color: Color, text: &str) {
+    say(format_args!("{} {}", style(format!("{word:>12}")).for_stderr().fg(color).bold(), inert(text)));
+}
+
+/// Which unit and attempt a step is at.
+fn label(state: &State, step: &Step) -> String {
+    let units = state.planning.plan.as_ref().map_or(1, |plan| plan.units.len());
+    let place = |task| match task {
+        Task::Unit(index) if units > 1 => Some(format!("unit {}/{units}", index + 1)),
+        Task::Repair => Some("repair".into()),
+        _ => None,
+    };
+    let parts = match step {
+        Step::Agent(call) => {
+            let job = match call.job {
+                Job::Arbitrate(_) => Some("ruling on a test".into()),
+                Job::Review { part } if part > 0 => Some(format!("part {}", part + 1)),
+                _ => place(call.task),
+            };
+            [job, Some(format!("attempt {}/{}", call.attempt, state.attempts_allowed(call.task)))]
+        }
+        Step::Verify(verify) => [place(verify.task), None],
+        _ => [None, None],
+    };
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// A colour, a few words, and the lines that go under them.
+fn result(step: &Step, outcome: &Outcome) -> Option<(Color, String, String)> {
+    let good = |words: &str| Some((Color::Green, words.into(), String::new()));
+    match outcome {
+        Outcome::Provisioned => good("ready"),
+        Outcome::Measured { red: None, .. } => good("nothing is red"),
+        Outcome::Measured { red: Some(red), .. } => Some((Color::Yellow, "red before any edit".into(), red.clone())),
+        Outcome::Planned { plan } => good(&plural(plan.units.len() as u64, "unit")),
+        Outcome::Reviewed { findings, .. } if findings.iter().any(|finding| finding.blocking) => {
+            Some((Color::Red, "blocked".into(), objections(findings)))
+        }
+        Outcome::Reviewed { findings, .. } => Some((Color::Green, "nothing blocks".into(), objections(findings))),
+        Outcome::Wrote { suite } => {
+            good(&format!("{}, {} held out", plural(suite.claims.len() as u64, "test"), suite.hidden().count()))
+        }
+        Outcome::Implemented { capped: true, .. } => Some((Color::Yellow, "out of turns".into(), String::new())),
+        Outcome::Implemented { result, .. } => {
+            let claim = result.summary.as_deref().and_then(|summary| summary.lines().next());
+            good(&claim.map_or("says it is done".into(), |claim| format!("says \"{claim}\"")))
+        }
+        Outcome::Blocked { .. } => Some((Color::Red, "gave up".into(), String::new())),
+        Outcome::Fumbled { problem } => Some((Color::Red, "nothing to judge".into(), problem.clone())),
+        Outcome::Probed { .. } => good("the tests fail on today's code, as they should"),
+        Outcome::Passed(_) => good("passed"),
+        Outcome::Failed(_) if matches!(step, Step::Verify(verify) if verify.occasion == Occasion::Early) => {
+            good("still to do")
+        }
+        Outcome::Failed(failure) => Some((Color::Red, "refused".into(), failure.text.clone())),
+        Outcome::Signed { .. } | Outcome::Committed { .. } => None,
+        Outcome::Promoted { branch } => good(branch),
+    }
+}

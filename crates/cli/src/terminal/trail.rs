@@ -1,0 +1,62 @@
+//! A run's audit trail, worded for a person.
+
+use proofrun_agents::Record;
+use proofrun_engine::{Event, Step};
+use serde_json::Value;
+
+use super::inert;
+use super::words::{clip, indent, limits, who};
+
+/// How much of each text is shown without `--full`.
+const BRIEF_LINES: usize = 6;
+
+/// The text is already inert.
+pub(crate) fn trail_entry(at: &str, event: &Event, full: bool) -> String {
+    let (kind, text) = match event {
+        Event::Started { charter } => {
+            ("started", format!("{}\nbase {}\n{}", charter.title(), charter.base, limits(&charter.limits)))
+        }
+        Event::Began { step: step @ Step::Agent(call) } => {
+            ("began", format!("{}: attempt {} at {}", step.name(), call.attempt, call.task))
+        }
+        Event::Began { step } => ("began", step.name().into()),
+        Event::Ended { outcome } => ("ended", outline(&serde_json::json!(outcome))),
+        Event::ChangedApproach { task } => ("rethink", format!("fresh context and rolled-back edits for {task}")),
+        Event::Assigned { who: agent } => ("agent", who(agent)),
+        Event::Heard { record, .. } => serde_json::from_value(record.clone())
+            .map_or_else(|_| ("record", outline(record)), |record: Record| record.describe()),
+        Event::Checkpoint { tree } => ("files", tree.clone()),
+        Event::Noted { about, detail } => (about.as_str(), outline(detail)),
+        Event::Halted { halt } => ("halted", format!("{}: {}", halt.reason, halt.detail)),
+        Event::HandedOver { branch, commit } => ("handed over", format!("{branch} at {commit}")),
+        Event::Edited { tree, .. } => ("edited", format!("by the user, to {tree}")),
+        Event::Resumed { grant } => ("resumed", outline(&serde_json::json!(grant))),
+        Event::Finished => ("finished", String::new()),
+    };
+    let text = if full { text } else { clip(&text, BRIEF_LINES) };
+    let time = at.get(..19).unwrap_or(at).replace('T', " ");
+    format!("{time} {kind:<11} {}", indent(&inert(&text), 32).trim_start()).trim_end().into()
+}
+
+/// JSON as `name: value` lines, less what is empty.
+fn outline(value: &Value) -> String {
+    let lines: Vec<_> = match value {
+        Value::Null | Value::Bool(false) => return String::new(),
+        Value::String(text) => return text.trim_end().into(),
+        Value::Bool(true) | Value::Number(_) => return value.to_string(),
+        Value::Array(items) => {
+            items.iter().map(|item| format!("- {}", indent(&outline(item), 2).trim_start())).collect()
+        }
+        Value::Object(fields) => {
+            let fields = fields.iter().map(|(name, field)| (name, outline(field))).filter(|(_, text)| !text.is_empty());
+            fields
+                .map(|(name, text)| match (name.as_str(), text.contains('\n')) {
+                    ("is", _) => text,
+                    (_, true) => format!("{name}:\n{}", indent(&text, 2)),
+                    (_, false) => format!("{name}: {text}"),
+                })
+                .collect()
+        }
+    };
+    lines.join("\n")
+}

@@ -1,0 +1,177 @@
+//! The agents' worktree and scratch folder.
+//!
+//! They are saved once provisioned, and put back whenever another side sits down. So the implementer finds
+//! no trace of a held-out test in a cache, and the reviewer none of the implementer's notes.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use proofrun_config::Role;
+use proofrun_engine::Call;
+use proofrun_gate::{Gate, Project, Provision};
+use proofrun_git::{GitError, Repo, SCRATCH_DIR, Worktree};
+use proofrun_runners::is_manifest;
+use proofrun_sandbox::{Network, Policy, Restorable, remove_tree};
+use serde::{Deserialize, Serialize};
+
+use crate::folder::RunFolder;
+use crate::{DriveError, Result, crash};
+
+pub(crate) struct Desk {
+    folder: RunFolder,
+    saved: Restorable,
+    worktree: Worktree,
+}
+
+/// What the desk holds. It is on disk only while that is true, so a crash in mid-change leaves none.
+#[derive(Serialize, Deserialize)]
+struct Seat {
+    side: Side,
+    /// The call that it was laid for.
+    call: Option<Call>,
+    /// Its files, when they were last looked at.
+    tree: String,
+    /// The changed manifests that its dependencies were installed for.
+    manifests: Vec<(String, Option<String>)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Side {
+    Design,
+    Implement,
+    Review,
+}
+
+/// What an agent's commands may reach, and their variables.
+pub(crate) struct Reach {
+    pub(crate) policy: Policy,
+    pub(crate) env: Vec<(String, String)>,
+}
+
+impl Desk {
+    pub(crate) fn new(folder: &RunFolder, repo: &Repo, project: &Project) -> Self {
+        let root = folder.root.join("desk");
+        let worktree =
+            Worktree::new(repo, root.join("work"), folder.root.join("desk.index")).excluding(project.excludes());
+        Self { folder: folder.clone(), saved: Restorable::new(root, folder.root.join("desk.saved")), worktree }
+    }
+
+    pub(crate) fn dir(&self) -> &Path {
+        &self.worktree.dir
+    }
+
+    fn scratch(&self) -> PathBuf {
+        self.saved.dir().join("scratch")
+    }
+
+    /// Checks the base out afresh, and installs its dependencies.
+    pub(crate) fn provision(&self, gate: &Gate) -> Result<Provision> {
+        let base = &gate.site().base;
+        self.vacate()?;
+        self.saved.discard()?;
+        remove_tree(self.saved.dir()).map_err(DriveError::at(self.saved.dir()))?;
+        self.fill(base, base)?;
+        let provision = gate.provision_worktree(self.dir(), &self.scratch())?;
+        if provision == Provision::Ready {
+            self.saved.save()?;
+            self.sit(&Seat { side: Side::Design, call: None, tree: base.clone(), manifests: Vec::new() })?;
+        }
+        Ok(provision)
+    }
+
+    pub(crate) fn is_provisioned(&self) -> bool {
+        self.saved.is_saved()
+    }
+
+    /// Makes the worktree `tree`, for this call.
+    pub(crate) fn lay(&self, call: &Call, tree: &str, gate: &Gate, project: &Project) -> Result<Reach> {
+        let (role, site) = (call.job.role(), gate.site());
+        let side = match role {
+            Role::Plan | Role::PlanReview | Role::Tests => Side::Design,
+            Role::Implement => Side::Implement,
+            Role::Review => Side::Review,
+        };
+        let kept = self.seat().filter(|seat| seat.side == side);
+        self.vacate()?;
+        if kept.is_none() {
+            self.saved.restore()?;
+        }
+        let mut manifests = kept.map(|seat| seat.manifests).unwrap_or_default();
+        let mut view = self.fill(tree, &site.base)?;
+        if role.writes() {
+            let changes =
+                self.worktree.repo.changes(&site.base, tree)?.into_iter().filter(|change| is_manifest(&change.path));
+            let wanted: Vec<_> = changes.map(|change| (change.path, change.new.map(|entry| entry.id))).collect();
+            if wanted != manifests {
+                // A failure here is the change's own, and the gate reports it.
+                gate.provision_worktree(self.dir(), &self.scratch())?;
+                view = self.fill(tree, &site.base)?;
+                manifests = wanted;
+            }
+        }
+        self.sit(&Seat { side, call: Some(call.clone()), tree: tree.into(), manifests })?;
+
+        let surroundings = project.surroundings(site, self.dir());
+        let mut policy = Policy::new(self.scratch()).hide(&site.checkout).read(self.folder.logs());
+        policy = if role.writes() { policy.write(self.dir()).protect(view.git_file) } else { policy.read(self.dir()) };
+        policy.hidden.extend(site.dirs.all());
+        policy.readable.extend(view.readable.into_iter().chain(surroundings.readable).chain(site.allowed.read.clone()));
+        policy.writable.extend(site.allowed.write.clone());
+        if surroundings.network == proofrun_config::Network::Host {
+            policy.network = Network::Host;
+        }
+        Ok(Reach { policy, env: surroundings.env })
+    }
+
+    fn fill(&self, tree: &str, base: &str) -> Result<proofrun_git::View> {
+        crash::effect(|| self.worktree.reset(tree))?;
+        // It exists already unless an agent put something else in its place, which is then the agent's loss.
+        let _ = fs::create_dir(self.dir().join(SCRATCH_DIR));
+        Ok(self.worktree.attach_view(&self.folder.root.join("view.git"), base)?)
+    }
+
+    /// The files that `call` has left, if the desk is still as it was laid for it.
+    pub(crate) fn collect(&self, call: &Call) -> Result<Option<String>> {
+        self.seat().filter(|seat| seat.call.as_ref() == Some(call)).map(|seat| self.look(seat)).transpose()
+    }
+
+    /// The implementer's files, if someone has changed them since they were last looked at.
+    pub(crate) fn edits(&self) -> Result<Option<String>> {
+        let Some(seat) = self.seat().filter(|seat| seat.side == Side::Implement) else { return Ok(None) };
+        match self.worktree.snapshot() {
+            Ok(tree) => Ok(Some(tree).filter(|tree| *tree != seat.tree)),
+            // The implementer was told of that file, and its next attempt starts without it.
+            Err(GitError::TooLarge { .. }) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// The desk is put back before anyone sits at it again.
+    pub(crate) fn vacate(&self) -> Result<()> {
+        remove_tree(&self.seat_file()).map_err(DriveError::at(&self.seat_file()))
+    }
+
+    fn look(&self, mut seat: Seat) -> Result<String> {
+        let tree = crash::effect(|| self.worktree.snapshot())?;
+        if tree != seat.tree {
+            seat.tree = tree;
+            self.sit(&seat)?;
+        }
+        Ok(seat.tree)
+    }
+
+    fn seat(&self) -> Option<Seat> {
+        let is_there = fs::read_dir(self.dir()).is_ok_and(|mut entries| entries.next().is_some());
+        serde_json::from_slice(&fs::read(self.seat_file()).ok()?).ok().filter(|_| is_there)
+    }
+
+    fn sit(&self, seat: &Seat) -> Result<()> {
+        let (path, draft) = (self.seat_file(), self.seat_file().with_extension("new"));
+        let json = serde_json::to_vec(seat).expect("a seat has string keys");
+        fs::write(&draft, json).and_then(|()| fs::rename(&draft, &path)).map_err(DriveError::at(&path))
+    }
+
+    fn seat_file(&self) -> PathBuf {
+        self.folder.root.join("desk.json")
+    }
+}

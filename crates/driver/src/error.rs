@@ -1,0 +1,68 @@
+//! Why a run cannot start or go on. A run that stops or parks is an outcome, not an error.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use proofrun_agents::AgentError;
+use proofrun_config::ConfigError;
+use proofrun_engine::TicketError;
+use proofrun_gate::GateError;
+use proofrun_git::GitError;
+use proofrun_journal::JournalError;
+use proofrun_receipt::ReceiptError;
+use proofrun_sandbox::SandboxError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum DriveError {
+    #[error(transparent)]
+    Agent(#[from] AgentError),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Gate(#[from] GateError),
+    #[error(transparent)]
+    Git(#[from] GitError),
+    #[error(transparent)]
+    Journal(#[from] JournalError),
+    #[error(transparent)]
+    Receipt(#[from] ReceiptError),
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error(transparent)]
+    Ticket(#[from] TicketError),
+    #[error("{}: {error}", path.display())]
+    File { path: PathBuf, error: io::Error },
+    #[error("this repository has no runs yet; start one with `proofrun run` or `proofrun fix`")]
+    NoRuns,
+    #[error("no run starts with `{0}`; `proofrun ls --all` lists them")]
+    UnknownRun(String),
+    #[error("`{prefix}` could be {}; type more of it", ids.join(" or "))]
+    AmbiguousRun { prefix: String, ids: Vec<String> },
+    #[error("another process is driving run {0}; watch it with `proofrun log {0} --follow`, or `proofrun cancel {0}`")]
+    Busy(String),
+    #[error("the files of run {0} have been removed; start a new run")]
+    Cleaned(String),
+    #[error("run {run} holds an event that this proofrun cannot read ({cause}); upgrade proofrun")]
+    Unreadable { run: String, cause: String },
+    /// Something failed while the run was under way. Its journal is whole.
+    #[error("{cause}")]
+    Midway { run: String, cause: Box<Self> },
+}
+
+impl DriveError {
+    /// Whether the user's input, configuration or tools are at fault.
+    pub fn is_bad_input(&self) -> bool {
+        match self {
+            Self::Midway { cause, .. } => matches!(**cause, Self::Gate(GateError::Configuration(_))),
+            Self::Gate(error) => matches!(error, GateError::Configuration(_)),
+            Self::Git(error) => !matches!(error, GitError::Failed { .. } | GitError::Io { .. }),
+            Self::Journal(error) => !matches!(error, JournalError::Sqlite(_)),
+            Self::File { .. } => false,
+            _ => true,
+        }
+    }
+
+    pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |error| Self::File { path: path.into(), error }
+    }
+}

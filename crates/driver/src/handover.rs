@@ -1,0 +1,81 @@
+//! Hands a stopped run's work to the user, and takes their edits back.
+
+use proofrun_engine::{Event, Excuse, Implemented, Rest};
+use proofrun_git::{Checkout, Repo, TestChange, one_line};
+use proofrun_sandbox::remove_tree;
+
+use crate::desk::Desk;
+use crate::folder::RunFolder;
+use crate::layers::Layers;
+use crate::logbook::Logbook;
+use crate::{DriveError, Result, branches, crash};
+
+/// Does what a run owes once it rests. Repeating it changes nothing.
+pub(crate) fn settle(log: &mut Logbook, checkout: &Checkout, repo: &Repo, folder: &RunFolder) -> Result<()> {
+    let state = &log.state;
+    match &state.rest {
+        Some(Rest::Finished) => {
+            branches::remove(checkout, &branches::pin_name(&log.id), &state.charter.base)?;
+            // The bulk of a run's folder, and of no more use.
+            let desks = ["desk", "desk.saved"].map(|name| folder.root.join(name));
+            desks.iter().try_for_each(|desk| remove_tree(desk).map_err(DriveError::at(desk)))
+        }
+        Some(Rest::Halted(halt)) if !halt.reason.parks() && state.is_building() && state.delivery.branch.is_none() => {
+            let subject = format!("UNVERIFIED: {}", one_line(state.charter.title()));
+            let (id, reason) = (&log.id, halt.reason);
+            let message = format!(
+                "{subject}\n\nproofrun stopped ({reason}) before this work had passed its gate and review.\n\
+                 Commit your own edits on top, and `proofrun resume {id}` takes them up.\n"
+            );
+            hand_over(log, checkout, repo, &message)
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Held-out tests stay behind: an implementer can read the user's objects.
+fn hand_over(log: &mut Logbook, checkout: &Checkout, repo: &Repo, message: &str) -> Result<()> {
+    let (state, charter) = (&log.state, &log.state.charter);
+    let tree = Layers::new(repo, state)?.joined()?;
+    let mut previous = state.delivery.unverified.as_ref().map(|(_, commit)| commit.clone());
+    previous = previous.map(|commit| checkout.find(&commit)).transpose()?.flatten();
+    let parent = previous.clone().unwrap_or_else(|| charter.base.clone());
+    if checkout.tree_of(&parent)? == tree {
+        return Ok(());
+    }
+    let commit = repo.commit(&tree, &[&parent], message, log.started_at.as_second())?;
+    crash::effect(|| checkout.import(repo, &commit))?;
+    let wanted = format!("unverified/{}-{}", charter.branch.trim_start_matches("proofrun/"), log.id);
+    let branch = branches::place(checkout, &wanted, &commit, previous.as_slice())?;
+    log.record(Event::HandedOver { branch, commit })
+}
+
+/// Takes up commits on the unverified branch, or else edits in the run's own worktree.
+pub(crate) fn take_edits(log: &mut Logbook, checkout: &Checkout, repo: &Repo, desk: &Desk) -> Result<()> {
+    if !log.state.is_building() {
+        return Ok(());
+    }
+    if let Some((branch, handed)) = log.state.delivery.unverified.clone()
+        && let Some(tip) = checkout.find(&branches::full_name(&branch))?.filter(|tip| *tip != handed)
+    {
+        let messages = checkout.messages(&format!("{}..{tip}", log.state.charter.base))?;
+        let declared = messages.iter().flat_map(|message| TestChange::find(message));
+        let test_changes = declared.map(|TestChange { path, reason }| Excuse { path, reason }).collect();
+        edited(log, repo, repo.tree_of(&tip)?, test_changes)?;
+        log.record(Event::HandedOver { branch, commit: tip })?;
+    } else if let Some(tree) = desk.edits()? {
+        edited(log, repo, tree, Vec::new())?;
+    } else {
+        return Ok(());
+    }
+    desk.vacate()
+}
+
+fn edited(log: &mut Logbook, repo: &Repo, tree: String, test_changes: Vec<Excuse>) -> Result<()> {
+    let changes = repo.changes(&log.state.building.work, &tree)?;
+    let extra_files =
+        changes.into_iter().map(|change| Excuse { path: change.path, reason: "The user edited it.".into() });
+    let summary = Some("The user's edits.".into());
+    let reasons = Implemented { summary, extra_files: extra_files.collect(), test_changes, ..Implemented::default() };
+    log.record(Event::Edited { tree, reasons })
+}

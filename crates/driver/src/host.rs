@@ -1,0 +1,112 @@
+//! This machine's runs: finding them, and reading them without driving them.
+
+use std::path::Path;
+
+use proofrun_config::{Dirs, UserConfig};
+use proofrun_engine::{Event, State};
+use proofrun_git::{Checkout, Repo};
+use proofrun_journal::{Entry, Journal, Listing};
+
+use crate::folder::RunFolder;
+use crate::layers::Layers;
+use crate::logbook::{Logbook, decode};
+use crate::{DriveError, Result, Standing, Summary};
+
+#[derive(Clone)]
+pub struct Host {
+    pub dirs: Dirs,
+    pub user: UserConfig,
+}
+
+impl Host {
+    pub fn load() -> Result<Self> {
+        let dirs = Dirs::from_env()?;
+        Ok(Self { user: UserConfig::load(&dirs.user_file())?, dirs })
+    }
+
+    /// The run whose id starts with `prefix`, or else the latest of the repository around `dir`.
+    pub fn find(&self, prefix: Option<&str>, dir: &Path) -> Result<Summary> {
+        let Some(prefix) = prefix else { return self.list(Some(dir), 1)?.pop().ok_or(DriveError::NoRuns) };
+        match &self.journal()?.with_prefix(&prefix.trim().to_lowercase())?[..] {
+            [] => Err(DriveError::UnknownRun(prefix.into())),
+            [only] => self.summarize(only),
+            several => {
+                let ids = several.iter().map(|listing| listing.id.clone()).collect();
+                Err(DriveError::AmbiguousRun { prefix: prefix.into(), ids })
+            }
+        }
+    }
+
+    /// The newest runs of the repository around `dir`, or of all.
+    pub fn list(&self, dir: Option<&Path>, limit: u32) -> Result<Vec<Summary>> {
+        let root = dir.map(Checkout::discover).transpose()?.map(|checkout| checkout.root.display().to_string());
+        self.journal()?.latest(root.as_deref(), limit)?.iter().map(|listing| self.summarize(listing)).collect()
+    }
+
+    pub fn state(&self, run: &Summary) -> Result<State> {
+        Ok(self.logbook(run)?.state)
+    }
+
+    /// Hands each event after `seen` to `visit`, and returns the last. A broken hash chain is an error.
+    pub fn trail(
+        &self,
+        run: &str,
+        seen: Option<&Entry>,
+        mut visit: impl FnMut(&Entry, Event),
+    ) -> Result<Option<Entry>> {
+        self.journal()?.read(run, seen, |entry| {
+            visit(entry, decode(run, &entry.body)?);
+            Ok(())
+        })
+    }
+
+    pub fn is_driven(&self, run: &str) -> bool {
+        self.folder(run).is_driven()
+    }
+
+    /// The run's change so far, held-out tests included, as a patch on its base.
+    pub fn diff(&self, run: &Summary) -> Result<String> {
+        let state = self.state(run)?;
+        let scratch = tempfile::tempdir().map_err(DriveError::at(Path::new("TMPDIR")))?;
+        let (repo, tree) = match &run.commit {
+            Some(commit) => (Repo::create(scratch.path(), &Checkout::discover(&run.repository)?)?, commit.clone()),
+            None if !has_work(&state) => return Ok(String::new()),
+            None => {
+                let repo = self.private_repo(&run.id)?;
+                let tree = Layers::new(&repo, &state)?.everything()?;
+                (repo, tree)
+            }
+        };
+        Ok(repo.patch(&state.charter.base_tree, &tree)?)
+    }
+
+    pub(crate) fn private_repo(&self, run: &str) -> Result<Repo> {
+        let git_dir = self.folder(run).git_dir();
+        if git_dir.is_dir() { Ok(Repo::open(&git_dir)?) } else { Err(DriveError::Cleaned(run.into())) }
+    }
+
+    pub(crate) fn journal(&self) -> Result<Journal> {
+        Ok(Journal::open(&self.dirs.state)?)
+    }
+
+    pub(crate) fn logbook(&self, run: &Summary) -> Result<Logbook> {
+        Logbook::load(self.journal()?, run)
+    }
+
+    pub(crate) fn folder(&self, run: &str) -> RunFolder {
+        RunFolder::new(&self.dirs, run)
+    }
+
+    fn summarize(&self, listing: &Listing) -> Result<Summary> {
+        let mut summary: Summary = decode(&listing.id, &listing.summary)?;
+        if summary.outcome == Standing::Running && !self.is_driven(&listing.id) {
+            summary.outcome = Standing::Crashed;
+        }
+        Ok(summary)
+    }
+}
+
+/// Whether any test or code has been written.
+pub(crate) fn has_work(state: &State) -> bool {
+    [&state.building.work, &state.testing.tree].iter().any(|tree| **tree != state.charter.base_tree)
+}

@@ -1,0 +1,37 @@
+//! Carries out the steps that the engine picks.
+//!
+//! The driver is where the journal, the agents, the gate and git meet. It decides nothing about routes or
+//! bounds, and it prints nothing: an [`Observer`] hears of each event.
+
+mod branches;
+mod clean;
+mod crash;
+mod desk;
+mod error;
+mod feedback;
+mod folder;
+mod handover;
+mod host;
+mod layers;
+mod logbook;
+mod notify;
+mod prompts;
+mod reconcile;
+mod redact;
+mod resume;
+mod run;
+mod start;
+mod steps;
+mod summary;
+
+pub use clean::Cleaned;
+pub use error::DriveError;
+pub use feedback::{describe_objection, describe_setback};
+pub use host::Host;
+pub use logbook::Observer;
+pub use resume::Resumption;
+pub use run::{Ended, Session};
+pub use start::Request;
+pub use summary::{Standing, Summary};
+
+type Result<T> = std::result::Result<T, DriveError>;

@@ -1,0 +1,143 @@
+//! One run's journal and state, kept in step: an event is on disk before it takes effect.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use proofrun_agents::Record;
+use proofrun_engine::{Charter, Conversation, Event, State, Step};
+use proofrun_journal::{Entry, Journal, Listing, Scrubber};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{DriveError, Result, Summary, crash};
+
+/// Hears what a run does. Every text has had its secrets taken out.
+pub trait Observer: Send + Sync {
+    /// `state` is as it was before the event.
+    fn event(&self, run: &str, state: &State, event: &Event);
+    /// What an agent or the gate is doing right now.
+    fn activity(&self, text: &str);
+    fn warn(&self, text: &str);
+}
+
+pub(crate) struct Logbook {
+    pub(crate) id: String,
+    pub(crate) state: State,
+    pub(crate) started_at: Timestamp,
+    /// The last entry, whose hash names the whole trail.
+    pub(crate) head: Entry,
+    pub(crate) scrubber: Scrubber,
+    pub(crate) journal: Journal,
+    observer: Option<Arc<dyn Observer>>,
+}
+
+/// A conversation's records.
+#[derive(Default)]
+pub(crate) struct Transcript {
+    pub(crate) records: Vec<Record>,
+    /// Where those of the latest attempt start.
+    attempt: usize,
+}
+
+impl Logbook {
+    pub(crate) fn start(mut journal: Journal, id: String, charter: Charter, scrubber: Scrubber) -> Result<Self> {
+        let (state, started_at) = (State::new(charter.clone()), now());
+        let listing = Listing {
+            summary: encode(&Summary::of(&id, started_at, &state)),
+            repository: charter.repository.display().to_string(),
+            key: charter.key.clone(),
+            id,
+        };
+        let head = crash::effect(|| journal.start(&listing, encode(&Event::Started { charter: Box::new(charter) })))?;
+        Ok(Self { id: listing.id, state, started_at, head, scrubber, journal, observer: None })
+    }
+
+    pub(crate) fn load(journal: Journal, summary: &Summary) -> Result<Self> {
+        let id = summary.id.clone();
+        let mut state: Option<State> = None;
+        let head = journal.read(&id, None, |entry| {
+            match (&mut state, decode(&id, &entry.body)?) {
+                (Some(state), event) => state.apply(event),
+                (None, event) => state = State::fold([event]),
+            }
+            Result::Ok(())
+        })?;
+        let (state, head) = state.zip(head).ok_or_else(|| DriveError::UnknownRun(id.clone()))?;
+        let (started_at, scrubber) = (summary.started_at, Scrubber::default());
+        Ok(Self { id, state, started_at, head, scrubber, journal, observer: None })
+    }
+
+    pub(crate) fn watch(&mut self, observer: &Arc<dyn Observer>) {
+        self.observer = Some(Arc::clone(observer));
+    }
+
+    /// The state takes the event as it is stored, so that a resumed run has exactly the same one.
+    pub(crate) fn record(&mut self, event: Event) -> Result<()> {
+        let mut value = serde_json::to_value(event).expect("events have string keys");
+        self.scrubber.json(&mut value);
+        let body = value.to_string();
+        let event: Event = decode(&self.id, &body)?;
+        let mut next = self.state.clone();
+        next.apply(event.clone());
+        let summary = encode(&Summary::of(&self.id, self.started_at, &next));
+        self.head = crash::effect(|| self.journal.append(&self.id, body, &summary))?;
+        if let Some(observer) = &self.observer {
+            observer.event(&self.id, &self.state, &event);
+        }
+        self.state = next;
+        Ok(())
+    }
+
+    pub(crate) fn note(&mut self, about: &str, detail: impl Serialize) -> Result<()> {
+        self.record(Event::Noted {
+            about: about.into(),
+            detail: serde_json::to_value(detail).expect("notes have string keys"),
+        })
+    }
+
+    pub(crate) fn summary(&self) -> Summary {
+        Summary::of(&self.id, self.started_at, &self.state)
+    }
+
+    /// What the agent that last had this conversation said and was told. Another agent cannot go on with it.
+    pub(crate) fn transcript(&self, wanted: Conversation) -> Result<Transcript> {
+        let (mut transcript, mut owner, mut current) = (Transcript::default(), None, false);
+        self.journal.read(&self.id, None, |entry| {
+            match decode(&self.id, &entry.body)? {
+                Event::Began { step } => {
+                    current = matches!(step, Step::Agent(call) if call.conversation == wanted);
+                    if current {
+                        transcript.attempt = transcript.records.len();
+                    }
+                }
+                Event::Assigned { who } if current && owner.as_ref() != Some(&who) => {
+                    (transcript, owner) = (Transcript::default(), Some(who));
+                }
+                Event::Heard { record, .. } if current => {
+                    transcript.records.push(decode(&self.id, &record.to_string())?)
+                }
+                _ => {}
+            }
+            Result::Ok(())
+        })?;
+        Ok(transcript)
+    }
+}
+
+impl Transcript {
+    pub(crate) fn of_attempt(&self) -> &[Record] {
+        &self.records[self.attempt..]
+    }
+}
+
+fn now() -> Timestamp {
+    Timestamp::from_second(Timestamp::now().as_second()).expect("the clock is within range")
+}
+
+fn encode(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("stored values have string keys")
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(run: &str, json: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(|error| DriveError::Unreadable { run: run.into(), cause: error.to_string() })
+}

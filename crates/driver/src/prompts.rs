@@ -1,0 +1,310 @@
+//! Fills the templates in `prompts/`. Text from tickets, agents and files is only ever a value, never a template.
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+use proofrun_config::decode;
+use proofrun_engine::{Call, Job, Objection, State, Task};
+use proofrun_gate::Project;
+use proofrun_git::{Repo, TreeFiles};
+use serde_json::{Value, json};
+
+use crate::Result;
+use crate::feedback::{describe_objection, describe_setback};
+use crate::layers::Layers;
+use crate::redact::Redactor;
+
+macro_rules! templates {
+    ($($name:literal),*) => { [$((concat!($name, ".md"), include_str!(concat!("../prompts/", $name, ".md")))),*] };
+}
+
+const TEMPLATES: [(&str, &str); 12] = templates![
+    "arbitrate",
+    "context",
+    "feedback",
+    "files",
+    "follow-up",
+    "implement",
+    "plan",
+    "plan-review",
+    "review",
+    "tests",
+    "units",
+    "workplace"
+];
+
+const GUIDES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+const GUIDE_BYTES: usize = 32 << 10;
+/// How much of its files, and of the list of all files, an agent with few turns starts with.
+const FILES_BYTES: usize = 64 << 10;
+const LISTING_BYTES: usize = 8 << 10;
+/// The most diff that one review call is given.
+const PART_BYTES: usize = 200 << 10;
+
+/// What an agent is told.
+pub(crate) struct Brief {
+    /// All that a fresh conversation needs.
+    pub(crate) prompt: String,
+    /// What is new to a conversation that goes on.
+    pub(crate) follow_up: String,
+}
+
+pub(crate) struct Briefing<'a> {
+    pub(crate) state: &'a State,
+    pub(crate) repo: &'a Repo,
+    pub(crate) project: &'a Project,
+    pub(crate) call: &'a Call,
+    /// What the worktree holds.
+    pub(crate) tree: &'a str,
+    /// Whether the agent has few turns, so that it should not spend them on finding its way.
+    pub(crate) head_start: bool,
+}
+
+impl Briefing<'_> {
+    pub(crate) fn write(&self) -> Result<Brief> {
+        let mut values = self.shared()?;
+        let (template, own) = match &self.call.job {
+            Job::Plan => ("plan.md", self.plan()),
+            Job::PlanReview => ("plan-review.md", json!({})),
+            Job::Tests => ("tests.md", self.tests()),
+            Job::Implement => ("implement.md", self.implement()?),
+            Job::Review { part } => ("review.md", self.review(*part as usize)?),
+            Job::Arbitrate(question) => {
+                let diff = diff_parts(self.state, self.repo, self.tree)?.swap_remove(0);
+                ("arbitrate.md", json!({"question": question, "verdict": self.state.building.failure, "diff": diff}))
+            }
+        };
+        if let (Value::Object(values), Value::Object(own)) = (&mut values, own) {
+            values.extend(own);
+        }
+        Ok(Brief { prompt: render(template, &values), follow_up: render("follow-up.md", &values) })
+    }
+
+    /// Every value has a default here, since an undefined one is an error.
+    fn shared(&self) -> Result<Value> {
+        let (state, ticket) = (self.state, self.state.charter.ticket.as_ref());
+        let mut guide = Value::Null;
+        for path in GUIDES {
+            // One is often a link to the other, or only mentions it.
+            let text = self.repo.read(&state.charter.base, path)?.and_then(|bytes| decode(&bytes));
+            if let Some(text) = text.filter(|text| text.trim().contains(char::is_whitespace)) {
+                guide = json!({"path": path, "text": text[..text.floor_char_boundary(GUIDE_BYTES)].trim()});
+                break;
+            }
+        }
+        let checks = self.project.components.iter().flat_map(|component| {
+            let commands =
+                [("Tests", &component.test), ("Type check", &component.typecheck), ("Lint", &component.lint)];
+            let place = if component.path == "." { String::new() } else { format!(" in {}", component.path) };
+            commands
+                .map(|(name, command)| Some(format!("{name}{place}: `{}`", command.as_ref()?)))
+                .into_iter()
+                .flatten()
+        });
+        // The implementer must not learn even the names of held-out tests.
+        let written =
+            state.testing.suite.as_ref().filter(|_| self.call.job != Job::Implement).map(|suite| &suite.claims);
+        let (listing, files) = if self.head_start { self.starting_files()? } else { Default::default() };
+        Ok(json!({
+            "role": self.call.job.role(),
+            "ticket": ticket,
+            "criteria": ticket.filter(|ticket| ticket.criteria != [ticket.text.trim()]).map(|ticket| &ticket.criteria),
+            "red": state.red.as_ref().filter(|_| state.charter.cures_baseline()),
+            "guide": guide,
+            "notes": state.notes,
+            "plan": state.planning.plan,
+            "checks": checks.collect::<Vec<_>>(),
+            "written": written.map_or(json!([]), |claims| json!(claims)),
+            "listing": listing,
+            "files": files,
+            "fumble": state.fumble,
+            "acceptance": [], "failure": null, "objections": [], "overruled": [], "tried": [],
+        }))
+    }
+
+    fn plan(&self) -> Value {
+        json!({"subject": "plan", "objections": worded(&self.state.planning.objections, &Redactor::default())})
+    }
+
+    fn tests(&self) -> Value {
+        let testing = &self.state.testing;
+        json!({
+            "tested": self.state.planning.plan.as_ref().map(|plan| plan.tested()),
+            "subject": "tests",
+            "objections": worded(&testing.objections, &Redactor::default()),
+            "failure": testing.failure,
+            "tried": self.tried(Task::Tests, &Redactor::default()),
+        })
+    }
+
+    fn implement(&self) -> Result<Value> {
+        let (state, building) = (self.state, &self.state.building);
+        let layers = Layers::new(self.repo, state)?;
+        let redactor = self.redactor()?;
+        let disputed = building.disputes.iter().map(|dispute| dispute.criterion);
+        Ok(json!({
+            "unit": if let Task::Unit(index) = self.call.task { Some(index + 1) } else { None },
+            "acceptance": layers.claims().filter(|claim| !claim.held_out).collect::<Vec<_>>(),
+            "subject": "change",
+            "objections": worded(&building.objections, &redactor),
+            "failure": building.failure,
+            "overruled": disputed.filter(|criterion| state.testing.is_sound(*criterion)).collect::<Vec<_>>(),
+            "tried": self.tried(self.call.task, &redactor),
+        }))
+    }
+
+    /// None of the implementer's words but its declared reasons.
+    fn review(&self, part: usize) -> Result<Value> {
+        let state = self.state;
+        let mut declared = Vec::new();
+        if let Some(pass) = &state.building.pass {
+            for (what, excuses) in
+                [("An existing test changed", &pass.test_changes), ("Not in the plan", &pass.extra_files)]
+            {
+                declared.extend(excuses.iter().map(|excuse| format!("{what}: {}: {}", excuse.path, excuse.reason)));
+            }
+            declared.extend(pass.notes.iter().map(|note| format!("The gate noticed: {note}")));
+        }
+        for dispute in state.building.disputes.iter().filter(|dispute| !state.testing.is_sound(dispute.criterion)) {
+            declared.push(format!("The test of criterion {} is disputed: {}", dispute.criterion, dispute.why));
+        }
+        let parts = diff_parts(state, self.repo, self.tree)?;
+        let held_out = state.testing.suite.as_ref().is_some_and(|suite| suite.hidden().next().is_some());
+        Ok(
+            json!({"declared": declared, "diff": parts.get(part), "part": part + 1, "parts": parts.len(), "held_out": held_out}),
+        )
+    }
+
+    /// What came of earlier attempts, for one that starts afresh.
+    fn tried(&self, task: Task, redactor: &Redactor) -> Vec<String> {
+        let Some(books) = self.state.attempts.get(&task).filter(|books| books.restarted) else { return Vec::new() };
+        let lines = books.tried.iter().map(|(summary, setback)| {
+            let result = redactor.apply(&describe_setback(setback));
+            let result: Vec<_> = result.lines().take(4).map(str::trim).collect();
+            format!("{} Result: {}", summary.as_deref().unwrap_or("An attempt with no summary."), result.join(" "))
+        });
+        lines.collect()
+    }
+
+    fn redactor(&self) -> Result<Redactor> {
+        let reviewed = self.state.attempts.contains_key(&Task::Repair);
+        let Some(suite) = self.state.testing.suite.as_ref().filter(|_| reviewed) else {
+            return Ok(Redactor::default());
+        };
+        let files = self.repo.files(&suite.tree)?;
+        let mut known = self.state.charter.ticket.as_ref().map(|ticket| ticket.text.clone()).unwrap_or_default();
+        let (mut hidden, mut names) = (String::new(), Vec::new());
+        for claim in &suite.claims {
+            let text = text_of(&files, &claim.file)?.unwrap_or_default();
+            if claim.held_out {
+                hidden.push_str(&text);
+                names.extend([claim.file.as_str(), claim.name.as_str()]);
+            } else {
+                known.push_str(&text);
+            }
+        }
+        Ok(Redactor::new(&hidden, &names, &known))
+    }
+
+    /// The list of all files, and the text of those that the role will surely read.
+    fn starting_files(&self) -> Result<(String, Vec<Value>)> {
+        let tree = self.repo.files(self.tree)?;
+        let plan = self.state.planning.plan.iter().flat_map(|plan| plan.units.iter().enumerate());
+        let own = plan.filter(|(index, _)| !matches!(self.call.task, Task::Unit(unit) if unit != *index));
+        let mut wanted: Vec<&str> = own.flat_map(|(_, unit)| &unit.files).map(String::as_str).collect();
+        if self.call.job == Job::Implement {
+            wanted.splice(..0, self.state.testing.suite.iter().flat_map(|suite| &suite.frozen).map(String::as_str));
+            let red = self.state.red.as_deref().filter(|_| self.state.charter.cures_baseline()).unwrap_or_default();
+            wanted.extend(red.split([':', ' ', '\n']).filter(|word| tree.entries.contains_key(*word)));
+        }
+        let (mut files, mut room, mut seen) = (Vec::new(), FILES_BYTES, std::collections::BTreeSet::new());
+        for path in wanted.into_iter().filter(|path| seen.insert(*path)) {
+            if let Some(text) = text_of(&tree, path)?.filter(|text| text.len() <= room) {
+                room -= text.len();
+                files.push(json!({"path": path, "text": text.trim_end()}));
+            }
+        }
+        Ok((listing(&tree), files))
+    }
+}
+
+fn text_of(files: &TreeFiles, path: &str) -> Result<Option<String>> {
+    let Some(entry) = files.entries.get(path).filter(|entry| entry.mode.is_file()) else { return Ok(None) };
+    Ok(files.blobs.read_up_to(&entry.id, 1 << 20)?.and_then(|bytes| decode(&bytes)))
+}
+
+/// The shallowest paths that fit.
+fn listing(tree: &TreeFiles) -> String {
+    let mut paths: Vec<_> = tree.paths().collect();
+    paths.sort_by_key(|path| path.matches('/').count());
+    let mut bytes = 0;
+    let fitting = paths.iter().take_while(|path| {
+        bytes += path.len() + 1;
+        bytes <= LISTING_BYTES
+    });
+    let mut shown: Vec<_> = fitting.copied().collect();
+    shown.sort_unstable();
+    let more = paths.len() - shown.len();
+    shown.join("\n") + &if more > 0 { format!("\n… and {more} more") } else { String::new() }
+}
+
+fn worded(objections: &[Objection], redactor: &Redactor) -> Vec<String> {
+    objections.iter().map(|objection| redactor.apply(&describe_objection(objection))).collect()
+}
+
+/// The diff of `tree`, cut so that each part fits one call.
+pub(crate) fn diff_parts(state: &State, repo: &Repo, tree: &str) -> Result<Vec<String>> {
+    Ok(split(&repo.patch(&state.charter.base_tree, tree)?, PART_BYTES))
+}
+
+/// Cuts between files where it can. A file that has to be cut has its first line repeated.
+fn split(diff: &str, most: usize) -> Vec<String> {
+    let starts = diff.match_indices("\ndiff --git ").map(|(at, _)| at + 1);
+    let bounds: Vec<_> = [0].into_iter().chain(starts).chain([diff.len()]).collect();
+    let mut parts = vec![String::new()];
+    for mut file in bounds.windows(2).map(|pair| &diff[pair[0]..pair[1]]) {
+        let header = format!("{} (continued)\n", file.lines().next().unwrap_or_default());
+        let mut part = parts.pop().unwrap_or_default();
+        if !part.is_empty() && part.len() + file.len() > most {
+            parts.push(std::mem::take(&mut part));
+        }
+        while file.len() > most {
+            let limit = file.floor_char_boundary(most);
+            let (piece, rest) = file.split_at(file[..limit].rfind('\n').map_or(limit, |end| end + 1));
+            parts.push(std::mem::replace(&mut part, header.clone()) + piece);
+            file = rest;
+        }
+        parts.push(part + file);
+    }
+    parts
+}
+
+fn render(template: &str, values: &Value) -> String {
+    let rendered = || {
+        let mut environment = Environment::new();
+        environment.set_undefined_behavior(UndefinedBehavior::Strict);
+        environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
+        TEMPLATES.iter().try_for_each(|(name, source)| environment.add_template(name, source))?;
+        environment.get_template(template)?.render(Serde(values))
+    };
+    rendered()
+        .unwrap_or_else(|error: minijinja::Error| panic!("the prompt {template} is faulty: {error:#}"))
+        .trim()
+        .into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split;
+
+    #[test]
+    fn a_long_diff_is_cut_between_files_and_loses_no_line() {
+        let file = |name: &str, lines: usize| format!("diff --git a/{name} b/{name}\n{}", "+é line\n".repeat(lines));
+        let diff = [file("a", 2), file("b", 2), file("c", 40), file("d", 1)].concat();
+        let parts = split(&diff, 100);
+        assert_eq!(parts[0], file("a", 2) + &file("b", 2));
+        assert!(parts.len() > 4 && parts.iter().all(|part| part.starts_with("diff --git") && part.len() < 140));
+        assert_eq!(parts.concat().replace("diff --git a/c b/c (continued)\n", ""), diff);
+        assert_eq!(split("", 100), [""]);
+    }
+}

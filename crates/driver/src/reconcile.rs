@@ -1,0 +1,55 @@
+//! Compares the files that changed with the files that were planned. The diff is believed, not the agent.
+
+use proofrun_engine::{Excuse, Plan, State, Task};
+use proofrun_gate::Finding;
+use proofrun_runners::is_lock_file;
+
+use crate::layers::Layers;
+
+pub(crate) struct Reconciled {
+    pub(crate) findings: Vec<Finding>,
+    /// The unplanned files that have a reason.
+    pub(crate) extra_files: Vec<Excuse>,
+    /// Whether the next unit has tests, and its files have changed already.
+    pub(crate) next_started: bool,
+}
+
+/// `changed` is the whole change so far, since one unit may do its sibling's work.
+pub(crate) fn reconcile(state: &State, plan: &Plan, layers: &Layers, changed: &[String]) -> Reconciled {
+    let changed: Vec<_> = changed.iter().filter(|path| !layers.frozen().contains(path)).collect();
+    let units: Vec<_> = plan.units.iter().map(|unit| unit.expects()).collect();
+    let (mut findings, mut extra_files) = (Vec::new(), Vec::new());
+    for path in &changed {
+        if units.iter().any(|expects| expects(path)) || layers.holds(path) || is_lock_file(path) {
+            continue;
+        }
+        let mut excuses = state.building.extra_files.iter().chain(&state.building.test_changes);
+        match excuses.find(|excuse| excuse.covers(path)) {
+            Some(excuse) => extra_files.push(Excuse { path: (*path).clone(), reason: excuse.reason.clone() }),
+            None => findings.push(refusal(
+                "unplanned-file",
+                Some(path),
+                "this file changed, and is not in the plan",
+                "undo the change, or give its reason in `extra_files`",
+            )),
+        }
+    }
+    let started = |index: usize| units.get(index).is_some_and(|expects| changed.iter().any(|path| expects(path)));
+    let is_due = |criterion: &u32, index| plan.due(*criterion) == index;
+    let mut next_started = false;
+    if let Task::Unit(index) = state.building_task() {
+        next_started = started(index + 1) && plan.tested().iter().any(|criterion| is_due(criterion, index + 1));
+        // No test can fail for such a criterion, so doing nothing would pass.
+        let untested = plan.proofs.iter().any(|proof| is_due(&proof.criterion, index));
+        if untested && !started(index) && extra_files.is_empty() {
+            let help = "make the change, or answer `blocked` if none is needed";
+            findings.push(refusal("no-change", None, "none of this unit's files has changed", help));
+        }
+    }
+    Reconciled { findings, extra_files, next_started }
+}
+
+pub(crate) fn refusal(code: &str, file: Option<&str>, message: &str, help: &str) -> Finding {
+    let (file, help) = (file.map(Into::into), Some(help.into()));
+    Finding { code: code.into(), blocking: true, file, message: message.into(), help, ..Finding::default() }
+}

@@ -1,0 +1,99 @@
+//! Takes up a run that crashed, parked or stopped, or ends one for good.
+
+use std::fs;
+use std::thread;
+use std::time::Duration;
+
+use proofrun_engine::{Event, Grant, Options, Reason, Rest};
+use proofrun_git::Checkout;
+use proofrun_journal::Scrubber;
+use proofrun_sandbox::remove_tree;
+
+use crate::desk::Desk;
+use crate::folder::RunFolder;
+use crate::host::has_work;
+use crate::logbook::Logbook;
+use crate::run::{Crew, Run, Workspace, cancelled};
+use crate::{DriveError, Ended, Host, Result, Session, Summary, branches, handover};
+
+/// What `resume` was given.
+#[derive(Default)]
+pub struct Resumption {
+    pub grant: Grant,
+    /// Agents to use from now on, in place of those that the run started with.
+    pub agent: Option<String>,
+    pub reviewer: Option<String>,
+    pub model: Option<String>,
+}
+
+impl Session {
+    pub fn resume(&self, run: &Summary, resumption: Resumption) -> Result<Ended> {
+        let folder = self.host.folder(&run.id);
+        let lock = folder.lock()?;
+        let mut log = self.host.logbook(run)?;
+        if log.state.rest == Some(Rest::Finished) {
+            return Ok(Ended { summary: log.summary(), state: log.state });
+        }
+        log.scrubber = Scrubber::new(self.host.secrets());
+        let workspace = reopen(folder, lock, &log)?;
+        let Workspace { folder, checkout, repo, project, .. } = &workspace;
+        // A request that its process did not live to see has been overtaken by this one.
+        remove_tree(&folder.cancellation()).map_err(DriveError::at(&folder.root))?;
+        if log.state.halt().is_some() {
+            handover::take_edits(&mut log, checkout, repo, &Desk::new(folder, repo, project))?;
+        }
+        let Resumption { grant, agent, reviewer, model } = resumption;
+        if !log.state.wakes_for(&grant) {
+            handover::settle(&mut log, checkout, repo, folder)?;
+            return Ok(Ended { summary: log.summary(), state: log.state });
+        }
+        let kept = log.state.charter.options.clone();
+        // A model that was named for the old agent means nothing to a new one.
+        let model = if agent.is_some() { model } else { model.or(kept.model.clone()) };
+        let options = Options {
+            agent: agent.or(kept.agent.clone()),
+            reviewer: reviewer.or(kept.reviewer.clone()),
+            model,
+            ..kept
+        };
+        let crew = Crew::muster(&self.host, &options)?;
+        Run::new(self, log, workspace, crew).drive(|run| {
+            if run.state().delivery.commit.is_none() {
+                branches::pin(&run.checkout, &run.log.id, &run.state().charter.base)?;
+            }
+            run.recover()?;
+            run.log.record(Event::Resumed { grant })
+        })
+    }
+}
+
+impl Host {
+    /// Stops a run, whether or not a process is driving it. A run that has finished or stopped stays as it is.
+    pub fn cancel(&self, run: &Summary) -> Result<Ended> {
+        let folder = self.folder(&run.id);
+        let request = folder.cancellation();
+        if folder.is_driven() {
+            fs::write(&request, "").map_err(DriveError::at(&request))?;
+            for _ in (0..600).take_while(|_| folder.is_driven()) {
+                thread::sleep(Duration::from_millis(50));
+            }
+        }
+        let lock = folder.lock()?;
+        remove_tree(&request).map_err(DriveError::at(&request))?;
+        let mut log = self.logbook(run)?;
+        if log.state.rest.is_none() || log.state.halt().is_some_and(|halt| Reason::parks(halt.reason)) {
+            log.record(cancelled())?;
+            let workspace = reopen(folder, lock, &log)?;
+            handover::settle(&mut log, &workspace.checkout, &workspace.repo, &workspace.folder)?;
+        }
+        Ok(Ended { summary: log.summary(), state: log.state })
+    }
+}
+
+fn reopen(folder: RunFolder, lock: fs::File, log: &Logbook) -> Result<Workspace> {
+    let charter = &log.state.charter;
+    if has_work(&log.state) && !folder.git_dir().is_dir() {
+        return Err(DriveError::Cleaned(folder.id));
+    }
+    Workspace::locked(folder, lock, Checkout::discover(&charter.repository)?, &charter.base, &charter.options)
+}

@@ -1,0 +1,236 @@
+//! The loop: ask the engine, journal its answer, take the step.
+
+use std::fs::File;
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use proofrun_agents::{Choice, Environment, Roster};
+use proofrun_engine::{Charter, Decision, Event, Grant, Halt, Options, Reason, State, Step, decide};
+use proofrun_gate::{Gate, GateError, Progress, Project, Site};
+use proofrun_git::{Checkout, Repo};
+use proofrun_journal::Scrubber;
+use proofrun_sandbox::{Cancel, Sandbox};
+
+use crate::desk::Desk;
+use crate::folder::RunFolder;
+use crate::logbook::Logbook;
+use crate::{DriveError, Host, Observer, Result, Summary, handover, notify};
+
+/// How often the gate's process may die at one step before the user is told.
+const GATE_CRASHES: u32 = 3;
+const POLL: Duration = Duration::from_millis(100);
+const FIRST_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+/// `--wait` outlasts a weekly limit, and then gives up.
+const MOST_WAITING: Duration = Duration::from_secs(8 * 24 * 3600);
+
+/// The process that drives a run.
+#[derive(Clone)]
+pub struct Session {
+    pub host: Host,
+    pub observer: Arc<dyn Observer>,
+    /// Raised by Ctrl-C.
+    pub interruption: Cancel,
+    /// Whether to sleep through a usage limit or an outage, rather than exit.
+    pub wait: bool,
+}
+
+/// A run at rest.
+pub struct Ended {
+    pub summary: Summary,
+    pub state: State,
+}
+
+/// What a run needs from this machine. All of it is checked before any model is called.
+pub(crate) struct Crew {
+    pub(crate) roster: Roster,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) secrets: Vec<String>,
+}
+
+pub(crate) struct Run<'a> {
+    pub(crate) session: &'a Session,
+    pub(crate) log: Logbook,
+    pub(crate) folder: RunFolder,
+    pub(crate) checkout: Checkout,
+    pub(crate) repo: Repo,
+    pub(crate) project: Project,
+    pub(crate) crew: Crew,
+    pub(crate) gate: Gate<'a>,
+    pub(crate) desk: Desk,
+    /// Raised by an interruption or by `proofrun cancel`.
+    pub(crate) cancel: Cancel,
+    _lock: File,
+}
+
+/// A run's locked folder, and the repositories that it works on.
+pub(crate) struct Workspace {
+    pub(crate) folder: RunFolder,
+    pub(crate) lock: File,
+    pub(crate) checkout: Checkout,
+    pub(crate) repo: Repo,
+    pub(crate) project: Project,
+}
+
+impl Crew {
+    pub(crate) fn muster(host: &Host, options: &Options) -> Result<Self> {
+        let Options { agent, reviewer, model, .. } = options.clone();
+        let roster = Roster::choose(&host.user, &Choice { agent, reviewer, model }, &Environment::of_process())?;
+        roster.preflight()?;
+        let sandbox = if options.no_sandbox { Sandbox::unconfined() } else { Sandbox::select()? };
+        let mut secrets = host.secrets();
+        secrets.extend(roster.secrets());
+        Ok(Self { roster, sandbox, secrets })
+    }
+
+    pub(crate) fn scrubber(&self) -> Scrubber {
+        Scrubber::new(self.secrets.clone())
+    }
+}
+
+impl Host {
+    /// The tokens and keys in this process's environment.
+    pub(crate) fn secrets(&self) -> Vec<String> {
+        self.user.secret_variables().iter().filter_map(|name| std::env::var(name).ok()).collect()
+    }
+
+    fn site(&self, charter: &Charter, folder: &RunFolder, sandbox: &Sandbox) -> Site {
+        Site {
+            git_dir: folder.git_dir(),
+            checkout: charter.repository.clone(),
+            base: charter.base.clone(),
+            test: charter.options.test.clone(),
+            dirs: self.dirs.clone(),
+            evidence: folder.evidence(),
+            logs: folder.logs(),
+            sandbox: sandbox.clone(),
+            allowed: self.user.sandbox.clone(),
+            withheld: self.user.secret_variables(),
+            time_box: charter.limits.verify,
+            no_cache: charter.options.no_cache,
+        }
+    }
+}
+
+impl<'a> Run<'a> {
+    pub(crate) fn new(session: &'a Session, mut log: Logbook, workspace: Workspace, crew: Crew) -> Self {
+        let Workspace { folder, lock, checkout, repo, project } = workspace;
+        log.watch(&session.observer);
+        log.scrubber = crew.scrubber();
+        let cancel = Cancel::new();
+        let site = session.host.site(&log.state.charter, &folder, &crew.sandbox);
+        let gate = Gate::new(site).with_cancel(&cancel).with_progress(|progress| {
+            if let Progress::Started { check, command, .. } = progress {
+                session.observer.activity(&format!("{check}: {command}"));
+            }
+        });
+        let desk = Desk::new(&folder, &repo, &project);
+        Self { session, log, folder, checkout, repo, project, crew, gate, desk, cancel, _lock: lock }
+    }
+
+    pub(crate) fn state(&self) -> &State {
+        &self.log.state
+    }
+
+    /// Does `first`, and then drives the run until it rests.
+    pub(crate) fn drive(mut self, first: impl FnOnce(&mut Self) -> Result<()>) -> Result<Ended> {
+        let (cancel, interruption, request) =
+            (self.cancel.clone(), &self.session.interruption, self.folder.cancellation());
+        let driven = thread::scope(|scope| {
+            scope.spawn(|| {
+                while cancel.sleep(POLL) {
+                    if interruption.is_cancelled() || request.exists() {
+                        cancel.cancel();
+                    }
+                }
+            });
+            let _ends_the_watcher = CancelOnDrop(&cancel);
+            first(&mut self).and_then(|()| self.until_rest())
+        });
+        driven.map_err(|cause| DriveError::Midway { run: self.log.id.clone(), cause: Box::new(cause) })?;
+        let summary = self.log.summary();
+        if summary.reason != Some(Reason::Interrupted) {
+            notify::send(self.session, &summary);
+        }
+        Ok(Ended { summary, state: self.log.state })
+    }
+
+    fn until_rest(&mut self) -> Result<()> {
+        let (mut pause, mut waited) = (FIRST_WAIT, Duration::ZERO);
+        loop {
+            match decide(self.state()) {
+                Decision::Rest => {
+                    let Some(time) = self.time_to_wait(pause).filter(|time| waited + *time < MOST_WAITING) else {
+                        return handover::settle(&mut self.log, &self.checkout, &self.repo, &self.folder);
+                    };
+                    (pause, waited) = ((pause * 2).min(LONGEST_WAIT), waited + time);
+                    self.sleep(time);
+                    self.log.record(Event::Resumed { grant: Grant::default() })?;
+                }
+                _ if self.is_cancelled() => self.log.record(self.cancellation())?,
+                Decision::Record(event) => self.log.record(event)?,
+                Decision::Take(step) => {
+                    let event = self.take_surely(&step)?;
+                    self.log.record(event)?;
+                }
+            }
+        }
+    }
+
+    /// A crash of the gate says nothing about the change, so it costs no attempt.
+    fn take_surely(&mut self, step: &Step) -> Result<Event> {
+        let mut crashes = 0;
+        loop {
+            match self.take(step) {
+                // Ctrl-C also reaches the git commands in the terminal's process group.
+                Err(_) if self.is_cancelled() => return Ok(self.cancellation()),
+                Err(DriveError::Gate(GateError::Crashed(cause))) if crashes < GATE_CRASHES => {
+                    crashes += 1;
+                    self.log.note("gate-crash", cause)?;
+                }
+                taken => return taken,
+            }
+        }
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.cancel.is_cancelled() || self.session.interruption.is_cancelled()
+    }
+
+    pub(crate) fn cancellation(&self) -> Event {
+        if self.folder.cancellation().exists() {
+            cancelled()
+        } else {
+            Event::Halted { halt: Halt::new(Reason::Interrupted, "The run was interrupted.") }
+        }
+    }
+
+    /// How long `--wait` sleeps before it tries again, if it does.
+    fn time_to_wait(&self, pause: Duration) -> Option<Duration> {
+        let halt =
+            self.state().halt().filter(|halt| matches!(halt.reason, Reason::LimitReached | Reason::Unreachable))?;
+        let left = halt.until.and_then(|until| u64::try_from(until - Timestamp::now().as_second()).ok());
+        self.session.wait.then(|| left.map_or(pause, |seconds| Duration::from_secs(seconds + 1)))
+    }
+
+    /// By the wall clock, since a limit also runs out while the machine sleeps.
+    fn sleep(&self, time: Duration) {
+        let end = Timestamp::now().as_second().saturating_add_unsigned(time.as_secs());
+        self.session.observer.warn(&format!("waiting {} s, and then going on", time.as_secs()));
+        while Timestamp::now().as_second() < end && self.cancel.sleep(Duration::from_secs(1)) {}
+    }
+}
+
+pub(crate) fn cancelled() -> Event {
+    Event::Halted { halt: Halt::new(Reason::Cancelled, "The run was cancelled.") }
+}
+
+struct CancelOnDrop<'a>(&'a Cancel);
+
+impl Drop for CancelOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}

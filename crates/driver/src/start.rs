@@ -1,0 +1,112 @@
+//! Starts a run. Bad input is refused here, before anything is journaled or any model is called.
+
+use std::path::{Path, PathBuf};
+
+use proofrun_config::{LimitOverrides, Limits, REPO_FILE, Role};
+use proofrun_engine::{Charter, Event, Options, Route, Ticket};
+use proofrun_gate::Project;
+use proofrun_git::{Checkout, Repo};
+use proofrun_sandbox::remove_tree;
+use sha2::{Digest, Sha256};
+
+use crate::folder::RunFolder;
+use crate::logbook::Logbook;
+use crate::run::{Crew, Run, Workspace};
+use crate::{Ended, Result, Session, branches};
+
+/// What `run` or `fix` was asked to do.
+pub struct Request {
+    pub route: Route,
+    pub ticket: Option<Ticket>,
+    /// The file that the ticket came from. A ticket that is edited there is still the same ticket.
+    pub file: Option<PathBuf>,
+    pub limits: LimitOverrides,
+    pub options: Options,
+}
+
+impl Session {
+    /// Starts from the HEAD of the repository around `dir`.
+    pub fn start(&self, dir: &Path, request: Request) -> Result<Ended> {
+        let checkout = Checkout::discover(dir)?;
+        let base = checkout.head()?;
+        let journal = self.host.journal()?;
+        let folder = self.host.folder(&new_id());
+        let root = folder.root.clone();
+        let prepared = Workspace::open(folder, checkout, &base, &request.options)
+            .and_then(|workspace| Ok((Crew::muster(&self.host, &request.options)?, workspace)));
+        let (crew, workspace) = prepared.inspect_err(|_| drop(remove_tree(&root)))?;
+        let charter = self.charter(request, base, &workspace, &crew)?;
+        let log = Logbook::start(journal, workspace.folder.id.clone(), charter.clone(), crew.scrubber())?;
+        self.observer.event(&log.id, &log.state, &Event::Started { charter: Box::new(charter) });
+        Run::new(self, log, workspace, crew).drive(|run| run.caution())
+    }
+
+    fn charter(&self, request: Request, base: String, workspace: &Workspace, crew: &Crew) -> Result<Charter> {
+        let Request { route, ticket, file, limits, options } = request;
+        // Before it is parsed, so that no part of a secret ends up in a title or a branch name.
+        let ticket = ticket.map(|ticket| Ticket::parse(crew.scrubber().text(&ticket.text).as_bytes())).transpose()?;
+        let identity = match (&ticket, file) {
+            (Some(ticket), Some(file)) => format!("{}\n{}", file.display(), ticket.title),
+            (Some(ticket), None) => ticket.text.clone(),
+            (None, _) => base.clone(),
+        };
+        let layers = [&limits, &workspace.project.config.limits, &self.host.user.limits];
+        Ok(Charter {
+            key: hex::encode(Sha256::digest(identity)),
+            branch: format!("proofrun/{}", ticket.as_ref().map_or("fix-the-red-build".into(), Ticket::slug)),
+            limits: Limits::resolve(route.default_attempts(), &layers),
+            repository: workspace.checkout.root.clone(),
+            base_tree: workspace.repo.tree_of(&base)?,
+            base,
+            route,
+            ticket,
+            options,
+        })
+    }
+}
+
+impl Workspace {
+    fn open(folder: RunFolder, checkout: Checkout, base: &str, options: &Options) -> Result<Self> {
+        let lock = folder.lock()?;
+        Self::locked(folder, lock, checkout, base, options)
+    }
+
+    pub(crate) fn locked(
+        folder: RunFolder,
+        lock: std::fs::File,
+        checkout: Checkout,
+        base: &str,
+        options: &Options,
+    ) -> Result<Self> {
+        let repo = Repo::create(&folder.git_dir(), &checkout)?;
+        let project = Project::read(&repo, base, options.test.as_deref())?;
+        Ok(Self { folder, lock, checkout, repo, project })
+    }
+}
+
+impl Run<'_> {
+    /// Says what the user would otherwise learn only at the end.
+    fn caution(&self) -> Result<()> {
+        let warn = |text: &str| self.session.observer.warn(text);
+        let charter = &self.state().charter;
+        if std::fs::read(self.checkout.root.join(REPO_FILE)).is_ok()
+            && self.repo.read(&charter.base, REPO_FILE)?.is_none()
+        {
+            warn("proofrun.toml is not committed, so it is not used");
+        } else if self.checkout.is_dirty()? {
+            warn("the run starts from HEAD; your uncommitted changes are not part of it, and stay as they are");
+        }
+        if charter.options.no_sandbox {
+            warn("--no-sandbox: agents and tests can do whatever you can, and the receipt will say so");
+        }
+        let [author, reviewer] = [Role::Implement, Role::Review].map(|role| self.crew.roster.agent(role).identity());
+        self.session.observer.activity(&format!("{author} writes, and {reviewer} reviews"));
+        branches::pin(&self.checkout, &self.log.id, &charter.base)
+    }
+}
+
+/// Eight characters that are hard to misread, and that never spell a word.
+fn new_id() -> String {
+    const ALPHABET: &[u8] = b"23456789bcdfghjkmnpqrstvwxz";
+    (0..8).map(|_| char::from(ALPHABET[fastrand::usize(..ALPHABET.len())])).collect()
+}

@@ -1,0 +1,231 @@
+//! One attempt by an agent.
+
+use proofrun_agents::{Budget, Ending, Identity, Record, Sink, SinkError};
+use proofrun_config::{AgentKind, Role};
+use proofrun_engine::{
+    Call, Event, Halt, Implemented, Job, Outcome, Plan, Reason, Review, Spent, Suite, Who, Written, blocked, schema,
+};
+use proofrun_gate::Provision;
+use proofrun_git::GitError;
+use proofrun_sandbox::Deadline;
+use serde_json::Value;
+
+use super::checks::unprovisioned;
+use super::ended;
+use crate::layers::Layers;
+use crate::prompts::{Briefing, diff_parts};
+use crate::run::Run;
+use crate::{DriveError, Result};
+
+impl Run<'_> {
+    pub(super) fn consult(&mut self, call: &Call) -> Result<Event> {
+        if !self.desk.is_provisioned()
+            && let Provision::Failed { command, output, .. } = self.desk.provision(&self.gate)?
+        {
+            return Ok(unprovisioned(&command, &output));
+        }
+        let (role, roster) = (call.job.role(), self.crew.roster.clone());
+        let agent = roster.agent(role);
+        self.log.record(Event::Assigned { who: who(agent.identity()) })?;
+        let tree = self.tree_for(call)?;
+        let reach = self.desk.lay(call, &tree, &self.gate, &self.project)?;
+        self.keep(call, tree.clone())?;
+
+        let state = self.state();
+        let head_start =
+            matches!(agent.identity().kind, AgentKind::Openai | AgentKind::Anthropic) && role != Role::Review;
+        let brief =
+            Briefing { state, repo: &self.repo, project: &self.project, call, tree: &tree, head_start }.write()?;
+        let transcript = self.log.transcript(call.conversation)?;
+        let turns = transcript.of_attempt().iter().filter(|record| record.is_turn()).count();
+        let (limits, spent) = (&state.charter.limits, state.total_spent());
+        let time_box = match role {
+            Role::Plan | Role::PlanReview | Role::Tests => limits.design,
+            Role::Implement => limits.implement,
+            Role::Review => limits.review,
+        };
+        let worktree = self.desk.dir().to_owned();
+        let request = proofrun_agents::Call {
+            role,
+            prompt: &self.log.scrubber.text(&brief.prompt),
+            follow_up: Some(&self.log.scrubber.text(&brief.follow_up)),
+            history: &transcript.records,
+            resumed: state.open.as_ref().is_some_and(|open| open.paused && !open.noted)
+                && !transcript.of_attempt().is_empty(),
+            turns: limits.turns.saturating_sub(turns as u32),
+            schema: &schema(role),
+            worktree: &worktree,
+            sandbox: &self.crew.sandbox.clone(),
+            policy: &reach.policy,
+            env: &reach.env.into_iter().collect(),
+            home: &self.folder.home(call.conversation, &agent.identity().name),
+            budget: Budget {
+                tokens: state.token_limit.saturating_sub(spent.tokens),
+                cost: state.cost_limit.map(|limit| limit - spent.cost),
+            },
+            deadline: Deadline::after(time_box),
+            cancel: &self.cancel.clone(),
+        };
+        let ending = agent.call(&request, &mut Listener { run: self, call }).map_err(|SinkError(cause)| {
+            cause.downcast().map_or_else(
+                |other| DriveError::File { path: self.folder.root.clone(), error: std::io::Error::other(other) },
+                |ours| *ours,
+            )
+        })?;
+        self.conclude(call, ending)
+    }
+
+    /// Settles the attempt that a dead process left open. A stored ending is used, and otherwise the attempt is spent.
+    pub(crate) fn recover(&mut self) -> Result<()> {
+        let Some(call) = self.state().open_call().filter(|_| self.state().rest.is_none()).cloned() else {
+            return Ok(());
+        };
+        let transcript = self.log.transcript(call.conversation)?;
+        let ending = self.crew.roster.agent(call.job.role()).concluded(transcript.of_attempt());
+        let ending = ending.unwrap_or(Ending::Crashed { detail: "proofrun itself was ended while it worked".into() });
+        let event = self.conclude(&call, ending)?;
+        self.log.record(event)
+    }
+
+    fn tree_for(&self, call: &Call) -> Result<String> {
+        let state = self.state();
+        match call.job {
+            Job::Plan | Job::PlanReview => Ok(state.charter.base_tree.clone()),
+            Job::Tests => Ok(state.testing.tree.clone()),
+            Job::Implement => Layers::new(&self.repo, state)?.joined(),
+            Job::Review { .. } => Ok(self.pass().tree.clone()),
+            Job::Arbitrate(_) => Layers::new(&self.repo, state)?.everything(),
+        }
+    }
+
+    /// Journals what a writing agent has left in the worktree. Returns why that cannot be taken, if it cannot.
+    fn checkpoint(&mut self, call: &Call) -> Result<Option<String>> {
+        if !call.job.role().writes() {
+            return Ok(None);
+        }
+        match self.desk.collect(call) {
+            Ok(Some(tree)) => self.keep(call, tree).map(|()| None),
+            Ok(None) => Ok(None),
+            Err(DriveError::Git(error @ GitError::TooLarge { .. })) => {
+                Ok(Some(format!("{error}. Its edits were undone.")))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn keep(&mut self, call: &Call, tree: String) -> Result<()> {
+        let known = match call.job {
+            Job::Tests => &self.state().testing.tree,
+            Job::Implement => &self.state().building.work,
+            _ => return Ok(()),
+        };
+        if tree == *known { Ok(()) } else { self.log.record(Event::Checkpoint { tree }) }
+    }
+
+    fn conclude(&mut self, call: &Call, ending: Ending) -> Result<Event> {
+        let halt = |reason, detail| Event::Halted { halt: Halt::new(reason, detail) };
+        let fumbled = |problem| ended(Outcome::Fumbled { problem });
+        let refused = self.checkpoint(call)?;
+        Ok(match (ending, refused) {
+            (Ending::Limit { resets_at, detail }, _) => Event::Halted {
+                halt: Halt { until: resets_at.map(|time| time.as_second()), ..Halt::new(Reason::LimitReached, detail) },
+            },
+            (Ending::Unreachable { detail }, _) => halt(Reason::Unreachable, detail),
+            (Ending::AuthFailed { cure }, _) => halt(Reason::AuthFailed, cure),
+            (Ending::OverBudget, _) => {
+                halt(Reason::CostExhausted, "The run has used up its tokens or its money.".into())
+            }
+            (Ending::Cancelled, _) => self.cancellation(),
+            (_, Some(problem)) => fumbled(problem),
+            (Ending::Stopped { result }, None) => ended(self.read(call, result)?.unwrap_or_else(|problem| {
+                Outcome::Fumbled { problem: format!("its result cannot be used: {problem}") }
+            })),
+            (Ending::TurnCap, None) if call.job == Job::Implement => {
+                let tree = self.state().building.work.clone();
+                ended(Outcome::Implemented { tree, result: Implemented::default(), capped: true })
+            }
+            (other, None) => fumbled(format!("it {other}")),
+        })
+    }
+
+    /// The outcome that a result stands for, or what is wrong with it.
+    fn read(&self, call: &Call, result: Option<Value>) -> Result<std::result::Result<Outcome, String>> {
+        let state = self.state();
+        if let Some(why) = blocked(call.job.role(), result.as_ref()) {
+            return Ok(Ok(Outcome::Blocked { why }));
+        }
+        let parts = match call.job {
+            Job::Review { .. } => diff_parts(state, &self.repo, &self.pass().tree)?.len() as u32,
+            _ => 1,
+        };
+        Ok(match (&call.job, result, &state.charter.ticket) {
+            (Job::Implement, result, _) => Implemented::read(result).map(|result| Outcome::Implemented {
+                tree: state.building.work.clone(),
+                result,
+                capped: false,
+            }),
+            (_, None, _) => Err("none was given".into()),
+            (Job::Plan, Some(result), Some(ticket)) => Plan::read(result, ticket).map(|plan| Outcome::Planned { plan }),
+            (Job::Tests, Some(result), _) => {
+                Written::read(result, self.plan()).map(|Written { tests, test_changes }| {
+                    let suite =
+                        Suite { tree: state.testing.tree.clone(), claims: tests, test_changes, frozen: Vec::new() };
+                    Outcome::Wrote { suite }
+                })
+            }
+            (_, Some(result), _) => {
+                Review::read(result).map(|Review { findings }| Outcome::Reviewed { findings, parts })
+            }
+        })
+    }
+}
+
+fn who(identity: &Identity) -> Who {
+    let Identity { name, kind, provider, model } = identity.clone();
+    Who { name, kind: serde_json::json!(kind).as_str().unwrap_or_default().into(), provider, model }
+}
+
+/// Journals what an agent reports.
+struct Listener<'r, 'a> {
+    run: &'r mut Run<'a>,
+    call: &'r Call,
+}
+
+impl Sink for Listener<'_, '_> {
+    fn record(&mut self, record: Record) -> std::result::Result<(), SinkError> {
+        if matches!(record, Record::Ended { .. }) {
+            // A stored ending is believed after a crash, so the files that go with it are stored first.
+            self.checkpoint()?;
+        }
+        let spent = match record.usage() {
+            Some(usage) => Some(Spent { tokens: usage.tokens(), cost: usage.known_cost, unpriced: usage.unpriced }),
+            // An agent that counts nothing, such as a command, has still cost something.
+            None if self.run.is_uncounted(self.call) => Some(Spent { unpriced: 1, ..Spent::default() }),
+            None => None,
+        };
+        let record = serde_json::to_value(record).map_err(SinkError::new)?;
+        self.run
+            .log
+            .record(Event::Heard { conversation: self.call.conversation, spent, record })
+            .map_err(SinkError::new)
+    }
+
+    fn activity(&mut self, text: &str) {
+        self.run.session.observer.activity(&self.run.log.scrubber.text(text));
+    }
+
+    fn checkpoint(&mut self) -> std::result::Result<(), SinkError> {
+        self.run.checkpoint(self.call).map(drop).map_err(SinkError::new)
+    }
+
+    fn secret(&mut self, value: &str) {
+        self.run.crew.secrets.push(value.into());
+        self.run.log.scrubber = self.run.crew.scrubber();
+    }
+}
+
+impl Run<'_> {
+    fn is_uncounted(&self, call: &Call) -> bool {
+        self.crew.roster.agent(call.job.role()).identity().kind == AgentKind::Command
+    }
+}

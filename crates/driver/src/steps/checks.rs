@@ -1,0 +1,206 @@
+//! The steps that the gate takes. Tickets and agents are put in its terms here, and its findings in theirs.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use proofrun_engine::{Claim, Event, Excuse, Failure, Halt, HeldOut, Occasion, Outcome, Pass, Plan, Reason, Verify};
+use proofrun_gate::{
+    Acceptance, Declaration, Finding, Frozen, GateError, Judge, Probe, Provision, Ran, Scope, Verdict,
+};
+use proofrun_git::GitError;
+use serde_json::json;
+
+use super::ended;
+use crate::Result;
+use crate::feedback::{describe, headline, is_held_out};
+use crate::layers::{Layers, to_freeze};
+use crate::reconcile::{reconcile, refusal};
+use crate::run::Run;
+
+/// How much of the end of each command's output the audit trail keeps. The whole of it is in the run's logs.
+const OUTPUT_BYTES: u64 = 64 << 10;
+
+impl Run<'_> {
+    pub(super) fn plan(&self) -> &Plan {
+        self.state().planning.plan.as_ref().expect("the engine has a plan before any test or code is written")
+    }
+
+    pub(super) fn pass(&self) -> &Pass {
+        self.state().building.pass.as_ref().expect("the engine reviews and delivers only what passed")
+    }
+
+    pub(super) fn provision(&mut self) -> Result<Event> {
+        Ok(match self.gate.provision()? {
+            Provision::Ready => ended(Outcome::Provisioned),
+            Provision::Failed { command, output, .. } => unprovisioned(&command, &output),
+        })
+    }
+
+    pub(super) fn baseline(&mut self) -> Result<Event> {
+        let baseline = match self.gate.baseline() {
+            Err(GateError::Unprepared { command, output, .. }) => return Ok(unprovisioned(&command, &output)),
+            baseline => baseline?,
+        };
+        self.note_commands(&baseline.commands)?;
+        let red = Some(describe(&baseline.red, None)).filter(|_| !baseline.red.is_empty());
+        Ok(ended(Outcome::Measured { red, unusable: baseline.unusable }))
+    }
+
+    pub(super) fn probe(&mut self) -> Result<Outcome> {
+        let mut suite = self.state().testing.draft.clone().expect("the engine probes only a draft");
+        suite.tree = self.gate.tidy(&suite.tree, &[])?;
+        let verdict = match self.inspect(&suite.tree)? {
+            Some(finding) => refused(Verdict::default(), vec![finding]),
+            None => self.gate.probe(Probe {
+                tree: suite.tree.clone(),
+                tests: suite.claims.iter().map(acceptance).collect(),
+                declarations: suite.test_changes.iter().map(declaration).collect(),
+            })?,
+        };
+        self.note_verdict(&suite.tree, &verdict)?;
+        if !verdict.passed() {
+            return Ok(Outcome::Failed(self.failure(&verdict)));
+        }
+        suite.frozen = to_freeze(self.repo.changes(&self.state().charter.base_tree, &suite.tree)?);
+        Ok(Outcome::Probed { suite })
+    }
+
+    pub(super) fn verify(&mut self, verify: &Verify) -> Result<Outcome> {
+        let state = self.state().clone();
+        let repo = self.repo.clone();
+        let layers = Layers::new(&repo, &state)?;
+        // What the implementer or the user left is judged as it is, so that an edit to a frozen test is seen.
+        let is_theirs = !matches!(verify.occasion, Occasion::Early | Occasion::NewTests);
+        let work = if is_theirs { state.building.work.clone() } else { layers.joined()? };
+        let work = self.gate.tidy(&work, &layers.frozen())?;
+        let tree = layers.with_hidden(&work)?;
+        let changed: Vec<_> =
+            repo.changes(&state.charter.base_tree, &work)?.into_iter().map(|change| change.path).collect();
+        let mut reconciled = reconcile(&state, self.plan(), &layers, &changed);
+        if verify.full && changed.is_empty() && reconciled.findings.is_empty() {
+            let help = "make the change, or answer `blocked` if none is needed";
+            reconciled.findings.push(refusal("no-change", None, "no file has changed", help));
+        }
+
+        let suite = state.testing.suite.as_ref();
+        let declared = suite.iter().flat_map(|suite| &suite.test_changes).chain(&state.building.test_changes);
+        let verdict = match self.inspect(&tree)? {
+            Some(finding) => refused(Verdict::default(), vec![finding]),
+            None => self.gate.judge(Judge {
+                tree: tree.clone(),
+                scope: if verify.full { Scope::Full } else { Scope::Touched },
+                required: layers.claims().map(acceptance).collect(),
+                hidden: layers.hidden(),
+                frozen: suite.map(|suite| Frozen { tree: suite.tree.clone(), files: layers.frozen() }),
+                cure_baseline: state.charter.cures_baseline(),
+                declarations: declared.map(declaration).collect(),
+                strict: false,
+            })?,
+        };
+        let verdict = refused(verdict, reconciled.findings);
+        self.note_verdict(&tree, &verdict)?;
+        if !verdict.passed() {
+            return Ok(Outcome::Failed(Failure { work: Some(work), ..self.failure(&verdict) }));
+        }
+        Ok(Outcome::Passed(Pass {
+            work,
+            tree,
+            notes: verdict.findings.iter().map(headline).collect(),
+            test_changes: verdict
+                .declared
+                .into_iter()
+                .map(|Declaration { path, reason }| Excuse { path, reason })
+                .collect(),
+            evidence: verdict.evidence,
+            extra_files: reconciled.extra_files,
+            next_started: reconciled.next_started,
+        }))
+    }
+
+    /// Journals a tree's diff, and says why it could never be delivered, if it could not.
+    fn inspect(&mut self, tree: &str) -> Result<Option<Finding>> {
+        let patch = match self.repo.patch(&self.state().charter.base_tree, tree) {
+            Err(error @ GitError::TooLarge { .. }) => {
+                return Ok(Some(refusal(
+                    "diff-too-large",
+                    None,
+                    &error.to_string(),
+                    "remove generated files from the change",
+                )));
+            }
+            patch => patch?,
+        };
+        self.log.note("diff", json!({"tree": tree, "patch": patch}))?;
+        let leaks = patch.lines().any(|line| line.starts_with('+') && self.log.scrubber.finds(line));
+        Ok(leaks.then(|| {
+            refusal("secret-in-change", None, "the change holds one of proofrun's keys or tokens", "take it out")
+        }))
+    }
+
+    fn failure(&self, verdict: &Verdict) -> Failure {
+        let criteria: BTreeSet<_> = verdict.blocking().filter_map(|finding| finding.requirement).collect();
+        let held_out = verdict.blocking().all(is_held_out).then(|| {
+            let cannot_load = verdict.blocking().any(|finding| finding.code == "held-out-unloadable");
+            if cannot_load { HeldOut::CannotLoad } else { HeldOut::Failed }
+        });
+        Failure {
+            signature: verdict.signature.clone(),
+            text: describe(verdict.blocking(), self.state().charter.ticket.as_ref()),
+            criteria: criteria.into_iter().collect(),
+            work: None,
+            held_out,
+            widen_only: verdict
+                .blocking()
+                .all(|finding| matches!(finding.code.as_str(), "lint-failed" | "typecheck-failed")),
+        }
+    }
+
+    fn note_verdict(&mut self, tree: &str, verdict: &Verdict) -> Result<()> {
+        self.note_commands(&verdict.commands)?;
+        self.log.note("verdict", json!({"tree": tree, "passed": verdict.passed(), "findings": verdict.findings}))
+    }
+
+    fn note_commands(&mut self, commands: &[Ran]) -> Result<()> {
+        let noted = commands.iter().map(|ran| {
+            let mut detail = json!(ran);
+            detail["output"] = json!(ran.log.as_deref().and_then(|log| tail(log).ok()));
+            detail
+        });
+        self.log.note("commands", noted.collect::<Vec<_>>())
+    }
+}
+
+pub(super) fn unprovisioned(command: &str, output: &str) -> Event {
+    Event::Halted { halt: Halt::new(Reason::ProvisionFailed, format!("`{command}` failed:\n{}", output.trim_end())) }
+}
+
+/// Adds the driver's own refusals to the gate's.
+fn refused(mut verdict: Verdict, findings: Vec<Finding>) -> Verdict {
+    for finding in &findings {
+        verdict.signature.push_str(&format!(" {}:{}", finding.code, finding.file.as_deref().unwrap_or_default()));
+    }
+    verdict.findings.splice(..0, findings);
+    verdict
+}
+
+fn acceptance(claim: &Claim) -> Acceptance {
+    Acceptance {
+        requirement: claim.criterion,
+        file: claim.file.clone(),
+        name: claim.name.clone(),
+        held_out: claim.held_out,
+    }
+}
+
+fn declaration(excuse: &Excuse) -> Declaration {
+    Declaration { path: excuse.path.clone(), reason: excuse.reason.clone() }
+}
+
+fn tail(log: &Path) -> io::Result<String> {
+    let (mut file, mut bytes) = (File::open(log)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(OUTPUT_BYTES)))?;
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into())
+}

@@ -1,0 +1,107 @@
+//! Signs the tree that passed, commits it in the user's repository, and puts it on a branch.
+
+use std::fs;
+
+use jiff::Timestamp;
+use proofrun_engine::{Outcome, Task};
+use proofrun_git::{TestChange, inert, one_line};
+use serde_json::{Value, json};
+
+use crate::logbook::decode;
+use crate::run::Run;
+use crate::{DriveError, Result, Summary, branches, crash};
+
+impl Run<'_> {
+    pub(super) fn sign(&mut self) -> Result<Outcome> {
+        let (state, pass) = (self.state(), self.pass());
+        let claims = json!({
+            "run": self.log.id,
+            "command": state.charter.route,
+            "title": state.charter.title(),
+            "criteria": self.proofs(),
+            "unplanned_files": pass.extra_files,
+            "written_by": state.building.authors,
+            "edited_by_user": state.delivery.edited,
+            "review": {"by": state.reviewing.reviewers, "base_tree": state.charter.base_tree, "tree": state.reviewing.approved},
+            "audit_trail": {"events": self.log.head.seq, "head": self.log.head.hash},
+        });
+        let receipt = self.folder.receipt.clone();
+        let folder = receipt.parent().unwrap_or(&receipt);
+        fs::create_dir_all(folder).map_err(DriveError::at(folder))?;
+        self.gate.sign(pass.evidence.as_deref().unwrap_or_default(), claims, &receipt)?;
+        Ok(Outcome::Signed { receipt })
+    }
+
+    fn proofs(&self) -> Vec<Value> {
+        let state = self.state();
+        let criteria = state.charter.ticket.iter().flat_map(|ticket| ticket.numbers().zip(&ticket.criteria));
+        let proof = |(number, text): (u32, &String)| {
+            // The receipt travels in a commit message, and a criterion can be a whole ticket.
+            let text = &text[..text.floor_char_boundary(300)];
+            if let Some(proof) = self.plan().proof(number) {
+                return json!({"criterion": number, "text": text, "proof": proof.proof, "why": proof.why});
+            }
+            let claims =
+                state.testing.suite.iter().flat_map(|suite| &suite.claims).filter(|claim| claim.criterion == number);
+            let tests = claims.map(|claim| json!({"file": claim.file, "name": claim.name, "held_out": claim.held_out}));
+            json!({"criterion": number, "text": text, "proof": "test", "tests": tests.collect::<Vec<_>>()})
+        };
+        criteria.map(proof).collect()
+    }
+
+    /// One commit for each unit. The last holds exactly the signed tree, and carries the receipt.
+    pub(super) fn commit(&mut self) -> Result<Outcome> {
+        let (state, plan, pass) = (self.state(), self.plan(), self.pass());
+        let titles = plan.units.iter().map(|unit| unit.title.as_str());
+        let mut steps: Vec<_> = titles.zip(state.building.milestones.iter().map(String::as_str)).collect();
+        if steps.len() > 1 && state.attempts.get(&Task::Repair).is_some_and(|repair| repair.spent > 0) {
+            steps.push(("Resolve the findings of the checks and the review", &pass.tree));
+        }
+        if let Some(last) = steps.last_mut() {
+            last.1 = &pass.tree;
+        }
+        steps.dedup_by_key(|(_, tree)| *tree);
+
+        let (mut commit, time) = (state.charter.base.clone(), Timestamp::now().as_second());
+        for (index, (title, tree)) in steps.iter().enumerate() {
+            let template = self.project.config.commit_message.as_deref().unwrap_or("{title}");
+            let mut message = template.replace("{title}", &one_line(title));
+            if index + 1 == steps.len() {
+                message = self.closing_message(&message)?;
+            } else if *tree == state.charter.base_tree {
+                continue;
+            }
+            crash::effect(|| self.checkout.import(&self.repo, tree))?;
+            commit = crash::effect(|| self.checkout.commit(tree, &[&commit], &message, time))?;
+        }
+        branches::pin(&self.checkout, &self.log.id, &commit)?;
+        Ok(Outcome::Committed { commit })
+    }
+
+    fn closing_message(&self, subject: &str) -> Result<String> {
+        let changes = self.pass().test_changes.iter().map(|change| TestChange::trailer(&change.path, &change.reason));
+        let trailers: Vec<_> = changes.chain([format!("Proofrun-Run: {}", self.log.id)]).collect();
+        let summary = Some(self.plan().summary.as_str()).filter(|summary| !summary.trim().is_empty());
+        let body = inert(summary.or(self.state().building.summary.as_deref()).unwrap_or_default().trim());
+        let paragraphs = [subject.trim(), &body, &trailers.join("\n")].map(str::to_owned);
+        let message = paragraphs.into_iter().filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n");
+        let receipt = &self.folder.receipt;
+        let envelope = proofrun_receipt::Envelope::read(receipt)?;
+        Ok(proofrun_receipt::attach(&message, &envelope))
+    }
+
+    /// A rerun takes the place of this ticket's last delivery, which its own run's ref keeps.
+    pub(super) fn promote(&mut self) -> Result<Outcome> {
+        let (charter, delivery) = (&self.state().charter, &self.state().delivery);
+        let mut ours = Vec::new();
+        for earlier in self.log.journal.with_key(&charter.repository.display().to_string(), &charter.key)? {
+            ours.extend(decode::<Summary>(&earlier.id, &earlier.summary)?.commit);
+        }
+        let commit = delivery.commit.as_deref().expect("the engine promotes only what is committed");
+        let branch = branches::place(&self.checkout, &charter.branch, commit, &ours)?;
+        if let Some((unverified, commit)) = delivery.unverified.as_ref().filter(|_| !delivery.edited) {
+            branches::remove(&self.checkout, &branches::full_name(unverified), commit)?;
+        }
+        Ok(Outcome::Promoted { branch })
+    }
+}

@@ -1,0 +1,30 @@
+//! Takes one step, and says what came of it. Any step can be taken again after a crash.
+
+mod agent;
+mod checks;
+mod deliver;
+
+use proofrun_engine::{Event, Outcome, Step};
+
+use crate::Result;
+use crate::run::Run;
+
+impl Run<'_> {
+    /// Returns the event that ends the step, or that halts the run with the step still open.
+    pub(crate) fn take(&mut self, step: &Step) -> Result<Event> {
+        match step {
+            Step::Provision => self.provision(),
+            Step::Baseline => self.baseline(),
+            Step::Agent(call) => self.consult(call),
+            Step::Probe => self.probe().map(ended),
+            Step::Verify(verify) => self.verify(verify).map(ended),
+            Step::Sign => self.sign().map(ended),
+            Step::Commit => self.commit().map(ended),
+            Step::Promote => self.promote().map(ended),
+        }
+    }
+}
+
+fn ended(outcome: Outcome) -> Event {
+    Event::Ended { outcome }
+}
