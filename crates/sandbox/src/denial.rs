@@ -2,6 +2,7 @@
 //! would allow it. This is advice for a person: no verdict depends on it.
 
 use std::ffi::OsString;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use crate::layout::{Access, Layout, resolve};
@@ -63,12 +64,12 @@ fn denied_path(word: &str, refused: bool, layout: &Layout) -> Option<String> {
     let allow = |key, path: &Path| format!("add `{key} = [{path:?}]` under `[sandbox]` in your own config.toml");
     match layout.access(&nearest.path) {
         Access::Hidden | Access::Temporary if exists => {
-            use std::os::unix::fs::FileTypeExt;
             let socket = path.metadata().ok()?.file_type().is_socket();
             let cure = if socket { allow("write", nearest.path.parent()?) } else { allow("read", &nearest.path) };
             Some(format!("The sandbox hides {word}. If commands may use it, {cure}."))
         }
-        Access::Temporary if refused => Some(format!(
+        // Anything deeper is more likely in a folder that the command made itself.
+        Access::Temporary if refused && path.parent().is_some_and(Path::exists) => Some(format!(
             "The sandbox does not let commands write {word}. They can use $TMPDIR; otherwise {}.",
             allow("write", &nearest.path)
         )),

@@ -10,6 +10,7 @@ use std::process::{self, Stdio};
 use std::{fs, thread};
 
 use crate::backend::{bubblewrap, landlock, seatbelt};
+use crate::caches::without_git_settings;
 use crate::environment::{self, Variables};
 use crate::error::At;
 use crate::layout::{Access, Layout};
@@ -41,6 +42,9 @@ pub(crate) fn launch(
     let mut env = environment::allowed(std::env::vars_os(), policy.network);
     env.extend(caches.variables(&dir, policy));
     env.extend(environment::fixed(temp_path.unwrap_or(Path::new("/tmp")), &dir));
+    if let Mechanism::Landlock { .. } = mechanism {
+        env.extend(without_git_settings(caches.dir()).at(caches.dir())?);
+    }
     env.extend(command.env.clone());
     let program = locate(command, &env, &dir)?;
     let arguments = &command.argv[1..];

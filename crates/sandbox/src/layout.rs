@@ -99,8 +99,13 @@ impl Layout {
     pub(crate) fn changes(&self) -> impl Iterator<Item = (&Path, Rule)> {
         self.rules.iter().map(|(path, rule)| (path.as_path(), *rule)).filter(|(path, rule)| {
             let around = self.around(path);
-            around != rule.access && (around.visible() || rule.access.visible())
+            around != rule.access && (around.visible() || self.shows_something_in(path))
         })
+    }
+
+    fn shows_something_in(&self, path: &Path) -> bool {
+        let from_here = self.rules.range(path.to_path_buf()..);
+        from_here.take_while(|(inside, _)| inside.starts_with(path)).any(|(_, rule)| rule.access.visible())
     }
 
     #[cfg(test)]

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -33,7 +34,11 @@ static IN_SETTINGS: LazyLock<Vec<Resolved>> = LazyLock::new(|| {
     settings.remove(std::ffi::OsStr::new("PATH"));
     let named = settings.values().flat_map(std::env::split_paths).filter(|path| path.is_absolute());
     let system = ["/etc/resolv.conf", "/run/current-system", "/run/opengl-driver"].map(PathBuf::from);
-    let all: BTreeSet<_> = named.chain(system).chain(caches::users_own()).collect();
+    let all: BTreeSet<_> = named
+        .chain(system)
+        .chain(environment::user_folder("RUSTUP_HOME", ".rustup"))
+        .chain(caches::users_own())
+        .collect();
     all.iter().filter_map(|path| resolve(path)).collect()
 });
 
@@ -48,20 +53,15 @@ pub(crate) fn show(layout: &mut Layout, command: &Command, program: &Path) {
         reveal(layout, &found, [found.path.as_path()]);
     }
     if command.from_user {
-        let named = command.argv.iter().skip(1).map(Path::new).filter(|path| path.is_absolute());
-        for found in named.chain([program]).filter_map(resolve).filter(|found| !found.folder) {
+        let interpreter = interpreter(program);
+        let arguments = command.argv.iter().skip(1).map(Path::new);
+        let named = arguments.chain([program]).chain(interpreter.as_deref()).filter(|path| path.is_absolute());
+        for found in named.filter_map(resolve).filter(|found| !found.folder) {
             reveal_program(layout, &found);
             // A virtual environment's `python` is a link that finds its packages beside itself.
-            for folder in found.links.iter().filter_map(|(link, _)| resolve(link.parent()?)) {
-                if installation(&folder.path).is_some() {
-                    reveal_program(layout, &folder);
-                }
-            }
-        }
-        if let Some(found) = interpreter(program).and_then(|path| resolve(&path)) {
-            let folders = found.links.iter().filter_map(|(link, _)| resolve(link.parent()?));
-            for found in folders.filter(|folder| installation(&folder.path).is_some()).chain([found.clone()]) {
-                reveal_program(layout, &found);
+            let passed = found.links.iter().filter_map(|(link, _)| resolve(link.parent()?));
+            for folder in passed.filter(|folder| installation(&folder.path).is_some()) {
+                reveal_program(layout, &folder);
             }
         }
     }
@@ -122,9 +122,8 @@ fn leads_from(folder: &Path) -> Vec<Resolved> {
 
 /// The program that a script's first line names.
 fn interpreter(script: &Path) -> Option<PathBuf> {
-    use std::io::Read;
     let mut start = Vec::new();
     fs::File::open(script).ok()?.take(256).read_to_end(&mut start).ok()?;
     let line = String::from_utf8_lossy(start.strip_prefix(b"#!")?);
-    line.split_whitespace().next().map(PathBuf::from).filter(|path| path.is_absolute())
+    line.split_whitespace().next().map(PathBuf::from)
 }

@@ -38,7 +38,7 @@ pub(crate) fn arguments(layout: &Layout, network: Network) -> Vec<OsString> {
         let (read, write) = (verb(rule.access.visible()), verb(rule.access == Access::Write));
         // Metadata stays readable, since resolving a path looks at every folder above it.
         profile += &format!("({read} file-read-data file-read-xattr {place})\n({write} file-write* {place})\n");
-        profile += &format!("({write} network-bind network-outbound {place})\n");
+        profile += &format!("({write} network-bind network-inbound network-outbound {place})\n");
     }
     ["-p".into(), profile.into()].into_iter().chain(parameters).collect()
 }
@@ -59,13 +59,13 @@ mod tests {
         let rules = all[1].strip_prefix(&[BASE, PRIVATE_NETWORK].concat()).unwrap();
         let expected = r#"(deny file-read-data file-read-xattr (subpath (param "PATH_0")))
 (deny file-write* (subpath (param "PATH_0")))
-(deny network-bind network-outbound (subpath (param "PATH_0")))
+(deny network-bind network-inbound network-outbound (subpath (param "PATH_0")))
 (allow file-read-data file-read-xattr (subpath (param "PATH_1")))
 (allow file-write* (subpath (param "PATH_1")))
-(allow network-bind network-outbound (subpath (param "PATH_1")))
+(allow network-bind network-inbound network-outbound (subpath (param "PATH_1")))
 (allow file-read-data file-read-xattr (subpath (param "PATH_2")))
 (deny file-write* (subpath (param "PATH_2")))
-(deny network-bind network-outbound (subpath (param "PATH_2")))
+(deny network-bind network-inbound network-outbound (subpath (param "PATH_2")))
 "#;
         assert_eq!(rules, expected);
     }

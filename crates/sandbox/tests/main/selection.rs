@@ -1,0 +1,56 @@
+//! Choosing a back end.
+
+use std::env;
+
+use proofrun_sandbox::{Backend, Sandbox};
+
+use crate::harness::claims;
+use crate::site::Site;
+
+claims! {
+    the_variable_forces_a_back_end: Promise(|it| it.backend != Backend::None),
+    an_unknown_or_absent_back_end_is_refused_with_the_cure: Any,
+    a_bubblewrap_that_fails_or_pretends_is_passed_over: Promise(|it| it.backend == Backend::Landlock),
+    a_receipt_records_what_an_old_landlock_lacks: Promise(|it| it.landlock_abi == Some(4)),
+}
+
+fn select(forced: &str) -> Result<Backend, String> {
+    // SAFETY: each claim has a process of its own, and this one starts no threads.
+    unsafe { env::set_var("PROOFRUN_SANDBOX", forced) };
+    Sandbox::select().map(|sandbox| sandbox.enforcement().backend).map_err(|error| error.to_string())
+}
+
+fn the_variable_forces_a_back_end(site: &Site) {
+    if let Some(program) = serde_json::to_value(&site.sandbox).unwrap()["program"].as_str() {
+        site.link("home/.local/bin/bwrap", program);
+    }
+    let backend = site.sandbox.enforcement().backend;
+    assert_eq!(select(backend.name()), Ok(backend));
+}
+
+fn an_unknown_or_absent_back_end_is_refused_with_the_cure(_: &Site) {
+    assert!(select("none").unwrap_err().contains("set it to bubblewrap, landlock or seatbelt"));
+    let error = select(if cfg!(target_os = "macos") { "landlock" } else { "seatbelt" }).unwrap_err();
+    assert!(error.contains("exists only on") && error.contains("--no-sandbox"), "{error}");
+}
+
+fn a_bubblewrap_that_fails_or_pretends_is_passed_over(site: &Site) {
+    for (script, why) in [
+        ("echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1", "setting up uid map"),
+        ("while [ \"$1\" != -- ]; do shift; done; shift; exec \"$@\"", "wrote outside its folder"),
+    ] {
+        site.script("home/.local/bin/bwrap", script);
+        assert_eq!(select(""), Ok(Backend::Landlock));
+        let error = select("bubblewrap").unwrap_err();
+        assert!(error.contains(why), "{error}");
+    }
+}
+
+fn a_receipt_records_what_an_old_landlock_lacks(site: &Site) {
+    let expected = serde_json::json!({
+        "backend": "landlock", "landlock_abi": 4, "confined_writes": true, "confined_metadata": false,
+        "hidden_files": true, "hidden_names": false, "protected_files": false, "private_tmp": false,
+        "private_network": false, "hidden_sockets": false, "isolated_processes": false, "ended_processes": false,
+    });
+    assert_eq!(serde_json::to_value(site.sandbox.enforcement()).unwrap(), expected);
+}
