@@ -18,6 +18,9 @@ pub trait Agent: Send + Sync {
     /// Checks that the program, key or login is there. It calls no model.
     fn preflight(&self) -> Result<(), AgentError>;
 
+    /// Checks all that can be checked for free, and says what it found. `scratch` is a folder that it may write.
+    fn examine(&self, sandbox: &Sandbox, scratch: &Path) -> Result<String, AgentError>;
+
     /// The keys and tokens that this agent holds right now. They change when a login is refreshed.
     fn secrets(&self) -> Vec<String>;
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use proofrun_config::AgentConfig;
 use proofrun_sandbox::Ending::Exited;
+use proofrun_sandbox::Sandbox;
 use serde_json::Value;
 
 use crate::clip::clip;
@@ -91,6 +92,10 @@ impl Agent for CommandAgent {
 
     fn preflight(&self) -> Result<(), AgentError> {
         self.program().map(drop)
+    }
+
+    fn examine(&self, _: &Sandbox, _: &Path) -> Result<String, AgentError> {
+        Ok(self.program()?.display().to_string())
     }
 
     fn secrets(&self) -> Vec<String> {

@@ -113,11 +113,8 @@ impl<'a> Client<'a> {
         });
         let body = body.to_string();
         let mut meter = Meter { endpoint: self.endpoint, sent: context::tokens(body.len()), reader: dialect.reader() };
-        let headers = dialect.headers(self.endpoint.key()).into_iter();
-        let request =
-            headers.fold(self.http.post(self.url.as_str()), |request, (name, value)| request.header(name, value));
         transcript.activity("waiting for the model");
-        let items = stream::post(request, body);
+        let items = stream::post(self.endpoint.authorize(self.http.post(self.url.as_str())), body);
 
         let (mut heard, mut done) = (Instant::now(), false);
         let mut broken = Ok(Fault::passing("the stream ended before the reply did"));

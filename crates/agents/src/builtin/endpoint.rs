@@ -1,8 +1,11 @@
 //! An agent of the kind `openai` or `anthropic`: where its model is, and what it costs.
 
+use std::path::Path;
 use std::time::Duration;
 
 use proofrun_config::{AgentConfig, AgentKind, Price};
+use proofrun_sandbox::Sandbox;
+use ureq::RequestBuilder;
 use url::Url;
 
 use super::anthropic::Messages;
@@ -84,7 +87,11 @@ impl Endpoint {
         self.service.dialect
     }
 
-    pub(super) fn key(&self) -> Option<&str> {
+    pub(super) fn authorize<Body>(&self, request: RequestBuilder<Body>) -> RequestBuilder<Body> {
+        self.dialect().headers(self.key()).into_iter().fold(request, |request, (name, value)| request.header(name, value))
+    }
+
+    fn key(&self) -> Option<&str> {
         self.key.as_deref()
     }
 
@@ -133,6 +140,24 @@ impl Agent for Endpoint {
 
     fn preflight(&self) -> Result<(), AgentError> {
         self.url().map(drop)
+    }
+
+    /// Listing the models costs nothing, and shows whether the server is up and takes the key.
+    fn examine(&self, _: &Sandbox, _: &Path) -> Result<String, AgentError> {
+        let mut url = self.url()?;
+        let api = url.path().trim_end_matches("/chat/completions").trim_end_matches("/messages").to_owned();
+        url.set_path(&format!("{api}/models"));
+        let request = self.authorize(proofrun_http::agent(&url, Duration::from_secs(15)).get(url.as_str()));
+        let unusable = |problem: &str, cure: &str| AgentError::unusable(&self.identity.name, self.attribute(&url, problem), cure);
+        let response = request.call().map_err(|error| unusable(&error.to_string(), "check your network and its `base_url`"))?;
+        let key = self.config.api_key_env.as_ref().map_or("no key".into(), |variable| format!("the key in {variable}"));
+        let origin = url.origin().ascii_serialization();
+        match response.status().as_u16() {
+            200 => Ok(format!("{origin} answers, given {key}")),
+            401 => Err(unusable("HTTP 401", &self.key_cure())),
+            // A key may be allowed to call models and not to list them.
+            status => Ok(format!("{origin} is up, but will not list its models (HTTP {status}), so {key} is unproven")),
+        }
     }
 
     fn secrets(&self) -> Vec<String> {

@@ -1,8 +1,10 @@
 //! An agent of the kind `claude-code`, `codex` or `acp`: what they all do around their program.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use proofrun_config::{AgentConfig, AgentKind};
+use proofrun_sandbox::{Cancel, Command, Deadline, Policy, Sandbox};
 
 use super::acp::AnyAcp;
 use super::claude::ClaudeCode;
@@ -11,6 +13,7 @@ use super::driver::{Access, Driver, Visit};
 use super::gemini::Gemini;
 use super::login::Loan;
 use super::opencode::OpenCode;
+use crate::clip::clip;
 use crate::folder::Folder;
 use crate::launch::{self, Launch};
 use crate::transcript::{Halt, Transcript};
@@ -121,6 +124,35 @@ impl Agent for ProgramAgent {
 
     fn preflight(&self) -> Result<(), AgentError> {
         self.ready().map(drop)
+    }
+
+    /// Whether a login is still good shows only when a model is called.
+    fn examine(&self, sandbox: &Sandbox, scratch: &Path) -> Result<String, AgentError> {
+        let (program, access) = self.ready()?;
+        let has_key = access.variables.keys().any(|name| launch::is_secret(name));
+        let access = match (&access.login, self.config.api_key_env.as_deref()) {
+            (Some(_), _) => "with your login".into(),
+            (None, Some(variable)) => format!("with the key in {variable}"),
+            (None, None) if !has_key => "with no key".into(),
+            (None, None) => "with a key from your environment".to_string(),
+        };
+        let homes = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
+        let command = Command::program([program.as_os_str(), "--version".as_ref()], scratch).envs(homes.map(|name| (name, scratch)));
+        let (log, deadline) = (scratch.join("version.log"), Deadline::after(Duration::from_secs(60)));
+        let problem = match sandbox.run(&Policy::new(scratch), &command, &log, deadline, &Cancel::new()) {
+            Ok(finished) if finished.ending.success() => {
+                let version = finished.output.trim().lines().last().unwrap_or_default();
+                return Ok(format!("{} ({}), {access}", program.display(), clip(version, 80)));
+            }
+            // The protocol does not promise that flag.
+            Ok(_) if self.config.kind == AgentKind::Acp && self.config.command.len() > 1 => {
+                return Ok(format!("{}, {access}", program.display()));
+            }
+            Ok(finished) => clip(finished.output.trim(), 400),
+            Err(error) => error.to_string(),
+        };
+        let cure = "reinstall it, or open the folder that it needs with `read` under [sandbox] in your config.toml";
+        Err(AgentError::unusable(&self.identity.name, format!("it does not start in the sandbox: {problem}"), cure))
     }
 
     fn secrets(&self) -> Vec<String> {
