@@ -66,7 +66,7 @@ impl<'a> Gate<'a> {
     /// Checks the tools, and prepares the gate's own checkout of the base. The other methods do so too, if need be.
     pub fn provision(&self) -> Result<Provision> {
         let project = self.project()?;
-        toolchain::require(project, &self.site)?;
+        toolchain::require_tools(project, &self.site.checkout)?;
         if project.parts().all(|part| part.prepare(&self.site.checkout).is_none()) {
             return Ok(Provision::Ready);
         }

@@ -37,3 +37,4 @@ pub use protocol::{
     Verdict,
 };
 pub use server::serve;
+pub use toolchain::require_tools;

@@ -15,12 +15,12 @@ use crate::{GateError, Project, Site};
 const SELECTORS: &[&str] = &["PATH", "RUSTUP_TOOLCHAIN", "PYENV_VERSION", "GOTOOLCHAIN", "VIRTUAL_ENV", "LANG", "TZ"];
 
 /// Refuses a project whose tools are missing, before anything is spent on it.
-pub(crate) fn require(project: &Project, site: &Site) -> Result<()> {
+pub fn require_tools(project: &Project, checkout: &Path) -> Result<()> {
     // A `prepare` of the user's own may be what installs them.
     for part in project.parts().filter(|part| !part.has_own_prepare()) {
-        let lent = part.lent(&site.checkout);
+        let lent = part.lent(checkout);
         let installed = |program: &str| {
-            let folders = lent.iter().map(|folder| site.checkout.join(os_path(folder)));
+            let folders = lent.iter().map(|folder| checkout.join(os_path(folder)));
             folders.flat_map(|folder| [folder.join("bin"), folder.join(".bin")]).any(|bin| bin.join(program).exists())
         };
         let missing = |program: &String| which::which(program).is_err() && !installed(program);

@@ -88,7 +88,10 @@ impl Endpoint {
     }
 
     pub(super) fn authorize<Body>(&self, request: RequestBuilder<Body>) -> RequestBuilder<Body> {
-        self.dialect().headers(self.key()).into_iter().fold(request, |request, (name, value)| request.header(name, value))
+        self.dialect()
+            .headers(self.key())
+            .into_iter()
+            .fold(request, |request, (name, value)| request.header(name, value))
     }
 
     fn key(&self) -> Option<&str> {
@@ -148,8 +151,10 @@ impl Agent for Endpoint {
         let api = url.path().trim_end_matches("/chat/completions").trim_end_matches("/messages").to_owned();
         url.set_path(&format!("{api}/models"));
         let request = self.authorize(proofrun_http::agent(&url, Duration::from_secs(15)).get(url.as_str()));
-        let unusable = |problem: &str, cure: &str| AgentError::unusable(&self.identity.name, self.attribute(&url, problem), cure);
-        let response = request.call().map_err(|error| unusable(&error.to_string(), "check your network and its `base_url`"))?;
+        let unusable =
+            |problem: &str, cure: &str| AgentError::unusable(&self.identity.name, self.attribute(&url, problem), cure);
+        let response =
+            request.call().map_err(|error| unusable(&error.to_string(), "check your network and its `base_url`"))?;
         let key = self.config.api_key_env.as_ref().map_or("no key".into(), |variable| format!("the key in {variable}"));
         let origin = url.origin().ascii_serialization();
         match response.status().as_u16() {

@@ -136,8 +136,16 @@ impl Agent for ProgramAgent {
             (None, None) if !has_key => "with no key".into(),
             (None, None) => "with a key from your environment".to_string(),
         };
-        let homes = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
-        let command = Command::program([program.as_os_str(), "--version".as_ref()], scratch).envs(homes.map(|name| (name, scratch)));
+        let homes = [
+            "CLAUDE_CONFIG_DIR",
+            "CODEX_HOME",
+            "GEMINI_CLI_HOME",
+            "XDG_CONFIG_HOME",
+            "XDG_DATA_HOME",
+            "XDG_STATE_HOME",
+        ];
+        let command = Command::program([program.as_os_str(), "--version".as_ref()], scratch)
+            .envs(homes.map(|name| (name, scratch)));
         let (log, deadline) = (scratch.join("version.log"), Deadline::after(Duration::from_secs(60)));
         let problem = match sandbox.run(&Policy::new(scratch), &command, &log, deadline, &Cancel::new()) {
             Ok(finished) if finished.ending.success() => {

@@ -6,7 +6,7 @@ use std::{env, thread};
 
 use serde_json::{Value, json};
 
-use crate::model::{Step, refuse, say, tool};
+use super::model::{Step, refuse, say, tool};
 
 const INSIDE: &str = "PROOFRUN_TEST_IS_ISOLATED";
 pub(crate) const DUMMY_KEY: &str = "dummy-key-5821";

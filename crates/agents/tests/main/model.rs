@@ -24,7 +24,6 @@ pub(crate) enum Step {
     /// A status, header lines and a body.
     Raw(u16, String, String),
     /// The start of a stream, and then silence until the client hangs up.
-    #[allow(dead_code, reason = "not every test binary needs it")]
     Hang(String),
 }
 

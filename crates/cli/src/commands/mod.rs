@@ -1,6 +1,7 @@
 //! The commands, each in the module of its kind.
 
 mod demo;
+mod doctor;
 mod inspect;
 mod retire;
 mod run;
@@ -29,6 +30,8 @@ pub(crate) enum Command {
     Cancel(inspect::Target),
     /// Remove the files of runs whose work is safe elsewhere
     Clean(retire::Clean),
+    /// Check git, the sandbox, agents, logins, components and the forge, without calling a model
+    Doctor(doctor::Doctor),
     /// Watch a scripted agent cheat, get refused, and then fix the code
     Demo(demo::Demo),
 }
@@ -45,6 +48,7 @@ impl Command {
             Self::Diff(target) => target.diff(),
             Self::Cancel(target) => retire::cancel(&target),
             Self::Clean(clean) => clean.execute(),
+            Self::Doctor(doctor) => doctor.execute(),
             Self::Demo(demo) => demo.execute(),
         }
     }

@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed set-up should fail the test")]
 
+mod agents;
+mod doctor;
 mod forge;
 mod stage;
 mod usage;

@@ -149,7 +149,7 @@ impl<'s> Bench<'s> {
 impl<'s> Open<'s> {
     fn provide(session: &'s Session, lane: Lane) -> Result<Self> {
         let (site, project) = (session.site, &session.project);
-        toolchain::require(project, site)?;
+        toolchain::require_tools(project, &site.checkout)?;
         let slot = Slot::take(session, lane)?;
         // Some projects import themselves by the name of their folder.
         let name = site.checkout.file_name().unwrap_or("checkout".as_ref());
