@@ -17,7 +17,9 @@ use serde_json::Value;
 
 use crate::error::Result;
 use crate::wire::{Question, Reply, Request};
-use crate::{Baseline, GateError, Judge, Probe, Progress, Project, Provision, Site, Verdict, tidy, toolchain};
+use crate::{
+    Baseline, GateError, Judge, Probe, Progress, Project, Provision, Site, Verdict, tidy, toolchain, worktree,
+};
 
 /// The argument that makes this program call [`crate::serve`].
 pub const SUBCOMMAND: &str = "__gate";
@@ -78,14 +80,11 @@ impl<'a> Gate<'a> {
         self.ask(Question::Baseline)
     }
 
-    /// Gives another checkout of the base its dependencies and `copy` files. `scratch` is that of its sandbox policy.
+    /// Gives another checkout its `copy` files, and the dependencies that the manifests now in it call for.
+    ///
+    /// `scratch` is that of its sandbox policy. Attach the checkout's git view again afterwards.
     pub fn provision_worktree(&self, dir: &Path, scratch: &Path) -> Result<Provision> {
-        let is_bare = |part: crate::project::Part| {
-            part.component.prepare.is_none()
-                && part.component.copy.is_empty()
-                && part.lent(&self.site.checkout).is_empty()
-        };
-        if self.project()?.parts().all(is_bare) {
+        if !worktree::has_work(self.project()?, &self.site, dir) {
             return Ok(Provision::Ready);
         }
         self.ask(Question::ProvisionWorktree { dir: dir.into(), scratch: scratch.into() })

@@ -28,6 +28,7 @@ mod toolchain;
 mod tree;
 mod trial;
 mod wire;
+mod worktree;
 
 pub use client::{Gate, SUBCOMMAND, public_key};
 pub use error::GateError;

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use proofrun_git::{View, Worktree};
+use proofrun_git::View;
 use proofrun_runners::excerpt;
 use proofrun_sandbox::{Caches, Cancel, Command, Deadline, Ending, Network, Policy, explain_denial};
 
+use crate::bench::files::{clear, make_way};
 use crate::error::{Halt, Result, Step};
 use crate::flag::Flag;
 use crate::outcome::Ended;
@@ -134,9 +135,15 @@ impl<'s> Place<'s> {
         borrow::copy(part, checkout, &self.root)
     }
 
-    /// Runs a component's `prepare` on the base, where a failure ends everything.
-    pub(crate) fn prepare_base(&self, part: Part) -> Result<()> {
-        let Some(line) = part.prepare(&self.session.site.checkout) else { return Ok(()) };
+    /// Ends a component's borrowing, so that `prepare` can make a folder of its own.
+    pub(crate) fn give_back(&mut self, part: Part) -> Result<()> {
+        let lent = self.lent.remove(part.name()).unwrap_or_default();
+        lent.iter().try_for_each(|folder| clear(&make_way(&self.root, folder)?))
+    }
+
+    /// Runs a component's `prepare` where a failure is no verdict, but ends the request.
+    pub(crate) fn prepare(&self, part: Part, line: Option<&str>) -> Result<()> {
+        let Some(line) = line else { return Ok(()) };
         let failed = |output: String, log: Option<&Path>| GateError::Unprepared {
             command: line.into(),
             output,
@@ -156,19 +163,4 @@ impl<'s> Place<'s> {
 fn last_lines(output: &str) -> String {
     let lines: Vec<_> = output.lines().rev().take(6).map(|line| line.chars().take(200).collect::<String>()).collect();
     lines.into_iter().rev().collect::<Vec<_>>().join("\n")
-}
-
-pub(crate) fn provision_worktree(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result<()> {
-    let mut place = Place::new(session, dir, scratch);
-    // `prepare` may ask git for a version. The worktree's own view is the caller's to attach, so this one is kept apart.
-    let folder = tempfile::tempdir_in(&session.site.git_dir).map_err(GateError::crashed)?;
-    let git_file = place.root.join(".git");
-    let attached = std::fs::read(&git_file).ok();
-    let worktree = Worktree::new(session.project.base.repo(), &place.root, folder.path().join("index"));
-    place.view = Some(worktree.attach_view(&folder.path().join("view"), &session.site.base)?);
-    let outcome =
-        session.project.parts().try_for_each(|part| place.furnish(part).and_then(|()| place.prepare_base(part)));
-    crate::bench::files::clear(&git_file)?;
-    attached.map_or(Ok(()), |bytes| std::fs::write(&git_file, bytes)).map_err(GateError::crashed)?;
-    outcome
 }

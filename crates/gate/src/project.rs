@@ -145,7 +145,11 @@ impl<'a> Part<'a> {
 
     /// Its runner compiles what it tests, so the tests need no `build`, and starting over is dear.
     pub(crate) fn compiles(&self) -> bool {
-        self.needs.manifests.iter().any(|path| path.ends_with("Cargo.toml") || path.ends_with("go.mod"))
+        let test = self.component.test.as_deref().unwrap_or_default();
+        let has = |manifest| self.base.has(&self.component.join(manifest));
+        let is_wrapped = ["make", "just", "./"].iter().any(|wrapper| test.starts_with(wrapper));
+        ["cargo ", "go test", "gotestsum"].iter().any(|runner| test.contains(runner))
+            || (is_wrapped && (has("Cargo.toml") || has("go.mod")))
     }
 
     /// The `prepare` that the base needs, unless it borrows.

@@ -11,7 +11,7 @@ use crate::bench::{Bench, Lane};
 use crate::error::Result;
 use crate::session::{Cancels, Session};
 use crate::wire::{Question, Reply, Request};
-use crate::{GateError, Provision, baseline, evidence, judge, place, probe, tidy};
+use crate::{GateError, Provision, baseline, evidence, judge, probe, tidy, worktree};
 
 /// Answers the request on standard input. `main` calls this when its argument is [`crate::SUBCOMMAND`].
 pub fn serve() -> ExitCode {
@@ -44,9 +44,7 @@ fn answer(request: Request, cancels: Cancels) -> Result<Value> {
     let session = || Session::open(&site, cancels, |progress| drop(send(&Reply::Progress(progress))));
     match question {
         Question::Provision => json(provision(Bench::new(&session()?, Lane::Main).show_base())),
-        Question::ProvisionWorktree { dir, scratch } => {
-            json(provision(place::provision_worktree(&session()?, dir, scratch)))
-        }
+        Question::ProvisionWorktree { dir, scratch } => json(provision(worktree::provision(&session()?, dir, scratch))),
         Question::Baseline => json(baseline::pin(&session()?)),
         Question::Tidy { tree, keep } => json(tidy::tidy(&session()?, &tree, &keep)),
         Question::Probe(ask) => json(probe::probe(&session()?, &ask)),

@@ -14,6 +14,16 @@ use crate::{GateError, Project, Site};
 /// Variables that choose among installed versions.
 const SELECTORS: &[&str] = &["PATH", "RUSTUP_TOOLCHAIN", "PYENV_VERSION", "GOTOOLCHAIN", "VIRTUAL_ENV", "LANG", "TZ"];
 
+/// Part of a manifest's name, and the program that its project runs on whatever its commands start with.
+const RUNTIMES: &[(&str, &str)] = &[
+    ("pyproject.toml", "python3"),
+    ("setup.", "python3"),
+    ("requirements", "python3"),
+    ("package.json", "node"),
+    ("Cargo.toml", "cargo"),
+    ("go.mod", "go"),
+];
+
 /// Refuses a project whose tools are missing, before anything is spent on it.
 pub fn require_tools(project: &Project, checkout: &Path) -> Result<()> {
     // A `prepare` of the user's own may be what installs them.
@@ -38,7 +48,16 @@ pub fn require_tools(project: &Project, checkout: &Path) -> Result<()> {
 pub(crate) fn fingerprint(project: &Project, site: &Site) -> String {
     let mut watched = Vec::new();
     for part in project.parts() {
-        for program in part.needs.programs.iter().filter_map(|program| which::which(program).ok()) {
+        let is_used = |(manifest, _): &&(&str, &str)| part.needs.manifests.iter().any(|path| path.contains(manifest));
+        let runtimes = RUNTIMES.iter().filter(is_used).map(|(_, program)| *program);
+        for program in part
+            .needs
+            .programs
+            .iter()
+            .map(String::as_str)
+            .chain(runtimes)
+            .filter_map(|program| which::which(program).ok())
+        {
             watched.extend(behind(&program));
             watched.push(program);
         }

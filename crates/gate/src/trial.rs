@@ -102,7 +102,7 @@ impl<'a> Trial<'a> {
     /// Shows a version of the change on a restored bench. Its build was judged before, and is only wanted for its output.
     pub(crate) fn start_over(&mut self, case: &Case, tree: &Tree) -> Step<()> {
         self.bench.show(tree)?;
-        for part in case.session.project.parts().filter(|part| !part.compiles()) {
+        for part in case.session.project.parts().filter(|part| !part.compiles() || part.insists_on(Check::Build)) {
             self.bench.check(part, Check::Build)?;
         }
         Ok(())

@@ -76,9 +76,7 @@ impl<'s> Bench<'s> {
             let open = self.open()?;
             let borrowing = open.place.lent.get(part.name()).is_some_and(|lent| !lent.is_empty());
             let Some(line) = part.prepare_again(tree, borrowing) else { continue };
-            for folder in open.place.lent.remove(part.name()).unwrap_or_default() {
-                clear(&files::make_way(&open.place.root, &folder)?)?;
-            }
+            open.place.give_back(part)?;
             open.prepared_again = true;
             let ended = self.shell(part, "prepare", &line)?.ended;
             if !ended.succeeded() {
@@ -215,7 +213,10 @@ impl<'s> Open<'s> {
             Some(found) if found.recipe == wanted.recipe => Saved { written: found.written, ..wanted },
             _ => {
                 let mut watch = Watch::start(&self.place.root, base);
-                session.project.parts().try_for_each(|part| self.place.prepare_base(part))?;
+                session
+                    .project
+                    .parts()
+                    .try_for_each(|part| self.place.prepare(part, part.prepare(&session.site.checkout)))?;
                 Saved { written: watch.look(&self.place.root)?, ..wanted }
             }
         };
