@@ -12,3 +12,4 @@ mod push;
 mod server;
 mod tokens;
 mod transport;
+mod workflow;
