@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 
+use proofrun_gate::GateError;
+use proofrun_git::GitError;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {
     /// Delivered, nothing to do, passed or verified.
@@ -53,6 +56,25 @@ impl From<proofrun_driver::DriveError> for Failure {
                 failure.hint(format!("nothing is lost; once that is mended, go on with `proofrun resume {run}`"))
             }
             _ => failure,
+        }
+    }
+}
+
+impl From<GitError> for Failure {
+    fn from(error: GitError) -> Self {
+        match error {
+            GitError::Failed { .. } | GitError::Io { .. } => Self::fault(error),
+            _ => Self::bad_input(error),
+        }
+    }
+}
+
+impl From<GateError> for Failure {
+    fn from(error: GateError) -> Self {
+        match error {
+            GateError::Cancelled => Self { exit: Exit::Interrupted, ..Self::fault(error) },
+            GateError::Crashed(_) => Self::fault(error),
+            _ => Self::bad_input(error),
         }
     }
 }

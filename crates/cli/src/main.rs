@@ -3,6 +3,7 @@
 mod commands;
 mod exit;
 mod interrupt;
+mod target;
 mod terminal;
 
 use std::process::ExitCode;

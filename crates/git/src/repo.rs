@@ -23,7 +23,7 @@ pub const MAX_PATCH_BYTES: u64 = 32 << 20;
 const ATTRIBUTES: &[u8] = b"* -filter -ident !working-tree-encoding !diff !merge\n";
 
 /// Objects are synced because the journal, which is durable, names them.
-const CORE: &str = "bare = true\nhooksPath = /dev/null\nquotePath = false\nsafecrlf = false\n\
+const CORE: &str = "bare = true\nhooksPath = /dev/null\nquotePath = false\nsafecrlf = false\nprecomposeUnicode = true\n\
                     bigFileThreshold = 16m\nfsync = objects,reference\nfsyncMethod = batch";
 
 #[derive(Clone, Debug, PartialEq, Eq)]

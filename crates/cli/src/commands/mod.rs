@@ -1,10 +1,14 @@
 //! The commands, each in the module of its kind.
 
+mod check;
 mod demo;
 mod doctor;
+mod hook;
 mod inspect;
+mod key;
 mod retire;
 mod run;
+mod verify;
 
 use clap::Subcommand;
 
@@ -16,6 +20,8 @@ pub(crate) enum Command {
     Run(run::Run),
     /// Make a red build green, or fix a reported bug
     Fix(run::Fix),
+    /// Judge anybody's change with the gate alone, and no model
+    Check(check::Args),
     /// Go on with a run that crashed, parked or stopped
     Resume(run::Resume),
     /// List runs, newest first
@@ -32,6 +38,13 @@ pub(crate) enum Command {
     Clean(retire::Clean),
     /// Check git, the sandbox, agents, logins, components and the forge, without calling a model
     Doctor(doctor::Doctor),
+    /// Check that a trusted key signed a commit's tree as having passed
+    Verify(verify::Args),
+    /// Print your public key
+    Key,
+    /// Make `check` the stop hook of Claude Code, Codex or Gemini CLI
+    #[command(subcommand)]
+    Hook(hook::Command),
     /// Watch a scripted agent cheat, get refused, and then fix the code
     Demo(demo::Demo),
 }
@@ -49,6 +62,10 @@ impl Command {
             Self::Cancel(target) => retire::cancel(&target),
             Self::Clean(clean) => clean.execute(),
             Self::Doctor(doctor) => doctor.execute(),
+            Self::Check(args) => check::execute(&args),
+            Self::Verify(args) => verify::execute(&args),
+            Self::Key => key::execute(),
+            Self::Hook(hook) => hook.execute(),
             Self::Demo(demo) => demo.execute(),
         }
     }

@@ -1,6 +1,7 @@
 //! Everything that is shown to a person. Results go to stdout, and progress and errors to stderr.
 
 mod closing;
+pub(crate) mod finding;
 mod progress;
 mod streams;
 mod trail;
@@ -8,5 +9,5 @@ pub(crate) mod words;
 
 pub(crate) use closing::closing;
 pub(crate) use progress::Progress;
-pub(crate) use streams::{inert, report, say, show, show_json, warn};
+pub(crate) use streams::{inert, report, say, show, show_json, under_actions, warn};
 pub(crate) use trail::trail_entry;

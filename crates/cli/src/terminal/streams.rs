@@ -15,7 +15,8 @@ pub(crate) fn show(line: impl Display) {
 
 /// Writes the command's result as one line of JSON.
 pub(crate) fn show_json(value: &impl Serialize) {
-    show(serde_json::to_string(value).expect("results have string keys"));
+    // The same JSON, spelled so that GitHub's runner finds no command in it.
+    show(serde_json::to_string(value).expect("results have string keys").replace("##[", r"#\u0023["));
 }
 
 /// Writes a line of progress.
@@ -37,9 +38,21 @@ pub(crate) fn report(failure: &Failure) {
 /// Makes text from a ticket, an agent or a test safe to print: it can neither move the cursor nor reorder the line.
 pub(crate) fn inert(text: &str) -> String {
     let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    console::strip_ansi_codes(text)
+    let text: String = console::strip_ansi_codes(text)
         .replace("\r\n", "\n")
         .chars()
         .map(|c| if (c.is_control() && !matches!(c, '\n' | '\t')) || reorders(c) { '\u{fffd}' } else { c })
-        .collect()
+        .collect();
+    if under_actions() { without_workflow_commands(&text) } else { text }
+}
+
+pub(crate) fn under_actions() -> bool {
+    std::env::var_os("GITHUB_ACTIONS").is_some_and(|set| set == "true")
+}
+
+/// GitHub's runner obeys `##[name]` anywhere in a line, and `::name::` at its start.
+fn without_workflow_commands(text: &str) -> String {
+    let defused =
+        |line: &str| if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.into() };
+    text.replace("##[", "## [").split_inclusive('\n').map(defused).collect()
 }

@@ -2,8 +2,12 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed set-up should fail the test")]
 
+mod action;
 mod agents;
+mod check;
 mod doctor;
 mod forge;
+mod hook;
 mod stage;
 mod usage;
+mod verify;

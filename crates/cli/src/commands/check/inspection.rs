@@ -1,0 +1,170 @@
+//! Puts a change of the user's repository before the gate, through a private repository that is then thrown away.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use proofrun_config::{Dirs, LimitOverrides, Limits, UserConfig};
+use proofrun_gate::{Declaration, Gate, GateError, Judge, Project, Scope, Site, Verdict};
+use proofrun_git::{Checkout, Repo, TestChange};
+use proofrun_sandbox::Sandbox;
+
+use crate::exit::Failure;
+
+/// How long the logs that findings point to are kept.
+const LOG_LIFETIME: Duration = Duration::from_secs(3 * 24 * 3600);
+
+const DEFAULT_ATTEMPTS: u32 = 3;
+
+/// The flags that `check` and the stop hook share.
+#[derive(clap::Args, Clone, Debug)]
+pub(crate) struct GateOptions {
+    /// The branch that the change is meant for; its merge base is used [default: the default branch]
+    #[arg(long, value_name = "REF")]
+    pub(crate) base: Option<String>,
+    /// Allow changes to the existing tests that match GLOB, and say why
+    #[arg(long, value_name = "GLOB:REASON", value_parser = allowance)]
+    pub(crate) allow_test_change: Vec<TestChange>,
+    /// The test command, where the base has none yet
+    #[arg(long, value_name = "COMMAND")]
+    pub(crate) test: Option<String>,
+    /// Run the project's commands with all of your own access
+    #[arg(long)]
+    pub(crate) no_sandbox: bool,
+}
+
+fn allowance(text: &str) -> Result<TestChange, &'static str> {
+    TestChange::parse(text)
+        .ok_or("give a path or glob, a colon and a reason, as in 'tests/test_old.py:the feature is gone'")
+}
+
+/// What is to be judged.
+pub(crate) enum Subject<'a> {
+    Commit(&'a str),
+    /// Less the untracked files that match these gitignore patterns.
+    WorkingTree(Vec<String>),
+}
+
+pub(crate) struct Inspection<'a> {
+    pub(crate) base: String,
+    pub(crate) tree: String,
+    checkout: &'a Checkout,
+    options: &'a GateOptions,
+    dirs: Dirs,
+    user: UserConfig,
+    repo: Repo,
+    /// A base that cannot be judged matters only once something has changed.
+    project: Result<Project, GateError>,
+    folder: Folder,
+}
+
+impl<'a> Inspection<'a> {
+    pub(crate) fn new(
+        checkout: &'a Checkout,
+        base: String,
+        subject: Subject,
+        options: &'a GateOptions,
+    ) -> Result<Self, Failure> {
+        let dirs = Dirs::from_env()?;
+        let user = UserConfig::load(&dirs.user_file())?;
+        let folder = Folder::create(&dirs.state.join("checks"))?;
+        let repo = Repo::create(&folder.private().join("repo.git"), checkout)?;
+        checkout.fetch_missing_files(&base)?;
+        let project = Project::read(&repo, &base, options.test.as_deref());
+        let tree = match subject {
+            Subject::Commit(commit) => {
+                checkout.fetch_missing_files(commit)?;
+                repo.tree_of(commit)?
+            }
+            Subject::WorkingTree(mut excludes) => {
+                excludes.extend(project.iter().flat_map(Project::excludes));
+                checkout.snapshot_excluding(&repo, &excludes)?
+            }
+        };
+        Ok(Self { base, tree, checkout, options, dirs, user, repo, project, folder })
+    }
+
+    pub(crate) fn is_empty(&self) -> Result<bool, Failure> {
+        Ok(self.repo.tree_of(&self.base)? == self.tree)
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        let project = self.project.iter().map(|project| &project.config.limits);
+        Limits::resolve(DEFAULT_ATTEMPTS, &project.chain([&self.user.limits]).collect::<Vec<&LimitOverrides>>())
+    }
+
+    pub(crate) fn gate(&self, no_cache: bool) -> Result<Gate<'static>, Failure> {
+        self.project.as_ref().map_err(GateError::clone)?;
+        let sandbox = if self.options.no_sandbox { Ok(Sandbox::unconfined()) } else { Sandbox::select() };
+        Ok(Gate::new(Site {
+            git_dir: self.repo.git_dir().to_owned(),
+            checkout: self.checkout.root.clone(),
+            base: self.base.clone(),
+            test: self.options.test.clone(),
+            dirs: self.dirs.clone(),
+            evidence: self.folder.private().join("evidence"),
+            logs: self.folder.0.join("logs"),
+            sandbox: sandbox.map_err(Failure::bad_input)?,
+            allowed: self.user.sandbox.clone(),
+            withheld: self.user.secret_variables(),
+            time_box: self.limits().verify,
+            no_cache,
+        }))
+    }
+
+    /// The question for the gate. `trailers` is `None` where only a person's word counts.
+    pub(crate) fn question(&self, trailers: Option<Vec<TestChange>>) -> Judge {
+        let strict = trailers.is_none();
+        let declared = self.options.allow_test_change.iter().cloned().chain(trailers.into_iter().flatten());
+        let declarations = declared.map(|TestChange { path, reason }| Declaration { path, reason }).collect();
+        Judge { tree: self.tree.clone(), scope: Scope::Full, declarations, strict, ..Judge::default() }
+    }
+}
+
+/// What the tests did, such as `12 tests passed, 1 failed`.
+pub(crate) fn summary(verdict: &Verdict) -> String {
+    let runs = verdict.commands.iter().filter(|ran| ran.check == "test").filter_map(|ran| ran.counts);
+    let (passed, failed, skipped) =
+        runs.fold((0, 0, 0), |sum, counts| (sum.0 + counts.passed, sum.1 + counts.failed, sum.2 + counts.skipped));
+    let mut parts = vec![format!("{passed} test{} passed", if passed == 1 { "" } else { "s" })];
+    let failed_how = if verdict.passed() { "failed as on the base" } else { "failed" };
+    for (count, how) in [(failed, failed_how), (skipped, "skipped")] {
+        parts.extend((count > 0).then(|| format!("{count} {how}")));
+    }
+    parts.join(", ")
+}
+
+/// One check's own folder. Only its logs outlast it.
+struct Folder(PathBuf);
+
+impl Folder {
+    fn create(parent: &Path) -> Result<Self, Failure> {
+        remove_older_than(parent, LOG_LIFETIME);
+        let made = fs::create_dir_all(parent).and_then(|()| tempfile::TempDir::with_prefix_in("", parent));
+        made.map(|folder| Self(folder.keep())).map_err(|error| Failure::fault(format!("{}: {error}", parent.display())))
+    }
+
+    fn private(&self) -> PathBuf {
+        self.0.join("private")
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(self.private());
+        let _ = fs::remove_dir(&self.0);
+    }
+}
+
+/// Clears out the folders in `parent` that have been idle for `age`.
+pub(crate) fn remove_older_than(parent: &Path, age: Duration) {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        if entry
+            .metadata()
+            .and_then(|about| about.modified())
+            .is_ok_and(|time| time.elapsed().is_ok_and(|idle| idle > age))
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}

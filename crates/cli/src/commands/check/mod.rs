@@ -1,0 +1,9 @@
+//! `proofrun check`: the gate alone, on anybody's change.
+
+mod annotations;
+mod command;
+mod inspection;
+mod sarif;
+
+pub(crate) use command::{Args, execute};
+pub(crate) use inspection::{GateOptions, Inspection, Subject, remove_older_than, summary};

@@ -1,0 +1,70 @@
+//! Findings as a SARIF 2.1.0 log.
+
+use std::collections::BTreeSet;
+use std::os::unix::ffi::OsStrExt;
+
+use proofrun_gate::Finding;
+use proofrun_git::os_path;
+use serde_json::{Value, json};
+
+use super::annotations::explanation;
+use crate::terminal::inert;
+
+const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+pub(super) fn log(findings: &[Finding]) -> Value {
+    let codes: BTreeSet<_> = findings.iter().map(|finding| finding.code.as_str()).collect();
+    let rules = codes.iter().map(|code| json!({"id": code, "shortDescription": {"text": code.replace('-', " ")}}));
+    let driver = json!({"name": "proofrun", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(rules)});
+    let results = Value::from_iter(findings.iter().map(result));
+    json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": results}]})
+}
+
+fn result(finding: &Finding) -> Value {
+    // Code scanning refuses a result without a location, so one about the whole change points at the root.
+    let uri = finding.file.as_deref().map_or_else(|| ".".to_owned(), uri);
+    let mut location = json!({"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}});
+    if let Some(line) = finding.line.filter(|line| *line > 0 && finding.file.is_some()) {
+        location["region"] = json!({"startLine": line});
+    }
+    // In a message, single braces hold a placeholder and `[text](target)` is a link.
+    let text = inert(&explanation(finding)).replace('{', "{{").replace('}', "}}").replace("](", "] (");
+    json!({
+        "ruleId": finding.code,
+        "level": if finding.blocking { "error" } else { "note" },
+        "message": {"text": text},
+        "locations": [{"physicalLocation": location}],
+    })
+}
+
+fn uri(path: &str) -> String {
+    let encode = |byte: &u8| match byte {
+        b'/' | b'-' | b'.' | b'_' | b'~' => char::from(*byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() => char::from(*byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    os_path(path).as_os_str().as_bytes().iter().map(encode).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rules_are_unique_uris_are_encoded_lines_start_at_one_and_messages_are_text() {
+        let finding = |file: Option<&str>, line| Finding {
+            code: "test-failed".into(),
+            file: file.map(Into::into),
+            line: Some(line),
+            message: "{0} is not [x](1)".into(),
+            ..Finding::default()
+        };
+        let log = log(&[finding(Some("c:/é #1.py"), 4), finding(Some("a.py"), 0), finding(None, 4)]);
+        let run = &log["runs"][0];
+        let place = |index: usize| &run["results"][index]["locations"][0]["physicalLocation"];
+        assert_eq!(run["tool"]["driver"]["rules"].as_array().unwrap().len(), 1);
+        assert_eq!(place(0)["artifactLocation"]["uri"], "c%3A/%C3%A9%20%231.py");
+        assert_eq!([0, 1, 2].map(|index| place(index)["region"]["startLine"].as_u64()), [Some(4), None, None]);
+        assert_eq!(run["results"][0]["message"]["text"], "{{0}} is not [x] (1)");
+    }
+}
