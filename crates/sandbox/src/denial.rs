@@ -28,8 +28,8 @@ pub fn explain_denial(output: &str, policy: &Policy) -> Option<String> {
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
         if policy.network == Network::Private && says(UNREACHABLE) {
             network = Some(
-                "Tests have a network of their own, with none of this machine's servers on it. \
-                 If they need one, set `network = \"host\"` for the component in proofrun.toml."
+                "The sandbox keeps tests off the network, and where it can, off this machine's servers too. \
+                 If they need either, set `network = \"host\"` for the component in proofrun.toml."
                     .to_owned(),
             );
         }

@@ -10,6 +10,10 @@ use crate::Policy;
 /// Where other programs keep temporary files and sockets.
 const TEMPORARY: &[&str] = &["/tmp", "/var/tmp", "/run", "/var/run"];
 
+/// Sockets through which the C library learns users' names on machines with a directory service.
+const NAME_SERVICES: &[&str] =
+    &["/run/nscd/socket", "/var/lib/sss/pipes/nss", "/run/systemd/userdb/io.systemd.Multiplexer"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
     /// Hidden because it is other programs' temporary space, not because it holds a known secret.
@@ -53,6 +57,9 @@ impl Layout {
         let user_temp = cfg!(target_os = "macos").then(std::env::temp_dir);
         for found in resolve_all(TEMPORARY.iter().map(Path::new).chain(user_temp.as_deref())) {
             layout.set(&found, Access::Temporary);
+        }
+        for found in resolve_all(NAME_SERVICES) {
+            layout.set(&found, Access::Write);
         }
         let caches = policy.caches();
         let own = [policy.scratch.as_path(), caches.dir()].into_iter().chain(temp);
