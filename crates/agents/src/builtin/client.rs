@@ -24,8 +24,8 @@ pub(super) struct Client<'a> {
     url: url::Url,
     http: ureq::Agent,
     tools: Vec<Tool>,
-    /// The size at which the conversation is trimmed. An overflow lowers it.
-    trim_at: u64,
+    /// The size of the model's context. An overflow lowers it.
+    window: u64,
     refused: Vec<&'static str>,
 }
 
@@ -36,7 +36,7 @@ impl<'a> Client<'a> {
             http: proofrun_http::agent(&url, endpoint.stall()),
             url,
             tools: tools::offered(call),
-            trim_at: endpoint.context_tokens() / 4 * 3,
+            window: endpoint.context_tokens(),
             refused: Vec::new(),
         }
     }
@@ -48,8 +48,7 @@ impl<'a> Client<'a> {
         transcript: &mut Transcript<'_>,
         must_submit: bool,
     ) -> Result<Reply, Halt> {
-        let conversation = Conversation::of(transcript.records());
-        if let Some(trim) = (conversation.size() > self.trim_at).then(|| conversation.halved()).flatten() {
+        if let Some(trim) = Conversation::of(transcript.records()).trim_for(self.window) {
             transcript.record(trim)?;
         }
         let mut backoff = patience::BACKOFF;
@@ -82,7 +81,7 @@ impl<'a> Client<'a> {
                 Some(Record::Notice { text: format!("{}; asking another way", fault.detail) })
             }
             Kind::TooLong => {
-                self.trim_at = self.trim_at.min(conversation.size() / 4 * 3);
+                self.window = self.window.min(conversation.size());
                 conversation.halved()
             }
             Kind::StaleThinking => conversation.without_thinking(),
@@ -122,7 +121,6 @@ impl<'a> Client<'a> {
             match items.recv_timeout(TICK) {
                 Ok(Item::Event(event)) => {
                     meter.reader.take(&event);
-                    // A server can go on sending pings long after its model has hung.
                     if event["type"] != "ping" {
                         heard = Instant::now();
                     }
@@ -152,9 +150,10 @@ impl<'a> Client<'a> {
         Ok(Err(broken?))
     }
 
-    /// After a whole reply only its counts are still to come, which is not worth a long wait.
+    /// How long a stream may hold nothing but pings. A silent one ends sooner, by the client's own time-out.
     fn stall(&self, meter: &Meter<'_>) -> Duration {
-        self.endpoint.stall().min(if meter.reader.is_complete() { Duration::from_secs(5) } else { Duration::MAX })
+        // After a whole reply only its counts are still to come. Before, the model may be thinking in private.
+        if meter.reader.is_complete() { Duration::from_secs(5) } else { self.endpoint.stall().saturating_mul(4) }
     }
 }
 

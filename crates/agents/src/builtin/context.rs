@@ -130,16 +130,30 @@ impl<'a> Conversation<'a> {
         tokens(self.messages_after(trim).iter().map(Message::bytes).sum())
     }
 
-    /// The gentlest trim that halves the conversation, or else the harshest. `None` if nothing more can go.
-    ///
-    /// Halving keeps trims rare: each one costs the prompt cache and the model's earlier thinking.
+    /// The trim that keeps the next request well inside a context of `window` tokens, if one is due.
+    pub(super) fn trim_for(&self, window: u64) -> Option<Record> {
+        let (size, older) = (self.size(), self.turns.len().saturating_sub(1));
+        if size > window {
+            return self.halved();
+        }
+        // While there is room, the model gets to see the outputs that it has just asked for.
+        let harshest = Trim { dropped: older, shortened: older.max(self.trim.shortened) };
+        let gain = self.size_after(self.trim).saturating_sub(self.size_after(harshest));
+        (size > window / 4 * 3 && gain > window / 16).then(|| self.halfway_to(harshest)).flatten()
+    }
+
+    /// `None` if nothing more can go.
     pub(super) fn halved(&self) -> Option<Record> {
-        let (now, count) = (self.size_after(self.trim), self.turns.len());
-        let older = count.saturating_sub(1).max(self.trim.shortened);
+        self.halfway_to(Trim { dropped: self.turns.len().saturating_sub(1), shortened: self.turns.len() })
+    }
+
+    /// The gentlest trim that saves half of what `harshest` would.
+    ///
+    /// Going that far keeps trims rare: each one costs the prompt cache and the model's earlier thinking.
+    fn halfway_to(&self, harshest: Trim) -> Option<Record> {
+        let (now, older) = (self.size_after(self.trim), harshest.dropped.max(self.trim.shortened));
         let shortening = (self.trim.shortened..=older).map(|shortened| Trim { shortened, ..self.trim });
-        let dropping = (self.trim.dropped..count).map(|dropped| Trim { dropped, shortened: older });
-        let harshest = Trim { dropped: count.saturating_sub(1), shortened: count };
-        // Half of what can go: the opening stays whatever its size.
+        let dropping = (self.trim.dropped..=harshest.dropped).map(|dropped| Trim { dropped, shortened: older });
         let target = self.size_after(harshest).midpoint(now);
         let trim = shortening.chain(dropping).find(|trim| self.size_after(*trim) <= target).unwrap_or(harshest);
         (self.size_after(trim) < now).then_some(Record::Trimmed { dropped: trim.dropped, shortened: trim.shortened })

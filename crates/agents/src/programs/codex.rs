@@ -12,6 +12,7 @@ use super::driver::{Access, Driver, Visit, named_key};
 use super::login::{Login, Store, read_text};
 use super::process::{Heard, Process};
 use super::rollout::{self, Rollout};
+use crate::clip::clip;
 use crate::fault::Fault;
 use crate::json::{items, text};
 use crate::transcript::Halt;
@@ -31,18 +32,25 @@ impl Driver for Codex {
         if config.base_url.is_some() || config.api_key_env.is_some() {
             return;
         }
-        let own = environment.folder("CODEX_HOME", ".codex").and_then(|folder| read_text(&folder.join("config.toml")));
-        let own: Value = own.and_then(|text| toml::from_str(&text).ok()).unwrap_or_default();
+        let own = own_settings(environment);
         let provider = &own["model_providers"][text(&own["model_provider"])];
         config.model = config.model.take().or(own["model"].as_str().map(Into::into));
         config.api_key_env = provider["env_key"].as_str().map(Into::into);
         config.base_url = provider["base_url"].as_str().or(own["openai_base_url"].as_str()).map(Into::into);
+        // Codex would give this server neither the user's login nor their OpenAI key.
+        if provider.is_object() && config.api_key_env.is_none() && provider["requires_openai_auth"] != true {
+            environment.set(KEY, provider["experimental_bearer_token"].as_str().unwrap_or("none"));
+        }
         if config.base_url.is_none() && login(environment).is_none() {
             config.base_url = environment.get("OPENAI_BASE_URL").map(Into::into);
         }
     }
 
     fn access(&self, config: &AgentConfig, environment: &Environment) -> Result<Access, &'static str> {
+        let elsewhere = own_settings(environment)["model_provider"].as_str().is_some_and(|name| name != "openai");
+        if elsewhere && config.base_url.is_none() && config.api_key_env.is_none() {
+            return Err("give the `base_url` of the provider that its own settings name, in its table");
+        }
         let by_key = |name, key: &str| Access::by_key(config, name, BTreeMap::from([(KEY.into(), key.into())]));
         let named = named_key(config, environment).or(environment.get(KEY)).map(|key| by_key(KEY, key));
         let logged_in = || Some(Access::by_login(login(environment)?, "codex login", BTreeMap::new()));
@@ -80,6 +88,11 @@ impl Driver for Codex {
             Err((Some(message), _)) => failure(&rollout.error, &message, &visit.access.cure, &ZonedDateTime::now()),
         })
     }
+}
+
+fn own_settings(environment: &Environment) -> Value {
+    let text = environment.folder("CODEX_HOME", ".codex").and_then(|folder| read_text(&folder.join("config.toml")));
+    text.and_then(|text| toml::from_str(&text).ok()).unwrap_or_default()
 }
 
 fn login(environment: &Environment) -> Option<Login> {
@@ -180,7 +193,7 @@ fn retry(message: &str, visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
     if status_in(message) == Some(401) && visit.access.login.is_none() {
         return Err(Ending::AuthFailed { cure: format!("HTTP 401; {}", visit.access.cure) }.into());
     }
-    Ok(visit.transcript.notice(crate::clip::clip(message, 600))?)
+    Ok(visit.transcript.notice(clip(message, 600))?)
 }
 
 /// `info` is the rollout's name for the error. `message` is Codex's own account of it, never the model's.
@@ -190,7 +203,7 @@ fn failure(info: &Value, message: &str, cure: &str, now: &ZonedDateTime) -> Endi
         None => (text(info), &Value::Null),
     };
     let status = fields["http_status_code"].as_u64().and_then(|status| status.try_into().ok()).or(status_in(message));
-    let detail = crate::clip::clip(message, 600);
+    let detail = clip(message, 600);
     let starts = |openings: &[&str]| openings.iter().any(|opening| message.starts_with(opening));
     if name == "usage_limit_exceeded"
         || starts(&["You’ve hit your usage limit", "You've hit your usage limit", "Quota exceeded"])

@@ -96,3 +96,15 @@ fn a_programs_own_choice_of_model_and_gateway_is_kept() {
     assert_eq!(shown, ["claude (zhipu, glm-5)", "codex (openai, gpt-5.4)"]);
     assert_eq!(roster.secrets(), ["gateway-token", "value-of-HOUSE_KEY"]);
 }
+
+#[test]
+fn a_codex_that_is_set_to_another_provider_gives_it_no_login_and_does_not_fall_back_to_openai() {
+    let bench = machine(&["codex"], &["OPENAI_API_KEY"], "");
+    bench.write(
+        "user/.codex/config.toml",
+        "model_provider = 'own'\n[model_providers.own]\nbase_url = 'http://127.0.0.1:1'",
+    );
+    assert!(bench.roster(&agent("codex")).unwrap().agent(Role::Plan).secrets() == ["none"]);
+    bench.write("user/.codex/config.toml", "model_provider = 'ollama'");
+    assert!(problem(&bench, &agent("codex")).contains("`base_url`"));
+}

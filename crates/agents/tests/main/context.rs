@@ -126,3 +126,12 @@ fn the_services_overflow_error_trims_the_context_and_a_prompt_that_cannot_fit_fa
     );
     assert_eq!(model.requests().len(), 1);
 }
+
+#[test]
+fn a_nearly_full_context_still_shows_the_model_what_it_just_asked_for() {
+    let model = playing([shell("seq 2000"), say("Done.")]);
+    let mut bench = Bench::looping("openai", &model);
+    bench.config += "context_tokens = 3600";
+    assert_eq!(bench.call(), DONE);
+    assert!(model.requests()[1].body.to_string().contains("\\n1000\\n1001\\n"));
+}

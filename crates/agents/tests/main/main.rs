@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed set-up should fail the test")]
 
+mod acp;
 mod bench;
 mod choice;
 mod command;
