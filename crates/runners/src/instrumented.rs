@@ -5,10 +5,14 @@ use std::path::Path;
 
 use proofrun_config::Component;
 
-use crate::{Report, Selection};
+use crate::rig::Rig;
+use crate::runner::{self, Ending, Runner};
+use crate::site::Site;
+use crate::{Report, Selection, session};
 
-#[derive(Debug)]
 pub struct Instrumented {
+    site: Site,
+    runners: Vec<Box<dyn Runner>>,
     command: String,
 }
 
@@ -17,8 +21,15 @@ impl Instrumented {
     ///
     /// `work` is a folder outside the tree that is emptied first. The command must be able to write and execute there,
     /// at the same path.
-    pub fn new(component: &Component, _root: &Path, _work: &Path, _selection: &Selection) -> io::Result<Self> {
-        Ok(Self { command: component.test.clone().unwrap_or_default() })
+    pub fn new(component: &Component, root: &Path, work: &Path, selection: &Selection) -> io::Result<Self> {
+        let site = Site::new(component, root, work, selection)?;
+        let mut runners = runner::for_component(component);
+        let mut rig = Rig::new(&site)?;
+        for runner in &mut runners {
+            runner.arm(&site, &mut rig)?;
+        }
+        let command = rig.finish(component.test.as_deref().unwrap_or_default())?;
+        Ok(Self { site, runners, command })
     }
 
     /// For `sh -c`, in the component's folder. It sets its own variables on top of those that it is given.
@@ -29,7 +40,15 @@ impl Instrumented {
     /// Reads the results, while the tree is still as the command left it.
     ///
     /// `log` holds the command's output. `exit` is `None` if it was killed or timed out.
-    pub fn collect(&self, _log: &Path, _exit: Option<i32>) -> Report {
-        Report::default()
+    pub fn collect(&self, log: &Path, exit: Option<i32>) -> Report {
+        let ending = Ending { log, exit };
+        let sessions = self.runners.iter().flat_map(|runner| runner.read(&self.site, &ending)).collect();
+        session::merge(sessions, &self.site, exit)
+    }
+}
+
+impl std::fmt::Debug for Instrumented {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Instrumented").field("command", &self.command).finish_non_exhaustive()
     }
 }

@@ -3,14 +3,26 @@
 //! This crate starts no process and knows no sandbox. [`Instrumented`] hands back a shell command with a probe armed
 //! for every known runner, and afterwards reads what the probes wrote. Paths in results are from the repository's root.
 
+/// A pattern that is compiled once, when it is first used.
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is valid"));
+        &*PATTERN
+    }};
+}
+
 mod detect;
 mod environment;
 mod files;
 mod instrumented;
 mod output;
 mod report;
+mod rig;
 mod runner;
 mod selection;
+mod session;
+mod site;
 
 pub use detect::{DetectError, Needs, detect, is_lock_file, is_manifest};
 pub use environment::environment;

@@ -1,50 +1,57 @@
 //! Works out a repository's components and their commands from its files.
 
-use proofrun_config::{Component, RepoConfig};
+mod components;
+mod folder;
+mod go;
+mod needs;
+mod node;
+mod powershell;
+mod python;
+mod rust;
 
-use crate::Files;
+pub use components::{DetectError, detect};
+pub use needs::{Needs, is_lock_file, is_manifest};
 
-#[derive(Debug, thiserror::Error)]
-pub enum DetectError {
-    #[error("no test command was found; pass `--test COMMAND`, or set `test` for a [[component]] in proofrun.toml")]
-    NoTests,
-}
+use folder::Folder;
 
-/// The configured components with what they leave out filled in, or all that are found if none is configured.
-///
-/// In the result a command is `None` if it is off or there is none, never empty. `test` is the `--test` flag.
-pub fn detect(_files: &dyn Files, config: &RepoConfig, _test: Option<&str>) -> Result<Vec<Component>, DetectError> {
-    if config.components.is_empty() { Err(DetectError::NoTests) } else { Ok(config.components.clone()) }
-}
+/// A language with its package managers and tools.
+trait Ecosystem: Sync {
+    fn name(&self) -> &'static str;
 
-/// What a component's tools read, need and leave behind. Paths are from the repository's root.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Needs {
-    /// Its manifests and lock files. `prepare` runs again when one changes, and borrowing ends.
-    pub manifests: Vec<String>,
-    /// Installed folders, such as `.venv`. If `prepare` is not configured and the checkout has all of them, with the
-    /// same manifests, link them into the tree read-only and skip `prepare`. Empty if borrowing cannot stand in for it.
-    pub borrowable: Vec<String>,
-    /// The `prepare` that these files call for, whatever is configured. A change that adds a first dependency has one
-    /// where its base had none.
-    pub prepare: Option<String>,
-    /// Programs that its commands look for on `PATH`.
-    pub programs: Vec<String>,
-    /// Patterns, as in `.gitignore`, for what its tools write into the tree. They are never part of a change.
-    pub outputs: Vec<String>,
-}
+    /// Whether a file of this name makes its folder a project.
+    fn is_manifest(&self, name: &str) -> bool;
 
-impl Needs {
-    pub fn of(_component: &Component, _files: &dyn Files) -> Self {
-        Self::default()
+    /// The lock files and other files that say what is installed.
+    fn lock_files(&self) -> &'static [&'static str];
+
+    /// The programs that a test command of this ecosystem names.
+    fn programs(&self) -> &'static [&'static str];
+
+    /// Ignore patterns for what its tools write.
+    fn outputs(&self, folder: &Folder) -> Vec<String>;
+
+    /// Whether the project in `outer` takes in the one in `inner`, as a workspace does its members.
+    fn covers(&self, _outer: &Folder, _inner: &Folder) -> bool {
+        false
     }
+
+    /// `test` is the command that the user gave, if any.
+    fn commands(&self, folder: &Folder, test: Option<&str>) -> Commands;
 }
 
-/// Whether a file says what `prepare` installs. Lock files do.
-pub fn is_manifest(path: &str) -> bool {
-    is_lock_file(path)
-}
+const ECOSYSTEMS: [&dyn Ecosystem; 5] = [&rust::Rust, &go::Go, &python::Python, &node::Node, &powershell::PowerShell];
 
-pub fn is_lock_file(path: &str) -> bool {
-    path.ends_with(".lock")
+#[derive(Debug, Default)]
+struct Commands {
+    prepare: Option<String>,
+    build: Option<String>,
+    test: Option<String>,
+    report: Option<String>,
+    typecheck: Option<String>,
+    lint: Option<String>,
+    format: Option<String>,
+    /// Whether any test is there yet.
+    has_tests: bool,
+    /// The installed folder that can stand in for `prepare`, and the files in it that the commands use.
+    borrowable: Option<(&'static str, Vec<String>)>,
 }

@@ -1,1 +1,37 @@
 //! One file for each test runner.
+
+mod cargo;
+mod junit;
+mod nextest;
+mod pytest;
+mod python;
+mod records;
+mod rust;
+mod unittest;
+
+use std::io;
+use std::path::Path;
+
+use proofrun_config::Component;
+
+use crate::rig::Rig;
+use crate::session::Session;
+use crate::site::Site;
+
+pub(crate) trait Runner: Send + Sync {
+    /// Sets up a probe, which must cost nothing and change nothing if the command never starts this runner.
+    fn arm(&mut self, site: &Site, rig: &mut Rig) -> io::Result<()>;
+
+    /// One session for each time that the command started this runner.
+    fn read(&self, site: &Site, ending: &Ending) -> Vec<Session>;
+}
+
+pub(crate) struct Ending<'a> {
+    pub(crate) log: &'a Path,
+    pub(crate) exit: Option<i32>,
+}
+
+/// A wrapper may start any runner, so all are armed.
+pub(crate) fn for_component(_component: &Component) -> Vec<Box<dyn Runner>> {
+    vec![Box::new(pytest::Pytest), Box::new(unittest::Unittest), Box::new(cargo::Cargo), Box::new(nextest::Nextest)]
+}

@@ -1,0 +1,42 @@
+"""Attaches a probe to a runner when it is imported. Every Python process loads this, so it imports next to nothing."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+WORK = os.environ.get("PROOFRUN_PROBE", "")
+
+
+class _Watcher:
+    def __init__(self) -> None:
+        self.waiting = {"_pytest.config": "on_pytest", "unittest": "on_unittest"}
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name not in self.waiting:
+            return None
+        from importlib.machinery import PathFinder
+
+        spec = PathFinder.find_spec(name, path, target)
+        if spec is None or spec.loader is None:
+            return None
+        execute = spec.loader.exec_module
+
+        def execute_and_attach(module: ModuleType) -> None:
+            execute(module)
+            probe = self.waiting.pop(name, None)
+            if probe:
+                __import__(f"{__name__}.{probe}", fromlist=["attach"]).attach(module)
+
+        spec.loader.exec_module = execute_and_attach  # type: ignore[method-assign]
+        return spec
+
+
+def watch_imports() -> None:
+    sys.meta_path.insert(0, _Watcher())

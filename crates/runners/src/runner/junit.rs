@@ -1,0 +1,122 @@
+//! JUnit XML, in the many shapes that runners give it.
+
+use roxmltree::{Document, Node};
+
+use crate::Outcome;
+use crate::session::Session;
+use crate::site::Site;
+
+pub(super) fn read(site: &Site, xml: &str, runner: &'static str) -> Session {
+    let mut session = Session::new(runner);
+    let document = match Document::parse(xml.trim_start()) {
+        Ok(document) => document,
+        Err(error) => {
+            session.gaps.push(format!("wrote a report that is not whole XML: {error}"));
+            return session;
+        }
+    };
+    for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
+        let (outcome, message) = verdict(case);
+        let title = case.attribute("name").unwrap_or_default();
+        if message.starts_with("collection failure") {
+            let causes: Vec<_> = message.lines().filter_map(|line| line.strip_prefix("E ")).map(str::trim).collect();
+            session.load_error(python_module(site, title).map(|(file, _)| file), &causes.join("\n"));
+            continue;
+        }
+        let (file, name) = place(site, case, title);
+        if title == "(unhandled error)" {
+            session.load_error(file, &message);
+        } else if !message.starts_with("collection skipped") {
+            session.test(file, name, outcome, &message);
+        }
+    }
+    // A suite that broke outside any test says so only in an element or a count of its own.
+    for suite in document.descendants().filter(|node| node.has_tag_name("testsuite")) {
+        let is_red = |node: &Node| node.has_tag_name("failure") || node.has_tag_name("error");
+        let claimed = ["failures", "errors"]
+            .iter()
+            .any(|count| suite.attribute(*count).is_some_and(|n| n != "0" && !n.is_empty()));
+        if let Some(problem) = suite.children().find(is_red) {
+            session.load_error(file_of(site, suite), &text(problem));
+        } else if claimed && !suite.descendants().any(|node| is_red(&node)) {
+            let name = suite.attribute("name").unwrap_or_default();
+            session.gaps.push(format!("counts a failure in {name} that none of its tests shows"));
+        }
+    }
+    session
+}
+
+fn verdict(case: Node) -> (Outcome, String) {
+    let by_status = match case.attribute("status").map(str::to_lowercase).as_deref() {
+        Some("failed" | "fail" | "failure" | "error") => Outcome::Failed,
+        Some("skipped" | "notrun" | "disabled" | "pending" | "ignored" | "inconclusive") => Outcome::Skipped,
+        _ => Outcome::Passed,
+    };
+    let by_element = case.children().filter_map(|child| {
+        let outcome = match child.tag_name().name() {
+            // Most runners write <error> for any exception that is not an assertion.
+            "error" if child.attribute("message").is_some_and(|text| text.starts_with("failed on setup")) => {
+                Outcome::Errored
+            }
+            "failure" | "error" => Outcome::Failed,
+            "skipped" => Outcome::Skipped,
+            _ => return None,
+        };
+        Some((outcome, text(child)))
+    });
+    by_element.chain([(by_status, String::new())]).max().unwrap_or((by_status, String::new()))
+}
+
+fn text(problem: Node) -> String {
+    let (summary, body) = (problem.attribute("message").unwrap_or_default(), problem.text().unwrap_or_default().trim());
+    if summary.lines().count() > 1 || body.is_empty() {
+        summary.into()
+    } else if summary.is_empty() {
+        body.into()
+    } else if body.contains(summary) && !summary.starts_with("collection ") {
+        summary.into()
+    } else {
+        format!("{summary}\n{body}")
+    }
+}
+
+fn place(site: &Site, case: Node, title: &str) -> (Option<String>, String) {
+    let class = case.attribute("classname").unwrap_or_default();
+    if let Some((file, mut parts)) = python_module(site, class) {
+        parts.push(title);
+        return (Some(file), parts.join("::"));
+    }
+    let file = file_of(site, case);
+    let is_title = |name: &&str| !name.is_empty() && existing(site, name).is_none();
+    let suites = case.ancestors().filter(|node| node.has_tag_name("testsuite"));
+    let mut parts: Vec<_> = suites.filter_map(|suite| suite.attribute("name")).filter(is_title).collect();
+    parts.reverse();
+    // With a file, its suites place a test. Without, the class is what tells two of one name apart.
+    let repeated = parts.iter().any(|suite| class.contains(suite) && (file.is_some() || class == *suite));
+    if is_title(&class) && !repeated && !title.starts_with(class) {
+        parts.push(class);
+    }
+    parts.push(title);
+    (file, parts.join(" > "))
+}
+
+fn file_of(site: &Site, node: Node) -> Option<String> {
+    let named = |node: Node| {
+        let keys: &[&str] =
+            if node.has_tag_name("testcase") { &["file", "classname"] } else { &["file", "filepath", "name"] };
+        keys.iter().find_map(|key| existing(site, node.attribute(*key)?))
+    };
+    node.ancestors().find_map(named)
+}
+
+fn existing(site: &Site, path: &str) -> Option<String> {
+    site.locate_upwards(&site.dir, path)
+}
+
+/// The file that a dotted name starts with, and the parts that are left.
+fn python_module<'a>(site: &Site, dotted: &'a str) -> Option<(String, Vec<&'a str>)> {
+    let parts: Vec<_> = dotted.split('.').collect();
+    (1..=parts.len())
+        .rev()
+        .find_map(|end| Some((existing(site, &format!("{}.py", parts[..end].join("/")))?, parts[end..].to_vec())))
+}

@@ -1,0 +1,45 @@
+//! `cargo nextest run`. It takes any exit status of 0 for a pass, so each test's own process is asked instead.
+
+use std::collections::BTreeSet;
+use std::io;
+
+use super::rust::{self, Binary, Invocation, Modules};
+use super::{Ending, Runner};
+use crate::Outcome;
+use crate::rig::Rig;
+use crate::session::Session;
+use crate::site::Site;
+
+const NAME: &str = "nextest";
+
+pub(super) struct Nextest;
+
+impl Runner for Nextest {
+    fn arm(&mut self, site: &Site, rig: &mut Rig) -> io::Result<()> {
+        rust::arm(site, rig)
+    }
+
+    fn read(&self, site: &Site, _: &Ending) -> Vec<Session> {
+        let mut modules = Modules::new(site);
+        let mut sessions = Vec::new();
+        for out in site.outputs("nextest") {
+            let mut call = Invocation::open(site, &out, NAME);
+            let (lists, runs): (Vec<&Binary>, _) =
+                call.binaries.iter().partition(|binary| binary.arguments.iter().any(|argument| argument == "--list"));
+            for run in runs {
+                let name = run.arguments.iter().find(|argument| !argument.starts_with('-'));
+                sessions.push(run.read(&mut modules, name.map(String::as_str), NAME));
+            }
+            // Whatever was listed counts as skipped, until a run of it says otherwise.
+            let listed = lists.iter().flat_map(|list| {
+                list.text.lines().filter_map(|line| Some((&list.crate_root, line.strip_suffix(": test")?)))
+            });
+            let listed: BTreeSet<_> = listed.map(|(root, name)| (modules.file_of(root, name), name)).collect();
+            for (file, name) in listed {
+                call.session.test(Some(file), name, Outcome::Skipped, "");
+            }
+            sessions.push(call.session);
+        }
+        sessions
+    }
+}

@@ -1,0 +1,7 @@
+//! Drives each real runner on small projects, and detection on small trees.
+#![allow(clippy::unwrap_used)]
+
+mod cargo;
+mod project;
+mod pytest;
+mod unittest;
