@@ -8,6 +8,7 @@ mod check;
 mod doctor;
 mod forge;
 mod hook;
+mod runs;
 mod stage;
 mod usage;
 mod verify;

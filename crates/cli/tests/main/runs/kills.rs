@@ -1,0 +1,111 @@
+//! SIGKILL at any instant loses nothing, and buys no stored reply again.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::cart::{BUGGY, Cart, claim, test_file, unit};
+use super::model::Turn;
+use crate::stage::{Done, write_file};
+
+const FUNCTIONS: [(&str, &str, i64); 3] = [("double", "n + n", 14), ("square", "n * n", 49), ("negate", "-n", -7)];
+/// One reply each for the plan, its review, the tests and the final review, and two for each unit.
+const REPLIES: usize = 10;
+
+/// Three units, played by a model that answers by what it is asked, however often it is asked.
+fn three_units() -> Cart {
+    let cart = Cart::new();
+    write_file(&cart.root.join("ticket.md"), "# Sums\n\n- [ ] double\n- [ ] square\n- [ ] negate\n");
+    let units: Vec<_> = (1..).zip(FUNCTIONS).map(|(number, (name, ..))| unit(name, "cart.py", &[number])).collect();
+    cart.model.on("plan", [Turn::result(json!({"summary": "Three functions.", "units": units}))]);
+    let tests = FUNCTIONS
+        .map(|(name, _, wanted)| (format!("tests/test_{name}.py"), test_file(name, &format!("{name}(7)"), wanted)));
+    let claims: Vec<_> = (1..).zip(FUNCTIONS).map(|(number, (name, ..))| claim(number, name)).collect();
+    let files = tests.each_ref().map(|(file, text)| (file.as_str(), text.as_str()));
+    cart.model.on("tests", [Turn::write(&files).submit(json!({"tests": claims}))]);
+    cart.model.play("implement", |asked| {
+        let done = (1..=3).find(|number| asked.text.contains(&format!("Implement unit {number}"))).unwrap();
+        let code = FUNCTIONS[..done].iter().map(|(name, body, _)| format!("\n\ndef {name}(n):\n    return {body}\n"));
+        let code = BUGGY.to_owned() + &code.collect::<String>();
+        if asked.replies == 0 { Turn::write(&[("cart.py", &code)]) } else { Turn::default() }
+    });
+    cart
+}
+
+/// The tree of each delivered commit.
+fn trees(cart: &Cart, done: Done) -> String {
+    let branch = done.expect(0).json()["branch"].as_str().unwrap().to_owned();
+    assert_eq!(cart.git(&["branch", "--format=%(refname:short)"]), format!("main\n{branch}\n"));
+    cart.git(&["log", "--format=%T %s", &format!("main..{branch}")])
+}
+
+#[track_caller]
+fn assert_recovers(cart: &Cart, wanted: &str, context: &str) {
+    let mut done = cart.resume(&[]);
+    if done.stderr.contains("no runs yet") {
+        done = cart.run(&[]);
+    }
+    assert_eq!(done.code, 0, "{context}: {}", done.stderr);
+    assert_eq!(trees(cart, done), wanted, "{context}");
+    let stored = cart.events().iter().filter(|event| event["record"]["type"] == "reply").count();
+    assert_eq!(stored, REPLIES, "{context}: a stored reply was bought again");
+    assert!(cart.model.roles().len() <= REPLIES + 1, "{context}: more than the reply in flight was lost");
+}
+
+/// Runs `attempt` with 1, 2, 3 and so on, on every core, until it says to stop. Returns how many it was given.
+fn sweep(attempt: impl Fn(u32) -> bool + Sync) -> u32 {
+    let next = AtomicU32::new(1);
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().unwrap().get() {
+            scope.spawn(|| while attempt(next.fetch_add(1, Ordering::Relaxed)) {});
+        }
+    });
+    next.into_inner()
+}
+
+#[test]
+#[cfg_attr(not(debug_assertions), ignore = "only debug builds have kill points")]
+fn a_kill_before_or_after_any_journal_write_or_git_effect_resumes_to_the_same_commits() {
+    let clean = three_units();
+    let wanted = trees(&clean, clean.run(&[]));
+    assert_eq!((wanted.lines().count(), clean.model.roles().len()), (3, REPLIES));
+    let points = sweep(|point| {
+        let mut cart = three_units();
+        cart.stage.env.insert("PROOFRUN_KILL_AT".into(), point.to_string().into());
+        let killed = cart.run(&[]);
+        if killed.code == 0 {
+            return false;
+        }
+        killed.expect(-9);
+        cart.stage.env.remove("PROOFRUN_KILL_AT");
+        assert_recovers(&cart, &wanted, &format!("kill point {point}"));
+        true
+    });
+    assert!(points as usize > 2 * clean.events().len(), "only {points} kill points");
+    println!("{points} kill points");
+}
+
+#[test]
+#[ignore = "a soak of several minutes: scripts/soak"]
+fn soak_of_kills_at_random_moments() {
+    let clean = three_units();
+    let start = Instant::now();
+    let wanted = trees(&clean, clean.run(&[]));
+    let whole = start.elapsed().as_micros() as u64;
+    let most = std::env::var("KILLS").map_or(500, |kills| kills.parse().unwrap());
+    let kills = AtomicU32::new(0);
+    sweep(|seed| {
+        let cart = three_units();
+        let mut child = cart.spawn(&[]);
+        thread::sleep(Duration::from_micros(fastrand::Rng::with_seed(seed.into()).u64(..whole)));
+        child.kill().unwrap();
+        if Done::from(child.wait_with_output().unwrap()).code == 0 {
+            return true;
+        }
+        assert_recovers(&cart, &wanted, &format!("seed {seed}"));
+        kills.fetch_add(1, Ordering::Relaxed) + 1 < most
+    });
+    println!("{} kills, each resumed to the same commits", kills.into_inner());
+}

@@ -1,0 +1,14 @@
+//! Whole runs through the built-in loop, with only the model scripted.
+
+mod audit;
+pub(crate) mod cart;
+mod demo;
+mod formats;
+mod handover;
+mod housekeeping;
+mod inputs;
+mod interruptions;
+mod kills;
+pub(crate) mod model;
+mod published;
+mod routes;

@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+# Sourced from the repository's root: installs each pinned tool that is missing, and puts them all on PATH.
+
+for program in cargo cc git python3 npm micromamba; do
+    if ! command -v "$program" >/dev/null; then
+        echo "The tests need $program, which is not on PATH. Install it, and run this again." >&2
+        exit 1
+    fi
+done
+
+export PROOFRUN_TOOLS="${PROOFRUN_TOOLS:-$PWD/.tools}"
+python_tools=(pytest==9.2.0 uv==0.13.15 ruff==0.17.8 mypy==2.5.0)
+venv="$PROOFRUN_TOOLS/python"
+if [[ ! -f "$venv/installed" || "$(<"$venv/installed")" != "${python_tools[*]}" ]]; then
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check "${python_tools[@]}"
+    echo "${python_tools[*]}" >"$venv/installed"
+fi
+export PATH="$PROOFRUN_TOOLS/bin:$venv/bin:$PATH"
+for installer in scripts/tools/*.sh; do
+    bash "$installer"
+done
