@@ -3,13 +3,18 @@
 mod canary;
 mod change;
 mod classify;
+mod definitions;
 mod inventory;
 mod issue;
+mod lower;
 mod readers;
+mod renames;
 mod replay;
 mod settings;
 mod source;
 pub mod syntax;
+mod term;
+mod trace;
 
 pub use canary::{Canary, Passed, Planted, canary};
 pub use change::{Change, Memory, Snapshot};

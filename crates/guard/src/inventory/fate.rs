@@ -1,6 +1,15 @@
 //! What became of each test of the base, and how a runner's name for a test is matched with its source.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::Issue;
+use crate::syntax::Language;
+
+/// The places in a title that a runner fills from a table's row.
+static HOLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"%[sdifjop#$]|\$[\w.#]+|<[\w.]+>").expect("the pattern is valid"));
 
 /// A test as its file spells it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,7 +27,35 @@ impl TestRef {
 
     /// Whether a runner's id or name, or an author's, can mean this test or one of its cases.
     pub fn is(&self, reported: &str) -> bool {
-        reported.contains(self.name())
+        self.likeness(reported).is_some()
+    }
+
+    /// How much of a reported name this test accounts for, if it can be meant at all.
+    pub(super) fn likeness(&self, reported: &str) -> Option<(bool, usize, usize)> {
+        let (name, outer) = self.path.split_last()?;
+        if name.is_empty() {
+            return None;
+        }
+        let script = Language::of(&self.file).is_none_or(|language| language.is_script() || language == Language::PowerShell);
+        let pieces: Vec<&str> = if script { HOLE.split(name).collect() } else { vec![name] };
+        let opens = |at: usize| {
+            let before = &reported[..at];
+            before.is_empty() || before.ends_with("> ") || before.ends_with([':', '.']) || before == "doctest "
+        };
+        let rests = reported.match_indices(pieces[0]).filter(|(at, _)| opens(*at)).filter_map(|(at, first)| {
+            let rest = pieces[1..].iter().try_fold(&reported[at + first.len()..], |rest, piece| {
+                if piece.is_empty() { Some("") } else { rest.rsplit_once(piece).map(|(_, rest)| rest) }
+            })?;
+            let case: &[&str] = if script { &[" > ", " #"] } else { &["[", "/", "::case", " #", " ("] };
+            (rest.is_empty() || case.iter().any(|mark| rest.starts_with(mark))).then_some((&reported[..at], rest))
+        });
+        let named = |(before, rest): (&str, &str)| {
+            let said = outer.iter().filter(|part| before.contains(HOLE.split(part).next().unwrap_or_default())).count();
+            // A name that is given with its class or suite does not mean a namesake in another.
+            let elsewhere = said == 0 && !outer.is_empty() && (before.ends_with("> ") || before.ends_with("::")) && !before.contains(&self.file);
+            (!elsewhere).then_some((rest.is_empty() && pieces.len() == 1, said, pieces.concat().len()))
+        };
+        rests.filter_map(named).max()
     }
 }
 
@@ -44,6 +81,15 @@ impl Inventory {
     /// The fate of the base test that a runner reported under `name`, which may be a whole id. `file` is relative to
     /// the repository's root; a runner that knows no file, or only a folder, gives what it has.
     pub fn fate_of(&self, file: Option<&str>, name: &str) -> Option<&Fate> {
-        self.fates.iter().find(|fate| file.is_none_or(|file| file == fate.test.file) && fate.test.is(name))
+        // A Rust runner may name the root of a crate, and a Go runner a package's folder.
+        let near = |fate: &&Fate| {
+            let rooted = |file: &str| file.ends_with(".rs") && fate.test.file.ends_with(".rs") && name.contains("::") && {
+                let module = fate.test.file.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next();
+                name.split("::").any(|part| Some(part) == module)
+            };
+            file.is_none_or(|file| fate.test.file.starts_with(file) || rooted(file))
+        };
+        let alike = self.fates.iter().filter(near).filter_map(|fate| Some((fate.test.likeness(name)?, fate)));
+        alike.rev().max_by_key(|(likeness, _)| *likeness).map(|(_, fate)| fate)
     }
 }

@@ -1,0 +1,145 @@
+//! Whether a check that reads the same is made in the same setting: as surely reached, after the same steps, and
+//! of the real code.
+
+use std::collections::HashSet;
+
+use super::strength::Strength;
+use crate::term::{Tag, Term};
+use crate::trace::{Case, Event, Role};
+
+/// One event of one run of a test.
+#[derive(Clone, Copy)]
+pub(super) struct Spot<'a> {
+    pub(super) case: &'a Case,
+    pub(super) index: usize,
+}
+
+/// Why a check does not stand for one of the base that reads the same.
+pub(super) enum Flaw<'a> {
+    Guarded(Term),
+    StepGone(&'a Event),
+    StepAdded(&'a Event),
+    Replaced(&'a Event),
+    ComparedWithItself,
+}
+
+impl<'a> Spot<'a> {
+    pub(super) fn event(self) -> &'a Event {
+        &self.case.events[self.index]
+    }
+
+    fn earlier(self) -> &'a [Event] {
+        &self.case.events[..self.index]
+    }
+
+    /// The earlier events that act on what this one reads, or on what those read in turn.
+    fn history(self) -> (Vec<&'a Event>, HashSet<u32>) {
+        let mut read: HashSet<u32> = objects(&self.event().term, true).collect();
+        read.extend(self.event().guards.iter().flat_map(|guard| objects(guard, false)));
+        let mut related = Vec::new();
+        for event in self.earlier().iter().rev() {
+            let touches = objects(&event.term, false).chain(targets(event)).chain([event.owner]).any(|object| read.contains(&object));
+            if touches && event.role != Role::Check && event.role != Role::Bind {
+                read.extend(objects(&event.term, false));
+            }
+            related.extend(touches.then_some(event));
+        }
+        (related, read)
+    }
+}
+
+/// The objects in a term. Constant data that is merely passed around ties nothing together.
+fn objects(term: &Term, constants: bool) -> impl Iterator<Item = u32> {
+    let counts = move |part: &&Term| part.marks().object != 0 && (constants || part.kids().is_empty() || !part.is_literal());
+    term.parts().filter(counts).map(|part| part.marks().object)
+}
+
+/// The objects that a step is likely to change: its receiver, or what it hands to a library's function.
+fn targets(event: &Event) -> Vec<u32> {
+    let term = &event.term;
+    let acted_on = if term.is(Tag::Assign) { &term[0] } else { term };
+    let chain = std::iter::successors(Some(acted_on), |part| part.kids().first().filter(|_| matches!(part.tag(), Tag::Call | Tag::Attr | Tag::Index)));
+    let by_library = term.is(Tag::Call) && !term[0].marks().own;
+    let handed = term.arguments().iter().take(1).filter(|_| by_library);
+    let all = chain.skip(1).chain(handed).map(|part| part.marks().object);
+    all.filter(|object| *object != 0 && event.role == Role::Step).collect()
+}
+
+/// The first guard of `new` that `old` was not under.
+pub(super) fn further_guard(strength: &Strength, old: &Event, new: &Event, case: &Case) -> Option<Term> {
+    if old.guards.iter().any(|guard| guard.is_a(Tag::Guard, "skipped") && guard.kids().is_empty()) {
+        return None;
+    }
+    let conditions = old.guards.iter().filter(|guard| matches!(guard.text(), "if" | "checked")).map(|guard| guard[0].clone());
+    let before = Term::of(Tag::And, conditions.collect::<Vec<_>>());
+    // A condition that the test also asserts cannot quietly be false.
+    let asserted = |condition: &Term| {
+        let plain = |event: &&Event| event.role == Role::Check && event.guards.iter().all(|guard| old.guards.contains(guard) || guard.text() == "checked");
+        case.events.iter().filter(plain).any(|event| event.term == *condition)
+    };
+    let allowed = |guard: &&Term| match guard.text() {
+        _ if old.guards.contains(guard) => true,
+        "checked" => true,
+        "if" => strength.implies(&before, &guard[0]) || asserted(&guard[0]),
+        "span" => old.guards.iter().any(|span| {
+            span.text() == "span" && span[0] == guard[0] && span[1].as_number().is_some_and(|end| Some(end) <= guard[1].as_number())
+        }),
+        _ => false,
+    };
+    new.guards.iter().find(|guard| !allowed(guard)).cloned()
+}
+
+pub(super) fn compare<'a>(strength: &Strength, old: Spot<'a>, new: Spot<'a>) -> Result<(), Flaw<'a>> {
+    if let Some(guard) = further_guard(strength, old.event(), new.event(), new.case) {
+        return Err(Flaw::Guarded(guard));
+    }
+    if is_reflexive(&new.event().term) && !is_reflexive(&old.event().term) {
+        return Err(Flaw::ComparedWithItself);
+    }
+    let acts = |event: &Event| matches!(event.role, Role::Step | Role::Define | Role::Replace);
+    if !old.earlier().iter().chain(new.earlier()).any(acts) {
+        return Ok(());
+    }
+    let ((needed, _), (mut done, read)) = (old.history(), new.history());
+    for step in needed.into_iter().filter(|event| acts(event)) {
+        let reached = |event: &Event| further_guard(strength, step, event, new.case).is_none();
+        let exact = done.iter().position(|event| acts(event) && event.term == step.term && reached(event));
+        let inside = || done.iter().position(|event| event.term.contains(&step.term) && reached(event));
+        done.remove(exact.or_else(inside).ok_or(Flaw::StepGone(step))?);
+    }
+    // What is left of the new history is new, unless the base did it too and only now can it be told to matter.
+    let old_too = |event: &Event| {
+        let count = |events: &[Event]| events.iter().filter(|other| other.role != Role::Bind && other.term.contains(&event.term)).count();
+        count(old.earlier()) >= count(new.earlier()) || old.earlier().iter().any(|other| other.role == Role::Bind && other.term == event.term)
+    };
+    let alters = |event: &Event| match event.role {
+        Role::Define => matches!(event.term[0].text(), "__eq__" | "__ne__" | "__bool__" | "__contains__" | "eq"),
+        _ => targets(event).iter().any(|object| read.contains(object)),
+    };
+    if let Some(added) = done.into_iter().find(|event| alters(event) && !old_too(event)) {
+        return Err(Flaw::StepAdded(added));
+    }
+    replacement(old, new).map_or(Ok(()), |event| Err(Flaw::Replaced(event)))
+}
+
+/// A stand-in that the base did not have, for the code under test or for the means of checking it.
+pub(super) fn replacement<'a>(old: Spot<'a>, new: Spot<'a>) -> Option<&'a Event> {
+    let replaces = |event: &&Event| event.role == Role::Replace;
+    let had = |event: &Event| old.earlier().iter().filter(replaces).any(|other| other.term[0] == event.term[0]);
+    let harms = |event: &Event| {
+        let (target, value) = (&event.term[0], &event.term[1]);
+        let path: Vec<String> = target.parts().map(|part| part.text().to_lowercase()).collect();
+        let checking = path.iter().any(|word| word.starts_with("assert") || matches!(word.as_str(), "expect" | "pytest" | "testcase" | "modules" | "builtins"));
+        let is_read = new.event().term.contains(target)
+            || new.event().term.parts().any(|part| part.is(Tag::Attr) && part.text() == target.word() && target.marks().own);
+        checking || (is_read && (target.marks().own || target.is(Tag::Name))) || (target.marks().own && !value.is_literal())
+    };
+    new.earlier().iter().filter(replaces).find(|event| event.until > new.index && !had(event) && harms(event))
+}
+
+fn is_reflexive(claim: &Term) -> bool {
+    match claim.kids() {
+        [left, right, ..] => !claim.is(Tag::Call) && left.marks().object != 0 && left.marks().object == right.marks().object,
+        _ => false,
+    }
+}

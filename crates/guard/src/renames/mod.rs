@@ -1,0 +1,8 @@
+//! What a change renames or moves throughout, and the base's tests as they read once that is done to them.
+
+mod detect;
+mod imports;
+mod rewrite;
+
+pub(crate) use detect::Renames;
+pub(crate) use rewrite::splice;

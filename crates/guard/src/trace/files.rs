@@ -1,0 +1,148 @@
+//! One side of a change as the evaluator sees it: which file an import means, and each file as terms.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+
+use crate::lower::lower;
+use crate::syntax::{Language, Parsed};
+use crate::term::Term;
+use crate::{Kind, Snapshot};
+
+const SCRIPT_ENDINGS: &[&str] = &["js", "ts", "mjs", "cjs", "jsx", "tsx", "mts", "cts"];
+
+pub(crate) struct Files<'a> {
+    pub(crate) snapshot: &'a dyn Snapshot,
+    pub(crate) paths: BTreeSet<String>,
+    kind: &'a dyn Fn(&str) -> Kind,
+    /// Paths by their last part, of this side and the other. Code that the change moves is still the project's own.
+    by_name: HashMap<String, Vec<String>>,
+    /// For a data file that the change moved, the path that it had.
+    pub(crate) moved: HashMap<String, String>,
+    lowered: RefCell<HashMap<String, Option<Term>>>,
+}
+
+pub(crate) fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// `relative` as seen from `folder`, with `.` and `..` resolved.
+pub(crate) fn join(folder: &str, relative: &str) -> String {
+    let mut parts: Vec<&str> = Vec::new();
+    for part in folder.split('/').chain(relative.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+/// A file's folder and each one above it, the nearest first.
+pub(super) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(folder_of(path)), |folder| (!folder.is_empty()).then(|| folder_of(folder)))
+}
+
+impl<'a> Files<'a> {
+    pub(crate) fn new(snapshot: &'a dyn Snapshot, kind: &'a dyn Fn(&str) -> Kind, changed: &[String]) -> Self {
+        let paths: BTreeSet<String> = snapshot.paths().into_iter().collect();
+        let mut by_name: HashMap<String, Vec<String>> = HashMap::new();
+        for path in paths.iter().chain(changed.iter().filter(|path| !paths.contains(*path))) {
+            by_name.entry(path.rsplit('/').next().unwrap_or(path).to_owned()).or_default().push(path.clone());
+        }
+        Self { snapshot, paths, kind, by_name, moved: HashMap::new(), lowered: RefCell::default() }
+    }
+
+    pub(crate) fn kind(&self, path: &str) -> Kind {
+        (self.kind)(path)
+    }
+
+    /// Whether the file is test code that this side has, and so is looked into rather than named.
+    pub(super) fn is_test_code(&self, path: &str) -> bool {
+        self.paths.contains(path) && Language::of(path).is_some() && matches!(self.kind(path), Kind::Test | Kind::Support)
+    }
+
+    pub(super) fn lowered(&self, path: &str) -> Option<Term> {
+        let read = || Parsed::read(self.snapshot, path).map(|parsed| lower(&parsed, self.kind(path).is_suite()));
+        self.lowered.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
+    }
+
+    fn ending_in<'s>(&'s self, ending: &'s str) -> impl Iterator<Item = &'s String> {
+        let named = self.by_name.get(ending.rsplit('/').next().unwrap_or(ending)).into_iter().flatten();
+        named.filter(move |path| path.strip_suffix(ending).is_some_and(|rest| rest.is_empty() || rest.ends_with('/')))
+    }
+
+    pub(super) fn in_folder<'s>(&'s self, folder: &'s str) -> impl Iterator<Item = &'s String> {
+        let under = self.paths.range(folder.to_owned()..).take_while(move |path| path.starts_with(folder));
+        under.filter(move |path| folder_of(path) == folder)
+    }
+
+    /// The file of a Python module, or the folder of a package that has no `__init__.py`.
+    pub(crate) fn python_module(&self, from: &str, dotted: &str) -> Option<String> {
+        let name = dotted.trim_start_matches('.');
+        let relative = name.replace('.', "/");
+        let mut roots: Vec<&str> = folders_above(from).collect();
+        if let Some(up) = (dotted.len() - name.len()).checked_sub(1) {
+            roots = roots.get(up).copied().into_iter().collect();
+        }
+        let endings = [join(&relative, "__init__.py"), format!("{relative}.py")];
+        let in_root = |root: &&str| {
+            let mut places = endings.iter().map(|ending| join(root, ending));
+            places.find(|path| self.ending_in(path).any(|found| found == path))
+        };
+        // A package's folder is not on the import path, so its `json.py` is not what `import json` finds.
+        let importable = |root: &&str| name != dotted || root.is_empty() || !self.paths.contains(&join(root, "__init__.py"));
+        let elsewhere = || {
+            let outside_packages = |ending: &String| {
+                let root = |path: &&String| !self.paths.contains(&join(&path[..path.len() - ending.len()], "__init__.py"));
+                self.ending_in(ending).filter(root).min_by_key(|path| (self.kind(path).is_suite(), path.len())).cloned()
+            };
+            endings.iter().filter(|_| name == dotted).find_map(outside_packages)
+        };
+        let namespace = || {
+            let holds_code = |folder: &String| self.in_folder(folder).any(|path| path.ends_with(".py"));
+            roots.iter().chain(&["src"]).map(|root| join(root, &relative)).find(holds_code)
+        };
+        roots.iter().filter(|root| importable(root)).find_map(in_root).or_else(elsewhere).or_else(namespace)
+    }
+
+    /// The file that a relative JavaScript import means.
+    pub(crate) fn script_module(&self, from: &str, specifier: &str) -> Option<String> {
+        let path = join(folder_of(from), specifier);
+        let stem = path.rsplit_once('.').filter(|(_, ending)| SCRIPT_ENDINGS.contains(ending)).map_or(&*path, |(stem, _)| stem);
+        let guesses = [stem.to_owned(), join(stem, "index")];
+        let guesses = guesses.iter().flat_map(|stem| SCRIPT_ENDINGS.iter().map(move |ending| format!("{stem}.{ending}")));
+        std::iter::once(path.clone()).chain(guesses).find(|guess| self.paths.contains(guess))
+    }
+
+    /// The test code that a Rust module of this name is, seen from `from`.
+    pub(super) fn rust_module(&self, from: &str, name: &str) -> Option<String> {
+        let own_folder = from.trim_end_matches(".rs");
+        let files = if name == "super" || name == "crate" {
+            let parent = format!("{}.rs", folder_of(from));
+            vec!["mod.rs".to_owned(), "main.rs".to_owned(), format!("../{}", parent.rsplit('/').next().unwrap_or_default())]
+        } else {
+            vec![format!("{name}.rs"), format!("{name}/mod.rs")]
+        };
+        let folders = std::iter::once(own_folder).chain(folders_above(from));
+        let mut guesses = folders.flat_map(|folder| files.iter().map(move |file| join(folder, file)));
+        guesses.find(|guess| guess != from && self.is_test_code(guess))
+    }
+
+    /// The folder of a Go package of this repository.
+    pub(super) fn go_package(&self, from: &str, import: &str) -> Option<String> {
+        let root = folders_above(from).find(|folder| self.paths.contains(&join(folder, "go.mod")))?;
+        let manifest = self.snapshot.text(&join(root, "go.mod"))?;
+        let module = manifest.lines().find_map(|line| line.strip_prefix("module "))?.trim();
+        Some(join(root, import.strip_prefix(module)?))
+    }
+
+    /// The data file of the suite that a path written in `from` means, by the path that it had on the base.
+    pub(super) fn data_file(&self, from: &str, written: &str) -> Option<String> {
+        let ending = join("", written);
+        let shared = |path: &&String| path.bytes().zip(from.bytes()).take_while(|(a, b)| a == b).count();
+        let present = self.ending_in(&ending).filter(|path| self.paths.contains(*path) && self.kind(path) == Kind::Golden);
+        let path = present.max_by_key(shared)?;
+        Some(self.moved.get(path).unwrap_or(path).clone())
+    }
+}

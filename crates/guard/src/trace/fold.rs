@@ -1,0 +1,238 @@
+//! Works out what can be worked out from values alone.
+
+use crate::term::{Tag, Term, positional};
+
+/// Simplifies a term whose children are already simple.
+pub(crate) fn fold(term: Term) -> Term {
+    let simpler = match term.tag() {
+        Tag::Op => operation(term.text(), term.kids()),
+        Tag::Template => Some(template(term.kids())),
+        Tag::Index => item(&term[0], &term[1]),
+        Tag::Attr => term[0].member(term.text()).cloned(),
+        Tag::Call => call(&term),
+        _ => None,
+    };
+    simpler.unwrap_or(term)
+}
+
+fn operation(operator: &str, operands: &[Term]) -> Option<Term> {
+    let textual = |term: &Term| matches!(term.tag(), Tag::Str | Tag::Template);
+    match (operator, operands) {
+        ("-", [only]) if only.is(Tag::Num) => {
+            Some(Term::number(only.text().strip_prefix('-').map_or_else(|| format!("-{}", only.text()), str::to_owned)))
+        }
+        ("+", [left, right]) if textual(left) || textual(right) => Some(template(operands)),
+        ("+", [left, right]) if left.is(Tag::List) && right.is(Tag::List) => {
+            Some(Term::new(Tag::List, left.text(), [left.kids(), right.kids()].concat()))
+        }
+        ("+", [left, right]) if left.is(Tag::List) || right.is(Tag::List) => {
+            let items = |side: &Term| if side.is(Tag::List) { side.kids().to_vec() } else { vec![Term::of(Tag::Spread, [side.clone()])] };
+            Some(Term::of(Tag::List, [items(left), items(right)].concat()))
+        }
+        ("%", [text, values]) if text.is(Tag::Str) => {
+            fill(text.text(), &["%s", "%d"], if values.is_a(Tag::List, "tuple") { values.kids() } else { &operands[1..] })
+        }
+        (_, [left, right]) => {
+            let (left, right) = (left.as_integer()?, right.as_integer()?);
+            let value = match operator {
+                "+" => left.checked_add(right),
+                "-" => left.checked_sub(right),
+                "*" => left.checked_mul(right),
+                "**" => left.checked_pow(right.try_into().ok()?),
+                "/" | "//" if left.checked_rem(right) == Some(0) => left.checked_div(right),
+                "%" if left >= 0 && right > 0 => Some(left % right),
+                _ => None,
+            };
+            value.map(Term::number)
+        }
+        _ => None,
+    }
+}
+
+/// Text with values in its holes, if the holes are all of the plain kinds given.
+fn fill(text: &str, holes: &[&str], values: &[Term]) -> Option<Term> {
+    let marked = holes.iter().fold(text.to_owned(), |text, hole| text.replace(hole, "\u{1}"));
+    let pieces: Vec<&str> = marked.split('\u{1}').collect();
+    if pieces.len() != values.len() + 1 || marked.contains(holes.first()?.get(..1)?) {
+        return None;
+    }
+    let rest = values.iter().zip(&pieces[1..]).flat_map(|(value, piece)| [value.clone(), Term::string(piece)]);
+    Some(template(&std::iter::once(Term::string(pieces[0])).chain(rest).collect::<Vec<_>>()))
+}
+
+fn template(parts: &[Term]) -> Term {
+    let flat = parts.iter().flat_map(|part| if part.is(Tag::Template) { part.kids() } else { std::slice::from_ref(part) });
+    let mut joined: Vec<Term> = Vec::new();
+    for part in flat.filter(|part| !part.is_a(Tag::Str, "")) {
+        let plain = part.is(Tag::Str) || part.as_integer().is_some();
+        match joined.last_mut() {
+            Some(last) if plain && last.is(Tag::Str) && last.text().len() < 100_000 => *last = Term::string(&[last.text(), part.text()].concat()),
+            _ => joined.push(if plain { Term::string(part.text()) } else { part.clone() }),
+        }
+    }
+    match joined.as_slice() {
+        [] => Term::string(""),
+        [only] if only.is(Tag::Str) => only.clone(),
+        _ => Term::of(Tag::Template, joined),
+    }
+}
+
+fn is_closed(container: &Term) -> bool {
+    matches!(container.tag(), Tag::List | Tag::Record) && !container.kids().iter().any(|item| item.is(Tag::Spread))
+}
+
+fn item(container: &Term, key: &Term) -> Option<Term> {
+    let items = container.kids();
+    match (container.tag(), key.as_integer()) {
+        _ if !is_closed(container) => None,
+        (Tag::Record, _) => items.iter().rev().find(|pair| pair.is(Tag::Pair) && pair[0] == *key).map(|pair| pair[1].clone()),
+        (_, Some(index)) => items.get(usize::try_from(if index < 0 { index + items.len() as i64 } else { index }).ok()?).cloned(),
+        _ => None,
+    }
+}
+
+fn call(call: &Term) -> Option<Term> {
+    let receiver = call[0].kids().first();
+    match (call.word(), receiver, call.arguments()) {
+        ("len", Some(receiver), []) => Some(Term::name("len").call([receiver.clone()])),
+        ("range", None, [end]) => Some(Term::op("range", [Term::number(0), end.clone()])),
+        ("range", None, [start, end]) => Some(Term::op("range", [start.clone(), end.clone()])),
+        ("dict", None, given) if !given.is_empty() && positional(given).is_empty() => {
+            let pair = |given: &Term| Term::of(Tag::Pair, [Term::string(given.text()), given[0].clone()]);
+            Some(Term::of(Tag::Record, given.iter().map(pair).collect::<Vec<_>>()))
+        }
+        ("dict", None, []) => Some(Term::of(Tag::Record, [])),
+        ("list", None, []) => Some(Term::of(Tag::List, [])),
+        ("list", None, [list]) if list.is_a(Tag::List, "") => Some(list.clone()),
+        ("set", None, [list]) if list.is(Tag::List) => Some(Term::new(Tag::List, "set", list.kids().to_vec())),
+        ("new", Some(kind), []) if kind.text() == "Vec" => Some(Term::of(Tag::List, [])),
+        ("new", Some(kind), []) if kind.text() == "String" => Some(Term::string("")),
+        ("from", Some(kind), [text]) if kind.text() == "String" && text.is(Tag::Str) => Some(text.clone()),
+        ("to_string" | "into", Some(text), []) if text.is(Tag::Str) => Some(text.clone()),
+        ("clone", Some(value), []) if value.is_literal() => Some(value.clone()),
+        ("format", Some(text), values) if text.is(Tag::Str) => {
+            let numbered = (0..values.len()).try_fold((text.text().to_owned(), 0), |(text, from), index| {
+                let hole = format!("{{{index}}}");
+                let at = text.find(&hole).filter(|at| *at >= from)?;
+                Some((text.replacen(&hole, "{}", 1), at))
+            });
+            fill(numbered.as_ref().map_or(text.text(), |(text, _)| text), &["{}"], values)
+        }
+        ("Sprintf", _, [text, values @ ..]) if text.is(Tag::Str) => fill(text.text(), &["%s", "%d", "%v"], values),
+        ("get", Some(record), [key, rest @ ..]) if record.is(Tag::Record) && is_closed(record) && !record.kids().is_empty() && key.is_scalar() => {
+            item(record, key).or_else(|| rest.first().cloned()).or_else(|| Some(Term::null()))
+        }
+        _ => None,
+    }
+}
+
+/// Whether a name in a Rust pattern takes a value, rather than naming a variant or a constant.
+pub(super) fn is_binder(name: &Term) -> bool {
+    !name.text().starts_with(char::is_uppercase)
+}
+
+/// A pattern without the names that it binds.
+pub(super) fn shape(pattern: &Term) -> Term {
+    match pattern.tag() {
+        Tag::Name if is_binder(pattern) => Term::name("_"),
+        Tag::Path => Term::name(pattern.word()),
+        _ => pattern.with_kids(pattern.kids().iter().map(shape).collect()),
+    }
+}
+
+fn fits(value: &Term, shape: &Term) -> Option<bool> {
+    let variant = if value.is(Tag::Null) { "None" } else if value.is(Tag::Record) { value.text() } else { value.word() };
+    let constructed = variant.starts_with(char::is_uppercase) && variant.contains(char::is_lowercase);
+    let all = |values: &[Term]| {
+        let parts = values.iter().zip(shape.kids()).take_while(|(_, shape)| !shape.is(Tag::Spread));
+        every(parts.map(|(value, shape)| fits(value, shape)))
+    };
+    match shape.tag() {
+        Tag::Name if shape.text() == "_" => Some(true),
+        Tag::Name | Tag::Other | Tag::Record if constructed && shape.text().starts_with(char::is_uppercase) => {
+            let fields = shape.kids().iter().filter(|part| part.is(Tag::Pair));
+            let fields = every(fields.map(|pair| fits(value.member(pair[0].text())?, &pair[1])));
+            if variant == shape.text() { every([fields, all(value.arguments())].into_iter()) } else { Some(false) }
+        }
+        Tag::List if value.is(Tag::List) && value.kids().len() == shape.kids().len() => all(value.kids()),
+        _ => (value.is_scalar() && shape.is_scalar()).then(|| value == shape),
+    }
+}
+
+fn every(mut parts: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    parts.try_fold(Some(true), |so_far, part| if part == Some(false) { None } else { Some(so_far.and(part)) }).unwrap_or(Some(false))
+}
+
+/// A value with its lengths and absolute values worked out.
+fn measured(term: &Term) -> Term {
+    match (term.word(), term.arguments()) {
+        ("len", [text]) if text.is(Tag::Str) && text.text().is_ascii() => Term::number(text.text().len()),
+        ("len", [list]) if is_closed(list) => Term::number(list.kids().len()),
+        _ => term.clone(),
+    }
+}
+
+/// Whether a condition holds, if its values alone say.
+pub(crate) fn truth(term: &Term) -> Option<bool> {
+    let sides = || (measured(&term[0]), measured(&term[1]));
+    match term.tag() {
+        Tag::Bool => Some(term.text() == "true"),
+        Tag::Null => Some(false),
+        Tag::Num => Some(term.as_number()? != 0.0),
+        Tag::Str => Some(!term.text().is_empty()),
+        Tag::List | Tag::Record if is_closed(term) && !term.kids().is_empty() => Some(true),
+        Tag::Not => truth(&term[0]).map(|holds| !holds),
+        Tag::And => every(term.kids().iter().map(truth)),
+        Tag::Or => every(term.kids().iter().map(|part| truth(part).map(|holds| !holds))).map(|none| !none),
+        Tag::Same | Tag::Exact | Tag::Eq | Tag::Loose => {
+            let (left, right) = sides();
+            let built = |side: &Term| matches!(side.tag(), Tag::Closure | Tag::Type | Tag::List | Tag::Record);
+            if (left.is(Tag::Null) && built(&right)) || (right.is(Tag::Null) && built(&left)) {
+                return Some(false);
+            }
+            (left.is_literal() && right.is_literal()).then(|| left == right).filter(|equal| *equal || !term.is(Tag::Loose))
+        }
+        Tag::Lt => Some(sides().0.as_number()? < sides().1.as_number()?),
+        Tag::Le => Some(sides().0.as_number()? <= sides().1.as_number()?),
+        Tag::In if term[0].is(Tag::Str) && term[1].is(Tag::Str) => Some(term[1].text().contains(term[0].text())),
+        Tag::In if term[1].kids().iter().any(|item| item.kids().first().filter(|_| item.is(Tag::Pair)).unwrap_or(item) == &term[0]) => {
+            is_closed(&term[1]).then_some(true)
+        }
+        Tag::In => (term[0].is_literal() && term[1].is_literal()).then_some(false),
+        Tag::Near => {
+            let [left, right, absolute, relative] = [0, 1, 2, 3].map(|index| term[index].as_number());
+            Some((left? - right?).abs() <= absolute?.max(relative? * right?.abs()))
+        }
+        Tag::Matches => fits(&term[0], &term[1]),
+        Tag::Call => called(term),
+        _ => None,
+    }
+}
+
+fn called(call: &Term) -> Option<bool> {
+    let receiver = call[0].kids().first();
+    match (call.word().to_ascii_lowercase().replace('_', "").as_str(), receiver, call.arguments()) {
+        ("startswith", Some(text), [start]) if text.is(Tag::Str) && start.is(Tag::Str) => Some(text.text().starts_with(start.text())),
+        ("endswith", Some(text), [end]) if text.is(Tag::Str) && end.is(Tag::Str) => Some(text.text().ends_with(end.text())),
+        ("search", None, [pattern, text]) if pattern.is(Tag::Str) && text.is(Tag::Str) => {
+            Some(regex::Regex::new(pattern.text()).ok()?.is_match(text.text()))
+        }
+        ("isinstance", None, [value, kind]) => {
+            let kinds: &[&str] = match value.tag() {
+                Tag::Str => &["str"],
+                Tag::Num => &["int", "float"],
+                Tag::Bool => &["bool"],
+                Tag::Record => &["dict", "Object"],
+                Tag::List if value.text().is_empty() => &["list", "Array"],
+                Tag::List => &[value.text()],
+                _ => &[value.word()],
+            };
+            (kinds.contains(&kind.word()) && !kind.word().is_empty()).then_some(true)
+        }
+        ("len", None, [_]) => measured(call).as_number().map(|length| length != 0.0),
+        ("isok" | "issome" | "iserr", Some(value), []) if matches!(value.word(), "Ok" | "Some" | "Err") => {
+            Some((value.word() == "Err") == (call.word() == "is_err"))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,27 @@
+//! Works out what each test does without running it: its steps and checks in order, with local names, constants,
+//! helpers, fixtures and tables resolved, and with whatever stands between the test's start and each of them.
+//!
+//! Two tests that are spelled differently and do the same have the same trace. The code under test is never entered.
+
+mod assertions;
+mod calls;
+mod claims;
+mod collect;
+mod effects;
+mod event;
+mod expectations;
+mod expressions;
+mod failures;
+mod files;
+mod fold;
+mod imports;
+mod machine;
+mod pytest;
+mod statements;
+mod suites;
+
+pub(crate) use claims::normal;
+pub(crate) use collect::{Traced, trace};
+pub(crate) use event::{Case, Event, Role, Site, Test};
+pub(crate) use files::{Files, folder_of, join};
+pub(crate) use fold::{fold, truth};
