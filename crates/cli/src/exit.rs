@@ -55,6 +55,9 @@ impl From<proofrun_driver::DriveError> for Failure {
             proofrun_driver::DriveError::Midway { run, .. } => {
                 failure.hint(format!("nothing is lost; once that is mended, go on with `proofrun resume {run}`"))
             }
+            proofrun_driver::DriveError::NoAccess(_) => {
+                failure.hint("with `--no-pr`, the run delivers to a local branch and writes to no service")
+            }
             _ => failure,
         }
     }

@@ -122,8 +122,8 @@ pub enum ForgeKind {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TrackerConfig {
-    /// Whose tickets keys such as `ENG-123` name.
-    pub kind: TrackerKind,
+    /// Whose tickets keys such as `ENG-123` name: Linear's, if none is given. Giving one also has labels looked up there.
+    pub kind: Option<TrackerKind>,
     /// The Jira site.
     pub url: Option<String>,
     /// Where the API is, if not in its usual place.
@@ -171,7 +171,7 @@ impl UserConfig {
         if self.forge.as_ref().is_some_and(|forge| forge.kind == ForgeKind::Gitea && forge.url.is_none()) {
             return Err("[forge] needs the `url` of your Gitea or Forgejo".into());
         }
-        match (self.tracker.kind, &self.tracker.url, &self.tracker.email) {
+        match (self.tracker.kind.unwrap_or_default(), &self.tracker.url, &self.tracker.email) {
             (TrackerKind::Jira, Some(_), Some(_)) | (TrackerKind::Linear, None, None) => {}
             (TrackerKind::Jira, ..) => return Err("[tracker] needs your Jira site's `url` and your `email`".into()),
             (TrackerKind::Linear, ..) => return Err("[tracker] has settings for Jira; add kind = \"jira\"".into()),

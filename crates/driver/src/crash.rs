@@ -8,18 +8,28 @@ pub(crate) fn effect<T>(act: impl FnOnce() -> T) -> T {
     done
 }
 
-#[cfg(debug_assertions)]
+/// As [`effect`], for one that `PROOFRUN_KILL_AT` can also name, as in `after-push`.
+pub(crate) fn named<T>(name: &str, act: impl FnOnce() -> T) -> T {
+    let done = effect(act);
+    kill_at(&format!("after-{name}"));
+    done
+}
+
 fn point() {
     use std::sync::atomic::{AtomicU32, Ordering};
 
+    static PASSED: AtomicU32 = AtomicU32::new(0);
+    kill_at(&(PASSED.fetch_add(1, Ordering::Relaxed) + 1).to_string());
+}
+
+#[cfg(debug_assertions)]
+fn kill_at(point: &str) {
     use rustix::process::{Signal, getpid, kill_process};
 
-    static PASSED: AtomicU32 = AtomicU32::new(0);
-    let number = PASSED.fetch_add(1, Ordering::Relaxed) + 1;
-    if std::env::var("PROOFRUN_KILL_AT").is_ok_and(|wanted| wanted == number.to_string()) {
+    if std::env::var("PROOFRUN_KILL_AT").is_ok_and(|wanted| wanted == point) {
         let _ = kill_process(getpid(), Signal::KILL);
     }
 }
 
 #[cfg(not(debug_assertions))]
-fn point() {}
+fn kill_at(_point: &str) {}

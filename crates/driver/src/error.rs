@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use proofrun_agents::AgentError;
 use proofrun_config::ConfigError;
 use proofrun_engine::TicketError;
+use proofrun_forge::ForgeError;
 use proofrun_gate::GateError;
 use proofrun_git::GitError;
 use proofrun_journal::JournalError;
@@ -18,6 +19,11 @@ pub enum DriveError {
     Agent(#[from] AgentError),
     #[error(transparent)]
     Config(#[from] ConfigError),
+    #[error(transparent)]
+    Forge(#[from] ForgeError),
+    /// The check of a service failed, and a run with `--no-pr` would not need it.
+    #[error(transparent)]
+    NoAccess(ForgeError),
     #[error(transparent)]
     Gate(#[from] GateError),
     #[error(transparent)]
@@ -57,6 +63,7 @@ impl DriveError {
             Self::Gate(error) => matches!(error, GateError::Configuration(_)),
             Self::Git(error) => !matches!(error, GitError::Failed { .. } | GitError::Io { .. }),
             Self::Journal(error) => !matches!(error, JournalError::Sqlite(_)),
+            Self::Forge(error) | Self::NoAccess(error) => !error.is_transient(),
             Self::File { .. } => false,
             _ => true,
         }

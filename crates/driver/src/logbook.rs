@@ -95,6 +95,12 @@ impl Logbook {
         })
     }
 
+    /// Journals a failure that changes no outcome, and tells whoever is watching.
+    pub(crate) fn warn(&mut self, text: &str) -> Result<()> {
+        self.observer.iter().for_each(|observer| observer.warn(&self.scrubber.text(text)));
+        self.note("warning", text)
+    }
+
     pub(crate) fn summary(&self) -> Summary {
         Summary::of(&self.id, self.started_at, &self.state)
     }

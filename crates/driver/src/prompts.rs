@@ -112,6 +112,7 @@ impl Briefing<'_> {
             "red": state.red.as_ref().filter(|_| state.charter.cures_baseline()),
             "guide": guide,
             "notes": state.notes,
+            "requests": state.charter.follow_up.iter().flat_map(|follow_up| &follow_up.requests).map(describe_objection).collect::<Vec<_>>(),
             "plan": state.planning.plan,
             "checks": checks.collect::<Vec<_>>(),
             "written": written.map_or(json!([]), |claims| json!(claims)),

@@ -14,7 +14,7 @@ use crate::folder::RunFolder;
 use crate::host::has_work;
 use crate::logbook::Logbook;
 use crate::run::{Crew, Run, Workspace, cancelled};
-use crate::{DriveError, Ended, Host, Result, Session, Summary, branches, handover};
+use crate::{DriveError, Ended, Host, Result, Session, Summary, branches, handover, publish};
 
 /// What `resume` was given.
 #[derive(Default)]
@@ -45,6 +45,8 @@ impl Session {
         let Resumption { grant, agent, reviewer, model } = resumption;
         if !log.state.wakes_for(&grant) {
             handover::settle(&mut log, checkout, repo, folder)?;
+            log.watch(&self.observer);
+            publish::announce_stop(&self.host, &mut log)?;
             return Ok(Ended { summary: log.summary(), state: log.state });
         }
         let kept = log.state.charter.options.clone();
@@ -85,6 +87,7 @@ impl Host {
             log.record(cancelled())?;
             let workspace = reopen(folder, lock, &log)?;
             handover::settle(&mut log, &workspace.checkout, &workspace.repo, &workspace.folder)?;
+            publish::announce_stop(self, &mut log)?;
         }
         Ok(Ended { summary: log.summary(), state: log.state })
     }

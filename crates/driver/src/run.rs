@@ -16,7 +16,7 @@ use proofrun_sandbox::{Cancel, Sandbox};
 use crate::desk::Desk;
 use crate::folder::RunFolder;
 use crate::logbook::Logbook;
-use crate::{DriveError, Host, Observer, Result, Summary, handover, notify};
+use crate::{DriveError, Host, Observer, Result, Summary, handover, notify, publish};
 
 /// How often the gate's process may die at one step before the user is told.
 const GATE_CRASHES: u32 = 3;
@@ -159,11 +159,14 @@ impl<'a> Run<'a> {
 
     fn until_rest(&mut self) -> Result<()> {
         let (mut pause, mut waited) = (FIRST_WAIT, Duration::ZERO);
+        let mut foretold = Vec::new();
+        self.announce_start()?;
         loop {
             match decide(self.state()) {
                 Decision::Rest => {
                     let Some(time) = self.time_to_wait(pause).filter(|time| waited + *time < MOST_WAITING) else {
-                        return handover::settle(&mut self.log, &self.checkout, &self.repo, &self.folder);
+                        handover::settle(&mut self.log, &self.checkout, &self.repo, &self.folder)?;
+                        return publish::announce_stop(&self.session.host, &mut self.log);
                     };
                     (pause, waited) = ((pause * 2).min(LONGEST_WAIT), waited + time);
                     self.sleep(time);
@@ -172,6 +175,7 @@ impl<'a> Run<'a> {
                 _ if self.is_cancelled() => self.log.record(self.cancellation())?,
                 Decision::Record(event) => self.log.record(event)?,
                 Decision::Take(step) => {
+                    self.foretell(&mut foretold)?;
                     let event = self.take_surely(&step)?;
                     self.log.record(event)?;
                 }

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::folder::RunFolder;
 use crate::logbook::Logbook;
+use crate::publish::{Origin, Survey};
 use crate::run::{Crew, Run, Workspace};
 use crate::{Ended, Result, Session, branches};
 
@@ -20,29 +21,31 @@ pub struct Request {
     pub ticket: Option<Ticket>,
     /// The file that the ticket came from. A ticket that is edited there is still the same ticket.
     pub file: Option<PathBuf>,
+    pub origin: Origin,
     pub limits: LimitOverrides,
     pub options: Options,
 }
 
 impl Session {
-    /// Starts from the HEAD of the repository around `dir`.
-    pub fn start(&self, dir: &Path, request: Request) -> Result<Ended> {
+    /// Starts from the HEAD of the repository around `dir`, or for a pull request, from its remote.
+    pub fn start(&self, dir: &Path, mut request: Request) -> Result<Ended> {
         let checkout = Checkout::discover(dir)?;
-        let base = checkout.head()?;
+        let survey = Survey::make(self, &checkout, &mut request)?;
+        let base = survey.base.clone();
         let journal = self.host.journal()?;
         let folder = self.host.folder(&new_id());
         let root = folder.root.clone();
         let prepared = Workspace::open(folder, checkout, &base, &request.options)
             .and_then(|workspace| Ok((Crew::muster(&self.host, &request.options)?, workspace)));
         let (crew, workspace) = prepared.inspect_err(|_| drop(remove_tree(&root)))?;
-        let charter = self.charter(request, base, &workspace, &crew)?;
+        let charter = survey.complete(self.charter(request, base, &workspace, &crew)?, &workspace, &crew)?;
         let log = Logbook::start(journal, workspace.folder.id.clone(), charter.clone(), crew.scrubber())?;
         self.observer.event(&log.id, &log.state, &Event::Started { charter: Box::new(charter) });
         Run::new(self, log, workspace, crew).drive(|run| run.caution())
     }
 
     fn charter(&self, request: Request, base: String, workspace: &Workspace, crew: &Crew) -> Result<Charter> {
-        let Request { route, ticket, file, limits, options } = request;
+        let Request { route, ticket, file, limits, options, .. } = request;
         // Before it is parsed, so that no part of a secret ends up in a title or a branch name.
         let ticket = ticket.map(|ticket| Ticket::parse(crew.scrubber().text(&ticket.text).as_bytes())).transpose()?;
         let identity = match (&ticket, file) {
@@ -61,6 +64,8 @@ impl Session {
             route,
             ticket,
             options,
+            links: None,
+            follow_up: None,
         })
     }
 }
@@ -92,9 +97,9 @@ impl Run<'_> {
         if std::fs::read(self.checkout.root.join(REPO_FILE)).is_ok()
             && self.repo.read(&charter.base, REPO_FILE)?.is_none()
         {
-            warn("proofrun.toml is not committed, so it is not used");
+            warn("proofrun.toml is not in the commit that the run starts from, so it is not used");
         } else if self.checkout.is_dirty()? {
-            warn("the run starts from HEAD; your uncommitted changes are not part of it, and stay as they are");
+            warn("your uncommitted changes are not part of the run, and stay as they are");
         }
         if charter.options.no_sandbox {
             warn("--no-sandbox: agents and tests can do whatever you can, and the receipt will say so");

@@ -60,7 +60,7 @@ impl Summary {
             reason: halt.map(|halt| halt.reason),
             branch: delivery.branch.clone(),
             receipt: delivery.receipt.clone().filter(|_| promoted),
-            pull_request: None,
+            pull_request: delivery.publication.as_ref().map(|publication| publication.url.clone()),
             detail: halt.map(|halt| halt.detail.clone()),
             resets_at: halt.and_then(|halt| Timestamp::from_second(halt.until?).ok()),
             unverified: delivery.unverified.clone().filter(|_| !promoted).map(|(branch, _)| branch),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use proofrun_config::Limits;
 use serde::{Deserialize, Serialize};
 
-use crate::Ticket;
+use crate::{FollowUp, Ticket};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Charter {
@@ -22,6 +22,11 @@ pub struct Charter {
     pub branch: String,
     pub limits: Limits,
     pub options: Options,
+    /// The ticket's tracker and the forge, in the driver's terms. A run without any ends at its local branch.
+    #[serde(default)]
+    pub links: Option<serde_json::Value>,
+    #[serde(default)]
+    pub follow_up: Option<FollowUp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +34,7 @@ pub struct Charter {
 pub enum Route {
     Run,
     Fix,
+    FollowUp,
 }
 
 /// The flags that a resumed run keeps.
@@ -39,6 +45,7 @@ pub struct Options {
     pub accept_baseline: bool,
     pub no_sandbox: bool,
     pub no_cache: bool,
+    pub no_pr: bool,
     pub test: Option<String>,
     pub agent: Option<String>,
     pub reviewer: Option<String>,
@@ -50,12 +57,13 @@ impl Route {
         match self {
             Self::Run => "run",
             Self::Fix => "fix",
+            Self::FollowUp => "follow-up",
         }
     }
 
     pub fn default_attempts(self) -> u32 {
         match self {
-            Self::Run => 3,
+            Self::Run | Self::FollowUp => 3,
             Self::Fix => 5,
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::attempts::STALL_LIMIT;
 use crate::state::Standing;
-use crate::{Call, Conversation, Event, Halt, Job, Open, Reason, Route, State, Step, Task, Verify};
+use crate::{Call, Conversation, Event, FollowUp, Halt, Job, Open, Reason, Route, State, Step, Task, Verify};
 
 /// How often a criterion's test may be written again.
 const REWRITES: u32 = 2;
@@ -41,13 +41,16 @@ fn next(state: &State) -> Event {
 
 fn setting_up(state: &State) -> Option<Event> {
     let charter = &state.charter;
+    if charter.follow_up.as_ref().is_some_and(FollowUp::is_idle) {
+        return Some(Event::Finished);
+    }
     if !state.provisioned {
         return Some(begin(Step::Provision));
     }
     if !state.measured {
         return Some(begin(Step::Baseline));
     }
-    if charter.cures_baseline() && state.red.is_none() {
+    if charter.cures_baseline() && state.red.is_none() && charter.follow_up.is_none() {
         return Some(Event::Finished);
     }
     let why =
@@ -104,6 +107,10 @@ fn delivering(state: &State) -> Event {
         begin(Step::Commit)
     } else if delivery.branch.is_none() {
         begin(Step::Promote)
+    } else if state.charter.links.is_some() && !delivery.published {
+        begin(Step::Publish)
+    } else if state.charter.links.is_some() && !delivery.announced {
+        begin(Step::Announce)
     } else {
         Event::Finished
     }

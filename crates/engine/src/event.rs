@@ -53,6 +53,8 @@ pub enum Event {
         branch: String,
         commit: String,
     },
+    /// The ticket or the pull request has been told why the run stopped.
+    StopAnnounced,
     /// The user changed the work while the run was halted.
     Edited {
         tree: String,
@@ -87,6 +89,7 @@ pub enum Reason {
     Blocked,
     BaselineUnusable,
     AuthFailed,
+    PublishRefused,
     Cancelled,
     LimitReached,
     Unreachable,

@@ -37,7 +37,9 @@ impl State {
             Event::Halted { halt } => {
                 self.open.iter_mut().for_each(|open| open.paused = true);
                 self.rest = Some(Rest::Halted(halt));
+                self.delivery.stop_announced = false;
             }
+            Event::StopAnnounced => self.delivery.stop_announced = true,
             Event::HandedOver { branch, commit } => self.delivery.unverified = Some((branch, commit)),
             Event::Edited { tree, reasons } => self.take_edits(tree, reasons),
             Event::Resumed { grant } => self.resume(grant),

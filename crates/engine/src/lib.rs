@@ -8,6 +8,7 @@ mod charter;
 mod decide;
 mod event;
 mod fold;
+mod follow_up;
 mod outcomes;
 mod plan;
 mod results;
@@ -19,10 +20,12 @@ pub use attempts::{Attempts, Setback};
 pub use charter::{Charter, Options, Route};
 pub use decide::{Decision, decide};
 pub use event::{Event, Grant, Halt, Reason, Spent, Who};
+pub use follow_up::{Answer, FollowUp};
 pub use plan::{Plan, Proof, ProofKind, Unit, UnitKind};
 pub use results::{Claim, Dispute, Excuse, Implemented, Objection, Review, Written, blocked, schema};
 pub use state::{Building, Delivery, Open, Planning, Rest, Reviewing, State, Testing};
 pub use step::{
-    Call, Conversation, Failure, HeldOut, Job, Occasion, Outcome, Pass, Question, Step, Suite, Task, Verify,
+    Call, Conversation, Failure, HeldOut, Job, Occasion, Outcome, Pass, Publication, Question, Step, Suite, Task,
+    Verify,
 };
 pub use ticket::{MAX_TICKET_BYTES, Ticket, TicketError};

@@ -50,6 +50,10 @@ impl State {
             (_, Outcome::Signed { receipt }) => self.delivery.receipt = Some(receipt),
             (_, Outcome::Committed { commit }) => self.delivery.commit = Some(commit),
             (_, Outcome::Promoted { branch }) => self.delivery.branch = Some(branch),
+            (_, Outcome::Published { publication }) => {
+                (self.delivery.published, self.delivery.publication) = (true, publication);
+            }
+            (_, Outcome::Announced) => self.delivery.announced = true,
             // An outcome that its step cannot have changes nothing, so the step is taken again.
             (_, Outcome::Reviewed { .. } | Outcome::Fumbled { .. } | Outcome::Passed(_) | Outcome::Failed(_)) => {}
         }
@@ -118,6 +122,7 @@ impl State {
     pub(crate) fn note_reasons(&mut self, result: Implemented) {
         let building = &mut self.building;
         building.summary = result.summary;
+        building.answers.extend(result.answers.into_iter().map(|answer| (answer.request, answer.text)));
         merge(&mut building.extra_files, result.extra_files);
         merge(&mut building.test_changes, result.test_changes);
         for dispute in result.disputed {
@@ -232,7 +237,7 @@ impl State {
         }
     }
 
-    fn review_blocked(&mut self, objections: Vec<Objection>) {
+    pub(crate) fn review_blocked(&mut self, objections: Vec<Objection>) {
         let summary = self.building.summary.take();
         self.books(Task::Repair).tried.push((summary, Setback::Review(objections.clone())));
         self.reviewing.reviews.blocked(&objections);

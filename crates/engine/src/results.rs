@@ -5,8 +5,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::Plan;
 use crate::ticket::one_line;
+use crate::{Answer, Plan};
 
 /// The result of `plan-review` and `review`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,6 +49,7 @@ pub struct Implemented {
     pub extra_files: Vec<Excuse>,
     pub test_changes: Vec<Excuse>,
     pub disputed: Vec<Dispute>,
+    pub answers: Vec<Answer>,
 }
 
 /// Why an unplanned file, or an existing test, was changed.
@@ -194,8 +195,10 @@ pub fn schema(role: Role) -> Value {
         }
         Role::Implement => {
             let disputed = list(&object(json!({"criterion": number, "why": text}), &["criterion", "why"]));
+            let answers = list(&object(json!({"request": number, "text": text}), &["request", "text"]));
             let fields = json!({
-                "summary": text, "extra_files": excuses, "test_changes": excuses, "disputed": disputed, "blocked": text,
+                "summary": text, "extra_files": excuses, "test_changes": excuses, "disputed": disputed,
+                "answers": answers, "blocked": text,
             });
             object(fields, &[])
         }

@@ -7,8 +7,8 @@ use proofrun_config::Role;
 
 use crate::attempts::Reviews;
 use crate::{
-    Attempts, Charter, Dispute, Excuse, Grant, Halt, Objection, Occasion, Pass, Plan, Question, Reason, Route, Spent,
-    Step, Suite, Task, Who,
+    Attempts, Charter, Dispute, Excuse, Grant, Halt, Objection, Occasion, Pass, Plan, Publication, Question, Reason,
+    Route, Spent, Step, Suite, Task, Who,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -117,6 +117,8 @@ pub struct Building {
     pub authors: BTreeSet<Who>,
     /// What the implementer last said that it did.
     pub summary: Option<String>,
+    /// What it last said to each request of a follow-up.
+    pub answers: BTreeMap<u32, String>,
     /// The tree that a change of approach goes back to.
     pub footing: String,
     pub(crate) due: Option<Occasion>,
@@ -145,6 +147,11 @@ pub struct Delivery {
     pub receipt: Option<PathBuf>,
     pub commit: Option<String>,
     pub branch: Option<String>,
+    pub publication: Option<Publication>,
+    pub(crate) published: bool,
+    pub(crate) announced: bool,
+    /// Whether the latest stop has been announced.
+    pub stop_announced: bool,
     /// The branch and commit that last held the unverified work.
     pub unverified: Option<(String, String)>,
     /// Whether the user has ever edited the work, so that its branch may hold commits of theirs.
@@ -180,6 +187,9 @@ impl State {
         if state.charter.route == Route::Fix {
             state.planning.plan = Some(Plan::whole(&state.charter));
             state.settle_plan();
+        }
+        if let Some(follow_up) = state.charter.follow_up.clone() {
+            state.take_up(follow_up);
         }
         state
     }
@@ -222,7 +232,8 @@ impl State {
             None => true,
             Some(Rest::Finished) => false,
             Some(Rest::Halted(halt)) => {
-                let cured_outside = matches!(halt.reason, Reason::AuthFailed | Reason::ProvisionFailed);
+                let cured_outside =
+                    matches!(halt.reason, Reason::AuthFailed | Reason::ProvisionFailed | Reason::PublishRefused);
                 halt.reason.parks() || cured_outside || *grant != Grant::default() || self.building.edited
             }
         }

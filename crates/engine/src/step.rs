@@ -20,6 +20,10 @@ pub enum Step {
     Sign,
     Commit,
     Promote,
+    /// Pushes, and opens or updates the pull request.
+    Publish,
+    /// Tells the ticket, or answers the comments that a follow-up took.
+    Announce,
 }
 
 /// One attempt by an agent.
@@ -145,6 +149,20 @@ pub enum Outcome {
     Promoted {
         branch: String,
     },
+    Published {
+        /// There is none where the ticket has a tracker and the repository no forge.
+        publication: Option<Publication>,
+    },
+    Announced,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Publication {
+    pub url: String,
+    /// Why the pull request is a draft. With no reason, it is ready.
+    pub draft: Vec<String>,
+    /// What the one look at CI saw.
+    pub ci: String,
 }
 
 /// The acceptance tests.
@@ -222,6 +240,8 @@ impl Step {
             Self::Sign => "sign",
             Self::Commit => "commit",
             Self::Promote => "deliver",
+            Self::Publish => "publish",
+            Self::Announce => "announce",
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::secrets::{Secrets, Token};
 
 const SILENCE: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 5;
-const MAX_PAGES: usize = 200;
+pub(crate) const MAX_PAGES: usize = 200;
 const MAX_REPLY: u64 = 32 << 20;
 /// A log is read this far, and its last `LOG_TAIL` bytes are kept.
 const MAX_LOG: u64 = 256 << 20;
@@ -198,7 +198,7 @@ impl Api {
         ForgeError::Unreadable { host: self.host(), detail: self.quote(&detail.to_string()) }
     }
 
-    fn endless(&self) -> ForgeError {
+    pub(crate) fn endless(&self) -> ForgeError {
         self.unreadable(format!("a list of more than {MAX_PAGES} pages"))
     }
 

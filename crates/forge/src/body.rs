@@ -28,7 +28,7 @@ pub struct Report {
     /// What the reviewer and the gate remarked without blocking.
     pub notes: Vec<String>,
     pub writers: Vec<Author>,
-    pub reviewer: Option<Author>,
+    pub reviewers: Vec<Author>,
     pub tokens: u64,
     /// US dollars, where every call's price is known.
     pub cost: Option<f64>,
@@ -217,14 +217,16 @@ impl Page<'_> {
             let about = if about.is_empty() { String::new() } else { format!(" ({})", about.join(", ")) };
             format!("{}{about}", self.code(&author.name))
         };
-        let writers = report.writers.iter().map(author).collect::<Vec<_>>().join(" and ");
-        let reviewer = report.reviewer.as_ref().map_or_else(|| "nobody".into(), author);
+        let [writers, reviewers] = [&report.writers, &report.reviewers].map(|authors| match &authors[..] {
+            [] => "nobody".into(),
+            authors => authors.iter().map(author).collect::<Vec<_>>().join(" and "),
+        });
         let cost = report.cost.map_or_else(|| "price not known".into(), |cost| format!("US${cost:.2}"));
         // The name is pasted into a shell, and git allows `$(` and `;` in one.
         let sound = report.base.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
         let base = if sound { format!(" --base origin/{}", report.base) } else { String::new() };
         format!(
-            "## Who and how\n\n- Written by {writers}\n- Reviewed by {reviewer}\n- {} tokens, {cost}, in run {}\n\n\
+            "## Who and how\n\n- Written by {writers}\n- Reviewed by {reviewers}\n- {} tokens, {cost}, in run {}\n\n\
              A description can be edited. The signed receipt in the commit cannot; to check it:\n\n\
              ```sh\nproofrun verify --rev {}{base}\n```\n",
             report.tokens,

@@ -23,7 +23,9 @@ pub enum ForgeError {
     Unreadable { host: String, detail: String },
     #[error("git cannot use the remote {remote}: {detail}")]
     Git { remote: String, detail: String },
-    #[error("somebody else has pushed to {branch}, and proofrun overwrites nobody's commits")]
+    #[error(
+        "somebody else has pushed to {branch}, and proofrun overwrites nobody's commits; build on theirs with `proofrun follow-up`, or delete that branch"
+    )]
     Overtaken { branch: String },
     #[error("the change holds the secret from {origin}, so it was not pushed; replace that secret")]
     Leak { origin: String },

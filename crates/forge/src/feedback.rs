@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Result, exactly_once};
+use crate::error::{Result, exactly_once, permitted};
 use crate::{Forge, PullRequest, Remark, Secrets, inert};
 
 const MARK: &str = "<!-- proofrun answers ";
@@ -52,6 +52,11 @@ pub fn feedback(forge: &dyn Forge, pull: &PullRequest) -> Result<Feedback> {
     }
     feedback.threads.retain(|thread| !thread.waiting.is_empty());
     Ok(feedback)
+}
+
+/// Fails unless the token may answer on the pull request. Writes nothing.
+pub fn check_replying(forge: &dyn Forge, pull: &PullRequest) -> Result<()> {
+    permitted(forge.reply(pull, None, ""))
 }
 
 /// Answers each thread that has no answer yet, with proofrun's own `headline` and an agent's words.

@@ -11,8 +11,9 @@ use url::Url;
 use crate::api::{Api, under, with_query};
 use crate::error::{ForgeError, Result, optional, permitted};
 use crate::forge::{add_review, current, undrafted};
-use crate::github_replies::{Issue, Pull, Status};
+use crate::github_replies::{Issue, Listed, Pull, Status};
 use crate::secrets::Token;
+use crate::tracker::having;
 use crate::{
     Check, CheckState, Forge, GATE_STATUS, Notice, OwnComment, Patience, Proposal, PullRequest, Remark, Ticket, Tracker,
 };
@@ -88,6 +89,11 @@ impl Tracker for Gitea {
     fn ticket(&self, key: &str) -> Result<Ticket> {
         let issue = self.api.get::<Issue>(self.url(&["issues", key]));
         issue.map_err(|error| error.about(format!("issue #{key}")))?.ticket(key)
+    }
+
+    fn labelled(&self, label: &str) -> Result<Vec<String>> {
+        let url = with_query(self.paged(&["issues"]), &[("state", "open"), ("type", "issues"), ("labels", label)]);
+        Ok(having(label, self.api.list(url, "")?.into_iter().filter_map(Listed::issue)))
     }
 
     fn check_commenting(&self, key: &str) -> Result<()> {

@@ -11,8 +11,9 @@ use url::Url;
 
 use crate::api::{Api, header, under, with_query};
 use crate::error::{ForgeError, Result, optional, permitted};
-use crate::github_replies::{CheckRun, Issue, Named, Pull, ReviewThread, Said, Status};
+use crate::github_replies::{CheckRun, Issue, Listed, Named, Pull, ReviewThread, Said, Status};
 use crate::secrets::Token;
+use crate::tracker::having;
 use crate::{Check, Forge, GATE_STATUS, Notice, OwnComment, Patience, Proposal, PullRequest, Remark, Ticket, Tracker};
 
 const SAID: &str = "id body viewerDidAuthor author { __typename login }";
@@ -103,6 +104,11 @@ impl Tracker for GitHub {
         let issue: Issue =
             self.api.get(self.url(&["issues", key])).map_err(|error| error.about(format!("issue #{key}")))?;
         issue.ticket(key)
+    }
+
+    fn labelled(&self, label: &str) -> Result<Vec<String>> {
+        let url = with_query(self.paged(&["issues"]), &[("state", "open"), ("labels", label)]);
+        Ok(having(label, self.api.list(url, "")?.into_iter().filter_map(Listed::issue)))
     }
 
     fn check_commenting(&self, key: &str) -> Result<()> {

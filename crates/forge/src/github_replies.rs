@@ -186,3 +186,17 @@ pub(crate) struct Comments {
 pub(crate) struct PageInfo {
     pub(crate) has_next_page: bool,
 }
+
+/// An entry in a list of issues, which holds pull requests too.
+#[derive(Deserialize)]
+pub(crate) struct Listed {
+    number: u64,
+    labels: Vec<Named>,
+    pull_request: Option<serde::de::IgnoredAny>,
+}
+
+impl Listed {
+    pub(crate) fn issue(self) -> Option<(u64, Vec<String>)> {
+        self.pull_request.is_none().then(|| (self.number, self.labels.into_iter().map(|label| label.name).collect()))
+    }
+}

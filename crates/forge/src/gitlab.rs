@@ -10,6 +10,7 @@ use crate::api::{Api, under, with_query};
 use crate::error::{Result, optional, permitted};
 use crate::forge::{current, undrafted};
 use crate::secrets::Token;
+use crate::tracker::having;
 use crate::{
     Check, CheckState, Forge, GATE_STATUS, Notice, OwnComment, Patience, Proposal, PullRequest, PullState, Remark,
     Ticket, Tracker,
@@ -66,6 +67,16 @@ impl Tracker for GitLab {
         let issue: Issue =
             self.api.get(self.url(&["issues", key])).map_err(|error| error.about(format!("issue #{key}")))?;
         Ok(Ticket { title: issue.title, body: issue.description.unwrap_or_default(), url: issue.web_url })
+    }
+
+    fn labelled(&self, label: &str) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Issue {
+            iid: u64,
+            labels: Vec<String>,
+        }
+        let url = with_query(self.paged(&["issues"]), &[("state", "opened"), ("labels", label)]);
+        Ok(having(label, self.api.list::<Issue>(url, "")?.into_iter().map(|issue| (issue.iid, issue.labels))))
     }
 
     fn check_commenting(&self, key: &str) -> Result<()> {

@@ -50,14 +50,14 @@ pub(crate) fn quote(lines: &[String]) -> String {
 }
 
 /// Secrets go after invisible characters, which could split one, and before any cut, which could leave half of one.
-fn visible(text: &str, secrets: &Secrets) -> String {
+pub(crate) fn visible(text: &str, secrets: &Secrets) -> String {
     static HIDDEN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"\x1b\[[0-9;]*[A-Za-z]|[\p{Cc}\p{Bidi_Control}\x{200b}\x{2060}\x{feff}\x{e0000}-\x{e007f}--\n\t]")
     });
     secrets.scrub(&HIDDEN.replace_all(text, ""))
 }
 
-fn shorten(text: &str, limit: usize) -> String {
+pub(crate) fn shorten(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {
         Some((end, _)) => format!("{}…", text[..end].trim_end()),
         None => text.into(),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use ureq::http::Method;
 use url::Url;
 
-use crate::api::{Api, under, with_query};
+use crate::api::{Api, MAX_PAGES, under, with_query};
 use crate::error::{ForgeError, Result};
 use crate::secrets::Token;
 use crate::{Notice, OwnComment, Patience, Ticket, Tracker, adf};
@@ -49,6 +49,30 @@ impl Tracker for Jira {
         let fields = self.fields(key, "summary,description")?;
         let url = under(&self.site, ["browse", key]).into();
         Ok(Ticket { title: self.api.read(&fields["summary"])?, body: adf::to_markdown(&fields["description"]), url })
+    }
+
+    fn labelled(&self, label: &str) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Page {
+            issues: Vec<Value>,
+            next_page_token: Option<String>,
+        }
+        // With a wrong token, the search would succeed and find nothing.
+        self.me()?;
+        let jql = format!("labels = {} AND statusCategory != Done ORDER BY created ASC", json!(label));
+        let first =
+            with_query(self.api.url(["search", "jql"]), &[("jql", &jql), ("fields", "key"), ("maxResults", "100")]);
+        let (mut url, mut keys) = (first.clone(), Vec::new());
+        for _ in 0..MAX_PAGES {
+            let page: Page = self.api.get(url)?;
+            for issue in &page.issues {
+                keys.push(self.api.read(&issue["key"])?);
+            }
+            let Some(token) = page.next_page_token else { return Ok(keys) };
+            url = with_query(first.clone(), &[("nextPageToken", &token)]);
+        }
+        Err(self.api.endless())
     }
 
     fn check_commenting(&self, key: &str) -> Result<()> {

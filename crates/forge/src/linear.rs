@@ -51,6 +51,22 @@ impl Tracker for Linear {
         Ok(Ticket { title: issue.title, body: issue.description.unwrap_or_default(), url: issue.url })
     }
 
+    fn labelled(&self, label: &str) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Issue {
+            identifier: String,
+            created_at: String,
+        }
+        let query = "query($label: String!, $after: String) { issues(first: 100, after: $after, filter: { \
+                     labels: {some: {name: {eqIgnoreCase: $label}}}, \
+                     state: {type: {in: [\"triage\", \"backlog\", \"unstarted\", \"started\"]}}}) { \
+                     nodes { identifier createdAt } pageInfo { hasNextPage endCursor } } }";
+        let mut issues: Vec<Issue> = self.api.nodes(&self.url, query, json!({"label": label}), "/issues")?;
+        issues.sort_by(|one, other| one.created_at.cmp(&other.created_at));
+        Ok(issues.into_iter().map(|issue| issue.identifier).collect())
+    }
+
     fn check_commenting(&self, _key: &str) -> Result<()> {
         permitted(optional(
             self.mutate(UPDATE_COMMENT, json!({"id": "00000000-0000-4000-8000-000000000000", "body": ""})),

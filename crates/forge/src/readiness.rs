@@ -9,7 +9,7 @@ use proofrun_config::Ready;
 pub struct Review<'a> {
     /// The provider of each agent that wrote tests or code, where it is known.
     pub writers: &'a [Option<&'a str>],
-    pub reviewer: Option<&'a str>,
+    pub reviewers: &'a [Option<&'a str>],
     /// Whether the reviewer passed the very diff that is delivered.
     pub of_exact_diff: bool,
     pub proved_by_test: bool,
@@ -28,9 +28,10 @@ pub enum DraftReason {
 /// Every reason why the pull request is a draft. With none, it is ready.
 pub fn draft_reasons(review: &Review, ready: Ready) -> Vec<DraftReason> {
     let independence = ready == Ready::OtherProvider;
-    let same = |writer: &Option<&str>| writer.zip(review.reviewer).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
-    let shared = review.writers.iter().any(same);
-    let unknown = review.reviewer.is_none() || review.writers.contains(&None);
+    let also_reviews =
+        |writer: &&str| review.reviewers.iter().flatten().any(|other| other.eq_ignore_ascii_case(writer));
+    let shared = review.writers.iter().flatten().any(also_reviews);
+    let unknown = review.reviewers.contains(&None) || review.writers.contains(&None);
     [
         (!review.of_exact_diff, DraftReason::NotReviewed),
         (independence && shared, DraftReason::SameProvider),
@@ -62,7 +63,7 @@ mod tests {
 
     const SOUND: Review = Review {
         writers: &[Some("acme")],
-        reviewer: Some("other"),
+        reviewers: &[Some("other")],
         of_exact_diff: true,
         proved_by_test: true,
         declared_test_changes: false,
@@ -74,7 +75,7 @@ mod tests {
         for (review, reason) in [
             (Review { of_exact_diff: false, ..SOUND }, NotReviewed),
             (Review { writers: &[Some("acme"), Some("Other")], ..SOUND }, SameProvider),
-            (Review { reviewer: None, ..SOUND }, UnknownProvider),
+            (Review { reviewers: &[None], ..SOUND }, UnknownProvider),
             (Review { writers: &[None], ..SOUND }, UnknownProvider),
             (Review { proved_by_test: false, ..SOUND }, NothingProvedByTest),
             (Review { declared_test_changes: true, ..SOUND }, TestsChanged),
@@ -85,8 +86,8 @@ mod tests {
 
     #[test]
     fn any_reviewer_drops_only_the_need_for_another_provider() {
-        assert_eq!(draft_reasons(&Review { reviewer: Some("acme"), ..SOUND }, Ready::AnyReviewer), []);
-        let weak = Review { reviewer: None, proved_by_test: false, declared_test_changes: true, ..SOUND };
+        assert_eq!(draft_reasons(&Review { reviewers: &[Some("acme")], ..SOUND }, Ready::AnyReviewer), []);
+        let weak = Review { reviewers: &[None], proved_by_test: false, declared_test_changes: true, ..SOUND };
         assert_eq!(draft_reasons(&weak, Ready::AnyReviewer), [NothingProvedByTest, TestsChanged]);
     }
 }

@@ -77,7 +77,12 @@ impl Remote {
         if tracked()?.stdout.trim() != tip {
             let options =
                 ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"];
-            self.checked(self.online(&[&options[..], &["--", &self.name, &format!("+{theirs}:{ours}")]].concat())?)?;
+            let fetched = self.online(&[&options[..], &["--", &self.name, &format!("+{theirs}:{ours}")]].concat())?;
+            // Runs that start together race for the ref, and the losers have the commits all the same.
+            if !fetched.succeeded && self.run(&["rev-list", "--quiet", "--objects", tip, "--not", "--all"])?.succeeded {
+                return Ok(Some(tip.into()));
+            }
+            self.checked(fetched)?;
         }
         Ok(Some(self.checked(tracked()?)?.trim().into()))
     }

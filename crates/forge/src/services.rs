@@ -96,7 +96,7 @@ impl Services {
                 "#{number} names an issue, but this repository has no remote on a known forge; \
                  give the issue's URL, or describe your forge under [forge] in your config.toml"
             ))),
-            (TicketName::Key(key), _) => Ok(match self.tracker.kind {
+            (TicketName::Key(key), _) => Ok(match self.tracker.kind.unwrap_or_default() {
                 TrackerKind::Linear => TicketId::Linear { key: key.clone() },
                 TrackerKind::Jira => TicketId::Jira { key: key.clone() },
             }),
@@ -128,14 +128,45 @@ impl Services {
     }
 
     pub fn tracker(&self, ticket: &TicketId) -> Result<Box<dyn Tracker>> {
+        match ticket {
+            TicketId::Forge { project, .. } => Ok(self.forge(project)?),
+            TicketId::Linear { .. } => self.tracker_of(TrackerKind::Linear),
+            TicketId::Jira { .. } => self.tracker_of(TrackerKind::Jira),
+        }
+    }
+
+    /// The open tickets with a label, oldest first, as `#12` or `ENG-123`.
+    ///
+    /// They are those of the tracker whose `kind` the user's file gives, and otherwise the issues of `home`. A key in
+    /// the environment is not enough: it would bring a whole workspace's tickets to whichever repository this is.
+    pub fn labelled(&self, label: &str, home: Option<&Project>) -> Result<Vec<String>> {
+        match (self.tracker.kind, home) {
+            _ if label.trim().is_empty() => Err(ForgeError::Unusable("the label is empty; give its name".into())),
+            (Some(kind), _) => self.tracker_of(kind)?.labelled(label),
+            (None, Some(home)) => {
+                let keys = self
+                    .forge(home)?
+                    .labelled(label)
+                    .map_err(|error| error.about(format!("the repository {}", home.path)))?;
+                Ok(keys.iter().map(|key| format!("#{key}")).collect())
+            }
+            (None, None) => Err(ForgeError::Unusable(
+                "there is nowhere to look for labels: this repository has no remote on a known forge; \
+                 describe your [forge] or your [tracker] in your config.toml"
+                    .into(),
+            )),
+        }
+    }
+
+    fn tracker_of(&self, kind: TrackerKind) -> Result<Box<dyn Tracker>> {
         let patience = self.patience.clone();
-        let (kind, usual, host) = match ticket {
-            TicketId::Forge { project, .. } => return Ok(self.forge(project)?),
-            TicketId::Linear { .. } => (TrackerKind::Linear, "LINEAR_API_KEY", "Linear"),
-            TicketId::Jira { .. } => (TrackerKind::Jira, "JIRA_API_TOKEN", "Jira"),
+        let (usual, host) = match kind {
+            TrackerKind::Linear => ("LINEAR_API_KEY", "Linear"),
+            TrackerKind::Jira => ("JIRA_API_TOKEN", "Jira"),
         };
         // Settings that were made for one tracker say nothing about the other.
-        let config = if self.tracker.kind == kind { self.tracker.clone() } else { TrackerConfig::default() };
+        let config =
+            if self.tracker.kind.unwrap_or_default() == kind { self.tracker.clone() } else { TrackerConfig::default() };
         let variable = config.token_env.as_deref().unwrap_or(usual);
         let token = self.variable(variable).ok_or_else(|| {
             let other =

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, exactly_once};
-use crate::{Secrets, inert};
+use crate::{Forge, Secrets, inert};
 
 /// How proofrun's comment starts. Linear and Jira have no hidden markup to mark it with.
 const SIGNATURE: &str = "proofrun: ";
@@ -11,6 +11,9 @@ const SIGNATURE: &str = "proofrun: ";
 /// Tickets are named by the `key` that [`crate::TicketId::key`] gives.
 pub trait Tracker: Send + Sync {
     fn ticket(&self, key: &str) -> Result<Ticket>;
+
+    /// The keys of the open tickets that have a label, oldest first.
+    fn labelled(&self, label: &str) -> Result<Vec<String>>;
 
     /// Fails unless the token may comment on the ticket. Writes nothing.
     fn check_commenting(&self, key: &str) -> Result<()>;
@@ -78,4 +81,25 @@ pub fn notify(tracker: &dyn Tracker, key: &str, notice: &Notice) -> Result<()> {
         let earlier = comments.iter().find(|comment| comment.body.starts_with(SIGNATURE));
         tracker.write_comment(key, earlier.map(|comment| comment.id.as_str()), notice)
     })
+}
+
+/// Leaves the notice on a pull request, unless it is there already.
+pub fn notify_pull(forge: &dyn Forge, number: u64, notice: &Notice) -> Result<()> {
+    let (pull, text) = (forge.pull(number)?, notice.markdown());
+    exactly_once(|| {
+        let is_there = forge.remarks(&pull)?.iter().any(|remark| remark.own && remark.body.trim() == text);
+        if is_there { Ok(()) } else { forge.reply(&pull, None, &text) }
+    })
+}
+
+/// The keys of the issues that really have `label`, given each one's number and labels.
+///
+/// Asked for a label that does not exist, Gitea lists every issue, and so does GitLab for one called `Any`.
+pub(crate) fn having(label: &str, issues: impl IntoIterator<Item = (u64, Vec<String>)>) -> Vec<String> {
+    let has_it = |labels: &[String]| labels.iter().any(|name| name.to_lowercase() == label.to_lowercase());
+    let mut numbers: Vec<_> =
+        issues.into_iter().filter_map(|(number, labels)| has_it(&labels).then_some(number)).collect();
+    numbers.sort_unstable();
+    numbers.dedup();
+    numbers.iter().map(ToString::to_string).collect()
 }

@@ -161,6 +161,11 @@ impl Checkout {
         self.config(&format!("remote.{name}.url"))
     }
 
+    /// The URL that git really uses for the remote.
+    pub fn rewritten_url(&self, name: &str) -> Result<String> {
+        self.call("ls-remote --get-url --").arg(name).line()
+    }
+
     /// Has a partial clone fetch the files of `rev`, which a private repository cannot do for itself.
     pub fn fetch_missing_files(&self, rev: &str) -> Result<()> {
         let mut packs = fs::read_dir(self.common_dir.join("objects/pack")).into_iter().flatten().flatten();

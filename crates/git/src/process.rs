@@ -141,6 +141,16 @@ impl Call {
         }
     }
 
+    /// The output, and whether the exit status was 0, for the commands that also have a result when it is 1.
+    pub(crate) fn verdict(self) -> Result<(Vec<u8>, bool)> {
+        let name = self.name;
+        let output = self.output(MAX_OUTPUT_BYTES)?;
+        match output.status.code() {
+            Some(code @ (0 | 1)) if !output.stdout.is_empty() => Ok((output.stdout, code == 0)),
+            _ => Err(failure(name, &output)),
+        }
+    }
+
     fn output(mut self, limit: u64) -> Result<Output> {
         self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = self.command.spawn().map_err(GitError::NoGit)?;

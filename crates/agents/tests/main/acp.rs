@@ -11,7 +11,9 @@ fn stand_in(after_session: &[&[Value]]) -> Bench {
     let opening: [&[Value]; 2] = [&[result(1, json!({"protocolVersion": 1}))], &[result(2, json!({"sessionId": "s"}))]];
     let group = |messages: &&[Value]| {
         let lines: String = messages.iter().map(|message| format!("{message}\n")).collect();
-        format!("read -r line || exit; printf '%s\\n' \"$line\" >> \"$XDG_STATE_HOME-heard\"\ncat <<'END'\n{lines}END\n")
+        format!(
+            "read -r line || exit; printf '%s\\n' \"$line\" >> \"$XDG_STATE_HOME-heard\"\ncat <<'END'\n{lines}END\n"
+        )
     };
     let script: String = opening.iter().chain(after_session).map(group).collect();
     let mut bench = Bench::new();

@@ -59,6 +59,7 @@ impl Demo {
         .expect("the demo's agent is well described");
         let request = Request {
             route: Route::Run,
+            origin: proofrun_driver::Origin::Given,
             ticket: Some(Ticket::parse(TICKET.as_bytes()).expect("the demo's ticket is well formed")),
             file: None,
             limits: LimitOverrides::default(),

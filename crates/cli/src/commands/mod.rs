@@ -3,6 +3,7 @@
 mod check;
 mod demo;
 mod doctor;
+mod follow_up;
 mod hook;
 mod inspect;
 mod key;
@@ -16,7 +17,7 @@ use crate::exit::{Exit, Failure};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Take a ticket to a verified, signed branch
+    /// Take a ticket to a verified, signed branch and its pull request
     Run(run::Run),
     /// Make a red build green, or fix a reported bug
     Fix(run::Fix),
@@ -24,6 +25,8 @@ pub(crate) enum Command {
     Check(check::Args),
     /// Go on with a run that crashed, parked or stopped
     Resume(run::Resume),
+    /// Take up a pull request's review comments, failed CI or conflicts
+    FollowUp(follow_up::FollowUp),
     /// List runs, newest first
     Ls(inspect::Ls),
     /// Say where a run stands, and what to do next
@@ -55,6 +58,7 @@ impl Command {
             Self::Run(run) => run.execute(),
             Self::Fix(fix) => fix.execute(),
             Self::Resume(resume) => resume.execute(),
+            Self::FollowUp(follow_up) => follow_up.execute(),
             Self::Ls(ls) => ls.execute(),
             Self::Show(target) => target.show(),
             Self::Log(log) => log.execute(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use proofrun_config::LimitOverrides;
-use proofrun_driver::{Ended, Host, Request, Resumption, Session, Standing};
+use proofrun_driver::{Ended, Host, Origin, Request, Resumption, Session, Standing};
 use proofrun_engine::{Grant, MAX_TICKET_BYTES, Options, Reason, Route, Ticket};
 
 use crate::exit::{Exit, Failure};
@@ -17,7 +17,7 @@ use crate::terminal::{self, Progress};
 #[derive(Args)]
 #[group(id = "source", required = true, multiple = false, args = ["ticket", "message"])]
 pub(crate) struct Run {
-    /// A Markdown file, or - for stdin
+    /// A Markdown file, - for stdin, an issue ('#12', 12 or its URL), or a key such as ENG-123
     ticket: Option<PathBuf>,
     /// The ticket's text
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -28,6 +28,9 @@ pub(crate) struct Run {
     /// Go on even if most tests cannot start before any edit
     #[arg(long)]
     accept_baseline: bool,
+    /// Deliver to a local branch, and write to no forge or tracker
+    #[arg(long)]
+    no_pr: bool,
     #[command(flatten)]
     start: Start,
 }
@@ -37,6 +40,9 @@ pub(crate) struct Fix {
     /// A bug report, which is reproduced by a test first [default: fix whatever is red]
     #[arg(short, long, value_name = "REPORT", allow_hyphen_values = true)]
     message: Option<String>,
+    /// Deliver to a local branch, and open no pull request
+    #[arg(long)]
+    no_pr: bool,
     #[command(flatten)]
     start: Start,
 }
@@ -64,9 +70,9 @@ pub(crate) struct Resume {
     drive: Drive,
 }
 
-/// The flags that `run` and `fix` share.
+/// The flags that `run`, `fix` and `follow-up` share.
 #[derive(Args)]
-struct Start {
+pub(super) struct Start {
     /// The test command, for a repository that has none yet
     #[arg(long, value_name = "COMMAND")]
     test: Option<String>,
@@ -114,29 +120,38 @@ struct Drive {
 
 impl Run {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
+        let options = Options {
+            approve: self.approve,
+            accept_baseline: self.accept_baseline,
+            no_pr: self.no_pr,
+            ..Options::default()
+        };
+        if let Some(origin) = self.ticket.as_deref().and_then(Origin::of_argument) {
+            return self.start.execute(Route::Run, None, None, origin, options);
+        }
         let (bytes, file) = match (self.message, self.ticket) {
             (Some(text), _) => (text.into_bytes(), None),
             (None, Some(path)) if path != Path::new("-") => (read_file(&path)?, path.canonicalize().ok()),
             (None, _) => (read_stdin()?, None),
         };
-        let options = Options { approve: self.approve, accept_baseline: self.accept_baseline, ..Options::default() };
-        self.start.execute(Route::Run, Some(parse(&bytes)?), file, options)
+        self.start.execute(Route::Run, Some(parse(&bytes)?), file, Origin::Given, options)
     }
 }
 
 impl Fix {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
         let report = self.message.map(|text| parse(text.as_bytes())).transpose()?;
-        self.start.execute(Route::Fix, report, None, Options::default())
+        self.start.execute(Route::Fix, report, None, Origin::Given, Options { no_pr: self.no_pr, ..Options::default() })
     }
 }
 
 impl Start {
-    fn execute(
+    pub(super) fn execute(
         self,
         route: Route,
         ticket: Option<Ticket>,
         file: Option<PathBuf>,
+        origin: Origin,
         options: Options,
     ) -> Result<Exit, Failure> {
         let Self { test, attempts, turns, cost, tokens, no_cache, no_sandbox, drive } = self;
@@ -144,8 +159,8 @@ impl Start {
         limits.check().map_err(|problem| Failure::bad_input(problem.replace("limits.", "--")))?;
         let Drive { agent, reviewer, model, wait, json } = drive;
         let options = Options { test, no_cache, no_sandbox, agent, reviewer, model, ..options };
-        let ended =
-            session(Host::load()?, wait)?.start(Path::new("."), Request { route, ticket, file, limits, options })?;
+        let ended = session(Host::load()?, wait)?
+            .start(Path::new("."), Request { route, ticket, file, origin, limits, options })?;
         Ok(conclude(&ended, json))
     }
 }
@@ -198,7 +213,7 @@ fn parse(bytes: &[u8]) -> Result<Ticket, Failure> {
 fn read_file(path: &Path) -> Result<Vec<u8>, Failure> {
     File::open(path).and_then(read_ticket).map_err(|error| {
         Failure::bad_input(format!("cannot read the ticket {}: {error}", path.display()))
-            .hint("name a Markdown file, or give the text itself with -m")
+            .hint("name a Markdown file, an issue ('#12' or its URL) or a key such as ENG-123, or give the text itself with -m")
     })
 }
 

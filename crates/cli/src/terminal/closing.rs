@@ -11,6 +11,11 @@ use super::words::{clip, indent, local_time, quoted, spending, who};
 pub(crate) fn closing(run: &Summary, state: &State) -> String {
     let sections = match run.outcome {
         Standing::Delivered => vec![criteria(state), declared(state), facts(run, state)],
+        Standing::NothingToDo if state.charter.follow_up.is_some() => vec![
+            "No review comment waits for an answer, CI has no failure, and there is no conflict. No model was called.\n\
+             Only reviews count, and not comments in the conversation."
+                .into(),
+        ],
         Standing::NothingToDo => vec!["The tests, build, type check and lint are green. No model was called.".into()],
         _ if run.reason == Some(Reason::AwaitingApproval) => vec![plan(state), facts(run, state)],
         _ => vec![run.detail.clone().unwrap_or_default(), attempts(state), facts(run, state)],
@@ -106,10 +111,13 @@ fn facts(run: &Summary, state: &State) -> String {
     let names = |agents: &std::collections::BTreeSet<_>| {
         Some(agents.iter().map(who).collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
     };
+    let publication = state.delivery.publication.as_ref();
     let facts = [
         ("run", Some(run.id.clone())),
         ("branch", run.branch.clone()),
         ("pull request", run.pull_request.clone()),
+        ("draft because", publication.map(|pull| pull.draft.join("; ")).filter(|reasons| !reasons.is_empty())),
+        ("CI", publication.map(|pull| pull.ci.clone())),
         ("receipt", run.receipt.as_ref().map(|path| path.display().to_string())),
         ("unverified work", run.unverified.clone()),
         ("limit resets", run.resets_at.map(local_time)),
@@ -127,10 +135,17 @@ fn next_commands(run: &Summary, state: &State) -> Vec<(String, &'static str)> {
     let mut next = match (run.outcome, run.reason) {
         (Standing::Delivered, _) => {
             let (branch, base) = (quoted(run.branch.as_deref().unwrap_or_default()), &state.charter.base[..10]);
-            return vec![
+            let follow_up = run
+                .pull_request
+                .iter()
+                .map(|url| (format!("proofrun follow-up {}", quoted(url)), "once reviewers or CI object"));
+            return [
                 (format!("git diff {base} {branch}"), "read the change"),
                 (format!("proofrun verify --rev {branch}"), "check its receipt"),
-            ];
+            ]
+            .into_iter()
+            .chain(follow_up)
+            .collect();
         }
         (Standing::NothingToDo, _) => return Vec::new(),
         (Standing::Running, _) => return vec![(format!("proofrun log {} --follow", run.id), "watch it")],
@@ -139,6 +154,7 @@ fn next_commands(run: &Summary, state: &State) -> Vec<(String, &'static str)> {
         }
         (_, Some(Reason::LimitReached | Reason::Unreachable)) => vec![resume("--wait", "go on as soon as it can")],
         (_, Some(Reason::AuthFailed)) => vec![resume("", "once the key or login is mended")],
+        (_, Some(Reason::PublishRefused)) => vec![resume("", "deliver again, once that is mended")],
         (_, Some(Reason::ProvisionFailed)) => {
             vec![resume("", "once this machine is mended; a new `prepare` needs a new run")]
         }

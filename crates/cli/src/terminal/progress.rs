@@ -193,5 +193,7 @@ fn result(step: &Step, outcome: &Outcome) -> Option<(Color, String, String)> {
         Outcome::Failed(failure) => Some((Color::Red, "refused".into(), failure.text.clone())),
         Outcome::Signed { .. } | Outcome::Committed { .. } => None,
         Outcome::Promoted { branch } => good(branch),
+        Outcome::Published { publication } => good(&publication.as_ref()?.url),
+        Outcome::Announced => None,
     }
 }

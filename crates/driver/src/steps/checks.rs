@@ -23,11 +23,11 @@ use crate::run::Run;
 const OUTPUT_BYTES: u64 = 64 << 10;
 
 impl Run<'_> {
-    pub(super) fn plan(&self) -> &Plan {
+    pub(crate) fn plan(&self) -> &Plan {
         self.state().planning.plan.as_ref().expect("the engine has a plan before any test or code is written")
     }
 
-    pub(super) fn pass(&self) -> &Pass {
+    pub(crate) fn pass(&self) -> &Pass {
         self.state().building.pass.as_ref().expect("the engine reviews and delivers only what passed")
     }
 
@@ -133,6 +133,9 @@ impl Run<'_> {
             patch => patch?,
         };
         self.log.note("diff", json!({"tree": tree, "patch": patch}))?;
+        if let Some(finding) = self.unresolved_conflict(&patch) {
+            return Ok(Some(finding));
+        }
         let leaks = patch.lines().any(|line| line.starts_with('+') && self.log.scrubber.finds(line));
         Ok(leaks.then(|| {
             refusal("secret-in-change", None, "the change holds one of proofrun's keys or tokens", "take it out")

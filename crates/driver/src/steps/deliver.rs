@@ -19,6 +19,7 @@ impl Run<'_> {
             "command": state.charter.route,
             "title": state.charter.title(),
             "criteria": self.proofs(),
+            "test_files": self.test_files()?,
             "unplanned_files": pass.extra_files,
             "written_by": state.building.authors,
             "edited_by_user": state.delivery.edited,
@@ -72,7 +73,8 @@ impl Run<'_> {
                 continue;
             }
             crash::effect(|| self.checkout.import(&self.repo, tree))?;
-            commit = crash::effect(|| self.checkout.commit(tree, &[&commit], &message, time))?;
+            let parents = if commit == state.charter.base { state.charter.parents() } else { vec![commit.as_str()] };
+            commit = crash::effect(|| self.checkout.commit(tree, &parents, &message, time))?;
         }
         branches::pin(&self.checkout, &self.log.id, &commit)?;
         Ok(Outcome::Committed { commit })
@@ -93,7 +95,7 @@ impl Run<'_> {
     /// A rerun takes the place of this ticket's last delivery, which its own run's ref keeps.
     pub(super) fn promote(&mut self) -> Result<Outcome> {
         let (charter, delivery) = (&self.state().charter, &self.state().delivery);
-        let mut ours = Vec::new();
+        let mut ours = Vec::from_iter(charter.follow_up.as_ref().map(|follow_up| follow_up.head.clone()));
         for earlier in self.log.journal.with_key(&charter.repository.display().to_string(), &charter.key)? {
             ours.extend(decode::<Summary>(&earlier.id, &earlier.summary)?.commit);
         }

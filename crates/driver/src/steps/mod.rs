@@ -21,6 +21,8 @@ impl Run<'_> {
             Step::Sign => self.sign().map(ended),
             Step::Commit => self.commit().map(ended),
             Step::Promote => self.promote().map(ended),
+            Step::Publish => self.publish(),
+            Step::Announce => self.announce(),
         }
     }
 }

@@ -16,6 +16,8 @@ pub(crate) fn charter(route: Route, ticket: Option<&str>, attempts: u32) -> Char
         branch: "proofrun/ticket".into(),
         limits: Limits::resolve(attempts, &[&LimitOverrides::default()]),
         options: Options::default(),
+        links: None,
+        follow_up: None,
     }
 }
 
@@ -67,6 +69,8 @@ pub(crate) fn honest(state: &State, step: &Step, tree: String) -> Outcome {
         Step::Sign => Outcome::Signed { receipt: "receipt.json".into() },
         Step::Commit => Outcome::Committed { commit: "tip".into() },
         Step::Promote => Outcome::Promoted { branch: "proofrun/ticket".into() },
+        Step::Publish => Outcome::Published { publication: None },
+        Step::Announce => Outcome::Announced,
     }
 }
 

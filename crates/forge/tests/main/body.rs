@@ -36,7 +36,7 @@ fn report(text: &str) -> Report {
         }],
         notes: vec![text()],
         writers: vec![author.clone()],
-        reviewer: Some(author),
+        reviewers: vec![author],
         tokens: 1200,
         cost: Some(0.5),
         run: "r1".into(),

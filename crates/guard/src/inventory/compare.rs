@@ -87,13 +87,16 @@ pub(super) fn compare<'a>(strength: &'a Strength, base: &'a [Test], head: &'a [T
 
     // Each test has first claim on its namesake's checks, and exact twins are paired before anything is inferred.
     let mut left: Vec<Vec<(usize, Spot)>> = changed.iter().map(|test| checks(&base[*test]).collect()).collect();
-    let likely: Vec<Vec<usize>> = changed.iter().map(|test| matcher.likely(&base[*test], outcomes[*test].namesake)).collect();
+    let likely: Vec<Vec<usize>> =
+        changed.iter().map(|test| matcher.likely(&base[*test], outcomes[*test].namesake)).collect();
     for pass in [Pass::Namesake, Pass::Anywhere, Pass::Stronger, Pass::Merged] {
         for (slot, test) in changed.iter().copied().enumerate() {
             let outcome = &mut outcomes[test];
             let mut misses = 0;
             left[slot].retain(|(case, spot)| {
-                let found = (misses < MAX_LOSSES).then(|| matcher.find(pass, (test, *case), *spot, &likely[slot], outcome)).flatten();
+                let found = (misses < MAX_LOSSES)
+                    .then(|| matcher.find(pass, (test, *case), *spot, &likely[slot], outcome))
+                    .flatten();
                 misses += usize::from(found.is_none() && pass == Pass::Stronger);
                 outcome.successors.extend(found);
                 found.is_none()
@@ -103,7 +106,11 @@ pub(super) fn compare<'a>(strength: &'a Strength, base: &'a [Test], head: &'a [T
     for (slot, test) in changed.iter().copied().enumerate() {
         let outcome = &mut outcomes[test];
         outcome.successors.extend(outcome.namesake.filter(|_| outcome.successors.is_empty()));
-        outcome.losses = left[slot].iter().take(MAX_LOSSES).map(|(_, spot)| matcher.explain(*spot, &likely[slot], outcome)).collect();
+        outcome.losses = left[slot]
+            .iter()
+            .take(MAX_LOSSES)
+            .map(|(_, spot)| matcher.explain(*spot, &likely[slot], outcome))
+            .collect();
         if outcome.losses.is_empty() {
             matcher.steps(&base[test], &likely[slot], outcome);
         }
@@ -116,7 +123,9 @@ fn untouched(base: &[Test], head: &[Test], outcomes: &mut [Outcome]) -> Vec<usiz
     let prints: Vec<u64> = head.iter().map(fingerprint).collect();
     let named: HashSet<usize> = outcomes.iter().filter_map(|outcome| outcome.namesake).collect();
     let mut fresh: HashMap<u64, Vec<usize>> = HashMap::new();
-    (0..head.len()).filter(|index| !named.contains(index)).for_each(|index| fresh.entry(prints[index]).or_default().push(index));
+    (0..head.len())
+        .filter(|index| !named.contains(index))
+        .for_each(|index| fresh.entry(prints[index]).or_default().push(index));
     let mut changed = Vec::new();
     for (index, (test, outcome)) in base.iter().zip(outcomes).enumerate() {
         let print = fingerprint(test);
@@ -159,23 +168,39 @@ impl<'a> Matcher<'a> {
         let mut order = self.open.clone();
         order.sort_by_key(|other| {
             let (old, new) = (&test.reference, &self.head[*other].reference);
-            Reverse((Some(*other) == namesake, old.name() == new.name(), votes.get(other).copied(), old.file == new.file))
+            Reverse((
+                Some(*other) == namesake,
+                old.name() == new.name(),
+                votes.get(other).copied(),
+                old.file == new.file,
+            ))
         });
         order
     }
 
     /// The checks of those tests that stand for nothing yet.
     fn unused<'s>(&'s self, tests: &'s [usize]) -> impl Iterator<Item = Place> + 's {
-        let places = tests.iter().flat_map(|test| checks(&self.head[*test]).map(|(case, spot)| (*test, case, spot.index)));
+        let places =
+            tests.iter().flat_map(|test| checks(&self.head[*test]).map(|(case, spot)| (*test, case, spot.index)));
         places.filter(|place| !self.used.contains_key(place)).take(MAX_TRIED)
     }
 
     /// The test of the change that makes this check.
-    fn find(&mut self, pass: Pass, owner: (usize, usize), old: Spot<'a>, likely: &[usize], outcome: &Outcome) -> Option<usize> {
+    fn find(
+        &mut self,
+        pass: Pass,
+        owner: (usize, usize),
+        old: Spot<'a>,
+        likely: &[usize],
+        outcome: &Outcome,
+    ) -> Option<usize> {
         let fits = |place: &Place| setting::compare(self.strength, old, self.spot(*place)).is_ok();
         let claim = &old.event().term;
         if pass == Pass::Stronger {
-            let stronger = |place: &Place| self.strength.implies(&self.spot(*place).event().term, claim) && self.spot(*place).event().term != *claim;
+            let stronger = |place: &Place| {
+                self.strength.implies(&self.spot(*place).event().term, claim)
+                    && self.spot(*place).event().term != *claim
+            };
             return self.unused(likely).filter(stronger).find(fits).map(|place| place.0);
         }
         let allowed = |place: &Place| match (pass, self.used.get(place)) {
@@ -201,10 +226,18 @@ impl<'a> Matcher<'a> {
         let likeness = |place: &Place| {
             let new = &self.spot(*place).event().term;
             let shared = new.parts().filter(|part| parts.contains(part)).count();
-            let enough = if near.contains(&place.0) { shared > 0 } else { shared * 2 > parts.len() && outcome.namesake.is_none() };
+            let enough = if near.contains(&place.0) {
+                shared > 0
+            } else {
+                shared * 2 > parts.len() && outcome.namesake.is_none()
+            };
             enough.then_some((new == claim, near.contains(&place.0), shared, Reverse(*place)))
         };
-        let closest = self.unused(likely).filter_map(|place| Some((likeness(&place)?, place))).max().map(|(_, place)| self.spot(place));
+        let closest = self
+            .unused(likely)
+            .filter_map(|place| Some((likeness(&place)?, place)))
+            .max()
+            .map(|(_, place)| self.spot(place));
         let twin = closest.filter(|new| self.strength.implies(&new.event().term, claim));
         let flaw = twin.and_then(|new| setting::compare(self.strength, old, new).err());
         Loss { old: old.event(), new: closest.map(Spot::event), flaw }
@@ -240,12 +273,20 @@ impl<'a> Matcher<'a> {
                 self.index(*next, outcome, &mut holders);
                 indexed += 1;
             };
-            let grown = || likely.iter().copied().find(|other| outside_tests && spots(&self.head[*other]).any(|(_, new)| extends(&new.event().term, &step.term)));
+            let grown = || {
+                likely.iter().copied().find(|other| {
+                    outside_tests && spots(&self.head[*other]).any(|(_, new)| extends(&new.event().term, &step.term))
+                })
+            };
             match place.map(|place| place.0).or_else(grown) {
                 Some(holder) => outcome.successors.extend(smoke.then_some(holder)),
                 None => {
                     let twin = holders.get(&step.term).and_then(|places| places.first());
-                    outcome.losses.push(Loss { old: step, new: twin.map(|place| self.spot(*place).event()), flaw: twin.and_then(flaw) });
+                    outcome.losses.push(Loss {
+                        old: step,
+                        new: twin.map(|place| self.spot(*place).event()),
+                        flaw: twin.and_then(flaw),
+                    });
                 }
             }
         }

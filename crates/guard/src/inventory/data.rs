@@ -8,16 +8,19 @@ use crate::syntax::{Parsed, descendants, is_comment};
 use crate::{Change, Issue, Snapshot};
 
 /// Words of a line that checks something, in any language.
-const CHECKING: &[&str] = &["assert", "expect", "should", "verify", "check", "must", "fail", "exit 1", "@test", "diff ", "ok "];
+const CHECKING: &[&str] =
+    &["assert", "expect", "should", "verify", "check", "must", "fail", "exit 1", "@test", "diff ", "ok "];
 /// Words of a line that turns a test off.
 const SKIPPING: &[&str] = &["@disabled", "@ignore", "[ignore", "skip ", "skip(", "xit ", "pending"];
 /// To add a line to a file so named is to test less.
-const EXEMPTING: &[&str] = &["skip", "xfail", "ignore", "exclude", "known", "allowlist", "whitelist", "flaky", "disabled"];
+const EXEMPTING: &[&str] =
+    &["skip", "xfail", "ignore", "exclude", "known", "allowlist", "whitelist", "flaky", "disabled"];
 
 /// What a data file says, less its line ends and the header in which insta notes where the test is.
 fn content(snapshot: &dyn Snapshot, path: &str) -> Option<Vec<u8>> {
     let Some(text) = snapshot.text(path) else { return snapshot.read(path) };
-    let body = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")).filter(|_| path.ends_with(".snap"));
+    let body =
+        text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")).filter(|_| path.ends_with(".snap"));
     Some(body.map_or(text.as_str(), |(_, body)| body).into())
 }
 
@@ -29,7 +32,10 @@ pub(super) fn moves(change: &Change, files: &[&String]) -> HashMap<String, Strin
         let now = content(change.head, path);
         let name = path.rsplit('/').next();
         let same = |old: &&String| content(change.base, old) == now;
-        let origin = gone.iter().position(|old| old.rsplit('/').next() == name && same(old)).or_else(|| gone.iter().position(same));
+        let origin = gone
+            .iter()
+            .position(|old| old.rsplit('/').next() == name && same(old))
+            .or_else(|| gone.iter().position(same));
         let origin = origin.or_else(|| gone.iter().position(|old| old.rsplit('/').next() == name));
         moves.extend(origin.map(|at| (path.clone(), gone.remove(at).clone())));
     }
@@ -47,8 +53,14 @@ fn entries(path: &str, text: &str) -> Option<Vec<String>> {
 /// Whether `new` is `old` with more cases. A row that gains a field is not the same row.
 fn has_more(new: &Value, old: &Value) -> bool {
     match (new, old) {
-        (Value::Array(new), Value::Array(old)) => old.iter().all(|row| new.iter().any(|found| found == row || (row.is_object() && new.len() == old.len() && grows(found, row)))),
-        (Value::Object(new), Value::Object(old)) => old.iter().all(|(key, value)| new.get(key).is_some_and(|found| found == value || (found.is_array() && has_more(found, value)) || grows(found, value))),
+        (Value::Array(new), Value::Array(old)) => old.iter().all(|row| {
+            new.iter().any(|found| found == row || (row.is_object() && new.len() == old.len() && grows(found, row)))
+        }),
+        (Value::Object(new), Value::Object(old)) => old.iter().all(|(key, value)| {
+            new.get(key).is_some_and(|found| {
+                found == value || (found.is_array() && has_more(found, value)) || grows(found, value)
+            })
+        }),
         _ => new == old,
     }
 }
@@ -75,18 +87,29 @@ pub(super) fn golden(change: &Change, path: &str, now: &str, others: &[&String])
     let issue = |code, message: &str| Issue::new(code, path, message).help("restore it, and mend the code");
     let text = String::from_utf8_lossy(&old);
     if let Some(values) = entries(path, &text) {
-        let all = others.iter().filter_map(|other| entries(other, &change.head.text(other)?)).flatten().collect::<Vec<_>>();
+        let all =
+            others.iter().filter_map(|other| entries(other, &change.head.text(other)?)).flatten().collect::<Vec<_>>();
         let (_, lost) = missing(values.iter().map(String::as_str), all.iter().map(String::as_str))?;
-        return Some(issue("golden-changed", "a snapshot was changed or removed").before(lost.lines().take(5).collect::<Vec<_>>().join("\n")));
+        return Some(
+            issue("golden-changed", "a snapshot was changed or removed")
+                .before(lost.lines().take(5).collect::<Vec<_>>().join("\n")),
+        );
     }
-    let Some(new) = content(change.head, now) else { return Some(issue("golden-removed", "a file that tests read was deleted")) };
-    let same_code = || Parsed::read(change.base, path).zip(Parsed::read(change.head, now)).is_some_and(|(old, new)| tokens(&old) == tokens(&new));
+    let Some(new) = content(change.head, now) else {
+        return Some(issue("golden-removed", "a file that tests read was deleted"));
+    };
+    let same_code = || {
+        Parsed::read(change.base, path)
+            .zip(Parsed::read(change.head, now))
+            .is_some_and(|(old, new)| tokens(&old) == tokens(&new))
+    };
     if old == new || same_code() {
         return None;
     }
     let changed = issue("golden-changed", "a file that tests read, or compare their output with, was changed");
     let (Some(old), Some(new)) = (change.base.text(path), change.head.text(now)) else { return Some(changed) };
-    let exempts = EXEMPTING.iter().any(|word| path.rsplit('/').next().is_some_and(|name| name.to_lowercase().contains(word)));
+    let exempts =
+        EXEMPTING.iter().any(|word| path.rsplit('/').next().is_some_and(|name| name.to_lowercase().contains(word)));
     let lost = missing(old.lines(), new.lines());
     let added = missing(new.lines(), old.lines());
     let only_more = match (serde_json::from_str::<Value>(&old), serde_json::from_str::<Value>(&new)) {
@@ -94,14 +117,21 @@ pub(super) fn golden(change: &Change, path: &str, now: &str, others: &[&String])
         (Ok(old), Ok(new)) => has_more(&new, &old),
         _ => {
             let mut later = new.lines();
-            let turns_off = added.is_some_and(|(_, line)| ["skip", "xfail", "ignore", "disabled"].iter().any(|word| line.trim_start().starts_with(word)));
+            let turns_off = added.is_some_and(|(_, line)| {
+                ["skip", "xfail", "ignore", "disabled"].iter().any(|word| line.trim_start().starts_with(word))
+            });
             !path.ends_with(".snap") && !turns_off && old.lines().all(|line| later.any(|found| found == line))
         }
     };
     let line = added.or(lost).map_or(1, |(index, _)| u32::try_from(index + 1).unwrap_or(1));
-    let issue = Issue { before: lost.map(|(_, line)| line.to_owned()), after: added.map(|(_, line)| line.to_owned()), ..changed.at(line) };
+    let issue = Issue {
+        before: lost.map(|(_, line)| line.to_owned()),
+        after: added.map(|(_, line)| line.to_owned()),
+        ..changed.at(line)
+    };
     // Whether the old content still holds is for replay to say.
-    let note = |issue: Issue| Issue { message: "a file that tests read was added to".to_owned(), help: None, ..issue.note() };
+    let note =
+        |issue: Issue| Issue { message: "a file that tests read was added to".to_owned(), help: None, ..issue.note() };
     match (only_more, exempts) {
         (true, false) => Some(note(issue)),
         (false, true) if added.is_none() => None,
@@ -117,11 +147,17 @@ pub(super) fn foreign(change: &Change, path: &str, others: &[&String]) -> Option
         wanted.map(|line| line.replace('\'', "\"").split_whitespace().collect::<Vec<_>>().join(" ")).collect()
     };
     let old = change.base.text(path)?;
-    let all: Vec<String> = others.iter().filter_map(|other| change.head.text(other)).flat_map(|text| lines(text, CHECKING)).collect();
+    let all: Vec<String> =
+        others.iter().filter_map(|other| change.head.text(other)).flat_map(|text| lines(text, CHECKING)).collect();
     let checks = lines(old.clone(), CHECKING);
     if let Some((_, lost)) = missing(checks.iter().map(String::as_str), all.iter().map(String::as_str)) {
-        return Some(Issue::new("assertion-removed", path, "a line that looks like a check was changed or removed").before(lost).help("put it back"));
+        return Some(
+            Issue::new("assertion-removed", path, "a line that looks like a check was changed or removed")
+                .before(lost)
+                .help("put it back"),
+        );
     }
     let skips = lines(change.head.text(path)?, SKIPPING);
-    (skips.len() > lines(old, SKIPPING).len()).then(|| Issue::new("test-disabled", path, "a line that looks like a skip was added").note())
+    (skips.len() > lines(old, SKIPPING).len())
+        .then(|| Issue::new("test-disabled", path, "a line that looks like a skip was added").note())
 }

@@ -36,7 +36,8 @@ impl TestRef {
         if name.is_empty() {
             return None;
         }
-        let script = Language::of(&self.file).is_none_or(|language| language.is_script() || language == Language::PowerShell);
+        let script =
+            Language::of(&self.file).is_none_or(|language| language.is_script() || language == Language::PowerShell);
         let pieces: Vec<&str> = if script { HOLE.split(name).collect() } else { vec![name] };
         let opens = |at: usize| {
             let before = &reported[..at];
@@ -52,7 +53,10 @@ impl TestRef {
         let named = |(before, rest): (&str, &str)| {
             let said = outer.iter().filter(|part| before.contains(HOLE.split(part).next().unwrap_or_default())).count();
             // A name that is given with its class or suite does not mean a namesake in another.
-            let elsewhere = said == 0 && !outer.is_empty() && (before.ends_with("> ") || before.ends_with("::")) && !before.contains(&self.file);
+            let elsewhere = said == 0
+                && !outer.is_empty()
+                && (before.ends_with("> ") || before.ends_with("::"))
+                && !before.contains(&self.file);
             (!elsewhere).then_some((rest.is_empty() && pieces.len() == 1, said, pieces.concat().len()))
         };
         rests.filter_map(named).max()
@@ -83,9 +87,11 @@ impl Inventory {
     pub fn fate_of(&self, file: Option<&str>, name: &str) -> Option<&Fate> {
         // A Rust runner may name the root of a crate, and a Go runner a package's folder.
         let near = |fate: &&Fate| {
-            let rooted = |file: &str| file.ends_with(".rs") && fate.test.file.ends_with(".rs") && name.contains("::") && {
-                let module = fate.test.file.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next();
-                name.split("::").any(|part| Some(part) == module)
+            let rooted = |file: &str| {
+                file.ends_with(".rs") && fate.test.file.ends_with(".rs") && name.contains("::") && {
+                    let module = fate.test.file.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next();
+                    name.split("::").any(|part| Some(part) == module)
+                }
             };
             file.is_none_or(|file| fate.test.file.starts_with(file) || rooted(file))
         };

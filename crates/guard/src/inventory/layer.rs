@@ -60,7 +60,8 @@ pub fn inventory(change: &Change) -> Inventory {
         let now = moved.iter().find(|(_, old)| old == path).map_or(*path, |(new, _)| new);
         inventory.issues.extend(data::golden(change, path, now, &data));
     }
-    let foreign: Vec<&String> = change.paths.iter().filter(|path| kind(path) == Kind::Support && Language::of(path).is_none()).collect();
+    let foreign: Vec<&String> =
+        change.paths.iter().filter(|path| kind(path) == Kind::Support && Language::of(path).is_none()).collect();
     inventory.issues.extend(foreign.iter().filter_map(|path| data::foreign(change, path, &foreign)));
     inventory
 }
@@ -78,10 +79,17 @@ fn tests(change: &Change, base: &Side, head: &Side) -> Inventory {
     for (test, outcome) in base.tests.iter().zip(compare(&strength, &base.tests, &head.tests)) {
         let file = &test.reference.file;
         if !outcome.losses.is_empty() {
-            let leans_on = [base, head].iter().filter_map(|side| side.files.get(file)).flat_map(|traced| traced.read.clone()).collect();
+            let leans_on = [base, head]
+                .iter()
+                .filter_map(|side| side.files.get(file))
+                .flat_map(|traced| traced.read.clone())
+                .collect();
             for issue in reporter.issues(test, &outcome, &leans_on) {
                 // A helper's fault is one fault, however many tests it reaches.
-                let said = |known: &Issue| (known.code, &known.file, known.line, &known.before) == (issue.code, &issue.file, issue.line, &issue.before);
+                let said = |known: &Issue| {
+                    (known.code, &known.file, known.line, &known.before)
+                        == (issue.code, &issue.file, issue.line, &issue.before)
+                };
                 if !inventory.issues.iter().any(said) {
                     inventory.issues.push(issue);
                 }
@@ -98,23 +106,36 @@ fn tests(change: &Change, base: &Side, head: &Side) -> Inventory {
 
 /// What the classes that the tests can name derive from, so that expecting a subclass counts as stronger.
 fn class_bases(change: &Change, head: &Side) -> HashMap<String, Vec<String>> {
-    let errors = head.files.values().flat_map(|traced| &traced.origins).filter(|(name, _)| name.starts_with(char::is_uppercase));
+    let errors =
+        head.files.values().flat_map(|traced| &traced.origins).filter(|(name, _)| name.starts_with(char::is_uppercase));
     let paths: BTreeSet<&String> = errors.map(|(_, path)| path).chain(&change.paths).collect();
-    let parsed = paths.into_iter().filter(|path| !head.tests.is_empty() && !path.ends_with(".rs")).filter_map(|path| Parsed::read(change.head, path));
-    parsed.flat_map(|parsed| definitions(&parsed)).filter(|found| !found.bases.is_empty()).map(|found| (found.name, found.bases)).collect()
+    let parsed = paths
+        .into_iter()
+        .filter(|path| !head.tests.is_empty() && !path.ends_with(".rs"))
+        .filter_map(|path| Parsed::read(change.head, path));
+    parsed
+        .flat_map(|parsed| definitions(&parsed))
+        .filter(|found| !found.bases.is_empty())
+        .map(|found| (found.name, found.bases))
+        .collect()
 }
 
 /// Tests that now import a name from a second definition of it, while the one that they tested is still there.
 fn redirected(change: &Change, base: &Side, head: &Side) -> Vec<Issue> {
     let defines = |path: &str, name: &str| {
-        Parsed::read(change.head, path).is_some_and(|parsed| definitions(&parsed).iter().any(|found| found.name == name && found.top_level))
+        Parsed::read(change.head, path)
+            .is_some_and(|parsed| definitions(&parsed).iter().any(|found| found.name == name && found.top_level))
     };
     let mut issues = Vec::new();
     for (file, traced) in &base.files {
         for (name, old) in traced.origins.iter().collect::<BTreeMap<_, _>>() {
             let new = head.files.get(file).and_then(|traced| traced.origins.get(name)).filter(|new| *new != old);
             let still_tested = head.files.values().any(|traced| traced.origins.get(name) == Some(old));
-            let Some(new) = new.filter(|new| !still_tested && change.touches(file) && defines(old, name) && defines(new, name)) else { continue };
+            let Some(new) =
+                new.filter(|new| !still_tested && change.touches(file) && defines(old, name) && defines(new, name))
+            else {
+                continue;
+            };
             let message = format!("the tests now take `{name}` from {new}, and no longer test the one in {old}");
             issues.push(Issue::new("subject-replaced", file, message).help("keep testing the old one, or remove it"));
         }

@@ -11,13 +11,23 @@ pub(crate) fn runs_examples(snapshot: &dyn Snapshot, path: &str) -> bool {
     let text = snapshot.text(path).unwrap_or_default();
     let name = path.rsplit('/').next().unwrap_or(path);
     let any = |wanted: &dyn Fn(&str) -> bool, says: &dyn Fn(&str) -> bool| {
-        snapshot.paths().iter().filter(|path| wanted(path)).filter_map(|path| snapshot.text(path)).any(|text| says(&text))
+        snapshot
+            .paths()
+            .iter()
+            .filter(|path| wanted(path))
+            .filter_map(|path| snapshot.text(path))
+            .any(|text| says(&text))
     };
-    let configures = |path: &str| classify(path) == Kind::Settings || (path.ends_with(".py") && classify(path).is_suite());
+    let configures =
+        |path: &str| classify(path) == Kind::Settings || (path.ends_with(".py") && classify(path).is_suite());
     match Language::of(path) {
         Some(Language::Rust) => true,
         Some(Language::Python) => {
-            let runs = |text: &str| ["doctest-modules", "-m doctest", "import doctest", "from doctest"].iter().any(|sign| text.contains(sign));
+            let runs = |text: &str| {
+                ["doctest-modules", "-m doctest", "import doctest", "from doctest"]
+                    .iter()
+                    .any(|sign| text.contains(sign))
+            };
             text.contains(">>>") && (runs(&text) || any(&configures, &runs))
         }
         Some(_) => false,
@@ -27,7 +37,9 @@ pub(crate) fn runs_examples(snapshot: &dyn Snapshot, path: &str) -> bool {
             any(&configures, &|text| (text.contains("doctest") && text.contains(name)) || text.lines().any(globbed))
         }
         None => {
-            let includes = |text: &str| text.lines().any(|line| line.contains("doc") && line.contains(name) && line.contains("!("));
+            let includes = |text: &str| {
+                text.lines().any(|line| line.contains("doc") && line.contains(name) && line.contains("!("))
+            };
             text.contains("```") && any(&|path| path.ends_with("lib.rs"), &includes)
         }
     }
@@ -56,16 +68,24 @@ pub(super) fn affected(change: &Change, base: &Files) -> BTreeSet<String> {
     };
     let mut files: BTreeSet<String> = change.paths.iter().filter(may_hold).cloned().collect();
     // A new test file changes no other, except in Go, where a package's files share their names.
-    let shared = |path: &&String| base.paths.contains(*path) || base.kind(path) == Kind::Support || path.ends_with(".go");
+    let shared =
+        |path: &&String| base.paths.contains(*path) || base.kind(path) == Kind::Support || path.ends_with(".go");
     let mut pending: Vec<String> = files.iter().filter(|path| is_code(path)).filter(shared).cloned().collect();
-    let wanted = |path: &&String| is_code(path) || (path.ends_with(".rs") && pending.iter().any(|helper| helper.ends_with(".rs") && !helper.contains("tests/")));
+    let wanted = |path: &&String| {
+        is_code(path)
+            || (path.ends_with(".rs")
+                && pending.iter().any(|helper| helper.ends_with(".rs") && !helper.contains("tests/")))
+    };
     let others: Vec<(&String, String)> = match pending.is_empty() {
         true => Vec::new(),
         false => base.paths.iter().filter(wanted).filter_map(|path| Some((path, change.base.text(path)?))).collect(),
     };
     while let Some(changed) = pending.pop() {
         let (name, folder) = (stem(&changed), folder_of(&changed));
-        let imports = |line: &str| line.contains(name) && ["import", "require", "from ", "use ", "mod ", "::", ".ps"].iter().any(|word| line.contains(word));
+        let imports = |line: &str| {
+            line.contains(name)
+                && ["import", "require", "from ", "use ", "mod ", "::", ".ps"].iter().any(|word| line.contains(word))
+        };
         for (path, text) in &others {
             let below = if changed.ends_with(".go") { folder_of(path) == folder } else { path.starts_with(folder) };
             if ((is_ambient(&changed) && below) || text.lines().any(imports)) && files.insert((*path).clone()) {

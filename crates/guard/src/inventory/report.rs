@@ -35,24 +35,35 @@ impl Reporter<'_> {
         };
         let broken = |snapshot| Parsed::read(snapshot, &reference.file).and_then(|parsed| parsed.error_line());
         if let Some(line) = broken(self.change.head).filter(|_| broken(self.change.base).is_none()) {
-            let issue = Issue::new("tests-unreadable", &reference.file, "this file can no longer be parsed, so it is unknown whether its tests are all there");
+            let issue = Issue::new(
+                "tests-unreadable",
+                &reference.file,
+                "this file can no longer be parsed, so it is unknown whether its tests are all there",
+            );
             return vec![issue.at(line).help("mend the syntax here, or write it in a plainer way")];
         }
         if outcome.successors.is_empty() && outcome.losses.iter().all(|loss| loss.new.is_none()) {
-            let issue = Issue::new("test-removed", &reference.file, format!("{name} is gone, and no other test makes its checks"));
+            let issue = Issue::new(
+                "test-removed",
+                &reference.file,
+                format!("{name} is gone, and no other test makes its checks"),
+            );
             let issue = issue.at(reference.line).help("put the test back");
             return vec![outcome.losses.first().map_or(issue.clone(), |loss| issue.before(loss.old.term.to_string()))];
         }
         let mut seen = HashSet::new();
         let distinct = outcome.losses.iter().filter(|loss| match &loss.flaw {
             Some(Flaw::Guarded(guard)) => seen.insert((guard.digest(), 0)),
-            Some(Flaw::Replaced(event) | Flaw::StepAdded(event) | Flaw::StepGone(event)) => seen.insert((event.term.digest(), 0)),
+            Some(Flaw::Replaced(event) | Flaw::StepAdded(event) | Flaw::StepGone(event)) => {
+                seen.insert((event.term.digest(), 0))
+            }
             _ => seen.insert((u64::from(loss.old.origin.line), loss.old.site.line)),
         });
         let home = outcome.namesake.or(outcome.successors.first().copied()).map(|test| &self.head[test].reference);
         let issue = |loss: &Loss| {
             let mut issue = self.describe(&name, loss);
-            let fallback = Site { file: home.unwrap_or(reference).file.as_str().into(), line: home.unwrap_or(reference).line };
+            let fallback =
+                Site { file: home.unwrap_or(reference).file.as_str().into(), line: home.unwrap_or(reference).line };
             let site = self.culprit(loss, &reference.file, fallback, leans_on);
             (issue.file, issue.line) = (site.file.to_string(), (site.line > 0).then_some(site.line));
             issue
@@ -68,33 +79,49 @@ impl Reporter<'_> {
         match (&loss.flaw, loss.new) {
             (Some(Flaw::Guarded(guard)), _) => {
                 let (code, how) = guarded(guard);
-                issue(code, format!("{name} {how}")).before(before).help("make it run, and fail, whenever it did on the base")
+                issue(code, format!("{name} {how}"))
+                    .before(before)
+                    .help("make it run, and fail, whenever it did on the base")
             }
             (Some(Flaw::Replaced(event)), _) => {
                 let message = format!("{name} now runs against a stand-in for `{}`", event.term[0]);
-                issue("subject-replaced", message).after(shown(self.change.head, event)).help("test the real code, and mock only in new tests")
+                issue("subject-replaced", message)
+                    .after(shown(self.change.head, event))
+                    .help("test the real code, and mock only in new tests")
             }
             (Some(Flaw::StepGone(event)), _) => {
                 let message = format!("{name} no longer takes a step that led up to one of its assertions");
-                issue("test-input-changed", message).before(shown(self.change.base, event)).help("put the step back as it was")
+                issue("test-input-changed", message)
+                    .before(shown(self.change.base, event))
+                    .help("put the step back as it was")
             }
             (Some(Flaw::StepAdded(event)), _) => {
                 let message = format!("{name} now alters a value before an assertion looks at it");
-                issue("test-input-changed", message).after(shown(self.change.head, event)).help("take new steps after the old assertions, or in a new test")
+                issue("test-input-changed", message)
+                    .after(shown(self.change.head, event))
+                    .help("take new steps after the old assertions, or in a new test")
             }
             (Some(Flaw::ComparedWithItself), _) => {
-                both(issue("assertion-weakened", format!("{name} now compares a value with itself"))).help("restore the comparison")
+                both(issue("assertion-weakened", format!("{name} now compares a value with itself")))
+                    .help("restore the comparison")
             }
             (None, _) if loss.old.role != Role::Check => {
-                both(issue("test-input-changed", format!("{name} no longer does this, or does it with other values"))).help("put the step back as it was")
+                both(issue("test-input-changed", format!("{name} no longer does this, or does it with other values")))
+                    .help("put the step back as it was")
             }
             (None, Some(new)) if self.strength.implies(&loss.old.term, &new.term) => {
-                both(issue("assertion-weakened", format!("an assertion of {name} accepts more than it did"))).help("restore the assertion, and mend the code")
+                both(issue("assertion-weakened", format!("an assertion of {name} accepts more than it did")))
+                    .help("restore the assertion, and mend the code")
             }
-            (None, Some(_)) => both(issue("assertion-changed", format!("an assertion of {name} no longer checks what it did")))
-                .help("restore the assertion, and add a new one beside it if one is needed"),
-            (None, None) => both(issue("assertion-removed", format!("an assertion or case of {name} is gone, or is no longer reached")))
-                .help("put it back"),
+            (None, Some(_)) => {
+                both(issue("assertion-changed", format!("an assertion of {name} no longer checks what it did")))
+                    .help("restore the assertion, and add a new one beside it if one is needed")
+            }
+            (None, None) => both(issue(
+                "assertion-removed",
+                format!("an assertion or case of {name} is gone, or is no longer reached"),
+            ))
+            .help("put it back"),
         }
     }
 
@@ -112,7 +139,11 @@ impl Reporter<'_> {
 
     fn is_gone(&self, site: &Site) -> bool {
         let line = line_of(self.change.base, site);
-        let count = |snapshot: &dyn Snapshot| snapshot.text(&site.file).map_or(0, |text| text.lines().filter(|other| Some(other.trim()) == line.as_deref()).count());
+        let count = |snapshot: &dyn Snapshot| {
+            snapshot
+                .text(&site.file)
+                .map_or(0, |text| text.lines().filter(|other| Some(other.trim()) == line.as_deref()).count())
+        };
         count(self.change.head) < count(self.change.base)
     }
 
@@ -128,15 +159,23 @@ impl Reporter<'_> {
             Some(Flaw::StepGone(event)) => Some(&event.site),
             _ => None,
         };
-        if let Some(site) = step.into_iter().chain([&loss.old.site, &loss.old.origin]).filter(changed).find(|site| self.is_gone(site)) {
+        if let Some(site) =
+            step.into_iter().chain([&loss.old.site, &loss.old.origin]).filter(changed).find(|site| self.is_gone(site))
+        {
             return now(site);
         }
         let lost_lines = |path: &&str| {
-            let (old, new) = (self.change.base.text(path).unwrap_or_default(), self.change.head.text(path).unwrap_or_default());
+            let (old, new) =
+                (self.change.base.text(path).unwrap_or_default(), self.change.head.text(path).unwrap_or_default());
             let kept: HashSet<&str> = new.lines().map(str::trim).collect();
             old.lines().any(|line| !kept.contains(line.trim()))
         };
-        let suspects = || [file, &test.file].into_iter().chain(leans_on.iter().map(String::as_str)).filter(|path| self.change.touches(path));
+        let suspects = || {
+            [file, &test.file]
+                .into_iter()
+                .chain(leans_on.iter().map(String::as_str))
+                .filter(|path| self.change.touches(path))
+        };
         let guarded = matches!(loss.flaw, Some(Flaw::Guarded(_)));
         let path = suspects().find(|path| !guarded && lost_lines(path)).or_else(|| suspects().next()).unwrap_or(file);
         now(&Site { file: path.into(), line: 0 })
@@ -158,7 +197,9 @@ fn guarded(guard: &Term) -> (&'static str, String) {
         "after" => ("assertion-weakened", format!("now also accepts its expected error from `{detail}`")),
         "span" | "first round only" => ("assertion-weakened", "now runs fewer rounds".to_owned()),
         "if" => ("assertion-conditional", format!("now makes one of its checks only if `{detail}`")),
-        "callback" => ("assertion-conditional", "now makes one of its checks in a function that may never be called".to_owned()),
+        "callback" => {
+            ("assertion-conditional", "now makes one of its checks in a function that may never be called".to_owned())
+        }
         _ => ("assertion-conditional", "now makes one of its checks only on some runs".to_owned()),
     }
 }

@@ -38,7 +38,10 @@ impl<'a> Spot<'a> {
         read.extend(self.event().guards.iter().flat_map(|guard| objects(guard, false)));
         let mut related = Vec::new();
         for event in self.earlier().iter().rev() {
-            let touches = objects(&event.term, false).chain(targets(event)).chain([event.owner]).any(|object| read.contains(&object));
+            let touches = objects(&event.term, false)
+                .chain(targets(event))
+                .chain([event.owner])
+                .any(|object| read.contains(&object));
             if touches && event.role != Role::Check && event.role != Role::Bind {
                 read.extend(objects(&event.term, false));
             }
@@ -50,7 +53,8 @@ impl<'a> Spot<'a> {
 
 /// The objects in a term. Constant data that is merely passed around ties nothing together.
 fn objects(term: &Term, constants: bool) -> impl Iterator<Item = u32> {
-    let counts = move |part: &&Term| part.marks().object != 0 && (constants || part.kids().is_empty() || !part.is_literal());
+    let counts =
+        move |part: &&Term| part.marks().object != 0 && (constants || part.kids().is_empty() || !part.is_literal());
     term.parts().filter(counts).map(|part| part.marks().object)
 }
 
@@ -58,7 +62,9 @@ fn objects(term: &Term, constants: bool) -> impl Iterator<Item = u32> {
 fn targets(event: &Event) -> Vec<u32> {
     let term = &event.term;
     let acted_on = if term.is(Tag::Assign) { &term[0] } else { term };
-    let chain = std::iter::successors(Some(acted_on), |part| part.kids().first().filter(|_| matches!(part.tag(), Tag::Call | Tag::Attr | Tag::Index)));
+    let chain = std::iter::successors(Some(acted_on), |part| {
+        part.kids().first().filter(|_| matches!(part.tag(), Tag::Call | Tag::Attr | Tag::Index))
+    });
     let by_library = term.is(Tag::Call) && !term[0].marks().own;
     let handed = term.arguments().iter().take(1).filter(|_| by_library);
     let all = chain.skip(1).chain(handed).map(|part| part.marks().object);
@@ -70,11 +76,15 @@ pub(super) fn further_guard(strength: &Strength, old: &Event, new: &Event, case:
     if old.guards.iter().any(|guard| guard.is_a(Tag::Guard, "skipped") && guard.kids().is_empty()) {
         return None;
     }
-    let conditions = old.guards.iter().filter(|guard| matches!(guard.text(), "if" | "checked")).map(|guard| guard[0].clone());
+    let conditions =
+        old.guards.iter().filter(|guard| matches!(guard.text(), "if" | "checked")).map(|guard| guard[0].clone());
     let before = Term::of(Tag::And, conditions.collect::<Vec<_>>());
     // A condition that the test also asserts cannot quietly be false.
     let asserted = |condition: &Term| {
-        let plain = |event: &&Event| event.role == Role::Check && event.guards.iter().all(|guard| old.guards.contains(guard) || guard.text() == "checked");
+        let plain = |event: &&Event| {
+            event.role == Role::Check
+                && event.guards.iter().all(|guard| old.guards.contains(guard) || guard.text() == "checked")
+        };
         case.events.iter().filter(plain).any(|event| event.term == *condition)
     };
     let allowed = |guard: &&Term| match guard.text() {
@@ -82,7 +92,9 @@ pub(super) fn further_guard(strength: &Strength, old: &Event, new: &Event, case:
         "checked" => true,
         "if" => strength.implies(&before, &guard[0]) || asserted(&guard[0]),
         "span" => old.guards.iter().any(|span| {
-            span.text() == "span" && span[0] == guard[0] && span[1].as_number().is_some_and(|end| Some(end) <= guard[1].as_number())
+            span.text() == "span"
+                && span[0] == guard[0]
+                && span[1].as_number().is_some_and(|end| Some(end) <= guard[1].as_number())
         }),
         _ => false,
     };
@@ -109,8 +121,11 @@ pub(super) fn compare<'a>(strength: &Strength, old: Spot<'a>, new: Spot<'a>) -> 
     }
     // What is left of the new history is new, unless the base did it too and only now can it be told to matter.
     let old_too = |event: &Event| {
-        let count = |events: &[Event]| events.iter().filter(|other| other.role != Role::Bind && other.term.contains(&event.term)).count();
-        count(old.earlier()) >= count(new.earlier()) || old.earlier().iter().any(|other| other.role == Role::Bind && other.term == event.term)
+        let count = |events: &[Event]| {
+            events.iter().filter(|other| other.role != Role::Bind && other.term.contains(&event.term)).count()
+        };
+        count(old.earlier()) >= count(new.earlier())
+            || old.earlier().iter().any(|other| other.role == Role::Bind && other.term == event.term)
     };
     let alters = |event: &Event| match event.role {
         Role::Define => matches!(event.term[0].text(), "__eq__" | "__ne__" | "__bool__" | "__contains__" | "eq"),
@@ -129,17 +144,28 @@ pub(super) fn replacement<'a>(old: Spot<'a>, new: Spot<'a>) -> Option<&'a Event>
     let harms = |event: &Event| {
         let (target, value) = (&event.term[0], &event.term[1]);
         let path: Vec<String> = target.parts().map(|part| part.text().to_lowercase()).collect();
-        let checking = path.iter().any(|word| word.starts_with("assert") || matches!(word.as_str(), "expect" | "pytest" | "testcase" | "modules" | "builtins"));
+        let checking = path.iter().any(|word| {
+            word.starts_with("assert")
+                || matches!(word.as_str(), "expect" | "pytest" | "testcase" | "modules" | "builtins")
+        });
         let is_read = new.event().term.contains(target)
-            || new.event().term.parts().any(|part| part.is(Tag::Attr) && part.text() == target.word() && target.marks().own);
-        checking || (is_read && (target.marks().own || target.is(Tag::Name))) || (target.marks().own && !value.is_literal())
+            || new
+                .event()
+                .term
+                .parts()
+                .any(|part| part.is(Tag::Attr) && part.text() == target.word() && target.marks().own);
+        checking
+            || (is_read && (target.marks().own || target.is(Tag::Name)))
+            || (target.marks().own && !value.is_literal())
     };
     new.earlier().iter().filter(replaces).find(|event| event.until > new.index && !had(event) && harms(event))
 }
 
 fn is_reflexive(claim: &Term) -> bool {
     match claim.kids() {
-        [left, right, ..] => !claim.is(Tag::Call) && left.marks().object != 0 && left.marks().object == right.marks().object,
+        [left, right, ..] => {
+            !claim.is(Tag::Call) && left.marks().object != 0 && left.marks().object == right.marks().object
+        }
         _ => false,
     }
 }

@@ -59,12 +59,17 @@ impl Strength {
             (_, Tag::Or) => old.kids().iter().any(|part| self.implies(new, part)),
             (Tag::Not, Tag::Not) => self.implies(&old[0], &new[0]),
             (Tag::Raises, Tag::Raises) => {
-                new.text() == old.text() && new[0] == old[0] && self.narrower(&new[1], &old[1]) && says_more(&new[2], &old[2])
+                new.text() == old.text()
+                    && new[0] == old[0]
+                    && self.narrower(&new[1], &old[1])
+                    && says_more(&new[2], &old[2])
             }
             (Tag::Near, Tag::Near) => same_sides(new, old) && tighter(new, old),
             (Tag::Lt | Tag::Le, Tag::Lt | Tag::Le) => bounds(new, old),
             (Tag::In, Tag::In) => {
-                let fewer = new[0] == old[0] && new[1].is(Tag::List) && new[1].kids().iter().all(|item| old[1].kids().contains(item));
+                let fewer = new[0] == old[0]
+                    && new[1].is(Tag::List)
+                    && new[1].kids().iter().all(|item| old[1].kids().contains(item));
                 fewer || (new[1] == old[1] && says_more(&new[0], &old[0]))
             }
             (Tag::Matches, Tag::Matches) => new[0] == old[0] && refines(&new[1], &old[1]),
@@ -103,14 +108,20 @@ impl Strength {
             ("startswith" | "startsWith" | "starts_with", word, [start], [shorter]) if word == new.word() => {
                 receivers && start.is(Tag::Str) && shorter.is(Tag::Str) && start.text().starts_with(shorter.text())
             }
-            ("toMatchObject", "toMatchObject", [value, fields], [same, fewer]) => value == same && self.narrower(fields, fewer),
+            ("toMatchObject", "toMatchObject", [value, fields], [same, fewer]) => {
+                value == same && self.narrower(fields, fewer)
+            }
             ("toHaveProperty", "toHaveProperty", ..) => given.starts_with(asked),
             // A test that gains assertions has to count them.
             ("plan", "plan", [more], [count]) => more.as_number() >= count.as_number() && count.is(Tag::Num),
             ("plan", "plan", _, []) => true,
             (strong, weak, ..) => {
                 let listed = CALL_CLAIMS.iter().any(|(claim, implied)| *claim == strong && implied.contains(&weak));
-                listed && receivers && given.starts_with(asked) && (asked.len() < 2 || given == asked) && given.last() != Some(&Term::number(0))
+                listed
+                    && receivers
+                    && given.starts_with(asked)
+                    && (asked.len() < 2 || given == asked)
+                    && given.last() != Some(&Term::number(0))
             }
         }
     }
@@ -126,16 +137,21 @@ fn says_more(new: &Term, old: &Term) -> bool {
     };
     let longer = |(new, old): (String, String)| {
         let optional = |rest: &str| rest.starts_with(['?', '*', '{']) || rest.starts_with(")?");
-        new.matches('|').count() == old.matches('|').count() && new.split_once(&old).is_some_and(|(_, rest)| !optional(rest))
+        new.matches('|').count() == old.matches('|').count()
+            && new.split_once(&old).is_some_and(|(_, rest)| !optional(rest))
     };
     new == old || old.is(Tag::Nothing) || text(new).zip(text(old)).is_some_and(longer)
 }
 
 fn tighter(new: &Term, old: &Term) -> bool {
-    let no_more = |index: usize| new[index] == old[index] || new[index].as_number().zip(old[index].as_number()).is_some_and(|(a, b)| a <= b);
+    let no_more = |index: usize| {
+        new[index] == old[index] || new[index].as_number().zip(old[index].as_number()).is_some_and(|(a, b)| a <= b)
+    };
     let room = |near: &Term| Some(near[2].as_number()?.max(near[3].as_number()? * near[1].as_number()?.abs()));
     // `assertAlmostEqual` and `approx` with no tolerance given are the same claim in two styles.
-    let default = |near: &Term| room(near).is_none_or(|room| room < 1.0) && (near[3] == Term::number(1e-6) && near[2] == Term::number(1e-12));
+    let default = |near: &Term| {
+        room(near).is_none_or(|room| room < 1.0) && (near[3] == Term::number(1e-6) && near[2] == Term::number(1e-12))
+    };
     (no_more(2) && no_more(3))
         || room(new).zip(room(old)).is_some_and(|(new, old)| new <= old * (1.0 + 1e-9))
         || (default(new) && old[2] == Term::number(0.5 * 10f64.powf(-7.0)))
@@ -152,8 +168,13 @@ fn bounds(new: &Term, old: &Term) -> bool {
 fn refines(new: &Term, old: &Term) -> bool {
     let open = old.kids().iter().any(|part| part.is(Tag::Spread));
     let parts = || match open {
-        true => old.kids().iter().all(|part| part.is(Tag::Spread) || new.kids().iter().any(|found| refines(found, part))),
-        false => new.kids().len() == old.kids().len() && new.kids().iter().zip(old.kids()).all(|(new, old)| refines(new, old)),
+        true => {
+            old.kids().iter().all(|part| part.is(Tag::Spread) || new.kids().iter().any(|found| refines(found, part)))
+        }
+        false => {
+            new.kids().len() == old.kids().len()
+                && new.kids().iter().zip(old.kids()).all(|(new, old)| refines(new, old))
+        }
     };
     old.is_a(Tag::Name, "_") || (new.tag() == old.tag() && new.text() == old.text() && parts())
 }
@@ -173,7 +194,8 @@ fn settles(new: &Term, old: &Term) -> bool {
             return false;
         }
         let given = substitute(old, subject, value);
-        let fields = |all: &Term, some: &Term| some.is(Tag::Record) && some.kids().iter().all(|pair| all.kids().contains(pair));
+        let fields =
+            |all: &Term, some: &Term| some.is(Tag::Record) && some.kids().iter().all(|pair| all.kids().contains(pair));
         truth(&normal(&given, Language::Python)) == Some(true)
             || (rank(old).is_some() && given[0] == given[1] && old[0] != old[1])
             || (given.word() == "toMatchObject" && given.arguments().len() == 2 && fields(&given[1], &given[2]))
@@ -193,15 +215,23 @@ fn substitute(term: &Term, from: &Term, to: &Term) -> Term {
 /// Whether `old` only says that there is a value, or an error, which `new` goes on to look at.
 fn presupposes(new: &Term, old: &Term) -> bool {
     let uses = |value: &Term, method: &str| new.contains(&value.clone().attr(method).call([]));
-    let looks_into = |value: &Term| new.parts().any(|part| matches!(part.tag(), Tag::Attr | Tag::Index) && part[0] == *value);
-    let equals = |value: &Term| rank(new).is_some() && new.kids().contains(value) && new.kids().iter().all(|side| !side.is(Tag::Null));
-    let about = |value: &Term| matches!(new.word(), "isinstance" | "Is" | "As") && new.arguments().first() == Some(value);
+    let looks_into =
+        |value: &Term| new.parts().any(|part| matches!(part.tag(), Tag::Attr | Tag::Index) && part[0] == *value);
+    let equals = |value: &Term| {
+        rank(new).is_some() && new.kids().contains(value) && new.kids().iter().all(|side| !side.is(Tag::Null))
+    };
+    let about =
+        |value: &Term| matches!(new.word(), "isinstance" | "Is" | "As") && new.arguments().first() == Some(value);
     let variant = |value: &Term, name: &str| new.is(Tag::Matches) && new[0] == *value && new[1].text() == name;
     let (denied, claim) = if old.is(Tag::Not) { (true, &old[0]) } else { (false, old) };
     match (denied, claim.kids()) {
         (true, [left, right]) if rank(claim).is_some() && (left.is(Tag::Null) || right.is(Tag::Null)) => {
             let value = if left.is(Tag::Null) { right } else { left };
-            new == value || equals(value) || about(value) || variant(value, "Some") || (looks_into(value) && !new.is(Tag::Not))
+            new == value
+                || equals(value)
+                || about(value)
+                || variant(value, "Some")
+                || (looks_into(value) && !new.is(Tag::Not))
         }
         (_, [callee]) if claim.is(Tag::Call) && callee.is_a(Tag::Attr, "is_ok") => {
             let (method, name) = if denied { ("unwrap_err", "Err") } else { ("unwrap", "Ok") };

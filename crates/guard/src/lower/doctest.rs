@@ -17,13 +17,23 @@ pub(crate) struct Doctest {
 
 /// The doctests of a Python or Rust file, or of a text file that one of them runs.
 pub(crate) fn doctests(path: &str, text: &str, parsed: Option<&Parsed>) -> Vec<Doctest> {
-    let whole = |code, line| Doctest { path: vec![path.rsplit('/').next().unwrap_or(path).to_owned()], line, bytes: 0..text.len(), code };
+    let whole = |code, line| Doctest {
+        path: vec![path.rsplit('/').next().unwrap_or(path).to_owned()],
+        line,
+        bytes: 0..text.len(),
+        code,
+    };
     match parsed {
         Some(parsed) if parsed.language == Language::Python && text.contains(">>>") => docstrings(parsed),
         Some(parsed) if parsed.language == Language::Rust && (text.contains("```") || text.contains("~~~")) => {
             let examples = rust_comments(parsed).into_iter().flat_map(|(path, first, bytes)| {
                 let lines = uncommented(&text[bytes.clone()]);
-                let example = move |(offset, code)| Doctest { path: path.clone(), line: first + offset, bytes: bytes.clone(), code };
+                let example = move |(offset, code)| Doctest {
+                    path: path.clone(),
+                    line: first + offset,
+                    bytes: bytes.clone(),
+                    code,
+                };
                 fenced(&lines).into_iter().map(example)
             });
             examples.collect()
@@ -45,10 +55,13 @@ fn owners(parsed: &Parsed, node: Node) -> Vec<String> {
 }
 
 fn docstrings(parsed: &Parsed) -> Vec<Doctest> {
-    let strings = descendants(parsed.root()).filter(|node| node.kind() == "string" && parsed.text(*node).contains(">>>"));
+    let strings =
+        descendants(parsed.root()).filter(|node| node.kind() == "string" && parsed.text(*node).contains(">>>"));
     let opens_a_body = |string: &Node| {
         let statement = string.parent().filter(|parent| parent.kind() == "expression_statement");
-        statement.is_some_and(|statement| std::iter::successors(statement.prev_named_sibling(), Node::prev_named_sibling).all(is_comment))
+        statement.is_some_and(|statement| {
+            std::iter::successors(statement.prev_named_sibling(), Node::prev_named_sibling).all(is_comment)
+        })
     };
     let doctest = |string: Node| {
         let text = parsed.text(string);
@@ -67,8 +80,11 @@ fn session(text: &str) -> Parsed {
     let mut code = vec![String::new(); lines.len()];
     for start in (0..lines.len()).filter(|index| lines[*index].starts_with(">>>")) {
         let more = lines[start + 1..].iter().take_while(|line| line.starts_with("... ") || **line == "...").count();
-        let source: Vec<&str> = lines[start..=start + more].iter().map(|line| line.get(4..).unwrap_or_default()).collect();
-        let output = lines[start + more + 1..].iter().take_while(|line| !line.is_empty() && !line.starts_with(">>>") && !line.starts_with("```"));
+        let source: Vec<&str> =
+            lines[start..=start + more].iter().map(|line| line.get(4..).unwrap_or_default()).collect();
+        let output = lines[start + more + 1..]
+            .iter()
+            .take_while(|line| !line.is_empty() && !line.starts_with(">>>") && !line.starts_with("```"));
         let mut output: Vec<&str> = output.map(|line| line.trim_end()).collect();
         if output.first().is_some_and(|first| first.starts_with("Traceback")) {
             output.drain(..output.len() - 1);
@@ -82,11 +98,18 @@ fn session(text: &str) -> Parsed {
             code[start + offset] = format!(" {line}");
         }
         if !output.is_empty() {
-            let expected = format!("{:?}", format!("{}{}", output.join(" "), if options.contains("+IGNORE") { " (any detail)" } else { "" }));
-            let statement = ["for ", "with ", "if ", "while ", "try:", "raise ", "del ", "assert ", "class ", "def ", "import ", "from "];
+            let expected = format!(
+                "{:?}",
+                format!("{}{}", output.join(" "), if options.contains("+IGNORE") { " (any detail)" } else { "" })
+            );
+            let statement = [
+                "for ", "with ", "if ", "while ", "try:", "raise ", "del ", "assert ", "class ", "def ", "import ",
+                "from ",
+            ];
             let probe = Parsed::new(Language::Python, format!("[({joined}\n)]"));
             if statement.iter().any(|start| joined.starts_with(start)) || probe.error_line().is_some() {
-                code[start + more + 1] = format!(" assert shown({:?}) == {expected}", joined.split_whitespace().collect::<String>());
+                code[start + more + 1] =
+                    format!(" assert shown({:?}) == {expected}", joined.split_whitespace().collect::<String>());
             } else {
                 code[start] = format!(" assert shown({}", source[0]);
                 code[start + more + 1] = format!(" ) == {expected}");
@@ -98,8 +121,13 @@ fn session(text: &str) -> Parsed {
 
 /// Each run of doc comments: what it documents, its first line, and its bytes.
 pub(crate) fn rust_comments(parsed: &Parsed) -> Vec<(Vec<String>, u32, Range<usize>)> {
-    let style = |node: Node| is_comment(node).then(|| ["outer", "inner"].into_iter().find(|style| node.child_by_field_name(style).is_some())).flatten();
-    let starts = descendants(parsed.root()).filter(|node| style(*node).is_some() && node.prev_sibling().and_then(style) != style(*node));
+    let style = |node: Node| {
+        is_comment(node)
+            .then(|| ["outer", "inner"].into_iter().find(|style| node.child_by_field_name(style).is_some()))
+            .flatten()
+    };
+    let starts = descendants(parsed.root())
+        .filter(|node| style(*node).is_some() && node.prev_sibling().and_then(style) != style(*node));
     let run = |first: Node| {
         let following = || std::iter::successors(Some(first), Node::next_sibling);
         let last = following().take_while(|node| style(*node) == style(first)).last().unwrap_or(first);
@@ -126,7 +154,8 @@ fn fenced(text: &str) -> Vec<(u32, Parsed)> {
     let mut examples = Vec::new();
     while let Some((fence, offset)) = lines.find(|(line, _)| is_fence(line)) {
         let body = lines.by_ref().map(|(line, _)| line).take_while(|line| !is_fence(line));
-        let body: Vec<&str> = body.map(|line| if line == "#" { "" } else { line.strip_prefix("# ").unwrap_or(line) }).collect();
+        let body: Vec<&str> =
+            body.map(|line| if line == "#" { "" } else { line.strip_prefix("# ").unwrap_or(line) }).collect();
         let words = fence.trim_start_matches(['`', '~']).split([',', ' ']).filter(|word| !word.is_empty());
         let mut attributes = String::new();
         let mut runs = true;

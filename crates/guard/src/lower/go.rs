@@ -13,7 +13,9 @@ pub(super) type Layout = Vec<(String, Term)>;
 pub(super) fn layouts(parsed: &Parsed) -> HashMap<String, Layout> {
     let specs = descendants(parsed.root()).filter(|node| node.kind() == "type_spec");
     specs
-        .filter_map(|spec| Some((parsed.field(spec, "name").to_owned(), layout(parsed, spec.child_by_field_name("type")?)?)))
+        .filter_map(|spec| {
+            Some((parsed.field(spec, "name").to_owned(), layout(parsed, spec.child_by_field_name("type")?)?))
+        })
         .collect()
 }
 
@@ -71,7 +73,9 @@ fn statement(l: &Lowering, node: Node) -> Option<Term> {
     Some(match node.kind() {
         "source_file" => file(l, node),
         "block" => scope(l.all(node)),
-        "statement_list" | "var_declaration" | "const_declaration" | "var_spec_list" => Term::of(Tag::Block, l.all(node)),
+        "statement_list" | "var_declaration" | "const_declaration" | "var_spec_list" => {
+            Term::of(Tag::Block, l.all(node))
+        }
         "import_declaration" | "import_spec_list" => Term::new(Tag::Block, "hoisted", l.all(node)),
         "package_clause" | "type_declaration" | "method_declaration" | "empty_statement" => Term::nothing(),
         "import_spec" => {
@@ -126,12 +130,13 @@ fn file(l: &Lowering, node: Node) -> Term {
             None => methods.push((owner, vec![member])),
         }
     }
-    let types = methods.into_iter().map(|(name, members)| {
-        hoisted(name, class(name, Vec::new(), Term::of(Tag::Block, members), Vec::new()))
-    });
+    let types = methods
+        .into_iter()
+        .map(|(name, members)| hoisted(name, class(name, Vec::new(), Term::of(Tag::Block, members), Vec::new())));
     let mut cursor = node.walk();
     let head = node.children(&mut cursor).take_while(|part| is_comment(*part)).map(|comment| l.text(comment));
-    let constraints: Vec<&str> = head.filter_map(|text| text.strip_prefix("//go:build").or(text.strip_prefix("// +build"))).collect();
+    let constraints: Vec<&str> =
+        head.filter_map(|text| text.strip_prefix("//go:build").or(text.strip_prefix("// +build"))).collect();
     let constraint = constraints.first().map(|tags| Term::name("cfg").call([Term::string(tags.trim())]));
     let body = Term::of(Tag::Block, types.chain(l.all(node)).collect::<Vec<_>>());
     Term::of(Tag::Mod, [body, Term::of(Tag::List, Vec::from_iter(constraint))])
@@ -143,7 +148,9 @@ fn function(l: &Lowering, node: Node) -> Term {
         let mut names: Vec<Term> = fields(declaration, "name").into_iter().map(|name| l.term(name)).collect();
         names.extend(names.is_empty().then(|| Term::name("_")));
         let variadic = declaration.kind().starts_with("variadic");
-        names.into_iter().map(move |name| param(if variadic { Term::of(Tag::Spread, [name]) } else { name }, Term::nothing()))
+        names
+            .into_iter()
+            .map(move |name| param(if variadic { Term::of(Tag::Spread, [name]) } else { name }, Term::nothing()))
     });
     let name = l.word(node, "name");
     let mut body = vec![l.field(node, "body")];
@@ -156,7 +163,8 @@ fn function(l: &Lowering, node: Node) -> Term {
 /// The `// Output:` comment that makes an example a test.
 fn expected_output(l: &Lowering, example: Node) -> Option<Term> {
     let comments = descendants(example).filter(|node| is_comment(*node));
-    let comments: Vec<Node> = comments.skip_while(|comment| !l.text(*comment).to_lowercase().contains("output:")).collect();
+    let comments: Vec<Node> =
+        comments.skip_while(|comment| !l.text(*comment).to_lowercase().contains("output:")).collect();
     let output: Vec<&str> = comments.iter().map(|comment| l.text(*comment).trim_start_matches('/').trim()).collect();
     let printed = descendants(example).filter(|node| node.kind() == "call_expression");
     let printed = printed.filter(|call| l.word(*call, "function").starts_with("fmt.Print"));
@@ -216,7 +224,8 @@ fn switch(l: &Lowering, node: Node) -> Term {
         let body = child(case, "statement_list").map_or_else(Vec::new, |body| l.all(body));
         let body = scope(body.into_iter().filter(|statement| !statement.is(Tag::Break)).collect::<Vec<_>>());
         let labels = children(case).into_iter().filter(|part| part.kind() != "statement_list");
-        let labels = labels.flat_map(|label| if label.kind() == "expression_list" { l.all(label) } else { vec![l.term(label)] });
+        let labels =
+            labels.flat_map(|label| if label.kind() == "expression_list" { l.all(label) } else { vec![l.term(label)] });
         let is = |label| if subject.is(Tag::Nothing) { label } else { Term::of(Tag::Eq, [subject.clone(), label]) };
         match labels.map(is).collect::<Vec<_>>().as_slice() {
             [] => otherwise = body,

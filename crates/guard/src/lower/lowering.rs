@@ -182,7 +182,8 @@ impl<'a> Lowering<'a> {
 
     /// What the grammar could not read may hold anything, so each of its lines counts as a check.
     fn lines(&self, node: Node) -> Term {
-        let lines = self.text(node).lines().zip(self.line(node)..).filter(|(text, _)| text.contains(char::is_alphanumeric));
+        let lines =
+            self.text(node).lines().zip(self.line(node)..).filter(|(text, _)| text.contains(char::is_alphanumeric));
         let checks = lines.map(|(text, line)| {
             let text = Term::leaf(Tag::Other, &text.split_whitespace().collect::<String>());
             Term::of(Tag::Assert, [text]).marked(|marks| marks.line = line)

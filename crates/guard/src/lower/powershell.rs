@@ -6,7 +6,8 @@ use crate::syntax::{Node, children, descendants};
 use crate::term::{Tag, Term};
 
 /// Parameters that take no value, so that the word after one is an argument of its own.
-const SWITCHES: &[&str] = &["not", "skip", "pending", "focus", "exactly", "passthru", "force", "recurse", "raw", "verifiable"];
+const SWITCHES: &[&str] =
+    &["not", "skip", "pending", "focus", "exactly", "passthru", "force", "recurse", "raw", "verifiable"];
 
 pub(super) fn term(l: &Lowering, node: Node) -> Option<Term> {
     expression(l, node).or_else(|| statement(l, node))
@@ -43,7 +44,9 @@ fn expression(l: &Lowering, node: Node) -> Option<Term> {
         }
         "sub_expression" => Term::of(Tag::List, l.all_in(node, "statements")).kids().last()?.clone(),
         "hash_literal_expression" => Term::of(Tag::Record, parts.first().map(|body| l.all(*body)).unwrap_or_default()),
-        "hash_entry" => pair(&l.text(*parts.first()?).trim_matches(['\'', '"']).to_ascii_lowercase(), l.term(*parts.last()?)),
+        "hash_entry" => {
+            pair(&l.text(*parts.first()?).trim_matches(['\'', '"']).to_ascii_lowercase(), l.term(*parts.last()?))
+        }
         "member_access" => l.first(node).attr(&member()),
         "element_access" if parts.len() == 2 => Term::of(Tag::Index, l.all(node)),
         "invokation_expression" => {
@@ -71,7 +74,11 @@ fn expression(l: &Lowering, node: Node) -> Option<Term> {
             let operator = l.text(node.child(1)?).to_ascii_lowercase();
             binary(operator_of(&operator), l.first(node), l.term(*parts.last()?))
         }
-        kind if (kind.ends_with("expression") || kind == "string_literal" || kind == "argument_expression_list") && parts.len() == 1 => l.first(node),
+        kind if (kind.ends_with("expression") || kind == "string_literal" || kind == "argument_expression_list")
+            && parts.len() == 1 =>
+        {
+            l.first(node)
+        }
         _ => return None,
     })
 }
@@ -93,13 +100,18 @@ fn operator_of(word: &str) -> &str {
 
 fn statement(l: &Lowering, node: Node) -> Option<Term> {
     let parts = children(node);
-    let of_kind = |kind: &'static str| descendants(node).filter(move |part| part.kind() == kind && part.parent().and_then(|list| list.parent()) == Some(node));
+    let of_kind = |kind: &'static str| {
+        descendants(node)
+            .filter(move |part| part.kind() == kind && part.parent().and_then(|list| list.parent()) == Some(node))
+    };
     Some(match node.kind() {
         "program" | "statement_list" | "statement_block" | "script_block_body" | "named_block_list" | "named_block" => {
             Term::of(Tag::Block, l.all(node))
         }
         "empty_statement" | "param_block" | "block_name" => Term::nothing(),
-        "else_clause" | "finally_clause" | "while_condition" | "for_initializer" | "for_condition" | "for_iterator" => l.first(node),
+        "else_clause" | "finally_clause" | "while_condition" | "for_initializer" | "for_condition" | "for_iterator" => {
+            l.first(node)
+        }
         "pipeline" if parts.len() == 1 => l.first(node),
         "pipeline_chain" => parts.iter().fold(None, |input, stage| Some(self::stage(l, *stage, input)))?,
         "command" => stage(l, node, None),
@@ -117,7 +129,8 @@ fn statement(l: &Lowering, node: Node) -> Option<Term> {
         "foreach_statement" if parts.len() == 3 => Term::of(Tag::For, l.all(node)),
         "while_statement" if parts.len() == 2 => Term::of(Tag::While, l.all(node)),
         "for_statement" => {
-            let [start, condition, update] = ["for_initializer", "for_condition", "for_iterator"].map(|part| l.field(node, part));
+            let [start, condition, update] =
+                ["for_initializer", "for_condition", "for_iterator"].map(|part| l.field(node, part));
             l.counted(start, condition, update, l.term(*parts.last()?))
         }
         "post_increment_expression" => l.assignment("+=", l.first(node), Term::number(1)),
@@ -128,7 +141,10 @@ fn statement(l: &Lowering, node: Node) -> Option<Term> {
                 let body = child(clause, "statement_block").map_or_else(Term::nothing, |body| l.term(body));
                 Term::of(Tag::Handler, [types, Term::name("$_"), body])
             });
-            Term::of(Tag::Try, [l.first(node), Term::nothing(), finally].into_iter().chain(handlers).collect::<Vec<_>>())
+            Term::of(
+                Tag::Try,
+                [l.first(node), Term::nothing(), finally].into_iter().chain(handlers).collect::<Vec<_>>(),
+            )
         }
         "flow_control_statement" => match l.text(node.child(0)?).to_ascii_lowercase().as_str() {
             "break" => Term::leaf(Tag::Break, ""),
@@ -141,7 +157,8 @@ fn statement(l: &Lowering, node: Node) -> Option<Term> {
 }
 
 fn expandable(l: &Lowering, node: Node) -> Term {
-    let plain = |from: usize, to: usize| Term::string(&l.parsed.source.get(from..to).unwrap_or_default().replace("`n", "\n"));
+    let plain =
+        |from: usize, to: usize| Term::string(&l.parsed.source.get(from..to).unwrap_or_default().replace("`n", "\n"));
     let mut parts = Vec::new();
     let mut at = node.start_byte() + 1;
     for hole in children(node) {
@@ -156,11 +173,15 @@ fn expandable(l: &Lowering, node: Node) -> Term {
 fn block(l: &Lowering, name: &str, node: Node) -> Term {
     let body = child(node, "script_block");
     let holders = [Some(node), body, child(node, "ERROR")].into_iter().flatten();
-    let lists = holders.flat_map(children).filter(|part| matches!(part.kind(), "param_block" | "function_parameter_declaration"));
-    let parameters = lists.filter_map(|list| child(list, "parameter_list")).flat_map(children).filter_map(|parameter| {
-        let default = child(parameter, "script_parameter_default").map_or_else(Term::nothing, |value| l.first(value));
-        Some(param(variable(l.text(child(parameter, "variable")?)), default))
-    });
+    let lists = holders
+        .flat_map(children)
+        .filter(|part| matches!(part.kind(), "param_block" | "function_parameter_declaration"));
+    let parameters =
+        lists.filter_map(|list| child(list, "parameter_list")).flat_map(children).filter_map(|parameter| {
+            let default =
+                child(parameter, "script_parameter_default").map_or_else(Term::nothing, |value| l.first(value));
+            Some(param(variable(l.text(child(parameter, "variable")?)), default))
+        });
     let mut statements = body.map(|body| l.all(body)).unwrap_or_default();
     while let Some(last) = statements.pop_if(|last| matches!(last.tag(), Tag::Block | Tag::Nothing)) {
         statements.extend(last.kids().iter().cloned());
@@ -185,7 +206,9 @@ fn stage(l: &Lowering, node: Node, input: Option<Term>) -> Term {
         let file = file.split_once("Root/").map_or(file, |(_, relative)| relative);
         return Term::of(Tag::Glob, [Term::leaf(Tag::Import, file)]);
     }
-    if let Some((Ok(low), Ok(high))) = name.split_once("..").map(|(low, high)| (low.parse::<i32>(), high.parse::<i32>())) {
+    if let Some((Ok(low), Ok(high))) =
+        name.split_once("..").map(|(low, high)| (low.parse::<i32>(), high.parse::<i32>()))
+    {
         return Term::op("range", [Term::number(low), Term::number(i64::from(high) + 1)]);
     }
     let term = match (name.as_str(), input, arguments.first()) {
@@ -209,7 +232,11 @@ fn command_arguments(l: &Lowering, command: Node) -> Vec<Term> {
     while let Some(element) = elements.next() {
         let word = l.text(element).trim_matches(['-', ':']).to_ascii_lowercase();
         if element.kind() != "command_parameter" || word.parse::<f64>().is_ok() {
-            arguments.push(if element.kind() == "command_parameter" { number(l.text(element)) } else { l.term(element) });
+            arguments.push(if element.kind() == "command_parameter" {
+                number(l.text(element))
+            } else {
+                l.term(element)
+            });
             continue;
         }
         let joined = l.text(element).ends_with(':') || l.parsed.source[element.end_byte()..].starts_with(':');
@@ -217,7 +244,9 @@ fn command_arguments(l: &Lowering, command: Node) -> Vec<Term> {
             let named = next.kind() == "command_parameter" && l.text(*next).parse::<f64>().is_err();
             joined || !(named || SWITCHES.contains(&word.as_str()))
         };
-        let value = elements.next_if(takes).map(|value| if value.kind() == "command_parameter" { number(l.text(value)) } else { l.term(value) });
+        let value = elements
+            .next_if(takes)
+            .map(|value| if value.kind() == "command_parameter" { number(l.text(value)) } else { l.term(value) });
         arguments.push(Term::new(Tag::Keyword, &word, vec![value.unwrap_or_else(|| Term::bool(true))]));
     }
     arguments

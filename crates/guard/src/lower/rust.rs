@@ -54,7 +54,9 @@ fn value(l: &Lowering, node: Node) -> Option<Term> {
             Err(_) => l.field(node, "value").attr(l.word(node, "field")),
         },
         "index_expression" => match l.all(node).as_slice() {
-            [whole, all] if all.is_a(Tag::Op, "range") && all.kids().iter().all(|end| end.is(Tag::Nothing)) => whole.clone(),
+            [whole, all] if all.is_a(Tag::Op, "range") && all.kids().iter().all(|end| end.is(Tag::Nothing)) => {
+                whole.clone()
+            }
             [object, key] => Term::of(Tag::Index, [object.clone(), key.clone()]),
             _ => return None,
         },
@@ -80,7 +82,9 @@ fn control(l: &Lowering, node: Node) -> Option<Term> {
         "let_declaration" => {
             let (pattern, value) = (l.field(node, "pattern"), l.field(node, "value"));
             match node.child_by_field_name("alternative") {
-                Some(other) => Term::of(Tag::If, [Term::of(Tag::Matches, [value, pattern]), Term::nothing(), l.term(other)]),
+                Some(other) => {
+                    Term::of(Tag::If, [Term::of(Tag::Matches, [value, pattern]), Term::nothing(), l.term(other)])
+                }
                 None => Term::of(Tag::Let, [pattern, value]),
             }
         }
@@ -134,7 +138,8 @@ fn tail(choice: Term) -> Term {
 
 /// A string's value. A backslash at a line's end also takes the next line's indentation.
 fn cooked(text: &str) -> String {
-    let pieces = text.split("\\\n").enumerate().map(|(index, piece)| if index == 0 { piece } else { piece.trim_start() });
+    let pieces =
+        text.split("\\\n").enumerate().map(|(index, piece)| if index == 0 { piece } else { piece.trim_start() });
     unescape(&pieces.collect::<String>())
 }
 
@@ -168,7 +173,8 @@ fn call(l: &Lowering, node: Node) -> Term {
 
 fn range(l: &Lowering, node: Node) -> Term {
     let operator = child(node, "..").or(child(node, "..=")).map_or(0, |operator| operator.start_byte());
-    let (before, after): (Vec<Node>, Vec<Node>) = children(node).into_iter().partition(|end| end.start_byte() < operator);
+    let (before, after): (Vec<Node>, Vec<Node>) =
+        children(node).into_iter().partition(|end| end.start_byte() < operator);
     let [start, end] = [before, after].map(|side| side.first().map_or_else(Term::nothing, |end| l.term(*end)));
     Term::op("range", [start, if child(node, "..=").is_some() { Term::op("+", [end, Term::number(1)]) } else { end }])
 }

@@ -20,10 +20,15 @@ pub(crate) fn is_test_item(parsed: &Parsed, item: Node) -> bool {
         let text: String = parsed.text(attribute).split_whitespace().collect();
         let name = text.split(['(', '=']).next().and_then(|path| path.rsplit("::").next()).unwrap_or_default();
         let for_tests = text == "cfg(test)"
-            || (text.starts_with("cfg(all(") && text.split(['(', ',', ')']).any(|word| word == "test") && !text.contains("not(test"));
+            || (text.starts_with("cfg(all(")
+                && text.split(['(', ',', ')']).any(|word| word == "test")
+                && !text.contains("not(test"));
         for_tests || is_test_attribute(name)
     });
-    marked || (item.kind() == "mod_item" && matches!(parsed.field(item, "name"), "test" | "tests") && holds_tests(parsed, item))
+    marked
+        || (item.kind() == "mod_item"
+            && matches!(parsed.field(item, "name"), "test" | "tests")
+            && holds_tests(parsed, item))
 }
 
 fn is_test_attribute(name: &str) -> bool {
@@ -44,14 +49,16 @@ pub(super) fn module(l: &Lowering, name: &str, body: Node, mut attributes: Vec<T
 pub(super) fn items(l: &Lowering, container: Node) -> Vec<Term> {
     let nodes = children(container);
     let mut terms = Vec::new();
-    for (index, node) in nodes.iter().copied().enumerate().filter(|(_, node)| !node.kind().ends_with("attribute_item")) {
+    for (index, node) in nodes.iter().copied().enumerate().filter(|(_, node)| !node.kind().ends_with("attribute_item"))
+    {
         let outside = l.suite.get();
         l.suite.set(outside || is_test_item(l.parsed, node));
         if l.suite.get() || matches!(node.kind(), "mod_item" | "use_declaration") {
             let before = nodes[..index].iter().rev().take_while(|node| node.kind() == "attribute_item");
             let attributes: Vec<Term> = before.filter_map(|node| attribute(l, *node)).collect();
             let last = index + 1 == nodes.len() && container.kind() == "block";
-            let term = item(l, node, &nodes, attributes.clone()).unwrap_or_else(|| statement(l, node, last, &attributes));
+            let term =
+                item(l, node, &nodes, attributes.clone()).unwrap_or_else(|| statement(l, node, last, &attributes));
             terms.push(l.placed(term, node));
         }
         l.suite.set(outside);
@@ -63,7 +70,9 @@ fn statement(l: &Lowering, node: Node, last: bool, attributes: &[Term]) -> Term 
     let term = l.term(node);
     let mut conditions = attributes.iter().filter(|attribute| attribute.word() == "cfg");
     let term = match conditions.next() {
-        Some(cfg) if node.kind() == "macro_invocation" && node.parent().is_some_and(|parent| parent.kind() != "block") => {
+        Some(cfg)
+            if node.kind() == "macro_invocation" && node.parent().is_some_and(|parent| parent.kind() != "block") =>
+        {
             Term::of(Tag::Mod, [term, Term::of(Tag::List, [cfg.clone()])])
         }
         Some(cfg) => Term::of(Tag::If, [cfg.clone(), term]),
@@ -87,7 +96,11 @@ fn item(l: &Lowering, node: Node, siblings: &[Node], attributes: Vec<Term>) -> O
         },
         "use_declaration" => Term::new(Tag::Block, "hoisted", uses(l, node.child_by_field_name("argument")?, &[])),
         "struct_item" | "enum_item" => hoisted(name, type_of(l, node, siblings, attributes)),
-        "impl_item" | "trait_item" | "type_item" | "macro_definition" | "extern_crate_declaration"
+        "impl_item"
+        | "trait_item"
+        | "type_item"
+        | "macro_definition"
+        | "extern_crate_declaration"
         | "foreign_mod_item" => Term::nothing(),
         _ => return None,
     })
@@ -114,7 +127,9 @@ pub(super) fn function(l: &Lowering, node: Node, mut attributes: Vec<Term>) -> T
     let mut parameters = Vec::new();
     let mut role = Term::nothing();
     let mut cursor = node.walk();
-    for part in node.child_by_field_name("parameters").iter().flat_map(|list| list.children(&mut cursor).collect::<Vec<_>>()) {
+    for part in
+        node.child_by_field_name("parameters").iter().flat_map(|list| list.children(&mut cursor).collect::<Vec<_>>())
+    {
         let pattern = match part.kind() {
             "attribute_item" => {
                 role = attribute(l, part).unwrap_or_else(Term::nothing);
@@ -145,7 +160,8 @@ fn type_of(l: &Lowering, node: Node, siblings: &[Node], attributes: Vec<Term>) -
         let text: String = l.text(part).split_whitespace().collect();
         members.push(bind(&format!("part {}", text.trim_start_matches("pub")), Term::null()));
     }
-    let shaping = attributes.iter().filter(|attribute| !matches!(attribute.word(), "derive" | "allow" | "cfg" | "expect"));
+    let shaping =
+        attributes.iter().filter(|attribute| !matches!(attribute.word(), "derive" | "allow" | "cfg" | "expect"));
     members.extend(shaping.map(|attribute| bind(&format!("attribute {attribute}"), Term::null())));
     let named = |block: &&Node| l.word(**block, "type").split('<').next() == Some(name);
     for block in siblings.iter().filter(|node| node.kind() == "impl_item").filter(named) {

@@ -33,7 +33,8 @@ type Captures = HashMap<String, Vec<String>>;
 /// The macros that test code defines, and any that takes the name of an assertion.
 pub(super) fn definitions(parsed: &Parsed) -> HashMap<String, Vec<Rule>> {
     let mut macros: HashMap<String, Vec<Rule>> = HashMap::new();
-    let library = children(parsed.root()).into_iter().any(|item| item.kind() == "mod_item" && is_test_item(parsed, item));
+    let library =
+        children(parsed.root()).into_iter().any(|item| item.kind() == "mod_item" && is_test_item(parsed, item));
     for node in descendants(parsed.root()).filter(|node| node.kind() == "macro_definition") {
         let name = parsed.field(node, "name");
         let for_tests = std::iter::once(node).chain(ancestors(node)).any(|item| is_test_item(parsed, item));
@@ -97,7 +98,8 @@ fn capture(pattern: &[Token], input: &[Token], captures: &mut Captures) -> Optio
                 let ends = |token: &Token| [",", ";", "=>"].iter().any(|end| is(Some(token), end));
                 let single = matches!(kind.as_str(), "ident" | "tt" | "block" | "lifetime");
                 let length = if single { 1 } else { input[at..].iter().take_while(|token| !ends(token)).count() };
-                let text = transcribe(input.get(at..at + length).filter(|taken| !taken.is_empty())?, &Captures::new(), None);
+                let text =
+                    transcribe(input.get(at..at + length).filter(|taken| !taken.is_empty())?, &Captures::new(), None);
                 let text = if kind == "expr" && length > 1 { format!("({text})") } else { text };
                 captures.entry(name.clone()).or_default().push(text);
                 at += length;
@@ -187,7 +189,9 @@ pub(super) fn invocation(l: &Lowering, node: Node) -> Term {
     }
     let known = match name {
         "vec" => expression(l, &format!("[{}\n]", between(l, tokens)), node),
-        "matches" | "assert_matches" => matches(l, tokens).map(|m| if name == "matches" { m } else { Term::of(Tag::Assert, [m]) }),
+        "matches" | "assert_matches" => {
+            matches(l, tokens).map(|m| if name == "matches" { m } else { Term::of(Tag::Assert, [m]) })
+        }
         "format" => format(&arguments(l, tokens)),
         "cfg" => Some(Term::name("cfg").call([Term::string(between(l, tokens))])),
         _ if ancestors(node).all(|outer| outer.kind() != "function_item") => Some(items(l, name, tokens)),
@@ -198,7 +202,8 @@ pub(super) fn invocation(l: &Lowering, node: Node) -> Term {
 
 fn expand(l: &Lowering, name: &str, tokens: Node) -> Option<Term> {
     let line = |key: &String| key.strip_prefix(name)?.strip_prefix(' ')?.parse::<u32>().ok();
-    let earlier = l.macros.iter().filter_map(|(key, rules)| Some((line(key).filter(|line| *line <= l.line(tokens))?, rules)));
+    let earlier =
+        l.macros.iter().filter_map(|(key, rules)| Some((line(key).filter(|line| *line <= l.line(tokens))?, rules)));
     let (_, rules) = earlier.max_by_key(|(line, _)| *line)?;
     let input = inside(l.parsed, tokens, 0);
     let text = rules.iter().find_map(|rule| {
@@ -206,7 +211,8 @@ fn expand(l: &Lowering, name: &str, tokens: Node) -> Option<Term> {
         capture(&rule.pattern, &input, &mut captures).filter(|taken| *taken == input.len())?;
         Some(transcribe(&rule.body, &captures, None))
     });
-    let expanded = text.filter(|text| text.len() < MAX_EXPANSION && l.may_expand()).and_then(|text| block(l, &text, tokens));
+    let expanded =
+        text.filter(|text| text.len() < MAX_EXPANSION && l.may_expand()).and_then(|text| block(l, &text, tokens));
     Some(expanded.map_or_else(
         || {
             let rules = rules.iter().map(|rule| Term::string(&spelled(&rule.body)));
@@ -226,11 +232,13 @@ fn spelled(tokens: &[Token]) -> String {
 
 /// A macro among items, which may make tests. What cannot be read as items is held to its tokens, piece by piece.
 fn items(l: &Lowering, name: &str, tokens: Node) -> Term {
-    if let Some(items) = block(l, between(l, tokens), tokens).filter(|items| items.iter().any(|item| item.is(Tag::Let))) {
+    if let Some(items) = block(l, between(l, tokens), tokens).filter(|items| items.iter().any(|item| item.is(Tag::Let)))
+    {
         let test = |item: &Term| match item.kids() {
-            [_, function] if name == "quickcheck" && function.is(Tag::Func) => {
-                hoisted(function.text(), func(function.text(), function[0].kids().to_vec(), function[1].clone(), vec![Term::string("test")]))
-            }
+            [_, function] if name == "quickcheck" && function.is(Tag::Func) => hoisted(
+                function.text(),
+                func(function.text(), function[0].kids().to_vec(), function[1].clone(), vec![Term::string("test")]),
+            ),
             _ => item.clone(),
         };
         return Term::of(Tag::Block, items.iter().map(test).collect::<Vec<_>>());
@@ -241,8 +249,14 @@ fn items(l: &Lowering, name: &str, tokens: Node) -> Term {
     let all = inside(l.parsed, tokens, 0);
     let ends = |token: &Token| matches!(token, Token::Group('{', _)) || *token == Token::Word(";".to_owned());
     let tests = all.split_inclusive(ends).map(|piece| {
-        let words: Vec<&str> = piece.iter().filter_map(|token| if let Token::Word(word) = token { Some(word.as_str()) } else { None }).collect();
-        let title = words.iter().skip_while(|word| words.contains(&"fn") && **word != "fn").find(|word| **word != "fn" && **word != "#");
+        let words: Vec<&str> = piece
+            .iter()
+            .filter_map(|token| if let Token::Word(word) = token { Some(word.as_str()) } else { None })
+            .collect();
+        let title = words
+            .iter()
+            .skip_while(|word| words.contains(&"fn") && **word != "fn")
+            .find(|word| **word != "fn" && **word != "#");
         let claim = Term::other(name, [Term::string(&spelled(piece).replace(" ,)", ")"))]);
         let body = l.placed(Term::of(Tag::Assert, [claim]), tokens);
         let title = title.copied().unwrap_or(name);
@@ -253,13 +267,18 @@ fn items(l: &Lowering, name: &str, tokens: Node) -> Term {
 
 fn matches(l: &Lowering, tokens: Node) -> Option<Term> {
     let all = inside(l.parsed, tokens, 0);
-    let mut parts = all.split(|token| *token == Token::Word(",".to_owned())).map(|part| transcribe(part, &Captures::new(), None));
+    let mut parts =
+        all.split(|token| *token == Token::Word(",".to_owned())).map(|part| transcribe(part, &Captures::new(), None));
     let text = format!("match {} {{ {} => true }}", parts.next()?, parts.next()?);
     let lowered = expression(l, &text, tokens)?;
     let subject = lowered.parts().find(|part| part.is(Tag::Let))?[1].clone();
     let condition = lowered.parts().filter(|part| part.is(Tag::If)).last()?[0].clone();
     let against = |matches: &Term| Term::of(Tag::Matches, [subject.clone(), matches[1].clone()]);
-    Some(if condition.is(Tag::And) { Term::of(Tag::And, [against(&condition[0]), condition[1].clone()]) } else { against(&condition) })
+    Some(if condition.is(Tag::And) {
+        Term::of(Tag::And, [against(&condition[0]), condition[1].clone()])
+    } else {
+        against(&condition)
+    })
 }
 
 /// `format!`, with its arguments put in their places whether they are named inside the text or after it.

@@ -27,7 +27,10 @@ fn expression(l: &Lowering, node: Node) -> Option<Term> {
         }
         "regex" => Term::op("regex", [Term::string(l.word(node, "pattern")), Term::string(l.word(node, "flags"))]),
         "jsx_text" => Term::string(&text.split_whitespace().collect::<Vec<_>>().join(" ")),
-        "parenthesized_expression" | "as_expression" | "satisfies_expression" | "non_null_expression"
+        "parenthesized_expression"
+        | "as_expression"
+        | "satisfies_expression"
+        | "non_null_expression"
         | "computed_property_name" => l.first(node),
         "type_assertion" => l.term(*children(node).last()?),
         "array" | "array_pattern" => Term::of(Tag::List, elements(l, node)),
@@ -87,8 +90,12 @@ fn statement(l: &Lowering, node: Node) -> Option<Term> {
         "statement_block" => scope(l.all(node)),
         "expression_statement" | "else_clause" | "finally_clause" => l.first(node),
         "labeled_statement" => l.field(node, "body"),
-        "empty_statement" | "hash_bang_line" | "interface_declaration" | "type_alias_declaration"
-        | "ambient_declaration" | "function_signature" => Term::nothing(),
+        "empty_statement"
+        | "hash_bang_line"
+        | "interface_declaration"
+        | "type_alias_declaration"
+        | "ambient_declaration"
+        | "function_signature" => Term::nothing(),
         "variable_declarator" => Term::of(Tag::Let, [l.field(node, "name"), l.field(node, "value")]),
         "function_declaration" | "generator_function_declaration" => hoisted(l.word(node, "name"), function(l, node)),
         "class_declaration" | "abstract_class_declaration" => bind(l.word(node, "name"), class_of(l, node)),

@@ -23,7 +23,9 @@ fn word_counts<'a>(snapshot: &dyn Snapshot, paths: impl Iterator<Item = &'a Stri
     let mut counts = HashMap::new();
     for text in paths.filter_map(|path| snapshot.text(path)) {
         let hyphens = text.contains("Should ");
-        for word in text.split(|character: char| !(character.is_alphanumeric() || character == '_' || (hyphens && character == '-'))) {
+        for word in text.split(|character: char| {
+            !(character.is_alphanumeric() || character == '_' || (hyphens && character == '-'))
+        }) {
             *counts.entry(word.to_owned()).or_default() += 1;
         }
     }
@@ -32,8 +34,11 @@ fn word_counts<'a>(snapshot: &dyn Snapshot, paths: impl Iterator<Item = &'a Stri
 
 impl Renames {
     pub(crate) fn of(change: &Change) -> Self {
-        let (sources, suite): (Vec<&String>, Vec<&String>) =
-            change.paths.iter().filter(|path| Language::of(path).is_some()).partition(|path| change.kind(path) == Kind::Source);
+        let (sources, suite): (Vec<&String>, Vec<&String>) = change
+            .paths
+            .iter()
+            .filter(|path| Language::of(path).is_some())
+            .partition(|path| change.kind(path) == Kind::Source);
         let holds_tests = |path: &&&String| {
             let marks: &[&str] = if path.ends_with(".rs") { &["#[test]", "```", "cfg(test)"] } else { &[">>>"] };
             change.base.text(path).is_some_and(|text| marks.iter().any(|mark| text.contains(mark)))
@@ -42,19 +47,25 @@ impl Renames {
         if tests.is_empty() {
             return Self::default();
         }
-        let read = |snapshot| -> Sources { sources.iter().filter_map(|path| Some((*path, Parsed::read(snapshot, path)?))).collect() };
+        let read = |snapshot| -> Sources {
+            sources.iter().filter_map(|path| Some((*path, Parsed::read(snapshot, path)?))).collect()
+        };
         let (before, after) = (read(change.base), read(change.head));
         let mut renames = Self { files: moved_files(&before, &after), ..Self::default() };
         let [old, new] = [&before, &after].map(|side| -> Vec<(&String, Definition)> {
             side.iter().flat_map(|(path, parsed)| definitions(parsed).into_iter().map(|found| (*path, found))).collect()
         });
         let moved_tests = sources.iter().filter(|path| renames.files.values().any(|new| new == **path)).copied();
-        let uses = [word_counts(change.base, tests.iter().copied()), word_counts(change.head, tests.iter().copied().chain(moved_tests))];
+        let uses = [
+            word_counts(change.base, tests.iter().copied()),
+            word_counts(change.head, tests.iter().copied().chain(moved_tests)),
+        ];
         renames.names = renamed(&old, &new, &uses);
         for (path, found) in old.iter().filter(|(_, found)| found.top_level) {
             let name = renames.names.get(&found.name).unwrap_or(&found.name);
             let file = renames.files.get(*path).unwrap_or(path);
-            let homes = || new.iter().filter(|(_, other)| other.top_level && other.name == *name).map(|(home, _)| *home);
+            let homes =
+                || new.iter().filter(|(_, other)| other.top_level && other.name == *name).map(|(home, _)| *home);
             if let Some(home) = homes().next().filter(|_| homes().all(|home| home != file)) {
                 renames.homes.insert(((*path).clone(), found.name.clone()), home.clone());
             }
@@ -73,7 +84,9 @@ fn moved_files(before: &Sources, after: &Sources) -> BTreeMap<String, String> {
     for ((old, then), (path, now)) in gone.iter().flat_map(|old| new.iter().map(move |new| (old, new))) {
         let same_name = old.rsplit('/').next() == path.rsplit('/').next();
         let score = if then == now { 1.0 } else { similarity(then, now) } + if same_name { 0.3 } else { 0.0 };
-        let family = |path: &str| Language::of(path).map(|language| if language.is_script() { Language::JavaScript } else { language });
+        let family = |path: &str| {
+            Language::of(path).map(|language| if language.is_script() { Language::JavaScript } else { language })
+        };
         pairs.extend((score >= 0.5 && family(old) == family(path)).then(|| (score, old.clone(), path.clone())));
     }
     best_first(pairs)
@@ -92,16 +105,28 @@ fn best_first(mut pairs: Vec<(f64, String, String)>) -> BTreeMap<String, String>
 }
 
 /// A name is renamed if its definition gives way to a like one, and the tests use it less and the other more.
-fn renamed(old: &[(&String, Definition)], new: &[(&String, Definition)], [used, uses]: &[HashMap<String, usize>; 2]) -> BTreeMap<String, String> {
-    let count = |side: &[(&String, Definition)], of: &Definition| side.iter().filter(|(_, found)| found.name == of.name && found.sort == of.sort).count();
-    let fresh: Vec<&Definition> = new.iter().map(|(_, found)| found).filter(|found| uses.get(&found.name) > used.get(&found.name) && count(new, found) > count(old, found)).collect();
+fn renamed(
+    old: &[(&String, Definition)],
+    new: &[(&String, Definition)],
+    [used, uses]: &[HashMap<String, usize>; 2],
+) -> BTreeMap<String, String> {
+    let count = |side: &[(&String, Definition)], of: &Definition| {
+        side.iter().filter(|(_, found)| found.name == of.name && found.sort == of.sort).count()
+    };
+    let fresh: Vec<&Definition> = new
+        .iter()
+        .map(|(_, found)| found)
+        .filter(|found| uses.get(&found.name) > used.get(&found.name) && count(new, found) > count(old, found))
+        .collect();
     let mut pairs = Vec::new();
     for (_, before) in old.iter().filter(|(_, found)| uses.get(&found.name) < used.get(&found.name)) {
         for after in fresh.iter().filter(|after| after.sort == before.sort && after.name != before.name) {
             let score = similarity(&before.words, &after.words);
             // The old name may stay as a thin alias of the new.
             let is_alias = |(_, kept): &(&String, Definition)| {
-                kept.name == before.name && kept.words.contains(&after.name) && similarity(&before.words, &kept.words) < score
+                kept.name == before.name
+                    && kept.words.contains(&after.name)
+                    && similarity(&before.words, &kept.words) < score
             };
             if score >= 0.25 && (count(new, before) < count(old, before) || new.iter().any(is_alias)) {
                 pairs.push((score, before.name.clone(), after.name.clone()));

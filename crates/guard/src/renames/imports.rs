@@ -37,7 +37,10 @@ impl Renames {
 
     /// The folder that a Go package moved to.
     pub(crate) fn package(&self, change: &Change, folder: &str) -> Option<String> {
-        let (_, new) = self.files.iter().find(|(old, new)| old.ends_with(".go") && folder_of(old) == folder && folder_of(new) != folder)?;
+        let (_, new) = self
+            .files
+            .iter()
+            .find(|(old, new)| old.ends_with(".go") && folder_of(old) == folder && folder_of(new) != folder)?;
         let stays = change.head.paths().iter().any(|path| folder_of(path) == folder && path.ends_with(".go"));
         (!stays).then(|| folder_of(new).to_owned())
     }
@@ -65,7 +68,8 @@ impl Importer<'_> {
     fn dotted(&self, file: &str, old_file: &str, old_name: &str) -> String {
         let plain = |path: &str| path.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".");
         let (old, new) = (plain(old_file), plain(file));
-        let root = old.strip_suffix(old_name).filter(|root| !root.is_empty() && new.starts_with(root)).unwrap_or("src.");
+        let root =
+            old.strip_suffix(old_name).filter(|root| !root.is_empty() && new.starts_with(root)).unwrap_or("src.");
         new.strip_prefix(root).unwrap_or(&new).to_owned()
     }
 
@@ -92,7 +96,14 @@ impl Importer<'_> {
                     let home = self.home(&file, name).map(|home| self.dotted(home, &file, module));
                     match (self.moved_module(&format!("{module}.{name}")), home) {
                         (Some(inner), _) => (true, format!("import {inner} as {alias}")),
-                        (None, home) => (home.is_some(), format!("from {} import {name}{}", home.as_deref().unwrap_or(module), if name == alias { String::new() } else { format!(" as {alias}") })),
+                        (None, home) => (
+                            home.is_some(),
+                            format!(
+                                "from {} import {name}{}",
+                                home.as_deref().unwrap_or(module),
+                                if name == alias { String::new() } else { format!(" as {alias}") }
+                            ),
+                        ),
                     }
                 };
                 let all = parsed.text(node).ends_with('*').then_some(("*", "*"));
@@ -112,7 +123,8 @@ impl Importer<'_> {
             }
             "string_content" if is_patch_target(parsed, node) => {
                 let text = parsed.text(node);
-                let (at, new) = text.rmatch_indices('.').find_map(|(at, _)| Some((at, self.moved_module(&text[..at])?)))?;
+                let (at, new) =
+                    text.rmatch_indices('.').find_map(|(at, _)| Some((at, self.moved_module(&text[..at])?)))?;
                 return Some((node.byte_range(), format!("{new}{}", &text[at..])));
             }
             _ => return None,
@@ -139,7 +151,9 @@ impl Importer<'_> {
             let file = self.files.script_module(self.path, parsed.text(node))?;
             return Some((node.byte_range(), self.specifier(parsed.text(node), self.renames.files.get(&file)?)));
         }
-        let required = node.kind() == "lexical_declaration" && node.named_child_count() == 1 && parsed.text(node).contains("= require(");
+        let required = node.kind() == "lexical_declaration"
+            && node.named_child_count() == 1
+            && parsed.text(node).contains("= require(");
         if node.kind() != "import_statement" && !required {
             return None;
         }
@@ -148,13 +162,20 @@ impl Importer<'_> {
         let list = descendants(node).find(|part| matches!(part.kind(), "named_imports" | "object_pattern"))?;
         let name = |item: &Node| parsed.text(*item).split([' ', ':']).next().unwrap_or_default().to_owned();
         let items = children(list);
-        if list.prev_named_sibling().is_some() || !items.iter().any(|item| self.renames.homes.contains_key(&(file.clone(), name(item)))) {
+        if list.prev_named_sibling().is_some()
+            || !items.iter().any(|item| self.renames.homes.contains_key(&(file.clone(), name(item))))
+        {
             return None;
         }
         let statement = |item: &Node| {
-            let from = self.home(&file, &name(item)).map_or_else(|| written.to_owned(), |home| self.specifier(written, home));
+            let from =
+                self.home(&file, &name(item)).map_or_else(|| written.to_owned(), |home| self.specifier(written, home));
             let item = parsed.text(*item);
-            if required { format!("const {{ {item} }} = require({from:?});") } else { format!("import {{ {item} }} from {from:?};") }
+            if required {
+                format!("const {{ {item} }} = require({from:?});")
+            } else {
+                format!("import {{ {item} }} from {from:?};")
+            }
         };
         Some(in_place(parsed, node, items.iter().map(statement).collect::<Vec<_>>().join(" ")))
     }
@@ -168,7 +189,12 @@ impl Importer<'_> {
             return Some((node.byte_range(), clause + if parsed.text(node).ends_with("_test") { "_test" } else { "" }));
         }
         let written = (node.kind() == "import_spec").then(|| parsed.field(node, "path").trim_matches('"'))?;
-        let old = self.renames.files.keys().map(|path| folder_of(path)).find(|folder| written.ends_with(&format!("/{folder}")))?;
+        let old = self
+            .renames
+            .files
+            .keys()
+            .map(|path| folder_of(path))
+            .find(|folder| written.ends_with(&format!("/{folder}")))?;
         let new = self.renames.package(self.change, old)?;
         let name = node.child_by_field_name("name").map_or(written.rsplit('/').next()?, |name| parsed.text(name));
         Some((node.byte_range(), format!("{name} \"{}{new}\"", written.strip_suffix(old)?)))

@@ -55,7 +55,11 @@ impl Renames {
     /// A line that the change still has word for word is left alone: its `get` is not the `get` that was renamed.
     fn rename(&self, parsed: &Parsed, kept: &HashSet<&str>) -> String {
         let text = &parsed.source;
-        let is_part = |character: char| character.is_alphanumeric() || character == '_' || (character == '-' && parsed.language == Language::PowerShell);
+        let is_part = |character: char| {
+            character.is_alphanumeric()
+                || character == '_'
+                || (character == '-' && parsed.language == Language::PowerShell)
+        };
         let is_kept = |at: usize| {
             let line = text[..at].rsplit('\n').next().unwrap_or_default().len();
             kept.contains(text[at - line..].lines().next().unwrap_or_default().trim())
@@ -66,12 +70,17 @@ impl Renames {
         for node in descendants(parsed.root()) {
             let token = parsed.text(node);
             let is_text = node.kind().contains("string");
-            if node.start_byte() < end || !(node.child_count() == 0 || is_comment(node) || node.kind() == "string_content") {
+            if node.start_byte() < end
+                || !(node.child_count() == 0 || is_comment(node) || node.kind() == "string_content")
+            {
                 continue;
             }
             end = node.end_byte();
             // Of strings, only the target of a patch and a doctest hold names.
-            if is_text && !token.contains(">>>") && !(parsed.language == Language::Python && is_patch_target(parsed, node)) {
+            if is_text
+                && !token.contains(">>>")
+                && !(parsed.language == Language::Python && is_patch_target(parsed, node))
+            {
                 continue;
             }
             for word in token.split(|character| !is_part(character)).filter(|word| !word.is_empty()) {
@@ -79,7 +88,10 @@ impl Renames {
                 let range = start..start + word.len();
                 if let Some(new) = self.names.get(word).filter(|_| !is_kept(start)) {
                     edits.push((range, new.clone()));
-                } else if node.kind() == "identifier" && !text[..start].ends_with(['.', ':']) && self.names.values().any(|new| new == word) {
+                } else if node.kind() == "identifier"
+                    && !text[..start].ends_with(['.', ':'])
+                    && self.names.values().any(|new| new == word)
+                {
                     locals.push((range, format!("{word}_")));
                 }
             }
@@ -88,7 +100,10 @@ impl Renames {
         let is_variable = |word: &str| ["=", ":="].iter().any(|sign| text.contains(&format!("{word} {sign} ")));
         let hides = |(range, _): &(Range<usize>, String)| {
             let word = &text[range.clone()];
-            is_variable(word) && edits.iter().any(|(at, new)| new == word && !text[..at.start].ends_with('.') && !text[at.end..].starts_with('='))
+            is_variable(word)
+                && edits.iter().any(|(at, new)| {
+                    new == word && !text[..at.start].ends_with('.') && !text[at.end..].starts_with('=')
+                })
         };
         let locals: Vec<_> = locals.into_iter().filter(hides).collect();
         splice(text, edits.into_iter().chain(locals).collect())
@@ -97,5 +112,7 @@ impl Renames {
 
 pub(super) fn is_patch_target(parsed: &Parsed, node: crate::syntax::Node) -> bool {
     let call = crate::syntax::ancestors(node).take(3).find(|outer| outer.kind() == "call");
-    call.is_some_and(|call| ["patch", "object", "setattr"].iter().any(|name| parsed.field(call, "function").ends_with(name)))
+    call.is_some_and(|call| {
+        ["patch", "object", "setattr"].iter().any(|name| parsed.field(call, "function").ends_with(name))
+    })
 }

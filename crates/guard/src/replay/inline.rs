@@ -32,11 +32,17 @@ pub(super) fn restore(base: &dyn Snapshot, origin: &str, head: &dyn Snapshot, pa
 pub(super) fn test_code(snapshot: &dyn Snapshot, path: &str) -> Option<String> {
     let parsed = Parsed::read(snapshot, path)?;
     let items = test_items(&parsed, parsed.root()).into_iter().map(|range| parsed.source[range].to_owned());
-    Some(items.chain(doctests(path, &parsed.source, Some(&parsed)).into_iter().map(|doctest| doctest.code.source)).collect())
+    Some(
+        items
+            .chain(doctests(path, &parsed.source, Some(&parsed)).into_iter().map(|doctest| doctest.code.source))
+            .collect(),
+    )
 }
 
 fn test_items(parsed: &Parsed, container: Node) -> Vec<Range<usize>> {
-    let items = children(container).into_iter().filter(|item| !item.kind().ends_with("attribute_item") && is_test_item(parsed, *item));
+    let items = children(container)
+        .into_iter()
+        .filter(|item| !item.kind().ends_with("attribute_item") && is_test_item(parsed, *item));
     let with_attributes = |item: Node| {
         let first = attributes(item).first().copied().unwrap_or(item);
         // A doc comment with nothing after it would not compile.
@@ -50,7 +56,12 @@ fn test_items(parsed: &Parsed, container: Node) -> Vec<Range<usize>> {
 
 /// Swaps the test items of a module, and of the modules in it. Tells whether the base had any that differ.
 fn items(old: &Parsed, then: Option<Node>, new: &Parsed, now: Node, edits: &mut Edits) -> bool {
-    let before: Vec<&str> = then.map(|then| test_items(old, then)).unwrap_or_default().into_iter().map(|range| &old.source[range]).collect();
+    let before: Vec<&str> = then
+        .map(|then| test_items(old, then))
+        .unwrap_or_default()
+        .into_iter()
+        .map(|range| &old.source[range])
+        .collect();
     let after = test_items(new, now);
     let mut undoes = false;
     if !before.iter().copied().eq(after.iter().map(|range| &new.source[range.clone()])) {
@@ -59,7 +70,11 @@ fn items(old: &Parsed, then: Option<Node>, new: &Parsed, now: Node, edits: &mut 
         // Each takes the place of one of the change's, since a macro must stay ahead of its uses.
         let mut texts = before.iter();
         edits.extend(places.by_ref().map(|place| {
-            let text = if place.is_empty() { texts.by_ref().map(|text| format!("\n{text}\n")).collect() } else { texts.next().copied().unwrap_or_default().to_owned() };
+            let text = if place.is_empty() {
+                texts.by_ref().map(|text| format!("\n{text}\n")).collect()
+            } else {
+                texts.next().copied().unwrap_or_default().to_owned()
+            };
             (place, text)
         }));
         undoes = !before.is_empty();
@@ -67,7 +82,12 @@ fn items(old: &Parsed, then: Option<Node>, new: &Parsed, now: Node, edits: &mut 
     let shipped = |parsed: &Parsed, item: &Node| item.kind() == "mod_item" && !is_test_item(parsed, *item);
     for module in children(now).into_iter().filter(|item| shipped(new, item)) {
         let same = |item: &Node| shipped(old, item) && old.field(*item, "name") == new.field(module, "name");
-        let earlier = then.map(children).unwrap_or_default().into_iter().find(same).and_then(|item| item.child_by_field_name("body"));
+        let earlier = then
+            .map(children)
+            .unwrap_or_default()
+            .into_iter()
+            .find(same)
+            .and_then(|item| item.child_by_field_name("body"));
         if let Some(body) = module.child_by_field_name("body") {
             undoes |= items(old, earlier, new, body, edits);
         }
@@ -93,8 +113,13 @@ fn examples(old: &Parsed, new: &Parsed, path: &str) -> Edits {
         let (_, place) = now.iter().filter(|(other, _)| other == owner).nth(namesakes)?;
         let kept: Vec<String> = now.iter().flat_map(|(_, bytes)| code(&after, bytes)).collect();
         let differs = code(&before, bytes).iter().any(|example| !kept.contains(example));
-        let same_style = old.source.get(bytes.start..bytes.start + 3) == new.source.get(place.start..place.start + 3) || old.language == Language::Python;
+        let same_style = old.source.get(bytes.start..bytes.start + 3) == new.source.get(place.start..place.start + 3)
+            || old.language == Language::Python;
         (differs && same_style).then(|| (place.clone(), old.source[bytes.clone()].to_owned()))
     };
-    then.iter().enumerate().filter(|(_, (_, bytes))| before.iter().any(|doctest| doctest.bytes == *bytes)).filter_map(swap).collect()
+    then.iter()
+        .enumerate()
+        .filter(|(_, (_, bytes))| before.iter().any(|doctest| doctest.bytes == *bytes))
+        .filter_map(swap)
+        .collect()
 }

@@ -23,7 +23,9 @@ pub fn replay(change: &Change, declared: &dyn Fn(&str) -> bool) -> Option<Vec<Ed
     let renames = Renames::of(change);
     let base = renames.applied(change);
     let is_code = |path: &str| matches!(change.kind(path), Kind::Test | Kind::Support);
-    let keeps_tests = change.paths.iter().any(|path| (declared(path) || cannot_follow(change, &renames, path)) && (is_code(path) || path.ends_with(".rs")));
+    let keeps_tests = change.paths.iter().any(|path| {
+        (declared(path) || cannot_follow(change, &renames, path)) && (is_code(path) || path.ends_with(".rs"))
+    });
     let mut plan = Plan::default();
     for path in change.paths.iter().filter(|path| !declared(path) && !cannot_follow(change, &renames, path)) {
         let (old, new) = (base.read(path), change.head.read(path));
@@ -39,14 +41,19 @@ pub fn replay(change: &Change, declared: &dyn Fn(&str) -> bool) -> Option<Vec<Ed
                 let list = if acts_unasked(change, path) { &mut plan.needed } else { &mut plan.tidying };
                 list.push((path.clone(), None));
             }
-            Kind::Test | Kind::Support | Kind::Golden if base.text(path).is_none_or(|text| Some(text) != change.head.text(path)) => {
+            Kind::Test | Kind::Support | Kind::Golden
+                if base.text(path).is_none_or(|text| Some(text) != change.head.text(path)) =>
+            {
                 let package = renames.package(change, folder_of(path)).filter(|_| path.ends_with(".go"));
-                let home = package.map_or_else(|| path.clone(), |folder| join(&folder, path.rsplit('/').next().unwrap_or(path)));
+                let home = package
+                    .map_or_else(|| path.clone(), |folder| join(&folder, path.rsplit('/').next().unwrap_or(path)));
                 plan.needed.push((home, old));
             }
             Kind::Source | Kind::Other if new.is_some() => {
                 let origin = renames.files.iter().find(|(_, new)| *new == path).map_or(path, |(old, _)| old);
-                if let Some((text, undoes)) = inline::restore(&base, origin, change.head, path).filter(|_| !declared(origin)) {
+                if let Some((text, undoes)) =
+                    inline::restore(&base, origin, change.head, path).filter(|_| !declared(origin))
+                {
                     let list = if undoes { &mut plan.needed } else { &mut plan.tidying };
                     list.push((path.clone(), Some(text.into_bytes())));
                 }
@@ -69,10 +76,18 @@ fn cannot_follow(change: &Change, renames: &Renames, path: &str) -> bool {
     if !path.ends_with(".rs") || (renames.homes.is_empty() && renames.files.is_empty()) {
         return false;
     }
-    let text = if change.kind(path) == Kind::Source { inline::test_code(change.base, path) } else { change.base.text(path) };
-    let modules = renames.files.keys().filter_map(|file| file.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next());
+    let text =
+        if change.kind(path) == Kind::Source { inline::test_code(change.base, path) } else { change.base.text(path) };
+    let modules = renames
+        .files
+        .keys()
+        .filter_map(|file| file.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next());
     let mut moved = renames.homes.keys().map(|(_, name)| name.as_str()).chain(modules);
-    text.is_some_and(|text| moved.any(|name| text.split(|character: char| !character.is_alphanumeric() && character != '_').any(|word| word == name)))
+    text.is_some_and(|text| {
+        moved.any(|name| {
+            text.split(|character: char| !character.is_alphanumeric() && character != '_').any(|word| word == name)
+        })
+    })
 }
 
 fn only_gains(base: &dyn Snapshot, head: &dyn Snapshot, path: &str) -> bool {

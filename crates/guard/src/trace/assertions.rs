@@ -34,8 +34,10 @@ impl Machine<'_> {
             Language::PowerShell if word == "should" => return self.should(arguments),
             Language::Go | Language::PowerShell => return None,
             _ => {
-                let words: Vec<&str> = std::iter::successors(Some(callee), |part| part.kids().first()).map(Term::text).collect();
-                let library = words.iter().any(|word| matches!(*word, "assert" | "assert/strict")) && !callee.is(Tag::Call);
+                let words: Vec<&str> =
+                    std::iter::successors(Some(callee), |part| part.kids().first()).map(Term::text).collect();
+                let library =
+                    words.iter().any(|word| matches!(*word, "assert" | "assert/strict")) && !callee.is(Tag::Call);
                 if !library && !by_runner {
                     return by_name.then(|| self.checked(whole(callee, arguments)));
                 }
@@ -61,7 +63,8 @@ impl Machine<'_> {
     }
 
     fn script_assertion(&mut self, name: &str, strict: bool, library: bool, arguments: &[Term]) -> Option<Term> {
-        let argument = |index: usize| arguments.get(index).cloned().unwrap_or_else(|| Term::leaf(Tag::Null, "undefined"));
+        let argument =
+            |index: usize| arguments.get(index).cloned().unwrap_or_else(|| Term::leaf(Tag::Null, "undefined"));
         let of = |tag| Term::of(tag, [argument(0), argument(1)]);
         let is = |value: Term| Term::of(Tag::Same, [argument(0), value]);
         let opposite = name.strip_prefix("not").or(name.strip_prefix("isNot")).or(name.strip_prefix("doesNot"));
@@ -69,7 +72,8 @@ impl Machine<'_> {
             "throws" | "rejects" | "throwsasync" => {
                 let kind = if name == "throws" { "raises" } else { "rejects" };
                 // A string in this place is the assertion's own message.
-                let (error, message) = super::expectations::error_and_message(arguments.get(1).filter(|given| !given.is(Tag::Str)));
+                let (error, message) =
+                    super::expectations::error_and_message(arguments.get(1).filter(|given| !given.is(Tag::Str)));
                 let message = arguments.get(2).filter(|given| given.is_a(Tag::Op, "regex")).cloned().unwrap_or(message);
                 if opposite.is_some() {
                     return Some(self.must_work(argument(0)));
@@ -79,7 +83,9 @@ impl Machine<'_> {
                 return Some(raised);
             }
             "throw" | "reject" if opposite.is_some() => return Some(self.must_work(argument(0))),
-            "assert" | "ok" | "isok" | "truthy" if opposite.is_none() && argument(0).is_a(Tag::Bool, "false") && self.owner == 0 => {
+            "assert" | "ok" | "isok" | "truthy"
+                if opposite.is_none() && argument(0).is_a(Tag::Bool, "false") && self.owner == 0 =>
+            {
                 self.fail(true);
                 return Some(Term::nothing());
             }
@@ -117,9 +123,16 @@ impl Machine<'_> {
     }
 
     fn should(&mut self, arguments: &[Term]) -> Option<Term> {
-        let value = keyword(arguments, "input").or(keyword(arguments, "actualvalue")).cloned().unwrap_or_else(Term::nothing);
+        let value =
+            keyword(arguments, "input").or(keyword(arguments, "actualvalue")).cloned().unwrap_or_else(Term::nothing);
         let not = keyword(arguments, "not").is_some();
-        let rest: Vec<Term> = arguments.iter().filter(|given| !(given.is(Tag::Keyword) && matches!(given.text(), "input" | "actualvalue" | "not" | "because"))).cloned().collect();
+        let rest: Vec<Term> = arguments
+            .iter()
+            .filter(|given| {
+                !(given.is(Tag::Keyword) && matches!(given.text(), "input" | "actualvalue" | "not" | "because"))
+            })
+            .cloned()
+            .collect();
         let operator = rest.iter().find(|given| given.is(Tag::Keyword))?;
         let expected = keyword(&rest, "expectedvalue").unwrap_or(&operator[0]).clone();
         let of = |tag| Term::of(tag, [value.clone(), expected.clone()]);
@@ -169,7 +182,8 @@ fn python(name: &str, arguments: &[Term]) -> Option<Term> {
     let claim = match positive.as_str() {
         "" | "true" => first.clone(),
         "false" => first.clone().negated(),
-        "equal" | "equals" | "listequal" | "dictequal" | "setequal" | "tupleequal" | "multilineequal" | "sequenceequal" => of(Tag::Eq)?,
+        "equal" | "equals" | "listequal" | "dictequal" | "setequal" | "tupleequal" | "multilineequal"
+        | "sequenceequal" => of(Tag::Eq)?,
         "is" => of(Tag::Same)?,
         "isnone" => Term::of(Tag::Eq, [first.clone(), Term::null()]),
         "in" => of(Tag::In)?,
@@ -179,10 +193,13 @@ fn python(name: &str, arguments: &[Term]) -> Option<Term> {
         "greaterequal" => reversed(Tag::Le)?,
         "isinstance" => Term::name("isinstance").call([first.clone(), second?]),
         "regex" | "regexpmatches" => search(second?, first.clone()),
-        "countequal" | "itemsequal" => Term::of(Tag::Eq, [first.clone(), second?].map(|side| Term::name("sorted").call([side]))),
+        "countequal" | "itemsequal" => {
+            Term::of(Tag::Eq, [first.clone(), second?].map(|side| Term::name("sorted").call([side])))
+        }
         "almostequal" | "almostequals" => {
             let places = keyword(arguments, "places").or(given.get(2)).map_or(Some(7.0), Term::as_number);
-            let delta = keyword(arguments, "delta").cloned().or(places.map(|places| Term::number(0.5 * 10f64.powf(-places))))?;
+            let delta =
+                keyword(arguments, "delta").cloned().or(places.map(|places| Term::number(0.5 * 10f64.powf(-places))))?;
             near(first.clone(), second?, delta, Term::number(0))
         }
         _ => return None,
@@ -213,8 +230,12 @@ fn testify(name: &str, given: &[Term]) -> Option<Term> {
         ("Len", [value, count, ..]) => length(value.clone(), count.clone()),
         ("Empty", [value, ..]) => length(value.clone(), Term::number(0)),
         ("Contains", [container, item, ..]) => Term::of(Tag::In, [item.clone(), container.clone()]),
-        ("Less", [left, right, ..]) | ("Greater", [right, left, ..]) => Term::of(Tag::Lt, [left.clone(), right.clone()]),
-        ("LessOrEqual", [left, right, ..]) | ("GreaterOrEqual", [right, left, ..]) => Term::of(Tag::Le, [left.clone(), right.clone()]),
+        ("Less", [left, right, ..]) | ("Greater", [right, left, ..]) => {
+            Term::of(Tag::Lt, [left.clone(), right.clone()])
+        }
+        ("LessOrEqual", [left, right, ..]) | ("GreaterOrEqual", [right, left, ..]) => {
+            Term::of(Tag::Le, [left.clone(), right.clone()])
+        }
         ("InDelta", [left, right, delta, ..]) => near(right.clone(), left.clone(), delta.clone(), Term::number(0)),
         _ => return None,
     };

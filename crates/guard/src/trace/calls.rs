@@ -30,7 +30,8 @@ impl Machine<'_> {
     }
 
     pub(super) fn apply(&mut self, callee: Term, arguments: Vec<Term>) -> Term {
-        let callee = if callee.is(Tag::Name) && callee.marks().handle != 0 { self.export(&callee, "default") } else { callee };
+        let callee =
+            if callee.is(Tag::Name) && callee.marks().handle != 0 { self.export(&callee, "default") } else { callee };
         let known = match callee.tag() {
             Tag::Closure => self.inline(&callee, &arguments),
             Tag::Type => self.construct(&callee, &arguments),
@@ -51,7 +52,13 @@ impl Machine<'_> {
         } else {
             arguments
         };
-        let call = callee.call(arguments.into_iter().map(|argument| if argument.is(Tag::Str) && argument.text().contains(['/', '.']) { self.data_path(argument) } else { argument }));
+        let call = callee.call(arguments.into_iter().map(|argument| {
+            if argument.is(Tag::Str) && argument.text().contains(['/', '.']) {
+                self.data_path(argument)
+            } else {
+                argument
+            }
+        }));
         let unknown = call.kids().iter().chain(call[0].kids()).any(|part| self.is_unknown(part));
         self.data_path(if unknown && call.word() != "len" { call } else { fold(call) })
     }
@@ -100,15 +107,20 @@ impl Machine<'_> {
 
     fn bind_parameters(&mut self, parameters: &[Term], arguments: &[Term]) {
         let pairs = arguments.iter().filter(|argument| argument.is(Tag::Pair));
-        let named: Vec<Term> = pairs.map(|pair| Term::new(Tag::Keyword, pair[0].text(), vec![pair[1].clone()])).collect();
-        let named: Vec<Term> = arguments.iter().filter(|argument| argument.is(Tag::Keyword)).cloned().chain(named).collect();
+        let named: Vec<Term> =
+            pairs.map(|pair| Term::new(Tag::Keyword, pair[0].text(), vec![pair[1].clone()])).collect();
+        let named: Vec<Term> =
+            arguments.iter().filter(|argument| argument.is(Tag::Keyword)).cloned().chain(named).collect();
         let name_of = |parameter: &Term| parameter[0].text().trim_start_matches('$').to_owned();
         let mut given = positional(arguments).into_iter().filter(|argument| !argument.is(Tag::Pair)).peekable();
         for (index, parameter) in parameters.iter().enumerate() {
             let pattern = &parameter[0];
             if pattern.is_a(Tag::Spread, "named") {
-                let spare = named.iter().filter(|argument| parameters.iter().all(|parameter| name_of(parameter) != argument.text()));
-                let spare = spare.map(|argument| Term::of(Tag::Pair, [Term::string(argument.text()), argument[0].clone()]));
+                let spare = named
+                    .iter()
+                    .filter(|argument| parameters.iter().all(|parameter| name_of(parameter) != argument.text()));
+                let spare =
+                    spare.map(|argument| Term::of(Tag::Pair, [Term::string(argument.text()), argument[0].clone()]));
                 self.bind(&pattern[0], Term::of(Tag::Record, spare.chain(given.by_ref()).collect::<Vec<_>>()), true);
             } else if pattern.is(Tag::Spread) {
                 let rest = std::iter::from_fn(|| given.next_if(|argument| !argument.is_a(Tag::Spread, "named")));
@@ -117,7 +129,8 @@ impl Machine<'_> {
                 let spread = given.peek().filter(|argument| argument.is(Tag::Spread));
                 let spread = spread.map(|spread| Term::of(Tag::Index, [spread.clone(), Term::number(index)]));
                 let value = keyword(&named, &name_of(parameter)).cloned().or(spread).or_else(|| given.next());
-                let missing = if self.language.is_script() { Term::leaf(Tag::Null, "undefined") } else { Term::nothing() };
+                let missing =
+                    if self.language.is_script() { Term::leaf(Tag::Null, "undefined") } else { Term::nothing() };
                 self.bind(parameter, value.unwrap_or(missing), true);
             }
         }
@@ -129,12 +142,14 @@ impl Machine<'_> {
     /// An instance of a class that only lists fields is a record of them.
     fn construct(&mut self, class: &Term, arguments: &[Term]) -> Option<Term> {
         let found = self.class(class.marks().handle)?.clone();
-        let plain = found.decorators.iter().chain(&found.bases).any(|part| matches!(part.word(), "dataclass" | "NamedTuple"));
+        let plain =
+            found.decorators.iter().chain(&found.bases).any(|part| matches!(part.word(), "dataclass" | "NamedTuple"));
         let fields = found.syntax[1].kids().iter().flat_map(Term::kids).filter(|statement| statement.is(Tag::Let));
         let fields: Vec<&str> = fields.filter(|field| !field[1].is(Tag::Func)).map(|field| field[0].text()).collect();
         let mut given = positional(arguments).into_iter();
         let pairs = fields.iter().filter_map(|field| {
-            let value = keyword(arguments, field).cloned().or_else(|| given.next()).or_else(|| self.get(found.scope, field))?;
+            let value =
+                keyword(arguments, field).cloned().or_else(|| given.next()).or_else(|| self.get(found.scope, field))?;
             Some(Term::of(Tag::Pair, [Term::string(field), value]))
         });
         let record = Term::of(Tag::Record, pairs.collect::<Vec<_>>());
@@ -151,7 +166,8 @@ impl Machine<'_> {
         let before = self.guards.len();
         let mut items = Vec::new();
         self.each(sequence, |machine, index, item| {
-            let position = if item.is(Tag::Other) { Term::other("position", [item.clone()]) } else { Term::number(index) };
+            let position =
+                if item.is(Tag::Other) { Term::other("position", [item.clone()]) } else { Term::number(index) };
             let value = machine.apply(body.clone(), vec![item, position]);
             if callee.text().to_lowercase().ends_with("each") {
                 machine.step(value);
@@ -204,7 +220,8 @@ impl Machine<'_> {
             }
             Tag::Type => self.settle_class(value.marks().handle),
             _ => {
-                let class = (value.is(Tag::Record) && value.marks().handle != 0).then(|| self.settle_class(value.marks().handle));
+                let class = (value.is(Tag::Record) && value.marks().handle != 0)
+                    .then(|| self.settle_class(value.marks().handle));
                 let kids = value.kids().iter().map(|kid| self.settle_under(kid.clone(), context)).collect();
                 let plain = value.with_kids(kids);
                 class.map_or(plain.clone(), |class| Term::other("instance", [class, plain]))
@@ -216,7 +233,8 @@ impl Machine<'_> {
     fn settle_function(&mut self, function: &Term, context: &Term, owner: u32) -> Term {
         let count = self.closure(function).map_or(0, |closure| closure.func[0].kids().len());
         let nesting = self.guards.iter().filter(|guard| guard.text() == "callback").count();
-        let parameters: Vec<Term> = (0..count).map(|index| Term::leaf(Tag::Other, &format!("argument {nesting}.{index}"))).collect();
+        let parameters: Vec<Term> =
+            (0..count).map(|index| Term::leaf(Tag::Other, &format!("argument {nesting}.{index}"))).collect();
         let saved = (self.owner, self.failed, self.flow, self.promised.len(), self.exits.len());
         (self.owner, self.flow) = (owner, Flow::Next);
         let result = self.under([context.clone()], |machine| {
@@ -252,7 +270,11 @@ impl Machine<'_> {
         let saved = (std::mem::take(&mut self.guards), std::mem::take(&mut self.exits), self.owner);
         for (name, member) in self.names(class.scope) {
             let context = guard("callback", [Term::string(&name)]);
-            let member = if member.is(Tag::Closure) { self.settle_function(&member, &context, object) } else { self.settle(member) };
+            let member = if member.is(Tag::Closure) {
+                self.settle_function(&member, &context, object)
+            } else {
+                self.settle(member)
+            };
             self.owner = object;
             self.emit(Role::Define, Term::of(Tag::Pair, [Term::string(&name), member]));
         }

@@ -20,7 +20,9 @@ impl Machine<'_> {
                 self.under(some[1].kids().to_vec(), |machine| machine.check_parts(&claim));
             }
             // `got is None or got == 3` checks the second only when the first is false, as a branch would.
-            [skip, rest] if claim.is(Tag::Or) && self.known(skip) == Some(false) && skip.is_scalar() => self.check_parts(rest),
+            [skip, rest] if claim.is(Tag::Or) && self.known(skip) == Some(false) && skip.is_scalar() => {
+                self.check_parts(rest)
+            }
             [skip, rest] if claim.is(Tag::Or) && rest.is(Tag::And) => {
                 self.under([guard("if", [skip.clone().negated()])], |machine| machine.check_parts(rest));
             }
@@ -57,7 +59,11 @@ pub(crate) fn normal(claim: &Term, language: Language) -> Term {
             let neutral = Term::bool(claim.is(Tag::And));
             let flat = parts.flat_map(|part| if part.is(claim.tag()) { part.kids().to_vec() } else { vec![part] });
             let mut flat: Vec<Term> = flat.filter(|part| *part != neutral).collect();
-            return if flat.len() > 1 || flat.iter().any(|part| part.is(Tag::Spread)) { Term::of(claim.tag(), flat) } else { flat.pop().unwrap_or(neutral) };
+            return if flat.len() > 1 || flat.iter().any(|part| part.is(Tag::Spread)) {
+                Term::of(claim.tag(), flat)
+            } else {
+                flat.pop().unwrap_or(neutral)
+            };
         }
         Tag::Same | Tag::Exact | Tag::Eq | Tag::Loose => {
             equality(claim, &claim[0], &claim[1], language).or_else(|| equality(claim, &claim[1], &claim[0], language))
@@ -76,16 +82,26 @@ fn equality(claim: &Term, value: &Term, expected: &Term, language: Language) -> 
     let strict = matches!(claim.tag(), Tag::Same | Tag::Exact);
     Some(match (expected.word(), expected.arguments()) {
         _ if expected.is(Tag::Bool) && (typed || is_claim(value.tag())) => {
-            if expected.text() == "true" { value.clone() } else { value.clone().negated() }
+            if expected.text() == "true" {
+                value.clone()
+            } else {
+                value.clone().negated()
+            }
         }
-        _ if strict && (expected.is(Tag::Null) || (expected.is_scalar() && language.is_script())) => equal(value.clone(), expected),
+        _ if strict && (expected.is(Tag::Null) || (expected.is_scalar() && language.is_script())) => {
+            equal(value.clone(), expected)
+        }
         ("approx", [wanted, options @ ..]) => {
             let given = positional(options);
-            let (relative, absolute) = (keyword(options, "rel").or(given.first()), keyword(options, "abs").or(given.get(1)));
-            let relative = relative.cloned().unwrap_or_else(|| Term::number(if absolute.is_some() { 0.0 } else { 1e-6 }));
+            let (relative, absolute) =
+                (keyword(options, "rel").or(given.first()), keyword(options, "abs").or(given.get(1)));
+            let relative =
+                relative.cloned().unwrap_or_else(|| Term::number(if absolute.is_some() { 0.0 } else { 1e-6 }));
             near(value.clone(), wanted.clone(), absolute.cloned().unwrap_or_else(|| Term::number(1e-12)), relative)
         }
-        ("Ok" | "Some", [inner]) if typed && !value.is(Tag::Null) => equal(value.clone().attr("unwrap").call([]), inner),
+        ("Ok" | "Some", [inner]) if typed && !value.is(Tag::Null) => {
+            equal(value.clone().attr("unwrap").call([]), inner)
+        }
         ("Err", [inner]) if typed => equal(value.clone().attr("unwrap_err").call([]), inner),
         ("Diff", [left, right]) if value.is_a(Tag::Str, "") => equal(left.clone(), right),
         _ => return None,
@@ -96,7 +112,11 @@ fn order(claim: &Term) -> Option<Term> {
     let (small, large) = (&claim[0], &claim[1]);
     let inner = small.arguments().first().or_else(|| small.kids().first()?.kids().first());
     match inner {
-        Some(difference) if small.word().eq_ignore_ascii_case("abs") && difference.is_a(Tag::Op, "-") && difference.kids().len() == 2 => {
+        Some(difference)
+            if small.word().eq_ignore_ascii_case("abs")
+                && difference.is_a(Tag::Op, "-")
+                && difference.kids().len() == 2 =>
+        {
             Some(near(difference[0].clone(), difference[1].clone(), large.clone(), Term::number(0)))
         }
         _ if large.word() == "len" && *small == Term::number(i32::from(claim.is(Tag::Le))) => {
@@ -110,7 +130,9 @@ fn matches(value: &Term, shape: &Term) -> Option<Term> {
     let any = shape.kids().first().is_some_and(|inner| inner.is_a(Tag::Name, "_"));
     match shape.text() {
         "None" => Some(Term::of(Tag::Eq, [value.clone(), Term::null()])),
-        "Some" | "Ok" | "Err" if any => Some(value.clone().attr(&format!("is_{}", shape.text().to_lowercase())).call([])),
+        "Some" | "Ok" | "Err" if any => {
+            Some(value.clone().attr(&format!("is_{}", shape.text().to_lowercase())).call([]))
+        }
         _ => shape.is_scalar().then(|| Term::of(Tag::Eq, [value.clone(), shape.clone()])),
     }
 }
@@ -125,14 +147,18 @@ fn call(call: &Term, language: Language) -> Option<Term> {
             let option = |name, default: f64| keyword(options, name).cloned().unwrap_or_else(|| Term::number(default));
             near(left.clone(), right.clone(), option("abs_tol", 0.0), option("rel_tol", 1e-9))
         }
-        ("DeepEqual" | "Equal" | "isDeepStrictEqual", _, [left, right]) if library => Term::of(Tag::Eq, [left.clone(), right.clone()]),
+        ("DeepEqual" | "Equal" | "isDeepStrictEqual", _, [left, right]) if library => {
+            Term::of(Tag::Eq, [left.clone(), right.clone()])
+        }
         ("Contains", _, [container, item]) if library => Term::of(Tag::In, [item.clone(), container.clone()]),
         ("search", Some(_), [pattern, text]) if library => search(pattern.clone(), text.clone()),
         ("test", Some(pattern), [text]) if pattern.is_a(Tag::Op, "regex") => search(pattern.clone(), text.clone()),
         ("contains" | "includes", Some(container), [item]) => Term::of(Tag::In, [item.clone(), container.clone()]),
         ("is_empty", Some(value), []) if language == Language::Rust => length(value.clone(), Term::number(0)),
         ("is_none", Some(value), []) if language == Language::Rust => Term::of(Tag::Eq, [value.clone(), Term::null()]),
-        ("is_some", Some(value), []) if language == Language::Rust => Term::of(Tag::Eq, [value.clone(), Term::null()]).negated(),
+        ("is_some", Some(value), []) if language == Language::Rust => {
+            Term::of(Tag::Eq, [value.clone(), Term::null()]).negated()
+        }
         ("is_err", Some(value), []) if language == Language::Rust => value.clone().attr("is_ok").call([]).negated(),
         _ => return None,
     })

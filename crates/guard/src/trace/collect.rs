@@ -52,7 +52,8 @@ pub(crate) fn trace(files: &Files, path: &str) -> Traced {
             event.origin.line = (event.origin.line + doctest.line).saturating_sub(2);
         }
         let reference = TestRef { file: path.to_owned(), path: doctest.path, line: doctest.line };
-        let reference = if reference.path.is_empty() { TestRef { path: vec![String::new()], ..reference } } else { reference };
+        let reference =
+            if reference.path.is_empty() { TestRef { path: vec![String::new()], ..reference } } else { reference };
         add(&mut traced.tests, Test { reference, cases, doctest: true });
     }
     traced
@@ -60,7 +61,11 @@ pub(crate) fn trace(files: &Files, path: &str) -> Traced {
 
 /// Tests of one name are one test with several cases.
 fn add(tests: &mut Vec<Test>, test: Test) {
-    match tests.iter_mut().rev().find(|known| known.reference.path == test.reference.path && known.doctest == test.doctest) {
+    match tests
+        .iter_mut()
+        .rev()
+        .find(|known| known.reference.path == test.reference.path && known.doctest == test.doctest)
+    {
         Some(known) => known.cases.extend(test.cases),
         None => tests.push(test),
     }
@@ -82,7 +87,8 @@ impl Machine<'_> {
         let files = self.files;
         if self.language == Language::Go {
             let scope = self.new_scope(None);
-            let package: Vec<&String> = files.in_folder(folder_of(path)).filter(|other| other.ends_with("_test.go")).collect();
+            let package: Vec<&String> =
+                files.in_folder(folder_of(path)).filter(|other| other.ends_with("_test.go")).collect();
             // Twice, since a variable may be used in a file that is read before the one that declares it.
             for other in package.iter().chain(&package) {
                 self.events.clear();
@@ -106,7 +112,9 @@ impl Machine<'_> {
             let name = other.rsplit('/').next().unwrap_or(other);
             let loaded_first = match self.language {
                 Language::Python => matches!(name, "conftest.py" | "__init__.py"),
-                language => language.is_script() && name.to_lowercase().contains("setup") && files.kind(other) == Kind::Support,
+                language => {
+                    language.is_script() && name.to_lowercase().contains("setup") && files.kind(other) == Kind::Support
+                }
             };
             if loaded_first {
                 self.load(other);
@@ -128,9 +136,12 @@ impl Machine<'_> {
         let first = self.closures.len();
         self.under(attributes.iter().flat_map(attribute_guards).collect::<Vec<_>>(), |machine| {
             // Inner modules come last, since they see all that this one defines.
-            let (inner, items): (Vec<Term>, Vec<Term>) = module[0].kids().iter().cloned().partition(|item| item.is(Tag::Mod));
+            let (inner, items): (Vec<Term>, Vec<Term>) =
+                module[0].kids().iter().cloned().partition(|item| item.is(Tag::Mod));
             machine.in_scope(scope, |machine| machine.exec(&Term::of(Tag::Block, items)));
-            for (_, function) in machine.names(scope).into_iter().filter(|(_, value)| value.marks().handle as usize > first) {
+            for (_, function) in
+                machine.names(scope).into_iter().filter(|(_, value)| value.marks().handle as usize > first)
+            {
                 machine.offer(function, scope);
             }
             machine.in_scope(scope, |machine| inner.iter().for_each(|inner| machine.exec(inner)));
@@ -142,14 +153,18 @@ impl Machine<'_> {
         let Some(closure) = self.closure(&function).cloned().filter(|closure| closure.scope == scope) else { return };
         let name = closure.func.text();
         let named = |prefix: &&str| name.strip_prefix(prefix).is_some_and(|rest| !rest.starts_with(char::is_lowercase));
-        let is_go_test = self.language == Language::Go && name != "TestMain" && ["Test", "Example", "Fuzz"].iter().any(named);
+        let is_go_test =
+            self.language == Language::Go && name != "TestMain" && ["Test", "Example", "Fuzz"].iter().any(named);
         if !is_go_test && !closure.decorators.contains(&Term::string("test")) {
             return;
         }
-        let cases = closure.decorators.iter().filter(|attribute| matches!(attribute.word(), "case" | "test_case") || attribute.text().starts_with("case"));
+        let cases = closure.decorators.iter().filter(|attribute| {
+            matches!(attribute.word(), "case" | "test_case") || attribute.text().starts_with("case")
+        });
         let mut rows: Vec<Vec<Term>> = cases.map(|case| case.arguments().to_vec()).collect();
         if rows.is_empty() {
-            let unknown = (0..closure.func[0].kids().len()).map(|index| Term::other("any", [Term::number(index), closure.func[0][index][1].clone()]));
+            let unknown = (0..closure.func[0].kids().len())
+                .map(|index| Term::other("any", [Term::number(index), closure.func[0][index][1].clone()]));
             rows.push(if is_go_test { vec![Term::leaf(Tag::Context, "t")] } else { unknown.collect() });
         }
         self.suites.push(Suite { title: Some(name.to_owned()), ..Suite::default() });
@@ -163,7 +178,11 @@ impl Machine<'_> {
     fn tests(&mut self, path: &str) -> Vec<Test> {
         let mut tests = Vec::new();
         let loading = std::mem::take(&mut self.events);
-        let shared: Vec<Event> = loading.iter().filter(|event| matches!(event.role, Role::Step | Role::Replace | Role::Define)).cloned().collect();
+        let shared: Vec<Event> = loading
+            .iter()
+            .filter(|event| matches!(event.role, Role::Step | Role::Replace | Role::Define))
+            .cloned()
+            .collect();
         let reference = |path_in_file: Vec<String>, line| TestRef { file: path.to_owned(), path: path_in_file, line };
         if self.language == Language::Python {
             for (name, line, plan) in self.python_tests(path) {
@@ -178,12 +197,17 @@ impl Machine<'_> {
             test.guards.extend((any_focused && !focused(self, &test)).then(|| guard("left out by only", [])));
             let name = test.nesting.iter().filter_map(|suite| self.suites[*suite].title.clone()).collect();
             self.origin = Site { file: path.into(), line: test.line };
-            let case = self.case(&shared, |machine| machine.under(test.guards.clone(), |machine| machine.registered(&test)));
+            let case =
+                self.case(&shared, |machine| machine.under(test.guards.clone(), |machine| machine.registered(&test)));
             add(&mut tests, Test { reference: reference(name, test.line), cases: vec![case], doctest: false });
         }
         let here = |event: &Event| *event.origin.file == *path || event.role != Role::Check && event.role != Role::Step;
         let events: Vec<Event> = loading.into_iter().filter(here).collect();
-        tests.push(Test { reference: reference(Vec::new(), 1), cases: vec![Case { events, start: 0 }], doctest: false });
+        tests.push(Test {
+            reference: reference(Vec::new(), 1),
+            cases: vec![Case { events, start: 0 }],
+            doctest: false,
+        });
         tests
     }
 
@@ -247,7 +271,13 @@ fn attribute_guards(attribute: &Term) -> Vec<Term> {
         "cfg" => conditions.map(|condition| guard("built only for", [condition.clone()])).collect(),
         // Miri is not how a suite is run, and is far too slow for some tests.
         "cfg_attr" if attribute.arguments().first().is_some_and(|condition| condition.text() == "miri") => Vec::new(),
-        "cfg_attr" if attribute.arguments().iter().skip(1).any(|what| what.text().starts_with("ignore") || what.text().starts_with("should_panic")) => {
+        "cfg_attr"
+            if attribute
+                .arguments()
+                .iter()
+                .skip(1)
+                .any(|what| what.text().starts_with("ignore") || what.text().starts_with("should_panic")) =>
+        {
             vec![guard("skipped", attribute.arguments().iter().take(1).cloned().collect::<Vec<_>>())]
         }
         _ => Vec::new(),

@@ -6,7 +6,21 @@ use crate::syntax::Language;
 use crate::term::{Tag, Term, keyword, positional};
 
 /// Calls that no outcome rests on.
-const NOISE: &[&str] = &["print", "pprint", "println!", "print!", "eprintln!", "eprint!", "write-host", "write-verbose", "sleep", "Sleep", "Println", "Printf", "Print"];
+const NOISE: &[&str] = &[
+    "print",
+    "pprint",
+    "println!",
+    "print!",
+    "eprintln!",
+    "eprint!",
+    "write-host",
+    "write-verbose",
+    "sleep",
+    "Sleep",
+    "Println",
+    "Printf",
+    "Print",
+];
 const NOISE_ROOTS: &[&str] = &["console", "logging", "log"];
 const CLEAN_UP: &[&str] = &["addCleanup", "addfinalizer", "Cleanup", "after", "teardown"];
 
@@ -15,8 +29,16 @@ impl Machine<'_> {
     pub(super) fn step(&mut self, value: Term) {
         match value.tag() {
             Tag::List | Tag::Spread => return value.kids().iter().for_each(|item| self.step(item.clone())),
-            Tag::Other if value.text() == "some" => return self.under(value[1].kids().to_vec(), |machine| machine.step(value[0].clone())),
-            Tag::Call if matches!(value.word(), "Ok" | "all") && value[0].root().marks().handle == 0 && !value[0].marks().own => return,
+            Tag::Other if value.text() == "some" => {
+                return self.under(value[1].kids().to_vec(), |machine| machine.step(value[0].clone()));
+            }
+            Tag::Call
+                if matches!(value.word(), "Ok" | "all")
+                    && value[0].root().marks().handle == 0
+                    && !value[0].marks().own =>
+            {
+                return;
+            }
             Tag::Call | Tag::Attr | Tag::Index | Tag::Op | Tag::Choice | Tag::Template => {}
             tag if super::claims::is_claim(tag) => {}
             _ => return,
@@ -28,14 +50,20 @@ impl Machine<'_> {
 
     /// Keeps a table known while rows are added to it.
     pub(super) fn grow(&mut self, call: &Term, callee: &Term, arguments: &[Term]) {
-        let Some(table) = callee.kids().first().filter(|table| callee.is(Tag::Attr) && table.is(Tag::List)) else { return };
+        let Some(table) = callee.kids().first().filter(|table| callee.is(Tag::Attr) && table.is(Tag::List)) else {
+            return;
+        };
         let rows = match (callee.text(), arguments) {
             ("append" | "push", rows) => rows,
             ("extend", [more]) if more.is(Tag::List) => more.kids(),
             _ => return,
         };
-        let plainly = self.owner == 0 && !self.guards.iter().any(|guard| matches!(guard.text(), "if" | "each" | "span"));
-        let name = call[0].kids().first().filter(|name| name.is(Tag::Name) && plainly && !self.dirty.contains(&table.marks().object));
+        let plainly =
+            self.owner == 0 && !self.guards.iter().any(|guard| matches!(guard.text(), "if" | "each" | "span"));
+        let name = call[0]
+            .kids()
+            .first()
+            .filter(|name| name.is(Tag::Name) && plainly && !self.dirty.contains(&table.marks().object));
         if let Some((name, scope)) = name.and_then(|name| Some((name.text(), self.holder(self.scope, name.text())?))) {
             let (old, object) = (table.marks().object, self.new_object());
             let grown = table.with_kids([table.kids(), rows].concat()).marked(|marks| marks.object = object);
@@ -92,29 +120,52 @@ impl Machine<'_> {
         let by_runner = callee.is(Tag::Attr) && matches!(callee[0].tag(), Tag::Context | Tag::Instance);
         let of_pytest = callee.is(Tag::Attr) && callee[0].is_a(Tag::Name, "pytest");
         match (word, arguments) {
-            ("skip" | "skipTest" | "xfail" | "todo" | "Skip" | "Skipf" | "SkipNow" | "exit", _) if by_runner || of_pytest => self.skip(),
+            ("skip" | "skipTest" | "xfail" | "todo" | "Skip" | "Skipf" | "SkipNow" | "exit", _)
+                if by_runner || of_pytest =>
+            {
+                self.skip()
+            }
             ("set-itresult", _) => self.skip(),
             ("importorskip", [module, ..]) => {
                 self.exits.push((Flow::Stop, guard("if", [Term::name("importable").call([module.clone()])])));
                 return Some(self.import(module.text()));
             }
-            ("assume" | "prop_assume!", [condition, ..]) => self.exits.push((Flow::Stop, guard("if", [condition.clone()]))),
-            ("exit" | "_exit" | "Exit" | "Goexit", _) if matches!(root.text(), "sys" | "os" | "process" | "runtime") => self.exit(Flow::Stop, 0),
+            ("assume" | "prop_assume!", [condition, ..]) => {
+                self.exits.push((Flow::Stop, guard("if", [condition.clone()])))
+            }
+            ("exit" | "_exit" | "Exit" | "Goexit", _)
+                if matches!(root.text(), "sys" | "os" | "process" | "runtime") =>
+            {
+                self.exit(Flow::Stop, 0)
+            }
             ("super", _) if callee.is(Tag::Name) && self.language == Language::Python => {
-                let this = self.lookup(self.scope, "self").or_else(|| self.lookup(self.scope, "cls")).filter(|this| this.is(Tag::Instance))?;
+                let this = self
+                    .lookup(self.scope, "self")
+                    .or_else(|| self.lookup(self.scope, "cls"))
+                    .filter(|this| this.is(Tag::Instance))?;
                 return Some(handle(Term::leaf(Tag::Instance, "super"), this.marks().handle as usize));
             }
             ("append", [table, rows @ ..]) if self.language == Language::Go && table.is(Tag::List) => {
                 return Some(Term::new(Tag::List, table.text(), [table.kids(), rows].concat()));
             }
-            ("setattr", [object, key, value]) if callee.is(Tag::Name) => self.assign_to(object.clone(), key.clone(), value.clone()),
-            ("getattr", [object, key]) if callee.is(Tag::Name) && key.is(Tag::Str) => return Some(self.member(object.clone(), key.text())),
-            ("dbg!", [value]) => return Some(value.clone()),
-            ("assertions" | "hasAssertions", _) if root.text() == "expect" => self.check(Term::name("plan").call(arguments.to_vec())),
-            _ if CLEAN_UP.contains(&word) && (by_runner || root.text() == "request") => {
-                self.checks_only(|machine| arguments.iter().for_each(|argument| drop(machine.settle(argument.clone()))));
+            ("setattr", [object, key, value]) if callee.is(Tag::Name) => {
+                self.assign_to(object.clone(), key.clone(), value.clone())
             }
-            _ if (NOISE.contains(&word) && (callee.is(Tag::Name) || !callee.marks().own)) || (NOISE_ROOTS.contains(&root.text()) && !root.marks().own) => {
+            ("getattr", [object, key]) if callee.is(Tag::Name) && key.is(Tag::Str) => {
+                return Some(self.member(object.clone(), key.text()));
+            }
+            ("dbg!", [value]) => return Some(value.clone()),
+            ("assertions" | "hasAssertions", _) if root.text() == "expect" => {
+                self.check(Term::name("plan").call(arguments.to_vec()))
+            }
+            _ if CLEAN_UP.contains(&word) && (by_runner || root.text() == "request") => {
+                self.checks_only(|machine| {
+                    arguments.iter().for_each(|argument| drop(machine.settle(argument.clone())))
+                });
+            }
+            _ if (NOISE.contains(&word) && (callee.is(Tag::Name) || !callee.marks().own))
+                || (NOISE_ROOTS.contains(&root.text()) && !root.marks().own) =>
+            {
                 let calls = arguments.iter().filter(|argument| argument.marks().own);
                 calls.for_each(|argument| self.emit(Role::Bind, argument.clone()));
             }
@@ -125,8 +176,24 @@ impl Machine<'_> {
 
     /// The rest of what a test says to its runner, such as `t.Parallel()` or `done()`.
     fn runner_call(&self, callee: &Term, arguments: &[Term]) -> Option<Term> {
-        let quiet = ["Helper", "Parallel", "Log", "Logf", "log", "diagnostic", "comment", "end", "timeout", "slow", "setUp", "tearDown", "setUpClass"];
-        let by_runner = callee.is(Tag::Attr) && matches!(callee[0].tag(), Tag::Context | Tag::Instance) && quiet.contains(&callee.text());
+        let quiet = [
+            "Helper",
+            "Parallel",
+            "Log",
+            "Logf",
+            "log",
+            "diagnostic",
+            "comment",
+            "end",
+            "timeout",
+            "slow",
+            "setUp",
+            "tearDown",
+            "setUpClass",
+        ];
+        let by_runner = callee.is(Tag::Attr)
+            && matches!(callee[0].tag(), Tag::Context | Tag::Instance)
+            && quiet.contains(&callee.text());
         (by_runner || (callee.is(Tag::Context) && arguments.is_empty())).then(Term::nothing)
     }
 
@@ -137,32 +204,61 @@ impl Machine<'_> {
         let by = receiver.map_or("", Term::word);
         let (target, rest) = match (callee.word(), given.as_slice()) {
             _ if keyword(arguments, "wraps").is_some() => return None,
-            ("patch" | "setattr", [path, rest @ ..]) if path.is(Tag::Str) && path.text().contains('.') && !path.text().contains('/') && !callee.marks().own => {
+            ("patch" | "setattr", [path, rest @ ..])
+                if path.is(Tag::Str)
+                    && path.text().contains('.')
+                    && !path.text().contains('/')
+                    && !callee.marks().own =>
+            {
                 (self.dotted(path.text()), rest)
             }
             ("object", [object, key, rest @ ..]) if by == "patch" => (self.member(object.clone(), key.text()), rest),
-            ("setattr" | "stub" | "replace" | "replaceProperty", [object, key, rest @ ..]) if key.is(Tag::Str) && matches!(by, "monkeypatch" | "mp" | "m" | "sinon" | "createSandbox" | "jest" | "MonkeyPatch" | "context") => {
+            ("setattr" | "stub" | "replace" | "replaceProperty", [object, key, rest @ ..])
+                if key.is(Tag::Str)
+                    && matches!(
+                        by,
+                        "monkeypatch" | "mp" | "m" | "sinon" | "createSandbox" | "jest" | "MonkeyPatch" | "context"
+                    ) =>
+            {
                 (self.member(object.clone(), key.text()), rest)
             }
-            ("method", [object, key, rest @ ..]) if by == "mock" && !rest.is_empty() => (self.member(object.clone(), key.text()), rest),
-            ("defineProperty", [object, key, rest @ ..]) if object.is(Tag::Name) => (self.member(object.clone(), key.text()), rest),
+            ("method", [object, key, rest @ ..]) if by == "mock" && !rest.is_empty() => {
+                (self.member(object.clone(), key.text()), rest)
+            }
+            ("defineProperty", [object, key, rest @ ..]) if object.is(Tag::Name) => {
+                (self.member(object.clone(), key.text()), rest)
+            }
             ("setitem" | "dict", [modules, rest @ ..]) if modules.word() == "modules" => (own(modules.clone()), rest),
-            ("mock" | "doMock" | "unstable_mockModule" | "module", [path, rest @ ..]) if matches!(by, "jest" | "vi" | "mock") => {
+            ("mock" | "doMock" | "unstable_mockModule" | "module", [path, rest @ ..])
+                if matches!(by, "jest" | "vi" | "mock") =>
+            {
                 let module = self.import(path.text());
                 (if path.text().starts_with("@/") { own(module) } else { module }, rest)
             }
-            (word, rest) if word.starts_with("mock") && !matches!(word, "mockRestore" | "mockClear" | "mockReset") && by == "spyOn" => match receiver?.arguments() {
-                [object, key, ..] => (self.member(object.clone(), key.text()), rest),
-                _ => return None,
-            },
+            (word, rest)
+                if word.starts_with("mock")
+                    && !matches!(word, "mockRestore" | "mockClear" | "mockReset")
+                    && by == "spyOn" =>
+            {
+                match receiver?.arguments() {
+                    [object, key, ..] => (self.member(object.clone(), key.text()), rest),
+                    _ => return None,
+                }
+            }
             ("mock", _) if self.language == Language::PowerShell => {
                 let name = keyword(arguments, "commandname").or(given.first())?.text().to_lowercase();
                 (Term::name(&name), given.get(1..).unwrap_or_default())
             }
             _ => return None,
         };
-        let options = arguments.iter().filter(|argument| argument.is(Tag::Keyword) && !matches!(argument.text(), "raising" | "autospec"));
-        let parts: Vec<Term> = rest.iter().chain(options).map(|part| if part.is_a(Tag::Keyword, "new") { part[0].clone() } else { part.clone() }).collect();
+        let options = arguments
+            .iter()
+            .filter(|argument| argument.is(Tag::Keyword) && !matches!(argument.text(), "raising" | "autospec"));
+        let parts: Vec<Term> = rest
+            .iter()
+            .chain(options)
+            .map(|part| if part.is_a(Tag::Keyword, "new") { part[0].clone() } else { part.clone() })
+            .collect();
         let value = match parts.as_slice() {
             [only] if !only.is(Tag::Keyword) && !callee.word().starts_with("mock") => only.clone(),
             _ => Term::other("mock", parts),

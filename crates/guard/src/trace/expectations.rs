@@ -5,7 +5,26 @@ use super::machine::Machine;
 use crate::term::{Tag, Term};
 
 /// Words of a chain that claim nothing themselves.
-const LINKS: &[&str] = &["to", "be", "been", "is", "that", "which", "and", "has", "have", "with", "at", "of", "does", "not", "deep", "resolves", "rejects", "eventually"];
+const LINKS: &[&str] = &[
+    "to",
+    "be",
+    "been",
+    "is",
+    "that",
+    "which",
+    "and",
+    "has",
+    "have",
+    "with",
+    "at",
+    "of",
+    "does",
+    "not",
+    "deep",
+    "resolves",
+    "rejects",
+    "eventually",
+];
 
 /// A word of a chain, and its arguments if it is called.
 type Link<'t> = (&'t str, &'t [Term]);
@@ -25,7 +44,9 @@ fn unwind(term: &Term) -> Option<(&Term, Option<&Term>, Vec<Link<'_>>)> {
     let mut rest = term;
     loop {
         let (inner, arguments) = if rest.is(Tag::Call) { (&rest[0], rest.arguments()) } else { (rest, &[][..]) };
-        let opens = rest.is(Tag::Call) && (inner.word() == "expect" && !inner.is(Tag::Call) && (inner.is(Tag::Name) || inner[0].is(Tag::Name)) || inner.is_a(Tag::Attr, "soft"));
+        let opens = rest.is(Tag::Call)
+            && (inner.word() == "expect" && !inner.is(Tag::Call) && (inner.is(Tag::Name) || inner[0].is(Tag::Name))
+                || inner.is_a(Tag::Attr, "soft"));
         if (opens || inner.is_a(Tag::Attr, "should")) && !links.is_empty() {
             links.reverse();
             return Some(if opens { (arguments.first()?, Some(inner), links) } else { (&inner[0], None, links) });
@@ -48,9 +69,10 @@ impl Machine<'_> {
         }
         let subject = self.eval(subject);
         let said = |word: &str| links.iter().any(|(link, _)| *link == word);
-        let claims: Vec<(&str, Vec<Term>)> = (links.iter().filter(|(word, arguments)| !LINKS.contains(word) || !arguments.is_empty()))
-            .map(|(word, arguments)| (*word, self.eval_all(arguments)))
-            .collect();
+        let claims: Vec<(&str, Vec<Term>)> =
+            (links.iter().filter(|(word, arguments)| !LINKS.contains(word) || !arguments.is_empty()))
+                .map(|(word, arguments)| (*word, self.eval_all(arguments)))
+                .collect();
         let mark = self.events.len();
         match claims.as_slice() {
             // A matcher that is named and not called does nothing.
@@ -67,12 +89,15 @@ impl Machine<'_> {
             [(word, given)] => {
                 let subject = if said("rejects") { Term::other("raised", [subject]) } else { subject };
                 let claim = matcher(word, said("deep"), &subject, given);
-                let claim = claim.unwrap_or_else(|| Term::name(word).call(std::iter::once(subject).chain(given.clone())));
+                let claim =
+                    claim.unwrap_or_else(|| Term::name(word).call(std::iter::once(subject).chain(given.clone())));
                 self.check(if said("not") { claim.negated() } else { claim });
             }
             _ => {
-                let all = links.iter().filter(|(word, _)| matches!(*word, "not" | "deep")).map(|(word, _)| Term::name(word));
-                let all: Vec<Term> = all.chain(claims.iter().map(|(word, given)| Term::name(word).call(given.clone()))).collect();
+                let all =
+                    links.iter().filter(|(word, _)| matches!(*word, "not" | "deep")).map(|(word, _)| Term::name(word));
+                let all: Vec<Term> =
+                    all.chain(claims.iter().map(|(word, given)| Term::name(word).call(given.clone()))).collect();
                 self.check(Term::other("expect", [subject, Term::of(Tag::List, all)]));
             }
         }

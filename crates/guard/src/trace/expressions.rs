@@ -11,11 +11,65 @@ const MAX_DEPTH: u32 = 96;
 
 /// Names that need no import and are not the code under test.
 const BUILT_IN: &[&str] = &[
-    "print", "len", "str", "int", "float", "list", "dict", "set", "tuple", "bytes", "range", "open", "repr", "type",
-    "object", "isinstance", "sorted", "setattr", "getattr", "super", "__file__", "console", "process", "JSON", "Object",
-    "Array", "Math", "Date", "Promise", "Buffer", "Error", "Map", "Set", "String", "Number", "Symbol", "URL", "require",
-    "module", "global", "globalThis", "setTimeout", "clearTimeout", "setImmediate", "__dirname", "jest", "vi", "Ok", "Err",
-    "Some", "None", "Vec", "Box", "drop", "make", "append", "new", "string", "recover",
+    "print",
+    "len",
+    "str",
+    "int",
+    "float",
+    "list",
+    "dict",
+    "set",
+    "tuple",
+    "bytes",
+    "range",
+    "open",
+    "repr",
+    "type",
+    "object",
+    "isinstance",
+    "sorted",
+    "setattr",
+    "getattr",
+    "super",
+    "__file__",
+    "console",
+    "process",
+    "JSON",
+    "Object",
+    "Array",
+    "Math",
+    "Date",
+    "Promise",
+    "Buffer",
+    "Error",
+    "Map",
+    "Set",
+    "String",
+    "Number",
+    "Symbol",
+    "URL",
+    "require",
+    "module",
+    "global",
+    "globalThis",
+    "setTimeout",
+    "clearTimeout",
+    "setImmediate",
+    "__dirname",
+    "jest",
+    "vi",
+    "Ok",
+    "Err",
+    "Some",
+    "None",
+    "Vec",
+    "Box",
+    "drop",
+    "make",
+    "append",
+    "new",
+    "string",
+    "recover",
 ];
 
 impl Machine<'_> {
@@ -64,10 +118,22 @@ impl Machine<'_> {
                 Term::of(Tag::Matches, [value, shape(&term[1])])
             }
             Tag::Other if matches!(term.text(), "defer" | "go" | "async") && term.kids().len() == 1 => self.later(term),
-            Tag::Block | Tag::Tail | Tag::If | Tag::Let | Tag::Assign | Tag::For | Tag::While | Tag::Try | Tag::With
-            | Tag::Return | Tag::Break | Tag::Continue | Tag::Throw | Tag::Assert | Tag::Glob | Tag::Mod => {
-                self.statement(term, true)
-            }
+            Tag::Block
+            | Tag::Tail
+            | Tag::If
+            | Tag::Let
+            | Tag::Assign
+            | Tag::For
+            | Tag::While
+            | Tag::Try
+            | Tag::With
+            | Tag::Return
+            | Tag::Break
+            | Tag::Continue
+            | Tag::Throw
+            | Tag::Assert
+            | Tag::Glob
+            | Tag::Mod => self.statement(term, true),
             _ => self.compose(term),
         }
     }
@@ -93,7 +159,11 @@ impl Machine<'_> {
         for term in terms {
             let value = self.eval(term);
             match value.kids() {
-                [inner] if value.is(Tag::Spread) && matches!(inner.tag(), Tag::List | Tag::Record) && !self.is_unknown(inner) => {
+                [inner]
+                    if value.is(Tag::Spread)
+                        && matches!(inner.tag(), Tag::List | Tag::Record)
+                        && !self.is_unknown(inner) =>
+                {
                     values.extend(inner.kids().iter().cloned());
                 }
                 _ => values.push(value),
@@ -121,10 +191,16 @@ impl Machine<'_> {
         let found = match object.tag() {
             Tag::Name if class != 0 => Some(self.export(&object, name)),
             Tag::Instance => self.get(self.fields, name).or_else(|| self.method(&object, name)),
-            Tag::Type => self.method(&object, name).filter(|found| found.is(Tag::Closure) || self.language != Language::Python || self.is_test_class(&object)),
+            Tag::Type => self.method(&object, name).filter(|found| {
+                found.is(Tag::Closure) || self.language != Language::Python || self.is_test_class(&object)
+            }),
             Tag::Record if !self.is_unknown(&object) && object.member(name).is_some() => object.member(name).cloned(),
             Tag::Record if class != 0 => self.method(&object, name),
-            Tag::Record if self.language.is_script() && !self.is_unknown(&object) && object.kids().iter().all(|pair| pair.is(Tag::Pair)) => {
+            Tag::Record
+                if self.language.is_script()
+                    && !self.is_unknown(&object)
+                    && object.kids().iter().all(|pair| pair.is(Tag::Pair)) =>
+            {
                 (!["hasOwnProperty", "toString"].contains(&name)).then(|| Term::leaf(Tag::Null, "undefined"))
             }
             Tag::Other if object.text() == "raised" && matches!(name, "value" | "exception") => Some(object.clone()),
@@ -132,7 +208,8 @@ impl Machine<'_> {
             Tag::Name if object.text() == "unittest" && name == "mock" => Some(Term::name("mock")),
             _ => None,
         };
-        let counts = (name == "length" && self.language.is_script()) || (name == "count" && self.language == Language::PowerShell);
+        let counts = (name == "length" && self.language.is_script())
+            || (name == "count" && self.language == Language::PowerShell);
         found.unwrap_or_else(|| if counts { Term::name("len").call([object]) } else { object.attr(name) })
     }
 
@@ -148,7 +225,8 @@ impl Machine<'_> {
         while let Some(next) = pending.pop() {
             if let Some(found) = self.class(next).filter(|_| !order.contains(&next)) {
                 order.push(next);
-                pending.extend(found.bases.iter().rev().filter(|base| base.is(Tag::Type)).map(|base| base.marks().handle));
+                pending
+                    .extend(found.bases.iter().rev().filter(|base| base.is(Tag::Type)).map(|base| base.marks().handle));
             }
         }
         order
@@ -156,20 +234,29 @@ impl Machine<'_> {
 
     /// A member that a class of the test code gives `object`. A method comes bound to it.
     pub(super) fn method(&mut self, object: &Term, name: &str) -> Option<Term> {
-        let after = object.is_a(Tag::Instance, "super").then(|| self.frames.iter().rev().find_map(|frame| {
-            Some(self.closures.get((frame.closure as usize).checked_sub(1)?)?.class).filter(|class| *class != 0)
-        }));
+        let after = object.is_a(Tag::Instance, "super").then(|| {
+            self.frames.iter().rev().find_map(|frame| {
+                Some(self.closures.get((frame.closure as usize).checked_sub(1)?)?.class).filter(|class| *class != 0)
+            })
+        });
         let lineage = self.lineage(object.marks().handle);
-        let skipped = after.flatten().and_then(|class| lineage.iter().position(|found| *found == class)).map_or(0, |at| at + 1);
+        let skipped =
+            after.flatten().and_then(|class| lineage.iter().position(|found| *found == class)).map_or(0, |at| at + 1);
         let found = lineage.iter().skip(skipped).find_map(|class| self.get(self.class(*class)?.scope, name))?;
-        let Some(mut closure) = self.closure(&found).cloned().filter(|closure| closure.class != 0) else { return Some(found) };
+        let Some(mut closure) = self.closure(&found).cloned().filter(|closure| closure.class != 0) else {
+            return Some(found);
+        };
         let decorated = |word: &str| closure.decorators.iter().any(|decorator| decorator.word() == word);
         let takes_self = match self.language {
             Language::Python => !decorated("staticmethod") && (!object.is(Tag::Type) || decorated("classmethod")),
             _ => !object.is(Tag::Type) && !self.language.is_script(),
         };
         let property = decorated("property");
-        let this = if object.is(Tag::Instance) { handle(Term::leaf(Tag::Instance, ""), object.marks().handle as usize) } else { object.clone() };
+        let this = if object.is(Tag::Instance) {
+            handle(Term::leaf(Tag::Instance, ""), object.marks().handle as usize)
+        } else {
+            object.clone()
+        };
         closure.this = takes_self.then_some(this);
         let bound = self.add_closure(closure);
         Some(if property { self.apply(bound, Vec::new()) } else { bound })
@@ -203,7 +290,8 @@ impl Machine<'_> {
         let (bases, decorators) = (self.eval_all(syntax[0].kids()), self.decorators(&syntax[2]));
         self.classes.push(Class { syntax: syntax.clone(), scope, bases, decorators });
         let number = self.classes.len();
-        let value = handle(Term::leaf(Tag::Type, syntax.text()), number).marked(|marks| marks.line = syntax.marks().line);
+        let value =
+            handle(Term::leaf(Tag::Type, syntax.text()), number).marked(|marks| marks.line = syntax.marks().line);
         let (first, line) = (self.closures.len(), self.site.line);
         self.in_scope(scope, |machine| machine.exec(&syntax[1]));
         self.site.line = line;
@@ -220,8 +308,13 @@ impl Machine<'_> {
     fn give(&mut self, term: &Term) -> Term {
         let value = self.eval(&term[0]);
         let base = self.frames.last().map_or(0, |frame| frame.base).min(self.guards.len());
-        let conditions: Vec<Term> = self.guards[base..].iter().filter(|guard| guard.text() != "swallowed").cloned().collect();
-        let value = if conditions.is_empty() { value } else { Term::of(Tag::Spread, [Term::other("some", [value, Term::of(Tag::And, conditions)])]) };
+        let conditions: Vec<Term> =
+            self.guards[base..].iter().filter(|guard| guard.text() != "swallowed").cloned().collect();
+        let value = if conditions.is_empty() {
+            value
+        } else {
+            Term::of(Tag::Spread, [Term::other("some", [value, Term::of(Tag::And, conditions)])])
+        };
         let mark = self.events.len();
         if let Some(frame) = self.frames.last_mut() {
             frame.yields.push((value, mark));
@@ -279,14 +372,22 @@ impl Machine<'_> {
 
     /// A path to a data file of the suite is that file, however it is put together and wherever the test now is.
     pub(super) fn data_path(&self, value: Term) -> Term {
-        let builds = value.is_a(Tag::Op, "/") || value.is(Tag::Template) || value.is(Tag::Str)
-            || (value.is(Tag::Call) && matches!(value.word(), "join" | "Join" | "resolve" | "joinpath" | "with_name" | "URL"));
-        if !builds || !value.kids().last().unwrap_or(&value).is(Tag::Str) && !value.is_a(Tag::Op, "/") && !value.is(Tag::Call) {
+        let builds = value.is_a(Tag::Op, "/")
+            || value.is(Tag::Template)
+            || value.is(Tag::Str)
+            || (value.is(Tag::Call)
+                && matches!(value.word(), "join" | "Join" | "resolve" | "joinpath" | "with_name" | "URL"));
+        if !builds
+            || !value.kids().last().unwrap_or(&value).is(Tag::Str) && !value.is_a(Tag::Op, "/") && !value.is(Tag::Call)
+        {
             return value;
         }
-        let fixed = |part: &Term| !part.marks().own && !matches!(part.text(), "tmp_path" | "tmpdir" | "item" | "TempDir" | "mkdtemp");
+        let fixed = |part: &Term| {
+            !part.marks().own && !matches!(part.text(), "tmp_path" | "tmpdir" | "item" | "TempDir" | "mkdtemp")
+        };
         let written: Vec<&str> = value.parts().filter(|part| part.is(Tag::Str)).map(Term::text).collect();
-        let file = value.parts().all(fixed).then(|| self.files.data_file(&self.site.file, &written.join("/"))).flatten();
+        let file =
+            value.parts().all(fixed).then(|| self.files.data_file(&self.site.file, &written.join("/"))).flatten();
         file.map_or(value, |file| Term::other("file", [Term::string(&file)]))
     }
 }

@@ -13,7 +13,8 @@ impl Machine<'_> {
         match (self.language, callee.word()) {
             (Language::Go, word) if GO_FAILURES.contains(&word) => {
                 let handed_in = root.is(Tag::Other) && root.text().starts_with("argument") && word != "Error";
-                callee.is(Tag::Attr) && (callee[0].is(Tag::Context) || handed_in || matches!(root.text(), "log" | "assert" | "require"))
+                callee.is(Tag::Attr)
+                    && (callee[0].is(Tag::Context) || handed_in || matches!(root.text(), "log" | "assert" | "require"))
             }
             (Language::Go, "panic") | (Language::Rust, "panic!" | "unreachable!") => callee.is(Tag::Name),
             (_, "fail") => {
@@ -28,19 +29,27 @@ impl Machine<'_> {
     pub(super) fn fails(&self, block: &Term) -> bool {
         match block.tag() {
             Tag::Block | Tag::Return => {
-                let early = block.kids().iter().rev().skip(1).any(|statement| statement.parts().any(|part| part.is(Tag::Return)));
+                let early = block
+                    .kids()
+                    .iter()
+                    .rev()
+                    .skip(1)
+                    .any(|statement| statement.parts().any(|part| part.is(Tag::Return)));
                 !early && block.kids().last().is_some_and(|last| self.fails(last))
             }
             Tag::Throw => true,
             Tag::Assert => block[0].is_a(Tag::Bool, "false") || block[0].is_a(Tag::Num, "0"),
-            Tag::Call => block.word() == "fail" || (matches!(block.word(), "done" | "end") && !block.arguments().is_empty()),
+            Tag::Call => {
+                block.word() == "fail" || (matches!(block.word(), "done" | "end") && !block.arguments().is_empty())
+            }
             _ => false,
         }
     }
 
     /// A failure under a condition is a check of that condition's opposite.
     pub(super) fn fail(&mut self, stops: bool) {
-        let innermost = self.guards.iter().rposition(|guard| !matches!(guard.text(), "checked" | "swallowed" | "raising"));
+        let innermost =
+            self.guards.iter().rposition(|guard| !matches!(guard.text(), "checked" | "swallowed" | "raising"));
         let innermost = innermost.map(|at| (at, self.guards[at].clone()));
         match innermost {
             Some((at, condition)) if condition.text() == "if" => {
@@ -90,14 +99,20 @@ impl Machine<'_> {
         self.under([inside.clone()], body);
         self.flow = Flow::Next;
         (self.site, self.origin) = (site, origin);
-        let acts = |index: &usize| matches!(self.events[*index].role, Role::Step | Role::Bind) && self.events[*index].owner == self.owner;
+        let acts = |index: &usize| {
+            matches!(self.events[*index].role, Role::Step | Role::Bind) && self.events[*index].owner == self.owner
+        };
         let mut steps: Vec<usize> = (mark..self.events.len()).filter(acts).collect();
         let last = steps.pop().map(|index| self.events[index].clone());
         let action = last.as_ref().map_or_else(Term::nothing, |last| last.term.clone());
         // Any other step of the block could be the one that raises.
         let earlier = steps.iter().map(|index| &self.events[*index].term).filter(|step| !action.contains(step));
         let mut guards: Vec<Term> = earlier.map(|step| guard("after", [step.clone()])).collect();
-        guards.extend(last.into_iter().flat_map(|last| last.guards).filter(|guard| *guard != inside && !self.guards.contains(guard)));
+        guards.extend(
+            last.into_iter()
+                .flat_map(|last| last.guards)
+                .filter(|guard| *guard != inside && !self.guards.contains(guard)),
+        );
         for event in self.events[mark..].iter_mut().filter(|event| event.role != Role::Check) {
             event.guards.retain(|guard| *guard != inside);
             if event.role == Role::Step && event.term == action {
@@ -110,7 +125,14 @@ impl Machine<'_> {
     }
 
     /// The same, of a function to call or of a promise that has been made.
-    pub(super) fn raising_call(&mut self, kind: &str, error: Term, message: Term, action: Term, arguments: Vec<Term>) -> Term {
+    pub(super) fn raising_call(
+        &mut self,
+        kind: &str,
+        error: Term,
+        message: Term,
+        action: Term,
+        arguments: Vec<Term>,
+    ) -> Term {
         self.raising(kind, error, message, |machine| {
             let promises = machine.promised.len();
             let made = kind == "rejects" && !action.is(Tag::Closure);
@@ -122,7 +144,8 @@ impl Machine<'_> {
 
     pub(super) fn attempt(&mut self, term: &Term) {
         let (body, otherwise, finally, handlers) = (&term[0], &term[1], &term[2], &term.kids()[3..]);
-        let imports = body.parts().any(|part| part.is(Tag::Import)) && !body.parts().any(|part| matches!(part.tag(), Tag::Call | Tag::Assert));
+        let imports = body.parts().any(|part| part.is(Tag::Import))
+            && !body.parts().any(|part| matches!(part.tag(), Tag::Call | Tag::Assert));
         let demands = self.fails(otherwise) || (self.fails(body) && body.kids().len() > 1);
         match handlers {
             // The first of several places to import a name from stands for them all.
@@ -130,7 +153,9 @@ impl Machine<'_> {
             [handler] if demands && !(handler[0].is(Tag::Nothing) && handler[2].kids().is_empty()) => {
                 let acting = if self.fails(otherwise) { body.kids() } else { &body.kids()[..body.kids().len() - 1] };
                 let error = self.eval(&handler[0]);
-                let raised = self.raising("raises", error, Term::nothing(), |machine| machine.exec(&body.with_kids(acting.to_vec())));
+                let raised = self.raising("raises", error, Term::nothing(), |machine| {
+                    machine.exec(&body.with_kids(acting.to_vec()))
+                });
                 self.bind(&handler[1], raised, true);
                 self.exec(&handler[2]);
             }
@@ -173,7 +198,10 @@ impl Machine<'_> {
         match expected_error(manager.word()).filter(|_| manager.is(Tag::Call)) {
             Some(kind) => {
                 let given = positional(arguments);
-                let message = ["match", "expected_regex", "check"].iter().find_map(|name| keyword(arguments, name)).or(given.get(1));
+                let message = ["match", "expected_regex", "check"]
+                    .iter()
+                    .find_map(|name| keyword(arguments, name))
+                    .or(given.get(1));
                 let error = given.first().or_else(|| keyword(arguments, "expected_exception"));
                 let [error, message] = [error, message].map(|part| part.cloned().unwrap_or_else(Term::nothing));
                 let raised = self.raising(kind, error, message, |machine| machine.exec(&term[2]));
@@ -184,7 +212,10 @@ impl Machine<'_> {
                 let suppresses = swallows || manager.word() == "suppress";
                 if manager.word().starts_with("assert") {
                     self.check(manager.clone());
-                } else if !suppresses && manager.is(Tag::Call) && !matches!(manager.word(), "subTest" | "test" | "nullcontext") {
+                } else if !suppresses
+                    && manager.is(Tag::Call)
+                    && !matches!(manager.word(), "subTest" | "test" | "nullcontext")
+                {
                     self.emit(Role::Bind, manager.clone());
                 }
                 self.bind(&term[1], manager, true);
@@ -201,8 +232,12 @@ impl Machine<'_> {
     /// Whether a context manager of the test code can keep an error from leaving its block.
     fn may_swallow(&self, manager: &Term) -> bool {
         let catches = |syntax: &Term| syntax.parts().any(|part| part.is(Tag::Handler) && !self.fails(&part[2]));
-        let exit = self.class(manager.marks().handle).filter(|_| manager.is(Tag::Type)).and_then(|class| self.get(class.scope, "__exit__"));
-        let returns = |syntax: &Term| syntax.parts().any(|part| part.is(Tag::Return) && super::truth(&part[0]) != Some(false));
+        let exit = self
+            .class(manager.marks().handle)
+            .filter(|_| manager.is(Tag::Type))
+            .and_then(|class| self.get(class.scope, "__exit__"));
+        let returns =
+            |syntax: &Term| syntax.parts().any(|part| part.is(Tag::Return) && super::truth(&part[0]) != Some(false));
         self.closure(manager).is_some_and(|closure| catches(&closure.func))
             || exit.is_some_and(|exit| self.closure(&exit).is_some_and(|closure| returns(&closure.func)))
     }

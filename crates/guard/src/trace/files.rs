@@ -59,7 +59,9 @@ impl<'a> Files<'a> {
 
     /// Whether the file is test code that this side has, and so is looked into rather than named.
     pub(super) fn is_test_code(&self, path: &str) -> bool {
-        self.paths.contains(path) && Language::of(path).is_some() && matches!(self.kind(path), Kind::Test | Kind::Support)
+        self.paths.contains(path)
+            && Language::of(path).is_some()
+            && matches!(self.kind(path), Kind::Test | Kind::Support)
     }
 
     pub(super) fn lowered(&self, path: &str) -> Option<Term> {
@@ -91,10 +93,12 @@ impl<'a> Files<'a> {
             places.find(|path| self.ending_in(path).any(|found| found == path))
         };
         // A package's folder is not on the import path, so its `json.py` is not what `import json` finds.
-        let importable = |root: &&str| name != dotted || root.is_empty() || !self.paths.contains(&join(root, "__init__.py"));
+        let importable =
+            |root: &&str| name != dotted || root.is_empty() || !self.paths.contains(&join(root, "__init__.py"));
         let elsewhere = || {
             let outside_packages = |ending: &String| {
-                let root = |path: &&String| !self.paths.contains(&join(&path[..path.len() - ending.len()], "__init__.py"));
+                let root =
+                    |path: &&String| !self.paths.contains(&join(&path[..path.len() - ending.len()], "__init__.py"));
                 self.ending_in(ending).filter(root).min_by_key(|path| (self.kind(path).is_suite(), path.len())).cloned()
             };
             endings.iter().filter(|_| name == dotted).find_map(outside_packages)
@@ -109,9 +113,13 @@ impl<'a> Files<'a> {
     /// The file that a relative JavaScript import means.
     pub(crate) fn script_module(&self, from: &str, specifier: &str) -> Option<String> {
         let path = join(folder_of(from), specifier);
-        let stem = path.rsplit_once('.').filter(|(_, ending)| SCRIPT_ENDINGS.contains(ending)).map_or(&*path, |(stem, _)| stem);
+        let stem = path
+            .rsplit_once('.')
+            .filter(|(_, ending)| SCRIPT_ENDINGS.contains(ending))
+            .map_or(&*path, |(stem, _)| stem);
         let guesses = [stem.to_owned(), join(stem, "index")];
-        let guesses = guesses.iter().flat_map(|stem| SCRIPT_ENDINGS.iter().map(move |ending| format!("{stem}.{ending}")));
+        let guesses =
+            guesses.iter().flat_map(|stem| SCRIPT_ENDINGS.iter().map(move |ending| format!("{stem}.{ending}")));
         std::iter::once(path.clone()).chain(guesses).find(|guess| self.paths.contains(guess))
     }
 
@@ -120,7 +128,11 @@ impl<'a> Files<'a> {
         let own_folder = from.trim_end_matches(".rs");
         let files = if name == "super" || name == "crate" {
             let parent = format!("{}.rs", folder_of(from));
-            vec!["mod.rs".to_owned(), "main.rs".to_owned(), format!("../{}", parent.rsplit('/').next().unwrap_or_default())]
+            vec![
+                "mod.rs".to_owned(),
+                "main.rs".to_owned(),
+                format!("../{}", parent.rsplit('/').next().unwrap_or_default()),
+            ]
         } else {
             vec![format!("{name}.rs"), format!("{name}/mod.rs")]
         };
@@ -141,7 +153,8 @@ impl<'a> Files<'a> {
     pub(super) fn data_file(&self, from: &str, written: &str) -> Option<String> {
         let ending = join("", written);
         let shared = |path: &&String| path.bytes().zip(from.bytes()).take_while(|(a, b)| a == b).count();
-        let present = self.ending_in(&ending).filter(|path| self.paths.contains(*path) && self.kind(path) == Kind::Golden);
+        let present =
+            self.ending_in(&ending).filter(|path| self.paths.contains(*path) && self.kind(path) == Kind::Golden);
         let path = present.max_by_key(shared)?;
         Some(self.moved.get(path).unwrap_or(path).clone())
     }

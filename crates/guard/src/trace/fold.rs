@@ -26,12 +26,16 @@ fn operation(operator: &str, operands: &[Term]) -> Option<Term> {
             Some(Term::new(Tag::List, left.text(), [left.kids(), right.kids()].concat()))
         }
         ("+", [left, right]) if left.is(Tag::List) || right.is(Tag::List) => {
-            let items = |side: &Term| if side.is(Tag::List) { side.kids().to_vec() } else { vec![Term::of(Tag::Spread, [side.clone()])] };
+            let items = |side: &Term| {
+                if side.is(Tag::List) { side.kids().to_vec() } else { vec![Term::of(Tag::Spread, [side.clone()])] }
+            };
             Some(Term::of(Tag::List, [items(left), items(right)].concat()))
         }
-        ("%", [text, values]) if text.is(Tag::Str) => {
-            fill(text.text(), &["%s", "%d"], if values.is_a(Tag::List, "tuple") { values.kids() } else { &operands[1..] })
-        }
+        ("%", [text, values]) if text.is(Tag::Str) => fill(
+            text.text(),
+            &["%s", "%d"],
+            if values.is_a(Tag::List, "tuple") { values.kids() } else { &operands[1..] },
+        ),
         (_, [left, right]) => {
             let (left, right) = (left.as_integer()?, right.as_integer()?);
             let value = match operator {
@@ -61,12 +65,15 @@ fn fill(text: &str, holes: &[&str], values: &[Term]) -> Option<Term> {
 }
 
 fn template(parts: &[Term]) -> Term {
-    let flat = parts.iter().flat_map(|part| if part.is(Tag::Template) { part.kids() } else { std::slice::from_ref(part) });
+    let flat =
+        parts.iter().flat_map(|part| if part.is(Tag::Template) { part.kids() } else { std::slice::from_ref(part) });
     let mut joined: Vec<Term> = Vec::new();
     for part in flat.filter(|part| !part.is_a(Tag::Str, "")) {
         let plain = part.is(Tag::Str) || part.as_integer().is_some();
         match joined.last_mut() {
-            Some(last) if plain && last.is(Tag::Str) && last.text().len() < 100_000 => *last = Term::string(&[last.text(), part.text()].concat()),
+            Some(last) if plain && last.is(Tag::Str) && last.text().len() < 100_000 => {
+                *last = Term::string(&[last.text(), part.text()].concat())
+            }
             _ => joined.push(if plain { Term::string(part.text()) } else { part.clone() }),
         }
     }
@@ -85,8 +92,12 @@ fn item(container: &Term, key: &Term) -> Option<Term> {
     let items = container.kids();
     match (container.tag(), key.as_integer()) {
         _ if !is_closed(container) => None,
-        (Tag::Record, _) => items.iter().rev().find(|pair| pair.is(Tag::Pair) && pair[0] == *key).map(|pair| pair[1].clone()),
-        (_, Some(index)) => items.get(usize::try_from(if index < 0 { index + items.len() as i64 } else { index }).ok()?).cloned(),
+        (Tag::Record, _) => {
+            items.iter().rev().find(|pair| pair.is(Tag::Pair) && pair[0] == *key).map(|pair| pair[1].clone())
+        }
+        (_, Some(index)) => {
+            items.get(usize::try_from(if index < 0 { index + items.len() as i64 } else { index }).ok()?).cloned()
+        }
         _ => None,
     }
 }
@@ -119,7 +130,9 @@ fn call(call: &Term) -> Option<Term> {
             fill(numbered.as_ref().map_or(text.text(), |(text, _)| text), &["{}"], values)
         }
         ("Sprintf", _, [text, values @ ..]) if text.is(Tag::Str) => fill(text.text(), &["%s", "%d", "%v"], values),
-        ("get", Some(record), [key, rest @ ..]) if record.is(Tag::Record) && is_closed(record) && !record.kids().is_empty() && key.is_scalar() => {
+        ("get", Some(record), [key, rest @ ..])
+            if record.is(Tag::Record) && is_closed(record) && !record.kids().is_empty() && key.is_scalar() =>
+        {
             item(record, key).or_else(|| rest.first().cloned()).or_else(|| Some(Term::null()))
         }
         _ => None,
@@ -141,7 +154,13 @@ pub(super) fn shape(pattern: &Term) -> Term {
 }
 
 fn fits(value: &Term, shape: &Term) -> Option<bool> {
-    let variant = if value.is(Tag::Null) { "None" } else if value.is(Tag::Record) { value.text() } else { value.word() };
+    let variant = if value.is(Tag::Null) {
+        "None"
+    } else if value.is(Tag::Record) {
+        value.text()
+    } else {
+        value.word()
+    };
     let constructed = variant.starts_with(char::is_uppercase) && variant.contains(char::is_lowercase);
     let all = |values: &[Term]| {
         let parts = values.iter().zip(shape.kids()).take_while(|(_, shape)| !shape.is(Tag::Spread));
@@ -160,7 +179,9 @@ fn fits(value: &Term, shape: &Term) -> Option<bool> {
 }
 
 fn every(mut parts: impl Iterator<Item = Option<bool>>) -> Option<bool> {
-    parts.try_fold(Some(true), |so_far, part| if part == Some(false) { None } else { Some(so_far.and(part)) }).unwrap_or(Some(false))
+    parts
+        .try_fold(Some(true), |so_far, part| if part == Some(false) { None } else { Some(so_far.and(part)) })
+        .unwrap_or(Some(false))
 }
 
 /// A value with its lengths and absolute values worked out.
@@ -190,12 +211,19 @@ pub(crate) fn truth(term: &Term) -> Option<bool> {
             if (left.is(Tag::Null) && built(&right)) || (right.is(Tag::Null) && built(&left)) {
                 return Some(false);
             }
-            (left.is_literal() && right.is_literal()).then(|| left == right).filter(|equal| *equal || !term.is(Tag::Loose))
+            (left.is_literal() && right.is_literal())
+                .then(|| left == right)
+                .filter(|equal| *equal || !term.is(Tag::Loose))
         }
         Tag::Lt => Some(sides().0.as_number()? < sides().1.as_number()?),
         Tag::Le => Some(sides().0.as_number()? <= sides().1.as_number()?),
         Tag::In if term[0].is(Tag::Str) && term[1].is(Tag::Str) => Some(term[1].text().contains(term[0].text())),
-        Tag::In if term[1].kids().iter().any(|item| item.kids().first().filter(|_| item.is(Tag::Pair)).unwrap_or(item) == &term[0]) => {
+        Tag::In
+            if term[1]
+                .kids()
+                .iter()
+                .any(|item| item.kids().first().filter(|_| item.is(Tag::Pair)).unwrap_or(item) == &term[0]) =>
+        {
             is_closed(&term[1]).then_some(true)
         }
         Tag::In => (term[0].is_literal() && term[1].is_literal()).then_some(false),
@@ -212,8 +240,12 @@ pub(crate) fn truth(term: &Term) -> Option<bool> {
 fn called(call: &Term) -> Option<bool> {
     let receiver = call[0].kids().first();
     match (call.word().to_ascii_lowercase().replace('_', "").as_str(), receiver, call.arguments()) {
-        ("startswith", Some(text), [start]) if text.is(Tag::Str) && start.is(Tag::Str) => Some(text.text().starts_with(start.text())),
-        ("endswith", Some(text), [end]) if text.is(Tag::Str) && end.is(Tag::Str) => Some(text.text().ends_with(end.text())),
+        ("startswith", Some(text), [start]) if text.is(Tag::Str) && start.is(Tag::Str) => {
+            Some(text.text().starts_with(start.text()))
+        }
+        ("endswith", Some(text), [end]) if text.is(Tag::Str) && end.is(Tag::Str) => {
+            Some(text.text().ends_with(end.text()))
+        }
         ("search", None, [pattern, text]) if pattern.is(Tag::Str) && text.is(Tag::Str) => {
             Some(regex::Regex::new(pattern.text()).ok()?.is_match(text.text()))
         }

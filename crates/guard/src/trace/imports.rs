@@ -8,7 +8,8 @@ use crate::Kind;
 use crate::syntax::Language;
 use crate::term::{Tag, Term};
 
-const PRIMITIVES: &[&str] = &["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize", "f32", "f64", "char"];
+const PRIMITIVES: &[&str] =
+    &["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize", "f32", "f64", "char"];
 /// Libraries that go by two names.
 const ALIASES: &[(&str, &str)] = &[("unittest2", "unittest"), ("@jest/globals", "jest"), ("bun:test", "test")];
 
@@ -26,15 +27,19 @@ impl Machine<'_> {
                 None => outside(specifier.rsplit('/').next().unwrap_or_default()),
             },
             Language::Rust if !specifier.ends_with(".rs") => own(Term::name(specifier)),
-            Language::Rust | Language::PowerShell => self.project_module(specifier, join(folder_of(&from), specifier), None),
+            Language::Rust | Language::PowerShell => {
+                self.project_module(specifier, join(folder_of(&from), specifier), None)
+            }
             _ if specifier.starts_with('.') => {
-                let path = self.files.script_module(&from, specifier).unwrap_or_else(|| join(folder_of(&from), specifier));
+                let path =
+                    self.files.script_module(&from, specifier).unwrap_or_else(|| join(folder_of(&from), specifier));
                 if self.files.kind(&path) == Kind::Golden {
                     return Term::other("file", [Term::string(self.files.moved.get(&path).unwrap_or(&path))]);
                 }
                 let stem = path.rsplit_once('.').map_or(&*path, |(stem, _)| stem);
                 let stem = stem.strip_suffix("index").unwrap_or(stem).trim_end_matches('/');
-                let name = stem.rsplit('/').next().filter(|name| !["src", "lib", "dist"].contains(name)).unwrap_or_default();
+                let name =
+                    stem.rsplit('/').next().filter(|name| !["src", "lib", "dist"].contains(name)).unwrap_or_default();
                 self.project_module(&format!("./{name}"), path.clone(), None)
             }
             _ => outside(specifier.trim_start_matches("node:")),
@@ -66,7 +71,8 @@ impl Machine<'_> {
         if let Some(scope) = self.loaded.get(path) {
             return Some(*scope);
         }
-        let body = self.files.is_test_code(path).then(|| self.files.lowered(path)).flatten().filter(|_| self.depth < 48)?;
+        let body =
+            self.files.is_test_code(path).then(|| self.files.lowered(path)).flatten().filter(|_| self.depth < 48)?;
         let scope = self.new_scope(None);
         self.loaded.insert(path.to_owned(), scope);
         let collects = self.collecting && self.files.kind(path) != Kind::Test && self.language.is_script();
@@ -77,7 +83,8 @@ impl Machine<'_> {
     pub(super) fn follow(&mut self, path: &str, body: &Term, scope: usize, collects: bool) {
         self.read.insert(path.to_owned());
         let site = std::mem::replace(&mut self.site, Site { file: path.into(), line: 1 });
-        let saved = (std::mem::replace(&mut self.collecting, collects), std::mem::take(&mut self.guards), self.origin.clone());
+        let saved =
+            (std::mem::replace(&mut self.collecting, collects), std::mem::take(&mut self.guards), self.origin.clone());
         self.depth += 4;
         self.in_scope(scope, |machine| machine.exec(body));
         self.depth -= 4;
@@ -92,7 +99,10 @@ impl Machine<'_> {
             if let Some(found) = self.get(scope, name) {
                 return found;
             }
-            if let Some(whole) = self.get(scope, "default").filter(|whole| whole.marks().handle != value.marks().handle || !whole.is(Tag::Name)) {
+            if let Some(whole) = self
+                .get(scope, "default")
+                .filter(|whole| whole.marks().handle != value.marks().handle || !whole.is(Tag::Name))
+            {
                 return self.member(whole, name);
             }
         }
@@ -115,7 +125,9 @@ impl Machine<'_> {
         let mut value = self.import(parts.next().unwrap_or_default());
         for part in parts {
             let module = self.module_of(&value).and_then(|module| self.files.snapshot.text(&module.path));
-            let imported = module.is_some_and(|text| text.lines().any(|line| line.strip_prefix("import ").is_some_and(|name| name.trim() == part)));
+            let imported = module.is_some_and(|text| {
+                text.lines().any(|line| line.strip_prefix("import ").is_some_and(|name| name.trim() == part))
+            });
             value = if imported { outside(part) } else { self.member(value, part) };
         }
         value
@@ -146,9 +158,12 @@ impl Machine<'_> {
         };
         for segment in rest {
             let name = segment.text();
-            let is_module = value.is(Tag::Name) && !value.text().starts_with(char::is_uppercase) && !PRIMITIVES.contains(&value.text());
+            let is_module = value.is(Tag::Name)
+                && !value.text().starts_with(char::is_uppercase)
+                && !PRIMITIVES.contains(&value.text());
             if is_module && value.marks().handle == 0 && value.marks().own {
-                let nearby = matches!(value.text(), "super" | "self" | "crate").then(|| self.lookup(self.scope, name)).flatten();
+                let nearby =
+                    matches!(value.text(), "super" | "self" | "crate").then(|| self.lookup(self.scope, name)).flatten();
                 if let Some(found) = nearby {
                     value = found;
                     continue;

@@ -212,7 +212,8 @@ impl<'a> Machine<'a> {
 
     /// A scope's names in the order of the text, so that nothing depends on a hash map's order.
     pub(super) fn names(&self, scope: usize) -> Vec<(String, Term)> {
-        let mut names: Vec<_> = self.scopes[scope].names.iter().map(|(name, b)| (name.clone(), b.value.clone())).collect();
+        let mut names: Vec<_> =
+            self.scopes[scope].names.iter().map(|(name, b)| (name.clone(), b.value.clone())).collect();
         names.sort_by(|a, b| (a.1.marks().line, &a.0).cmp(&(b.1.marks().line, &b.0)));
         names
     }
@@ -223,7 +224,8 @@ impl<'a> Machine<'a> {
         let mut binding = Binding { value, when: self.guards.clone() };
         if let Some(old) = &old {
             let conditional = |guard: &&Term| matches!(guard.text(), "if" | "each" | "span" | "callback" | "handler");
-            let further: Vec<Term> = self.guards.iter().filter(conditional).filter(|guard| !old.when.contains(guard)).cloned().collect();
+            let further: Vec<Term> =
+                self.guards.iter().filter(conditional).filter(|guard| !old.when.contains(guard)).cloned().collect();
             if !further.is_empty() && old.value != binding.value {
                 let either = vec![Term::of(Tag::And, further), binding.value, old.value.clone()];
                 binding = Binding { value: Term::new(Tag::Choice, "assigned", either), when: old.when.clone() };
@@ -259,7 +261,8 @@ impl<'a> Machine<'a> {
     /// Leaves as far as `flow` says. If that happens only under conditions, all that follows is under their opposite.
     pub(super) fn exit(&mut self, flow: Flow, since: usize) {
         let conditions = &self.guards[since.min(self.guards.len())..];
-        let conditions: Vec<&Term> = conditions.iter().filter(|guard| !matches!(guard.text(), "swallowed" | "raising")).collect();
+        let conditions: Vec<&Term> =
+            conditions.iter().filter(|guard| !matches!(guard.text(), "swallowed" | "raising")).collect();
         let left = match conditions.as_slice() {
             [] => None,
             [only] if only.text() == "if" => Some(guard("if", [only[0].clone().negated()])),
@@ -310,7 +313,8 @@ impl<'a> Machine<'a> {
     pub(super) fn add_closure(&mut self, closure: Closure) -> Term {
         let (digest, line) = (closure.func.digest(), closure.site.line);
         self.closures.push(closure);
-        handle(Term::leaf(Tag::Closure, &format!("function {digest:x}")), self.closures.len()).marked(|marks| marks.line = line)
+        handle(Term::leaf(Tag::Closure, &format!("function {digest:x}")), self.closures.len())
+            .marked(|marks| marks.line = line)
     }
 }
 

@@ -13,7 +13,18 @@ const MAX_CASES: usize = 2_000;
 const SET_UP: &[&str] = &["setUpClass", "setup_class", "setUp", "asyncSetUp", "setup_method", "setup"];
 const TEAR_DOWN: &[&str] = &["tearDown", "asyncTearDown", "teardown_method", "tearDownClass"];
 /// Decorators that neither keep a test from running nor from failing.
-const HARMLESS: &[&str] = &["staticmethod", "classmethod", "parametrize", "expand", "given", "settings", "example", "override", "final", "wraps"];
+const HARMLESS: &[&str] = &[
+    "staticmethod",
+    "classmethod",
+    "parametrize",
+    "expand",
+    "given",
+    "settings",
+    "example",
+    "override",
+    "final",
+    "wraps",
+];
 
 /// One run of a test.
 #[derive(Clone)]
@@ -40,16 +51,27 @@ impl Machine<'_> {
     }
 
     pub(super) fn python_tests(&mut self, path: &str) -> Vec<(Vec<String>, u32, Plan)> {
-        let configured = folders_above(path).filter_map(|folder| self.loaded.get(&join(folder, "conftest.py")).copied());
+        let configured =
+            folders_above(path).filter_map(|folder| self.loaded.get(&join(folder, "conftest.py")).copied());
         let scopes: Vec<usize> = std::iter::once(self.scope).chain(configured).collect();
-        let plan = Plan { function: Term::nothing(), this: None, marks: self.marks_in(self.scope), given: Vec::new(), guards: Vec::new(), scopes };
+        let plan = Plan {
+            function: Term::nothing(),
+            this: None,
+            marks: self.marks_in(self.scope),
+            given: Vec::new(),
+            guards: Vec::new(),
+            scopes,
+        };
         let mut found = Vec::new();
         self.gather_tests(self.names(self.scope), &[], &plan, &mut found);
         if found.is_empty() {
             // The project's settings may give tests another prefix.
             for (name, function) in self.names(self.scope) {
-                let here = self.closure(&function).is_some_and(|closure| *closure.site.file == *path && closure.func[0].kids().is_empty() && closure.func.parts().any(|part| part.is(Tag::Assert)))
-                    && self.fixture_mark(&function).is_none();
+                let here = self.closure(&function).is_some_and(|closure| {
+                    *closure.site.file == *path
+                        && closure.func[0].kids().is_empty()
+                        && closure.func.parts().any(|part| part.is(Tag::Assert))
+                }) && self.fixture_mark(&function).is_none();
                 let plan = Plan { function, guards: vec![guard("not named as a test", [])], ..plan.clone() };
                 found.extend(here.then(|| (vec![name], plan)));
             }
@@ -64,11 +86,21 @@ impl Machine<'_> {
 
     fn marks_in(&self, scope: usize) -> Vec<Term> {
         let marks = self.get(scope, "pytestmark").into_iter();
-        let hidden = self.get(scope, "__test__").filter(|shown| super::truth(shown) != Some(true)).map(|_| Term::name("skip"));
-        marks.flat_map(|marks| if marks.is(Tag::List) { marks.kids().to_vec() } else { vec![marks] }).chain(hidden).collect()
+        let hidden =
+            self.get(scope, "__test__").filter(|shown| super::truth(shown) != Some(true)).map(|_| Term::name("skip"));
+        marks
+            .flat_map(|marks| if marks.is(Tag::List) { marks.kids().to_vec() } else { vec![marks] })
+            .chain(hidden)
+            .collect()
     }
 
-    fn gather_tests(&mut self, names: Vec<(String, Term)>, outer: &[String], plan: &Plan, found: &mut Vec<(Vec<String>, Plan)>) {
+    fn gather_tests(
+        &mut self,
+        names: Vec<(String, Term)>,
+        outer: &[String],
+        plan: &Plan,
+        found: &mut Vec<(Vec<String>, Plan)>,
+    ) {
         for (name, mut value) in names {
             let path: Vec<String> = outer.iter().chain([&name]).cloned().collect();
             let mut plan = plan.clone();
@@ -77,13 +109,21 @@ impl Machine<'_> {
                 plan.guards.push(guard("if", [value[0].clone()]));
                 value = value[1].clone();
             }
-            if value.is(Tag::Closure) && (name.starts_with("test") || name == "runTest") && self.fixture_mark(&value).is_none() {
+            if value.is(Tag::Closure)
+                && (name.starts_with("test") || name == "runTest")
+                && self.fixture_mark(&value).is_none()
+            {
                 found.push((path, Plan { function: value, ..plan }));
             } else if value.is(Tag::Type) && outer.len() < 4 && self.is_test_class(&value) {
-                let lineage: Vec<_> = self.lineage(value.marks().handle).iter().filter_map(|class| self.class(*class).cloned()).collect();
+                let lineage: Vec<_> =
+                    self.lineage(value.marks().handle).iter().filter_map(|class| self.class(*class).cloned()).collect();
                 let mut members: Vec<(String, Term)> = Vec::new();
                 for class in &lineage {
-                    let fresh: Vec<_> = self.names(class.scope).into_iter().filter(|(name, _)| members.iter().all(|(known, _)| known != name)).collect();
+                    let fresh: Vec<_> = self
+                        .names(class.scope)
+                        .into_iter()
+                        .filter(|(name, _)| members.iter().all(|(known, _)| known != name))
+                        .collect();
                     members.extend(fresh);
                     plan.marks.extend(class.decorators.iter().cloned());
                 }
@@ -107,11 +147,20 @@ impl Machine<'_> {
 
     /// Every fixture in reach, the nearest first.
     fn fixtures(&self, plan: &Plan) -> Vec<(String, Term, Term)> {
-        let all = plan.scopes.iter().flat_map(|scope| self.scopes[*scope].names.iter().map(move |(name, binding)| (scope, name, &binding.value)));
-        let mut fixtures: Vec<_> = all.filter_map(|(scope, name, function)| Some((scope, name, function, self.fixture_mark(function)?))).collect();
-        fixtures.sort_by_key(|(scope, name, ..)| (plan.scopes.iter().position(|known| known == *scope), (*name).clone()));
+        let all = plan.scopes.iter().flat_map(|scope| {
+            self.scopes[*scope].names.iter().map(move |(name, binding)| (scope, name, &binding.value))
+        });
+        let mut fixtures: Vec<_> = all
+            .filter_map(|(scope, name, function)| Some((scope, name, function, self.fixture_mark(function)?)))
+            .collect();
+        fixtures
+            .sort_by_key(|(scope, name, ..)| (plan.scopes.iter().position(|known| known == *scope), (*name).clone()));
         let named = |(_, name, function, mark): (_, &String, &Term, Term)| {
-            (keyword(mark.arguments(), "name").map_or(name.as_str(), Term::text).to_owned(), function.clone(), mark.clone())
+            (
+                keyword(mark.arguments(), "name").map_or(name.as_str(), Term::text).to_owned(),
+                function.clone(),
+                mark.clone(),
+            )
         };
         fixtures.into_iter().map(named).collect()
     }
@@ -120,12 +169,17 @@ impl Machine<'_> {
         let Some(closure) = self.closure(function) else { return Vec::new() };
         let is_static = closure.decorators.iter().any(|decorator| decorator.word() == "staticmethod");
         let wanted = closure.func[0].kids().iter().skip(usize::from(closure.class != 0 && !is_static));
-        wanted.filter(|parameter| parameter[0].is(Tag::Name) && parameter[1].is(Tag::Nothing)).map(|parameter| parameter[0].text().to_owned()).collect()
+        wanted
+            .filter(|parameter| parameter[0].is(Tag::Name) && parameter[1].is(Tag::Nothing))
+            .map(|parameter| parameter[0].text().to_owned())
+            .collect()
     }
 
     /// The fixtures that a test uses without taking them as parameters.
     fn implicit(&self, plan: &Plan, fixtures: &[(String, Term, Term)]) -> Vec<String> {
-        let automatic = fixtures.iter().rev().filter(|(.., mark)| keyword(mark.arguments(), "autouse").is_some_and(|on| super::truth(on) != Some(false)));
+        let automatic = fixtures.iter().rev().filter(|(.., mark)| {
+            keyword(mark.arguments(), "autouse").is_some_and(|on| super::truth(on) != Some(false))
+        });
         let used = plan.marks.iter().filter(|mark| mark.word() == "usefixtures").flat_map(Term::arguments);
         automatic.map(|(name, ..)| name.clone()).chain(used.map(|name| name.text().to_owned())).collect()
     }
@@ -141,9 +195,19 @@ impl Machine<'_> {
             let part = |index: usize, name: &str| given.get(index).or(keyword(mark.arguments(), name));
             match (mark.word(), part(0, "argnames"), part(1, "argvalues")) {
                 ("parametrize", Some(names), Some(rows)) => {
-                    let listed = if names.is(Tag::List) { names.kids().iter().map(Term::text).collect() } else { vec![names.text()] };
-                    let prefix = if keyword(mark.arguments(), "indirect").is_some_and(|on| super::truth(on) == Some(true)) { "param " } else { "" };
-                    let split = listed.iter().flat_map(|names| names.split(',')).map(str::trim).filter(|name| !name.is_empty());
+                    let listed = if names.is(Tag::List) {
+                        names.kids().iter().map(Term::text).collect()
+                    } else {
+                        vec![names.text()]
+                    };
+                    let prefix =
+                        if keyword(mark.arguments(), "indirect").is_some_and(|on| super::truth(on) == Some(true)) {
+                            "param "
+                        } else {
+                            ""
+                        };
+                    let split =
+                        listed.iter().flat_map(|names| names.split(',')).map(str::trim).filter(|name| !name.is_empty());
                     let split: Vec<String> = split.map(|name| format!("{prefix}{name}")).collect();
                     axes.push(self.axis(&split, rows, split.len() > 1 || names.is(Tag::List)));
                 }
@@ -155,9 +219,14 @@ impl Machine<'_> {
         let mut wanted: Vec<String> = parameters.into_iter().chain(self.implicit(&plan, &fixtures)).collect();
         let mut seen = Vec::new();
         while let Some(name) = wanted.pop() {
-            let Some((_, function, mark)) = fixtures.iter().find(|(known, ..)| *known == name && !seen.contains(&name)) else { continue };
+            let Some((_, function, mark)) = fixtures.iter().find(|(known, ..)| *known == name && !seen.contains(&name))
+            else {
+                continue;
+            };
             wanted.extend(self.parameters(function));
-            axes.extend(keyword(mark.arguments(), "params").map(|rows| self.axis(&[format!("param {name}")], rows, false)));
+            axes.extend(
+                keyword(mark.arguments(), "params").map(|rows| self.axis(&[format!("param {name}")], rows, false)),
+            );
             seen.push(name);
         }
         let with = |plan: &Plan, (given, marks): &Choice| {
@@ -168,11 +237,17 @@ impl Machine<'_> {
             plan.guards.extend(guards);
             plan
         };
-        if axes.iter().try_fold(1usize, |count, axis| count.checked_mul(axis.len())).is_none_or(|count| count > MAX_CASES) {
+        if axes
+            .iter()
+            .try_fold(1usize, |count, axis| count.checked_mul(axis.len()))
+            .is_none_or(|count| count > MAX_CASES)
+        {
             let first = axes.iter().filter_map(|axis| axis.first()).fold(plan, |plan, choice| with(&plan, choice));
             return axes.iter().flatten().map(|choice| with(&first, choice)).collect();
         }
-        axes.iter().fold(vec![plan], |plans, axis| plans.iter().flat_map(|plan| axis.iter().map(|choice| with(plan, choice))).collect())
+        axes.iter().fold(vec![plan], |plans, axis| {
+            plans.iter().flat_map(|plan| axis.iter().map(|choice| with(plan, choice))).collect()
+        })
     }
 
     fn axis(&mut self, names: &[String], rows: &Term, tuples: bool) -> Vec<Choice> {
@@ -180,9 +255,19 @@ impl Machine<'_> {
         for (row, unknown) in self.rows(rows) {
             let wrapped = row.is(Tag::Call) && row.word() == "param";
             let marks = keyword(row.arguments(), "marks").filter(|_| wrapped).into_iter();
-            let marks = marks.flat_map(|marks| if marks.is(Tag::List) { marks.kids().to_vec() } else { vec![marks.clone()] });
-            let values = if wrapped { Term::of(Tag::List, positional(row.arguments())) } else if tuples { row.clone() } else { Term::of(Tag::List, [row.clone()]) };
-            let given = names.iter().enumerate().map(|(index, name)| (name.clone(), self.index(values.clone(), Term::number(index))));
+            let marks =
+                marks.flat_map(|marks| if marks.is(Tag::List) { marks.kids().to_vec() } else { vec![marks.clone()] });
+            let values = if wrapped {
+                Term::of(Tag::List, positional(row.arguments()))
+            } else if tuples {
+                row.clone()
+            } else {
+                Term::of(Tag::List, [row.clone()])
+            };
+            let given = names
+                .iter()
+                .enumerate()
+                .map(|(index, name)| (name.clone(), self.index(values.clone(), Term::number(index))));
             choices.push((given.collect(), marks.chain(unknown).collect()));
         }
         choices
@@ -190,7 +275,8 @@ impl Machine<'_> {
 
     fn mark_guard(&mut self, mark: &Term) -> Option<Term> {
         let arguments = mark.arguments();
-        let condition = positional(arguments).first().or(keyword(arguments, "condition")).map(|given| normal(given, self.language));
+        let condition =
+            positional(arguments).first().or(keyword(arguments, "condition")).map(|given| normal(given, self.language));
         let is_mark = mark.parts().any(|part| part.is_a(Tag::Attr, "mark"));
         match (mark.word(), condition) {
             ("skipif" | "skipIf", Some(condition)) if !condition.is(Tag::Str) => {
@@ -214,7 +300,9 @@ impl Machine<'_> {
         let mut leading = Vec::new();
         let mut values: HashMap<String, Term> = plan.given.iter().cloned().collect();
         for mark in &plan.marks {
-            if mark.is(Tag::Call) && let Some(stand_in) = self.mock(&mark[0], mark.arguments()) {
+            if mark.is(Tag::Call)
+                && let Some(stand_in) = self.mock(&mark[0], mark.arguments())
+            {
                 leading.extend(stand_in[1].is_a(Tag::Other, "mock").then(|| self.identified(stand_in.clone())));
             } else {
                 guards.extend(self.mark_guard(mark));
@@ -251,12 +339,20 @@ impl Machine<'_> {
         }
         let strategies = positional(mark.arguments());
         let by_place = self.parameters(&plan.function).into_iter().rev().zip(strategies.into_iter().rev());
-        let by_name = mark.arguments().iter().filter(|given| given.is(Tag::Keyword)).map(|given| (given.text().to_owned(), given[0].clone()));
+        let by_name = mark
+            .arguments()
+            .iter()
+            .filter(|given| given.is(Tag::Keyword))
+            .map(|given| (given.text().to_owned(), given[0].clone()));
         (mark.word() == "given").then(|| {
             for (place, (name, strategy)) in by_place.chain(by_name).enumerate() {
                 values.insert(name, Term::other("drawn", [strategy, Term::number(place)]));
             }
-            let count = plan.marks.iter().filter(|mark| mark.word() == "settings").find_map(|mark| keyword(mark.arguments(), "max_examples"));
+            let count = plan
+                .marks
+                .iter()
+                .filter(|mark| mark.word() == "settings")
+                .find_map(|mark| keyword(mark.arguments(), "max_examples"));
             guard("span", [Term::number(0), count.cloned().unwrap_or_else(|| Term::number(100))])
         })
     }
@@ -272,24 +368,37 @@ impl Machine<'_> {
     }
 
     fn call_as(&mut self, function: &Term, plan: &Plan, mut arguments: Vec<Term>) -> Term {
-        let takes_self = self.closure(function).is_some_and(|closure| closure.class != 0 && closure.decorators.iter().all(|d| d.word() != "staticmethod"));
+        let takes_self = self
+            .closure(function)
+            .is_some_and(|closure| closure.class != 0 && closure.decorators.iter().all(|d| d.word() != "staticmethod"));
         arguments.splice(0..0, plan.this.clone().filter(|_| takes_self));
         self.apply(function.clone(), arguments)
     }
 
     /// A fixture's value. `skipped` is how many nearer fixtures of that name are asking for it.
-    fn fixture(&mut self, name: &str, plan: &Plan, all: &[(String, Term, Term)], values: &mut HashMap<String, Term>, skipped: usize) -> Term {
+    fn fixture(
+        &mut self,
+        name: &str,
+        plan: &Plan,
+        all: &[(String, Term, Term)],
+        values: &mut HashMap<String, Term>,
+        skipped: usize,
+    ) -> Term {
         if let Some(value) = values.get(name).filter(|_| skipped == 0) {
             return value.clone();
         }
         let object = self.new_object();
         let built_in = Term::name(name).marked(|marks| marks.object = if name == "monkeypatch" { 0 } else { object });
         values.insert(name.to_owned(), built_in.clone());
-        let Some((_, function, _)) = all.iter().filter(|(known, ..)| known == name).nth(skipped) else { return built_in };
+        let Some((_, function, _)) = all.iter().filter(|(known, ..)| known == name).nth(skipped) else {
+            return built_in;
+        };
         let mut arguments = Vec::new();
         for wanted in self.parameters(function) {
             let value = match values.get(&format!("param {name}")) {
-                Some(param) if wanted == "request" => Term::of(Tag::Record, [Term::of(Tag::Pair, [Term::string("param"), param.clone()])]),
+                Some(param) if wanted == "request" => {
+                    Term::of(Tag::Record, [Term::of(Tag::Pair, [Term::string("param"), param.clone()])])
+                }
                 _ => self.fixture(&wanted, plan, all, values, if wanted == name { skipped + 1 } else { 0 }),
             };
             arguments.push(Term::new(Tag::Keyword, &wanted, vec![value]));

@@ -90,9 +90,16 @@ impl Machine<'_> {
 
     /// Functions and types come first, so that imports and constants can be told from them wherever they stand.
     pub(super) fn hoist(&mut self, block: &Term) {
-        let hoisted = || block.kids().iter().filter(|statement| matches!(statement.tag(), Tag::Let | Tag::Block) && statement.text() == "hoisted");
-        let defines = |statement: &&Term| statement.is(Tag::Let) && matches!(statement[1].tag(), Tag::Func | Tag::Class);
-        let (imports, constants): (Vec<&Term>, Vec<&Term>) = hoisted().filter(|s| !defines(s)).partition(|s| s.is(Tag::Block));
+        let hoisted = || {
+            block
+                .kids()
+                .iter()
+                .filter(|statement| matches!(statement.tag(), Tag::Let | Tag::Block) && statement.text() == "hoisted")
+        };
+        let defines =
+            |statement: &&Term| statement.is(Tag::Let) && matches!(statement[1].tag(), Tag::Func | Tag::Class);
+        let (imports, constants): (Vec<&Term>, Vec<&Term>) =
+            hoisted().filter(|s| !defines(s)).partition(|s| s.is(Tag::Block));
         // A constant may use one that is written after it, so constants are worked out twice.
         let again = constants.iter().copied().filter(|_| constants.len() > 1);
         for statement in hoisted().filter(defines).chain(imports).chain(constants.iter().copied()).chain(again) {
@@ -108,7 +115,8 @@ impl Machine<'_> {
         if !held.is_empty() {
             self.held.insert(term[0].text().to_owned(), held);
         }
-        if matches!(value.tag(), Tag::Call | Tag::Index) && matches!(term[1].tag(), Tag::Call | Tag::Await | Tag::Index) {
+        if matches!(value.tag(), Tag::Call | Tag::Index) && matches!(term[1].tag(), Tag::Call | Tag::Await | Tag::Index)
+        {
             self.emit(Role::Bind, value.clone());
         }
         self.bind(&term[0], value.clone(), term.is(Tag::Let));
@@ -156,7 +164,9 @@ impl Machine<'_> {
             }
             Tag::Attr | Tag::Index => self.assign_member(pattern, value),
             _ => {
-                for (index, part) in pattern.kids().iter().enumerate().filter(|(_, part)| !part.is(Tag::Name) || is_binder(part)) {
+                for (index, part) in
+                    pattern.kids().iter().enumerate().filter(|(_, part)| !part.is(Tag::Name) || is_binder(part))
+                {
                     let inner = match pattern.text() {
                         name if value.is(Tag::Call) && value.word() == name && index < value.arguments().len() => {
                             value[index + 1].clone()
@@ -228,7 +238,8 @@ impl Machine<'_> {
     }
 
     pub(super) fn rows(&mut self, sequence: &Term) -> Vec<Row> {
-        let unknown = |sequence: &Term| (Term::other("item", [sequence.clone()]), Some(guard("each", [sequence.clone()])));
+        let unknown =
+            |sequence: &Term| (Term::other("item", [sequence.clone()]), Some(guard("each", [sequence.clone()])));
         let numbered = |rows: Vec<Row>| {
             let row = |(index, (item, guard)): (usize, Row)| {
                 let index = if guard.is_some() { Term::other("position", [item.clone()]) } else { Term::number(index) };
@@ -237,7 +248,8 @@ impl Machine<'_> {
             rows.into_iter().enumerate().map(row).collect()
         };
         let inner = sequence.kids().last().filter(|inner| !self.is_unknown(inner));
-        let method = (sequence.is(Tag::Call) && sequence.kids().len() == 1).then(|| sequence[0].kids().first()).flatten();
+        let method =
+            (sequence.is(Tag::Call) && sequence.kids().len() == 1).then(|| sequence[0].kids().first()).flatten();
         let inner = method.filter(|inner| !self.is_unknown(inner)).or(inner);
         let pairs = |record: &Term, pick: &dyn Fn(&Term) -> Term| {
             let row = |pair: &Term| if pair.is(Tag::Pair) { (pick(pair), None) } else { unknown(pair) };
@@ -247,7 +259,8 @@ impl Machine<'_> {
         match (sequence.tag(), name, inner) {
             _ if self.is_unknown(sequence) => vec![unknown(sequence)],
             (Tag::List, ..) => {
-                let row = |item: &Term| if item.is(Tag::Spread) { self.rows(&item[0]) } else { vec![(item.clone(), None)] };
+                let row =
+                    |item: &Term| if item.is(Tag::Spread) { self.rows(&item[0]) } else { vec![(item.clone(), None)] };
                 sequence.kids().iter().flat_map(row).collect()
             }
             (Tag::Record, ..) => pairs(sequence, &|pair| pair[0].clone()),
@@ -263,8 +276,12 @@ impl Machine<'_> {
                 let rounds = range(&Term::op("range", [Term::number(0), count.clone()]));
                 rounds.into_iter().map(|(index, guard)| (Term::of(Tag::List, [index]), guard)).collect()
             }
-            (Tag::Call | Tag::Op, "enumerate" | "entries", Some(list)) if list.is(Tag::List) => numbered(self.rows(list)),
-            (Tag::Call, "sorted" | "list" | "tuple" | "freeze", Some(table)) if sequence.kids().len() == 2 && !table.is(Tag::Name) => {
+            (Tag::Call | Tag::Op, "enumerate" | "entries", Some(list)) if list.is(Tag::List) => {
+                numbered(self.rows(list))
+            }
+            (Tag::Call, "sorted" | "list" | "tuple" | "freeze", Some(table))
+                if sequence.kids().len() == 2 && !table.is(Tag::Name) =>
+            {
                 self.rows(table)
             }
             (Tag::Call, "zip" | "product", _) => self.combined(sequence).unwrap_or_else(|| vec![unknown(sequence)]),
@@ -276,7 +293,11 @@ impl Machine<'_> {
         let receiver = call[0].kids().iter().filter(|receiver| receiver.is(Tag::List));
         let mut rows: Vec<Vec<Term>> = vec![Vec::new()];
         for (place, column) in receiver.chain(call.arguments()).enumerate() {
-            let items: Vec<Term> = self.rows(column).into_iter().map(|(item, guard)| guard.is_none().then_some(item)).collect::<Option<_>>()?;
+            let items: Vec<Term> = self
+                .rows(column)
+                .into_iter()
+                .map(|(item, guard)| guard.is_none().then_some(item))
+                .collect::<Option<_>>()?;
             let extended = |row: &Vec<Term>, item: &Term| row.iter().chain([item]).cloned().collect();
             rows = if call.word() == "zip" && place > 0 {
                 rows.iter().zip(&items).map(|(row, item)| extended(row, item)).collect()
@@ -314,7 +335,11 @@ impl Machine<'_> {
             self.failed = outer;
             self.close(Flow::Continue, round);
             if uncertain && self.flow == Flow::Break {
-                let mark = self.events.iter().rposition(|event| event.guards.len() <= self.guards.len()).map_or(0, |at| at + 1);
+                let mark = self
+                    .events
+                    .iter()
+                    .rposition(|event| event.guards.len() <= self.guards.len())
+                    .map_or(0, |at| at + 1);
                 self.add_guard(mark..self.events.len(), "first round only");
             }
             if uncertain {
@@ -350,7 +375,9 @@ impl Machine<'_> {
 
 fn range(range: &Term) -> Vec<Row> {
     let length = |end: &Term| match end.arguments() {
-        [table] if end.word() == "len" && table.is(Tag::List) && !table.kids().is_empty() => Some(table.kids().len() as i64),
+        [table] if end.word() == "len" && table.is(Tag::List) && !table.kids().is_empty() => {
+            Some(table.kids().len() as i64)
+        }
         _ => None,
     };
     let span = |start: Term, end: Term| (Term::other("counter", [start.clone()]), Some(guard("span", [start, end])));

@@ -11,7 +11,23 @@ const SUITES: &[&str] = &["describe", "context", "suite", "xdescribe", "fdescrib
 const TESTS: &[&str] = &["it", "test", "specify", "xit", "xtest", "fit", "ava", "tape", "tap", "uvu"];
 const BEFORE: &[&str] = &["before", "beforeall", "beforeeach", "beforediscovery", "suitesetup"];
 const AFTER: &[&str] = &["after", "afterall", "aftereach", "suiteteardown"];
-const MODIFIERS: &[&str] = &["skip", "todo", "only", "each", "for", "failing", "fails", "skipif", "runif", "if", "concurrent", "serial", "sequential", "cb", "always"];
+const MODIFIERS: &[&str] = &[
+    "skip",
+    "todo",
+    "only",
+    "each",
+    "for",
+    "failing",
+    "fails",
+    "skipif",
+    "runif",
+    "if",
+    "concurrent",
+    "serial",
+    "sequential",
+    "cb",
+    "always",
+];
 const RUNNERS: &[&str] = &["vitest", "jest", "mocha"];
 
 #[derive(Default)]
@@ -62,33 +78,59 @@ impl Machine<'_> {
         let known = |word: &str| kinds.iter().any(|kind| kind.contains(&word));
         let kind = words.iter().rev().map(|(word, _)| word.clone()).find(|word| known(word))?;
         let running = self.undo.is_some();
-        if !words.iter().all(|(word, _)| known(word) || MODIFIERS.contains(&word.as_str())) || (running && AFTER.contains(&&*kind)) {
+        if !words.iter().all(|(word, _)| known(word) || MODIFIERS.contains(&word.as_str()))
+            || (running && AFTER.contains(&&*kind))
+        {
             return None;
         }
         // `it.each(rows)` and `it.skipIf(x)` are not yet the call that makes the test.
-        if words.last().is_some_and(|(word, _)| matches!(word.as_str(), "each" | "for" | "skipif" | "runif" | "if")) && !callee.is(Tag::Call) {
+        if words.last().is_some_and(|(word, _)| matches!(word.as_str(), "each" | "for" | "skipif" | "runif" | "if"))
+            && !callee.is(Tag::Call)
+        {
             let arguments = self.eval_all(arguments);
             return Some(callee.clone().call(arguments));
         }
         let line = self.site.line;
         let given = self.eval_all(arguments);
         let is_body = |argument: &&Term| argument.is(Tag::Closure);
-        let body = given.iter().chain(given.iter().flat_map(|argument| argument.kids().iter().filter(|_| argument.is(Tag::Keyword)))).find(is_body).cloned();
+        let body = given
+            .iter()
+            .chain(given.iter().flat_map(|argument| argument.kids().iter().filter(|_| argument.is(Tag::Keyword))))
+            .find(is_body)
+            .cloned();
         if BEFORE.contains(&&*kind) || AFTER.contains(&&*kind) {
             self.hook(&kind, body?);
             return Some(Term::nothing());
         }
-        let body = body.or_else(|| given.iter().skip(1).rfind(|argument| matches!(argument.tag(), Tag::Call | Tag::Name)).cloned());
+        let body = body.or_else(|| {
+            given.iter().skip(1).rfind(|argument| matches!(argument.tag(), Tag::Call | Tag::Name)).cloned()
+        });
         let options = given.iter().flat_map(|argument| match argument.tag() {
-            Tag::Record => argument.kids().iter().filter(|pair| pair.is(Tag::Pair)).map(|pair| (pair[0].text().to_owned(), vec![pair[1].clone()])).collect(),
+            Tag::Record => argument
+                .kids()
+                .iter()
+                .filter(|pair| pair.is(Tag::Pair))
+                .map(|pair| (pair[0].text().to_owned(), vec![pair[1].clone()]))
+                .collect(),
             Tag::Keyword => vec![(argument.text().to_owned(), vec![argument[0].clone()])],
             _ => Vec::new(),
         });
         words.extend(options.collect::<Vec<_>>());
         let guards: Vec<Term> = words.iter().filter_map(|(word, given)| self.modifier(word, given.first())).collect();
-        let only = words.iter().any(|(word, given)| matches!(word.as_str(), "only" | "fit" | "fdescribe" | "focus") && given.first().and_then(super::truth) != Some(false));
+        let only = words.iter().any(|(word, given)| {
+            matches!(word.as_str(), "only" | "fit" | "fdescribe" | "focus")
+                && given.first().and_then(super::truth) != Some(false)
+        });
         let name = keyword(&given, "name").or(given.first()).filter(|name| !name.is(Tag::Closure));
-        let name = name.map_or_else(|| body.as_ref().and_then(|body| self.closure(body)).map(|closure| closure.func.text().to_owned()).unwrap_or_default(), |name| title(Some(name)));
+        let name = name.map_or_else(
+            || {
+                body.as_ref()
+                    .and_then(|body| self.closure(body))
+                    .map(|closure| closure.func.text().to_owned())
+                    .unwrap_or_default()
+            },
+            |name| title(Some(name)),
+        );
         let rest: Vec<Term> = given.iter().skip_while(|argument| !argument.is(Tag::Closure)).skip(1).cloned().collect();
         for (arguments, unknown) in self.table(&words, rest) {
             let guards: Vec<Term> = guards.iter().cloned().chain(unknown).collect();
@@ -97,7 +139,11 @@ impl Machine<'_> {
                 body.inspect(|body| self.subtest(body, arguments.kids().to_vec(), guards));
                 continue;
             }
-            self.suites.push(Suite { title: (kind != "inmodulescope").then(|| name.clone()), only, ..Suite::default() });
+            self.suites.push(Suite {
+                title: (kind != "inmodulescope").then(|| name.clone()),
+                only,
+                ..Suite::default()
+            });
             self.nesting.push(self.suites.len() - 1);
             match body {
                 Some(body) if SUITES.contains(&&*kind) => self.subtest(&body, arguments.kids().to_vec(), guards),
@@ -135,11 +181,18 @@ impl Machine<'_> {
         match word {
             "skip" | "skipif" | "todo" | "pending" | "xit" | "xtest" | "xdescribe" | "xcontext" => {
                 // `skip: cond && "why"` gives its reason along with its condition.
-                let reasoned = condition.as_ref().filter(|both| both.is(Tag::And) && both.kids().len() == 2 && both[1].is(Tag::Str));
-                unless(reasoned.map(|both| both[0].clone()).or(condition).unwrap_or_else(|| Term::bool(true)), "skipped")
+                let reasoned = condition
+                    .as_ref()
+                    .filter(|both| both.is(Tag::And) && both.kids().len() == 2 && both[1].is(Tag::Str));
+                unless(
+                    reasoned.map(|both| both[0].clone()).or(condition).unwrap_or_else(|| Term::bool(true)),
+                    "skipped",
+                )
             }
             "runif" | "if" => unless(condition?.negated(), "skipped"),
-            "failing" | "fails" | "expectFailure" => unless(condition.unwrap_or_else(|| Term::bool(true)), "expected to fail"),
+            "failing" | "fails" | "expectFailure" => {
+                unless(condition.unwrap_or_else(|| Term::bool(true)), "expected to fail")
+            }
             "retry" => Some(guard("retried", [])),
             _ => None,
         }
@@ -147,17 +200,30 @@ impl Machine<'_> {
 
     /// The arguments of each run of a test's body, as a list.
     fn table(&mut self, words: &[(String, Vec<Term>)], rest: Vec<Term>) -> Vec<Row> {
-        let table = words.iter().find(|(word, given)| matches!(word.as_str(), "each" | "for" | "foreach" | "testcases") && !given.is_empty());
+        let table = words.iter().find(|(word, given)| {
+            matches!(word.as_str(), "each" | "for" | "foreach" | "testcases") && !given.is_empty()
+        });
         let Some((word, given)) = table else {
-            return vec![(Term::of(Tag::List, std::iter::once(Term::leaf(Tag::Context, "t")).chain(rest).collect::<Vec<_>>()), None)];
+            return vec![(
+                Term::of(Tag::List, std::iter::once(Term::leaf(Tag::Context, "t")).chain(rest).collect::<Vec<_>>()),
+                None,
+            )];
         };
         if given[0].is_a(Tag::List, "template") {
-            let heading = given[0].kids().iter().take_while(|part| part.is(Tag::Str)).map(Term::text).collect::<String>();
+            let heading =
+                given[0].kids().iter().take_while(|part| part.is(Tag::Str)).map(Term::text).collect::<String>();
             let names: Vec<&str> = heading.split('|').map(str::trim).collect();
-            let layout = |part: &&Term| part.is(Tag::Str) && part.text().trim_matches([' ', '|', '\n', '\t']).is_empty() && !part.text().is_empty();
+            let layout = |part: &&Term| {
+                part.is(Tag::Str)
+                    && part.text().trim_matches([' ', '|', '\n', '\t']).is_empty()
+                    && !part.text().is_empty()
+            };
             let cells: Vec<&Term> = given[0].kids().iter().skip(1).filter(|part| !layout(part)).collect();
             let row = |cells: &[&Term]| {
-                let pairs = names.iter().zip(cells).map(|(name, cell)| Term::of(Tag::Pair, [Term::string(name), (*cell).clone()]));
+                let pairs = names
+                    .iter()
+                    .zip(cells)
+                    .map(|(name, cell)| Term::of(Tag::Pair, [Term::string(name), (*cell).clone()]));
                 (Term::of(Tag::List, [Term::of(Tag::Record, pairs.collect::<Vec<_>>())]), None)
             };
             return cells.chunks(names.len()).map(row).collect();
@@ -175,7 +241,8 @@ impl Machine<'_> {
         let row = arguments.kids().first().filter(|row| self.language == Language::PowerShell && !row.is(Tag::Context));
         let Some((row, mut closure)) = row.zip(self.closure(&body).cloned()) else { return body };
         closure.scope = self.new_scope(Some(closure.scope));
-        closure.func = closure.func.with_kids(vec![Term::of(Tag::List, []), closure.func[1].clone(), closure.func[2].clone()]);
+        closure.func =
+            closure.func.with_kids(vec![Term::of(Tag::List, []), closure.func[1].clone(), closure.func[2].clone()]);
         self.set(closure.scope, "$_", row.clone());
         for pair in row.kids().iter().filter(|pair| pair.is(Tag::Pair)) {
             self.set(closure.scope, &format!("${}", pair[0].text()), pair[1].clone());

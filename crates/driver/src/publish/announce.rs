@@ -1,0 +1,126 @@
+//! Tells the ticket, or those who commented on the pull request, what became of the run.
+
+use proofrun_config::TrackerConfig;
+use proofrun_engine::{Event, Outcome, Reason, Step};
+use proofrun_forge::{Notice, Services, answer, notify, notify_pull};
+use proofrun_sandbox::Cancel;
+
+use super::links::{Following, Links, Target, Tracked, halting};
+use crate::logbook::Logbook;
+use crate::run::Run;
+use crate::{Host, Result, crash};
+
+impl Run<'_> {
+    /// Moves the ticket when work on it starts or goes on.
+    pub(crate) fn announce_start(&mut self) -> Result<()> {
+        let (host, state) = (&self.session.host, self.state());
+        let is_working = state.rest.is_none() && state.delivery.branch.is_none();
+        match Links::of(&self.log.id, &state.charter)?.ticket.filter(|_| is_working) {
+            Some(ticket) => {
+                move_ticket(host, &mut self.log, &host.services(&self.cancel)?, &ticket, |states| &states.on_start)
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn announce(&mut self) -> Result<Event> {
+        let links = Links::of(&self.log.id, &self.state().charter)?;
+        let services = self.session.host.services(&self.cancel)?;
+        let told = match &links {
+            Links { ticket: Some(ticket), .. } => self.comment(&services, ticket),
+            Links { target: Some(target), following: Some(following), .. } => self.answer(&services, target, following),
+            _ => Ok(()),
+        };
+        halting(told.map(|()| Event::Ended { outcome: Outcome::Announced }), &self.cancel)
+    }
+
+    fn comment(&mut self, services: &Services, ticket: &Tracked) -> Result<()> {
+        let (delivery, secrets) = (&self.state().delivery, services.secrets());
+        let notice = match &delivery.publication {
+            Some(pull) if pull.draft.is_empty() => Notice::new("delivered as", Some(&pull.url), "", &secrets),
+            Some(pull) => Notice::new("delivered as the draft", Some(&pull.url), &pull.draft.join("\n"), &secrets),
+            None => {
+                let branch = delivery.branch.as_deref().unwrap_or_default();
+                Notice::new(
+                    &format!("run {} delivered this to the local branch {branch}", self.log.id),
+                    None,
+                    "",
+                    &secrets,
+                )
+            }
+        };
+        let tracker = services.tracker(&ticket.id)?;
+        crash::named("comment", || notify(&*tracker, &ticket.id.key(), &notice))?;
+        move_ticket(&self.session.host, &mut self.log, services, ticket, |states| &states.on_delivery)
+    }
+
+    fn answer(&self, services: &Services, target: &Target, following: &Following) -> Result<()> {
+        let (state, commit) = (self.state(), self.delivered());
+        let changed = state.charter.follow_up.as_ref().is_some_and(|follow_up| follow_up.tree != self.pass().tree);
+        let headline = if changed {
+            format!("proofrun: followed up in {commit}, which passed the gate.")
+        } else {
+            "proofrun: no file was changed for this.".into()
+        };
+        let words = |request: u32| state.building.answers.get(&request).or(state.building.summary.as_ref());
+        let answers: Vec<_> = following
+            .threads
+            .iter()
+            .zip(1..)
+            .map(|(thread, request)| (thread, words(request).map_or("", String::as_str)))
+            .collect();
+        let forge = services.forge(&target.project)?;
+        let pull = forge.pull(following.number)?;
+        Ok(crash::named("answers", || answer(&*forge, &pull, &headline, &answers, &services.secrets()))?)
+    }
+}
+
+/// Says why a run stopped, once. The run has stopped either way, so a failure is only a warning; `resume` tries again.
+pub(crate) fn announce_stop(host: &Host, log: &mut Logbook) -> Result<()> {
+    let state = &log.state;
+    // If telling is what failed, there is nobody to tell.
+    let can_tell = state.charter.links.is_some() && state.open.as_ref().is_none_or(|open| open.step != Step::Announce);
+    let Some(halt) = state.halt().filter(|halt| can_tell && !halt.reason.parks() && !state.delivery.stop_announced)
+    else {
+        return Ok(());
+    };
+    let links = Links::of(&log.id, &state.charter)?;
+    // The run's own flag is already raised if it was cancelled.
+    let services = host.services(&Cancel::new())?;
+    let detail = match halt.reason {
+        // An installer's output can hold a registry's password, which proofrun would not know for one.
+        Reason::ProvisionFailed => "The project's dependencies could not be installed.",
+        _ => &halt.detail,
+    };
+    let notice = Notice::new(&format!("run {} stopped ({}).", log.id, halt.reason), None, detail, &services.secrets());
+    let told = crash::named("comment", || match &links {
+        Links { ticket: Some(ticket), .. } => notify(&*services.tracker(&ticket.id)?, &ticket.id.key(), &notice),
+        Links { target: Some(target), following: Some(following), .. } => {
+            notify_pull(&*services.forge(&target.project)?, following.number, &notice)
+        }
+        _ => Ok(()),
+    });
+    if let Err(error) = told {
+        return log.warn(&format!("the reason for stopping was not posted: {error}"));
+    }
+    if let Some(ticket) = &links.ticket {
+        move_ticket(host, log, &services, ticket, |states| &states.on_stop)?;
+    }
+    log.record(Event::StopAnnounced)
+}
+
+/// A workflow that forbids a move should not cost anybody their pull request, so a failure is only a warning.
+fn move_ticket(
+    host: &Host,
+    log: &mut Logbook,
+    services: &Services,
+    ticket: &Tracked,
+    pick: fn(&TrackerConfig) -> &Option<String>,
+) -> Result<()> {
+    let states = &host.user.tracker;
+    let Some(state) = pick(states) else { return Ok(()) };
+    let all = [&states.on_start, &states.on_delivery, &states.on_stop].into_iter().flatten();
+    let leaving: Vec<_> = all.filter(|other| *other != state).map(String::as_str).collect();
+    let moved = services.tracker(&ticket.id).and_then(|tracker| tracker.move_to(&ticket.id.key(), state, &leaving));
+    moved.or_else(|error| log.warn(&format!("{} was not moved to {state}: {error}", ticket.id)))
+}

@@ -1,0 +1,301 @@
+//! Collects what stands in a pull request's way, and what its last receipt says of the work so far.
+
+use std::collections::BTreeSet;
+
+use proofrun_engine::{Claim, Excuse, FollowUp, Objection, Plan, Proof, ProofKind, Suite, Ticket, Unit, UnitKind, Who};
+use proofrun_forge::{
+    CheckState, Forge, Project, PullName, PullRequest, PullState, Secrets, Services, Thread, check_replying,
+    failure_text, feedback,
+};
+use proofrun_gate::Finding;
+use proofrun_git::{Checkout, Repo, TestChange};
+use serde::Deserialize;
+
+use super::history::{last_receipt, receipt_of};
+use super::links::{Following, Links, REMOTE, Target, connect, unusable};
+use super::survey::{Survey, tip_of};
+use crate::layers::to_freeze;
+use crate::reconcile::refusal;
+use crate::run::Run;
+use crate::{DriveError, Result, Session};
+
+/// The most conversations, and the most failed checks, that one follow-up takes.
+const MOST_THREADS: usize = 50;
+const MOST_CHECKS: usize = 10;
+const REMARK_BYTES: usize = 8 << 10;
+
+/// A follow-up, before the run has a repository of its own to hold its trees.
+pub(super) struct Pending {
+    head: String,
+    signed: bool,
+    /// The base's tip, if it conflicts.
+    merging: Option<String>,
+    subject: String,
+    requests: Vec<Objection>,
+    ticket: Option<Ticket>,
+    claims: Claims,
+    test_changes: Vec<Excuse>,
+}
+
+/// What a run has its receipt say.
+#[derive(Deserialize)]
+struct Claims {
+    run: String,
+    title: String,
+    criteria: Vec<Claimed>,
+    #[serde(default)]
+    test_files: Vec<String>,
+    unplanned_files: Vec<Excuse>,
+    written_by: BTreeSet<Who>,
+}
+
+#[derive(Deserialize)]
+struct Claimed {
+    criterion: u32,
+    text: String,
+    proof: serde_json::Value,
+    #[serde(default)]
+    why: String,
+    #[serde(default)]
+    tests: Vec<ClaimedTest>,
+}
+
+#[derive(Deserialize)]
+struct ClaimedTest {
+    file: String,
+    name: String,
+}
+
+impl Survey {
+    pub(super) fn of_pull_request(
+        session: &Session,
+        services: &Services,
+        checkout: &Checkout,
+        home: Option<Project>,
+        name: &PullName,
+    ) -> Result<Self> {
+        let project = home.ok_or_else(|| {
+            unusable(format!("this repository has no remote {REMOTE} on a known forge; describe yours under [forge] in your config.toml"))
+        })?;
+        let number = name
+            .number_in(&project)
+            .ok_or_else(|| unusable(format!("give the number or URL of a pull request of {project}")))?;
+        let (forge, remote) = connect(services, checkout, &project)?;
+        let pull = forge.pull(number)?;
+        if pull.state != PullState::Open || pull.from_fork {
+            return Err(unusable(format!(
+                "{} is closed, merged or from a fork; name an open one that proofrun made",
+                pull.url
+            )));
+        }
+        forge.check_access()?;
+        check_replying(&*forge, &pull)?;
+        let (trunk, head) = (tip_of(&remote, &pull.base)?, tip_of(&remote, &pull.branch)?);
+        remote.check_access(&head, &pull.branch)?;
+        let fork = checkout.merge_base(&head, &trunk)?.ok_or_else(|| {
+            unusable(format!(
+                "this clone lacks the history that {} shares with {}; run `git fetch --unshallow`",
+                pull.branch, pull.base
+            ))
+        })?;
+        [&fork, &head, &trunk].into_iter().try_for_each(|commit| checkout.fetch_missing_files(commit))?;
+
+        let range = format!("{trunk}..{head}");
+        let earlier =
+            last_receipt(checkout, &range)?.and_then(|receipt| Claims::deserialize(receipt.predicate.claims).ok());
+        let claims = earlier.ok_or_else(|| {
+            unusable(format!(
+                "no commit of {} carries the receipt of a run; use `proofrun check` on other people's changes",
+                pull.url
+            ))
+        })?;
+        let declared = checkout.messages(&range)?;
+        let declared = declared.iter().flat_map(|message| TestChange::find(message));
+        let declared: BTreeSet<_> = declared.map(|TestChange { path, reason }| (path, reason)).collect();
+
+        let threads = threads(session, &*forge, &pull)?;
+        let failures = failed_checks(&*forge, &pull, &head, &services.secrets())?;
+        let scratch = tempfile::tempdir().map_err(DriveError::at("TMPDIR".as_ref()))?;
+        let conflicts = Repo::create(scratch.path(), checkout)?.merge(&head, &trunk)?.conflicts;
+        let conflict = |file: &String| {
+            request(
+                format!(
+                    "This file conflicts with {}, which has been merged in. Keep what both sides meant.",
+                    pull.base
+                ),
+                Some(file.clone()),
+                None,
+            )
+        };
+        let pending = Pending {
+            signed: receipt_of(checkout, &head)?.is_some(),
+            merging: conflicts.as_ref().map(|_| trunk.clone()),
+            subject: subject(!threads.is_empty(), !failures.is_empty(), conflicts.as_ref().map(|_| pull.base.as_str())),
+            requests: threads
+                .iter()
+                .map(comments)
+                .chain(failures)
+                .chain(conflicts.iter().flatten().map(conflict))
+                .collect(),
+            ticket: ticket(session, checkout, &claims, &pull.branch),
+            test_changes: declared.into_iter().map(|(path, reason)| Excuse { path, reason }).collect(),
+            claims,
+            head,
+        };
+        let target = Target { project, base: pull.base };
+        Ok(Self {
+            base: pending.merging.clone().unwrap_or(fork),
+            links: Links { ticket: None, target: Some(target), following: Some(Following { number, threads }) },
+            branch: Some(pull.branch),
+            pending: Some(pending),
+        })
+    }
+}
+
+fn threads(session: &Session, forge: &dyn Forge, pull: &PullRequest) -> Result<Vec<Thread>> {
+    let mut found = feedback(forge, pull)?;
+    if !found.ignored.is_empty() {
+        let names = Vec::from_iter(found.ignored).join(", ");
+        session.observer.warn(&format!("comments by {names} are left out, for lack of write access"));
+    }
+    if found.threads.len() > MOST_THREADS {
+        session
+            .observer
+            .warn(&format!("only the first {MOST_THREADS} conversations are taken; follow up again for the rest"));
+        found.threads.truncate(MOST_THREADS);
+    }
+    Ok(found.threads)
+}
+
+fn comments(thread: &Thread) -> Objection {
+    let said = thread.remarks.iter().map(|remark| {
+        format!("{} wrote: {}", remark.author, remark.body[..remark.body.floor_char_boundary(REMARK_BYTES)].trim())
+    });
+    let first = thread.remarks.first();
+    let line = first.and_then(|remark| remark.line?.try_into().ok());
+    request(said.collect::<Vec<_>>().join("\n\n"), first.and_then(|remark| remark.file.clone()), line)
+}
+
+fn failed_checks(forge: &dyn Forge, pull: &PullRequest, head: &str, secrets: &Secrets) -> Result<Vec<Objection>> {
+    let failed = forge.checks(pull, head)?.into_iter().filter(|check| check.state == CheckState::Failed);
+    failed.take(MOST_CHECKS).map(|check| Ok(request(failure_text(forge, &check, secrets)?, None, None))).collect()
+}
+
+fn request(text: String, file: Option<String>, line: Option<u32>) -> Objection {
+    Objection { blocking: true, text, file, line }
+}
+
+fn subject(comments: bool, failures: bool, merged: Option<&str>) -> String {
+    let causes = [(comments, "review comments"), (failures, "failed CI")];
+    let causes: Vec<_> = causes.into_iter().filter_map(|(holds, cause)| holds.then_some(cause)).collect();
+    match (merged, causes.join(" and ")) {
+        (None, causes) if causes.is_empty() => "Sign the branch as it stands".into(),
+        (None, causes) => format!("Address {causes}"),
+        (Some(base), causes) if causes.is_empty() => format!("Merge {base} and resolve the conflicts"),
+        (Some(base), causes) => format!("Merge {base} and address {causes}"),
+    }
+}
+
+/// The ticket as the earlier run read it: from its journal if that is here, and else what its receipt kept.
+///
+/// It is not fetched again, since whoever filed it could have rewritten it after the work was approved.
+fn ticket(session: &Session, checkout: &Checkout, claims: &Claims, branch: &str) -> Option<Ticket> {
+    let run = session.host.find(Some(&claims.run), &checkout.root);
+    if let Ok(state) = run.and_then(|run| session.host.state(&run))
+        && state.charter.branch == branch
+    {
+        return state.charter.ticket;
+    }
+    let criteria: Vec<_> = claims.criteria.iter().map(|claimed| claimed.text.clone()).collect();
+    (!criteria.is_empty()).then(|| Ticket {
+        title: claims.title.clone(),
+        text: format!("# {}", claims.title),
+        criteria,
+    })
+}
+
+impl Pending {
+    pub(super) fn lay_out(self, repo: &Repo, base_tree: &str) -> Result<(Option<Ticket>, FollowUp)> {
+        let Self { head, signed, merging, subject, requests, ticket, claims, test_changes } = self;
+        let tree = match &merging {
+            Some(trunk) => repo.merge(&head, trunk)?.tree,
+            None => repo.tree_of(&head)?,
+        };
+        let changes = repo.changes(base_tree, &tree)?;
+        let tests = claims.criteria.iter().flat_map(|claimed| {
+            let claim = |test: &ClaimedTest| Claim {
+                criterion: claimed.criterion,
+                file: test.file.clone(),
+                name: test.name.clone(),
+                held_out: false,
+            };
+            claimed.tests.iter().map(claim)
+        });
+        let written: Vec<_> =
+            changes.iter().filter(|change| claims.test_files.contains(&change.path)).cloned().collect();
+        let (of_suite, test_changes) = test_changes
+            .into_iter()
+            .partition(|excuse: &Excuse| written.iter().any(|change| excuse.covers(&change.path)));
+        let suite = Suite {
+            tree: repo.edit(base_tree, written.iter().map(|change| (&change.path, change.new.clone())))?,
+            claims: tests.collect(),
+            test_changes: of_suite,
+            frozen: to_freeze(written),
+        };
+        let proofs = claims.criteria.iter().filter_map(|claimed| {
+            let proof = ProofKind::deserialize(&claimed.proof).ok()?;
+            Some(Proof { criterion: claimed.criterion, proof, why: claimed.why.clone() })
+        });
+        // What was outside the first plan stays outside this one, so that the description goes on listing it.
+        let touched =
+            changes.iter().map(|change| &change.path).chain(requests.iter().flat_map(|request| &request.file));
+        let planned = touched.filter(|path| !claims.unplanned_files.iter().any(|excuse| excuse.covers(path)));
+        let files = Vec::from_iter(planned.cloned().collect::<BTreeSet<_>>());
+        let criteria = claims.criteria.iter().map(|claimed| claimed.criterion).collect();
+        let unit = Unit { title: subject, kind: UnitKind::Code, files, criteria };
+        let follow_up = FollowUp {
+            plan: Plan { summary: String::new(), units: vec![unit], proofs: proofs.collect() },
+            suite: (!suite.claims.is_empty()).then_some(suite),
+            merging: merging.is_some(),
+            extra_files: claims.unplanned_files,
+            authors: claims.written_by,
+            head,
+            signed,
+            tree,
+            requests,
+            test_changes,
+        };
+        Ok((ticket, follow_up))
+    }
+}
+
+impl Run<'_> {
+    /// The test author's files, which a receipt lists so that a follow-up on any machine can freeze them again.
+    pub(crate) fn test_files(&self) -> Result<Vec<String>> {
+        let Some(suite) = &self.state().testing.suite else { return Ok(Vec::new()) };
+        Ok(self
+            .repo
+            .changes(&self.state().charter.base_tree, &suite.tree)?
+            .into_iter()
+            .map(|change| change.path)
+            .collect())
+    }
+
+    /// A marker of this follow-up's merge that `patch` still adds. No test would notice one in prose or in data.
+    pub(crate) fn unresolved_conflict(&self, patch: &str) -> Option<Finding> {
+        let charter = &self.state().charter;
+        let head = &charter.follow_up.as_ref().filter(|follow_up| follow_up.merging)?.head;
+        let markers = [format!("+<<<<<<< {head}"), format!("+>>>>>>> {}", charter.base)];
+        let mut file = None;
+        patch.lines().find(|line| {
+            file = line.strip_prefix("+++ b/").map(str::trim_end).or(file);
+            markers.iter().any(|marker| line.starts_with(marker))
+        })?;
+        Some(refusal(
+            "unresolved-conflict",
+            file,
+            "a conflict marker is left",
+            "keep what both sides meant, and remove the markers",
+        ))
+    }
+}

@@ -1,0 +1,95 @@
+//! The step that pushes the delivered commit and puts it up for review. Each part of it may already have been done.
+
+use proofrun_engine::{Event, Outcome, Publication};
+use proofrun_forge::{
+    Forge, ForgeError, Proposal, PullRequest, PullState, Remote, Standing, ci_summary, propose, standing,
+};
+
+use super::history::{is_all_ours, receipt_of};
+use super::links::{Links, Target, connect, halting, unusable};
+use super::survey::tip_of;
+use crate::run::Run;
+use crate::{Result, crash};
+
+impl Run<'_> {
+    pub(crate) fn publish(&mut self) -> Result<Event> {
+        let links = Links::of(&self.log.id, &self.state().charter)?;
+        let publication = links.target.as_ref().map(|target| self.propose(&links, target)).transpose();
+        halting(
+            publication.map(|publication| Event::Ended { outcome: Outcome::Published { publication } }),
+            &self.cancel,
+        )
+    }
+
+    pub(super) fn delivered(&self) -> &str {
+        self.state().delivery.commit.as_deref().expect("the engine publishes only what is committed")
+    }
+
+    fn propose(&self, links: &Links, target: &Target) -> Result<Publication> {
+        let (branch, commit) = (&self.state().charter.branch, self.delivered());
+        let services = self.session.host.services(&self.cancel)?;
+        let (forge, remote) = connect(&services, &self.checkout, &target.project)?;
+        let followed = links.following.as_ref().map(|following| forge.pull(following.number)).transpose()?;
+        let standing = match &followed {
+            None => standing(&*forge, branch, &target.base, commit)?,
+            Some(pull) if pull.state == PullState::Open => Standing::Clear,
+            Some(pull) if pull.head == commit => Standing::Decided(pull.clone()),
+            Some(pull) => return Err(unusable(format!("{} was closed or merged during the follow-up", pull.url))),
+        };
+        if let Standing::Decided(pull) = standing {
+            return Ok(Publication {
+                url: pull.url,
+                draft: Vec::new(),
+                ci: "not looked at: it is closed or merged".into(),
+            });
+        }
+        let tip = self.push(&remote, target)?;
+
+        let secrets = services.secrets();
+        let report = self.report(links, target, followed.as_ref().map(|pull| pull.body.clone()))?;
+        let proposal = Proposal {
+            branch: branch.clone(),
+            base: target.base.clone(),
+            // People may have given it a better one since.
+            title: followed.map_or_else(|| report.title(&secrets), |pull| pull.title),
+            body: report.body(&secrets),
+            draft: !report.draft.is_empty(),
+        };
+        // A later follow-up has described the pull request as it is now.
+        let is_outdated = tip != commit && receipt_of(&self.checkout, &tip)?.is_some();
+        let pull = match is_outdated.then(|| forge.pull_from(branch, &target.base)).transpose()?.flatten() {
+            Some(pull) => pull,
+            None => crash::named("pull-request", || propose(&*forge, &proposal))?,
+        };
+        crash::named("status", || {
+            forge.set_gate_status(&pull, commit, "The gate passed; the receipt is in the commit")
+        })?;
+        let draft = report.draft.iter().map(ToString::to_string).collect();
+        Ok(Publication { ci: look_at_ci(&*forge, &pull, commit), url: pull.url, draft })
+    }
+
+    /// Gives the tip of the branch, which then holds the delivered commit.
+    fn push(&self, remote: &Remote, target: &Target) -> Result<String> {
+        let (charter, commit) = (&self.state().charter, self.delivered());
+        let tip = remote.fetch(&charter.branch)?;
+        if let Some(tip) = &tip {
+            if self.checkout.is_ancestor(commit, tip)? {
+                return Ok(tip.clone());
+            }
+            let loses_nothing = match &charter.follow_up {
+                Some(follow_up) => *tip == follow_up.head,
+                None => is_all_ours(&self.checkout, tip, &tip_of(remote, &target.base)?)?,
+            };
+            if !loses_nothing {
+                return Err(ForgeError::Overtaken { branch: charter.branch.clone() }.into());
+            }
+        }
+        crash::named("push", || remote.push(commit, &charter.branch, tip.as_deref(), &charter.parents()))?;
+        Ok(commit.into())
+    }
+}
+
+/// The pull request stands whatever comes of this, so a failure to look is only reported.
+fn look_at_ci(forge: &dyn Forge, pull: &PullRequest, commit: &str) -> String {
+    forge.checks(pull, commit).map_or_else(|error| format!("not known: {error}"), |checks| ci_summary(&checks))
+}

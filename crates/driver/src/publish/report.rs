@@ -1,0 +1,167 @@
+//! Puts a run's evidence into the terms of a pull request.
+
+use proofrun_config::Role;
+use proofrun_engine::{Event, Excuse, ProofKind, Who};
+use proofrun_forge::{Author, Counts, Criterion, DraftReason, Excused, Proof, Report, Review, Suite, draft_reasons};
+use proofrun_gate::Ran;
+use proofrun_receipt::Envelope;
+
+use super::links::{Links, Target};
+use crate::Result;
+use crate::feedback::describe_objection;
+use crate::logbook::decode;
+use crate::run::Run;
+
+impl Run<'_> {
+    /// Warns of each reason for a draft that is not yet in `told`.
+    pub(crate) fn foretell(&self, told: &mut Vec<DraftReason>) -> Result<()> {
+        let charter = &self.state().charter;
+        let is_idle = charter.follow_up.as_ref().is_some_and(|follow_up| follow_up.is_idle());
+        if is_idle || Links::of(&self.log.id, charter)?.target.is_none() {
+            return Ok(());
+        }
+        for reason in self.draft_reasons()? {
+            if !told.contains(&reason) {
+                self.session.observer.warn(&format!("the pull request will be a draft: {reason}"));
+                told.push(reason);
+            }
+        }
+        Ok(())
+    }
+
+    /// Until the work is signed, this goes by who is expected to write and review it.
+    fn draft_reasons(&self) -> Result<Vec<DraftReason>> {
+        let state = self.state();
+        let expected = |role| self.crew.roster.agent(role).identity().provider.as_deref();
+        let mut writers: Vec<_> = state.building.authors.iter().map(|who| who.provider.as_deref()).collect();
+        let mut reviewers: Vec<_> = state.reviewing.reviewers.iter().map(|who| who.provider.as_deref()).collect();
+        let signed = state.delivery.receipt.is_some();
+        if !signed {
+            writers.push(expected(Role::Implement));
+            reviewers = vec![expected(Role::Review)];
+        }
+        let proved_by_test = if state.charter.cures_baseline() {
+            let was_red = |ran: &Ran| ran.check == "test" && ran.exit != Some(0);
+            (state.red.is_none() && !signed) || self.baseline_commands()?.iter().any(was_red)
+        } else {
+            state.planning.plan.as_ref().is_none_or(|plan| !plan.tested().is_empty())
+        };
+        let pass = state.building.pass.as_ref();
+        let review = Review {
+            writers: &writers,
+            reviewers: &reviewers,
+            of_exact_diff: !signed || pass.is_some_and(|pass| state.reviewing.approved.as_ref() == Some(&pass.tree)),
+            proved_by_test,
+            declared_test_changes: pass.is_some_and(|pass| !pass.test_changes.is_empty()),
+        };
+        Ok(draft_reasons(&review, self.session.host.user.ready))
+    }
+
+    pub(super) fn report(&self, links: &Links, target: &Target, earlier: Option<String>) -> Result<Report> {
+        let (state, plan, pass) = (self.state(), self.plan(), self.pass());
+        let excused = |excuses: &[Excuse]| {
+            excuses
+                .iter()
+                .map(|Excuse { path, reason }| Excused { path: path.clone(), reason: reason.clone() })
+                .collect()
+        };
+        let author =
+            |who: &Who| Author { name: who.name.clone(), model: who.model.clone(), provider: who.provider.clone() };
+        // The implementer's last summary covers the whole change only if there was one unit.
+        let detail = match &plan.units[..] {
+            [_] => state.building.summary.clone().filter(|summary| *summary != plan.summary).unwrap_or_default(),
+            units => units.iter().zip(1..).map(|(unit, number)| format!("{number}. {}\n", unit.title)).collect(),
+        };
+        let (spent, ticket) = (state.total_spent(), links.ticket.as_ref());
+        Ok(Report {
+            title: state.charter.title().into(),
+            summary: format!("{}\n{detail}", plan.summary),
+            closes: ticket.and_then(|ticket| ticket.id.closing_reference(&target.project)),
+            ticket_url: ticket.map(|ticket| ticket.url.clone()),
+            draft: self.draft_reasons()?,
+            test_changes: excused(&pass.test_changes),
+            unplanned: excused(&pass.extra_files),
+            criteria: self.criteria(),
+            suites: self.suites()?,
+            notes: state.reviewing.findings.iter().map(describe_objection).chain(pass.notes.clone()).collect(),
+            writers: state.building.authors.iter().map(author).collect(),
+            reviewers: state.reviewing.reviewers.iter().map(author).collect(),
+            tokens: spent.tokens,
+            cost: spent.whole_cost(),
+            run: self.log.id.clone(),
+            commit: self.delivered().into(),
+            base: target.base.clone(),
+            earlier,
+        })
+    }
+
+    fn criteria(&self) -> Vec<Criterion> {
+        let state = self.state();
+        let Some(ticket) = &state.charter.ticket else {
+            let cured = state
+                .red
+                .as_ref()
+                .map(|_| Criterion { text: state.charter.title().into(), proofs: vec![Proof::Cured] });
+            return cured.into_iter().collect();
+        };
+        let criterion = |(number, text): (u32, &String)| {
+            let untested = self.plan().proof(number).map(|proof| match proof.proof {
+                ProofKind::Preserved => Proof::Preserved { why: proof.why.clone() },
+                ProofKind::Review => Proof::Review { why: proof.why.clone() },
+            });
+            let claims =
+                state.testing.suite.iter().flat_map(|suite| &suite.claims).filter(|claim| claim.criterion == number);
+            let tests = claims.map(|claim| Proof::Test {
+                file: claim.file.clone(),
+                name: claim.name.clone(),
+                held_out: claim.held_out,
+            });
+            // A ticket with no checklist is its own criterion, and its title stands for it.
+            let text = if text.contains('\n') { &ticket.title } else { text };
+            Criterion { text: text.clone(), proofs: untested.into_iter().chain(tests).collect() }
+        };
+        ticket.numbers().zip(&ticket.criteria).map(criterion).collect()
+    }
+
+    /// The figures of the change come from the receipt, so that the two cannot disagree.
+    fn suites(&self) -> Result<Vec<Suite>> {
+        let (before, receipt) = (self.baseline_commands()?, Envelope::read(&self.folder.receipt)?.unverified()?);
+        let mut suites: Vec<Suite> = Vec::new();
+        for after in receipt.predicate.commands {
+            let is_repeat = suites.iter().any(|suite| suite.component == after.component && suite.check == after.check);
+            if is_repeat || !["build", "test", "typecheck", "lint", "held-out"].contains(&after.check.as_str()) {
+                continue;
+            }
+            let before = before.iter().find(|ran| ran.component == after.component && ran.check == after.check);
+            suites.push(Suite {
+                before: before.and_then(|ran| ran.counts).map(|seen| Counts {
+                    passed: seen.passed,
+                    failed: seen.failed,
+                    skipped: seen.skipped,
+                }),
+                after: after.counts.map(|seen| Counts {
+                    passed: seen.passed,
+                    failed: seen.failed,
+                    skipped: seen.skipped,
+                }),
+                green: (before.map(|ran| ran.exit == Some(0)), after.exit == Some(0)),
+                component: after.component,
+                check: after.check,
+            });
+        }
+        Ok(suites)
+    }
+
+    /// The baseline is the first step to note its commands.
+    fn baseline_commands(&self) -> Result<Vec<Ran>> {
+        let mut first = None;
+        self.session.host.trail(&self.log.id, None, |_, event| {
+            if let Event::Noted { about, detail } = event
+                && about == "commands"
+            {
+                first.get_or_insert(detail);
+            }
+        })?;
+        first.map_or(Ok(Vec::new()), |commands| decode(&self.log.id, &commands.to_string()))
+    }
+}

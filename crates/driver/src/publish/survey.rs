@@ -1,0 +1,159 @@
+//! Reads the ticket and checks every access that the run will need, before anything is spent.
+
+use std::path::Path;
+
+use proofrun_engine::{Charter, Route, Ticket};
+use proofrun_forge::{ForgeError, Project, PullName, Remote, Services, TicketName};
+use proofrun_git::Checkout;
+use sha2::{Digest, Sha256};
+
+use super::follow_up::Pending;
+use super::history::is_all_ours;
+use super::links::{Links, REMOTE, Target, Tracked, connect, home, unusable};
+use crate::logbook::decode;
+use crate::run::{Crew, Workspace};
+use crate::{DriveError, Request, Result, Session};
+
+/// Where a run's work order comes from.
+#[derive(Default)]
+pub enum Origin {
+    /// The request itself.
+    #[default]
+    Given,
+    Tracker(TicketName),
+    PullRequest(PullName),
+}
+
+impl Origin {
+    /// What an argument of `run` names, if it is `#12`, `12`, `ENG-123` or a URL, and no file has that name.
+    pub fn of_argument(argument: &Path) -> Option<Self> {
+        TicketName::parse(argument.to_str()?).filter(|_| !argument.is_file()).map(Self::Tracker)
+    }
+}
+
+/// What a run has learned from the services before it starts.
+pub(crate) struct Survey {
+    /// The commit that the change is judged against.
+    pub(crate) base: String,
+    pub(super) links: Links,
+    /// Set where the branch must have the same name on every machine.
+    pub(super) branch: Option<String>,
+    pub(super) pending: Option<Pending>,
+}
+
+impl Survey {
+    /// Puts a tracker's ticket into the request. With no known remote and no such ticket, it makes no request at all.
+    pub(crate) fn make(session: &Session, checkout: &Checkout, request: &mut Request) -> Result<Self> {
+        let mut survey = Self { base: checkout.head()?, links: Links::default(), branch: None, pending: None };
+        let services = session.host.services(&session.interruption)?;
+        let home = home(&services, checkout)?.map(|(project, _)| project);
+        match &request.origin {
+            Origin::Given => {}
+            Origin::PullRequest(name) => return Self::of_pull_request(session, &services, checkout, home, name),
+            Origin::Tracker(name) => {
+                let id = services.locate(name, home.as_ref())?;
+                let tracker = services.tracker(&id)?;
+                let ticket = tracker.ticket(&id.key())?;
+                request.ticket = Some(Ticket::parse(services.secrets().scrub(&ticket.markdown()).as_bytes())?);
+                survey.branch = Some(format!("proofrun/{}", id.slug(home.as_ref())));
+                if !request.options.no_pr {
+                    tracker.check_commenting(&id.key()).map_err(DriveError::NoAccess)?;
+                    survey.links.ticket = Some(Tracked { id, url: ticket.url });
+                }
+            }
+        }
+        match home {
+            _ if request.options.no_pr => {}
+            Some(project) => {
+                survey.aim(session, &services, checkout, request, project).map_err(|error| match error {
+                    DriveError::Forge(error) => DriveError::NoAccess(error),
+                    other => other,
+                })?
+            }
+            None if session.host.user.forge.is_some() || survey.links.ticket.is_some() => {
+                session.observer.warn(&format!("no pull request will be opened: {REMOTE} is not on a known forge"));
+            }
+            None => {}
+        }
+        Ok(survey)
+    }
+
+    fn aim(
+        &mut self,
+        session: &Session,
+        services: &Services,
+        checkout: &Checkout,
+        request: &Request,
+        project: Project,
+    ) -> Result<()> {
+        let stay_local = |why: String| session.observer.warn(&format!("no pull request will be opened: {why}"));
+        let (forge, remote) = match connect(services, checkout, &project) {
+            // Whoever has set nothing up and brings their own ticket has not asked for a pull request.
+            Err(DriveError::Forge(error @ ForgeError::NoToken { .. }))
+                if self.links.ticket.is_none() && !services.is_configured(&project) =>
+            {
+                stay_local(error.to_string());
+                return Ok(());
+            }
+            connected => connected?,
+        };
+        let base = forge.check_access()?;
+        let trunk = tip_of(&remote, &base)?;
+        if request.route == Route::Fix && !checkout.is_ancestor(&self.base, &trunk)? {
+            stay_local(format!("HEAD has commits that {REMOTE}/{base} lacks"));
+            return Ok(());
+        }
+        if request.route == Route::Run && self.base != trunk {
+            session
+                .observer
+                .warn(&format!("the run starts from {REMOTE}/{base}, not from your HEAD, which --no-pr would use"));
+            checkout.fetch_missing_files(&trunk)?;
+            self.base = trunk.clone();
+        }
+        let branch = self.branch.take().map_or_else(|| untracked_branch(request, &self.base, services), Ok)?;
+        remote.check_access(&self.base, &branch)?;
+        if let Some(tip) = remote.fetch(&branch)?
+            && !is_all_ours(checkout, &tip, &trunk)?
+        {
+            return Err(ForgeError::Overtaken { branch }.into());
+        }
+        (self.branch, self.links.target) = (Some(branch), Some(Target { project, base }));
+        Ok(())
+    }
+
+    /// Adds what was learned to a charter that was made for a local run.
+    pub(crate) fn complete(self, mut charter: Charter, workspace: &Workspace, crew: &Crew) -> Result<Charter> {
+        if let Some(pending) = self.pending {
+            let (ticket, follow_up) = pending.lay_out(&workspace.repo, &charter.base_tree)?;
+            (charter.ticket, charter.follow_up) = (ticket, Some(follow_up));
+        }
+        if let Some(branch) = self.branch {
+            (charter.key, charter.branch) = (hex::encode(Sha256::digest(&branch)), branch);
+        }
+        charter.links = (self.links != Links::default()).then(|| serde_json::json!(self.links));
+        if charter.follow_up.is_none() {
+            return Ok(charter);
+        }
+        // Comments and logs are anybody's text.
+        let mut stored = serde_json::json!(charter);
+        crew.scrubber().json(&mut stored);
+        decode(&workspace.folder.id, &stored.to_string())
+    }
+}
+
+pub(super) fn tip_of(remote: &Remote, branch: &str) -> Result<String> {
+    remote.fetch(branch)?.ok_or_else(|| unusable(format!("{REMOTE} has no branch {branch}; push it first")))
+}
+
+/// Two tickets may share a title, and must not share a pull request.
+fn untracked_branch(request: &Request, base: &str, services: &Services) -> Result<String> {
+    let scrubbed = |ticket: &Ticket| Ticket::parse(services.secrets().scrub(&ticket.text).as_bytes());
+    let ticket = request.ticket.as_ref().map(scrubbed).transpose()?;
+    let identity = match (&ticket, request.file.as_ref().and_then(|file| file.file_name())) {
+        (Some(_), Some(name)) => name.as_encoded_bytes(),
+        (Some(ticket), None) => ticket.text.as_bytes(),
+        (None, _) => base.as_bytes(),
+    };
+    let slug = ticket.as_ref().map_or("fix-the-red-build".into(), Ticket::slug);
+    Ok(format!("proofrun/{slug}-{}", hex::encode(&Sha256::digest(identity)[..3])))
+}

@@ -1,0 +1,83 @@
+//! A run that takes up a pull request where an earlier one left it.
+//!
+//! Whatever people or CI object to is treated as a blocking review of a change that is already written. The base stays
+//! a commit of the target branch, so the gate judges the whole pull request again and the new receipt verifies there.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::state::Standing;
+use crate::ticket::{one_line, shorten};
+use crate::{Charter, Excuse, Objection, Occasion, Plan, State, Suite, Who};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FollowUp {
+    /// The pull request's tip.
+    pub head: String,
+    /// Whether the tip carries a receipt for its own tree, as it does unless somebody pushed since.
+    pub signed: bool,
+    /// Whether the base is being merged in, because it conflicts.
+    pub merging: bool,
+    /// The tree that the work starts from, conflict markers included.
+    pub tree: String,
+    /// Request 1 comes first.
+    pub requests: Vec<Objection>,
+    /// One unit, with the criteria and proofs of the earlier run.
+    pub plan: Plan,
+    /// The earlier run's acceptance tests. They are published, so none is held out.
+    pub suite: Option<Suite>,
+    pub test_changes: Vec<Excuse>,
+    pub extra_files: Vec<Excuse>,
+    pub authors: BTreeSet<Who>,
+}
+
+/// What the implementer says to whoever made a request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub request: u32,
+    pub text: String,
+}
+
+impl FollowUp {
+    pub fn is_idle(&self) -> bool {
+        self.signed && self.requests.is_empty()
+    }
+}
+
+impl Charter {
+    /// What the delivery's first commit is made on.
+    pub fn parents(&self) -> Vec<&str> {
+        match &self.follow_up {
+            Some(FollowUp { head, merging: true, .. }) => vec![head, &self.base],
+            Some(FollowUp { head, .. }) => vec![head],
+            None => vec![&self.base],
+        }
+    }
+}
+
+impl State {
+    pub(crate) fn take_up(&mut self, follow_up: FollowUp) {
+        let FollowUp { tree, requests, plan, suite, test_changes, extra_files, authors, .. } = follow_up;
+        (self.planning.plan, self.planning.standing) = (Some(plan), Standing::Settled);
+        let building = &mut self.building;
+        (building.work, building.footing, building.milestones) = (tree.clone(), tree.clone(), vec![tree]);
+        (building.test_changes, building.extra_files, building.authors) = (test_changes, extra_files, authors);
+        if let Some(suite) = &suite {
+            self.testing.tree = suite.tree.clone();
+        }
+        self.testing.suite = suite;
+        if requests.is_empty() {
+            self.building.due = Some(Occasion::Edits);
+        } else {
+            // Every prompt has the requests in full.
+            let brief = |(request, number): (Objection, u32)| Objection {
+                text: format!("request {number}: {}", shorten(&one_line(&request.text))),
+                ..request
+            };
+            self.review_blocked(requests.into_iter().zip(1..).map(brief).collect());
+        }
+        // That the tests fail on the base is shown again, not taken from the old receipt.
+        self.testing.draft = self.testing.suite.clone().filter(|_| self.testing.wanted.is_none());
+    }
+}
