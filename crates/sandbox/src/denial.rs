@@ -43,7 +43,12 @@ pub fn explain_denial(output: &str, policy: &Policy) -> Option<String> {
             variable = variable.or_else(|| words(line).find_map(withheld_variable));
         }
     }
-    let hints: Vec<_> = [network, ignored, variable, file].into_iter().flatten().collect();
+    let moved = output.contains("cross-device link").then(|| {
+        "A file could not be moved to another folder. In the sandbox $TMPDIR may be another file system, so copy \
+         from there. On Linux before 5.19, Landlock refuses every such move: install bubblewrap."
+            .to_owned()
+    });
+    let hints: Vec<_> = [network, ignored, variable, file, moved].into_iter().flatten().collect();
     (!hints.is_empty()).then(|| hints.join("\n"))
 }
 

@@ -9,6 +9,7 @@ mod doctor;
 mod forge;
 mod hook;
 mod runs;
+mod sandbox_database;
 mod stage;
 mod usage;
 mod verify;
