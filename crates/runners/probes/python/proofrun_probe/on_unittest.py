@@ -95,7 +95,9 @@ class _Probe:
         message = "".join(traceback.format_exception_only(error[0], error[1])).strip()
         if type(test).__name__ == "_FailedTest":
             # The text is a whole traceback, in which only the exception's own lines are not indented.
-            causes = [line for line in message.splitlines()[1:] if line[:1].strip() and not line.startswith("Traceback")]
+            causes = [
+                line for line in message.splitlines()[1:] if line[:1].strip() and not line.startswith("Traceback")
+            ]
             file = _module_file(test._testMethodName)
             self.session.record("load-error", file=file, message="\n".join(causes) or message)
             return

@@ -53,7 +53,9 @@ def choose(tests: list[tuple[str, str]]) -> list[bool]:
         return in_file
     exact = set(NAMES) & {name for (_, name), wanted in zip(tests, in_file) if wanted}
     loose = {part for name in NAMES if name not in exact for part in _parts(name)[-1:]}
-    return [wanted and (name in exact or not loose.isdisjoint(_parts(name))) for (_, name), wanted in zip(tests, in_file)]
+    return [
+        wanted and (name in exact or not loose.isdisjoint(_parts(name))) for (_, name), wanted in zip(tests, in_file)
+    ]
 
 
 def _parts(name: str) -> list[str]:
