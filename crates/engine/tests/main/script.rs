@@ -21,6 +21,30 @@ pub(crate) fn charter(route: Route, ticket: Option<&str>, attempts: u32) -> Char
     }
 }
 
+/// The charter of a follow-up to a pull request, with one request about each of `files`.
+pub(crate) fn following(mut charter: Charter, signed: bool, files: &[Option<&str>]) -> Charter {
+    let request = |file: &Option<&str>| Objection {
+        blocking: true,
+        text: "Change it.".into(),
+        file: file.map(Into::into),
+        line: None,
+    };
+    let follow_up = FollowUp {
+        head: "head".into(),
+        signed,
+        merging: false,
+        tree: "proposed".into(),
+        requests: files.iter().map(request).collect(),
+        plan: plan(1),
+        suite: charter.ticket.as_ref().map(|_| suite("published".into())),
+        test_changes: Vec::new(),
+        extra_files: Vec::new(),
+        authors: Default::default(),
+    };
+    (charter.route, charter.links, charter.follow_up) = (Route::FollowUp, Some("forge".into()), Some(follow_up));
+    charter
+}
+
 /// A plan whose unit `n` owns criterion `n`.
 pub(crate) fn plan(units: u32) -> Plan {
     let unit =

@@ -22,6 +22,8 @@ struct World {
     reviewed: BTreeSet<String>,
     /// The parts of the tree under review that came back clean.
     clean_parts: BTreeSet<(String, u32)>,
+    /// The steps that have ended, from the local branch on.
+    delivered: Vec<&'static str>,
 }
 
 impl World {
@@ -31,6 +33,12 @@ impl World {
         let mut charter = charter(route, ticket, random.u32(1..=6));
         charter.options.approve = random.u32(..5) == 0;
         charter.limits.tokens = random.u64(500..20_000);
+        charter.links = random.bool().then(|| "forge".into());
+        if random.u32(..4) == 0 {
+            let files =
+                [None, Some("seen.py"), Some("cart.py")].into_iter().filter(|_| random.bool()).collect::<Vec<_>>();
+            charter = following(charter, random.bool(), &files);
+        }
         Self {
             state: State::new(charter.clone()),
             history: vec![Event::Started { charter: Box::new(charter) }],
@@ -41,6 +49,7 @@ impl World {
             widened: BTreeSet::new(),
             reviewed: BTreeSet::new(),
             clean_parts: BTreeSet::new(),
+            delivered: Vec::new(),
         }
     }
 
@@ -49,6 +58,11 @@ impl World {
             let begun = self.begun.entry(call.task).or_default();
             *begun += 1;
             assert!(*begun <= self.state.charter.limits.attempts + self.granted, "a budget grew without a grant");
+        }
+        if event == Event::Finished && self.state.delivery.branch.is_some() {
+            let wanted =
+                if self.state.charter.links.is_some() { &["deliver", "publish", "announce"][..] } else { &["deliver"] };
+            assert_eq!(self.delivered, wanted, "a step of the delivery was skipped, repeated or out of order");
         }
         self.history.push(event.clone());
         self.state.apply(event);
@@ -108,6 +122,9 @@ impl World {
         if self.chance(5) {
             let reason = [Reason::LimitReached, Reason::Unreachable, Reason::Interrupted][self.random.usize(..3)];
             return self.record(Event::Halted { halt: Halt::new(reason, "") });
+        }
+        if matches!(step, Step::Publish | Step::Announce) && self.chance(self.trouble) {
+            return self.record(Event::Halted { halt: Halt::new(Reason::PublishRefused, "") });
         }
         if self.chance(3) {
             return self.crash(step);
@@ -169,6 +186,9 @@ impl World {
 
     fn witness(&mut self, step: &Step, outcome: &Outcome) {
         let tree = pass(&self.state, true).tree;
+        if matches!(step, Step::Promote | Step::Publish | Step::Announce) {
+            self.delivered.push(step.name());
+        }
         match (step, outcome) {
             (Step::Verify(Verify { full: true, .. }), Outcome::Passed(_)) => drop(self.widened.insert(tree)),
             (Step::Agent(Call { job: Job::Review { part }, .. }), Outcome::Reviewed { findings, parts }) => {
@@ -182,7 +202,7 @@ impl World {
                     self.reviewed.insert(tree);
                 }
             }
-            (Step::Sign | Step::Commit | Step::Promote, _) => {
+            (Step::Sign | Step::Commit | Step::Promote | Step::Publish | Step::Announce, _) => {
                 assert_eq!(self.state.building.pass.as_ref().unwrap().evidence.as_ref(), Some(&tree));
                 assert!(self.widened.contains(&tree), "delivering a tree that the gate did not pass");
                 assert!(self.reviewed.contains(&tree), "delivering a tree that was not reviewed whole");
@@ -211,6 +231,7 @@ fn every_history_ends_within_its_budgets_and_delivers_only_what_passed_and_was_r
         Reason::NoProgress,
         Reason::CostExhausted,
         Reason::Blocked,
+        Reason::PublishRefused,
     ];
     assert!(endings[&None] > 1_000 && bounds.iter().all(|reason| endings.contains_key(&Some(*reason))), "{endings:?}");
 }

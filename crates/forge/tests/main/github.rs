@@ -1,6 +1,9 @@
 //! GitHub, with every request and reply checked against its OpenAPI description and GraphQL schema.
 
-use proofrun_forge::{CheckState, ForgeError, Secrets, Standing, answer, feedback, notify, propose, standing};
+use proofrun_forge::{
+    CheckState, ForgeError, Secrets, Standing, answer, check_replying, failure_text, feedback, notify, notify_pull,
+    propose, standing,
+};
 use serde_json::{Value, json};
 
 use crate::server::{NOTICE, Server, Step, TOKEN, graphql, notice, on, page, proposal, pull};
@@ -251,4 +254,60 @@ fn only_unresolved_and_unanswered_words_of_writers_are_feedback() {
         json!({"id": "T1", "body": "Done.\n\n> Renamed.\n\n<!-- proofrun answers R1 -->"})
     );
     assert!(server.body(8)["body"].as_str().unwrap().ends_with("answers V3 -->"));
+}
+
+#[test]
+fn a_labels_issues_are_listed_oldest_first_from_every_page_without_pull_requests() {
+    let issue = |number| json!({"number": number, "labels": [{"name": "For Agents"}]});
+    let mut proposed = issue(8);
+    proposed["pull_request"] = json!({});
+    let server = github([
+        on("GET /issues?per_page=100&state=open&labels=for+agents", 200, json!([issue(12), proposed]))
+            .header("link", "<https://forge.example/issues?page=2>; rel=\"next\""),
+        on("GET /issues?page=2", 200, json!([issue(3)])),
+    ]);
+    assert_eq!(server.forge("github").labelled("for agents").unwrap(), ["3", "12"]);
+}
+
+#[test]
+fn a_follow_up_checks_that_it_may_reply_and_says_once_why_it_stopped() {
+    let look = |comments| {
+        let nothing = |connection| of_pull(connection, page(json!([])));
+        [
+            on("GET /pulls/7", 200, pull_json("open", false)),
+            nothing("reviewThreads"),
+            nothing("reviews"),
+            of_pull("comments", page(comments)),
+        ]
+    };
+    let refused = on("POST /issues/7/comments", 422, json!({"message": "Validation Failed"}));
+    let first = [refused].into_iter().chain(look(json!([]))).chain([on("POST /issues/7/comments", 201, json!({}))]);
+    let server = github(first.chain(look(json!([said("C1", "me", NOTICE, "")]))));
+    let forge = server.forge("github");
+    check_replying(&*forge, &pull()).unwrap();
+    for _ in 0..2 {
+        notify_pull(&*forge, 7, &notice()).unwrap();
+    }
+    assert_eq!([server.body(0), server.body(5)], [json!({"body": ""}), json!({"body": NOTICE})]);
+}
+
+#[test]
+fn a_failed_job_is_told_with_its_log_and_without_it_once_that_has_expired() {
+    let store = Server::start(None, [on("GET /log", 200, format!("assert 1 == 2\nwith {TOKEN}\n").into())]);
+    let server = github([
+        on("GET /actions/jobs/5/logs", 302, Value::Null).header("location", &format!("{}/log", store.url)),
+        on("GET /actions/jobs/5/logs", 410, json!({"message": "Gone"})),
+    ]);
+    let check = proofrun_forge::Check {
+        name: "test".into(),
+        state: CheckState::Failed,
+        url: None,
+        summary: "Exit 1.".into(),
+        job: Some(5),
+    };
+    let mut secrets = Secrets::default();
+    secrets.add("MY_TOKEN", TOKEN);
+    let told = || failure_text(&*server.forge("github"), &check, &secrets).unwrap();
+    assert_eq!(told(), "The CI check test failed. Exit 1.\nassert 1 == 2\nwith [secret]");
+    assert_eq!(told(), "The CI check test failed. Exit 1.");
 }

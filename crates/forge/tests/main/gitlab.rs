@@ -1,6 +1,6 @@
 //! GitLab, with routes and replies as its documentation gives them.
 
-use proofrun_forge::{CheckState, ForgeError, feedback, notify, propose};
+use proofrun_forge::{CheckState, ForgeError, check_replying, feedback, notify, propose, standing};
 use serde_json::{Value, json};
 
 use crate::server::{NOTICE, Server, Step, notice, on, proposal, pull};
@@ -147,4 +147,37 @@ fn unresolved_threads_of_developers_are_feedback_and_are_answered_in_place() {
         [("rename it", Some(9))]
     );
     forge.reply(&pull(), remarks[0].thread.as_deref(), "Done").unwrap();
+}
+
+#[test]
+fn a_label_that_gitlab_takes_for_a_wildcard_lists_only_its_own_issues() {
+    let issues =
+        json!([{"iid": 5, "labels": ["Any"]}, {"iid": 4, "labels": ["bug"]}, {"iid": 2, "labels": ["bug", "Any"]}]);
+    let server = Server::start(None, [on("GET /issues?per_page=100&state=opened&labels=Any", 200, issues)]);
+    assert_eq!(server.forge("gitlab").labelled("Any").unwrap(), ["2", "5"]);
+}
+
+#[test]
+fn commenting_is_checked_with_empty_notes_and_a_closed_request_is_reopened() {
+    let blank = || json!({"message": "400 Bad request - Note {:note=>[\"can't be blank\"]}"});
+    let mut closed = request("Add it");
+    closed["state"] = "closed".into();
+    let server = Server::start(
+        None,
+        [
+            on("POST /issues/3/notes", 400, blank()),
+            on("GET /merge_requests/7", 200, request("Add it")),
+            on("POST /merge_requests/7/notes", 400, blank()),
+            on(FIND, 200, json!([closed])),
+            on("PUT /merge_requests/7", 200, request("Add it")),
+        ],
+    );
+    let forge = server.forge("gitlab");
+    forge.check_commenting("3").unwrap();
+    check_replying(&*forge, &forge.pull(7).unwrap()).unwrap();
+    standing(&*forge, "proofrun/issue-3", "main", "new work").unwrap();
+    assert_eq!(
+        [0, 2, 4].map(|index| server.body(index)),
+        [json!({"body": ""}), json!({"body": ""}), json!({"state_event": "reopen"})]
+    );
 }

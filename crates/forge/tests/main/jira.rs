@@ -145,3 +145,27 @@ fn a_ticket_takes_the_transition_that_leads_to_the_state_unless_it_is_there() {
     }
     assert_eq!(server.body(2), json!({"transition": {"id": "2"}}));
 }
+
+#[test]
+fn a_label_stays_one_string_in_the_search_and_every_page_is_read() {
+    let (server, tracker) = jira([
+        me(),
+        on("GET &fields=key&maxResults=100", 200, json!({"issues": [{"key": "ENG-1"}], "nextPageToken": "next"})),
+        on("GET &nextPageToken=next", 200, json!({"issues": [{"key": "ENG-4"}], "isLast": true})),
+    ]);
+    assert_eq!(tracker.labelled("a\" OR b").unwrap(), ["ENG-1", "ENG-4"]);
+    assert!(
+        server.seen()[1].url.starts_with("/rest/api/3/search/jql?jql=labels+%3D+%22a%5C%22+OR+b%22+AND+statusCategory")
+    );
+}
+
+#[test]
+fn a_ticket_without_a_comment_gets_one() {
+    let (server, tracker) = jira([
+        me(),
+        on("GET /comment?startAt=0&maxResults=100", 200, json!({"total": 0, "comments": []})),
+        on("POST /issue/ENG-1/comment", 201, json!({})),
+    ]);
+    notify(&*tracker, "ENG-1", &crate::server::notice()).unwrap();
+    assert!(server.body(2)["body"]["content"].to_string().contains("https://forge.example/pull/7"));
+}

@@ -64,3 +64,19 @@ fn a_ticket_moves_by_the_name_of_its_teams_state() {
         tracker.move_to("ENG-1", "Shipped", &[]).unwrap_err().to_string().ends_with("no state Shipped, only In Review")
     );
 }
+
+#[test]
+fn a_label_is_looked_up_only_in_a_tracker_that_the_settings_name() {
+    let issue = |key, day| json!({"identifier": key, "createdAt": format!("2026-01-0{day}T00:00:00.000Z")});
+    let server = Server::start(
+        Some("linear"),
+        [graphql(json!({"issues": page(json!([issue("ENG-9", 2), issue("OPS-4", 1)]))}))],
+    );
+    let labelled = |kind| {
+        let config = format!("[tracker]\n{kind}\napi_url = '{}/graphql'", server.url);
+        services(&config, &[("LINEAR_API_KEY", TOKEN)]).labelled("agents", None)
+    };
+    assert!(labelled("").unwrap_err().to_string().starts_with("there is nowhere to look for labels"));
+    assert_eq!(labelled("kind = 'linear'").unwrap(), ["OPS-4", "ENG-9"]);
+    assert_eq!(server.body(0)["variables"], json!({"label": "agents"}));
+}

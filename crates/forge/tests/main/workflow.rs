@@ -1,4 +1,4 @@
-//! The GitHub Actions workflow in the manual.
+//! The GitHub Actions workflow that runs a labelled issue.
 
 use std::fs;
 use std::path::Path;
@@ -15,8 +15,7 @@ fn lint(workflow: &str) -> Result<(), String> {
 
 #[test]
 fn the_documented_workflow_passes_actionlint_and_would_not_with_a_title_in_its_script() {
-    let (_, rest) = include_str!("../../../../docs/pull-requests.md").split_once("```yaml\n").unwrap();
-    let (workflow, _) = rest.split_once("```").unwrap();
+    let workflow = include_str!("../../../../examples/workflows/ticket.yml");
     assert_eq!(lint(workflow), Ok(()));
     let careless = workflow.replace("$TICKET", "${{ github.event.issue.title }}");
     assert!(lint(&careless).unwrap_err().contains("potentially untrusted"));
