@@ -1,0 +1,4 @@
+//! The guards, on trees held in memory.
+
+mod cases;
+mod inventory;
