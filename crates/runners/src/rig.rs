@@ -8,6 +8,7 @@ use std::path::Path;
 
 use serde_json::json;
 
+use crate::TestName;
 use crate::environment::{import_root, venv_programs};
 use crate::site::Site;
 
@@ -68,11 +69,17 @@ impl<'a> Rig<'a> {
         let imports = import_root(&site.dir);
         let files =
             site.selection.files().map(|files| files.iter().map(|file| site.root.join(file)).collect::<Vec<_>>());
+        let located = |test: &TestName| {
+            let file = test.file.as_ref().map(|file| site.root.join(file).to_string_lossy().into_owned());
+            json!({ "file": file, "name": test.name.trim() })
+        };
         let plan = json!({
             "root": site.root.to_string_lossy(),
             "imports": imports.as_deref().map(Path::to_string_lossy),
             "files": files.as_ref().map(|files| files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>()),
             "names": site.selection.names(),
+            "tests": site.selection.tests().map(|tests| tests.iter().map(located).collect::<Vec<_>>()),
+            "pattern": site.selection.title_pattern(),
             "additions": self.additions,
         });
         self.file("plan.json", &plan.to_string())?;

@@ -49,11 +49,26 @@ impl Selection {
         }
     }
 
-    pub(crate) fn names(&self) -> Option<Vec<&str>> {
+    pub(crate) fn tests(&self) -> Option<&[TestName]> {
         match self {
-            Self::Tests(names) => Some(names.iter().map(|test| test.name.trim()).collect()),
+            Self::Tests(names) => Some(names),
             _ => None,
         }
+    }
+
+    pub(crate) fn names(&self) -> Option<Vec<&str>> {
+        Some(self.tests()?.iter().map(|test| test.name.trim()).collect())
+    }
+
+    /// A JavaScript pattern that matches at least the selected tests, however a runner joins their titles.
+    pub(crate) fn title_pattern(&self) -> Option<String> {
+        let patterns = self.tests()?.iter().map(|test| {
+            let name = test.name.trim();
+            let name = test.file.as_deref().and_then(|file| name.strip_prefix(file)).unwrap_or(name);
+            let words = name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+            words.collect::<Vec<_>>().join("[^A-Za-z0-9]+")
+        });
+        Some(patterns.map(|pattern| format!("(?:{pattern})")).collect::<Vec<_>>().join("|"))
     }
 }
 

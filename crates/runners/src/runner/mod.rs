@@ -1,6 +1,8 @@
 //! One file for each test runner.
 
 mod cargo;
+mod go;
+mod javascript;
 mod junit;
 mod nextest;
 mod pytest;
@@ -33,5 +35,12 @@ pub(crate) struct Ending<'a> {
 
 /// A wrapper may start any runner, so all are armed.
 pub(crate) fn for_component(_component: &Component) -> Vec<Box<dyn Runner>> {
-    vec![Box::new(pytest::Pytest), Box::new(unittest::Unittest), Box::new(cargo::Cargo), Box::new(nextest::Nextest)]
+    vec![
+        Box::new(pytest::Pytest),
+        Box::new(unittest::Unittest),
+        Box::new(cargo::Cargo),
+        Box::new(nextest::Nextest),
+        Box::new(go::Go),
+        Box::new(javascript::JavaScript),
+    ]
 }

@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod cargo;
+mod go;
+mod node;
 mod project;
 mod pytest;
 mod unittest;

@@ -1,0 +1,100 @@
+// @ts-check
+"use strict";
+// One run of a runner: what it is asked for, and the file of records that it writes.
+
+// Bound now, since a test may have any of these mocked while its result is recorded.
+const { openSync, readFileSync, realpathSync, writeSync } = require("node:fs");
+const { join, resolve } = require("node:path");
+const { inspect } = require("node:util");
+const { stringify } = JSON;
+
+const WORK = resolve(__dirname, "..");
+const MESSAGE_LIMIT = 8000;
+
+/**
+ * @typedef {"passed" | "skipped" | "errored" | "failed"} Outcome
+ * @typedef {object} Plan
+ * @property {string[] | null} files The only files that need to run.
+ * @property {{ file: string | null, name: string }[] | null} tests The only tests that need to run.
+ * @property {string | null} pattern Matches at least their titles, when those are joined by spaces.
+ * @property {[string, string, string][]} additions A variable, its separator and the item that arms a probe.
+ */
+/** @type {Plan} */
+const plan = JSON.parse(readFileSync(join(WORK, "plan.json"), "utf8"));
+const narrowed = plan.files !== null || plan.tests !== null;
+
+/** Takes the probes out of the environment, so that whatever the tests start runs as it always does. */
+function disarm() {
+  delete process.env.PROOFRUN_PROBE;
+  for (const [variable, separator, ours] of plan.additions) {
+    const value = process.env[variable] ?? "";
+    if (!value.includes(ours)) continue;
+    const rest = (value + separator).split(ours + separator).join("").slice(0, -1);
+    if (rest) process.env[variable] = rest;
+    else delete process.env[variable];
+  }
+}
+
+/** @param {string} file @returns {string} */
+function real(file) {
+  try {
+    return realpathSync(file);
+  } catch {
+    return resolve(file);
+  }
+}
+
+/** @param {string} file @returns {boolean} */
+function wants(file) {
+  return plan.files === null || plan.files.includes(real(file));
+}
+
+/** @param {string} text @returns {string} A pattern that matches just that text. */
+function literal(text) {
+  return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+}
+
+/** @param {any} error @returns {string} */
+function explain(error) {
+  if (typeof error?.message !== "string") return typeof error === "string" ? error : inspect(error);
+  return `${error.name ?? "Error"}: ${error.message}`;
+}
+
+/** Records are unbuffered, so that whatever ends the process, they say how far it got. */
+class Session {
+  /** @param {string} runner */
+  constructor(runner) {
+    this.descriptor = openSync(join(WORK, "out", `${runner}.${process.pid}-${process.hrtime.bigint()}`), "ax");
+    this.count = 0;
+  }
+
+  /** @param {string} kind @param {Record<string, string>} fields */
+  record(kind, fields = {}) {
+    if (fields.message?.length > MESSAGE_LIMIT) fields.message = fields.message.slice(0, MESSAGE_LIMIT);
+    // Half a surrogate pair is legal in a string here, and in no reader's.
+    const whole = Object.entries(fields).map(([key, text]) => [key, text.replace(/\p{Surrogate}/gu, "\uFFFD")]);
+    writeSync(this.descriptor, `${stringify({ kind, ...Object.fromEntries(whole) })}\n`);
+  }
+
+  /** @param {string} file @param {string[]} titles @param {Outcome | "started"} outcome @param {string} message */
+  test(file, titles, outcome, message = "") {
+    const key = String(this.count++);
+    this.record("test", { key, file: file && real(file), name: titles.join(" > "), outcome, message });
+  }
+
+  /** @param {string} file @param {string} message */
+  loadError(file, message) {
+    this.record("load-error", { file: file && real(file), message });
+  }
+
+  /** @param {string} message Goes on from the runner's name. */
+  gap(message) {
+    this.record("gap", { message });
+  }
+
+  end() {
+    this.record("end");
+  }
+}
+
+module.exports = { Session, disarm, explain, literal, narrowed, plan, real, wants };
