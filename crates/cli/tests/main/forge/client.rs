@@ -85,3 +85,19 @@ fn an_agents_words_refer_to_no_issue_where_the_same_words_raw_would() {
     propose(&*forge, &Proposal { body: words, ..proposal }).unwrap();
     assert_eq!(references(2), ["closes"]);
 }
+
+#[test]
+fn a_label_lists_its_open_issues_and_an_unknown_label_lists_none() {
+    let hosted = Hosted::new(&[("a.txt", "one\n")]);
+    let label = hosted.call("POST", "/labels", json!({"name": "agents", "color": "#000000"}))["id"].clone();
+    for (labelled, closed) in [(true, false), (false, false), (true, true), (true, false), (true, false)] {
+        hosted.call(
+            "POST",
+            "/issues",
+            json!({"title": "A", "closed": closed, "labels": Vec::from_iter(labelled.then_some(&label))}),
+        );
+    }
+    let forge = forge(&hosted, &GITEA.bot);
+    assert_eq!(forge.labelled("agents").unwrap(), ["1", "4", "5"]);
+    assert_eq!(forge.labelled("agnets").unwrap(), [""; 0]);
+}

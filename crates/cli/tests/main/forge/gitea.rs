@@ -113,15 +113,20 @@ pub(super) struct Hosted {
 
 impl Hosted {
     pub(super) fn new(files: &[(&str, &str)]) -> Self {
+        let stage = Stage::new();
+        stage.commit(files);
+        Self::of(stage)
+    }
+
+    pub(super) fn of(stage: Stage) -> Self {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let name = format!("app{}", COUNT.fetch_add(1, Ordering::Relaxed));
         call(&GITEA.owner, "POST", "/user/repos", &json!({"name": name, "private": true, "default_branch": "main"}));
-        let mut hosted = Self { stage: Stage::new(), path: format!("owner/{name}") };
+        let mut hosted = Self { stage, path: format!("owner/{name}") };
         hosted.call("PUT", "/collaborators/bot", json!({"permission": "write"}));
         hosted.call("PUT", "/collaborators/reader", json!({"permission": "read"}));
         hosted.stage.env.insert("GITEA_TOKEN".into(), GITEA.bot.clone().into());
         hosted.stage.git(&["remote", "add", "origin", &format!("{}/{}.git", GITEA.url, hosted.path)]);
-        hosted.stage.commit(files);
         hosted.git_as_owner(&["push", "origin", "main"]);
         eventually("the first push is seen", || hosted.get("")["empty"] == false);
         hosted

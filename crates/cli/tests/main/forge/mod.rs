@@ -1,4 +1,8 @@
 //! Tickets, pull requests and follow-ups, against a real Gitea on loopback.
 
 mod client;
+mod follow_ups;
 mod gitea;
+mod relay;
+mod shop;
+mod tickets;
