@@ -6,7 +6,7 @@ use std::path::Path;
 use proofrun_config::Component;
 
 use crate::rig::Rig;
-use crate::runner::{self, Ending, Runner};
+use crate::runner::{self, Runner};
 use crate::site::Site;
 use crate::{Report, Selection, session};
 
@@ -41,8 +41,7 @@ impl Instrumented {
     ///
     /// `log` holds the command's output. `exit` is `None` if it was killed or timed out.
     pub fn collect(&self, log: &Path, exit: Option<i32>) -> Report {
-        let ending = Ending { log, exit };
-        let sessions = self.runners.iter().flat_map(|runner| runner.read(&self.site, &ending)).collect();
+        let sessions = self.runners.iter().flat_map(|runner| runner.read(&self.site, log)).collect();
         session::merge(sessions, &self.site, exit)
     }
 }

@@ -4,4 +4,26 @@
 
 if (process.env.PROOFRUN_PROBE && require("node:worker_threads").isMainThread) {
   require("./on-node-test.cjs").watch();
+  // A file that Node's runner started may drive any other runner, and that is the file's own business.
+  if (!process.env.NODE_TEST_CONTEXT) {
+    const { real } = require("./session.cjs");
+    if (/\/vitest\/(vitest\.mjs|dist\/cli[\w-]*\.m?js)$/.test(real(process.argv[1] ?? ""))) {
+      require("./on-vitest.cjs").attach();
+    }
+    watchModules();
+  }
+}
+
+/** jest and mocha are known by their modules, since many programs start them: `react-scripts`, `nyc`, `ts-mocha`. */
+function watchModules() {
+  const prototype = /** @type {any} */ (require("node:module")).prototype;
+  const { load } = prototype;
+  prototype.load = function (/** @type {string} */ file) {
+    const result = load.call(this, file);
+    if (process.env.PROOFRUN_PROBE) {
+      if (file.endsWith("/jest-config/build/index.js")) require("./on-jest.cjs").attach(this.exports);
+      if (/\/mocha\/lib\/mocha\.c?js$/.test(file)) require("./on-mocha.cjs").attach(this.exports);
+    }
+    return result;
+  };
 }

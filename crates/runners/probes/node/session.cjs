@@ -76,10 +76,13 @@ class Session {
     writeSync(this.descriptor, `${stringify({ kind, ...Object.fromEntries(whole) })}\n`);
   }
 
-  /** @param {string} file @param {string[]} titles @param {Outcome | "started"} outcome @param {string} message */
-  test(file, titles, outcome, message = "") {
-    const key = String(this.count++);
+  /**
+   * @param {string} file @param {string[]} titles @param {Outcome | "started"} outcome
+   * @returns {string} The key under which to say more about this test. Its worst outcome stands.
+   */
+  test(file, titles, outcome, message = "", key = String(this.count++)) {
     this.record("test", { key, file: file && real(file), name: titles.join(" > "), outcome, message });
+    return key;
   }
 
   /** @param {string} file @param {string} message */

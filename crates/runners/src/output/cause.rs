@@ -22,7 +22,7 @@ pub(crate) fn cause(message: &str) -> Cause {
     ));
     let syntax = regex!(concat!(
         r"SyntaxError|IndentationError|TabError|[Ss]yntax error|Parse(r)?(Error|Exception)|Parse failure|Transform failed",
-        r"|invalid JS syntax|Unexpected (token|end of)|TS1\d{3}\b|(?m:^error: (Expected|Unexpected|Unterminated) )",
+        r"|invalid JS syntax|Unexpected (token|end of)|TS1\d{3}\b|(?m:^(error: )?(Unexpected|Unterminated|Expected .* but found) )",
         r"|error(\[E0(758|762|763|765|766)\])?: (expected|unexpected|unknown start of|mismatched closing|unterminated",
         r"|this file contains an unclosed)|\.go:\d+:\d+: (expected|missing ','|illegal|string literal not terminated)",
     ));

@@ -1,9 +1,10 @@
 //! `cargo test`, with its doctests.
 
 use std::io;
+use std::path::Path;
 
+use super::Runner;
 use super::rust::{self, Invocation, Modules, libtest_text};
-use super::{Ending, Runner};
 use crate::rig::Rig;
 use crate::session::Session;
 use crate::site::Site;
@@ -17,7 +18,7 @@ impl Runner for Cargo {
         rust::arm(site, rig)
     }
 
-    fn read(&self, site: &Site, _: &Ending) -> Vec<Session> {
+    fn read(&self, site: &Site, _: &Path) -> Vec<Session> {
         let mut modules = Modules::new(site);
         let mut sessions = Vec::new();
         for out in site.outputs("cargo") {

@@ -1,8 +1,9 @@
 //! The runners that Node starts. One preloaded script holds a probe for each, and they write the same records.
 
 use std::io;
+use std::path::Path;
 
-use super::{Ending, Runner, records};
+use super::{Runner, records};
 use crate::rig::Rig;
 use crate::session::Session;
 use crate::site::Site;
@@ -14,20 +15,29 @@ macro_rules! probes {
 }
 
 /// What the files of a runner's records are named, and what the runner is called.
-const RUNNERS: [(&str, &str); 1] = [("node", "node --test")];
+const RUNNERS: [(&str, &str); 4] =
+    [("node", "node --test"), ("jest", "jest"), ("vitest", "vitest"), ("mocha", "mocha")];
 
 pub(super) struct JavaScript;
 
 impl Runner for JavaScript {
     fn arm(&mut self, _: &Site, rig: &mut Rig) -> io::Result<()> {
-        for (name, text) in probes!("preload.cjs", "session.cjs", "on-node-test.cjs") {
+        for (name, text) in probes!(
+            "preload.cjs",
+            "session.cjs",
+            "on-node-test.cjs",
+            "on-jest.cjs",
+            "on-mocha.cjs",
+            "on-vitest.cjs",
+            "vitest-reporter.mjs"
+        ) {
             rig.file(name, text)?;
         }
         rig.prepend("NODE_OPTIONS", ' ', format!("--require \"{}\"", rig.path("node/preload.cjs")));
         rig.shim("node", include_str!("../../probes/shell/node.sh"))
     }
 
-    fn read(&self, site: &Site, _: &Ending) -> Vec<Session> {
+    fn read(&self, site: &Site, _: &Path) -> Vec<Session> {
         RUNNERS.into_iter().flat_map(|(stem, runner)| records::sessions(site, stem, runner)).collect()
     }
 }

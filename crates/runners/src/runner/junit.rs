@@ -1,12 +1,22 @@
 //! JUnit XML, in the many shapes that runners give it.
 
+use std::path::Path;
+
 use roxmltree::{Document, Node};
 
 use crate::Outcome;
 use crate::session::Session;
 use crate::site::Site;
 
-pub(super) fn read(site: &Site, xml: &str, runner: &'static str) -> Session {
+/// The folder from which a report's paths are given.
+#[derive(Clone, Copy)]
+struct Origin<'a> {
+    site: &'a Site,
+    cwd: &'a Path,
+}
+
+pub(super) fn read(site: &Site, cwd: &Path, xml: &str, runner: &'static str) -> Session {
+    let origin = Origin { site, cwd };
     let mut session = Session::new(runner);
     let document = match Document::parse(xml.trim_start()) {
         Ok(document) => document,
@@ -20,10 +30,10 @@ pub(super) fn read(site: &Site, xml: &str, runner: &'static str) -> Session {
         let title = case.attribute("name").unwrap_or_default();
         if message.starts_with("collection failure") {
             let causes: Vec<_> = message.lines().filter_map(|line| line.strip_prefix("E ")).map(str::trim).collect();
-            session.load_error(python_module(site, title).map(|(file, _)| file), &causes.join("\n"));
+            session.load_error(python_module(origin, title).map(|(file, _)| file), &causes.join("\n"));
             continue;
         }
-        let (file, name) = place(site, case, title);
+        let (file, name) = place(origin, case, title);
         if title == "(unhandled error)" {
             session.load_error(file, &message);
         } else if !message.starts_with("collection skipped") {
@@ -37,7 +47,7 @@ pub(super) fn read(site: &Site, xml: &str, runner: &'static str) -> Session {
             .iter()
             .any(|count| suite.attribute(*count).is_some_and(|n| n != "0" && !n.is_empty()));
         if let Some(problem) = suite.children().find(is_red) {
-            session.load_error(file_of(site, suite), &text(problem));
+            session.load_error(file_of(origin, suite), &text(problem));
         } else if claimed && !suite.descendants().any(|node| is_red(&node)) {
             let name = suite.attribute("name").unwrap_or_default();
             session.gaps.push(format!("counts a failure in {name} that none of its tests shows"));
@@ -80,14 +90,14 @@ fn text(problem: Node) -> String {
     }
 }
 
-fn place(site: &Site, case: Node, title: &str) -> (Option<String>, String) {
+fn place(origin: Origin, case: Node, title: &str) -> (Option<String>, String) {
     let class = case.attribute("classname").unwrap_or_default();
-    if let Some((file, mut parts)) = python_module(site, class) {
+    if let Some((file, mut parts)) = python_module(origin, class) {
         parts.push(title);
         return (Some(file), parts.join("::"));
     }
-    let file = file_of(site, case);
-    let is_title = |name: &&str| !name.is_empty() && existing(site, name).is_none();
+    let file = file_of(origin, case);
+    let is_title = |name: &&str| !name.is_empty() && existing(origin, name).is_none();
     let suites = case.ancestors().filter(|node| node.has_tag_name("testsuite"));
     let mut parts: Vec<_> = suites.filter_map(|suite| suite.attribute("name")).filter(is_title).collect();
     parts.reverse();
@@ -100,23 +110,23 @@ fn place(site: &Site, case: Node, title: &str) -> (Option<String>, String) {
     (file, parts.join(" > "))
 }
 
-fn file_of(site: &Site, node: Node) -> Option<String> {
+fn file_of(origin: Origin, node: Node) -> Option<String> {
     let named = |node: Node| {
         let keys: &[&str] =
             if node.has_tag_name("testcase") { &["file", "classname"] } else { &["file", "filepath", "name"] };
-        keys.iter().find_map(|key| existing(site, node.attribute(*key)?))
+        keys.iter().find_map(|key| existing(origin, node.attribute(*key)?))
     };
     node.ancestors().find_map(named)
 }
 
-fn existing(site: &Site, path: &str) -> Option<String> {
-    site.locate_upwards(&site.dir, path)
+fn existing(origin: Origin, path: &str) -> Option<String> {
+    origin.site.locate_upwards(origin.cwd, path)
 }
 
 /// The file that a dotted name starts with, and the parts that are left.
-fn python_module<'a>(site: &Site, dotted: &'a str) -> Option<(String, Vec<&'a str>)> {
+fn python_module<'a>(origin: Origin, dotted: &'a str) -> Option<(String, Vec<&'a str>)> {
     let parts: Vec<_> = dotted.split('.').collect();
     (1..=parts.len())
         .rev()
-        .find_map(|end| Some((existing(site, &format!("{}.py", parts[..end].join("/")))?, parts[end..].to_vec())))
+        .find_map(|end| Some((existing(origin, &format!("{}.py", parts[..end].join("/")))?, parts[end..].to_vec())))
 }

@@ -1,5 +1,6 @@
 //! One file for each test runner.
 
+mod bun;
 mod cargo;
 mod go;
 mod javascript;
@@ -24,13 +25,8 @@ pub(crate) trait Runner: Send + Sync {
     /// Sets up a probe, which must cost nothing and change nothing if the command never starts this runner.
     fn arm(&mut self, site: &Site, rig: &mut Rig) -> io::Result<()>;
 
-    /// One session for each time that the command started this runner.
-    fn read(&self, site: &Site, ending: &Ending) -> Vec<Session>;
-}
-
-pub(crate) struct Ending<'a> {
-    pub(crate) log: &'a Path,
-    pub(crate) exit: Option<i32>,
+    /// One session for each time that the command started this runner. `log` holds the command's output.
+    fn read(&self, site: &Site, log: &Path) -> Vec<Session>;
 }
 
 /// A wrapper may start any runner, so all are armed.
@@ -41,6 +37,7 @@ pub(crate) fn for_component(_component: &Component) -> Vec<Box<dyn Runner>> {
         Box::new(cargo::Cargo),
         Box::new(nextest::Nextest),
         Box::new(go::Go),
+        Box::new(bun::Bun),
         Box::new(javascript::JavaScript),
     ]
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::io;
+use std::path::Path;
 
+use super::Runner;
 use super::rust::{self, Binary, Invocation, Modules};
-use super::{Ending, Runner};
 use crate::Outcome;
 use crate::rig::Rig;
 use crate::session::Session;
@@ -19,7 +20,7 @@ impl Runner for Nextest {
         rust::arm(site, rig)
     }
 
-    fn read(&self, site: &Site, _: &Ending) -> Vec<Session> {
+    fn read(&self, site: &Site, _: &Path) -> Vec<Session> {
         let mut modules = Modules::new(site);
         let mut sessions = Vec::new();
         for out in site.outputs("nextest") {

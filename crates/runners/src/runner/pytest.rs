@@ -1,8 +1,9 @@
 //! pytest, through a plugin, or through its JUnit report where a wrapper keeps the plugin out.
 
 use std::io;
+use std::path::Path;
 
-use super::{Ending, Runner, junit, python, records};
+use super::{Runner, junit, python, records};
 use crate::rig::{Rig, quote};
 use crate::session::Session;
 use crate::site::{Site, read_text};
@@ -24,9 +25,9 @@ impl Runner for Pytest {
         Ok(())
     }
 
-    fn read(&self, site: &Site, _: &Ending) -> Vec<Session> {
+    fn read(&self, site: &Site, _: &Path) -> Vec<Session> {
         let mut sessions = records::sessions(site, "pytest", "pytest");
-        sessions.extend(read_text(&site.work.join(FALLBACK)).map(|xml| junit::read(site, &xml, "pytest")));
+        sessions.extend(read_text(&site.work.join(FALLBACK)).map(|xml| junit::read(site, &site.dir, &xml, "pytest")));
         sessions
     }
 }

@@ -1,8 +1,9 @@
 //! unittest, and the runners that are built on its suites, such as Django's.
 
 use std::io;
+use std::path::Path;
 
-use super::{Ending, Runner, python, records};
+use super::{Runner, python, records};
 use crate::rig::Rig;
 use crate::session::Session;
 use crate::site::Site;
@@ -16,7 +17,7 @@ impl Runner for Unittest {
         rig.file("python/proofrun_probe/on_unittest.py", probe)
     }
 
-    fn read(&self, site: &Site, _: &Ending) -> Vec<Session> {
+    fn read(&self, site: &Site, _: &Path) -> Vec<Session> {
         records::sessions(site, "unittest", "unittest")
     }
 }

@@ -3,6 +3,7 @@
 
 mod cargo;
 mod go;
+mod javascript;
 mod node;
 mod project;
 mod pytest;

@@ -8,7 +8,7 @@ use super::NAME;
 use super::package::{self, test_functions};
 use crate::Selection;
 use crate::rig::Rig;
-use crate::runner::{Ending, Runner};
+use crate::runner::Runner;
 use crate::session::Session;
 use crate::site::{Site, children, read_text};
 
@@ -24,7 +24,7 @@ impl Runner for Go {
         rig.file("go-names", &format!("{}\n", functions(site).unwrap_or_default().join("|")))
     }
 
-    fn read(&self, site: &Site, _: &Ending) -> Vec<Session> {
+    fn read(&self, site: &Site, _: &Path) -> Vec<Session> {
         let mut sessions = Vec::new();
         for out in site.outputs("go") {
             sessions.extend(children(&out, "package").iter().map(|run| package::read(site, run)));
