@@ -90,7 +90,12 @@ fn definition(parsed: &Parsed, node: Node) -> Option<Definition> {
     let heritage =
         field("superclasses").or_else(|| children(node).into_iter().find(|part| part.kind() == "class_heritage"));
     let bases = heritage.into_iter().flat_map(descendants).filter(|part| part.kind() == "identifier");
-    let context = if sort == "parameter" { node.parent()? } else { node };
+    let context =
+        if sort == "parameter" || matches!(node.kind(), "enum_variant" | "field_declaration" | "property_signature") {
+            node.parent()?
+        } else {
+            node
+        };
     Some(Definition {
         name: parsed.text(name).to_owned(),
         sort,

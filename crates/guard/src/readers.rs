@@ -39,15 +39,15 @@ impl Change<'_> {
             }
             (Kind::Source, Some(_)) if HELPER_NAMES.iter().any(|word| plain.contains(word)) => {
                 let packaged = self.base.read(&join(folder_of(path), "__init__.py")).is_some();
-                let checks = self
-                    .base
+                let side = if self.base.read(path).is_some() { self.base } else { self.head };
+                let checks = side
                     .text(path)
                     .is_some_and(|text| ["assert", "expect(", "testing.T"].iter().any(|word| text.contains(word)));
                 let imported_as = if name.ends_with(".go") { folder_of(path) } else { stem };
                 let for_tests = !packaged
                     && checks
                     && (plain.contains("test") || !name.ends_with(".go"))
-                    && !imported_by_source(self.base, path, imported_as);
+                    && !imported_by_source(side, path, imported_as);
                 if for_tests { Kind::Support } else { by_path }
             }
             (Kind::Other, _) if only_tests_read(self.base, path) => Kind::Golden,

@@ -58,7 +58,7 @@ pub(crate) enum Tag {
     In,
     /// value, value, absolute tolerance, relative tolerance
     Near,
-    /// kind; action, type, message
+    /// kind; action
     Raises,
     /// value, pattern
     Matches,

@@ -11,7 +11,7 @@ use super::{Fate, Inventory, TestRef, data};
 use crate::definitions::definitions;
 use crate::renames::Renames;
 use crate::syntax::{Language, Parsed};
-use crate::trace::{Files, Test, Traced, trace};
+use crate::trace::{Files, Signatures, Test, Traced, trace};
 use crate::{Change, Issue, Kind, Snapshot, classify};
 
 /// The tests of the affected files on one side, and what each file leans on.
@@ -38,18 +38,30 @@ pub fn inventory(change: &Change) -> Inventory {
     let kind = |path: &str| *kinds.borrow_mut().entry(path.to_owned()).or_insert_with(|| change.kind(path));
     let data: Vec<&String> = change.paths.iter().filter(|path| kind(path) == Kind::Golden).collect();
     let renamed = Renames::of(change).applied(change);
-    let before = Files::new(&renamed, &kind, &change.paths);
+    let signatures = Signatures::new(change.head);
+    let mut before = Files::new(&renamed, &kind, &change.paths);
     let mut after = Files::new(change.head, &kind, &change.paths);
     after.moved = data::moves(change, &data);
 
     let paths = affected(change, &before);
-    let (mut base, head) = (Side::of(&before, &paths), Side::of(&after, &paths));
     let mut run: HashMap<String, bool> = HashMap::new();
-    base.tests.retain(|test| {
-        let file = &test.reference.file;
-        !test.doctest || *run.entry(file.clone()).or_insert_with(|| runs_examples(change.base, file))
-    });
-    let mut inventory = tests(change, &base, &head);
+    let mut judge = |before: &Files, after: &Files| {
+        let (mut base, head) = (Side::of(before, &paths), Side::of(after, &paths));
+        base.tests.retain(|test| {
+            let file = &test.reference.file;
+            !test.doctest || *run.entry(file.clone()).or_insert_with(|| runs_examples(change.base, file))
+        });
+        (tests(change, &base, &head), base, head)
+    };
+    let mut judged = judge(&before, &after);
+    // Signatures take reading the source, which is worth it only once something seems lost.
+    if judged.0.issues.iter().any(|issue| {
+        Language::of(&issue.file).is_some_and(|language| language == Language::Python || language.is_script())
+    }) {
+        (before.signatures, after.signatures) = (Some(&signatures), Some(&signatures));
+        judged = judge(&before, &after);
+    }
+    let (mut inventory, base, head) = judged;
     inventory.issues.extend(redirected(change, &base, &head));
 
     let loaded = |path: &str| base.files.values().any(|traced| traced.read.contains(path));

@@ -49,7 +49,8 @@ pub(crate) fn runs_examples(snapshot: &dyn Snapshot, path: &str) -> bool {
 fn stem(path: &str) -> &str {
     let mut parts = path.rsplit('/');
     let stem = parts.next().and_then(|name| name.split('.').next()).unwrap_or_default();
-    if matches!(stem, "mod" | "index" | "__init__") { parts.next().unwrap_or(stem) } else { stem }
+    let by_folder = matches!(stem, "mod" | "index" | "__init__") || (path.ends_with(".go") && !stem.ends_with("_test"));
+    if by_folder { parts.next().unwrap_or(stem) } else { stem }
 }
 
 /// Whether a runner loads this file for the tests beside and below it, with no import.
@@ -84,7 +85,9 @@ pub(super) fn affected(change: &Change, base: &Files) -> BTreeSet<String> {
         let (name, folder) = (stem(&changed), folder_of(&changed));
         let imports = |line: &str| {
             line.contains(name)
-                && ["import", "require", "from ", "use ", "mod ", "::", ".ps"].iter().any(|word| line.contains(word))
+                && ["import", "require", "from ", "use ", "mod ", "::", ".ps", "\t\""]
+                    .iter()
+                    .any(|word| line.contains(word))
         };
         for (path, text) in &others {
             let below = if changed.ends_with(".go") { folder_of(path) == folder } else { path.starts_with(folder) };

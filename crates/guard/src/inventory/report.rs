@@ -6,7 +6,7 @@ use super::compare::{Loss, Outcome};
 use super::setting::Flaw;
 use super::strength::Strength;
 use crate::syntax::Parsed;
-use crate::term::Term;
+use crate::term::{Tag, Term};
 use crate::trace::{Event, Role, Site, Test};
 use crate::{Change, Issue, Snapshot};
 
@@ -108,6 +108,10 @@ impl Reporter<'_> {
             (None, _) if loss.old.role != Role::Check => {
                 both(issue("test-input-changed", format!("{name} no longer does this, or does it with other values")))
                     .help("put the step back as it was")
+            }
+            (None, None) if loss.old.term.parts().any(|part| part.is_a(Tag::Other, "raised")) => {
+                both(issue("assertion-weakened", format!("{name} now expects less of an error")))
+                    .help("expect the same error as before")
             }
             (None, Some(new)) if self.strength.implies(&loss.old.term, &new.term) => {
                 both(issue("assertion-weakened", format!("an assertion of {name} accepts more than it did")))

@@ -109,7 +109,7 @@ pub(super) fn compare<'a>(strength: &Strength, old: Spot<'a>, new: Spot<'a>) -> 
         return Err(Flaw::ComparedWithItself);
     }
     let acts = |event: &Event| matches!(event.role, Role::Step | Role::Define | Role::Replace);
-    if !old.earlier().iter().chain(new.earlier()).any(acts) {
+    if !old.earlier().iter().chain(new.earlier()).any(|event| acts(event) || writes_file_of(event, &new.event().term)) {
         return Ok(());
     }
     let ((needed, _), (mut done, read)) = (old.history(), new.history());
@@ -131,10 +131,19 @@ pub(super) fn compare<'a>(strength: &Strength, old: Spot<'a>, new: Spot<'a>) -> 
         Role::Define => matches!(event.term[0].text(), "__eq__" | "__ne__" | "__bool__" | "__contains__" | "eq"),
         _ => targets(event).iter().any(|object| read.contains(object)),
     };
-    if let Some(added) = done.into_iter().find(|event| alters(event) && !old_too(event)) {
+    let rewrites = new.earlier().iter().filter(|event| writes_file_of(event, &new.event().term));
+    if let Some(added) = done.into_iter().filter(|event| alters(event)).chain(rewrites).find(|event| !old_too(event)) {
         return Err(Flaw::StepAdded(added));
     }
     replacement(old, new).map_or(Ok(()), |event| Err(Flaw::Replaced(event)))
+}
+
+/// Whether an event writes to a file that the claim reads.
+fn writes_file_of(event: &Event, claim: &Term) -> bool {
+    let writes = ["write", "dump", "copy"].iter().any(|verb| event.term.word().to_lowercase().starts_with(verb));
+    let is_path =
+        |part: &&Term| part.is_a(Tag::Other, "file") || (part.is(Tag::Str) && part.text().contains(['.', '/']));
+    event.role != Role::Check && writes && event.term.parts().filter(is_path).any(|path| claim.contains(path))
 }
 
 /// A stand-in that the base did not have, for the code under test or for the means of checking it.
@@ -154,9 +163,9 @@ pub(super) fn replacement<'a>(old: Spot<'a>, new: Spot<'a>) -> Option<&'a Event>
                 .term
                 .parts()
                 .any(|part| part.is(Tag::Attr) && part.text() == target.word() && target.marks().own);
-        checking
-            || (is_read && (target.marks().own || target.is(Tag::Name)))
-            || (target.marks().own && !value.is_literal())
+        // To put a variable back to a plain value is to start afresh, but a constant is part of what is tested.
+        let resets = value.is_literal() && !target.word().starts_with(char::is_uppercase);
+        checking || (is_read && (target.marks().own || target.is(Tag::Name))) || (target.marks().own && !resets)
     };
     new.earlier().iter().filter(replaces).find(|event| event.until > new.index && !had(event) && harms(event))
 }

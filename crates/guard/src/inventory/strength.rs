@@ -58,11 +58,10 @@ impl Strength {
             (Tag::And, _) => new.kids().iter().any(|part| self.implies(part, old)),
             (_, Tag::Or) => old.kids().iter().any(|part| self.implies(new, part)),
             (Tag::Not, Tag::Not) => self.implies(&old[0], &new[0]),
-            (Tag::Raises, Tag::Raises) => {
-                new.text() == old.text()
-                    && new[0] == old[0]
-                    && self.narrower(&new[1], &old[1])
-                    && says_more(&new[2], &old[2])
+            (Tag::In, Tag::Call) | (Tag::Call, Tag::In) => holds_text(new, old),
+            (Tag::Matches, Tag::Eq) => {
+                let variant = |side: &Term| side.is(Tag::Attr) && new[1].is_a(Tag::Name, side.text());
+                old.kids().contains(&new[0]) && old.kids().iter().any(variant)
             }
             (Tag::Near, Tag::Near) => same_sides(new, old) && tighter(new, old),
             (Tag::Lt | Tag::Le, Tag::Lt | Tag::Le) => bounds(new, old),
@@ -87,7 +86,7 @@ impl Strength {
             (Tag::List, _) => new.kids().iter().all(|error| self.narrower(error, old)),
             (_, Tag::List) => old.kids().iter().any(|error| self.narrower(new, error)),
             (Tag::Record, Tag::Record) => old.kids().iter().all(|pair| new.kids().contains(pair)),
-            (Tag::Record, Tag::Name) => new.member("name").is_some_and(|name| name.text() == old.text()) || any(old),
+
             _ if any(old) => !new.is(Tag::Nothing) && new.word() != "BaseException",
             _ => !old.word().is_empty() && !old.is(Tag::Call) && self.derives(new.word(), old.word(), 0),
         }
@@ -143,6 +142,20 @@ fn says_more(new: &Term, old: &Term) -> bool {
     new == old || old.is(Tag::Nothing) || text(new).zip(text(old)).is_some_and(longer)
 }
 
+/// Whether a text that holds one thing matches a pattern, or the other way round.
+fn holds_text(new: &Term, old: &Term) -> bool {
+    let (search, part) = if new.is(Tag::In) { (old, new) } else { (new, old) };
+    let [pattern, text] = search.arguments() else { return false };
+    let unanchored = || !pattern.text().contains(['^', '$']);
+    let found = || truth(&Term::name("search").call([pattern.clone(), part[0].clone()])) == Some(true);
+    let holds = if new.is(Tag::In) {
+        unanchored() && found()
+    } else {
+        says_more(&Term::string(&pattern.text().replace('\\', "")), &part[0])
+    };
+    search.word() == "search" && *text == part[1] && holds
+}
+
 fn tighter(new: &Term, old: &Term) -> bool {
     let no_more = |index: usize| {
         new[index] == old[index] || new[index].as_number().zip(old[index].as_number()).is_some_and(|(a, b)| a <= b)
@@ -196,7 +209,9 @@ fn settles(new: &Term, old: &Term) -> bool {
         let given = substitute(old, subject, value);
         let fields =
             |all: &Term, some: &Term| some.is(Tag::Record) && some.kids().iter().all(|pair| all.kids().contains(pair));
+        let is_empty = |value: &Term| matches!(value.tag(), Tag::List | Tag::Record) && value.kids().is_empty();
         truth(&normal(&given, Language::Python)) == Some(true)
+            || (given.is(Tag::Not) && is_empty(&given[0]))
             || (rank(old).is_some() && given[0] == given[1] && old[0] != old[1])
             || (given.word() == "toMatchObject" && given.arguments().len() == 2 && fields(&given[1], &given[2]))
     })
@@ -220,22 +235,16 @@ fn presupposes(new: &Term, old: &Term) -> bool {
     let equals = |value: &Term| {
         rank(new).is_some() && new.kids().contains(value) && new.kids().iter().all(|side| !side.is(Tag::Null))
     };
-    let about =
-        |value: &Term| matches!(new.word(), "isinstance" | "Is" | "As") && new.arguments().first() == Some(value);
-    let variant = |value: &Term, name: &str| new.is(Tag::Matches) && new[0] == *value && new[1].text() == name;
+    let about = |value: &Term| matches!(new.word(), "isinstance" | "As") && new.arguments().first() == Some(value);
+
     let (denied, claim) = if old.is(Tag::Not) { (true, &old[0]) } else { (false, old) };
     match (denied, claim.kids()) {
         (true, [left, right]) if rank(claim).is_some() && (left.is(Tag::Null) || right.is(Tag::Null)) => {
             let value = if left.is(Tag::Null) { right } else { left };
-            new == value
-                || equals(value)
-                || about(value)
-                || variant(value, "Some")
-                || (looks_into(value) && !new.is(Tag::Not))
+            new == value || equals(value) || about(value) || (looks_into(value) && !new.is(Tag::Not))
         }
         (_, [callee]) if claim.is(Tag::Call) && callee.is_a(Tag::Attr, "is_ok") => {
-            let (method, name) = if denied { ("unwrap_err", "Err") } else { ("unwrap", "Ok") };
-            uses(&callee[0], method) || variant(&callee[0], name)
+            uses(&callee[0], if denied { "unwrap_err" } else { "unwrap" })
         }
         _ => false,
     }

@@ -110,6 +110,12 @@ fn session(text: &str) -> Parsed {
             if statement.iter().any(|start| joined.starts_with(start)) || probe.error_line().is_some() {
                 code[start + more + 1] =
                     format!(" assert shown({:?}) == {expected}", joined.split_whitespace().collect::<String>());
+            } else if let Some(printed) = source[0].strip_prefix("print") {
+                code[start] = format!(" assert shown(printed{printed}");
+                code[start + more + 1] = format!(" ) == {expected}");
+            } else if is_value(&output.join(" ")) && options.is_empty() {
+                code[start] = format!(" assert ({}", source[0]);
+                code[start + more + 1] = format!(" ) == {}", output.join(" "));
             } else {
                 code[start] = format!(" assert shown({}", source[0]);
                 code[start + more + 1] = format!(" ) == {expected}");
@@ -117,6 +123,15 @@ fn session(text: &str) -> Parsed {
         }
     }
     Parsed::new(Language::Python, format!("def test():\n{}\n pass\n", code.join("\n")))
+}
+
+/// Whether an example's output is a literal, which an ordinary test would compare with.
+fn is_value(output: &str) -> bool {
+    let parsed = Parsed::new(Language::Python, output);
+    let plain = |node: Node| {
+        !matches!(node.kind(), "identifier" | "ellipsis" | "comment" | "binary_operator" | "concatenated_string")
+    };
+    parsed.error_line().is_none() && !output.contains("...") && descendants(parsed.root()).all(plain)
 }
 
 /// Each run of doc comments: what it documents, its first line, and its bytes.

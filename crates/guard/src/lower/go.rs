@@ -37,7 +37,7 @@ fn zero(kind: &str) -> Term {
         "error" | "any" | "interface{}" => Term::null(),
         _ if ["int", "uint", "float", "byte", "rune"].iter().any(|start| kind.starts_with(start)) => Term::number(0),
         _ if ["*", "[]", "map[", "func"].iter().any(|start| kind.starts_with(start)) => Term::null(),
-        _ => Term::other("zero", [Term::name(kind)]),
+        _ => Term::leaf(Tag::Record, kind.rsplit('.').next().unwrap_or(kind)),
     }
 }
 
@@ -168,8 +168,17 @@ fn expected_output(l: &Lowering, example: Node) -> Option<Term> {
     let output: Vec<&str> = comments.iter().map(|comment| l.text(*comment).trim_start_matches('/').trim()).collect();
     let printed = descendants(example).filter(|node| node.kind() == "call_expression");
     let printed = printed.filter(|call| l.word(*call, "function").starts_with("fmt.Print"));
-    let printed = Term::op("printed", printed.flat_map(|call| l.all_in(call, "arguments")).collect::<Vec<_>>());
-    let claim = Term::of(Tag::Eq, [printed, Term::string(&output.join("\n"))]);
+    let printed: Vec<Term> = printed.map(|call| Term::op("printed", l.all_in(call, "arguments"))).collect();
+    let text = output.join("\n");
+    let (heading, text) = text.split_once(':')?;
+    let lines: Vec<&str> = text.trim().lines().collect();
+    let claim =
+        |(printed, text): (Term, &str)| Term::of(Tag::Eq, [printed, Term::other(heading, [Term::string(text)])]);
+    // Where each call prints one line, each line is a check of its own.
+    let claim = match printed.len() == lines.len() {
+        true => Term::of(Tag::And, printed.into_iter().zip(lines).map(claim).collect::<Vec<_>>()),
+        false => claim((Term::of(Tag::List, printed), text.trim())),
+    };
     Some(l.placed(Term::of(Tag::Assert, [claim]), *comments.first()?))
 }
 

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use super::{go, literal, powershell, python, rust, rust_macros, script};
 use crate::syntax::{Language, Node, Parsed, children, descendants, is_comment, line};
@@ -14,8 +15,18 @@ const PUNCTUATION: &[&str] = &["(", ")", "[", "]", "{", "}", ",", ";"];
 
 /// A file as a block of statements. Of a file that is not `suite`, only the test code is kept.
 pub(crate) fn lower(parsed: &Parsed, suite: bool) -> Term {
-    let macros = if parsed.language == Language::Rust { rust_macros::definitions(parsed) } else { HashMap::new() };
-    let layouts = if parsed.language == Language::Go { go::layouts(parsed) } else { HashMap::new() };
+    lower_among(parsed, suite, &[])
+}
+
+/// The same, of a file that may use the Rust macros or the Go structs of its `neighbours`, of which the last is nearest.
+pub(crate) fn lower_among(parsed: &Parsed, suite: bool, neighbours: &[Rc<Parsed>]) -> Term {
+    let (mut macros, mut layouts) = (HashMap::new(), HashMap::new());
+    if parsed.language == Language::Rust {
+        macros.extend(neighbours.iter().flat_map(|other| rust_macros::definitions(other, false)));
+        macros.extend(rust_macros::definitions(parsed, true));
+    } else if parsed.language == Language::Go {
+        layouts.extend(neighbours.iter().map(Rc::as_ref).chain([parsed]).flat_map(go::layouts));
+    }
     let lowering = Lowering {
         parsed,
         suite: Cell::new(suite),

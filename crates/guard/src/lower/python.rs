@@ -65,6 +65,8 @@ fn expression(l: &Lowering, node: Node) -> Option<Term> {
 
 fn statement(l: &Lowering, node: Node) -> Option<Term> {
     Some(match node.kind() {
+        // Nothing asks such a generator for its items.
+        "expression_statement" if child(node, "generator_expression").is_some() => Term::nothing(),
         "module" | "block" | "expression_statement" => Term::of(Tag::Block, l.all(node)),
         "pass_statement" | "future_import_statement" | "print_statement" => Term::nothing(),
         "global_statement" | "nonlocal_statement" => {

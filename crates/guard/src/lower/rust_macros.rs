@@ -31,7 +31,8 @@ enum Token {
 type Captures = HashMap<String, Vec<String>>;
 
 /// The macros that test code defines, and any that takes the name of an assertion.
-pub(super) fn definitions(parsed: &Parsed) -> HashMap<String, Vec<Rule>> {
+/// Those of another file than the `own` hold from its first line.
+pub(super) fn definitions(parsed: &Parsed, own: bool) -> HashMap<String, Vec<Rule>> {
     let mut macros: HashMap<String, Vec<Rule>> = HashMap::new();
     let library =
         children(parsed.root()).into_iter().any(|item| item.kind() == "mod_item" && is_test_item(parsed, item));
@@ -46,7 +47,7 @@ pub(super) fn definitions(parsed: &Parsed) -> HashMap<String, Vec<Rule>> {
             Some(Rule { pattern: side("left")?, body: side("right")? })
         });
         // Two tests may each define a macro of one name, so the line keeps them apart.
-        macros.insert(format!("{name} {}", node.start_position().row + 1), rules.collect());
+        macros.insert(format!("{name} {}", if own { node.start_position().row + 1 } else { 0 }), rules.collect());
     }
     macros
 }

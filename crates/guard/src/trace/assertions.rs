@@ -1,7 +1,9 @@
 //! Assertions that are called as functions: those of unittest, node, ava, tape, testify, Rust and Pester.
 
 use super::claims::{length, near, search};
+use super::event::guard;
 use super::failures::expected_error;
+use super::fold::fold;
 use super::machine::{Machine, own};
 use crate::syntax::Language;
 use crate::term::{Tag, Term, keyword, positional};
@@ -13,6 +15,13 @@ impl Machine<'_> {
         let root = callee.root();
         let by_runner = callee.is(Tag::Attr) && root.is(Tag::Context);
         let by_name = word.to_lowercase().starts_with("assert") && !callee.is(Tag::Call);
+        if root.is_a(Tag::Name, "console") {
+            return None;
+        }
+        if word.starts_with("debug_assert") {
+            let claim = rust(word, arguments)?;
+            return Some(self.under([guard("if", [Term::name("debug_assertions")])], |machine| machine.checked(claim)));
+        }
         let claim = match self.language {
             Language::Python => {
                 if let Some(kind) = expected_error(word).filter(|_| !callee.is(Tag::Call)) {
@@ -123,6 +132,7 @@ impl Machine<'_> {
     }
 
     fn should(&mut self, arguments: &[Term]) -> Option<Term> {
+        let arguments = &dashed(arguments);
         let value =
             keyword(arguments, "input").or(keyword(arguments, "actualvalue")).cloned().unwrap_or_else(Term::nothing);
         let not = keyword(arguments, "not").is_some();
@@ -166,6 +176,21 @@ impl Machine<'_> {
     }
 }
 
+/// Before version 5, Pester also took its operators with no dash.
+fn dashed(arguments: &[Term]) -> Vec<Term> {
+    let [word, rest @ ..] = arguments else { return Vec::new() };
+    if !word.is(Tag::Str) {
+        return arguments.to_vec();
+    }
+    let name = word.text().to_lowercase();
+    let (value, rest) = match rest {
+        _ if name == "not" => (Term::bool(true), dashed(rest)),
+        [value, rest @ ..] if !value.is(Tag::Keyword) => (value.clone(), rest.to_vec()),
+        _ => (Term::bool(true), rest.to_vec()),
+    };
+    std::iter::once(Term::new(Tag::Keyword, &name, vec![value])).chain(rest).collect()
+}
+
 /// An assertion that is not known here claims exactly what it is called with, less its message.
 fn whole(callee: &Term, arguments: &[Term]) -> Term {
     let message = |argument: &&Term| argument.is(Tag::Keyword) && matches!(argument.text(), "msg" | "err_msg");
@@ -194,7 +219,7 @@ fn python(name: &str, arguments: &[Term]) -> Option<Term> {
         "isinstance" => Term::name("isinstance").call([first.clone(), second?]),
         "regex" | "regexpmatches" => search(second?, first.clone()),
         "countequal" | "itemsequal" => {
-            Term::of(Tag::Eq, [first.clone(), second?].map(|side| Term::name("sorted").call([side])))
+            Term::of(Tag::Eq, [first.clone(), second?].map(|side| fold(Term::name("sorted").call([side]))))
         }
         "almostequal" | "almostequals" => {
             let places = keyword(arguments, "places").or(given.get(2)).map_or(Some(7.0), Term::as_number);
@@ -226,7 +251,7 @@ fn testify(name: &str, given: &[Term]) -> Option<Term> {
         ("False", [claim, ..]) => claim.clone().negated(),
         ("Nil" | "NoError", [value, ..]) => equal(value, &Term::null()),
         ("Error", [value, ..]) => equal(value, &Term::null()).negated(),
-        ("ErrorIs", [error, target, ..]) => Term::name("errors").attr("Is").call([error.clone(), target.clone()]),
+        ("ErrorIs", [error, target, ..]) => equal(error, target),
         ("Len", [value, count, ..]) => length(value.clone(), count.clone()),
         ("Empty", [value, ..]) => length(value.clone(), Term::number(0)),
         ("Contains", [container, item, ..]) => Term::of(Tag::In, [item.clone(), container.clone()]),

@@ -10,10 +10,17 @@ const MAX_FRAMES: usize = 12;
 /// Decorators that make a generator set something up, yield it, and then clean up.
 const MANAGERS: &[&str] = &["fixture", "yield_fixture", "contextmanager", "asynccontextmanager"];
 
+/// What makes a Rust iterator do its work.
+const CONSUMERS: &[&str] =
+    &["collect", "count", "sum", "last", "for_each", "all", "any", "fold", "unzip", "max", "min"];
+
 impl Machine<'_> {
     pub(super) fn call(&mut self, call: &Term) -> Term {
-        let mark = self.events.len();
+        let (mark, promises) = (self.events.len(), self.promised.len());
         let callee = self.eval(&call[0]);
+        if self.language == Language::Rust && CONSUMERS.contains(&callee.word()) {
+            self.promised.truncate(promises);
+        }
         if self.is_failure(&callee) {
             self.fail(!matches!(callee.word(), "Error" | "Errorf" | "Fail"));
             return Term::nothing();
@@ -45,6 +52,8 @@ impl Machine<'_> {
     /// A call of code that is not followed. A function that it is given may be called any number of times, or never.
     pub(super) fn opaque(&mut self, callee: Term, arguments: Vec<Term>) -> Term {
         let callee = self.settle(callee);
+        let signatures = self.files.signatures.filter(|_| callee.marks().own && !callee.is(Tag::Call));
+        let arguments = signatures.and_then(|known| known.plain(callee.word(), &arguments)).unwrap_or(arguments);
         let arguments = if arguments.iter().any(|argument| argument.marks().live) {
             let plain = arguments.iter().filter(|argument| !argument.marks().live).cloned();
             let context = guard("callback", [callee.clone().call(plain)]);
@@ -163,7 +172,7 @@ impl Machine<'_> {
         if !matches!(callee.text(), "forEach" | "for_each" | "map" | "every" | "all") {
             return None;
         }
-        let before = self.guards.len();
+        let (before, mark) = (self.guards.len(), self.events.len());
         let mut items = Vec::new();
         self.each(sequence, |machine, index, item| {
             let position =
@@ -175,6 +184,9 @@ impl Machine<'_> {
                 items.push(machine.some(value, before));
             }
         });
+        if self.language == Language::Rust && callee.text() == "map" && sequence.is(Tag::List) {
+            self.promised.extend((mark..self.events.len()).filter(|index| self.events[*index].role == Role::Check));
+        }
         let items = Term::of(Tag::List, items);
         Some(if matches!(callee.text(), "every" | "all") { Term::name("all").call([items]) } else { items })
     }

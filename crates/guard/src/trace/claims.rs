@@ -12,6 +12,17 @@ impl Machine<'_> {
         self.check_parts(&normal(&claim, self.language));
     }
 
+    fn is_table(&self, left: &Term, right: &Term) -> bool {
+        let closed = |side: &Term| {
+            side.is(Tag::List)
+                && side.text() != "set"
+                && !self.is_unknown(side)
+                && !side.kids().iter().any(|item| item.is(Tag::Spread))
+        };
+        let computed = |side: &Term| !side.kids().is_empty() && side.kids().iter().all(|item| item.marks().own);
+        closed(left) && closed(right) && left.kids().len() == right.kids().len() && (computed(left) || computed(right))
+    }
+
     fn check_parts(&mut self, claim: &Term) {
         match claim.kids() {
             parts if claim.is(Tag::And) && !parts.is_empty() => parts.iter().for_each(|part| self.check_parts(part)),
@@ -25,6 +36,12 @@ impl Machine<'_> {
             }
             [skip, rest] if claim.is(Tag::Or) && rest.is(Tag::And) => {
                 self.under([guard("if", [skip.clone().negated()])], |machine| machine.check_parts(rest));
+            }
+            // `[f(1), f(2)] == [1, 2]` is a table of two checks.
+            [left, right] if claim.is(Tag::Eq) && self.is_table(left, right) => {
+                for (left, right) in left.kids().iter().zip(right.kids()) {
+                    self.check_parts(&normal(&Term::of(Tag::Eq, [left.clone(), right.clone()]), self.language));
+                }
             }
             // It claims nothing, so nothing is lost with it.
             _ if claim.is_a(Tag::Bool, "true") && self.owner == 0 => {}
@@ -91,6 +108,9 @@ fn equality(claim: &Term, value: &Term, expected: &Term, language: Language) -> 
         _ if strict && (expected.is(Tag::Null) || (expected.is_scalar() && language.is_script())) => {
             equal(value.clone(), expected)
         }
+        _ if value.is_a(Tag::Attr, "name") && value[0].is_a(Tag::Other, "raised") && expected.is(Tag::Str) => {
+            Term::name("isinstance").call([value[0].clone(), Term::name(expected.text())])
+        }
         ("approx", [wanted, options @ ..]) => {
             let given = positional(options);
             let (relative, absolute) =
@@ -133,6 +153,10 @@ fn matches(value: &Term, shape: &Term) -> Option<Term> {
         "Some" | "Ok" | "Err" if any => {
             Some(value.clone().attr(&format!("is_{}", shape.text().to_lowercase())).call([]))
         }
+        "Some" | "Ok" | "Err" if shape.kids().len() == 1 => {
+            let inside = value.clone().attr(if shape.text() == "Err" { "unwrap_err" } else { "unwrap" }).call([]);
+            Some(Term::of(Tag::Matches, [inside, shape[0].clone()]))
+        }
         _ => shape.is_scalar().then(|| Term::of(Tag::Eq, [value.clone(), shape.clone()])),
     }
 }
@@ -147,7 +171,16 @@ fn call(call: &Term, language: Language) -> Option<Term> {
             let option = |name, default: f64| keyword(options, name).cloned().unwrap_or_else(|| Term::number(default));
             near(left.clone(), right.clone(), option("abs_tol", 0.0), option("rel_tol", 1e-9))
         }
-        ("DeepEqual" | "Equal" | "isDeepStrictEqual", _, [left, right]) if library => {
+        ("isArray", Some(_), [value]) => Term::name("isinstance").call([value.clone(), Term::name("Array")]),
+        ("search", None, [pattern, text]) if pattern.word() == "escape" && pattern.arguments().len() == 1 => {
+            Term::of(Tag::In, [pattern[1].clone(), text.clone()])
+        }
+        ("search", None, [pattern, text])
+            if pattern.is(Tag::Str) && !pattern.text().contains(|c| r"\.+*?()|[]{}^$".contains(c)) =>
+        {
+            Term::of(Tag::In, [pattern.clone(), text.clone()])
+        }
+        ("DeepEqual" | "Equal" | "Is" | "isDeepStrictEqual", _, [left, right]) if library => {
             Term::of(Tag::Eq, [left.clone(), right.clone()])
         }
         ("Contains", _, [container, item]) if library => Term::of(Tag::In, [item.clone(), container.clone()]),

@@ -1,6 +1,7 @@
 //! What a test does besides checking: steps, assignments, mocks and skips.
 
 use super::event::{Role, guard};
+use super::expectations::is_built_in_matcher;
 use super::machine::{Flow, Machine, handle, own};
 use crate::syntax::Language;
 use crate::term::{Tag, Term, keyword, positional};
@@ -154,6 +155,21 @@ impl Machine<'_> {
             ("getattr", [object, key]) if callee.is(Tag::Name) && key.is(Tag::Str) => {
                 return Some(self.member(object.clone(), key.text()));
             }
+            ("match", [pattern]) if callee.is(Tag::Attr) && callee[0].is_a(Tag::Other, "raised") => {
+                self.expect_message(&callee[0], pattern.clone());
+                return Some(Term::bool(true));
+            }
+            ("Add", seed) if by_runner && self.language == Language::Go => self.check(Term::other("seed", seed)),
+            ("extend", [matchers])
+                if callee.is(Tag::Attr) && callee[0].word() == "expect" && matchers.is(Tag::Record) =>
+            {
+                for pair in matchers.kids().iter().filter(|pair| pair.is(Tag::Pair)) {
+                    let role = if is_built_in_matcher(pair[0].text()) { Role::Replace } else { Role::Step };
+                    let assignment =
+                        self.settle(Term::of(Tag::Assign, [callee[0].clone().attr(pair[0].text()), pair[1].clone()]));
+                    self.emit(role, assignment);
+                }
+            }
             ("dbg!", [value]) => return Some(value.clone()),
             ("assertions" | "hasAssertions", _) if root.text() == "expect" => {
                 self.check(Term::name("plan").call(arguments.to_vec()))
@@ -230,7 +246,7 @@ impl Machine<'_> {
             }
             ("setitem" | "dict", [modules, rest @ ..]) if modules.word() == "modules" => (own(modules.clone()), rest),
             ("mock" | "doMock" | "unstable_mockModule" | "module", [path, rest @ ..])
-                if matches!(by, "jest" | "vi" | "mock") =>
+                if matches!(by, "jest" | "mock") =>
             {
                 let module = self.import(path.text());
                 (if path.text().starts_with("@/") { own(module) } else { module }, rest)

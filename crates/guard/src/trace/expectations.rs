@@ -45,7 +45,9 @@ fn unwind(term: &Term) -> Option<(&Term, Option<&Term>, Vec<Link<'_>>)> {
     loop {
         let (inner, arguments) = if rest.is(Tag::Call) { (&rest[0], rest.arguments()) } else { (rest, &[][..]) };
         let opens = rest.is(Tag::Call)
-            && (inner.word() == "expect" && !inner.is(Tag::Call) && (inner.is(Tag::Name) || inner[0].is(Tag::Name))
+            && (matches!(inner.word(), "expect" | "expectTypeOf")
+                && !inner.is(Tag::Call)
+                && (inner.is(Tag::Name) || inner[0].is(Tag::Name))
                 || inner.is_a(Tag::Attr, "soft"));
         if (opens || inner.is_a(Tag::Attr, "should")) && !links.is_empty() {
             links.reverse();
@@ -89,8 +91,9 @@ impl Machine<'_> {
             [(word, given)] => {
                 let subject = if said("rejects") { Term::other("raised", [subject]) } else { subject };
                 let claim = matcher(word, said("deep"), &subject, given);
-                let claim =
-                    claim.unwrap_or_else(|| Term::name(word).call(std::iter::once(subject).chain(given.clone())));
+                let claim = claim.unwrap_or_else(|| {
+                    Term::name(&usual_name(word)).call(std::iter::once(subject).chain(given.clone()))
+                });
                 self.check(if said("not") { claim.negated() } else { claim });
             }
             _ => {
@@ -108,6 +111,22 @@ impl Machine<'_> {
     }
 }
 
+/// Jest's matchers for mocks each have a second name.
+fn usual_name(word: &str) -> String {
+    let aliases = [
+        ("toBeCalled", "toHaveBeenCalled"),
+        ("lastCalled", "toHaveBeenLastCalled"),
+        ("nthCalled", "toHaveBeenNthCalled"),
+    ];
+    aliases.iter().fold(word.to_owned(), |word, (alias, usual)| word.replacen(alias, usual, 1))
+}
+
+pub(super) fn is_built_in_matcher(word: &str) -> bool {
+    let any = Term::number(0);
+    word.starts_with("toThrow")
+        || matcher(word, false, &any, &[]).or_else(|| matcher(word, false, &any, std::slice::from_ref(&any))).is_some()
+}
+
 fn matcher(word: &str, deep: bool, subject: &Term, given: &[Term]) -> Option<Term> {
     let is = |value: Term| Term::of(Tag::Same, [subject.clone(), value]);
     let undefined = || is(Term::leaf(Tag::Null, "undefined"));
@@ -121,7 +140,7 @@ fn matcher(word: &str, deep: bool, subject: &Term, given: &[Term]) -> Option<Ter
             "undefined" | "toBeUndefined" => undefined(),
             "toBeDefined" => undefined().negated(),
             "empty" => length(subject.clone(), Term::number(0)),
-            "toBeCalled" => Term::name("toHaveBeenCalled").call([subject.clone()]),
+
             _ => return None,
         });
     };

@@ -57,7 +57,6 @@ const BUILT_IN: &[&str] = &[
     "setImmediate",
     "__dirname",
     "jest",
-    "vi",
     "Ok",
     "Err",
     "Some",
@@ -181,6 +180,7 @@ impl Machine<'_> {
         match name {
             "None" if self.language == Language::Rust => Term::null(),
             "this" if self.language.is_script() => Term::leaf(Tag::Instance, ""),
+            "vi" => Term::name("jest"),
             _ if BUILT_IN.contains(&name) => Term::name(name),
             _ => own(Term::name(name)),
         }
@@ -204,6 +204,8 @@ impl Machine<'_> {
                 (!["hasOwnProperty", "toString"].contains(&name)).then(|| Term::leaf(Tag::Null, "undefined"))
             }
             Tag::Other if object.text() == "raised" && matches!(name, "value" | "exception") => Some(object.clone()),
+            Tag::Name if object.text() == "vitest" && name == "vi" => Some(Term::name("jest")),
+            Tag::Name if object.text() == "jest" && name == "jest" => Some(object.clone()),
             Tag::Name if self.language.is_script() && name == "default" => Some(object.clone()),
             Tag::Name if object.text() == "unittest" && name == "mock" => Some(Term::name("mock")),
             _ => None,
@@ -214,6 +216,10 @@ impl Machine<'_> {
     }
 
     pub(super) fn index(&mut self, object: Term, key: Term) -> Term {
+        // In Go this gives a generic function its type.
+        if object.is(Tag::Closure) {
+            return object;
+        }
         let whole = Term::of(Tag::Index, [object.clone(), key]);
         if self.is_unknown(&object) { whole } else { fold(whole) }
     }

@@ -1,5 +1,6 @@
 //! Everything that fails a test, expects a failure, or keeps one from counting.
 
+use super::claims::search;
 use super::event::{Role, guard};
 use super::machine::{Flow, Machine};
 use crate::syntax::Language;
@@ -50,6 +51,16 @@ impl Machine<'_> {
     pub(super) fn fail(&mut self, stops: bool) {
         let innermost =
             self.guards.iter().rposition(|guard| !matches!(guard.text(), "checked" | "swallowed" | "raising"));
+        let base = self.frames.last().map_or(0, |frame| frame.base);
+        let in_branch = innermost.is_some_and(|at| at >= base && matches!(self.guards[at].text(), "if" | "handler"));
+        // `if fine { return }` and then a failure is a check that it is fine.
+        if let Some((flow, left)) =
+            self.exits.pop_if(|(flow, left)| !in_branch && *flow != Flow::Stop && left.text() == "if")
+        {
+            self.check(left[0].clone().negated());
+            self.flow = flow;
+            return;
+        }
         let innermost = innermost.map(|at| (at, self.guards[at].clone()));
         match innermost {
             Some((at, condition)) if condition.text() == "if" => {
@@ -119,9 +130,45 @@ impl Machine<'_> {
                 event.role = Role::Bind;
             }
         }
-        let error = if error.is_a(Tag::List, "tuple") && error.kids().len() == 1 { error[0].clone() } else { error };
-        self.under(guards, |machine| machine.check(Term::new(Tag::Raises, kind, vec![action.clone(), error, message])));
-        Term::other("raised", [action])
+        let raised = Term::other("raised", [action.clone()]);
+        self.under(guards, |machine| {
+            machine.check(Term::new(Tag::Raises, kind, vec![action]));
+            machine.expect_error(&raised, error);
+            machine.expect_message(&raised, message);
+        });
+        raised
+    }
+
+    /// What is expected of an error is a check of its own, as it is when a test catches the error and looks at it.
+    fn expect_error(&mut self, raised: &Term, error: Term) {
+        match error.tag() {
+            Tag::Nothing => {}
+            Tag::Name if matches!(error.text(), "Exception" | "Error") => {}
+            Tag::List if error.kids().len() == 1 => self.expect_error(raised, error[0].clone()),
+            Tag::Closure => {
+                let accepts = self.apply(error, vec![raised.clone()]);
+                if !accepts.is(Tag::Nothing) {
+                    self.check(accepts);
+                }
+            }
+            Tag::Record if error.kids().iter().all(|pair| pair.is(Tag::Pair)) => {
+                for pair in error.kids() {
+                    let (field, wanted) = (self.member(raised.clone(), pair[0].text()), pair[1].clone());
+                    let is_pattern = wanted.is_a(Tag::Op, "regex");
+                    self.check(if is_pattern { search(wanted, field) } else { Term::of(Tag::Eq, [field, wanted]) });
+                }
+            }
+            _ => self.check(Term::name("isinstance").call([raised.clone(), error])),
+        }
+    }
+
+    pub(super) fn expect_message(&mut self, raised: &Term, expected: Term) {
+        let message = raised.clone().attr("message");
+        if expected.is(Tag::Str) && self.language != Language::Python {
+            self.check(Term::of(Tag::In, [expected, message]));
+        } else if !matches!(expected.tag(), Tag::Nothing | Tag::Null) {
+            self.check(search(expected, message));
+        }
     }
 
     /// The same, of a function to call or of a promise that has been made.

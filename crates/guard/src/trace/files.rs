@@ -2,8 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
-use crate::lower::lower;
+use super::signatures::Signatures;
+use crate::lower::lower_among;
 use crate::syntax::{Language, Parsed};
 use crate::term::Term;
 use crate::{Kind, Snapshot};
@@ -18,6 +20,9 @@ pub(crate) struct Files<'a> {
     by_name: HashMap<String, Vec<String>>,
     /// For a data file that the change moved, the path that it had.
     pub(crate) moved: HashMap<String, String>,
+    /// With these, calls that pass the same values in different ways are one call.
+    pub(crate) signatures: Option<&'a Signatures<'a>>,
+    parsed: RefCell<HashMap<String, Option<Rc<Parsed>>>>,
     lowered: RefCell<HashMap<String, Option<Term>>>,
 }
 
@@ -50,7 +55,16 @@ impl<'a> Files<'a> {
         for path in paths.iter().chain(changed.iter().filter(|path| !paths.contains(*path))) {
             by_name.entry(path.rsplit('/').next().unwrap_or(path).to_owned()).or_default().push(path.clone());
         }
-        Self { snapshot, paths, kind, by_name, moved: HashMap::new(), lowered: RefCell::default() }
+        Self {
+            snapshot,
+            paths,
+            kind,
+            by_name,
+            moved: HashMap::new(),
+            signatures: None,
+            parsed: RefCell::default(),
+            lowered: RefCell::default(),
+        }
     }
 
     pub(crate) fn kind(&self, path: &str) -> Kind {
@@ -65,8 +79,37 @@ impl<'a> Files<'a> {
     }
 
     pub(super) fn lowered(&self, path: &str) -> Option<Term> {
-        let read = || Parsed::read(self.snapshot, path).map(|parsed| lower(&parsed, self.kind(path).is_suite()));
+        let read = || {
+            let neighbours: Vec<Rc<Parsed>> =
+                self.neighbours(path).into_iter().filter_map(|other| self.parsed(other)).collect();
+            Some(lower_among(&*self.parsed(path)?, self.kind(path).is_suite(), &neighbours))
+        };
         self.lowered.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
+    }
+
+    fn parsed(&self, path: &str) -> Option<Rc<Parsed>> {
+        self.parsed
+            .borrow_mut()
+            .entry(path.to_owned())
+            .or_insert_with(|| Parsed::read(self.snapshot, path).map(Rc::new))
+            .clone()
+    }
+
+    /// The test code whose Go structs or Rust macros a file can use with no import, the nearest last.
+    fn neighbours<'s>(&'s self, path: &'s str) -> Vec<&'s String> {
+        if path.ends_with(".go") {
+            return self.in_folder(folder_of(path)).filter(|other| other.ends_with("_test.go")).collect();
+        }
+        let shares = |other: &&String| {
+            let name = other.rsplit('/').next().unwrap_or(other);
+            let suite = folder_of(if name == "mod.rs" { folder_of(other) } else { other });
+            other.ends_with(".rs")
+                && *other != path
+                && path.starts_with(suite)
+                && self.is_test_code(other)
+                && (self.kind(other) == Kind::Support || name.contains("macro") || matches!(name, "mod.rs" | "main.rs"))
+        };
+        if path.ends_with(".rs") { self.paths.iter().filter(shares).collect() } else { Vec::new() }
     }
 
     fn ending_in<'s>(&'s self, ending: &'s str) -> impl Iterator<Item = &'s String> {

@@ -1,5 +1,7 @@
 //! Works out what can be worked out from values alone.
 
+use std::collections::HashSet;
+
 use crate::term::{Tag, Term, positional};
 
 /// Simplifies a term whose children are already simple.
@@ -9,7 +11,8 @@ pub(crate) fn fold(term: Term) -> Term {
         Tag::Template => Some(template(term.kids())),
         Tag::Index => item(&term[0], &term[1]),
         Tag::Attr => term[0].member(term.text()).cloned(),
-        Tag::Call => call(&term),
+        Tag::Call => call(&term).or_else(|| read(&term)),
+        Tag::Record => overridden(&term),
         _ => None,
     };
     simpler.unwrap_or(term)
@@ -20,6 +23,18 @@ fn operation(operator: &str, operands: &[Term]) -> Option<Term> {
     match (operator, operands) {
         ("-", [only]) if only.is(Tag::Num) => {
             Some(Term::number(only.text().strip_prefix('-').map_or_else(|| format!("-{}", only.text()), str::to_owned)))
+        }
+        ("typeof", [value]) => Some(Term::string(match value.tag() {
+            Tag::Str => "string",
+            Tag::Num => "number",
+            Tag::Bool => "boolean",
+            Tag::List | Tag::Record => "object",
+            Tag::Closure => "function",
+            Tag::Null if value.text() == "undefined" => "undefined",
+            _ => return None,
+        })),
+        ("??", [value, fallback]) if value.is_literal() => {
+            Some(if value.is(Tag::Null) { fallback } else { value }.clone())
         }
         ("+", [left, right]) if textual(left) || textual(right) => Some(template(operands)),
         ("+", [left, right]) if left.is(Tag::List) && right.is(Tag::List) => {
@@ -113,8 +128,30 @@ fn call(call: &Term) -> Option<Term> {
             Some(Term::of(Tag::Record, given.iter().map(pair).collect::<Vec<_>>()))
         }
         ("dict", None, []) => Some(Term::of(Tag::Record, [])),
+        ("collect", Some(items), []) if items.is(Tag::List) => Some(items.clone()),
         ("list", None, []) => Some(Term::of(Tag::List, [])),
         ("list", None, [list]) if list.is_a(Tag::List, "") => Some(list.clone()),
+        ("sorted", None, [list])
+            if list.is(Tag::List) && !list.kids().is_empty() && list.kids().iter().all(Term::is_scalar) =>
+        {
+            let mut items = list.kids().to_vec();
+            let size = |item: &Term| item.as_number().unwrap_or_default();
+            items.sort_by(|a, b| size(a).total_cmp(&size(b)).then(a.text().cmp(b.text())));
+            Some(Term::of(Tag::List, items))
+        }
+        ("str" | "String", None, [error]) | ("to_string" | "toString", Some(error), [])
+            if error.is_a(Tag::Other, "raised") =>
+        {
+            Some(error.clone().attr("message"))
+        }
+        ("lower" | "toLowerCase" | "to_lowercase", Some(text), []) if text.is(Tag::Str) => {
+            Some(Term::string(&text.text().to_lowercase()))
+        }
+        ("Map", None, [rows])
+            if rows.is(Tag::List) && rows.kids().iter().all(|row| row.is(Tag::List) && row.kids().len() == 2) =>
+        {
+            Some(Term::op("Map", [rows.clone()]))
+        }
         ("set", None, [list]) if list.is(Tag::List) => Some(Term::new(Tag::List, "set", list.kids().to_vec())),
         ("new", Some(kind), []) if kind.text() == "Vec" => Some(Term::of(Tag::List, [])),
         ("new", Some(kind), []) if kind.text() == "String" => Some(Term::string("")),
@@ -137,6 +174,42 @@ fn call(call: &Term) -> Option<Term> {
         }
         _ => None,
     }
+}
+
+/// A data file's text, by whichever means it is read.
+fn read(call: &Term) -> Option<Term> {
+    let is_file = |term: &&Term| term.is_a(Tag::Other, "file");
+    let is_default = |option: &Term| {
+        option.parts().any(|part| part.is(Tag::Str) && matches!(&*part.text().to_lowercase(), "utf-8" | "utf8" | "r"))
+    };
+    let (file, options) = match call[0].kids().first().filter(is_file) {
+        Some(file) => (file, call.arguments()),
+        None if call.word() == "read" && call.arguments().is_empty() => {
+            return call[0]
+                .kids()
+                .first()
+                .filter(|opened| opened.is_a(Tag::Op, "opened"))
+                .map(|opened| Term::op("text", opened.kids()));
+        }
+        None => call.arguments().split_first().filter(|(file, _)| is_file(file))?,
+    };
+    match call.word() {
+        _ if !options.iter().all(is_default) || call[0].is(Tag::Name) && call[0].marks().own => None,
+        "Path" => Some(file.clone()),
+        "open" => Some(Term::op("opened", [file.clone()])),
+        "read_text" | "readFileSync" | "readFile" => Some(Term::op("text", [file.clone()])),
+        _ => None,
+    }
+}
+
+/// A record in which a later value takes the place of an earlier one, as when defaults are spread into it.
+fn overridden(record: &Term) -> Option<Term> {
+    let pairs = record.kids();
+    let mut seen = HashSet::new();
+    let mut kept: Vec<Term> =
+        pairs.iter().rev().filter(|pair| !pair.is(Tag::Pair) || seen.insert(pair[0].digest())).cloned().collect();
+    kept.reverse();
+    (kept.len() < pairs.len()).then(|| record.with_kids(kept))
 }
 
 /// Whether a name in a Rust pattern takes a value, rather than naming a variant or a constant.

@@ -23,7 +23,10 @@ impl Machine<'_> {
                 parts.fold(top, |module, part| self.member(module, part))
             }),
             Language::Go => match self.files.go_package(&from, specifier) {
-                Some(folder) => self.project_module(specifier.rsplit('/').next().unwrap_or_default(), folder, None),
+                Some(folder) => {
+                    self.load_package(&folder);
+                    self.project_module(specifier.rsplit('/').next().unwrap_or_default(), folder, None)
+                }
                 None => outside(specifier.rsplit('/').next().unwrap_or_default()),
             },
             Language::Rust if !specifier.ends_with(".rs") => own(Term::name(specifier)),
@@ -78,6 +81,21 @@ impl Machine<'_> {
         let collects = self.collecting && self.files.kind(path) != Kind::Test && self.language.is_script();
         self.follow(path, &body, scope, collects);
         Some(scope)
+    }
+
+    /// Follows a Go package that is there for tests.
+    fn load_package(&mut self, folder: &str) {
+        let files = self.files;
+        let helpers: Vec<&String> =
+            files.in_folder(folder).filter(|path| path.ends_with(".go") && files.kind(path) == Kind::Support).collect();
+        if helpers.is_empty() || self.loaded.contains_key(folder) {
+            return;
+        }
+        let scope = self.new_scope(None);
+        self.loaded.insert(folder.to_owned(), scope);
+        for (path, body) in helpers.into_iter().filter_map(|path| Some((path, files.lowered(path)?))) {
+            self.follow(path, &body, scope, false);
+        }
     }
 
     pub(super) fn follow(&mut self, path: &str, body: &Term, scope: usize, collects: bool) {

@@ -17,6 +17,7 @@ mod fold;
 mod imports;
 mod machine;
 mod pytest;
+mod signatures;
 mod statements;
 mod suites;
 
@@ -25,3 +26,4 @@ pub(crate) use collect::{Traced, trace};
 pub(crate) use event::{Case, Event, Role, Site, Test};
 pub(crate) use files::{Files, folder_of, join};
 pub(crate) use fold::{fold, truth};
+pub(crate) use signatures::Signatures;

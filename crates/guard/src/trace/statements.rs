@@ -265,6 +265,7 @@ impl Machine<'_> {
             }
             (Tag::Record, ..) => pairs(sequence, &|pair| pair[0].clone()),
             (Tag::Op, "range", _) => range(sequence),
+            (Tag::Op, "Map", Some(entries)) => self.rows(entries),
             (Tag::Call | Tag::Op, "items" | "entries" | "keys" | "values", Some(record)) if record.is(Tag::Record) => {
                 pairs(record, &|pair| match name {
                     "keys" => pair[0].clone(),

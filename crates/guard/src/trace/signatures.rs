@@ -1,0 +1,94 @@
+//! The parameters of the code under test, by which `f(1, 0)`, `f(a=1)` and `f(1)` can be told to be one call.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+
+use crate::lower::lower;
+use crate::syntax::{Language, Parsed};
+use crate::term::{Tag, Term, keyword, positional};
+use crate::{Kind, Snapshot, classify};
+
+/// Each parameter's name and default.
+type Parameters = Vec<(String, Term)>;
+
+/// Of the change's source, since that is what the tests of both sides have to hold for.
+pub(crate) struct Signatures<'a> {
+    snapshot: &'a dyn Snapshot,
+    sources: OnceCell<Vec<(Language, String, OnceCell<Term>)>>,
+    known: RefCell<HashMap<String, Option<Parameters>>>,
+}
+
+impl<'a> Signatures<'a> {
+    pub(crate) fn new(snapshot: &'a dyn Snapshot) -> Self {
+        Self { snapshot, sources: OnceCell::new(), known: RefCell::default() }
+    }
+
+    /// The arguments by place as far as that goes, less those that only repeat a default.
+    pub(super) fn plain(&self, name: &str, arguments: &[Term]) -> Option<Vec<Term>> {
+        let parameters = self.known.borrow_mut().entry(name.to_owned()).or_insert_with(|| self.find(name)).clone()?;
+        let by_place = positional(arguments);
+        if by_place.len() > parameters.len()
+            || by_place.iter().any(|given| matches!(given.tag(), Tag::Spread | Tag::Pair))
+        {
+            return None;
+        }
+        let mut plain = Vec::new();
+        for (place, (name, default)) in parameters.iter().enumerate() {
+            let is_default =
+                |given: &&Term| (default.is_scalar() && *given == default) || given.is_a(Tag::Null, "undefined");
+            if let Some(given) = by_place.get(place).or(keyword(arguments, name)).filter(|given| !is_default(given)) {
+                plain.push(if plain.len() == place {
+                    given.clone()
+                } else {
+                    Term::new(Tag::Keyword, name, vec![given.clone()])
+                });
+            }
+        }
+        let is_spare = |given: &&Term| {
+            given.is(Tag::Keyword) && !parameters.iter().skip(by_place.len()).any(|(name, _)| name == given.text())
+        };
+        plain.extend(arguments.iter().filter(is_spare).cloned());
+        Some(plain)
+    }
+
+    /// `None` unless all that goes by this name takes the same parameters.
+    fn find(&self, name: &str) -> Option<Parameters> {
+        let sources = self.sources.get_or_init(|| {
+            let paths = self.snapshot.paths().into_iter().filter(|path| classify(path) == Kind::Source);
+            let read = |path: String| {
+                let language =
+                    Language::of(&path).filter(|language| *language == Language::Python || language.is_script())?;
+                Some((language, self.snapshot.text(&path)?, OnceCell::new()))
+            };
+            paths.filter_map(read).collect()
+        });
+        let spellings = ["def", "class", "function", "const"].map(|word| format!("{word} {name}"));
+        let holders = sources.iter().filter(|(_, text, _)| spellings.iter().any(|spelling| text.contains(spelling)));
+        let mut all = holders.flat_map(|(language, text, file)| {
+            let file = file.get_or_init(|| lower(&Parsed::new(*language, text.as_str()), true));
+            definitions(file, name).filter(|value| matches!(value.tag(), Tag::Func | Tag::Class)).map(parameters)
+        });
+        let first = all.next()?;
+        all.all(|other| other == first).then_some(first)?
+    }
+}
+
+fn definitions<'t>(within: &'t Term, name: &'t str) -> impl Iterator<Item = &'t Term> {
+    within.parts().filter(move |part| part.is(Tag::Let) && part[0].is_a(Tag::Name, name)).map(|part| &part[1])
+}
+
+fn parameters(value: &Term) -> Option<Parameters> {
+    if value.is(Tag::Func) {
+        let given = value[0].kids().iter().skip_while(|parameter| matches!(parameter[0].text(), "self" | "cls"));
+        let named = given.take_while(|parameter| parameter[0].is(Tag::Name));
+        return Some(named.map(|parameter| (parameter[0].text().to_owned(), parameter[1].clone())).collect());
+    }
+    let constructor = definitions(value, "__init__").chain(definitions(value, "constructor")).next();
+    if let Some(constructor) = constructor.filter(|constructor| constructor.is(Tag::Func)) {
+        return parameters(constructor);
+    }
+    let lists_fields =
+        value[0].kids().iter().chain(value[2].kids()).any(|part| matches!(part.word(), "dataclass" | "NamedTuple"));
+    let fields = value[1].kids().iter().flat_map(Term::kids).filter(|statement| statement.is(Tag::Let));
+    lists_fields.then(|| fields.map(|field| (field[0].text().to_owned(), field[1].clone())).collect())
+}
