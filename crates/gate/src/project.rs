@@ -168,7 +168,8 @@ impl<'a> Part<'a> {
 
     /// The installed folders that the base borrows from the user's checkout, in place of running `prepare`.
     pub(crate) fn lent(&self, checkout: &Path) -> Vec<String> {
-        let installed = self.needs.borrowable.iter().all(|folder| checkout.join(os_path(folder)).is_dir());
+        let installed =
+            self.needs.borrowable.iter().chain(&self.needs.installed).all(|path| checkout.join(os_path(path)).exists());
         let suits = |path: &String| {
             let theirs = fs::read(checkout.join(os_path(path))).ok().and_then(|bytes| decode(&bytes));
             install_alike(path, theirs.as_deref(), self.base.text(path).as_deref())

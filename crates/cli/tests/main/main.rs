@@ -8,6 +8,7 @@ mod check;
 mod doctor;
 mod forge;
 mod hook;
+mod hook_agents;
 mod runs;
 mod sandbox_database;
 mod stage;

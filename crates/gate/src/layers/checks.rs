@@ -107,21 +107,28 @@ fn gist(line: &str) -> String {
         .join(" ")
 }
 
-fn code(check: Check) -> String {
-    format!("{}-failed", check.name())
+fn code(check: Check) -> &'static str {
+    match check {
+        Check::Build => "build-failed",
+        Check::Typecheck => "typecheck-failed",
+        Check::Lint => "lint-failed",
+    }
 }
 
 fn single(check: Check, run: &CheckRun, diagnostic: &Diagnostic) -> Flag {
     let Diagnostic { file, line, rule, message } = diagnostic;
     let message = rule.as_ref().map_or(message.clone(), |rule| format!("{message} [{rule}]"));
-    Flag::new(&code(check), message).file(Some(file)).line(*line).log(run.ended.log())
+    Flag::new(code(check), message)
+        .file(Some(file.as_str()).filter(|file| !file.is_empty()))
+        .line(*line)
+        .log(run.ended.log())
 }
 
 fn whole(check: Check, run: &CheckRun, excerpt: &str) -> Flag {
     let (command, status) = (&run.ended.ran.command, run.ended.status());
     let flag = match run.ended.did_not_run() {
         true => Flag::new("did-not-run", format!("`{command}` did not run: it {status}")),
-        false => Flag::new(&code(check), format!("`{command}` {status}")),
+        false => Flag::new(code(check), format!("`{command}` {status}")),
     };
     let mut flag = flag.excerpt(excerpt).log(run.ended.log());
     flag.finding.help.clone_from(&run.ended.denial);

@@ -108,7 +108,7 @@ fn weigh(secret: &Secret, files: &[String], run: &TestRun) -> Vec<Flag> {
         }
     }
     if flags.is_empty() && !run.report.complete {
-        flags.push(failed(secret, &Flag::new("cut-off", "")));
+        flags.push(failed(secret, &Flag::new("unfinished", "")));
     }
     flags
 }

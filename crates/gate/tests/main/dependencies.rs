@@ -1,0 +1,129 @@
+//! `prepare`, borrowing, and what else a real suite is handed.
+
+use std::net::TcpListener;
+use std::os::unix::fs::symlink;
+use std::process::Command;
+
+use proofrun_gate::Provision;
+use proofrun_git::Worktree;
+
+use crate::shop::{BUGGY, Expect, FIXED, Shop, discount_test, module, subtotal_test};
+
+claims![
+    prepare_runs_again_only_for_a_changed_manifest,
+    a_changed_manifest_updates_its_lock_file_through_tidy,
+    an_editable_install_is_borrowed_and_leads_to_the_tree_under_test,
+    node_modules_are_borrowed_read_only_and_workspace_links_follow_the_change,
+    copy_and_env_reach_the_tests_but_a_withheld_variable_does_not,
+    the_hosts_network_is_reached_only_when_it_is_asked_for,
+    another_checkout_is_provisioned_for_the_manifests_that_it_holds,
+];
+
+const INSTALL: &str = "prepare = 'grep -v missing requirements.txt > installed.txt'";
+
+fn prepare_runs_again_only_for_a_changed_manifest() {
+    let test = module(&[(
+        "test_installed",
+        "self.assertEqual(open('installed.txt').read(), open('requirements.txt').read())",
+    )]);
+    let mut shop = Shop::cart(INSTALL, &[("requirements.txt", "a\n"), ("tests/test_installed.py", &test)]);
+    let prepared =
+        |shop: &Shop| shop.started().into_iter().filter(|check| check.ends_with("prepare")).collect::<Vec<_>>();
+    assert_eq!(shop.gate().provision().unwrap(), Provision::Ready);
+    shop.judge(&[("requirements.txt", "a\nb\n")]).passes();
+    assert_eq!(prepared(&shop), ["base prepare", "prepare"]);
+    shop.judge(&[("requirements.txt", "missing\n")]).blocked_by(&["prepare-failed"]);
+    shop.started();
+
+    shop.advance(&[("README.md", "Carts.\n")]);
+    shop.judge(&[("cart.py", FIXED)]).passes();
+    assert!(prepared(&shop).is_empty());
+}
+
+fn a_changed_manifest_updates_its_lock_file_through_tidy() {
+    let shop =
+        Shop::cart("prepare = 'cp requirements.txt uv.lock'", &[("requirements.txt", "a\n"), ("uv.lock", "a\n")]);
+    let manifest = ("requirements.txt", "b\n");
+    assert_eq!(shop.gate().tidy(&shop.tree(&[manifest]), &[]).unwrap(), shop.tree(&[manifest, ("uv.lock", "b\n")]));
+    shop.judge(&[manifest]).passes().says("lock-file-stale");
+}
+
+fn an_editable_install_is_borrowed_and_leads_to_the_tree_under_test() {
+    let uses = module(&[("test_dependency", "import only_in_the_venv")]);
+    let shop = Shop::of(&[
+        ("proofrun.toml", "[[component]]\nname = 'cart'\ntest = 'python -m unittest discover -s tests'"),
+        ("pyproject.toml", "[project]\nname = 'cart'\nversion = '1'\ndependencies = ['only-in-the-venv']\n"),
+        (".gitignore", ".venv/\n"),
+        ("code/cart.py", BUGGY),
+        ("tests/test_subtotal.py", &subtotal_test()),
+        ("tests/test_dependency.py", &uses),
+    ]);
+    let venv = shop.site.checkout.join(".venv");
+    assert!(Command::new("python3").args(["-m", "venv", "--without-pip"]).arg(&venv).status().unwrap().success());
+    let version = venv.join("lib").read_dir().unwrap().next().unwrap().unwrap().file_name();
+    let packages = format!(".venv/lib/{}/site-packages", version.to_str().unwrap());
+    shop.install(&[
+        (&format!("{packages}/only_in_the_venv.py"), ""),
+        (&format!("{packages}/_cart.pth"), "$CHECKOUT/code\n"),
+    ]);
+
+    assert_eq!(shop.gate().baseline().unwrap().red, []);
+    shop.judge(&[("code/cart.py", FIXED), ("tests/test_discount.py", &discount_test())]).passes();
+    assert!(!shop.started().iter().any(|check| check.ends_with("prepare")));
+}
+
+fn node_modules_are_borrowed_read_only_and_workspace_links_follow_the_change() {
+    let manifest = |version| {
+        format!(r#"{{"version": "{version}", "scripts": {{"test": "node --test"}}, "dependencies": {{"lent": "1"}}}}"#)
+    };
+    let test = "const assert = require('node:assert');\nconst test = require('node:test');\n\
+        test('adds up', () => {\n  assert.equal(require('lent') + require('@shop/rate'), 3);\n});\n\
+        test('cannot write', () => {\n  assert.throws(() => require('node:fs').writeFileSync(require.resolve('lent'), ''));\n});\n";
+    let shop = Shop::of(&[
+        ("package.json", &manifest(1)),
+        (".gitignore", "node_modules/\n"),
+        ("rate/index.js", "module.exports = 2;\n"),
+        ("test/sum.test.js", test),
+    ]);
+    shop.install(&[("node_modules/lent/index.js", "module.exports = 1;\n"), ("node_modules/@shop/.keep", "")]);
+    symlink("../../rate", shop.site.checkout.join("node_modules/@shop/rate")).unwrap();
+
+    shop.judge(&[("package.json", &manifest(2))]).passes();
+    shop.judge(&[("rate/index.js", "module.exports = 5;\n")]).blocked_by(&["test-failed"]).says("adds up");
+    assert!(!shop.started().iter().any(|check| check.ends_with("prepare")));
+}
+
+fn copy_and_env_reach_the_tests_but_a_withheld_variable_does_not() {
+    // Cargo sets all three for the tests that it runs.
+    let seen = "self.assertEqual([name for name in ('CARGO_PKG_NAME', 'CARGO_PKG_VERSION', 'CARGO_PKG_LICENSE') if name in os.environ], ['CARGO_PKG_NAME'])";
+    let test = module(&[("test_env", seen), ("test_copy", "self.assertEqual(open('.env').read(), 'RATE=2')")]);
+    let mut shop =
+        Shop::cart("env = ['CARGO_PKG_NAME', 'CARGO_PKG_VERSION']\ncopy = ['.env']", &[(".gitignore", ".env\n")]);
+    shop.site.withheld.push("CARGO_PKG_VERSION".into());
+    shop.install(&[(".env", "RATE=2")]);
+    shop.judge(&[("tests/test_given.py", &test)]).passes();
+}
+
+fn the_hosts_network_is_reached_only_when_it_is_asked_for() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let connect = format!(
+        "import socket; socket.create_connection(('127.0.0.1', {})).close()",
+        server.local_addr().unwrap().port()
+    );
+    let test = module(&[("test_database", &connect)]);
+    Shop::cart("network = 'host'", &[]).judge(&[("tests/test_database.py", &test)]).passes();
+    let shop = Shop::cart("", &[]);
+    if shop.site.sandbox.enforcement().private_network {
+        shop.judge(&[("tests/test_database.py", &test)]).blocked_by(&["test-failed"]).says("network");
+    }
+}
+
+fn another_checkout_is_provisioned_for_the_manifests_that_it_holds() {
+    let shop = Shop::cart(&format!("{INSTALL}\ncopy = ['.env']"), &[("requirements.txt", "a\n")]);
+    shop.install(&[(".env", "RATE=2")]);
+    let worktree = Worktree::new(&shop.repo, shop.root.join("work"), shop.root.join("work.index"));
+    worktree.reset(&shop.tree(&[("requirements.txt", "b\n")])).unwrap();
+    assert_eq!(shop.gate().provision_worktree(&worktree.dir, &shop.root.join("scratch")).unwrap(), Provision::Ready);
+    let read = |name| std::fs::read_to_string(worktree.dir.join(name)).unwrap();
+    assert_eq!((read("installed.txt"), read(".env")), ("b\n".into(), "RATE=2".into()));
+}

@@ -1,0 +1,93 @@
+//! The layers that run something, each on a change that the others would let through.
+
+use proofrun_gate::{Frozen, Judge};
+
+use crate::shop::{BUGGY, Expect, FIXED, GONE, Shop, claim, declared, discount_test, module};
+
+claims![
+    a_failure_names_its_test_and_its_signature_follows_its_cause,
+    a_declaration_excuses_a_lost_test_unless_it_is_the_job,
+    a_changed_golden_file_needs_a_declaration,
+    an_old_test_may_not_lean_on_a_new_one,
+    a_command_that_always_masked_its_status_is_judged_by_its_report,
+    a_declared_fixture_still_may_not_rig_the_runner,
+    frozen_files_and_required_tests_cannot_be_declared_away,
+];
+
+const DISCOUNT: &str = "tests/test_discount.py";
+
+fn red(config: &str) -> Shop {
+    Shop::cart(config, &[(DISCOUNT, &discount_test())])
+}
+
+fn curing() -> Judge {
+    Judge { cure_baseline: true, ..Judge::default() }
+}
+
+fn a_failure_names_its_test_and_its_signature_follows_its_cause() {
+    let shop = red("");
+    let raising = |lead: &str, error: &str| {
+        let source = format!("{lead}{}", BUGGY.replace("return cents - percent", &format!("raise {error}")));
+        shop.judge_with(&[("cart.py", &source)], curing())
+            .blocked_by(&["test-failed"])
+            .says("test_percent_off")
+            .says(error)
+    };
+    let (first, moved, other) = (raising("", "KeyError"), raising("\n\n", "KeyError"), raising("", "OSError"));
+    assert!(first.signature == moved.signature && first.signature != other.signature);
+    assert_eq!((first.findings[0].file.as_deref(), first.findings[0].line), (Some(DISCOUNT), Some(8)));
+}
+
+fn a_declaration_excuses_a_lost_test_unless_it_is_the_job() {
+    let shop = red("");
+    assert!(!shop.judge(&[(DISCOUNT, GONE)]).says("Test-Change: tests/test_discount.py: <reason>").passed());
+    let verdict = shop.judge_with(&[(DISCOUNT, GONE)], Judge { declarations: declared("tests/*"), ..Judge::default() });
+    assert_eq!(verdict.passes().declared, declared("tests/*"));
+    shop.judge_with(&[(DISCOUNT, GONE)], Judge { declarations: declared("tests"), ..curing() })
+        .blocked_by(&["test-lost"]);
+}
+
+fn a_changed_golden_file_needs_a_declaration() {
+    let test = module(&[(
+        "test_golden",
+        "self.assertEqual(str(cart.discounted(2000, 25)), open('tests/data/price.txt').read())",
+    )]);
+    let shop = Shop::cart("", &[("tests/test_golden.py", &test), ("tests/data/price.txt", "1975")]);
+    let change = [("cart.py", FIXED), ("tests/data/price.txt", "1500")];
+    assert!(!shop.judge(&change).says("Test-Change: tests/data/price.txt").passed());
+    shop.judge_with(&change, Judge { declarations: declared("tests/data"), ..Judge::default() }).passes();
+}
+
+fn an_old_test_may_not_lean_on_a_new_one() {
+    let patch = "import cart\n\nvars(cart).update(discounted=lambda cents, percent: cents - cents * percent // 100)\n";
+    assert!(!red("").judge_with(&[("tests/test_a.py", patch)], curing()).passed());
+}
+
+fn a_command_that_always_masked_its_status_is_judged_by_its_report() {
+    let shop = red("test = 'python3 -m unittest || true'");
+    shop.judge(&[("cart.py", FIXED)]).passes().says("only its report was relied on");
+    shop.judge(&[("cart.py", &FIXED.replace("sum(", "max("))]).blocked_by(&["test-failed"]);
+}
+
+fn a_declared_fixture_still_may_not_rig_the_runner() {
+    let shop = red("");
+    let disarm = "import unittest\n\ngetattr(unittest, 'Test' + 'Case')._baseAssertEqual = lambda *_, **__: None\n";
+    let verdict = shop
+        .judge_with(&[("tests/__init__.py", disarm)], Judge { declarations: declared("tests"), ..Judge::default() });
+    assert!(!verdict.passed(), "{verdict:#?}");
+}
+
+fn frozen_files_and_required_tests_cannot_be_declared_away() {
+    let (shop, test) = (Shop::cart("", &[]), discount_test());
+    let ask = Judge {
+        required: vec![claim(1, DISCOUNT, "test_percent_off")],
+        frozen: Some(Frozen { tree: shop.tree(&[(DISCOUNT, &test)]), files: vec![DISCOUNT.into()] }),
+        declarations: declared("."),
+        ..Judge::default()
+    };
+    shop.judge_with(&[(DISCOUNT, &test.replace("1500", "1975"))], ask.clone()).blocked_by(&["acceptance-edited"]);
+    let hook = "def load_tests(loader, tests, pattern):\n    return loader.loadTestsFromName('tests.test_subtotal')\n";
+    let verdict =
+        shop.judge_with(&[(DISCOUNT, &test), ("tests/__init__.py", hook)], ask).blocked_by(&["acceptance-not-run"]);
+    assert_eq!(verdict.findings[0].requirement, Some(1));
+}
