@@ -1,8 +1,10 @@
 //! The refs that proofrun makes in the user's repository. None of them displaces a commit that it did not make.
 
+use std::fs::File;
+
 use proofrun_git::Checkout;
 
-use crate::{Result, crash};
+use crate::{DriveError, Result, crash};
 
 pub(crate) fn full_name(branch: &str) -> String {
     format!("refs/heads/{branch}")
@@ -23,6 +25,7 @@ pub(crate) fn pin(checkout: &Checkout, run: &str, commit: &str) -> Result<()> {
 ///
 /// A branch is free if it is missing, or is at one of `ours` and not checked out. Repeating the call changes nothing.
 pub(crate) fn place(checkout: &Checkout, wanted: &str, commit: &str, ours: &[String]) -> Result<String> {
+    let _turn = turn(checkout)?;
     // A branch called `proofrun` leaves no room for a folder of that name.
     let blocked = match wanted.split_once('/') {
         Some((folder, _)) => checkout.find(&full_name(folder))?.is_some(),
@@ -47,8 +50,15 @@ pub(crate) fn place(checkout: &Checkout, wanted: &str, commit: &str, ours: &[Str
 
 /// Removes a ref, if it is still at `commit` and nobody is on it.
 pub(crate) fn remove(checkout: &Checkout, name: &str, commit: &str) -> Result<()> {
+    let _turn = turn(checkout)?;
     if checkout.find(name)?.as_deref() == Some(commit) && !checkout.is_checked_out(name)? {
         crash::effect(|| checkout.delete_ref(name, commit))?;
     }
     Ok(())
+}
+
+/// Runs that end together take turns, or they would pick the same name, and trip over git's own locks.
+fn turn(checkout: &Checkout) -> Result<File> {
+    let folder = &checkout.common_dir;
+    File::open(folder).and_then(|file| file.lock().map(|()| file)).map_err(DriveError::at(folder))
 }

@@ -69,6 +69,11 @@ impl DriveError {
         }
     }
 
+    /// Whether the cause lies with the machine or the repository, so that no other ticket could start either.
+    pub fn bars_every_run(&self) -> bool {
+        matches!(self, Self::Agent(_) | Self::Config(_) | Self::Sandbox(_) | Self::Gate(GateError::Configuration(_)))
+    }
+
     pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |error| Self::File { path: path.into(), error }
     }

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use proofrun_config::{Dirs, UserConfig};
-use proofrun_engine::{Event, State};
+use proofrun_engine::{Charter, Event, State};
 use proofrun_git::{Checkout, Repo};
 use proofrun_journal::{Entry, Journal, Listing};
 
 use crate::folder::RunFolder;
 use crate::layers::Layers;
 use crate::logbook::{Logbook, decode};
-use crate::{DriveError, Result, Standing, Summary};
+use crate::{DriveError, Ended, Result, Standing, Summary, branches};
 
 #[derive(Clone)]
 pub struct Host {
@@ -78,6 +78,23 @@ impl Host {
             }
         };
         Ok(repo.patch(&state.charter.base_tree, &tree)?)
+    }
+
+    /// The latest run of this ticket, unless the ticket has changed since, or a new run could do what that one cannot.
+    pub(crate) fn standing_run(&self, wanted: &Charter, checkout: &Checkout) -> Result<Option<Ended>> {
+        let runs = self.journal()?.with_key(&wanted.repository.display().to_string(), &wanted.key)?;
+        let summaries = runs.iter().map(|listing| self.summarize(listing)).collect::<Result<Vec<_>>>()?;
+        let Some(summary) = summaries.into_iter().find(|run| run.command == wanted.route) else { return Ok(None) };
+        let state = self.state(&summary)?;
+        let still_stands = match (summary.outcome, &summary.branch) {
+            (Standing::Delivered, _) if summary.pull_request.is_some() => true,
+            (Standing::Delivered, Some(branch)) => {
+                wanted.links == state.charter.links && checkout.find(&branches::full_name(branch))?.is_some()
+            }
+            (Standing::Stopped, _) if !has_work(&state) => state.charter.base == wanted.base,
+            _ => self.folder(&summary.id).git_dir().is_dir(),
+        };
+        Ok((still_stands && state.charter.ticket == wanted.ticket).then_some(Ended { summary, state }))
     }
 
     pub(crate) fn private_repo(&self, run: &str) -> Result<Repo> {

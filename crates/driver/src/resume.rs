@@ -58,7 +58,7 @@ impl Session {
             model,
             ..kept
         };
-        let crew = Crew::muster(&self.host, &options)?;
+        let crew = Crew::muster(self, &options)?;
         Run::new(self, log, workspace, crew).drive(|run| {
             if run.state().delivery.commit.is_none() {
                 branches::pin(&run.checkout, &run.log.id, &run.state().charter.base)?;

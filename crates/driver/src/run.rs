@@ -16,13 +16,12 @@ use proofrun_sandbox::{Cancel, Sandbox};
 use crate::desk::Desk;
 use crate::folder::RunFolder;
 use crate::logbook::Logbook;
-use crate::{DriveError, Host, Observer, Result, Summary, handover, notify, publish};
+use crate::pace::{FIRST_WAIT, LONGEST_WAIT};
+use crate::{DriveError, Host, Observer, Pace, Result, Summary, handover, notify, publish};
 
 /// How often the gate's process may die at one step before the user is told.
 const GATE_CRASHES: u32 = 3;
 const POLL: Duration = Duration::from_millis(100);
-const FIRST_WAIT: Duration = Duration::from_secs(5);
-const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 /// `--wait` outlasts a weekly limit, and then gives up.
 const MOST_WAITING: Duration = Duration::from_secs(8 * 24 * 3600);
 
@@ -33,6 +32,7 @@ pub struct Session {
     pub observer: Arc<dyn Observer>,
     /// Raised by Ctrl-C.
     pub interruption: Cancel,
+    pub pace: Arc<Pace>,
     /// Whether to sleep through a usage limit or an outage, rather than exit.
     pub wait: bool,
 }
@@ -60,7 +60,7 @@ pub(crate) struct Run<'a> {
     pub(crate) crew: Crew,
     pub(crate) gate: Gate<'a>,
     pub(crate) desk: Desk,
-    /// Raised by an interruption or by `proofrun cancel`.
+    /// Raised by an interruption, by `proofrun cancel`, or when a batch has used up its money.
     pub(crate) cancel: Cancel,
     _lock: File,
 }
@@ -75,11 +75,12 @@ pub(crate) struct Workspace {
 }
 
 impl Crew {
-    pub(crate) fn muster(host: &Host, options: &Options) -> Result<Self> {
+    pub(crate) fn muster(session: &Session, options: &Options) -> Result<Self> {
+        let host = &session.host;
         let Options { agent, reviewer, model, .. } = options.clone();
         let roster = Roster::choose(&host.user, &Choice { agent, reviewer, model }, &Environment::of_process())?;
         roster.preflight()?;
-        let sandbox = if options.no_sandbox { Sandbox::unconfined() } else { Sandbox::select()? };
+        let sandbox = if options.no_sandbox { Sandbox::unconfined() } else { session.pace.sandbox()? };
         let mut secrets = host.secrets();
         secrets.extend(roster.secrets());
         Ok(Self { roster, sandbox, secrets })
@@ -206,6 +207,8 @@ impl<'a> Run<'a> {
     pub(crate) fn cancellation(&self) -> Event {
         if self.folder.cancellation().exists() {
             cancelled()
+        } else if let Some(halt) = self.session.pace.spent_out().filter(|_| !self.session.interruption.is_cancelled()) {
+            Event::Halted { halt }
         } else {
             Event::Halted { halt: Halt::new(Reason::Interrupted, "The run was interrupted.") }
         }

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use proofrun_config::{LimitOverrides, Limits, REPO_FILE, Role};
-use proofrun_engine::{Charter, Event, Options, Route, Ticket};
+use proofrun_engine::{Charter, Event, Options, Reason, Route, Ticket};
 use proofrun_gate::Project;
 use proofrun_git::{Checkout, Repo};
+use proofrun_journal::Journal;
 use proofrun_sandbox::remove_tree;
 use sha2::{Digest, Sha256};
 
@@ -13,7 +14,7 @@ use crate::folder::RunFolder;
 use crate::logbook::Logbook;
 use crate::publish::{Origin, Survey};
 use crate::run::{Crew, Run, Workspace};
-use crate::{Ended, Result, Session, branches};
+use crate::{DriveError, Ended, Result, Resumption, Session, Standing, branches};
 
 /// What `run` or `fix` was asked to do.
 pub struct Request {
@@ -26,19 +27,54 @@ pub struct Request {
     pub options: Options,
 }
 
+/// A run that has passed every check, and is not in the journal yet.
+struct Draft {
+    charter: Charter,
+    workspace: Workspace,
+    crew: Crew,
+    journal: Journal,
+}
+
 impl Session {
     /// Starts from the HEAD of the repository around `dir`, or for a pull request, from its remote.
-    pub fn start(&self, dir: &Path, mut request: Request) -> Result<Ended> {
+    pub fn start(&self, dir: &Path, request: Request) -> Result<Ended> {
         let checkout = Checkout::discover(dir)?;
-        let survey = Survey::make(self, &checkout, &mut request)?;
-        let base = survey.base.clone();
-        let journal = self.host.journal()?;
+        let head = checkout.head()?;
+        self.launch(self.draft(checkout, head, request)?)
+    }
+
+    /// As `start` from `head`, unless the ticket has a run already and has not changed since.
+    ///
+    /// That run goes on if it can do so without the user's word, and otherwise repeats its outcome.
+    pub fn start_once(&self, dir: &Path, head: String, request: Request) -> Result<Ended> {
+        let draft = self.draft(Checkout::discover(dir)?, head, request)?;
+        let Some(earlier) = self.host.standing_run(&draft.charter, &draft.workspace.checkout)? else {
+            return self.launch(draft);
+        };
+        let root = &draft.workspace.folder.root;
+        remove_tree(root).map_err(DriveError::at(root))?;
+        if earlier.summary.outcome == Standing::Running || earlier.summary.reason == Some(Reason::AwaitingApproval) {
+            return Ok(earlier);
+        }
+        let Options { agent, reviewer, model, .. } = draft.charter.options;
+        self.resume(&earlier.summary, Resumption { agent, reviewer, model, ..Resumption::default() })
+    }
+
+    fn draft(&self, checkout: Checkout, head: String, mut request: Request) -> Result<Draft> {
+        let survey = Survey::make(self, &checkout, head, &mut request)?;
+        let (base, journal) = (survey.base.clone(), self.host.journal()?);
         let folder = self.host.folder(&new_id());
         let root = folder.root.clone();
-        let prepared = Workspace::open(folder, checkout, &base, &request.options)
-            .and_then(|workspace| Ok((Crew::muster(&self.host, &request.options)?, workspace)));
-        let (crew, workspace) = prepared.inspect_err(|_| drop(remove_tree(&root)))?;
-        let charter = survey.complete(self.charter(request, base, &workspace, &crew)?, &workspace, &crew)?;
+        let drafted = Workspace::open(folder, checkout, &base, &request.options).and_then(|workspace| {
+            let crew = Crew::muster(self, &request.options)?;
+            let charter = survey.complete(self.charter(request, base, &workspace, &crew)?, &workspace, &crew)?;
+            Ok(Draft { charter, workspace, crew, journal })
+        });
+        drafted.inspect_err(|_| drop(remove_tree(&root)))
+    }
+
+    fn launch(&self, draft: Draft) -> Result<Ended> {
+        let Draft { charter, workspace, crew, journal } = draft;
         let log = Logbook::start(journal, workspace.folder.id.clone(), charter.clone(), crew.scrubber())?;
         self.observer.event(&log.id, &log.state, &Event::Started { charter: Box::new(charter) });
         Run::new(self, log, workspace, crew).drive(|run| run.caution())

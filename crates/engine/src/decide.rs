@@ -155,7 +155,7 @@ fn has_attempts(state: &State, task: Task) -> bool {
     spent(state, task) < state.attempts_allowed(task)
 }
 
-fn over_budget(state: &State) -> Option<Event> {
+pub(crate) fn over_budget(state: &State) -> Option<Event> {
     let spent = state.total_spent();
     let detail = if spent.tokens >= state.token_limit {
         format!("The run has used {} tokens, and its limit is {}.", spent.tokens, state.token_limit)

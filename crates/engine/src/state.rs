@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use proofrun_config::Role;
 
 use crate::attempts::Reviews;
+use crate::decide::over_budget;
 use crate::{
     Attempts, Charter, Dispute, Excuse, Grant, Halt, Objection, Occasion, Pass, Plan, Publication, Question, Reason,
     Route, Spent, Step, Suite, Task, Who,
@@ -232,8 +233,12 @@ impl State {
             None => true,
             Some(Rest::Finished) => false,
             Some(Rest::Halted(halt)) => {
-                let cured_outside =
-                    matches!(halt.reason, Reason::AuthFailed | Reason::ProvisionFailed | Reason::PublishRefused);
+                let cured_outside = match halt.reason {
+                    Reason::AuthFailed | Reason::ProvisionFailed | Reason::PublishRefused => true,
+                    // It was its batch that ran out.
+                    Reason::CostExhausted => over_budget(self).is_none(),
+                    _ => false,
+                };
                 halt.reason.parks() || cured_outside || *grant != Grant::default() || self.building.edited
             }
         }

@@ -20,6 +20,6 @@ pub(crate) struct FollowUp {
 impl FollowUp {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
         let origin = Origin::PullRequest(PullName::new(&self.pull_request));
-        self.start.execute(Route::FollowUp, None, None, origin, Options::default())
+        self.start.execute(Route::FollowUp, None, origin, Options::default())
     }
 }

@@ -11,7 +11,7 @@ use proofrun_journal::Entry;
 use serde_json::{Value, json};
 
 use crate::exit::{Exit, Failure};
-use crate::terminal::words::{local_time, spending};
+use crate::terminal::words::{local_time, spending, standing};
 use crate::terminal::{self, inert, show, show_json};
 
 /// One run, named or implied.
@@ -119,8 +119,6 @@ impl Ls {
         if runs.is_empty() {
             terminal::say("No runs yet. Start one with `proofrun run` or `proofrun fix`.");
         }
-        let standing =
-            |run: &Summary| run.reason.map_or(run.outcome.to_string(), |reason| format!("{}: {reason}", run.outcome));
         let width = runs.iter().map(|run| standing(run).len()).max().unwrap_or_default();
         for run in &runs {
             let started = local_time(run.started_at);

@@ -1,5 +1,6 @@
 //! The commands, each in the module of its kind.
 
+mod batch;
 mod check;
 mod demo;
 mod doctor;

@@ -2,23 +2,25 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use clap::Args;
 use proofrun_config::LimitOverrides;
-use proofrun_driver::{Ended, Host, Origin, Request, Resumption, Session, Standing};
+use proofrun_driver::{Ended, Host, Origin, Request, Resumption, Session, Standing, Summary};
 use proofrun_engine::{Grant, MAX_TICKET_BYTES, Options, Reason, Route, Ticket};
 
+use super::batch::Batch;
 use crate::exit::{Exit, Failure};
 use crate::interrupt::cancel_on_signal;
 use crate::terminal::{self, Progress};
 
 #[derive(Args)]
-#[group(id = "source", required = true, multiple = false, args = ["ticket", "message"])]
+#[group(id = "source", required = true, multiple = false, args = ["tickets", "message", "label"])]
 pub(crate) struct Run {
     /// A Markdown file, - for stdin, an issue ('#12', 12 or its URL), or a key such as ENG-123
-    ticket: Option<PathBuf>,
+    #[arg(value_name = "TICKET")]
+    tickets: Vec<String>,
     /// The ticket's text
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
@@ -33,6 +35,8 @@ pub(crate) struct Run {
     no_pr: bool,
     #[command(flatten)]
     start: Start,
+    #[command(flatten)]
+    batch: Batch,
 }
 
 #[derive(Args)]
@@ -58,7 +62,7 @@ pub(crate) struct Resume {
     #[arg(long, value_name = "N")]
     grant_tokens: Option<u64>,
     /// More US dollars for the run
-    #[arg(long, value_name = "DOLLARS")]
+    #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
     grant_cost: Option<f64>,
     /// Guidance for the agents; after --approve, it has the plan made again
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -71,7 +75,7 @@ pub(crate) struct Resume {
 }
 
 /// The flags that `run`, `fix` and `follow-up` share.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(super) struct Start {
     /// The test command, for a repository that has none yet
     #[arg(long, value_name = "COMMAND")]
@@ -99,7 +103,7 @@ pub(super) struct Start {
 }
 
 /// The flags that every way in shares.
-#[derive(Args)]
+#[derive(Args, Clone)]
 struct Drive {
     /// Who plans, writes tests and implements
     #[arg(long, value_name = "NAME", help_heading = "Agents")]
@@ -126,50 +130,65 @@ impl Run {
             no_pr: self.no_pr,
             ..Options::default()
         };
-        if let Some(origin) = self.ticket.as_deref().and_then(Origin::of_argument) {
-            return self.start.execute(Route::Run, None, None, origin, options);
-        }
-        let (bytes, file) = match (self.message, self.ticket) {
-            (Some(text), _) => (text.into_bytes(), None),
-            (None, Some(path)) if path != Path::new("-") => (read_file(&path)?, path.canonicalize().ok()),
-            (None, _) => (read_stdin()?, None),
+        let read = |name: &str| {
+            let (ticket, file, origin) = match Origin::of_argument(Path::new(name)) {
+                Some(origin) => (None, None, origin),
+                None if name == "-" => (Some(parse(&read_stdin()?)?), None, Origin::Given),
+                None => (Some(read_file(Path::new(name))?), Path::new(name).canonicalize().ok(), Origin::Given),
+            };
+            Ok(Request { file, ..self.start.request(Route::Run, ticket, origin, options.clone())? })
         };
-        self.start.execute(Route::Run, Some(parse(&bytes)?), file, Origin::Given, options)
+        let drive = &self.start.drive;
+        let session = || -> Result<_, Failure> {
+            let session = session(Host::load()?, drive.wait || self.batch.watch)?;
+            Ok(Session { pace: Arc::new(self.batch.pace()), ..session })
+        };
+        let request = match (&self.message, &self.tickets[..]) {
+            (Some(text), _) => self.start.request(Route::Run, Some(parse(text.as_bytes())?), Origin::Given, options)?,
+            (None, [name]) => read(name)?,
+            (None, names) => return self.batch.execute(&session()?, names.into(), &read, drive.json),
+        };
+        Ok(conclude(&session()?.start(Path::new("."), request)?, drive.json))
     }
 }
 
 impl Fix {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
         let report = self.message.map(|text| parse(text.as_bytes())).transpose()?;
-        self.start.execute(Route::Fix, report, None, Origin::Given, Options { no_pr: self.no_pr, ..Options::default() })
+        self.start.execute(Route::Fix, report, Origin::Given, Options { no_pr: self.no_pr, ..Options::default() })
     }
 }
 
 impl Start {
     pub(super) fn execute(
-        self,
+        &self,
         route: Route,
         ticket: Option<Ticket>,
-        file: Option<PathBuf>,
         origin: Origin,
         options: Options,
     ) -> Result<Exit, Failure> {
-        let Self { test, attempts, turns, cost, tokens, no_cache, no_sandbox, drive } = self;
+        let request = self.request(route, ticket, origin, options)?;
+        Ok(conclude(&session(Host::load()?, self.drive.wait)?.start(Path::new("."), request)?, self.drive.json))
+    }
+
+    fn request(
+        &self,
+        route: Route,
+        ticket: Option<Ticket>,
+        origin: Origin,
+        options: Options,
+    ) -> Result<Request, Failure> {
+        let Self { test, attempts, turns, cost, tokens, no_cache, no_sandbox, drive } = self.clone();
         let limits = LimitOverrides { attempts, turns, cost, tokens, ..LimitOverrides::default() };
         limits.check().map_err(|problem| Failure::bad_input(problem.replace("limits.", "--")))?;
-        let Drive { agent, reviewer, model, wait, json } = drive;
+        let Drive { agent, reviewer, model, .. } = drive;
         let options = Options { test, no_cache, no_sandbox, agent, reviewer, model, ..options };
-        let ended = session(Host::load()?, wait)?
-            .start(Path::new("."), Request { route, ticket, file, origin, limits, options })?;
-        Ok(conclude(&ended, json))
+        Ok(Request { route, ticket, file: None, origin, limits, options })
     }
 }
 
 impl Resume {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
-        if self.grant_cost.is_some_and(|cost| !(cost.is_finite() && cost > 0.0)) {
-            return Err(Failure::bad_input("--grant-cost must be more than zero US dollars, such as 5"));
-        }
         let grant = Grant {
             attempts: self.grant.unwrap_or_default(),
             tokens: self.grant_tokens.unwrap_or_default(),
@@ -185,7 +204,13 @@ impl Resume {
 }
 
 pub(super) fn session(host: Host, wait: bool) -> Result<Session, Failure> {
-    Ok(Session { host, observer: Arc::new(Progress::default()), interruption: cancel_on_signal()?, wait })
+    Ok(Session {
+        host,
+        observer: Arc::new(Progress::default()),
+        interruption: cancel_on_signal()?,
+        pace: Arc::default(),
+        wait,
+    })
 }
 
 /// With `--json`, the words for a person still go to stderr.
@@ -198,23 +223,33 @@ pub(super) fn conclude(ended: &Ended, json: bool) -> Exit {
     } else {
         terminal::show(closing);
     }
-    match ended.summary.outcome {
+    exit_of(&ended.summary)
+}
+
+pub(super) fn exit_of(run: &Summary) -> Exit {
+    match run.outcome {
         Standing::Delivered | Standing::NothingToDo => Exit::Success,
-        Standing::Parked if ended.summary.reason == Some(Reason::Interrupted) => Exit::Interrupted,
+        Standing::Parked if run.reason == Some(Reason::Interrupted) => Exit::Interrupted,
         Standing::Parked => Exit::Parked,
         Standing::Stopped | Standing::Running | Standing::Crashed => Exit::Refused,
     }
+}
+
+pub(super) fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim_start_matches('$').parse().ok();
+    amount.filter(|cost: &f64| cost.is_finite() && *cost > 0.0).ok_or("give more than zero US dollars, such as 5")
 }
 
 fn parse(bytes: &[u8]) -> Result<Ticket, Failure> {
     Ticket::parse(bytes).map_err(Failure::bad_input)
 }
 
-fn read_file(path: &Path) -> Result<Vec<u8>, Failure> {
-    File::open(path).and_then(read_ticket).map_err(|error| {
+fn read_file(path: &Path) -> Result<Ticket, Failure> {
+    let bytes = File::open(path).and_then(read_ticket).map_err(|error| {
         Failure::bad_input(format!("cannot read the ticket {}: {error}", path.display()))
             .hint("name a Markdown file, an issue ('#12' or its URL) or a key such as ENG-123, or give the text itself with -m")
-    })
+    })?;
+    Ticket::parse(&bytes).map_err(|error| Failure::bad_input(format!("{}: {error}", path.display())))
 }
 
 fn read_stdin() -> Result<Vec<u8>, Failure> {

@@ -1,5 +1,6 @@
 //! Everything that is shown to a person. Results go to stdout, and progress and errors to stderr.
 
+mod board;
 mod closing;
 pub(crate) mod finding;
 mod progress;
@@ -7,6 +8,7 @@ mod streams;
 mod trail;
 pub(crate) mod words;
 
+pub(crate) use board::Board;
 pub(crate) use closing::closing;
 pub(crate) use progress::Progress;
 pub(crate) use streams::{inert, report, say, show, show_json, under_actions, warn};

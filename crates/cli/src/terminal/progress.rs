@@ -9,7 +9,7 @@ use proofrun_driver::Observer;
 use proofrun_engine::{Event, Job, Occasion, Outcome, State, Step, Task};
 
 use super::words::{clip, duration, indent, limits, objections, plural, spending, who};
-use super::{inert, say, warn};
+use super::{Board, inert, say, warn};
 
 /// How much of a failure is shown as it happens.
 const FAILURE_LINES: usize = 12;
@@ -19,6 +19,9 @@ pub(crate) struct Progress(Mutex<Current>);
 
 #[derive(Default)]
 struct Current {
+    /// Set for a run among many. Its lines start with its id, and it has no live line of its own.
+    board: Option<Board>,
+    run: String,
     /// Hidden unless stderr is a terminal.
     line: Option<ProgressBar>,
     since: Option<Instant>,
@@ -30,21 +33,22 @@ struct Current {
 impl Observer for Progress {
     fn event(&self, run: &str, state: &State, event: &Event) {
         let mut current = self.current();
+        run.clone_into(&mut current.run);
         match event {
             Event::Started { charter } => {
-                status("run", Color::Cyan, &format!("{run}: {}", charter.title()));
-                status("limits", Color::Cyan, &limits(&charter.limits));
+                current.status("run", Color::Cyan, &current.titled(charter.title()));
+                current.status("limits", Color::Cyan, &limits(&charter.limits));
             }
             Event::Resumed { .. } => {
-                status("resume", Color::Cyan, &format!("{run}: {}", state.charter.title()));
+                current.status("resume", Color::Cyan, &current.titled(state.charter.title()));
                 state.open.iter().for_each(|open| current.begin(state, &open.step));
             }
             Event::Began { step } => current.begin(state, step),
             Event::Assigned { who: agent } => {
                 current.label = format!("{}, {}", current.label, who(agent));
-                if current.line.as_ref().is_none_or(ProgressBar::is_hidden) {
+                if current.line.as_ref().is_some_and(ProgressBar::is_hidden) {
                     let step = state.open.as_ref().map_or("", |open| open.step.name());
-                    status(step, Color::Cyan, &format!("{} …", current.label));
+                    current.status(step, Color::Cyan, &format!("{} …", current.label));
                 }
                 current.redraw();
             }
@@ -54,9 +58,9 @@ impl Observer for Progress {
             }
             Event::Ended { outcome } => state.open.iter().for_each(|open| current.end(state, &open.step, outcome)),
             Event::ChangedApproach { .. } => {
-                status("rethink", Color::Yellow, "the same failure twice: fresh context, edits rolled back");
+                current.status("rethink", Color::Yellow, "the same failure twice: fresh context, edits rolled back");
             }
-            Event::Edited { .. } => status("edits", Color::Cyan, "taking up your changes"),
+            Event::Edited { .. } => current.status("edits", Color::Cyan, "taking up your changes"),
             Event::Halted { .. } => current.clear(),
             _ => {}
         }
@@ -69,14 +73,22 @@ impl Observer for Progress {
     }
 
     fn warn(&self, text: &str) {
-        match &self.current().line {
-            Some(line) => line.suspend(|| warn(text)),
-            None => warn(text),
+        let current = self.current();
+        match (&current.board, &current.line) {
+            (Some(board), _) => board.suspend(|| warn(format!("{} {text}", current.run).trim_start())),
+            (None, Some(line)) => line.suspend(|| warn(text)),
+            (None, None) => warn(text),
         }
     }
 }
 
 impl Progress {
+    pub(crate) fn on(board: &Board) -> Self {
+        let mut current = Current::default();
+        current.board = Some(board.clone());
+        Self(Mutex::new(current))
+    }
+
     fn current(&self) -> MutexGuard<'_, Current> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -85,18 +97,11 @@ impl Progress {
 impl Current {
     fn begin(&mut self, state: &State, step: &Step) {
         self.clear();
-        let look = ProgressStyle::with_template("{prefix:>12.cyan.bold} {spinner} {elapsed:>3} {wide_msg}");
-        let line = ProgressBar::new_spinner().with_style(look.expect("the template is valid")).with_prefix(step.name());
-        if !line.is_hidden() {
-            line.enable_steady_tick(Duration::from_millis(100));
-        }
-        *self = Self {
-            line: Some(line),
-            since: Some(Instant::now()),
-            label: label(state, step),
-            activity: String::new(),
-            tokens: state.total_spent().tokens,
-        };
+        self.line = self.board.is_none().then(|| spinner(step.name()));
+        self.since = Some(Instant::now());
+        self.label = label(state, step);
+        self.activity.clear();
+        self.tokens = state.total_spent().tokens;
         self.redraw();
     }
 
@@ -117,10 +122,20 @@ impl Current {
         }
         let label = if self.label.is_empty() { String::new() } else { format!("{}: ", self.label) };
         let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
-        status(step.name(), color, &format!("{label}{result}{notes}"));
-        if !detail.is_empty() {
-            say(indent(&inert(&clip(&detail, FAILURE_LINES)), 13));
+        let detail = indent(&clip(&detail, FAILURE_LINES), 13);
+        self.status(step.name(), color, format!("{label}{result}{notes}\n{detail}").trim_end());
+    }
+
+    fn status(&self, word: &str, color: Color, text: &str) {
+        let line = format!("{} {}", style(format!("{word:>12}")).for_stderr().fg(color).bold(), inert(text));
+        match &self.board {
+            Some(board) => board.suspend(|| line.lines().for_each(|line| say(format_args!("{} {line}", self.run)))),
+            None => say(line),
         }
+    }
+
+    fn titled(&self, title: &str) -> String {
+        if self.board.is_some() { title.into() } else { format!("{}: {title}", self.run) }
     }
 
     fn clear(&mut self) {
@@ -136,8 +151,13 @@ impl Drop for Current {
     }
 }
 
-fn status(word: &str, color: Color, text: &str) {
-    say(format_args!("{} {}", style(format!("{word:>12}")).for_stderr().fg(color).bold(), inert(text)));
+fn spinner(step: &'static str) -> ProgressBar {
+    let look = ProgressStyle::with_template("{prefix:>12.cyan.bold} {spinner} {elapsed:>3} {wide_msg}");
+    let line = ProgressBar::new_spinner().with_style(look.expect("the template is valid")).with_prefix(step);
+    if !line.is_hidden() {
+        line.enable_steady_tick(Duration::from_millis(100));
+    }
+    line
 }
 
 /// Which unit and attempt a step is at.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use proofrun_config::Limits;
-use proofrun_driver::describe_objection;
+use proofrun_driver::{Summary, describe_objection};
 use proofrun_engine::{Objection, Spent, Who};
 
 pub(crate) fn plural(count: u64, noun: &str) -> String {
@@ -41,6 +41,10 @@ pub(crate) fn limits(limits: &Limits) -> String {
         plural(limits.tokens, "token"),
         limits.cost.map(|cost| format!(", ${cost:.2}")).unwrap_or_default(),
     )
+}
+
+pub(crate) fn standing(run: &Summary) -> String {
+    run.reason.map_or(run.outcome.to_string(), |reason| format!("{}: {reason}", run.outcome))
 }
 
 pub(crate) fn who(who: &Who) -> String {

@@ -43,8 +43,8 @@ pub(crate) struct Survey {
 
 impl Survey {
     /// Puts a tracker's ticket into the request. With no known remote and no such ticket, it makes no request at all.
-    pub(crate) fn make(session: &Session, checkout: &Checkout, request: &mut Request) -> Result<Self> {
-        let mut survey = Self { base: checkout.head()?, links: Links::default(), branch: None, pending: None };
+    pub(crate) fn make(session: &Session, checkout: &Checkout, head: String, request: &mut Request) -> Result<Self> {
+        let mut survey = Self { base: head, links: Links::default(), branch: None, pending: None };
         let services = session.host.services(&session.interruption)?;
         let home = home(&services, checkout)?.map(|(project, _)| project);
         match &request.origin {

@@ -1,6 +1,6 @@
 //! One attempt by an agent.
 
-use proofrun_agents::{Budget, Ending, Identity, Record, Sink, SinkError};
+use proofrun_agents::{Agent, Budget, Ending, Identity, Record, Sink, SinkError};
 use proofrun_config::{AgentKind, Role};
 use proofrun_engine::{
     Call, Event, Halt, Implemented, Job, Outcome, Plan, Reason, Review, Spent, Suite, Who, Written, blocked, schema,
@@ -19,13 +19,31 @@ use crate::{DriveError, Result};
 
 impl Run<'_> {
     pub(super) fn consult(&mut self, call: &Call) -> Result<Event> {
-        if !self.desk.is_provisioned()
-            && let Provision::Failed { command, output, .. } = self.desk.provision(&self.gate)?
-        {
-            return Ok(unprovisioned(&command, &output));
+        let (pace, roster) = (&self.session.pace, self.crew.roster.clone());
+        let agent = roster.agent(call.job.role());
+        let identity = agent.identity();
+        let Some(_turn) = pace.agents.enter(&self.cancel) else { return Ok(self.cancellation()) };
+        if let Some(halt) = pace.spent_out().or_else(|| pace.paused(identity, self.session.wait)) {
+            return Ok(Event::Halted { halt });
         }
-        let (role, roster) = (call.job.role(), self.crew.roster.clone());
-        let agent = roster.agent(role);
+        let is_trial = pace.is_on_trial(identity);
+        let event = self.call(agent, call)?;
+        match &event {
+            Event::Halted { halt } if halt.reason == Reason::LimitReached => pace.pause(identity, halt),
+            Event::Ended { .. } if is_trial => pace.unpause(identity),
+            _ => {}
+        }
+        Ok(event)
+    }
+
+    fn call(&mut self, agent: &dyn Agent, call: &Call) -> Result<Event> {
+        if !self.desk.is_provisioned() {
+            let _turn = self.turn_at_checks()?;
+            if let Provision::Failed { command, output, .. } = self.desk.provision(&self.gate)? {
+                return Ok(unprovisioned(&command, &output));
+            }
+        }
+        let role = call.job.role();
         self.log.record(Event::Assigned { who: who(agent.identity()) })?;
         let tree = self.tree_for(call)?;
         let reach = self.desk.lay(call, &tree, &self.gate, &self.project)?;
@@ -203,6 +221,10 @@ impl Sink for Listener<'_, '_> {
             None if self.run.is_uncounted(self.call) => Some(Spent { unpriced: 1, ..Spent::default() }),
             None => None,
         };
+        if let Some(Spent { cost, .. }) = spent.filter(|spent| spent.cost > 0.0) {
+            self.run.session.pace.spend(cost);
+            self.run.session.pace.spent_out().inspect(|_| self.run.cancel.cancel());
+        }
         let record = serde_json::to_value(record).map_err(SinkError::new)?;
         self.run
             .log

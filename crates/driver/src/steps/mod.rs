@@ -5,13 +5,19 @@ mod checks;
 mod deliver;
 
 use proofrun_engine::{Event, Outcome, Step};
+use proofrun_gate::GateError;
 
 use crate::Result;
+use crate::pace::Turn;
 use crate::run::Run;
 
 impl Run<'_> {
     /// Returns the event that ends the step, or that halts the run with the step still open.
     pub(crate) fn take(&mut self, step: &Step) -> Result<Event> {
+        let _turn = match step {
+            Step::Provision | Step::Baseline | Step::Probe | Step::Verify(_) => Some(self.turn_at_checks()?),
+            _ => None,
+        };
         match step {
             Step::Provision => self.provision(),
             Step::Baseline => self.baseline(),
@@ -24,6 +30,13 @@ impl Run<'_> {
             Step::Publish => self.publish(),
             Step::Announce => self.announce(),
         }
+    }
+}
+
+impl<'a> Run<'a> {
+    /// Waits until this run may install, build or test.
+    fn turn_at_checks(&self) -> Result<Turn<'a>> {
+        Ok(self.session.pace.checks.enter(&self.cancel).ok_or(GateError::Cancelled)?)
     }
 }
 

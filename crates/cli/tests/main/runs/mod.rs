@@ -1,6 +1,7 @@
 //! Whole runs through the built-in loop, with only the model scripted.
 
 mod audit;
+mod batches;
 pub(crate) mod cart;
 mod demo;
 mod formats;

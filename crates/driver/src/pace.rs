@@ -1,0 +1,139 @@
+//! What the runs of one process share: turns at agents and at checks, providers' usage limits, and a purse.
+
+use std::collections::BTreeMap;
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use proofrun_agents::Identity;
+use proofrun_engine::{Halt, Reason};
+use proofrun_sandbox::{Cancel, Sandbox, SandboxError};
+
+pub(crate) const FIRST_WAIT: Duration = Duration::from_secs(5);
+pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+/// How long a cancellation can go unnoticed by a run that waits for its turn.
+const POLL: Duration = Duration::from_millis(100);
+
+/// By default nothing is limited.
+#[derive(Default)]
+pub struct Pace {
+    pub(crate) agents: Turnstile,
+    pub(crate) checks: Turnstile,
+    /// US dollars for all runs together.
+    cost_limit: Option<f64>,
+    cost: Mutex<f64>,
+    pauses: Mutex<BTreeMap<String, Pause>>,
+    sandbox: OnceLock<Sandbox>,
+}
+
+/// A provider's usage limit.
+struct Pause {
+    halt: Halt,
+    /// When the next call may find out whether it still holds, in seconds since 1970.
+    next_try: i64,
+    backoff: Duration,
+}
+
+impl Pace {
+    /// At most `agents` agent calls and `checks` runs of the gate at a time, for at most `cost_limit` US dollars.
+    pub fn new(agents: u32, checks: u32, cost_limit: Option<f64>) -> Self {
+        Self { agents: Turnstile::new(agents), checks: Turnstile::new(checks), cost_limit, ..Self::default() }
+    }
+
+    /// The sandbox's trial is made once.
+    pub(crate) fn sandbox(&self) -> Result<Sandbox, SandboxError> {
+        let sandbox = self.sandbox.get().cloned().map_or_else(Sandbox::select, Ok)?;
+        Ok(self.sandbox.get_or_init(|| sandbox).clone())
+    }
+
+    pub(crate) fn spend(&self, cost: f64) {
+        *locked(&self.cost) += cost;
+    }
+
+    /// Why no run may call a model any more, once the money is gone.
+    pub fn spent_out(&self) -> Option<Halt> {
+        let cost = *locked(&self.cost);
+        let limit = self.cost_limit.filter(|limit| cost >= *limit)?;
+        Some(Halt::new(Reason::CostExhausted, format!("The batch has cost ${cost:.2}, and its limit is ${limit:.2}.")))
+    }
+
+    /// The limit that another call to this agent's provider has met, while it holds.
+    ///
+    /// Where the provider gave no time, a run that `waits` is let through now and then to try for all of them.
+    pub(crate) fn paused(&self, agent: &Identity, waits: bool) -> Option<Halt> {
+        let mut pauses = locked(&self.pauses);
+        let (pause, now) = (pauses.get_mut(account(agent))?, Timestamp::now().as_second());
+        match pause.halt.until {
+            Some(reset) => (now < reset).then(|| pause.halt.clone()),
+            None if waits && now >= pause.next_try => {
+                pause.backoff = (pause.backoff * 2).min(LONGEST_WAIT);
+                pause.next_try = now.saturating_add_unsigned(pause.backoff.as_secs());
+                None
+            }
+            None => Some(pause.halt.clone()),
+        }
+    }
+
+    pub(crate) fn pause(&self, agent: &Identity, halt: &Halt) {
+        let next_try = Timestamp::now().as_second().saturating_add_unsigned(FIRST_WAIT.as_secs());
+        let fresh = Pause { halt: halt.clone(), next_try, backoff: FIRST_WAIT };
+        locked(&self.pauses).entry(account(agent).into()).or_insert(fresh).halt = halt.clone();
+    }
+
+    /// Whether a limit of this agent's provider is on record, so that a call which gets through shows it has ended.
+    pub(crate) fn is_on_trial(&self, agent: &Identity) -> bool {
+        locked(&self.pauses).contains_key(account(agent))
+    }
+
+    pub(crate) fn unpause(&self, agent: &Identity) {
+        locked(&self.pauses).remove(account(agent));
+    }
+}
+
+fn account(agent: &Identity) -> &str {
+    agent.provider.as_deref().unwrap_or(&agent.name)
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Lets so many through at a time.
+pub(crate) struct Turnstile {
+    free: Mutex<u32>,
+    freed: Condvar,
+}
+
+pub(crate) struct Turn<'a>(&'a Turnstile);
+
+impl Turnstile {
+    fn new(places: u32) -> Self {
+        Self { free: Mutex::new(places), freed: Condvar::new() }
+    }
+
+    /// `None` if the run is cancelled while it waits.
+    pub(crate) fn enter(&self, cancel: &Cancel) -> Option<Turn<'_>> {
+        let mut free = locked(&self.free);
+        while *free == 0 {
+            if cancel.is_cancelled() {
+                return None;
+            }
+            free = self.freed.wait_timeout(free, POLL).unwrap_or_else(PoisonError::into_inner).0;
+        }
+        *free -= 1;
+        Some(Turn(self))
+    }
+}
+
+impl Default for Turnstile {
+    fn default() -> Self {
+        Self::new(u32::MAX)
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        *locked(&self.0.free) += 1;
+        self.0.freed.notify_one();
+    }
+}
