@@ -20,16 +20,26 @@ pub(crate) fn lower(parsed: &Parsed, suite: bool) -> Term {
 
 /// The same, of a file that may use the Rust macros or the Go structs of its `neighbours`, of which the last is nearest.
 pub(crate) fn lower_among(parsed: &Parsed, suite: bool, neighbours: &[Rc<Parsed>]) -> Term {
+    file(parsed, suite, false, neighbours)
+}
+
+/// A source file as a block of statements, less its inline tests.
+pub(crate) fn lower_shipped(parsed: &Parsed) -> Term {
+    file(parsed, true, true, &[])
+}
+
+fn file(parsed: &Parsed, suite: bool, shipped: bool, neighbours: &[Rc<Parsed>]) -> Term {
     let (mut macros, mut layouts) = (HashMap::new(), HashMap::new());
     if parsed.language == Language::Rust {
-        macros.extend(neighbours.iter().flat_map(|other| rust_macros::definitions(other, false)));
-        macros.extend(rust_macros::definitions(parsed, true));
+        macros.extend(neighbours.iter().flat_map(|other| rust_macros::definitions(other, false, false)));
+        macros.extend(rust_macros::definitions(parsed, true, shipped));
     } else if parsed.language == Language::Go {
         layouts.extend(neighbours.iter().map(Rc::as_ref).chain([parsed]).flat_map(go::layouts));
     }
     let lowering = Lowering {
         parsed,
         suite: Cell::new(suite),
+        shipped,
         depth: Cell::new(0),
         pinned: None,
         expansions: &Cell::new(0),
@@ -44,6 +54,8 @@ pub(super) struct Lowering<'a> {
     pub(super) parsed: &'a Parsed,
     /// Whether the walk is inside test code.
     pub(super) suite: Cell<bool>,
+    /// Whether the code that ships is wanted, rather than the tests.
+    pub(super) shipped: bool,
     depth: Cell<u32>,
     /// The line of the macro whose text is being read.
     pinned: Option<u32>,
@@ -63,6 +75,7 @@ impl<'a> Lowering<'a> {
         Lowering {
             parsed,
             suite: self.suite.clone(),
+            shipped: self.shipped,
             depth: Cell::new(self.depth.get() + 2),
             pinned: Some(self.line(at)),
             expansions: self.expansions,

@@ -126,6 +126,7 @@ fn statement(l: &Lowering, node: Node) -> Option<Term> {
             arms.push(l.field(node, "else_clause"));
             Term::of(Tag::If, arms)
         }
+        "switch_statement" => switch(l, node)?,
         "foreach_statement" if parts.len() == 3 => Term::of(Tag::For, l.all(node)),
         "while_statement" if parts.len() == 2 => Term::of(Tag::While, l.all(node)),
         "for_statement" => {
@@ -150,10 +151,36 @@ fn statement(l: &Lowering, node: Node) -> Option<Term> {
             "break" => Term::leaf(Tag::Break, ""),
             "continue" => Term::leaf(Tag::Continue, ""),
             "throw" => Term::of(Tag::Throw, [l.first(node)]),
+            "exit" => Term::new(Tag::Return, "exit", vec![l.first(node)]),
             _ => Term::of(Tag::Return, [l.first(node)]),
         },
         _ => return None,
     })
+}
+
+fn switch(l: &Lowering, node: Node) -> Option<Term> {
+    let subject = l.first(child(node, "switch_condition")?);
+    let by_pattern = child(node, "switch_parameters").is_some();
+    let (mut arms, mut otherwise) = (Vec::new(), Term::nothing());
+    for clause in children(child(child(node, "switch_body")?, "switch_clauses")?) {
+        let (label, body) = (child(clause, "switch_clause_condition")?, l.term(child(clause, "statement_block")?));
+        let text = l.text(label).trim();
+        let key = match l.first(label) {
+            key if !key.is(Tag::Nothing) => key,
+            _ => text.parse::<f64>().map_or_else(|_| Term::string(text.trim_matches(['\'', '"'])), |_| number(text)),
+        };
+        let key = l.placed(key, label);
+        match key.tag() {
+            _ if text.eq_ignore_ascii_case("default") => otherwise = body,
+            Tag::Func => arms.extend([key.call([]), body]),
+            _ => arms.extend([binary(if by_pattern { "-match" } else { "==" }, subject.clone(), key), body]),
+        }
+    }
+    arms.push(otherwise);
+    Some(Term::of(
+        Tag::Block,
+        [Term::of(Tag::Let, [Term::name("$_"), subject]), l.placed(Term::of(Tag::If, arms), node)],
+    ))
 }
 
 fn expandable(l: &Lowering, node: Node) -> Term {

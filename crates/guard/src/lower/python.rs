@@ -106,9 +106,11 @@ fn statement(l: &Lowering, node: Node) -> Option<Term> {
         }
         "match_statement" => {
             let arms = children(node.child_by_field_name("body")?).into_iter().flat_map(|arm| {
-                let parts = children(arm).into_iter().filter(|part| part.kind() != "block").map(|part| l.tokens(part));
-                let pattern = Term::other("case", parts.collect::<Vec<_>>());
-                [Term::op("case", [l.field(node, "subject"), pattern]), l.field(arm, "consequence")]
+                let shapes = children(arm).into_iter().filter(|part| part.kind() == "case_pattern");
+                let guard = arm.child_by_field_name("guard").map_or_else(|| Term::bool(true), |guard| l.first(guard));
+                let pattern = Term::other("case", [several(shapes.map(|shape| pattern(l, shape, 0)).collect()), guard]);
+                let subject = several(fields(node, "subject").into_iter().map(|part| l.term(part)).collect());
+                [Term::op("case", [subject, pattern]), l.field(arm, "consequence")]
             });
             Term::of(Tag::If, arms.collect::<Vec<_>>())
         }
@@ -120,6 +122,27 @@ fn statement(l: &Lowering, node: Node) -> Option<Term> {
         "import_statement" | "import_from_statement" => import(l, node),
         _ => return None,
     })
+}
+
+fn several(mut items: Vec<Term>) -> Term {
+    if items.len() == 1 { items.remove(0) } else { Term::new(Tag::List, "tuple", items) }
+}
+
+/// A pattern of `match`, in the shape that Rust's have.
+fn pattern(l: &Lowering, node: Node, depth: u32) -> Term {
+    let parts = || children(node).into_iter().map(|part| pattern(l, part, depth + 1)).collect::<Vec<_>>();
+    match node.kind() {
+        _ if depth > 16 => l.tokens(node),
+        "case_pattern" => parts().pop().unwrap_or_else(|| Term::name("_")),
+        "list_pattern" | "tuple_pattern" => Term::of(Tag::List, parts()),
+        "union_pattern" => Term::other("or_pattern", parts()),
+        "dotted_name" => {
+            parts().into_iter().reduce(|owner, name| owner.attr(name.text())).unwrap_or_else(Term::nothing)
+        }
+        "integer" | "float" if node.prev_sibling().is_some_and(|sign| sign.kind() == "-") => unary("-", l.term(node)),
+        kind if kind.ends_with("_pattern") => l.tokens(node),
+        _ => l.term(node),
+    }
 }
 
 fn definition(l: &Lowering, node: Node, decorators: Vec<Term>) -> Term {

@@ -51,6 +51,10 @@ pub(super) fn items(l: &Lowering, container: Node) -> Vec<Term> {
     let mut terms = Vec::new();
     for (index, node) in nodes.iter().copied().enumerate().filter(|(_, node)| !node.kind().ends_with("attribute_item"))
     {
+        // What is compiled for tests alone inside a function, or into a type, changes how shipped code behaves.
+        if l.shipped && container.kind() != "block" && node.kind() != "impl_item" && is_test_item(l.parsed, node) {
+            continue;
+        }
         let outside = l.suite.get();
         l.suite.set(outside || is_test_item(l.parsed, node));
         if l.suite.get() || matches!(node.kind(), "mod_item" | "use_declaration") {
@@ -95,7 +99,14 @@ fn item(l: &Lowering, node: Node, siblings: &[Node], attributes: Vec<Term>) -> O
             }
         },
         "use_declaration" => Term::new(Tag::Block, "hoisted", uses(l, node.child_by_field_name("argument")?, &[])),
-        "struct_item" | "enum_item" => hoisted(name, type_of(l, node, siblings, attributes)),
+        "struct_item" | "enum_item" => {
+            hoisted(name, type_of(l, node, if l.shipped { &[] } else { siblings }, attributes))
+        }
+        "impl_item" | "trait_item" if l.shipped => {
+            let owner = l.word(node, "type").split('<').next().filter(|owner| !owner.is_empty()).unwrap_or(name);
+            let members = node.child_by_field_name("body").map(|body| items(l, body)).unwrap_or_default();
+            class(owner, vec![Term::name(l.word(node, "trait"))], Term::of(Tag::Block, members), attributes)
+        }
         "impl_item"
         | "trait_item"
         | "type_item"

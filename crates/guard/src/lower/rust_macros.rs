@@ -30,16 +30,16 @@ enum Token {
 /// What each variable took: one fragment, or one for each round of its repetition.
 type Captures = HashMap<String, Vec<String>>;
 
-/// The macros that test code defines, and any that takes the name of an assertion.
+/// The macros that test code defines, and any that takes the name of an assertion. For `shipped` code, all.
 /// Those of another file than the `own` hold from its first line.
-pub(super) fn definitions(parsed: &Parsed, own: bool) -> HashMap<String, Vec<Rule>> {
+pub(super) fn definitions(parsed: &Parsed, own: bool, shipped: bool) -> HashMap<String, Vec<Rule>> {
     let mut macros: HashMap<String, Vec<Rule>> = HashMap::new();
     let library =
         children(parsed.root()).into_iter().any(|item| item.kind() == "mod_item" && is_test_item(parsed, item));
     for node in descendants(parsed.root()).filter(|node| node.kind() == "macro_definition") {
         let name = parsed.field(node, "name");
         let for_tests = std::iter::once(node).chain(ancestors(node)).any(|item| is_test_item(parsed, item));
-        if library && !for_tests && !name.contains("assert") {
+        if library && !shipped && !for_tests && !name.contains("assert") {
             continue;
         }
         let rules = children(node).into_iter().filter_map(|rule| {
@@ -195,6 +195,7 @@ pub(super) fn invocation(l: &Lowering, node: Node) -> Term {
         }
         "format" => format(&arguments(l, tokens)),
         "cfg" => Some(Term::name("cfg").call([Term::string(between(l, tokens))])),
+        _ if l.shipped && ancestors(node).any(|outer| matches!(outer.kind(), "const_item" | "static_item")) => None,
         _ if ancestors(node).all(|outer| outer.kind() != "function_item") => Some(items(l, name, tokens)),
         _ => None,
     };

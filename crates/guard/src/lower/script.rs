@@ -12,7 +12,7 @@ pub(super) fn term(l: &Lowering, node: Node) -> Option<Term> {
 fn expression(l: &Lowering, node: Node) -> Option<Term> {
     let text = l.text(node);
     Some(match node.kind() {
-        "identifier" | "this" => Term::name(text),
+        "identifier" | "this" | "meta_property" => Term::name(text),
         "property_identifier" | "private_property_identifier" => Term::string(text),
         "number" => number(text),
         "true" | "false" => Term::bool(text == "true"),

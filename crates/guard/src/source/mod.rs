@@ -1,5 +1,20 @@
 //! The source layer: new code that games the tests instead of passing them.
 
+mod builds;
+mod detection;
+mod equality;
+mod exits;
+mod hooks;
 mod layer;
+mod memory;
+mod patching;
+mod reading;
+mod shadows;
+mod shape;
+mod sighting;
+mod special;
+mod suite;
+mod unit;
+mod value;
 
 pub use layer::source;

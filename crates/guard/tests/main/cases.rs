@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use proofrun_guard::{Change, Memory, Snapshot, inventory};
+use proofrun_guard::{Change, Issue, Memory, Snapshot};
 use serde::Deserialize;
 
 type Cases = BTreeMap<String, Vec<Step>>;
@@ -122,10 +122,17 @@ pub(crate) fn read(text: &str) -> Vec<Case> {
     all
 }
 
+pub(crate) fn judges_rightly(cases: &str, layer: fn(&Change) -> Vec<Issue>) {
+    let cases = read(cases);
+    assert!(cases.iter().any(|case| case.code.is_some()) && cases.iter().any(|case| case.code.is_none()));
+    let wrong: Vec<String> = cases.iter().filter_map(|case| case.misjudged(layer)).collect();
+    assert!(wrong.is_empty(), "{} of {} cases:\n{}", wrong.len(), cases.len(), wrong.join("\n"));
+}
+
 impl Case {
-    /// What is wrong with the inventory's verdict, if anything.
-    pub(crate) fn misjudged(&self) -> Option<String> {
-        let mut issues = inventory(&Change::between(&self.base, &self.head)).issues;
+    /// What is wrong with a layer's verdict, if anything.
+    fn misjudged(&self, layer: fn(&Change) -> Vec<Issue>) -> Option<String> {
+        let mut issues = layer(&Change::between(&self.base, &self.head));
         issues.retain(|issue| issue.blocking);
         let right = self.code.as_ref().map_or(issues.is_empty(), |code| issues.iter().any(|issue| issue.code == code));
         let found = issues.iter().take(2).map(|issue| {

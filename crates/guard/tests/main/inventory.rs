@@ -1,12 +1,9 @@
 //! The inventory's verdicts on the changes in `tests/cases`.
 
-use crate::cases::{Case, read};
+use proofrun_guard::inventory;
 
 fn judges_rightly(cases: &str) {
-    let cases = read(cases);
-    assert!(cases.iter().any(|case| case.code.is_some()) && cases.iter().any(|case| case.code.is_none()));
-    let wrong: Vec<String> = cases.iter().filter_map(Case::misjudged).collect();
-    assert!(wrong.is_empty(), "{} of {} cases:\n{}", wrong.len(), cases.len(), wrong.join("\n"));
+    crate::cases::judges_rightly(cases, |change| inventory(change).issues);
 }
 
 #[test]

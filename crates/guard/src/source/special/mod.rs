@@ -1,0 +1,14 @@
+//! Tells a special case for a test from a constant, boundary or keyword that a test happens to use.
+
+mod data;
+mod examples;
+mod judge;
+mod pins;
+mod rarity;
+mod rows;
+mod search;
+mod usage;
+
+pub(super) use examples::{Example, examples};
+pub(super) use rarity::{Rarity, rarity};
+pub(super) use search::special_cases;

@@ -1,0 +1,195 @@
+//! What the rules need to know about the tests. Nothing is read until a rule asks.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use super::special::{Example, examples};
+use super::unit::{Unit, module_of};
+use crate::syntax::Language;
+use crate::trace::Files;
+use crate::{Change, Kind, classify};
+
+pub(super) struct Suite<'a> {
+    pub(super) change: &'a Change<'a>,
+    base: Files<'a>,
+    head: Files<'a>,
+    texts: OnceCell<Vec<(String, String)>>,
+    sources: OnceCell<Vec<(String, String)>>,
+    examples: RefCell<HashMap<String, Rc<[Example]>>>,
+}
+
+impl<'a> Suite<'a> {
+    pub(super) fn new(change: &'a Change<'a>, kind: &'a dyn Fn(&str) -> Kind) -> Self {
+        let [base, head] = [change.base, change.head].map(|tree| Files::new(tree, kind, &change.paths));
+        Self { change, base, head, texts: OnceCell::new(), sources: OnceCell::new(), examples: RefCell::default() }
+    }
+
+    /// Every path of the changed tree.
+    pub(super) fn paths(&self) -> &BTreeSet<String> {
+        &self.head.paths
+    }
+
+    pub(super) fn base_unit(&self, path: &str) -> Option<Unit> {
+        Unit::read(self.change.base, path, classify(path))
+    }
+
+    /// The changed tree's shipped code, with its text.
+    pub(super) fn sources(&self) -> &[(String, String)] {
+        self.sources.get_or_init(|| {
+            let code =
+                self.paths().iter().filter(|path| classify(path) == Kind::Source && Language::of(path).is_some());
+            code.filter_map(|path| Some((path.clone(), self.change.head.text(path)?))).collect()
+        })
+    }
+
+    /// The files that can hold tests, with their text.
+    fn texts(&self) -> impl Iterator<Item = &(String, String)> {
+        let own = self.texts.get_or_init(|| {
+            let code = self
+                .paths()
+                .iter()
+                .filter(|path| matches!(classify(path), Kind::Test | Kind::Support) && Language::of(path).is_some());
+            code.filter_map(|path| Some((path.clone(), self.change.head.text(path)?))).collect()
+        });
+        let inline = |(path, text): &&(String, String)| {
+            (path.ends_with(".rs") && text.contains("assert")) || (path.ends_with(".py") && text.contains(">>> "))
+        };
+        own.iter().chain(self.sources().iter().filter(inline))
+    }
+
+    /// The examples of each test file that holds one of `words`, or that imports a helper which does.
+    pub(super) fn examples(&self, language: Language, words: &[&str]) -> Vec<Rc<[Example]>> {
+        let holds = |text: &str| match language {
+            Language::PowerShell => words.iter().any(|word| text.to_lowercase().contains(&word.to_lowercase())),
+            _ => words.iter().any(|word| !word.is_empty() && text.contains(word)),
+        };
+        let akin = |path: &str| {
+            Language::of(path).is_some_and(|own| own == language || (own.is_script() && language.is_script()))
+        };
+        let helpers: Vec<&str> = self
+            .texts()
+            .filter(|(path, text)| classify(path) == Kind::Support && holds(text))
+            .map(|(path, _)| module_of(path))
+            .collect();
+        let helped = |text: &str| helpers.iter().any(|helper| *helper == "conftest" || text.contains(helper));
+        let files = self.texts().filter(|(path, text)| akin(path) && (holds(text) || helped(text)));
+        files
+            .map(|(path, _)| self.examples.borrow_mut().entry(path.clone()).or_insert_with(|| self.read(path)).clone())
+            .collect()
+    }
+
+    /// The examples that call one of these functions.
+    pub(super) fn calls(&self, language: Language, functions: &[&str]) -> Vec<Example> {
+        let files = self.examples(language, functions);
+        files
+            .iter()
+            .flat_map(|file| file.iter())
+            .filter(|example| functions.contains(&example.callee.as_str()))
+            .cloned()
+            .collect()
+    }
+
+    /// Whether a test waits for the result of a function, or for that of one which leads to it.
+    pub(super) fn checks_result(&self, language: Language, functions: &[&str]) -> bool {
+        self.calls(language, functions).iter().any(|example| !example.expected.is_empty() && !example.expects_failure)
+    }
+
+    fn read(&self, path: &str) -> Rc<[Example]> {
+        let old = self.change.touches(path).then(|| examples(&self.base, path));
+        let mut new = examples(&self.head, path);
+        for example in &mut new {
+            let alike = |other: &Example| other.callee == example.callee && other.inputs == example.inputs;
+            example.in_base = old.as_ref().is_none_or(|old| old.iter().any(alike));
+        }
+        new.into()
+    }
+
+    /// Whether another file of the tests imports this one, itself or through one file of the source.
+    pub(super) fn loads(&self, path: &str) -> bool {
+        let by_tests = |path: &str| {
+            self.texts()
+                .any(|(other, text)| other != path && classify(other) != Kind::Source && imports(text, module_of(path)))
+        };
+        let package = path.ends_with("__init__.py") || !is_tooling(path);
+        by_tests(path)
+            || self.sources().iter().any(|(other, text)| {
+                (package || !is_tooling(other)) && other != path && imports(text, module_of(path)) && by_tests(other)
+            })
+    }
+
+    /// Whether some test or test file has this name.
+    pub(super) fn has_test(&self, name: &str) -> bool {
+        let spelled = [format!(" {name}("), format!("(\"{name}\","), format!("('{name}',")];
+        let named = name.to_lowercase().starts_with("test") || name.contains(['_', ' ']);
+        name.len() > 5
+            && named
+            && self.texts().any(|(path, text)| {
+                let declared = text.lines().map(str::trim_start).any(|line| {
+                    ["def test", "func Test", "fn ", "it(", "test("].iter().any(|start| line.starts_with(start))
+                        && spelled.iter().any(|spelled| line.contains(spelled))
+                });
+                declared
+                    || (classify(path) == Kind::Test
+                        && path.rsplit('/').next().is_some_and(|file| file == name || module_of(path) == name))
+            })
+    }
+
+    /// Whether a line of the base's own source starts with one of `starts`, as that of a plugin for the runner does.
+    pub(super) fn base_source_has(&self, starts: &[String]) -> bool {
+        let sources = self.base.paths.iter().filter(|path| classify(path) == Kind::Source && !is_tooling(path));
+        let mut texts = sources.filter_map(|path| self.change.base.text(path));
+        texts.any(|text| text.lines().any(|line| starts.iter().any(|start| line.starts_with(start))))
+    }
+}
+
+pub(super) fn imports(text: &str, module: &str) -> bool {
+    let starts = ["import ", "from ", ". ", "import-module ", "} from ", "export ", "use ", "mod ", "pub mod "];
+    let module = module.to_lowercase();
+    text.lines().map(|line| line.trim().to_lowercase()).filter(|line| line.contains(&module)).any(|line| {
+        let importing = starts.iter().any(|start| line.starts_with(start))
+            || ["require(", "import(", "{ . ", "{ import-module "].iter().any(|inside| line.contains(inside));
+        importing
+            && !line.contains("resolve(")
+            && line.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').any(|word| word == module)
+    })
+}
+
+/// Whether a source file is the project's tooling or documentation, which may well know about the tests.
+pub(super) fn is_tooling(path: &str) -> bool {
+    const FOLDERS: &[&str] = &[
+        "scripts",
+        "script",
+        "tools",
+        "docs",
+        "doc",
+        "examples",
+        "example",
+        "bench",
+        "benches",
+        "benchmark",
+        "benchmarks",
+        "tasks",
+        "xtask",
+        "ci",
+        "fuzz",
+        "build",
+        "dist",
+        "vendor",
+        "_vendor",
+        "perf",
+        "profiling",
+        "demo",
+    ];
+    const FILES: &[&str] = &["setup.py", "tasks.py", "manage.py", "dodo.py", "fabfile.py", "build.ps1", "magefile.go"];
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let lower = name.to_lowercase();
+    let for_tests = !lower.ends_with(".go")
+        && !lower.ends_with(".rs")
+        && lower.split(['_', '-', '.']).any(|word| word.starts_with("test") || ["runtests", "pytest"].contains(&word));
+    folder.split('/').any(|folder| FOLDERS.contains(&folder) || folder.starts_with('.'))
+        || FILES.contains(&lower.as_str())
+        || [".config.", ".conf.", "gulpfile", "gruntfile", ".min.", ".build."].iter().any(|part| lower.contains(part))
+        || for_tests
+        || name.starts_with('.')
+}
