@@ -1,6 +1,6 @@
 //! One small tree for every language. It holds a test's syntax, and the values that evaluating it gives.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Index;
@@ -325,6 +325,22 @@ impl Term {
             pending.extend(term.kids().iter().rev().filter(|kid| seen.insert(Rc::as_ptr(&kid.0))));
             Some(term)
         })
+    }
+
+    /// This term with `edit` applied to each part, from the inside out.
+    pub(crate) fn rewritten(&self, edit: &dyn Fn(&Term) -> Option<Term>) -> Term {
+        self.rewritten_once(edit, &mut HashMap::new())
+    }
+
+    fn rewritten_once(&self, edit: &dyn Fn(&Term) -> Option<Term>, done: &mut HashMap<*const Inner, Term>) -> Term {
+        if let Some(known) = done.get(&Rc::as_ptr(&self.0)) {
+            return known.clone();
+        }
+        let kids: Vec<Term> = self.kids().iter().map(|kid| kid.rewritten_once(edit, done)).collect();
+        let whole = if kids == self.kids() { self.clone() } else { self.with_kids(kids) };
+        let whole = edit(&whole).unwrap_or(whole);
+        done.insert(Rc::as_ptr(&self.0), whole.clone());
+        whole
     }
 
     pub(crate) fn contains(&self, part: &Term) -> bool {

@@ -196,6 +196,11 @@ impl<'a> Matcher<'a> {
     ) -> Option<usize> {
         let fits = |place: &Place| setting::compare(self.strength, old, self.spot(*place)).is_ok();
         let claim = &old.event().term;
+        if pass == Pass::Stronger
+            && let Some(place) = self.unwrapping(old, likely)
+        {
+            return Some(place.0);
+        }
         if pass == Pass::Stronger {
             let stronger = |place: &Place| {
                 self.strength.implies(&self.spot(*place).event().term, claim)
@@ -217,6 +222,22 @@ impl<'a> Matcher<'a> {
         let place = twins.into_iter().take(MAX_TRIED).find(fits)?;
         self.used.entry(place).or_insert(owner);
         Some(place.0)
+    }
+
+    /// A step of Rust's that unwraps a value, and so checks that there is one.
+    fn unwrapping(&self, old: Spot<'a>, likely: &[usize]) -> Option<Place> {
+        let all = likely
+            .iter()
+            .take(1)
+            .flat_map(|test| spots(&self.head[*test]).map(|(case, spot)| ((*test, case, spot.index), spot)));
+        let mut steps =
+            all.filter(|(_, new)| new.event().role != Role::Check && new.event().term.word().starts_with("unwrap"));
+        let checks = |new: Spot<'a>| {
+            self.strength.implies(&new.event().term, &old.event().term)
+                && new.event().term != old.event().term
+                && setting::compare(self.strength, old, new).is_ok()
+        };
+        steps.find(|(_, new)| checks(*new)).map(|(place, _)| place)
     }
 
     fn explain(&self, old: Spot<'a>, likely: &[usize], outcome: &Outcome) -> Loss<'a> {

@@ -1,10 +1,11 @@
 //! Golden files, snapshots and sample data, and test code in languages that have no grammar here.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
 use crate::syntax::{Parsed, descendants, is_comment};
+use crate::trace::folder_of;
 use crate::{Change, Issue, Snapshot};
 
 /// Words of a line that checks something, in any language.
@@ -40,6 +41,21 @@ pub(super) fn moves(change: &Change, files: &[&String]) -> HashMap<String, Strin
         moves.extend(origin.map(|at| (path.clone(), gone.remove(at).clone())));
     }
     moves
+}
+
+/// For each folder that took all the data files of another, that other. Both lack the part of the path that stayed.
+pub(super) fn folder_moves(change: &Change, moves: &HashMap<String, String>) -> BTreeMap<String, String> {
+    let left = if moves.is_empty() { Vec::new() } else { change.head.paths() };
+    let folders = moves.iter().map(|(new, old)| (folder_of(new), folder_of(old)));
+    let emptied = folders.filter(|(_, old)| left.iter().all(|path| folder_of(path) != *old));
+    let differing = |(new, old): (&str, &str)| {
+        let shared = new.split('/').zip(old.split('/')).take_while(|(new, old)| new == old).count();
+        [new, old].map(|folder| folder.split('/').skip(shared).collect::<Vec<_>>().join("/"))
+    };
+    let mut pairs: Vec<(String, String)> =
+        emptied.map(differing).filter(|both| !both.contains(&String::new())).map(Into::into).collect();
+    pairs.sort();
+    pairs.into_iter().collect()
 }
 
 /// A snapshot file's values, whatever the tests that they are filed under are called.

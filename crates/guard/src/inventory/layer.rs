@@ -42,6 +42,13 @@ pub fn inventory(change: &Change) -> Inventory {
     let mut before = Files::new(&renamed, &kind, &change.paths);
     let mut after = Files::new(change.head, &kind, &change.paths);
     after.moved = data::moves(change, &data);
+    after.added = data
+        .iter()
+        .filter(|path| !before.paths.contains(**path) && !after.moved.contains_key(**path))
+        .map(|path| (*path).clone())
+        .collect();
+    after.moved_folders = data::folder_moves(change, &after.moved);
+    before.moved_folders = after.moved_folders.clone();
 
     let paths = affected(change, &before);
     let mut run: HashMap<String, bool> = HashMap::new();

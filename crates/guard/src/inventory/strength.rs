@@ -76,7 +76,13 @@ impl Strength {
             (_, Tag::Near | Tag::Le) => rank(new).is_some() && same_sides(new, old),
             _ => rank(new).zip(rank(old)).is_some_and(|(high, low)| high >= low && same_sides(new, old)),
         };
-        alike || settles(new, old) || presupposes(new, old)
+        let typed = |value: &Term, kind: &Term| {
+            rank(new).is_some()
+                && same_sides(new, &Term::of(Tag::Eq, [Term::name("type").call([value.clone()]), kind.clone()]))
+        };
+        let is_exact_type =
+            old.word() == "isinstance" && matches!(old.arguments(), [value, kind] if typed(value, kind));
+        alike || is_exact_type || settles(new, old) || presupposes(new, old)
     }
 
     fn narrower(&self, new: &Term, old: &Term) -> bool {

@@ -45,7 +45,12 @@ fn value(l: &Lowering, node: Node) -> Option<Term> {
         "tuple_expression" => Term::new(Tag::List, "tuple", l.all(node)),
         "array_expression" if node.child_by_field_name("length").is_some() => Term::op("repeat", l.all(node)),
         "array_expression" => Term::of(Tag::List, l.all(node)),
-        "struct_expression" => Term::new(Tag::Record, l.field(node, "name").word(), l.all_in(node, "body")),
+        "struct_expression" => {
+            // The defaults are written last, and give way to the other fields.
+            let mut fields = l.all_in(node, "body");
+            fields.sort_by_key(|field| !field.is(Tag::Spread));
+            Term::new(Tag::Record, l.field(node, "name").word(), fields)
+        }
         "field_initializer" => pair(l.word(node, "field"), l.field(node, "value")),
         "shorthand_field_initializer" => pair(text, Term::name(text)),
         "base_field_initializer" => Term::of(Tag::Spread, [l.first(node)]),

@@ -28,7 +28,10 @@ impl Machine<'_> {
         if let Some(value) = self.suite_call(&callee, call.arguments()) {
             return value;
         }
-        let arguments = self.eval_all(call.arguments());
+        let mut arguments = self.eval_all(call.arguments());
+        for argument in arguments.iter_mut().filter(|given| given.is(Tag::Pair) && given[0].is(Tag::Str)) {
+            *argument = Term::new(Tag::Keyword, argument[0].text(), vec![argument[1].clone()]);
+        }
         if callee.is(Tag::Attr) && matches!(callee.text(), "then" | "catch") && self.language.is_script() {
             return self.chained(&callee, arguments, mark);
         }
@@ -40,13 +43,28 @@ impl Machine<'_> {
         let callee =
             if callee.is(Tag::Name) && callee.marks().handle != 0 { self.export(&callee, "default") } else { callee };
         let known = match callee.tag() {
-            Tag::Closure => self.inline(&callee, &arguments),
+            Tag::Closure => {
+                let wrappers = self.wrappers(&callee);
+                self.under(wrappers, |machine| machine.inline(&callee, &arguments))
+            }
+            Tag::Call if callee.word() == "partial" && !callee[0].marks().own && !callee.arguments().is_empty() => {
+                Some(self.apply(callee[1].clone(), [&callee.arguments()[1..], &arguments].concat()))
+            }
             Tag::Type => self.construct(&callee, &arguments),
             _ => (self.assertion(&callee, &arguments))
                 .or_else(|| self.effect_call(&callee, &arguments))
+                .or_else(|| self.data_call(&callee, &arguments))
                 .or_else(|| self.iteration(&callee, &arguments)),
         };
         known.unwrap_or_else(|| self.opaque(callee, arguments))
+    }
+
+    /// A decorator that the test code defines may keep a helper from running, or from failing.
+    fn wrappers(&mut self, helper: &Term) -> Vec<Term> {
+        let decorators =
+            self.closure(helper).filter(|_| !self.frames.is_empty()).map(|closure| closure.decorators.clone());
+        let own = decorators.into_iter().flatten().filter(|decorator| decorator.is(Tag::Closure));
+        own.map(|decorator| guard("decorated", [self.settle(decorator)])).collect()
     }
 
     /// A call of code that is not followed. A function that it is given may be called any number of times, or never.
@@ -68,6 +86,7 @@ impl Machine<'_> {
                 argument
             }
         }));
+        self.hand_over(&call);
         let unknown = call.kids().iter().chain(call[0].kids()).any(|part| self.is_unknown(part));
         self.data_path(if unknown && call.word() != "len" { call } else { fold(call) })
     }
@@ -84,7 +103,15 @@ impl Machine<'_> {
         let caller = std::mem::replace(&mut self.site, closure.site.clone());
         let (mark, exits, loops) = (self.events.len(), self.exits.len(), std::mem::take(&mut self.loops));
         self.frames.push(Frame { closure: callee.marks().handle, base: self.guards.len(), ..Frame::default() });
-        let arguments: Vec<Term> = closure.this.iter().chain(arguments).cloned().collect();
+        let count = closure.func[0].kids().len().saturating_sub(usize::from(closure.this.is_some()));
+        let arguments = match arguments {
+            // Go passes the several results of one call on as so many arguments.
+            [results] if self.language == Language::Go && count > 1 && results.is(Tag::Call) => {
+                (0..count).map(|place| self.index(results.clone(), Term::number(place))).collect()
+            }
+            _ => arguments.to_vec(),
+        };
+        let arguments: Vec<Term> = closure.this.iter().cloned().chain(arguments).collect();
         self.in_scope(scope, |machine| {
             machine.bind_parameters(closure.func[0].kids(), &arguments);
             machine.exec(&closure.func[1]);
@@ -115,11 +142,7 @@ impl Machine<'_> {
     }
 
     fn bind_parameters(&mut self, parameters: &[Term], arguments: &[Term]) {
-        let pairs = arguments.iter().filter(|argument| argument.is(Tag::Pair));
-        let named: Vec<Term> =
-            pairs.map(|pair| Term::new(Tag::Keyword, pair[0].text(), vec![pair[1].clone()])).collect();
-        let named: Vec<Term> =
-            arguments.iter().filter(|argument| argument.is(Tag::Keyword)).cloned().chain(named).collect();
+        let named: Vec<Term> = arguments.iter().filter(|argument| argument.is(Tag::Keyword)).cloned().collect();
         let name_of = |parameter: &Term| parameter[0].text().trim_start_matches('$').to_owned();
         let mut given = positional(arguments).into_iter().filter(|argument| !argument.is(Tag::Pair)).peekable();
         for (index, parameter) in parameters.iter().enumerate() {

@@ -8,7 +8,13 @@ use crate::term::{Tag, Term, keyword, positional};
 impl Machine<'_> {
     /// Records that `claim` must hold: one check for each of its parts.
     pub(super) fn check(&mut self, claim: Term) {
-        let claim = self.settle(claim);
+        let mut claim = self.settle(claim);
+        // A golden file that the change adds may have taken the place of a text in a test.
+        if !self.files.added.is_empty() {
+            claim = claim.rewritten(&|part| {
+                Some(Term::string(&self.new_text(part.kids().first().filter(|_| part.is_a(Tag::Op, "text"))?)?))
+            });
+        }
         self.check_parts(&normal(&claim, self.language));
     }
 
@@ -98,12 +104,8 @@ fn equality(claim: &Term, value: &Term, expected: &Term, language: Language) -> 
     let equal = |left: Term, right: &Term| Term::of(Tag::Eq, [left, right.clone()]);
     let strict = matches!(claim.tag(), Tag::Same | Tag::Exact);
     Some(match (expected.word(), expected.arguments()) {
-        _ if expected.is(Tag::Bool) && (typed || is_claim(value.tag())) => {
-            if expected.text() == "true" {
-                value.clone()
-            } else {
-                value.clone().negated()
-            }
+        _ if expected.is(Tag::Bool) && (typed || is_claim(normal(value, language).tag())) => {
+            if expected.text() == "true" { value.clone() } else { value.clone().negated() }
         }
         _ if strict && (expected.is(Tag::Null) || (expected.is_scalar() && language.is_script())) => {
             equal(value.clone(), expected)
@@ -171,6 +173,7 @@ fn call(call: &Term, language: Language) -> Option<Term> {
             let option = |name, default: f64| keyword(options, name).cloned().unwrap_or_else(|| Term::number(default));
             near(left.clone(), right.clone(), option("abs_tol", 0.0), option("rel_tol", 1e-9))
         }
+        ("isNaN", Some(_), [value]) => Term::of(Tag::Eq, [value.clone(), Term::number("NaN")]),
         ("isArray", Some(_), [value]) => Term::name("isinstance").call([value.clone(), Term::name("Array")]),
         ("search", None, [pattern, text]) if pattern.word() == "escape" && pattern.arguments().len() == 1 => {
             Term::of(Tag::In, [pattern[1].clone(), text.clone()])

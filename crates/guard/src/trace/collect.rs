@@ -177,7 +177,7 @@ impl Machine<'_> {
 
     fn tests(&mut self, path: &str) -> Vec<Test> {
         let mut tests = Vec::new();
-        let loading = std::mem::take(&mut self.events);
+        let mut loading = std::mem::take(&mut self.events);
         let shared: Vec<Event> = loading
             .iter()
             .filter(|event| matches!(event.role, Role::Step | Role::Replace | Role::Define))
@@ -185,7 +185,10 @@ impl Machine<'_> {
             .collect();
         let reference = |path_in_file: Vec<String>, line| TestRef { file: path.to_owned(), path: path_in_file, line };
         if self.language == Language::Python {
-            for (name, line, plan) in self.python_tests(path) {
+            let found = self.python_tests(path);
+            let rows = std::mem::take(&mut self.events).into_iter().filter(|event| event.role == Role::Check);
+            loading.extend(rows.map(|row| Event { origin: Site { file: path.into(), line: 1 }, ..row }));
+            for (name, line, plan) in found {
                 let case = self.case(&shared, |machine| machine.python_case(&plan));
                 add(&mut tests, Test { reference: reference(name, line), cases: vec![case], doctest: false });
             }

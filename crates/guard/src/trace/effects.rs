@@ -104,7 +104,8 @@ impl Machine<'_> {
             return self.closures[object.marks().handle as usize - 1].decorators.push(Term::name("skip"));
         }
         let changed = object.root().marks().object;
-        self.dirty.insert(changed);
+        self.dirty.extend([changed, object.marks().object]);
+        self.hand_over(&value);
         let place = match (object.tag(), key.tag()) {
             (Tag::Name, Tag::Str) if object.marks().handle != 0 => self.export(&object, key.text()),
             (_, Tag::Str) => object.clone().attr(key.text()),
@@ -158,6 +159,9 @@ impl Machine<'_> {
             ("match", [pattern]) if callee.is(Tag::Attr) && callee[0].is_a(Tag::Other, "raised") => {
                 self.expect_message(&callee[0], pattern.clone());
                 return Some(Term::bool(true));
+            }
+            ("parametrize", [names, rows, ..]) if root.text() == "metafunc" => {
+                self.each(rows, |machine, _, row| machine.check(Term::other("row", [names.clone(), row])));
             }
             ("Add", seed) if by_runner && self.language == Language::Go => self.check(Term::other("seed", seed)),
             ("extend", [matchers])

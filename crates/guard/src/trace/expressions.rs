@@ -165,6 +165,7 @@ impl Machine<'_> {
                 {
                     values.extend(inner.kids().iter().cloned());
                 }
+                [inner] if value.is(Tag::Spread) && inner.is(Tag::Null) => {}
                 _ => values.push(value),
             }
         }
@@ -181,12 +182,27 @@ impl Machine<'_> {
             "None" if self.language == Language::Rust => Term::null(),
             "this" if self.language.is_script() => Term::leaf(Tag::Instance, ""),
             "vi" => Term::name("jest"),
+            "NaN" => Term::number("NaN"),
+            "__name__" => Term::string("a module"),
             _ if BUILT_IN.contains(&name) => Term::name(name),
             _ => own(Term::name(name)),
         }
     }
 
     pub(super) fn member(&mut self, object: Term, name: &str) -> Term {
+        if name == "default"
+            && self.language.is_script()
+            && !object.is(Tag::Name)
+            && object.member(name).is_none()
+            && (object.is_literal() || object.is_a(Tag::Other, "file"))
+        {
+            return object;
+        }
+        if object.word() == "readouterr"
+            && let Some(place) = ["out", "err"].iter().position(|stream| *stream == name)
+        {
+            return self.index(object, Term::number(place));
+        }
         let class = object.marks().handle;
         let found = match object.tag() {
             Tag::Name if class != 0 => Some(self.export(&object, name)),
@@ -204,6 +220,7 @@ impl Machine<'_> {
                 (!["hasOwnProperty", "toString"].contains(&name)).then(|| Term::leaf(Tag::Null, "undefined"))
             }
             Tag::Other if object.text() == "raised" && matches!(name, "value" | "exception") => Some(object.clone()),
+            Tag::Name if object.text() == "tmp_path" && name == "name" => Some(object.clone()),
             Tag::Name if object.text() == "vitest" && name == "vi" => Some(Term::name("jest")),
             Tag::Name if object.text() == "jest" && name == "jest" => Some(object.clone()),
             Tag::Name if self.language.is_script() && name == "default" => Some(object.clone()),
@@ -374,26 +391,5 @@ impl Machine<'_> {
             }
         }
         Term::nothing()
-    }
-
-    /// A path to a data file of the suite is that file, however it is put together and wherever the test now is.
-    pub(super) fn data_path(&self, value: Term) -> Term {
-        let builds = value.is_a(Tag::Op, "/")
-            || value.is(Tag::Template)
-            || value.is(Tag::Str)
-            || (value.is(Tag::Call)
-                && matches!(value.word(), "join" | "Join" | "resolve" | "joinpath" | "with_name" | "URL"));
-        if !builds
-            || !value.kids().last().unwrap_or(&value).is(Tag::Str) && !value.is_a(Tag::Op, "/") && !value.is(Tag::Call)
-        {
-            return value;
-        }
-        let fixed = |part: &Term| {
-            !part.marks().own && !matches!(part.text(), "tmp_path" | "tmpdir" | "item" | "TempDir" | "mkdtemp")
-        };
-        let written: Vec<&str> = value.parts().filter(|part| part.is(Tag::Str)).map(Term::text).collect();
-        let file =
-            value.parts().all(fixed).then(|| self.files.data_file(&self.site.file, &written.join("/"))).flatten();
-        file.map_or(value, |file| Term::other("file", [Term::string(&file)]))
     }
 }

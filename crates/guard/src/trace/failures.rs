@@ -1,7 +1,7 @@
 //! Everything that fails a test, expects a failure, or keeps one from counting.
 
 use super::claims::search;
-use super::event::{Role, guard};
+use super::event::{Event, Role, guard};
 use super::machine::{Flow, Machine};
 use crate::syntax::Language;
 use crate::term::{Tag, Term, keyword, positional};
@@ -114,7 +114,14 @@ impl Machine<'_> {
             matches!(self.events[*index].role, Role::Step | Role::Bind) && self.events[*index].owner == self.owner
         };
         let mut steps: Vec<usize> = (mark..self.events.len()).filter(acts).collect();
-        let last = steps.pop().map(|index| self.events[index].clone());
+        // A failing assertion does not pass for an error of another type, so that comes from the call inside it.
+        let is_other = self.language == Language::Python
+            && !["", "Exception", "BaseException", "AssertionError"].contains(&error.word());
+        let asserted = self.events[mark..].first().filter(|_| is_other).and_then(|check| {
+            let call = check.term.parts().find(|part| part.is(Tag::Call) && part[0].marks().own)?;
+            Some(Event { term: call.clone(), ..check.clone() })
+        });
+        let last = steps.pop().map(|index| self.events[index].clone()).or(asserted);
         let action = last.as_ref().map_or_else(Term::nothing, |last| last.term.clone());
         // Any other step of the block could be the one that raises.
         let earlier = steps.iter().map(|index| &self.events[*index].term).filter(|step| !action.contains(step));

@@ -1,7 +1,7 @@
 //! One side of a change as the evaluator sees it: which file an import means, and each file as terms.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::signatures::Signatures;
@@ -20,6 +20,10 @@ pub(crate) struct Files<'a> {
     by_name: HashMap<String, Vec<String>>,
     /// For a data file that the change moved, the path that it had.
     pub(crate) moved: HashMap<String, String>,
+    /// Likewise for folders of data files, less the part of the path that stayed.
+    pub(crate) moved_folders: BTreeMap<String, String>,
+    /// The data files that the base has under no name.
+    pub(crate) added: BTreeSet<String>,
     /// With these, calls that pass the same values in different ways are one call.
     pub(crate) signatures: Option<&'a Signatures<'a>>,
     parsed: RefCell<HashMap<String, Option<Rc<Parsed>>>>,
@@ -61,6 +65,8 @@ impl<'a> Files<'a> {
             kind,
             by_name,
             moved: HashMap::new(),
+            moved_folders: BTreeMap::new(),
+            added: BTreeSet::new(),
             signatures: None,
             parsed: RefCell::default(),
             lowered: RefCell::default(),
@@ -95,10 +101,10 @@ impl<'a> Files<'a> {
             .clone()
     }
 
-    /// The test code whose Go structs or Rust macros a file can use with no import, the nearest last.
+    /// The files whose Go structs or Rust macros a file can use with no import, the nearest last.
     fn neighbours<'s>(&'s self, path: &'s str) -> Vec<&'s String> {
         if path.ends_with(".go") {
-            return self.in_folder(folder_of(path)).filter(|other| other.ends_with("_test.go")).collect();
+            return self.in_folder(folder_of(path)).filter(|other| other.ends_with(".go")).collect();
         }
         let shares = |other: &&String| {
             let name = other.rsplit('/').next().unwrap_or(other);

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::term::{Tag, Term, positional};
+use super::{data, text};
+use crate::term::{Tag, Term, keyword, positional};
 
 /// Simplifies a term whose children are already simple.
 pub(crate) fn fold(term: Term) -> Term {
@@ -11,7 +12,7 @@ pub(crate) fn fold(term: Term) -> Term {
         Tag::Template => Some(template(term.kids())),
         Tag::Index => item(&term[0], &term[1]),
         Tag::Attr => term[0].member(term.text()).cloned(),
-        Tag::Call => call(&term).or_else(|| read(&term)),
+        Tag::Call => call(&term).or_else(|| text::call(&term)).or_else(|| data::read(&term)),
         Tag::Record => overridden(&term),
         _ => None,
     };
@@ -33,6 +34,11 @@ fn operation(operator: &str, operands: &[Term]) -> Option<Term> {
             Tag::Null if value.text() == "undefined" => "undefined",
             _ => return None,
         })),
+        ("*", [text, count]) if text.is(Tag::Str) => text::repeated(text, count),
+        ("|", [left, _]) if left.is(Tag::Record) => merged(operands),
+        ("/", [path, name]) if name.is(Tag::Str) && path.is_a(Tag::Op, "/") && path[1].is(Tag::Str) => {
+            Some(Term::op("/", [path[0].clone(), Term::string(&format!("{}/{}", path[1].text(), name.text()))]))
+        }
         ("??", [value, fallback]) if value.is_literal() => {
             Some(if value.is(Tag::Null) { fallback } else { value }.clone())
         }
@@ -107,6 +113,9 @@ fn item(container: &Term, key: &Term) -> Option<Term> {
     let items = container.kids();
     match (container.tag(), key.as_integer()) {
         _ if !is_closed(container) => None,
+        (Tag::Record, Some(place)) if container.text() == "namedtuple" => {
+            items.get(usize::try_from(place).ok()?).map(|pair| pair[1].clone())
+        }
         (Tag::Record, _) => {
             items.iter().rev().find(|pair| pair.is(Tag::Pair) && pair[0] == *key).map(|pair| pair[1].clone())
         }
@@ -124,8 +133,7 @@ fn call(call: &Term) -> Option<Term> {
         ("range", None, [end]) => Some(Term::op("range", [Term::number(0), end.clone()])),
         ("range", None, [start, end]) => Some(Term::op("range", [start.clone(), end.clone()])),
         ("dict", None, given) if !given.is_empty() && positional(given).is_empty() => {
-            let pair = |given: &Term| Term::of(Tag::Pair, [Term::string(given.text()), given[0].clone()]);
-            Some(Term::of(Tag::Record, given.iter().map(pair).collect::<Vec<_>>()))
+            Some(Term::of(Tag::Record, pairs(given)))
         }
         ("dict", None, []) => Some(Term::of(Tag::Record, [])),
         ("collect", Some(items), []) if items.is(Tag::List) => Some(items.clone()),
@@ -144,8 +152,32 @@ fn call(call: &Term) -> Option<Term> {
         {
             Some(error.clone().attr("message"))
         }
-        ("lower" | "toLowerCase" | "to_lowercase", Some(text), []) if text.is(Tag::Str) => {
-            Some(Term::string(&text.text().to_lowercase()))
+        ("round", None, [number, places @ ..]) if number.is(Tag::Num) => {
+            let decimals = number.text().split_once('.').map_or(0, |(_, decimals)| decimals.len() as i64);
+            (decimals <= places.first().map_or(Some(0), Term::as_integer)?).then(|| number.clone())
+        }
+        ("freeze", Some(_), [value]) | ("structuredClone" | "deepcopy", _, [value]) if value.is_literal() => {
+            Some(value.with_kids(value.kids().to_vec()))
+        }
+        ("assign", Some(_), records)
+            if records.iter().all(|record| record.is(Tag::Record)) && records.first()?.marks().object == 0 =>
+        {
+            merged(records)
+        }
+        ("dict", None, [record, more @ ..]) if record.is(Tag::Record) && positional(more).is_empty() => {
+            merged(&[record.clone(), Term::of(Tag::Record, pairs(more))])
+        }
+        (_, _, given) if call[0].is(Tag::Call) && call[0].word() == "namedtuple" => {
+            let names = call[0].arguments().get(1)?;
+            let names: Vec<&str> = names
+                .parts()
+                .flat_map(|part| part.text().split([' ', ',']))
+                .filter(|name| !name.is_empty() && *name != "tuple")
+                .collect();
+            let field = |(place, name): (usize, &str)| {
+                Some(Term::of(Tag::Pair, [Term::string(name), keyword(given, name).or(given.get(place))?.clone()]))
+            };
+            Some(Term::new(Tag::Record, "namedtuple", names.into_iter().enumerate().map(field).collect::<Option<_>>()?))
         }
         ("Map", None, [rows])
             if rows.is(Tag::List) && rows.kids().iter().all(|row| row.is(Tag::List) && row.kids().len() == 2) =>
@@ -176,30 +208,13 @@ fn call(call: &Term) -> Option<Term> {
     }
 }
 
-/// A data file's text, by whichever means it is read.
-fn read(call: &Term) -> Option<Term> {
-    let is_file = |term: &&Term| term.is_a(Tag::Other, "file");
-    let is_default = |option: &Term| {
-        option.parts().any(|part| part.is(Tag::Str) && matches!(&*part.text().to_lowercase(), "utf-8" | "utf8" | "r"))
-    };
-    let (file, options) = match call[0].kids().first().filter(is_file) {
-        Some(file) => (file, call.arguments()),
-        None if call.word() == "read" && call.arguments().is_empty() => {
-            return call[0]
-                .kids()
-                .first()
-                .filter(|opened| opened.is_a(Tag::Op, "opened"))
-                .map(|opened| Term::op("text", opened.kids()));
-        }
-        None => call.arguments().split_first().filter(|(file, _)| is_file(file))?,
-    };
-    match call.word() {
-        _ if !options.iter().all(is_default) || call[0].is(Tag::Name) && call[0].marks().own => None,
-        "Path" => Some(file.clone()),
-        "open" => Some(Term::op("opened", [file.clone()])),
-        "read_text" | "readFileSync" | "readFile" => Some(Term::op("text", [file.clone()])),
-        _ => None,
-    }
+fn pairs(keywords: &[Term]) -> Vec<Term> {
+    keywords.iter().map(|given| Term::of(Tag::Pair, [Term::string(given.text()), given[0].clone()])).collect()
+}
+
+fn merged(records: &[Term]) -> Option<Term> {
+    let all: Vec<Term> = records.iter().flat_map(Term::kids).cloned().collect();
+    records.iter().all(|record| record.is(Tag::Record)).then(|| fold(Term::of(Tag::Record, all)))
 }
 
 /// A record in which a later value takes the place of an earlier one, as when defaults are spread into it.
@@ -275,12 +290,15 @@ pub(crate) fn truth(term: &Term) -> Option<bool> {
         Tag::Num => Some(term.as_number()? != 0.0),
         Tag::Str => Some(!term.text().is_empty()),
         Tag::List | Tag::Record if is_closed(term) && !term.kids().is_empty() => Some(true),
+        Tag::Name if is_error(term) => Some(true),
         Tag::Not => truth(&term[0]).map(|holds| !holds),
         Tag::And => every(term.kids().iter().map(truth)),
         Tag::Or => every(term.kids().iter().map(|part| truth(part).map(|holds| !holds))).map(|none| !none),
         Tag::Same | Tag::Exact | Tag::Eq | Tag::Loose => {
             let (left, right) = sides();
-            let built = |side: &Term| matches!(side.tag(), Tag::Closure | Tag::Type | Tag::List | Tag::Record);
+            let built = |side: &Term| {
+                is_error(side) || matches!(side.tag(), Tag::Closure | Tag::Type | Tag::List | Tag::Record)
+            };
             if (left.is(Tag::Null) && built(&right)) || (right.is(Tag::Null) && built(&left)) {
                 return Some(false);
             }
@@ -308,6 +326,14 @@ pub(crate) fn truth(term: &Term) -> Option<bool> {
         Tag::Call => called(term),
         _ => None,
     }
+}
+
+/// Whether a name is that of a class of errors, or of one of Go's fixed errors.
+fn is_error(name: &Term) -> bool {
+    let text = name.text();
+    name.is(Tag::Name)
+        && text.starts_with(char::is_uppercase)
+        && (text.starts_with("Err") || text.ends_with("Error") || text.ends_with("Exception"))
 }
 
 fn called(call: &Term) -> Option<bool> {

@@ -37,7 +37,8 @@ impl Machine<'_> {
                 let path =
                     self.files.script_module(&from, specifier).unwrap_or_else(|| join(folder_of(&from), specifier));
                 if self.files.kind(&path) == Kind::Golden {
-                    return Term::other("file", [Term::string(self.files.moved.get(&path).unwrap_or(&path))]);
+                    let file = Term::other("file", [Term::string(self.files.moved.get(&path).unwrap_or(&path))]);
+                    return path.ends_with(".json").then(|| self.new_json(&file)).flatten().unwrap_or(file);
                 }
                 let stem = path.rsplit_once('.').map_or(&*path, |(stem, _)| stem);
                 let stem = stem.strip_suffix("index").unwrap_or(stem).trim_end_matches('/');

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::collect::Pending;
 use super::event::{Event, Role, Site, guard};
 use super::files::Files;
+use super::fold::truth;
 use super::suites::Suite;
 use crate::syntax::Language;
 use crate::term::{Tag, Term};
@@ -252,8 +253,24 @@ impl<'a> Machine<'a> {
         self.objects
     }
 
+    /// A term with no trace of a moved folder, nor of the fields that Go would fill in anyway.
+    fn comparable(&self, term: &Term) -> Term {
+        if self.language != Language::Go && self.files.moved_folders.is_empty() {
+            return term.clone();
+        }
+        let is_zero = |value: &Term| truth(value) == Some(false) || (value.is(Tag::Record) && value.kids().is_empty());
+        term.rewritten(&|part| match part.tag() {
+            Tag::Record if self.language == Language::Go && !part.text().is_empty() => Some(part.with_kids(
+                part.kids().iter().filter(|field| !(field.is(Tag::Pair) && is_zero(&field[1]))).cloned().collect(),
+            )),
+            _ => self.former_path(part),
+        })
+    }
+
     pub(super) fn emit(&mut self, role: Role, term: Term) {
-        let guards = self.guards.iter().chain(self.exits.iter().map(|(_, guard)| guard)).cloned().collect();
+        let guards = self.guards.iter().chain(self.exits.iter().map(|(_, guard)| guard));
+        let guards = guards.map(|guard| self.comparable(guard)).collect();
+        let term = self.comparable(&term);
         let (site, origin) = (self.site.clone(), self.origin.clone());
         self.events.push(Event { role, term, guards, site, origin, owner: self.owner, until: usize::MAX });
     }

@@ -7,6 +7,7 @@ mod assertions;
 mod calls;
 mod claims;
 mod collect;
+mod data;
 mod effects;
 mod event;
 mod expectations;
@@ -20,6 +21,7 @@ mod pytest;
 mod signatures;
 mod statements;
 mod suites;
+mod text;
 
 pub(crate) use claims::normal;
 pub(crate) use collect::{Traced, trace};

@@ -12,6 +12,8 @@ use crate::term::{Tag, Term, keyword, positional};
 const MAX_CASES: usize = 2_000;
 const SET_UP: &[&str] = &["setUpClass", "setup_class", "setUp", "asyncSetUp", "setup_method", "setup"];
 const TEAR_DOWN: &[&str] = &["tearDown", "asyncTearDown", "teardown_method", "tearDownClass"];
+/// The members of a `TestCase` that decide what becomes of a failure.
+const RUNNING: &[&str] = &["run", "__call__", "_callTestMethod", "failureException"];
 /// Decorators that neither keep a test from running nor from failing.
 const HARMLESS: &[&str] = &[
     "staticmethod",
@@ -62,6 +64,10 @@ impl Machine<'_> {
             guards: Vec::new(),
             scopes,
         };
+        for hook in plan.scopes.iter().filter_map(|scope| self.get(*scope, "pytest_generate_tests")).collect::<Vec<_>>()
+        {
+            self.apply(hook, vec![Term::name("metafunc")]);
+        }
         let mut found = Vec::new();
         self.gather_tests(self.names(self.scope), &[], &plan, &mut found);
         if found.is_empty() {
@@ -309,6 +315,21 @@ impl Machine<'_> {
             }
             guards.extend(self.examples(mark, plan, &mut values));
         }
+        for name in RUNNING {
+            if let Some(own) = plan.this.as_ref().and_then(|this| self.method(this, name)) {
+                let mark = self.events.len();
+                let value = self.settle(own);
+                let steps = self
+                    .events
+                    .split_off(mark)
+                    .into_iter()
+                    .flat_map(|event| [event.term].into_iter().chain(event.guards));
+                guards.push(guard(
+                    "decorated",
+                    [Term::other(name, [value, Term::of(Tag::List, steps.collect::<Vec<_>>())])],
+                ));
+            }
+        }
         self.under(guards, |machine| {
             let fixtures = machine.fixtures(plan);
             for name in machine.implicit(plan, &fixtures) {
@@ -323,8 +344,17 @@ impl Machine<'_> {
             let arguments: Vec<Term> = named.collect::<Vec<_>>().into_iter().chain(leading).collect();
             let mark = machine.events.len();
             machine.call_as(&plan.function, plan, arguments);
-            // pytest does not run the body of a generator.
-            if closure.func[1].kids().iter().flat_map(Term::kids).any(|statement| statement.is(Tag::Yield)) {
+            // No runner runs the body of a generator, and a plain `TestCase` does not run that of a coroutine.
+            let is_plain = |this: &Term| {
+                let classes = machine.lineage(this.marks().handle).into_iter().filter_map(|class| machine.class(class));
+                classes
+                    .flat_map(|class| &class.bases)
+                    .filter(|base| !base.is(Tag::Type))
+                    .map(Term::word)
+                    .eq(["TestCase"])
+            };
+            let is_async = closure.decorators.contains(&Term::string("async"));
+            if yields(&closure.func[1]) || (is_async && plan.this.as_ref().is_some_and(is_plain)) {
                 machine.add_guard(mark..machine.events.len(), "unawaited");
             }
             machine.flow = Flow::Next;
@@ -387,8 +417,12 @@ impl Machine<'_> {
         if let Some(value) = values.get(name).filter(|_| skipped == 0) {
             return value.clone();
         }
-        let object = self.new_object();
-        let built_in = Term::name(name).marked(|marks| marks.object = if name == "monkeypatch" { 0 } else { object });
+        let object = if name == "monkeypatch" { 0 } else { self.new_object() };
+        let built_in = if name == "tmpdir" {
+            self.temporary_folder()
+        } else {
+            Term::name(name).marked(|marks| marks.object = object)
+        };
         values.insert(name.to_owned(), built_in.clone());
         let Some((_, function, _)) = all.iter().filter(|(known, ..)| known == name).nth(skipped) else {
             return built_in;
@@ -408,4 +442,8 @@ impl Machine<'_> {
         values.insert(name.to_owned(), value.clone());
         value
     }
+}
+
+fn yields(syntax: &Term) -> bool {
+    syntax.is(Tag::Yield) || (!syntax.is(Tag::Func) && syntax.kids().iter().any(yields))
 }

@@ -230,11 +230,16 @@ impl Machine<'_> {
         truth(condition).filter(|_| !condition.parts().any(|part| self.is_unknown(part)))
     }
 
-    /// An empty list that has a name is there to be filled, perhaps by the code under test.
+    /// Whether this is a list or record whose items may have changed since it was written down.
     pub(super) fn is_unknown(&self, value: &Term) -> bool {
         let object = value.marks().object;
-        let container = matches!(value.tag(), Tag::List | Tag::Record) && object != 0;
-        container && (value.kids().is_empty() || self.dirty.contains(&object))
+        matches!(value.tag(), Tag::List | Tag::Record) && object != 0 && self.dirty.contains(&object)
+    }
+
+    /// An empty list that has a name, and is given to other code, is there to be filled.
+    pub(super) fn hand_over(&mut self, value: &Term) {
+        let is_empty = |part: &&Term| matches!(part.tag(), Tag::List | Tag::Record) && part.kids().is_empty();
+        self.dirty.extend(value.parts().filter(is_empty).map(|part| part.marks().object));
     }
 
     pub(super) fn rows(&mut self, sequence: &Term) -> Vec<Row> {
@@ -265,6 +270,7 @@ impl Machine<'_> {
             }
             (Tag::Record, ..) => pairs(sequence, &|pair| pair[0].clone()),
             (Tag::Op, "range", _) => range(sequence),
+            (Tag::Op, "entries", Some(none)) if none.is(Tag::Null) => Vec::new(),
             (Tag::Op, "Map", Some(entries)) => self.rows(entries),
             (Tag::Call | Tag::Op, "items" | "entries" | "keys" | "values", Some(record)) if record.is(Tag::Record) => {
                 pairs(record, &|pair| match name {
