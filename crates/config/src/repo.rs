@@ -85,6 +85,9 @@ impl RepoConfig {
 impl Component {
     fn check(&mut self) -> Result<(), String> {
         self.path = inside("path", &self.path)?;
+        if let Some(report) = self.report.as_mut().filter(|report| !report.trim().is_empty()) {
+            *report = inside("report", report)?;
+        }
         for file in &mut self.copy {
             *file = inside("copy", file)?;
         }

@@ -6,6 +6,7 @@ mod demo;
 mod doctor;
 mod follow_up;
 mod hook;
+mod init;
 mod inspect;
 mod key;
 mod retire;
@@ -40,6 +41,8 @@ pub(crate) enum Command {
     Cancel(inspect::Target),
     /// Remove the files of runs whose work is safe elsewhere
     Clean(retire::Clean),
+    /// Write what is detected as a commented proofrun.toml
+    Init(init::Init),
     /// Check git, the sandbox, agents, logins, components and the forge, without calling a model
     Doctor(doctor::Doctor),
     /// Check that a trusted key signed a commit's tree as having passed
@@ -66,6 +69,7 @@ impl Command {
             Self::Diff(target) => target.diff(),
             Self::Cancel(target) => retire::cancel(&target),
             Self::Clean(clean) => clean.execute(),
+            Self::Init(init) => init.execute(),
             Self::Doctor(doctor) => doctor.execute(),
             Self::Check(args) => check::execute(&args),
             Self::Verify(args) => verify::execute(&args),

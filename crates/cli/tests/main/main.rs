@@ -9,6 +9,7 @@ mod doctor;
 mod forge;
 mod hook;
 mod hook_agents;
+mod init;
 mod runs;
 mod sandbox_database;
 mod stage;

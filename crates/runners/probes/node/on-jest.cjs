@@ -1,4 +1,3 @@
-// @ts-check
 "use strict";
 // jest: a reporter, which is added to the project's own once jest has read its configuration.
 

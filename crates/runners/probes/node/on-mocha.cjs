@@ -1,4 +1,3 @@
-// @ts-check
 "use strict";
 // mocha: listens to its runner, beside whichever reporter the project uses.
 

@@ -1,4 +1,3 @@
-// @ts-check
 "use strict";
 // Node's own runner. Its events are read from the `TestsStream` of each process, not by a reporter: one more reporter
 // makes Node abort if the project names its own, and `run()` takes none.

@@ -1,4 +1,3 @@
-// @ts-check
 "use strict";
 // vitest: a reporter, which is named on the command line.
 

@@ -1,4 +1,3 @@
-// @ts-check
 "use strict";
 // Loaded into each Node process that the test command starts. Every probe waits until its own runner shows itself.
 

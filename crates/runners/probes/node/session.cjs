@@ -1,4 +1,3 @@
-// @ts-check
 "use strict";
 // One run of a runner: what it is asked for, and the file of records that it writes.
 

@@ -42,7 +42,7 @@ pub fn detect(files: &dyn Files, config: &RepoConfig, test: Option<&str>) -> Res
     if components.iter().any(|component| component.test.is_some()) { Ok(components) } else { Err(DetectError::NoTests) }
 }
 
-fn complete(tree: &Tree, given: Component) -> Component {
+pub(super) fn complete(tree: &Tree, given: Component) -> Component {
     let folder = tree.folder(&given.path);
     let test = given.test.as_deref().filter(|test| !test.trim().is_empty());
     let mut found = ecosystem_of(&folder, test).map(|ecosystem| ecosystem.commands(&folder, test)).unwrap_or_default();

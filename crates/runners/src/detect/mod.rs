@@ -1,6 +1,7 @@
 //! Works out a repository's components and their commands from its files.
 
 mod components;
+mod draft;
 mod folder;
 mod go;
 mod needs;
@@ -10,6 +11,7 @@ mod python;
 mod rust;
 
 pub use components::{DetectError, detect};
+pub use draft::draft;
 pub use needs::{Needs, is_lock_file, is_manifest};
 
 use folder::Folder;

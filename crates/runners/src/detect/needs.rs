@@ -59,7 +59,7 @@ impl Needs {
         });
         let mut outputs: Vec<_> = present.flat_map(|known| known.outputs(&folder)).collect();
         let report = component.report.iter().filter(|report| *report != "-");
-        outputs.extend(report.map(|report| format!("/{}", component.join(report.trim_start_matches("./")))));
+        outputs.extend(report.map(|report| format!("/{}", component.join(report))));
 
         let (borrowable, installed) = commands.borrowable.map_or_else(Default::default, |(name, files)| {
             (vec![component.join(name)], files.iter().map(|file| component.join(&format!("{name}/{file}"))).collect())

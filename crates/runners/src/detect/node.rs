@@ -171,7 +171,7 @@ impl<'a> Package<'a> {
             let run = if self.manager == "bun" { "bun run test".into() } else { format!("{} test", self.manager) };
             let scripts = self.reached("test");
             let probed = regex!(r"\b(jest|vitest|mocha)\b|--test\b|bun test").is_match(&scripts);
-            return Some(if !probed && regex!(r"\btape\b").is_match(&scripts) {
+            return Some(if !probed && regex!(r"(^|[\s/])tape?(\s|$)").is_match(&scripts) {
                 (run, Some("-".into()))
             } else if !probed && regex!(r"(^|[ /])ava$").is_match(script) {
                 (format!("{run}{} --tap", if self.manager == "npm" { " --" } else { "" }), Some("-".into()))
@@ -196,10 +196,13 @@ impl<'a> Package<'a> {
                 .folder
                 .files()
                 .filter(|file| regex!(r"(^|/)test/.*\.[cm]?[jt]s$|[._-](test|spec)\.[cm]?[jt]sx?$").is_match(file));
+            let mut tests = tests.peekable();
+            // bun's runner needs no import.
+            let by_manager = (self.manager == "bun" && tests.peek().is_some()).then_some(true);
             let mut imports = tests.take(20).filter_map(|file| {
                 Some(regex!(r#"["'](node|bun):test["']"#).captures(&self.folder.text(file))?[1] == *"bun")
             });
-            if imports.next()? { "bun test" } else { "node --test" }.into()
+            if imports.next().or(by_manager)? { "bun test" } else { "node --test" }.into()
         };
         Some((command, None))
     }

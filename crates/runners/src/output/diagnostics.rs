@@ -26,10 +26,12 @@ pub fn diagnostics(output: &str, root: &Path, dir: &str) -> Vec<Diagnostic> {
     if let Ok(real) = root.canonicalize() {
         plain = plain.replace(&*real.to_string_lossy(), &root.to_string_lossy());
     }
-    let lines: Vec<_> = plain.lines().map(str::trim_end).collect();
-    let mut reader = Reader { root, dir, found: Vec::new(), seen: HashSet::new() };
+    let (packages, lines): (Vec<_>, Vec<_>) =
+        plain.lines().map(|line| unprefixed(line.trim_end(), &root.join(dir))).unzip();
+    let mut reader = Reader { root, dir, package: "", found: Vec::new(), seen: HashSet::new() };
     let mut heading = "";
     for (index, line) in lines.iter().enumerate() {
+        reader.package = packages[index];
         let arrow = regex!(r"^ *--> (?<file>.+?)(?::cell \d+)?:(?<line>\d+):(?<column>\d+)$");
         let eslint =
             regex!(r"^ +(?<line>\d+):(?<column>\d+) +(?:error|warning) +(?<message>.+?)(?:  +(?<rule>[@\w/-]+))?$");
@@ -57,8 +59,9 @@ pub fn diagnostics(output: &str, root: &Path, dir: &str) -> Vec<Diagnostic> {
                 text.unwrap_or_default().trim_start_matches(['×', '!', 'i', '✖', '⚠', 'ℹ']),
             );
         } else if let Some(found) = one_line.captures(line).filter(|found| reader.is_file(&found["file"])) {
-            if !regex!(r"^(note|information|help): ").is_match(&found["message"]) {
-                reader.add(&found["file"], &found, &found["message"]);
+            if !regex!(r"^(note|information|help):( |$)").is_match(&found["message"]) {
+                let rest = lines[index + 1..].iter().take_while(|line| !one_line.is_match(line));
+                reader.add(&found["file"], &found, &unwrapped(&found["message"], rest));
             }
         } else if let Some(found) = unformatted.captures(line) {
             reader.add(&found["file"], &found, "is not formatted");
@@ -73,9 +76,31 @@ pub fn diagnostics(output: &str, root: &Path, dir: &str) -> Vec<Diagnostic> {
     reader.found
 }
 
+/// mypy's `pretty` wraps a message, at places that move with its line number. The rule comes last.
+fn unwrapped<'a>(first: &str, rest: impl Iterator<Item = &'a &'a str>) -> String {
+    let rest: Vec<_> = rest.take_while(|line| !line.is_empty() && !line.starts_with(' ')).copied().collect();
+    let whole = [&[first], &rest[..]].concat().join(" ");
+    match regex!(r"^(error: .*?) +(\[[a-z-]+\])$").captures(&whole) {
+        Some(found) => format!("{}  {}", &found[1], &found[2]),
+        None => first.into(),
+    }
+}
+
+/// pnpm puts a package's folder and script before each line of its output, and turbo its name and script.
+fn unprefixed<'a>(line: &'a str, dir: &Path) -> (&'a str, &'a str) {
+    let prefix = regex!(r"^(?:(?<folder>[\w@./-]+) [a-z][a-z:-]*|[\w@/-]+:[a-z][a-z:-]*):(?: |$)").captures(line);
+    let Some(prefix) = prefix else { return ("", line) };
+    match prefix.name("folder").map(|folder| folder.as_str()) {
+        Some(folder) if !dir.join(folder).is_dir() => ("", line),
+        folder => (folder.unwrap_or_default(), &line[prefix[0].len()..]),
+    }
+}
+
 struct Reader<'a> {
     root: &'a Path,
     dir: &'a str,
+    /// The folder, from `dir`, of the workspace's package that printed the current line.
+    package: &'a str,
     found: Vec<Diagnostic>,
     /// cargo repeats a finding for each target that compiles its file.
     seen: HashSet<String>,
@@ -83,7 +108,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn is_file(&self, text: &str) -> bool {
-        regex!(r"^\S+\.[A-Za-z]\w*$").is_match(text) || self.root.join(self.dir).join(text).is_file()
+        regex!(r"^\S+\.[A-Za-z]\w*$").is_match(text) || self.root.join(self.dir).join(self.package).join(text).is_file()
     }
 
     fn add(&mut self, path: &str, place: &Captures, text: &str) {
@@ -100,7 +125,7 @@ impl Reader<'_> {
 
     /// Tools print paths from where they run, but cargo from its workspace.
     fn locate(&self, path: &str) -> String {
-        let start = self.root.join(self.dir);
+        let start = self.root.join(self.dir).join(self.package);
         let mut folders = start.ancestors().take_while(|folder| folder.starts_with(self.root));
         let folder = folders.find(|folder| folder.join(path).exists()).unwrap_or(&start);
         within(self.root, &folder.join(path)).unwrap_or_else(|| path.into())
@@ -112,7 +137,7 @@ fn split_rule(text: &str) -> (Option<String>, String) {
         // rustc and ty; tsc
         regex!(r"^(?:error|warning)(?:\[| )(?<rule>[\w:-]+)\]?: (?<message>.*)"),
         // pylint; ruff and flake8
-        regex!(r"^(?<rule>[A-Z]\d{4}): (?<message>.*)"),
+        regex!(r"^(?<rule>[A-Z]\d{4}|invalid-syntax): (?<message>.*)"),
         regex!(r"^(?<rule>[A-Z]{1,5}\d{2,4}) (?:\[\*\] )?(?<message>.*)"),
         // mypy; pyright; golangci-lint
         regex!(r"^(?:error|warning): (?<message>.*?)(?:  \[| \()(?<rule>report\w+|[a-z-]+)[\])]$"),

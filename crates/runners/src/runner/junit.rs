@@ -18,13 +18,7 @@ struct Origin<'a> {
 pub(super) fn read(site: &Site, cwd: &Path, xml: &str, runner: &'static str) -> Session {
     let origin = Origin { site, cwd };
     let mut session = Session::new(runner);
-    let document = match Document::parse(xml.trim_start()) {
-        Ok(document) => document,
-        Err(error) => {
-            session.gaps.push(format!("wrote a report that is not whole XML: {error}"));
-            return session;
-        }
-    };
+    let Some(document) = parse(xml, &mut session) else { return session };
     for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
         let (outcome, message) = verdict(case);
         let title = case.attribute("name").unwrap_or_default();
@@ -54,6 +48,13 @@ pub(super) fn read(site: &Site, cwd: &Path, xml: &str, runner: &'static str) -> 
         }
     }
     session
+}
+
+/// A report that does not parse leaves a gap.
+pub(super) fn parse<'a>(xml: &'a str, session: &mut Session) -> Option<Document<'a>> {
+    Document::parse(xml.trim_start())
+        .map_err(|error| session.gaps.push(format!("left XML that is not whole: {error}")))
+        .ok()
 }
 
 fn verdict(case: Node) -> (Outcome, String) {

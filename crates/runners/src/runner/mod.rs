@@ -6,10 +6,13 @@ mod go;
 mod javascript;
 mod junit;
 mod nextest;
+mod nunit;
 mod pytest;
 mod python;
 mod records;
+mod reports;
 mod rust;
+mod tap;
 mod unittest;
 
 use std::io;
@@ -29,8 +32,11 @@ pub(crate) trait Runner: Send + Sync {
     fn read(&self, site: &Site, log: &Path) -> Vec<Session>;
 }
 
-/// A wrapper may start any runner, so all are armed.
-pub(crate) fn for_component(_component: &Component) -> Vec<Box<dyn Runner>> {
+/// A wrapper may start any runner, so all are armed, unless the component says where its results are.
+pub(crate) fn for_component(component: &Component) -> Vec<Box<dyn Runner>> {
+    if let Some(report) = &component.report {
+        return vec![Box::new(reports::Reports::named(report))];
+    }
     vec![
         Box::new(pytest::Pytest),
         Box::new(unittest::Unittest),
@@ -39,5 +45,6 @@ pub(crate) fn for_component(_component: &Component) -> Vec<Box<dyn Runner>> {
         Box::new(go::Go),
         Box::new(bun::Bun),
         Box::new(javascript::JavaScript),
+        Box::new(reports::Reports::pester()),
     ]
 }

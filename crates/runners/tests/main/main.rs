@@ -2,9 +2,12 @@
 #![allow(clippy::unwrap_used)]
 
 mod cargo;
+mod detection;
+mod diagnostics;
 mod go;
 mod javascript;
 mod node;
 mod project;
 mod pytest;
+mod reports;
 mod unittest;
