@@ -53,7 +53,7 @@ function problems(task) {
 }
 
 /**
- * @param {Session} session @param {string} file @param {any} task @param {string[]} titles
+ * @param {InstanceType<typeof Session>} session @param {string} file @param {any} task @param {string[]} titles
  * @param {string} unprepared Why a suite around this one could not start.
  */
 function suite(session, file, task, titles, unprepared) {
