@@ -53,7 +53,7 @@ impl State {
             (_, Outcome::Published { publication }) => {
                 (self.delivery.published, self.delivery.publication) = (true, publication);
             }
-            (_, Outcome::Announced) => self.delivery.announced = true,
+            (_, Outcome::Announced { .. }) => self.delivery.announced = true,
             // An outcome that its step cannot have changes nothing, so the step is taken again.
             (_, Outcome::Reviewed { .. } | Outcome::Fumbled { .. } | Outcome::Passed(_) | Outcome::Failed(_)) => {}
         }

@@ -153,7 +153,10 @@ pub enum Outcome {
         /// There is none where the ticket has a tracker and the repository no forge.
         publication: Option<Publication>,
     },
-    Announced,
+    Announced {
+        /// What was done, in words, if anybody was told anything.
+        told: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

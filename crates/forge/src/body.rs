@@ -8,8 +8,16 @@ use crate::{DraftReason, Secrets, inert};
 /// GitHub allows 65,536 characters, and the other forges more.
 const MAX_BYTES: usize = 60_000;
 const MAX_TITLE: usize = 160;
-const EARLIER: &str = "\n<details><summary>Before this follow-up</summary>\n\n";
-const EARLIER_END: &str = "\n</details>\n";
+/// How much of a description a follow-up carries over.
+const MAX_KEPT_BYTES: usize = 40_000;
+
+const DRAFT: &str = "**This is a draft because**";
+const TEST_CHANGES: &str = "## Existing tests that were changed";
+const UNPLANNED: &str = "## Files outside the plan";
+const EVIDENCE: &str = "## Evidence";
+const REMARKS: &str = "## Remarks that did not block";
+const PROVENANCE: &str = "## Who and how";
+const TO_CHECK: &str = "A description can be edited. The signed receipt in the commit cannot; to check it:";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
@@ -109,17 +117,26 @@ impl Report {
             (page.items, page.width) = (page.items / 2, page.width / 2);
             body = page.render(self);
         }
-        // The first description holds the ticket's criteria, so that is the one to keep.
-        let first =
-            self.earlier.as_ref().map(|text| text.replace("\r\n", "\n")).map(|text| match text.split_once(EARLIER) {
-                Some((_, first)) => first.trim_end().trim_end_matches(EARLIER_END.trim_end()).to_owned(),
-                None => text,
-            });
-        match first.map(|first| format!("{EARLIER}{}\n{EARLIER_END}", secrets.scrub(first.trim_end()))) {
-            Some(first) if body.len() + first.len() <= MAX_BYTES => body + &first,
-            _ => body,
+        body
+    }
+}
+
+/// What a follow-up keeps of a description: the summaries, the ticket, and whatever people have added.
+///
+/// The sections that speak of the old commit go. So does `own`, which is there if this step is being taken again.
+fn still_true(earlier: &str, own: &str) -> String {
+    let (mut kept, mut outdated) = (String::new(), false);
+    for line in earlier.lines() {
+        let starts = ["- ", "  - ", "| ", ">", "```", TO_CHECK, "proofrun verify --rev "];
+        let goes_on = line.trim().is_empty() || starts.iter().any(|start| line.starts_with(start));
+        outdated = [TEST_CHANGES, UNPLANNED, EVIDENCE, REMARKS, PROVENANCE, own].contains(&line)
+            || line.starts_with(DRAFT)
+            || (outdated && goes_on);
+        if !outdated && kept.len() + line.len() < MAX_KEPT_BYTES {
+            kept.extend([line, "\n"]);
         }
     }
+    kept.trim().into()
 }
 
 struct Page<'a> {
@@ -135,25 +152,30 @@ impl Page<'_> {
         let mut parts = Vec::new();
         if !report.draft.is_empty() {
             let reasons: Vec<_> = report.draft.iter().map(ToString::to_string).collect();
-            parts.push(format!("**This is a draft because** {}.\n", reasons.join("; ")));
+            parts.push(format!("{DRAFT} {}.\n", reasons.join("; ")));
         }
         let excused =
             |item: &Excused| format!("{}. The agent's reason: {}", self.code(&item.path), self.text(&item.reason));
-        parts.extend(self.section("Existing tests that were changed", &report.test_changes, excused));
-        parts.extend(self.section("Files outside the plan", &report.unplanned, excused));
+        parts.extend(self.section(TEST_CHANGES, &report.test_changes, excused));
+        parts.extend(self.section(UNPLANNED, &report.unplanned, excused));
 
+        let mut heading = "## What changed, in the agent's words".to_owned();
+        if let Some(earlier) = &report.earlier {
+            heading = format!("## Follow-up {}, in the agent's words", self.code(&report.run));
+            parts.push(format!("{}\n", self.secrets.scrub(&still_true(earlier, &heading))));
+        }
         let summary = inert::quote(&inert::lines(&report.summary, self.secrets, self.width * 8));
         if !summary.is_empty() {
-            parts.push(format!("## What changed, in the agent's words\n\n{summary}"));
+            parts.push(format!("{heading}\n\n{summary}"));
         }
         match (&report.closes, &report.ticket_url) {
             (Some(reference), _) => parts.push(format!("Closes {reference}\n")),
             (None, Some(url)) => parts.push(format!("Ticket: <{}>\n", url.replace(['<', '>', ' ', '\n'], ""))),
             (None, None) => {}
         }
-        parts.extend(self.section("Evidence", &report.criteria, |criterion| self.criterion(criterion)));
+        parts.extend(self.section(EVIDENCE, &report.criteria, |criterion| self.criterion(criterion)));
         parts.extend(self.suites(&report.suites));
-        parts.extend(self.section("Remarks that did not block", &report.notes, |note| self.text(note)));
+        parts.extend(self.section(REMARKS, &report.notes, |note| self.text(note)));
         parts.push(self.provenance(report));
         parts.join("\n")
     }
@@ -167,7 +189,7 @@ impl Page<'_> {
     }
 
     fn section<T>(&self, heading: &str, items: &[T], line: impl Fn(&T) -> String) -> Option<String> {
-        (!items.is_empty()).then(|| format!("## {heading}\n\n{}", self.list(items, "- ", line)))
+        (!items.is_empty()).then(|| format!("{heading}\n\n{}", self.list(items, "- ", line)))
     }
 
     fn list<T>(&self, items: &[T], bullet: &str, line: impl Fn(&T) -> String) -> String {
@@ -221,15 +243,16 @@ impl Page<'_> {
             [] => "nobody".into(),
             authors => authors.iter().map(author).collect::<Vec<_>>().join(" and "),
         });
-        let cost = report.cost.map_or_else(|| "price not known".into(), |cost| format!("US${cost:.2}"));
+        let cost = report.cost.map_or_else(|| "cost not known".into(), |cost| format!("US${cost:.2}"));
+        // Some agents count none.
+        let tokens = if report.tokens > 0 { format!("{} tokens, ", report.tokens) } else { String::new() };
         // The name is pasted into a shell, and git allows `$(` and `;` in one.
         let sound = report.base.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
         let base = if sound { format!(" --base origin/{}", report.base) } else { String::new() };
         format!(
-            "## Who and how\n\n- Written by {writers}\n- Reviewed by {reviewers}\n- {} tokens, {cost}, in run {}\n\n\
-             A description can be edited. The signed receipt in the commit cannot; to check it:\n\n\
+            "{PROVENANCE}\n\n- Written by {writers}\n- Reviewed by {reviewers}\n- Run {}: {tokens}{cost}\n\n\
+             {TO_CHECK}\n\n\
              ```sh\nproofrun verify --rev {}{base}\n```\n",
-            report.tokens,
             self.code(&report.run),
             report.commit,
         )

@@ -21,6 +21,8 @@ pub enum ForgeError {
     Refused { host: String, detail: String },
     #[error("{host} gave an answer that proofrun cannot read ({detail}); check the `kind` and `url` in your settings")]
     Unreadable { host: String, detail: String },
+    #[error("the repository {0} is empty; push its default branch first")]
+    Empty(String),
     #[error("git cannot use the remote {remote}: {detail}")]
     Git { remote: String, detail: String },
     #[error(

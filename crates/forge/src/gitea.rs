@@ -147,6 +147,9 @@ impl Forge for Gitea {
         if repository["permissions"]["push"] != true {
             return Err(self.api.missing_scope("write access to the repository"));
         }
+        if repository["empty"] == true {
+            return Err(ForgeError::Empty(self.path.clone()));
+        }
         let pull = json!({"title": "Access check", "head": base, "base": base});
         permitted(self.api.set::<IgnoredAny>(Method::POST, self.url(&["pulls"]), &pull))
             .map_err(|error| error.about(format!("the pull request feature of {}", self.path)))?;

@@ -7,7 +7,7 @@ use ureq::http::Method;
 use url::Url;
 
 use crate::api::{Api, under, with_query};
-use crate::error::{Result, optional, permitted};
+use crate::error::{ForgeError, Result, optional, permitted};
 use crate::forge::{current, undrafted};
 use crate::secrets::Token;
 use crate::tracker::having;
@@ -106,6 +106,9 @@ impl Forge for GitLab {
     fn check_access(&self) -> Result<String> {
         let project: Value =
             self.api.get(self.url(&[])).map_err(|error| error.about(format!("the project {}", self.path)))?;
+        if project["empty_repo"] == true {
+            return Err(ForgeError::Empty(self.path.clone()));
+        }
         let base: String = self.api.read(&project["default_branch"])?;
         let request = json!({"title": "Access check", "source_branch": base, "target_branch": base});
         permitted(self.api.set::<IgnoredAny>(Method::POST, self.url(&["merge_requests"]), &request))?;

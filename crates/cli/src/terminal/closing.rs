@@ -12,7 +12,7 @@ pub(crate) fn closing(run: &Summary, state: &State) -> String {
     let sections = match run.outcome {
         Standing::Delivered => vec![criteria(state), declared(state), facts(run, state)],
         Standing::NothingToDo if state.charter.follow_up.is_some() => vec![
-            "No review comment waits for an answer, CI has no failure, and there is no conflict. No model was called.\n\
+            "No review comment waits for an answer, CI has no failure so far, and there is no conflict. No model was called.\n\
              Only reviews count, and not comments in the conversation."
                 .into(),
         ],

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use console::{Color, style};
 use indicatif::{ProgressBar, ProgressStyle};
-use proofrun_driver::Observer;
+use proofrun_driver::{Observer, describe_objection};
 use proofrun_engine::{Event, Job, Occasion, Outcome, State, Step, Task};
 
 use super::words::{clip, duration, indent, limits, objections, plural, spending, who};
@@ -38,6 +38,13 @@ impl Observer for Progress {
             Event::Started { charter } => {
                 current.status("run", Color::Cyan, &current.titled(charter.title()));
                 current.status("limits", Color::Cyan, &limits(&charter.limits));
+                for request in charter.follow_up.iter().flat_map(|follow_up| &follow_up.requests) {
+                    current.status(
+                        "request",
+                        Color::Cyan,
+                        describe_objection(request).lines().next().unwrap_or_default(),
+                    );
+                }
             }
             Event::Resumed { .. } => {
                 current.status("resume", Color::Cyan, &current.titled(state.charter.title()));
@@ -214,6 +221,6 @@ fn result(step: &Step, outcome: &Outcome) -> Option<(Color, String, String)> {
         Outcome::Signed { .. } | Outcome::Committed { .. } => None,
         Outcome::Promoted { branch } => good(branch),
         Outcome::Published { publication } => good(&publication.as_ref()?.url),
-        Outcome::Announced => None,
+        Outcome::Announced { told } => good(told.as_ref()?),
     }
 }

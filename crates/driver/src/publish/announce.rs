@@ -27,11 +27,15 @@ impl Run<'_> {
         let links = Links::of(&self.log.id, &self.state().charter)?;
         let services = self.session.host.services(&self.cancel)?;
         let told = match &links {
-            Links { ticket: Some(ticket), .. } => self.comment(&services, ticket),
-            Links { target: Some(target), following: Some(following), .. } => self.answer(&services, target, following),
-            _ => Ok(()),
+            Links { ticket: Some(ticket), .. } => {
+                self.comment(&services, ticket).map(|()| Some(format!("commented on {}", ticket.id)))
+            }
+            Links { target: Some(target), following: Some(following), .. } if !following.threads.is_empty() => {
+                self.answer(&services, target, following).map(|()| Some("answered each comment".into()))
+            }
+            _ => Ok(None),
         };
-        halting(told.map(|()| Event::Ended { outcome: Outcome::Announced }), &self.cancel)
+        halting(told.map(|told| Event::Ended { outcome: Outcome::Announced { told } }), &self.cancel)
     }
 
     fn comment(&mut self, services: &Services, ticket: &Tracked) -> Result<()> {

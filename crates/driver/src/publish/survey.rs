@@ -52,7 +52,12 @@ impl Survey {
             Origin::PullRequest(name) => return Self::of_pull_request(session, &services, checkout, home, name),
             Origin::Tracker(name) => {
                 let id = services.locate(name, home.as_ref())?;
-                let tracker = services.tracker(&id)?;
+                let tracker = services.tracker(&id).map_err(|error| match name {
+                    TicketName::Key(key) => {
+                        unusable(format!("{key} is not a file, so it is taken for a ticket's key: {error}"))
+                    }
+                    _ => error.into(),
+                })?;
                 let ticket = tracker.ticket(&id.key())?;
                 request.ticket = Some(Ticket::parse(services.secrets().scrub(&ticket.markdown()).as_bytes())?);
                 survey.branch = Some(format!("proofrun/{}", id.slug(home.as_ref())));

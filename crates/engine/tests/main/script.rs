@@ -94,7 +94,7 @@ pub(crate) fn honest(state: &State, step: &Step, tree: String) -> Outcome {
         Step::Commit => Outcome::Committed { commit: "tip".into() },
         Step::Promote => Outcome::Promoted { branch: "proofrun/ticket".into() },
         Step::Publish => Outcome::Published { publication: None },
-        Step::Announce => Outcome::Announced,
+        Step::Announce => Outcome::Announced { told: None },
     }
 }
 

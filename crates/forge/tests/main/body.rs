@@ -115,11 +115,19 @@ fn a_huge_report_shrinks_to_fit_and_keeps_every_section() {
 }
 
 #[test]
-fn each_follow_up_keeps_the_first_description_once() {
-    let first = report("first").body(&secrets());
-    let follow_up =
-        |earlier: &str| Report { earlier: Some(earlier.replace('\n', "\r\n")), ..report("later") }.body(&secrets());
+fn a_follow_up_replaces_the_evidence_and_keeps_the_summaries_the_ticket_and_what_people_added() {
+    let first =
+        format!("Look at the rounding.\n\n{}\nDeploy on Monday.\n- not Friday\n", report("first").body(&secrets()));
+    let follow_up = |earlier: &str| {
+        let earlier = Some(earlier.replace('\n', "\r\n"));
+        Report { earlier, closes: None, draft: Vec::new(), run: "r2".into(), commit: "def".into(), ..report("later") }
+            .body(&secrets())
+    };
     let second = follow_up(&first);
-    assert!(second.contains(&first));
+    let kept = "Look at the rounding.\n\n## What changed, in the agent's words\n\n> first\n\nCloses #3\n\n\
+                Deploy on Monday.\n- not Friday\n\n## Follow-up `r2`, in the agent's words\n\n> later\n\n## Evidence";
+    assert!(second.starts_with("## Existing tests") && second.contains(kept), "{second}");
+    assert_eq!(["first", "draft", "--rev abc", "--rev def"].map(|words| second.matches(words).count()), [1, 0, 0, 1]);
     assert_eq!(follow_up(&second), second);
+    assert!(follow_up(&"A long line.\n".repeat(5_000)).len() < 60_000);
 }

@@ -181,3 +181,10 @@ fn commenting_is_checked_with_empty_notes_and_a_closed_request_is_reopened() {
         [json!({"body": ""}), json!({"body": ""}), json!({"state_event": "reopen"})]
     );
 }
+
+#[test]
+fn an_empty_project_is_told_to_push_first() {
+    let server =
+        Server::start(None, [on("GET /projects/team%2Fapp", 200, json!({"default_branch": null, "empty_repo": true}))]);
+    assert!(matches!(server.forge("gitlab").check_access(), Err(ForgeError::Empty(_))));
+}

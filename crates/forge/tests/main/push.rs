@@ -109,3 +109,15 @@ fn over_http_the_token_replaces_a_checkouts_own_header_and_follows_no_redirect()
     assert!(server.seen().iter().all(|seen| seen.authorization.as_ref().unwrap().starts_with("Basic ")));
     assert!(elsewhere.seen().is_empty());
 }
+
+#[test]
+fn a_fetch_gives_the_tip_while_another_run_is_updating_the_same_ref() {
+    let (clone, other) = (Clone::new(), Clone::new());
+    let (remote, tip) = (clone.over_ssh(), other.commit("1", "Theirs"));
+    other.git(&["push", clone.0.path().join("team/app.git").to_str().unwrap(), "main"]);
+    let refs = clone.0.path().join(".git/refs/remotes/origin");
+    fs::create_dir_all(&refs).unwrap();
+    fs::write(refs.join("main.lock"), "").unwrap();
+    assert_eq!(remote.fetch("main").unwrap().as_ref(), Some(&tip));
+    assert_eq!(clone.git(&["show", &format!("{tip}:file")]), "1");
+}

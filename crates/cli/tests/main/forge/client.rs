@@ -7,6 +7,7 @@ use proofrun_forge::{
 use serde_json::json;
 
 use super::gitea::{GITEA, Hosted, eventually};
+use crate::stage::Stage;
 
 fn forge(hosted: &Hosted, token: &str) -> Box<dyn Forge> {
     let config = serde_json::from_value(json!({"forge": {"kind": "gitea", "url": GITEA.url}})).unwrap();
@@ -88,7 +89,7 @@ fn an_agents_words_refer_to_no_issue_where_the_same_words_raw_would() {
 
 #[test]
 fn a_label_lists_its_open_issues_and_an_unknown_label_lists_none() {
-    let hosted = Hosted::new(&[("a.txt", "one\n")]);
+    let hosted = Hosted::empty(Stage::new());
     let label = hosted.call("POST", "/labels", json!({"name": "agents", "color": "#000000"}))["id"].clone();
     for (labelled, closed) in [(true, false), (false, false), (true, true), (true, false), (true, false)] {
         hosted.call(
@@ -100,4 +101,10 @@ fn a_label_lists_its_open_issues_and_an_unknown_label_lists_none() {
     let forge = forge(&hosted, &GITEA.bot);
     assert_eq!(forge.labelled("agents").unwrap(), ["1", "4", "5"]);
     assert_eq!(forge.labelled("agnets").unwrap(), [""; 0]);
+}
+
+#[test]
+fn an_empty_repository_is_told_to_push_first() {
+    let error = forge(&Hosted::empty(Stage::new()), &GITEA.bot).check_access().unwrap_err();
+    assert!(error.to_string().ends_with("is empty; push its default branch first"), "{error}");
 }

@@ -50,17 +50,16 @@ pub(super) static GITEA: LazyLock<Gitea> = LazyLock::new(|| {
     );
     let run = |script: &str| Done::from(shell(&home, script).env("SETTINGS", &settings).output().unwrap()).expect(0);
     run("mkdir -p custom/conf && echo \"$SETTINGS\" >custom/conf/app.ini && ./gitea migrate");
-    let token = |name: &str, label: &str, scopes: &str| {
-        let script = format!("./gitea admin user generate-access-token -u {name} -t {label} --scopes {scopes} --raw");
-        run(&script).stdout.trim().lines().last().unwrap().to_owned()
+    let token = |command: String| {
+        run(&format!("./gitea admin user {command}")).stdout.split_whitespace().last().unwrap().to_owned()
     };
     let account = |name: &str, scopes: &str| {
-        let create = "./gitea admin user create --random-password --must-change-password=false";
-        run(&format!("{create} --username {name} --email {name}@example.com"));
-        token(name, "tests", scopes)
+        let create = "create --random-password --must-change-password=false --access-token";
+        token(format!("{create} --access-token-scopes {scopes} --username {name} --email {name}@example.com"))
     };
     let (owner, bot, reader) = (account("owner", "all"), account("bot", SCOPES), account("reader", SCOPES));
-    let narrow = token("bot", "narrow", "write:repository,read:issue,read:user");
+    let narrow =
+        token("generate-access-token -u bot -t narrow --scopes write:repository,read:issue,read:user --raw".into());
     let mut keeper = shell(&home, "./gitea web >log 2>&1 & read -r _; kill -9 $!; wait; rm -rf \"$HOME\"");
     let _keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     eventually("Gitea starts", || client().get(format!("{url}/api/healthz")).call().is_ok());
@@ -119,6 +118,13 @@ impl Hosted {
     }
 
     pub(super) fn of(stage: Stage) -> Self {
+        let hosted = Self::empty(stage);
+        hosted.git_as_owner(&["push", "origin", "main"]);
+        eventually("the first push is seen", || hosted.get("")["empty"] == false);
+        hosted
+    }
+
+    pub(super) fn empty(stage: Stage) -> Self {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let name = format!("app{}", COUNT.fetch_add(1, Ordering::Relaxed));
         call(&GITEA.owner, "POST", "/user/repos", &json!({"name": name, "private": true, "default_branch": "main"}));
@@ -127,8 +133,6 @@ impl Hosted {
         hosted.call("PUT", "/collaborators/reader", json!({"permission": "read"}));
         hosted.stage.env.insert("GITEA_TOKEN".into(), GITEA.bot.clone().into());
         hosted.stage.git(&["remote", "add", "origin", &format!("{}/{}.git", GITEA.url, hosted.path)]);
-        hosted.git_as_owner(&["push", "origin", "main"]);
-        eventually("the first push is seen", || hosted.get("")["empty"] == false);
         hosted
     }
 
