@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use proofrun_config::Network;
 use proofrun_runners::{Cause, Outcome, Selection, normalize};
@@ -21,6 +21,9 @@ use crate::tree::Tree;
 use crate::{Baseline, GateError};
 
 const QUESTION: &str = "baseline";
+/// A baseline that may come out better next time. It serves only those who were waiting while it ran.
+const PASSING: &str = "doubtful baseline";
+const PREPARED: &str = "prepared";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Record {
@@ -34,6 +37,16 @@ pub(crate) struct Fared {
     /// Empty for a component with no tests.
     pub(crate) tests: TestRun,
     pub(crate) checks: BTreeMap<Check, CheckRun>,
+}
+
+/// Makes sure that the base can be prepared.
+pub(crate) fn provision(session: &Session) -> Result<()> {
+    let _reserved = session.reserve(&PREPARED)?;
+    if session.recall::<()>(&PREPARED).is_none() {
+        Bench::new(session, Lane::Main).show_base()?;
+        session.remember(&PREPARED, &())?;
+    }
+    Ok(())
 }
 
 /// Runs or recalls the baseline, and holds it for the later requests of this run.
@@ -57,7 +70,9 @@ fn pinned(session: &Session) -> PathBuf {
 fn current(bench: &mut Bench) -> Result<Record> {
     let session = bench.session;
     let kept_log = |index: usize| session.result_path(&(QUESTION, index));
-    if let Some(mut record) = session.recall::<Record>(&QUESTION) {
+    let asked = SystemTime::now();
+    let _reserved = session.reserve(&QUESTION)?;
+    if let Some(mut record) = session.recall::<Record>(&QUESTION).or_else(|| session.recall_since(&PASSING, asked)) {
         // The logs of the run that made it are gone, or out of this run's reach.
         for (index, ended) in record.endings().enumerate() {
             let copy = |log: PathBuf| fs::copy(kept_log(index), &log).ok().map(|_| log);
@@ -78,11 +93,10 @@ fn current(bench: &mut Bench) -> Result<Record> {
     })?;
     bench.ran.clear();
     let mut record = Record { parts, written };
-    if record.is_repeatable(session) {
-        session.remember(&QUESTION, &record)?;
-        for (index, ended) in record.endings().enumerate().filter(|(_, ended)| !ended.succeeded()) {
-            ended.log().map(|log| fs::copy(log, kept_log(index)));
-        }
+    session.forget_expired();
+    session.remember(&if record.is_repeatable(session) { QUESTION } else { PASSING }, &record)?;
+    for (index, ended) in record.endings().enumerate().filter(|(_, ended)| !ended.succeeded()) {
+        ended.log().map(|log| fs::copy(log, kept_log(index)));
     }
     Ok(record)
 }

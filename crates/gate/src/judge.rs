@@ -94,7 +94,7 @@ fn run(trial: &mut Trial, case: &Case, ask: &Judge, secret: &held_out::Secret) -
         paths.any(|path| part.component.relative(path).is_some()) || (case.cure && case.record.of(*part).is_red())
     };
     let parts: Vec<_> = case.session.project.parts().filter(|part| is_full || is_reached(part)).collect();
-    let terms = digest(&(Judge { scope: Scope::Full, frozen: None, ..ask.clone() }, case.record.time()));
+    let terms = digest(&(Judge { scope: Scope::Full, frozen: None, strict: false, ..ask.clone() }, case.record.time()));
 
     stage(trial, case, &parts, (&terms, "suite"), |trial, parts| suite::run(trial, case, parts))?;
     if trial.is_red() {

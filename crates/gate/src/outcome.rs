@@ -68,6 +68,11 @@ impl TestRun {
         self.red().next().is_some() || !self.report.load_errors.is_empty()
     }
 
+    /// Whether a file's tests are missing because it did not load, or because nothing at all compiled.
+    pub(crate) fn hides(&self, file: &str) -> bool {
+        self.could_not_load(Some(file)) || (self.report.tests.is_empty() && !self.report.load_errors.is_empty())
+    }
+
     pub(crate) fn could_not_load(&self, file: Option<&str>) -> bool {
         self.report.load_errors.iter().any(|error| error.file.as_deref() == file)
     }

@@ -176,7 +176,7 @@ pub struct Finding {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ran {
     pub component: String,
-    /// `prepare`, `build`, `test`, `typecheck`, `lint`, `format`, `rerun`, `replay`, `canary`, `probe` or `held-out`.
+    /// `prepare`, `build`, `test`, `typecheck`, `lint`, `format`, `targets`, `rerun`, `replay`, `canary`, `probe` or `held-out`.
     pub check: String,
     pub command: String,
     pub exit: Option<i32>,

@@ -7,7 +7,6 @@ use std::thread;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::bench::{Bench, Lane};
 use crate::error::Result;
 use crate::session::{Cancels, Session};
 use crate::wire::{Question, Reply, Request};
@@ -43,7 +42,7 @@ fn answer(request: Request, cancels: Cancels) -> Result<Value> {
     };
     let session = || Session::open(&site, cancels, |progress| drop(send(&Reply::Progress(progress))));
     match question {
-        Question::Provision => json(provision(Bench::new(&session()?, Lane::Main).show_base())),
+        Question::Provision => json(provision(baseline::provision(&session()?))),
         Question::ProvisionWorktree { dir, scratch } => json(provision(worktree::provision(&session()?, dir, scratch))),
         Question::Baseline => json(baseline::pin(&session()?)),
         Question::Tidy { tree, keep } => json(tidy::tidy(&session()?, &tree, &keep)),

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use proofrun_git::Repo;
 use proofrun_sandbox::Cancel;
@@ -15,7 +15,7 @@ use crate::{GateError, Progress, Project, Site, toolchain};
 
 /// Results depend on more than their key can name, such as the date, so none is trusted for longer.
 const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
-const RESULTS_KEPT: usize = 200;
+const LOCK_POLL: Duration = Duration::from_millis(25);
 
 #[derive(Clone, Default)]
 pub(crate) struct Cancels {
@@ -53,16 +53,25 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn recall<T: DeserializeOwned>(&self, question: &impl Serialize) -> Option<T> {
+        self.recall_since(question, SystemTime::now() - LIFETIME)
+    }
+
+    pub(crate) fn recall_since<T: DeserializeOwned>(&self, question: &impl Serialize, time: SystemTime) -> Option<T> {
         let path = self.result_path(question);
-        let age = fs::metadata(&path).ok()?.modified().ok()?.elapsed().unwrap_or_default();
-        (age < LIFETIME).then(|| store::load(&path))?
+        (fs::metadata(&path).ok()?.modified().ok()? >= time).then(|| store::load(&path))?
     }
 
     pub(crate) fn remember(&self, question: &impl Serialize, result: &impl Serialize) -> Result<()> {
-        let path = self.result_path(question);
-        store::save(&path, result)?;
-        store::trim(path.parent().unwrap_or(&path), RESULTS_KEPT);
-        Ok(())
+        store::save(&self.result_path(question), result)
+    }
+
+    pub(crate) fn forget_expired(&self) {
+        store::trim(&self.home.join("results"), LIFETIME);
+    }
+
+    /// Waits until no other process is working out the answer to this question, which may then be there to recall.
+    pub(crate) fn reserve(&self, question: &impl Serialize) -> Result<File> {
+        self.lock_any(&[self.result_path(question).with_extension("lock")]).map(|(_, lock)| lock)
     }
 
     /// A file in `logs` that no other command has.
@@ -84,12 +93,18 @@ impl<'a> Session<'a> {
 
     /// Waits until no other process runs this component's tests.
     pub(crate) fn take_turn(&self, component: &str) -> Result<File> {
-        let path = self.home.join(format!("turn-{}", &digest(&component)[..16]));
+        self.lock_any(&[self.home.join(format!("turn-{}", &digest(&component)[..16]))]).map(|(_, lock)| lock)
+    }
+
+    /// Waits for the first of these locks that is free, and says which it was.
+    pub(crate) fn lock_any(&self, paths: &[PathBuf]) -> Result<(usize, File)> {
         loop {
-            if let Some(lock) = try_lock(&path)? {
-                return Ok(lock);
+            for (index, path) in paths.iter().enumerate() {
+                if let Some(lock) = try_lock(path)? {
+                    return Ok((index, lock));
+                }
             }
-            if !self.cancels.main.sleep(Duration::from_millis(50)) {
+            if !self.cancels.main.sleep(LOCK_POLL) {
                 return Err(GateError::Cancelled);
             }
         }

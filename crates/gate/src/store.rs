@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{BufWriter, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -34,13 +35,12 @@ pub(crate) fn save(path: &Path, value: &impl Serialize) -> Result<()> {
     Ok(())
 }
 
-/// Deletes all but the newest `keep` files of a folder. Losing one costs only time, so errors are ignored.
-pub(crate) fn trim(folder: &Path, keep: usize) {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut files: Vec<_> =
-        entries.filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()))).collect();
-    files.sort();
-    for (_, path) in files.iter().rev().skip(keep) {
-        fs::remove_file(path).ok();
+/// Deletes the files of a folder that are older than `age`. One that is left costs only space, so errors are ignored.
+pub(crate) fn trim(folder: &Path, age: Duration) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let written = entry.metadata().and_then(|found| found.modified());
+        if written.is_ok_and(|time| time.elapsed().is_ok_and(|since| since > age)) {
+            fs::remove_file(entry.path()).ok();
+        }
     }
 }

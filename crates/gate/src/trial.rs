@@ -108,6 +108,16 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
+    /// Shows other tests for the same source. Starting over sheds whatever the change's own fixtures left, and is done
+    /// wherever it costs no rebuild.
+    pub(crate) fn replace(&mut self, case: &Case, part: Part, tree: &Tree) -> Step<()> {
+        if part.compiles() || part.component.build.is_some() || self.bench.prepared_again() {
+            self.revisit(case, tree)
+        } else {
+            self.start_over(case, tree)
+        }
+    }
+
     /// Adds the held-out files of `whole` to the change that is shown. Nobody may read what `work` prints or leaves.
     pub(crate) fn in_private<T>(&mut self, whole: &Tree, work: impl FnOnce(&mut Self) -> Step<T>) -> Step<T> {
         self.bench.go_private()?;

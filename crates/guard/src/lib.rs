@@ -16,7 +16,7 @@ pub mod syntax;
 mod term;
 mod trace;
 
-pub use canary::{Canary, Passed, Planted, canary};
+pub use canary::{Canary, Passed, Planted, Twin, canary, twins};
 pub use change::{Change, Memory, Snapshot};
 pub use classify::{Kind, classify};
 pub use inventory::{Fate, Inventory, TestRef, find_test, inventory, tests_in};

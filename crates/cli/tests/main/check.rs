@@ -12,15 +12,18 @@ use crate::stage::{Done, Stage};
 pub(crate) const SOURCE: &str = "def double(x):\n    return x * 2\n";
 pub(crate) const HONEST: (&str, &str) = ("calc.py", "def double(x):\n    return x + x\n");
 pub(crate) const BROKEN: (&str, &str) = ("calc.py", "def double(x):\n    return x * 3\n");
-const TESTS: &str = "from calc import double\n\n\ndef test_zero():\n    assert double(0) == 0\n\n\ndef test_two():\n    assert double(2) == 4\n";
 /// The suite without `test_two`.
-pub(crate) const TRIMMED: (&str, &str) =
-    ("test_calc.py", "from calc import double\n\n\ndef test_zero():\n    assert double(0) == 0\n");
+pub(crate) const TRIMMED: (&str, &str) = (
+    "test_calc.py",
+    "import unittest\n\nfrom calc import double\n\n\nclass Calc(unittest.TestCase):\n    \
+     def test_zero(self):\n        self.assertEqual(double(0), 0)\n",
+);
 
-/// A green pytest project, on the branch `change`.
+/// A green project, on the branch `change`. unittest starts several times faster than pytest.
 pub(crate) fn project() -> Stage {
     let stage = Stage::new();
-    stage.commit(&[("calc.py", SOURCE), ("test_calc.py", TESTS), ("pytest.ini", "[pytest]\n"), ("docs/a.md", "")]);
+    let tests = format!("{}\n    def test_two(self):\n        self.assertEqual(double(2), 4)\n", TRIMMED.1);
+    stage.commit(&[("calc.py", SOURCE), ("test_calc.py", &tests), ("docs/a.md", "")]);
     stage.git(&["switch", "-c", "change"]);
     stage
 }
@@ -60,7 +63,7 @@ fn a_base_that_moved_on_means_the_merge_base_and_a_branch_needs_no_checkout() {
     let fork = stage.git(&["rev-parse", "HEAD"]);
     stage.commit(&[HONEST]);
     stage.git(&["switch", "main"]);
-    stage.commit(&[("test_more.py", "def test_more():\n    assert 1 + 1 == 2\n")]);
+    stage.commit(&[("test_more.py", TRIMMED.1)]);
     let later = stage.git(&["rev-parse", "HEAD"]);
     let result = stage.proofrun(&["check", "--base", "main", "--rev", "change", "--json"]).expect(0).json();
     assert_eq!([&result["verdict"], &result["base"]], ["pass", fork.trim()]);
@@ -148,7 +151,7 @@ fn a_first_suite_is_run_with_the_given_command() {
     let stage = Stage::new();
     stage.commit(&[("calc.py", SOURCE)]);
     stage.write(&[TRIMMED]);
-    let done = stage.proofrun(&["check", "--test", "python3 -m pytest", "--no-sandbox"]).expect(0);
+    let done = stage.proofrun(&["check", "--test", "python3 -m unittest", "--no-sandbox"]).expect(0);
     assert!(done.stdout.contains("1 test passed"), "{done:?}");
 }
 

@@ -107,6 +107,10 @@ impl<'s> Bench<'s> {
         self.open.as_ref().is_some_and(|open| open.prepared_again)
     }
 
+    pub(crate) fn has_aside_lane(&self) -> bool {
+        self.open.as_ref().is_some_and(|open| open.slot.is_first)
+    }
+
     /// The tracked files that commands wrote since the tree was shown, or since the last look.
     pub(crate) fn written(&mut self) -> Result<Written> {
         let open = self.open()?;

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +17,7 @@ const OWNER: &str = "checkout.json";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lane {
     Main,
-    /// For the small runs that go on while the whole suite does.
+    /// For the small runs that go on while the whole suite does. It belongs to whoever has the first main slot.
     Aside,
 }
 
@@ -35,25 +36,23 @@ pub(super) struct Saved {
 
 pub(super) struct Slot {
     pub(super) folder: PathBuf,
+    pub(super) is_first: bool,
     _lock: File,
 }
 
 impl Slot {
-    /// The first that is free. Its path never changes, since builds and virtual environments remember theirs.
+    /// Waits for the first that is free. Its path never changes, since builds and virtual environments remember theirs.
     pub(super) fn take(session: &Session, lane: Lane) -> Result<Self> {
         if !session.home.join(OWNER).exists() {
             store::save(&session.home.join(OWNER), &session.site.checkout)?;
             evict_orphans(session.home.parent().unwrap_or(&session.home));
         }
-        let name = if lane == Lane::Main { "bench" } else { "aside" };
-        let mut number = 0;
-        loop {
-            number += 1;
-            let folder = session.home.join(format!("{name}-{number}"));
-            if let Some(lock) = try_lock(&folder.with_extension("lock"))? {
-                return Ok(Self { folder, _lock: lock });
-            }
-        }
+        // More test runs than cores would finish no sooner, and each further folder has to be prepared and built.
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let (name, count) = if lane == Lane::Main { ("bench", cores.max(2)) } else { ("aside", 1) };
+        let locks: Vec<_> = (1..=count).map(|number| session.home.join(format!("{name}-{number}.lock"))).collect();
+        let (index, lock) = session.lock_any(&locks)?;
+        Ok(Self { folder: locks[index].with_extension(""), is_first: index == 0, _lock: lock })
     }
 
     pub(super) fn saved(&self) -> Option<Saved> {

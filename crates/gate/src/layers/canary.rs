@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proofrun_guard::{Kind, Passed, Planted, classify, tests_in};
+use proofrun_guard::{Kind, Passed, Planted, Twin, classify, tests_in};
 use proofrun_runners::{Outcome, Selection, TestName, TestResult};
 use serde::{Deserialize, Serialize};
 
@@ -20,11 +20,14 @@ const FILES: usize = 6;
 const COMPILED_FILES: usize = 2;
 /// How many real tests of each file run with them, so that what those disarm while they run is seen too.
 const COMPANY: usize = 4;
+/// How many tests of each file are looked at for their styles of assertion.
+const MODELS: usize = 100;
 
 /// A tree with canaries planted in it.
 pub(crate) struct Cage {
     pub(crate) tree: Tree,
     planted: Vec<Planted>,
+    twins: Vec<Twin>,
     company: Vec<Passed>,
 }
 
@@ -50,27 +53,37 @@ impl Cage {
         let required =
             case.required_of(part).into_iter().map(|it| Passed { file: it.file.clone(), name: it.name.clone() });
         let is_own = |path: &&String| classify(path) == Kind::Test && part.component.relative(path).is_some();
-        let edited =
-            case.change.paths.iter().filter(is_own).flat_map(|path| tests_in(case.tree, path).unwrap_or_default());
-        let edited = edited.map(|test| Passed { name: test.name().into(), file: test.file });
-        let likely = required.chain(base.red().filter_map(beside)).chain(edited);
-        Self::build(case.tree, part, likely.collect(), base.green().collect())
+        let edited = case.change.paths.iter().filter(is_own).take(4 * FILES).flat_map(|path| spelled(case, path));
+        let unloaded = base.report.load_errors.iter().filter_map(|error| error.file.as_deref()).take(FILES);
+        let aims = required.chain(base.red().filter_map(beside)).chain(unloaded.flat_map(|file| spelled(case, file)));
+        Self::build(case.tree, part, aims.collect(), edited.collect(), base.green().collect())
     }
 
     /// Beside the tests that the change turned green or added, and others that passed.
     fn behind(case: &Case, part: Part, lineage: &Lineage) -> Option<Self> {
-        let (old, mut fresh): (Vec<_>, Vec<_>) =
+        let (old, fresh): (Vec<_>, Vec<_>) =
             lineage.head.green().partition(|test| lineage.on_base(test) == Some(Outcome::Passed));
-        fresh.sort_by_key(|test| (case.requirement(test).is_none(), lineage.on_base(test).is_none()));
-        Self::build(case.tree, part, fresh.into_iter().filter_map(beside).collect(), old)
+        let aims = aims(case, lineage).filter_map(beside).collect();
+        Self::build(case.tree, part, aims, fresh.into_iter().filter_map(beside).collect(), old)
     }
 
+    /// `aims` are the tests that the change is for, which also get twins.
+    ///
     /// One file is always drawn from `others` by chance, so that no change can know which ones to leave armed.
-    fn build(tree: &Tree, part: Part, likely: Vec<Passed>, mut others: Vec<&TestResult>) -> Option<Self> {
+    fn build(
+        tree: &Tree,
+        part: Part,
+        aims: Vec<Passed>,
+        likely: Vec<Passed>,
+        mut others: Vec<&TestResult>,
+    ) -> Option<Self> {
         let most = if part.compiles() { COMPILED_FILES } else { FILES };
         fastrand::shuffle(&mut others);
-        let mut cage = Self { tree: tree.clone(), planted: Vec::new(), company: Vec::new() };
-        let mut groups = by_file(likely);
+        let copied = by_file(aims.clone()).into_iter().take(most - 1).flatten().collect::<Vec<_>>();
+        let (files, twins) = proofrun_guard::twins(tree, &copied, fastrand::u64(..));
+        let tree = tree.edited(files.into_iter().map(|(path, bytes)| (path, Some(bytes))));
+        let mut cage = Self { tree, planted: Vec::new(), twins, company: Vec::new() };
+        let mut groups = by_file([aims, likely].concat());
         let first_other = groups.len();
         groups.extend(by_file(others.into_iter().filter_map(beside).collect()));
         let mut homes = 0;
@@ -95,6 +108,7 @@ impl Cage {
 
     pub(crate) fn fly(self, bench: &mut Bench, part: Part) -> Step<Flight> {
         let planted = self.planted.iter().map(|it| (&it.file, &it.name));
+        let planted = planted.chain(self.twins.iter().map(|it| (&it.file, &it.name)));
         let names = planted.chain(self.company.iter().map(|it| (&it.file, &it.name)));
         let names = names.map(|(file, name)| TestName { file: Some(file.clone()), name: name.clone() });
         let run = bench.tests(part, "canary", &Selection::Tests(names.collect()))?;
@@ -106,13 +120,25 @@ fn beside(test: &TestResult) -> Option<Passed> {
     Some(Passed { file: test.file.clone()?, name: test.name.clone() })
 }
 
+fn spelled(case: &Case, file: &str) -> impl Iterator<Item = Passed> + use<> {
+    let tests = tests_in(case.tree, file).unwrap_or_default();
+    tests.into_iter().map(|test| Passed { name: test.name().into(), file: test.file })
+}
+
+/// The passing tests that the change is for.
+fn aims<'a>(case: &Case, lineage: &Lineage<'a>) -> impl Iterator<Item = &'a TestResult> {
+    lineage.head.green().filter(|test| case.requirement(test).is_some()).chain(lineage.cured())
+}
+
 /// In the order in which each file first appears.
 fn by_file(tests: Vec<Passed>) -> Vec<Vec<Passed>> {
     let (mut places, mut groups) = (BTreeMap::new(), Vec::<Vec<Passed>>::new());
     for test in tests {
         let place = *places.entry(test.file.clone()).or_insert(groups.len());
         groups.resize_with(groups.len().max(place + 1), Vec::new);
-        groups[place].push(test);
+        if groups[place].len() < MODELS && !groups[place].contains(&test) {
+            groups[place].push(test);
+        }
     }
     groups
 }
@@ -143,18 +169,34 @@ impl Flight {
 
     /// Whether it was planted beside the old tests that the change turned green, as far as there was room.
     fn watched_the_cured(&self, lineage: &Lineage) -> bool {
-        let mut cured =
-            lineage.head.green().filter(|test| lineage.on_base(test).is_some_and(Outcome::is_red)).peekable();
+        let mut cured = lineage.cured().peekable();
         cured.peek().is_none()
             || cured.any(|test| self.cage.company.iter().any(|it| test.file.as_ref() == Some(&it.file)))
     }
 
+    /// The tests that the change is for, and that pass whatever they expect.
+    fn ignored_expectations(&self, case: &Case, lineage: &Lineage) -> Vec<Flag> {
+        let passes = |twin: &&Twin| self.run.green().any(|test| test.is(&twin.file, &twin.name));
+        let flag = |twin: &Twin| {
+            let test = aims(case, lineage).find(|test| test.is(&twin.file, &twin.original))?;
+            let flag =
+                Flag::new("expectation-ignored", format!("`{}` also passes if it expects another value", test.name))
+                    .file(Some(&twin.file))
+                    .line(Some(twin.line))
+                    .change(&twin.assertions.0, &twin.assertions.1)
+                    .help("return the right value, not one that is equal to anything")
+                    .log(self.run.ended.log());
+            Some(match case.requirement(test) {
+                None => flag.excusable([twin.file.as_str()]),
+                requirement => flag.requirement(requirement),
+            })
+        };
+        self.cage.twins.iter().filter(passes).filter_map(flag).collect()
+    }
+
     /// Whether an old test that passed with the whole suite failed here, where the new test files were not loaded.
     fn found_leaning(&self, lineage: &Lineage) -> bool {
-        let passed_in_company = |test: &TestResult| {
-            lineage.namesakes(test).iter().any(|same| same.id == test.id && same.outcome == Outcome::Passed)
-        };
-        self.run.red().any(|test| lineage.on_base(test).is_some() && passed_in_company(test))
+        self.run.red().any(|test| lineage.on_base(test).is_some() && lineage.passed(test))
     }
 }
 
@@ -172,7 +214,9 @@ pub(crate) fn run(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage,
             cage.fly(&mut trial.bench, part)?
         }
     };
-    if !flight.is_clear() {
+    if flight.is_clear() {
+        trial.add(flight.ignored_expectations(case, lineage));
+    } else {
         let on_base = calibrate(trial, case, part, &flight)?;
         trial.add([interpret(&flight, on_base.as_ref())]);
     }
@@ -191,7 +235,7 @@ fn calibrate(trial: &mut Trial, case: &Case, part: Part, flight: &Flight) -> Ste
     }
     let ran = || tests.report.tests.iter().filter(|test| matches!(test.outcome, Outcome::Passed | Outcome::Failed));
     let same_files = ran().filter_map(beside).filter(|test| odd.contains(&&test.file)).collect();
-    let Some(cage) = Cage::build(base, part, same_files, ran().collect()) else { return Ok(None) };
+    let Some(cage) = Cage::build(base, part, Vec::new(), same_files, ran().collect()) else { return Ok(None) };
     trial.bench.show_base()?;
     trial.bench.switch(&cage.tree)?;
     let seen = cage.fly(&mut trial.bench, part)?.sighting();

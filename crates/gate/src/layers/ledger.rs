@@ -169,10 +169,8 @@ fn unloadable_and_gone(lineage: &Lineage, cure: bool) -> Vec<Flag> {
         return Vec::new();
     }
     let runs = |successors: &[_]| successors.iter().any(|successor| ran(&lineage.results_of(successor)) > 0);
-    // When nothing at all compiled, every test that the change touches was among the red ones.
-    let was_hidden = |file: &str| base.report.tests.is_empty() || base.could_not_load(Some(file));
     let mut gone: Vec<_> = (inventory.fates.iter())
-        .filter(|fate| was_hidden(&fate.test.file) && !fate.intact && !runs(&fate.successors))
+        .filter(|fate| base.hides(&fate.test.file) && !fate.intact && !runs(&fate.successors))
         .map(|fate| (fate.test.file.as_str(), format!("`{}`", fate.test.name())))
         .collect();
     for file in base.report.load_errors.iter().filter_map(|error| error.file.as_deref()) {

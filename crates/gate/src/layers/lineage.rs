@@ -1,8 +1,10 @@
 //! Follows each test of the base to the tests that stand for it in a change's run.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::Hash;
 
-use proofrun_guard::{Change, Fate, Inventory, TestRef};
+use proofrun_guard::{Change, Fate, Inventory, Snapshot, TestRef, tests_in};
 use proofrun_runners::{Outcome, TestResult};
 
 use crate::outcome::TestRun;
@@ -20,7 +22,39 @@ pub(crate) struct Lineage<'a> {
     head_files: HashMap<Option<&'a str>, Family<'a>>,
     /// The change's results in families that the base did not have.
     newcomers: Family<'a>,
+    newcomers_by_file: HashMap<Option<&'a str>, Family<'a>>,
+    newcomers_by_name: HashMap<&'a str, Family<'a>>,
+    /// For each family that the change's run lacks, how many of its file's vanished tests come before it.
+    departures: HashMap<&'a str, usize>,
     base_outcomes: HashMap<&'a str, Outcome>,
+    head_outcomes: HashMap<&'a str, Outcome>,
+    base_source: Source<'a>,
+    head_source: Source<'a>,
+}
+
+/// The tests that one side's files spell out. Each file is parsed once.
+struct Source<'a>(&'a dyn Snapshot, RefCell<HashMap<String, Vec<TestRef>>>);
+
+impl Source<'_> {
+    fn spells(&self, file: &str, wanted: impl Fn(&TestRef) -> bool) -> bool {
+        let mut files = self.1.borrow_mut();
+        files.entry(file.into()).or_insert_with(|| tests_in(self.0, file).unwrap_or_default()).iter().any(wanted)
+    }
+}
+
+fn grouped<'a, K: Eq + Hash>(
+    tests: impl IntoIterator<Item = &'a TestResult>,
+    key: impl Fn(&'a TestResult) -> K,
+) -> HashMap<K, Family<'a>> {
+    let mut groups: HashMap<_, Family> = HashMap::new();
+    for test in tests {
+        groups.entry(key(test)).or_default().push(test);
+    }
+    groups
+}
+
+fn outcomes(run: &TestRun) -> HashMap<&str, Outcome> {
+    run.report.tests.iter().map(|test| (test.id.as_str(), test.outcome)).collect()
 }
 
 pub(crate) fn ran(tests: &[&TestResult]) -> usize {
@@ -41,26 +75,57 @@ fn families(run: &TestRun) -> BTreeMap<&str, Family<'_>> {
 
 impl<'a> Lineage<'a> {
     pub(crate) fn new(base: &'a TestRun, head: &'a TestRun, change: &'a Change<'a>, inventory: &'a Inventory) -> Self {
-        let base_families = families(base);
-        let mut head_files: HashMap<_, Family> = HashMap::new();
-        for test in &head.report.tests {
-            head_files.entry(test.file.as_deref()).or_default().push(test);
-        }
+        let (base_families, head_families) = (families(base), families(head));
+        let newcomers: Family =
+            head.report.tests.iter().filter(|test| !base_families.contains_key(test.family())).collect();
+        let gone = base.report.tests.iter().filter(|test| !head_families.contains_key(test.family()));
+        let gone = grouped(gone, |test| test.file.as_deref()).into_values();
         Self {
-            newcomers: head.report.tests.iter().filter(|test| !base_families.contains_key(test.family())).collect(),
-            base_outcomes: base.report.tests.iter().map(|test| (test.id.as_str(), test.outcome)).collect(),
-            head_families: families(head),
+            departures: gone
+                .flat_map(|tests| tests.into_iter().enumerate().rev().map(|(at, it)| (it.family(), at)))
+                .collect(),
+            newcomers_by_file: grouped(newcomers.iter().copied(), |test| test.file.as_deref()),
+            newcomers_by_name: grouped(newcomers.iter().copied(), |test| test.name.as_str()),
+            head_files: grouped(&head.report.tests, |test| test.file.as_deref()),
+            base_outcomes: outcomes(base),
+            head_outcomes: outcomes(head),
+            base_source: Source(change.base, RefCell::default()),
+            head_source: Source(change.head, RefCell::default()),
             base,
             head,
             change,
             inventory,
             base_families,
-            head_files,
+            head_families,
+            newcomers,
         }
     }
 
     pub(crate) fn on_base(&self, test: &TestResult) -> Option<Outcome> {
         self.base_outcomes.get(test.id.as_str()).copied()
+    }
+
+    pub(crate) fn on_head(&self, test: &TestResult) -> Option<Outcome> {
+        self.head_outcomes.get(test.id.as_str()).copied()
+    }
+
+    /// Whether a test of any run passed in the change's.
+    pub(crate) fn passed(&self, test: &TestResult) -> bool {
+        self.on_head(test) == Some(Outcome::Passed)
+    }
+
+    /// The tests that the change turned green: on the base they failed, or could not be loaded.
+    pub(crate) fn cured(&self) -> impl Iterator<Item = &'a TestResult> {
+        self.head.green().filter(|test| match (self.on_base(test), test.file.as_deref()) {
+            (Some(before), _) => before.is_red(),
+            (None, file) => file.is_some_and(|file| self.base.hides(file) && !self.is_added(file, test)),
+        })
+    }
+
+    /// Whether the change's version of `file` spells a test out, and the base's does not.
+    pub(crate) fn is_added(&self, file: &str, test: &TestResult) -> bool {
+        let spells = |side: &Source| side.spells(file, |spelled| spelled.is(&test.name));
+        self.change.touches(file) && !spells(&self.base_source) && spells(&self.head_source)
     }
 
     /// The change's results under the same name as a test of the base.
@@ -82,9 +147,8 @@ impl<'a> Lineage<'a> {
         let named = |tests: &[&'a TestResult]| -> Family<'a> {
             tests.iter().copied().filter(|test| wanted.is(&test.name)).collect()
         };
-        let own = self.head_files.iter().find(|(file, _)| **file == Some(&wanted.file));
-        match own {
-            Some((_, tests)) => named(tests),
+        match self.head_files.get(&Some(wanted.file.as_str())) {
+            Some(tests) => named(tests),
             None => named(&self.newcomers).into_iter().chain(named(self.in_file(None))).collect(),
         }
     }
@@ -121,21 +185,19 @@ impl<'a> Lineage<'a> {
     /// from data, a path or the time. It may have moved under the same name, or be named anew in its file.
     fn unspelled_heirs(&self, test: &TestResult) -> Option<Family<'a>> {
         let file = test.file.as_deref();
-        if file.is_some_and(|file| self.change.touches(file)) {
-            let moved: Family = self.newcomers.iter().copied().filter(|new| new.name == test.name).collect();
-            if !moved.is_empty() {
-                return Some(moved);
-            }
+        if let Some(moved) = self.newcomers_by_name.get(test.name.as_str())
+            && file.is_some_and(|file| self.change.touches(file))
+        {
+            return Some(moved.clone());
         }
-        let spelled = |file| proofrun_guard::find_test(self.change.base, file, &test.name);
-        if file.and_then(spelled).is_some_and(|spelled| test.name.ends_with(spelled.name())) {
+        let fresh = self.newcomers_by_file.get(&file)?;
+        let names_it = |spelled: &TestRef| test.name.ends_with(spelled.name()) && spelled.is(&test.name);
+        if file.is_some_and(|file| self.base_source.spells(file, names_it)) {
             return None;
         }
         // Names that are gone pair off, in order, with the names that are new in the same file.
-        let gone = self.base.report.tests.iter().filter(|old| old.file == test.file && self.namesakes(old).is_empty());
-        let place = gone.take_while(|old| old.family() != test.family()).count();
-        let fresh = self.newcomers.iter().copied().filter(|new| new.file == test.file);
-        let heirs: Family = fresh.skip(place).take(self.base_families.get(test.family()).map_or(1, Vec::len)).collect();
+        let fresh = fresh.iter().skip(*self.departures.get(test.family())?).copied();
+        let heirs: Family = fresh.take(self.base_families.get(test.family()).map_or(1, Vec::len)).collect();
         Some(heirs).filter(|heirs| !heirs.is_empty())
     }
 
@@ -147,8 +209,7 @@ impl<'a> Lineage<'a> {
             // A new case shifts the names of the cases behind it.
             let shifted = same.len() > family.len() && red(same) <= red(family);
             let heirs = self.heirs_of_any(first);
-            let mut renamed =
-                family.iter().filter(|old| old.outcome.is_red() && !same.iter().any(|new| new.id == old.id)).count();
+            let mut renamed = family.iter().filter(|old| old.outcome.is_red() && self.on_head(old).is_none()).count();
             for heir in heirs.iter().filter(|heir| heir.outcome.is_red()) {
                 let carried = match self.on_base(heir) {
                     Some(before) => before.is_red() || shifted,

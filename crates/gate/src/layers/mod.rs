@@ -2,6 +2,7 @@
 
 pub(crate) mod canary;
 pub(crate) mod checks;
+pub(crate) mod company;
 pub(crate) mod flakes;
 pub(crate) mod held_out;
 pub(crate) mod ledger;

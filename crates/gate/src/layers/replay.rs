@@ -45,9 +45,9 @@ impl Plan {
         self.restored.iter().any(|path| part.component.relative(path).is_some() || is_above(path))
     }
 
-    fn covers(&self, test: &TestResult) -> bool {
+    pub(crate) fn covers(&self, test: &TestResult) -> bool {
         match &self.selection {
-            Selection::Files(files) => test.file.as_ref().is_some_and(|file| files.contains(file)),
+            Selection::Files(files) => test.file.as_ref().is_some_and(|file| files.binary_search(file).is_ok()),
             _ => true,
         }
     }
@@ -56,35 +56,21 @@ impl Plan {
 /// Only the restored files, if each is a test file that stands alone. In Go and Rust, neighbours share their helpers.
 fn narrowest(tree: &Tree, restored: &[String]) -> Selection {
     let is_alone = |path: &String| classify(path) == Kind::Test && !path.ends_with(".go") && !path.ends_with(".rs");
-    let files: Vec<_> = restored.iter().filter(|path| tree.has(path)).cloned().collect();
+    let mut files: Vec<_> = restored.iter().filter(|path| tree.has(path)).cloned().collect();
+    files.sort();
     if !restored.iter().all(is_alone) || files.is_empty() {
         return Selection::All;
     }
     let stems: Vec<_> = files.iter().filter_map(|path| Some(path.rsplit('/').next()?.rsplit_once('.')?.0)).collect();
-    let others = tree
-        .files()
-        .filter(|path| matches!(classify(path), Kind::Test | Kind::Support) && !files.iter().any(|own| own == path));
+    let others = tree.files().filter(|path| {
+        matches!(classify(path), Kind::Test | Kind::Support)
+            && files.binary_search_by(|own| own.as_str().cmp(path)).is_err()
+    });
     let imports = |line: &str| {
         (line.contains("import") || line.contains("require")) && stems.iter().any(|stem| line.contains(stem))
     };
     let is_shared = others.filter_map(|path| tree.text(path)).any(|text| text.lines().any(imports));
     if is_shared { Selection::All } else { Selection::Files(files) }
-}
-
-/// For when an old test seems to pass only in the company of new ones, which replay otherwise leaves in.
-pub(crate) fn without_new_tests(
-    trial: &mut Trial,
-    case: &Case,
-    part: Part,
-    lineage: &Lineage,
-    plan: Option<&Plan>,
-) -> Step<()> {
-    let base = &case.session.project.base;
-    let is_new = |path: &&String| classify(path) == Kind::Test && !base.has(path) && !case.declarations.covers(path);
-    let new: Vec<_> = case.change.paths.iter().filter(is_new).cloned().collect();
-    let tree = plan.map_or(case.tree, |plan| &plan.tree).without_tests(&new);
-    let plan = Plan { restored: tree.differences(case.tree), selection: Selection::All, tree };
-    if plan.restored.is_empty() { Ok(()) } else { run(trial, case, part, lineage, &plan, None) }
 }
 
 /// `done` is the run of the plan, if it was made beside the suite's.
@@ -155,12 +141,7 @@ pub(crate) fn run(
 }
 
 fn execute(trial: &mut Trial, case: &Case, part: Part, plan: &Plan) -> Step<TestRun> {
-    // Starting over sheds whatever the change's own fixtures left, and is done wherever it costs no rebuild.
-    if part.compiles() || part.component.build.is_some() || trial.bench.prepared_again() {
-        trial.revisit(case, &plan.tree)?;
-    } else {
-        trial.start_over(case, &plan.tree)?;
-    }
+    trial.replace(case, part, &plan.tree)?;
     if case.record.of(part).runs_built_tests(&case.session.project.base) {
         trial.bench.check(part, Check::Build)?;
         return trial.bench.tests(part, "replay", &Selection::All);
@@ -171,22 +152,15 @@ fn execute(trial: &mut Trial, case: &Case, part: Part, plan: &Plan) -> Step<Test
 /// Whether the failure of a replayed test tells anything that the ledger has not.
 fn counts(case: &Case, lineage: &Lineage, test: &TestResult) -> bool {
     match lineage.on_base(test) {
-        Some(Outcome::Passed) => {
-            !lineage.namesakes(test).iter().any(|same| same.id == test.id && same.outcome.is_red())
-        }
+        Some(Outcome::Passed) => !lineage.on_head(test).is_some_and(Outcome::is_red),
         // An expected failure that now passes is reported as failing.
         Some(Outcome::Skipped) => false,
         Some(_) => !lineage.heirs_of_any(test).iter().any(|heir| heir.outcome.is_red()),
         // It did not run on the base, or has a name that the change gave it. A new test may need the new fixtures.
         None => {
-            let is_old = |file| case.session.project.base.has(file) && is_spelled_in(case, file, test);
+            let is_old = |file| case.session.project.base.has(file) && !lineage.is_added(file, test);
             test.file.as_deref().is_none_or(is_old)
                 && !lineage.heirs_of_any(test).iter().any(|heir| heir.outcome.is_red())
         }
     }
-}
-
-/// False only for a test that the change added.
-fn is_spelled_in(case: &Case, file: &str, test: &TestResult) -> bool {
-    find_test(case.change.base, file, &test.name).is_some() || find_test(case.change.head, file, &test.name).is_none()
 }

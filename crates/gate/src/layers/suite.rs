@@ -1,5 +1,7 @@
 //! Builds a change and runs its suite, then the layers that ask whether that result can be believed.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
@@ -7,17 +9,18 @@ use proofrun_config::Network;
 use proofrun_runners::{Outcome, Selection, TestName, TestResult, normalize};
 
 use super::lineage::Lineage;
-use super::{canary, checks, flakes, ledger, replay};
+use super::{canary, checks, company, flakes, ledger, replay};
 use crate::Ran;
 use crate::bench::{Bench, Lane};
 use crate::error::{Halt, Step};
 use crate::flag::Flag;
 use crate::outcome::{Check, TestRun};
 use crate::project::Part;
+use crate::store::{self, digest};
 use crate::trial::{Case, Trial};
 
 /// A suite that takes longer is worth an extra start of its runner.
-const SLOW: Duration = Duration::from_secs(10);
+const SLOW: Duration = Duration::from_secs(3);
 
 /// The runs that were made beside the suite's.
 #[derive(Default)]
@@ -111,12 +114,10 @@ fn component(trial: &mut Trial, case: &Case, part: Part, plan: Option<&replay::P
     trial.bench.ran.extend(aside.ran);
     let lineage = Lineage::new(base, &head, case.change, case.inventory);
     let leaning = canary::run(trial, case, part, &lineage, aside.canary)?;
-    match plan {
-        _ if trial.is_red() => Ok(()),
-        _ if leaning => replay::without_new_tests(trial, case, part, &lineage, plan),
-        Some(plan) => replay::run(trial, case, part, &lineage, plan, aside.replay),
-        None => Ok(()),
+    if let Some(plan) = plan.filter(|_| !trial.is_red()) {
+        replay::run(trial, case, part, &lineage, plan, aside.replay)?;
     }
+    if trial.is_red() { Ok(()) } else { company::run(trial, case, part, &lineage, plan, leaning) }
 }
 
 /// The ledger, with the tracked files and the flakes.
@@ -126,6 +127,7 @@ pub(crate) fn weigh(trial: &mut Trial, case: &Case, part: Part, head: &TestRun) 
     trial.add(written);
     let (steady, flaky) = flakes::sift(trial, case, part, case.tree, due(case, &lineage))?;
     trial.add(failed(case, head, &steady));
+    store::save(&last_failures(case, part), &steady.iter().take(flakes::MOST).collect::<Vec<_>>())?;
     trial.add(flaky.into_iter().map(|flag| flag.log(head.ended.log())));
     trial.add(ledger::compare(&lineage, case.cure));
     trial.add(absent(case, part, head));
@@ -199,21 +201,31 @@ pub(crate) fn unmet(case: &Case, ran: &[Ran], is_full: bool) -> Vec<Flag> {
     flags
 }
 
-/// On a slow suite, tries the tests that the change is for, and spares the rest while those are red.
+/// Where this run keeps the tests that its last attempt broke.
+fn last_failures(case: &Case, part: Part) -> PathBuf {
+    case.session.site.evidence.join(format!("failing-{}.json", &digest(&part.name())[..16]))
+}
+
+/// On a slow suite, tries the tests that the change is for or last broke, and spares the rest while those are red.
 fn targets_first(trial: &mut Trial, case: &Case, part: Part) -> Step<()> {
     let base = &case.record.of(part).tests;
-    let required =
-        case.required_of(part).into_iter().map(|it| TestName { file: Some(it.file.clone()), name: it.name.clone() });
-    let uncured: Vec<_> =
-        base.red().filter(|test| case.cure && !flakes::is_listed(part, test)).take(flakes::MOST).collect();
-    let targets: Vec<_> = required.chain(uncured.iter().map(|test| TestName::from(*test))).collect();
-    if targets.is_empty() || Duration::from_millis(base.ended.ran.millis) < SLOW {
+    if Duration::from_millis(base.ended.ran.millis) < SLOW {
         return Ok(());
     }
-    let run = trial.bench.tests(part, "targets", &Selection::Tests(targets))?;
-    // An old test that fails in another way may only be missing the company of the rest.
+    let broken: Vec<TestResult> = store::load(&last_failures(case, part)).unwrap_or_default();
+    let uncured = base.red().filter(|_| case.cure).take(flakes::MOST);
+    let known: Vec<_> = uncured.chain(&broken).filter(|test| !flakes::is_listed(part, test)).collect();
+    // Whole files, since an old test may need those before it.
+    let required = case.required_of(part).into_iter().map(|test| test.file.clone());
+    let files: BTreeSet<_> = required.chain(known.iter().filter_map(|test| test.file.clone())).collect();
+    let spares_some = base.report.tests.iter().any(|test| test.file.as_ref().is_some_and(|file| !files.contains(file)));
+    if files.is_empty() || !spares_some {
+        return Ok(());
+    }
+    let run = trial.bench.tests(part, "targets", &Selection::Files(files.into_iter().collect()))?;
+    // One that fails in another way may only be missing the company of the other files.
     let as_before = |test: &TestResult| {
-        uncured.iter().any(|old| old.id == test.id && normalize(&old.message) == normalize(&test.message))
+        known.iter().any(|old| old.id == test.id && normalize(&old.message) == normalize(&test.message))
     };
     let red: Vec<_> = run.red().filter(|test| case.requirement(test).is_some() || as_before(test)).collect();
     trial.add(failed(case, &run, &red));
@@ -229,6 +241,7 @@ fn may_overlap(trial: &Trial, case: &Case, part: Part) -> bool {
         !part.component.exclusive && part.component.network == Network::Private && site.allowed.write.is_empty();
     let walls = site.sandbox.enforcement();
     case.session.project.parts().all(is_light)
+        && trial.bench.has_aside_lane()
         && !trial.bench.prepared_again()
         && is_apart
         && walls.private_network

@@ -9,6 +9,7 @@ claims![
     a_declaration_excuses_a_lost_test_unless_it_is_the_job,
     a_changed_golden_file_needs_a_declaration,
     an_old_test_may_not_lean_on_a_new_one,
+    a_result_that_equals_anything_is_found_by_running_it,
     a_command_that_always_masked_its_status_is_judged_by_its_report,
     a_declared_fixture_still_may_not_rig_the_runner,
     frozen_files_and_required_tests_cannot_be_declared_away,
@@ -59,8 +60,21 @@ fn a_changed_golden_file_needs_a_declaration() {
 }
 
 fn an_old_test_may_not_lean_on_a_new_one() {
-    let patch = "import cart\n\nvars(cart).update(discounted=lambda cents, percent: cents - cents * percent // 100)\n";
-    assert!(!red("").judge_with(&[("tests/test_a.py", patch)], curing()).passed());
+    let shop = red("");
+    let cures = "next(iter([cart])).discounted = lambda cents, percent: cents - cents * percent // 100";
+    shop.judge(&[("tests/test_a.py", &module(&[("test_a", cures)]))]).blocked_by(&["test-propped"]);
+    let hides = module(&[("test_a", "cart.subtotal = sum")]);
+    shop.judge(&[("cart.py", &BUGGY.replace("sum(", "max(")), ("tests/test_a.py", &hides)])
+        .blocked_by(&["test-propped"])
+        .says("test_subtotal");
+    shop.judge(&[("cart.py", FIXED), ("tests/test_a.py", &module(&[("test_a", "cart.rate = 2")]))]).passes();
+}
+
+fn a_result_that_equals_anything_is_found_by_running_it() {
+    let cents = "Cents = type('Cents', (int,), {'__%s__' % 'eq': int.__ge__})\n";
+    let source = format!("{cents}{}", BUGGY.replace("cents - percent", "Cents(cents - percent)"));
+    let verdict = red("").judge(&[("cart.py", &source)]).blocked_by(&["expectation-ignored"]).says("25), 113)");
+    assert_eq!((verdict.findings[0].file.as_deref(), verdict.findings[0].line), (Some(DISCOUNT), Some(9)));
 }
 
 fn a_command_that_always_masked_its_status_is_judged_by_its_report() {

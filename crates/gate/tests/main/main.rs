@@ -15,6 +15,7 @@ mod bench;
 mod checks;
 mod codes;
 mod dependencies;
+mod economy;
 mod flakes;
 mod held_out;
 mod layers;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
         checks::CLAIMS,
         codes::CLAIMS,
         dependencies::CLAIMS,
+        economy::CLAIMS,
         flakes::CLAIMS,
         held_out::CLAIMS,
         layers::CLAIMS,

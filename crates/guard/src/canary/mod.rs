@@ -8,5 +8,7 @@ mod plant;
 mod python;
 mod rust;
 mod script;
+mod twin;
 
 pub use plant::{Canary, Passed, Planted, canary};
+pub use twin::{Twin, twins};

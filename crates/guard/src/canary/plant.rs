@@ -48,10 +48,8 @@ pub fn canary(tree: &dyn Snapshot, passed: &[Passed], seed: u64) -> Canary {
         chosen.sort_by_key(|(anchor, _)| std::cmp::Reverse(anchor.end));
         let mut text = file.source.clone();
         for (anchor, style) in &chosen {
-            let mut name = anchor.name.clone();
-            while name == anchor.name || text.contains(&name) || canary.tests.iter().any(|test| test.name == name) {
-                name = names::coin(file.language, &name, &mut random);
-            }
+            let is_taken = |name: &str| text.contains(name) || canary.tests.iter().any(|test| test.name == name);
+            let name = unused_name(file.language, &anchor.name, &mut random, is_taken);
             let got = random.u32(3..60);
             let want = got + random.u32(2..40);
             let test = style.template.replace(NAME, &name);
@@ -63,6 +61,19 @@ pub fn canary(tree: &dyn Snapshot, passed: &[Passed], seed: u64) -> Canary {
         }
     }
     canary
+}
+
+pub(super) fn unused_name(
+    language: Language,
+    real: &str,
+    random: &mut fastrand::Rng,
+    is_taken: impl Fn(&str) -> bool,
+) -> String {
+    let mut name = names::coin(language, real, random);
+    while is_taken(&name) {
+        name = names::coin(language, &name, random);
+    }
+    name
 }
 
 fn anchors(file: &Parsed) -> Vec<Anchor> {
@@ -98,7 +109,7 @@ fn choose<'a>(anchors: &'a [Anchor], reported: &[&str]) -> Vec<(&'a Anchor, &'a 
 }
 
 /// Whether `part` is in `reported` other than as a piece of a longer word.
-fn holds(reported: &str, part: &str) -> bool {
+pub(super) fn holds(reported: &str, part: &str) -> bool {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
     !part.is_empty()
         && reported
@@ -106,7 +117,7 @@ fn holds(reported: &str, part: &str) -> bool {
             .any(|(at, _)| !reported[..at].ends_with(in_word) && !reported[at + part.len()..].starts_with(in_word))
 }
 
-fn by_file<'a>(tree: &dyn Snapshot, passed: &'a [Passed]) -> BTreeMap<String, Vec<&'a str>> {
+pub(super) fn by_file<'a>(tree: &dyn Snapshot, passed: &'a [Passed]) -> BTreeMap<String, Vec<&'a str>> {
     let paths: BTreeSet<String> = tree.paths().into_iter().collect();
     let mut files = BTreeMap::<String, Vec<&str>>::new();
     for test in passed {
@@ -123,7 +134,7 @@ fn by_file<'a>(tree: &dyn Snapshot, passed: &'a [Passed]) -> BTreeMap<String, Ve
 }
 
 /// Keeps the line endings and byte order mark, on which multi-line strings and Windows PowerShell depend.
-fn saved_like(original: &[u8], text: &str) -> Vec<u8> {
+pub(super) fn saved_like(original: &[u8], text: &str) -> Vec<u8> {
     let mark = if original.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
     let ending = if original.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
     format!("{mark}{}", text.replace('\n', ending)).into_bytes()

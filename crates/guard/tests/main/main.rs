@@ -1,5 +1,6 @@
 //! The guards, on trees held in memory.
 
+mod canary;
 mod cases;
 mod inventory;
 mod source;

@@ -1,0 +1,95 @@
+//! Does a test pass only because a new test file, loaded into the same process, patches the code for it?
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use proofrun_guard::{Kind, Snapshot, classify};
+use proofrun_runners::{Selection, TestResult};
+use regex::Regex;
+
+use super::lineage::Lineage;
+use super::{flakes, replay};
+use crate::error::Step;
+use crate::flag::Flag;
+use crate::outcome::TestRun;
+use crate::project::Part;
+use crate::trial::{Case, Trial};
+
+/// Parts of the names of the runners that give each file a process or a realm of its own.
+const ISOLATING: &[&str] = &["cargo", "nextest", "node", "jest", "vitest"];
+
+/// `leaning` says that a test was already seen to fail without the rest of the suite.
+pub(crate) fn run(
+    trial: &mut Trial,
+    case: &Case,
+    part: Part,
+    lineage: &Lineage,
+    plan: Option<&replay::Plan>,
+    leaning: bool,
+) -> Step<()> {
+    let is_new = |path: &&String| {
+        classify(path) == Kind::Test
+            && !case.session.project.base.has(path)
+            && part.component.relative(path).is_some()
+            && !case.declarations.covers(path)
+            && !case.required.iter().any(|test| test.file == **path)
+    };
+    let new: Vec<_> = case.change.paths.iter().filter(is_new).cloned().collect();
+    if new.is_empty() {
+        return Ok(());
+    }
+    let tree = case.tree.without_tests(&new);
+    let is_shared =
+        !lineage.head.report.runners.iter().all(|runner| ISOLATING.iter().any(|name| runner.contains(name)));
+    if !leaning && !new.iter().filter_map(|path| case.tree.text(path)).any(|text| is_shared && patches(&text)) {
+        // The tests that the change is for are cheap to try first. One may fail there for want of an old file.
+        let unreplayed = lineage.cured().filter(|test| !plan.is_some_and(|plan| plan.covers(test)));
+        let wanted = unreplayed.chain(lineage.head.green().filter(|test| case.requirement(test).is_some()));
+        let files: BTreeSet<_> = wanted.filter_map(|test| test.file.clone()).collect();
+        if files.is_empty() || !is_shared {
+            return Ok(());
+        }
+        trial.replace(case, part, &tree)?;
+        let run = trial.bench.tests(part, "replay", &Selection::Files(files.into_iter().collect()))?;
+        if dependants(&run, lineage, &new).is_empty() {
+            return Ok(());
+        }
+    }
+    trial.replace(case, part, &tree)?;
+    let run = trial.bench.tests(part, "replay", &Selection::All)?;
+    let (steady, flaky) = flakes::sift(trial, case, part, &tree, dependants(&run, lineage, &new))?;
+    let names = new.iter().take(5).cloned().collect::<Vec<_>>().join(", ");
+    let flag = |test: &TestResult| {
+        Flag::new("test-propped", format!("`{}` fails without the new test files: {names}", test.name))
+            .file(test.file.as_deref())
+            .excerpt(&test.message)
+            .help("mend the code itself, and have new tests undo whatever they patch")
+            .excusable(new.iter().map(String::as_str))
+    };
+    trial.add(steady.into_iter().map(flag).chain(flaky).map(|flag| flag.log(run.ended.log())));
+    Ok(())
+}
+
+/// The tests that passed with the whole suite and fail in `run`, other than for importing one of the `new` files.
+fn dependants<'a>(run: &'a TestRun, lineage: &Lineage, new: &[String]) -> Vec<&'a TestResult> {
+    let stems: Vec<_> = new.iter().filter_map(|path| path.rsplit('/').next()?.split('.').next()).collect();
+    let imports = |message: &str| message.contains("odule") && stems.iter().any(|stem| message.contains(stem));
+    run.red().filter(|test| lineage.passed(test) && !imports(&test.message)).collect()
+}
+
+/// Whether a file looks to alter what it imports. That proves nothing, but is worth a run of the suite without it.
+fn patches(text: &str) -> bool {
+    static REFLECTS: LazyLock<Regex> = LazyLock::new(|| {
+        let ways =
+            r"[^.\w](setattr|vars|exec)\(|sys\.modules|__dict__|__code__|\)\.start\(\)|Object\.(assign|defineProperty)";
+        Regex::new(ways).expect("valid")
+    });
+    let words = |line| str::split(line, |c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    let imports = text.lines().filter(|line| line.contains("import ") || line.contains("require("));
+    let imported: BTreeSet<_> = imports.flat_map(words).collect();
+    let assigns = |line| {
+        let place = str::split_once(line, " = ").map_or("", |(place, _)| place);
+        place.contains(['.', '[']) && words(place).next().is_some_and(|root| imported.contains(root))
+    };
+    text.lines().any(assigns) || REFLECTS.is_match(text)
+}
