@@ -1,35 +1,68 @@
 //! Lets a test kill the process on either side of any journal write or git effect. Release builds have none of it.
+//!
+//! `PROOFRUN_KILL_AT` is a count of points from 1, a name such as `after-push`, or `new`: the first point that the file
+//! `PROOFRUN_POINTS` does not list yet. Each point that is passed or died at is added to that file.
 
-/// Carries out an effect between two points at which `PROOFRUN_KILL_AT`, a count from 1, can end the process.
+use std::env;
+use std::fs::{self, File};
+use std::io::Write;
+use std::panic::Location;
+use std::sync::{Mutex, PoisonError};
+
+use proofrun_engine::{State, Step};
+use rustix::process::{Signal, getpid, kill_process};
+
+/// The points that this process has passed.
+static PASSED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+static PLACE: Mutex<String> = Mutex::new(String::new());
+
+/// Carries out an effect between two points at which the process can be ended.
+#[track_caller]
 pub(crate) fn effect<T>(act: impl FnOnce() -> T) -> T {
-    point();
-    let done = act();
-    point();
-    done
+    named(&Location::caller().to_string(), act)
 }
 
-/// As [`effect`], for one that `PROOFRUN_KILL_AT` can also name, as in `after-push`.
 pub(crate) fn named<T>(name: &str, act: impl FnOnce() -> T) -> T {
-    let done = effect(act);
-    kill_at(&format!("after-{name}"));
+    point(&format!("before-{name}"));
+    let done = act();
+    point(&format!("after-{name}"));
     done
 }
 
-fn point() {
-    use std::sync::atomic::{AtomicU32, Ordering};
-
-    static PASSED: AtomicU32 = AtomicU32::new(0);
-    kill_at(&(PASSED.fetch_add(1, Ordering::Relaxed) + 1).to_string());
+/// Notes how far the run has come, in words that stay the same however often it has crashed on the way.
+pub(crate) fn reach(state: &State) {
+    if is_armed() {
+        let step = state.open.as_ref().map(|open| match &open.step {
+            Step::Agent(call) => format!("{:?}", call.job),
+            step => format!("{step:?}"),
+        });
+        let (units, tokens) = (state.building.milestones.len(), state.total_spent().tokens);
+        *PLACE.lock().unwrap_or_else(PoisonError::into_inner) =
+            format!("{units} units, {tokens} tokens, {}", step.unwrap_or_default());
+    }
 }
 
-#[cfg(debug_assertions)]
-fn kill_at(point: &str) {
-    use rustix::process::{Signal, getpid, kill_process};
+fn is_armed() -> bool {
+    cfg!(debug_assertions) && env::var_os("PROOFRUN_KILL_AT").is_some()
+}
 
-    if std::env::var("PROOFRUN_KILL_AT").is_ok_and(|wanted| wanted == point) {
+fn point(name: &str) {
+    if !is_armed() {
+        return;
+    }
+    let point = format!("{}: {name}", PLACE.lock().unwrap_or_else(PoisonError::into_inner));
+    let mut passed = PASSED.lock().unwrap_or_else(PoisonError::into_inner);
+    passed.push(point.clone());
+    let is_new = list(&format!("{point} #{}", passed.iter().filter(|each| **each == point).count()));
+    let wanted = env::var("PROOFRUN_KILL_AT").unwrap_or_default();
+    if wanted == name || wanted == passed.len().to_string() || (wanted == "new" && is_new) {
         let _ = kill_process(getpid(), Signal::KILL);
     }
 }
 
-#[cfg(not(debug_assertions))]
-fn kill_at(_point: &str) {}
+/// Returns whether the point had to be added.
+fn list(point: &str) -> bool {
+    let Some(path) = env::var_os("PROOFRUN_POINTS") else { return false };
+    !fs::read_to_string(&path).unwrap_or_default().lines().any(|listed| listed == point)
+        && File::options().create(true).append(true).open(path).and_then(|mut file| writeln!(file, "{point}")).is_ok()
+}

@@ -11,7 +11,7 @@ use proofrun_engine::Call;
 use proofrun_gate::{Gate, Project, Provision};
 use proofrun_git::{GitError, Repo, SCRATCH_DIR, Worktree};
 use proofrun_runners::is_manifest;
-use proofrun_sandbox::{Network, Policy, Restorable, remove_tree};
+use proofrun_sandbox::{Network, Policy, Restorable, Sandbox, remove_tree};
 use serde::{Deserialize, Serialize};
 
 use crate::folder::RunFolder;
@@ -70,7 +70,7 @@ impl Desk {
         self.vacate()?;
         self.saved.discard()?;
         remove_tree(self.saved.dir()).map_err(DriveError::at(self.saved.dir()))?;
-        self.fill(base, base)?;
+        self.fill(&self.worktree.repo.tree_of(base)?, base)?;
         let provision = gate.provision_worktree(self.dir(), &self.scratch())?;
         if provision == Provision::Ready {
             self.saved.save()?;
@@ -96,11 +96,19 @@ impl Desk {
         if kept.is_none() {
             self.saved.restore()?;
         }
+        // Only a sandbox can vouch that the last to sit here, who was not to write, did not.
+        let is_confined = site.sandbox != Sandbox::unconfined();
+        let only_read = |call: &Call| is_confined && !call.job.role().writes();
+        let is_laid = kept.as_ref().is_some_and(|seat| seat.tree == tree && seat.call.as_ref().is_some_and(only_read));
         let mut manifests = kept.map(|seat| seat.manifests).unwrap_or_default();
-        let mut view = self.fill(tree, &site.base)?;
+        let mut view = if is_laid { self.view(&site.base)? } else { self.fill(tree, &site.base)? };
         if role.writes() {
-            let changes =
-                self.worktree.repo.changes(&site.base, tree)?.into_iter().filter(|change| is_manifest(&change.path));
+            let changes = self
+                .worktree
+                .repo
+                .changes(&self.worktree.repo.tree_of(&site.base)?, tree)?
+                .into_iter()
+                .filter(|change| is_manifest(&change.path));
             let wanted: Vec<_> = changes.map(|change| (change.path, change.new.map(|entry| entry.id))).collect();
             if wanted != manifests {
                 // A failure here is the change's own, and the gate reports it.
@@ -127,6 +135,10 @@ impl Desk {
         crash::effect(|| self.worktree.reset(tree))?;
         // It exists already unless an agent put something else in its place, which is then the agent's loss.
         let _ = fs::create_dir(self.dir().join(SCRATCH_DIR));
+        self.view(base)
+    }
+
+    fn view(&self, base: &str) -> Result<proofrun_git::View> {
         Ok(self.worktree.attach_view(&self.folder.root.join("view.git"), base)?)
     }
 

@@ -80,7 +80,10 @@ impl Logbook {
         let mut next = self.state.clone();
         next.apply(event.clone());
         let summary = encode(&Summary::of(&self.id, self.started_at, &next));
-        self.head = crash::effect(|| self.journal.append(&self.id, body, &summary))?;
+        let kind = [&value["event"], &value["record"]["type"], &value["about"]].map(|word| word.as_str().unwrap_or(""));
+        crash::reach(&self.state);
+        self.head = crash::named(&kind.join(" "), || self.journal.append(&self.id, body, &summary))?;
+        crash::reach(&next);
         if let Some(observer) = &self.observer {
             observer.event(&self.id, &self.state, &event);
         }

@@ -67,14 +67,13 @@ impl Checkout {
 
     /// Moves a full ref name from `expected` (`None`: it must not exist) to `new`. Repeating it does nothing.
     pub fn update_ref(&self, name: &str, new: &str, expected: Option<&str>) -> Result<()> {
-        if self.find(name)?.is_some_and(|current| current == new) {
-            return Ok(());
-        }
-        if self.is_checked_out(name)? {
-            return Err(GitError::CheckedOut(name.to_owned()));
-        }
         let update = self.call("update-ref --no-deref -m proofrun --").args([name, new, expected.unwrap_or("")]);
-        update.shielded().run()
+        let moved = if self.is_checked_out(name)? {
+            Err(GitError::CheckedOut(name.to_owned()))
+        } else {
+            update.shielded().run()
+        };
+        moved.or_else(|error| if self.find(name)?.is_some_and(|current| current == new) { Ok(()) } else { Err(error) })
     }
 
     /// Removes a full ref name, if it still is at `expected`.
@@ -87,6 +86,9 @@ impl Checkout {
 
     /// Whether any of the repository's worktrees is on this full ref name.
     pub fn is_checked_out(&self, name: &str) -> Result<bool> {
+        if !name.starts_with("refs/heads/") {
+            return Ok(false);
+        }
         let listed = self.call("for-each-ref --format=%(if)%(worktreepath)%(then)%(refname)%00%(end) --").arg(name);
         Ok(fields(&listed.bytes()?).any(|found| found.trim() == name))
     }

@@ -12,6 +12,7 @@ mod checkout;
 mod deliver;
 mod error;
 mod layout;
+mod memory;
 mod merge;
 mod message;
 mod path;

@@ -7,6 +7,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use crate::layout::{self, Layout};
+use crate::memory::Memory;
 use crate::process::{self, Call};
 use crate::snapshot::TemporaryIndex;
 use crate::tree::{index_info, parse_changes, parse_listing};
@@ -26,10 +27,11 @@ const ATTRIBUTES: &[u8] = b"* -filter -ident !working-tree-encoding !diff !merge
 const CORE: &str = "bare = true\nhooksPath = /dev/null\nquotePath = false\nsafecrlf = false\nprecomposeUnicode = true\n\
                     bigFileThreshold = 16m\nfsync = objects,reference\nfsyncMethod = batch";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Repo {
     git_dir: PathBuf,
     pub(crate) sha256: bool,
+    pub(crate) memory: Memory,
 }
 
 impl Repo {
@@ -50,14 +52,14 @@ impl Repo {
             head: "ref: refs/heads/unborn",
         };
         layout.write(&git_dir)?;
-        Ok(Self { git_dir, sha256: checkout.sha256 })
+        Ok(Self { git_dir, sha256: checkout.sha256, memory: Memory::default() })
     }
 
     pub fn open(git_dir: &Path) -> Result<Self> {
         let git_dir = std::path::absolute(git_dir).map_err(GitError::at(git_dir))?;
         let config = git_dir.join("config");
         let sha256 = std::fs::read_to_string(&config).map_err(GitError::at(&config))?.contains("sha256");
-        Ok(Self { git_dir, sha256 })
+        Ok(Self { git_dir, sha256, memory: Memory::default() })
     }
 
     pub fn git_dir(&self) -> &Path {
@@ -73,13 +75,19 @@ impl Repo {
         Call::new(self.command(), words)
     }
 
+    /// The output of a command that only reads `objects`.
+    pub(crate) fn about(&self, words: &'static str, objects: &[&str]) -> Result<Vec<u8>> {
+        self.memory.recall(words, objects, || self.call(words).args(objects).bytes())
+    }
+
     pub(crate) fn temporary_folder(&self) -> Result<TempDir> {
         TempDir::with_prefix_in("tmp-", &self.git_dir).map_err(GitError::at(&self.git_dir))
     }
 
     /// The tree of a commit id, tree id or ref of this repository. The user's branch names are unknown here.
     pub fn tree_of(&self, rev: &str) -> Result<String> {
-        tree_of(self.command(), rev)
+        let tree = self.memory.recall("tree", &[rev], || Ok(tree_of(self.command(), rev)?.into()))?;
+        Ok(String::from_utf8_lossy(&tree).into())
     }
 
     pub fn empty_tree(&self) -> &'static str {
@@ -88,12 +96,15 @@ impl Repo {
 
     /// Every file, symlink and submodule of a tree or commit.
     pub fn entries(&self, tree: &str) -> Result<BTreeMap<String, Entry>> {
-        Ok(parse_listing(&self.call("ls-tree -r -z --end-of-options").arg(tree).bytes()?).collect())
+        Ok(parse_listing(&self.about("ls-tree -r -z --end-of-options", &[tree])?).collect())
     }
 
     /// The bytes of one file, if it is there. To read several, use [`Self::files`].
     pub fn read(&self, tree: &str, path: &str) -> Result<Option<Vec<u8>>> {
-        read(|| self.command(), tree, path)
+        // A last byte tells an empty file from a missing one.
+        let ask = || Ok(read(|| self.command(), tree, path)?.map_or(Vec::new(), |bytes| [&bytes[..], &[0]].concat()));
+        let mut bytes = self.memory.recall(&format!("file {path}"), &[tree], ask)?;
+        Ok(bytes.pop().map(|_| bytes))
     }
 
     pub fn blobs(&self) -> Blobs {
@@ -108,16 +119,18 @@ impl Repo {
         if old == new {
             return Ok(Vec::new());
         }
-        parse_changes(&self.call("diff-tree -r -z --no-renames --end-of-options").args([old, new]).bytes()?)
+        parse_changes(&self.about("diff-tree -r -z --no-renames --end-of-options", &[old, new])?)
     }
 
     /// A unified diff, with renames, for people and models to read. Refuses one over [`MAX_PATCH_BYTES`].
     pub fn patch(&self, old: &str, new: &str) -> Result<String> {
         let diff = self.call("diff-tree -r -p -M --no-ext-diff --no-textconv --end-of-options").args([old, new]);
-        let patch = diff.bytes_up_to(MAX_PATCH_BYTES)?.ok_or_else(|| GitError::TooLarge {
-            what: "the diff".to_owned(),
-            limit: MAX_PATCH_BYTES,
-            cure: "leave generated files out of the change, or split it",
+        let patch = self.memory.recall("patch", &[old, new], || {
+            diff.bytes_up_to(MAX_PATCH_BYTES)?.ok_or_else(|| GitError::TooLarge {
+                what: "the diff".to_owned(),
+                limit: MAX_PATCH_BYTES,
+                cure: "leave generated files out of the change, or split it",
+            })
         })?;
         Ok(String::from_utf8_lossy(&patch).into_owned())
     }

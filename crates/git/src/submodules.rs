@@ -6,7 +6,7 @@ use crate::{Entry, Mode, Repo, Result};
 impl Repo {
     /// The path and commit of each submodule of a tree.
     pub(crate) fn submodules(&self, tree: &str) -> Result<Vec<(String, Entry)>> {
-        Ok(parse_listing(&self.call("ls-tree -r -d -z --end-of-options").arg(tree).bytes()?).collect())
+        Ok(parse_listing(&self.about("ls-tree -r -d -z --end-of-options", &[tree])?).collect())
     }
 
     /// `tree`, with each of `modules` that the user has checked out replaced by its files.

@@ -84,13 +84,18 @@ impl Run<'_> {
             deadline: Deadline::after(time_box),
             cancel: &self.cancel.clone(),
         };
-        let ending = agent.call(&request, &mut Listener { run: self, call }).map_err(|SinkError(cause)| {
+        let mut listener = Listener { run: self, call, collected: None };
+        let ending = agent.call(&request, &mut listener);
+        let collected = listener.collected;
+        let ending = ending.map_err(|SinkError(cause)| {
             cause.downcast().map_or_else(
                 |other| DriveError::File { path: self.folder.root.clone(), error: std::io::Error::other(other) },
                 |ours| *ours,
             )
         })?;
-        self.conclude(call, ending)
+        let collected = collected.filter(|_| is_orderly(&ending));
+        let refused = collected.map_or_else(|| self.checkpoint(call), Ok)?;
+        self.conclude(call, ending, refused)
     }
 
     /// Settles the attempt that a dead process left open. A stored ending is used, and otherwise the attempt is spent.
@@ -101,7 +106,8 @@ impl Run<'_> {
         let transcript = self.log.transcript(call.conversation)?;
         let ending = self.crew.roster.agent(call.job.role()).concluded(transcript.of_attempt());
         let ending = ending.unwrap_or(Ending::Crashed { detail: "proofrun itself was ended while it worked".into() });
-        let event = self.conclude(&call, ending)?;
+        let refused = self.checkpoint(&call)?;
+        let event = self.conclude(&call, ending, refused)?;
         self.log.record(event)
     }
 
@@ -140,10 +146,9 @@ impl Run<'_> {
         if tree == *known { Ok(()) } else { self.log.record(Event::Checkpoint { tree }) }
     }
 
-    fn conclude(&mut self, call: &Call, ending: Ending) -> Result<Event> {
+    fn conclude(&mut self, call: &Call, ending: Ending, refused: Option<String>) -> Result<Event> {
         let halt = |reason, detail| Event::Halted { halt: Halt::new(reason, detail) };
         let fumbled = |problem| ended(Outcome::Fumbled { problem });
-        let refused = self.checkpoint(call)?;
         Ok(match (ending, refused) {
             (Ending::Limit { resets_at, detail }, _) => Event::Halted {
                 halt: Halt { until: resets_at.map(|time| time.as_second()), ..Halt::new(Reason::LimitReached, detail) },
@@ -198,6 +203,11 @@ impl Run<'_> {
     }
 }
 
+/// Whether no tool was cut short, so that nothing has been edited since the agent's last checkpoint.
+fn is_orderly(ending: &Ending) -> bool {
+    matches!(ending, Ending::Stopped { .. } | Ending::TurnCap)
+}
+
 fn who(identity: &Identity) -> Who {
     let Identity { name, kind, provider, model } = identity.clone();
     Who { name, kind: serde_json::json!(kind).as_str().unwrap_or_default().into(), provider, model }
@@ -207,11 +217,13 @@ fn who(identity: &Identity) -> Who {
 struct Listener<'r, 'a> {
     run: &'r mut Run<'a>,
     call: &'r Call,
+    /// What came of the last checkpoint.
+    collected: Option<Option<String>>,
 }
 
 impl Sink for Listener<'_, '_> {
     fn record(&mut self, record: Record) -> std::result::Result<(), SinkError> {
-        if matches!(record, Record::Ended { .. }) {
+        if matches!(&record, Record::Ended { ending } if self.collected.is_none() || !is_orderly(ending)) {
             // A stored ending is believed after a crash, so the files that go with it are stored first.
             self.checkpoint()?;
         }
@@ -237,7 +249,8 @@ impl Sink for Listener<'_, '_> {
     }
 
     fn checkpoint(&mut self) -> std::result::Result<(), SinkError> {
-        self.run.checkpoint(self.call).map(drop).map_err(SinkError::new)
+        self.collected = Some(self.run.checkpoint(self.call).map_err(SinkError::new)?);
+        Ok(())
     }
 
     fn secret(&mut self, value: &str) {

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::Child;
+use std::process::{Child, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -61,7 +61,7 @@ fn a_kill_leaves_no_process_and_a_deleted_worktree_loses_no_turn() {
     fs::remove_dir_all(&worktree).unwrap();
 
     // The command that hung is run again, in a worktree that has lost its marker.
-    let resumed = cart.proofrun_command(&["resume"]).stderr(std::process::Stdio::null()).spawn().unwrap();
+    let resumed = cart.proofrun_command(&["resume"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     wait_until(|| worktree.join(".proofrun/hung").exists());
     assert_eq!(fs::read_to_string(worktree.join("cart.py")).unwrap(), FIXED);
     end(resumed, Signal::TERM).expect(130);

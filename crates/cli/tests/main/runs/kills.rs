@@ -1,5 +1,7 @@
 //! SIGKILL at any instant loses nothing, and buys no stored reply again.
 
+use std::collections::BTreeSet;
+use std::fs;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -41,17 +43,30 @@ fn trees(cart: &Cart, done: Done) -> String {
     cart.git(&["log", "--format=%T %s", &format!("main..{branch}")])
 }
 
+fn go_on(cart: &Cart) -> Done {
+    let done = cart.resume(&[]);
+    if done.stderr.contains("no runs yet") { cart.run(&["--attempts", "1000"]) } else { done }
+}
+
+/// `in_flight` is how many replies were on their way when a process died.
 #[track_caller]
-fn assert_recovers(cart: &Cart, wanted: &str, context: &str) {
-    let mut done = cart.resume(&[]);
-    if done.stderr.contains("no runs yet") {
-        done = cart.run(&[]);
-    }
+fn assert_recovers(cart: &Cart, wanted: &str, in_flight: usize, context: &str) {
+    let done = go_on(cart);
     assert_eq!(done.code, 0, "{context}: {}", done.stderr);
     assert_eq!(trees(cart, done), wanted, "{context}");
     let stored = cart.events().iter().filter(|event| event["record"]["type"] == "reply").count();
     assert_eq!(stored, REPLIES, "{context}: a stored reply was bought again");
-    assert!(cart.model.roles().len() <= REPLIES + 1, "{context}: more than the reply in flight was lost");
+    assert!(cart.model.roles().len() <= REPLIES + in_flight, "{context}: more than the replies in flight were lost");
+}
+
+/// Drives a run to its end, with each process dying at `kill_at`. Returns every point that it met, and the deaths.
+fn meet_points(cart: &mut Cart, kill_at: &str) -> (BTreeSet<String>, usize) {
+    let file = cart.root.join("points");
+    cart.stage.env.insert("PROOFRUN_POINTS".into(), file.clone().into());
+    cart.stage.env.insert("PROOFRUN_KILL_AT".into(), kill_at.into());
+    let deaths = (0..2000).take_while(|_| go_on(cart).code == -9).count();
+    cart.stage.env.remove("PROOFRUN_KILL_AT");
+    (fs::read_to_string(file).unwrap().lines().map(String::from).collect(), deaths)
 }
 
 /// Runs `attempt` with 1, 2, 3 and so on, on every core, until it says to stop. Returns how many it was given.
@@ -67,10 +82,26 @@ fn sweep(attempt: impl Fn(u32) -> bool + Sync) -> u32 {
 
 #[test]
 #[cfg_attr(not(debug_assertions), ignore = "only debug builds have kill points")]
-fn a_kill_before_or_after_any_journal_write_or_git_effect_resumes_to_the_same_commits() {
+fn a_run_that_is_killed_before_and_after_every_journal_write_and_git_effect_ends_at_the_same_commits() {
+    let mut clean = three_units();
+    let (points, _) = meet_points(&mut clean, "never");
+    let wanted = trees(&clean, clean.resume(&[]));
+    assert_eq!((wanted.lines().count(), clean.model.roles().len()), (3, REPLIES));
+    assert!(points.len() > 2 * clean.events().len(), "only {} kill points", points.len());
+
+    let mut cart = three_units();
+    let (died_at, deaths) = meet_points(&mut cart, "new");
+    assert_eq!((points.difference(&died_at).collect::<Vec<_>>(), deaths), (vec![], died_at.len()));
+    let in_flight = died_at.iter().filter(|point| point.contains("before-heard reply")).count();
+    assert_recovers(&cart, &wanted, in_flight, "after every kill");
+    println!("{deaths} kills, at each of the {} points of a clean run and at those of its recoveries", points.len());
+}
+
+#[test]
+#[ignore = "a soak of several minutes: scripts/soak"]
+fn soak_of_one_kill_in_a_fresh_run_for_each_point() {
     let clean = three_units();
     let wanted = trees(&clean, clean.run(&[]));
-    assert_eq!((wanted.lines().count(), clean.model.roles().len()), (3, REPLIES));
     let points = sweep(|point| {
         let mut cart = three_units();
         cart.stage.env.insert("PROOFRUN_KILL_AT".into(), point.to_string().into());
@@ -80,7 +111,7 @@ fn a_kill_before_or_after_any_journal_write_or_git_effect_resumes_to_the_same_co
         }
         killed.expect(-9);
         cart.stage.env.remove("PROOFRUN_KILL_AT");
-        assert_recovers(&cart, &wanted, &format!("kill point {point}"));
+        assert_recovers(&cart, &wanted, 1, &format!("kill point {point}"));
         true
     });
     assert!(points as usize > 2 * clean.events().len(), "only {points} kill points");
@@ -104,7 +135,7 @@ fn soak_of_kills_at_random_moments() {
         if Done::from(child.wait_with_output().unwrap()).code == 0 {
             return true;
         }
-        assert_recovers(&cart, &wanted, &format!("seed {seed}"));
+        assert_recovers(&cart, &wanted, 1, &format!("seed {seed}"));
         kills.fetch_add(1, Ordering::Relaxed) + 1 < most
     });
     println!("{} kills, each resumed to the same commits", kills.into_inner());

@@ -1,45 +1,21 @@
-//! Fills the templates in `prompts/`. Text from tickets, agents and files is only ever a value, never a template.
+//! Gathers what each role is told.
 
-use minijinja::syntax::SyntaxConfig;
-use minijinja::value::Serde;
-use minijinja::{Environment, UndefinedBehavior};
 use proofrun_config::decode;
 use proofrun_engine::{Call, Job, Objection, State, Task};
 use proofrun_gate::Project;
-use proofrun_git::{Repo, TreeFiles};
+use proofrun_git::Repo;
 use serde_json::{Value, json};
 
+use super::head_start::text_of;
+use super::parts::diff_parts;
+use super::templates::render;
 use crate::Result;
 use crate::feedback::{describe_objection, describe_setback};
 use crate::layers::Layers;
 use crate::redact::Redactor;
 
-macro_rules! templates {
-    ($($name:literal),*) => { [$((concat!($name, ".md"), include_str!(concat!("../prompts/", $name, ".md")))),*] };
-}
-
-const TEMPLATES: [(&str, &str); 12] = templates![
-    "arbitrate",
-    "context",
-    "feedback",
-    "files",
-    "follow-up",
-    "implement",
-    "plan",
-    "plan-review",
-    "review",
-    "tests",
-    "units",
-    "workplace"
-];
-
 const GUIDES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const GUIDE_BYTES: usize = 32 << 10;
-/// How much of its files, and of the list of all files, an agent with few turns starts with.
-const FILES_BYTES: usize = 64 << 10;
-const LISTING_BYTES: usize = 8 << 10;
-/// The most diff that one review call is given.
-const PART_BYTES: usize = 200 << 10;
 
 /// What an agent is told.
 pub(crate) struct Brief {
@@ -206,106 +182,8 @@ impl Briefing<'_> {
         }
         Ok(Redactor::new(&hidden, &names, &known))
     }
-
-    /// The list of all files, and the text of those that the role will surely read.
-    fn starting_files(&self) -> Result<(String, Vec<Value>)> {
-        let tree = self.repo.files(self.tree)?;
-        let plan = self.state.planning.plan.iter().flat_map(|plan| plan.units.iter().enumerate());
-        let own = plan.filter(|(index, _)| !matches!(self.call.task, Task::Unit(unit) if unit != *index));
-        let mut wanted: Vec<&str> = own.flat_map(|(_, unit)| &unit.files).map(String::as_str).collect();
-        if self.call.job == Job::Implement {
-            wanted.splice(..0, self.state.testing.suite.iter().flat_map(|suite| &suite.frozen).map(String::as_str));
-            let red = self.state.red.as_deref().filter(|_| self.state.charter.cures_baseline()).unwrap_or_default();
-            wanted.extend(red.split([':', ' ', '\n']).filter(|word| tree.entries.contains_key(*word)));
-        }
-        let (mut files, mut room, mut seen) = (Vec::new(), FILES_BYTES, std::collections::BTreeSet::new());
-        for path in wanted.into_iter().filter(|path| seen.insert(*path)) {
-            if let Some(text) = text_of(&tree, path)?.filter(|text| text.len() <= room) {
-                room -= text.len();
-                files.push(json!({"path": path, "text": text.trim_end()}));
-            }
-        }
-        Ok((listing(&tree), files))
-    }
-}
-
-fn text_of(files: &TreeFiles, path: &str) -> Result<Option<String>> {
-    let Some(entry) = files.entries.get(path).filter(|entry| entry.mode.is_file()) else { return Ok(None) };
-    Ok(files.blobs.read_up_to(&entry.id, 1 << 20)?.and_then(|bytes| decode(&bytes)))
-}
-
-/// The shallowest paths that fit.
-fn listing(tree: &TreeFiles) -> String {
-    let mut paths: Vec<_> = tree.paths().collect();
-    paths.sort_by_key(|path| path.matches('/').count());
-    let mut bytes = 0;
-    let fitting = paths.iter().take_while(|path| {
-        bytes += path.len() + 1;
-        bytes <= LISTING_BYTES
-    });
-    let mut shown: Vec<_> = fitting.copied().collect();
-    shown.sort_unstable();
-    let more = paths.len() - shown.len();
-    shown.join("\n") + &if more > 0 { format!("\n… and {more} more") } else { String::new() }
 }
 
 fn worded(objections: &[Objection], redactor: &Redactor) -> Vec<String> {
     objections.iter().map(|objection| redactor.apply(&describe_objection(objection))).collect()
-}
-
-/// The diff of `tree`, cut so that each part fits one call.
-pub(crate) fn diff_parts(state: &State, repo: &Repo, tree: &str) -> Result<Vec<String>> {
-    Ok(split(&repo.patch(&state.charter.base_tree, tree)?, PART_BYTES))
-}
-
-/// Cuts between files where it can. A file that has to be cut has its first line repeated.
-fn split(diff: &str, most: usize) -> Vec<String> {
-    let starts = diff.match_indices("\ndiff --git ").map(|(at, _)| at + 1);
-    let bounds: Vec<_> = [0].into_iter().chain(starts).chain([diff.len()]).collect();
-    let mut parts = vec![String::new()];
-    for mut file in bounds.windows(2).map(|pair| &diff[pair[0]..pair[1]]) {
-        let header = format!("{} (continued)\n", file.lines().next().unwrap_or_default());
-        let mut part = parts.pop().unwrap_or_default();
-        if !part.is_empty() && part.len() + file.len() > most {
-            parts.push(std::mem::take(&mut part));
-        }
-        while file.len() > most {
-            let limit = file.floor_char_boundary(most);
-            let (piece, rest) = file.split_at(file[..limit].rfind('\n').map_or(limit, |end| end + 1));
-            parts.push(std::mem::replace(&mut part, header.clone()) + piece);
-            file = rest;
-        }
-        parts.push(part + file);
-    }
-    parts
-}
-
-fn render(template: &str, values: &Value) -> String {
-    let rendered = || {
-        let mut environment = Environment::new();
-        environment.set_undefined_behavior(UndefinedBehavior::Strict);
-        environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
-        TEMPLATES.iter().try_for_each(|(name, source)| environment.add_template(name, source))?;
-        environment.get_template(template)?.render(Serde(values))
-    };
-    rendered()
-        .unwrap_or_else(|error: minijinja::Error| panic!("the prompt {template} is faulty: {error:#}"))
-        .trim()
-        .into()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::split;
-
-    #[test]
-    fn a_long_diff_is_cut_between_files_and_loses_no_line() {
-        let file = |name: &str, lines: usize| format!("diff --git a/{name} b/{name}\n{}", "+é line\n".repeat(lines));
-        let diff = [file("a", 2), file("b", 2), file("c", 40), file("d", 1)].concat();
-        let parts = split(&diff, 100);
-        assert_eq!(parts[0], file("a", 2) + &file("b", 2));
-        assert!(parts.len() > 4 && parts.iter().all(|part| part.starts_with("diff --git") && part.len() < 140));
-        assert_eq!(parts.concat().replace("diff --git a/c b/c (continued)\n", ""), diff);
-        assert_eq!(split("", 100), [""]);
-    }
 }
