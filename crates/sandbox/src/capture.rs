@@ -92,7 +92,9 @@ impl Capture {
         self.printed += bytes.len() as u64;
         let (head, rest) = bytes.split_at(bytes.len().min(OUTPUT_HEAD - self.head.len()));
         self.head.extend(head);
-        self.tail.drain(..(self.tail.len() + rest.len()).saturating_sub(LOG_TAIL));
+        // The log's tail needs keeping only once the log has stopped growing.
+        let kept = if self.printed > LOG_HEAD { LOG_TAIL } else { OUTPUT_TAIL };
+        self.tail.drain(..(self.tail.len() + rest.len()).saturating_sub(kept));
         self.tail.extend(rest);
         Ok(())
     }

@@ -93,6 +93,21 @@ impl Sandbox {
         deadline: Deadline,
         cancel: &Cancel,
     ) -> Result<Finished, SandboxError> {
+        // Setting up fails if a socket or file that is to be covered vanishes meanwhile. The command has then not run.
+        match self.run_once(policy, command, log, deadline, cancel) {
+            Err(SandboxError::Setup(_)) => self.run_once(policy, command, log, deadline, cancel),
+            finished => finished,
+        }
+    }
+
+    fn run_once(
+        &self,
+        policy: &Policy,
+        command: &Command,
+        log: &Path,
+        deadline: Deadline,
+        cancel: &Cancel,
+    ) -> Result<Finished, SandboxError> {
         let started = Instant::now();
         let mut capture = Capture::create(log)?;
         let (reader, writer) = io::pipe().at(log)?;

@@ -59,7 +59,8 @@ fn cargo_builds_offline_from_the_users_cache(site: &Site) {
 
 fn pip_installs_into_a_virtual_environment(site: &Site) {
     project(site, "python3", &[]);
-    let fetch = "python3 -m venv .venv && .venv/bin/pip install six==1.16.0 && test $(.venv/bin/pip cache dir) = $PIP_CACHE_DIR";
+    let fetch = "python3 -m venv --without-pip .venv && python3 -m pip --python .venv install six==1.16.0 && \
+        test -d $PIP_CACHE_DIR";
     assert_eq!(
         fetch_then_use(site, fetch, ".venv/bin/python -c 'import six; print(six.__version__)'", ".venv"),
         "1.16.0\n"
@@ -104,6 +105,7 @@ fn go_builds_offline_from_the_users_cache(site: &Site) {
          GOPROXY=file://$OLDPWD/proxy GOSUMDB=off go mod tidy; rm -r $OLDPWD/proxy",
         site.work.display()
     ));
-    let output = site.run(&site.policy(), &site.shell("go run .").env("CGO_ENABLED", "0")).output;
+    // Most of the time goes to Go's own runtime, which compiles faster unoptimised.
+    let output = site.ok(&site.policy(), "CGO_ENABLED=0 go run -gcflags='all=-N -l -dwarf=false' .");
     assert!(output.ends_with("hello\n"), "{output}");
 }

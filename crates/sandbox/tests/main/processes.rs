@@ -11,6 +11,7 @@ use crate::harness::claims;
 use crate::site::Site;
 
 claims! {
+    a_background_job_ends_with_its_command: Promise(|_| true),
     nothing_outlives_a_normal_exit: Promise(|_| SUBREAPER),
     nothing_outlives_the_deadline: Promise(|_| SUBREAPER),
     nothing_outlives_cancellation: Promise(|_| SUBREAPER),
@@ -19,6 +20,8 @@ claims! {
     a_process_that_keeps_changing_its_id_is_ended: Promise(|_| SUBREAPER),
     nothing_outlives_an_attempt_on_the_supervisor: Promise(|it| it.ended_processes),
     a_child_outlives_the_thread_that_started_it: Promise(|_| true),
+    a_supervisor_keeps_no_copy_of_proofruns_memory: Promise(|_| cfg!(target_os = "linux")),
+    threads_run_commands_side_by_side: Promise(|it| it.landlock_abi.is_none_or(|abi| abi > 6)),
     other_processes_cannot_be_signalled: Promise(|it| it.isolated_processes),
     proofruns_environment_cannot_be_read: Promise(|it| it.hidden_files && cfg!(target_os = "linux")),
     the_terminal_and_its_interrupt_do_not_reach_the_command: Promise(|_| true),
@@ -46,6 +49,11 @@ fn start_daemons(site: &Site) -> Child {
     assert_eq!(first_line(child.stdout.as_mut().unwrap()), "ready");
     assert!(!all_gone(site));
     child
+}
+
+fn a_background_job_ends_with_its_command(site: &Site) {
+    let mut child = site.sandbox.spawn(&site.policy(), &site.shell("(sleep 60; echo outlived) & echo ready")).unwrap();
+    assert_eq!(std::io::read_to_string(child.stdout.take().unwrap()).unwrap(), "ready\n");
 }
 
 fn nothing_outlives_a_normal_exit(site: &Site) {
@@ -119,6 +127,36 @@ fn a_child_outlives_the_thread_that_started_it(site: &Site) {
     assert_eq!(child.wait(Deadline::never(), &Cancel::new()).unwrap(), Ending::Exited(0));
     assert_eq!(first_line(child.stdout.take().unwrap()), "still here");
     assert_eq!(first_line(child.stderr.take().unwrap()), "apart");
+}
+
+fn a_supervisor_keeps_no_copy_of_proofruns_memory(site: &Site) {
+    let hold_and_start = || {
+        let held: Vec<_> = [32 << 20].into_iter().chain([4096; 4096]).map(|size| vec![1_u8; size]).collect();
+        let _child = start_daemons(site);
+        let supervisor = fs::read_to_string("/proc/thread-self/children").unwrap();
+        let kilobytes = || {
+            let status = fs::read_to_string(format!("/proc/{}/status", supervisor.trim())).unwrap();
+            let size = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
+            size.trim_end_matches("kB").trim().parse::<u32>().unwrap()
+        };
+        let patience = Deadline::after(Duration::from_secs(60));
+        while kilobytes() > 4 << 10 {
+            assert!(!patience.has_passed(), "{} kB", kilobytes());
+            thread::sleep(Duration::from_millis(10));
+        }
+        assert_eq!(held.last().unwrap()[0], 1);
+    };
+    thread::scope(|scope| scope.spawn(hold_and_start).join().unwrap());
+}
+
+fn threads_run_commands_side_by_side(site: &Site) {
+    let run = |number: usize| {
+        let command = site.shell("cat; exit 3").stdin(number.to_string());
+        let log = site.path(format!("log-{number}"));
+        let finished = site.sandbox.run(&site.policy(), &command, &log, Deadline::never(), &Cancel::new()).unwrap();
+        assert_eq!((finished.ending, finished.output), (Ending::Exited(3), number.to_string()));
+    };
+    thread::scope(|scope| (0..32).for_each(|number| drop(scope.spawn(move || run(number)))));
 }
 
 fn other_processes_cannot_be_signalled(site: &Site) {

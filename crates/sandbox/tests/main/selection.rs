@@ -11,6 +11,7 @@ claims! {
     the_variable_forces_a_back_end: Promise(|it| it.backend != Backend::None),
     an_unknown_or_absent_back_end_is_refused_with_the_cure: Any,
     a_bubblewrap_that_fails_or_pretends_is_passed_over: Promise(|it| it.backend == Backend::Landlock),
+    a_set_up_that_fails_once_is_tried_again: Promise(|it| it.backend == Backend::Bubblewrap),
     a_receipt_records_what_an_old_landlock_lacks: Promise(|it| it.landlock_abi == Some(4)),
 }
 
@@ -44,6 +45,16 @@ fn a_bubblewrap_that_fails_or_pretends_is_passed_over(site: &Site) {
         let error = select("bubblewrap").unwrap_err();
         assert!(error.contains(why), "{error}");
     }
+}
+
+fn a_set_up_that_fails_once_is_tried_again(site: &Site) {
+    let mut described = serde_json::to_value(&site.sandbox).unwrap();
+    let script = format!("mkdir ~/failed 2>&- && exit 1; exec {} \"$@\"", described["program"]);
+    described["program"] = site.script("fickle", &script).to_str().into();
+    let site = Site::new(site.root.clone(), serde_json::from_value(described).unwrap());
+    site.fails(&site.policy(), "echo ran >> runs; exit 1");
+    assert_eq!(site.read(site.work.join("runs")), "ran\n");
+    assert!(site.path("home/failed").exists());
 }
 
 fn a_receipt_records_what_an_old_landlock_lacks(site: &Site) {
