@@ -24,6 +24,7 @@ const NO_CREDITS: &[&str] = &[
 ];
 const BAD_KEY: &[&str] = &["API_KEY_INVALID", "authentication_error", "invalid_api_key", "permission_error"];
 const TOO_LONG: &[&str] = &["context_length_exceeded", "exceed_context_size_error", "request_too_large"];
+const FILTERED: &[&str] = &["content_filter", "content_policy_violation"];
 
 // Services answer these with a plain 400, which only the wording of their own message tells apart.
 const NO_CREDITS_WORDING: &[&str] = &["credit balance is too low", "you have reached your specified"];
@@ -56,6 +57,8 @@ pub(crate) enum Kind {
     Parameter(&'static str),
     /// The server cannot be reached, and trying again at once will not change that.
     Blocked,
+    /// The service's content filter stopped the reply.
+    Declined,
     Rejected,
 }
 
@@ -74,7 +77,10 @@ impl Fault {
             Kind::Passing { .. } | Kind::Blocked => Ending::Unreachable { detail },
             Kind::Limit { resets_at } => Ending::Limit { resets_at, detail },
             Kind::BadKey => Ending::AuthFailed { cure: format!("{detail}; {cure}") },
-            Kind::TooLong => Ending::Crashed { detail: format!("{detail}; this needs a model with a larger context") },
+            Kind::TooLong => Ending::Crashed {
+                detail: format!("{detail}; this needs a larger context, or a higher limit on tokens"),
+            },
+            Kind::Declined => Ending::Crashed { detail: format!("the service declined to answer: {detail}") },
             Kind::StaleThinking | Kind::Parameter(_) | Kind::Rejected => {
                 Ending::Crashed { detail: format!("{detail}; check the agent's `base_url` and `model`") }
             }
@@ -116,12 +122,17 @@ impl Fault {
         let parameter =
             NEGOTIABLE.iter().find(|name| invalid && (error["param"] == **name || wording.contains(**name)));
 
+        // One request that is larger than the account's tokens a minute gets a 429 which no wait cures.
+        let never_fits = status == Some(429) && wording.starts_with("request too large");
+
         let kind = if status == Some(402) || coded(NO_CREDITS) || worded(NO_CREDITS_WORDING) {
             Kind::Limit { resets_at: error["resets_at"].as_i64().and_then(|time| Timestamp::from_second(time).ok()) }
         } else if matches!(status, Some(401 | 403)) || coded(BAD_KEY) {
             Kind::BadKey
-        } else if status == Some(413) || coded(TOO_LONG) || worded(TOO_LONG_WORDING) {
+        } else if status == Some(413) || never_fits || coded(TOO_LONG) || worded(TOO_LONG_WORDING) {
             Kind::TooLong
+        } else if coded(FILTERED) {
+            Kind::Declined
         } else if let Some(name) = parameter {
             Kind::Parameter(name)
         } else if worded(&["thinking"]) {
@@ -174,6 +185,8 @@ mod tests {
         assert_eq!(kind(400, json!({"code": 400, "type": "exceed_context_size_error"})), Kind::TooLong);
         assert_eq!(invalid("prompt is too long: 200001 tokens > 200000 maximum"), Kind::TooLong);
         assert_eq!(invalid("input length and `max_tokens` exceed context limit"), Kind::TooLong);
+        let over_rate = json!({"code": "rate_limit_exceeded", "message": "Request too large for gpt-5.5: Limit 30000"});
+        assert_eq!(kind(429, over_rate), Kind::TooLong);
         assert_eq!(invalid("unknown model"), Kind::Rejected);
     }
 

@@ -82,7 +82,7 @@ impl Record {
             Self::Session { id } => ("session", id.clone()),
             Self::Output { text } => ("output", text.clone()),
             Self::Notice { text } => ("notice", text.clone()),
-            Self::Trimmed { .. } => ("notice", "older turns were shortened to fit the model's context".into()),
+            Self::Trimmed { .. } => ("notice", "older turns are now shortened or left out".into()),
             Self::Spent { usage } => ("spent", usage.to_string()),
             Self::Ended { ending } => ("ended", ending.to_string()),
         }

@@ -7,7 +7,8 @@ const ACTIVITY_CHARS: usize = 100;
 pub(crate) struct Transcript<'a> {
     sink: &'a mut dyn Sink,
     call: &'a Call<'a>,
-    records: Vec<Record>,
+    /// What this call has added to the history.
+    added: Vec<Record>,
     spent: Usage,
 }
 
@@ -18,7 +19,7 @@ impl<'a> Transcript<'a> {
         sink: &'a mut dyn Sink,
         work: impl FnOnce(&mut Self) -> Result<Ending, Halt>,
     ) -> Result<Ending, SinkError> {
-        let mut transcript = Self { sink, call, records: call.history.to_vec(), spent: Usage::default() };
+        let mut transcript = Self { sink, call, added: Vec::new(), spent: Usage::default() };
         let ending = match work(&mut transcript) {
             Ok(ending) | Err(Halt::Ended(ending)) => ending,
             Err(Halt::Sink(error)) => return Err(error),
@@ -28,8 +29,8 @@ impl<'a> Transcript<'a> {
     }
 
     /// The whole conversation, earlier calls included.
-    pub(crate) fn records(&self) -> &[Record] {
-        &self.records
+    pub(crate) fn records(&self) -> impl DoubleEndedIterator<Item = &Record> {
+        self.call.history.iter().chain(&self.added)
     }
 
     /// What this call has spent.
@@ -39,7 +40,7 @@ impl<'a> Transcript<'a> {
 
     pub(crate) fn record(&mut self, record: Record) -> Result<(), SinkError> {
         self.spent = self.spent + record.usage().copied().unwrap_or_default();
-        self.records.push(record.clone());
+        self.added.push(record.clone());
         self.sink.record(record)
     }
 

@@ -95,6 +95,7 @@ struct Events {
     blocks: Vec<(Value, Value)>,
     written: usize,
     stop_reason: Option<String>,
+    explanation: Option<String>,
     usage: Option<Usage>,
 }
 
@@ -102,6 +103,7 @@ impl Events {
     fn take_totals(&mut self, message: &Value, usage: &Value) {
         if let Some(reason) = message["stop_reason"].as_str() {
             self.stop_reason = Some(reason.into());
+            self.explanation = message["stop_details"]["explanation"].as_str().map(Into::into);
         }
         let usage = self.usage.unwrap_or_default().with_anthropic_totals(usage);
         self.usage = (usage.context() > 0).then_some(usage);
@@ -154,6 +156,11 @@ impl Reader for Events {
 
     fn is_complete(&self) -> bool {
         self.stop_reason.is_some()
+    }
+
+    fn declined(&self) -> Option<String> {
+        let reason = self.stop_reason.clone().filter(|reason| reason == "refusal")?;
+        Some(self.explanation.clone().unwrap_or(reason))
     }
 
     fn reply(&self) -> Reply {

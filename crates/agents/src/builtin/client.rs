@@ -11,6 +11,7 @@ use super::dialect::{Reader, Request};
 use super::endpoint::Endpoint;
 use super::stream::{self, Item};
 use super::tools::{self, Tool};
+use crate::clip::clip;
 use crate::fault::{Fault, Kind};
 use crate::patience::{self, TICK};
 use crate::transcript::{Halt, Transcript};
@@ -85,6 +86,11 @@ impl<'a> Client<'a> {
                 conversation.halved()
             }
             Kind::StaleThinking => conversation.without_thinking(),
+            // The service declines every request that still holds those turns, so the next attempt does without.
+            Kind::Declined => {
+                conversation.without_turns().into_iter().try_for_each(|trim| transcript.record(trim))?;
+                None
+            }
             _ => None,
         };
         match remedy.filter(|_| backoff.next_wait(None).is_some()) {
@@ -102,15 +108,16 @@ impl<'a> Client<'a> {
     ) -> Result<Result<Reply, Fault>, Halt> {
         let (dialect, conversation) = (self.endpoint.dialect(), Conversation::of(transcript.records()));
         let turn = conversation.turns.len() + 1;
-        let body = dialect.body(&Request {
+        let request = Request {
             model: self.endpoint.model(),
             messages: conversation.messages(),
             tools: &self.tools,
             output_tokens: self.endpoint.output_tokens(),
             must_submit,
             refused: &self.refused,
-        });
-        let body = body.to_string();
+        };
+        let body = dialect.body(&request).to_string();
+        drop(request);
         let mut meter = Meter { endpoint: self.endpoint, sent: context::tokens(body.len()), reader: dialect.reader() };
         transcript.activity("waiting for the model");
         let items = stream::post(self.endpoint.authorize(self.http.post(self.url.as_str())), body);
@@ -141,7 +148,9 @@ impl<'a> Client<'a> {
                 break;
             }
         }
-        if done || meter.reader.is_complete() {
+        if let Some(why) = meter.reader.declined() {
+            broken = Ok(Fault { kind: Kind::Declined, detail: clip(&why, 600) });
+        } else if done || meter.reader.is_complete() {
             return Ok(Ok(with_unique_ids(Reply { usage: Some(meter.usage()), ..meter.reader.reply() }, turn)));
         }
         if meter.reader.written() > 0 || meter.reader.usage().is_some() {

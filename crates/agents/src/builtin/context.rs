@@ -63,7 +63,7 @@ pub(super) enum Message<'a> {
 }
 
 impl<'a> Conversation<'a> {
-    pub(super) fn of(records: &'a [Record]) -> Self {
+    pub(super) fn of(records: impl IntoIterator<Item = &'a Record>) -> Self {
         let mut this =
             Self { role: None, opening: Vec::new(), turns: Vec::new(), trim: Trim::default(), trimmed_at: 0 };
         for record in records {
@@ -157,6 +157,12 @@ impl<'a> Conversation<'a> {
         let target = self.size_after(harshest).midpoint(now);
         let trim = shortening.chain(dropping).find(|trim| self.size_after(*trim) <= target).unwrap_or(harshest);
         (self.size_after(trim) < now).then_some(Record::Trimmed { dropped: trim.dropped, shortened: trim.shortened })
+    }
+
+    /// A trim that leaves only the task. `None` if nothing else is there.
+    pub(super) fn without_turns(&self) -> Option<Record> {
+        let all = self.turns.len();
+        (self.trim.dropped < all).then_some(Record::Trimmed { dropped: all, shortened: all })
     }
 
     /// A trim that only gives up earlier thinking. `None` if there is none to give up.

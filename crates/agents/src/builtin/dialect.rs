@@ -37,5 +37,7 @@ pub(super) trait Reader {
     fn usage(&self) -> Option<Usage>;
     /// Whether the service has said that the reply is whole.
     fn is_complete(&self) -> bool;
+    /// Why the service's filter stopped the reply, if it did.
+    fn declined(&self) -> Option<String>;
     fn reply(&self) -> Reply;
 }

@@ -175,6 +175,10 @@ impl Reader for Chunks {
         self.finish_reason.as_ref().is_some_and(|reason| reason != "error")
     }
 
+    fn declined(&self) -> Option<String> {
+        self.finish_reason.clone().filter(|reason| reason == "content_filter")
+    }
+
     fn reply(&self) -> Reply {
         let mut carried = Map::new();
         if !self.reasoning.is_empty() {

@@ -25,14 +25,14 @@ pub(super) enum Item {
 pub(super) fn post(request: RequestBuilder<WithBody>, body: String) -> Receiver<Item> {
     let (sender, receiver) = mpsc::sync_channel(256);
     thread::spawn(move || {
-        if let Err(fault) = exchange(request, &body, &sender) {
+        if let Err(fault) = exchange(request, body, &sender) {
             let _ = sender.send(Item::Fault(fault));
         }
     });
     receiver
 }
 
-fn exchange(request: RequestBuilder<WithBody>, body: &str, sender: &SyncSender<Item>) -> Result<(), Fault> {
+fn exchange(request: RequestBuilder<WithBody>, body: String, sender: &SyncSender<Item>) -> Result<(), Fault> {
     let response = request.content_type("application/json").send(body).map_err(|error| Fault::of_transport(&error))?;
     let (head, body) = response.into_parts();
     if !head.status.is_success() {

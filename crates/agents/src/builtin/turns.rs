@@ -57,7 +57,7 @@ pub(super) fn converse(
 
 /// Says what this attempt has to say.
 fn open(call: &Call<'_>, transcript: &mut Transcript<'_>) -> Result<(), Halt> {
-    let begun = transcript.records().iter().any(|record| matches!(record, Record::Prompt { .. }));
+    let begun = transcript.records().any(|record| matches!(record, Record::Prompt { .. }));
     if begun && call.resumed {
         return Ok(());
     }
@@ -104,7 +104,7 @@ fn refusal(turn: &Turn<'_>, left: u32) -> Option<&'static str> {
 }
 
 /// The ending that the conversation has come to, if it has.
-pub(super) fn conclusion(records: &[Record]) -> Option<Ending> {
+pub(super) fn conclusion<'a>(records: impl IntoIterator<Item = &'a Record>) -> Option<Ending> {
     let conversation = Conversation::of(records);
     let turn = conversation.open_turn().filter(|turn| turn.outputs.len() == turn.reply.calls.len())?;
     if let Some((submit, _)) = turn.answered().filter(|(call, output)| call.name == SUBMIT && !output.failed).last() {

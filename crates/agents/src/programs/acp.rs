@@ -106,17 +106,23 @@ impl Client {
             });
         }
         let mut place = json!({"cwd": root.to_string_lossy(), "mcpServers": []});
-        if let Some(id) = &visit.session {
-            if agent["agentCapabilities"]["loadSession"] != true {
+        let session = if let Some(id) = &visit.session {
+            let can = &agent["agentCapabilities"];
+            let method = if can["loadSession"] == true {
+                "session/load"
+            } else if can["sessionCapabilities"]["resume"].is_object() {
+                "session/resume"
+            } else {
                 return Ok(Ending::Crashed { detail: "its program does not keep conversations".into() });
-            }
+            };
             place["sessionId"] = id.as_str().into();
-            self.request("session/load", place, visit)?;
+            self.request(method, place, visit)?
         } else {
             let session = self.request("session/new", place, visit)?;
             visit.enter_session(text(&session["sessionId"]))?;
-            self.choose_model(&session, visit)?;
-        }
+            session
+        };
+        self.choose_model(&session, visit)?;
 
         let opening = visit.text.clone();
         let ending = self.prompt(&opening, visit)?;
@@ -131,10 +137,9 @@ impl Client {
     /// Picks the table's model, if the agent offers it and has not already been told by other means.
     fn choose_model(&mut self, session: &Value, visit: &mut Visit<'_, '_>) -> Result<(), Break> {
         let Some(model) = visit.config.model.as_deref() else { return Ok(()) };
-        let offers = |option: &Value| items(&option["options"]).iter().any(|choice| choice["value"] == model);
         let options = items(&session["configOptions"]).iter();
-        for option in
-            options.filter(|option| option["category"] == "model" && option["currentValue"] != model && offers(option))
+        for option in options
+            .filter(|option| option["category"] == "model" && option["currentValue"] != model && offers(option, model))
         {
             let choice = json!({"sessionId": visit.session, "configId": option["id"], "value": model});
             self.request("session/set_config_option", choice, visit)?;
@@ -208,6 +213,11 @@ impl Client {
         message["jsonrpc"] = "2.0".into();
         self.process.send(format!("{message}\n"));
     }
+}
+
+/// The choices of a setting may come in groups.
+fn offers(setting: &Value, value: &str) -> bool {
+    items(&setting["options"]).iter().any(|choice| choice["value"] == value || offers(choice, value))
 }
 
 /// Everything is allowed, since the sandbox decides what can be done.

@@ -31,6 +31,14 @@ const SETTINGS: [&str; 10] = [
     "CLAUDE_CODE_USE_FOUNDRY",
     "CLAUDE_CODE_USE_VERTEX",
 ];
+/// Its names for an account that may not call the model.
+const LOCKED_OUT: [&str; 5] = [
+    "authentication_failed",
+    "oauth_org_not_allowed",
+    "account_on_hold",
+    "verification_required",
+    "cloud_credential_error",
+];
 
 pub(super) struct ClaudeCode;
 
@@ -150,8 +158,13 @@ impl Stream {
                 ("system", "init") => visit.enter_session(text(&event["session_id"]))?,
                 ("system", "api_retry") => retry(&event, visit)?,
                 ("stream_event", _) => self.take_counts(&event["event"], visit)?,
-                ("assistant", _) if event["error"].is_string() => self.error = text(&event["error"]).into(),
-                ("assistant" | "user", _) => relay(&event, visit)?,
+                ("assistant", _) => {
+                    self.error = text(&event["error"]).into();
+                    if self.error.is_empty() {
+                        relay(&event, visit)?;
+                    }
+                }
+                ("user", _) => relay(&event, visit)?,
                 ("rate_limit_event", _) => {
                     let limit = Some(&event["rate_limit_info"]).filter(|limit| limit["status"] == "rejected");
                     self.resets_at = limit.and_then(|limit| Timestamp::from_second(limit["resetsAt"].as_i64()?).ok());
@@ -233,8 +246,10 @@ impl Stream {
             }
             (_, "rate_limit") => Ending::Limit { resets_at: self.resets_at, detail },
             (_, "billing_error") => Ending::Limit { resets_at: None, detail },
-            (_, "authentication_failed") => Ending::AuthFailed { cure: format!("{detail}; {}", visit.access.cure) },
-            (_, "server_error") => Ending::Unreachable { detail },
+            (_, error) if LOCKED_OUT.contains(&error) => {
+                Ending::AuthFailed { cure: format!("{detail}; {}", visit.access.cure) }
+            }
+            (_, "server_error" | "overloaded") => Ending::Unreachable { detail },
             _ if status.is_some() => Fault::of_error(status, &words.into(), None).ending(&visit.access.cure),
             (subtype, _) => {
                 let errors: Vec<_> = items(&result["errors"]).iter().map(text).chain([detail.as_str()]).collect();
@@ -249,6 +264,11 @@ fn retry(event: &Value, visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
     let status = event["error_status"].as_u64();
     if status == Some(401) && visit.access.login.is_none() {
         return Err(Ending::AuthFailed { cure: format!("HTTP 401; {}", visit.access.cure) }.into());
+    }
+    // It would sit out a usage limit for hours.
+    if let Some(time) = event["usage_limit"]["resets_at"].as_i64() {
+        let detail = "Claude Code has reached its usage limit".into();
+        return Err(Ending::Limit { resets_at: Timestamp::from_second(time).ok(), detail }.into());
     }
     let why = status.map_or("a failed connection".into(), |status| format!("HTTP {status}"));
     Ok(visit.transcript.notice(format!("trying again in {} s after {why}", count(&event["retry_delay_ms"]) / 1000))?)

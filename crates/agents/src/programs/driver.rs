@@ -118,7 +118,7 @@ impl Visit<'_, '_> {
 
     /// What the records hold of the spending of the program's conversation, over all its calls.
     pub(super) fn spent_in_session(&self) -> Usage {
-        let records = self.transcript.records().iter().rev();
+        let records = self.transcript.records().rev();
         records.take_while(|record| !matches!(record, Record::Session { .. })).filter_map(Record::usage).copied().sum()
     }
 }

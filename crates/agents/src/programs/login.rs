@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, mem};
 
+use proofrun_sandbox::Cancel;
 use serde_json::{Value, json};
 
 use crate::SinkError;
@@ -20,7 +21,6 @@ const TOKENS: &[&str] =
 const TIMES: &[&str] = &["expires", "expiresAt", "refreshTokenExpiresAt", "expiry_date", "last_refresh"];
 const KEYS: &[&str] = &["key", "token", "OPENAI_API_KEY"];
 const MAX_BYTES: usize = 1 << 20;
-const LOOK_EVERY: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(super) struct Login {
@@ -42,6 +42,11 @@ pub(super) enum Store {
 }
 
 impl Store {
+    /// Runs that share a login should hear of a renewal before they try their own. The keychain is slow to ask.
+    fn pause_between_looks(&self) -> Duration {
+        Duration::from_millis(if matches!(self, Self::File(_)) { 250 } else { 2_000 })
+    }
+
     fn read(&self) -> Option<Value> {
         match self {
             Self::File(path) => read_json(path),
@@ -158,11 +163,32 @@ impl Loan {
 
     /// Keeps the copy and the user's own agent from going on with a token that the other has used up.
     pub(super) fn tend(&mut self, state: &Folder, transcript: &mut Transcript<'_>) {
-        if self.looked.elapsed() >= LOOK_EVERY {
+        if self.looked.elapsed() >= self.login.store.pause_between_looks() {
             self.looked = Instant::now();
             // A failure that lasts is reported when the loan is closed.
             let _ = self.reconcile(state, transcript);
         }
+    }
+
+    /// The tokens that the program has been handed.
+    pub(super) fn tokens(&self) -> Vec<String> {
+        read_json(&self.agreed).as_ref().map(secrets_in).unwrap_or_default()
+    }
+
+    /// After a refusal: whether the login is no longer `lent`. Another run may have used up the refresh token a moment
+    /// ago, so its renewal is given time to come back.
+    pub(super) fn is_renewed_since(
+        &self,
+        lent: &[String],
+        state: &Folder,
+        transcript: &mut Transcript<'_>,
+        cancel: &Cancel,
+    ) -> bool {
+        (0..8).any(|_| {
+            cancel.sleep(self.login.store.pause_between_looks())
+                && self.reconcile(state, transcript).is_ok()
+                && self.tokens() != lent
+        })
     }
 
     pub(super) fn close(self, state: &Folder, transcript: &mut Transcript<'_>) -> Result<(), SinkError> {

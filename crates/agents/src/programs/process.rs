@@ -43,7 +43,7 @@ pub(super) struct Process {
 impl Process {
     pub(super) fn start(visit: &mut Visit<'_, '_>) -> Result<Self, Halt> {
         let mut child = visit.call.sandbox.spawn(&visit.launch.policy, &visit.launch.command)?;
-        let (sender, lines) = mpsc::sync_channel(64);
+        let (sender, lines) = mpsc::sync_channel(16);
         listen(child.stdout.take(), true, sender.clone());
         listen(child.stderr.take(), false, sender);
         // A program that does not read must not keep the call from seeing its deadline.

@@ -20,6 +20,8 @@ use crate::transcript::{Halt, Transcript};
 use crate::{Agent, AgentError, Call, Ending, Environment, Identity, Record, Sink, SinkError};
 
 const GO_ON: &str = "You were interrupted. Go on from where you were.";
+/// How often in one call a refused login is tried again because it has been renewed elsewhere.
+const RENEWALS: u32 = 2;
 
 pub(crate) struct ProgramAgent {
     identity: Identity,
@@ -59,7 +61,8 @@ impl ProgramAgent {
         let mut loan =
             access.login.clone().map(|login| Loan::open(login, call.home, &state, transcript)).transpose()?;
         let how = self.driver.how_to_answer(call);
-        let mut continued = continuation(call, &how);
+        let mut continued = continuation(call, transcript, call.resumed, &how);
+        let mut renewals = RENEWALS;
         let ending = loop {
             let mut launch = Launch::new(call, &program, &state);
             launch.args(self.config.command.iter().skip(1));
@@ -67,16 +70,27 @@ impl ProgramAgent {
             launch.envs(&access.variables);
             let (session, text) = continued.take().unzip();
             let text = text.unwrap_or_else(|| format!("{}\n\n{how}", call.prompt.trim_end()));
-            let (resuming, earlier) = (session.is_some(), transcript.records().len());
+            let (resuming, earlier) = (session.is_some(), transcript.records().count());
+            let lent = loan.as_ref().map(Loan::tokens).unwrap_or_default();
             transcript.say(&text)?;
             let (config, access, loan, state) = (&self.config, &access, &mut loan, &state);
             let mut visit = Visit { call, transcript, config, access, loan, state, launch, session, text };
             match visit.transcript.check_bounds().map_err(Halt::from).and_then(|()| self.driver.converse(&mut visit)) {
                 // A program that was killed can leave a conversation that it cannot load.
                 Ok(Ending::Crashed { detail })
-                    if resuming && !transcript.records()[earlier..].iter().any(Record::is_turn) =>
+                    if resuming && !transcript.records().skip(earlier).any(Record::is_turn) =>
                 {
                     transcript.notice(format!("starting a new conversation, since the last cannot go on: {detail}"))?;
+                }
+                Ok(Ending::AuthFailed { .. })
+                    if renewals > 0
+                        && loan
+                            .as_ref()
+                            .is_some_and(|loan| loan.is_renewed_since(&lent, state, transcript, call.cancel)) =>
+                {
+                    renewals -= 1;
+                    transcript.notice("going on with the login that was renewed meanwhile".into())?;
+                    continued = continuation(call, transcript, true, &how);
                 }
                 other => break other,
             }
@@ -97,21 +111,22 @@ fn is_program(word: &str, program: &str) -> bool {
 }
 
 /// The conversation to continue and what to say in it. One in which the model has never answered is not worth it.
-fn continuation(call: &Call<'_>, how: &str) -> Option<(String, String)> {
-    let (start, id) = call.history.iter().enumerate().rev().find_map(|(index, record)| match record {
+fn continuation(call: &Call<'_>, transcript: &Transcript<'_>, resumed: bool, how: &str) -> Option<(String, String)> {
+    let history: Vec<_> = transcript.records().collect();
+    let (start, id) = history.iter().enumerate().rev().find_map(|(index, record)| match record {
         Record::Session { id } => Some((index, id)),
         _ => None,
     })?;
-    let since = &call.history[start..];
-    let answered = since.iter().rposition(Record::is_turn)?;
+    let since = &history[start..];
+    let answered = since.iter().rposition(|record| record.is_turn())?;
     // A program may forget a message whose request failed.
     let unanswered = since[answered..].iter().rev().find_map(|record| match record {
         Record::Prompt { text, .. } => Some(text.clone()),
         _ => None,
     });
     let text = match unanswered {
-        Some(text) if call.resumed => text,
-        None if call.resumed => format!("{GO_ON}\n\n{how}"),
+        Some(text) if resumed => text,
+        None if resumed => format!("{GO_ON}\n\n{how}"),
         _ => format!("{}\n\n{how}", call.follow_up.unwrap_or(call.prompt).trim_end()),
     };
     Some((id.clone(), text))

@@ -8,7 +8,14 @@ use crate::bench::{Bench, DONE, stopped};
 
 /// For each line that it is sent, it prints the next group of messages. It keeps what it is sent in `heard`.
 fn stand_in(after_session: &[&[Value]]) -> Bench {
-    let opening: [&[Value]; 2] = [&[result(1, json!({"protocolVersion": 1}))], &[result(2, json!({"sessionId": "s"}))]];
+    able_stand_in(json!({}), json!([]), after_session)
+}
+
+fn able_stand_in(capabilities: Value, settings: Value, after_session: &[&[Value]]) -> Bench {
+    let opening: [&[Value]; 2] = [
+        &[result(1, json!({"protocolVersion": 1, "agentCapabilities": capabilities}))],
+        &[result(2, json!({"sessionId": "s", "configOptions": settings}))],
+    ];
     let group = |messages: &&[Value]| {
         let lines: String = messages.iter().map(|message| format!("{message}\n")).collect();
         format!(
@@ -70,6 +77,20 @@ fn an_agent_that_keeps_no_conversation_is_given_the_whole_prompt_again() {
     assert_eq!([bench.call(), bench.call()], [DONE, DONE]);
     let last = heard(&bench).pop().unwrap().to_string();
     assert!(last.contains("The whole prompt.") && !last.contains("Only the failure."));
+}
+
+#[test]
+fn an_agent_that_can_only_resume_goes_on_with_its_conversation_and_the_tables_model() {
+    let groups = json!([{"group": "small", "options": [{"value": "usual"}, {"value": "wanted"}]}]);
+    let settings = json!([{"id": "m", "category": "model", "currentValue": "usual", "options": groups}]);
+    let resumes = json!({"sessionCapabilities": {"resume": {}}});
+    let mut bench = able_stand_in(resumes, settings, &[&[result(3, json!({}))], &[chunk("Done."), end(4)]]);
+    bench.config += "model = 'wanted'";
+    bench.follow_up = Some("Only the failure.");
+    assert_eq!([bench.call(), bench.call()], [DONE, DONE]);
+    let heard = heard(&bench);
+    assert_eq!((&heard[5]["method"], &heard[6]["params"]["value"]), (&json!("session/resume"), &json!("wanted")));
+    assert!(heard[7].to_string().contains("Only the failure."));
 }
 
 #[test]

@@ -44,6 +44,31 @@ fn half_a_reply_is_paid_for_and_never_acted_on() {
 }
 
 #[test]
+fn a_reply_that_the_service_declines_is_never_acted_on_and_its_turns_are_not_sent_again() {
+    let arguments = json!({"command": "touch declined"});
+    let block = json!({"type": "tool_use", "id": "a", "name": "shell", "input": arguments});
+    let stop = json!({"stop_reason": "refusal", "stop_details": {"explanation": "Against the rules."}});
+    let call = json!({"index": 0, "id": "a", "function": {"name": "shell", "arguments": arguments.to_string()}});
+    let anthropic = events(&[
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "message_delta", "delta": stop, "usage": {"input_tokens": 100}}),
+    ]);
+    let openai = events(&[json!({"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "content_filter"}]})]);
+    for (kind, stream, why) in [("anthropic", anthropic, "Against the rules"), ("openai", openai, "content_filter")] {
+        let model = playing([shell("echo $((6000 + 789))"), Step::Raw(200, String::new(), stream), say("Done.")]);
+        let mut bench = Bench::looping(kind, &model);
+        let ending = bench.call();
+        assert!(matches!(&ending, Ending::Crashed { detail } if detail.contains(why)), "{ending}");
+        assert!(!bench.worktree.join("declined").exists() && bench.spent().tokens() > 110);
+
+        bench.follow_up = Some("Try again.");
+        assert_eq!(bench.call(), DONE);
+        let sent = model.requests()[2].body.to_string();
+        assert!(sent.contains("The whole prompt.") && sent.contains("Try again.") && !sent.contains("6789"), "{sent}");
+    }
+}
+
+#[test]
 fn every_kind_of_retry_comes_from_one_count() {
     let refused = |name: &str| refuse(400, "", json!({"param": name}));
     let model = playing([busy(500), refused("stream_options"), busy(429), refused("reasoning_effort"), busy(503)]);

@@ -1,6 +1,6 @@
 //! The real agent programs, and the network namespace outside which they are never started.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, thread};
 
@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use super::model::{Step, refuse, say, tool};
 
 const INSIDE: &str = "PROOFRUN_TEST_IS_ISOLATED";
+/// What the programs read whatever their home folder is.
+const MACHINE_SETTINGS: [&str; 4] = ["/etc/claude-code", "/etc/codex", "/etc/gemini-cli", "/etc/opencode"];
 pub(crate) const DUMMY_KEY: &str = "dummy-key-5821";
 
 /// Runs the calling test again in a process that has a loopback and no other network, and `test` only there.
@@ -20,6 +22,7 @@ pub(crate) fn isolated(test: impl FnOnce()) {
     let kept = ["PATH", "PROOFRUN_TOOLS", "PROOFRUN_SANDBOX"].map(|name| Some(name).zip(env::var_os(name)));
     let done = Command::new("bwrap")
         .args(["--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"])
+        .args(MACHINE_SETTINGS.into_iter().filter(|folder| Path::new(folder).is_dir()).flat_map(|it| ["--tmpfs", it]))
         .arg(env::current_exe().unwrap())
         .args(["--exact", thread::current().name().unwrap()])
         .env_clear()
@@ -56,7 +59,7 @@ impl Program {
         match self {
             Self::Claude => format!("kind = 'claude-code'\nprogram = {path:?}\nbase_url = '{url}'\n"),
             Self::Codex => {
-                format!("kind = 'codex'\nprogram = {path:?}\nbase_url = '{url}/v1'\nmodel = 'codex-scripted'\n")
+                format!("kind = 'codex'\nprogram = {path:?}\nbase_url = '{url}/v1'\n")
             }
             Self::Gemini => {
                 format!("kind = 'acp'\ncommand = [{path:?}]\nbase_url = '{url}'\nmodel = 'gemini-2.5-pro'\n")
@@ -70,7 +73,10 @@ impl Program {
     pub(crate) fn shell(self, command: &str) -> Step {
         match self {
             Self::Claude => tool("Bash", json!({"command": command})),
-            Self::Codex => tool("exec_command", json!({"cmd": command})),
+            // Its own default model runs commands from JavaScript.
+            Self::Codex => {
+                Step::Use(vec![("exec".into(), format!("text(await tools.exec_command({}))", json!({"cmd": command})))])
+            }
             Self::Gemini => tool("run_shell_command", json!({"command": command})),
             Self::OpenCode => tool("bash", json!({"command": command, "description": "A step"})),
         }

@@ -77,6 +77,30 @@ fn a_login_that_the_user_renews_meanwhile_wins_and_reaches_the_program() {
 }
 
 #[test]
+fn a_run_that_loses_the_race_to_renew_goes_on_with_the_winners_tokens() {
+    let refused = r#"echo '{"type": "assistant", "error": "authentication_failed"}'
+        echo '{"type": "result", "subtype": "success", "is_error": true}'; exit 1"#;
+    let wait = r#"touch "$WORKTREE/started"; until [ -e "$WORKTREE/lost" ]; do sleep 0.1; done"#;
+    let mut loser = stand_in(&format!("if grep -q refresh-old .credentials.json; then {wait}; {refused}; fi"));
+    let mut winner = stand_in(RENEW);
+    winner.env.insert("HOME".into(), loser.env["HOME"].clone());
+    let worktree = loser.worktree.clone();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !worktree.join("started").exists() {
+                std::thread::sleep(std::time::Duration::from_millis(20));
+            }
+            winner.call();
+            std::fs::write(worktree.join("lost"), "").unwrap();
+        });
+        assert_eq!(loser.call(), DONE);
+    });
+    assert_eq!(users(&loser), login("new"));
+
+    assert!(matches!(stand_in(refused).call(), Ending::AuthFailed { cure } if cure.contains("claude auth login")));
+}
+
+#[test]
 fn a_copy_that_is_deleted_or_linked_elsewhere_changes_nothing() {
     for script in ["rm .credentials.json", "ln -sf ../../other.json .credentials.json", "echo > .credentials.json"] {
         let mut bench = stand_in(script);

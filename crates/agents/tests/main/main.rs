@@ -5,6 +5,7 @@
 mod acp;
 mod bench;
 mod choice;
+mod claude_code;
 mod command;
 mod context;
 mod faults;

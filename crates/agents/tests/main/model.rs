@@ -77,7 +77,7 @@ fn serve(
     let request = read(&stream)?;
     let (step, number) = if request.body.is_null() {
         (Step::Raw(404, String::new(), String::new()), 0)
-    } else if request.body["tools"].as_array().is_none_or(Vec::is_empty) {
+    } else if !request.path.contains("/responses") && request.body["tools"].as_array().is_none_or(Vec::is_empty) {
         (say("A title"), 0)
     } else {
         let mut requests = requests.lock().unwrap();
@@ -181,9 +181,9 @@ fn chat_completions(text: &str, calls: &Calls<'_>) -> Vec<Value> {
 
 fn responses(number: usize, text: &str, calls: &Calls<'_>) -> Vec<Value> {
     let said = json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]});
-    let uses = calls.iter().map(
-        |(id, name, arguments)| json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments}),
-    );
+    let uses = calls
+        .iter()
+        .map(|(id, name, input)| json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input}));
     let items = calls.is_empty().then_some(said).into_iter().chain(uses);
     let usage = json!({"input_tokens": 100, "output_tokens": 10, "total_tokens": 110});
     let id = format!("response_{number}");
