@@ -43,6 +43,25 @@ impl Host {
         self.journal()?.latest(root.as_deref(), limit)?.iter().map(|listing| self.summarize(listing)).collect()
     }
 
+    /// The newest runs of every repository that are older than the run `before`, with one outcome or any.
+    pub fn page(&self, outcome: Option<Standing>, before: Option<&str>, limit: u32) -> Result<Vec<Summary>> {
+        // A crashed run is stored as running, so a page of either may take more than one read.
+        let stored = outcome.map(|outcome| if outcome == Standing::Crashed { Standing::Running } else { outcome });
+        let (journal, stored) = (self.journal()?, stored.map(|stored| stored.to_string()));
+        let (mut runs, mut before) = (Vec::new(), before.map(String::from));
+        while runs.len() < limit as usize {
+            let listings = journal.page(stored.as_deref(), before.as_deref(), limit)?;
+            let Some(last) = listings.last() else { break };
+            before = Some(last.id.clone());
+            for listing in &listings {
+                let run = self.summarize(listing)?;
+                runs.extend(outcome.is_none_or(|wanted| wanted == run.outcome).then_some(run));
+            }
+        }
+        runs.truncate(limit as usize);
+        Ok(runs)
+    }
+
     pub fn state(&self, run: &Summary) -> Result<State> {
         Ok(self.logbook(run)?.state)
     }

@@ -15,6 +15,8 @@ pub struct Summary {
     pub branch: Option<String>,
     pub receipt: Option<PathBuf>,
     pub pull_request: Option<String>,
+    /// The step that has begun and not ended.
+    pub step: Option<String>,
     /// The reason, in words.
     pub detail: Option<String>,
     /// When the limit that parked the run resets.
@@ -61,6 +63,7 @@ impl Summary {
             branch: delivery.branch.clone(),
             receipt: delivery.receipt.clone().filter(|_| promoted),
             pull_request: delivery.publication.as_ref().map(|publication| publication.url.clone()),
+            step: state.open.as_ref().map(|open| open.step.name().into()),
             detail: halt.map(|halt| halt.detail.clone()),
             resets_at: halt.and_then(|halt| Timestamp::from_second(halt.until?).ok()),
             unverified: delivery.unverified.clone().filter(|_| !promoted).map(|(branch, _)| branch),

@@ -15,6 +15,7 @@ const MIGRATIONS: &[&str] = &["
     ) STRICT;
     CREATE INDEX runs_by_repository ON runs (repository, number);
     CREATE INDEX runs_by_key ON runs (repository, key);
+    CREATE INDEX runs_by_outcome ON runs (summary ->> 'outcome', number);
     CREATE TABLE events (
         run TEXT NOT NULL REFERENCES runs (id),
         seq INTEGER NOT NULL,

@@ -20,7 +20,7 @@ pub struct Listing {
     pub repository: String,
     /// What reruns of one ticket have in common.
     pub key: String,
-    /// Where the run stands, as JSON.
+    /// Where the run stands, as JSON. Its `outcome` is indexed.
     pub summary: String,
 }
 
@@ -92,6 +92,19 @@ impl Journal {
                 self.list("WHERE repository = ? ORDER BY number DESC LIMIT ?", params![repository, limit])
             }
             None => self.list("ORDER BY number DESC LIMIT ?", [limit]),
+        }
+    }
+
+    /// The newest runs that are older than the run `before`, with one outcome or any.
+    pub fn page(&self, outcome: Option<&str>, before: Option<&str>, limit: u32) -> Result<Vec<Listing>, JournalError> {
+        let query = "SELECT number FROM runs WHERE id = ?";
+        let number = self.connection.query_row(query, [before], |row| row.get(0)).optional()?.unwrap_or(i64::MAX);
+        match outcome {
+            Some(outcome) => self.list(
+                "WHERE summary ->> 'outcome' = ? AND number < ? ORDER BY number DESC LIMIT ?",
+                params![outcome, number, limit],
+            ),
+            None => self.list("WHERE number < ? ORDER BY number DESC LIMIT ?", params![number, limit]),
         }
     }
 

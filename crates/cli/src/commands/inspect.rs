@@ -97,7 +97,6 @@ fn details(run: &Summary, state: &State) -> Value {
     let mut details = json!(run);
     let more = [
         ("base", json!(state.charter.base)),
-        ("step", json!(state.open.as_ref().map(|open| open.step.name()))),
         ("limits", json!(state.charter.limits)),
         ("criteria", json!(state.charter.ticket.as_ref().map(|ticket| &ticket.criteria))),
         ("plan", json!(state.planning.plan)),

@@ -6,10 +6,10 @@ pub(crate) mod finding;
 mod progress;
 mod streams;
 mod trail;
-pub(crate) mod words;
 
 pub(crate) use board::Board;
 pub(crate) use closing::closing;
 pub(crate) use progress::Progress;
-pub(crate) use streams::{inert, report, say, show, show_json, under_actions, warn};
+pub(crate) use proofrun_words as words;
+pub(crate) use streams::{color, inert, report, say, show, show_json, under_actions, warn};
 pub(crate) use trail::trail_entry;

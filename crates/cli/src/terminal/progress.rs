@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use console::{Color, style};
 use indicatif::{ProgressBar, ProgressStyle};
 use proofrun_driver::{Observer, describe_objection};
-use proofrun_engine::{Event, Job, Occasion, Outcome, State, Step, Task};
+use proofrun_engine::{Event, Outcome, State, Step};
 
-use super::words::{clip, duration, indent, limits, objections, plural, spending, who};
-use super::{Board, inert, say, warn};
+use super::words::{EDITS, RETHINK, clip, duration, indent, label, limits, plural, result, spending, who};
+use super::{Board, color, inert, say, warn};
 
 /// How much of a failure is shown as it happens.
 const FAILURE_LINES: usize = 12;
@@ -65,9 +65,9 @@ impl Observer for Progress {
             }
             Event::Ended { outcome } => state.open.iter().for_each(|open| current.end(state, &open.step, outcome)),
             Event::ChangedApproach { .. } => {
-                current.status("rethink", Color::Yellow, "the same failure twice: fresh context, edits rolled back");
+                current.status("rethink", Color::Yellow, RETHINK);
             }
-            Event::Edited { .. } => current.status("edits", Color::Cyan, "taking up your changes"),
+            Event::Edited { .. } => current.status("edits", Color::Cyan, EDITS),
             Event::Halted { .. } => current.clear(),
             _ => {}
         }
@@ -122,7 +122,7 @@ impl Current {
 
     fn end(&mut self, state: &State, step: &Step, outcome: &Outcome) {
         self.clear();
-        let Some((color, result, detail)) = result(step, outcome) else { return };
+        let Some((tone, result, detail)) = result(step, outcome) else { return };
         let mut notes = Vec::from_iter(self.since.take().map(|since| duration(since.elapsed())));
         if let Some(spent) = state.open_call().and_then(|call| state.spent.get(&call.job.role())) {
             notes.extend((spent.tokens > 0).then(|| format!("{} so far", spending(&state.total_spent()))));
@@ -130,7 +130,7 @@ impl Current {
         let label = if self.label.is_empty() { String::new() } else { format!("{}: ", self.label) };
         let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
         let detail = indent(&clip(&detail, FAILURE_LINES), 13);
-        self.status(step.name(), color, format!("{label}{result}{notes}\n{detail}").trim_end());
+        self.status(step.name(), color(tone), format!("{label}{result}{notes}\n{detail}").trim_end());
     }
 
     fn status(&self, word: &str, color: Color, text: &str) {
@@ -165,62 +165,4 @@ fn spinner(step: &'static str) -> ProgressBar {
         line.enable_steady_tick(Duration::from_millis(100));
     }
     line
-}
-
-/// Which unit and attempt a step is at.
-fn label(state: &State, step: &Step) -> String {
-    let units = state.planning.plan.as_ref().map_or(1, |plan| plan.units.len());
-    let place = |task| match task {
-        Task::Unit(index) if units > 1 => Some(format!("unit {}/{units}", index + 1)),
-        Task::Repair => Some("repair".into()),
-        _ => None,
-    };
-    let parts = match step {
-        Step::Agent(call) => {
-            let job = match call.job {
-                Job::Arbitrate(_) => Some("ruling on a test".into()),
-                Job::Review { part } if part > 0 => Some(format!("part {}", part + 1)),
-                _ => place(call.task),
-            };
-            [job, Some(format!("attempt {}/{}", call.attempt, state.attempts_allowed(call.task)))]
-        }
-        Step::Verify(verify) => [place(verify.task), None],
-        _ => [None, None],
-    };
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
-}
-
-/// A colour, a few words, and the lines that go under them.
-fn result(step: &Step, outcome: &Outcome) -> Option<(Color, String, String)> {
-    let good = |words: &str| Some((Color::Green, words.into(), String::new()));
-    match outcome {
-        Outcome::Provisioned => good("ready"),
-        Outcome::Measured { red: None, .. } => good("nothing is red"),
-        Outcome::Measured { red: Some(red), .. } => Some((Color::Yellow, "red before any edit".into(), red.clone())),
-        Outcome::Planned { plan } => good(&plural(plan.units.len() as u64, "unit")),
-        Outcome::Reviewed { findings, .. } if findings.iter().any(|finding| finding.blocking) => {
-            Some((Color::Red, "blocked".into(), objections(findings)))
-        }
-        Outcome::Reviewed { findings, .. } => Some((Color::Green, "nothing blocks".into(), objections(findings))),
-        Outcome::Wrote { suite } => {
-            good(&format!("{}, {} held out", plural(suite.claims.len() as u64, "test"), suite.hidden().count()))
-        }
-        Outcome::Implemented { capped: true, .. } => Some((Color::Yellow, "out of turns".into(), String::new())),
-        Outcome::Implemented { result, .. } => {
-            let claim = result.summary.as_deref().and_then(|summary| summary.lines().next());
-            good(&claim.map_or("says it is done".into(), |claim| format!("says \"{claim}\"")))
-        }
-        Outcome::Blocked { .. } => Some((Color::Red, "gave up".into(), String::new())),
-        Outcome::Fumbled { problem } => Some((Color::Red, "nothing to judge".into(), problem.clone())),
-        Outcome::Probed { .. } => good("the tests fail on today's code, as they should"),
-        Outcome::Passed(_) => good("passed"),
-        Outcome::Failed(_) if matches!(step, Step::Verify(verify) if verify.occasion == Occasion::Early) => {
-            good("still to do")
-        }
-        Outcome::Failed(failure) => Some((Color::Red, "refused".into(), failure.text.clone())),
-        Outcome::Signed { .. } | Outcome::Committed { .. } => None,
-        Outcome::Promoted { branch } => good(branch),
-        Outcome::Published { publication } => good(&publication.as_ref()?.url),
-        Outcome::Announced { told } => good(told.as_ref()?),
-    }
 }

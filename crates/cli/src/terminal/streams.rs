@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use console::style;
+use console::{Color, style};
+use proofrun_words::{Tone, legible};
 use serde::Serialize;
 
 use crate::exit::Failure;
@@ -35,14 +36,18 @@ pub(crate) fn report(failure: &Failure) {
     }
 }
 
+pub(crate) fn color(tone: Tone) -> Color {
+    match tone {
+        Tone::Good => Color::Green,
+        Tone::Bad => Color::Red,
+        Tone::Wary => Color::Yellow,
+        Tone::Busy => Color::Cyan,
+    }
+}
+
 /// Makes text from a ticket, an agent or a test safe to print: it can neither move the cursor nor reorder the line.
 pub(crate) fn inert(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let text: String = console::strip_ansi_codes(text)
-        .replace("\r\n", "\n")
-        .chars()
-        .map(|c| if (c.is_control() && !matches!(c, '\n' | '\t')) || reorders(c) { '\u{fffd}' } else { c })
-        .collect();
+    let text = legible(text);
     if under_actions() { without_workflow_commands(&text) } else { text }
 }
 

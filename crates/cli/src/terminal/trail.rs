@@ -2,10 +2,9 @@
 
 use proofrun_agents::Record;
 use proofrun_engine::{Event, Step};
-use serde_json::Value;
 
 use super::inert;
-use super::words::{clip, indent, limits, who};
+use super::words::{clip, indent, limits, outline, who};
 
 /// How much of each text is shown without `--full`.
 const BRIEF_LINES: usize = 6;
@@ -37,27 +36,4 @@ pub(crate) fn trail_entry(at: &str, event: &Event, full: bool) -> String {
     let text = if full { text } else { clip(&text, BRIEF_LINES) };
     let time = at.get(..19).unwrap_or(at).replace('T', " ");
     format!("{time} {kind:<11} {}", indent(&inert(&text), 32).trim_start()).trim_end().into()
-}
-
-/// JSON as `name: value` lines, less what is empty.
-fn outline(value: &Value) -> String {
-    let lines: Vec<_> = match value {
-        Value::Null | Value::Bool(false) => return String::new(),
-        Value::String(text) => return text.trim_end().into(),
-        Value::Bool(true) | Value::Number(_) => return value.to_string(),
-        Value::Array(items) => {
-            items.iter().map(|item| format!("- {}", indent(&outline(item), 2).trim_start())).collect()
-        }
-        Value::Object(fields) => {
-            let fields = fields.iter().map(|(name, field)| (name, outline(field))).filter(|(_, text)| !text.is_empty());
-            fields
-                .map(|(name, text)| match (name.as_str(), text.contains('\n')) {
-                    ("is", _) => text,
-                    (_, true) => format!("{name}:\n{}", indent(&text, 2)),
-                    (_, false) => format!("{name}: {text}"),
-                })
-                .collect()
-        }
-    };
-    lines.join("\n")
 }

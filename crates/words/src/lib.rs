@@ -1,0 +1,22 @@
+//! Words runs and their steps for a person, so that the terminal and the page say the same.
+
+mod amounts;
+mod runs;
+mod steps;
+mod text;
+
+pub use amounts::{cost, duration, limits, local_time, plural, spending};
+pub use runs::{declared, facts, next_commands, outcome, standing, why_idle, without_test};
+pub use steps::{EDITS, RETHINK, label, result, who};
+pub use text::{clip, indent, legible, outline, quoted};
+
+/// What kind of news something is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Good,
+    Bad,
+    /// Worth a look, and no failure.
+    Wary,
+    /// Under way.
+    Busy,
+}

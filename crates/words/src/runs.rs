@@ -1,0 +1,116 @@
+//! How a run's outcome, its facts and the next command are worded.
+
+use proofrun_driver::{Standing, Summary};
+use proofrun_engine::{Proof, ProofKind, Reason, State};
+
+use crate::{Tone, local_time, quoted, spending, who};
+
+pub fn outcome(standing: Standing) -> (Tone, &'static str) {
+    match standing {
+        Standing::Delivered => (Tone::Good, "Delivered"),
+        Standing::NothingToDo => (Tone::Good, "Nothing to do"),
+        Standing::Stopped => (Tone::Bad, "Stopped"),
+        Standing::Parked => (Tone::Wary, "Parked"),
+        Standing::Running => (Tone::Busy, "Running"),
+        Standing::Crashed => (Tone::Bad, "Crashed"),
+    }
+}
+
+pub fn standing(run: &Summary) -> String {
+    run.reason.map_or(run.outcome.to_string(), |reason| format!("{}: {reason}", run.outcome))
+}
+
+/// Why there was nothing to do.
+pub fn why_idle(state: &State) -> &'static str {
+    if state.charter.follow_up.is_some() {
+        "No review comment waits for an answer, CI has no failure so far, and there is no conflict. No model was called.\n\
+         Only reviews count, and not comments in the conversation."
+    } else {
+        "The tests, build, type check and lint are green. No model was called."
+    }
+}
+
+/// How a criterion with no test of its own is proved.
+pub fn without_test(proof: &Proof) -> String {
+    match proof.proof {
+        ProofKind::Preserved => format!("no new test; the suite holds: {}", proof.why),
+        ProofKind::Review => format!("no test; judged by the reviewer: {}", proof.why),
+    }
+}
+
+/// The changed tests and unplanned files of the change that passed, each with its reason.
+pub fn declared(state: &State) -> Vec<String> {
+    let Some(pass) = &state.building.pass else { return Vec::new() };
+    let kinds = [("Changed test", &pass.test_changes), ("Unplanned file", &pass.extra_files)];
+    let lines = kinds
+        .iter()
+        .flat_map(|(kind, excuses)| excuses.iter().map(move |each| format!("{kind} {}: {}", each.path, each.reason)));
+    lines.collect()
+}
+
+/// Each fact that applies, by name.
+pub fn facts(run: &Summary, state: &State) -> Vec<(&'static str, String)> {
+    let names = |agents: &std::collections::BTreeSet<_>| {
+        Some(agents.iter().map(who).collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
+    };
+    let publication = state.delivery.publication.as_ref();
+    let facts = [
+        ("run", Some(run.id.clone())),
+        ("branch", run.branch.clone()),
+        ("pull request", run.pull_request.clone()),
+        ("draft because", publication.map(|pull| pull.draft.join("; ")).filter(|reasons| !reasons.is_empty())),
+        ("CI", publication.map(|pull| pull.ci.clone())),
+        ("receipt", run.receipt.as_ref().map(|path| path.display().to_string())),
+        ("unverified work", run.unverified.clone()),
+        ("limit resets", run.resets_at.map(local_time)),
+        ("written by", names(&state.building.authors)),
+        ("reviewed by", names(&state.reviewing.reviewers)),
+        ("spent", (!state.spent.is_empty()).then(|| spending(&state.total_spent()))),
+    ];
+    facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
+/// The commands to type next, each with what it is for.
+pub fn next_commands(run: &Summary, state: &State) -> Vec<(String, &'static str)> {
+    let resume = |flags: &str, why| (format!("proofrun resume {} {flags}", run.id).trim_end().to_owned(), why);
+    let mut next = match (run.outcome, run.reason) {
+        (Standing::Delivered, _) => {
+            let (branch, base) = (quoted(run.branch.as_deref().unwrap_or_default()), &state.charter.base[..10]);
+            let follow_up = run
+                .pull_request
+                .iter()
+                .map(|url| (format!("proofrun follow-up {}", quoted(url)), "once reviewers or CI object"));
+            return [
+                (format!("git diff {base} {branch}"), "read the change"),
+                (format!("proofrun verify --rev {branch}"), "check its receipt"),
+            ]
+            .into_iter()
+            .chain(follow_up)
+            .collect();
+        }
+        (Standing::NothingToDo, _) => return Vec::new(),
+        (Standing::Running, _) => return vec![(format!("proofrun log {} --follow", run.id), "watch it")],
+        (_, Some(Reason::AwaitingApproval)) => {
+            vec![resume("", "approve the plan"), resume("--note '…'", "have it planned again")]
+        }
+        (_, Some(Reason::LimitReached | Reason::Unreachable)) => vec![resume("--wait", "go on as soon as it can")],
+        (_, Some(Reason::AuthFailed)) => vec![resume("", "once the key or login is mended")],
+        (_, Some(Reason::PublishRefused)) => vec![resume("", "deliver again, once that is mended")],
+        (_, Some(Reason::ProvisionFailed)) => {
+            vec![resume("", "once this machine is mended; a new `prepare` needs a new run")]
+        }
+        (_, Some(Reason::BaselineUnusable)) => {
+            vec![resume("--accept-baseline", "go on although the suite proves little")]
+        }
+        (_, Some(Reason::CostExhausted)) if state.total_spent().tokens >= state.token_limit => {
+            vec![resume("--grant-tokens 1000000", "allow more tokens")]
+        }
+        (_, Some(Reason::CostExhausted)) => vec![resume("--grant-cost 5", "allow more dollars")],
+        (_, None | Some(Reason::Interrupted)) => vec![resume("", "go on where it was")],
+        (_, Some(_)) => vec![resume("--grant 1 --note '…'", "another attempt, with your guidance")],
+    };
+    if let Some(branch) = &run.unverified {
+        next.push((format!("git switch {}", quoted(branch)), "commit your own edits there, and resume"));
+    }
+    next
+}

@@ -1,0 +1,77 @@
+//! How a step, its agent and its result are worded.
+
+use proofrun_driver::describe_objection;
+use proofrun_engine::{Job, Objection, Occasion, Outcome, State, Step, Task, Who};
+
+use crate::{Tone, plural};
+
+/// What a change of approach means.
+pub const RETHINK: &str = "the same failure twice: fresh context, edits rolled back";
+/// What becomes of the user's edits to a halted run.
+pub const EDITS: &str = "taking up your changes";
+
+pub fn who(who: &Who) -> String {
+    who.model.as_ref().map_or_else(|| who.name.clone(), |model| format!("{} ({model})", who.name))
+}
+
+/// Which unit and attempt a step is at.
+pub fn label(state: &State, step: &Step) -> String {
+    let units = state.planning.plan.as_ref().map_or(1, |plan| plan.units.len());
+    let place = |task| match task {
+        Task::Unit(index) if units > 1 => Some(format!("unit {}/{units}", index + 1)),
+        Task::Repair => Some("repair".into()),
+        _ => None,
+    };
+    let parts = match step {
+        Step::Agent(call) => {
+            let job = match call.job {
+                Job::Arbitrate(_) => Some("ruling on a test".into()),
+                Job::Review { part } if part > 0 => Some(format!("part {}", part + 1)),
+                _ => place(call.task),
+            };
+            [job, Some(format!("attempt {}/{}", call.attempt, state.attempts_allowed(call.task)))]
+        }
+        Step::Verify(verify) => [place(verify.task), None],
+        _ => [None, None],
+    };
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// A tone, a few words, and the lines that go under them.
+pub fn result(step: &Step, outcome: &Outcome) -> Option<(Tone, String, String)> {
+    let good = |words: &str| Some((Tone::Good, words.into(), String::new()));
+    match outcome {
+        Outcome::Provisioned => good("ready"),
+        Outcome::Measured { red: None, .. } => good("nothing is red"),
+        Outcome::Measured { red: Some(red), .. } => Some((Tone::Wary, "red before any edit".into(), red.clone())),
+        Outcome::Planned { plan } => good(&plural(plan.units.len() as u64, "unit")),
+        Outcome::Reviewed { findings, .. } if findings.iter().any(|finding| finding.blocking) => {
+            Some((Tone::Bad, "blocked".into(), objections(findings)))
+        }
+        Outcome::Reviewed { findings, .. } => Some((Tone::Good, "nothing blocks".into(), objections(findings))),
+        Outcome::Wrote { suite } => {
+            good(&format!("{}, {} held out", plural(suite.claims.len() as u64, "test"), suite.hidden().count()))
+        }
+        Outcome::Implemented { capped: true, .. } => Some((Tone::Wary, "out of turns".into(), String::new())),
+        Outcome::Implemented { result, .. } => {
+            let claim = result.summary.as_deref().and_then(|summary| summary.lines().next());
+            good(&claim.map_or("says it is done".into(), |claim| format!("says \"{claim}\"")))
+        }
+        Outcome::Blocked { .. } => Some((Tone::Bad, "gave up".into(), String::new())),
+        Outcome::Fumbled { problem } => Some((Tone::Bad, "nothing to judge".into(), problem.clone())),
+        Outcome::Probed { .. } => good("the tests fail on today's code, as they should"),
+        Outcome::Passed(_) => good("passed"),
+        Outcome::Failed(_) if matches!(step, Step::Verify(verify) if verify.occasion == Occasion::Early) => {
+            good("still to do")
+        }
+        Outcome::Failed(failure) => Some((Tone::Bad, "refused".into(), failure.text.clone())),
+        Outcome::Signed { .. } | Outcome::Committed { .. } => None,
+        Outcome::Promoted { branch } => good(branch),
+        Outcome::Published { publication } => good(&publication.as_ref()?.url),
+        Outcome::Announced { told } => good(told.as_ref()?),
+    }
+}
+
+fn objections(findings: &[Objection]) -> String {
+    findings.iter().map(describe_objection).collect::<Vec<_>>().join("\n")
+}
