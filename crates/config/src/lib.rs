@@ -18,5 +18,6 @@ pub use limits::{LimitOverrides, Limits};
 pub use repo::{Component, Network, REPO_FILE, RepoConfig};
 pub use text::decode;
 pub use user::{
-    ForgeConfig, ForgeKind, Ready, Role, SandboxConfig, TrackerConfig, TrackerKind, UserConfig, is_account_variable,
+    ForgeConfig, ForgeKind, Ready, Role, SandboxConfig, TemporalConfig, TrackerConfig, TrackerKind, UserConfig,
+    is_account_variable,
 };

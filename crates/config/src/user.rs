@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
@@ -49,6 +50,10 @@ pub struct UserConfig {
     pub tracker: TrackerConfig,
     pub sandbox: SandboxConfig,
     pub limits: LimitOverrides,
+    pub temporal: TemporalConfig,
+    /// More variables that hold secrets, which the command at hand has a use for.
+    #[serde(skip)]
+    pub withheld: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -145,12 +150,25 @@ pub enum TrackerKind {
     Jira,
 }
 
-/// Folders that sandboxed commands may reach after all.
+/// Folders that sandboxed commands may reach after all, and more that they may not.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxConfig {
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
+    pub hide: Vec<PathBuf>,
+}
+
+/// How workers are reached. Keys and certificates are left to Temporal's own variables and file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TemporalConfig {
+    pub address: Option<String>,
+    pub namespace: Option<String>,
+    pub task_queue: Option<String>,
+    /// How long a worker may be silent before its run goes to another.
+    #[serde(with = "humantime_serde")]
+    pub silence: Option<Duration>,
 }
 
 impl UserConfig {
@@ -165,7 +183,8 @@ impl UserConfig {
     }
 
     fn check(&self) -> Result<(), String> {
-        if let Some(path) = self.sandbox.read.iter().chain(&self.sandbox.write).find(|path| path.is_relative()) {
+        let SandboxConfig { read, write, hide } = &self.sandbox;
+        if let Some(path) = read.iter().chain(write).chain(hide).find(|path| path.is_relative()) {
             return Err(format!("[sandbox] names {}; give an absolute path", path.display()));
         }
         if self.forge.as_ref().is_some_and(|forge| forge.kind == ForgeKind::Gitea && forge.url.is_none()) {
@@ -178,6 +197,9 @@ impl UserConfig {
         }
         for (name, agent) in &self.agents {
             agent.check().map_err(|problem| format!("[agents.{name}] {problem}"))?;
+        }
+        if self.temporal.silence.is_some_and(|time| !(5..=3600).contains(&time.as_secs())) {
+            return Err("temporal.silence must be from \"5s\" to \"1h\"".into());
         }
         self.limits.check()
     }
@@ -192,6 +214,7 @@ impl UserConfig {
             .chain(keys)
             .chain(token)
             .chain(self.tracker.token_env.clone())
+            .chain(self.withheld.clone())
             .collect()
     }
 }

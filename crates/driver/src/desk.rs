@@ -122,7 +122,7 @@ impl Desk {
         let surroundings = project.surroundings(site, self.dir());
         let mut policy = Policy::new(self.scratch()).hide(&site.checkout).read(self.folder.logs());
         policy = if role.writes() { policy.write(self.dir()).protect(view.git_file) } else { policy.read(self.dir()) };
-        policy.hidden.extend(site.dirs.all());
+        policy.hidden.extend(site.dirs.all().into_iter().chain(site.allowed.hide.clone()));
         policy.readable.extend(view.readable.into_iter().chain(surroundings.readable).chain(site.allowed.read.clone()));
         policy.writable.extend(site.allowed.write.clone());
         if surroundings.network == proofrun_config::Network::Host {

@@ -50,6 +50,11 @@ pub enum DriveError {
     Cleaned(String),
     #[error("run {run} holds an event that this proofrun cannot read ({cause}); upgrade proofrun")]
     Unreadable { run: String, cause: String },
+    #[error("run {0} belongs to workers, and this is only a copy; reach it with --temporal ADDRESS")]
+    OnWorkers(String),
+    /// The observer could not keep the run safe off this machine.
+    #[error(transparent)]
+    Unsecured(Box<dyn std::error::Error + Send + Sync>),
     /// Something failed while the run was under way. Its journal is whole.
     #[error("{cause}")]
     Midway { run: String, cause: Box<Self> },
@@ -64,7 +69,7 @@ impl DriveError {
             Self::Git(error) => !matches!(error, GitError::Failed { .. } | GitError::Io { .. }),
             Self::Journal(error) => !matches!(error, JournalError::Sqlite(_)),
             Self::Forge(error) | Self::NoAccess(error) => !error.is_transient(),
-            Self::File { .. } => false,
+            Self::File { .. } | Self::Unsecured(_) => false,
             _ => true,
         }
     }

@@ -25,6 +25,7 @@ mod run;
 mod start;
 mod steps;
 mod summary;
+mod travel;
 
 pub use clean::Cleaned;
 pub use error::DriveError;
@@ -37,5 +38,6 @@ pub use resume::Resumption;
 pub use run::{Ended, Session};
 pub use start::Request;
 pub use summary::{Standing, Summary};
+pub use travel::{Packer, Parcel};
 
 type Result<T> = std::result::Result<T, DriveError>;

@@ -18,6 +18,10 @@ pub trait Observer: Send + Sync {
     /// What an agent or the gate is doing right now.
     fn activity(&self, text: &str);
     fn warn(&self, text: &str);
+    /// Called once an event is in the journal. The run goes no further until this returns, and ends if it fails.
+    fn secure(&self, _event: &Event) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub(crate) struct Logbook {
@@ -85,6 +89,7 @@ impl Logbook {
         self.head = crash::named(&kind.join(" "), || self.journal.append(&self.id, body, &summary))?;
         crash::reach(&next);
         if let Some(observer) = &self.observer {
+            observer.secure(&event)?;
             observer.event(&self.id, &self.state, &event);
         }
         self.state = next;

@@ -23,6 +23,8 @@ pub struct Pace {
     cost_limit: Option<f64>,
     cost: Mutex<f64>,
     pauses: Mutex<BTreeMap<String, Pause>>,
+    /// Whether a limit with no time to it is left for each run to meet.
+    dated_pauses_only: bool,
     sandbox: OnceLock<Sandbox>,
 }
 
@@ -38,6 +40,11 @@ impl Pace {
     /// At most `agents` agent calls and `checks` runs of the gate at a time, for at most `cost_limit` US dollars.
     pub fn new(agents: u32, checks: u32, cost_limit: Option<f64>) -> Self {
         Self { agents: Turnstile::new(agents), checks: Turnstile::new(checks), cost_limit, ..Self::default() }
+    }
+
+    /// A worker's runs leave it when they park, so none would stay to find out when an undated limit has ended.
+    pub fn of_worker(checks: u32) -> Self {
+        Self { checks: Turnstile::new(checks), dated_pauses_only: true, ..Self::default() }
     }
 
     /// The sandbox's trial is made once.
@@ -75,6 +82,9 @@ impl Pace {
     }
 
     pub(crate) fn pause(&self, agent: &Identity, halt: &Halt) {
+        if self.dated_pauses_only && halt.until.is_none() {
+            return;
+        }
         let next_try = Timestamp::now().as_second().saturating_add_unsigned(FIRST_WAIT.as_secs());
         let fresh = Pause { halt: halt.clone(), next_try, backoff: FIRST_WAIT };
         locked(&self.pauses).entry(account(agent).into()).or_insert(fresh).halt = halt.clone();

@@ -28,6 +28,14 @@ pub struct Resumption {
 
 impl Session {
     pub fn resume(&self, run: &Summary, resumption: Resumption) -> Result<Ended> {
+        if run.on_workers {
+            return Err(DriveError::OnWorkers(run.id.clone()));
+        }
+        self.resume_copy(run, resumption)
+    }
+
+    /// Goes on with a run that [`Host::unpack`] has put here.
+    pub fn resume_copy(&self, run: &Summary, resumption: Resumption) -> Result<Ended> {
         let folder = self.host.folder(&run.id);
         let lock = folder.lock()?;
         let mut log = self.host.logbook(run)?;

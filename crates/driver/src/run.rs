@@ -91,9 +91,16 @@ impl Crew {
     }
 }
 
+impl Session {
+    /// Fails as the start of a run would, if this machine has no usable agent or sandbox.
+    pub fn check_crew(&self, options: &Options) -> Result<()> {
+        Crew::muster(self, options).map(drop)
+    }
+}
+
 impl Host {
     /// The tokens and keys in this process's environment.
-    pub(crate) fn secrets(&self) -> Vec<String> {
+    pub fn secrets(&self) -> Vec<String> {
         self.user.secret_variables().iter().filter_map(|name| std::env::var(name).ok()).collect()
     }
 

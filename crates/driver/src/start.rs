@@ -38,16 +38,21 @@ struct Draft {
 impl Session {
     /// Starts from the HEAD of the repository around `dir`, or for a pull request, from its remote.
     pub fn start(&self, dir: &Path, request: Request) -> Result<Ended> {
+        self.start_as(&new_id(), dir, request)
+    }
+
+    /// Starts a run whose id is settled already.
+    pub fn start_as(&self, id: &str, dir: &Path, request: Request) -> Result<Ended> {
         let checkout = Checkout::discover(dir)?;
         let head = checkout.head()?;
-        self.launch(self.draft(checkout, head, request)?)
+        self.launch(self.draft(id, checkout, head, request)?)
     }
 
     /// As `start` from `head`, unless the ticket has a run already and has not changed since.
     ///
     /// That run goes on if it can do so without the user's word, and otherwise repeats its outcome.
     pub fn start_once(&self, dir: &Path, head: String, request: Request) -> Result<Ended> {
-        let draft = self.draft(Checkout::discover(dir)?, head, request)?;
+        let draft = self.draft(&new_id(), Checkout::discover(dir)?, head, request)?;
         let Some(earlier) = self.host.standing_run(&draft.charter, &draft.workspace.checkout)? else {
             return self.launch(draft);
         };
@@ -60,10 +65,10 @@ impl Session {
         self.resume(&earlier.summary, Resumption { agent, reviewer, model, ..Resumption::default() })
     }
 
-    fn draft(&self, checkout: Checkout, head: String, mut request: Request) -> Result<Draft> {
+    fn draft(&self, id: &str, checkout: Checkout, head: String, mut request: Request) -> Result<Draft> {
         let survey = Survey::make(self, &checkout, head, &mut request)?;
         let (base, journal) = (survey.base.clone(), self.host.journal()?);
-        let folder = self.host.folder(&new_id());
+        let folder = self.host.folder(id);
         let root = folder.root.clone();
         let drafted = Workspace::open(folder, checkout, &base, &request.options).and_then(|workspace| {
             let crew = Crew::muster(self, &request.options)?;

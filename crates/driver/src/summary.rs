@@ -31,6 +31,9 @@ pub struct Summary {
     pub tokens: u64,
     /// US dollars, or null where a price is unknown.
     pub cost: Option<f64>,
+    /// Whether this is a worker's copy of a submitted run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_workers: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +77,7 @@ impl Summary {
             started_at,
             tokens: spent.tokens,
             cost: spent.whole_cost(),
+            on_workers: state.charter.options.on_workers,
         }
     }
 }

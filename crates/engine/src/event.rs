@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::AddAssign;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -59,6 +60,11 @@ pub enum Event {
     Edited {
         tree: String,
         reasons: Implemented,
+    },
+    /// A worker has taken the run up, and keeps its clone and the receipt here.
+    Moved {
+        repository: PathBuf,
+        receipt: Option<PathBuf>,
     },
     Resumed {
         grant: Grant,

@@ -42,6 +42,9 @@ impl State {
             Event::StopAnnounced => self.delivery.stop_announced = true,
             Event::HandedOver { branch, commit } => self.delivery.unverified = Some((branch, commit)),
             Event::Edited { tree, reasons } => self.take_edits(tree, reasons),
+            Event::Moved { repository, receipt } => {
+                (self.charter.repository, self.delivery.receipt) = (repository, receipt);
+            }
             Event::Resumed { grant } => self.resume(grant),
             Event::Finished => self.rest = Some(Rest::Finished),
         }

@@ -67,6 +67,19 @@ impl Remote {
         self.checked(self.send(&["--dry-run", "--force"], commit, branch)?).map(drop)
     }
 
+    /// Fetches every branch, and learns which is the default.
+    pub fn fetch_all(&self) -> Result<()> {
+        self.checked(self.online(&["fetch", "--quiet", "--prune", "--no-recurse-submodules", "--", &self.name])?)?;
+        // A remote whose HEAD names no branch is not at fault.
+        self.online(&["remote", "set-head", "--auto", "--", &self.name]).map(drop)
+    }
+
+    /// For a remote that is named by its URL. `folder` is as git's own working directory sees it.
+    pub fn clone_into(&self, folder: &str) -> Result<()> {
+        let clone = ["clone", "--quiet", "--no-checkout", "--no-local", "--origin=origin", "--", &self.name, folder];
+        self.checked(self.online(&clone)?).map(drop)
+    }
+
     /// Fetches a branch, as `git fetch` would, and gives its tip. `None` if the remote has no such branch.
     pub fn fetch(&self, branch: &str) -> Result<Option<String>> {
         let (theirs, ours) = (format!("refs/heads/{branch}"), format!("refs/remotes/{}/{branch}", self.name));

@@ -80,12 +80,20 @@ impl Services {
         url: &str,
         git: impl Fn() -> Command + Send + Sync + 'static,
     ) -> Result<Remote> {
-        let site = self.site(project)?;
-        let login = match address::web(url).filter(|url| url.origin() == site.url.origin()) {
-            Some(url) => Some((url, self.token(site)?)),
-            None => None,
-        };
+        let login = self.login(project, url)?;
         Ok(Remote::new(name, login, self.secrets(), Box::new(git), self.patience.clone()))
+    }
+
+    /// As [`Self::remote`], wherever it is. Without a forge's token, git has only the user's own credentials.
+    pub fn any_remote(&self, name: &str, url: &str, git: impl Fn() -> Command + Send + Sync + 'static) -> Remote {
+        let login = self.project(url).and_then(|project| self.login(&project, url).ok()?);
+        Remote::new(name, login, self.secrets(), Box::new(git), self.patience.clone())
+    }
+
+    fn login(&self, project: &Project, url: &str) -> Result<Option<(Url, Token)>> {
+        let site = self.site(project)?;
+        let url = address::web(url).filter(|url| url.origin() == site.url.origin());
+        url.map(|url| Ok((url, self.token(site)?))).transpose()
     }
 
     /// Finds where a ticket lives, without asking anybody. `home` is the project of this repository's remote.

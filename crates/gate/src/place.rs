@@ -107,7 +107,7 @@ impl<'s> Place<'s> {
         let mut policy =
             Policy::new(&self.scratch).write(&self.root).network(if online { Network::Host } else { Network::Private });
         policy.caches.clone_from(&self.caches);
-        policy.hidden.extend(site.dirs.all());
+        policy.hidden.extend(site.dirs.all().into_iter().chain(site.allowed.hide.clone()));
         policy.hidden.extend([&site.checkout, &site.git_dir, &site.evidence, &site.logs].map(Clone::clone));
         policy.writable.extend(site.allowed.write.iter().cloned());
         policy.readable.extend(site.allowed.read.iter().cloned().chain(around.readable));

@@ -35,7 +35,7 @@ const REDIRECTIONS: [&str; 17] = [
 const MAX_OUTPUT_BYTES: u64 = 1 << 30;
 
 /// git with the user's configuration, less the hooks and anything that writes as a side effect.
-pub(crate) fn as_user(dir: &Path) -> Command {
+pub fn as_user(dir: &Path) -> Command {
     let mut command = Command::new("git");
     for name in REDIRECTIONS {
         command.env_remove(name);

@@ -1,8 +1,9 @@
 //! The hash chain. Each entry's hash covers the one before it, so the last names the whole history.
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     /// From 1.
     pub seq: u32,

@@ -46,11 +46,24 @@ impl Journal {
     /// Adds a run with its first event.
     pub fn start(&mut self, listing: &Listing, body: String) -> Result<Entry, JournalError> {
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        transaction.execute(
-            "INSERT INTO runs (id, repository, key, summary) VALUES (?, ?, ?, ?)",
-            [&listing.id, &listing.repository, &listing.key, &listing.summary],
-        )?;
+        enlist(&transaction, listing)?;
         append(transaction, &listing.id, body)
+    }
+
+    /// Adds a run with the entries that another journal holds for it. Reading them checks their chain.
+    pub fn restore(&mut self, listing: &Listing, entries: &[Entry]) -> Result<(), JournalError> {
+        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        enlist(&transaction, listing)?;
+        entries.iter().try_for_each(|entry| insert(&transaction, &listing.id, entry))?;
+        Ok(transaction.commit()?)
+    }
+
+    /// Forgets a run, if it is there.
+    pub fn remove(&mut self, run: &str) -> Result<(), JournalError> {
+        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        transaction.execute("DELETE FROM events WHERE run = ?", [run])?;
+        transaction.execute("DELETE FROM runs WHERE id = ?", [run])?;
+        Ok(transaction.commit()?)
     }
 
     /// Adds an event, and replaces the run's summary in the same transaction.
@@ -135,10 +148,23 @@ fn append(transaction: Transaction<'_>, run: &str, body: String) -> Result<Entry
         .optional()?;
     let at = format!("{:.3}", jiff::Timestamp::now());
     let entry = Entry::after(run, last.as_ref().map(|(seq, hash)| (*seq, hash.as_str())), at, body);
+    insert(&transaction, run, &entry)?;
+    transaction.commit()?;
+    Ok(entry)
+}
+
+fn enlist(transaction: &Transaction<'_>, listing: &Listing) -> Result<(), JournalError> {
+    transaction.execute(
+        "INSERT INTO runs (id, repository, key, summary) VALUES (?, ?, ?, ?)",
+        [&listing.id, &listing.repository, &listing.key, &listing.summary],
+    )?;
+    Ok(())
+}
+
+fn insert(transaction: &Transaction<'_>, run: &str, entry: &Entry) -> Result<(), JournalError> {
     transaction.execute(
         "INSERT INTO events (run, seq, at, body, hash) VALUES (?, ?, ?, ?, ?)",
         params![run, entry.seq, entry.at, entry.body, entry.hash],
     )?;
-    transaction.commit()?;
-    Ok(entry)
+    Ok(())
 }

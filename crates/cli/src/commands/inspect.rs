@@ -10,6 +10,7 @@ use proofrun_engine::{Event, State};
 use proofrun_journal::Entry;
 use serde_json::{Value, json};
 
+use super::fleet::Server;
 use crate::exit::{Exit, Failure};
 use crate::terminal::words::{local_time, spending, standing};
 use crate::terminal::{self, inert, show, show_json};
@@ -18,10 +19,19 @@ use crate::terminal::{self, inert, show, show_json};
 #[derive(Args)]
 pub(crate) struct Target {
     /// A run's id, or the start of it [default: this repository's latest]
-    run: Option<String>,
+    pub(super) run: Option<String>,
     /// Print JSON
     #[arg(long)]
     pub(super) json: bool,
+}
+
+/// One run, which may have been submitted to workers.
+#[derive(Args)]
+pub(crate) struct Anywhere {
+    #[command(flatten)]
+    pub(super) target: Target,
+    #[command(flatten)]
+    pub(super) server: Server,
 }
 
 #[derive(Args)]
@@ -35,6 +45,8 @@ pub(crate) struct Ls {
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    server: Server,
 }
 
 #[derive(Args)]
@@ -49,6 +61,13 @@ pub(crate) struct Log {
     full: bool,
 }
 
+impl Anywhere {
+    pub(crate) fn show(self) -> Result<Exit, Failure> {
+        let (host, run) = (Host::load()?, self.target.run.as_deref());
+        if self.server.has(&host, run) { self.server.show(host, run, self.target.json) } else { self.target.show() }
+    }
+}
+
 impl Target {
     pub(super) fn find(&self) -> Result<(Host, Summary), Failure> {
         let host = Host::load()?;
@@ -56,7 +75,7 @@ impl Target {
         Ok((host, run))
     }
 
-    pub(crate) fn show(self) -> Result<Exit, Failure> {
+    fn show(self) -> Result<Exit, Failure> {
         let (host, run) = self.find()?;
         let state = host.state(&run)?;
         if self.json {
@@ -110,12 +129,28 @@ fn details(run: &Summary, state: &State) -> Value {
 
 impl Ls {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
-        let runs = Host::load()?.list((!self.all).then_some(Path::new(".")), self.limit)?;
+        let host = Host::load()?;
+        let submitted = || self.server.list(host.clone(), self.all, self.limit, self.json);
+        if self.server.temporal.is_some() {
+            if submitted()? == 0 {
+                terminal::say("No runs yet. Queue one with `proofrun submit`.");
+            }
+            return Ok(Exit::Success);
+        }
+        let mut runs = host.list((!self.all).then_some(Path::new(".")), self.limit)?;
+        let mut listed = 0;
+        if host.user.temporal.address.is_some() {
+            runs.retain(|run| !run.on_workers);
+            match submitted() {
+                Ok(count) => listed = count,
+                Err(failure) => terminal::warn(format_args!("submitted runs are left out: {}", failure.cause)),
+            }
+        }
         if self.json {
             runs.iter().for_each(show_json);
             return Ok(Exit::Success);
         }
-        if runs.is_empty() {
+        if runs.is_empty() && listed == 0 {
             terminal::say("No runs yet. Start one with `proofrun run` or `proofrun fix`.");
         }
         let width = runs.iter().map(|run| standing(run).len()).max().unwrap_or_default();

@@ -4,6 +4,7 @@ mod batch;
 mod check;
 mod demo;
 mod doctor;
+mod fleet;
 mod follow_up;
 mod hook;
 mod init;
@@ -29,16 +30,20 @@ pub(crate) enum Command {
     Resume(run::Resume),
     /// Take up a pull request's review comments, failed CI or conflicts
     FollowUp(follow_up::FollowUp),
+    /// Queue tickets for workers on other machines
+    Submit(fleet::Submit),
+    /// Take submitted tickets, until told to stop
+    Worker(fleet::Worker),
     /// List runs, newest first
     Ls(inspect::Ls),
     /// Say where a run stands, and what to do next
-    Show(inspect::Target),
+    Show(inspect::Anywhere),
     /// Print a run's audit trail
     Log(inspect::Log),
     /// Print a run's change so far
     Diff(inspect::Target),
     /// Stop a run, and keep its work
-    Cancel(inspect::Target),
+    Cancel(inspect::Anywhere),
     /// Remove the files of runs whose work is safe elsewhere
     Clean(retire::Clean),
     /// Write what is detected as a commented proofrun.toml
@@ -63,6 +68,8 @@ impl Command {
             Self::Fix(fix) => fix.execute(),
             Self::Resume(resume) => resume.execute(),
             Self::FollowUp(follow_up) => follow_up.execute(),
+            Self::Submit(submit) => submit.execute(),
+            Self::Worker(worker) => worker.execute(),
             Self::Ls(ls) => ls.execute(),
             Self::Show(target) => target.show(),
             Self::Log(log) => log.execute(),

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use clap::Args;
-use proofrun_driver::{Cleaned, Host};
+use proofrun_driver::{Cleaned, DriveError, Host};
 use serde_json::json;
 
-use super::inspect::Target;
+use super::inspect::Anywhere;
 use crate::exit::{Exit, Failure};
 use crate::terminal::{self, show, show_json};
 
@@ -25,8 +25,15 @@ pub(crate) struct Clean {
     json: bool,
 }
 
-pub(crate) fn cancel(target: &Target) -> Result<Exit, Failure> {
+pub(crate) fn cancel(Anywhere { target, server }: &Anywhere) -> Result<Exit, Failure> {
+    let host = Host::load()?;
+    if server.has(&host, target.run.as_deref()) {
+        return server.cancel(host, target.run.as_deref(), target.json);
+    }
     let (host, run) = target.find()?;
+    if run.on_workers {
+        return Err(DriveError::OnWorkers(run.id).into());
+    }
     let ended = host.cancel(&run)?;
     if target.json {
         show_json(&ended.summary);

@@ -11,6 +11,7 @@ use proofrun_driver::{Ended, Host, Origin, Request, Resumption, Session, Standin
 use proofrun_engine::{Grant, MAX_TICKET_BYTES, Options, Reason, Route, Ticket};
 
 use super::batch::Batch;
+use super::fleet::Server;
 use crate::exit::{Exit, Failure};
 use crate::interrupt::cancel_on_signal;
 use crate::terminal::{self, Progress};
@@ -71,6 +72,8 @@ pub(crate) struct Resume {
     #[arg(long)]
     accept_baseline: bool,
     #[command(flatten)]
+    server: Server,
+    #[command(flatten)]
     drive: Drive,
 }
 
@@ -99,12 +102,12 @@ pub(super) struct Start {
     #[arg(long)]
     no_sandbox: bool,
     #[command(flatten)]
-    drive: Drive,
+    pub(super) drive: Drive,
 }
 
 /// The flags that every way in shares.
 #[derive(Args, Clone)]
-struct Drive {
+pub(super) struct Drive {
     /// Who plans, writes tests and implements
     #[arg(long, value_name = "NAME", help_heading = "Agents")]
     agent: Option<String>,
@@ -116,10 +119,10 @@ struct Drive {
     model: Option<String>,
     /// Sleep through a usage limit or an outage, and go on
     #[arg(long)]
-    wait: bool,
+    pub(super) wait: bool,
     /// Print the outcome as one JSON object
     #[arg(long)]
-    json: bool,
+    pub(super) json: bool,
 }
 
 impl Run {
@@ -130,14 +133,7 @@ impl Run {
             no_pr: self.no_pr,
             ..Options::default()
         };
-        let read = |name: &str| {
-            let (ticket, file, origin) = match Origin::of_argument(Path::new(name)) {
-                Some(origin) => (None, None, origin),
-                None if name == "-" => (Some(parse(&read_stdin()?)?), None, Origin::Given),
-                None => (Some(read_file(Path::new(name))?), Path::new(name).canonicalize().ok(), Origin::Given),
-            };
-            Ok(Request { file, ..self.start.request(Route::Run, ticket, origin, options.clone())? })
-        };
+        let read = |name: &str| self.start.read(name, &options);
         let drive = &self.start.drive;
         let session = || -> Result<_, Failure> {
             let session = session(Host::load()?, drive.wait || self.batch.watch)?;
@@ -171,7 +167,17 @@ impl Start {
         Ok(conclude(&session(Host::load()?, self.drive.wait)?.start(Path::new("."), request)?, self.drive.json))
     }
 
-    fn request(
+    /// The request for a ticket, as the command line names it.
+    pub(super) fn read(&self, name: &str, options: &Options) -> Result<Request, Failure> {
+        let (ticket, file, origin) = match Origin::of_argument(Path::new(name)) {
+            Some(origin) => (None, None, origin),
+            None if name == "-" => (Some(parse(&read_stdin()?)?), None, Origin::Given),
+            None => (Some(read_file(Path::new(name))?), Path::new(name).canonicalize().ok(), Origin::Given),
+        };
+        Ok(Request { file, ..self.request(Route::Run, ticket, origin, options.clone())? })
+    }
+
+    pub(super) fn request(
         &self,
         route: Route,
         ticket: Option<Ticket>,
@@ -197,9 +203,13 @@ impl Resume {
             accept_baseline: self.accept_baseline,
         };
         let Drive { agent, reviewer, model, wait, json } = self.drive;
-        let session = session(Host::load()?, wait)?;
+        let (host, resumption) = (Host::load()?, Resumption { grant, agent, reviewer, model });
+        if self.server.has(&host, self.run.as_deref()) {
+            return self.server.resume(host, self.run.as_deref(), resumption, wait, json);
+        }
+        let session = session(host, wait)?;
         let run = session.host.find(self.run.as_deref(), Path::new("."))?;
-        Ok(conclude(&session.resume(&run, Resumption { grant, agent, reviewer, model })?, json))
+        Ok(conclude(&session.resume(&run, resumption)?, json))
     }
 }
 
@@ -240,7 +250,7 @@ pub(super) fn dollars(text: &str) -> Result<f64, &'static str> {
     amount.filter(|cost: &f64| cost.is_finite() && *cost > 0.0).ok_or("give more than zero US dollars, such as 5")
 }
 
-fn parse(bytes: &[u8]) -> Result<Ticket, Failure> {
+pub(super) fn parse(bytes: &[u8]) -> Result<Ticket, Failure> {
     Ticket::parse(bytes).map_err(Failure::bad_input)
 }
 

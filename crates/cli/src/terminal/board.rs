@@ -18,6 +18,12 @@ impl Board {
         Self(bar.with_prefix("tickets"))
     }
 
+    /// For a process that has no end to count towards.
+    #[cfg(feature = "temporal")]
+    pub(crate) fn hidden() -> Self {
+        Self(ProgressBar::hidden())
+    }
+
     pub(crate) fn expect(&self, more: usize) {
         self.0.inc_length(more as u64);
     }

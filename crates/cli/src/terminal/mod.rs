@@ -5,6 +5,8 @@ mod closing;
 pub(crate) mod finding;
 mod progress;
 mod streams;
+#[cfg(feature = "temporal")]
+pub(crate) mod submitted;
 mod trail;
 
 pub(crate) use board::Board;

@@ -6,6 +6,8 @@ mod action;
 mod agents;
 mod check;
 mod doctor;
+#[cfg(feature = "temporal")]
+mod fleet;
 mod forge;
 mod hook;
 mod hook_agents;

@@ -45,12 +45,8 @@ impl Run<'_> {
             Some(pull) => Notice::new("delivered as the draft", Some(&pull.url), &pull.draft.join("\n"), &secrets),
             None => {
                 let branch = delivery.branch.as_deref().unwrap_or_default();
-                Notice::new(
-                    &format!("run {} delivered this to the local branch {branch}", self.log.id),
-                    None,
-                    "",
-                    &secrets,
-                )
+                let place = if self.state().charter.options.on_workers { "branch" } else { "local branch" };
+                Notice::new(&format!("run {} delivered this to the {place} {branch}", self.log.id), None, "", &secrets)
             }
         };
         let tracker = services.tracker(&ticket.id)?;

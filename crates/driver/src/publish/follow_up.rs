@@ -145,7 +145,7 @@ impl Survey {
         let target = Target { project, base: pull.base };
         Ok(Self {
             base: pending.merging.clone().unwrap_or(fork),
-            links: Links { ticket: None, target: Some(target), following: Some(Following { number, threads }) },
+            links: Links { target: Some(target), following: Some(Following { number, threads }), ..Links::default() },
             branch: Some(pull.branch),
             pending: Some(pending),
         })

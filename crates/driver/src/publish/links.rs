@@ -22,6 +22,8 @@ pub(super) struct Links {
     pub(super) ticket: Option<Tracked>,
     pub(super) target: Option<Target>,
     pub(super) following: Option<Following>,
+    /// For a run that pushes its branch and opens no pull request: the branch that it starts from.
+    pub(super) push_only: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,6 +85,12 @@ pub(super) fn connect(services: &Services, checkout: &Checkout, project: &Projec
     };
     let checkout = checkout.clone();
     Ok((services.forge(project)?, services.remote(project, REMOTE, &url, move || checkout.command())?))
+}
+
+/// The checkout's remote, on a forge or not.
+pub(super) fn origin(services: &Services, checkout: &Checkout) -> Result<Remote> {
+    let (url, checkout) = (checkout.rewritten_url(REMOTE)?, checkout.clone());
+    Ok(services.any_remote(REMOTE, &url, move || checkout.command()))
 }
 
 pub(super) fn unusable(text: impl Into<String>) -> DriveError {

@@ -1,6 +1,7 @@
 //! Everything that a run has to do with a forge or a tracker.
 
 mod announce;
+mod clones;
 mod follow_up;
 mod history;
 mod links;

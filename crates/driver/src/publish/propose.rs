@@ -6,7 +6,7 @@ use proofrun_forge::{
 };
 
 use super::history::{is_all_ours, receipt_of};
-use super::links::{Links, Target, connect, halting, unusable};
+use super::links::{Links, Target, connect, halting, origin, unusable};
 use super::survey::tip_of;
 use crate::run::Run;
 use crate::{Result, crash};
@@ -14,7 +14,14 @@ use crate::{Result, crash};
 impl Run<'_> {
     pub(crate) fn publish(&mut self) -> Result<Event> {
         let links = Links::of(&self.log.id, &self.state().charter)?;
-        let publication = links.target.as_ref().map(|target| self.propose(&links, target)).transpose();
+        let publication = match (&links.target, &links.push_only) {
+            (Some(target), _) => self.propose(&links, target).map(Some),
+            (None, Some(trunk)) => {
+                let remote = origin(&self.session.host.services(&self.cancel)?, &self.checkout)?;
+                self.push(&remote, trunk).map(|_| None)
+            }
+            (None, None) => Ok(None),
+        };
         halting(
             publication.map(|publication| Event::Ended { outcome: Outcome::Published { publication } }),
             &self.cancel,
@@ -43,7 +50,7 @@ impl Run<'_> {
                 ci: "not looked at: it is closed or merged".into(),
             });
         }
-        let tip = self.push(&remote, target)?;
+        let tip = self.push(&remote, &target.base)?;
 
         let secrets = services.secrets();
         let report = self.report(links, target, followed.as_ref().map(|pull| pull.body.clone()))?;
@@ -69,7 +76,7 @@ impl Run<'_> {
     }
 
     /// Gives the tip of the branch, which then holds the delivered commit.
-    fn push(&self, remote: &Remote, target: &Target) -> Result<String> {
+    fn push(&self, remote: &Remote, trunk: &str) -> Result<String> {
         let (charter, commit) = (&self.state().charter, self.delivered());
         let tip = remote.fetch(&charter.branch)?;
         if let Some(tip) = &tip {
@@ -78,7 +85,7 @@ impl Run<'_> {
             }
             let loses_nothing = match &charter.follow_up {
                 Some(follow_up) => *tip == follow_up.head,
-                None => is_all_ours(&self.checkout, tip, &tip_of(remote, &target.base)?)?,
+                None => is_all_ours(&self.checkout, tip, &tip_of(remote, trunk)?)?,
             };
             if !loses_nothing {
                 return Err(ForgeError::Overtaken { branch: charter.branch.clone() }.into());

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::follow_up::Pending;
 use super::history::is_all_ours;
-use super::links::{Links, REMOTE, Target, Tracked, connect, home, unusable};
+use super::links::{Links, REMOTE, Target, Tracked, connect, home, origin, unusable};
 use crate::logbook::decode;
 use crate::run::{Crew, Workspace};
 use crate::{DriveError, Request, Result, Session};
@@ -80,7 +80,19 @@ impl Survey {
             }
             None => {}
         }
+        if request.options.on_workers && survey.links.target.is_none() {
+            survey.aim_at_origin(&services, checkout, request)?;
+        }
         Ok(survey)
+    }
+
+    /// A branch in a worker's own clone would reach nobody.
+    fn aim_at_origin(&mut self, services: &Services, checkout: &Checkout, request: &Request) -> Result<()> {
+        let branch = self.branch.take().map_or_else(|| untracked_branch(request, &self.base, services), Ok)?;
+        origin(services, checkout)?.check_access(&self.base, &branch)?;
+        let trunk = checkout.default_branch()?.ok_or_else(|| unusable(format!("{REMOTE} has no default branch")))?;
+        (self.branch, self.links.push_only) = (Some(branch), Some(trunk.name));
+        Ok(())
     }
 
     fn aim(

@@ -128,6 +128,9 @@ impl Run<'_> {
             return Ok(None);
         }
         match self.desk.collect(call) {
+            Ok(Some(tree)) if self.would_leak(&tree)? => {
+                Ok(Some("its files hold one of proofrun's keys or tokens. Its edits were undone.".into()))
+            }
             Ok(Some(tree)) => self.keep(call, tree).map(|()| None),
             Ok(None) => Ok(None),
             Err(DriveError::Git(error @ GitError::TooLarge { .. })) => {

@@ -46,7 +46,7 @@ pub(crate) struct Batch {
     batch_cost: Option<f64>,
 }
 
-fn jobs() -> impl clap::builder::TypedValueParser<Value = u32> {
+pub(crate) fn jobs() -> impl clap::builder::TypedValueParser<Value = u32> {
     clap::value_parser!(u32).range(1..=MOST_JOBS)
 }
 

@@ -4,4 +4,4 @@ mod command;
 mod intake;
 mod results;
 
-pub(super) use command::Batch;
+pub(super) use command::{Batch, jobs};

@@ -6,3 +6,5 @@ mod gitea;
 mod relay;
 mod shop;
 mod tickets;
+#[cfg(feature = "temporal")]
+mod workers;
