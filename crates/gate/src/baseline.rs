@@ -186,7 +186,8 @@ impl Fared {
     /// Whether the runner is handed files that `build` makes, rather than the tracked ones.
     pub(crate) fn runs_built_tests(&self, base: &Tree) -> bool {
         let files = self.tests.report.tests.iter().filter_map(|test| test.file.as_deref());
-        self.checks.contains_key(&Check::Build) && files.take(1).any(|file| !base.has(file))
+        self.checks.contains_key(&Check::Build)
+            && (self.tests.report.built || files.take(1).any(|file| !base.has(file)))
     }
 }
 

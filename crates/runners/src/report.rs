@@ -20,6 +20,9 @@ pub struct Report {
     pub foreign: Vec<String>,
     /// Signs, seen from inside the runner, that its results were altered. A test named here is reported as failed.
     pub tampering: Vec<String>,
+    /// The runner was handed compiled copies of the tests, which are reported under the files that they were made from.
+    #[serde(default)]
+    pub built: bool,
 }
 
 impl Report {

@@ -17,6 +17,7 @@ pub(crate) struct Session {
     pub(crate) gaps: Vec<String>,
     pub(crate) foreign: Vec<String>,
     pub(crate) tampering: Vec<String>,
+    pub(crate) built: bool,
 }
 
 pub(crate) const CUT_OFF: &str = "the run ended in the middle of this test";
@@ -71,6 +72,7 @@ pub(crate) fn merge(sessions: Vec<Session>, site: &Site, exit: Option<i32>) -> R
         runners.insert(session.runner.to_owned());
         gaps.extend(session.gaps.iter().map(|gap| format!("{} {}", session.runner, brief(gap).replace(&root, ""))));
         foreign.extend(session.foreign);
+        report.built |= session.built;
         report.tampering.extend(session.tampering);
     }
     report.tests.sort_by(|left, right| left.id.cmp(&right.id));

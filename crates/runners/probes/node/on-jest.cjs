@@ -1,7 +1,8 @@
 "use strict";
 // jest: a reporter, which is added to the project's own once jest has read its configuration.
 
-const { Session, disarm, explain, literal, narrowed, plan } = require("./session.cjs");
+const { basename, extname } = require("node:path");
+const { BUILT, Session, disarm, explain, literal, narrowed, plan } = require("./session.cjs");
 
 class Reporter {
   constructor() {
@@ -40,6 +41,12 @@ function loadFailure(/** @type {any} */ file) {
   return text.replace(/^[^]*?(Details:|Test suite failed to run(?![^]*Details:))/, "");
 }
 
+/** A pattern for a file, and for what may have been compiled from it. */
+function spellings(/** @type {string} */ file) {
+  const compiled = `|${literal(plan.root)}.*${BUILT}(.*/)?${literal(basename(file, extname(file)))}\\.[cm]?js`;
+  return literal(file) + (/\.[cm]?tsx?$/.test(file) ? compiled : "");
+}
+
 /** @param {any} configs What `readConfigs` gives: the run's settings, and each project's. */
 function configure(configs) {
   const own = configs.globalConfig;
@@ -49,7 +56,7 @@ function configure(configs) {
   if (own.updateSnapshot === "new") globalConfig.updateSnapshot = "none";
   if (narrowed) Object.assign(globalConfig, { passWithNoTests: true, collectCoverage: false });
   if (plan.pattern !== null) globalConfig.testNamePattern ||= plan.pattern;
-  const others = plan.files === null ? [] : [`^(?!(${plan.files.map(literal).join("|")})$)`];
+  const others = plan.files === null ? [] : [`^(?!(${plan.files.map(spellings).join("|")})$)`];
   const projects = configs.configs.map((/** @type {any} */ project) => ({
     ...project,
     testPathIgnorePatterns: [...project.testPathIgnorePatterns, ...others],

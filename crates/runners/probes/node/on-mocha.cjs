@@ -26,6 +26,8 @@ class Run {
     for (const file of files) {
       mocha.files = [file];
       await loadFiles().catch((error) => {
+        // A `describe` that threw is still open, and would take in the next file's tests.
+        mocha.ui(mocha.options.ui);
         if (!wants(file)) return;
         console.error(error);
         this.unloadable++;
@@ -67,7 +69,10 @@ class Run {
       if (failed.type === "hook") this.hookFailed(failed, explain(error));
       else this.result(failed, "failed", explain(error));
     });
-    runner.on("end", () => this.session.end());
+    runner.on("end", () => {
+      if (runner._abort) this.session.gap("gave up before it had run every test");
+      this.session.end();
+    });
   }
 }
 

@@ -7,7 +7,7 @@ const { EventEmitter } = require("node:events");
 const { existsSync, readFileSync } = require("node:fs");
 const { basename, resolve } = require("node:path");
 const { Readable } = require("node:stream");
-const { Session, disarm, explain, literal, plan, real, wants } = require("./session.cjs");
+const { Session, disarm, explain, literal, origin, plan, wants } = require("./session.cjs");
 
 /** @typedef {{ title: string, cancelled: string[][] }} Level */
 
@@ -79,7 +79,7 @@ class Tests {
     } else if (!this.drained && this.reported < this.declared && this.running.length > 0) {
       session.test(file, this.running, "started");
     } else if (!this.drained && this.reported === 0 && status === 0) {
-      session.gap(`was ended by ${real(file)} before any of its tests ran`);
+      session.gap(`was ended by ${origin(file)} before any of its tests ran`);
     }
     session.end();
   }
@@ -129,7 +129,7 @@ function isFile(/** @type {any} */ data) {
 
 /** Flags that run only the wanted tests of a file. None unless each is plainly declared there, and none is a subtest. */
 function namePatterns(/** @type {string} */ file) {
-  const own = (plan.tests ?? []).filter((test) => test.file === null || test.file === real(file));
+  const own = (plan.tests ?? []).filter((test) => test.file === null || test.file === origin(file));
   const titles = own.map((test) => literal(test.name.split(" > ").pop() ?? ""));
   const text = source(file);
   const declared = titles.every((title) => new RegExp(`\\b(test|it)\\(\\s*(["'\`])${title}\\2`).test(text));

@@ -18,6 +18,8 @@ class Reporter {
       if (config.snapshotOptions?.updateSnapshot === "new") config.snapshotOptions.updateSnapshot = "none";
     }
     if (plan.files !== null) vitest.projects.forEach(narrow);
+    // Having found no files, vitest 1 exits with no further word.
+    process.on("exit", () => vitest.state.getPaths().length === 0 && this.onTestRunEnd());
   }
 
   /** Up to vitest 3. */

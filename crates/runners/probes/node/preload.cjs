@@ -10,6 +10,7 @@ if (process.env.PROOFRUN_PROBE && require("node:worker_threads").isMainThread) {
       require("./on-vitest.cjs").attach();
     }
     watchModules();
+    keepShimsFirst();
   }
 }
 
@@ -24,5 +25,19 @@ function watchModules() {
       if (/\/mocha\/lib\/mocha\.c?js$/.test(file)) require("./on-mocha.cjs").attach(this.exports);
     }
     return result;
+  };
+}
+
+/** yarn puts a `node` of its own first on PATH, which would not put the probe back after a script's `NODE_OPTIONS=`. */
+function keepShimsFirst() {
+  const shims = `${process.env.PROOFRUN_PROBE}/bin`;
+  const prototype = /** @type {any} */ (require("node:child_process").ChildProcess.prototype);
+  const { spawn } = prototype;
+  prototype.spawn = function (/** @type {{ envPairs?: string[] }} */ options) {
+    options.envPairs = options.envPairs?.map((pair) => {
+      const folders = pair.startsWith("PATH=") ? pair.slice("PATH=".length).split(":") : [];
+      return folders.includes(shims) ? `PATH=${[shims, ...folders.filter((it) => it !== shims)].join(":")}` : pair;
+    });
+    return spawn.call(this, options);
   };
 }

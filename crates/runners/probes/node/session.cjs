@@ -2,17 +2,20 @@
 // One run of a runner: what it is asked for, and the file of records that it writes.
 
 // Bound now, since a test may have any of these mocked while its result is recorded.
-const { openSync, readFileSync, realpathSync, writeSync } = require("node:fs");
+const { existsSync, openSync, readFileSync, realpathSync, writeSync } = require("node:fs");
 const { join, resolve } = require("node:path");
 const { inspect } = require("node:util");
 const { stringify } = JSON;
 
 const WORK = resolve(__dirname, "..");
 const MESSAGE_LIMIT = 8000;
+/** Matches a folder that a compiler writes to. */
+const BUILT = "/\\.?(\\w+[-_])?(dist|build|built|out|lib|tmp|compiled)([-_]\\w+)?/(esm/|cjs/)?";
 
 /**
  * @typedef {"passed" | "skipped" | "errored" | "failed"} Outcome
  * @typedef {object} Plan
+ * @property {string} root
  * @property {string[] | null} files The only files that need to run.
  * @property {{ file: string | null, name: string }[] | null} tests The only tests that need to run.
  * @property {string | null} pattern Matches at least their titles, when those are joined by spaces.
@@ -43,9 +46,24 @@ function real(file) {
   }
 }
 
+/** @type {Map<string, string>} */
+const origins = new Map([["", ""]]);
+
+/** The TypeScript that a test file was compiled from, or else the file itself. Only that is in the repository. */
+function origin(/** @type {string} */ file) {
+  if (!origins.has(file)) {
+    const path = real(file);
+    const [, stem, kind] = /^(.*)\.([cm]?)js$/.exec(path.slice(plan.root.length)) ?? [];
+    const places = stem === undefined ? [] : ["/", "/src/", "/test/"].map((to) => stem.replace(new RegExp(BUILT), to));
+    const sources = places.flatMap((place) => [`${plan.root}${place}.${kind}ts`, `${plan.root}${place}.tsx`]);
+    origins.set(file, sources.find(existsSync) ?? path);
+  }
+  return origins.get(file) ?? file;
+}
+
 /** @param {string} file @returns {boolean} */
 function wants(file) {
-  return plan.files === null || plan.files.includes(real(file));
+  return plan.files === null || plan.files.includes(origin(file));
 }
 
 /** @param {string} text @returns {string} A pattern that matches just that text. */
@@ -65,6 +83,7 @@ class Session {
   constructor(runner) {
     this.descriptor = openSync(join(WORK, "out", `${runner}.${process.pid}-${process.hrtime.bigint()}`), "ax");
     this.count = 0;
+    this.built = false;
   }
 
   /** @param {string} kind @param {Record<string, string>} fields */
@@ -80,13 +99,17 @@ class Session {
    * @returns {string} The key under which to say more about this test. Its worst outcome stands.
    */
   test(file, titles, outcome, message = "", key = String(this.count++)) {
-    this.record("test", { key, file: file && real(file), name: titles.join(" > "), outcome, message });
+    if (file && !this.built && origin(file) !== real(file)) {
+      this.built = true;
+      this.record("built");
+    }
+    this.record("test", { key, file: origin(file), name: titles.join(" > "), outcome, message });
     return key;
   }
 
   /** @param {string} file @param {string} message */
   loadError(file, message) {
-    this.record("load-error", { file: file && real(file), message });
+    this.record("load-error", { file: origin(file), message });
   }
 
   /** @param {string} message Goes on from the runner's name. */
@@ -99,4 +122,4 @@ class Session {
   }
 }
 
-module.exports = { Session, disarm, explain, literal, narrowed, plan, real, wants };
+module.exports = { BUILT, Session, disarm, explain, literal, narrowed, origin, plan, real, wants };

@@ -18,6 +18,7 @@ enum Record {
     Gap { message: String },
     Foreign { file: String },
     Tampering { message: String },
+    Built,
     End,
 }
 
@@ -64,6 +65,7 @@ fn read(site: &Site, path: &Path, runner: &'static str) -> Session {
             Ok(Record::Gap { message }) => session.gaps.push(message),
             Ok(Record::Foreign { file }) => session.foreign.push(file),
             Ok(Record::Tampering { message }) => session.tampering.push(message),
+            Ok(Record::Built) => session.built = true,
             Ok(Record::End) => ended = true,
             Err(_) => session.gaps.push("left a record that cannot be read".into()),
         }

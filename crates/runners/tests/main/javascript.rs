@@ -183,3 +183,25 @@ fn a_bun_that_the_package_installs_is_seen_too() {
         .run("bun run test")
         .shows(&["Passed a.test.js::a"]);
 }
+
+#[test]
+fn a_describe_that_throws_does_not_rename_mochas_other_tests() {
+    let tests = [("test/a.js", "describe('a', () => { null.x });"), ("test/b.js", "it('b', () => {});")];
+    MOCHA
+        .project("", &tests)
+        .run("node_modules/.bin/mocha")
+        .shows(&["Passed test/b.js::b"])
+        .could_not_load(&[("test/a.js", Cause::Other)])
+        .exits(false);
+}
+
+#[test]
+fn a_compiled_test_is_known_by_its_typescript_even_under_a_scripts_own_node_options() {
+    for runner in [JEST, MOCHA] {
+        let script = format!("NODE_OPTIONS=--no-warnings {} dist/test", runner.command);
+        let (passes, fails) = ("it('a', () => {});", "it('b', () => assert.fail());");
+        let files = [("test/a.test.ts", passes), ("dist/test/a.test.js", passes), ("dist/test/b.test.js", fails)];
+        let run = runner.project(&script, &files).run_file("yarn test", "test/a.test.ts");
+        assert!(run.shows(&["Passed test/a.test.ts::a"]).exits(true).report.built);
+    }
+}
