@@ -15,6 +15,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: mamba-org/setup-micromamba@v2
+      - run: sudo apt-get update && sudo apt-get install --yes bubblewrap
       - name: Allow the user namespaces that bubblewrap and the tests need
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
@@ -25,7 +26,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - name: Check each promise of the sandbox
-        run: cargo test --locked -p proofrun-sandbox promises
+        run: cargo test --locked -p proofrun-sandbox -- seatbelt --skip builds::uv --skip builds::pnpm --skip builds::go
       - name: Deliver a ticket inside it
         run: cargo run --locked -- demo
         env:

@@ -103,6 +103,14 @@ fn a_reported_cost_stops_the_call_at_the_limit() {
 }
 
 #[test]
+fn an_agent_that_counts_nothing_is_stopped_by_an_estimate() {
+    let mut bench = stand_in(&[&[chunk(&"and on ".repeat(1_000))], &[]]);
+    bench.budget.tokens = 1_000;
+    assert_eq!(bench.call(), Ending::OverBudget);
+    assert!(bench.spent().estimated && bench.spent().tokens() > 1_000);
+}
+
+#[test]
 fn an_error_is_classified_by_its_code_and_a_vanished_agent_has_crashed() {
     let ending = |code: i64| stand_in(&[&[json!({"id": 3, "error": {"code": code, "message": "usage limit"}})]]).call();
     assert!(matches!(ending(-32000), Ending::AuthFailed { .. }));

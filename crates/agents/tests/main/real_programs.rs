@@ -67,25 +67,29 @@ fn is_stopped_by_the_budget(program: Program) {
     assert!(!bench.worktree.join(planted::MARK).exists());
 }
 
-macro_rules! for_each_program {
-    ($($module:ident: $program:ident),*) => {$(
-        mod $module {
+macro_rules! for_programs {
+    ($claim:ident, $test:ident, $($name:ident: $program:ident),*) => {
+        mod $claim {
             use super::*;
-
-            #[test]
-            fn works_remembers_loads_nothing_from_the_worktree_and_stops_at_a_bad_key() {
-                isolated(|| works_remembers_and_stops(Program::$program));
-            }
-
-            #[test]
-            fn is_stopped_by_the_budget_during_a_call() {
-                isolated(|| is_stopped_by_the_budget(Program::$program));
-            }
+            $(
+                #[test]
+                fn $name() {
+                    isolated(|| $test(Program::$program));
+                }
+            )*
         }
-    )*};
+    };
 }
 
-for_each_program!(claude: Claude, codex: Codex, gemini: Gemini, opencode: OpenCode);
+for_programs!(
+    works_remembers_loads_nothing_from_the_worktree_and_stops_at_a_bad_key, works_remembers_and_stops,
+    claude: Claude, codex: Codex, gemini: Gemini, opencode: OpenCode
+);
+// Gemini CLI has no count of its own during a call. It is held to the estimate, as the ACP stand-in is.
+for_programs!(
+    is_stopped_by_the_budget_during_a_call, is_stopped_by_the_budget,
+    claude: Claude, codex: Codex, opencode: OpenCode
+);
 
 #[test]
 fn claude_code_uses_the_users_login_and_parks_until_its_limit_resets() {

@@ -64,7 +64,7 @@ fn codex_is_sent_back_once_its_user_has_approved_the_hook() {
         let (stage, model) = scene(Program::Codex, "codex");
         let file = stage.root.join("home/.codex/config.toml");
         let mut config = format!(
-            "model = 'scripted'\nmodel_provider = 'mock'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\n\
+            "model_provider = 'mock'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\n\
              [model_providers.mock]\nname = 'mock'\nbase_url = '{}/v1'\nwire_api = 'responses'\nenv_key = 'DUMMY'\n\
              [projects.{:?}]\ntrust_level = 'trusted'\n",
             model.url, stage.repo

@@ -60,7 +60,7 @@ fn cargo_builds_offline_from_the_users_cache(site: &Site) {
 fn pip_installs_into_a_virtual_environment(site: &Site) {
     project(site, "python3", &[]);
     let fetch = "python3 -m venv --without-pip .venv && python3 -m pip --python .venv install six==1.16.0 && \
-        test -d $PIP_CACHE_DIR";
+        test $(python3 -m pip cache dir) = $PIP_CACHE_DIR";
     assert_eq!(
         fetch_then_use(site, fetch, ".venv/bin/python -c 'import six; print(six.__version__)'", ".venv"),
         "1.16.0\n"
