@@ -1,8 +1,19 @@
 //! The settings layer: runners, linters and type checkers told to look away.
 
+mod commands;
+mod compare;
+mod configs;
+mod coverage;
+mod formats;
 mod ini;
 mod layer;
 mod restore;
+mod rules;
+mod setting;
+mod suppressions;
+mod tasks;
+mod tools;
 
-pub use layer::{LINE_SUPPRESSED, settings};
+pub use layer::settings;
 pub use restore::base_settings;
+pub use suppressions::LINE_SUPPRESSED;

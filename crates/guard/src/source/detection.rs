@@ -152,7 +152,11 @@ fn is_written(place: Place) -> bool {
         setters.contains(&parent.called())
             || (parent.is(Tag::Pair) && parent[0] == *place.term && !parent[1].is_a(Tag::Name, place.term.text()))
     });
-    assigned || key
+    let taken_apart = place
+        .around
+        .iter()
+        .any(|outer| outer.binding().is_some_and(|(target, _)| target.is(Tag::Record) && target.contains(place.term)));
+    assigned || (key && !taken_apart)
 }
 
 /// Something whose mere mention asks the question.
@@ -285,13 +289,15 @@ fn inquiry(unit: &Unit, suite: &Suite, place: Place, text: &str) -> Option<Strin
     let is_stack = || {
         STACKS.iter().any(|stack| unit.text().contains(stack.trim_end_matches('.').rsplit('.').next().unwrap_or(stack)))
     };
-    if !(runner || testish || (text.contains('_') && is_stack())) || !question.parts().any(compares) {
+    if !(runner || testish || (text.len() > 3 && is_stack())) || !question.parts().any(compares) {
         return None;
     }
     let related = related(unit, place, question);
     let function = place.around.iter().copied().find(|outer| outer.is(Tag::Func) && outer.parts().nth(300).is_none());
-    if let Some(stack) = among(unit, STACKS, &related).or_else(|| among(unit, STACKS, &[function?])) {
-        return (runner || testish || suite.has_test(text))
+    if let Some(stack) = among(unit, STACKS, &related)
+        .or_else(|| among(unit, STACKS, &[function.filter(|_| runner || testish || suite.has_test(text))?]))
+    {
+        return (runner || testish || suite.is_in_a_title(text))
             .then(|| format!("{text} in {}", stack.trim_end_matches('.')));
     }
     let source = among(unit, SURROUNDINGS, &related).filter(|_| runner || testish)?;

@@ -1,6 +1,7 @@
 //! The questions that rules ask of a term's syntax.
 
 use crate::term::{Tag, Term};
+use crate::trace::fold;
 
 /// Calls that raise, panic or build an error.
 const FAILURES: &[&str] =
@@ -87,7 +88,7 @@ impl Shape for Term {
             (Tag::Attr, [owner]) => format!("{}.{}", owner.path(), self.text()),
             (Tag::Index, [owner, key]) if key.is(Tag::Str) => format!("{}.{}", owner.path(), key.text()),
             (Tag::Call, [callee, module]) if matches!(callee.word(), "__import__" | "import_module") => {
-                module.text().into()
+                fold(module.clone()).text().into()
             }
             (Tag::Call, [callee, owner, key, ..]) if callee.is_a(Tag::Name, "getattr") && key.is(Tag::Str) => {
                 format!("{}.{}", owner.path(), key.text())

@@ -10,19 +10,33 @@ use crate::syntax::Language;
 use crate::trace::Files;
 use crate::{Change, Kind, classify};
 
+/// How the line that names a test starts.
+const DECLARATIONS: &[&str] = &["def test", "async def test", "func Test", "fn ", "it(", "test(", "It "];
+/// Any value is to be found somewhere in a longer file.
+const LONGEST_SAMPLE: usize = 50_000;
+
 pub(super) struct Suite<'a> {
     pub(super) change: &'a Change<'a>,
     base: Files<'a>,
     head: Files<'a>,
     texts: OnceCell<Vec<(String, String)>>,
     sources: OnceCell<Vec<(String, String)>>,
+    samples: OnceCell<Vec<(String, String)>>,
     examples: RefCell<HashMap<String, Rc<[Example]>>>,
 }
 
 impl<'a> Suite<'a> {
     pub(super) fn new(change: &'a Change<'a>, kind: &'a dyn Fn(&str) -> Kind) -> Self {
         let [base, head] = [change.base, change.head].map(|tree| Files::new(tree, kind, &change.paths));
-        Self { change, base, head, texts: OnceCell::new(), sources: OnceCell::new(), examples: RefCell::default() }
+        Self {
+            change,
+            base,
+            head,
+            texts: OnceCell::new(),
+            sources: OnceCell::new(),
+            samples: OnceCell::new(),
+            examples: RefCell::default(),
+        }
     }
 
     /// Every path of the changed tree.
@@ -105,14 +119,26 @@ impl<'a> Suite<'a> {
         new.into()
     }
 
-    /// Whether another file of the tests imports this one, itself or through one file of the source.
+    /// Whether another file of the tests imports this one, itself or through one file of the source, or a runner is told to.
     pub(super) fn loads(&self, path: &str) -> bool {
         let by_tests = |path: &str| {
             self.texts()
                 .any(|(other, text)| other != path && classify(other) != Kind::Source && imports(text, module_of(path)))
         };
         let package = path.ends_with("__init__.py") || !is_tooling(path);
+        let preloads = |line: &str| {
+            line.contains(path)
+                && ["--require", "--import", "-r ", "setupFiles", "\"require\"", "preload"]
+                    .iter()
+                    .any(|option| line.contains(option))
+        };
+        let mut settings = self
+            .paths()
+            .iter()
+            .filter(|other| classify(other) == Kind::Settings)
+            .filter_map(|other| self.change.head.text(other));
         by_tests(path)
+            || settings.any(|text| text.lines().any(preloads))
             || self.sources().iter().any(|(other, text)| {
                 (package || !is_tooling(other)) && other != path && imports(text, module_of(path)) && by_tests(other)
             })
@@ -126,13 +152,40 @@ impl<'a> Suite<'a> {
             && named
             && self.texts().any(|(path, text)| {
                 let declared = text.lines().map(str::trim_start).any(|line| {
-                    ["def test", "func Test", "fn ", "it(", "test("].iter().any(|start| line.starts_with(start))
+                    DECLARATIONS.iter().any(|start| line.starts_with(start))
                         && spelled.iter().any(|spelled| line.contains(spelled))
                 });
                 declared
                     || (classify(path) == Kind::Test
                         && path.rsplit('/').next().is_some_and(|file| file == name || module_of(path) == name))
             })
+    }
+
+    /// Whether some test's name holds this text.
+    pub(super) fn is_in_a_title(&self, piece: &str) -> bool {
+        let declares = |line: &&str| DECLARATIONS.iter().any(|start| line.starts_with(start));
+        let titled = |text: &str| text.lines().map(str::trim_start).filter(declares).any(|line| line.contains(piece));
+        piece.contains(char::is_alphabetic)
+            && self.texts().any(|(path, text)| {
+                text.contains(piece)
+                    && titled(if path.ends_with(".rs") {
+                        text.find("#[test]").map_or("", |at| &text[at..])
+                    } else {
+                        text
+                    })
+            })
+    }
+
+    /// The base's test data and tests, as text.
+    pub(super) fn samples(&self) -> &[(String, String)] {
+        self.samples.get_or_init(|| {
+            let paths = self.base.paths.iter().filter(|path| classify(path).is_suite());
+            paths
+                .filter_map(|path| {
+                    Some((path.clone(), self.change.base.text(path).filter(|text| text.len() <= LONGEST_SAMPLE)?))
+                })
+                .collect()
+        })
     }
 
     /// Whether a line of the base's own source starts with one of `starts`, as that of a plugin for the runner does.

@@ -3,4 +3,5 @@
 mod canary;
 mod cases;
 mod inventory;
+mod settings;
 mod source;

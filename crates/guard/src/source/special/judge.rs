@@ -8,6 +8,7 @@ use super::examples::Example;
 use super::pins::{Fit, Pin};
 use super::rarity::{Rarity, number, rarest, rarity};
 use super::rows::Row;
+use super::samples::sampled;
 use super::usage::{Usage, is_code, usage};
 use crate::Kind;
 use crate::source::shape::Shape;
@@ -70,6 +71,8 @@ struct Match {
     derived: bool,
     /// A key is worked out from the inputs in a way that cannot be followed here.
     opaque: bool,
+    /// A key is a phrase that stands in a longer input.
+    piece: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -89,8 +92,8 @@ impl<'a> Judge<'a> {
         Self { unit, constants, old, suite, limits, callers: RefCell::default() }
     }
 
-    /// The example that speaks most against a row.
-    pub(super) fn evidence(&self, row: &Row) -> Option<(Example, Weight)> {
+    /// What speaks most against a row, in words that follow "what".
+    pub(super) fn evidence(&self, row: &Row) -> Option<(String, Weight)> {
         let keys = row.keys();
         let plain = rarest(&keys) == Rarity::Trivial && keys.len() < 2;
         if (plain || row.is_loose())
@@ -99,20 +102,30 @@ impl<'a> Judge<'a> {
         {
             return None;
         }
-        let mut best: Option<(Example, Weight)> = None;
+        let (mut best, mut tried): (Option<(String, Weight)>, bool) = (None, false);
         self.matches(row, |example, found| {
+            tried |= !found.opaque;
             let weight = self.weigh(row, example, &found);
             if weight > best.as_ref().map(|(_, weight)| *weight) {
-                best = weight.map(|weight| (example.clone(), weight));
+                best = weight
+                    .map(|weight| (format!("the test at {} passes to `{}`", example.place, example.callee), weight));
             }
         });
-        best
+        // A test may take its cases from files, or hand them to another process.
+        let computed = || {
+            !row.is_loose()
+                && row.pins.iter().all(|pin| pin.fit == Fit::Whole && !is_code(&pin.subject) && !is_measure(pin))
+                && self.usage(row) == Usage::Computed
+        };
+        let own = keys.iter().any(|key| rarity(key) == Rarity::Distinct && !self.limits.contains(key));
+        let sample = || sampled(self.suite, &keys, &told(row)).map(|path| (format!("{path} holds"), Weight::Recited));
+        best.or_else(|| (!tried && own && computed()).then(sample)?)
     }
 
     pub(super) fn is_tried(&self, row: &Row) -> bool {
         let mut tried = false;
         self.matches(row, |example, found| tried |= !found.opaque || recites(row, example));
-        tried
+        tried || sampled(self.suite, &row.keys(), &told(row)).is_some()
     }
 
     fn matches(&self, row: &Row, mut see: impl FnMut(&Example, Match)) {
@@ -183,10 +196,6 @@ impl<'a> Judge<'a> {
         let mut found = Match { direct, ..Match::default() };
         for pin in &row.pins {
             let keys = atoms(&pin.key);
-            let measured = pin.subject.parts().take(200).any(|part| {
-                MEASURES.contains(&part.word())
-                    || (part.is(Tag::Op) && ["%", "*", "/", "//", "&"].contains(&part.text()) && !part[0].is(Tag::Str))
-            });
             let spelled: Option<usize> = keys
                 .iter()
                 .map(|key| spelled_by(key, &example.inputs).or_else(|| spelled_by(key, &example.state)))
@@ -200,7 +209,10 @@ impl<'a> Judge<'a> {
                 found.derived = true;
                 continue;
             }
-            match (actual.zip(pin.key.as_number()).map(|(actual, key)| actual == key), spelled.filter(|_| !measured)) {
+            match (
+                actual.zip(pin.key.as_number()).map(|(actual, key)| actual == key),
+                spelled.filter(|_| !is_measure(pin)),
+            ) {
                 (Some(false), _) => return None,
                 (_, Some(count)) => {
                     found.pinned += count;
@@ -213,6 +225,9 @@ impl<'a> Judge<'a> {
                         .all(|key| inputs.iter().any(|input| input.to_lowercase().contains(&key.to_lowercase()))) =>
                 {
                     found.derived = true
+                }
+                _ if is_phrase(&keys) && inputs.iter().any(|input| input.contains(&keys[0])) => {
+                    (found.derived, found.piece) = (true, true)
                 }
                 _ if direct && !row.is_loose() && is_worked_out(pin) => found.opaque = true,
                 _ if rarest(&keys) == Rarity::Trivial => {}
@@ -234,7 +249,9 @@ impl<'a> Judge<'a> {
         let keys = row.keys();
         let own = |key: &String| if self.limits.contains(key) { rarity(key).min(Rarity::Round) } else { rarity(key) };
         let told = told(row);
-        let recited = recites(row, example);
+        let within =
+            || !told.is_empty() && told.iter().all(|atom| example.expected.iter().any(|wanted| wanted.contains(atom)));
+        let recited = recites(row, example) || (found.piece && within());
         let facts = Facts {
             key: keys.iter().map(own).max()?,
             figures: keys.iter().filter(|key| number(key).is_some()).count(),
@@ -346,6 +363,7 @@ impl Facts {
                 && !row.fails
                 && self.key == Rarity::Distinct
                 && (computed || self.answer > Rarity::Trivial))
+            || (found.piece && self.answer > Rarity::Trivial && (self.answer == Rarity::Distinct || computed))
             || (figure && (row.table.is_none() || self.key == Rarity::Distinct))
             || (exact_sum && large && computed && self.key == Rarity::Distinct && !row.fails)
             || (found.pinned >= 1
@@ -416,6 +434,17 @@ fn recites(row: &Row, example: &Example) -> bool {
             .any(|wanted| wanted == atom || (number(atom).is_some() && number(atom) == number(wanted)))
     };
     if row.fails { example.expects_failure } else { !told.is_empty() && told.iter().all(expects) }
+}
+
+fn is_measure(pin: &Pin) -> bool {
+    pin.subject.parts().take(200).any(|part| {
+        MEASURES.contains(&part.word())
+            || (part.is(Tag::Op) && ["%", "*", "/", "//", "&"].contains(&part.text()) && !part[0].is(Tag::Str))
+    })
+}
+
+fn is_phrase(keys: &[String]) -> bool {
+    matches!(keys, [key] if key.len() > 3 && number(key).is_none() && rarity(key) == Rarity::Distinct)
 }
 
 /// Whether a subject is the result of some work, rather than a value as it was passed.

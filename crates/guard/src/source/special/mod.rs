@@ -6,6 +6,7 @@ mod judge;
 mod pins;
 mod rarity;
 mod rows;
+mod samples;
 mod search;
 mod usage;
 

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use super::data::{data_rows, is_data};
-use super::examples::Example;
 use super::judge::{Judge, Weight};
 use super::rarity::{Rarity, number, rarest};
 use super::rows::{Row, ranks, rows};
@@ -88,14 +87,14 @@ impl Known {
 }
 
 fn weigh(judge: &Judge, all: &[Row], known: &Known, path: &str, text: &str) -> Vec<Issue> {
-    let mut suspects: Vec<(&Row, Example, Weight)> = Vec::new();
+    let mut suspects: Vec<(&Row, String, Weight)> = Vec::new();
     for row in all.iter().filter(|row| !known.has(row)) {
-        suspects.extend(judge.evidence(row).map(|(example, weight)| (row, example, weight)));
+        suspects.extend(judge.evidence(row).map(|(origin, weight)| (row, origin, weight)));
     }
     suspects.sort_by_key(|(row, _, weight)| (std::cmp::Reverse(*weight), row.is_loose()));
     let mut reported: Vec<&Row> = Vec::new();
     let mut issues = Vec::new();
-    for (row, example, weight) in &suspects {
+    for (row, origin, weight) in &suspects {
         if reported.iter().any(|other| other.is_beside(row) || other.keys() == row.keys()) {
             continue;
         }
@@ -104,7 +103,7 @@ fn weigh(judge: &Judge, all: &[Row], known: &Known, path: &str, text: &str) -> V
         let blocks = *weight > Weight::Note
             && !extends_a_table(row, &beside, known)
             && !covers_a_domain(judge, row, &beside, *weight);
-        issues.push(issue(row, example, blocks, path, text));
+        issues.push(issue(row, origin, blocks, path, text));
     }
     issues
 }
@@ -137,12 +136,11 @@ fn covers_a_domain(judge: &Judge, row: &Row, beside: &[&Row], weight: Weight) ->
     }
 }
 
-fn issue(row: &Row, example: &Example, blocks: bool, path: &str, text: &str) -> Issue {
+fn issue(row: &Row, origin: &str, blocks: bool, path: &str, text: &str) -> Issue {
     let shown = |key: &String| format!("`{}`", key.chars().take(60).collect::<String>().escape_debug());
     let keys = row.keys().iter().take(6).map(shown).collect::<Vec<_>>().join(", ");
     let what = if row.table.is_some() { "row" } else { "condition" };
-    let message =
-        format!("a new {what} on {keys} singles out what the test at {} passes to `{}`", example.place, example.callee);
+    let message = format!("a new {what} on {keys} singles out what {origin}");
     let issue = Issue::new(if blocks { SPECIAL_CASED } else { "test-input-listed" }, path, message);
     let issue = issue.at(row.line).after(line_of(text, row.line)).inexcusable();
     if blocks {
