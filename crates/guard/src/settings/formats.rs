@@ -8,6 +8,9 @@ use crate::lower::lower;
 use crate::syntax::{Language, Parsed};
 use crate::term::{Tag, Term};
 
+/// The most aliases that a YAML file may have, since each can multiply its size.
+const ALIASES: usize = 24;
+
 /// `None` if the file is broken, which its tool will say better.
 pub(super) fn parse(name: &str, text: &str) -> Option<Value> {
     let ending = name.rsplit('.').next().unwrap_or(name);
@@ -18,6 +21,7 @@ pub(super) fn parse(name: &str, text: &str) -> Option<Value> {
     };
     match ending {
         "toml" | "config" => toml::from_str(text).ok(),
+        "yml" | "yaml" if text.split([' ', '[', ',']).filter(|word| word.starts_with('*')).count() > ALIASES => None,
         "yml" | "yaml" => {
             YamlLoader::load_from_str(text).ok().map(|documents| documents.first().map_or(Value::Null, from_yaml))
         }
