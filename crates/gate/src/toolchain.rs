@@ -102,6 +102,11 @@ fn stamps(mut paths: Vec<PathBuf>) -> Vec<(String, u64, i64, i64)> {
     paths.into_iter().filter_map(stamp).collect()
 }
 
+/// Changes when the program on `PATH` is replaced. `None` if there is none.
+pub(crate) fn identity(program: &str) -> Option<String> {
+    Some(digest(&stamps(vec![which::which(program).ok()?.canonicalize().ok()?])))
+}
+
 /// Another build of proofrun may judge differently.
 pub(crate) fn own_build() -> String {
     digest(&(env!("CARGO_PKG_VERSION"), stamps(env::current_exe().into_iter().collect())))

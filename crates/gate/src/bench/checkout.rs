@@ -8,6 +8,7 @@ use proofrun_guard::Snapshot;
 use proofrun_sandbox::{Caches, Restorable};
 
 use super::files::{self, clear};
+use super::go;
 use super::slot::{Lane, Saved, Slot};
 use super::watch::{Watch, Written};
 use crate::error::{Result, Step};
@@ -206,6 +207,7 @@ impl<'s> Open<'s> {
                 clear(&self.slot.folder)?;
                 self.worktree().reset(&wanted.tree)?;
                 session.project.parts().try_for_each(|part| self.place.furnish(part))?;
+                self.place.caches.iter().try_for_each(|caches| go::seed(session, caches))?;
             }
         }
         self.place.view = Some(self.worktree().attach_view(&self.slot.folder.join("view"), &session.site.base)?);

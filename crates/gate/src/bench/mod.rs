@@ -3,6 +3,7 @@
 mod checkout;
 mod commands;
 pub(crate) mod files;
+mod go;
 mod slot;
 mod watch;
 

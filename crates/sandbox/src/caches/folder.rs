@@ -13,6 +13,8 @@ use crate::error::At;
 use crate::folders::real_folder;
 use crate::{Policy, SandboxError};
 
+const GO_BUILD: &str = "go-build";
+
 /// Each variable, and its place in the folder.
 const PLACES: &[(&str, &str)] = &[
     ("XDG_CACHE_HOME", "xdg"),
@@ -30,7 +32,7 @@ const PLACES: &[(&str, &str)] = &[
     ("COREPACK_HOME", "corepack"),
     ("GOPATH", "go"),
     ("GOMODCACHE", "go/pkg/mod"),
-    ("GOCACHE", "go-build"),
+    ("GOCACHE", GO_BUILD),
 ];
 
 /// A folder of package caches. Whatever runs with it can write it, so share one only between commands
@@ -49,6 +51,11 @@ impl Caches {
 
     pub fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    /// Where Go keeps what it has compiled.
+    pub fn go_build(&self) -> PathBuf {
+        self.dir.join(GO_BUILD)
     }
 
     /// Copies from the user's caches what the lock file of `project` names. Each command does this for
