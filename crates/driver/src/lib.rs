@@ -25,6 +25,7 @@ mod run;
 mod start;
 mod steps;
 mod summary;
+mod transcript;
 mod travel;
 
 pub use clean::Cleaned;

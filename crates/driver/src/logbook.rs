@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use proofrun_agents::Record;
-use proofrun_engine::{Charter, Conversation, Event, State, Step};
+use proofrun_engine::{Charter, Event, State};
 use proofrun_journal::{Entry, Journal, Listing, Scrubber};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -33,14 +32,6 @@ pub(crate) struct Logbook {
     pub(crate) scrubber: Scrubber,
     pub(crate) journal: Journal,
     observer: Option<Arc<dyn Observer>>,
-}
-
-/// A conversation's records.
-#[derive(Default)]
-pub(crate) struct Transcript {
-    pub(crate) records: Vec<Record>,
-    /// Where those of the latest attempt start.
-    attempt: usize,
 }
 
 impl Logbook {
@@ -111,36 +102,6 @@ impl Logbook {
 
     pub(crate) fn summary(&self) -> Summary {
         Summary::of(&self.id, self.started_at, &self.state)
-    }
-
-    /// What the agent that last had this conversation said and was told. Another agent cannot go on with it.
-    pub(crate) fn transcript(&self, wanted: Conversation) -> Result<Transcript> {
-        let (mut transcript, mut owner, mut current) = (Transcript::default(), None, false);
-        self.journal.read(&self.id, None, |entry| {
-            match decode(&self.id, &entry.body)? {
-                Event::Began { step } => {
-                    current = matches!(step, Step::Agent(call) if call.conversation == wanted);
-                    if current {
-                        transcript.attempt = transcript.records.len();
-                    }
-                }
-                Event::Assigned { who } if current && owner.as_ref() != Some(&who) => {
-                    (transcript, owner) = (Transcript::default(), Some(who));
-                }
-                Event::Heard { record, .. } if current => {
-                    transcript.records.push(decode(&self.id, &record.to_string())?)
-                }
-                _ => {}
-            }
-            Result::Ok(())
-        })?;
-        Ok(transcript)
-    }
-}
-
-impl Transcript {
-    pub(crate) fn of_attempt(&self) -> &[Record] {
-        &self.records[self.attempt..]
     }
 }
 

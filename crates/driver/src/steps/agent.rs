@@ -15,6 +15,7 @@ use super::ended;
 use crate::layers::Layers;
 use crate::prompts::{Briefing, diff_parts};
 use crate::run::Run;
+use crate::transcript::{CUT_OFF, Transcript};
 use crate::{DriveError, Result};
 
 impl Run<'_> {
@@ -54,8 +55,7 @@ impl Run<'_> {
             matches!(agent.identity().kind, AgentKind::Openai | AgentKind::Anthropic) && role != Role::Review;
         let brief =
             Briefing { state, repo: &self.repo, project: &self.project, call, tree: &tree, head_start }.write()?;
-        let transcript = self.log.transcript(call.conversation)?;
-        let turns = transcript.of_attempt().iter().filter(|record| record.is_turn()).count();
+        let transcript = Transcript::read(&self.log, call.conversation)?;
         let (limits, spent) = (&state.charter.limits, state.total_spent());
         let time_box = match role {
             Role::Plan | Role::PlanReview | Role::Tests => limits.design,
@@ -68,9 +68,8 @@ impl Run<'_> {
             prompt: &self.log.scrubber.text(&brief.prompt),
             follow_up: Some(&self.log.scrubber.text(&brief.follow_up)),
             history: &transcript.records,
-            resumed: state.open.as_ref().is_some_and(|open| open.paused && !open.noted)
-                && !transcript.of_attempt().is_empty(),
-            turns: limits.turns.saturating_sub(turns as u32),
+            resumed: !transcript.of_errand().is_empty(),
+            turns: limits.turns.saturating_sub(transcript.turns()),
             schema: &schema(role),
             worktree: &worktree,
             sandbox: &self.crew.sandbox.clone(),
@@ -103,8 +102,11 @@ impl Run<'_> {
         let Some(call) = self.state().open_call().filter(|_| self.state().rest.is_none()).cloned() else {
             return Ok(());
         };
-        let transcript = self.log.transcript(call.conversation)?;
-        let ending = self.crew.roster.agent(call.job.role()).concluded(transcript.of_attempt());
+        let transcript = Transcript::read(&self.log, call.conversation)?;
+        let ending = self.crew.roster.agent(call.job.role()).concluded(transcript.of_errand());
+        if ending.is_none() {
+            self.log.note(CUT_OFF, ())?;
+        }
         let ending = ending.unwrap_or(Ending::Crashed { detail: "proofrun itself was ended while it worked".into() });
         let refused = self.checkpoint(&call)?;
         let event = self.conclude(&call, ending, refused)?;
