@@ -5,8 +5,12 @@ use std::time::Duration;
 use proofrun_config::Limits;
 use proofrun_engine::Spent;
 
-pub fn plural(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
+pub fn count(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
+}
+
+pub fn plural(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
 pub fn duration(time: Duration) -> String {

@@ -10,9 +10,12 @@ mod hook;
 mod init;
 mod inspect;
 mod key;
+mod page;
 mod retire;
 mod run;
 mod verify;
+
+use std::path::PathBuf;
 
 use clap::Subcommand;
 
@@ -37,7 +40,15 @@ pub(crate) enum Command {
     /// List runs, newest first
     Ls(inspect::Ls),
     /// Say where a run stands, and what to do next
-    Show(inspect::Anywhere),
+    Show {
+        #[command(flatten)]
+        run: inspect::Anywhere,
+        /// Write the run's web page as one file [default: to stdout]
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "temporal"])]
+        html: Option<Option<PathBuf>>,
+    },
+    /// Serve a live, read-only page of this machine's runs
+    Ui(page::Ui),
     /// Print a run's audit trail
     Log(inspect::Log),
     /// Print a run's change so far
@@ -71,7 +82,9 @@ impl Command {
             Self::Submit(submit) => submit.execute(),
             Self::Worker(worker) => worker.execute(),
             Self::Ls(ls) => ls.execute(),
-            Self::Show(target) => target.show(),
+            Self::Show { run, html: None } => run.show(),
+            Self::Show { run, html: Some(file) } => page::write(&run.target, file),
+            Self::Ui(ui) => ui.execute(),
             Self::Log(log) => log.execute(),
             Self::Diff(target) => target.diff(),
             Self::Cancel(target) => retire::cancel(&target),

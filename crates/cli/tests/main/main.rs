@@ -12,6 +12,7 @@ mod forge;
 mod hook;
 mod hook_agents;
 mod init;
+mod page;
 mod runs;
 mod sandbox_database;
 mod stage;

@@ -1,0 +1,107 @@
+//! What the pages say.
+
+use serde_json::{Value, json};
+
+use crate::shelf::{Shelf, words_of};
+
+#[test]
+fn a_criterion_turns_green_only_when_the_gate_has_passed_its_own_tests() {
+    let shelf = Shelf::new();
+    let mut run = shelf.start("abc", "Tax");
+    let marks = |number| words_of(&shelf.get("abc").1, &format!("criterion-{number}"), "<ul");
+    assert_eq!(marks(1), "1. Tax");
+    run.design().implement(0).verify(0, &[1]).implement(0).verify(0, &[]);
+    assert_eq!(marks(1), "1. Tax red on the base · step 3 red · step 5 green · step 7");
+    assert_eq!(marks(2), "2. Tax red on the base · step 3");
+    run.implement(1).verify(1, &[1]);
+    assert!(marks(1).ends_with("green · step 7 red · step 9"));
+    assert!(words_of(&shelf.get("abc").1, "criteria", "<ol").contains("0 of 2"));
+    run.implement(1).verify(1, &[]);
+    assert_eq!(marks(2), "2. Tax red on the base · step 3 green · step 11");
+}
+
+#[test]
+fn an_unknown_price_is_never_shown_as_zero() {
+    let shelf = Shelf::new();
+    shelf.start("abc", "Tax").design();
+    let page = shelf.standalone("abc");
+    assert!(words_of(&page, "step-1", "</summary").ends_with("110 tokens · $0.25"));
+    assert!(words_of(&page, "step-2", "</summary").ends_with("110 tokens · cost unknown"));
+    assert_eq!(words_of(&page, "cost-Total", "</tr"), "Total 220 $0.25 and more at an unknown price");
+    assert!(words_of(&shelf.get("").1, "run-abc", "</tr").ends_with("unknown"));
+    assert!(!page.contains("$0.00"));
+}
+
+#[test]
+fn a_step_that_was_parked_goes_on_in_a_row_of_its_own_and_one_that_crashed_is_not_under_way() {
+    let shelf = Shelf::new();
+    let mut run = shelf.start("abc", "Tax");
+    run.design().implement(0).halt("parked", "limit-reached").summary["outcome"] = json!("running");
+    run.push(json!({"event": "resumed", "grant": {}}));
+    let row = |number| words_of(&shelf.get("abc").1, &format!("step-{number}"), "<small");
+    assert_eq!(row(4), "4 implement did not finish");
+    assert!(row(5).starts_with("5 parked limit-reached Tax 6 resumed"));
+    assert_eq!(row(7), "7 implement under way");
+    drop(run);
+    assert_eq!(row(7), "7 implement did not finish");
+    assert!(words_of(&shelf.get("abc").1, "next", "</div").contains("proofrun resume abc"));
+}
+
+#[test]
+fn huge_diffs_outputs_and_transcripts_are_cut_and_the_page_says_so() {
+    let shelf = Shelf::new();
+    let mut run = shelf.start("abc", "Tax");
+    run.design().implement(0);
+    let call = json!({"id": "1", "name": "shell", "arguments": "x".repeat(8000)});
+    run.hear(json!({"type": "reply", "calls": vec![call; 400]}), Value::Null);
+    let output = format!("first{}last", "x".repeat(100_000));
+    run.hear(json!({"type": "tool-output", "id": "1", "text": output, "failed": false}), Value::Null);
+    let file = |number| format!("diff --git a/{number} b/{number}\n@@ -0,0 +1,1 @@\n");
+    let patch = file(0) + &"+line\n".repeat(30_000) + &(1..250).map(file).collect::<String>();
+    run.note("diff", json!({"patch": patch}));
+    let page = shelf.standalone("abc");
+    for said in ["91,817 bytes cut here", "xlast", "+30,000", "29,001 more lines", "50 more files", "earlier items"] {
+        assert!(page.contains(said), "no {said}");
+    }
+    assert!(page.len() < 3 << 20, "{}", page.len());
+}
+
+#[test]
+fn only_a_web_address_becomes_a_link() {
+    let shelf = Shelf::new();
+    let urls = ["https://forge.example/1", "http://forge.example/1", "javascript:go()//https://", "//forge.example/1"];
+    for (number, url) in urls.into_iter().enumerate() {
+        shelf.start(&number.to_string(), "https://ticket.example/").deliver(url);
+        let page = shelf.standalone(&number.to_string()).replace("&#x2f;", "/");
+        let links = page.split("<a ").skip(1).filter_map(|link| link.split("href=\"").nth(1)?.split('"').next());
+        let links: Vec<_> = links.filter(|link| !link.starts_with('#')).collect();
+        assert_eq!(links, Vec::from_iter((number < 2).then_some(url)));
+        assert!(page.contains(url) && !page.contains("<script"));
+    }
+}
+
+#[test]
+fn the_list_is_paged_and_each_filter_finds_all_of_its_runs_and_no_others() {
+    let shelf = Shelf::new();
+    assert!(shelf.get("").1.contains("No runs yet"));
+    let _driven = shelf.start("driven", "Tax");
+    shelf.start("stopped", "Tax").halt("stopped", "blocked");
+    let mut crashed: Vec<_> = (0..60).map(|number| format!("crashed{number}")).collect();
+    crashed.iter().for_each(|id| drop(shelf.start(id, "Tax")));
+    crashed.reverse();
+    let pages = |query: &str| {
+        let (mut query, mut pages) = (Some(query.to_owned()), Vec::new());
+        while let Some((_, page)) = query.map(|query| shelf.get(&query)) {
+            let after =
+                |start| page.split(start).skip(1).map(|rest| rest.split('"').next().unwrap().replace("amp;", ""));
+            pages.push(after("id=\"run-").collect::<Vec<_>>());
+            query = after("rel=\"next\" href=\"./").next();
+        }
+        pages
+    };
+    assert_eq!(pages("").iter().map(Vec::len).collect::<Vec<_>>(), [50, 12]);
+    assert_eq!(pages("?outcome=crashed"), [&crashed[..50], &crashed[50..]]);
+    assert_eq!(pages("?outcome=running"), [["driven"]]);
+    assert_eq!(pages("?outcome=stopped"), [["stopped"]]);
+    assert!(shelf.get("?outcome=delivered").1.contains("No run matches"));
+}
