@@ -41,7 +41,11 @@ impl Instrumented {
     ///
     /// `log` holds the command's output. `exit` is `None` if it was killed or timed out.
     pub fn collect(&self, log: &Path, exit: Option<i32>) -> Report {
-        let sessions = self.runners.iter().flat_map(|runner| runner.read(&self.site, log)).collect();
+        let mut sessions: Vec<_> = self.runners.iter().flat_map(|runner| runner.read(&self.site, log)).collect();
+        let is_blank = sessions.iter().all(|session| session.tests.is_empty() && session.load_errors.is_empty());
+        if is_blank && exit.is_some_and(|status| status != 0) {
+            sessions.extend(runner::compile_errors(&self.site, log));
+        }
         session::merge(sessions, &self.site, exit)
     }
 }

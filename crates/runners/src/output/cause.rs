@@ -17,6 +17,8 @@ pub(crate) fn cause(message: &str) -> Cause {
         // Go
         r"|undefined: | undefined \(|unknown field|no required module provides|is not in std|too many arguments in call",
         r"|\(missing method|no non-test Go files|assignment mismatch: ",
+        // Java and C#
+        r"|cannot find symbol|\bCS(0103|0117|0234|0246|1061|1501)\b",
         // PowerShell
         r"|CommandNotFoundException|is not recognized as",
     ));

@@ -2,6 +2,7 @@
 
 mod bun;
 mod cargo;
+mod compiler;
 mod go;
 mod javascript;
 mod junit;
@@ -23,6 +24,8 @@ use proofrun_config::Component;
 use crate::rig::Rig;
 use crate::session::Session;
 use crate::site::Site;
+
+pub(crate) use compiler::compile_errors;
 
 pub(crate) trait Runner: Send + Sync {
     /// Sets up a probe, which must cost nothing and change nothing if the command never starts this runner.

@@ -139,6 +139,25 @@ strict = true
 }
 
 #[test]
+fn a_uv_workspace_is_tested_where_pytest_is_configured() {
+    let member = "[project]\nname = \"m\"\n[dependency-groups]\ndev = [\"pytest\"]\n";
+    let paths = |root: &str| {
+        let members = [
+            ("a/pyproject.toml", member),
+            ("a/tests/test_a.py", PYTEST),
+            ("b/pyproject.toml", member),
+            ("b/tests/test_a.py", PYTEST),
+        ];
+        let components = found(&[&members[..], &[("pyproject.toml", root), ("uv.lock", "")]].concat());
+        assert!(components.iter().all(|it| it.test.as_deref() == Some("uv run --no-sync python -m pytest")));
+        components.into_iter().map(|it| it.path).collect::<Vec<_>>()
+    };
+    let workspace = "[tool.uv.workspace]\nmembers = [\"a\", \"b\"]\n";
+    assert_eq!(paths(workspace), ["a", "b"]);
+    assert_eq!(paths(&format!("{workspace}[tool.pytest.ini_options]\n")), ["."]);
+}
+
+#[test]
 fn other_python_projects_get_a_venv_only_if_they_ask_for_something() {
     let listed = [("requirements.txt", "flask\n"), ("requirements-dev.txt", "pytest==8\n"), ("test_a.py", PYTEST)];
     assert_eq!(commands(&listed), ["test: .venv/bin/python -m pytest"]);

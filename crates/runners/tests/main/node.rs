@@ -104,3 +104,15 @@ fn a_file_that_is_run_directly_or_through_the_api_has_the_same_ids() {
         project.run(command).shows(&["Passed a.test.js::a"]).exits(true);
     }
 }
+
+#[test]
+fn what_the_compiler_refuses_before_the_runner_starts_is_a_load_error() {
+    let project = project(&[]);
+    project.write("tsconfig.json", r#"{"compilerOptions": {"lib": ["es5"], "types": [], "outDir": "dist"}}"#);
+    project.write("cart.ts", "export const total = 1;\n");
+    project.write("a.test.ts", "import { discounted } from './cart.js';\ndiscounted();\n");
+    let run = project.run("\"$PROOFRUN_TOOLS\"/runners/node_modules/.bin/tsc && node --test dist");
+    run.could_not_load(&[("a.test.ts", Cause::MissingName)]).is_cut_off();
+    let lint = "printf 'a.test.ts\\n  1:1  error  x is not defined  no-undef\\n'; false";
+    project.run(lint).could_not_load(&[]).is_cut_off();
+}

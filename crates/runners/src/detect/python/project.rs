@@ -59,7 +59,7 @@ impl Ecosystem for Python {
     }
 
     fn covers(&self, outer: &Folder, inner: &Folder) -> bool {
-        is_workspace(&outer.data("pyproject.toml"))
+        tests_its_members(outer, &outer.data("pyproject.toml"))
             || !inner.has_any(&["pyproject.toml", "setup.py"])
             || inner.has("__init__.py")
     }
@@ -68,8 +68,11 @@ impl Ecosystem for Python {
         let pyproject = folder.data("pyproject.toml");
         let lists = lists(folder, &pyproject);
         let mut project = Project { folder, pyproject: &pyproject, chosen: for_tests(&lists), extra: Vec::new() };
-        let suite =
-            Suite::find(folder, lists.iter().any(|list| list.find("pytest").is_some()), is_workspace(&pyproject));
+        let suite = Suite::find(
+            folder,
+            lists.iter().any(|list| list.find("pytest").is_some()),
+            tests_its_members(folder, &pyproject),
+        );
         let tools = project.tools(&lists);
 
         // A command of the user's own, in a project that asks for nothing, runs on the Python that the user has.
@@ -115,6 +118,13 @@ impl Ecosystem for Python {
 
 fn is_workspace(pyproject: &Value) -> bool {
     !pyproject["tool"]["uv"]["workspace"].is_null()
+}
+
+/// A workspace that does not configure pytest leaves that to each member, whose test modules may share names.
+fn tests_its_members(folder: &Folder, pyproject: &Value) -> bool {
+    let configured =
+        !pyproject["tool"]["pytest"].is_null() || folder.has_any(&["pytest.ini", "pytest.toml", "conftest.py"]);
+    is_workspace(pyproject) && configured
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -18,7 +18,7 @@ pub(super) struct Suite {
 }
 
 impl Suite {
-    /// `whole` is set for a workspace, whose members' tests are its own.
+    /// `whole` is set for a workspace whose members' tests are its own.
     pub(super) fn find(folder: &Folder, declares_pytest: bool, whole: bool) -> Self {
         let manifests = folder.files().map(split).filter(|(_, name)| matches!(*name, "pyproject.toml" | "setup.py"));
         let nested = manifests.map(|(path, _)| path).filter(|path| !whole && *path != "." && may_be_project(path));
