@@ -46,6 +46,7 @@ pub(super) static GITEA: LazyLock<Gitea> = LazyLock::new(|| {
     let settings = format!(
         "[server]\nHTTP_ADDR=127.0.0.1\nHTTP_PORT={port}\nROOT_URL={url}/\nDISABLE_SSH=true\nOFFLINE_MODE=true\n\
          [database]\nDB_TYPE=sqlite3\nSQLITE_JOURNAL_MODE=WAL\nSQLITE_TIMEOUT=30000\n\
+         [indexer]\nISSUE_INDEXER_TYPE=db\n[log]\nLEVEL=Warn\n\
          [security]\nINSTALL_LOCK=true\n[cron.update_checker]\nENABLED=false\n[api]\nMAX_RESPONSE_ITEMS=2\n"
     );
     let run = |script: &str| Done::from(shell(&home, script).env("SETTINGS", &settings).output().unwrap()).expect(0);
@@ -70,6 +71,8 @@ fn shell(home: &Path, script: &str) -> Command {
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", script]).current_dir(home).env_clear().env("PATH", "/usr/local/bin:/usr/bin:/bin");
     shell.env("HOME", home).env("GITEA_WORK_DIR", home).env("USER", "gitea");
+    // Each push starts the program three more times, as hooks, and each would collect garbage on every core.
+    shell.env("GOGC", "400").env("GOMAXPROCS", "1");
     // Gitea refuses to run as root.
     if rustix::process::geteuid().is_root() {
         shell.uid(NOBODY).gid(NOBODY);
