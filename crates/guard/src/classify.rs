@@ -188,7 +188,9 @@ fn is_named_as_test(language: Language, name: &str, in_suite: bool) -> bool {
         Language::JavaScript | Language::TypeScript | Language::Tsx => {
             matches!(stem, "test" | "tests")
                 || stem.starts_with("test-")
-                || [".test", ".spec", "-test", "_test", "_spec", ".test-d"].iter().any(|ending| stem.ends_with(ending))
+                || [".test", ".spec", "-test", "_test", "_spec", ".test-d", ".tst"]
+                    .iter()
+                    .any(|ending| stem.ends_with(ending))
         }
     }
 }

@@ -9,6 +9,9 @@ use std::rc::Rc;
 /// A deeper value is replaced by its digest, so that no walk can overflow the stack.
 const MAX_DEPTH: u16 = 160;
 
+/// To walk a term of fewer parts again is quicker than to remember it.
+const SMALL: u32 = 64;
+
 /// What a term is. The comments give its text, then its children.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Tag {
@@ -135,6 +138,8 @@ struct Inner {
     kids: Vec<Term>,
     digest: u64,
     depth: u16,
+    /// How many parts it has, counting a shared one each time.
+    size: u32,
     marks: Marks,
 }
 
@@ -165,7 +170,8 @@ impl Term {
         if depth > MAX_DEPTH {
             return Self::leaf(Tag::Other, &format!("{digest:x}")).marked(|short| short.own = marks.own);
         }
-        Self(Rc::new(Inner { tag, text: text.into(), kids, digest, depth, marks }))
+        let size = kids.iter().fold(1u32, |size, kid| size.saturating_add(kid.0.size));
+        Self(Rc::new(Inner { tag, text: text.into(), kids, digest, depth, size, marks }))
     }
 
     pub(crate) fn leaf(tag: Tag, text: &str) -> Self {
@@ -316,13 +322,17 @@ impl Term {
         pairs.iter().rev().find(|pair| pair.is(Tag::Pair) && pair[0].is_a(Tag::Str, key)).map(|pair| &pair[1])
     }
 
-    /// This term and everything in it. Values share their parts, so each part is visited once.
+    /// This term and everything in it. Values share their parts, so of a large one each is visited only once.
     pub(crate) fn parts(&self) -> impl Iterator<Item = &Term> {
         let mut seen = HashSet::new();
         let mut pending = vec![self];
         std::iter::from_fn(move || {
             let term = pending.pop()?;
-            pending.extend(term.kids().iter().rev().filter(|kid| seen.insert(Rc::as_ptr(&kid.0))));
+            for kid in term.kids().iter().rev() {
+                if kid.0.size < SMALL || seen.insert(Rc::as_ptr(&kid.0)) {
+                    pending.push(kid);
+                }
+            }
             Some(term)
         })
     }
@@ -344,7 +354,7 @@ impl Term {
     }
 
     pub(crate) fn contains(&self, part: &Term) -> bool {
-        self.parts().any(|term| term == part)
+        self == part || (self.0.size > part.0.size && self.parts().any(|term| term == part))
     }
 }
 

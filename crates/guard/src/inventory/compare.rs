@@ -210,7 +210,7 @@ impl<'a> Matcher<'a> {
         }
         let allowed = |place: &Place| match (pass, self.used.get(place)) {
             (Pass::Namesake, user) => user.is_none() && Some(place.0) == outcome.namesake,
-            (Pass::Merged, Some(user)) if user.0 == owner.0 => user.1 != owner.1,
+            (Pass::Merged, Some(user)) if user.0 == owner.0 => user.1 != owner.1 || old.repeats_the_last(),
             (Pass::Merged, Some(_)) => outcome.successors.contains(&place.0) && Some(place.0) != outcome.namesake,
             (_, user) => user.is_none(),
         };
@@ -224,17 +224,18 @@ impl<'a> Matcher<'a> {
         Some(place.0)
     }
 
-    /// A step of Rust's that unwraps a value, and so checks that there is one.
+    /// A step that unwraps a value, and so checks that there is one, or a count of checks that are now sure to be made.
     fn unwrapping(&self, old: Spot<'a>, likely: &[usize]) -> Option<Place> {
         let all = likely
             .iter()
             .take(1)
             .flat_map(|test| spots(&self.head[*test]).map(|(case, spot)| ((*test, case, spot.index), spot)));
-        let mut steps =
-            all.filter(|(_, new)| new.event().role != Role::Check && new.event().term.word().starts_with("unwrap"));
+        let mut steps = all.filter(|(_, new)| {
+            new.event().role != Role::Check && matches!(new.event().term.word(), "unwrap" | "unwrap_err" | "plan")
+        });
         let checks = |new: Spot<'a>| {
             self.strength.implies(&new.event().term, &old.event().term)
-                && new.event().term != old.event().term
+                && (new.event().term != old.event().term || old.event().term.word() == "plan")
                 && setting::compare(self.strength, old, new).is_ok()
         };
         steps.find(|(_, new)| checks(*new)).map(|(place, _)| place)
@@ -269,6 +270,8 @@ impl<'a> Matcher<'a> {
         let outside_tests = test.reference.path.is_empty();
         let smoke = checks(test).next().is_none() && !outside_tests;
         let matters = |event: &Event| match event.role {
+            // What a stand-in does matters only to the checks that rest on it.
+            _ if event.owner != 0 && !(smoke && *event.site.file == test.reference.file) => false,
             Role::Step => event.term.marks().own || smoke,
             Role::Bind => (smoke && event.term.marks().own) || event.term.word() == "unwrap",
             Role::Replace => !outside_tests && (event.term.marks().own || event.term[1].marks().object != 0),

@@ -28,6 +28,13 @@ impl<'a> Spot<'a> {
         &self.case.events[self.index]
     }
 
+    /// Whether the check just before this one is the same, and neither has any state to look at.
+    pub(super) fn repeats_the_last(self) -> bool {
+        let (claim, last) = (&self.event().term, self.earlier().last());
+        let stateless = |part: &Term| part.marks().object == 0 && !(part.is(Tag::Call) && part.arguments().is_empty());
+        last.is_some_and(|last| last.role == Role::Check && last.term == *claim) && claim.parts().all(stateless)
+    }
+
     fn earlier(self) -> &'a [Event] {
         &self.case.events[..self.index]
     }

@@ -149,7 +149,8 @@ fn elements(l: &Lowering, node: Node) -> Vec<Term> {
 }
 
 fn arguments(l: &Lowering, node: Node) -> Vec<Term> {
-    let types = node.child_by_field_name("type_arguments").filter(|_| l.word(node, "function").contains("Type"));
+    let about_types = ["Type", "Assignable", ".type."].iter().any(|word| l.word(node, "function").contains(word));
+    let types = node.child_by_field_name("type_arguments").filter(|_| about_types);
     let mut arguments = match node.child_by_field_name("arguments") {
         Some(template) if template.kind() == "template_string" => {
             vec![Term::new(Tag::List, "template", l.term(template).kids().to_vec())]

@@ -2,6 +2,7 @@
 
 use super::claims::{length, near, search};
 use super::event::guard;
+use super::expectations::of_types;
 use super::failures::expected_error;
 use super::fold::fold;
 use super::machine::{Machine, own};
@@ -42,6 +43,7 @@ impl Machine<'_> {
             }
             Language::PowerShell if word == "should" => return self.should(arguments),
             Language::Go | Language::PowerShell => return None,
+            _ if root.is_a(Tag::Name, "tsd") => of_types(word, arguments.first()?.clone(), &arguments[1..]),
             _ => {
                 let words: Vec<&str> =
                     std::iter::successors(Some(callee), |part| part.kids().first()).map(Term::text).collect();

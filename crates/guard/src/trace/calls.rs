@@ -69,9 +69,10 @@ impl Machine<'_> {
 
     /// A call of code that is not followed. A function that it is given may be called any number of times, or never.
     pub(super) fn opaque(&mut self, callee: Term, arguments: Vec<Term>) -> Term {
+        let callee = self.default_export(&callee).unwrap_or(callee);
         let callee = self.settle(callee);
         let signatures = self.files.signatures.filter(|_| callee.marks().own && !callee.is(Tag::Call));
-        let arguments = signatures.and_then(|known| known.plain(callee.word(), &arguments)).unwrap_or(arguments);
+        let arguments = signatures.and_then(|known| known.plain(&callee, &arguments)).unwrap_or(arguments);
         let arguments = if arguments.iter().any(|argument| argument.marks().live) {
             let plain = arguments.iter().filter(|argument| !argument.marks().live).cloned();
             let context = guard("callback", [callee.clone().call(plain)]);
@@ -299,7 +300,9 @@ impl Machine<'_> {
         let object = self.new_object();
         let named = |parts: Vec<Term>| Term::other("class", parts).marked(|marks| marks.object = object);
         self.settled.insert(number, named(Vec::new()));
-        let parts = class.bases.iter().chain(&class.decorators).filter(|part| !part.is_a(Tag::Name, "object"));
+        let for_types =
+            |part: &Term| matches!(part.root().text(), "object" | "typing") || matches!(part.word(), "final");
+        let parts = class.bases.iter().chain(&class.decorators).filter(|part| !for_types(part));
         let value = named(parts.map(|part| self.settle(part.clone())).collect());
         self.settled.insert(number, value.clone());
         let saved = (std::mem::take(&mut self.guards), std::mem::take(&mut self.exits), self.owner);

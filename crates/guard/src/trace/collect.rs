@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::event::{Case, Event, Role, Site, Test, guard};
 use super::files::{Files, folder_of, folders_above};
-use super::machine::{Flow, Machine};
+use super::machine::{FUEL, Flow, Machine};
 use super::suites::Suite;
 use crate::lower::{doctests, lower};
 use crate::syntax::{Language, Parsed};
@@ -134,7 +134,7 @@ impl Machine<'_> {
         self.suites.push(Suite { title: (!name.is_empty()).then(|| name.to_owned()), ..Suite::default() });
         self.nesting.push(self.suites.len() - 1);
         let first = self.closures.len();
-        self.under(attributes.iter().flat_map(attribute_guards).collect::<Vec<_>>(), |machine| {
+        self.under(self.attribute_guards(&attributes), |machine| {
             // Inner modules come last, since they see all that this one defines.
             let (inner, items): (Vec<Term>, Vec<Term>) =
                 module[0].kids().iter().cloned().partition(|item| item.is(Tag::Mod));
@@ -147,6 +147,16 @@ impl Machine<'_> {
             machine.in_scope(scope, |machine| inner.iter().for_each(|inner| machine.exec(inner)));
         });
         self.nesting.pop();
+    }
+
+    /// A feature that is on by default keeps no test from running.
+    fn attribute_guards(&self, attributes: &[Term]) -> Vec<Term> {
+        let is_on = |guard: &Term| {
+            let feature = guard.kids().first().and_then(|condition| condition.text().strip_prefix("feature="));
+            guard.text() == "built only for"
+                && feature.is_some_and(|name| self.files.is_default_feature(&self.site.file, name.trim_matches('"')))
+        };
+        attributes.iter().flat_map(attribute_guards).filter(|guard| !is_on(guard)).collect()
     }
 
     fn offer(&mut self, function: Term, scope: usize) {
@@ -169,7 +179,7 @@ impl Machine<'_> {
         }
         self.suites.push(Suite { title: Some(name.to_owned()), ..Suite::default() });
         self.nesting.push(self.suites.len() - 1);
-        self.under(closure.decorators.iter().flat_map(attribute_guards).collect::<Vec<_>>(), |machine| {
+        self.under(self.attribute_guards(&closure.decorators), |machine| {
             rows.into_iter().for_each(|row| machine.register(closure.site.line, function.clone(), row));
         });
         self.nesting.pop();
@@ -250,11 +260,19 @@ impl Machine<'_> {
         self.undo = Some((self.scopes.len(), Vec::new()));
         self.events = shared.to_vec();
         self.fields = self.new_scope(None);
-        (self.flow, self.failed) = (Flow::Next, false);
+        (self.flow, self.failed, self.fuel) = (Flow::Next, false, FUEL);
         run(self);
         let forgotten: Vec<usize> = self.held.drain().flat_map(|(_, events)| events).collect();
         self.add_guard(forgotten, "unawaited");
         self.promised.clear();
+        // To count the checks adds nothing if each is sure to be made.
+        let in_doubt = |event: &Event| event.guards.iter().any(|guard| guard.text() != "checked");
+        if !self.events.iter().any(|event| event.role == Role::Check && in_doubt(event)) {
+            self.events
+                .iter_mut()
+                .filter(|event| event.role == Role::Check && event.term.word() == "plan" && !event.term.marks().own)
+                .for_each(|event| event.role = Role::Bind);
+        }
         for (scope, name, old) in self.undo.take().into_iter().flat_map(|(_, log)| log).rev() {
             match old {
                 Some(old) => self.scopes[scope].names.insert(name, old),

@@ -141,11 +141,11 @@ impl Machine<'_> {
                 self.exit(Flow::Stop, 0)
             }
             ("super", _) if callee.is(Tag::Name) && self.language == Language::Python => {
-                let this = self
-                    .lookup(self.scope, "self")
-                    .or_else(|| self.lookup(self.scope, "cls"))
-                    .filter(|this| this.is(Tag::Instance))?;
-                return Some(handle(Term::leaf(Tag::Instance, "super"), this.marks().handle as usize));
+                let this = self.lookup(self.scope, "self").or_else(|| self.lookup(self.scope, "cls"));
+                return Some(match this.filter(|this| this.is(Tag::Instance)) {
+                    Some(this) => handle(Term::leaf(Tag::Instance, "super"), this.marks().handle as usize),
+                    None => callee.clone().call([]),
+                });
             }
             ("append", [table, rows @ ..]) if self.language == Language::Go && table.is(Tag::List) => {
                 return Some(Term::new(Tag::List, table.text(), [table.kids(), rows].concat()));

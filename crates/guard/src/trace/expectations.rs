@@ -88,6 +88,10 @@ impl Machine<'_> {
                     self.raising_call(kind, error, given.get(1).cloned().unwrap_or(message), subject, Vec::new());
                 }
             }
+            [("type", _), (word, given)] | [(word @ "toEqualTypeOf", given)] => {
+                let claim = of_types(word, subject, given);
+                self.check(if said("not") { claim.negated() } else { claim });
+            }
             [(word, given)] => {
                 let subject = if said("rejects") { Term::other("raised", [subject]) } else { subject };
                 let claim = matcher(word, said("deep"), &subject, given);
@@ -108,6 +112,20 @@ impl Machine<'_> {
             self.promised.extend(mark..self.events.len());
         }
         true
+    }
+}
+
+/// A claim for the type checker, in the words of tsd, tstyche or vitest.
+pub(super) fn of_types(word: &str, subject: Term, given: &[Term]) -> Term {
+    let about = |name: &str| Term::name(name).call(std::iter::once(subject.clone()).chain(given.to_vec()));
+    let compiles = |code: Term| Term::name("compiles").call([code]);
+    match word {
+        "expectType" | "toBe" | "toEqualTypeOf" => about("has type"),
+        "expectAssignable" | "toBeAssignableTo" => about("is assignable"),
+        "expectNotAssignable" => about("is assignable").negated(),
+        "expectError" | "toRaiseError" => compiles(subject).negated(),
+        "toBeCallableWith" | "toBeConstructableWith" => compiles(subject.call(given.to_vec())),
+        _ => about(word),
     }
 }
 

@@ -52,6 +52,7 @@ const BUILT_IN: &[&str] = &[
     "module",
     "global",
     "globalThis",
+    "import",
     "setTimeout",
     "clearTimeout",
     "setImmediate",
@@ -233,8 +234,23 @@ impl Machine<'_> {
     }
 
     pub(super) fn index(&mut self, object: Term, key: Term) -> Term {
-        // In Go this gives a generic function its type.
-        if object.is(Tag::Closure) {
+        // This gives a generic function or class its types.
+        let is_type = |name: &Term| {
+            name.is(Tag::Name)
+                && name.text().starts_with(char::is_uppercase)
+                && name.text().contains(char::is_lowercase)
+        };
+        let names_types = || {
+            key.parts().all(|part| {
+                part.is(Tag::List)
+                    || is_type(part)
+                    || ["int", "str", "float", "bytes", "bool"].contains(&part.text()) && part.is(Tag::Name)
+            })
+        };
+        if matches!(object.tag(), Tag::Closure)
+            || object.is(Tag::Type) && !key.is(Tag::Str)
+            || (self.language == Language::Python && is_type(&object) && names_types())
+        {
             return object;
         }
         let whole = Term::of(Tag::Index, [object.clone(), key]);

@@ -190,6 +190,21 @@ impl<'a> Files<'a> {
         guesses.find(|guess| guess != from && self.is_test_code(guess))
     }
 
+    pub(super) fn is_default_feature(&self, from: &str, feature: &str) -> bool {
+        let manifest = folders_above(from).find_map(|folder| self.snapshot.text(&join(folder, "Cargo.toml")));
+        let manifest: toml::Table = manifest.and_then(|text| text.parse().ok()).unwrap_or_default();
+        let mut on = vec!["default"];
+        let mut next = 0;
+        while let Some(name) = on.get(next) {
+            let more = manifest.get("features").and_then(|features| features.get(name)?.as_array());
+            let more: Vec<&str> =
+                more.into_iter().flatten().filter_map(toml::Value::as_str).filter(|name| !on.contains(name)).collect();
+            on.extend(more);
+            next += 1;
+        }
+        on.contains(&feature)
+    }
+
     /// The folder of a Go package of this repository.
     pub(super) fn go_package(&self, from: &str, import: &str) -> Option<String> {
         let root = folders_above(from).find(|folder| self.paths.contains(&join(folder, "go.mod")))?;

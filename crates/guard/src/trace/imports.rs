@@ -66,6 +66,10 @@ impl Machine<'_> {
         self.modules.get((value.marks().handle as usize).checked_sub(1).filter(|_| value.is(Tag::Name))?)
     }
 
+    pub(super) fn default_export(&self, module: &Term) -> Option<Term> {
+        Some(own(Term::name(&self.files.signatures?.default_export(&self.module_of(module)?.path)?)))
+    }
+
     pub(super) fn module_scope(&self, value: &Term) -> Option<usize> {
         self.module_of(value)?.scope
     }

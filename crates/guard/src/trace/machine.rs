@@ -10,8 +10,9 @@ use super::suites::Suite;
 use crate::syntax::Language;
 use crate::term::{Tag, Term};
 
-/// How many terms one file may have evaluated before helpers and tables are compared as they are written.
-const FUEL: u32 = 1_500_000;
+/// How many terms one run of a test may have evaluated before helpers and tables are compared as they are written.
+/// Each run starts with a full measure, so that its trace does not depend on what other tests stand before it.
+pub(super) const FUEL: u32 = 200_000;
 
 /// Whether the next statement is reached. All but the first also say how far a conditional exit holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,6 +86,8 @@ pub(super) struct Machine<'a> {
     pub(super) language: Language,
     pub(super) fuel: u32,
     pub(super) depth: u32,
+    /// How many loops over a range are being followed.
+    pub(super) ranges: u32,
 
     pub(super) scopes: Vec<Scope>,
     pub(super) scope: usize,
@@ -140,6 +143,7 @@ impl<'a> Machine<'a> {
             language,
             fuel: FUEL,
             depth: 0,
+            ranges: 0,
             scopes: vec![Scope::default(), Scope::default()],
             scope: 0,
             closures: Vec::new(),
@@ -285,7 +289,10 @@ impl<'a> Machine<'a> {
             [only] if only.text() == "if" => Some(guard("if", [only[0].clone().negated()])),
             several => Some(guard("unless", several.iter().copied().cloned().collect::<Vec<_>>())),
         };
-        self.exits.extend(left.filter(|_| !self.failed).map(|left| (flow, left)));
+        let left = left.filter(|_| !self.failed).map(|left| (flow, left));
+        // An exit costs every later event a guard.
+        self.fuel = self.fuel.saturating_sub(u32::try_from(self.exits.len()).unwrap_or(u32::MAX));
+        self.exits.extend(left);
         self.flow = flow;
     }
 

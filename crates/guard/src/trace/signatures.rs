@@ -15,7 +15,7 @@ type Parameters = Vec<(String, Term)>;
 pub(crate) struct Signatures<'a> {
     snapshot: &'a dyn Snapshot,
     sources: OnceCell<Vec<(Language, String, OnceCell<Term>)>>,
-    known: RefCell<HashMap<String, Option<Parameters>>>,
+    known: RefCell<HashMap<(String, bool), Option<Parameters>>>,
 }
 
 impl<'a> Signatures<'a> {
@@ -24,8 +24,14 @@ impl<'a> Signatures<'a> {
     }
 
     /// The arguments by place as far as that goes, less those that only repeat a default.
-    pub(super) fn plain(&self, name: &str, arguments: &[Term]) -> Option<Vec<Term>> {
-        let parameters = self.known.borrow_mut().entry(name.to_owned()).or_insert_with(|| self.find(name)).clone()?;
+    pub(super) fn plain(&self, callee: &Term, arguments: &[Term]) -> Option<Vec<Term>> {
+        let (name, is_method) = (callee.word(), callee.is(Tag::Attr));
+        let parameters = self
+            .known
+            .borrow_mut()
+            .entry((name.to_owned(), is_method))
+            .or_insert_with(|| self.find(name, is_method))
+            .clone()?;
         let by_place = positional(arguments);
         if by_place.len() > parameters.len()
             || by_place.iter().any(|given| matches!(given.tag(), Tag::Spread | Tag::Pair))
@@ -51,8 +57,22 @@ impl<'a> Signatures<'a> {
         Some(plain)
     }
 
+    /// The name under which a JavaScript module also has what it exports by default.
+    pub(super) fn default_export(&self, path: &str) -> Option<String> {
+        let text = self.snapshot.text(path)?;
+        let given = text
+            .lines()
+            .find_map(|line| line.strip_prefix("module.exports = ").or(line.strip_prefix("export default ")))?;
+        let words = given.split(|character: char| !character.is_alphanumeric() && character != '_');
+        words
+            .into_iter()
+            .find(|word| !["async", "function", "class"].contains(word))
+            .filter(|name| !name.is_empty())
+            .map(str::to_owned)
+    }
+
     /// `None` unless all that goes by this name takes the same parameters.
-    fn find(&self, name: &str) -> Option<Parameters> {
+    fn find(&self, name: &str, is_method: bool) -> Option<Parameters> {
         let sources = self.sources.get_or_init(|| {
             let paths = self.snapshot.paths().into_iter().filter(|path| classify(path) == Kind::Source);
             let read = |path: String| {
@@ -66,7 +86,12 @@ impl<'a> Signatures<'a> {
         let holders = sources.iter().filter(|(_, text, _)| spellings.iter().any(|spelling| text.contains(spelling)));
         let mut all = holders.flat_map(|(language, text, file)| {
             let file = file.get_or_init(|| lower(&Parsed::new(*language, text.as_str()), true));
-            definitions(file, name).filter(|value| matches!(value.tag(), Tag::Func | Tag::Class)).map(parameters)
+            let classes = file.parts().filter(|part| part.is(Tag::Class));
+            let methods: Vec<&Term> = classes.flat_map(|class| definitions(class, name)).collect();
+            let wanted = move |value: &&Term| {
+                matches!(value.tag(), Tag::Func | Tag::Class) && methods.contains(value) == is_method
+            };
+            definitions(file, name).filter(wanted).map(parameters)
         });
         let first = all.next()?;
         all.all(|other| other == first).then_some(first)?

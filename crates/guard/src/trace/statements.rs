@@ -6,7 +6,7 @@ use super::fold::{fold, is_binder, truth};
 use super::machine::{Flow, Machine};
 use crate::term::{Tag, Term};
 
-/// A longer range is followed this far, and the rest of it as one round.
+/// A longer range is followed this far, and the rest of it as one round. So is all of one inside two others.
 const UNROLLED: i64 = 10;
 
 /// An item of a sequence, and the guard that it is under if it stands for items that are not known.
@@ -252,6 +252,7 @@ impl Machine<'_> {
             };
             rows.into_iter().enumerate().map(row).collect()
         };
+        let unrolled = if self.ranges < 2 { UNROLLED } else { 0 };
         let inner = sequence.kids().last().filter(|inner| !self.is_unknown(inner));
         let method =
             (sequence.is(Tag::Call) && sequence.kids().len() == 1).then(|| sequence[0].kids().first()).flatten();
@@ -269,7 +270,7 @@ impl Machine<'_> {
                 sequence.kids().iter().flat_map(row).collect()
             }
             (Tag::Record, ..) => pairs(sequence, &|pair| pair[0].clone()),
-            (Tag::Op, "range", _) => range(sequence),
+            (Tag::Op, "range", _) => range(sequence, unrolled),
             (Tag::Op, "entries", Some(none)) if none.is(Tag::Null) => Vec::new(),
             (Tag::Op, "Map", Some(entries)) => self.rows(entries),
             (Tag::Call | Tag::Op, "items" | "entries" | "keys" | "values", Some(record)) if record.is(Tag::Record) => {
@@ -280,7 +281,7 @@ impl Machine<'_> {
                 })
             }
             (Tag::Op, "entries", Some(count)) if count.is(Tag::Num) => {
-                let rounds = range(&Term::op("range", [Term::number(0), count.clone()]));
+                let rounds = range(&Term::op("range", [Term::number(0), count.clone()]), unrolled);
                 rounds.into_iter().map(|(index, guard)| (Term::of(Tag::List, [index]), guard)).collect()
             }
             (Tag::Call | Tag::Op, "enumerate" | "entries", Some(list)) if list.is(Tag::List) => {
@@ -327,7 +328,10 @@ impl Machine<'_> {
 
     pub(super) fn each(&mut self, sequence: &Term, mut body: impl FnMut(&mut Self, usize, Term)) {
         let exits = self.exits.len();
-        for (index, (item, unknown)) in self.rows(sequence).into_iter().enumerate() {
+        let rows = self.rows(sequence);
+        let counts = u32::from(sequence.is_a(Tag::Op, "range"));
+        self.ranges += counts;
+        for (index, (item, unknown)) in rows.into_iter().enumerate() {
             if self.fuel == 0 && index > 0 {
                 self.emit(Role::Check, Term::other("row", [item]));
                 continue;
@@ -355,6 +359,7 @@ impl Machine<'_> {
                 break;
             }
         }
+        self.ranges -= counts;
         self.close(Flow::Break, exits);
     }
 
@@ -380,7 +385,7 @@ impl Machine<'_> {
     }
 }
 
-fn range(range: &Term) -> Vec<Row> {
+fn range(range: &Term, unrolled: i64) -> Vec<Row> {
     let length = |end: &Term| match end.arguments() {
         [table] if end.word() == "len" && table.is(Tag::List) && !table.kids().is_empty() => {
             Some(table.kids().len() as i64)
@@ -391,7 +396,7 @@ fn range(range: &Term) -> Vec<Row> {
     match (range[0].as_integer(), fold(range[1].clone()).as_integer(), length(&range[1])) {
         (Some(start), _, Some(end)) => (start..end).take(100_000).map(|index| (Term::number(index), None)).collect(),
         (Some(start), Some(end), _) => {
-            let far = start.saturating_add(UNROLLED);
+            let far = start.saturating_add(unrolled);
             let first = (start..end.min(far)).map(|index| (Term::number(index), None));
             first.chain((end > far).then(|| span(Term::number(far), Term::number(end)))).collect()
         }
