@@ -12,7 +12,7 @@ const FUNCTIONS: &[(&str, &str)] = &[
     ("ok assert true truthy isTrue", "<got> > <want>"),
     ("false falsy notOk isFalse", "<got> < <want>"),
     ("match regex", "\"<got>\", /<want>/"),
-    ("throws", "() => <got>"),
+    ("throws", "function () {}"),
 ];
 /// What to hand to `expect`, and then to the matcher, with `|` between them.
 const MATCHERS: &[(&str, &str)] = &[
@@ -25,7 +25,7 @@ const MATCHERS: &[(&str, &str)] = &[
     ("toContain toContainEqual toHaveLength include contain lengthOf", "[<got>]|<want>"),
     ("toMatch match", "\"<got>\"|/<want>/"),
     ("toMatchObject", "{ n: <got> }|{ n: <want> }"),
-    ("toThrow toThrowError throw", "() => <got>|"),
+    ("toThrow toThrowError throw", "function () {}|"),
 ];
 const CHAI_WORDS: &[&str] = &["to", "be", "have", "deep"];
 
@@ -66,9 +66,11 @@ fn anchor(file: &Parsed, call: Node) -> Option<Anchor> {
     let outer = indent(file, statement);
     // Many `test` scripts lint first, and some compile with type checks.
     let exempt = if file.language == Language::JavaScript { "" } else { "/* @ts-ignore */" };
+    // A linter that is set to ES5 cannot parse an arrow, whatever is disabled.
+    let (keyword, arrow) = if callback.kind() == "arrow_function" { ("", "=> ") } else { ("function ", "") };
     let frame = |parameter: &str| {
         let head = format!(
-            "\n{outer}/* eslint-disable */ /* prettier-ignore */\n{outer}{declarer}(\"{NAME}\", ({parameter}) => {{{exempt}\n{outer}  "
+            "\n{outer}/* eslint-disable */ /* prettier-ignore */\n{outer}{declarer}(\"{NAME}\", {keyword}({parameter}) {arrow}{{{exempt}\n{outer}  "
         );
         Frame::new(&head, &format!(";\n{outer}}});"))
     };
