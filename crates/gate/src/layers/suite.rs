@@ -1,5 +1,6 @@
 //! Builds a change and runs its suite, then the layers that ask whether that result can be believed.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::thread;
@@ -122,6 +123,7 @@ fn component(trial: &mut Trial, case: &Case, part: Part, plan: Option<&replay::P
 
 /// The ledger, with the tracked files and the flakes.
 pub(crate) fn weigh(trial: &mut Trial, case: &Case, part: Part, head: &TestRun) -> Step<()> {
+    let head = &*with_emigrants(trial, case, part, head)?;
     let lineage = Lineage::new(&case.record.of(part).tests, head, case.change, case.inventory);
     let written = trial.recheck_files(case)?;
     trial.add(written);
@@ -132,6 +134,25 @@ pub(crate) fn weigh(trial: &mut Trial, case: &Case, part: Part, head: &TestRun) 
     trial.add(ledger::compare(&lineage, case.cure));
     trial.add(absent(case, part, head));
     Ok(())
+}
+
+/// A run, with the results of its tests that moved to other components. They have to run there.
+fn with_emigrants<'a>(trial: &mut Trial, case: &Case, part: Part, head: &'a TestRun) -> Step<Cow<'a, TestRun>> {
+    let project = &case.session.project;
+    let mut head = Cow::Borrowed(head);
+    for other in project.parts().filter(|other| other.name() != part.name()) {
+        let owns = |part: Part, file: &str| project.owner(file).is_some_and(|owner| owner.name() == part.name());
+        let moves =
+            case.inventory.fates.iter().flat_map(|fate| fate.successors.iter().map(|new| (&fate.test.file, &new.file)));
+        let moves: BTreeSet<_> = moves.filter(|(old, new)| old != new).collect();
+        let homes = moves.into_iter().filter(|(old, new)| owns(part, old) && owns(other, new));
+        let files: Vec<_> = homes.map(|(_, new)| new.clone()).collect();
+        if !files.is_empty() {
+            let run = trial.bench.tests(other, "targets", &Selection::Files(files))?;
+            head.to_mut().report.tests.extend(run.green().cloned());
+        }
+    }
+    Ok(head)
 }
 
 /// The failures that count: the new ones, and those of required tests however old.

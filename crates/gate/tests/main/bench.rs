@@ -14,6 +14,7 @@ claims![
     rewriting_a_tracked_file_blocks_unless_the_base_does_it_too,
     commands_see_history_but_not_the_checkout_or_proofruns_folders,
     only_touched_components_run_before_widening,
+    a_test_may_move_to_another_component_if_it_runs_there,
     exclusive_tests_never_run_twice_at_once,
     line_endings_are_those_of_a_checkout,
 ];
@@ -82,13 +83,16 @@ fn commands_see_history_but_not_the_checkout_or_proofruns_folders() {
     shop.judge(&[("tests/test_walls.py", &module(&[("test_hidden", &refused), ("test_history", history)]))]).passes();
 }
 
-fn only_touched_components_run_before_widening() {
-    let config = ["api", "web"]
+fn two_components() -> String {
+    ["api", "web"]
         .map(|name| format!("[[component]]\nname = '{name}'\npath = '{name}'\ntest = 'python3 -m unittest'\n"))
-        .concat();
+        .concat()
+}
+
+fn only_touched_components_run_before_widening() {
     let web_test = module(&[("test_rate", "self.assertEqual(open('../api/rate.py').read(), 'RATE = 25')")]);
     let shop = Shop::of(&[
-        ("proofrun.toml", &config),
+        ("proofrun.toml", &two_components()),
         ("api/cart.py", FIXED),
         ("api/rate.py", "RATE = 25"),
         ("api/test_discount.py", &discount_test()),
@@ -100,6 +104,21 @@ fn only_touched_components_run_before_widening() {
     assert!(touched.commands.iter().all(|ran| ran.component == "api"));
     shop.judge(&[("api/rate.py", "RATE = 30")]).blocked_by(&["test-failed"]).says("web/test_rate.py");
     assert!(!shop.judge(&[("web/cart.py", GONE), ("web/test_rate.py", GONE)]).passed());
+}
+
+fn a_test_may_move_to_another_component_if_it_runs_there() {
+    let (stays, moves) =
+        (("test_stays", "self.assertTrue(os.sep)"), ("test_moves", "self.assertEqual(os.curdir, '.')"));
+    let shop = Shop::of(&[
+        ("proofrun.toml", &two_components()),
+        ("api/cart.py", ""),
+        ("api/test_api.py", &module(&[stays, moves])),
+        ("web/cart.py", ""),
+        ("web/test_web.py", &module(&[("test_web", "self.assertTrue(os.name)")])),
+    ]);
+    let moved_to = |file| shop.judge(&[("api/test_api.py", &module(&[stays])), (file, &module(&[moves]))]);
+    moved_to("web/test_moved.py").passes();
+    moved_to("web/unsearched/test_moved.py").blocked_by(&["test-lost"]);
 }
 
 fn exclusive_tests_never_run_twice_at_once() {
