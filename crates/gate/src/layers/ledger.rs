@@ -269,6 +269,14 @@ mod tests {
     }
 
     #[test]
+    fn a_test_that_is_renamed_with_its_subject_is_found_under_its_new_name() {
+        let fate: &[(&str, &[&str])] = &[("test_a.py::test_second", &["test_a.py::test_second"])];
+        let with = |name: &str| judged(&sketch(0, &[ONE, TWO]), &sketch(0, &[ONE, name]), fate, false);
+        assert_eq!(with("test_a.py::test_second passed"), NONE);
+        assert_eq!(with("test_a.py::test_filler passed"), ["test-lost?"]);
+    }
+
+    #[test]
     fn cases_are_compared_by_count() {
         let cases = |rows: &[&str]| {
             let rows: Vec<_> = rows.iter().map(|row| format!("test_a.py::test_two{row}")).collect();

@@ -193,7 +193,11 @@ impl<'a> Lineage<'a> {
         let fresh = self.newcomers_by_file.get(&file)?;
         let names_it = |spelled: &TestRef| test.name.ends_with(spelled.name()) && spelled.is(&test.name);
         if file.is_some_and(|file| self.base_source.spells(file, names_it)) {
-            return None;
+            // A doctest is named for its item. If that is renamed throughout, its fate is filed under the new name.
+            let is_alike = |new: &&TestResult| new.name.starts_with("doctest ") == test.name.starts_with("doctest ");
+            let renamed =
+                fresh.iter().copied().filter(is_alike).filter(|new| self.fate(new).is_some_and(|it| it.intact));
+            return Some(renamed.collect::<Family>()).filter(|heirs| !heirs.is_empty());
         }
         // Names that are gone pair off, in order, with the names that are new in the same file.
         let fresh = fresh.iter().skip(*self.departures.get(test.family())?).copied();

@@ -77,7 +77,7 @@ pub struct Fate {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Inventory {
     pub issues: Vec<Issue>,
-    /// One for each base test of the files that the change touches.
+    /// One for each base test of the files that the change touches, sorted by file.
     pub fates: Vec<Fate>,
 }
 
@@ -95,7 +95,12 @@ impl Inventory {
             };
             file.is_none_or(|file| fate.test.file.starts_with(file) || rooted(file))
         };
-        let alike = self.fates.iter().filter(near).filter_map(|fate| Some((fate.test.likeness(name)?, fate)));
+        let mut fates = self.fates.as_slice();
+        if let Some(file) = file.filter(|file| !file.ends_with(".rs")) {
+            fates = &fates[fates.partition_point(|fate| fate.test.file.as_str() < file)..];
+            fates = &fates[..fates.partition_point(|fate| fate.test.file.starts_with(file))];
+        }
+        let alike = fates.iter().filter(near).filter_map(|fate| Some((fate.test.likeness(name)?, fate)));
         alike.rev().max_by_key(|(likeness, _)| *likeness).map(|(_, fate)| fate)
     }
 }

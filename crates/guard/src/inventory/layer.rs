@@ -120,6 +120,7 @@ fn tests(change: &Change, base: &Side, head: &Side) -> Inventory {
             inventory.fates.push(Fate { test: test.reference.clone(), successors, intact: outcome.losses.is_empty() });
         }
     }
+    inventory.fates.sort_by(|one, other| one.test.file.cmp(&other.test.file));
     inventory
 }
 
