@@ -89,7 +89,9 @@ impl File {
             file.added += usize::from(kind == "added");
             file.removed += usize::from(kind == "removed");
             if file.lines.len() < room {
-                file.lines.push(Line { kind, old, new, text: opening(text, LINE_BYTES) });
+                // A terminal escape is dropped from output, but here it is part of the change.
+                let text = opening(text, LINE_BYTES).replace(['\x1b', '\u{9b}'], "\u{fffd}");
+                file.lines.push(Line { kind, old, new, text });
             } else {
                 file.lines_cut += 1;
             }
@@ -117,7 +119,7 @@ mod tests {
     use super::*;
 
     const PATCH: &str = "diff --git a/a b/c.py b/a b/c.py\nindex 1..2 100644\n--- a/a b/c.py\t\n+++ b/a b/c.py\t\n\
-        @@ -7,2 +9,2 @@ def f():\n same\n--- a/old\n+diff --git a/x b/x\n\\ No newline at end of file\n\
+        @@ -7,2 +9,2 @@ def f():\n same\x1b[0m\n--- a/old\n+diff --git a/x b/x\n\\ No newline at end of file\n\
         diff --git a/é b/longer\nsimilarity index 100%\nrename from é\nrename to longer\n\
         diff --git a/logo.png b/logo.png\nnew file mode 100644\nBinary files /dev/null and b/logo.png differ\n";
 
@@ -129,7 +131,11 @@ mod tests {
         let lines: Vec<_> = diff.files[0].lines.iter().map(|line| (line.old, line.new, line.text.as_str())).collect();
         assert_eq!(
             lines[1..4],
-            [(Some(7), Some(9), "same"), (Some(8), None, "-- a/old"), (None, Some(10), "diff --git a/x b/x")]
+            [
+                (Some(7), Some(9), "same\u{fffd}[0m"),
+                (Some(8), None, "-- a/old"),
+                (None, Some(10), "diff --git a/x b/x")
+            ]
         );
     }
 

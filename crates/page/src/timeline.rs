@@ -31,6 +31,8 @@ struct Row {
     /// The unit, the attempt and the agent.
     label: String,
     tone: Option<Tone>,
+    /// Whether the result is only an agent's word, which gets no colour.
+    is_claim: bool,
     result: String,
     detail: String,
     /// Each with a number that stays its own, so that a live page keeps the right ones open.
@@ -112,6 +114,10 @@ impl Timeline {
     pub(crate) fn end(&mut self, step: &Step, outcome: &Outcome) {
         let (tone, result, detail) = words::result(step, outcome).unwrap_or((Tone::Good, "done".into(), String::new()));
         let detail = if let Outcome::Blocked { why } = outcome { why } else { &detail };
+        if let Some(row) = self.current().filter(|_| tone == Tone::Good) {
+            row.is_claim =
+                matches!(outcome, Outcome::Planned { .. } | Outcome::Wrote { .. } | Outcome::Implemented { .. });
+        }
         self.close(tone, &result, detail);
     }
 

@@ -57,7 +57,10 @@ function show(html) {
 }
 
 async function refresh() {
-  const response = await fetch(location.pathname + location.search, { headers: { "If-None-Match": version } });
+  const response = await fetch(location.pathname + location.search, {
+    headers: { "If-None-Match": version },
+    signal: AbortSignal.timeout(60000),
+  });
   if (response.status === 304) return;
   if (!response.ok) throw new Error(response.statusText);
   const html = await response.text();

@@ -39,7 +39,7 @@ fn a_real_run_is_served_and_written_whole_even_after_its_files_are_removed() {
             "Delivered: Tax is a share",
             "proofrun verify --rev",
             "red on the base",
-            "1 of 1 tested are green",
+            "1 of 1 with tests are green",
             "<code>test-failed</code>",
             "Ran 2 tests",
             "Plan the change",

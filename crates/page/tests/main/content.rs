@@ -13,11 +13,25 @@ fn a_criterion_turns_green_only_when_the_gate_has_passed_its_own_tests() {
     run.design().implement(0).verify(0, &[1]).implement(0).verify(0, &[]);
     assert_eq!(marks(1), "1. Tax red on the base · step 3 red · step 5 green · step 7");
     assert_eq!(marks(2), "2. Tax red on the base · step 3");
+    let page = shelf.standalone("abc");
+    let is_green = |step| page.split(step).nth(1).unwrap().split("</summary").next().unwrap().contains("icon good");
+    assert_eq!(["id=\"step-6", "id=\"step-7"].map(is_green), [false, true], "an agent's word is no pass");
     run.implement(1).verify(1, &[1]);
     assert!(marks(1).ends_with("green · step 7 red · step 9"));
     assert!(words_of(&shelf.get("abc").1, "criteria", "<ol").contains("0 of 2"));
     run.implement(1).verify(1, &[]);
     assert_eq!(marks(2), "2. Tax red on the base · step 3 green · step 11");
+}
+
+#[test]
+fn a_fix_with_no_ticket_shows_what_was_red_and_calls_it_green_only_once_delivered() {
+    let shelf = Shelf::new();
+    let mut run = shelf.start_with("abc", "Fix", "fix", Value::Null);
+    run.begin(json!({"name": "baseline"})).end(json!({"is": "measured", "red": "test_tax fails"}));
+    let criteria = || words_of(&shelf.standalone("abc"), "criteria", "</section");
+    assert_eq!(criteria(), "Criteria These are red on the base test_tax fails");
+    run.deliver("https://forge.example/1");
+    assert_eq!(criteria(), "Criteria These were red, and are green test_tax fails");
 }
 
 #[test]
@@ -40,7 +54,7 @@ fn a_step_that_was_parked_goes_on_in_a_row_of_its_own_and_one_that_crashed_is_no
     run.push(json!({"event": "resumed", "grant": {}}));
     let row = |number| words_of(&shelf.get("abc").1, &format!("step-{number}"), "<small");
     assert_eq!(row(4), "4 implement did not finish");
-    assert!(row(5).starts_with("5 parked limit-reached Tax 6 resumed"));
+    assert_eq!(row(5), "5 parked limit-reached");
     assert_eq!(row(7), "7 implement under way");
     drop(run);
     assert_eq!(row(7), "7 implement did not finish");

@@ -51,7 +51,7 @@ fn stocked(text: &str) -> (Shelf, crate::shelf::Run) {
 
 #[test]
 fn markup_in_any_field_shows_as_text_when_served_when_updated_and_in_a_file() {
-    let (shelf, mut running) = stocked(&format!("{MARKUP}\u{202e}"));
+    let (shelf, mut running) = stocked(&format!("{MARKUP}\u{202e} `{MARKUP}\u{202e}`"));
     let file = shelf.host.dirs.state.join("page.html");
     fs::write(&file, shelf.standalone("delivered")).unwrap();
     let mut browser = Browser::start();
@@ -71,6 +71,7 @@ fn markup_in_any_field_shows_as_text_when_served_when_updated_and_in_a_file() {
         "#facts a[rel]",
         "[id='fact:branch']",
         ".tests",
+        ".wish code",
         "#ticket",
         "#plan",
         "#declared",
@@ -87,9 +88,9 @@ fn markup_in_any_field_shows_as_text_when_served_when_updated_and_in_a_file() {
     browser.open(&shelf.address);
     holds(&mut browser, &["#run-stopped .title"]);
     browser.open(&format!("{}running", shelf.address));
-    running.verify(0, &[1]).halt("stopped", "blocked");
+    running.verify(0, &[1]).halt("stopped", "same-failure");
     browser.wait_for("one('#detail')");
-    holds(&mut browser, &["#detail", ".finding", "#change .removed"]);
+    holds(&mut browser, &["#detail", ".objection", ".finding", "#change .removed"]);
 }
 
 #[test]
@@ -124,6 +125,8 @@ fn the_list_and_a_run_follow_the_journal_and_keep_the_readers_place() {
     let updated = browser.eval(words);
     browser.open(&format!("{}abc?afresh", shelf.address));
     assert_eq!(browser.eval(words), updated);
+    browser.eval("one('#criterion-2 .good.mark').click()");
+    browser.wait_for("one('#step-7').open");
     browser.wait_for("one('#contact').textContent === 'Live'");
     run.push(json!({"event": "from-a-later-version"}));
     browser.wait_for("one('#contact').textContent === 'Not updating'");
@@ -145,8 +148,7 @@ fn every_text_is_legible_in_both_themes_and_fits_a_narrow_screen() {
         });
         assert_ne!(grounds[0], grounds[1]);
         browser.resize(360, 500);
-        let outside =
-            "all('main *').filter((each) => each.getBoundingClientRect().right > 360).map((each) => each.outerHTML)";
+        let outside = "all('html, .card').filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.outerHTML.slice(0, 99))";
         assert_eq!(browser.eval(outside), json!([]), "{page}");
     }
     assert_eq!(browser.complaints, [] as [Value; 0]);

@@ -42,16 +42,20 @@ impl Shelf {
 
     /// A run of a ticket with two criteria.
     pub(crate) fn start(&self, id: &str, text: &str) -> Run {
+        self.start_with(id, text, "run", json!({"title": text, "text": text, "criteria": [text, text]}))
+    }
+
+    pub(crate) fn start_with(&self, id: &str, text: &str, route: &str, ticket: Value) -> Run {
         let folder = self.host.dirs.state.join("runs").join(id);
         fs::create_dir_all(&folder).unwrap();
         let lock = File::create(folder.join("lock")).unwrap();
         lock.lock().unwrap();
         let summary = json!({
-            "id": id, "outcome": "running", "title": text, "command": "run", "repository": format!("/{text}"),
+            "id": id, "outcome": "running", "title": text, "command": route, "repository": format!("/{text}"),
             "started_at": "2020-01-01T00:00:00Z", "tokens": 0,
         });
         let charter = json!({
-            "route": "run", "ticket": {"title": text, "text": text, "criteria": [text, text]}, "key": id,
+            "route": route, "ticket": ticket, "key": id,
             "repository": text, "base": "0123456789abcdef", "base_tree": "base", "branch": text,
             "limits": Limits::resolve(3, &[]), "options": {},
         });
@@ -176,7 +180,7 @@ impl Run {
         self.push(json!({"event": "halted", "halt": {"reason": reason, "detail": text}}))
     }
 
-    fn begin(&mut self, step: Value) -> &mut Self {
+    pub(crate) fn begin(&mut self, step: Value) -> &mut Self {
         self.push(json!({"event": "began", "step": step}))
     }
 }
