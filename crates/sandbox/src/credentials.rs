@@ -53,7 +53,11 @@ pub(crate) fn stores() -> Vec<PathBuf> {
     // A setting is often switched off by pointing it at /dev/null, or at the home folder itself.
     stores.retain(|store| {
         let holds_home = home.as_ref().is_some_and(|home| home.starts_with(store));
-        store.is_absolute() && !holds_home && store.canonicalize().is_ok_and(|real| !real.starts_with("/dev"))
+        // Most do not exist, which one system call shows.
+        store.is_absolute()
+            && !holds_home
+            && store.exists()
+            && store.canonicalize().is_ok_and(|real| !real.starts_with("/dev"))
     });
     stores
 }

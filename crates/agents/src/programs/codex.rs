@@ -47,7 +47,8 @@ impl Driver for Codex {
     }
 
     fn access(&self, config: &AgentConfig, environment: &Environment) -> Result<Access, &'static str> {
-        let elsewhere = own_settings(environment)["model_provider"].as_str().is_some_and(|name| name != "openai");
+        let own = own_settings(environment);
+        let elsewhere = own["model_provider"].as_str().is_some_and(|name| name != "openai");
         if elsewhere && config.base_url.is_none() && config.api_key_env.is_none() {
             return Err("give the `base_url` of the provider that its own settings name, in its table");
         }
@@ -56,11 +57,13 @@ impl Driver for Codex {
         let logged_in = || Some(Access::by_login(login(environment)?, "codex login", BTreeMap::new()));
         let usual = || Some(by_key("OPENAI_API_KEY", environment.get("OPENAI_API_KEY")?));
         let keyless = || config.base_url.as_ref().map(|_| Access::by_key(config, KEY, BTreeMap::new()));
-        named
-            .or_else(logged_in)
-            .or_else(usual)
-            .or_else(keyless)
-            .ok_or("log in with `codex login`, or set OPENAI_API_KEY")
+        let cure = match own["cli_auth_credentials_store"].as_str() {
+            None | Some("file") => "log in with `codex login`, or set OPENAI_API_KEY",
+            Some(_) => {
+                "set cli_auth_credentials_store = \"file\" in its config.toml and log in again, or set OPENAI_API_KEY"
+            }
+        };
+        named.or_else(logged_in).or_else(usual).or_else(keyless).ok_or(cure)
     }
 
     fn how_to_answer(&self, _: &Call<'_>) -> String {

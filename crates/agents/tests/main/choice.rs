@@ -52,6 +52,14 @@ fn a_program_that_is_not_logged_in_is_passed_over_or_else_explained() {
 }
 
 #[test]
+fn a_codex_that_keeps_its_login_in_a_keyring_is_told_how_to_share_it() {
+    let bench = machine(&["codex"], &[], "");
+    std::fs::remove_file(bench.root.join("user/.codex/auth.json")).unwrap();
+    bench.write("user/.codex/config.toml", "cli_auth_credentials_store = 'keyring'");
+    assert!(problem(&bench, &Choice::default()).contains("cli_auth_credentials_store = \"file\""));
+}
+
+#[test]
 fn what_is_missing_is_named_with_the_next_step() {
     let bare = machine(&[], &[], "");
     assert!(problem(&bare, &Choice::default()).starts_with("no agent found; install"));

@@ -10,10 +10,12 @@ use std::path::{Path, PathBuf};
 use crate::environment::Variables;
 use crate::error::At;
 use crate::folders::real_folder;
-use crate::layout::{Access, Layout, resolve};
+use crate::layout::{Access, Layout, Rule, resolve};
 use crate::{Network, Policy, SandboxError, remove_tree};
 
 const TMP: &str = "/tmp";
+/// Each costs a mount, and mounts get slower as they add up.
+const MOST_ENTRIES: usize = 500;
 
 /// Readies the folder that becomes `/tmp`, and returns bubblewrap's options.
 pub(crate) fn prepare(
@@ -22,6 +24,9 @@ pub(crate) fn prepare(
     dir: &Path,
     env: &mut Variables,
 ) -> Result<Vec<OsString>, SandboxError> {
+    if policy.network == Network::Host {
+        leave_out_hidden_files(&mut layout);
+    }
     hide_sockets(&mut layout);
     let tmp = real_folder(&policy.scratch, "tmp").at(&policy.scratch)?;
     // bubblewrap makes its mount points in there, and would follow a link that an earlier command left.
@@ -40,6 +45,30 @@ pub(crate) fn prepare(
         options.extend(["--setenv".into(), name, value]);
     }
     Ok(options)
+}
+
+/// A mount that covers a file falls off when the file is replaced, as git does to `.git-credentials` at each login.
+/// So the file's whole folder is hidden instead, and its other entries are shown one by one.
+fn leave_out_hidden_files(layout: &mut Layout) {
+    let covered = layout.changes().filter(|(path, rule)| {
+        *rule == Rule { access: Access::Hidden, folder: false } && layout.around(path) == Access::Read
+    });
+    let folders: BTreeSet<PathBuf> = covered.filter_map(|(path, _)| path.parent().map(Into::into)).collect();
+    for folder in folders.into_iter().filter(|folder| folder.parent().is_some()) {
+        let listed = fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let others: Vec<_> = listed.filter(|path| layout.access(path).visible()).take(MOST_ENTRIES + 1).collect();
+        if !(1..=MOST_ENTRIES).contains(&others.len()) {
+            continue;
+        }
+        layout.rules.insert(folder, Rule { access: Access::Hidden, folder: true });
+        for path in others {
+            if let Ok(target) = fs::read_link(&path) {
+                layout.links.insert(path, target);
+            } else if let Ok(found) = fs::metadata(&path) {
+                layout.rules.entry(path).or_insert(Rule { access: Access::Read, folder: found.is_dir() });
+            }
+        }
+    }
 }
 
 /// A read-only mount does not stop a connection, so each socket that is listening gets covered.
@@ -107,7 +136,7 @@ fn arguments(layout: &Layout, network: Network, tmp: &Path, dir: &Path) -> Vec<O
                 covers.push(path);
             }
             Access::Hidden => add("--dev-bind", &[&"/dev/null", &path]),
-            Access::Read => add("--ro-bind", &[&path, &path]),
+            Access::Read => add("--ro-bind-try", &[&path, &path]),
             Access::Write if path.starts_with("/dev") => add("--dev-bind", &[&path, &path]),
             Access::Write => add("--bind", &[&path, &path]),
         }
@@ -153,7 +182,7 @@ mod tests {
         ]);
         layout.links = [("/state/link".into(), "work".into()), ("/bin".into(), "usr/bin".into())].into();
         let expected = "--dev-bind /dev/null /home/netrc.file\n--tmpfs /state\n--bind /state/work /state/work\n\
-            --ro-bind /state/work/git.file /state/work/git.file\n--symlink work /state/link\n--remount-ro /state\n\
+            --ro-bind-try /state/work/git.file /state/work/git.file\n--symlink work /state/link\n--remount-ro /state\n\
             --chdir /dir";
         assert_eq!(mounts(&layout), expected);
     }

@@ -1,6 +1,7 @@
 //! What can be read and written.
 
 use std::fs;
+use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 
 use proofrun_sandbox::Network;
@@ -14,6 +15,7 @@ claims! {
     a_read_only_worktree_refuses_writes: Promise(|it| it.confined_writes),
     modes_and_times_outside_stay: Promise(|it| it.confined_metadata),
     credential_stores_are_hidden: Promise(|it| it.hidden_files),
+    a_store_that_is_replaced_meanwhile_stays_hidden_from_the_network: Promise(|it| it.hidden_files),
     a_login_folder_can_be_handed_over: Promise(|it| it.hidden_files),
     rules_nest_in_both_directions: Promise(|it| it.hidden_files),
     a_secret_in_a_writable_folder_stays_hidden: Promise(|it| it.hidden_files),
@@ -104,10 +106,26 @@ fn credential_stores_are_hidden(site: &Site) {
     }
     site.link("home/.pgpass", "dotfiles/pgpass");
     site.write("home/.config/tool/settings", "dummy setting\n");
-    assert_eq!(
-        site.ok(&site.policy(), "grep -rhIs dummy $ROOT/home $ROOT/state; cat ~/.pgpass 2>&-; true"),
-        "dummy setting\n"
-    );
+    for network in [Network::Private, Network::Host] {
+        let line = "grep -rhIs dummy $ROOT/home $ROOT/state; cat ~/.pgpass 2>&-; true";
+        assert_eq!(site.ok(&site.policy().network(network), line), "dummy setting\n");
+    }
+}
+
+fn a_store_that_is_replaced_meanwhile_stays_hidden_from_the_network(site: &Site) {
+    let stores = ["home/.git-credentials", "home/.cargo/credentials.toml"].map(|name| site.write(name, "old"));
+    site.write("home/.cargo/notes", "one ");
+    site.write("home/folder/notes", "two");
+    site.link("home/linked", "folder");
+    let line = "echo; cat; cat ~/.cargo/notes ~/linked/notes ~/.git-credentials ~/.cargo/credentials.toml";
+    let mut child = site.sandbox.spawn(&site.policy().network(Network::Host), &site.shell(line)).unwrap();
+    let mut output = child.stdout.take().unwrap();
+    output.read_exact(&mut [0]).unwrap();
+    for store in stores {
+        fs::rename(site.write("checkout/new", "dummy secret"), store).unwrap();
+    }
+    drop(child.stdin.take());
+    assert_eq!(std::io::read_to_string(output).unwrap(), "one two");
 }
 
 fn a_login_folder_can_be_handed_over(site: &Site) {
