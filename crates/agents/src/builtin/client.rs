@@ -114,6 +114,7 @@ impl<'a> Client<'a> {
             tools: &self.tools,
             output_tokens: self.endpoint.output_tokens(),
             must_submit,
+            is_lookalike: self.endpoint.is_lookalike(),
             refused: &self.refused,
         };
         let body = dialect.body(&request).to_string();

@@ -15,6 +15,8 @@ pub(super) struct Request<'a> {
     pub(super) output_tokens: Option<u64>,
     /// Leaves the model no choice but to call `submit`.
     pub(super) must_submit: bool,
+    /// The server is not the one whose API this is.
+    pub(super) is_lookalike: bool,
     /// The optional parameters that this service has refused.
     pub(super) refused: &'a [&'static str],
 }

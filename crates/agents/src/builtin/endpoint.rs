@@ -98,6 +98,10 @@ impl Endpoint {
         self.key.as_deref()
     }
 
+    pub(super) fn is_lookalike(&self) -> bool {
+        self.config.base_url.as_ref().is_some_and(|url| !url.starts_with(self.service.base_url))
+    }
+
     pub(super) fn model(&self) -> &str {
         self.config.model.as_deref().unwrap_or_default()
     }

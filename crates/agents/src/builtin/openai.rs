@@ -30,7 +30,9 @@ impl Dialect for ChatCompletions {
                 _ => messages.push(next),
             }
         }
-        let tools = request.tools.iter().map(|tool| {
+        // llama.cpp and its kin ignore a choice by name. Offering one tool works everywhere, but misses the cache.
+        let only_submit = request.must_submit && request.is_lookalike;
+        let tools = request.tools.iter().filter(|tool| !only_submit || tool.name == SUBMIT).map(|tool| {
             let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.schema});
             json!({"type": "function", "function": function})
         });
@@ -41,7 +43,8 @@ impl Dialect for ChatCompletions {
             body["stream_options"] = json!({"include_usage": true});
         }
         if request.must_submit && !refused("tool_choice") {
-            body["tool_choice"] = json!({"type": "function", "function": {"name": SUBMIT}});
+            body["tool_choice"] =
+                if only_submit { "required".into() } else { json!({"type": "function", "function": {"name": SUBMIT}}) };
         }
         // Some of OpenAI's models reason by default, and take tools on this endpoint only when told not to.
         if refused("reasoning_effort") {
@@ -214,6 +217,7 @@ fn usage(usage: &Value) -> Option<Usage> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::builtin::tools::Tool;
 
     fn calls(parts: &[Value]) -> Vec<String> {
         let mut chunks = Chunks::default();
@@ -232,6 +236,27 @@ mod tests {
         ] {
             assert_eq!(calls(&parts), ["read {}", "shell {}"]);
         }
+    }
+
+    #[test]
+    fn submit_is_chosen_by_name_only_on_openais_own_server() {
+        let tools = ["shell", SUBMIT].map(|name| Tool { name, description: "", schema: Value::Null });
+        let forced = |is_lookalike| {
+            let (model, messages, output_tokens) = ("m", Vec::new(), None);
+            let request = Request {
+                model,
+                messages,
+                tools: &tools,
+                output_tokens,
+                must_submit: true,
+                is_lookalike,
+                refused: &[],
+            };
+            let mut body = ChatCompletions.body(&request);
+            (items(&body["tools"]).len(), body["tool_choice"].take())
+        };
+        assert_eq!(forced(false), (2, json!({"type": "function", "function": {"name": "submit"}})));
+        assert_eq!(forced(true), (1, json!("required")));
     }
 
     #[test]

@@ -17,7 +17,7 @@ use crate::clip::clip;
 use crate::fault::Fault;
 use crate::json::{items, text};
 use crate::transcript::Halt;
-use crate::{Call, Ending, Environment, Usage};
+use crate::{Call, Ending, Environment, Record, Usage};
 
 const VERSION: u64 = 1;
 const AUTH_REQUIRED: i64 = -32000;
@@ -149,11 +149,15 @@ impl Client {
 
     fn prompt(&mut self, text: &str, visit: &mut Visit<'_, '_>) -> Result<Ending, Break> {
         self.updates.begin(text);
+        let earlier = visit.transcript.records().count();
         let prompt = json!({"sessionId": visit.session, "prompt": [{"type": "text", "text": text}]});
         let reply = self.request("session/prompt", prompt, visit);
         let message = self.updates.end(reply.as_ref().ok(), visit)?;
         let result = answer::at_end(&message, visit.call.schema);
+        let answered = visit.transcript.records().skip(earlier).any(Record::is_turn);
         Ok(match reply?["stopReason"].as_str() {
+            // So Gemini CLI answers every prompt once its context is full.
+            Some("max_tokens") if !answered => Ending::Crashed { detail: "its context is full".into() },
             Some("end_turn" | "max_tokens") => answer::stopped(result),
             Some("max_turn_requests") if !visit.call.needs_result() => Ending::TurnCap,
             other => Ending::Crashed { detail: format!("it stopped for the reason `{}`", other.unwrap_or_default()) },

@@ -111,6 +111,13 @@ fn an_agent_that_counts_nothing_is_stopped_by_an_estimate() {
 }
 
 #[test]
+fn an_agent_whose_context_is_full_has_not_done_its_work() {
+    let full = || result(3, json!({"stopReason": "max_tokens"}));
+    assert!(matches!(stand_in(&[&[full()]]).call(), Ending::Crashed { detail } if detail.contains("context")));
+    assert_eq!(stand_in(&[&[chunk("Nearly done."), full()]]).call(), DONE);
+}
+
+#[test]
 fn an_error_is_classified_by_its_code_and_a_vanished_agent_has_crashed() {
     let ending = |code: i64| stand_in(&[&[json!({"id": 3, "error": {"code": code, "message": "usage limit"}})]]).call();
     assert!(matches!(ending(-32000), Ending::AuthFailed { .. }));

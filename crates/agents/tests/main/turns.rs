@@ -44,7 +44,11 @@ fn the_cap_is_hard_and_the_last_turns_edits_are_made() {
 #[test]
 fn a_role_that_returns_data_is_made_to_submit_on_its_last_turn() {
     for kind in KINDS {
-        let model = Model::new(|request, _| match request.body["tool_choice"].to_string().contains("submit") {
+        let is_forced = |body: &serde_json::Value| {
+            body["tool_choice"]["name"] == "submit"
+                || body["tool_choice"] == "required" && body["tools"][0]["function"]["name"] == "submit"
+        };
+        let model = Model::new(move |request, _| match is_forced(&request.body) {
             true => tool("submit", json!({"summary": "Made to."})),
             false => shell("true"),
         });
