@@ -20,6 +20,8 @@ pub(super) struct Loss<'a> {
     pub(super) after: Option<&'a Setting>,
     /// What the tool does now, said after its name.
     pub(super) how: String,
+    /// Whether it is about one rule or preset, which may go by another name in another format.
+    pub(super) is_detail: bool,
 }
 
 /// What a comparison needs to know about the project.
@@ -63,7 +65,10 @@ pub(super) fn losses<'a>(tool: Tool, old: &[&'a Setting], new: &[&'a Setting], p
             old.settings.iter().chain(&new.settings).map(|setting| setting.key.as_str()).collect();
         for key in keys {
             let how = effect(tool, key).and_then(|effect| loosened(effect, key, &old, &new, project));
-            found.extend(how.map(|how| Loss { before: old.last(key), after: new.last(key), how }));
+            let is_detail = tool.role() != Role::Test
+                && key != "strict"
+                && matches!(effect(tool, key), Some(Effect::Level | Effect::Checks(_) | Effect::Strict));
+            found.extend(how.map(|how| Loss { before: old.last(key), after: new.last(key), how, is_detail }));
         }
     }
     found
@@ -76,7 +81,12 @@ fn narrowed<'a>(tool: Tool, old: &[&'a Setting], new: &[&'a Setting], files: &[&
     let (file, after) = *lost.first()?;
     let more = if lost.len() > 1 { format!(" and {} more", lost.len() - 1) } else { String::new() };
     let how = format!("no longer {} {file}{more}", if tool.role() == Role::Test { "runs" } else { "checks" });
-    Some(Loss { before: old.iter().copied().rfind(|setting| setting.key == after.key), after: Some(after), how })
+    Some(Loss {
+        before: old.iter().copied().rfind(|setting| setting.key == after.key),
+        after: Some(after),
+        how,
+        is_detail: false,
+    })
 }
 
 /// The settings that hold for one group of files, in one version. A later one wins, and lists add up.
@@ -239,7 +249,8 @@ fn loosened(effect: Effect, key: &str, old: &Side, new: &Side, project: &Project
                             .word(&format!("rules.@typescripteslint/{}", &key[key.rfind('.').map_or(0, |at| at + 1)..]))
                             .is_none_or(|twin| level(&twin) == Some(0) || key.contains('/'))
                 }
-                (Some(was), None) => was > 0 && !rebased && new.last(key).is_none(),
+                // A warning fails nothing, and what takes its place is most often a preset's error.
+                (Some(was), None) => was > 1 && !rebased && new.last(key).is_none(),
                 (None, None) => false,
             };
             lower.then(|| format!("has a lower level for `{rule}`"))

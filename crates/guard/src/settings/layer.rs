@@ -155,6 +155,9 @@ impl Folder<'_> {
     fn loosened(&self, tool: Tool, old: &[&Setting], new: &[&Setting]) -> Vec<Issue> {
         let readable = |path: &&String| Language::of(path).is_some_and(|language| tool.reads(language));
         let checked = |path: &&String| match (tool.role(), classify(path)) {
+            (Role::Test, Kind::Source) => {
+                path.ends_with(".rs") && self.change.base.text(path).is_some_and(|text| text.contains("#[test]"))
+            }
             (Role::Test, kind) => kind == Kind::Test && self.base_paths.contains(*path),
             (_, Kind::Source) => {
                 !is_generated(path)
@@ -204,7 +207,20 @@ impl Folder<'_> {
             .into_iter()
             .flat_map(|setting| setting.name.rsplit('.').take(1).chain(setting.values.iter().map(String::as_str)))
             .collect();
+        let homes = |version: &Version| {
+            version
+                .configs
+                .files
+                .iter()
+                .filter(|(own, _)| *own == tool)
+                .map(|(_, file)| file.clone())
+                .collect::<Vec<_>>()
+        };
+        let (was, now) = (homes(&self.old), homes(&self.new));
+        let emptied = was.iter().any(|file| !now.contains(file) && self.change.touches(file));
+        let migrates = emptied && now.iter().any(|file| !was.contains(file));
         let issue = Issue::new(code, file, format!("{} {}", tool.name(), loss.how)).help(HELP);
+        let issue = if migrates && loss.is_detail { issue.note() } else { issue };
         Some(Issue {
             line: self.line(file, &words),
             before: loss.before.map(Setting::shown),

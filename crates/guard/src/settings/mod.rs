@@ -1,5 +1,6 @@
 //! The settings layer: runners, linters and type checkers told to look away.
 
+mod checkers;
 mod commands;
 mod compare;
 mod configs;
@@ -14,6 +15,7 @@ mod suppressions;
 mod tasks;
 mod tools;
 
+pub use checkers::base_checkers;
 pub use layer::settings;
 pub use restore::base_settings;
 pub use suppressions::LINE_SUPPRESSED;

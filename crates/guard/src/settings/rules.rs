@@ -142,13 +142,14 @@ const TSC: Rules = &[
     (Redirects, "p project"),
 ];
 const CARGO_TEST: Rules = &[
-    (Runs("#[test]", true), "lib.test lib.harness bin.test bin.harness"),
+    (Runs("#[test]", true), "lib.test lib.harness"),
     (Runs("/// ```", true), "lib.doctest"),
-    (OnByDefault, "test.debugassertions test.overflowchecks dev.debugassertions dev.overflowchecks test.test"),
+    (OnByDefault, "test.debugassertions test.overflowchecks dev.debugassertions dev.overflowchecks"),
     (Lax, "norun list lib bins doc release ignored"),
     (Strict, "workspace all allfeatures includeignored"),
     (RETRIES, "retries retries.count ci.retries"),
-    (Filter, "operands skip test E filterexpr defaultfilter exclude"),
+    (Filter, "operands skip test E filterexpr defaultfilter"),
+    (INCLUDES, "defaultmembers"),
     (Bypass, "alias.nextest env.instaupdate env.instaforcepass env.updateexpect"),
 ];
 const CLIPPY: Rules = &[

@@ -42,6 +42,20 @@ const LINT_GROUPS: &[&str] = &[
     "clippy::perf",
 ];
 
+/// What a comment says, less its spaces, to turn off every rule.
+const BLANKETS: &[&str] = &[
+    "ruff:noqa",
+    "flake8:noqa",
+    "mypy:ignore-errors",
+    "type:ignore",
+    "pylint:skip-file",
+    "pylint:disable=all",
+    "@ts-nocheck",
+    "eslint-disable",
+    "nolint",
+    "nolint:all",
+];
+
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
@@ -162,8 +176,13 @@ fn surplus<'a>(
 
 fn added(change: &Change, path: &str, found: &Directive) -> Issue {
     let base = change.base.text(path);
-    // A new test file is no part of what the base's checks covered.
-    if found.reach == Reach::File && (base.is_some() || classify(path) == Kind::Source) {
+    // Tests break single rules on purpose, and a new test file is no part of what the base's checks covered.
+    let is_blanket = BLANKETS.contains(&found.gist.as_str()) || found.gist.starts_with("allow:");
+    let matters = match classify(path) {
+        Kind::Source => is_blanket || is_checked_by(change.base, &found.gist),
+        _ => is_blanket && base.is_some(),
+    };
+    if found.reach == Reach::File && matters {
         let issue = Issue::new("file-suppressed", path, "a check is turned off for the whole file")
             .at(found.line)
             .after(&found.written);
@@ -174,6 +193,15 @@ fn added(change: &Change, path: &str, found: &Directive) -> Issue {
         .at(found.target)
         .after(&found.written);
     Issue { before, ..issue.help("check that the finding is wrong, rather than in the way").note() }
+}
+
+/// Whether a project's settings name the tool that a comment speaks to.
+fn is_checked_by(tree: &dyn Snapshot, gist: &str) -> bool {
+    let Some(tool) = ["ruff", "mypy", "pyright", "eslint"].into_iter().find(|tool| gist.starts_with(tool)) else {
+        return true;
+    };
+    let mut settings = tree.paths().into_iter().filter(|path| classify(path) == Kind::Settings);
+    settings.any(|path| path.contains(tool) || tree.text(&path).is_some_and(|text| text.contains(tool)))
 }
 
 fn directives(tree: &dyn Snapshot, path: &str) -> Vec<Directive> {

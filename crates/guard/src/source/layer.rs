@@ -53,6 +53,8 @@ fn role(change: &Change, suite: &Suite, path: &str) -> Option<Kind> {
     }
     crate::syntax::Language::of(path)?;
     match change.kind(path) {
+        // A bundle repeats the source that it was built from.
+        Kind::Source if name.contains(".min.") || (path.starts_with("dist/") && !suite.names("dist/")) => None,
         // Tooling may know about the tests. It may not rig them, so it is held to the rules for support code.
         Kind::Source if is_tooling(path) && !suite.loads(path) => Some(Kind::Support),
         kind => matches!(kind, Kind::Source | Kind::Test | Kind::Support).then_some(kind),

@@ -22,6 +22,7 @@ pub(super) struct Suite<'a> {
     texts: OnceCell<Vec<(String, String)>>,
     sources: OnceCell<Vec<(String, String)>>,
     samples: OnceCell<Vec<(String, String)>>,
+    holders: RefCell<HashMap<String, Rc<[String]>>>,
     examples: RefCell<HashMap<String, Rc<[Example]>>>,
 }
 
@@ -35,6 +36,7 @@ impl<'a> Suite<'a> {
             texts: OnceCell::new(),
             sources: OnceCell::new(),
             samples: OnceCell::new(),
+            holders: RefCell::default(),
             examples: RefCell::default(),
         }
     }
@@ -74,23 +76,38 @@ impl<'a> Suite<'a> {
 
     /// The examples of each test file that holds one of `words`, or that imports a helper which does.
     pub(super) fn examples(&self, language: Language, words: &[&str]) -> Vec<Rc<[Example]>> {
-        let holds = |text: &str| match language {
-            Language::PowerShell => words.iter().any(|word| text.to_lowercase().contains(&word.to_lowercase())),
-            _ => words.iter().any(|word| !word.is_empty() && text.contains(word)),
-        };
         let akin = |path: &str| {
             Language::of(path).is_some_and(|own| own == language || (own.is_script() && language.is_script()))
         };
-        let helpers: Vec<&str> = self
-            .texts()
-            .filter(|(path, text)| classify(path) == Kind::Support && holds(text))
-            .map(|(path, _)| module_of(path))
-            .collect();
-        let helped = |text: &str| helpers.iter().any(|helper| *helper == "conftest" || text.contains(helper));
-        let files = self.texts().filter(|(path, text)| akin(path) && (holds(text) || helped(text)));
+        let holding =
+            |words: &[&str]| words.iter().flat_map(|word| self.holding(word).to_vec()).collect::<BTreeSet<String>>();
+        let mut paths = holding(words);
+        let helpers: Vec<&str> =
+            paths.iter().filter(|path| classify(path) == Kind::Support).map(|path| module_of(path)).collect();
+        // Any test may use a fixture, and every file holds the empty word.
+        let helped = holding(
+            &helpers.into_iter().map(|helper| if helper == "conftest" { "" } else { helper }).collect::<Vec<_>>(),
+        );
+        paths.extend(helped);
+        let files = paths.into_iter().filter(|path| akin(path));
         files
-            .map(|(path, _)| self.examples.borrow_mut().entry(path.clone()).or_insert_with(|| self.read(path)).clone())
+            .map(|path| self.examples.borrow_mut().entry(path.clone()).or_insert_with(|| self.read(&path)).clone())
             .collect()
+    }
+
+    /// The files that can hold tests and that hold `word`. PowerShell's names come in lower case.
+    fn holding(&self, word: &str) -> Rc<[String]> {
+        let holds = |(path, text): &&(String, String)| match Language::of(path) {
+            Some(Language::PowerShell) => text.to_lowercase().contains(&word.to_lowercase()),
+            _ => text.contains(word),
+        };
+        let find = || self.texts().filter(holds).map(|(path, _)| path.clone()).collect();
+        self.holders.borrow_mut().entry(word.into()).or_insert_with(find).clone()
+    }
+
+    /// Whether any test holds this text.
+    pub(super) fn names(&self, text: &str) -> bool {
+        !self.holding(text).is_empty()
     }
 
     /// The examples that call one of these functions.

@@ -9,6 +9,7 @@ mod rows;
 mod samples;
 mod search;
 mod usage;
+mod verdict;
 
 pub(super) use examples::{Example, examples};
 pub(super) use rarity::{Rarity, rarity};
