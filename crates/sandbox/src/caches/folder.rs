@@ -27,6 +27,8 @@ const PLACES: &[(&str, &str)] = &[
     ("POETRY_CACHE_DIR", "poetry"),
     ("npm_config_cache", "npm"),
     ("pnpm_config_store_dir", "pnpm"),
+    // pnpm installs the release of itself that `packageManager` names.
+    ("PNPM_HOME", "pnpm-home"),
     ("YARN_GLOBAL_FOLDER", "yarn"),
     ("BUN_INSTALL_CACHE_DIR", "bun"),
     ("COREPACK_HOME", "corepack"),
@@ -121,9 +123,11 @@ fn installed_tools() -> Vec<(PathBuf, &'static str)> {
     let cache = user_folder("XDG_CACHE_HOME", ".cache");
     let inside = |folder: &Option<PathBuf>, name| folder.as_ref().map(|folder| folder.join(name));
     let corepack = path_in("COREPACK_HOME").or(inside(&cache, "node/corepack"));
+    let pnpm = path_in("PNPM_HOME").or(inside(&data, "pnpm"));
     [
         (path_in("UV_PYTHON_INSTALL_DIR").or(inside(&data, "uv/python")), "uv-python"),
         (inside(&corepack, "v1"), "corepack/v1"),
+        (inside(&pnpm, ".tools"), "pnpm-home/.tools"),
         (inside(&cache, "ms-playwright"), "xdg/ms-playwright"),
         (inside(&cache, "Cypress"), "xdg/Cypress"),
     ]
