@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::declarations::Declarations;
 use crate::error::{Result, Step};
 use crate::flag::Flag;
-use crate::layers::{checks, held_out, suite};
+use crate::layers::{checkers, checks, held_out, suite};
 use crate::outcome::Check;
 use crate::project::Part;
 use crate::session::Session;
@@ -108,7 +108,10 @@ fn run(trial: &mut Trial, case: &Case, ask: &Judge, secret: &held_out::Secret) -
         stage(trial, case, &owners, (&terms, &digest(&due)), |trial, _| held_out::run(trial, case, secret, &due))?;
     }
     if is_full && !trial.is_red() {
-        stage(trial, case, &parts, (&terms, "checks"), |trial, parts| widen(trial, case, parts, secret))?;
+        stage(trial, case, &parts, (&terms, "checks"), |trial, parts| {
+            widen(trial, case, parts, secret)?;
+            checkers::run(trial, case, parts)
+        })?;
     }
     Ok(())
 }

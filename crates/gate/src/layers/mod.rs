@@ -1,6 +1,7 @@
 //! The questions that the gate asks by running something, one to a file.
 
 pub(crate) mod canary;
+pub(crate) mod checkers;
 pub(crate) mod checks;
 pub(crate) mod company;
 pub(crate) mod flakes;

@@ -9,6 +9,7 @@ claims![
     old_type_findings_are_the_bases_and_new_ones_block,
     suppressing_an_old_finding_is_not_fixing_it,
     a_linter_that_cannot_be_parsed_is_compared_by_its_lines,
+    the_projects_own_linter_may_change_but_not_to_let_the_change_through,
     a_red_build_blocks_only_if_it_is_new,
     tidy_keeps_the_formatters_edits_to_changed_files_alone,
 ];
@@ -50,6 +51,15 @@ fn a_linter_that_cannot_be_parsed_is_compared_by_its_lines() {
         .blocked_by(&["lint-failed"]);
     let worse = shop.judge(&[("cart.py", &format!("{moved}# TODO fees\n"))]).blocked_by(&["lint-failed"]);
     assert_eq!(worse.findings[0].excerpt.as_deref(), Some("# TODO fees"));
+}
+
+fn the_projects_own_linter_may_change_but_not_to_let_the_change_through() {
+    let shop = Shop::cart("lint = 'sh style.sh'", &[("style.sh", "! grep TODO cart.py\n")]);
+    shop.judge(&[("cart.py", FIXED), ("style.sh", "! grep -E 'TODO|FIXME' cart.py\n")]).passes();
+    let untidy = format!("{FIXED}# TODO fees\n");
+    let loosened = [("cart.py", untidy.as_str()), ("style.sh", "! grep FIXME cart.py\n")];
+    shop.judge(&loosened).blocked_by(&["check-loosened"]);
+    shop.judge_with(&loosened, Judge { declarations: declared("style.sh"), ..Judge::default() }).passes();
 }
 
 fn a_red_build_blocks_only_if_it_is_new() {
