@@ -199,6 +199,13 @@ fn whole(callee: &Term, arguments: &[Term]) -> Term {
     callee.clone().call(arguments.iter().filter(|argument| !message(argument)).cloned())
 }
 
+pub(super) fn is_unittest_method(name: &str) -> bool {
+    let compares = |rest: &str| python(&rest.to_lowercase(), &[Term::null(), Term::null()]).is_some();
+    matches!(name, "fail" | "subTest" | "skipTest")
+        || expected_error(name).is_some()
+        || name.strip_prefix("assert").is_some_and(compares)
+}
+
 fn python(name: &str, arguments: &[Term]) -> Option<Term> {
     let given = positional(arguments);
     let first = given.first().or(keyword(arguments, "first")).filter(|first| !first.is(Tag::Spread))?.clone();

@@ -266,12 +266,18 @@ impl Machine<'_> {
         self.add_guard(forgotten, "unawaited");
         self.promised.clear();
         // To count the checks adds nothing if each is sure to be made.
-        let in_doubt = |event: &Event| event.guards.iter().any(|guard| guard.text() != "checked");
-        if !self.events.iter().any(|event| event.role == Role::Check && in_doubt(event)) {
-            self.events
-                .iter_mut()
-                .filter(|event| event.role == Role::Check && event.term.word() == "plan" && !event.term.marks().own)
-                .for_each(|event| event.role = Role::Bind);
+        let is_count =
+            |event: &Event| event.role == Role::Check && event.term.word() == "plan" && !event.term.marks().own;
+        for count in (0..self.events.len()).filter(|index| is_count(&self.events[*index])).collect::<Vec<_>>() {
+            let is_sure = |guard: &Term| guard.text() == "checked" || self.events[count].guards.contains(guard);
+            if self.events[count..]
+                .iter()
+                .filter(|event| event.role == Role::Check)
+                .flat_map(|event| &event.guards)
+                .all(is_sure)
+            {
+                self.events[count].role = Role::Bind;
+            }
         }
         for (scope, name, old) in self.undo.take().into_iter().flat_map(|(_, log)| log).rev() {
             match old {

@@ -174,6 +174,13 @@ impl Machine<'_> {
                     self.emit(role, assignment);
                 }
             }
+            // This gives node's runner the counted assertions of tap.
+            ("tspl", [context, options @ ..]) if context.is(Tag::Context) => {
+                if let Some(count) = options.first().and_then(|options| options.member("plan")) {
+                    self.check(Term::name("plan").call([count.clone()]));
+                }
+                return Some(context.clone());
+            }
             ("dbg!", [value]) => return Some(value.clone()),
             ("assertions" | "hasAssertions", _) if root.text() == "expect" => {
                 self.check(Term::name("plan").call(arguments.to_vec()))

@@ -1,5 +1,6 @@
 //! Evaluates expressions: names become what they stand for, and what can be worked out is.
 
+use super::assertions::is_unittest_method;
 use super::event::{Role, guard};
 use super::fold::{fold, shape};
 use super::machine::{Class, Closure, Machine, handle, own};
@@ -281,7 +282,12 @@ impl Machine<'_> {
         let lineage = self.lineage(object.marks().handle);
         let skipped =
             after.flatten().and_then(|class| lineage.iter().position(|found| *found == class)).map_or(0, |at| at + 1);
-        let found = lineage.iter().skip(skipped).find_map(|class| self.get(self.class(*class)?.scope, name))?;
+        let shadowed = if is_unittest_method(name) { self.behind_test_case(&lineage) } else { Vec::new() };
+        let found = lineage
+            .iter()
+            .skip(skipped)
+            .filter(|class| !shadowed.contains(class))
+            .find_map(|class| self.get(self.class(*class)?.scope, name))?;
         let Some(mut closure) = self.closure(&found).cloned().filter(|closure| closure.class != 0) else {
             return Some(found);
         };

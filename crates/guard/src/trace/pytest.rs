@@ -52,6 +52,19 @@ impl Machine<'_> {
         })
     }
 
+    /// The mixins of a lineage that come after `TestCase`, whose own methods therefore win over theirs.
+    pub(super) fn behind_test_case(&self, lineage: &[u32]) -> Vec<u32> {
+        let is_case = |base: &Term| !base.is(Tag::Type) && base.word().ends_with("TestCase");
+        let bases =
+            |lineage: Vec<u32>| lineage.into_iter().filter_map(|class| self.class(class)).map(|class| &class.bases);
+        let derives = |class: u32| bases(self.lineage(class)).flatten().any(is_case);
+        let is_before = |base: &&Term| !(is_case(base) || (base.is(Tag::Type) && derives(base.marks().handle)));
+        let later = bases(lineage.to_vec())
+            .flat_map(|bases| bases.iter().skip_while(is_before).skip(1))
+            .filter(|base| base.is(Tag::Type));
+        later.flat_map(|base| self.lineage(base.marks().handle)).filter(|class| !derives(*class)).collect()
+    }
+
     pub(super) fn python_tests(&mut self, path: &str) -> Vec<(Vec<String>, u32, Plan)> {
         let configured =
             folders_above(path).filter_map(|folder| self.loaded.get(&join(folder, "conftest.py")).copied());

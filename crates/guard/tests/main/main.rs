@@ -3,5 +3,6 @@
 mod canary;
 mod cases;
 mod inventory;
+mod replay;
 mod settings;
 mod source;
