@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Index;
 use std::rc::Rc;
 
-/// A deeper value is replaced by its digest, so that no walk can overflow the stack.
+/// A deeper part is replaced by its digest, so that no walk can overflow the stack.
 const MAX_DEPTH: u16 = 160;
 
 /// To walk a term of fewer parts again is quicker than to remember it.
@@ -147,7 +147,10 @@ struct Inner {
 pub(crate) struct Term(Rc<Inner>);
 
 impl Term {
-    pub(crate) fn new(tag: Tag, text: &str, kids: Vec<Term>) -> Self {
+    pub(crate) fn new(tag: Tag, text: &str, mut kids: Vec<Term>) -> Self {
+        for kid in kids.iter_mut().filter(|kid| kid.0.depth >= MAX_DEPTH) {
+            *kid = Self::leaf(Tag::Other, &format!("{:x}", kid.digest())).marked(|short| short.own = kid.marks().own);
+        }
         let mut hasher = DefaultHasher::new();
         (tag, text, kids.len()).hash(&mut hasher);
         let symmetric = matches!(tag, Tag::Same | Tag::Exact | Tag::Eq | Tag::Loose | Tag::Record | Tag::Or)
@@ -167,9 +170,7 @@ impl Term {
         }
         hasher.write_u64(unordered);
         let digest = hasher.finish();
-        if depth > MAX_DEPTH {
-            return Self::leaf(Tag::Other, &format!("{digest:x}")).marked(|short| short.own = marks.own);
-        }
+
         let size = kids.iter().fold(1u32, |size, kid| size.saturating_add(kid.0.size));
         Self(Rc::new(Inner { tag, text: text.into(), kids, digest, depth, size, marks }))
     }

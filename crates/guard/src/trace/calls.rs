@@ -274,6 +274,8 @@ impl Machine<'_> {
         let saved = (self.owner, self.failed, self.flow, self.promised.len(), self.exits.len());
         (self.owner, self.flow) = (owner, Flow::Next);
         let result = self.under([context.clone()], |machine| {
+            let closure = machine.closure(function)?.clone();
+            machine.vary(&closure.func[1], closure.scope);
             let result = machine.inline(function, &parameters)?;
             // The function is among the frames again, so that one which returns itself is followed only once.
             machine.frames.push(Frame { closure: function.marks().handle, ..Frame::default() });

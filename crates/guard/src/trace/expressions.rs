@@ -53,7 +53,7 @@ const BUILT_IN: &[&str] = &[
     "module",
     "global",
     "globalThis",
-    "import",
+    "import.meta",
     "setTimeout",
     "clearTimeout",
     "setImmediate",

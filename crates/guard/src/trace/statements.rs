@@ -4,6 +4,7 @@ use super::claims::normal;
 use super::event::{Role, guard};
 use super::fold::{fold, is_binder, truth};
 use super::machine::{Flow, Machine};
+use crate::syntax::Language;
 use crate::term::{Tag, Term};
 
 /// A longer range is followed this far, and the rest of it as one round. So is all of one inside two others.
@@ -30,7 +31,15 @@ impl Machine<'_> {
             Tag::Tail => return self.statement(&term[0], wanted),
             Tag::If => return self.branch(term.kids(), wanted),
             Tag::Let | Tag::Assign => return self.assignment(term),
-            Tag::For => self.repeat(&term[0], &term[1], |machine| machine.exec(&term[2])),
+            Tag::For => {
+                let outside = self.guards.len();
+                self.repeat(&term[0], &term[1], |machine| {
+                    if machine.guards.len() > outside {
+                        machine.vary(&term[2], machine.scope);
+                    }
+                    machine.exec(&term[2]);
+                });
+            }
             Tag::While => self.repeat_while(term),
             Tag::Try => self.attempt(term),
             Tag::With => self.with(term),
@@ -363,7 +372,23 @@ impl Machine<'_> {
         self.close(Flow::Break, exits);
     }
 
+    /// Code that may run many times is followed once, so the counters and flags that it sets have no one value.
+    pub(super) fn vary(&mut self, body: &Term, scope: usize) {
+        let sets = |part: &&Term| {
+            part.is(Tag::Assign) || (part.is(Tag::Let) && self.language == Language::Python && scope == self.scope)
+        };
+        for name in
+            body.parts().filter(sets).map(|part| &part[0]).filter(|target| target.is(Tag::Name)).collect::<Vec<_>>()
+        {
+            let Some(holder) = self.holder(scope, name.text()) else { continue };
+            if let Some(start) = self.get(holder, name.text()).filter(Term::is_scalar) {
+                self.set(holder, name.text(), Term::other("varying", [start]));
+            }
+        }
+    }
+
     fn repeat_while(&mut self, term: &Term) {
+        self.vary(&term[1], self.scope);
         let condition = self.eval(&term[0]);
         let condition = self.settle(condition);
         if self.known(&condition) != Some(false) {
