@@ -23,8 +23,10 @@ use crate::stint::{Stint, locked};
 use crate::store::Store;
 
 const POLL: Duration = Duration::from_millis(200);
-/// Temporal's answer to a heartbeat is also how a cancellation arrives.
-pub(crate) const HEARTBEAT: Duration = Duration::from_secs(2);
+/// Temporal's answer to a heartbeat is also how a cancellation arrives, so they are never rarer than this.
+const SLOWEST_PULSE: Duration = Duration::from_secs(30);
+/// How long a worker that has to let go of a run spends on learning why.
+const ASKING: Duration = Duration::from_secs(5);
 
 /// What a worker's runs share.
 pub(crate) struct Crew {
@@ -45,6 +47,7 @@ impl Crew {
     #[activity(name = "proofrun-drive")]
     pub(crate) async fn drive(self: Arc<Self>, ctx: ActivityContext, order: Order) -> Result<Ending, ActivityError> {
         let since = ctx.info().started_time.unwrap_or_else(SystemTime::now);
+        let pulse = (order.silence / 5).min(SLOWEST_PULSE);
         let stint = Arc::new(Stint::new(Arc::clone(&self), &order));
         let mut work = tokio::task::spawn_blocking({
             let stint = Arc::clone(&stint);
@@ -52,7 +55,7 @@ impl Crew {
         });
         let heartbeats = async {
             while ctx.record_heartbeat(stint.report()).await.is_ok() {
-                sleep(HEARTBEAT / 4).await;
+                sleep(pulse).await;
             }
         };
         let letting_go = async {
@@ -88,7 +91,7 @@ impl Drop for Turn<'_> {
 /// An activity is also cancelled when Temporal has given up on this worker, and the SDK does not say which it was.
 async fn is_cancelled_by_user(ctx: &ActivityContext) -> bool {
     let Some(workflow) = ctx.workflow_handle::<UntypedWorkflow>() else { return false };
-    let described = timeout(HEARTBEAT, workflow.describe(Default::default())).await;
+    let described = timeout(ASKING, workflow.describe(Default::default())).await;
     described.is_ok_and(|described| described.is_ok_and(|described| is_cancel_requested(&described)))
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use proofrun_driver::{Observer, Session};
+use proofrun_driver::{Observer, Session, Standing};
 use proofrun_engine::Options;
 use temporalio_common::worker::WorkerDeploymentOptions;
 use temporalio_sdk::runtime::PollerBehavior;
@@ -11,7 +11,7 @@ use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::{Runtime, WorkerOptions};
 use tokio::time::sleep;
 
-use crate::activity::{Crew, HEARTBEAT, raised};
+use crate::activity::{Crew, raised};
 use crate::connection::{Connection, SECRET_VARIABLES};
 use crate::store::Store;
 use crate::workflow::TicketWorkflow;
@@ -19,6 +19,8 @@ use crate::{Report, Result};
 
 /// How long a worker that is shutting down waits for Temporal to take its runs back.
 const FAREWELL: Duration = Duration::from_secs(30);
+/// How many of its latest runs a worker looks through for those that it left behind.
+const LEFTOVERS: u32 = 10_000;
 
 /// Hears what a worker does.
 pub trait Watcher: Send + Sync {
@@ -51,6 +53,12 @@ impl Worker {
         user.withheld.extend(SECRET_VARIABLES.map(String::from));
         // It holds every run's held-out tests.
         user.sandbox.hide.extend(store.folder.clone());
+        // What it was driving when it last died has gone to others, or will be fetched afresh.
+        for run in session.host.list(None, LEFTOVERS)? {
+            if run.on_workers && run.outcome == Standing::Crashed && run.repository.is_dir() {
+                session.host.release(&run.id, &run.repository, false)?;
+            }
+        }
         let (name, (busy, freed)) = (connection.client.connection().identity().into(), Default::default());
         Ok(Self { crew: Crew { name, session, store, watcher, no_sandbox, busy, freed }, connection })
     }
@@ -78,7 +86,8 @@ impl Worker {
             // Each poll that a frozen worker has open swallows a task for the length of its time-out.
             .workflow_task_poller_behavior(PollerBehavior::SimpleMaximum(1))
             .activity_task_poller_behavior(PollerBehavior::SimpleMaximum(1))
-            .max_heartbeat_throttle_interval(HEARTBEAT)
+            // By default the SDK holds heartbeats back until the time-out is nearly over.
+            .max_heartbeat_throttle_interval(Duration::from_millis(500))
             .deployment_options(WorkerDeploymentOptions::from_build_id(env!("CARGO_PKG_VERSION").into()))
             .build();
         let served = connection.runtime.block_on(async {

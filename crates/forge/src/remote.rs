@@ -67,11 +67,15 @@ impl Remote {
         self.checked(self.send(&["--dry-run", "--force"], commit, branch)?).map(drop)
     }
 
-    /// Fetches every branch, and learns which is the default.
-    pub fn fetch_all(&self) -> Result<()> {
-        self.checked(self.online(&["fetch", "--quiet", "--prune", "--no-recurse-submodules", "--", &self.name])?)?;
-        // A remote whose HEAD names no branch is not at fault.
-        self.online(&["remote", "set-head", "--auto", "--", &self.name]).map(drop)
+    /// Fetches the branch that the remote's HEAD names, or else `usual`, notes it as the default, and gives its tip.
+    pub fn fetch_default(&self, usual: Option<&str>) -> Result<Option<String>> {
+        let listed = self.checked(self.online(&["ls-remote", "--symref", "--", &self.name, "HEAD"])?)?;
+        let named = listed.lines().find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
+        let Some(branch) = named.or(usual) else { return Ok(None) };
+        let tip = self.fetch(branch)?;
+        let [head, target] = ["HEAD", branch].map(|name| format!("refs/remotes/{}/{name}", self.name));
+        self.checked(self.run(&["symbolic-ref", &head, &target])?)?;
+        Ok(tip)
     }
 
     /// For a remote that is named by its URL. `folder` is as git's own working directory sees it.

@@ -15,6 +15,8 @@ impl Checkout {
             git("submodule --quiet sync --recursive")?;
             git("submodule --quiet update --init --recursive --force")?;
         }
+        // Nothing else ever packs this clone, and a failure to costs only room.
+        let _ = self.call("gc --auto --quiet").shielded().run();
         Ok(())
     }
 }

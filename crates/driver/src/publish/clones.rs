@@ -19,9 +19,7 @@ impl Host {
         let turn = fs::create_dir_all(&clones).and_then(|()| File::create(clones.join(format!("{name}.lock"))));
         let _turn = turn.and_then(|file| file.lock().map(|()| file)).map_err(DriveError::at(&clones))?;
         let (clone, services) = (clones.join(&name), self.services(cancel)?);
-        if clone.is_dir() {
-            origin(&services, &Checkout::discover(&clone)?)?.fetch_all()?;
-        } else {
+        if !clone.is_dir() {
             let draft = format!("{name}.new");
             let (unfinished, place) = (clones.join(&draft), clones.clone());
             remove_tree(&unfinished).map_err(DriveError::at(&unfinished))?;
@@ -29,9 +27,15 @@ impl Host {
             fs::rename(&unfinished, &clone).map_err(DriveError::at(&clone))?;
         }
         let checkout = Checkout::discover(&clone)?;
-        let trunk = checkout.default_branch()?.and_then(|branch| branch.remote);
-        let trunk = trunk.ok_or_else(|| unusable(format!("{url} has no default branch; push one first")))?;
-        checkout.force_to(&trunk)?;
+        let usual = checkout.default_branch()?.map(|branch| branch.name);
+        let Some(tip) = origin(&services, &checkout)?.fetch_default(usual.as_deref())? else {
+            // A clone of an empty repository would never learn of its first branch.
+            if usual.is_none() {
+                remove_tree(&clone).map_err(DriveError::at(&clone))?;
+            }
+            return Err(unusable(format!("{url} has no default branch; push one first")));
+        };
+        checkout.force_to(&tip)?;
         Ok(checkout.root)
     }
 }

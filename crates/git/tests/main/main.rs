@@ -5,4 +5,5 @@ mod checkout;
 mod message;
 mod project;
 mod repo;
+mod transfer;
 mod worktree;

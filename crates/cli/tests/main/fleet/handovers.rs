@@ -119,3 +119,18 @@ fn the_evidence_of_a_pass_and_the_signed_commit_each_travel() {
     assert_eq!(cart.model.roles(), ["plan", "tests", "implement", "review", "review"]);
     assert!(one.log().contains("passed") && !two.log().contains("passed") && !three.log().contains("passed"));
 }
+
+#[test]
+fn a_worker_that_is_restarted_clears_away_the_run_that_it_died_with() {
+    let cart = hanging_cart();
+    let team = Team::of(&cart);
+    let (one, run) = (team.worker("one"), team.submit(&[]));
+    one.wait_until_hung(&run);
+    let folder = one.home.join("state/proofrun/runs").join(&run);
+    one.signal(Signal::KILL);
+    wait_until(|| on(&one, &cart, &["show", &run, "--json"]).json()["outcome"] == "crashed");
+    // On a queue of its own, so that it is not handed the run again.
+    let again = Team::new(&cart).worker("one");
+    assert!(!folder.exists());
+    on(&again, &cart, &["show", &run]).expect(2);
+}

@@ -23,7 +23,7 @@ pub(super) struct Seaweed {
 
 pub(super) static TEMPORAL: LazyLock<Temporal> = LazyLock::new(|| {
     let [port] = free_ports();
-    let _keeper = keep(&format!("temporal server start-dev --headless --ip 127.0.0.1 --port {port}"));
+    let _keeper = keep(&format!("temporal server start-dev --headless --namespace spare --ip 127.0.0.1 --port {port}"));
     let server = Temporal { address: format!("127.0.0.1:{port}"), _keeper };
     wait_until(|| std::net::TcpStream::connect(&server.address).is_ok());
     wait_until(|| server.ask(&["workflow", "count"]).code == 0);

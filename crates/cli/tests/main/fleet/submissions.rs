@@ -1,8 +1,6 @@
 //! What a submitter can do, and what must never reach Temporal or the store.
 
 use std::fs;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
@@ -29,9 +27,9 @@ fn a_ticket_is_run_once_however_often_it_is_submitted() {
     worker.stop();
     assert_eq!(team.wait().expect(0).json(), delivered);
 
-    // Once Temporal has forgotten it, the store still knows.
-    TEMPORAL.ask(&["workflow", "delete", "--workflow-id", &format!("proofrun-{run}")]).expect(0);
-    wait_until(|| team.proofrun(&["show", &run]).code == 2);
+    // Where Temporal knows nothing of it, as after its retention, the store still does.
+    cart.configure(&format!("{}[temporal]\nnamespace = \"spare\"\n", cart.model.configuration()));
+    team.proofrun(&["show", &run]).expect(2);
     let _worker = team.worker("two");
     let repeated = team.wait().expect(0).json();
     assert_eq!((&repeated["commit"], &repeated["receipt"]), (&delivered["commit"], &delivered["receipt"]));
@@ -40,13 +38,11 @@ fn a_ticket_is_run_once_however_often_it_is_submitted() {
 }
 
 #[test]
-fn a_parked_run_sleeps_on_a_timer_and_leaves_its_worker_to_others() {
+fn a_parked_run_sleeps_on_a_timer_and_leaves_its_worker_to_others_until_resume_wakes_it() {
     let cart = Cart::new();
     let team = Team::of(&cart);
-    let lifted = Arc::new(AtomicBool::new(false));
-    let is_lifted = Arc::clone(&lifted);
-    cart.model.play("implement", move |asked| {
-        let is_free = asked.text.contains("Second") || is_lifted.load(Ordering::SeqCst);
+    cart.model.play("implement", |asked| {
+        let is_free = asked.text.contains("Second") || asked.text.contains("Paid up.");
         if is_free { writing(FIXED) } else { Turn::refuse(429, "insufficient_quota") }
     });
     let (worker, run) = (team.worker("one"), team.submit(&["--attempts", "1"]));
@@ -55,9 +51,11 @@ fn a_parked_run_sleeps_on_a_timer_and_leaves_its_worker_to_others() {
     // The worker has room for one run.
     let second = team.proofrun(&["submit", "-m", &TICKET.replace("# Tax", "# Second tax"), "--wait"]);
     assert_eq!(team.delivered(second), FIXED);
-    lifted.store(true, Ordering::SeqCst);
-    assert_eq!(team.delivered(team.wait()), FIXED);
+    wait_until(|| cart.model.asked("implement").len() > 2);
     assert!(team.history(&run).contains("TimerFired"));
+    // It is refused while a worker is trying again.
+    wait_until(|| team.proofrun(&["resume", &run, "--note", "Paid up."]).code == 0);
+    assert_eq!(team.delivered(team.wait()), FIXED);
     assert_eq!(cart.model.asked("plan").len(), 2);
 }
 

@@ -1,5 +1,7 @@
 //! A submitted issue, from a private repository, to its pull request.
 
+use serde_json::json;
+
 use super::gitea::GITEA;
 use super::shop::{BRANCH, Shop};
 use crate::fleet::team::Team;
@@ -12,9 +14,11 @@ fn a_worker_opens_the_pull_request_with_its_own_token_and_no_token_is_kept() {
     let team = Team::new(&shop.stage);
     let _worker = team.worker("one");
 
-    // Its number and its address are one ticket.
+    // Its number, its address and its label come to one ticket.
+    let label = shop.call("POST", "/labels", json!({"name": "tonight", "color": "#000000"}));
+    shop.call("POST", "/issues/1/labels", json!({"labels": [label["id"]]}));
     let address = format!("{with_login}/{}/issues/1", shop.path);
-    let report = team.proofrun(&["submit", "#1", &address, "--wait"]).expect(0).json();
+    let report = team.proofrun(&["submit", "#1", &address, "--label", "tonight", "--wait"]).expect(0).json();
     assert_eq!((&report["branch"], &report["pull_request"]), (&BRANCH.into(), &shop.get("/pulls/2")["html_url"]));
     assert_eq!(report["commit"], shop.tip());
     let run = report["id"].as_str().unwrap();
