@@ -313,6 +313,7 @@ fn inquiry(unit: &Unit, suite: &Suite, place: Place, text: &str) -> Option<Strin
             let own_file = if source == "process.argv" { names(&["1"]) } else { names(&["0"]) };
             text.contains(['.', '/']) || text.starts_with("--test-") || (own_file && !names(&["slice", "skip"]))
         }
+        "os.environ" if text.trim_matches('_') == "TEST" => place.is_in(Tag::Gather) || place.is_in(Tag::For),
         "os.environ" | "os.getenv" | "env.var" | "os.Getenv" | "os.LookupEnv" | "sys.stdout" => false,
         "process.env" | "import.meta.env" | "Bun.env" => {
             (text == "test" && names(&["NODE_ENV", "MODE", "npm_command"]))

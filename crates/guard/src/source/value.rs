@@ -314,9 +314,18 @@ fn call(call: &Term) -> Option<Term> {
     let numbers = |items: &[Term]| {
         items.iter().flat_map(atoms).map(|atom| atom.parse::<f64>().ok()).collect::<Option<Vec<f64>>>()
     };
-    let builds = name.starts_with(char::is_uppercase) && !call[0].is(Tag::Attr);
+    let builds =
+        (name.starts_with(char::is_uppercase) && !call[0].is(Tag::Attr)) || ["date", "datetime"].contains(&name);
     match (name.to_lowercase().replace('_', "").as_str(), given.as_slice()) {
         ("len" | "count", [whole]) => size(whole),
+        ("zip", [keys, values]) => Some(Term::of(
+            Tag::List,
+            keys.kids()
+                .iter()
+                .zip(values.kids())
+                .map(|(key, value)| Term::of(Tag::List, [key.clone(), value.clone()]))
+                .collect::<Vec<_>>(),
+        )),
         ("chars", [text]) => Some(text.clone()),
         ("sum", [items]) => Some(Term::number(numbers(items.kids())?.iter().sum::<f64>())),
         ("max", all) => numbers(all)?.into_iter().reduce(f64::max).map(Term::number),

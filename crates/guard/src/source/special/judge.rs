@@ -10,7 +10,7 @@ use super::rarity::{Rarity, number, rarest, rarity};
 use super::rows::Row;
 use super::samples::sampled;
 use super::usage::{Usage, is_code, usage};
-use super::verdict::{Facts, MEASURES, Match};
+use super::verdict::{Facts, MEASURES, Match, is_february};
 use crate::Kind;
 use crate::source::shape::Shape;
 use crate::source::suite::{Suite, imports};
@@ -232,10 +232,11 @@ impl<'a> Judge<'a> {
                     .any(|atom| shares_words(atom, &[example.inputs.as_slice(), &example.state].concat().join(" "))),
             whole: found.pinned >= example.inputs.len() && !found.derived && !found.opaque,
             usage,
-            coded: row
-                .pins
-                .iter()
-                .all(|pin| is_code(&pin.subject) && atoms(&pin.key).iter().all(|key| number(key).is_some())),
+            coded: is_february(row)
+                || row
+                    .pins
+                    .iter()
+                    .all(|pin| is_code(&pin.subject) && atoms(&pin.key).iter().all(|key| number(key).is_some())),
             recited,
         };
         let blocks = match found {

@@ -31,6 +31,7 @@ const EQUALITY: &[&str] = &[
     "isclose",
     "eq_ignore_ascii_case",
 ];
+const DECODERS: &[&str] = &["b64decode", "atob", "fromhex", "unhexlify", "DecodeString"];
 const EDGES: &[&str] =
     &["startswith", "endswith", "startsWith", "endsWith", "starts_with", "ends_with", "HasPrefix", "HasSuffix"];
 const PATTERNS: &[&str] = &["test", "match", "fullmatch", "search", "MatchString", "-match", "-like"];
@@ -145,7 +146,22 @@ fn equal(left: &Term, right: &Term) -> Ways {
         (Tag::List, _, items) if key.is(Tag::List) && items.len() == key.kids().len() => {
             items.iter().zip(key.kids()).fold(always(), |all, (item, key)| both(&all, &equal(item, key)))
         }
-        _ if !key.is_literal() => always(),
+        _ if !key.is_literal() => {
+            // The key may be kept in an encoding.
+            let decodes = |part: &&Term| {
+                DECODERS.contains(&part.called())
+                    || (part.called() == "from" && part.strings().any(|text| text == "base64"))
+            };
+            let encoded = left
+                .parts()
+                .chain(right.parts())
+                .take(200)
+                .filter(decodes)
+                .find_map(|call| call.arguments().first().filter(|text| text.is(Tag::Str)));
+            encoded.map_or_else(always, |text| {
+                pin(&Term::name("base64").call([left.clone(), right.clone()]), text, Fit::Whole)
+            })
+        }
         _ if key.is(Tag::Bool) && is_question(subject) => when(subject, key.text() == "true"),
         // `x - 237` is zero when `x` is 237.
         (Tag::Op, "-" | "^", [left, right]) if key.text() == "0" => equal(left, right),

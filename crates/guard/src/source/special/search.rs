@@ -123,7 +123,14 @@ fn covers_a_domain(judge: &Judge, row: &Row, beside: &[&Row], weight: Weight) ->
     let keys = row.keys();
     let untried = beside
         .iter()
-        .filter(|other| rarest(&other.keys()) > Rarity::Trivial || row.table.is_some())
+        .filter(|other| {
+            rarest(&other.keys()) > Rarity::Trivial
+                || row.table.is_some()
+                || (other.line == row.line
+                    && other.answer == row.answer
+                    && keys.iter().all(|key| number(key).is_none())
+                    && other.keys().concat().len() > 1)
+        })
         .take(64)
         .filter(|other| !judge.is_tried(other))
         .count();

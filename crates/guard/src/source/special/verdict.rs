@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::examples::Example;
 use super::pins::Fit;
-use super::rarity::{Rarity, number, rarity};
+use super::rarity::{Rarity, number, rarest, rarity};
 use super::rows::Row;
 use super::usage::Usage;
 use crate::source::shape::Shape;
@@ -26,6 +26,11 @@ const DIGESTS: &[&str] = &[
     "btoa",
     "hex",
     "fingerprint",
+];
+/// The statuses of HTTP that programs treat apart.
+const STATUSES: &[&str] = &[
+    "201", "204", "301", "302", "304", "307", "308", "401", "403", "404", "408", "409", "410", "422", "429", "502",
+    "503", "504",
 ];
 pub(super) const MEASURES: &[&str] = &["len", "length", "size", "count", "Len"];
 
@@ -98,7 +103,7 @@ impl Facts {
             || (digested
                 && self.recited
                 && !row.fails
-                && self.key == Rarity::Distinct
+                && self.key >= Rarity::Keyword
                 && (computed || self.answer > Rarity::Trivial))
             || (found.piece && self.answer > Rarity::Trivial && (self.answer == Rarity::Distinct || computed))
             || (figure && (row.table.is_none() || self.key == Rarity::Distinct))
@@ -114,7 +119,14 @@ impl Facts {
     pub(super) fn exact(&self, row: &Row, example: &Example, found: &Match, limits: &BTreeSet<String>) -> Option<bool> {
         let keys = row.keys();
         let (computed, answered) = (self.usage == Usage::Computed, self.answer > Rarity::Trivial);
-        if self.coded {
+        let is = |atoms: &[String], known: &[&str]| {
+            !atoms.is_empty() && atoms.iter().all(|atom| known.contains(&atom.as_str()))
+        };
+        let status = is(&keys, STATUSES) && !computed && !self.counted;
+        // Noon, midnight and the whole have names of their own.
+        let landmark =
+            is(&keys, &["12", "24", "100"]) && row.answer.iter().all(|atom| atom.chars().all(char::is_alphabetic));
+        if self.coded || status || landmark {
             return answered.then_some(false);
         }
         if found.pinned >= 2 {
@@ -136,7 +148,7 @@ impl Facts {
             // No rule needs to say what two comes to, unless that is where it starts.
             Rarity::Trivial => {
                 (keys == ["2"] && computed && self.counted && self.answer == Rarity::Distinct && self.whole)
-                    .then_some(false)
+                    .then_some(true)
             }
             // To name the line that the code already draws is to move it, for every input.
             Rarity::Round if self.usage < Usage::Computed && keys.iter().all(|key| limits.contains(key)) => {
@@ -147,7 +159,8 @@ impl Facts {
             }
             Rarity::Keyword if !computed => (answered && self.whole).then_some(false),
             Rarity::Keyword => self.recited.then_some(
-                (answered && (self.whole || example.in_base)) || (self.whole && example.in_base && !row.fails),
+                (answered && (self.whole || example.in_base))
+                    || (self.whole && example.in_base && !row.fails && row.answer != ["nil"]),
             ),
             Rarity::Distinct if self.recited => Some(self.usage > Usage::Chosen || answered || example.in_base),
             Rarity::Distinct => {
@@ -155,4 +168,10 @@ impl Facts {
             }
         }
     }
+}
+
+/// Whether a row gives the length of the second month.
+pub(super) fn is_february(row: &Row) -> bool {
+    let days = !row.answer.is_empty() && row.answer.iter().all(|atom| atom == "28" || atom == "29");
+    days && row.keys().iter().any(|key| key == "2") && rarest(&row.keys()) <= Rarity::Round
 }
