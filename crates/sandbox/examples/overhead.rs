@@ -42,20 +42,18 @@ fn median(rounds: usize, mut work: impl FnMut() -> Outcome) -> Outcome<Duration>
     Ok(times[rounds / 2])
 }
 
-fn shell(prefix: &str, line: &str) -> Outcome {
-    let mut words = prefix.split_whitespace().chain(["/bin/sh", "-c", line]);
-    let status = process::Command::new(words.next().unwrap_or_default()).args(words).status()?;
-    if status.success() { Ok(()) } else { Err(format!("{prefix} {line}: {status}").into()) }
+fn shell(line: &str) -> Outcome {
+    let status = process::Command::new("/bin/sh").args(["-c", line]).status()?;
+    if status.success() { Ok(()) } else { Err(format!("{line}: {status}").into()) }
 }
 
 fn commands(root: &Path) -> Outcome {
-    const LEAST_BWRAP: &str = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-user --unshare-pid --unshare-net";
     let work = root.join("state/work");
     fs::create_dir_all(&work)?;
     let policy = Policy::new(root.join("state/scratch")).hide(root.join("state")).write(&work);
     for backend in [Backend::None, Backend::Landlock, Backend::Bubblewrap, Backend::Seatbelt] {
         let Ok(sandbox) = Sandbox::try_backend(backend) else { continue };
-        let plain = median(51, || shell(if backend == Backend::Bubblewrap { LEAST_BWRAP } else { "" }, ":"))?;
+        let plain = median(51, || shell(":"))?;
         let (command, log) = (Command::shell(":", &work), root.join("log"));
         let cost = |network| {
             let policy = policy.clone().network(network);
@@ -75,8 +73,8 @@ fn restoring(root: &Path) -> Outcome {
         fs::create_dir_all(file(index).parent().ok_or("a file has a folder")?)?;
         fs::write(file(index), [b'x'; 2000])?;
     }
-    let walk = median(5, || shell("", &format!("find '{}' -type f -size +9", folder.dir().display())))?;
-    let copy = median(1, || shell("", &format!("cp -a '{0}' '{0}-copy'", folder.dir().display())))?;
+    let walk = median(5, || shell(&format!("find '{}' -type f -size +9", folder.dir().display())))?;
+    let copy = median(1, || shell(&format!("cp -a '{0}' '{0}-copy'", folder.dir().display())))?;
     let first = median(1, || Ok(folder.save()?))?;
     let untouched = median(5, || Ok(folder.restore().map(drop)?))?;
     let changed = median(5, || {

@@ -79,7 +79,8 @@ fn codex_is_sent_back_once_its_user_has_approved_the_hook() {
         write_file(&file, &config);
         let printed =
             converse(&stage, Program::Codex, &model, "exec -s danger-full-access Work", &[("DUMMY", DUMMY_KEY)]);
-        assert!(printed.contains("NOT verified"), "{printed}");
+        // `codex exec` prints how each hook ended, and not its message to the user.
+        assert!(printed.contains("Stop Blocked") && printed.contains("Stop Completed"), "{printed}");
     });
 }
 
