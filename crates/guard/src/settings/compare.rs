@@ -238,6 +238,7 @@ fn loosened(effect: Effect, key: &str, old: &Side, new: &Side, project: &Project
             let preset =
                 if PRESET_ERRORS.iter().any(|known| key.ends_with(known)) && !old.presets().is_empty() { 2 } else { 1 };
             let lower = match (was, now) {
+                (Some(1), Some(0)) if old.tool == Tool::Eslint => old.last("maxwarnings").is_some(),
                 (Some(was), Some(now)) => now < was,
                 // A lint that the source allowed may move into the manifest, and one rule may give way to its twin.
                 (None, Some(now)) => {

@@ -99,7 +99,13 @@ impl Folder<'_> {
             if runs.is_empty() && !self.is_replaced(tool) && self.was_used(tool) {
                 runs.push(Default::default());
             }
-            for (old, new) in runs.iter().filter(|_| !unreadable) {
+            // ESLint has no rules of its own, so its first settings take nothing away.
+            let above = |path: &String| self.path.starts_with(folder_of(path)) && path.contains("eslint");
+            let first = tool == Tool::Eslint
+                && self.old.configs.files.iter().all(|(own, _)| *own != tool)
+                && self.new.configs.files.iter().any(|(own, _)| *own == tool)
+                && !self.base_paths.iter().any(above);
+            for (old, new) in runs.iter().filter(|_| !unreadable && !first) {
                 let [old, new] = [(&self.old, old), (&self.new, new)].map(|(version, given)| {
                     version
                         .configs
