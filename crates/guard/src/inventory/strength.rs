@@ -142,7 +142,7 @@ fn says_more(new: &Term, old: &Term) -> bool {
     };
     let longer = |(new, old): (String, String)| {
         let optional = |rest: &str| rest.starts_with(['?', '*', '{']) || rest.starts_with(")?");
-        new.matches('|').count() == old.matches('|').count()
+        ["|", ")?", ")*", "){", "(?"].iter().all(|choice| new.matches(choice).count() == old.matches(choice).count())
             && new.split_once(&old).is_some_and(|(_, rest)| !optional(rest))
     };
     new == old || old.is(Tag::Nothing) || text(new).zip(text(old)).is_some_and(longer)

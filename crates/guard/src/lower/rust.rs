@@ -171,8 +171,16 @@ fn call(l: &Lowering, node: Node) -> Term {
     match (callee.tag(), callee.text(), arguments.len()) {
         (Tag::Attr, method, 0) if TRANSPARENT.contains(&method) => callee[0].clone(),
         (Tag::Attr, "expect", 1) => callee[0].clone().attr("unwrap").call([]),
+        (Tag::Attr, "unwrap_or_else", 1) if only_panics(&arguments[0]) => callee[0].clone().attr("unwrap").call([]),
         (Tag::Attr, "expect_err", 1) => callee[0].clone().attr("unwrap_err").call([]),
         _ => callee.call(arguments),
+    }
+}
+
+fn only_panics(code: &Term) -> bool {
+    match (code.tag(), code.kids()) {
+        (Tag::Func, [_, body, _]) | (Tag::Return | Tag::Block | Tag::Tail, [body]) => only_panics(body),
+        _ => code.word() == "panic!",
     }
 }
 

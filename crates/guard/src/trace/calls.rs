@@ -192,7 +192,10 @@ impl Machine<'_> {
     /// `forEach` and its kin are loops.
     fn iteration(&mut self, callee: &Term, arguments: &[Term]) -> Option<Term> {
         let [body] = arguments else { return None };
-        let sequence = callee.kids().first().filter(|_| callee.is(Tag::Attr) && body.is(Tag::Closure))?;
+        let sequence = callee
+            .kids()
+            .first()
+            .filter(|_| callee.is(Tag::Attr) && (body.is(Tag::Closure) || callee[0].is(Tag::List)))?;
         if !matches!(callee.text(), "forEach" | "for_each" | "map" | "every" | "all") {
             return None;
         }
@@ -201,7 +204,8 @@ impl Machine<'_> {
         self.each(sequence, |machine, index, item| {
             let position =
                 if item.is(Tag::Other) { Term::other("position", [item.clone()]) } else { Term::number(index) };
-            let value = machine.apply(body.clone(), vec![item, position]);
+            let value =
+                machine.apply(body.clone(), if body.is(Tag::Closure) { vec![item, position] } else { vec![item] });
             if callee.text().to_lowercase().ends_with("each") {
                 machine.step(value);
             } else {

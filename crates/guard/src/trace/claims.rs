@@ -173,6 +173,24 @@ fn call(call: &Term, language: Language) -> Option<Term> {
             let option = |name, default: f64| keyword(options, name).cloned().unwrap_or_else(|| Term::number(default));
             near(left.clone(), right.clone(), option("abs_tol", 0.0), option("rel_tol", 1e-9))
         }
+        ("any", None, [list])
+            if list.is(Tag::List)
+                && !list.kids().is_empty()
+                && !list.kids().iter().any(|item| item.is(Tag::Spread)) =>
+        {
+            Term::of(Tag::Or, list.kids())
+        }
+        ("contains", Some(range), [item])
+            if range.is_a(Tag::Op, "range") && !range.kids().iter().any(|end| end.is(Tag::Nothing)) =>
+        {
+            Term::of(
+                Tag::And,
+                [
+                    Term::of(Tag::Le, [range[0].clone(), item.clone()]),
+                    Term::of(Tag::Lt, [item.clone(), range[1].clone()]),
+                ],
+            )
+        }
         ("isNaN", Some(_), [value]) => Term::of(Tag::Eq, [value.clone(), Term::number("NaN")]),
         ("isArray", Some(_), [value]) => Term::name("isinstance").call([value.clone(), Term::name("Array")]),
         ("search", None, [pattern, text]) if pattern.word() == "escape" && pattern.arguments().len() == 1 => {

@@ -207,9 +207,11 @@ impl Machine<'_> {
             [handler] if demands && !(handler[0].is(Tag::Nothing) && handler[2].kids().is_empty()) => {
                 let acting = if self.fails(otherwise) { body.kids() } else { &body.kids()[..body.kids().len() - 1] };
                 let error = self.eval(&handler[0]);
-                let raised = self.raising("raises", error, Term::nothing(), |machine| {
-                    machine.exec(&body.with_kids(acting.to_vec()))
-                });
+                let awaits = self.language.is_script() && body.parts().any(|part| part.is(Tag::Await));
+                let raised =
+                    self.raising(if awaits { "rejects" } else { "raises" }, error, Term::nothing(), |machine| {
+                        machine.exec(&body.with_kids(acting.to_vec()))
+                    });
                 self.bind(&handler[1], raised, true);
                 self.exec(&handler[2]);
             }

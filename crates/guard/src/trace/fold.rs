@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::imports::PRIMITIVES;
 use super::{data, text};
 use crate::term::{Tag, Term, keyword, positional};
 
@@ -14,6 +15,10 @@ pub(crate) fn fold(term: Term) -> Term {
         Tag::Attr => term[0].member(term.text()).cloned(),
         Tag::Call => call(&term).or_else(|| text::call(&term)).or_else(|| data::read(&term)),
         Tag::Record => overridden(&term),
+        // `rows or []` is a value rather than a condition.
+        Tag::Or if term.kids().len() == 2 && matches!(term[1].tag(), Tag::List | Tag::Record) => {
+            truth(&term[0]).map(|given| term[usize::from(!given)].clone())
+        }
         _ => None,
     };
     simpler.unwrap_or(term)
@@ -112,6 +117,9 @@ fn is_closed(container: &Term) -> bool {
 fn item(container: &Term, key: &Term) -> Option<Term> {
     let items = container.kids();
     match (container.tag(), key.as_integer()) {
+        (Tag::Str, Some(place)) if container.text().is_ascii() => {
+            Some(Term::string(container.text().get(usize::try_from(place).ok()?..)?.get(..1)?))
+        }
         _ if !is_closed(container) => None,
         (Tag::Record, Some(place)) if container.text() == "namedtuple" => {
             items.get(usize::try_from(place).ok()?).map(|pair| pair[1].clone())
@@ -137,6 +145,30 @@ fn call(call: &Term) -> Option<Term> {
         }
         ("dict", None, []) => Some(Term::of(Tag::Record, [])),
         ("collect", Some(items), []) if items.is(Tag::List) => Some(items.clone()),
+        ("all", Some(promise), [items]) if promise.is_a(Tag::Name, "Promise") && items.is(Tag::List) => {
+            Some(items.clone())
+        }
+        ("split", Some(text), given @ ([] | [_]))
+            if text.is(Tag::Str) && given.iter().all(|given| given.is(Tag::Str) && !given.text().is_empty()) =>
+        {
+            let words: Vec<&str> = given.first().map_or_else(
+                || text.text().split_whitespace().collect(),
+                |between| text.text().split(between.text()).collect(),
+            );
+            Some(Term::of(Tag::List, words.into_iter().map(Term::string).collect::<Vec<_>>()))
+        }
+        ("range", None, [start, end, step]) => {
+            let step = usize::try_from(step.as_integer()?).ok().filter(|step| *step > 0)?;
+            let all = (start.as_integer()?..end.as_integer()?).step_by(step);
+            (all.size_hint().0 <= 100).then(|| Term::of(Tag::List, all.map(Term::number).collect::<Vec<_>>()))
+        }
+        // Go's and Rust's ways to give a number its type.
+        ("int64" | "int32" | "uint" | "uint32" | "uint64" | "float64", None, [number]) if number.is(Tag::Num) => {
+            Some(number.clone())
+        }
+        ("from", Some(kind), [number]) if number.is(Tag::Num) && PRIMITIVES.contains(&kind.text()) => {
+            Some(number.clone())
+        }
         ("list", None, []) => Some(Term::of(Tag::List, [])),
         ("list", None, [list]) if list.is_a(Tag::List, "") => Some(list.clone()),
         ("sorted", None, [list])
@@ -189,15 +221,8 @@ fn call(call: &Term) -> Option<Term> {
         ("new", Some(kind), []) if kind.text() == "String" => Some(Term::string("")),
         ("from", Some(kind), [text]) if kind.text() == "String" && text.is(Tag::Str) => Some(text.clone()),
         ("to_string" | "into", Some(text), []) if text.is(Tag::Str) => Some(text.clone()),
-        ("clone", Some(value), []) if value.is_literal() => Some(value.clone()),
-        ("format", Some(text), values) if text.is(Tag::Str) => {
-            let numbered = (0..values.len()).try_fold((text.text().to_owned(), 0), |(text, from), index| {
-                let hole = format!("{{{index}}}");
-                let at = text.find(&hole).filter(|at| *at >= from)?;
-                Some((text.replacen(&hole, "{}", 1), at))
-            });
-            fill(numbered.as_ref().map_or(text.text(), |(text, _)| text), &["{}"], values)
-        }
+        ("clone", Some(value), []) if value.is_literal() || is_variant(value) => Some(value.clone()),
+        ("format", Some(text), values) if text.is(Tag::Str) => Some(template(&text::formatted(text.text(), values)?)),
         ("Sprintf", _, [text, values @ ..]) if text.is(Tag::Str) => fill(text.text(), &["%s", "%d", "%v"], values),
         ("get", Some(record), [key, rest @ ..])
             if record.is(Tag::Record) && is_closed(record) && !record.kids().is_empty() && key.is_scalar() =>
@@ -206,6 +231,13 @@ fn call(call: &Term) -> Option<Term> {
         }
         _ => None,
     }
+}
+
+/// Whether this is a variant of a Rust enum, written out.
+fn is_variant(value: &Term) -> bool {
+    value.word().starts_with(char::is_uppercase)
+        && value.word().contains(char::is_lowercase)
+        && value.arguments().iter().all(Term::is_literal)
 }
 
 fn pairs(keywords: &[Term]) -> Vec<Term> {
@@ -341,6 +373,12 @@ fn called(call: &Term) -> Option<bool> {
     match (call.word().to_ascii_lowercase().replace('_', "").as_str(), receiver, call.arguments()) {
         ("startswith", Some(text), [start]) if text.is(Tag::Str) && start.is(Tag::Str) => {
             Some(text.text().starts_with(start.text()))
+        }
+        ("hasprefix", _, [text, start]) if text.is(Tag::Str) && start.is(Tag::Str) => {
+            Some(text.text().starts_with(start.text()))
+        }
+        ("hassuffix", _, [text, end]) if text.is(Tag::Str) && end.is(Tag::Str) => {
+            Some(text.text().ends_with(end.text()))
         }
         ("endswith", Some(text), [end]) if text.is(Tag::Str) && end.is(Tag::Str) => {
             Some(text.text().ends_with(end.text()))

@@ -8,7 +8,7 @@ use crate::Kind;
 use crate::syntax::Language;
 use crate::term::{Tag, Term};
 
-const PRIMITIVES: &[&str] =
+pub(super) const PRIMITIVES: &[&str] =
     &["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize", "f32", "f64", "char"];
 /// Libraries that go by two names.
 const ALIASES: &[(&str, &str)] = &[("unittest2", "unittest"), ("@jest/globals", "jest"), ("bun:test", "test")];

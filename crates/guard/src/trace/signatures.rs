@@ -25,12 +25,13 @@ impl<'a> Signatures<'a> {
 
     /// The arguments by place as far as that goes, less those that only repeat a default.
     pub(super) fn plain(&self, callee: &Term, arguments: &[Term]) -> Option<Vec<Term>> {
+        let callee = callee.kids().first().filter(|_| callee.is_a(Tag::Other, "class")).unwrap_or(callee);
         let (name, is_method) = (callee.word(), callee.is(Tag::Attr));
         let parameters = self
             .known
             .borrow_mut()
             .entry((name.to_owned(), is_method))
-            .or_insert_with(|| self.find(name, is_method))
+            .or_insert_with(|| self.find(name, is_method, 0))
             .clone()?;
         let by_place = positional(arguments);
         if by_place.len() > parameters.len()
@@ -72,7 +73,7 @@ impl<'a> Signatures<'a> {
     }
 
     /// `None` unless all that goes by this name takes the same parameters.
-    fn find(&self, name: &str, is_method: bool) -> Option<Parameters> {
+    fn find(&self, name: &str, is_method: bool, depth: u32) -> Option<Parameters> {
         let sources = self.sources.get_or_init(|| {
             let paths = self.snapshot.paths().into_iter().filter(|path| classify(path) == Kind::Source);
             let read = |path: String| {
@@ -91,7 +92,10 @@ impl<'a> Signatures<'a> {
             let wanted = move |value: &&Term| {
                 matches!(value.tag(), Tag::Func | Tag::Class) && methods.contains(value) == is_method
             };
-            definitions(file, name).filter(wanted).map(parameters)
+            definitions(file, name).filter(wanted).map(move |value| {
+                let base = value[0].kids().first().filter(|_| value.is(Tag::Class) && depth < 4);
+                parameters(value).or_else(|| self.find(base?.root().word(), false, depth + 1))
+            })
         });
         let first = all.next()?;
         all.all(|other| other == first).then_some(first)?

@@ -205,7 +205,9 @@ impl Machine<'_> {
                 }
                 _ => (Term::bool(true), &arm[0]),
             };
-            let known = self.known(&condition);
+            // The last arm of a `match` on a result takes what the one before it left.
+            let is_rest = self.guards[before..].iter().any(|earlier| earlier[0] == condition);
+            let known = if is_rest { Some(true) } else { self.known(&condition) };
             if known == Some(false) {
                 continue;
             }
@@ -281,6 +283,7 @@ impl Machine<'_> {
             (Tag::Record, ..) => pairs(sequence, &|pair| pair[0].clone()),
             (Tag::Op, "range", _) => range(sequence, unrolled),
             (Tag::Op, "entries", Some(none)) if none.is(Tag::Null) => Vec::new(),
+            (Tag::Str, ..) => sequence.text().chars().map(|letter| (Term::string(&letter.to_string()), None)).collect(),
             (Tag::Op, "Map", Some(entries)) => self.rows(entries),
             (Tag::Call | Tag::Op, "items" | "entries" | "keys" | "values", Some(record)) if record.is(Tag::Record) => {
                 pairs(record, &|pair| match name {

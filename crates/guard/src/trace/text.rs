@@ -1,6 +1,6 @@
 //! Works out texts that are put together from pieces.
 
-use crate::term::{Tag, Term};
+use crate::term::{Tag, Term, keyword};
 
 pub(super) fn call(call: &Term) -> Option<Term> {
     let texts = |items: &[Term]| -> Option<Vec<String>> {
@@ -37,4 +37,27 @@ fn dedented(text: &str) -> String {
     let margin = text.lines().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
     let lines = text.split('\n').map(|line| if line.trim().is_empty() { "" } else { &line[margin..] });
     lines.collect::<Vec<_>>().join("\n")
+}
+
+/// The pieces of Python's `text.format(…)`, as an f-string would have them.
+pub(super) fn formatted(text: &str, arguments: &[Term]) -> Option<Vec<Term>> {
+    let mut next = arguments.iter();
+    let mut pieces = Vec::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('{') {
+        let (hole, after) = after.split_once('}')?;
+        let (name, form) = hole.split_at(hole.find(['!', ':']).unwrap_or(hole.len()));
+        let value = match name.parse::<usize>() {
+            Ok(place) => arguments.get(place)?,
+            Err(_) if name.is_empty() => next.next()?,
+            Err(_) => keyword(arguments, name)?,
+        };
+        pieces.extend([
+            Term::string(before),
+            if form.is_empty() { value.clone() } else { Term::op(form, [value.clone()]) },
+        ]);
+        rest = after;
+    }
+    pieces.push(Term::string(rest));
+    Some(pieces)
 }
