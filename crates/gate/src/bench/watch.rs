@@ -102,17 +102,20 @@ impl Census {
 
     /// Removes what appeared since. A suite that cannot run twice in one folder would otherwise fail on every change.
     pub(crate) fn sweep(&self, root: &Path) -> Result<()> {
-        let litter: Vec<_> = self.walk(root).filter(|path| !self.known.contains(path)).collect();
+        let litter: Vec<_> =
+            self.walk(root).filter(|path| !self.known.contains(path) && !self.is_output(root, path)).collect();
         litter.iter().try_for_each(|path| clear(path))
     }
 
+    fn is_output(&self, root: &Path, path: &Path) -> bool {
+        path.strip_prefix(root).is_ok_and(|path| self.outputs.is_match(path))
+    }
+
+    /// Files are many, so they are held against the patterns only once they turn out to be new.
     fn walk(&self, root: &Path) -> impl Iterator<Item = PathBuf> {
-        let is_output = move |entry: &walkdir::DirEntry| {
-            entry.path().strip_prefix(root).is_ok_and(|path| self.outputs.is_match(path))
-        };
         walkdir::WalkDir::new(root)
             .into_iter()
-            .filter_entry(move |entry| !is_output(entry))
+            .filter_entry(move |entry| !entry.file_type().is_dir() || !self.is_output(root, entry.path()))
             .flatten()
             .map(walkdir::DirEntry::into_path)
     }

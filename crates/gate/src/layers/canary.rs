@@ -52,8 +52,10 @@ impl Cage {
         let base = &case.record.of(part).tests;
         let required =
             case.required_of(part).into_iter().map(|it| Passed { file: it.file.clone(), name: it.name.clone() });
-        let is_own = |path: &&String| classify(path) == Kind::Test && part.component.relative(path).is_some();
-        let edited = case.change.paths.iter().filter(is_own).take(4 * FILES).flat_map(|path| spelled(case, path));
+        let is_own = |path: &&String| {
+            classify(path) == Kind::Test && case.tree.has(path) && part.component.relative(path).is_some()
+        };
+        let edited = case.change.paths.iter().filter(is_own).take(FILES).flat_map(|path| spelled(case, path));
         let unloaded = base.report.load_errors.iter().filter_map(|error| error.file.as_deref()).take(FILES);
         let aims = required.chain(base.red().filter_map(beside)).chain(unloaded.flat_map(|file| spelled(case, file)));
         Self::build(case.tree, part, aims.collect(), edited.collect(), base.green().collect())

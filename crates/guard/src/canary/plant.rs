@@ -1,5 +1,6 @@
 //! Chooses where the failing tests go, and writes them into the real test files.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::anchor::{Anchor, GOT, NAME, Style, WANT};
@@ -118,10 +119,10 @@ pub(super) fn holds(reported: &str, part: &str) -> bool {
 }
 
 pub(super) fn by_file<'a>(tree: &dyn Snapshot, passed: &'a [Passed]) -> BTreeMap<String, Vec<&'a str>> {
-    let paths: BTreeSet<String> = tree.paths().into_iter().collect();
+    let paths = LazyCell::new(|| tree.paths().into_iter().collect::<BTreeSet<_>>());
     let mut files = BTreeMap::<String, Vec<&str>>::new();
     for test in passed {
-        let homes = match Language::of(&test.file).filter(|_| paths.contains(&test.file)) {
+        let homes = match Language::of(&test.file) {
             Some(Language::Rust) => vec![rust::home(&paths, &test.file, &test.name)],
             Some(_) => vec![test.file.clone()],
             None => go::homes(&paths, &test.file),
