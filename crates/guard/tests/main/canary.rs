@@ -61,7 +61,7 @@ fn twinned(file: &str, body: &str) -> Vec<String> {
     };
     let (files, twins) = twins(&Memory::of(&[(file, &text)]), &passed(file, "test_a"), 7);
     if !twins.is_empty() {
-        assert_eq!(tests_in(&Memory(files.into_iter().collect()), file).unwrap().len(), twins.len() + 1);
+        assert_eq!(tests_in(&Memory(files.into_iter().collect()), file).map(|all| all.len()), Some(twins.len() + 1));
     }
     twins.into_iter().map(|twin| twin.assertions.1).collect()
 }
