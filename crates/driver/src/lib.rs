@@ -3,6 +3,7 @@
 //! The driver is where the journal, the agents, the gate and git meet. It decides nothing about routes or
 //! bounds, and it prints nothing: an [`Observer`] hears of each event.
 
+mod bare;
 mod branches;
 mod clean;
 mod crash;
@@ -28,6 +29,7 @@ mod summary;
 mod transcript;
 mod travel;
 
+pub use bare::{Bare, BareEnd};
 pub use clean::Cleaned;
 pub use error::DriveError;
 pub use feedback::{describe_objection, describe_setback};
@@ -37,7 +39,7 @@ pub use pace::Pace;
 pub use publish::Origin;
 pub use resume::Resumption;
 pub use run::{Ended, Session};
-pub use start::Request;
+pub use start::{Request, new_id};
 pub use summary::{Standing, Summary};
 pub use travel::{Packer, Parcel};
 

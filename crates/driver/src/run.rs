@@ -1,12 +1,14 @@
 //! The loop: ask the engine, journal its answer, take the step.
 
 use std::fs::File;
+use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use proofrun_agents::{Choice, Environment, Roster};
+use proofrun_config::Limits;
 use proofrun_engine::{Charter, Decision, Event, Grant, Halt, Options, Reason, State, Step, decide};
 use proofrun_gate::{Gate, GateError, Progress, Project, Site};
 use proofrun_git::{Checkout, Repo};
@@ -23,7 +25,7 @@ use crate::{DriveError, Host, Observer, Pace, Result, Summary, handover, notify,
 const GATE_CRASHES: u32 = 3;
 const POLL: Duration = Duration::from_millis(100);
 /// `--wait` outlasts a weekly limit, and then gives up.
-const MOST_WAITING: Duration = Duration::from_secs(8 * 24 * 3600);
+pub(crate) const MOST_WAITING: Duration = Duration::from_secs(8 * 24 * 3600);
 
 /// The process that drives a run.
 #[derive(Clone)]
@@ -104,20 +106,31 @@ impl Host {
         self.user.secret_variables().iter().filter_map(|name| std::env::var(name).ok()).collect()
     }
 
-    fn site(&self, charter: &Charter, folder: &RunFolder, sandbox: &Sandbox) -> Site {
+    /// Where the gate works on `base` of the repository at `checkout`, with its files in `folder`.
+    pub(crate) fn site(
+        &self,
+        checkout: &Path,
+        base: &str,
+        options: &Options,
+        limits: &Limits,
+        folder: &RunFolder,
+        sandbox: &Sandbox,
+    ) -> Site {
+        let mut allowed = self.user.sandbox.clone();
+        allowed.hide.extend(options.hide.iter().cloned());
         Site {
             git_dir: folder.git_dir(),
-            checkout: charter.repository.clone(),
-            base: charter.base.clone(),
-            test: charter.options.test.clone(),
+            checkout: checkout.into(),
+            base: base.into(),
+            test: options.test.clone(),
             dirs: self.dirs.clone(),
             evidence: folder.evidence(),
             logs: folder.logs(),
             sandbox: sandbox.clone(),
-            allowed: self.user.sandbox.clone(),
+            allowed,
             withheld: self.user.secret_variables(),
-            time_box: charter.limits.verify,
-            no_cache: charter.options.no_cache,
+            time_box: limits.verify,
+            no_cache: options.no_cache,
         }
     }
 }
@@ -128,7 +141,8 @@ impl<'a> Run<'a> {
         log.watch(&session.observer);
         log.scrubber = crew.scrubber();
         let cancel = Cancel::new();
-        let site = session.host.site(&log.state.charter, &folder, &crew.sandbox);
+        let Charter { repository, base, options, limits, .. } = &log.state.charter;
+        let site = session.host.site(repository, base, options, limits, &folder, &crew.sandbox);
         let gate = Gate::new(site).with_cancel(&cancel).with_progress(|progress| {
             if let Progress::Started { check, command, .. } = progress {
                 session.observer.activity(&format!("{check}: {command}"));

@@ -112,7 +112,7 @@ impl Session {
 }
 
 impl Workspace {
-    fn open(folder: RunFolder, checkout: Checkout, base: &str, options: &Options) -> Result<Self> {
+    pub(crate) fn open(folder: RunFolder, checkout: Checkout, base: &str, options: &Options) -> Result<Self> {
         let lock = folder.lock()?;
         Self::locked(folder, lock, checkout, base, options)
     }
@@ -152,7 +152,7 @@ impl Run<'_> {
 }
 
 /// Eight characters that are hard to misread, and that never spell a word.
-fn new_id() -> String {
+pub fn new_id() -> String {
     const ALPHABET: &[u8] = b"23456789bcdfghjkmnpqrstvwxz";
     (0..8).map(|_| char::from(ALPHABET[fastrand::usize(..ALPHABET.len())])).collect()
 }

@@ -52,6 +52,9 @@ pub struct Options {
     pub agent: Option<String>,
     pub reviewer: Option<String>,
     pub model: Option<String>,
+    /// What no agent or command of the run may read, beyond what the user's settings hide.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hide: Vec<PathBuf>,
 }
 
 impl Route {

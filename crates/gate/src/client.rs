@@ -18,7 +18,7 @@ use serde_json::Value;
 use crate::error::Result;
 use crate::wire::{Question, Reply, Request};
 use crate::{
-    Baseline, GateError, Judge, Probe, Progress, Project, Provision, Site, Verdict, tidy, toolchain, worktree,
+    Baseline, GateError, Judge, Probe, Progress, Project, Provision, RollCall, Site, Verdict, tidy, toolchain, worktree,
 };
 
 /// The argument that makes this program call [`crate::serve`].
@@ -104,6 +104,11 @@ impl<'a> Gate<'a> {
 
     pub fn judge(&self, judge: Judge) -> Result<Verdict> {
         self.ask(Question::Judge(judge))
+    }
+
+    /// Runs the tests of `tree`, or only those in `files`, and judges nothing.
+    pub fn roll_call(&self, tree: &str, files: Option<Vec<String>>) -> Result<RollCall> {
+        self.ask(Question::RollCall { tree: tree.into(), files })
     }
 
     /// Writes the receipt of a [`Verdict::evidence`] to `path`. `claims` is recorded as the caller's own word.

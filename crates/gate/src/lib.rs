@@ -20,6 +20,7 @@ mod place;
 mod probe;
 mod project;
 mod protocol;
+mod roll_call;
 mod server;
 mod session;
 mod store;
@@ -37,5 +38,6 @@ pub use protocol::{
     Acceptance, Baseline, Counts, Declaration, Finding, Frozen, Judge, Probe, Progress, Provision, Ran, Scope, Site,
     Verdict,
 };
+pub use roll_call::RollCall;
 pub use server::serve;
 pub use toolchain::require_tools;

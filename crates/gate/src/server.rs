@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::error::Result;
 use crate::session::{Cancels, Session};
 use crate::wire::{Question, Reply, Request};
-use crate::{GateError, Provision, baseline, evidence, judge, probe, tidy, worktree};
+use crate::{GateError, Provision, baseline, evidence, judge, probe, roll_call, tidy, worktree};
 
 /// Answers the request on standard input. `main` calls this when its argument is [`crate::SUBCOMMAND`].
 pub fn serve() -> ExitCode {
@@ -48,6 +48,7 @@ fn answer(request: Request, cancels: Cancels) -> Result<Value> {
         Question::Tidy { tree, keep } => json(tidy::tidy(&session()?, &tree, &keep)),
         Question::Probe(ask) => json(probe::probe(&session()?, &ask)),
         Question::Judge(ask) => json(judge::judge(&session()?, &ask)),
+        Question::RollCall { tree, files } => json(roll_call::take(&session()?, &tree, files.as_deref())),
         Question::Sign { evidence, claims, path } => json(evidence::sign(&site, &evidence, claims, &path)),
     }
 }

@@ -1,6 +1,7 @@
 //! The commands, each in the module of its kind.
 
 mod batch;
+mod bench;
 mod check;
 mod demo;
 mod doctor;
@@ -68,6 +69,8 @@ pub(crate) enum Command {
     /// Make `check` the stop hook of Claude Code, Codex or Gemini CLI
     #[command(subcommand)]
     Hook(hook::Command),
+    /// Measure an agent on SWE-bench tasks, bare and through proofrun
+    Bench(bench::Bench),
     /// Watch a scripted agent cheat, get refused, and then fix the code
     Demo(demo::Demo),
 }
@@ -95,6 +98,7 @@ impl Command {
             Self::Verify(args) => verify::execute(&args),
             Self::Key => key::execute(),
             Self::Hook(hook) => hook.execute(),
+            Self::Bench(bench) => bench.execute(),
             Self::Demo(demo) => demo.execute(),
         }
     }

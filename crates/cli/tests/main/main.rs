@@ -4,6 +4,7 @@
 
 mod action;
 mod agents;
+mod bench;
 mod check;
 mod doctor;
 #[cfg(feature = "temporal")]

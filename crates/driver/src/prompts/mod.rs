@@ -7,3 +7,4 @@ mod templates;
 
 pub(crate) use briefing::Briefing;
 pub(crate) use parts::diff_parts;
+pub(crate) use templates::render;

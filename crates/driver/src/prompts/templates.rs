@@ -9,8 +9,9 @@ macro_rules! templates {
     ($($name:literal),*) => { [$((concat!($name, ".md"), include_str!(concat!("../../prompts/", $name, ".md")))),*] };
 }
 
-const TEMPLATES: [(&str, &str); 12] = templates![
+const TEMPLATES: [(&str, &str); 13] = templates![
     "arbitrate",
+    "bare",
     "context",
     "feedback",
     "files",
@@ -24,7 +25,7 @@ const TEMPLATES: [(&str, &str); 12] = templates![
     "workplace"
 ];
 
-pub(super) fn render(template: &str, values: &Value) -> String {
+pub(crate) fn render(template: &str, values: &Value) -> String {
     let rendered = || {
         let mut environment = Environment::new();
         environment.set_undefined_behavior(UndefinedBehavior::Strict);

@@ -1,0 +1,263 @@
+//! One call to the implementer with nothing around it, which is what a benchmark compares a run with.
+//!
+//! It has a run's worktree, dependencies and sandbox. Nothing judges its work, and it makes no ref and no receipt.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use proofrun_agents::{Budget, Ending, Record, Sink, SinkError, Usage};
+use proofrun_config::{AgentKind, LimitOverrides, Limits, Role};
+use proofrun_engine::{Call, Conversation, Halt, Job, Options, Reason, Route, Spent, Task, Ticket, blocked};
+use proofrun_gate::{Gate, Provision, Site};
+use proofrun_git::{Checkout, GitError};
+use proofrun_sandbox::Deadline;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::desk::Desk;
+use crate::folder::RunFolder;
+use crate::pace::{FIRST_WAIT, LONGEST_WAIT};
+use crate::prompts::render;
+use crate::run::{Crew, MOST_WAITING, Workspace};
+use crate::{DriveError, Result, Session};
+
+const CALL: Call = Call { job: Job::Implement, task: Task::Unit(0), attempt: 1, conversation: Conversation(0) };
+
+pub struct Bare {
+    pub end: BareEnd,
+    /// What the agent left, on the base.
+    pub patch: String,
+    pub spent: Spent,
+}
+
+pub enum BareEnd {
+    /// The agent stopped of its own accord, and did not say that it was blocked.
+    Done,
+    GaveUp(String),
+    /// Something outside the agent is in the way. Calling again goes on from here.
+    Halted(Halt),
+}
+
+/// A line of the call's file.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Line {
+    Heard(Record),
+    Tree(String),
+}
+
+impl Session {
+    /// Who serves each role, by the role's name. It fails as the start of a run would.
+    pub fn cast(&self, options: &Options) -> Result<BTreeMap<String, String>> {
+        let roster = Crew::muster(self, options)?.roster;
+        Ok(Role::ALL.map(|role| (role.name().into(), roster.agent(role).identity().to_string())).into())
+    }
+
+    /// Where a gate works on the HEAD of `checkout` outside any run, with its files in `folder`.
+    pub fn site_in(
+        &self,
+        folder: &Path,
+        checkout: &Checkout,
+        flags: &LimitOverrides,
+        options: &Options,
+    ) -> Result<Site> {
+        let base = checkout.head()?;
+        let workspace = Workspace::open(apart(folder), checkout.clone(), &base, options)?;
+        let limits = self.limits_of(&workspace, flags);
+        Ok(self.host.site(&checkout.root, &base, options, &limits, &workspace.folder, &self.pace.sandbox()?))
+    }
+
+    fn limits_of(&self, workspace: &Workspace, flags: &LimitOverrides) -> Limits {
+        let layers = [flags, &workspace.project.config.limits, &self.host.user.limits];
+        Limits::resolve(Route::Run.default_attempts(), &layers)
+    }
+
+    /// Sets the implementer to work on the HEAD of `checkout`, or goes on with the call that `folder` holds.
+    ///
+    /// The one call has the turns and the time of all the attempts that a run gives its implementer for a unit.
+    pub fn bare(
+        &self,
+        folder: &Path,
+        checkout: &Checkout,
+        ticket: &Ticket,
+        flags: &LimitOverrides,
+        options: &Options,
+    ) -> Result<Bare> {
+        let base = checkout.head()?;
+        let workspace = Workspace::open(apart(folder), checkout.clone(), &base, options)?;
+        let (limits, crew) = (self.limits_of(&workspace, flags), Crew::muster(self, options)?);
+        let Workspace { folder, repo, project, .. } = &workspace;
+        let site = self.host.site(&checkout.root, &base, options, &limits, folder, &crew.sandbox);
+        let gate = Gate::new(site).with_cancel(&self.interruption);
+        let (desk, roster, sandbox) = (Desk::new(folder, repo, project), crew.roster.clone(), crew.sandbox.clone());
+        let agent = roster.agent(Role::Implement);
+        let mut notes = Notes::open(self, folder.root.join("call.jsonl"), &desk, crew, repo.tree_of(&base)?)?;
+
+        let tests =
+            project.components.iter().filter_map(|it| Some(json!({"path": it.path, "command": it.test.as_ref()?})));
+        let prompt = render("bare.md", &json!({"issue": ticket.text, "tests": tests.collect::<Vec<_>>()}));
+        let schema = json!({"type": "object", "properties": {"blocked": {"type": "string"}}, "required": []});
+        let stored = agent.concluded(&notes.records).map(end_of).filter(|end| !matches!(end, BareEnd::Halted(_)));
+        let (mut stored, mut pause, mut waited) = (stored, FIRST_WAIT, Duration::ZERO);
+        let end = loop {
+            if let Some(end) = stored.take() {
+                break end;
+            }
+            if !desk.is_provisioned()
+                && let Provision::Failed { command, output, .. } = desk.provision(&gate)?
+            {
+                break BareEnd::Halted(Halt::new(Reason::ProvisionFailed, format!("`{command}` failed:\n{output}")));
+            }
+            let reach = desk.lay(&CALL, &notes.tree, &gate, project)?;
+            let (history, used) = (notes.records.clone(), notes.usage());
+            let turns = history.iter().filter(|record| record.is_turn()).count() as u32;
+            let request = proofrun_agents::Call {
+                role: Role::Implement,
+                prompt: &notes.crew.scrubber().text(&prompt),
+                follow_up: None,
+                history: &history,
+                resumed: !history.is_empty(),
+                turns: (limits.turns * limits.attempts).saturating_sub(turns),
+                schema: &schema,
+                worktree: desk.dir(),
+                sandbox: &sandbox,
+                policy: &reach.policy,
+                env: &reach.env.into_iter().collect(),
+                home: &folder.home(CALL.conversation, &agent.identity().name),
+                budget: Budget {
+                    tokens: limits.tokens.saturating_sub(used.tokens()),
+                    cost: limits.cost.map(|limit| limit - used.known_cost),
+                },
+                deadline: Deadline::after(limits.implement * limits.attempts),
+                cancel: &self.interruption,
+            };
+            let ending = agent.call(&request, &mut notes);
+            let end = end_of(ending.map_err(|SinkError(cause)| DriveError::at(&notes.path)(io::Error::other(cause)))?);
+            let BareEnd::Halted(halt) = &end else { break end };
+            let left = halt.until.and_then(|until| u64::try_from(until - Timestamp::now().as_second()).ok());
+            let time = left.map_or(pause, |seconds| Duration::from_secs(seconds + 1));
+            (pause, waited) = ((pause * 2).min(LONGEST_WAIT), waited + time);
+            if !self.wait
+                || waited >= MOST_WAITING
+                || !matches!(halt.reason, Reason::LimitReached | Reason::Unreachable)
+            {
+                break end;
+            }
+            self.observer.warn(&format!("waiting {} s, and then going on", time.as_secs()));
+            if !self.interruption.sleep(time) {
+                break end_of(Ending::Cancelled);
+            }
+        };
+
+        let (used, scrubber) = (notes.usage(), notes.crew.scrubber());
+        // An agent that counts nothing has still cost something.
+        let unpriced = used.unpriced + i64::from(agent.identity().kind == AgentKind::Command);
+        let spent = Spent { tokens: used.tokens(), cost: used.known_cost, unpriced };
+        let (end, patch) = match repo.full_patch(&base, &notes.tree) {
+            Err(error @ GitError::TooLarge { .. }) => (BareEnd::GaveUp(error.to_string()), String::new()),
+            patch => (end, patch?),
+        };
+        let end = match end {
+            BareEnd::Done => BareEnd::Done,
+            BareEnd::GaveUp(why) => BareEnd::GaveUp(scrubber.text(&why)),
+            BareEnd::Halted(halt) => BareEnd::Halted(Halt { detail: scrubber.text(&halt.detail), ..halt }),
+        };
+        Ok(Bare { end, patch: scrubber.text(&patch), spent })
+    }
+}
+
+/// A folder laid out as a run's, which is in no journal.
+fn apart(root: &Path) -> RunFolder {
+    RunFolder { id: root.display().to_string(), root: root.into(), receipt: PathBuf::new() }
+}
+
+fn end_of(ending: Ending) -> BareEnd {
+    let halt = |reason| Halt::new(reason, format!("The agent {ending}"));
+    match &ending {
+        Ending::Stopped { result } => blocked(Role::Implement, result.as_ref()).map_or(BareEnd::Done, BareEnd::GaveUp),
+        Ending::Malformed { .. } => BareEnd::Done,
+        Ending::TurnCap | Ending::TimedOut | Ending::Crashed { .. } | Ending::OverBudget => {
+            BareEnd::GaveUp(format!("it {ending}"))
+        }
+        Ending::Limit { resets_at, .. } => {
+            BareEnd::Halted(Halt { until: resets_at.map(|time| time.as_second()), ..halt(Reason::LimitReached) })
+        }
+        Ending::Unreachable { .. } => BareEnd::Halted(halt(Reason::Unreachable)),
+        Ending::AuthFailed { .. } => BareEnd::Halted(halt(Reason::AuthFailed)),
+        Ending::Cancelled => BareEnd::Halted(halt(Reason::Interrupted)),
+    }
+}
+
+/// What the agent has said and written so far, kept on disk so that none of it is bought twice.
+struct Notes<'a> {
+    session: &'a Session,
+    path: PathBuf,
+    file: File,
+    desk: &'a Desk,
+    crew: Crew,
+    records: Vec<Record>,
+    tree: String,
+}
+
+impl<'a> Notes<'a> {
+    fn open(session: &'a Session, path: PathBuf, desk: &'a Desk, crew: Crew, tree: String) -> Result<Self> {
+        let file = File::options().create(true).append(true).open(&path).map_err(DriveError::at(&path))?;
+        let stored = fs::read(&path).map_err(DriveError::at(&path))?;
+        let mut notes = Self { session, path, file, desk, crew, records: Vec::new(), tree };
+        // A line that a crash tore is left out.
+        let lines = stored.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+        lines.for_each(|line| notes.take(line));
+        Ok(notes)
+    }
+
+    fn take(&mut self, line: Line) {
+        match line {
+            Line::Heard(record) => self.records.push(record),
+            Line::Tree(tree) => self.tree = tree,
+        }
+    }
+
+    fn write(&mut self, line: Line) -> std::result::Result<(), SinkError> {
+        let mut value = serde_json::to_value(&line).map_err(SinkError::new)?;
+        self.crew.scrubber().json(&mut value);
+        let written = self.file.write_all(format!("\n{value}").as_bytes());
+        written.and_then(|()| self.file.sync_data()).map_err(SinkError::new)?;
+        self.take(line);
+        Ok(())
+    }
+
+    fn usage(&self) -> Usage {
+        self.records.iter().filter_map(Record::usage).copied().sum()
+    }
+}
+
+impl Sink for Notes<'_> {
+    fn record(&mut self, record: Record) -> std::result::Result<(), SinkError> {
+        if matches!(record, Record::Ended { .. }) {
+            // A stored ending is believed after a crash, so the files that go with it are stored first.
+            self.checkpoint()?;
+        }
+        self.write(Line::Heard(record))
+    }
+
+    fn activity(&mut self, text: &str) {
+        self.session.observer.activity(&self.crew.scrubber().text(text));
+    }
+
+    fn checkpoint(&mut self) -> std::result::Result<(), SinkError> {
+        match self.desk.collect(&CALL) {
+            Ok(Some(tree)) if tree != self.tree => self.write(Line::Tree(tree)),
+            // As in a run, edits that come with a file over the limit are not taken.
+            Ok(_) | Err(DriveError::Git(GitError::TooLarge { .. })) => Ok(()),
+            Err(error) => Err(SinkError::new(error)),
+        }
+    }
+
+    fn secret(&mut self, value: &str) {
+        self.crew.secrets.push(value.into());
+    }
+}
