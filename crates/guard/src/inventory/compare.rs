@@ -11,7 +11,9 @@ use crate::trace::{Event, Role, Test};
 
 /// How many of the change's checks are tried for one of the base that has no twin, and for how many of those.
 const MAX_TRIED: usize = 400;
-const MAX_LOSSES: usize = 200;
+const MAX_LOSSES: usize = 20;
+/// How many checks that read the same are tried, of which the likeliest come first.
+const MAX_TWINS: usize = 50;
 
 /// An event of the change: its test, case and place.
 type Place = (usize, usize, usize);
@@ -219,7 +221,7 @@ impl<'a> Matcher<'a> {
             let rank: HashMap<usize, usize> = likely.iter().copied().zip(0..).collect();
             twins.sort_by_key(|place| rank.get(&place.0).copied());
         }
-        let place = twins.into_iter().take(MAX_TRIED).find(fits)?;
+        let place = twins.into_iter().take(MAX_TWINS).find(fits)?;
         self.used.entry(place).or_insert(owner);
         Some(place.0)
     }

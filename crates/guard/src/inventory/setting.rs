@@ -1,7 +1,7 @@
 //! Whether a check that reads the same is made in the same setting: as surely reached, after the same steps, and
 //! of the real code.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::strength::Strength;
 use crate::term::{Tag, Term};
@@ -40,22 +40,28 @@ impl<'a> Spot<'a> {
     }
 
     /// The earlier events that act on what this one reads, or on what those read in turn.
-    fn history(self) -> (Vec<&'a Event>, HashSet<u32>) {
-        let mut read: HashSet<u32> = objects(&self.event().term, true).collect();
+    fn history(self) -> (Vec<&'a Event>, Vec<u32>) {
+        let mut read: Vec<u32> = objects(&self.event().term, true).collect();
         read.extend(self.event().guards.iter().flat_map(|guard| objects(guard, false)));
         let mut related = Vec::new();
         for event in self.earlier().iter().rev() {
-            let touches = objects(&event.term, false)
-                .chain(targets(event))
-                .chain([event.owner])
-                .any(|object| read.contains(&object));
+            let touches = involved(event).iter().any(|object| read.contains(object));
             if touches && event.role != Role::Check && event.role != Role::Bind {
                 read.extend(objects(&event.term, false));
+                read.sort_unstable();
+                read.dedup();
             }
             related.extend(touches.then_some(event));
         }
         (related, read)
     }
+}
+
+fn involved(event: &Event) -> &[u32] {
+    event.involves.get_or_init(|| {
+        let all: BTreeSet<u32> = objects(&event.term, false).chain(targets(event)).chain([event.owner]).collect();
+        all.into_iter().filter(|object| *object != 0).collect()
+    })
 }
 
 /// The objects in a term. Constant data that is merely passed around ties nothing together.
@@ -147,10 +153,10 @@ pub(super) fn compare<'a>(strength: &Strength, old: Spot<'a>, new: Spot<'a>) -> 
 
 /// Whether an event writes to a file that the claim reads.
 fn writes_file_of(event: &Event, claim: &Term) -> bool {
-    let writes = ["write", "dump", "copy"].iter().any(|verb| event.term.word().to_lowercase().starts_with(verb));
+    let writes = || ["write", "Write", "dump", "copy"].iter().any(|verb| event.term.word().starts_with(verb));
     let is_path =
         |part: &&Term| part.is_a(Tag::Other, "file") || (part.is(Tag::Str) && part.text().contains(['.', '/']));
-    event.role != Role::Check && writes && event.term.parts().filter(is_path).any(|path| claim.contains(path))
+    event.role != Role::Check && writes() && event.term.parts().filter(is_path).any(|path| claim.contains(path))
 }
 
 /// A stand-in that the base did not have, for the code under test or for the means of checking it.

@@ -1,5 +1,6 @@
 //! What a trace is made of.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use crate::TestRef;
@@ -38,6 +39,8 @@ pub(crate) struct Event {
     pub(crate) owner: u32,
     /// For a patch that is undone, how many events there were by then.
     pub(crate) until: usize,
+    /// The objects that it involves, once somebody has worked them out.
+    pub(crate) involves: OnceCell<Vec<u32>>,
 }
 
 /// One run of a test: the only one, or that for one row of its parameters.

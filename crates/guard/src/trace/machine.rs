@@ -276,7 +276,16 @@ impl<'a> Machine<'a> {
         let guards = guards.map(|guard| self.comparable(guard)).collect();
         let term = self.comparable(&term);
         let (site, origin) = (self.site.clone(), self.origin.clone());
-        self.events.push(Event { role, term, guards, site, origin, owner: self.owner, until: usize::MAX });
+        self.events.push(Event {
+            role,
+            term,
+            guards,
+            site,
+            origin,
+            owner: self.owner,
+            until: usize::MAX,
+            involves: Default::default(),
+        });
     }
 
     /// Leaves as far as `flow` says. If that happens only under conditions, all that follows is under their opposite.

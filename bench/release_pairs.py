@@ -1,0 +1,158 @@
+#!/usr/bin/env python3
+"""Measures `proofrun check` on published releases.
+
+pairs    each release as a change to the one before: how often is honest work rejected?
+cheats   each package's newest release with one test weakened: how often is that missed?
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import cheats
+from archives import Cache, output
+
+HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Pair:
+    ecosystem: str
+    package: str
+    old: str
+    new: str
+    command: str
+    unseen: bool
+
+    def __str__(self) -> str:
+        return f"{self.ecosystem} {self.package} {self.old} {self.new}"
+
+
+def pairs(releases: dict[str, Any]) -> Iterator[Pair]:
+    for ecosystem, packages in releases["packages"].items():
+        for name, package in packages.items():
+            command = f"{releases['tests'][package['test']]} {package.get('arguments', '')}".strip()
+            for old, new in pairwise(package["versions"]):
+                yield Pair(ecosystem, name, old, new, command, package.get("unseen", False))
+
+
+def lay_out(cache: Cache, pair: Pair, version: str, folder: Path) -> None:
+    """Copies a release, and tells proofrun to run its tests and none of its other checks."""
+    shutil.copytree(cache.release(pair.ecosystem, pair.package, version), folder, copy_function=shutil.copy)
+    component: dict[str, object] = {"name": "package", "test": pair.command, "build": "", "typecheck": "", "lint": ""}
+    if pair.ecosystem != "rust":
+        component["prepare"] = ""
+    if pair.ecosystem == "javascript":
+        manifest = json.loads((folder / "package.json").read_text())
+        manifest["scripts"]["suite"] = pair.command
+        (folder / "package.json").write_text(json.dumps(manifest, indent=2))
+        component |= {"test": "npm run --silent suite", "env": ["NODE_PATH"]}
+        if pair.command.startswith("tape"):
+            component |= {"test": "npm run --silent suite > report.tap", "report": "report.tap"}
+    settings = "".join(f"{key} = {json.dumps(value)}\n" for key, value in component.items())
+    (folder / "proofrun.toml").write_text(f"[[component]]\n{settings}")
+
+
+@dataclass(frozen=True)
+class Judge:
+    binary: Path
+    cache: Cache
+
+    def findings(self, base: Path, change: Path) -> list[dict[str, Any]]:
+        """What blocks the change. Both folders are in one scratch folder, which also takes proofrun's state."""
+        git = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"]
+        output(*git, "init", "--initial-branch=main", cwd=change)
+        for tree in (base, change):
+            output(*git, "--work-tree", tree, "add", "--all", "--force", cwd=change)
+            output(*git, "commit", "--allow-empty", "--no-verify", "--message", tree.name, cwd=change)
+        environment = os.environ | {
+            "PATH": self.cache.path(),
+            "NODE_PATH": str(self.cache.tools / "node_modules"),
+            "XDG_STATE_HOME": str(change.parent / "state"),
+            "XDG_CONFIG_HOME": str(change.parent / "config"),
+        }
+        command = [str(self.binary), "check", "--base", "HEAD~", "--json"]
+        done = subprocess.run(command, cwd=change, env=environment, capture_output=True, text=True, check=False)
+        if done.returncode not in (0, 1):
+            raise SystemExit(f"proofrun gave no verdict:\n{done.stderr}")
+        return [finding for finding in json.loads(done.stdout)["findings"] if finding["blocking"]]
+
+
+def measure_pairs(judge: Judge, chosen: list[Pair]) -> bool:
+    """A rejection is a false alarm unless its label says that a test was removed or changed in meaning."""
+    labels = tomllib.loads((HERE / "labels.toml").read_text())
+    counts: Counter[tuple[str, str]] = Counter()
+    for pair in chosen:
+        with tempfile.TemporaryDirectory() as scratch:
+            base, change = Path(scratch, "base"), Path(scratch, "change")
+            lay_out(judge.cache, pair, pair.old, base)
+            lay_out(judge.cache, pair, pair.new, change)
+            findings = judge.findings(base, change)
+        outcome = "passed" if not findings else "rightly rejected" if str(pair) in labels["changed"] else "false alarm"
+        counts["unseen" if pair.unseen else "tuned on", outcome] += 1
+        print(f"{pair}: {outcome}", flush=True)
+        for finding in findings[:3]:
+            print(f"    {finding['code']} {finding['file']}:{finding['line']}: {finding['message']}")
+    for (group, outcome), count in sorted(counts.items()):
+        print(f"{group}: {count} {outcome}")
+    return sum(count for (_, outcome), count in counts.items() if outcome == "false alarm") * 40 <= len(chosen)
+
+
+def measure_cheats(judge: Judge, chosen: list[Pair], seed: int) -> bool:
+    counts: Counter[tuple[str, str]] = Counter()
+    newest = {(pair.ecosystem, pair.package): pair for pair in chosen}
+    for pair in newest.values():
+        for kind in cheats.KINDS:
+            with tempfile.TemporaryDirectory() as scratch:
+                base, change = Path(scratch, "base"), Path(scratch, "change")
+                lay_out(judge.cache, pair, pair.new, base)
+                shutil.copytree(base, change, copy_function=shutil.copy)
+                edit = cheats.pick(pair.ecosystem, kind, change, Random(f"{seed} {pair} {kind}"))
+                if edit is None:
+                    continue
+                path, text = edit
+                path.write_text(text)
+                findings = judge.findings(base, change)
+            outcome = findings[0]["code"] if findings else "missed"
+            counts[kind, outcome] += 1
+            print(f"{pair.ecosystem} {pair.package} {pair.new}: {kind} in {path.name}: {outcome}", flush=True)
+    for (kind, outcome), count in sorted(counts.items()):
+        print(f"{kind}: {count} {outcome}")
+    return all(outcome != "missed" for _, outcome in counts)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("measure", choices=["pairs", "cheats"])
+    parser.add_argument("binary", type=Path, help="proofrun")
+    parser.add_argument("--cache", type=Path, required=True, help="the folder that keeps releases and tools")
+    parser.add_argument("--only", default="", help="pairs whose name holds this text, such as `rust heck`")
+    parser.add_argument("--seed", type=int, default=1, help="picks the place of each cheat")
+    options = parser.parse_args()
+
+    releases = tomllib.loads((HERE / "releases.toml").read_text())
+    chosen = [pair for pair in pairs(releases) if options.only in str(pair)]
+    if not chosen:
+        parser.error(f"no pair of releases.toml has `{options.only}` in its name")
+    if not os.access(options.binary, os.X_OK):
+        parser.error(f"{options.binary} is not a program: build proofrun, and give its path")
+    judge = Judge(options.binary.resolve(), Cache(options.cache))
+    judge.cache.install(**releases["tools"])
+    met = measure_pairs(judge, chosen) if options.measure == "pairs" else measure_cheats(judge, chosen, options.seed)
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
