@@ -63,7 +63,7 @@ pub fn inventory(change: &Change) -> Inventory {
     let mut judged = judge(&before, &after);
     // Signatures take reading the source, which is worth it only once something seems lost.
     if judged.0.issues.iter().any(|issue| {
-        Language::of(&issue.file).is_some_and(|language| language == Language::Python || language.is_script())
+        Language::of(&issue.file).is_none_or(|language| language == Language::Python || language.is_script())
     }) {
         (before.signatures, after.signatures) = (Some(&signatures), Some(&signatures));
         judged = judge(&before, &after);
