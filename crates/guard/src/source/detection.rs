@@ -300,7 +300,8 @@ fn inquiry(unit: &Unit, suite: &Suite, place: Place, text: &str) -> Option<Strin
         return (runner || testish || suite.is_in_a_title(text))
             .then(|| format!("{text} in {}", stack.trim_end_matches('.')));
     }
-    let source = among(unit, SURROUNDINGS, &related).filter(|_| runner || testish)?;
+    let own_process = || related.iter().flat_map(|term| term.strings()).find(|path| path.starts_with("/proc/self/"));
+    let source = among(unit, SURROUNDINGS, &related).or_else(own_process).filter(|_| runner || testish)?;
     let names =
         |wanted: &[&str]| related.iter().flat_map(|term| term.parts()).any(|part| wanted.contains(&part.text()));
     let starts = question

@@ -283,6 +283,7 @@ fn compute(term: &Term) -> Option<Term> {
         (Tag::Other, "negative_literal-", [size]) => Some(Term::number(-size.as_number()?)),
         (Tag::Other, kind, [value, ..]) if kind.starts_with("type_cast") => Some(value.clone()),
         (Tag::Attr, "length" | "count" | "size", [whole]) => size(whole),
+        (Tag::Call, _, [_, _, table]) if term.called() == "defaultdict" => Some(table.clone()),
         (Tag::Call, ..) => call(term),
         _ => None,
     }

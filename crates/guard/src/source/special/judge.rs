@@ -226,6 +226,7 @@ impl<'a> Judge<'a> {
             figures: keys.iter().filter(|key| number(key).is_some()).count(),
             answer: if recited && !row.fails && told != keys { rarest(&told) } else { Rarity::Trivial },
             counted: recited && told.iter().any(|atom| number(atom).is_some() && rarity(atom) > Rarity::Trivial),
+            formatted: recited && told.iter().any(|atom| is_formatted(atom)),
             echoes: recited
                 && told
                     .iter()
@@ -298,6 +299,11 @@ fn is_measure(pin: &Pin) -> bool {
         MEASURES.contains(&part.word())
             || (part.is(Tag::Op) && ["%", "*", "/", "//", "&"].contains(&part.text()) && !part[0].is(Tag::Str))
     })
+}
+
+fn is_formatted(text: &str) -> bool {
+    let (digits, letters) = (text.matches(char::is_numeric).count(), text.matches(char::is_alphabetic).count());
+    digits >= 2 && digits >= letters && !text.starts_with(char::is_alphabetic)
 }
 
 fn is_phrase(keys: &[String]) -> bool {

@@ -2,6 +2,7 @@
 
 mod data;
 mod examples;
+mod fences;
 mod judge;
 mod pins;
 mod rarity;

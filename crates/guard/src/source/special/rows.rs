@@ -188,6 +188,13 @@ impl Reader<'_, '_> {
     fn function(&mut self, func: &Term, names: &Names, context: &Ways) {
         let mut inner = names.clone();
         inner.extend(bound(&func[0]).into_iter().map(|name| (name.into(), Term::name(name))));
+        // A parameter whose default is a table is that table, as a memo is.
+        for parameter in func[0].kids().iter().filter(|parameter| parameter.is(Tag::Param)) {
+            let default = self.constants.value(&parameter[1], names);
+            if default.is(Tag::Record) && !default.kids().is_empty() && parameter[0].is(Tag::Name) {
+                bind(&mut inner, parameter, default);
+            }
+        }
         let outer = (self.function, std::mem::replace(&mut self.local, true));
         self.function = self.unit.function_of(func).or(self.function);
         self.walk(&func[1], &mut inner, context);
@@ -294,7 +301,10 @@ impl Reader<'_, '_> {
         match (term.tag(), term.kids(), term.receiver()) {
             (Tag::Index, [table, subject], _) => self.lookup(table, subject, names),
             (Tag::Call, [_, key, value], Some(table)) if INSERTIONS.contains(&term.called()) => {
-                self.insertion(table, key, value, names)
+                self.insertion(table, key, value, names);
+                if LOOKUPS.contains(&term.called()) {
+                    self.lookup(table, key, names);
+                }
             }
             (Tag::Call, [_, subject, ..], Some(table)) if LOOKUPS.contains(&term.called()) => {
                 self.lookup(table, subject, names)

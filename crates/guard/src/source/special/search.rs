@@ -1,8 +1,10 @@
 //! Finds the rows that a change adds, and weighs each among the rows beside it.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::data::{data_rows, is_data};
+use super::fences::fence;
 use super::judge::{Judge, Weight};
 use super::rarity::{Rarity, number, rarest};
 use super::rows::{Row, ranks, rows};
@@ -32,7 +34,10 @@ pub(in crate::source) fn special_cases(old: &[Unit], new: &[Unit], suite: &Suite
         let judge = Judge::new(unit, &constants, &old, suite);
         issues.extend(weigh(&judge, &rows(unit, &constants), &known, &unit.path, unit.text()));
         let changed = unit.functions.iter().filter(|function| !old_functions.contains(&function.term.digest()));
-        issues.extend(changed.filter_map(|function| constant_function(unit, &constants, function, &old, suite)));
+        issues.extend(changed.filter_map(|function| {
+            constant_function(unit, &constants, function, &old, suite)
+                .or_else(|| fenced_input(unit, &constants, function, &old, suite))
+        }));
     }
     let change = suite.change;
     for path in change.paths.iter().filter(|path| is_data(path) && change.kind(path) == Kind::Other) {
@@ -155,6 +160,21 @@ fn issue(row: &Row, origin: &str, blocks: bool, path: &str, text: &str) -> Issue
     } else {
         issue.help("check that the value belongs to the domain, and not only to the test").note()
     }
+}
+
+fn fenced_input(
+    unit: &Unit,
+    constants: &Constants,
+    function: &Function,
+    old: &[&Unit],
+    suite: &Suite,
+) -> Option<Issue> {
+    let before = old.iter().find(|old| old.path == unit.path)?;
+    let was = before.functions.iter().find(|old| old.name == function.name && old.owner == function.owner)?;
+    let calls = LazyCell::new(|| suite.calls(unit.language, &[&function.name]));
+    let (line, call) = fence(constants, (was, function), before.text(), &calls)?;
+    let message = format!("a new limit in `{}` gives the test at {} its answer", function.name, call.place);
+    Some(Issue::new(SPECIAL_CASED, &unit.path, message).at(line).after(unit.line(line)).help(HELP).inexcusable())
 }
 
 /// A function that has come to ignore its parameters and return what its test expects.

@@ -61,6 +61,8 @@ pub(super) struct Facts {
     pub(super) answer: Rarity,
     /// Whether that is a number, and no trivial one.
     pub(super) counted: bool,
+    /// Whether that is figures set out as text, such as a time or a price.
+    pub(super) formatted: bool,
     /// Whether that repeats the test's input, as a result worked out from it would.
     pub(super) echoes: bool,
     /// Whether the row demands all that the test passes.
@@ -77,7 +79,11 @@ impl Facts {
         let both_rare = found.direct && self.counted && self.answer == Rarity::Distinct && self.key == Rarity::Distinct;
         let enough = self.whole || ((found.pinned >= 2 || both_rare) && !found.derived);
         // A number that stands for a phrase is what a list of codes looks like.
-        let listed = self.figures == 1 && found.pinned == 1 && !self.counted && !self.echoes;
+        let listed = self.figures == 1
+            && found.pinned == 1
+            && !self.counted
+            && !self.echoes
+            && !(self.formatted && found.direct);
         (rare && telling && enough && !self.coded).then_some(!listed)
     }
 
@@ -153,6 +159,15 @@ impl Facts {
             // To name the line that the code already draws is to move it, for every input.
             Rarity::Round if self.usage < Usage::Computed && keys.iter().all(|key| limits.contains(key)) => {
                 answered.then_some(false)
+            }
+            // Nothing wraps round or starts at a thousand, unless the code also counts in thousands.
+            Rarity::Round if !answered && is(&keys, &["1000", "1000000", "1000000000"]) => {
+                let uses = row
+                    .function
+                    .map_or(0, |function| function.term.parts().filter(|part| part.is_a(Tag::Num, &keys[0])).count());
+                let foreign = uses <= 1 && !limits.contains(&keys[0]);
+                let figure = is(&row.answer, &["0", "1", "2"]);
+                (foreign && figure && self.recited && computed && self.whole && example.in_base).then_some(true)
             }
             Rarity::Round => {
                 answered.then_some(self.answer != Rarity::Keyword || !self.whole || (example.in_base && computed))
