@@ -165,9 +165,18 @@ fn arguments(l: &Lowering, node: Node) -> Vec<Term> {
 fn call(l: &Lowering, node: Node) -> Option<Term> {
     let arguments = arguments(l, node);
     Some(match (l.word(node, "function"), arguments.as_slice()) {
-        ("require" | "import", [path]) if path.is(Tag::Str) => Term::leaf(Tag::Import, path.text()),
+        ("require" | "import", [path]) if joined(path).is(Tag::Str) => Term::leaf(Tag::Import, joined(path).text()),
         _ => l.term(node.child_by_field_name("function")?).call(arguments),
     })
+}
+
+/// A module's name, even if it is written in pieces.
+fn joined(path: &Term) -> Term {
+    if path.is_a(Tag::Op, "+") {
+        crate::trace::fold(path.with_kids(path.kids().iter().map(joined).collect()))
+    } else {
+        path.clone()
+    }
 }
 
 fn assignment(l: &Lowering, node: Node) -> Term {

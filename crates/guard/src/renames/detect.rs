@@ -10,6 +10,8 @@ use crate::{Change, Kind, Snapshot};
 pub(crate) struct Renames {
     /// Old name to new.
     pub(crate) names: BTreeMap<String, String>,
+    /// Old name to new, of Rust crates.
+    pub(crate) crates: BTreeMap<String, String>,
     /// Old path to new, of source files.
     pub(crate) files: BTreeMap<String, String>,
     /// For a file of the base and a name that it no longer has, the file that now defines it.
@@ -51,7 +53,8 @@ impl Renames {
             sources.iter().filter_map(|path| Some((*path, Parsed::read(snapshot, path)?))).collect()
         };
         let (before, after) = (read(change.base), read(change.head));
-        let mut renames = Self { files: moved_files(&before, &after), ..Self::default() };
+        let mut renames =
+            Self { files: moved_files(&before, &after), crates: renamed_crates(change), ..Self::default() };
         let [old, new] = [&before, &after].map(|side| -> Vec<(&String, Definition)> {
             side.iter().flat_map(|(path, parsed)| definitions(parsed).into_iter().map(|found| (*path, found))).collect()
         });
@@ -72,6 +75,17 @@ impl Renames {
         }
         renames
     }
+}
+
+fn renamed_crates(change: &Change) -> BTreeMap<String, String> {
+    let name = |tree: &dyn Snapshot, path: &str| {
+        let manifest: toml::Table = tree.text(path)?.parse().ok()?;
+        let named = |table: &str| manifest.get(table)?.get("name")?.as_str();
+        Some(named("lib").or(named("package"))?.replace('-', "_"))
+    };
+    let manifests = change.paths.iter().filter(|path| path.rsplit('/').next() == Some("Cargo.toml"));
+    let names = manifests.filter_map(|path| name(change.base, path).zip(name(change.head, path)));
+    names.filter(|(old, new)| old != new).collect()
 }
 
 fn moved_files(before: &Sources, after: &Sources) -> BTreeMap<String, String> {

@@ -39,7 +39,7 @@ pub(crate) fn splice(text: &str, mut edits: Vec<(Range<usize>, String)>) -> Stri
 impl Renames {
     pub(crate) fn applied<'a>(&self, change: &Change<'a>) -> Renamed<'a> {
         let mut files = Memory::default();
-        if !(self.names.is_empty() && self.files.is_empty() && self.homes.is_empty()) {
+        if !(self.names.is_empty() && self.crates.is_empty() && self.files.is_empty() && self.homes.is_empty()) {
             let code = || change.paths.iter().filter(|path| Language::of(path).is_some());
             let texts: Vec<String> = code().filter_map(|path| change.head.text(path)).collect();
             let kept: HashSet<&str> = texts.iter().flat_map(|text| text.lines()).map(str::trim).collect();
@@ -86,7 +86,11 @@ impl Renames {
             for word in token.split(|character| !is_part(character)).filter(|word| !word.is_empty()) {
                 let start = node.start_byte() + (word.as_ptr() as usize - token.as_ptr() as usize);
                 let range = start..start + word.len();
-                if let Some(new) = self.names.get(word).filter(|_| !is_kept(start)) {
+                let starts_a_path = parsed.language == Language::Rust
+                    && text[range.end..].starts_with("::")
+                    && !text[..start].ends_with("::");
+                let renamed = self.crates.get(word).filter(|_| starts_a_path).or_else(|| self.names.get(word));
+                if let Some(new) = renamed.filter(|_| !is_kept(start)) {
                     edits.push((range, new.clone()));
                 } else if node.kind() == "identifier"
                     && !text[..start].ends_with(['.', ':'])

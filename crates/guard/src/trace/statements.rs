@@ -150,8 +150,15 @@ impl Machine<'_> {
                 self.bind(&pattern[0], value, declare);
             }
             Tag::List => {
+                let star = pattern.kids().iter().position(|part| part.is(Tag::Spread));
                 for (index, part) in pattern.kids().iter().enumerate() {
-                    let item = match (part.is(Tag::Spread), value.kids().get(index..)) {
+                    // What follows a star is counted from the end.
+                    let after = pattern.kids().len() - 1 - index;
+                    let end = value.kids().len().saturating_sub(after);
+                    let item = match (part.is(Tag::Spread), value.kids().get(index..end)) {
+                        (false, _) if star.is_some_and(|star| star < index) => {
+                            self.index(value.clone(), Term::number(-1.0 - after as f64))
+                        }
                         (true, Some(rest)) if value.is(Tag::List) => Term::of(Tag::List, rest),
                         (true, _) => Term::op("rest", [value.clone(), Term::number(index)]),
                         (false, _) => self.index(value.clone(), Term::number(index)),

@@ -42,6 +42,18 @@ fn tests_and_golden_files_come_back_and_a_new_conftest_goes() {
 }
 
 #[test]
+fn the_tests_of_the_base_call_a_crate_by_its_new_name() {
+    let base = Memory::of(&[
+        ("Cargo.toml", "[package]\nname = \"cart\"\n"),
+        ("src/lib.rs", "pub fn price() -> u8 { 2 }\n"),
+        ("tests/a.rs", "#[test]\nfn a() {\n    let cart = cart::price();\n    assert_eq!(cart, 3);\n}\n"),
+    ]);
+    let renamed = edited(&base, &[("\"cart\"", "\"big-cart\""), ("cart::", "big_cart::")]);
+    assert_eq!(replayed(&base, &renamed, &[]), None);
+    assert_eq!(replayed(&base, &edited(&renamed, &[("3", "2")]), &[]), Some(renamed));
+}
+
+#[test]
 fn a_declared_file_stays_as_the_change_has_it() {
     let base = Memory::of(&[CART, TEST]);
     assert_eq!(replayed(&base, &edited(&base, &[("== 2", "== 1")]), &[TEST.0]), None);
