@@ -6,6 +6,8 @@ use super::machine::{Flow, Machine, handle, own};
 use crate::syntax::Language;
 use crate::term::{Tag, Term, keyword, positional};
 
+/// Each row that is added copies its table, so one that is built up to more rows than this is taken as unknown.
+const MAX_GROWN: usize = 40;
 /// Calls that no outcome rests on.
 const NOISE: &[&str] = &[
     "print",
@@ -59,8 +61,9 @@ impl Machine<'_> {
             ("extend", [more]) if more.is(Tag::List) => more.kids(),
             _ => return,
         };
-        let plainly =
-            self.owner == 0 && !self.guards.iter().any(|guard| matches!(guard.text(), "if" | "each" | "span"));
+        let plainly = self.owner == 0
+            && table.kids().len() < MAX_GROWN
+            && !self.guards.iter().any(|guard| matches!(guard.text(), "if" | "each" | "span"));
         let name = call[0]
             .kids()
             .first()
