@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::syntax::Language;
+
 /// The files of one tree. Paths are relative to the repository's root, with `/` between their parts.
 pub trait Snapshot: Sync {
     fn paths(&self) -> Vec<String>;
@@ -10,7 +12,14 @@ pub trait Snapshot: Sync {
 
     /// The file with `\n` ending every line and no byte order mark. `None` if it is missing or is not text.
     fn text(&self, path: &str) -> Option<String> {
-        proofrun_config::decode(&self.read(path)?)
+        let bytes = self.read(path)?;
+        match str::from_utf8(&bytes) {
+            // Code with a NUL in a string or comment still runs, so it must still be read.
+            Ok(code) if code.contains('\0') && Language::of(path).is_some() => {
+                proofrun_config::decode(code.replace('\0', "\\x00").as_bytes())
+            }
+            _ => proofrun_config::decode(&bytes),
+        }
     }
 }
 
