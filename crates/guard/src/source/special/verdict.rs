@@ -130,8 +130,9 @@ impl Facts {
         };
         let status = is(&keys, STATUSES) && !computed && !self.counted;
         // Noon, midnight and the whole have names of their own.
-        let landmark =
-            is(&keys, &["12", "24", "100"]) && row.answer.iter().all(|atom| atom.chars().all(char::is_alphabetic));
+        let is_noon = |atom: &str| keys == ["12"] && atom.starts_with("12") && atom.to_lowercase().ends_with("pm");
+        let landmark = is(&keys, &["12", "24", "100"])
+            && row.answer.iter().all(|atom| atom.chars().all(char::is_alphabetic) || is_noon(atom));
         if self.coded || status || landmark {
             return answered.then_some(false);
         }
