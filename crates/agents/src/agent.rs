@@ -48,7 +48,7 @@ pub struct Call<'a> {
     pub follow_up: Option<&'a str>,
     /// Every earlier record of this conversation, in order. It is empty for a fresh one.
     pub history: &'a [Record],
-    /// This attempt was parked or interrupted and now goes on, so there is nothing new to say.
+    /// The last call was parked, interrupted or cut off and now goes on, so there is nothing new to say.
     pub resumed: bool,
     /// Model calls left in this attempt; see [`Record::is_turn`]. It binds only the built-in loop.
     pub turns: u32,

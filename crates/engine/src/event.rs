@@ -40,7 +40,7 @@ pub enum Event {
     Checkpoint {
         tree: String,
     },
-    /// Evidence for the audit trail, such as a diff or a command with its output. It steers nothing.
+    /// Evidence for the audit trail, such as a diff or a command with its output. The engine ignores it.
     Noted {
         about: String,
         detail: Value,

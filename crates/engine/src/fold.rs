@@ -35,7 +35,6 @@ impl State {
                 _ => {}
             },
             Event::Halted { halt } => {
-                self.open.iter_mut().for_each(|open| open.paused = true);
                 self.rest = Some(Rest::Halted(halt));
                 self.delivery.stop_announced = false;
             }
@@ -64,7 +63,7 @@ impl State {
             self.conversations = self.conversations.max(call.conversation.0 + 1);
             self.last_task = Some(call.task);
         }
-        self.open = Some(Open { step, paused: false, noted: false, who: None });
+        self.open = Some(Open { step, who: None });
     }
 
     fn assign(&mut self, who: Who) {
@@ -146,7 +145,6 @@ impl State {
         if let Some(note) = grant.note {
             // The reviewer reads notes too, so it may now judge an old tree differently.
             self.reviewing.refused.clear();
-            self.open.iter_mut().for_each(|open| open.noted = true);
             self.notes.push(note);
         }
     }

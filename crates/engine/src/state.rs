@@ -51,10 +51,6 @@ pub enum Rest {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Open {
     pub step: Step,
-    /// Whether the run halted during it, so that the same attempt goes on.
-    pub paused: bool,
-    /// Whether the user has added a note since, which its agent has yet to hear.
-    pub noted: bool,
     pub who: Option<Who>,
 }
 

@@ -105,7 +105,7 @@ impl Run<'_> {
         let transcript = Transcript::read(&self.log, call.conversation)?;
         let ending = self.crew.roster.agent(call.job.role()).concluded(transcript.of_errand());
         if ending.is_none() {
-            self.log.note(CUT_OFF, ())?;
+            self.log.note(CUT_OFF, &call)?;
         }
         let ending = ending.unwrap_or(Ending::Crashed { detail: "proofrun itself was ended while it worked".into() });
         let refused = self.checkpoint(&call)?;

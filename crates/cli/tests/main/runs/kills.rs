@@ -59,14 +59,17 @@ fn assert_recovers(cart: &Cart, wanted: &str, in_flight: usize, context: &str) {
     assert!(cart.model.roles().len() <= REPLIES + in_flight, "{context}: more than the replies in flight were lost");
 }
 
-/// Drives a run to its end, with each process dying at `kill_at`. Returns every point that it met, and the deaths.
-fn meet_points(cart: &mut Cart, kill_at: &str) -> (BTreeSet<String>, usize) {
+/// Drives a run to its end, with each process dying at `kill_at`. Returns the points that it added to `known`.
+fn meet_points(cart: &mut Cart, kill_at: &str, known: &BTreeSet<String>) -> BTreeSet<String> {
     let file = cart.root.join("points");
+    write_file(&file, known.iter().flat_map(|point| [point, "\n"]).collect::<String>());
     cart.stage.env.insert("PROOFRUN_POINTS".into(), file.clone().into());
     cart.stage.env.insert("PROOFRUN_KILL_AT".into(), kill_at.into());
-    let deaths = (0..2000).take_while(|_| go_on(cart).code == -9).count();
+    let deaths = (0..1000).take_while(|_| go_on(cart).code == -9).count();
     cart.stage.env.remove("PROOFRUN_KILL_AT");
-    (fs::read_to_string(file).unwrap().lines().map(String::from).collect(), deaths)
+    let met = &fs::read_to_string(file).unwrap().lines().map(String::from).collect::<BTreeSet<_>>() - known;
+    assert_eq!(deaths, if kill_at == "new" { met.len() } else { 0 });
+    met
 }
 
 /// Runs `attempt` with 1, 2, 3 and so on, on every core, until it says to stop. Returns how many it was given.
@@ -84,17 +87,22 @@ fn sweep(attempt: impl Fn(u32) -> bool + Sync) -> u32 {
 #[cfg_attr(not(debug_assertions), ignore = "only debug builds have kill points")]
 fn a_run_that_is_killed_before_and_after_every_journal_write_and_git_effect_ends_at_the_same_commits() {
     let mut clean = three_units();
-    let (points, _) = meet_points(&mut clean, "never");
+    let points = meet_points(&mut clean, "never", &BTreeSet::new());
     let wanted = trees(&clean, clean.resume(&[]));
     assert_eq!((wanted.lines().count(), clean.model.roles().len()), (3, REPLIES));
     assert!(points.len() > 2 * clean.events().len(), "only {} kill points", points.len());
 
-    let mut cart = three_units();
-    let (died_at, deaths) = meet_points(&mut cart, "new");
-    assert_eq!((points.difference(&died_at).collect::<Vec<_>>(), deaths), (vec![], died_at.len()));
-    let in_flight = died_at.iter().filter(|point| point.contains("before-heard reply")).count();
-    assert_recovers(&cart, &wanted, in_flight, "after every kill");
-    println!("{deaths} kills, at each of the {} points of a clean run and at those of its recoveries", points.len());
+    // A recovery goes round some points, which are then left for the next run.
+    let mut died_at = BTreeSet::new();
+    while !points.is_subset(&died_at) {
+        let mut cart = three_units();
+        let met = meet_points(&mut cart, "new", &died_at);
+        assert!(!met.is_empty(), "never met again: {:?}", &points - &died_at);
+        let in_flight = met.iter().filter(|point| point.contains("before-heard reply")).count();
+        assert_recovers(&cart, &wanted, in_flight, &format!("{met:#?}"));
+        died_at.extend(met);
+    }
+    println!("{} kills: at the {} points of a clean run, and at those of recoveries", died_at.len(), points.len());
 }
 
 #[test]
