@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -132,15 +133,20 @@ fn soak_of_kills_at_random_moments() {
     let clean = three_units();
     let start = Instant::now();
     let wanted = trees(&clean, clean.run(&[]));
-    let whole = start.elapsed().as_micros() as u64;
+    // How long a run takes, which changes with the load on the machine.
+    let whole = Mutex::new(start.elapsed());
     let most = std::env::var("KILLS").map_or(500, |kills| kills.parse().unwrap());
     let kills = AtomicU32::new(0);
     sweep(|seed| {
         let cart = three_units();
-        let mut child = cart.spawn(&[]);
-        thread::sleep(Duration::from_micros(fastrand::Rng::with_seed(seed.into()).u64(..whole)));
+        let moment = whole.lock().unwrap().mul_f64(1.1 * fastrand::Rng::with_seed(seed.into()).f64());
+        let (mut child, start) = (cart.spawn(&[]), Instant::now());
+        while start.elapsed() < moment && child.try_wait().unwrap().is_none() {
+            thread::sleep(moment.saturating_sub(start.elapsed()).min(Duration::from_millis(50)));
+        }
         child.kill().unwrap();
         if Done::from(child.wait_with_output().unwrap()).code == 0 {
+            *whole.lock().unwrap() = start.elapsed();
             return true;
         }
         assert_recovers(&cart, &wanted, 1, &format!("seed {seed}"));
