@@ -10,11 +10,16 @@ use serde::{Deserialize, Serialize};
 const NEVER_PASSED: &[&str] = &["GH_", "GITHUB_", "GITLAB_", "GITEA_", "FORGEJO_", "JIRA_", "LINEAR_"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct AgentConfig {
+    /// How proofrun talks to it.
     pub kind: AgentKind,
+    /// Where the model's API is, if not in its usual place.
     pub base_url: Option<String>,
+    /// The model to ask for.
     pub model: Option<String>,
+    /// The variable that holds its key.
     pub api_key_env: Option<String>,
     /// Who makes the model. It is inferred where it can be.
     pub provider: Option<String>,
@@ -26,6 +31,7 @@ pub struct AgentConfig {
     /// More variables that the agent's program is given.
     #[serde(default)]
     pub env: Vec<String>,
+    /// What the model costs, where proofrun's own table does not say.
     pub price: Option<Price>,
     /// The size of the model's context, which the built-in loop stays within.
     pub context_tokens: Option<u64>,
@@ -33,10 +39,12 @@ pub struct AgentConfig {
     pub output_tokens: Option<u64>,
     /// How long the built-in loop waits on a silent server before it asks again.
     #[serde(default, with = "humantime_serde")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub stall: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum AgentKind {
     Openai,
@@ -49,11 +57,16 @@ pub enum AgentKind {
 
 /// US dollars for a million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Price {
+    /// For tokens that the model reads.
     pub input: f64,
+    /// For tokens that it writes.
     pub output: f64,
+    /// For tokens that come from its cache.
     pub cache_read: Option<f64>,
+    /// For tokens that go into its cache.
     pub cache_write: Option<f64>,
 }
 

@@ -7,6 +7,8 @@ mod agent;
 mod dirs;
 mod error;
 mod limits;
+#[cfg(test)]
+mod reference;
 mod repo;
 mod text;
 mod user;

@@ -28,19 +28,32 @@ pub struct Limits {
 
 /// A `[limits]` table, or the flags of the same names.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct LimitOverrides {
+    /// Attempts at each step. The default is 3 in `run`, and 5 in `fix`.
     pub attempts: Option<u32>,
+    /// Model calls in one attempt of the built-in loop. The default is 12.
     pub turns: Option<u32>,
+    /// The time for each attempt at plan, plan-review or tests. The default is `"1h"`.
     #[serde(with = "humantime_serde")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub design: Option<Duration>,
+    /// The time for each attempt at implement. The default is `"30m"`.
     #[serde(with = "humantime_serde")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub implement: Option<Duration>,
+    /// The time for each command of the gate, and at least three times what the baseline took. The default is `"15m"`.
     #[serde(with = "humantime_serde")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub verify: Option<Duration>,
+    /// The time for each attempt at review. The default is `"1h"`.
     #[serde(with = "humantime_serde")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub review: Option<Duration>,
+    /// US dollars for the run, where prices are known. By default there is no such limit.
     pub cost: Option<f64>,
+    /// Tokens for the run. The default is 20000000.
     pub tokens: Option<u64>,
 }
 

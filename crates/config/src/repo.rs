@@ -9,39 +9,51 @@ use crate::{ConfigError, LimitOverrides, is_account_variable};
 pub const REPO_FILE: &str = "proofrun.toml";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct RepoConfig {
     /// Whose receipts `verify` accepts, as `proofrun key` prints them.
     pub trusted_keys: Vec<String>,
     /// The subject of each commit, with `{title}` standing for its unit's title.
     pub commit_message: Option<String>,
+    /// The parts of the repository. With none, they are detected.
     #[serde(rename = "component")]
     pub components: Vec<Component>,
+    /// The bounds of each run.
     pub limits: LimitOverrides,
 }
 
 /// A part of a repository with its own commands. A command that is left out is detected, and an empty one is off.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Component {
+    /// What findings and receipts call it.
     pub name: String,
     /// From the repository's root, with `/` between folders. The root itself is `.`.
     #[serde(default = "root")]
     pub path: String,
+    /// Installs its dependencies, with the network. Like the other commands, a shell runs it in `path`.
     pub prepare: Option<String>,
+    /// Builds it before its tests run.
     pub build: Option<String>,
+    /// Runs all its tests.
     pub test: Option<String>,
     /// The JUnit XML or TAP that `test` writes: a path or glob from `path`, or `-` for its output.
     pub report: Option<String>,
+    /// Checks its types.
     pub typecheck: Option<String>,
+    /// Lints it.
     pub lint: Option<String>,
+    /// Formats it. Only the edits to changed files are kept.
     pub format: Option<String>,
-    /// Variables that are passed through to the commands.
+    /// Variables that are passed through to the commands; never an account token or a model's key.
     #[serde(default)]
     pub env: Vec<String>,
     /// Ignored files that the tests need, from `path`. They are never committed.
     #[serde(default)]
     pub copy: Vec<String>,
+    /// `host` lets the tests reach this machine's servers and the internet. By default they have a loopback of their own.
     #[serde(default)]
     pub network: Network,
     /// Its tests share something, so they never run twice at once.
@@ -53,6 +65,7 @@ pub struct Component {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Network {
     /// A loopback of the command's own.

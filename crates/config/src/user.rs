@@ -34,21 +34,28 @@ pub fn is_account_variable(name: &str) -> bool {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct UserConfig {
     /// Who plans, writes tests and implements.
     pub agent: Option<String>,
     /// Who reviews plans and diffs.
     pub reviewer: Option<String>,
-    /// An agent for a single role, which wins over `agent` and `reviewer`.
+    /// An agent for `plan`, `plan-review`, `tests`, `implement` or `review` alone, which wins over `agent` and `reviewer`.
     pub roles: BTreeMap<Role, String>,
+    /// Agents, by the names that the other keys and the flags use.
     pub agents: BTreeMap<String, AgentConfig>,
+    /// Whose review lets a pull request be marked ready. The default is `other-provider`.
     pub ready: Ready,
     /// A shell command that gets each run's outcome as JSON on stdin.
     pub notify: Option<String>,
+    /// Where pull requests go. It is inferred from the remote for github.com and gitlab.com.
     pub forge: Option<ForgeConfig>,
+    /// Linear or Jira, and how tickets are moved.
     pub tracker: TrackerConfig,
+    /// Folders that sandboxed commands may reach after all.
     pub sandbox: SandboxConfig,
+    /// The bounds of each run, as in `proofrun.toml`, which wins.
     pub limits: LimitOverrides,
     pub temporal: TemporalConfig,
     /// More variables that hold secrets, which the command at hand has a use for.
@@ -57,6 +64,7 @@ pub struct UserConfig {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Role {
     Plan,
@@ -97,6 +105,7 @@ impl fmt::Display for Role {
 
 /// Whose review lets a pull request be marked ready.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Ready {
     #[default]
@@ -105,17 +114,21 @@ pub enum Ready {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ForgeConfig {
+    /// Which software it runs. `forgejo` stands for `gitea`.
     pub kind: ForgeKind,
     /// The address that a browser opens. The token goes nowhere else.
     pub url: Option<String>,
+    /// The variable that holds its token.
     pub token_env: Option<String>,
     /// The host that SSH remotes name, where it is not the one in `url`.
     pub ssh_host: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum ForgeKind {
     Github,
@@ -125,6 +138,7 @@ pub enum ForgeKind {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct TrackerConfig {
     /// Whose tickets keys such as `ENG-123` name: Linear's, if none is given. Giving one also has labels looked up there.
@@ -135,14 +149,18 @@ pub struct TrackerConfig {
     pub api_url: Option<String>,
     /// The Atlassian account that the token belongs to.
     pub email: Option<String>,
+    /// The variable that holds its token.
     pub token_env: Option<String>,
     /// The state, or on a forge the label, that a ticket gets when its run starts.
     pub on_start: Option<String>,
+    /// Likewise, once the work is delivered.
     pub on_delivery: Option<String>,
+    /// Likewise, when the run stops.
     pub on_stop: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum TrackerKind {
     #[default]
@@ -152,9 +170,12 @@ pub enum TrackerKind {
 
 /// Folders that sandboxed commands may reach after all, and more that they may not.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxConfig {
+    /// Absolute paths that commands may read.
     pub read: Vec<PathBuf>,
+    /// Absolute paths that commands may write.
     pub write: Vec<PathBuf>,
     pub hide: Vec<PathBuf>,
 }

@@ -11,6 +11,7 @@ mod hook;
 mod init;
 mod inspect;
 mod key;
+mod manual;
 mod page;
 mod retire;
 mod run;
@@ -73,6 +74,10 @@ pub(crate) enum Command {
     Bench(bench::Bench),
     /// Watch a scripted agent cheat, get refused, and then fix the code
     Demo(demo::Demo),
+    /// Print the script that completes proofrun's commands in a shell
+    Completions(manual::Completions),
+    /// Write the man pages into a folder
+    Man(manual::Man),
 }
 
 impl Command {
@@ -100,6 +105,8 @@ impl Command {
             Self::Hook(hook) => hook.execute(),
             Self::Bench(bench) => bench.execute(),
             Self::Demo(demo) => demo.execute(),
+            Self::Completions(completions) => completions.execute(),
+            Self::Man(man) => man.execute(),
         }
     }
 }

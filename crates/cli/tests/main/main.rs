@@ -13,6 +13,7 @@ mod forge;
 mod hook;
 mod hook_agents;
 mod init;
+mod manual;
 mod page;
 mod runs;
 mod sandbox_database;
