@@ -176,7 +176,10 @@ fn exchange<T: DeserializeOwned>(
 }
 
 fn gate_process(withheld: &[String]) -> Result<Command> {
-    let mut command = Command::new(env::current_exe().map_err(GateError::crashed)?);
+    let own = env::current_exe().map_err(GateError::crashed)?;
+    // The link still leads to this very program after an upgrade has replaced its file in mid-run.
+    let mut command = Command::new(if cfg!(target_os = "linux") { Path::new("/proc/self/exe") } else { &own });
+    command.arg0(&own);
     // In a group of its own, Ctrl-C reaches it as a cancellation and is not taken for a crash.
     command.arg(SUBCOMMAND).process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());

@@ -144,7 +144,7 @@ impl Run {
             (None, [name]) => read(name)?,
             (None, names) => return self.batch.execute(&session()?, names.into(), &read, drive.json),
         };
-        Ok(conclude(&session()?.start(Path::new("."), request)?, drive.json))
+        start(&session()?, request, drive.json)
     }
 }
 
@@ -164,7 +164,7 @@ impl Start {
         options: Options,
     ) -> Result<Exit, Failure> {
         let request = self.request(route, ticket, origin, options)?;
-        Ok(conclude(&session(Host::load()?, self.drive.wait)?.start(Path::new("."), request)?, self.drive.json))
+        start(&session(Host::load()?, self.drive.wait)?, request, self.drive.json)
     }
 
     /// The request for a ticket, as the command line names it.
@@ -210,6 +210,14 @@ impl Resume {
         let session = session(host, wait)?;
         let run = session.host.find(self.run.as_deref(), Path::new("."))?;
         Ok(conclude(&session.resume(&run, resumption)?, json))
+    }
+}
+
+fn start(session: &Session, request: Request, json: bool) -> Result<Exit, Failure> {
+    match session.start(Path::new("."), request) {
+        Ok(ended) => Ok(conclude(&ended, json)),
+        Err(error) if session.interruption.is_cancelled() => Err(Failure { exit: Exit::Interrupted, ..error.into() }),
+        Err(error) => Err(error.into()),
     }
 }
 

@@ -101,6 +101,20 @@ fn a_base_branch_that_is_rewritten_and_pruned_does_not_take_the_run_with_it() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_run_outlasts_an_upgrade_that_replaces_its_program() {
+    let cart = Cart::new();
+    let program = cart.root.join("proofrun");
+    Done::from(cart.command("cp").arg(env!("CARGO_BIN_EXE_proofrun")).arg(&program).output().unwrap()).expect(0);
+    let mut run = cart.command(&program);
+    cart.model.play("implement", move |_| {
+        fs::remove_file(&program).unwrap();
+        writing(FIXED)
+    });
+    assert_eq!(cart.delivered(run.args(["run", "../ticket.md", "--json"]).output().unwrap().into(), "cart.py"), FIXED);
+}
+
+#[test]
 fn wait_sleeps_through_a_limit_without_spending_an_attempt() {
     let cart = Cart::new();
     cart.model.on("implement", [Turn::refuse(429, "insufficient_quota"), writing(FIXED)]);
