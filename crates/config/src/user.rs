@@ -53,10 +53,11 @@ pub struct UserConfig {
     pub forge: Option<ForgeConfig>,
     /// Linear or Jira, and how tickets are moved.
     pub tracker: TrackerConfig,
-    /// Folders that sandboxed commands may reach after all.
+    /// What sandboxed commands may reach, where the defaults do not suit.
     pub sandbox: SandboxConfig,
     /// The bounds of each run, as in `proofrun.toml`, which wins.
     pub limits: LimitOverrides,
+    /// The Temporal service that `submit` and `worker` use.
     pub temporal: TemporalConfig,
     /// More variables that hold secrets, which the command at hand has a use for.
     #[serde(skip)]
@@ -177,18 +178,24 @@ pub struct SandboxConfig {
     pub read: Vec<PathBuf>,
     /// Absolute paths that commands may write.
     pub write: Vec<PathBuf>,
+    /// Absolute paths that no command may read, besides the usual credential stores.
     pub hide: Vec<PathBuf>,
 }
 
 /// How workers are reached. Keys and certificates are left to Temporal's own variables and file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct TemporalConfig {
+    /// Its host and port.
     pub address: Option<String>,
+    /// The namespace that holds the workflows.
     pub namespace: Option<String>,
+    /// The queue that tickets are submitted to, and that workers take them from.
     pub task_queue: Option<String>,
     /// How long a worker may be silent before its run goes to another.
     #[serde(with = "humantime_serde")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub silence: Option<Duration>,
 }
 

@@ -184,7 +184,8 @@ fn refused(mut verdict: Verdict, findings: Vec<Finding>) -> Verdict {
     for finding in &findings {
         verdict.signature.push_str(&format!(" {}:{}", finding.code, finding.file.as_deref().unwrap_or_default()));
     }
-    verdict.findings.splice(..0, findings);
+    let blocking = verdict.blocking().count();
+    verdict.findings.splice(blocking..blocking, findings);
     verdict
 }
 
