@@ -61,7 +61,7 @@ pub(crate) fn take_edits(log: &mut Logbook, checkout: &Checkout, repo: &Repo, de
         let messages = checkout.messages(&format!("{}..{tip}", log.state.charter.base))?;
         let declared = messages.iter().flat_map(|message| TestChange::find(message));
         let test_changes = declared.map(|TestChange { path, reason }| Excuse { path, reason }).collect();
-        edited(log, repo, repo.tree_of(&tip)?, test_changes)?;
+        edited(log, repo, rebased(log, repo, &handed, &tip)?, test_changes)?;
         log.record(Event::HandedOver { branch, commit: tip })?;
     } else if let Some(tree) = desk.edits()? {
         edited(log, repo, tree, Vec::new())?;
@@ -69,6 +69,16 @@ pub(crate) fn take_edits(log: &mut Logbook, checkout: &Checkout, repo: &Repo, de
         return Ok(());
     }
     desk.vacate()
+}
+
+/// The user's edits since `handed`, on the work as it is now. A conflict stays marked, for the gate to refuse.
+fn rebased(log: &Logbook, repo: &Repo, handed: &str, tip: &str) -> Result<String> {
+    let (ours, theirs) = (Layers::new(repo, &log.state)?.joined()?, repo.tree_of(tip)?);
+    if ours == repo.tree_of(handed)? {
+        return Ok(theirs);
+    }
+    let on_top = |tree: &str| repo.commit(tree, &[handed], "Work", log.started_at.as_second());
+    Ok(repo.merge(&on_top(&ours)?, &on_top(&theirs)?)?.tree)
 }
 
 fn edited(log: &mut Logbook, repo: &Repo, tree: String, test_changes: Vec<Excuse>) -> Result<()> {

@@ -108,7 +108,9 @@ impl Host {
         let still_stands = match (summary.outcome, &summary.branch) {
             (Standing::Delivered, _) if summary.pull_request.is_some() => true,
             (Standing::Delivered, Some(branch)) => {
-                wanted.links == state.charter.links && checkout.find(&branches::full_name(branch))?.is_some()
+                let tip = checkout.find(&branches::full_name(branch))?;
+                let holds = |(tip, commit): (String, &String)| checkout.is_ancestor(commit, &tip).unwrap_or(false);
+                wanted.links == state.charter.links && tip.zip(summary.commit.as_ref()).is_some_and(holds)
             }
             (Standing::Stopped, _) if !has_work(&state) => state.charter.base == wanted.base,
             _ => self.folder(&summary.id).git_dir().is_dir(),

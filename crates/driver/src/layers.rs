@@ -1,63 +1,85 @@
 //! Lays the acceptance tests over the implementer's tree: each file when its unit starts, and held-out ones never.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proofrun_engine::{Claim, State, Suite, Task};
 use proofrun_git::{Change, Entry, Repo};
-use proofrun_guard::{Kind, classify};
+use proofrun_guard::{Kind, Memory, classify, tests_in};
 use proofrun_runners::{is_lock_file, is_manifest};
 
-use crate::Result;
+use crate::{Result, held_out};
 
 pub(crate) struct Layers<'a> {
     repo: &'a Repo,
     state: &'a State,
+    /// The unit whose tests are due.
+    unit: usize,
     /// What the test author changed, less what belongs to later units.
     due: Vec<Change>,
+    /// What belongs to later units.
+    later: Vec<Change>,
+    /// The held-out tests, and the data that only they read.
+    hidden: BTreeSet<String>,
 }
 
 impl<'a> Layers<'a> {
     /// For the unit that the implementer has now.
     pub(crate) fn new(repo: &'a Repo, state: &'a State) -> Result<Self> {
-        let mut due = Vec::new();
-        if let (Some(suite), Some(plan)) = (&state.testing.suite, &state.planning.plan) {
-            let unit = match state.building_task() {
-                Task::Unit(index) => index,
-                _ => plan.last(),
-            };
-            due = repo.changes(&state.charter.base_tree, &suite.tree)?;
-            due.retain(|change| {
-                let claims = suite.claims.iter().filter(|claim| claim.file == change.path);
+        let mut layers = Self { repo, state, unit: 0, due: Vec::new(), later: Vec::new(), hidden: BTreeSet::new() };
+        let (Some(suite), Some(plan)) = (&state.testing.suite, &state.planning.plan) else { return Ok(layers) };
+        layers.unit = match state.building_task() {
+            Task::Unit(index) => index,
+            _ => plan.last(),
+        };
+        let changes = repo.changes(&state.charter.base_tree, &suite.tree)?;
+        layers.hidden = held_out::files(repo, suite, &changes)?;
+        for change in changes {
+            let unit = match layers.unit_of(&change.path) {
+                Some(unit) => unit,
                 // A test or expectation that no criterion claims may need any unit's work.
-                let expects =
-                    matches!((classify(&change.path), &change.old), (Kind::Test, _) | (Kind::Golden, Some(_)));
-                claims.map(|claim| plan.due(claim.criterion)).max().unwrap_or(if expects { plan.last() } else { 0 })
-                    <= unit
-            });
+                None if layers.unit < plan.last() && expects(repo, suite, &change)? => plan.last(),
+                None => 0,
+            };
+            if unit <= layers.unit { layers.due.push(change) } else { layers.later.push(change) }
         }
-        Ok(Self { repo, state, due })
+        Ok(layers)
     }
 
     fn suite(&self) -> Option<&'a Suite> {
         self.state.testing.suite.as_ref()
     }
 
+    /// The last unit whose criteria a file is claimed to test.
+    pub(crate) fn unit_of(&self, path: &str) -> Option<usize> {
+        let (suite, plan) = self.suite().zip(self.state.planning.plan.as_ref())?;
+        suite.claims.iter().filter(|claim| claim.file == path).map(|claim| plan.due(claim.criterion)).max()
+    }
+
     fn is_hidden(&self, path: &str) -> bool {
-        self.suite().is_some_and(|suite| suite.hidden().any(|hidden| hidden == path))
+        self.hidden.contains(path)
     }
 
     fn is_frozen(&self, path: &str) -> bool {
         self.suite().is_some_and(|suite| suite.frozen.iter().any(|frozen| frozen == path))
     }
 
-    /// The tests that must pass now.
+    /// The tests that must pass now. Some may have been in the base all along.
     pub(crate) fn claims(&self) -> impl Iterator<Item = &'a Claim> {
-        self.suite().into_iter().flat_map(|suite| &suite.claims).filter(|claim| self.holds(&claim.file))
+        self.suite()
+            .into_iter()
+            .flat_map(|suite| &suite.claims)
+            .filter(|claim| self.unit_of(&claim.file) <= Some(self.unit))
     }
 
     /// Whether the test author wrote this file, and it is due.
     pub(crate) fn holds(&self, path: &str) -> bool {
         self.due.iter().any(|change| change.path == path)
+    }
+
+    /// Whether an old test in this file may fail only because its author's update to it has yet to join.
+    pub(crate) fn awaits_update(&self, path: &str) -> bool {
+        let mut updates = self.later.iter().filter(|change| change.old.is_some());
+        updates.any(|change| change.path == path || classify(&change.path) == Kind::Golden)
     }
 
     pub(crate) fn hidden(&self) -> Vec<String> {
@@ -70,7 +92,9 @@ impl<'a> Layers<'a> {
     }
 
     fn paths(&self, wanted: impl Fn(&str) -> bool) -> Vec<String> {
-        self.due.iter().filter(|change| wanted(&change.path)).map(|change| change.path.clone()).collect()
+        let changed = self.due.iter().map(|change| &change.path);
+        let paths: BTreeSet<_> = changed.chain(self.claims().map(|claim| &claim.file)).collect();
+        paths.into_iter().filter(|path| wanted(path)).cloned().collect()
     }
 
     /// The implementer's tree with the visible tests that are due, as their author left them.
@@ -95,6 +119,10 @@ impl<'a> Layers<'a> {
                 edits.insert(change.path.clone(), change.new.clone());
             }
         }
+        // A test that was in the base already is frozen as it is there.
+        for claim in self.claims().filter(|claim| !self.holds(&claim.file) && theirs.contains_key(&claim.file)) {
+            edits.insert(claim.file.clone(), self.repo.entries(base)?.remove(&claim.file));
+        }
         Ok(self.repo.edit(work, edits)?)
     }
 
@@ -110,8 +138,23 @@ impl<'a> Layers<'a> {
     }
 }
 
-/// The test author's files, less those that the implementer may need too, such as a manifest.
-pub(crate) fn to_freeze(changes: Vec<Change>) -> Vec<String> {
+/// Whether a file of the test author's says what the code must do, rather than helping the tests that do.
+fn expects(repo: &Repo, suite: &Suite, change: &Change) -> Result<bool> {
+    let path = change.path.as_str();
+    Ok(match classify(path) {
+        Kind::Golden => change.old.is_some(),
+        Kind::Test => {
+            let file = Memory(repo.read(&suite.tree, path)?.map(|bytes| (path.into(), bytes)).into_iter().collect());
+            tests_in(&file, path).is_none_or(|tests| !tests.is_empty())
+        }
+        _ => false,
+    })
+}
+
+/// The files of the claimed tests and the test author's others, less those that the implementer may need too, such as
+/// a manifest.
+pub(crate) fn to_freeze(claims: &[Claim], changes: Vec<Change>) -> Vec<String> {
     let shared = |path: &String| is_manifest(path) || is_lock_file(path) || classify(path) == Kind::Settings;
-    changes.into_iter().map(|change| change.path).filter(|path| !shared(path)).collect()
+    let own = changes.into_iter().map(|change| change.path).filter(|path| !shared(path));
+    own.chain(claims.iter().map(|claim| claim.file.clone())).collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -12,6 +12,7 @@ mod error;
 mod feedback;
 mod folder;
 mod handover;
+mod held_out;
 mod host;
 mod layers;
 mod logbook;

@@ -38,7 +38,11 @@ pub(crate) fn reconcile(state: &State, plan: &Plan, layers: &Layers, changed: &[
     let is_due = |criterion: &u32, index| plan.due(*criterion) == index;
     let mut next_started = false;
     if let Task::Unit(index) = state.building_task() {
-        next_started = started(index + 1) && plan.tested().iter().any(|criterion| is_due(criterion, index + 1));
+        let claims = state.testing.suite.iter().flat_map(|suite| &suite.claims);
+        let next: Vec<_> = claims.filter(|claim| is_due(&claim.criterion, index + 1)).collect();
+        // Tests that share a file with a later unit's cannot show yet that this one is done.
+        let can_run = next.iter().all(|claim| layers.unit_of(&claim.file) == Some(index + 1));
+        next_started = started(index + 1) && !next.is_empty() && can_run;
         // No test can fail for such a criterion, so doing nothing would pass.
         let untested = plan.proofs.iter().any(|proof| is_due(&proof.criterion, index));
         if untested && !started(index) && extra_files.is_empty() {

@@ -92,9 +92,16 @@ impl Host {
         remove_tree(&request).map_err(DriveError::at(&request))?;
         let mut log = self.logbook(run)?;
         if log.state.rest.is_none() || log.state.halt().is_some_and(|halt| Reason::parks(halt.reason)) {
+            let cut_off = log.state.open_call().filter(|call| log.state.rest.is_none() && call.job.role().writes());
+            let cut_off = cut_off.cloned();
             log.record(cancelled())?;
-            let workspace = reopen(folder, lock, &log)?;
-            handover::settle(&mut log, &workspace.checkout, &workspace.repo, &workspace.folder)?;
+            let Workspace { folder, checkout, repo, project, .. } = &reopen(folder, lock, &log)?;
+            if let Some(call) = cut_off
+                && let Some(tree) = Desk::new(folder, repo, project).collect(&call)?
+            {
+                log.record(Event::Checkpoint { tree })?;
+            }
+            handover::settle(&mut log, checkout, repo, folder)?;
             publish::announce_stop(self, &mut log)?;
         }
         Ok(Ended { summary: log.summary(), state: log.state })

@@ -35,6 +35,7 @@ impl State {
             }
             (_, Outcome::Wrote { suite }) => {
                 self.testing.tree = suite.tree.clone();
+                self.testing.claimed.extend(suite.claims.iter().map(|claim| claim.file.clone()));
                 self.testing.draft = Some(suite);
             }
             (_, Outcome::Implemented { tree, result, capped }) => self.implemented(tree, result, capped),

@@ -97,6 +97,15 @@ impl Written {
         if let Some(number) = tested.iter().find(|number| visible.iter().all(|claim| claim.criterion != **number)) {
             return Err(format!("criterion {number} has no test that the implementer can see"));
         }
+        let is_own = |claim: &Claim| {
+            visible.iter().all(|other| {
+                other.criterion == claim.criterion || (&other.file, &other.name) != (&claim.file, &claim.name)
+            })
+        };
+        let has_its_own = |number: u32| visible.iter().any(|claim| claim.criterion == number && is_own(claim));
+        if let Some(number) = tested.iter().find(|number| !has_its_own(**number)) {
+            return Err(format!("criterion {number} shares its test with another; give each a test of its own"));
+        }
         let shares = |claim: &&Claim| claim.held_out && visible.iter().any(|other| other.file == claim.file);
         match written.tests.iter().find(shares) {
             Some(claim) => {

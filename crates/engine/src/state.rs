@@ -82,6 +82,8 @@ pub struct Testing {
     pub tree: String,
     /// Tests that wait for the gate.
     pub draft: Option<Suite>,
+    /// Every file that any draft has claimed a test in.
+    pub claimed: BTreeSet<String>,
     /// Why the gate refused the last draft.
     pub failure: Option<String>,
     pub objections: Vec<Objection>,

@@ -189,7 +189,17 @@ fn support(trial: &mut Trial, case: &Case, tree: &Tree) -> Step<()> {
             && MISSING_NAME.is_match(finding.excerpt.as_ref().unwrap_or(&finding.message))
     };
     let added = trial.flags.split_off(before);
-    trial.flags.extend(added.into_iter().filter(|flag| !awaits_code(flag)));
+    // An old test that was updated to what the ticket asks for fails today, just as the new ones do.
+    for flag in added.into_iter().filter(|flag| !awaits_code(flag)) {
+        if !matches!(flag.finding.code.as_str(), "test-failed" | "load-failed") {
+            trial.flags.push(flag);
+            continue;
+        }
+        let file = flag.finding.file.clone();
+        let bears_on_it = |path: &&String| file.as_ref() == Some(path) || classify(path) == Kind::Golden;
+        let updated = changed.iter().filter(|path| base.has(path)).filter(bears_on_it);
+        trial.add([flag.excusable(updated.map(String::as_str))]);
+    }
     Ok(())
 }
 

@@ -236,11 +236,12 @@ impl Pending {
         let (of_suite, test_changes) = test_changes
             .into_iter()
             .partition(|excuse: &Excuse| written.iter().any(|change| excuse.covers(&change.path)));
+        let tests: Vec<_> = tests.collect();
         let suite = Suite {
             tree: repo.edit(base_tree, written.iter().map(|change| (&change.path, change.new.clone())))?,
-            claims: tests.collect(),
+            frozen: to_freeze(&tests, written),
+            claims: tests,
             test_changes: of_suite,
-            frozen: to_freeze(written),
         };
         let proofs = claims.criteria.iter().filter_map(|claimed| {
             let proof = ProofKind::deserialize(&claimed.proof).ok()?;

@@ -5,7 +5,9 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use proofrun_engine::{Claim, Event, Excuse, Failure, Halt, HeldOut, Occasion, Outcome, Pass, Plan, Reason, Verify};
+use proofrun_engine::{
+    Claim, Event, Excuse, Failure, Halt, HeldOut, Occasion, Outcome, Pass, Plan, Reason, Suite, Verify,
+};
 use proofrun_gate::{
     Acceptance, Declaration, Finding, Frozen, GateError, Judge, Probe, Provision, Ran, Scope, Verdict,
 };
@@ -50,7 +52,7 @@ impl Run<'_> {
 
     pub(super) fn probe(&mut self) -> Result<Outcome> {
         let mut suite = self.state().testing.draft.clone().expect("the engine probes only a draft");
-        suite.tree = self.gate.tidy(&suite.tree, &[])?;
+        suite.tree = self.gate.tidy(&self.without_abandoned_tests(&suite)?, &[])?;
         let verdict = match self.inspect(&suite.tree)? {
             Some(finding) => refused(Verdict::default(), vec![finding]),
             None => self.gate.probe(Probe {
@@ -63,8 +65,16 @@ impl Run<'_> {
         if !verdict.passed() {
             return Ok(Outcome::Failed(self.failure(&verdict)));
         }
-        suite.frozen = to_freeze(self.repo.changes(&self.state().charter.base_tree, &suite.tree)?);
+        suite.frozen = to_freeze(&suite.claims, self.repo.changes(&self.state().charter.base_tree, &suite.tree)?);
         Ok(Outcome::Probed { suite })
+    }
+
+    /// A new file that an earlier draft claimed, and this one does not, may be faulty, or was held out.
+    fn without_abandoned_tests(&self, draft: &Suite) -> Result<String> {
+        let (state, is_claimed) = (self.state(), |path: &str| draft.claims.iter().any(|claim| claim.file == path));
+        let mut changes = self.repo.changes(&state.charter.base_tree, &draft.tree)?;
+        changes.retain(|new| new.old.is_none() && state.testing.claimed.contains(&new.path) && !is_claimed(&new.path));
+        Ok(self.repo.edit(&draft.tree, changes.into_iter().map(|change| (change.path, None)))?)
     }
 
     pub(super) fn verify(&mut self, verify: &Verify) -> Result<Outcome> {
@@ -86,7 +96,7 @@ impl Run<'_> {
 
         let suite = state.testing.suite.as_ref();
         let declared = suite.iter().flat_map(|suite| &suite.test_changes).chain(&state.building.test_changes);
-        let verdict = match self.inspect(&tree)? {
+        let mut verdict = match self.inspect(&tree)? {
             Some(finding) => refused(Verdict::default(), vec![finding]),
             None => self.gate.judge(Judge {
                 tree: tree.clone(),
@@ -99,6 +109,12 @@ impl Run<'_> {
                 strict: false,
             })?,
         };
+        let is_outdated = |finding: &&mut Finding| {
+            matches!(finding.code.as_str(), "test-failed" | "load-failed")
+                && finding.requirement.is_none()
+                && finding.file.as_deref().is_some_and(|file| layers.awaits_update(file))
+        };
+        verdict.findings.iter_mut().filter(is_outdated).for_each(|finding| finding.blocking = false);
         let verdict = refused(verdict, reconciled.findings);
         self.note_verdict(&tree, &verdict)?;
         if !verdict.passed() {

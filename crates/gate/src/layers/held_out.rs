@@ -1,5 +1,6 @@
 //! The held-out layer: do tests that the author never saw pass? Nothing of them leaves this file but a digest.
 
+use proofrun_guard::{Kind, classify};
 use proofrun_runners::{Outcome, Selection};
 
 use super::ledger;
@@ -23,7 +24,13 @@ impl Secret<'_> {
     pub(crate) fn due(&self, is_full: bool) -> Vec<String> {
         let is_due =
             |file: &&String| self.required.iter().any(|test| test.file == **file) || (is_full && self.whole.has(file));
-        self.files.iter().filter(is_due).cloned().collect()
+        self.tests().filter(is_due).cloned().collect()
+    }
+
+    /// The rest is their data.
+    fn tests(&self) -> impl Iterator<Item = &String> {
+        let is_required = |file: &String| self.required.iter().any(|test| test.file == *file);
+        self.files.iter().filter(move |file| classify(file) != Kind::Golden || is_required(file))
     }
 
     /// A finding that tells only its code and its requirement, yet differs in the signature when `hidden` does.
@@ -38,7 +45,7 @@ impl Secret<'_> {
 
 pub(crate) fn run(trial: &mut Trial, case: &Case, secret: &Secret, due: &[String]) -> Step<()> {
     let project = &case.session.project;
-    let later: Vec<_> = secret.files.iter().filter(|file| !due.contains(file)).cloned().collect();
+    let later: Vec<_> = secret.tests().filter(|file| !due.contains(file)).cloned().collect();
     trial.start_over(case, case.tree)?;
     let found = trial.in_private(&secret.whole.without_tests(&later), |trial| {
         let mut flags = Vec::new();

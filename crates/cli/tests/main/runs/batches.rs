@@ -42,8 +42,9 @@ fn each_ticket_gets_its_own_run_and_branch_and_a_second_batch_pays_for_nothing()
     assert_eq!(cart.model.roles().len(), calls);
 
     write_file(&cart.root.join("b.md"), format!("{TICKET}\nIn other words\n"));
+    cart.git(&["branch", "--force", column(&first, "branch")[2].as_str().unwrap(), "main"]);
     let ids = column(&run(&cart, &[]).expect(0), "id");
-    assert_eq!([0, 1, 2].map(|index| ids[index] == column(&first, "id")[index]), [true, false, true]);
+    assert_eq!([0, 1, 2].map(|index| ids[index] == column(&first, "id")[index]), [true, false, false]);
 }
 
 #[test]

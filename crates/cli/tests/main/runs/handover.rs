@@ -62,6 +62,16 @@ fn the_users_own_fix_goes_through_the_gate_and_the_review() {
 }
 
 #[test]
+fn edits_on_an_older_hand_over_join_the_work_that_was_done_since() {
+    let (cart, _, branch) = stopped();
+    cart.model.on("review", [Turn::refuse(429, "insufficient_quota"), Turn::result(json!({"findings": []}))]);
+    cart.resume(&["--grant", "1"]).expect(75);
+    edit(&cart, &branch, &[("NOTES.md", "Mine.\n")]);
+    assert_eq!(cart.delivered(cart.resume(&[]), "NOTES.md"), "Mine.\n");
+    assert_eq!(cart.model.asked("implement").len(), 2);
+}
+
+#[test]
 fn the_user_cannot_weaken_an_acceptance_test_either() {
     let (cart, _, branch) = stopped();
     edit(&cart, &branch, &[("tests/test_share.py", &test_file("share", "tax(500, 20)", 60))]);

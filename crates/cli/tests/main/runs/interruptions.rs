@@ -70,6 +70,16 @@ fn a_kill_leaves_no_process_and_a_deleted_worktree_loses_no_turn() {
 }
 
 #[test]
+fn cancelling_a_killed_run_keeps_what_its_agent_was_writing() {
+    let cart = Cart::new();
+    let (child, worktree) = hanging(&cart);
+    fs::write(worktree.join("half.py"), "written = 0.5\n").unwrap();
+    end(child, Signal::KILL).expect(-9);
+    let branch = cart.proofrun(&["cancel", "--json"]).expect(0).json()["unverified"].as_str().unwrap().to_owned();
+    assert_eq!(cart.git(&["show", &format!("{branch}:half.py")]), "written = 0.5\n");
+}
+
+#[test]
 fn a_second_process_cannot_drive_the_run_but_can_follow_and_cancel_it() {
     let cart = Cart::new();
     let (child, _) = hanging(&cart);

@@ -1,5 +1,6 @@
 //! Whole runs through the built-in loop, with only the model scripted.
 
+mod acceptance;
 mod audit;
 mod batches;
 pub(crate) mod cart;
