@@ -1,8 +1,9 @@
 //! The gate's process: reads one request, answers it, and stops when its caller goes away.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
+use std::process::{self, ExitCode};
 use std::thread;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -11,6 +12,9 @@ use crate::error::Result;
 use crate::session::{Cancels, Session};
 use crate::wire::{Question, Reply, Request};
 use crate::{GateError, Provision, baseline, evidence, judge, probe, roll_call, tidy, worktree};
+
+/// How long the gate may take to end in order once its caller has gone. What it stores survives a crash anyway.
+const GRACE: Duration = Duration::from_secs(3);
 
 /// Answers the request on standard input. `main` calls this when its argument is [`crate::SUBCOMMAND`].
 pub fn serve() -> ExitCode {
@@ -24,6 +28,9 @@ pub fn serve() -> ExitCode {
         io::copy(&mut io::stdin(), &mut io::sink()).ok();
         raised.main.cancel();
         raised.aside.cancel();
+        // Reading a huge change looks at no flag.
+        thread::sleep(GRACE);
+        process::exit(1);
     });
     let reply = request.and_then(|request| answer(request, cancels)).map_or_else(Reply::Error, Reply::Answer);
     if send(&reply).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
