@@ -65,10 +65,16 @@ pub(super) fn losses<'a>(tool: Tool, old: &[&'a Setting], new: &[&'a Setting], p
             old.settings.iter().chain(&new.settings).map(|setting| setting.key.as_str()).collect();
         for key in keys {
             let how = effect(tool, key).and_then(|effect| loosened(effect, key, &old, &new, project));
+            let (before, after) = (old.last(key), new.last(key));
+            // What is set for some files only may have come from the settings of their own folder.
+            let restated = before.is_some() && after.is_some_and(|setting| setting.scope.is_empty());
             let is_detail = tool.role() != Role::Test
                 && key != "strict"
-                && matches!(effect(tool, key), Some(Effect::Level | Effect::Checks(_) | Effect::Strict));
-            found.extend(how.map(|how| Loss { before: old.last(key), after: new.last(key), how, is_detail }));
+                && match effect(tool, key) {
+                    Some(Effect::Level | Effect::Strict) => !restated,
+                    other => matches!(other, Some(Effect::Checks(_))),
+                };
+            found.extend(how.map(|how| Loss { before, after, how, is_detail }));
         }
     }
     found
