@@ -43,13 +43,17 @@ impl<'a> Spot<'a> {
     fn history(self) -> (Vec<&'a Event>, Vec<u32>) {
         let mut read: Vec<u32> = objects(&self.event().term, true).collect();
         read.extend(self.event().guards.iter().flat_map(|guard| objects(guard, false)));
+        read.sort_unstable();
+        read.dedup();
         let mut related = Vec::new();
         for event in self.earlier().iter().rev() {
-            let touches = involved(event).iter().any(|object| read.contains(object));
+            let touches = involved(event).iter().any(|object| read.binary_search(object).is_ok());
             if touches && event.role != Role::Check && event.role != Role::Bind {
-                read.extend(objects(&event.term, false));
-                read.sort_unstable();
-                read.dedup();
+                for object in mentioned(event) {
+                    if let Err(place) = read.binary_search(object) {
+                        read.insert(place, *object);
+                    }
+                }
             }
             related.extend(touches.then_some(event));
         }
@@ -57,9 +61,13 @@ impl<'a> Spot<'a> {
     }
 }
 
+fn mentioned(event: &Event) -> &[u32] {
+    event.mentions.get_or_init(|| objects(&event.term, false).collect::<BTreeSet<u32>>().into_iter().collect())
+}
+
 fn involved(event: &Event) -> &[u32] {
     event.involves.get_or_init(|| {
-        let all: BTreeSet<u32> = objects(&event.term, false).chain(targets(event)).chain([event.owner]).collect();
+        let all: BTreeSet<u32> = mentioned(event).iter().copied().chain(targets(event)).chain([event.owner]).collect();
         all.into_iter().filter(|object| *object != 0).collect()
     })
 }

@@ -41,6 +41,8 @@ pub(crate) struct Event {
     pub(crate) until: usize,
     /// The objects that it involves, once somebody has worked them out.
     pub(crate) involves: OnceCell<Vec<u32>>,
+    /// Those of them that stand in its term and are not constant data.
+    pub(crate) mentions: OnceCell<Vec<u32>>,
 }
 
 /// One run of a test: the only one, or that for one row of its parameters.

@@ -285,6 +285,7 @@ impl<'a> Machine<'a> {
             owner: self.owner,
             until: usize::MAX,
             involves: Default::default(),
+            mentions: Default::default(),
         });
     }
 
