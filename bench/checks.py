@@ -46,7 +46,9 @@ def growth(bench: Workbench) -> Iterator[Figure]:
         sized.check()
         sized.append("tally.py", "# later\n")
         cost = sized.check(weigh=True)
-        tests = sum(command["millis"] for command in json.loads(cost.stdout)["commands"]) / 1000
+        # The canary runs beside the suite, so its time is not taken off as well.
+        commands = json.loads(cost.stdout)["commands"]
+        tests = sum(command["millis"] for command in commands if command["check"] == "test") / 1000
         sizes.append((cost.seconds - tests, cost.megabytes))
     (small_time, small_memory), (time, memory) = sizes
     yield Figure("own time at 50,000 files and 20,000 tests, in that at a tenth", time / small_time, 10)
