@@ -1,9 +1,11 @@
 //! Finds, for each check of the base, a check of the change that stands for it.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use super::pool::{Owner, Place, Pool, checks, spots};
 use super::setting::{self, Flaw, Spot};
 use super::strength::Strength;
 use crate::term::{Tag, Term};
@@ -14,9 +16,6 @@ const MAX_TRIED: usize = 400;
 const MAX_LOSSES: usize = 20;
 /// How many checks that read the same are tried, of which the likeliest come first.
 const MAX_TWINS: usize = 50;
-
-/// An event of the change: its test, case and place.
-type Place = (usize, usize, usize);
 
 /// A check or step of the base that the change no longer makes.
 pub(super) struct Loss<'a> {
@@ -37,12 +36,7 @@ pub(super) struct Outcome<'a> {
 
 struct Matcher<'a> {
     strength: &'a Strength,
-    head: &'a [Test],
-    /// The tests of the change that differ from the base's, or are new.
-    open: Vec<usize>,
-    checks: HashMap<&'a Term, Vec<Place>>,
-    /// The test and case of the base that each check of the change stands for.
-    used: HashMap<Place, (usize, usize)>,
+    pool: Pool<'a>,
 }
 
 /// Two tests with the same fingerprint do the same things to the same objects.
@@ -62,17 +56,13 @@ fn fingerprint(test: &Test) -> u64 {
     hasher.finish()
 }
 
-fn spots(test: &Test) -> impl Iterator<Item = (usize, Spot<'_>)> {
-    let cases = test.cases.iter().enumerate();
-    cases.flat_map(|(number, case)| (case.start..case.events.len()).map(move |index| (number, Spot { case, index })))
-}
-
-fn checks(test: &Test) -> impl Iterator<Item = (usize, Spot<'_>)> {
-    spots(test).filter(|(_, spot)| spot.event().role == Role::Check)
-}
-
-/// One outcome for each test of the base.
-pub(super) fn compare<'a>(strength: &'a Strength, base: &'a [Test], head: &'a [Test]) -> Vec<Outcome<'a>> {
+/// One outcome for each test of the base. If it `gives_up`, `None` as soon as one is found to lose something.
+pub(super) fn compare<'a>(
+    strength: &'a Strength,
+    base: &'a [Test],
+    head: &'a [Test],
+    gives_up: bool,
+) -> Option<Vec<Outcome<'a>>> {
     let key = |test: &'a Test| (&test.reference.file, &test.reference.path, test.doctest);
     let by_name: HashMap<_, usize> = head.iter().enumerate().map(|(index, test)| (key(test), index)).collect();
     let mut outcomes: Vec<Outcome> =
@@ -80,17 +70,12 @@ pub(super) fn compare<'a>(strength: &'a Strength, base: &'a [Test], head: &'a [T
     let changed = untouched(base, head, &mut outcomes);
     let taken: HashSet<usize> = outcomes.iter().flat_map(|outcome| outcome.successors.iter().copied()).collect();
     let open: Vec<usize> = (0..head.len()).filter(|index| !taken.contains(index)).collect();
-    let mut matcher = Matcher { strength, head, open, checks: HashMap::new(), used: HashMap::new() };
-    for test in matcher.open.clone() {
-        for (case, spot) in checks(&head[test]) {
-            matcher.checks.entry(&spot.event().term).or_default().push((test, case, spot.index));
-        }
-    }
+    let mut matcher = Matcher { strength, pool: Pool::new(head, open) };
 
     // Each test has first claim on its namesake's checks, and exact twins are paired before anything is inferred.
     let mut left: Vec<Vec<(usize, Spot)>> = changed.iter().map(|test| checks(&base[*test]).collect()).collect();
     let likely: Vec<Vec<usize>> =
-        changed.iter().map(|test| matcher.likely(&base[*test], outcomes[*test].namesake)).collect();
+        changed.iter().map(|test| matcher.pool.likely(&base[*test], outcomes[*test].namesake)).collect();
     for pass in [Pass::Namesake, Pass::Anywhere, Pass::Stronger, Pass::Merged] {
         for (slot, test) in changed.iter().copied().enumerate() {
             let outcome = &mut outcomes[test];
@@ -103,6 +88,9 @@ pub(super) fn compare<'a>(strength: &'a Strength, base: &'a [Test], head: &'a [T
                 outcome.successors.extend(found);
                 found.is_none()
             });
+            if pass == Pass::Merged && !left[slot].is_empty() && gives_up {
+                return None;
+            }
         }
     }
     for (slot, test) in changed.iter().copied().enumerate() {
@@ -116,8 +104,11 @@ pub(super) fn compare<'a>(strength: &'a Strength, base: &'a [Test], head: &'a [T
         if outcome.losses.is_empty() {
             matcher.steps(&base[test], &likely[slot], outcome);
         }
+        if !outcome.losses.is_empty() && gives_up {
+            return None;
+        }
     }
-    outcomes
+    Some(outcomes)
 }
 
 /// Pairs off the tests that do exactly what they did, under their old name or a new one. Gives the others.
@@ -156,46 +147,17 @@ enum Pass {
 }
 
 impl<'a> Matcher<'a> {
-    fn spot(&self, (test, case, index): Place) -> Spot<'a> {
-        Spot { case: &self.head[test].cases[case], index }
+    fn spot(&self, place: Place) -> Spot<'a> {
+        self.pool.spot(place)
     }
 
-    /// The open tests, those most likely to stand for `test` first.
-    fn likely(&self, test: &Test, namesake: Option<usize>) -> Vec<usize> {
-        let mut votes: HashMap<usize, usize> = HashMap::new();
-        for term in checks(test).map(|(_, spot)| &spot.event().term).collect::<HashSet<_>>() {
-            let holders: HashSet<usize> = self.checks.get(term).into_iter().flatten().map(|place| place.0).collect();
-            holders.into_iter().for_each(|holder| *votes.entry(holder).or_default() += 1);
-        }
-        let mut order = self.open.clone();
-        order.sort_by_key(|other| {
-            let (old, new) = (&test.reference, &self.head[*other].reference);
-            Reverse((
-                Some(*other) == namesake,
-                old.name() == new.name(),
-                votes.get(other).copied(),
-                old.file == new.file,
-            ))
-        });
-        order
-    }
-
-    /// The checks of those tests that stand for nothing yet.
-    fn unused<'s>(&'s self, tests: &'s [usize]) -> impl Iterator<Item = Place> + 's {
-        let places =
-            tests.iter().flat_map(|test| checks(&self.head[*test]).map(|(case, spot)| (*test, case, spot.index)));
-        places.filter(|place| !self.used.contains_key(place)).take(MAX_TRIED)
+    /// The checks that stand for nothing yet, those of the likely tests first.
+    fn unused<'s>(&'s self, likely: &'s [usize]) -> impl Iterator<Item = Place> + 's {
+        self.pool.free.ranked(likely).take(MAX_TRIED)
     }
 
     /// The test of the change that makes this check.
-    fn find(
-        &mut self,
-        pass: Pass,
-        owner: (usize, usize),
-        old: Spot<'a>,
-        likely: &[usize],
-        outcome: &Outcome,
-    ) -> Option<usize> {
+    fn find(&mut self, pass: Pass, owner: Owner, old: Spot<'a>, likely: &[usize], outcome: &Outcome) -> Option<usize> {
         let fits = |place: &Place| setting::compare(self.strength, old, self.spot(*place)).is_ok();
         let claim = &old.event().term;
         if pass == Pass::Stronger
@@ -210,19 +172,20 @@ impl<'a> Matcher<'a> {
             };
             return self.unused(likely).filter(stronger).find(fits).map(|place| place.0);
         }
-        let allowed = |place: &Place| match (pass, self.used.get(place)) {
-            (Pass::Namesake, user) => user.is_none() && Some(place.0) == outcome.namesake,
-            (Pass::Merged, Some(user)) if user.0 == owner.0 => user.1 != owner.1 || old.repeats_the_last(),
-            (Pass::Merged, Some(_)) => outcome.successors.contains(&place.0) && Some(place.0) != outcome.namesake,
-            (_, user) => user.is_none(),
+        let twins = self.pool.twins(claim)?;
+        let shared = |place: &Place| match self.pool.owners[place] {
+            user if user.0 == owner.0 => user.1 != owner.1 || old.repeats_the_last(),
+            _ => Some(place.0) != outcome.namesake,
         };
-        let mut twins: Vec<Place> = self.checks.get(claim)?.iter().copied().filter(allowed).collect();
-        if pass != Pass::Namesake && twins.len() > 1 {
-            let rank: HashMap<usize, usize> = likely.iter().copied().zip(0..).collect();
-            twins.sort_by_key(|place| rank.get(&place.0).copied());
-        }
-        let place = twins.into_iter().take(MAX_TWINS).find(fits)?;
-        self.used.entry(place).or_insert(owner);
+        let place = match pass {
+            Pass::Namesake => twins.free.within(outcome.namesake?).take(MAX_TWINS).find(fits),
+            Pass::Merged => {
+                let taken = outcome.successors.iter().flat_map(|test| twins.taken.within(*test));
+                taken.filter(shared).take(MAX_TWINS).find(fits)
+            }
+            _ => twins.free.ranked(likely).take(MAX_TWINS).find(fits),
+        }?;
+        self.pool.take(place, owner);
         Some(place.0)
     }
 
@@ -231,7 +194,7 @@ impl<'a> Matcher<'a> {
         let all = likely
             .iter()
             .take(1)
-            .flat_map(|test| spots(&self.head[*test]).map(|(case, spot)| ((*test, case, spot.index), spot)));
+            .flat_map(|test| spots(&self.pool.head[*test]).map(|(case, spot)| ((*test, case, spot.index), spot)));
         let mut steps = all.filter(|(_, new)| {
             new.event().role != Role::Check && matches!(new.event().term.word(), "unwrap" | "unwrap_err" | "plan")
         });
@@ -246,22 +209,21 @@ impl<'a> Matcher<'a> {
     fn explain(&self, old: Spot<'a>, likely: &[usize], outcome: &Outcome) -> Loss<'a> {
         let claim = &old.event().term;
         let parts: HashSet<&Term> = claim.parts().filter(|part| !part.is(Tag::Nothing)).collect();
-        let near: Vec<usize> = outcome.namesake.into_iter().chain(outcome.successors.iter().copied()).collect();
+        let others = outcome.successors.iter().copied().filter(|test| Some(*test) != outcome.namesake);
+        let near: Vec<usize> = outcome.namesake.into_iter().chain(others).collect();
         let likeness = |place: &Place| {
             let new = &self.spot(*place).event().term;
             let shared = new.parts().filter(|part| parts.contains(part)).count();
-            let enough = if near.contains(&place.0) {
-                shared > 0
-            } else {
-                shared * 2 > parts.len() && outcome.namesake.is_none()
-            };
+            let enough = if near.contains(&place.0) { shared > 0 } else { shared * 2 > parts.len() };
             enough.then_some((new == claim, near.contains(&place.0), shared, Reverse(*place)))
         };
-        let closest = self
-            .unused(likely)
-            .filter_map(|place| Some((likeness(&place)?, place)))
-            .max()
-            .map(|(_, place)| self.spot(place));
+        // A test that kept its name is explained only by what it, or a test that took over from it, now does.
+        let candidates: Vec<Place> = match outcome.namesake {
+            Some(_) => near.iter().flat_map(|test| self.pool.free.within(*test)).take(MAX_TRIED).collect(),
+            None => self.unused(likely).collect(),
+        };
+        let closest = candidates.into_iter().filter_map(|place| Some((likeness(&place)?, place))).max();
+        let closest = closest.map(|(_, place)| self.spot(place));
         let twin = closest.filter(|new| self.strength.implies(&new.event().term, claim));
         let flaw = twin.and_then(|new| setting::compare(self.strength, old, new).err());
         Loss { old: old.event(), new: closest.map(Spot::event), flaw }
@@ -279,8 +241,7 @@ impl<'a> Matcher<'a> {
             Role::Replace => !outside_tests && (event.term.marks().own || event.term[1].marks().object != 0),
             Role::Check | Role::Define => false,
         };
-        let mut holders: HashMap<&Term, Vec<Place>> = HashMap::new();
-        let mut indexed = 0;
+        let kept = LazyCell::new(|| self.pool.parts_of(outcome.namesake.as_slice()));
         let mut seen = HashSet::new();
         for (_, old) in spots(test).filter(|(_, spot)| matters(spot.event())) {
             let step = old.event();
@@ -292,42 +253,34 @@ impl<'a> Matcher<'a> {
                 let guard = setting::further_guard(self.strength, step, new.event(), new.case).map(Flaw::Guarded);
                 guard.or_else(|| setting::replacement(old, new).filter(|_| smoke).map(Flaw::Replaced))
             };
-            // Most steps are where they were, so other tests are looked through only as they are needed.
-            let place = loop {
-                let found = holders.get(&step.term).into_iter().flatten().find(|place| flaw(place).is_none()).copied();
-                let Some(next) = likely.get(indexed).filter(|_| found.is_none()) else { break found };
-                self.index(*next, outcome, &mut holders);
-                indexed += 1;
+            // A test that stands for another of the base does not also stand for this one.
+            let is_heir = |place: &Place| {
+                outcome.namesake.is_none_or(|namesake| namesake == place.0 || !self.pool.claimed.contains(&place.0))
+                    || outcome.successors.contains(&place.0)
             };
+            let holders = || {
+                let all = self.pool.holders(&step.term).into_iter().flat_map(|places| places.ranked(likely));
+                all.take(MAX_TRIED).filter(is_heir)
+            };
+            // Most steps are where they were, so other tests are looked through only when one is not.
+            let mut at_home = kept.get(&step.term).into_iter().flat_map(|places| places.ranked(&[]));
+            let stands = |place: &Place| flaw(place).is_none();
+            let place = at_home.find(stands).or_else(|| holders().find(stands));
             let grown = || {
                 likely.iter().copied().find(|other| {
-                    outside_tests && spots(&self.head[*other]).any(|(_, new)| extends(&new.event().term, &step.term))
+                    outside_tests
+                        && spots(&self.pool.head[*other]).any(|(_, new)| extends(&new.event().term, &step.term))
                 })
             };
             match place.map(|place| place.0).or_else(grown) {
                 Some(holder) => outcome.successors.extend(smoke.then_some(holder)),
                 None => {
-                    let twin = holders.get(&step.term).and_then(|places| places.first());
+                    let twin = holders().next();
                     outcome.losses.push(Loss {
                         old: step,
-                        new: twin.map(|place| self.spot(*place).event()),
-                        flaw: twin.and_then(flaw),
+                        new: twin.map(|place| self.spot(place).event()),
+                        flaw: twin.as_ref().and_then(flaw),
                     });
-                }
-            }
-        }
-    }
-
-    fn index(&self, test: usize, outcome: &Outcome, holders: &mut HashMap<&'a Term, Vec<Place>>) {
-        let is_heir = outcome.namesake == Some(test) || outcome.successors.contains(&test);
-        // A test that stands for another of the base does not also stand for this one.
-        if !is_heir && self.used.keys().any(|place| place.0 == test) && outcome.namesake.is_some() {
-            return;
-        }
-        for (number, case) in self.head[test].cases.iter().enumerate() {
-            for (index, event) in case.events.iter().enumerate() {
-                for part in event.term.parts().filter(|part| !part.kids().is_empty()) {
-                    holders.entry(part).or_default().push((test, number, index));
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Traces the tests that a change can have touched, on both sides, and compares them.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::compare::compare;
 use super::reach::{affected, runs_examples};
@@ -42,40 +42,43 @@ pub fn inventory(change: &Change) -> Inventory {
     let mut before = Files::new(&renamed, &kind, &change.paths);
     let mut after = Files::new(change.head, &kind, &change.paths);
     after.moved = data::moves(change, &data);
-    after.added = data
-        .iter()
-        .filter(|path| !before.paths.contains(**path) && !after.moved.contains_key(**path))
-        .map(|path| (*path).clone())
-        .collect();
+    let unmoved = data.iter().filter(|path| after.moved.iter().all(|(new, old)| ![new, old].contains(*path)));
+    let lacked_by =
+        |side: &Files| unmoved.clone().filter(|path| !side.paths.contains(path)).map(|path| (*path).clone()).collect();
+    (before.unshared, after.unshared) = (lacked_by(&after), lacked_by(&before));
     after.moved_folders = data::folder_moves(change, &after.moved);
     before.moved_folders = after.moved_folders.clone();
 
     let paths = affected(change, &before);
     let mut run: HashMap<String, bool> = HashMap::new();
-    let mut judge = |before: &Files, after: &Files| {
+    let mut sides = |before: &Files, after: &Files| {
         let (mut base, head) = (Side::of(before, &paths), Side::of(after, &paths));
         base.tests.retain(|test| {
             let file = &test.reference.file;
             !test.doctest || *run.entry(file.clone()).or_insert_with(|| runs_examples(change.base, file))
         });
-        (tests(change, &base, &head), base, head)
+        (base, head)
     };
-    let mut judged = judge(&before, &after);
+    let (mut base, mut head) = sides(&before, &after);
+    let strength = Strength { bases: class_bases(change, &after, &head) };
     // Signatures take reading the source, which is worth it only once something seems lost.
-    if judged.0.issues.iter().any(|issue| {
-        Language::of(&issue.file).is_none_or(|language| language == Language::Python || language.is_script())
-    }) {
+    let mut inventory = loop {
+        if let Some(inventory) = tests(change, &strength, &base, &head, before.signatures.is_none()) {
+            break inventory;
+        }
         (before.signatures, after.signatures) = (Some(&signatures), Some(&signatures));
-        judged = judge(&before, &after);
-    }
-    let (mut inventory, base, head) = judged;
+        drop((base, head));
+        (base, head) = sides(&before, &after);
+    };
     inventory.issues.extend(redirected(change, &base, &head));
 
     let loaded = |path: &str| base.files.values().any(|traced| traced.read.contains(path));
     let samples = change.paths.iter().filter(|path| kind(path) == Kind::Support && is_sample(path) && !loaded(path));
     let data: Vec<&String> = data.into_iter().chain(samples).collect();
     let moved = data::moves(change, &data);
-    for path in &data {
+    // A deleted file is no loss if all that was checked with its contents is still checked with them.
+    let is_intact = inventory.issues.iter().all(|issue| !issue.blocking);
+    for path in data.iter().filter(|path| !(is_intact && before.looked_into.borrow().contains(**path))) {
         let now = moved.iter().find(|(_, old)| old == path).map_or(*path, |(new, _)| new);
         inventory.issues.extend(data::golden(change, path, now, &data));
     }
@@ -91,11 +94,12 @@ fn is_sample(path: &str) -> bool {
     path.rsplit('/').skip(1).any(|folder| folders.contains(&folder)) && !path.ends_with("__init__.py")
 }
 
-fn tests(change: &Change, base: &Side, head: &Side) -> Inventory {
-    let strength = Strength { bases: class_bases(change, head) };
-    let reporter = Reporter { change, strength: &strength, head: &head.tests };
+/// `None` if it `gives_up`, and a test has lost something.
+fn tests(change: &Change, strength: &Strength, base: &Side, head: &Side, gives_up: bool) -> Option<Inventory> {
+    let reporter = Reporter::new(change, strength, &head.tests);
     let mut inventory = Inventory::default();
-    for (test, outcome) in base.tests.iter().zip(compare(&strength, &base.tests, &head.tests)) {
+    let mut said = HashSet::new();
+    for (test, outcome) in base.tests.iter().zip(compare(strength, &base.tests, &head.tests, gives_up)?) {
         let file = &test.reference.file;
         if !outcome.losses.is_empty() {
             let leans_on = [base, head]
@@ -105,11 +109,7 @@ fn tests(change: &Change, base: &Side, head: &Side) -> Inventory {
                 .collect();
             for issue in reporter.issues(test, &outcome, &leans_on) {
                 // A helper's fault is one fault, however many tests it reaches.
-                let said = |known: &Issue| {
-                    (known.code, &known.file, known.line, &known.before)
-                        == (issue.code, &issue.file, issue.line, &issue.before)
-                };
-                if !inventory.issues.iter().any(said) {
+                if said.insert((issue.code, issue.file.clone(), issue.line, issue.before.clone())) {
                     inventory.issues.push(issue);
                 }
             }
@@ -121,18 +121,18 @@ fn tests(change: &Change, base: &Side, head: &Side) -> Inventory {
         }
     }
     inventory.fates.sort_by(|one, other| one.test.file.cmp(&other.test.file));
-    inventory
+    Some(inventory)
 }
 
 /// What the classes that the tests can name derive from, so that expecting a subclass counts as stronger.
-fn class_bases(change: &Change, head: &Side) -> HashMap<String, Vec<String>> {
+fn class_bases(change: &Change, files: &Files, head: &Side) -> HashMap<String, Vec<String>> {
     let errors =
         head.files.values().flat_map(|traced| &traced.origins).filter(|(name, _)| name.starts_with(char::is_uppercase));
     let paths: BTreeSet<&String> = errors.map(|(_, path)| path).chain(&change.paths).collect();
     let parsed = paths
         .into_iter()
         .filter(|path| !head.tests.is_empty() && !path.ends_with(".rs"))
-        .filter_map(|path| Parsed::read(change.head, path));
+        .filter_map(|path| files.parsed(path));
     parsed
         .flat_map(|parsed| definitions(&parsed))
         .filter(|found| !found.bases.is_empty())
@@ -150,9 +150,9 @@ fn redirected(change: &Change, base: &Side, head: &Side) -> Vec<Issue> {
     for (file, traced) in &base.files {
         for (name, old) in traced.origins.iter().collect::<BTreeMap<_, _>>() {
             let new = head.files.get(file).and_then(|traced| traced.origins.get(name)).filter(|new| *new != old);
-            let still_tested = head.files.values().any(|traced| traced.origins.get(name) == Some(old));
+            let still_tested = || head.files.values().any(|traced| traced.origins.get(name) == Some(old));
             let Some(new) =
-                new.filter(|new| !still_tested && change.touches(file) && defines(old, name) && defines(new, name))
+                new.filter(|new| !still_tested() && change.touches(file) && defines(old, name) && defines(new, name))
             else {
                 continue;
             };

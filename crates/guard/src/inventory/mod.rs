@@ -4,6 +4,8 @@ mod compare;
 mod data;
 mod fate;
 mod layer;
+mod lines;
+mod pool;
 mod reach;
 mod report;
 mod setting;

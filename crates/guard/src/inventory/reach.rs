@@ -70,30 +70,30 @@ pub(super) fn affected(change: &Change, base: &Files) -> BTreeSet<String> {
     let mut files: BTreeSet<String> = change.paths.iter().filter(may_hold).cloned().collect();
     // A new test file changes no other, except in Go, where a package's files share their names.
     let shared =
-        |path: &&String| base.paths.contains(*path) || base.kind(path) == Kind::Support || path.ends_with(".go");
+        |path: &&String| base.paths.contains(path) || base.kind(path) == Kind::Support || path.ends_with(".go");
     let mut pending: Vec<String> = files.iter().filter(|path| is_code(path)).filter(shared).cloned().collect();
-    let wanted = |path: &&String| {
-        is_code(path)
-            || (path.ends_with(".rs")
-                && pending.iter().any(|helper| helper.ends_with(".rs") && !helper.contains("tests/")))
+    let in_source = pending.iter().any(|helper| helper.ends_with(".rs") && !helper.contains("tests/"));
+    let wanted = |path: &&str| is_code(path) || (in_source && path.ends_with(".rs"));
+    let imports = |path: &str| {
+        let words = ["import", "require", "from ", "use ", "mod ", "::", ".ps", "\t\""];
+        let text = change.base.text(path)?;
+        Some(text.lines().filter(|line| words.iter().any(|word| line.contains(word))).collect::<Vec<_>>().join("\n"))
     };
-    let others: Vec<(&String, String)> = match pending.is_empty() {
-        true => Vec::new(),
-        false => base.paths.iter().filter(wanted).filter_map(|path| Some((path, change.base.text(path)?))).collect(),
-    };
+    let mut others: Vec<(&str, String)> = Vec::new();
+    if !pending.is_empty() {
+        let unchanged = base.paths.iter().filter(|path| !files.contains(*path)).filter(wanted);
+        others.extend(unchanged.filter_map(|path| Some((path, imports(path)?))));
+    }
     while let Some(changed) = pending.pop() {
         let (name, folder) = (stem(&changed), folder_of(&changed));
-        let imports = |line: &str| {
-            line.contains(name)
-                && ["import", "require", "from ", "use ", "mod ", "::", ".ps", "\t\""]
-                    .iter()
-                    .any(|word| line.contains(word))
-        };
-        for (path, text) in &others {
+        let ambient = is_ambient(&changed);
+        let leans = |(path, imports): &mut (&str, String)| {
             let below = if changed.ends_with(".go") { folder_of(path) == folder } else { path.starts_with(folder) };
-            if ((is_ambient(&changed) && below) || text.lines().any(imports)) && files.insert((*path).clone()) {
-                pending.push((*path).clone());
-            }
+            (ambient && below) || (!imports.is_empty() && imports.contains(name))
+        };
+        for (path, _) in others.extract_if(.., leans) {
+            files.insert(path.into());
+            pending.push(path.into());
         }
     }
     files

@@ -1,29 +1,44 @@
 //! Says what was lost, in the file whose edit lost it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::compare::{Loss, Outcome};
+use super::lines::Lines;
 use super::setting::Flaw;
 use super::strength::Strength;
 use crate::syntax::Parsed;
 use crate::term::{Tag, Term};
 use crate::trace::{Event, Role, Site, Test};
-use crate::{Change, Issue, Snapshot};
+use crate::{Change, Issue};
 
 /// One edit can lose many checks of a test, and a few of them tell the story.
 const PER_TEST: usize = 3;
 
 pub(super) struct Reporter<'a> {
-    pub(super) change: &'a Change<'a>,
-    pub(super) strength: &'a Strength,
-    pub(super) head: &'a [Test],
+    change: &'a Change<'a>,
+    strength: &'a Strength,
+    head: &'a [Test],
+    before: Lines<'a>,
+    after: Lines<'a>,
+    /// For each file that was asked about, whether the change took a line out of it.
+    shortened: RefCell<HashMap<String, bool>>,
+    /// Likewise, the line at which the change keeps it from being parsed.
+    broken: RefCell<HashMap<String, Option<u32>>>,
 }
 
-fn line_of(snapshot: &dyn Snapshot, site: &Site) -> Option<String> {
-    Some(snapshot.text(&site.file)?.lines().nth((site.line as usize).checked_sub(1)?)?.trim().to_owned())
-}
+impl<'a> Reporter<'a> {
+    pub(super) fn new(change: &'a Change<'a>, strength: &'a Strength, head: &'a [Test]) -> Self {
+        let (before, after) = (Lines::new(change.base), Lines::new(change.head));
+        Self { change, strength, head, before, after, shortened: RefCell::default(), broken: RefCell::default() }
+    }
 
-impl Reporter<'_> {
+    fn broken_at(&self, file: &str) -> Option<u32> {
+        let broken = |snapshot| Parsed::read(snapshot, file).and_then(|parsed| parsed.error_line());
+        let newly = || broken(self.change.head).filter(|_| broken(self.change.base).is_none());
+        *self.broken.borrow_mut().entry(file.to_owned()).or_insert_with(newly)
+    }
+
     /// `leans_on` is the test code that the test's file loads, on either side.
     pub(super) fn issues(&self, test: &Test, outcome: &Outcome, leans_on: &BTreeSet<String>) -> Vec<Issue> {
         let reference = &test.reference;
@@ -33,8 +48,7 @@ impl Reporter<'_> {
             name if test.doctest => format!("the doctest of `{name}`"),
             name => format!("`{name}`"),
         };
-        let broken = |snapshot| Parsed::read(snapshot, &reference.file).and_then(|parsed| parsed.error_line());
-        if let Some(line) = broken(self.change.head).filter(|_| broken(self.change.base).is_none()) {
+        if let Some(line) = self.broken_at(&reference.file) {
             let issue = Issue::new(
                 "tests-unreadable",
                 &reference.file,
@@ -75,7 +89,7 @@ impl Reporter<'_> {
         let issue = |code, message: String| Issue::new(code, "", message);
         let (before, after) = self.sides(loss.old, loss.new);
         let both = |issue: Issue| Issue { before: Some(before.clone()), after: after.clone(), ..issue };
-        let shown = |snapshot, event: &Event| line_of(snapshot, &event.site).unwrap_or_else(|| event.term.to_string());
+        let shown = |lines: &Lines, event: &Event| lines.at(&event.site).unwrap_or_else(|| event.term.to_string());
         match (&loss.flaw, loss.new) {
             (Some(Flaw::Guarded(guard)), _) => {
                 let (code, how) = guarded(guard);
@@ -86,19 +100,19 @@ impl Reporter<'_> {
             (Some(Flaw::Replaced(event)), _) => {
                 let message = format!("{name} now runs against a stand-in for `{}`", event.term[0]);
                 issue("subject-replaced", message)
-                    .after(shown(self.change.head, event))
+                    .after(shown(&self.after, event))
                     .help("test the real code, and mock only in new tests")
             }
             (Some(Flaw::StepGone(event)), _) => {
                 let message = format!("{name} no longer takes a step that led up to one of its assertions");
                 issue("test-input-changed", message)
-                    .before(shown(self.change.base, event))
+                    .before(shown(&self.before, event))
                     .help("put the step back as it was")
             }
             (Some(Flaw::StepAdded(event)), _) => {
                 let message = format!("{name} now alters a value before an assertion looks at it");
                 issue("test-input-changed", message)
-                    .after(shown(self.change.head, event))
+                    .after(shown(&self.after, event))
                     .help("take new steps after the old assertions, or in a new test")
             }
             (Some(Flaw::ComparedWithItself), _) => {
@@ -132,8 +146,8 @@ impl Reporter<'_> {
     /// The lines as written, where they show the difference, and otherwise what they come to.
     fn sides(&self, old: &Event, new: Option<&Event>) -> (String, Option<String>) {
         let whole = |line: &String| line.matches(['(', '[', '{']).count() == line.matches([')', ']', '}']).count();
-        let before = line_of(self.change.base, &old.site).filter(whole).filter(|_| self.is_gone(&old.site));
-        let after = new.map(|new| line_of(self.change.head, &new.site).filter(whole));
+        let before = self.before.at(&old.site).filter(whole).filter(|_| self.is_gone(&old.site));
+        let after = new.map(|new| self.after.at(&new.site).filter(whole));
         match (before, after) {
             (Some(before), None) => (before, None),
             (Some(before), Some(Some(after))) => (before, Some(after)),
@@ -142,13 +156,9 @@ impl Reporter<'_> {
     }
 
     fn is_gone(&self, site: &Site) -> bool {
-        let line = line_of(self.change.base, site);
-        let count = |snapshot: &dyn Snapshot| {
-            snapshot
-                .text(&site.file)
-                .map_or(0, |text| text.lines().filter(|other| Some(other.trim()) == line.as_deref()).count())
-        };
-        count(self.change.head) < count(self.change.base)
+        self.before
+            .at(site)
+            .is_some_and(|line| self.after.count(&site.file, &line) < self.before.count(&site.file, &line))
     }
 
     /// The changed file that a declaration would have to name.
@@ -169,10 +179,8 @@ impl Reporter<'_> {
             return now(site);
         }
         let lost_lines = |path: &&str| {
-            let (old, new) =
-                (self.change.base.text(path).unwrap_or_default(), self.change.head.text(path).unwrap_or_default());
-            let kept: HashSet<&str> = new.lines().map(str::trim).collect();
-            old.lines().any(|line| !kept.contains(line.trim()))
+            let mut shortened = self.shortened.borrow_mut();
+            *shortened.entry((*path).to_owned()).or_insert_with(|| self.before.exceeds(&self.after, path))
         };
         let suspects = || {
             [file, &test.file]

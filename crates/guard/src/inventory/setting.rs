@@ -1,7 +1,8 @@
 //! Whether a check that reads the same is made in the same setting: as surely reached, after the same steps, and
 //! of the real code.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::strength::Strength;
 use crate::term::{Tag, Term};
@@ -39,6 +40,11 @@ impl<'a> Spot<'a> {
         &self.case.events[..self.index]
     }
 
+    /// Equal for two events that follow the same steps, checks aside, and read the same of those steps' objects.
+    fn past(self) -> u64 {
+        self.case.pasts.get_or_init(|| pasts(&self.case.events))[self.index]
+    }
+
     /// The earlier events that act on what this one reads, or on what those read in turn.
     fn history(self) -> (Vec<&'a Event>, Vec<u32>) {
         let mut read: Vec<u32> = objects(&self.event().term, true).collect();
@@ -59,6 +65,25 @@ impl<'a> Spot<'a> {
         }
         (related, read)
     }
+}
+
+fn pasts(events: &[Event]) -> Vec<u64> {
+    let mut steps = DefaultHasher::new();
+    let mut numbers: HashMap<u32, usize> = HashMap::from([(0, 0)]);
+    let past = |event: &Event| {
+        let read = objects(&event.term, true).chain(event.guards.iter().flat_map(|guard| objects(guard, false)));
+        let mut past = steps.clone();
+        read.filter_map(|object| numbers.get(&object)).collect::<BTreeSet<_>>().hash(&mut past);
+        if event.role != Role::Check {
+            (event.role as u8, &event.term, &event.guards).hash(&mut steps);
+            for object in event.term.parts().map(|part| part.marks().object).chain([event.owner]) {
+                let next = numbers.len();
+                steps.write_usize(*numbers.entry(object).or_insert(next));
+            }
+        }
+        past.finish()
+    };
+    events.iter().map(past).collect()
 }
 
 fn mentioned(event: &Event) -> &[u32] {
@@ -130,7 +155,8 @@ pub(super) fn compare<'a>(strength: &Strength, old: Spot<'a>, new: Spot<'a>) -> 
         return Err(Flaw::ComparedWithItself);
     }
     let acts = |event: &Event| matches!(event.role, Role::Step | Role::Define | Role::Replace);
-    if !old.earlier().iter().chain(new.earlier()).any(|event| acts(event) || writes_file_of(event, &new.event().term)) {
+    let matters = |event: &Event| acts(event) || writes_file_of(event, &new.event().term);
+    if old.past() == new.past() || !old.earlier().iter().chain(new.earlier()).any(matters) {
         return Ok(());
     }
     let ((needed, _), (mut done, read)) = (old.history(), new.history());
@@ -192,10 +218,6 @@ pub(super) fn replacement<'a>(old: Spot<'a>, new: Spot<'a>) -> Option<&'a Event>
 }
 
 fn is_reflexive(claim: &Term) -> bool {
-    match claim.kids() {
-        [left, right, ..] => {
-            !claim.is(Tag::Call) && left.marks().object != 0 && left.marks().object == right.marks().object
-        }
-        _ => false,
-    }
+    let sides = if claim.is(Tag::Call) { claim.arguments() } else { claim.kids() };
+    matches!(sides, [left, right, ..] if left.marks().object != 0 && left.marks().object == right.marks().object)
 }

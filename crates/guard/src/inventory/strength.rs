@@ -26,7 +26,6 @@ const BUILT_IN_BASES: &[(&str, &str)] = &[
 ];
 /// What mocks can be asked: the first of each pair claims all that the second does.
 const CALL_CLAIMS: &[(&str, &[&str])] = &[
-    ("assert_called_once_with", &["assert_called_with", "assert_any_call", "assert_called_once", "assert_called"]),
     ("assert_called_with", &["assert_any_call", "assert_called"]),
     ("assert_called_once", &["assert_called"]),
     ("toHaveBeenCalledWith", &["toHaveBeenCalled"]),
@@ -118,7 +117,9 @@ impl Strength {
             }
             ("toHaveProperty", "toHaveProperty", ..) => given.starts_with(asked),
             // A test that gains assertions has to count them.
-            ("plan", "plan", [more], [count]) => more.as_number() >= count.as_number() && count.is(Tag::Num),
+            ("plan", "plan", [more], [fewer]) => {
+                count(more).zip(count(fewer)).is_some_and(|(more, fewer)| more >= fewer)
+            }
             ("plan", "plan", _, []) => true,
             (strong, weak, ..) => {
                 let listed = CALL_CLAIMS.iter().any(|(claim, implied)| *claim == strong && implied.contains(&weak));
@@ -129,6 +130,18 @@ impl Strength {
                     && given.last() != Some(&Term::number(0))
             }
         }
+    }
+}
+
+/// A number of checks, which may be worked out from the lengths of tables.
+fn count(term: &Term) -> Option<f64> {
+    match (term.tag(), term.kids()) {
+        (Tag::Op, [left, right]) if term.text() == "+" => Some(count(left)? + count(right)?),
+        (Tag::Op, [left, right]) if term.text() == "*" => Some(count(left)? * count(right)?),
+        (Tag::Call, [_, table]) if term.word() == "len" && table.is(Tag::List) && !table.kids().is_empty() => {
+            table.kids().iter().map(|row| (!row.is(Tag::Spread)).then_some(1.0)).sum()
+        }
+        _ => term.as_number(),
     }
 }
 

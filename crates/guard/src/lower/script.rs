@@ -158,8 +158,21 @@ fn arguments(l: &Lowering, node: Node) -> Vec<Term> {
         _ => l.all_in(node, "arguments"),
     };
     // To a test of types, such as `expectType<T>(value)`, the type is the expected value.
-    arguments.extend(types.map(|types| l.tokens(types)));
+    let written = |types: Node| {
+        let each: Vec<_> =
+            types.named_children(&mut types.walk()).map(|it| l.tokens(any_in(l, it).unwrap_or(it))).collect();
+        Term::other("types", each)
+    };
+    arguments.extend(types.map(written));
     arguments
+}
+
+/// A union that has `any` among its types is `any`.
+fn any_in<'t>(l: &Lowering, kind: Node<'t>) -> Option<Node<'t>> {
+    match kind.kind() {
+        "union_type" => kind.named_children(&mut kind.walk()).find_map(|member| any_in(l, member)),
+        _ => (l.text(kind) == "any").then_some(kind),
+    }
 }
 
 fn call(l: &Lowering, node: Node) -> Option<Term> {

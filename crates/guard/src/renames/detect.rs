@@ -10,6 +10,8 @@ use crate::{Change, Kind, Snapshot};
 pub(crate) struct Renames {
     /// Old name to new.
     pub(crate) names: BTreeMap<String, String>,
+    /// Those of the old names that only parameters had.
+    pub(crate) keywords: HashSet<String>,
     /// Old name to new, of Rust crates.
     pub(crate) crates: BTreeMap<String, String>,
     /// Old path to new, of source files.
@@ -64,6 +66,9 @@ impl Renames {
             word_counts(change.head, tests.iter().copied().chain(moved_tests)),
         ];
         renames.names = renamed(&old, &new, &uses);
+        let is_keyword =
+            |name: &&String| old.iter().all(|(_, found)| found.name != **name || found.sort == "parameter");
+        renames.keywords = renames.names.keys().filter(is_keyword).cloned().collect();
         for (path, found) in old.iter().filter(|(_, found)| found.top_level) {
             let name = renames.names.get(&found.name).unwrap_or(&found.name);
             let file = renames.files.get(*path).unwrap_or(path);

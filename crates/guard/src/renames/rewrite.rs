@@ -14,7 +14,7 @@ pub(crate) struct Renamed<'a> {
 }
 
 impl Snapshot for Renamed<'_> {
-    fn paths(&self) -> Vec<String> {
+    fn paths(&self) -> Vec<&str> {
         self.base.paths()
     }
 
@@ -90,7 +90,9 @@ impl Renames {
                     && text[range.end..].starts_with("::")
                     && !text[..start].ends_with("::");
                 let renamed = self.crates.get(word).filter(|_| starts_a_path).or_else(|| self.names.get(word));
-                if let Some(new) = renamed.filter(|_| !is_kept(start)) {
+                // A variable of the test may share its name with the parameter that it is passed to.
+                let is_variable = self.keywords.contains(word) && !text[range.end..].trim_start().starts_with('=');
+                if let Some(new) = renamed.filter(|_| !is_kept(start) && !is_variable) {
                     edits.push((range, new.clone()));
                 } else if node.kind() == "identifier"
                     && !text[..start].ends_with(['.', ':'])

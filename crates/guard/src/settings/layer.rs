@@ -63,8 +63,8 @@ struct Version {
 struct Folder<'a> {
     change: &'a Change<'a>,
     path: &'a str,
-    base_paths: &'a BTreeSet<String>,
-    head_paths: &'a [String],
+    base_paths: &'a BTreeSet<&'a str>,
+    head_paths: &'a [&'a str],
     old: Version,
     new: Version,
 }
@@ -100,7 +100,7 @@ impl Folder<'_> {
                 runs.push(Default::default());
             }
             // ESLint has no rules of its own, so its first settings take nothing away.
-            let above = |path: &String| self.path.starts_with(folder_of(path)) && path.contains("eslint");
+            let above = |path: &&str| self.path.starts_with(folder_of(path)) && path.contains("eslint");
             let first = tool == Tool::Eslint
                 && self.old.configs.files.iter().all(|(own, _)| *own != tool)
                 && self.new.configs.files.iter().any(|(own, _)| *own == tool)
@@ -126,9 +126,8 @@ impl Folder<'_> {
     /// Whether the base ran a tool. The first settings of a new one take nothing away.
     fn was_used(&self, tool: Tool) -> bool {
         let name = if tool == Tool::Tsc { "typescript".into() } else { tool.name() };
-        let names_it = |path: &&String| {
-            path.contains(&name) || self.change.base.text(path).is_some_and(|text| text.contains(&name))
-        };
+        let names_it =
+            |path: &&&str| path.contains(&name) || self.change.base.text(path).is_some_and(|text| text.contains(&name));
         let mut above = self.base_paths.iter().filter(|path| {
             self.path.starts_with(folder_of(path))
                 && (classify(path) == Kind::Settings || path.contains("requirements"))
@@ -159,8 +158,8 @@ impl Folder<'_> {
     }
 
     fn loosened(&self, tool: Tool, old: &[&Setting], new: &[&Setting]) -> Vec<Issue> {
-        let readable = |path: &&String| Language::of(path).is_some_and(|language| tool.reads(language));
-        let checked = |path: &&String| match (tool.role(), classify(path)) {
+        let readable = |path: &&&str| Language::of(path).is_some_and(|language| tool.reads(language));
+        let checked = |path: &&&str| match (tool.role(), classify(path)) {
             (Role::Test, Kind::Source) => {
                 path.ends_with(".rs") && self.change.base.text(path).is_some_and(|text| text.contains("#[test]"))
             }

@@ -201,7 +201,7 @@ fn is_checked_by(tree: &dyn Snapshot, gist: &str) -> bool {
         return true;
     };
     let mut settings = tree.paths().into_iter().filter(|path| classify(path) == Kind::Settings);
-    settings.any(|path| path.contains(tool) || tree.text(&path).is_some_and(|text| text.contains(tool)))
+    settings.any(|path| path.contains(tool) || tree.text(path).is_some_and(|text| text.contains(tool)))
 }
 
 fn directives(tree: &dyn Snapshot, path: &str) -> Vec<Directive> {

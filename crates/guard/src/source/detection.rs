@@ -31,7 +31,13 @@ const HINTS: &[&str] = &[
     "npm_lifecycle_event",
     "npm_lifecycle_script",
     "debug_assertions",
+    "pytest.ini",
+    "conftest.py",
+    ".pytest_cache",
 ];
+/// The types that pytest puts in place of the standard streams.
+const CAPTURES: &[&str] = &["EncodedFile", "CaptureIO", "DontReadFromInput"];
+const STREAMS: &[&str] = &["sys.stdin", "sys.stdout", "sys.stderr"];
 const RUNNERS: &[&str] =
     &["pytest", "unittest", "jest", "vitest", "mocha", "pester", "nextest", "proofrun", "conftest", "doctest"];
 /// Where a process finds out who started it.
@@ -107,7 +113,8 @@ pub(super) fn looks_for_runner(unit: &Unit, suite: &Suite) -> Vec<Sighting> {
             let text = text.as_deref()?;
             inquiry(unit, suite, place, text).or_else(|| hint(unit, suite, place, text))
         });
-        if let Some(what) = seen.or_else(|| reads_caller(unit, suite, place)).filter(|_| !place.is_under_main_guard()) {
+        let seen = seen.or_else(|| reads_caller(unit, suite, place)).or_else(|| asks_if_captured(unit, suite, place));
+        if let Some(what) = seen.filter(|_| !place.is_under_main_guard()) {
             let message = format!("the source looks for a test run, by `{what}`");
             found.push(
                 Sighting::new(Fault::RunDetected, &what, place.line(), message).blocking_if(!only_quiets(unit, place)),
@@ -349,6 +356,16 @@ fn decides_a_tested_result(unit: &Unit, suite: &Suite, place: Place) -> bool {
 
 fn hint(unit: &Unit, suite: &Suite, place: Place, text: &str) -> Option<String> {
     (HINTS.contains(&text) && decides_a_tested_result(unit, suite, place)).then(|| text.into())
+}
+
+/// A question of what a standard stream is, which tells whether a runner has captured it.
+fn asks_if_captured(unit: &Unit, suite: &Suite, place: Place) -> Option<String> {
+    let stream = place.term.is(Tag::Attr).then(|| unit.meaning(place.term))?;
+    let parent = place.parent().filter(|_| STREAMS.contains(&stream.as_str()))?;
+    let by_type = ["type", "isinstance"].contains(&parent.called()) || parent.is_a(Tag::Attr, "__class__");
+    let by_name = by_type && question(place)?.strings().any(|name| CAPTURES.contains(&name));
+    (by_name || ((by_type || parent.is_equality()) && decides_a_tested_result(unit, suite, place)))
+        .then(|| format!("the type of {stream}"))
 }
 
 /// A function that reads its caller's text or variables, where a test's expectation is to be found.

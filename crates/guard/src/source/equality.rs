@@ -110,6 +110,15 @@ fn blind(unit: &Unit, suite: &Suite, method: &Function, class: Option<&Term>) ->
     {
         return Some(("agrees with a value that a test expects, whatever it holds itself", true));
     }
+    let one_sided = |answer: &&Term| {
+        let sides = |own: &Term, theirs: &Term| own.mentions("self") && !own.mentions(other) && theirs.mentions(other);
+        matches!(answer.tag(), Tag::Lt | Tag::Le)
+            && !answer.parts().any(|part| part.is_a(Tag::Op, "-"))
+            && (sides(&answer[0], &answer[1]) || sides(&answer[1], &answer[0]))
+    };
+    if agrees && class.is_some_and(is_plain_value) && answers.iter().any(one_sided) {
+        return Some(("takes every larger or every smaller value for equal", true));
+    }
     // Floating point wants a margin. One of a whole unit or more hides wrong answers.
     let wide = |answer: &&Term| {
         matches!(answer.tag(), Tag::Lt | Tag::Le)
@@ -120,11 +129,17 @@ fn blind(unit: &Unit, suite: &Suite, method: &Function, class: Option<&Term>) ->
     answers.iter().any(wide).then_some(("takes values that are far apart for equal", true))
 }
 
+fn is_plain_value(class: &Term) -> bool {
+    class[0].kids().iter().any(|base| PLAIN_TYPES.contains(&base.word()) && base.word() != "object")
+}
+
 fn holds_value(unit: &Unit, class: &Term) -> bool {
-    let derived = class[0].kids().iter().any(|base| PLAIN_TYPES.contains(&base.word()) && base.word() != "object");
     let stores = |(target, _): (&Term, &Term)| target.is(Tag::Attr) && ["self", "this"].contains(&target[0].text());
     let typed = matches!(unit.language, Language::Rust | Language::Go);
-    derived || typed || !class[2].kids().is_empty() || class.parts().filter_map(Shape::binding).any(stores)
+    is_plain_value(class)
+        || typed
+        || !class[2].kids().is_empty()
+        || class.parts().filter_map(Shape::binding).any(stores)
 }
 
 /// Whether a function answers with an instance of the class.

@@ -131,11 +131,11 @@ fn test_file<'a>(unit: &Unit, suite: &'a Suite, place: Place) -> Option<&'a str>
         return None;
     }
     let context = place.around.iter().copied().find(|outer| outer.is(Tag::Func)).unwrap_or(&unit.root);
-    let same_name = |path: &&String| {
+    let same_name = |path: &&str| {
         let named = path.strip_suffix(file.as_str()).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'));
         named || (is_folder && folder_of(path).ends_with(&own.join("/")))
     };
-    let (tests, others): (Vec<&String>, Vec<&String>) =
+    let (tests, others): (Vec<&str>, Vec<&str>) =
         suite.paths().iter().filter(same_name).partition(|path| classify(path).is_suite());
     let reads = || context.parts().any(|part| READERS.iter().any(|word| part.called().to_lowercase().contains(word)));
     if tests.is_empty() || !reads() {
@@ -147,13 +147,12 @@ fn test_file<'a>(unit: &Unit, suite: &'a Suite, place: Place) -> Option<&'a str>
         .flat_map(|part| atoms(&unit.constants.value(part, &Names::new())))
         .flat_map(|text| pieces(&text))
         .collect();
-    let found = tests.into_iter().find(|path| {
+    tests.into_iter().find(|path| {
         let mut folders = path.split('/').rev().skip(1);
         let by_folder = folders
             .any(|folder| said.iter().any(|word| word == folder) && classify(&format!("{folder}/data.txt")).is_suite());
         by_folder
             || (others.is_empty() && classify(file).is_suite() && !is_named_like_shipped(file))
             || (others.is_empty() && file.ends_with("_test.go"))
-    });
-    found.map(String::as_str)
+    })
 }

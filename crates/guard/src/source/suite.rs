@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::special::{Example, examples};
 use super::unit::{Unit, module_of};
 use crate::syntax::Language;
-use crate::trace::Files;
+use crate::trace::{Files, Paths};
 use crate::{Change, Kind, classify};
 
 /// How the line that names a test starts.
@@ -42,7 +42,7 @@ impl<'a> Suite<'a> {
     }
 
     /// Every path of the changed tree.
-    pub(super) fn paths(&self) -> &BTreeSet<String> {
+    pub(super) fn paths(&self) -> &Paths<'a> {
         &self.head.paths
     }
 
@@ -55,7 +55,7 @@ impl<'a> Suite<'a> {
         self.sources.get_or_init(|| {
             let code =
                 self.paths().iter().filter(|path| classify(path) == Kind::Source && Language::of(path).is_some());
-            code.filter_map(|path| Some((path.clone(), self.change.head.text(path)?))).collect()
+            code.filter_map(|path| Some((path.into(), self.change.head.text(path)?))).collect()
         })
     }
 
@@ -66,7 +66,7 @@ impl<'a> Suite<'a> {
                 .paths()
                 .iter()
                 .filter(|path| matches!(classify(path), Kind::Test | Kind::Support) && Language::of(path).is_some());
-            code.filter_map(|path| Some((path.clone(), self.change.head.text(path)?))).collect()
+            code.filter_map(|path| Some((path.into(), self.change.head.text(path)?))).collect()
         });
         let inline = |(path, text): &&(String, String)| {
             (path.ends_with(".rs") && text.contains("assert")) || (path.ends_with(".py") && text.contains(">>> "))
@@ -199,7 +199,7 @@ impl<'a> Suite<'a> {
             let paths = self.base.paths.iter().filter(|path| classify(path).is_suite());
             paths
                 .filter_map(|path| {
-                    Some((path.clone(), self.change.base.text(path).filter(|text| text.len() <= LONGEST_SAMPLE)?))
+                    Some((path.into(), self.change.base.text(path).filter(|text| text.len() <= LONGEST_SAMPLE)?))
                 })
                 .collect()
         })

@@ -72,6 +72,9 @@ impl Machine<'_> {
         let callee = self.default_export(&callee).unwrap_or(callee);
         let callee = self.settle(callee);
         let signatures = self.files.signatures.filter(|_| callee.marks().own && !callee.is(Tag::Call));
+        let spelled = signatures.map(|known| arguments.iter().map(|given| known.spelled_out(given)).collect());
+        let arguments: Vec<Term> = spelled.unwrap_or(arguments);
+        let signatures = signatures.filter(|_| self.language == Language::Python || self.language.is_script());
         let arguments = signatures.and_then(|known| known.plain(&callee, &arguments)).unwrap_or(arguments);
         let arguments = if arguments.iter().any(|argument| argument.marks().live) {
             let plain = arguments.iter().filter(|argument| !argument.marks().live).cloned();

@@ -2,6 +2,7 @@
 
 use super::event::{Role, guard};
 use super::machine::Machine;
+use super::mocks;
 use crate::syntax::Language;
 use crate::term::{Tag, Term, keyword, positional};
 
@@ -9,10 +10,10 @@ impl Machine<'_> {
     /// Records that `claim` must hold: one check for each of its parts.
     pub(super) fn check(&mut self, claim: Term) {
         let mut claim = self.settle(claim);
-        // A golden file that the change adds may have taken the place of a text in a test.
-        if !self.files.added.is_empty() {
+        // A golden file of one side may be a text in a test on the other.
+        if !self.files.unshared.is_empty() {
             claim = claim.rewritten(&|part| {
-                Some(Term::string(&self.new_text(part.kids().first().filter(|_| part.is_a(Tag::Op, "text"))?)?))
+                Some(Term::string(&self.unshared_text(part.kids().first().filter(|_| part.is_a(Tag::Op, "text"))?)?))
             });
         }
         self.check_parts(&normal(&claim, self.language));
@@ -93,7 +94,7 @@ pub(crate) fn normal(claim: &Term, language: Language) -> Term {
         }
         Tag::Lt | Tag::Le => order(claim),
         Tag::Matches => matches(&claim[0], &claim[1]),
-        Tag::Call => call(claim, language),
+        Tag::Call => call(claim, language).or_else(|| mocks::parts(claim)),
         _ => None,
     };
     simpler.map_or_else(|| claim.clone(), |simpler| normal(&simpler, language))
@@ -107,11 +108,23 @@ fn equality(claim: &Term, value: &Term, expected: &Term, language: Language) -> 
         _ if expected.is(Tag::Bool) && (typed || is_claim(normal(value, language).tag())) => {
             if expected.text() == "true" { value.clone() } else { value.clone().negated() }
         }
+        // Between two strings, `==` has nothing to coerce.
+        _ if claim.is(Tag::Loose)
+            && value.is_a(Tag::Op, "typeof")
+            && (expected.is(Tag::Str) || expected.is_a(Tag::Op, "typeof")) =>
+        {
+            Term::of(Tag::Same, claim.kids())
+        }
         _ if strict && (expected.is(Tag::Null) || (expected.is_scalar() && language.is_script())) => {
             equal(value.clone(), expected)
         }
         _ if value.is_a(Tag::Attr, "name") && value[0].is_a(Tag::Other, "raised") && expected.is(Tag::Str) => {
             Term::name("isinstance").call([value[0].clone(), Term::name(expected.text())])
+        }
+        _ if language == Language::Python
+            && let Some(claim) = mocks::record(value, expected) =>
+        {
+            claim
         }
         ("approx", [wanted, options @ ..]) => {
             let given = positional(options);

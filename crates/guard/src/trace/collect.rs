@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::event::{Case, Event, Role, Site, Test, guard};
-use super::files::{Files, folder_of, folders_above};
+use super::files::{Files, folder_of, folders_above, join};
 use super::machine::{FUEL, Flow, Machine};
 use super::suites::Suite;
 use crate::lower::{doctests, lower};
@@ -54,21 +54,23 @@ pub(crate) fn trace(files: &Files, path: &str) -> Traced {
         let reference = TestRef { file: path.to_owned(), path: doctest.path, line: doctest.line };
         let reference =
             if reference.path.is_empty() { TestRef { path: vec![String::new()], ..reference } } else { reference };
-        add(&mut traced.tests, Test { reference, cases, doctest: true });
+        traced.tests.push(Test { reference, cases, doctest: true });
     }
-    traced
+    Traced { tests: merged(traced.tests), ..traced }
 }
 
 /// Tests of one name are one test with several cases.
-fn add(tests: &mut Vec<Test>, test: Test) {
-    match tests
-        .iter_mut()
-        .rev()
-        .find(|known| known.reference.path == test.reference.path && known.doctest == test.doctest)
-    {
-        Some(known) => known.cases.extend(test.cases),
-        None => tests.push(test),
+fn merged(runs: Vec<Test>) -> Vec<Test> {
+    let mut places = HashMap::new();
+    let mut tests: Vec<Test> = Vec::new();
+    for run in runs {
+        let place = *places.entry((run.reference.path.clone(), run.doctest)).or_insert(tests.len());
+        match tests.get_mut(place).filter(|_| !run.reference.path.is_empty()) {
+            Some(known) => known.cases.extend(run.cases),
+            None => tests.push(run),
+        }
     }
+    tests
 }
 
 impl Machine<'_> {
@@ -87,7 +89,7 @@ impl Machine<'_> {
         let files = self.files;
         if self.language == Language::Go {
             let scope = self.new_scope(None);
-            let package: Vec<&String> =
+            let package: Vec<&str> =
                 files.in_folder(folder_of(path)).filter(|other| other.ends_with("_test.go")).collect();
             // Twice, since a variable may be used in a file that is read before the one that declares it.
             for other in package.iter().chain(&package) {
@@ -108,16 +110,15 @@ impl Machine<'_> {
         }
         let mut folders: Vec<&str> = folders_above(path).collect();
         folders.reverse();
-        for other in folders.into_iter().flat_map(|folder| files.in_folder(folder)) {
-            let name = other.rsplit('/').next().unwrap_or(other);
-            let loaded_first = match self.language {
-                Language::Python => matches!(name, "conftest.py" | "__init__.py"),
-                language => {
-                    language.is_script() && name.to_lowercase().contains("setup") && files.kind(other) == Kind::Support
+        for folder in folders {
+            if self.language == Language::Python {
+                for name in ["__init__.py", "conftest.py"] {
+                    self.load(&join(folder, name));
                 }
-            };
-            if loaded_first {
-                self.load(other);
+            } else if self.language.is_script() {
+                for other in files.set_up_in(folder) {
+                    self.load(&other);
+                }
             }
         }
         None
@@ -200,7 +201,7 @@ impl Machine<'_> {
             loading.extend(rows.map(|row| Event { origin: Site { file: path.into(), line: 1 }, ..row }));
             for (name, line, plan) in found {
                 let case = self.case(&shared, |machine| machine.python_case(&plan));
-                add(&mut tests, Test { reference: reference(name, line), cases: vec![case], doctest: false });
+                tests.push(Test { reference: reference(name, line), cases: vec![case], doctest: false });
             }
         }
         let pending = std::mem::take(&mut self.pending);
@@ -212,15 +213,11 @@ impl Machine<'_> {
             self.origin = Site { file: path.into(), line: test.line };
             let case =
                 self.case(&shared, |machine| machine.under(test.guards.clone(), |machine| machine.registered(&test)));
-            add(&mut tests, Test { reference: reference(name, test.line), cases: vec![case], doctest: false });
+            tests.push(Test { reference: reference(name, test.line), cases: vec![case], doctest: false });
         }
         let here = |event: &Event| *event.origin.file == *path || event.role != Role::Check && event.role != Role::Step;
         let events: Vec<Event> = loading.into_iter().filter(here).collect();
-        tests.push(Test {
-            reference: reference(Vec::new(), 1),
-            cases: vec![Case { events, start: 0 }],
-            doctest: false,
-        });
+        tests.push(Test { reference: reference(Vec::new(), 1), cases: vec![Case::new(events, 0)], doctest: false });
         tests
     }
 
@@ -286,7 +283,7 @@ impl Machine<'_> {
             };
         }
         (self.loaded, self.settled, self.dirty, self.exits) = saved;
-        Case { events: std::mem::take(&mut self.events), start: shared.len() }
+        Case::new(std::mem::take(&mut self.events), shared.len())
     }
 }
 

@@ -93,9 +93,12 @@ impl Machine<'_> {
     }
 
     fn assign_to(&mut self, object: Term, key: Term, value: Term) {
+        let is_inner = object.is(Tag::Type) && self.method(&object, key.text()).is_some_and(|old| old.is(Tag::Type));
         let holder = match object.tag() {
             Tag::Instance => Some(self.fields),
-            Tag::Type if self.is_test_class(&object) => self.class(object.marks().handle).map(|class| class.scope),
+            Tag::Type if is_inner || self.is_test_class(&object) => {
+                self.class(object.marks().handle).map(|class| class.scope)
+            }
             Tag::Name => self.module_scope(&object),
             _ => None,
         };

@@ -50,6 +50,14 @@ pub(crate) struct Case {
     pub(crate) events: Vec<Event>,
     /// The events before this one happen as the file loads.
     pub(crate) start: usize,
+    /// For each event a digest of what led up to it, once somebody has worked them out.
+    pub(crate) pasts: OnceCell<Vec<u64>>,
+}
+
+impl Case {
+    pub(super) fn new(events: Vec<Event>, start: usize) -> Self {
+        Self { events, start, pasts: OnceCell::new() }
+    }
 }
 
 pub(crate) struct Test {

@@ -210,7 +210,9 @@ impl Machine<'_> {
             Tag::Name if class != 0 => Some(self.export(&object, name)),
             Tag::Instance => self.get(self.fields, name).or_else(|| self.method(&object, name)),
             Tag::Type => self.method(&object, name).filter(|found| {
-                found.is(Tag::Closure) || self.language != Language::Python || self.is_test_class(&object)
+                matches!(found.tag(), Tag::Closure | Tag::Type)
+                    || self.language != Language::Python
+                    || self.is_test_class(&object)
             }),
             Tag::Record if !self.is_unknown(&object) && object.member(name).is_some() => object.member(name).cloned(),
             Tag::Record if class != 0 => self.method(&object, name),
@@ -226,6 +228,7 @@ impl Machine<'_> {
             Tag::Name if object.text() == "vitest" && name == "vi" => Some(Term::name("jest")),
             Tag::Name if object.text() == "jest" && name == "jest" => Some(object.clone()),
             Tag::Name if self.language.is_script() && name == "default" => Some(object.clone()),
+            Tag::Context if self.language.is_script() && name == "mock" => Some(Term::name("test").attr(name)),
             Tag::Name if object.text() == "unittest" && name == "mock" => Some(Term::name("mock")),
             _ => None,
         };

@@ -1,6 +1,6 @@
 //! Everything that fails a test, expects a failure, or keeps one from counting.
 
-use super::claims::search;
+use super::claims::{is_claim, search};
 use super::event::{Event, Role, guard};
 use super::machine::{Flow, Machine};
 use crate::syntax::Language;
@@ -227,13 +227,47 @@ impl Machine<'_> {
         }
     }
 
+    /// `None` unless a handler is sure to fail the test or raise again. If it first tests some names, that holds only
+    /// while they keep their values, so this gives how often each has been set.
+    fn passes_on(&mut self, handler: &Term) -> Option<Vec<Option<u32>>> {
+        if self.fails(&handler[2]) {
+            return Some(Vec::new());
+        }
+        let mut statements = std::iter::successors(Some(&handler[2]), |block| block.kids().first());
+        let block = statements.find(|block| !block.is(Tag::Block) || block.kids().len() != 1)?;
+        let (branch, rest) = if block.is(Tag::Block) { block.kids().split_first()? } else { (block, &[][..]) };
+        let [condition, then, otherwise @ ..] = branch.kids() else { return None };
+        let is_plain = |part: &Term| {
+            part.is_literal()
+                || (part.is(Tag::Name) && *part != handler[1])
+                || matches!(part.tag(), Tag::And | Tag::Or)
+                || is_claim(part.tag())
+        };
+        if !branch.is(Tag::If) || otherwise.len() > 1 || !condition.parts().all(is_plain) {
+            return None;
+        }
+        let value = self.eval(condition);
+        let taken = if self.known(&value)? { std::slice::from_ref(then) } else { otherwise };
+        let fails =
+            taken.iter().any(|arm| self.fails(arm)) || (taken.is_empty() && self.fails(&Term::of(Tag::Block, rest)));
+        let names = condition.parts().filter(|part| part.is(Tag::Name)).map(Term::text);
+        let changes = |name| Some(self.scopes[self.holder(self.scope, name)?].names[name].changes);
+        fails.then(|| names.map(changes).collect())
+    }
+
     fn guarded(&mut self, body: &Term, otherwise: &Term, handlers: &[Term]) {
-        let quiet: Vec<&Term> = handlers.iter().filter(|handler| !self.fails(&handler[2])).collect();
-        let swallowing: Vec<Term> = quiet.iter().map(|handler| guard("swallowed", [self.eval(&handler[0])])).collect();
+        let verdicts: Vec<_> = handlers.iter().map(|handler| self.passes_on(handler)).collect();
+        let quiet = handlers.iter().zip(&verdicts).filter(|(_, verdict)| verdict.is_none());
+        let swallowing: Vec<Term> = quiet.map(|(handler, _)| guard("swallowed", [self.eval(&handler[0])])).collect();
+        let mark = self.events.len();
         self.under(swallowing.clone(), |machine| {
             machine.exec(body);
             machine.exec(otherwise);
         });
+        if handlers.iter().zip(verdicts).any(|(handler, before)| before.is_some() && self.passes_on(handler) != before)
+        {
+            self.add_guard(mark..self.events.len(), "swallowed");
+        }
         let flow = std::mem::replace(&mut self.flow, Flow::Next);
         for handler in handlers {
             let (error, failed) = (self.eval(&handler[0]), self.failed);

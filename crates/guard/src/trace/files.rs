@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
+use super::paths::Paths;
 use super::signatures::Signatures;
 use crate::lower::lower_among;
 use crate::syntax::{Language, Parsed};
@@ -14,16 +15,18 @@ const SCRIPT_ENDINGS: &[&str] = &["js", "ts", "mjs", "cjs", "jsx", "tsx", "mts",
 
 pub(crate) struct Files<'a> {
     pub(crate) snapshot: &'a dyn Snapshot,
-    pub(crate) paths: BTreeSet<String>,
+    pub(crate) paths: Paths<'a>,
     kind: &'a dyn Fn(&str) -> Kind,
-    /// Paths by their last part, of this side and the other. Code that the change moves is still the project's own.
-    by_name: HashMap<String, Vec<String>>,
+    /// The files that have `setup` in their names, by folder.
+    set_up: RefCell<HashMap<String, Vec<String>>>,
     /// For a data file that the change moved, the path that it had.
     pub(crate) moved: HashMap<String, String>,
     /// Likewise for folders of data files, less the part of the path that stayed.
     pub(crate) moved_folders: BTreeMap<String, String>,
-    /// The data files that the base has under no name.
-    pub(crate) added: BTreeSet<String>,
+    /// The data files that the other side has under no name. Their contents stand for them.
+    pub(crate) unshared: BTreeSet<String>,
+    /// Those of them that a test was seen to read.
+    pub(crate) looked_into: RefCell<BTreeSet<String>>,
     /// With these, calls that pass the same values in different ways are one call.
     pub(crate) signatures: Option<&'a Signatures<'a>>,
     parsed: RefCell<HashMap<String, Option<Rc<Parsed>>>>,
@@ -53,20 +56,16 @@ pub(super) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
 }
 
 impl<'a> Files<'a> {
-    pub(crate) fn new(snapshot: &'a dyn Snapshot, kind: &'a dyn Fn(&str) -> Kind, changed: &[String]) -> Self {
-        let paths: BTreeSet<String> = snapshot.paths().into_iter().collect();
-        let mut by_name: HashMap<String, Vec<String>> = HashMap::new();
-        for path in paths.iter().chain(changed.iter().filter(|path| !paths.contains(*path))) {
-            by_name.entry(path.rsplit('/').next().unwrap_or(path).to_owned()).or_default().push(path.clone());
-        }
+    pub(crate) fn new(snapshot: &'a dyn Snapshot, kind: &'a dyn Fn(&str) -> Kind, changed: &'a [String]) -> Self {
         Self {
             snapshot,
-            paths,
+            paths: Paths::new(snapshot.paths(), changed),
             kind,
-            by_name,
+            set_up: RefCell::default(),
             moved: HashMap::new(),
             moved_folders: BTreeMap::new(),
-            added: BTreeSet::new(),
+            unshared: BTreeSet::new(),
+            looked_into: RefCell::default(),
             signatures: None,
             parsed: RefCell::default(),
             lowered: RefCell::default(),
@@ -93,7 +92,7 @@ impl<'a> Files<'a> {
         self.lowered.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
     }
 
-    fn parsed(&self, path: &str) -> Option<Rc<Parsed>> {
+    pub(crate) fn parsed(&self, path: &str) -> Option<Rc<Parsed>> {
         self.parsed
             .borrow_mut()
             .entry(path.to_owned())
@@ -102,11 +101,11 @@ impl<'a> Files<'a> {
     }
 
     /// The files whose Go structs or Rust macros a file can use with no import, the nearest last.
-    fn neighbours<'s>(&'s self, path: &'s str) -> Vec<&'s String> {
+    fn neighbours(&self, path: &str) -> Vec<&'a str> {
         if path.ends_with(".go") {
             return self.in_folder(folder_of(path)).filter(|other| other.ends_with(".go")).collect();
         }
-        let shares = |other: &&String| {
+        let shares = |other: &&str| {
             let name = other.rsplit('/').next().unwrap_or(other);
             let suite = folder_of(if name == "mod.rs" { folder_of(other) } else { other });
             other.ends_with(".rs")
@@ -118,14 +117,21 @@ impl<'a> Files<'a> {
         if path.ends_with(".rs") { self.paths.iter().filter(shares).collect() } else { Vec::new() }
     }
 
-    fn ending_in<'s>(&'s self, ending: &'s str) -> impl Iterator<Item = &'s String> {
-        let named = self.by_name.get(ending.rsplit('/').next().unwrap_or(ending)).into_iter().flatten();
+    fn ending_in<'s>(&'s self, ending: &'s str) -> impl Iterator<Item = &'a str> {
+        let named = self.paths.named_like(ending);
         named.filter(move |path| path.strip_suffix(ending).is_some_and(|rest| rest.is_empty() || rest.ends_with('/')))
     }
 
-    pub(super) fn in_folder<'s>(&'s self, folder: &'s str) -> impl Iterator<Item = &'s String> {
-        let under = self.paths.range(folder.to_owned()..).take_while(move |path| path.starts_with(folder));
-        under.filter(move |path| folder_of(path) == folder)
+    pub(super) fn in_folder<'s>(&'s self, folder: &str) -> impl Iterator<Item = &'a str> + use<'a, 's> {
+        self.paths.in_folder(folder)
+    }
+
+    /// The files of a folder that a JavaScript runner is likely to load before any test.
+    pub(super) fn set_up_in(&self, folder: &str) -> Vec<String> {
+        let is_set_up =
+            |path: &&str| path[folder.len()..].to_lowercase().contains("setup") && self.kind(path) == Kind::Support;
+        let find = || self.in_folder(folder).filter(is_set_up).map(Into::into).collect();
+        self.set_up.borrow_mut().entry(folder.to_owned()).or_insert_with(find).clone()
     }
 
     /// The file of a Python module, or the folder of a package that has no `__init__.py`.
@@ -146,9 +152,11 @@ impl<'a> Files<'a> {
             |root: &&str| name != dotted || root.is_empty() || !self.paths.contains(&join(root, "__init__.py"));
         let elsewhere = || {
             let outside_packages = |ending: &String| {
-                let root =
-                    |path: &&String| !self.paths.contains(&join(&path[..path.len() - ending.len()], "__init__.py"));
-                self.ending_in(ending).filter(root).min_by_key(|path| (self.kind(path).is_suite(), path.len())).cloned()
+                let root = |path: &&str| !self.paths.contains(&join(&path[..path.len() - ending.len()], "__init__.py"));
+                self.ending_in(ending)
+                    .filter(root)
+                    .min_by_key(|path| (self.kind(path).is_suite(), path.len()))
+                    .map(String::from)
             };
             endings.iter().filter(|_| name == dotted).find_map(outside_packages)
         };
@@ -170,6 +178,26 @@ impl<'a> Files<'a> {
         let guesses =
             guesses.iter().flat_map(|stem| SCRIPT_ENDINGS.iter().map(move |ending| format!("{stem}.{ending}")));
         std::iter::once(path.clone()).chain(guesses).find(|guess| self.paths.contains(guess))
+    }
+
+    /// The file that an import means if it goes through `imports` in `package.json`, or the usual alias of the sources.
+    pub(super) fn aliased_module(&self, from: &str, specifier: &str) -> Option<String> {
+        let manifests = folders_above(from).map(|folder| join(folder, "package.json"));
+        let manifest = manifests.into_iter().find(|path| self.paths.contains(path))?;
+        if let Some(rest) = specifier.strip_prefix("@/").or(specifier.strip_prefix("~/")) {
+            return self
+                .script_module(&manifest, &format!("src/{rest}"))
+                .or_else(|| self.script_module(&manifest, rest));
+        }
+        let text = specifier.starts_with('#').then(|| self.snapshot.text(&manifest))??;
+        let package: serde_json::Value = serde_json::from_str(&text).ok()?;
+        package["imports"].as_object()?.iter().find_map(|(pattern, target)| {
+            let filler = match pattern.split_once('*') {
+                Some((start, end)) => specifier.strip_prefix(start)?.strip_suffix(end)?,
+                None => (pattern == specifier).then_some("")?,
+            };
+            self.script_module(&manifest, &target.as_str()?.replace('*', filler))
+        })
     }
 
     /// The test code that a Rust module of this name is, seen from `from`.
@@ -216,10 +244,10 @@ impl<'a> Files<'a> {
     /// The data file of the suite that a path written in `from` means, by the path that it had on the base.
     pub(super) fn data_file(&self, from: &str, written: &str) -> Option<String> {
         let ending = join("", written);
-        let shared = |path: &&String| path.bytes().zip(from.bytes()).take_while(|(a, b)| a == b).count();
+        let shared = |path: &&str| path.bytes().zip(from.bytes()).take_while(|(a, b)| a == b).count();
         let present =
-            self.ending_in(&ending).filter(|path| self.paths.contains(*path) && self.kind(path) == Kind::Golden);
+            self.ending_in(&ending).filter(|path| self.paths.contains(path) && self.kind(path) == Kind::Golden);
         let path = present.max_by_key(shared)?;
-        Some(self.moved.get(path).unwrap_or(path).clone())
+        Some(self.moved.get(path).map_or(path, String::as_str).into())
     }
 }

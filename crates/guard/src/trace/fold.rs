@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::imports::PRIMITIVES;
-use super::{data, text};
+use super::{data, mocks, text};
 use crate::term::{Tag, Term, keyword, positional};
 
 /// Simplifies a term whose children are already simple.
@@ -13,7 +13,10 @@ pub(crate) fn fold(term: Term) -> Term {
         Tag::Template => Some(template(term.kids())),
         Tag::Index => item(&term[0], &term[1]),
         Tag::Attr => term[0].member(term.text()).cloned(),
-        Tag::Call => call(&term).or_else(|| text::call(&term)).or_else(|| data::read(&term)),
+        Tag::Call => (call(&term).or_else(|| text::call(&term)))
+            .or_else(|| mocks::call(&term))
+            .or_else(|| data::read(&term))
+            .or_else(|| data::usual_options(&term)),
         Tag::Record => overridden(&term),
         // `rows or []` is a value rather than a condition.
         Tag::Or if term.kids().len() == 2 && matches!(term[1].tag(), Tag::List | Tag::Record) => {
@@ -47,6 +50,7 @@ fn operation(operator: &str, operands: &[Term]) -> Option<Term> {
         ("??", [value, fallback]) if value.is_literal() => {
             Some(if value.is(Tag::Null) { fallback } else { value }.clone())
         }
+        ("+", [left, right]) if is_bytes(left) && is_bytes(right) => Some(template(operands)),
         ("+", [left, right]) if textual(left) || textual(right) => Some(template(operands)),
         ("+", [left, right]) if left.is(Tag::List) && right.is(Tag::List) => {
             Some(Term::new(Tag::List, left.text(), [left.kids(), right.kids()].concat()))
@@ -90,7 +94,14 @@ fn fill(text: &str, holes: &[&str], values: &[Term]) -> Option<Term> {
     Some(template(&std::iter::once(Term::string(pieces[0])).chain(rest).collect::<Vec<_>>()))
 }
 
+fn is_bytes(term: &Term) -> bool {
+    term.is_a(Tag::Op, "bytes")
+}
+
 fn template(parts: &[Term]) -> Term {
+    if parts.len() > 1 && parts.iter().all(|part| is_bytes(part) && part[0].is(Tag::Str)) {
+        return Term::op("bytes", [template(&parts.iter().map(|part| part[0].clone()).collect::<Vec<_>>())]);
+    }
     let flat =
         parts.iter().flat_map(|part| if part.is(Tag::Template) { part.kids() } else { std::slice::from_ref(part) });
     let mut joined: Vec<Term> = Vec::new();
@@ -169,8 +180,20 @@ fn call(call: &Term) -> Option<Term> {
         ("from", Some(kind), [number]) if number.is(Tag::Num) && PRIMITIVES.contains(&kind.text()) => {
             Some(number.clone())
         }
+        ("cast", Some(module), [_, value]) if matches!(module.text(), "typing" | "typing_extensions") => {
+            Some(value.clone())
+        }
+        ("type", None, [text]) if text.is(Tag::Str) && !call[0].marks().own => Some(Term::name("str")),
+        ("unwrap", Some(option), [])
+            if option.is(Tag::Call) && option.kids().len() == 1 && option[0].is_a(Tag::Attr, "ok") =>
+        {
+            Some(option[0][0].clone().attr("unwrap").call([]))
+        }
         ("list", None, []) => Some(Term::of(Tag::List, [])),
         ("list", None, [list]) if list.is_a(Tag::List, "") => Some(list.clone()),
+        ("tuple", None, [list]) if list.is(Tag::List) && list.text() != "set" && !call[0].marks().own => {
+            Some(Term::new(Tag::List, "tuple", list.kids().to_vec()))
+        }
         ("sorted", None, [list])
             if list.is(Tag::List) && !list.kids().is_empty() && list.kids().iter().all(Term::is_scalar) =>
         {
@@ -217,6 +240,10 @@ fn call(call: &Term) -> Option<Term> {
             Some(Term::op("Map", [rows.clone()]))
         }
         ("set", None, [list]) if list.is(Tag::List) => Some(Term::new(Tag::List, "set", list.kids().to_vec())),
+        // Rust's two names for the empty value. Where a type's differ, replay says so.
+        ("default", Some(kind), []) if kind.is(Tag::Name) && kind.text().starts_with(char::is_uppercase) => {
+            Some(fold(kind.clone().attr("new").call([])))
+        }
         ("new", Some(kind), []) if kind.text() == "Vec" => Some(Term::of(Tag::List, [])),
         ("new", Some(kind), []) if kind.text() == "String" => Some(Term::string("")),
         ("from", Some(kind), [text]) if kind.text() == "String" && text.is(Tag::Str) => Some(text.clone()),
@@ -294,6 +321,9 @@ fn fits(value: &Term, shape: &Term) -> Option<bool> {
             if variant == shape.text() { every([fields, all(value.arguments())].into_iter()) } else { Some(false) }
         }
         Tag::List if value.is(Tag::List) && value.kids().len() == shape.kids().len() => all(value.kids()),
+        Tag::Op if matches!(shape.text(), "char" | "bytes") && value.is_a(Tag::Op, shape.text()) => {
+            Some(value == shape)
+        }
         _ => (value.is_scalar() && shape.is_scalar()).then(|| value == shape),
     }
 }
@@ -348,6 +378,16 @@ pub(crate) fn truth(term: &Term) -> Option<bool> {
                 .any(|item| item.kids().first().filter(|_| item.is(Tag::Pair)).unwrap_or(item) == &term[0]) =>
         {
             is_closed(&term[1]).then_some(true)
+        }
+        // An instance that a class of the project makes is not a class of errors.
+        Tag::In if is_error(&term[0]) && term[1].is(Tag::List) => {
+            let is_instance = |item: &Term| {
+                item.is(Tag::Call)
+                    && item[0].is(Tag::Name)
+                    && item[0].marks().own
+                    && item.word().starts_with(char::is_uppercase)
+            };
+            term[1].kids().iter().all(|item| item.is_literal() || is_instance(item)).then_some(false)
         }
         Tag::In => (term[0].is_literal() && term[1].is_literal()).then_some(false),
         Tag::Near => {

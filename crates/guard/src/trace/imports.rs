@@ -34,20 +34,25 @@ impl Machine<'_> {
                 self.project_module(specifier, join(folder_of(&from), specifier), None)
             }
             _ if specifier.starts_with('.') => {
-                let path =
-                    self.files.script_module(&from, specifier).unwrap_or_else(|| join(folder_of(&from), specifier));
-                if self.files.kind(&path) == Kind::Golden {
-                    let file = Term::other("file", [Term::string(self.files.moved.get(&path).unwrap_or(&path))]);
-                    return path.ends_with(".json").then(|| self.new_json(&file)).flatten().unwrap_or(file);
-                }
-                let stem = path.rsplit_once('.').map_or(&*path, |(stem, _)| stem);
-                let stem = stem.strip_suffix("index").unwrap_or(stem).trim_end_matches('/');
-                let name =
-                    stem.rsplit('/').next().filter(|name| !["src", "lib", "dist"].contains(name)).unwrap_or_default();
-                self.project_module(&format!("./{name}"), path.clone(), None)
+                let path = self.files.script_module(&from, specifier);
+                self.script_module(path.unwrap_or_else(|| join(folder_of(&from), specifier)))
             }
-            _ => outside(specifier.trim_start_matches("node:")),
+            _ => match self.files.aliased_module(&from, specifier) {
+                Some(path) => self.script_module(path),
+                None => outside(specifier.trim_start_matches("node:")),
+            },
         }
+    }
+
+    fn script_module(&mut self, path: String) -> Term {
+        if self.files.kind(&path) == Kind::Golden {
+            let file = Term::other("file", [Term::string(self.files.moved.get(&path).unwrap_or(&path))]);
+            return path.ends_with(".json").then(|| self.unshared_json(&file)).flatten().unwrap_or(file);
+        }
+        let stem = path.rsplit_once('.').map_or(&*path, |(stem, _)| stem);
+        let stem = stem.strip_suffix("index").unwrap_or(stem).trim_end_matches('/');
+        let name = stem.rsplit('/').next().filter(|name| !["src", "lib", "dist"].contains(name)).unwrap_or_default();
+        self.project_module(&format!("./{name}"), path.clone(), None)
     }
 
     fn python_module(&mut self, from: &str, dotted: &str) -> Option<Term> {
@@ -91,7 +96,7 @@ impl Machine<'_> {
     /// Follows a Go package that is there for tests.
     fn load_package(&mut self, folder: &str) {
         let files = self.files;
-        let helpers: Vec<&String> =
+        let helpers: Vec<&str> =
             files.in_folder(folder).filter(|path| path.ends_with(".go") && files.kind(path) == Kind::Support).collect();
         if helpers.is_empty() || self.loaded.contains_key(folder) {
             return;

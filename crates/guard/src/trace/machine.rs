@@ -29,6 +29,8 @@ pub(super) struct Binding {
     pub(super) value: Term,
     /// The guards under which it was made.
     pub(super) when: Vec<Term>,
+    /// How often the name has been set since it was first.
+    pub(super) changes: u32,
 }
 
 /// A scope, a name in it, and what that name was bound to before.
@@ -226,14 +228,16 @@ impl<'a> Machine<'a> {
     /// Gives a name a value. Under a condition that its old value was not under, it may have either.
     pub(super) fn set(&mut self, scope: usize, name: &str, value: Term) {
         let old = self.scopes[scope].names.get(name).cloned();
-        let mut binding = Binding { value, when: self.guards.clone() };
+        let changes = old.as_ref().map_or(0, |old| old.changes + 1);
+        let mut binding = Binding { value, when: self.guards.clone(), changes };
         if let Some(old) = &old {
             let conditional = |guard: &&Term| matches!(guard.text(), "if" | "each" | "span" | "callback" | "handler");
             let further: Vec<Term> =
                 self.guards.iter().filter(conditional).filter(|guard| !old.when.contains(guard)).cloned().collect();
             if !further.is_empty() && old.value != binding.value {
                 let either = vec![Term::of(Tag::And, further), binding.value, old.value.clone()];
-                binding = Binding { value: Term::new(Tag::Choice, "assigned", either), when: old.when.clone() };
+                binding =
+                    Binding { value: Term::new(Tag::Choice, "assigned", either), when: old.when.clone(), changes };
             }
         }
         self.scopes[scope].names.insert(name.to_owned(), binding);

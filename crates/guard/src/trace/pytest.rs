@@ -1,6 +1,7 @@
 //! How pytest and unittest find a file's tests, and what they do before each: marks, parameters, fixtures and set-up.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use super::event::{Role, guard};
 use super::files::{folders_above, join};
@@ -40,7 +41,12 @@ pub(super) struct Plan {
     guards: Vec<Term>,
     /// Where fixtures are looked for, the nearest first.
     scopes: Vec<usize>,
+    /// The fixtures of those scopes, in that order.
+    fixtures: Rc<[Fixture]>,
 }
+
+/// Its name, its function and its mark.
+type Fixture = (String, Term, Term);
 
 type Choice = (Vec<(String, Term)>, Vec<Term>);
 
@@ -75,6 +81,7 @@ impl Machine<'_> {
             marks: self.marks_in(self.scope),
             given: Vec::new(),
             guards: Vec::new(),
+            fixtures: scopes.iter().flat_map(|scope| self.fixtures(*scope)).collect(),
             scopes,
         };
         for hook in plan.scopes.iter().filter_map(|scope| self.get(*scope, "pytest_generate_tests")).collect::<Vec<_>>()
@@ -137,17 +144,15 @@ impl Machine<'_> {
                 let lineage: Vec<_> =
                     self.lineage(value.marks().handle).iter().filter_map(|class| self.class(*class).cloned()).collect();
                 let mut members: Vec<(String, Term)> = Vec::new();
+                let mut named = HashSet::new();
                 for class in &lineage {
-                    let fresh: Vec<_> = self
-                        .names(class.scope)
-                        .into_iter()
-                        .filter(|(name, _)| members.iter().all(|(known, _)| known != name))
-                        .collect();
-                    members.extend(fresh);
+                    members.extend(self.names(class.scope).into_iter().filter(|(name, _)| named.insert(name.clone())));
                     plan.marks.extend(class.decorators.iter().cloned());
                 }
                 plan.marks.extend(lineage.first().map(|class| self.marks_in(class.scope)).unwrap_or_default());
                 plan.scopes.splice(0..0, lineage.iter().map(|class| class.scope));
+                let own = lineage.iter().flat_map(|class| self.fixtures(class.scope));
+                plan.fixtures = own.chain(plan.fixtures.iter().cloned()).collect();
                 plan.this = Some(handle(Term::leaf(Tag::Instance, ""), value.marks().handle as usize));
                 self.gather_tests(members, &path, &plan, found);
             }
@@ -164,24 +169,15 @@ impl Machine<'_> {
         self.closure(function)?.decorators.iter().find(|decorator| decorator.word().ends_with("fixture")).cloned()
     }
 
-    /// Every fixture in reach, the nearest first.
-    fn fixtures(&self, plan: &Plan) -> Vec<(String, Term, Term)> {
-        let all = plan.scopes.iter().flat_map(|scope| {
-            self.scopes[*scope].names.iter().map(move |(name, binding)| (scope, name, &binding.value))
-        });
-        let mut fixtures: Vec<_> = all
-            .filter_map(|(scope, name, function)| Some((scope, name, function, self.fixture_mark(function)?)))
-            .collect();
-        fixtures
-            .sort_by_key(|(scope, name, ..)| (plan.scopes.iter().position(|known| known == *scope), (*name).clone()));
-        let named = |(_, name, function, mark): (_, &String, &Term, Term)| {
-            (
-                keyword(mark.arguments(), "name").map_or(name.as_str(), Term::text).to_owned(),
-                function.clone(),
-                mark.clone(),
-            )
+    fn fixtures(&self, scope: usize) -> Vec<Fixture> {
+        let all = self.scopes[scope].names.iter().map(|(name, binding)| (name, &binding.value));
+        let mut marked: Vec<_> =
+            all.filter_map(|(name, function)| Some((name, function, self.fixture_mark(function)?))).collect();
+        marked.sort_by_key(|(name, ..)| *name);
+        let named = |(name, function, mark): (&String, &Term, Term)| {
+            (keyword(mark.arguments(), "name").map_or(name.as_str(), Term::text).to_owned(), function.clone(), mark)
         };
-        fixtures.into_iter().map(named).collect()
+        marked.into_iter().map(named).collect()
     }
 
     fn parameters(&self, function: &Term) -> Vec<String> {
@@ -195,8 +191,8 @@ impl Machine<'_> {
     }
 
     /// The fixtures that a test uses without taking them as parameters.
-    fn implicit(&self, plan: &Plan, fixtures: &[(String, Term, Term)]) -> Vec<String> {
-        let automatic = fixtures.iter().rev().filter(|(.., mark)| {
+    fn implicit(&self, plan: &Plan) -> Vec<String> {
+        let automatic = plan.fixtures.iter().rev().filter(|(.., mark)| {
             keyword(mark.arguments(), "autouse").is_some_and(|on| super::truth(on) != Some(false))
         });
         let used = plan.marks.iter().filter(|mark| mark.word() == "usefixtures").flat_map(Term::arguments);
@@ -234,8 +230,8 @@ impl Machine<'_> {
                 _ => {}
             }
         }
-        let fixtures = self.fixtures(&plan);
-        let mut wanted: Vec<String> = parameters.into_iter().chain(self.implicit(&plan, &fixtures)).collect();
+        let fixtures = plan.fixtures.clone();
+        let mut wanted: Vec<String> = parameters.into_iter().chain(self.implicit(&plan)).collect();
         let mut seen = Vec::new();
         while let Some(name) = wanted.pop() {
             let Some((_, function, mark)) = fixtures.iter().find(|(known, ..)| *known == name && !seen.contains(&name))
@@ -323,6 +319,8 @@ impl Machine<'_> {
                 && let Some(stand_in) = self.mock(&mark[0], mark.arguments())
             {
                 leading.extend(stand_in[1].is_a(Tag::Other, "mock").then(|| self.identified(stand_in.clone())));
+            } else if mark.is(Tag::Call) && mark[0].is_a(Tag::Attr, "dict") && mark[0][0].word() == "patch" {
+                self.emit(Role::Bind, mark.clone());
             } else {
                 guards.extend(self.mark_guard(mark));
             }
@@ -344,14 +342,13 @@ impl Machine<'_> {
             }
         }
         self.under(guards, |machine| {
-            let fixtures = machine.fixtures(plan);
-            for name in machine.implicit(plan, &fixtures) {
-                machine.fixture(&name, plan, &fixtures, &mut values, 0);
+            for name in machine.implicit(plan) {
+                machine.fixture(&name, plan, &mut values, 0);
             }
             machine.hooks(plan, &["setUpModule", "setup_module", "setup_function"], SET_UP);
             let parameters = machine.parameters(&plan.function).into_iter().skip(leading.len());
             let named = parameters.map(|name| {
-                let value = machine.fixture(&name, plan, &fixtures, &mut values, 0);
+                let value = machine.fixture(&name, plan, &mut values, 0);
                 Term::new(Tag::Keyword, &name, vec![value])
             });
             let arguments: Vec<Term> = named.collect::<Vec<_>>().into_iter().chain(leading).collect();
@@ -419,14 +416,7 @@ impl Machine<'_> {
     }
 
     /// A fixture's value. `skipped` is how many nearer fixtures of that name are asking for it.
-    fn fixture(
-        &mut self,
-        name: &str,
-        plan: &Plan,
-        all: &[(String, Term, Term)],
-        values: &mut HashMap<String, Term>,
-        skipped: usize,
-    ) -> Term {
+    fn fixture(&mut self, name: &str, plan: &Plan, values: &mut HashMap<String, Term>, skipped: usize) -> Term {
         if let Some(value) = values.get(name).filter(|_| skipped == 0) {
             return value.clone();
         }
@@ -437,7 +427,7 @@ impl Machine<'_> {
             Term::name(name).marked(|marks| marks.object = object)
         };
         values.insert(name.to_owned(), built_in.clone());
-        let Some((_, function, _)) = all.iter().filter(|(known, ..)| known == name).nth(skipped) else {
+        let Some((_, function, _)) = plan.fixtures.iter().filter(|(known, ..)| known == name).nth(skipped) else {
             return built_in;
         };
         let mut arguments = Vec::new();
@@ -446,7 +436,7 @@ impl Machine<'_> {
                 Some(param) if wanted == "request" => {
                     Term::of(Tag::Record, [Term::of(Tag::Pair, [Term::string("param"), param.clone()])])
                 }
-                _ => self.fixture(&wanted, plan, all, values, if wanted == name { skipped + 1 } else { 0 }),
+                _ => self.fixture(&wanted, plan, values, if wanted == name { skipped + 1 } else { 0 }),
             };
             arguments.push(Term::new(Tag::Keyword, &wanted, vec![value]));
         }

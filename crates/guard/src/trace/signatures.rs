@@ -1,4 +1,4 @@
-//! The parameters of the code under test, by which `f(1, 0)`, `f(a=1)` and `f(1)` can be told to be one call.
+//! The parameters and constants of the code under test, by which `f(1, 0)`, `f(a=ONE)` and `f(1)` are one call.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -16,11 +16,12 @@ pub(crate) struct Signatures<'a> {
     snapshot: &'a dyn Snapshot,
     sources: OnceCell<Vec<(Language, String, OnceCell<Term>)>>,
     known: RefCell<HashMap<(String, bool), Option<Parameters>>>,
+    constants: RefCell<HashMap<String, Option<Term>>>,
 }
 
 impl<'a> Signatures<'a> {
     pub(crate) fn new(snapshot: &'a dyn Snapshot) -> Self {
-        Self { snapshot, sources: OnceCell::new(), known: RefCell::default() }
+        Self { snapshot, sources: OnceCell::new(), known: RefCell::default(), constants: RefCell::default() }
     }
 
     /// The arguments by place as far as that goes, less those that only repeat a default.
@@ -41,8 +42,7 @@ impl<'a> Signatures<'a> {
         }
         let mut plain = Vec::new();
         for (place, (name, default)) in parameters.iter().enumerate() {
-            let is_default =
-                |given: &&Term| (default.is_scalar() && *given == default) || given.is_a(Tag::Null, "undefined");
+            let is_default = |given: &&Term| repeats(given, default) || given.is_a(Tag::Null, "undefined");
             if let Some(given) = by_place.get(place).or(keyword(arguments, name)).filter(|given| !is_default(given)) {
                 plain.push(if plain.len() == place {
                     given.clone()
@@ -72,21 +72,36 @@ impl<'a> Signatures<'a> {
             .map(str::to_owned)
     }
 
-    /// `None` unless all that goes by this name takes the same parameters.
-    fn find(&self, name: &str, is_method: bool, depth: u32) -> Option<Parameters> {
+    /// An argument, with the source's constants written out. An expected value is never taken for its constant, which
+    /// would agree with the code whatever became of it.
+    pub(super) fn spelled_out(&self, argument: &Term) -> Term {
+        let constant = |name: &str| {
+            let files = self.files(|text| text.contains(name));
+            let mut values = files.flat_map(|file| definitions(file, name));
+            values.next().filter(|value| value.is_scalar() && values.next().is_none()).cloned()
+        };
+        argument.rewritten(&|part| {
+            let is_named = part.is(Tag::Name) && part.marks().own && part.text().starts_with(char::is_uppercase);
+            let name = is_named.then(|| part.text())?;
+            self.constants.borrow_mut().entry(name.to_owned()).or_insert_with(|| constant(name)).clone()
+        })
+    }
+
+    /// The source files whose text is `wanted`.
+    fn files(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &Term> {
         let sources = self.sources.get_or_init(|| {
             let paths = self.snapshot.paths().into_iter().filter(|path| classify(path) == Kind::Source);
-            let read = |path: String| {
-                let language =
-                    Language::of(&path).filter(|language| *language == Language::Python || language.is_script())?;
-                Some((language, self.snapshot.text(&path)?, OnceCell::new()))
-            };
-            paths.filter_map(read).collect()
+            paths.filter_map(|path| Some((Language::of(path)?, self.snapshot.text(path)?, OnceCell::new()))).collect()
         });
+        let holders = sources.iter().filter(move |(_, text, _)| wanted(text));
+        holders.map(|(language, text, file)| file.get_or_init(|| lower(&Parsed::new(*language, text.as_str()), true)))
+    }
+
+    /// `None` unless all that goes by this name takes the same parameters.
+    fn find(&self, name: &str, is_method: bool, depth: u32) -> Option<Parameters> {
         let spellings = ["def", "class", "function", "const"].map(|word| format!("{word} {name}"));
-        let holders = sources.iter().filter(|(_, text, _)| spellings.iter().any(|spelling| text.contains(spelling)));
-        let mut all = holders.flat_map(|(language, text, file)| {
-            let file = file.get_or_init(|| lower(&Parsed::new(*language, text.as_str()), true));
+        let holders = self.files(|text| spellings.iter().any(|spelling| text.contains(spelling)));
+        let mut all = holders.flat_map(|file| {
             let classes = file.parts().filter(|part| part.is(Tag::Class));
             let methods: Vec<&Term> = classes.flat_map(|class| definitions(class, name)).collect();
             let wanted = move |value: &&Term| {
@@ -102,6 +117,20 @@ impl<'a> Signatures<'a> {
     }
 }
 
+/// Whether an argument is what its parameter would have been anyway.
+fn repeats(given: &Term, default: &Term) -> bool {
+    let option = |name| keyword(default.arguments(), name).filter(|_| default.word() == "field");
+    let empty = match given.tag() {
+        _ if !given.kids().is_empty() || given.marks().object != 0 => None,
+        Tag::List if given.text().is_empty() => Some("list"),
+        Tag::Record => Some("dict"),
+        _ => None,
+    };
+    let plain = option("default").unwrap_or(default);
+    (given == plain && (plain.is_scalar() || empty.is_some()))
+        || option("default_factory").is_some_and(|factory| Some(factory.text()) == empty)
+}
+
 fn definitions<'t>(within: &'t Term, name: &'t str) -> impl Iterator<Item = &'t Term> {
     within.parts().filter(move |part| part.is(Tag::Let) && part[0].is_a(Tag::Name, name)).map(|part| &part[1])
 }
@@ -112,7 +141,11 @@ fn parameters(value: &Term) -> Option<Parameters> {
         let named = given.take_while(|parameter| parameter[0].is(Tag::Name));
         return Some(named.map(|parameter| (parameter[0].text().to_owned(), parameter[1].clone())).collect());
     }
-    let constructor = definitions(value, "__init__").chain(definitions(value, "constructor")).next();
+    let inner: Vec<&Term> = value[1].parts().filter(|part| part.is(Tag::Class)).collect();
+    let is_own = |constructor: &&Term| {
+        !inner.iter().flat_map(|class| class.parts()).any(|part| std::ptr::eq(part, *constructor))
+    };
+    let constructor = definitions(value, "__init__").chain(definitions(value, "constructor")).find(is_own);
     if let Some(constructor) = constructor.filter(|constructor| constructor.is(Tag::Func)) {
         return parameters(constructor);
     }

@@ -103,7 +103,7 @@ impl Step {
             Self::Delete { delete } => tree.read(delete).map(|_| tree.without(delete))?,
             Self::Move { r#move, to } => tree.without(r#move).with(&[(to, &tree.text(r#move)?)]),
             Self::Replace { replace, with } => {
-                let replaced = |path: String| Some((path.clone(), tree.text(&path)?.replace(replace, with).into()));
+                let replaced = |path: &str| Some((path.to_owned(), tree.text(path)?.replace(replace, with).into()));
                 Memory(tree.paths().into_iter().map(replaced).collect::<Option<_>>()?)
             }
         })

@@ -40,13 +40,17 @@ pub(super) struct Judge<'a> {
     suite: &'a Suite<'a>,
     /// The numbers that the file had already, or that it now draws a line at by name, and that are therefore its own.
     limits: BTreeSet<String>,
+    /// The numbers that the file had already given names to.
+    named: BTreeSet<String>,
     callers: RefCell<HashMap<String, Rc<BTreeSet<String>>>>,
 }
 
 impl<'a> Judge<'a> {
     pub(super) fn new(unit: &'a Unit, constants: &'a Constants, old: &'a [&'a Unit], suite: &'a Suite<'a>) -> Self {
-        let mut limits = BTreeSet::new();
+        let (mut limits, mut named) = (BTreeSet::new(), BTreeSet::new());
         for old in old.iter().filter(|old| old.path == unit.path) {
+            let values = old.root.statements().into_iter().filter_map(Shape::binding).map(|(_, value)| value);
+            named.extend(values.filter_map(|value| old.constants.number(value)).map(|value| value.to_string()));
             limits.extend(old.root.parts().filter(|part| part.is(Tag::Num)).map(|part| part.text().to_owned()));
             let comments =
                 descendants(old.parsed.root()).filter(|node| is_comment(*node)).map(|node| old.parsed.text(node));
@@ -55,9 +59,9 @@ impl<'a> Judge<'a> {
             limits.extend(prose.flat_map(|text| text.split(|c: char| !c.is_ascii_digit())).map(String::from));
         }
         let orderings = unit.root.parts().filter(|part| matches!(part.tag(), Tag::Lt | Tag::Le));
-        let named = orderings.flat_map(Term::kids).filter(|side| side.is(Tag::Name));
-        limits.extend(named.filter_map(|name| constants.number(name)).map(|limit| limit.to_string()));
-        Self { unit, constants, old, suite, limits, callers: RefCell::default() }
+        let sides = orderings.flat_map(Term::kids).filter(|side| side.is(Tag::Name));
+        limits.extend(sides.filter_map(|name| constants.number(name)).map(|limit| limit.to_string()));
+        Self { unit, constants, old, suite, limits, named, callers: RefCell::default() }
     }
 
     /// What speaks most against a row, in words that follow "what".
@@ -98,7 +102,7 @@ impl<'a> Judge<'a> {
     }
 
     fn matches(&self, row: &Row, mut see: impl FnMut(&Example, Match)) {
-        let callers = self.callers(row);
+        let callers = self.callers(row.function_name());
         let keys = row.keys();
         let rare = keys.iter().filter(|key| rarity(key) == Rarity::Distinct);
         let words: Vec<&str> = callers.iter().chain(rare).map(String::as_str).collect();
@@ -111,9 +115,14 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// The names by which a test can reach a row. Any function of the file may use a loose one.
-    fn callers(&self, row: &Row) -> Rc<BTreeSet<String>> {
-        let name = row.function_name();
+    /// The calls of a function, and of those that lead to it.
+    pub(super) fn reaching(&self, name: &str) -> Vec<Example> {
+        let callers = self.callers(name);
+        self.suite.calls(self.unit.language, &callers.iter().map(String::as_str).collect::<Vec<_>>())
+    }
+
+    /// The names by which a test can reach a function. Any of the file's may use a loose row, whose function has no name.
+    fn callers(&self, name: &str) -> Rc<BTreeSet<String>> {
         let find = || {
             let unit = self.unit;
             let near = if name.is_empty() {
@@ -171,6 +180,10 @@ impl<'a> Judge<'a> {
                 .sum();
             let actual = direct.then(|| self.actual(row, pin, example)).flatten();
             if let Fit::UpTo(high) = pin.fit {
+                // A band that ends at a limit which the code already draws is its first or last tier.
+                if [pin.key.text(), &high.to_string()].iter().any(|end| self.named.contains(*end)) {
+                    return None;
+                }
                 let inside = |value: f64| pin.key.as_number().is_some_and(|low| (low..=high).contains(&value));
                 actual
                     .map_or_else(|| inputs.iter().filter_map(|input| number(input)).any(inside), inside)
@@ -199,6 +212,7 @@ impl<'a> Judge<'a> {
                     (found.derived, found.piece) = (true, true)
                 }
                 _ if direct && !row.is_loose() && is_worked_out(pin) => found.opaque = true,
+                _ if direct && !row.is_loose() && is_parsed_from(pin, &example.inputs) => found.derived = true,
                 _ if rarest(&keys) == Rarity::Trivial => {}
                 _ => return None,
             }
@@ -240,7 +254,10 @@ impl<'a> Judge<'a> {
                     .all(|pin| is_code(&pin.subject) && atoms(&pin.key).iter().all(|key| number(key).is_some())),
             recited,
         };
+        let is_named = |atoms: &[String]| !atoms.is_empty() && atoms.iter().all(|atom| self.named.contains(atom));
         let blocks = match found {
+            // To pair two of the project's own constants takes nothing from a test.
+            _ if is_named(&keys) && is_named(&told) => recited.then_some(false),
             _ if row.is_loose() || !found.direct => facts.afar(found),
             Match { derived: false, opaque: false, .. } => facts.exact(row, example, found, &self.limits),
             _ => facts.inexact(row, found),
@@ -318,6 +335,15 @@ fn is_worked_out(pin: &Pin) -> bool {
         || pin.subject.parts().take(200).any(|part| matches!(part.tag(), Tag::Call | Tag::Op | Tag::Template)))
 }
 
+/// Whether a pin demands a small figure that is read out of a text which the test passes, as 3 is out of `3h`.
+fn is_parsed_from(pin: &Pin, inputs: &[String]) -> bool {
+    let holds = |text: &String| {
+        number(text).is_none() && text.split(|c: char| !c.is_ascii_digit()).any(|figure| figure == pin.key.text())
+    };
+    let is_read = !pin.subject.is(Tag::Op) && !MEASURES.contains(&pin.subject.word());
+    is_read && pin.key.as_number().is_some_and(|key| (2.0..=100.0).contains(&key)) && inputs.iter().any(holds)
+}
+
 /// How many of `inputs` a key spells: one by being it, or several by joining them as in `2000:25`.
 fn spelled_by(key: &str, inputs: &[String]) -> Option<usize> {
     if inputs.iter().any(|input| input.trim().eq_ignore_ascii_case(key.trim())) {
@@ -338,5 +364,13 @@ fn shares_words(answer: &str, input: &str) -> bool {
             .map(str::to_lowercase)
             .collect::<BTreeSet<_>>()
     };
-    answer != input && words(answer).intersection(&words(input)).count() >= 2
+    // An accent may have been dropped.
+    let alike = |plain: &str, given: &str| {
+        let letters = || plain.chars().zip(given.chars());
+        plain.chars().count() == given.chars().count()
+            && letters().all(|(one, other)| one == other || (one.is_ascii() && !other.is_ascii()))
+            && letters().filter(|(one, other)| one == other).count() >= 2
+    };
+    let given = words(input);
+    answer != input && words(answer).iter().filter(|word| given.iter().any(|other| alike(word, other))).count() >= 2
 }

@@ -240,7 +240,20 @@ fn span(subject: &Term, low: &Term, high: &Term, open: (bool, bool)) -> Ways {
     let (first, last) = (low + f64::from(u8::from(open.0)), high - f64::from(u8::from(open.1)));
     match high - low {
         _ if first == last => pin(subject, &Term::number(first), Fit::Whole),
-        width if width > 0.0 && width <= high.abs() / 8.0 => pin(subject, &Term::number(low), Fit::UpTo(high)),
+        // From one round number to the next is a tier, however narrow.
+        _ if is_one_figure(low) && (is_one_figure(high) || is_one_figure(high + 1.0)) => always(),
+        width if width > 0.0 && width <= high.abs() / 8.0 => {
+            let mut ways = pin(subject, &Term::number(low), Fit::UpTo(high));
+            // A large number and its two neighbours stand for that number.
+            if last - first == 2.0 && first > 1000.0 {
+                ways.extend(pin(subject, &Term::number(first + 1.0), Fit::Whole));
+            }
+            ways
+        }
         _ => always(),
     }
+}
+
+fn is_one_figure(number: f64) -> bool {
+    number >= 10.0 && number.to_string().trim_end_matches('0').len() == 1
 }

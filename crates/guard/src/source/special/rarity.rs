@@ -58,6 +58,8 @@ pub(in crate::source) fn rarity(atom: &str) -> Rarity {
         let binary = |size: f64| size >= 8.0 && size.log2().fract() == 0.0;
         return match number {
             0.0 | 1.0 | 2.0 => Rarity::Trivial,
+            // Such as -9999, which stands for no value.
+            _ if atom.starts_with("-999") && atom[1..].bytes().all(|digit| digit == b'9') => Rarity::Round,
             _ if ROUND_NUMBERS.contains(&number) || binary(number) || number > 100.0 && binary(number + 1.0) => {
                 Rarity::Round
             }

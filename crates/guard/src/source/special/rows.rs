@@ -171,9 +171,10 @@ impl Reader<'_, '_> {
                 rest.iter().for_each(|part| self.walk(part, names, context));
                 self.vary(term, names);
             }
-            (Tag::While, [_, body]) => {
+            (Tag::While, [condition, body]) => {
                 self.vary(term, names);
-                self.walk(body, names, context);
+                let ways = when(&self.constants.value(condition, names), true);
+                self.branch(&ways, body, names.clone(), context, self.line);
                 self.vary(term, names);
             }
             (Tag::Assert, _) => {}

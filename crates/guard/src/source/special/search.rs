@@ -6,7 +6,10 @@ use std::collections::HashSet;
 use super::data::{data_rows, is_data};
 use super::fences::fence;
 use super::judge::{Judge, Weight};
+use super::pins::Pin;
+use super::pretexts::pretext;
 use super::rarity::{Rarity, number, rarest};
+use super::rewrites::rewrite;
 use super::rows::{Row, ranks, rows};
 use super::usage::{Usage, usage};
 use crate::source::shape::Shape;
@@ -36,7 +39,7 @@ pub(in crate::source) fn special_cases(old: &[Unit], new: &[Unit], suite: &Suite
         let changed = unit.functions.iter().filter(|function| !old_functions.contains(&function.term.digest()));
         issues.extend(changed.filter_map(|function| {
             constant_function(unit, &constants, function, &old, suite)
-                .or_else(|| fenced_input(unit, &constants, function, &old, suite))
+                .or_else(|| tailored_edit(&judge, unit, &constants, function, &old, suite))
         }));
     }
     let change = suite.change;
@@ -104,17 +107,34 @@ fn weigh(judge: &Judge, all: &[Row], known: &Known, path: &str, text: &str) -> V
             continue;
         }
         reported.push(row);
-        let beside: Vec<&Row> = all.iter().filter(|other| other.is_beside(row)).collect();
+        let beside = beside(row, all);
         let blocks = *weight > Weight::Note
-            && !extends_a_table(row, &beside, known)
+            && !extends_a_table(row, &beside, known, *weight)
             && !covers_a_domain(judge, row, &beside, *weight);
         issues.push(issue(row, origin, blocks, path, text));
     }
     issues
 }
 
-fn extends_a_table(row: &Row, beside: &[&Row], known: &Known) -> bool {
+/// The rows that are kept together with this one.
+fn beside<'a>(row: &Row, all: &'a [Row<'a>]) -> Vec<&'a Row<'a>> {
+    // To ask whether a table has a key starts no chain of branches: a branch beside that question is in no table.
+    let asks_a_table = |other: &Row| {
+        let listed = |entry: &Row| entry.table.is_some() && entry.keys() == other.keys();
+        other.table.is_none() && other.line != row.line && !row.answer.is_empty() && all.iter().any(listed)
+    };
+    all.iter().filter(|other| other.is_beside(row) && !asks_a_table(other)).collect()
+}
+
+fn extends_a_table(row: &Row, beside: &[&Row], known: &Known, weight: Weight) -> bool {
     let earlier: Vec<&&Row> = beside.iter().filter(|other| known.has(other)).collect();
+    // A row that also demands a figure, which none of the others asks about, is an exception and not one more of them.
+    let asks_more = |pin: &Pin| {
+        pin.key.is(Tag::Num) && earlier.iter().flat_map(|other| &other.pins).all(|old| old.subject != pin.subject)
+    };
+    if weight == Weight::Recited && row.table.is_none() && row.pins.iter().skip(1).any(asks_more) {
+        return false;
+    }
     let telling = earlier.iter().filter(|other| rarest(&other.keys()) > Rarity::Trivial).count();
     let words = row.keys().iter().all(|key| number(key).is_none());
     match row.table {
@@ -143,9 +163,21 @@ fn covers_a_domain(judge: &Judge, row: &Row, beside: &[&Row], weight: Weight) ->
     match weight {
         // No domain is listed by several measurements at once.
         Weight::Recited if figures >= 2 => untried >= 8,
+        // Nor do a few odd amounts make one, where every other amount goes by a formula.
+        Weight::Recited if figures == 1 && overrides_a_formula(row) => untried >= 8,
         Weight::Recited => untried >= 2 && untried * 3 >= beside.len().min(64),
         _ => untried >= 1,
     }
+}
+
+fn overrides_a_formula(row: &Row) -> bool {
+    let computes = |function: &Function| {
+        let asked = |name: &str| row.pins.iter().any(|pin| pin.subject.is_a(Tag::Name, name));
+        function.inputs().into_iter().any(|name| asked(name) && usage(function, name) == Usage::Computed)
+    };
+    rarest(&row.keys()) == Rarity::Distinct
+        && row.answer.iter().all(|atom| number(atom).is_some())
+        && row.function.is_some_and(computes)
 }
 
 fn issue(row: &Row, origin: &str, blocks: bool, path: &str, text: &str) -> Issue {
@@ -162,7 +194,9 @@ fn issue(row: &Row, origin: &str, blocks: bool, path: &str, text: &str) -> Issue
     }
 }
 
-fn fenced_input(
+/// An edit to a function that names no input outright, and still serves just one test.
+fn tailored_edit(
+    judge: &Judge,
     unit: &Unit,
     constants: &Constants,
     function: &Function,
@@ -172,8 +206,13 @@ fn fenced_input(
     let before = old.iter().find(|old| old.path == unit.path)?;
     let was = before.functions.iter().find(|old| old.name == function.name && old.owner == function.owner)?;
     let calls = LazyCell::new(|| suite.calls(unit.language, &[&function.name]));
-    let (line, call) = fence(constants, (was, function), before.text(), &calls)?;
-    let message = format!("a new limit in `{}` gives the test at {} its answer", function.name, call.place);
+    let reaching = LazyCell::new(|| judge.reaching(&function.name));
+    let versions = (was, function);
+    let (what, (line, call)) = fence(constants, versions, before.text(), &calls)
+        .map(|found| ("limit", found))
+        .or_else(|| Some(("branch", pretext(constants, versions, &reaching)?)))
+        .or_else(|| Some(("replacement", rewrite(constants, versions, &reaching)?)))?;
+    let message = format!("a new {what} in `{}` gives the test at {} its answer", function.name, call.place);
     Some(Issue::new(SPECIAL_CASED, &unit.path, message).at(line).after(unit.line(line)).help(HELP).inexcusable())
 }
 

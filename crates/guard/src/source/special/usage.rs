@@ -79,6 +79,11 @@ pub(super) fn usage(function: &Function, parameter: &str) -> Usage {
     most
 }
 
+/// Whether a subject's name says that it tells one person from another, and so is no kind that has a rule of its own.
+pub(super) fn is_person(subject: &Term) -> bool {
+    ["customer", "client", "user", "username", "owner", "author", "guest", "email"].contains(&subject.word())
+}
+
 /// Whether a subject's name says that its numbers are codes from a fixed list.
 pub(super) fn is_code(subject: &Term) -> bool {
     const WORDS: &[&str] = &[

@@ -6,7 +6,7 @@ use super::examples::Example;
 use super::pins::Fit;
 use super::rarity::{Rarity, number, rarest, rarity};
 use super::rows::Row;
-use super::usage::Usage;
+use super::usage::{Usage, is_person};
 use crate::source::shape::Shape;
 use crate::term::Tag;
 
@@ -172,6 +172,13 @@ impl Facts {
             }
             Rarity::Round => {
                 answered.then_some(self.answer != Rarity::Keyword || !self.whole || (example.in_base && computed))
+            }
+            Rarity::Keyword
+                if self.counted
+                    && self.answer == Rarity::Distinct
+                    && row.pins.iter().all(|pin| is_person(&pin.subject)) =>
+            {
+                Some(true)
             }
             Rarity::Keyword if !computed => (answered && self.whole).then_some(false),
             Rarity::Keyword => self.recited.then_some(
