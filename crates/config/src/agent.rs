@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::secret::is_variable_name;
+
 /// Tokens for forges and trackers, which no agent is ever given.
 const NEVER_PASSED: &[&str] = &["GH_", "GITHUB_", "GITLAB_", "GITEA_", "FORGEJO_", "JIRA_", "LINEAR_"];
 
@@ -166,11 +168,6 @@ impl AgentConfig {
         }
         Ok(())
     }
-}
-
-fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 fn is_forge_or_tracker_token(name: &str) -> bool {

@@ -32,7 +32,15 @@ pub(crate) fn parse<T: DeserializeOwned>(
     }
     let text = crate::decode(bytes).ok_or_else(|| ConfigError::NotText { file: file.into() })?;
     let mut parsed = toml::from_str(&text)
-        .map_err(|error| ConfigError::Malformed { file: file.into(), detail: error.to_string().trim_end().into() })?;
+        .map_err(|error| ConfigError::Malformed { file: file.into(), detail: describe(&error, &text) })?;
     check(&mut parsed).map_err(|problem| ConfigError::Invalid { file: file.into(), problem })?;
     Ok(parsed)
+}
+
+/// The parser quotes the line at fault. That of an unknown key is left out, since it is often `api_key = "…"`.
+fn describe(error: &toml::de::Error, text: &str) -> String {
+    match error.span().filter(|_| error.message().starts_with("unknown field")) {
+        Some(span) => format!("line {}: {}", text[..span.start].split('\n').count(), error.message()),
+        None => error.to_string().trim_end().into(),
+    }
 }

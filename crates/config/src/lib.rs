@@ -10,6 +10,7 @@ mod limits;
 #[cfg(test)]
 mod reference;
 mod repo;
+mod secret;
 mod text;
 mod user;
 
@@ -18,6 +19,7 @@ pub use dirs::Dirs;
 pub use error::ConfigError;
 pub use limits::{LimitOverrides, Limits};
 pub use repo::{Component, Network, REPO_FILE, RepoConfig};
+pub use secret::is_placeholder;
 pub use text::decode;
 pub use user::{
     ForgeConfig, ForgeKind, Ready, Role, SandboxConfig, TemporalConfig, TrackerConfig, TrackerKind, UserConfig,

@@ -7,6 +7,7 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
+use crate::secret::is_variable_name;
 use crate::{AgentConfig, ConfigError, LimitOverrides};
 
 /// Variables that hold an account token or a model's key wherever they are set.
@@ -218,6 +219,10 @@ impl UserConfig {
         if self.forge.as_ref().is_some_and(|forge| forge.kind == ForgeKind::Gitea && forge.url.is_none()) {
             return Err("[forge] needs the `url` of your Gitea or Forgejo".into());
         }
+        // A token that was pasted here would be repeated by each error that says which variable to set.
+        if self.token_variables().any(|name| !is_variable_name(name)) {
+            return Err("`token_env` must give only the name of the token's variable, such as \"MY_TOKEN\"".into());
+        }
         match (self.tracker.kind.unwrap_or_default(), &self.tracker.url, &self.tracker.email) {
             (TrackerKind::Jira, Some(_), Some(_)) | (TrackerKind::Linear, None, None) => {}
             (TrackerKind::Jira, ..) => return Err("[tracker] needs your Jira site's `url` and your `email`".into()),
@@ -235,14 +240,16 @@ impl UserConfig {
     /// Every variable that may hold a token or key of this user's.
     pub fn secret_variables(&self) -> Vec<String> {
         let keys = self.agents.values().filter_map(|agent| agent.api_key_env.clone());
-        let token = self.forge.as_ref().and_then(|forge| forge.token_env.clone());
         ACCOUNT_VARIABLES
             .iter()
             .map(|name| (*name).into())
             .chain(keys)
-            .chain(token)
-            .chain(self.tracker.token_env.clone())
+            .chain(self.token_variables().cloned())
             .chain(self.withheld.clone())
             .collect()
+    }
+
+    fn token_variables(&self) -> impl Iterator<Item = &String> {
+        self.forge.iter().flat_map(|forge| &forge.token_env).chain(&self.tracker.token_env)
     }
 }

@@ -57,3 +57,19 @@ fn what_cannot_work_is_refused_by_name() {
         assert!(error.contains(named) && error.contains("proofrun.toml"), "{text}: {error}");
     }
 }
+
+#[test]
+fn a_token_that_is_pasted_into_the_users_file_is_refused_and_not_repeated() {
+    let token = format!("ghp_{}", "a1B2".repeat(9));
+    for (table, named) in [
+        ("[forge]\nkind = 'github'\ntoken", "line 3: unknown field `token`"),
+        ("[forge]\nkind = 'github'\ntoken_env", "only the name"),
+        ("[tracker]\ntoken_env", "only the name"),
+        ("[agents.mine]\nkind = 'openai'\napi_key", "line 3: unknown field `api_key`"),
+        ("[agents.mine]\nkind = 'openai'\napi_key_env", "only the names"),
+    ] {
+        let error = user(&format!("{table} = '{token}'")).unwrap_err();
+        assert!(error.contains(named) && !error.contains(&token), "{error}");
+    }
+    user("[forge]\nkind = 'github'\ntoken_env = 'THE_PLATFORM_TEAMS_OWN_GITHUB_TOKEN_2'").unwrap();
+}
