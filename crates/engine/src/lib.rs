@@ -6,6 +6,7 @@
 mod attempts;
 mod charter;
 mod decide;
+mod escapes;
 mod event;
 mod fold;
 mod follow_up;
@@ -19,6 +20,7 @@ mod ticket;
 pub use attempts::{Attempts, Setback};
 pub use charter::{Charter, Options, Route};
 pub use decide::{Decision, decide};
+pub use escapes::without_escapes;
 pub use event::{Event, Grant, Halt, Reason, Spent, Who};
 pub use follow_up::{Answer, FollowUp};
 pub use plan::{Plan, Proof, ProofKind, Unit, UnitKind};
@@ -28,4 +30,4 @@ pub use step::{
     Call, Conversation, Failure, HeldOut, Job, Occasion, Outcome, Pass, Publication, Question, Step, Suite, Task,
     Verify,
 };
-pub use ticket::{MAX_TICKET_BYTES, Ticket, TicketError};
+pub use ticket::{MAX_TICKET_BYTES, Ticket, TicketError, unticked};

@@ -3,6 +3,8 @@
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde::{Deserialize, Serialize};
 
+use crate::without_escapes;
+
 pub const MAX_TICKET_BYTES: usize = 256 << 10;
 const MAX_CRITERIA: usize = 200;
 const MAX_TITLE_CHARS: usize = 100;
@@ -34,8 +36,9 @@ impl Ticket {
             return Err(TicketError::TooLarge);
         }
         let text = proofrun_config::decode(bytes).ok_or(TicketError::NotText)?;
-        // Text pasted from a page or a word processor brings no-break spaces, which Markdown does not count as spaces.
-        let text = text.replace(['\u{a0}', '\u{202f}'], " ");
+        // Text from a terminal brings colour codes, and text from a page or a word processor no-break spaces. Either
+        // would keep Markdown from seeing a heading or a checklist.
+        let text = without_escapes(&text).replace(['\u{a0}', '\u{202f}'], " ");
         let text = text.trim_start_matches('\n').trim_end();
         let outline = Outline::read(text);
         let title = outline.title.filter(|_| text.contains(char::is_alphanumeric)).ok_or(TicketError::Empty)?;
@@ -69,6 +72,11 @@ impl Ticket {
     pub fn numbers(&self) -> std::ops::RangeInclusive<u32> {
         1..=self.criteria.len() as u32
     }
+}
+
+/// What a ticket asks for. Ticking off its checklist, as people do once the work is there, changes none of that.
+pub fn unticked(text: &str) -> String {
+    text.replace(" [x] ", " [ ] ").replace(" [X] ", " [ ] ")
 }
 
 struct Outline {
@@ -135,6 +143,7 @@ impl Outline {
 
 /// Collapses white space, so that the text can stand in a subject line or a table.
 pub(crate) fn one_line(text: &str) -> String {
+    let text = without_escapes(text);
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
 }

@@ -1,5 +1,6 @@
 //! A git patch, laid out by file with line numbers.
 
+use proofrun_words::escapes_shown;
 use serde::Serialize;
 
 use crate::cut::opening;
@@ -89,8 +90,7 @@ impl File {
             file.added += usize::from(kind == "added");
             file.removed += usize::from(kind == "removed");
             if file.lines.len() < room {
-                // A terminal escape is dropped from output, but here it is part of the change.
-                let text = opening(text, LINE_BYTES).replace(['\x1b', '\u{9b}'], "\u{fffd}");
+                let text = escapes_shown(&opening(text, LINE_BYTES));
                 file.lines.push(Line { kind, old, new, text });
             } else {
                 file.lines_cut += 1;

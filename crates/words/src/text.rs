@@ -1,15 +1,21 @@
 //! Shapes any text for reading.
 
+use proofrun_engine::without_escapes;
 use serde_json::Value;
 
 /// Text from a ticket, an agent or a test, less the escapes and control characters that could hide or reorder it.
 pub fn legible(text: &str) -> String {
     let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    console::strip_ansi_codes(text)
+    without_escapes(text)
         .replace("\r\n", "\n")
         .chars()
         .map(|c| if (c.is_control() && !matches!(c, '\n' | '\t')) || reorders(c) { '\u{fffd}' } else { c })
         .collect()
+}
+
+/// An escape sequence is dropped from output. In a patch it is part of the change, and must hide none of it.
+pub fn escapes_shown(patch: &str) -> String {
+    patch.replace(['\x1b', '\u{9b}'], "\u{fffd}")
 }
 
 pub fn indent(text: &str, width: usize) -> String {

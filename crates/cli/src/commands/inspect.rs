@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::fleet::Server;
 use crate::exit::{Exit, Failure};
-use crate::terminal::words::{local_time, spending, standing};
+use crate::terminal::words::{escapes_shown, local_time, spending, standing};
 use crate::terminal::{self, inert, show, show_json};
 
 /// One run, named or implied.
@@ -97,7 +97,7 @@ impl Target {
             show_json(&json!({"id": run.id, "verified": run.outcome == Standing::Delivered, "diff": patch}));
         } else if let Some(patch) = patch.strip_suffix('\n') {
             // A patch that is piped has to apply, so only a terminal gets it made inert.
-            show(if console::user_attended() { inert(patch) } else { patch.into() });
+            show(if console::user_attended() { inert(&escapes_shown(patch)) } else { patch.into() });
         }
         Ok(Exit::Success)
     }

@@ -18,12 +18,22 @@ fn a_ticket_reads_the_same_however_it_was_saved() {
         format!("\n\n{CLEAN}\n\n").into_bytes(),
         CLEAN.trim_end().into(),
         CLEAN.replace(' ', "\u{a0}").into_bytes(),
+        CLEAN.lines().flat_map(|line| ["\x1b[1;32m", line, "\x1b[m\x1b[K\n"]).collect::<String>().into_bytes(),
         utf16,
     ];
     for bytes in variants {
         assert_eq!(Ticket::parse(&bytes).unwrap(), parse(CLEAN), "{}", String::from_utf8_lossy(&bytes));
     }
     assert_eq!(parse(CLEAN).criteria, ["`price(237)` is 255", "Zero is free"]);
+}
+
+#[test]
+fn an_escape_sequence_that_never_ends_takes_no_words_along() {
+    let ticket = parse(
+        "# \x1b]8;;file:///a\x07Link\x1b]8;;\x1b\\ \u{9b}0m\n\n- [ ] \x1b]0;one\n- [ ] two\x07\n- [ ] \x1bPthree",
+    );
+    assert_eq!(ticket.title, "Link");
+    assert_eq!(ticket.criteria, ["]0;one", "two", "Pthree"]);
 }
 
 #[test]
