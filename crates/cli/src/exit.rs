@@ -52,6 +52,8 @@ impl From<proofrun_driver::DriveError> for Failure {
     fn from(error: proofrun_driver::DriveError) -> Self {
         let failure = if error.is_bad_input() { Self::bad_input(&error) } else { Self::fault(&error) };
         match error {
+            _ if error.is_outage() => Self { exit: Exit::Parked, ..failure }
+                .hint("nothing has begun, so repeat the command later; `run --wait` does that by itself"),
             proofrun_driver::DriveError::Midway { run, .. } => {
                 failure.hint(format!("nothing is lost; once that is mended, go on with `proofrun resume {run}`"))
             }

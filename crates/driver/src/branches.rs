@@ -16,9 +16,7 @@ pub(crate) fn pin_name(run: &str) -> String {
 
 /// Keeps a commit from git's garbage collection: the run's base, whose objects it borrows, and then its delivery.
 pub(crate) fn pin(checkout: &Checkout, run: &str, commit: &str) -> Result<()> {
-    let name = pin_name(run);
-    let old = checkout.find(&name)?;
-    Ok(crash::effect(|| checkout.update_ref(&name, commit, old.as_deref()))?)
+    Ok(crash::effect(|| checkout.set_ref(&pin_name(run), commit))?)
 }
 
 /// Puts `commit` on the branch `wanted`, or on `wanted-2` and so on if that is taken, and says which.
@@ -26,21 +24,19 @@ pub(crate) fn pin(checkout: &Checkout, run: &str, commit: &str) -> Result<()> {
 /// A branch is free if it is missing, or is at one of `ours` and not checked out. Repeating the call changes nothing.
 pub(crate) fn place(checkout: &Checkout, wanted: &str, commit: &str, ours: &[String]) -> Result<String> {
     let _turn = turn(checkout)?;
+    let (folder, flat) = (wanted.split('/').next().unwrap_or(wanted), wanted.replace('/', "-"));
+    let refs = checkout.refs(&[&full_name(folder), &full_name(&format!("{flat}*"))])?;
     // A branch called `proofrun` leaves no room for a folder of that name.
-    let blocked = match wanted.split_once('/') {
-        Some((folder, _)) => checkout.find(&full_name(folder))?.is_some(),
-        None => false,
-    };
-    let wanted = if blocked { wanted.replace('/', "-") } else { wanted.into() };
-    let mut branch = wanted.clone();
+    let wanted = if refs.contains_key(&full_name(folder)) { &flat } else { wanted };
+    let mut branch = wanted.to_owned();
     for number in 2.. {
         let name = full_name(&branch);
-        let tip = checkout.find(&name)?;
-        if tip.as_deref() == Some(commit) {
+        let tip = refs.get(&name);
+        if tip.is_some_and(|tip| tip.commit == commit) {
             break;
         }
-        if tip.as_ref().is_none_or(|tip| ours.contains(tip)) && !checkout.is_checked_out(&name)? {
-            crash::effect(|| checkout.update_ref(&name, commit, tip.as_deref()))?;
+        if tip.is_none_or(|tip| ours.contains(&tip.commit) && !tip.is_checked_out) {
+            crash::effect(|| checkout.move_ref(&name, tip, Some(commit)))?;
             break;
         }
         branch = format!("{wanted}-{number}");
@@ -51,8 +47,8 @@ pub(crate) fn place(checkout: &Checkout, wanted: &str, commit: &str, ours: &[Str
 /// Removes a ref, if it is still at `commit` and nobody is on it.
 pub(crate) fn remove(checkout: &Checkout, name: &str, commit: &str) -> Result<()> {
     let _turn = turn(checkout)?;
-    if checkout.find(name)?.as_deref() == Some(commit) && !checkout.is_checked_out(name)? {
-        crash::effect(|| checkout.delete_ref(name, commit))?;
+    if let Some(tip) = checkout.refs(&[name])?.get(name).filter(|tip| tip.commit == commit && !tip.is_checked_out) {
+        crash::effect(|| checkout.move_ref(name, Some(tip), None))?;
     }
     Ok(())
 }

@@ -70,11 +70,17 @@ impl Desk {
         self.vacate()?;
         self.saved.discard()?;
         remove_tree(self.saved.dir()).map_err(DriveError::at(self.saved.dir()))?;
-        self.fill(&self.worktree.repo.tree_of(base)?, base)?;
-        let provision = gate.provision_worktree(self.dir(), &self.scratch())?;
+        let tree = self.worktree.repo.tree_of(base)?;
+        self.fill(&tree, base)?;
+        let provision = gate.provision_fresh_worktree(self.dir(), &self.scratch())?;
         if provision == Provision::Ready {
+            if self.scratch().exists() {
+                // Commands have run, and may have written more than dependencies.
+                self.fill(&tree, base)?;
+            }
+            self.worktree.bookmark()?;
             self.saved.save()?;
-            self.sit(&Seat { side: Side::Design, call: None, tree: base.clone(), manifests: Vec::new() })?;
+            self.sit(&Seat { side: Side::Design, call: None, tree, manifests: Vec::new() })?;
         }
         Ok(provision)
     }
@@ -93,22 +99,22 @@ impl Desk {
         };
         let kept = self.seat().filter(|seat| seat.side == side);
         self.vacate()?;
-        if kept.is_none() {
-            self.saved.restore()?;
-        }
         // Only a sandbox can vouch that the last to sit here, who was not to write, did not.
         let is_confined = site.sandbox != Sandbox::unconfined();
         let only_read = |call: &Call| is_confined && !call.job.role().writes();
-        let is_laid = kept.as_ref().is_some_and(|seat| seat.tree == tree && seat.call.as_ref().is_some_and(only_read));
+        let mut view = match &kept {
+            Some(seat) if seat.tree == tree && seat.call.as_ref().is_none_or(only_read) => self.view(&site.base)?,
+            Some(_) => self.fill(tree, &site.base)?,
+            None => {
+                self.saved.restore()?;
+                crash::effect(|| self.worktree.reset_from_bookmark(tree))?;
+                self.view(&site.base)?
+            }
+        };
         let mut manifests = kept.map(|seat| seat.manifests).unwrap_or_default();
-        let mut view = if is_laid { self.view(&site.base)? } else { self.fill(tree, &site.base)? };
         if role.writes() {
-            let changes = self
-                .worktree
-                .repo
-                .changes(&self.worktree.repo.tree_of(&site.base)?, tree)?
-                .into_iter()
-                .filter(|change| is_manifest(&change.path));
+            let changes = self.worktree.repo.changes(&site.base, tree)?;
+            let changes = changes.into_iter().filter(|change| is_manifest(&change.path));
             let wanted: Vec<_> = changes.map(|change| (change.path, change.new.map(|entry| entry.id))).collect();
             if wanted != manifests {
                 // A failure here is the change's own, and the gate reports it.
@@ -133,12 +139,12 @@ impl Desk {
 
     fn fill(&self, tree: &str, base: &str) -> Result<proofrun_git::View> {
         crash::effect(|| self.worktree.reset(tree))?;
-        // It exists already unless an agent put something else in its place, which is then the agent's loss.
-        let _ = fs::create_dir(self.dir().join(SCRATCH_DIR));
         self.view(base)
     }
 
     fn view(&self, base: &str) -> Result<proofrun_git::View> {
+        // It exists already unless an agent put something else in its place, which is then the agent's loss.
+        let _ = fs::create_dir(self.dir().join(SCRATCH_DIR));
         Ok(self.worktree.attach_view(&self.folder.root.join("view.git"), base)?)
     }
 

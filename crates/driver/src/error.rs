@@ -74,6 +74,11 @@ impl DriveError {
         }
     }
 
+    /// Whether a forge or a tracker could not be reached before a run began, so that trying later may help.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Forge(error) | Self::NoAccess(error) if error.is_transient())
+    }
+
     /// Whether the cause lies with the machine or the repository, so that no other ticket could start either.
     pub fn bars_every_run(&self) -> bool {
         matches!(self, Self::Agent(_) | Self::Config(_) | Self::Sandbox(_) | Self::Gate(GateError::Configuration(_)))

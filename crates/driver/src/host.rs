@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use proofrun_config::{Dirs, UserConfig};
-use proofrun_engine::{Charter, Event, State};
+use proofrun_engine::{Charter, Event, State, unticked};
 use proofrun_git::{Checkout, Repo};
 use proofrun_journal::{Entry, Journal, Listing};
 
@@ -115,7 +115,8 @@ impl Host {
             (Standing::Stopped, _) if !has_work(&state) => state.charter.base == wanted.base,
             _ => self.folder(&summary.id).git_dir().is_dir(),
         };
-        Ok((still_stands && state.charter.ticket == wanted.ticket).then_some(Ended { summary, state }))
+        let asked = |charter: &Charter| charter.ticket.as_ref().map(|ticket| unticked(&ticket.text));
+        Ok((still_stands && asked(&state.charter) == asked(wanted)).then_some(Ended { summary, state }))
     }
 
     pub(crate) fn private_repo(&self, run: &str) -> Result<Repo> {

@@ -50,9 +50,16 @@ impl<'a> Layers<'a> {
     }
 
     /// The last unit whose criteria a file is claimed to test.
-    pub(crate) fn unit_of(&self, path: &str) -> Option<usize> {
+    fn unit_of(&self, path: &str) -> Option<usize> {
         let (suite, plan) = self.suite().zip(self.state.planning.plan.as_ref())?;
         suite.claims.iter().filter(|claim| claim.file == path).map(|claim| plan.due(claim.criterion)).max()
+    }
+
+    /// Whether a unit has tests, and they can all run once it starts. One that shares a file with a later unit's cannot.
+    pub(crate) fn can_test(&self, unit: usize) -> bool {
+        let Some((suite, plan)) = self.suite().zip(self.state.planning.plan.as_ref()) else { return false };
+        let mut own = suite.claims.iter().filter(|claim| plan.due(claim.criterion) == unit).peekable();
+        own.peek().is_some() && own.all(|claim| self.unit_of(&claim.file) == Some(unit))
     }
 
     fn is_hidden(&self, path: &str) -> bool {
@@ -121,7 +128,7 @@ impl<'a> Layers<'a> {
         }
         // A test that was in the base already is frozen as it is there.
         for claim in self.claims().filter(|claim| !self.holds(&claim.file) && theirs.contains_key(&claim.file)) {
-            edits.insert(claim.file.clone(), self.repo.entries(base)?.remove(&claim.file));
+            edits.insert(claim.file.clone(), self.repo.entry(base, &claim.file)?);
         }
         Ok(self.repo.edit(work, edits)?)
     }

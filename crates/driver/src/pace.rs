@@ -1,24 +1,29 @@
-//! What the runs of one process share: turns at agents and at checks, providers' usage limits, and a purse.
+//! What the runs of one process share: turns at agents and checks, gates, providers' usage limits, and a purse.
 
 use std::collections::BTreeMap;
-use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use proofrun_agents::Identity;
 use proofrun_engine::{Halt, Reason};
-use proofrun_sandbox::{Cancel, Sandbox, SandboxError};
+use proofrun_gate::Pool;
+use proofrun_sandbox::{Sandbox, SandboxError};
+
+use crate::turnstile::Turnstile;
 
 pub(crate) const FIRST_WAIT: Duration = Duration::from_secs(5);
 pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
-/// How long a cancellation can go unnoticed by a run that waits for its turn.
-const POLL: Duration = Duration::from_millis(100);
 
 /// By default nothing is limited.
 #[derive(Default)]
 pub struct Pace {
     pub(crate) agents: Turnstile,
     pub(crate) checks: Turnstile,
+    pub(crate) gates: Pool,
+    /// Whether no run waits to start, so that nothing is gained by finishing one early.
+    draining: AtomicBool,
     /// US dollars for all runs together.
     cost_limit: Option<f64>,
     cost: Mutex<f64>,
@@ -45,6 +50,15 @@ impl Pace {
     /// A worker's runs leave it when they park, so none would stay to find out when an undated limit has ended.
     pub fn of_worker(checks: u32) -> Self {
         Self { checks: Turnstile::new(checks), dated_pauses_only: true, ..Self::default() }
+    }
+
+    /// From now on, runs that have the most agent calls ahead of them get the first turn at the checks.
+    pub fn drain(&self) {
+        self.draining.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn is_draining(&self) -> bool {
+        self.draining.load(Ordering::Relaxed)
     }
 
     /// The sandbox's trial is made once.
@@ -104,46 +118,6 @@ fn account(agent: &Identity) -> &str {
     agent.provider.as_deref().unwrap_or(&agent.name)
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Lets so many through at a time.
-pub(crate) struct Turnstile {
-    free: Mutex<u32>,
-    freed: Condvar,
-}
-
-pub(crate) struct Turn<'a>(&'a Turnstile);
-
-impl Turnstile {
-    fn new(places: u32) -> Self {
-        Self { free: Mutex::new(places), freed: Condvar::new() }
-    }
-
-    /// `None` if the run is cancelled while it waits.
-    pub(crate) fn enter(&self, cancel: &Cancel) -> Option<Turn<'_>> {
-        let mut free = locked(&self.free);
-        while *free == 0 {
-            if cancel.is_cancelled() {
-                return None;
-            }
-            free = self.freed.wait_timeout(free, POLL).unwrap_or_else(PoisonError::into_inner).0;
-        }
-        *free -= 1;
-        Some(Turn(self))
-    }
-}
-
-impl Default for Turnstile {
-    fn default() -> Self {
-        Self::new(u32::MAX)
-    }
-}
-
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        *locked(&self.0.free) += 1;
-        self.0.freed.notify_one();
-    }
 }

@@ -16,7 +16,8 @@ pub(crate) struct Reconciled {
 
 /// `changed` is the whole change so far, since one unit may do its sibling's work.
 pub(crate) fn reconcile(state: &State, plan: &Plan, layers: &Layers, changed: &[String]) -> Reconciled {
-    let changed: Vec<_> = changed.iter().filter(|path| !layers.frozen().contains(path)).collect();
+    let frozen = layers.frozen();
+    let changed: Vec<_> = changed.iter().filter(|path| !frozen.contains(path)).collect();
     let units: Vec<_> = plan.units.iter().map(|unit| unit.expects()).collect();
     let (mut findings, mut extra_files) = (Vec::new(), Vec::new());
     for path in &changed {
@@ -38,11 +39,7 @@ pub(crate) fn reconcile(state: &State, plan: &Plan, layers: &Layers, changed: &[
     let is_due = |criterion: &u32, index| plan.due(*criterion) == index;
     let mut next_started = false;
     if let Task::Unit(index) = state.building_task() {
-        let claims = state.testing.suite.iter().flat_map(|suite| &suite.claims);
-        let next: Vec<_> = claims.filter(|claim| is_due(&claim.criterion, index + 1)).collect();
-        // Tests that share a file with a later unit's cannot show yet that this one is done.
-        let can_run = next.iter().all(|claim| layers.unit_of(&claim.file) == Some(index + 1));
-        next_started = started(index + 1) && !next.is_empty() && can_run;
+        next_started = started(index + 1) && layers.can_test(index + 1);
         // No test can fail for such a criterion, so doing nothing would pass.
         let untested = plan.proofs.iter().any(|proof| is_due(&proof.criterion, index));
         if untested && !started(index) && extra_files.is_empty() {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use proofrun_agents::{Choice, Environment, Roster};
@@ -64,6 +64,8 @@ pub(crate) struct Run<'a> {
     pub(crate) desk: Desk,
     /// Raised by an interruption, by `proofrun cancel`, or when a batch has used up its money.
     pub(crate) cancel: Cancel,
+    /// When this process took the run up.
+    pub(crate) since: Instant,
     _lock: File,
 }
 
@@ -143,13 +145,29 @@ impl<'a> Run<'a> {
         let cancel = Cancel::new();
         let Charter { repository, base, options, limits, .. } = &log.state.charter;
         let site = session.host.site(repository, base, options, limits, &folder, &crew.sandbox);
-        let gate = Gate::new(site).with_cancel(&cancel).with_progress(|progress| {
-            if let Progress::Started { check, command, .. } = progress {
-                session.observer.activity(&format!("{check}: {command}"));
-            }
-        });
+        let gate =
+            Gate::new(site).with_project(&project).with_pool(&session.pace.gates).with_cancel(&cancel).with_progress(
+                |progress| {
+                    if let Progress::Started { check, command, .. } = progress {
+                        session.observer.activity(&format!("{check}: {command}"));
+                    }
+                },
+            );
         let desk = Desk::new(&folder, &repo, &project);
-        Self { session, log, folder, checkout, repo, project, crew, gate, desk, cancel, _lock: lock }
+        Self {
+            session,
+            log,
+            folder,
+            checkout,
+            repo,
+            project,
+            crew,
+            gate,
+            desk,
+            cancel,
+            since: Instant::now(),
+            _lock: lock,
+        }
     }
 
     pub(crate) fn state(&self) -> &State {

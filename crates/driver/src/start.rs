@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use proofrun_config::{LimitOverrides, Limits, REPO_FILE, Role};
 use proofrun_engine::{Charter, Event, Options, Reason, Route, Ticket};
+use proofrun_forge::ForgeError;
 use proofrun_gate::Project;
 use proofrun_git::{Checkout, Repo};
 use proofrun_journal::Journal;
@@ -27,12 +28,13 @@ pub struct Request {
     pub options: Options,
 }
 
-/// A run that has passed every check, and is not in the journal yet.
+/// A run that is ready to start, and is not in the journal yet.
 struct Draft {
     charter: Charter,
     workspace: Workspace,
     crew: Crew,
     journal: Journal,
+    is_overtaken: bool,
 }
 
 impl Session {
@@ -66,20 +68,25 @@ impl Session {
     }
 
     fn draft(&self, id: &str, checkout: Checkout, head: String, mut request: Request) -> Result<Draft> {
-        let survey = Survey::make(self, &checkout, head, &mut request)?;
+        let survey = self.outlast(|| Survey::make(self, &checkout, head.clone(), &mut request))?;
+        let is_overtaken = survey.is_overtaken;
         let (base, journal) = (survey.base.clone(), self.host.journal()?);
         let folder = self.host.folder(id);
         let root = folder.root.clone();
         let drafted = Workspace::open(folder, checkout, &base, &request.options).and_then(|workspace| {
             let crew = Crew::muster(self, &request.options)?;
             let charter = survey.complete(self.charter(request, base, &workspace, &crew)?, &workspace, &crew)?;
-            Ok(Draft { charter, workspace, crew, journal })
+            Ok(Draft { charter, workspace, crew, journal, is_overtaken })
         });
         drafted.inspect_err(|_| drop(remove_tree(&root)))
     }
 
     fn launch(&self, draft: Draft) -> Result<Ended> {
-        let Draft { charter, workspace, crew, journal } = draft;
+        let Draft { charter, workspace, crew, journal, is_overtaken } = draft;
+        if is_overtaken {
+            drop(remove_tree(&workspace.folder.root));
+            return Err(DriveError::NoAccess(ForgeError::Overtaken { branch: charter.branch }));
+        }
         let log = Logbook::start(journal, workspace.folder.id.clone(), charter.clone(), crew.scrubber())?;
         self.observer.event(&log.id, &log.state, &Event::Started { charter: Box::new(charter) });
         Run::new(self, log, workspace, crew).drive(|run| run.caution())

@@ -61,7 +61,7 @@ impl Packer {
             }
         }
         let repo = Repo::open(&self.folder.git_dir())?;
-        let wanted = named_objects(&repo, &events, &self.known)?;
+        let wanted = named_objects(&repo, &events, &self.known);
         if !wanted.is_empty() {
             parcel.objects = repo.pack(&wanted, &self.known)?;
         }
@@ -98,7 +98,7 @@ impl Host {
             lay_out(parcel, &packer.folder, &repo)?;
         }
         packer.known = vec![charter.base.clone(), charter.base_tree.clone()];
-        packer.known.extend(named_objects(&repo, &history, &packer.known)?);
+        packer.known.extend(named_objects(&repo, &history, &packer.known));
         if let Some(commit) = &delivery.commit {
             checkout.import(&repo, commit)?;
             branches::pin(&checkout, run, commit)?;
@@ -147,10 +147,9 @@ impl Run<'_> {
         if !charter.options.on_workers {
             return Ok(false);
         }
-        let blobs = self.repo.blobs();
         let holds = |file: Option<proofrun_git::Entry>| -> Result<bool> {
             let file = file.filter(|file| file.mode != Mode::Submodule);
-            let bytes = file.map(|file| blobs.read(&file.id)).transpose()?.unwrap_or_default();
+            let bytes = file.map(|file| self.repo.blob(&file.id)).transpose()?.unwrap_or_default();
             Ok(self.log.scrubber.finds(&String::from_utf8_lossy(&bytes)))
         };
         for change in self.repo.changes(&charter.base_tree, tree)? {
@@ -168,7 +167,7 @@ fn events(run: &str, entries: &[Entry]) -> Result<Vec<Event>> {
 }
 
 /// Any string of an event that steers the run may name an object, so a new kind of event needs nothing here.
-fn named_objects(repo: &Repo, events: &[Event], known: &[String]) -> Result<Vec<String>> {
+fn named_objects(repo: &Repo, events: &[Event], known: &[String]) -> Vec<String> {
     fn gather(value: Value, texts: &mut BTreeSet<String>) {
         match value {
             Value::String(text) => drop(texts.insert(text)),
@@ -180,7 +179,7 @@ fn named_objects(repo: &Repo, events: &[Event], known: &[String]) -> Result<Vec<
     let mut texts = BTreeSet::new();
     let steering = events.iter().filter(|event| !matches!(event, Event::Heard { .. } | Event::Noted { .. }));
     steering.for_each(|event| gather(json!(event), &mut texts));
-    Ok(repo.objects_among(texts.iter().filter(|text| !known.contains(text)).map(String::as_str))?)
+    repo.objects_among(texts.iter().filter(|text| !known.contains(text)).map(String::as_str))
 }
 
 fn lay_out(parcel: Parcel, folder: &RunFolder, repo: &Repo) -> Result<()> {

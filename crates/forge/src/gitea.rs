@@ -15,7 +15,8 @@ use crate::github_replies::{Issue, Listed, Pull, Status};
 use crate::secrets::Token;
 use crate::tracker::having;
 use crate::{
-    Check, CheckState, Forge, GATE_STATUS, Notice, OwnComment, Patience, Proposal, PullRequest, Remark, Ticket, Tracker,
+    Check, CheckState, Forge, GATE_STATUS, Labelled, Notice, OwnComment, Patience, Proposal, PullRequest, Remark,
+    Ticket, Tracker,
 };
 
 const DRAFT_PREFIXES: &[&str] = &["wip:", "[wip]"];
@@ -91,7 +92,7 @@ impl Tracker for Gitea {
         issue.map_err(|error| error.about(format!("issue #{key}")))?.ticket(key)
     }
 
-    fn labelled(&self, label: &str) -> Result<Vec<String>> {
+    fn labelled(&self, label: &str) -> Result<Vec<Labelled>> {
         let url = with_query(self.paged(&["issues"]), &[("state", "open"), ("type", "issues"), ("labels", label)]);
         Ok(having(label, self.api.list(url, "")?.into_iter().filter_map(Listed::issue)))
     }

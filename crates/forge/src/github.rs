@@ -14,7 +14,9 @@ use crate::error::{ForgeError, Result, optional, permitted};
 use crate::github_replies::{CheckRun, Issue, Listed, Named, Pull, ReviewThread, Said, Status};
 use crate::secrets::Token;
 use crate::tracker::having;
-use crate::{Check, Forge, GATE_STATUS, Notice, OwnComment, Patience, Proposal, PullRequest, Remark, Ticket, Tracker};
+use crate::{
+    Check, Forge, GATE_STATUS, Labelled, Notice, OwnComment, Patience, Proposal, PullRequest, Remark, Ticket, Tracker,
+};
 
 const SAID: &str = "id body viewerDidAuthor author { __typename login }";
 const PAGE: &str = "pageInfo { hasNextPage endCursor }";
@@ -106,7 +108,7 @@ impl Tracker for GitHub {
         issue.ticket(key)
     }
 
-    fn labelled(&self, label: &str) -> Result<Vec<String>> {
+    fn labelled(&self, label: &str) -> Result<Vec<Labelled>> {
         let url = with_query(self.paged(&["issues"]), &[("state", "open"), ("labels", label)]);
         Ok(having(label, self.api.list(url, "")?.into_iter().filter_map(Listed::issue)))
     }

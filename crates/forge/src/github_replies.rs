@@ -5,6 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::error::{ForgeError, Result};
+use crate::tracker::Candidate;
 use crate::{Check, CheckState, PullRequest, PullState, Remark, Ticket};
 
 /// An issue, in the shape that Gitea shares.
@@ -192,11 +193,15 @@ pub(crate) struct PageInfo {
 pub(crate) struct Listed {
     number: u64,
     labels: Vec<Named>,
+    title: String,
+    body: Option<String>,
     pull_request: Option<serde::de::IgnoredAny>,
 }
 
 impl Listed {
-    pub(crate) fn issue(self) -> Option<(u64, Vec<String>)> {
-        self.pull_request.is_none().then(|| (self.number, self.labels.into_iter().map(|label| label.name).collect()))
+    pub(crate) fn issue(self) -> Option<Candidate> {
+        let Self { number, labels, title, body, pull_request } = self;
+        let labels = labels.into_iter().map(|label| label.name).collect();
+        pull_request.is_none().then_some(Candidate { number, labels, title, body })
     }
 }

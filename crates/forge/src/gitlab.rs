@@ -10,10 +10,10 @@ use crate::api::{Api, under, with_query};
 use crate::error::{ForgeError, Result, optional, permitted};
 use crate::forge::{current, undrafted};
 use crate::secrets::Token;
-use crate::tracker::having;
+use crate::tracker::{Candidate, having};
 use crate::{
-    Check, CheckState, Forge, GATE_STATUS, Notice, OwnComment, Patience, Proposal, PullRequest, PullState, Remark,
-    Ticket, Tracker,
+    Check, CheckState, Forge, GATE_STATUS, Labelled, Notice, OwnComment, Patience, Proposal, PullRequest, PullState,
+    Remark, Ticket, Tracker,
 };
 
 const DRAFT_PREFIXES: &[&str] = &["draft:", "[draft]", "(draft)"];
@@ -69,14 +69,18 @@ impl Tracker for GitLab {
         Ok(Ticket { title: issue.title, body: issue.description.unwrap_or_default(), url: issue.web_url })
     }
 
-    fn labelled(&self, label: &str) -> Result<Vec<String>> {
+    fn labelled(&self, label: &str) -> Result<Vec<Labelled>> {
         #[derive(Deserialize)]
         struct Issue {
             iid: u64,
             labels: Vec<String>,
+            title: String,
+            description: Option<String>,
         }
+        let candidate =
+            |Issue { iid, labels, title, description }| Candidate { number: iid, labels, title, body: description };
         let url = with_query(self.paged(&["issues"]), &[("state", "opened"), ("labels", label)]);
-        Ok(having(label, self.api.list::<Issue>(url, "")?.into_iter().map(|issue| (issue.iid, issue.labels))))
+        Ok(having(label, self.api.list::<Issue>(url, "")?.into_iter().map(candidate)))
     }
 
     fn check_commenting(&self, key: &str) -> Result<()> {

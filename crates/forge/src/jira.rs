@@ -11,10 +11,12 @@ use url::Url;
 use crate::api::{Api, MAX_PAGES, under, with_query};
 use crate::error::{ForgeError, Result};
 use crate::secrets::Token;
-use crate::{Notice, OwnComment, Patience, Ticket, Tracker, adf};
+use crate::{Labelled, Notice, OwnComment, Patience, Ticket, Tracker, adf};
 
 /// Jira allows no more on one issue.
 const MAX_COMMENTS: usize = 5000;
+/// Those that make a ticket's text.
+const FIELDS: &str = "summary,description";
 
 pub(crate) struct Jira {
     api: Api,
@@ -46,12 +48,12 @@ impl Jira {
 
 impl Tracker for Jira {
     fn ticket(&self, key: &str) -> Result<Ticket> {
-        let fields = self.fields(key, "summary,description")?;
+        let fields = self.fields(key, FIELDS)?;
         let url = under(&self.site, ["browse", key]).into();
         Ok(Ticket { title: self.api.read(&fields["summary"])?, body: adf::to_markdown(&fields["description"]), url })
     }
 
-    fn labelled(&self, label: &str) -> Result<Vec<String>> {
+    fn labelled(&self, label: &str) -> Result<Vec<Labelled>> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Page {
@@ -61,15 +63,17 @@ impl Tracker for Jira {
         // With a wrong token, the search would succeed and find nothing.
         self.me()?;
         let jql = format!("labels = {} AND statusCategory != Done ORDER BY created ASC", json!(label));
-        let first =
-            with_query(self.api.url(["search", "jql"]), &[("jql", &jql), ("fields", "key"), ("maxResults", "100")]);
-        let (mut url, mut keys) = (first.clone(), Vec::new());
+        let query = [("jql", jql.as_str()), ("fields", FIELDS), ("maxResults", "100")];
+        let first = with_query(self.api.url(["search", "jql"]), &query);
+        let (mut url, mut found) = (first.clone(), Vec::new());
         for _ in 0..MAX_PAGES {
             let page: Page = self.api.get(url)?;
             for issue in &page.issues {
-                keys.push(self.api.read(&issue["key"])?);
+                let (key, fields): (String, _) = (self.api.read(&issue["key"])?, &issue["fields"]);
+                let title: String = self.api.read(&fields["summary"])?;
+                found.push(Labelled::new(key, &title, &adf::to_markdown(&fields["description"])));
             }
-            let Some(token) = page.next_page_token else { return Ok(keys) };
+            let Some(token) = page.next_page_token else { return Ok(found) };
             url = with_query(first.clone(), &[("nextPageToken", &token)]);
         }
         Err(self.api.endless())

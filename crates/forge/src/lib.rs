@@ -39,4 +39,4 @@ pub use readiness::{DraftReason, Review, draft_reasons};
 pub use remote::Remote;
 pub use secrets::Secrets;
 pub use services::Services;
-pub use tracker::{Notice, OwnComment, Ticket, Tracker, notify, notify_pull};
+pub use tracker::{Labelled, Notice, OwnComment, Ticket, Tracker, notify, notify_pull};

@@ -7,7 +7,7 @@ use url::Url;
 use crate::api::Api;
 use crate::error::{Result, optional, permitted};
 use crate::secrets::Token;
-use crate::{Notice, OwnComment, Patience, Ticket, Tracker};
+use crate::{Labelled, Notice, OwnComment, Patience, Ticket, Tracker};
 
 const ENDPOINT: &str = "https://api.linear.app/graphql";
 const UPDATE_COMMENT: &str =
@@ -51,20 +51,24 @@ impl Tracker for Linear {
         Ok(Ticket { title: issue.title, body: issue.description.unwrap_or_default(), url: issue.url })
     }
 
-    fn labelled(&self, label: &str) -> Result<Vec<String>> {
+    fn labelled(&self, label: &str) -> Result<Vec<Labelled>> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Issue {
             identifier: String,
             created_at: String,
+            title: String,
+            description: Option<String>,
         }
         let query = "query($label: String!, $after: String) { issues(first: 100, after: $after, filter: { \
                      labels: {some: {name: {eqIgnoreCase: $label}}}, \
                      state: {type: {in: [\"triage\", \"backlog\", \"unstarted\", \"started\"]}}}) { \
-                     nodes { identifier createdAt } pageInfo { hasNextPage endCursor } } }";
+                     nodes { identifier createdAt title description } pageInfo { hasNextPage endCursor } } }";
         let mut issues: Vec<Issue> = self.api.nodes(&self.url, query, json!({"label": label}), "/issues")?;
         issues.sort_by(|one, other| one.created_at.cmp(&other.created_at));
-        Ok(issues.into_iter().map(|issue| issue.identifier).collect())
+        let labelled =
+            |issue: Issue| Labelled::new(issue.identifier, &issue.title, &issue.description.unwrap_or_default());
+        Ok(issues.into_iter().map(labelled).collect())
     }
 
     fn check_commenting(&self, _key: &str) -> Result<()> {

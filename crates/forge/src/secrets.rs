@@ -4,9 +4,7 @@ use std::fmt;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-
-/// Shorter values are placeholders, such as the `none` that a local model server takes for a key.
-const SHORTEST: usize = 8;
+use proofrun_config::is_placeholder;
 
 /// A token, and where the user would go to change it.
 #[derive(Clone)]
@@ -24,7 +22,7 @@ pub struct Secrets {
 impl Secrets {
     pub fn add(&mut self, origin: &str, value: &str) {
         let value = value.trim();
-        if value.len() < SHORTEST {
+        if is_placeholder(value) {
             return;
         }
         // Receipts and Basic credentials are Base64, which spells a value in three ways, by where it starts.
@@ -72,6 +70,8 @@ mod tests {
         let mut secrets = Secrets::default();
         secrets.add("MY_KEY", "none");
         secrets.add("OTHER_KEY", "");
+        secrets.add("THIRD_KEY", "placeholder");
         assert_eq!(secrets.scrub("none of it"), "none of it");
+        assert_eq!(secrets.found_in("<input placeholder='Name'>"), None);
     }
 }

@@ -19,7 +19,7 @@ use crate::gitlab::GitLab;
 use crate::jira::Jira;
 use crate::linear::Linear;
 use crate::secrets::{Secrets, Token};
-use crate::{Forge, Remote, Tracker};
+use crate::{Forge, Labelled, Remote, Tracker};
 
 struct Site {
     kind: ForgeKind,
@@ -147,16 +147,16 @@ impl Services {
     ///
     /// They are those of the tracker whose `kind` the user's file gives, and otherwise the issues of `home`. A key in
     /// the environment is not enough: it would bring a whole workspace's tickets to whichever repository this is.
-    pub fn labelled(&self, label: &str, home: Option<&Project>) -> Result<Vec<String>> {
+    pub fn labelled(&self, label: &str, home: Option<&Project>) -> Result<Vec<Labelled>> {
         match (self.tracker.kind, home) {
             _ if label.trim().is_empty() => Err(ForgeError::Unusable("the label is empty; give its name".into())),
             (Some(kind), _) => self.tracker_of(kind)?.labelled(label),
             (None, Some(home)) => {
-                let keys = self
+                let issues = self
                     .forge(home)?
                     .labelled(label)
                     .map_err(|error| error.about(format!("the repository {}", home.path)))?;
-                Ok(keys.iter().map(|key| format!("#{key}")).collect())
+                Ok(issues.into_iter().map(|issue| Labelled { name: format!("#{}", issue.name), ..issue }).collect())
             }
             (None, None) => Err(ForgeError::Unusable(
                 "there is nowhere to look for labels: this repository has no remote on a known forge; \

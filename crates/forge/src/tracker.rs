@@ -1,5 +1,7 @@
 //! What proofrun needs of an issue tracker, and the one comment that it leaves on a ticket.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, exactly_once};
@@ -12,8 +14,8 @@ const SIGNATURE: &str = "proofrun: ";
 pub trait Tracker: Send + Sync {
     fn ticket(&self, key: &str) -> Result<Ticket>;
 
-    /// The keys of the open tickets that have a label, oldest first.
-    fn labelled(&self, label: &str) -> Result<Vec<String>>;
+    /// The open tickets that have a label, oldest first, each named by its key.
+    fn labelled(&self, label: &str) -> Result<Vec<Labelled>>;
 
     /// Fails unless the token may comment on the ticket. Writes nothing.
     fn check_commenting(&self, key: &str) -> Result<()>;
@@ -38,9 +40,26 @@ pub struct Ticket {
 
 impl Ticket {
     pub fn markdown(&self) -> String {
-        let body = self.body.replace("\r\n", "\n");
-        format!("# {}\n\n{}\n", self.title.split_whitespace().collect::<Vec<_>>().join(" "), body.trim_end())
+        markdown(&self.title, &self.body)
     }
+}
+
+/// A ticket in a label's list. The list has its text, so that one request tells which of them were edited.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Labelled {
+    pub name: String,
+    pub markdown: String,
+}
+
+impl Labelled {
+    pub fn new(name: impl ToString, title: &str, body: &str) -> Self {
+        Self { name: name.to_string(), markdown: markdown(title, body) }
+    }
+}
+
+fn markdown(title: &str, body: &str) -> String {
+    let body = body.replace("\r\n", "\n");
+    format!("# {}\n\n{}\n", title.split_whitespace().collect::<Vec<_>>().join(" "), body.trim_end())
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -92,14 +111,22 @@ pub fn notify_pull(forge: &dyn Forge, number: u64, notice: &Notice) -> Result<()
     })
 }
 
-/// The keys of the issues that really have `label`, given each one's number and labels.
+/// An entry in a forge's list of issues.
+pub(crate) struct Candidate {
+    pub(crate) number: u64,
+    pub(crate) labels: Vec<String>,
+    pub(crate) title: String,
+    pub(crate) body: Option<String>,
+}
+
+/// The issues that really have `label`, each once and in the order of their numbers.
 ///
 /// Asked for a label that does not exist, Gitea lists every issue, and so does GitLab for one called `Any`.
-pub(crate) fn having(label: &str, issues: impl IntoIterator<Item = (u64, Vec<String>)>) -> Vec<String> {
-    let has_it = |labels: &[String]| labels.iter().any(|name| name.to_lowercase() == label.to_lowercase());
-    let mut numbers: Vec<_> =
-        issues.into_iter().filter_map(|(number, labels)| has_it(&labels).then_some(number)).collect();
-    numbers.sort_unstable();
-    numbers.dedup();
-    numbers.iter().map(ToString::to_string).collect()
+pub(crate) fn having(label: &str, issues: impl IntoIterator<Item = Candidate>) -> Vec<Labelled> {
+    let has_it = |issue: &Candidate| issue.labels.iter().any(|name| name.to_lowercase() == label.to_lowercase());
+    let issues: BTreeMap<_, _> = issues.into_iter().filter(has_it).map(|issue| (issue.number, issue)).collect();
+    issues
+        .into_values()
+        .map(|issue| Labelled::new(issue.number, &issue.title, &issue.body.unwrap_or_default()))
+        .collect()
 }

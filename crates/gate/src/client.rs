@@ -1,45 +1,50 @@
 //! Asks the gate's process one question at a time.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::OnceLock;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
-use std::{env, thread};
 
-use proofrun_config::{Dirs, is_account_variable};
+use proofrun_config::Dirs;
 use proofrun_git::Repo;
 use proofrun_sandbox::Cancel;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::error::Result;
-use crate::wire::{Question, Reply, Request};
+use crate::wire::{Question, Request};
 use crate::{
-    Baseline, GateError, Judge, Probe, Progress, Project, Provision, RollCall, Site, Verdict, tidy, toolchain, worktree,
+    Baseline, Judge, Pool, Probe, Progress, Project, Provision, RollCall, Site, Verdict, tidy, toolchain, worktree,
 };
-
-/// The argument that makes this program call [`crate::serve`].
-pub const SUBCOMMAND: &str = "__gate";
-
-/// How long a cancellation can go unnoticed.
-const CANCEL_POLL: Duration = Duration::from_millis(50);
 
 type Listener<'a> = Box<dyn Fn(&Progress) + Send + Sync + 'a>;
 
-/// Each method starts the gate's process and waits for its answer, unless there is nothing for it to do.
+/// Each method asks the gate's process and waits for its answer, unless there is nothing for it to do.
 pub struct Gate<'a> {
     site: Site,
     cancel: Cancel,
     listener: Listener<'a>,
     project: OnceLock<Project>,
+    pool: Pool,
 }
 
 impl<'a> Gate<'a> {
     pub fn new(site: Site) -> Self {
-        Self { site, cancel: Cancel::new(), listener: Box::new(|_| {}), project: OnceLock::new() }
+        Self {
+            site,
+            cancel: Cancel::new(),
+            listener: Box::new(|_| {}),
+            project: OnceLock::new(),
+            pool: Pool::default(),
+        }
+    }
+
+    /// For a caller that has read the site's project already.
+    pub fn with_project(self, project: &Project) -> Self {
+        Self { project: project.clone().into(), ..self }
+    }
+
+    /// Gates that share a pool start no more processes than ever work at once.
+    pub fn with_pool(self, pool: &Pool) -> Self {
+        Self { pool: pool.clone(), ..self }
     }
 
     /// Raising `cancel` ends the gate and every command that it started.
@@ -78,6 +83,15 @@ impl<'a> Gate<'a> {
     /// Runs every check on the base, or recalls how it fared. Later requests with this `evidence` compare with it.
     pub fn baseline(&self) -> Result<Baseline> {
         self.ask(Question::Baseline)
+    }
+
+    /// As [`Self::provision_worktree`], for a checkout of the base in which nothing has run. Such checkouts share one
+    /// run of `prepare`.
+    pub fn provision_fresh_worktree(&self, dir: &Path, scratch: &Path) -> Result<Provision> {
+        if !worktree::is_stocked(self.project()?, &self.site) {
+            return self.provision_worktree(dir, scratch);
+        }
+        self.ask(Question::StockWorktree { dir: dir.into(), scratch: scratch.into() })
     }
 
     /// Gives another checkout its `copy` files, and the dependencies that the manifests now in it call for.
@@ -122,69 +136,11 @@ impl<'a> Gate<'a> {
 
     fn ask<T: DeserializeOwned>(&self, question: Question) -> Result<T> {
         let request = Request::About(Box::new(self.site.clone()), question);
-        exchange(&request, &self.site.withheld, &self.cancel, &self.listener)
+        self.pool.ask(&request, &self.site.withheld, &self.cancel, &self.listener)
     }
 }
 
 /// This user's public key, as `proofrun key` prints it. The first call makes the pair.
 pub fn public_key(dirs: &Dirs) -> Result<String> {
-    exchange(&Request::PublicKey { key_file: dirs.signing_key() }, &[], &Cancel::new(), &|_| {})
-}
-
-fn exchange<T: DeserializeOwned>(
-    request: &Request,
-    withheld: &[String],
-    cancel: &Cancel,
-    listener: &dyn Fn(&Progress),
-) -> Result<T> {
-    let mut line = serde_json::to_vec(request).map_err(GateError::crashed)?;
-    line.push(b'\n');
-    let mut child = gate_process(withheld)?.spawn().map_err(GateError::crashed)?;
-    let (Some(mut input), Some(output), Some(mut errors)) =
-        (child.stdin.take(), child.stdout.take(), child.stderr.take())
-    else {
-        unreachable!("all three streams are piped");
-    };
-    let (sender, replies) = mpsc::channel();
-    thread::spawn(move || BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
-    let last_words = thread::spawn(move || {
-        let mut bytes = Vec::new();
-        errors.read_to_end(&mut bytes).map(|_| bytes).unwrap_or_default()
-    });
-
-    // A gate that died before reading is reported below, by its exit status.
-    input.write_all(&line).ok();
-    let answer = loop {
-        if cancel.is_cancelled() {
-            break Some(Err(GateError::Cancelled));
-        }
-        match replies.recv_timeout(CANCEL_POLL).map(|line| serde_json::from_str(&line)) {
-            Ok(Ok(Reply::Progress(progress))) => listener(&progress),
-            Ok(Ok(Reply::Answer(value))) => break Some(serde_json::from_value(value).map_err(GateError::crashed)),
-            Ok(Ok(Reply::Error(error))) => break Some(Err(error)),
-            Err(RecvTimeoutError::Timeout) => {}
-            Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => break None,
-        }
-    };
-    drop(input);
-    let status = child.wait().map_err(GateError::crashed)?;
-    answer.unwrap_or_else(|| {
-        let said = last_words.join().unwrap_or_default();
-        let cause = format!("it ended with {status} before answering\n{}", String::from_utf8_lossy(&said));
-        Err(GateError::Crashed(cause.trim_end().into()))
-    })
-}
-
-fn gate_process(withheld: &[String]) -> Result<Command> {
-    let own = env::current_exe().map_err(GateError::crashed)?;
-    // The link still leads to this very program after an upgrade has replaced its file in mid-run.
-    let mut command = Command::new(if cfg!(target_os = "linux") { Path::new("/proc/self/exe") } else { &own });
-    command.arg0(&own);
-    // In a group of its own, Ctrl-C reaches it as a cancellation and is not taken for a crash.
-    command.arg(SUBCOMMAND).process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    for name in names.filter(|name| is_account_variable(name) || withheld.contains(name)) {
-        command.env_remove(name);
-    }
-    Ok(command)
+    Pool::default().ask(&Request::PublicKey { key_file: dirs.signing_key() }, &[], &Cancel::new(), &|_| {})
 }

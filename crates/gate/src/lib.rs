@@ -1,8 +1,8 @@
 //! Judges a git tree against its base by running its checks.
 //!
-//! The gate knows nothing of agents or tickets. A [`Gate`] is a client: each question goes to a process of its own,
-//! which is this program again, started with [`SUBCOMMAND`] so that it calls [`serve`]. Only that process opens the
-//! signing key, and it signs only the evidence that it stored itself for a pass at full scope.
+//! The gate knows nothing of agents or tickets. A [`Gate`] is a client: its questions go to another process,
+//! which is this program again, started with [`SUBCOMMAND`] so that it calls [`serve`]. One that does nothing else
+//! opens the signing key, and it signs only the evidence that the gate stored for a pass at full scope.
 
 mod baseline;
 mod bench;
@@ -18,11 +18,14 @@ mod manifests;
 mod outcome;
 mod place;
 mod probe;
+mod process;
 mod project;
 mod protocol;
+mod relocate;
 mod roll_call;
 mod server;
 mod session;
+mod stock;
 mod store;
 mod tidy;
 mod toolchain;
@@ -31,8 +34,9 @@ mod trial;
 mod wire;
 mod worktree;
 
-pub use client::{Gate, SUBCOMMAND, public_key};
+pub use client::{Gate, public_key};
 pub use error::GateError;
+pub use process::{Pool, SUBCOMMAND};
 pub use project::{Project, Surroundings};
 pub use protocol::{
     Acceptance, Baseline, Counts, Declaration, Finding, Frozen, Judge, Probe, Progress, Provision, Ran, Scope, Site,

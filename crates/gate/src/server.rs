@@ -1,7 +1,8 @@
-//! The gate's process: reads one request, answers it, and stops when its caller goes away.
+//! The gate's process: answers one request after another, and stops when its caller goes away.
 
 use std::io::{self, Write};
 use std::process::{self, ExitCode};
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
@@ -16,24 +17,42 @@ use crate::{GateError, Provision, baseline, evidence, judge, probe, roll_call, t
 /// How long the gate may take to end in order once its caller has gone. What it stores survives a crash anyway.
 const GRACE: Duration = Duration::from_secs(3);
 
-/// Answers the request on standard input. `main` calls this when its argument is [`crate::SUBCOMMAND`].
+/// Answers the requests on standard input. `main` calls this when its argument is [`crate::SUBCOMMAND`].
 pub fn serve() -> ExitCode {
-    let mut line = String::new();
-    let request = io::stdin().read_line(&mut line).map_err(GateError::crashed);
-    let request = request.and_then(|_| serde_json::from_str(&line).map_err(GateError::crashed));
-    let cancels = Cancels::default();
-    let raised = cancels.clone();
+    share_one_heap();
+    let (sender, requests) = mpsc::channel();
     // The caller holds the other end, so this also ends when the caller is killed.
     thread::spawn(move || {
-        io::copy(&mut io::stdin(), &mut io::sink()).ok();
-        raised.main.cancel();
-        raised.aside.cancel();
+        let mut latest = Cancels::default();
+        for line in io::stdin().lines().map_while(Result::ok) {
+            latest = Cancels::default();
+            sender.send((line, latest.clone())).ok();
+        }
+        drop(sender);
+        latest.main.cancel();
+        latest.aside.cancel();
         // Reading a huge change looks at no flag.
         thread::sleep(GRACE);
         process::exit(1);
     });
-    let reply = request.and_then(|request| answer(request, cancels)).map_or_else(Reply::Error, Reply::Answer);
-    if send(&reply).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    for (line, cancels) in requests {
+        let request = serde_json::from_str(&line).map_err(GateError::crashed);
+        let reply = request.and_then(|request| answer(request, cancels)).map_or_else(Reply::Error, Reply::Answer);
+        if send(&reply).is_err() {
+            return ExitCode::FAILURE;
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+/// glibc gives each thread a heap and keeps what is freed there, which is a quarter of a large check's memory.
+fn share_one_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: These only set the allocator's parameters, and no other thread has started.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 * 1024);
+    }
 }
 
 fn send(reply: &Reply) -> io::Result<()> {
@@ -51,6 +70,7 @@ fn answer(request: Request, cancels: Cancels) -> Result<Value> {
     match question {
         Question::Provision => json(provision(baseline::provision(&session()?))),
         Question::ProvisionWorktree { dir, scratch } => json(provision(worktree::provision(&session()?, dir, scratch))),
+        Question::StockWorktree { dir, scratch } => json(provision(worktree::stock(&session()?, dir, scratch))),
         Question::Baseline => json(baseline::pin(&session()?)),
         Question::Tidy { tree, keep } => json(tidy::tidy(&session()?, &tree, &keep)),
         Question::Probe(ask) => json(probe::probe(&session()?, &ask)),

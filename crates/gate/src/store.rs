@@ -1,7 +1,7 @@
 //! JSON files that only the gate reads, named by what they depend on.
 
-use std::fs;
-use std::io::{BufWriter, Write};
+use std::fs::{self, File};
+use std::io::{BufReader, BufWriter, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ pub(crate) fn digest(value: &impl Serialize) -> String {
 
 /// `None` for a file that is missing or that another version wrote: what it held is then worked out again.
 pub(crate) fn load<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
+    serde_json::from_reader(BufReader::new(File::open(path).ok()?)).ok()
 }
 
 /// Replaces the file in one step, so that a reader sees all of it or none.

@@ -1,9 +1,9 @@
-//! Trees held as their differences from the base, so that deriving one starts no git process.
+//! Trees held as their differences from the base, so that deriving one writes nothing.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use proofrun_git::{Blobs, Entry, GitError, Mode, Repo};
+use proofrun_git::{Entry, GitError, Mode, Repo, TreeFiles};
 use proofrun_guard::{Edit, Kind, Snapshot, classify};
 
 use crate::GateError;
@@ -39,10 +39,8 @@ impl Content {
 
 #[derive(Debug)]
 struct Base {
-    repo: Repo,
     id: String,
-    entries: BTreeMap<String, Entry>,
-    blobs: Blobs,
+    files: TreeFiles,
     /// Readers are told only that a file is absent, so the cause is kept for [`Tree::check_reads`].
     failure: OnceLock<String>,
 }
@@ -57,13 +55,12 @@ pub(crate) struct Tree {
 impl Tree {
     pub(crate) fn base(repo: &Repo, rev: &str) -> Result<Self> {
         let id = repo.tree_of(rev)?;
-        let base =
-            Base { entries: repo.entries(&id)?, blobs: repo.blobs(), repo: repo.clone(), id, failure: OnceLock::new() };
+        let base = Base { files: repo.files(&id)?, id, failure: OnceLock::new() };
         Ok(Self { base: Arc::new(base), edits: BTreeMap::new() })
     }
 
     pub(crate) fn repo(&self) -> &Repo {
-        &self.base.repo
+        &self.base.files.repo
     }
 
     /// The id of the base's tree.
@@ -73,7 +70,7 @@ impl Tree {
 
     /// Another tree of the same repository.
     pub(crate) fn open(&self, id: &str) -> Result<Self> {
-        let changes = self.base.repo.changes(&self.base.id, id)?;
+        let changes = self.repo().changes(&self.base.id, id)?;
         let edits = changes.into_iter().map(|change| (change.path, change.new.map(Content::Stored))).collect();
         Ok(Self { base: self.base.clone(), edits })
     }
@@ -93,11 +90,11 @@ impl Tree {
     }
 
     fn on_base(&self, path: &str) -> Option<Content> {
-        self.base.entries.get(path).cloned().map(Content::Stored)
+        self.base.files.get(path).map(Content::Stored)
     }
 
     pub(crate) fn has(&self, path: &str) -> bool {
-        self.edits.get(path).map_or_else(|| self.base.entries.contains_key(path), Option::is_some)
+        self.edits.get(path).map_or_else(|| self.base.files.has(path), Option::is_some)
     }
 
     /// The blob's id, if the file is in the repository.
@@ -164,13 +161,9 @@ impl Tree {
 
     /// Every file and symlink.
     pub(crate) fn files(&self) -> impl Iterator<Item = &str> {
-        let kept = self
-            .base
-            .entries
-            .iter()
-            .filter(|(path, entry)| entry.mode != Mode::Submodule && !self.edits.contains_key(*path));
+        let kept = self.base.files.paths().filter(|path| !self.edits.contains_key(*path));
         let edited = self.edits.iter().filter(|(_, new)| new.as_ref().is_some_and(|new| new.mode() != Mode::Submodule));
-        kept.map(|(path, _)| path.as_str()).chain(edited.map(|(path, _)| path.as_str()))
+        kept.chain(edited.map(|(path, _)| path.as_str()))
     }
 
     pub(crate) fn test_files(&self) -> impl Iterator<Item = &str> {
@@ -179,7 +172,7 @@ impl Tree {
 
     pub(crate) fn bytes(&self, content: &Content) -> Result<Vec<u8>> {
         match content {
-            Content::Stored(entry) => Ok(self.base.blobs.read(&entry.id)?),
+            Content::Stored(entry) => Ok(self.repo().blob(&entry.id)?),
             Content::Made(_, bytes) => Ok(bytes.to_vec()),
         }
     }
@@ -191,8 +184,8 @@ impl Tree {
 }
 
 impl Snapshot for Tree {
-    fn paths(&self) -> Vec<String> {
-        let mut paths: Vec<_> = self.files().map(String::from).collect();
+    fn paths(&self) -> Vec<&str> {
+        let mut paths: Vec<_> = self.files().collect();
         paths.sort();
         paths
     }
@@ -200,7 +193,7 @@ impl Snapshot for Tree {
     fn read(&self, path: &str) -> Option<Vec<u8>> {
         match self.get(path).filter(|content| content.mode() != Mode::Submodule)? {
             Content::Made(_, bytes) => Some(bytes.to_vec()),
-            Content::Stored(entry) => self.base.blobs.read_up_to(&entry.id, MAX_TEXT_BYTES).unwrap_or_else(|error| {
+            Content::Stored(entry) => self.repo().blob_up_to(&entry.id, MAX_TEXT_BYTES).unwrap_or_else(|error| {
                 self.base.failure.get_or_init(|| error.to_string());
                 None
             }),
@@ -209,7 +202,7 @@ impl Snapshot for Tree {
 }
 
 impl proofrun_runners::Files for Tree {
-    fn paths(&self) -> Vec<String> {
+    fn paths(&self) -> Vec<&str> {
         Snapshot::paths(self)
     }
 

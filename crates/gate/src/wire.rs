@@ -7,12 +7,18 @@ use serde_json::Value;
 
 use crate::{GateError, Judge, Probe, Progress, Site};
 
-/// The one line that the gate reads. Its input then stays open for as long as the answer is wanted.
+/// One line, sent once the last is answered. The gate's input stays open for as long as any answer is wanted.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Request {
     PublicKey { key_file: PathBuf },
     About(Box<Site>, Question),
+}
+
+impl Request {
+    pub(crate) fn opens_key(&self) -> bool {
+        matches!(self, Self::PublicKey { .. } | Self::About(_, Question::Sign { .. }))
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -21,6 +27,7 @@ pub(crate) enum Question {
     Provision,
     Baseline,
     ProvisionWorktree { dir: PathBuf, scratch: PathBuf },
+    StockWorktree { dir: PathBuf, scratch: PathBuf },
     Tidy { tree: String, keep: Vec<String> },
     Probe(Probe),
     Judge(Judge),

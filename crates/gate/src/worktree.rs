@@ -7,12 +7,13 @@ use proofrun_git::{Worktree, os_path};
 use proofrun_runners::is_manifest;
 
 use crate::bench::files::clear;
+use crate::bench::go;
 use crate::error::{AtPath, Result};
 use crate::place::Place;
 use crate::project::Part;
 use crate::session::Session;
 use crate::tree::Tree;
-use crate::{Project, Site};
+use crate::{Project, Site, stock};
 
 /// Lock files of large projects stay well below this.
 const MAX_MANIFEST_BYTES: u64 = 32 << 20;
@@ -40,6 +41,15 @@ fn manifests_in(project: &Project, dir: &Path) -> Tree {
         Some((path, Some(fs::read(place).ok()?)))
     };
     project.base.edited(paths.into_iter().filter_map(read))
+}
+
+/// Whether a fresh checkout has anything to gain from the shared stock.
+pub(crate) fn is_stocked(project: &Project, site: &Site) -> bool {
+    !site.no_cache && (go::is_used(project) || project.parts().any(|part| part.prepare(&site.checkout).is_some()))
+}
+
+pub(crate) fn stock(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result<()> {
+    if stock::supply(session, &dir, &scratch)? { Ok(()) } else { provision(session, dir, scratch) }
 }
 
 pub(crate) fn provision(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result<()> {

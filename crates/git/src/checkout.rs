@@ -11,7 +11,7 @@ use crate::layout::read_optional;
 use crate::path::{fields, os_path};
 use crate::process::{self, Call};
 use crate::snapshot::{Nested, Scan, TemporaryIndex};
-use crate::{GitError, Repo, Result, repo};
+use crate::{GitError, MAX_FILE_BYTES, Repo, Result, repo};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Checkout {
@@ -82,22 +82,29 @@ impl Checkout {
     }
 
     pub fn tree_of(&self, rev: &str) -> Result<String> {
-        repo::tree_of(self.command(), rev)
+        let tree = self.call("rev-parse --quiet --verify --end-of-options").arg(format!("{rev}^{{tree}}")).answer()?;
+        tree.ok_or_else(|| GitError::UnknownRevision(rev.to_owned()))
     }
 
     /// The bytes of a file at a revision, if it is there.
     pub fn read(&self, rev: &str, path: &str) -> Result<Option<Vec<u8>>> {
-        repo::read(|| self.command(), rev, path)
+        let list = self.call("ls-tree -z --full-tree --").env("GIT_LITERAL_PATHSPECS", "1");
+        let listing = list.arg(rev).arg(os_path(path)).line()?;
+        let [_, "blob", id, ..] = listing.split([' ', '\t']).collect::<Vec<_>>()[..] else { return Ok(None) };
+        let blob = self.call("cat-file blob").arg(id).bytes_up_to(MAX_FILE_BYTES)?;
+        blob.map(Some).ok_or_else(|| GitError::oversized(path))
     }
 
     /// A commit's whole message.
     pub fn message(&self, commit: &str) -> Result<String> {
-        Ok(repo::messages(self.command(), &format!("{commit}^!"))?.pop().unwrap_or_default())
+        Ok(self.messages(&format!("{commit}^!"))?.pop().unwrap_or_default())
     }
 
     /// The message of each commit in a range such as `base..head`, oldest first.
     pub fn messages(&self, range: &str) -> Result<Vec<String>> {
-        repo::messages(self.command(), range)
+        let words = "rev-list --reverse --encoding=UTF-8 --format=%x00%B%x00 --end-of-options";
+        let output = self.call(words).args([range, "--"]).bytes()?;
+        Ok(String::from_utf8_lossy(&output).split('\0').skip(1).step_by(2).map(str::to_owned).collect())
     }
 
     /// `None` on a detached HEAD.
@@ -141,6 +148,13 @@ impl Checkout {
     /// Whether `ancestor` is `descendant` or in its history. Both must exist.
     pub fn is_ancestor(&self, ancestor: &str, descendant: &str) -> Result<bool> {
         Ok(self.call("merge-base --is-ancestor --end-of-options").args([ancestor, descendant]).answer()?.is_some())
+    }
+
+    /// Whether this clone itself pushed a commit of `range` to the branch that the ref `tracking` follows.
+    pub fn has_pushed(&self, range: &str, tracking: &str) -> Result<bool> {
+        let pushed =
+            self.call("rev-list --walk-reflogs").args(["--grep-reflog=^update by push", tracking, "--"]).line()?;
+        Ok(self.call("rev-list --end-of-options").arg(range).line()?.lines().any(|commit| pushed.contains(commit)))
     }
 
     pub fn is_shallow(&self) -> bool {

@@ -1,10 +1,10 @@
 //! The only writes to the user's repository: objects, a commit, and a branch that is not checked out.
 
-use std::fs::File;
+use std::collections::BTreeMap;
+use std::io::Seek;
 
 use serde::{Deserialize, Serialize};
 
-use crate::path::fields;
 use crate::process::Call;
 use crate::{Checkout, GitError, Repo, Result, repo};
 
@@ -28,6 +28,14 @@ impl Identity {
     }
 }
 
+/// Where a ref was when it was looked at.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tip {
+    pub commit: String,
+    /// Whether any of the repository's worktrees is on it.
+    pub is_checked_out: bool,
+}
+
 impl Checkout {
     /// The author that the user configured. A name that git would guess from the machine does not count.
     pub fn identity(&self) -> Option<Identity> {
@@ -44,11 +52,10 @@ impl Checkout {
 
     /// Copies what a tree or commit needs from `repo` into the user's object store, and nothing else of `repo`.
     pub fn import(&self, repo: &Repo, object: &str) -> Result<()> {
-        let folder = repo.temporary_folder()?;
-        let prefix = folder.path().join("new");
-        let name = repo.call("pack-objects --quiet --revs --local").arg(&prefix).input(format!("{object}\n")).line()?;
-        let pack = folder.path().join(format!("new-{name}.pack"));
-        let pack = File::open(&pack).map_err(GitError::at(&pack))?;
+        let mut pack = tempfile::tempfile_in(repo.git_dir()).map_err(GitError::at(repo.git_dir()))?;
+        let packer = repo.call("pack-objects --quiet --revs --local --stdout").input(format!("{object}\n"));
+        packer.write_to(&pack)?;
+        pack.rewind().map_err(GitError::at(repo.git_dir()))?;
         self.call("unpack-objects -q").input_file(pack).shielded().run()
     }
 
@@ -65,31 +72,33 @@ impl Checkout {
         committer.sign_as("COMMITTER", time, author.sign_as("AUTHOR", time, call)).line()
     }
 
-    /// Moves a full ref name from `expected` (`None`: it must not exist) to `new`. Repeating it does nothing.
-    pub fn update_ref(&self, name: &str, new: &str, expected: Option<&str>) -> Result<()> {
-        let update = self.call("update-ref --no-deref -m proofrun --").args([name, new, expected.unwrap_or("")]);
-        let moved = if self.is_checked_out(name)? {
-            Err(GitError::CheckedOut(name.to_owned()))
-        } else {
-            update.shielded().run()
-        };
-        moved.or_else(|error| if self.find(name)?.is_some_and(|current| current == new) { Ok(()) } else { Err(error) })
+    /// Points a ref of proofrun's own, outside `refs/heads`, at `commit`, wherever it was.
+    pub fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
+        self.call("update-ref --no-deref -m proofrun --").args([name, commit]).shielded().run()
     }
 
-    /// Removes a full ref name, if it still is at `expected`.
-    pub fn delete_ref(&self, name: &str, expected: &str) -> Result<()> {
-        if self.is_checked_out(name)? {
+    /// The refs with these full names, and those in folders of these names.
+    pub fn refs(&self, names: &[&str]) -> Result<BTreeMap<String, Tip>> {
+        let words = "for-each-ref --format=%(refname):%(objectname):%(if)%(worktreepath)%(then)out%(end) --";
+        let listed = self.call(words).args(names).line()?;
+        let tips = listed.lines().filter_map(|line| {
+            let (name, rest) = line.split_once(':')?;
+            let (commit, out) = rest.split_once(':')?;
+            Some((name.to_owned(), Tip { commit: commit.to_owned(), is_checked_out: !out.is_empty() }))
+        });
+        Ok(tips.collect())
+    }
+
+    /// Moves a full ref name from where it was `seen` (`None`: it did not exist) to `new`, or removes it.
+    pub fn move_ref(&self, name: &str, seen: Option<&Tip>, new: Option<&str>) -> Result<()> {
+        if seen.is_some_and(|tip| tip.is_checked_out) {
             return Err(GitError::CheckedOut(name.to_owned()));
         }
-        self.call("update-ref --no-deref -d --").args([name, expected]).shielded().run()
-    }
-
-    /// Whether any of the repository's worktrees is on this full ref name.
-    pub fn is_checked_out(&self, name: &str) -> Result<bool> {
-        if !name.starts_with("refs/heads/") {
-            return Ok(false);
-        }
-        let listed = self.call("for-each-ref --format=%(if)%(worktreepath)%(then)%(refname)%00%(end) --").arg(name);
-        Ok(fields(&listed.bytes()?).any(|found| found.trim() == name))
+        let old = seen.map_or("", |tip| &tip.commit);
+        let update = match new {
+            Some(new) => self.call("update-ref --no-deref -m proofrun --").args([name, new, old]),
+            None => self.call("update-ref --no-deref -d --").args([name, old]),
+        };
+        update.shielded().run()
     }
 }

@@ -19,6 +19,8 @@ pub enum GitError {
     TooLarge { what: String, limit: u64, cure: &'static str },
     #[error("`git {command}` failed: {detail}")]
     Failed { command: String, detail: String },
+    #[error("cannot read the repository's objects: {0}; `git fsck` says whether it is damaged")]
+    Store(String),
     #[error("{path}: {error}")]
     Io { path: PathBuf, error: io::Error },
 }
@@ -26,6 +28,14 @@ pub enum GitError {
 impl GitError {
     pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |error| Self::Io { path: path.to_owned(), error }
+    }
+
+    pub(crate) fn in_store(error: impl std::fmt::Display) -> Self {
+        Self::Store(error.to_string())
+    }
+
+    pub(crate) fn oversized(file: impl Into<String>) -> Self {
+        Self::TooLarge { what: file.into(), limit: crate::MAX_FILE_BYTES, cure: "keep files of that size in Git LFS" }
     }
 
     pub(crate) fn unreadable(command: &str) -> Self {

@@ -7,15 +7,16 @@
 //! Object ids are hexadecimal strings. Paths are strings with `/`, relative to the root; one that is
 //! not UTF-8 survives the round trip, and [`os_path`] gives its name on disk.
 
-mod blobs;
 mod checkout;
 mod deliver;
+mod entry;
 mod error;
 mod history;
 mod layout;
-mod memory;
+mod listing;
 mod merge;
 mod message;
+mod objects;
 mod patches;
 mod path;
 mod process;
@@ -23,21 +24,22 @@ mod repo;
 mod snapshot;
 mod submodules;
 mod transfer;
-mod tree;
+mod trees;
 mod view;
 mod worktree;
 
-pub use blobs::{Blobs, TreeFiles};
 pub use checkout::{Checkout, DefaultBranch};
-pub use deliver::Identity;
+pub use deliver::{Identity, Tip};
+pub use entry::{Change, Entry, Mode};
 pub use error::GitError;
+pub use listing::TreeFiles;
 pub use merge::Merge;
 pub use message::{TestChange, inert, one_line, trailer_values};
+pub use patches::MAX_PATCH_BYTES;
 pub use path::os_path;
 pub use process::as_user as user_git;
-pub use repo::{MAX_PATCH_BYTES, Repo};
+pub use repo::Repo;
 pub use snapshot::{MAX_FILE_BYTES, SCRATCH_DIR};
-pub use tree::{Change, Entry, Mode};
 pub use view::View;
 pub use worktree::Worktree;
 

@@ -1,9 +1,28 @@
-//! Patches that `git apply` takes.
+//! Patches: for people and models to read, and for `git apply`.
+
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::snapshot::TemporaryIndex;
-use crate::{GitError, MAX_PATCH_BYTES, Repo, Result};
+use crate::{GitError, Repo, Result};
+
+/// The largest diff that is produced as text.
+pub const MAX_PATCH_BYTES: u64 = 32 << 20;
+
+/// The diff that was last made for reading. A run shows the same one to its journal and its reviewer.
+pub(crate) type LastPatch = Arc<Mutex<Option<([String; 2], String)>>>;
 
 impl Repo {
+    /// A unified diff, with renames. Refuses one over [`MAX_PATCH_BYTES`].
+    pub fn patch(&self, old: &str, new: &str) -> Result<String> {
+        let trees = [self.tree_of(old)?, self.tree_of(new)?];
+        let mut last = self.last_patch.lock().unwrap_or_else(PoisonError::into_inner);
+        let patch = match last.take().filter(|(known, _)| *known == trees) {
+            Some((_, patch)) => patch,
+            None => self.diff("-M", old, new)?,
+        };
+        Ok(last.insert((trees, patch)).1.clone())
+    }
+
     /// `tree` with `patch` applied. An empty patch changes nothing.
     pub fn apply(&self, tree: &str, patch: &str) -> Result<String> {
         if patch.trim().is_empty() {
@@ -19,8 +38,13 @@ impl Repo {
 
     /// The patch that turns `old` into `new`, binary files included.
     pub fn full_patch(&self, old: &str, new: &str) -> Result<String> {
-        let diff = self.call("diff-tree -r -p --binary --no-ext-diff --no-textconv --end-of-options").args([old, new]);
-        let cure = "leave generated files out of the change";
+        self.diff("--binary", old, new)
+    }
+
+    fn diff(&self, option: &str, old: &str, new: &str) -> Result<String> {
+        let diff =
+            self.call("diff-tree -r -p --no-ext-diff --no-textconv").args([option, "--end-of-options", old, new]);
+        let cure = "leave generated files out of the change, or split it";
         let patch = diff.bytes_up_to(MAX_PATCH_BYTES)?;
         let patch = patch.ok_or(GitError::TooLarge { what: "the diff".into(), limit: MAX_PATCH_BYTES, cure })?;
         Ok(String::from_utf8_lossy(&patch).into_owned())

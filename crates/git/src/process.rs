@@ -4,8 +4,9 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::LazyLock;
 use std::{env, thread};
 
 use crate::{GitError, Result, path};
@@ -31,12 +32,15 @@ const REDIRECTIONS: [&str; 17] = [
     "GIT_WORK_TREE",
 ];
 
+/// By its whole path, git is started without a copy of this process being made first.
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| which::which_global("git").unwrap_or_else(|_| "git".into()));
+
 /// Enough for 5 million paths. No output is read past it.
 const MAX_OUTPUT_BYTES: u64 = 1 << 30;
 
 /// git with the user's configuration, less the hooks and anything that writes as a side effect.
 pub fn as_user(dir: &Path) -> Command {
-    let mut command = Command::new("git");
+    let mut command = Command::new(&*PROGRAM);
     for name in REDIRECTIONS {
         command.env_remove(name);
     }
@@ -47,7 +51,7 @@ pub fn as_user(dir: &Path) -> Command {
 
 /// git with no configuration but that of `git_dir`.
 pub(crate) fn sealed(git_dir: &Path, dir: &Path) -> Command {
-    let mut command = Command::new("git");
+    let mut command = Command::new(&*PROGRAM);
     command.env_clear();
     for name in ["PATH", "TMPDIR", "DEVELOPER_DIR"] {
         command.envs(env::var_os(name).map(|value| (name, value)));
@@ -71,7 +75,7 @@ pub(crate) struct Call {
 impl Call {
     /// `words` is the subcommand and its fixed options.
     pub(crate) fn new(mut command: Command, words: &'static str) -> Self {
-        command.args(words.split(' ')).stdin(Stdio::null());
+        command.args(words.split(' ')).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         Self { command, name: words, input: Vec::new() }
     }
 
@@ -121,6 +125,12 @@ impl Call {
         }
     }
 
+    /// For output that may be too large to hold.
+    pub(crate) fn write_to(mut self, file: &File) -> Result<()> {
+        self.command.stdout(file.try_clone().map_err(GitError::NoGit)?);
+        self.run()
+    }
+
     pub(crate) fn run(self) -> Result<()> {
         self.bytes().map(drop)
     }
@@ -152,7 +162,6 @@ impl Call {
     }
 
     fn output(mut self, limit: u64) -> Result<Output> {
-        self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = self.command.spawn().map_err(GitError::NoGit)?;
         let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (stdout, stderr) = thread::scope(|scope| {

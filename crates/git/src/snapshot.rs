@@ -8,11 +8,11 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+use crate::entry::index_info;
 use crate::layout::unless_missing;
 use crate::path::{fields, nul_terminated, os_path};
 use crate::process::Call;
 use crate::repo::empty_tree;
-use crate::tree::index_info;
 use crate::{Entry, GitError, Repo, Result};
 
 /// The folder of a worktree that is never collected.

@@ -1,12 +1,15 @@
 //! Fills submodules in as plain files, so that builds work and no git ever runs inside one.
 
-use crate::tree::parse_listing;
-use crate::{Entry, Mode, Repo, Result};
+use crate::{Entry, Mode, Repo, Result, path};
 
 impl Repo {
     /// The path and commit of each submodule of a tree.
     pub(crate) fn submodules(&self, tree: &str) -> Result<Vec<(String, Entry)>> {
-        Ok(parse_listing(&self.about("ls-tree -r -d -z --end-of-options", &[tree])?).collect())
+        let mut modules = Vec::new();
+        self.walk(tree, |path, mode, id| {
+            modules.extend((mode == Mode::Submodule).then(|| (path::decode(path), Entry { mode, id: id.to_string() })));
+        })?;
+        Ok(modules)
     }
 
     /// `tree`, with each of `modules` that the user has checked out replaced by its files.
@@ -14,17 +17,17 @@ impl Repo {
         let mut pending = modules.to_vec();
         let mut files = Vec::new();
         while let Some((folder, module)) = pending.pop() {
-            if self.call("cat-file -e").arg(&module.id).answer()?.is_none() {
+            if !self.objects.has(&module.id) {
                 continue;
             }
-            for (path, entry) in self.entries(&module.id)? {
-                let path = format!("{folder}/{path}");
-                if entry.mode == Mode::Submodule {
+            self.walk(&module.id, |path, mode, id| {
+                let (path, entry) = (format!("{folder}/{}", path::decode(path)), Entry { mode, id: id.to_string() });
+                if mode == Mode::Submodule {
                     pending.push((path.clone(), entry.clone()));
                 }
                 files.push((path, Some(entry)));
-            }
+            })?;
         }
-        if files.is_empty() { Ok(tree.to_owned()) } else { self.edit(tree, files) }
+        self.edit(tree, files)
     }
 }

@@ -23,14 +23,8 @@ impl Checkout {
 
 impl Repo {
     /// Those of `texts` that are the whole id of an object here.
-    pub fn objects_among<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Result<Vec<String>> {
-        let is_id = |text: &&str| text.len() == self.empty_tree().len() && text.bytes().all(|c| c.is_ascii_hexdigit());
-        let ids: String = texts.into_iter().filter(is_id).flat_map(|id| [id, "\n"]).collect();
-        if ids.is_empty() {
-            return Ok(Vec::new());
-        }
-        let found = self.call("cat-file --batch-check=%(objectname)").input(ids).line()?;
-        Ok(found.lines().filter(|line| !line.ends_with(" missing")).map(Into::into).collect())
+    pub fn objects_among<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+        texts.into_iter().filter(|text| self.objects.has(text)).map(Into::into).collect()
     }
 
     /// All that `wanted` needs and `known` does not hold, borrowed objects included.

@@ -49,7 +49,9 @@ impl Worktree {
     fn write_view(&self, view_dir: &Path, objects: &Path, base: &str) -> Result<()> {
         // Starting from the worktree's index keeps its file times, without which every `git status` reads every file.
         let index = TemporaryIndex::copy_of(&self.index, &self.repo)?;
-        Call::new(self.command(&index.path()), "read-tree --reset -i --end-of-options").arg(base).run()?;
+        if self.indexed_tree()? != self.repo.tree_of(base)? {
+            Call::new(self.command(&index.path()), "read-tree --reset -i --end-of-options").arg(base).run()?;
+        }
         layout::remove(&view_dir.join("HEAD"))?;
         fs::create_dir_all(view_dir).map_err(GitError::at(view_dir))?;
         copy_index(&index.path(), &view_dir.join("index")).map_err(GitError::at(view_dir))?;

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::layout::{self, read_optional};
-use crate::path::{fields, is_within, nul_terminated};
+use crate::path::{self, fields, is_within, nul_terminated};
 use crate::process::{self, Call};
-use crate::snapshot::{Nested, Scan, TemporaryIndex, exclude_options};
+use crate::snapshot::{Nested, Scan, TemporaryIndex, copy_index, exclude_options};
 use crate::{Entry, GitError, Mode, Repo, Result};
 
 /// Files are their blobs' bytes, apart from the line endings that `.gitattributes` asks for. No filter runs, so
@@ -21,6 +21,14 @@ pub struct Worktree {
     pub index: PathBuf,
     /// Gitignore patterns of untracked files to treat as ignored, such as `/node_modules`.
     pub excludes: Vec<String>,
+}
+
+/// What a folder may hold before a reset.
+#[derive(Clone, Copy, PartialEq)]
+enum Found {
+    Anything,
+    /// No file that the index lacks, unless it is ignored.
+    Indexed,
 }
 
 impl Worktree {
@@ -38,36 +46,77 @@ impl Worktree {
     ///
     /// A file that the last reset wrote and that is still right keeps its time. Only one reset may run at a time.
     pub fn reset(&self, tree: &str) -> Result<()> {
+        if fs::symlink_metadata(&self.dir).is_ok_and(|found| found.is_dir()) {
+            return self.reset_from(tree, Found::Anything);
+        }
+        layout::remove(&self.dir)?;
+        layout::remove(&self.index)?;
+        self.reset_from(tree, Found::Indexed)
+    }
+
+    /// Remembers the last reset, for a folder that is going to be put back as it is now.
+    pub fn bookmark(&self) -> Result<()> {
+        layout::remove(&self.beside_index("bookmark.tree"))?;
+        copy_index(&self.index, &self.beside_index("bookmark")).map_err(GitError::at(&self.index))?;
+        layout::replace(&self.beside_index("bookmark.tree"), &read_optional(&self.beside_index("tree"))?)
+    }
+
+    /// As [`Self::reset`], with less to look at, once the folder is back as it was at the [`Self::bookmark`].
+    pub fn reset_from_bookmark(&self, tree: &str) -> Result<()> {
+        // Other ignore rules may uncover files that were there all along.
+        let ignores_alike = |marked: String| {
+            let changes = self.repo.changes(&marked, tree);
+            changes.is_ok_and(|changes| !changes.iter().any(|change| change.path.ends_with(".gitignore")))
+        };
+        if ignores_alike(self.remembered("bookmark.tree")?)
+            && copy_index(&self.beside_index("bookmark"), &self.index).is_ok()
+        {
+            self.reset_from(tree, Found::Indexed)
+        } else {
+            self.reset(tree)
+        }
+    }
+
+    fn reset_from(&self, tree: &str, found: Found) -> Result<()> {
         let modules = self.repo.submodules(tree)?;
         let filled = self.repo.with_submodules_filled(tree, &modules)?;
-        if !fs::symlink_metadata(&self.dir).is_ok_and(|found| found.is_dir()) {
-            layout::remove(&self.dir)?;
-            layout::remove(&self.index)?;
-        }
         for folder in [Some(self.dir.as_path()), self.index.parent()].into_iter().flatten() {
             fs::create_dir_all(folder).map_err(GitError::at(folder))?;
         }
         layout::remove(&self.beside_index("lock"))?;
-        self.fill(&filled).or_else(|_| {
+        layout::remove(&self.beside_index("tree"))?;
+        self.fill(&filled, found).or_else(|_| {
             // What is in the way is an index that a power cut tore, or a folder that a command made read-only.
             layout::remove(&self.index)?;
             make_writable(&self.dir);
-            self.fill(&filled)
+            self.fill(&filled, Found::Anything)
         })?;
         let remembered = nul_terminated(modules.iter().map(|(path, entry)| format!("{} {path}", entry.id)));
-        layout::replace(&self.beside_index("submodules"), &remembered)
+        layout::replace(&self.beside_index("submodules"), &remembered)?;
+        layout::replace(&self.beside_index("tree"), filled.as_bytes())
     }
 
-    fn fill(&self, tree: &str) -> Result<()> {
+    fn fill(&self, tree: &str, found: Found) -> Result<()> {
         let call = |words| Call::new(self.command(&self.index), words);
-        if self.index.exists() {
+        if found == Found::Anything && self.index.exists() {
             // Otherwise a file that was only touched would be written again, and rebuilt.
             call("update-index -q --ignore-submodules --ignore-missing --refresh").run()?;
         }
         call("read-tree --reset -u --no-recurse-submodules --end-of-options").arg(tree).run()?;
         // Removing an untracked `.gitignore` uncovers what it hid.
-        while call("clean -ffd").args(exclude_options(&self.excludes)).line()?.contains(".gitignore") {}
+        while found == Found::Anything
+            && call("clean -ffd").args(exclude_options(&self.excludes)).line()?.contains(".gitignore")
+        {}
         Ok(())
+    }
+
+    /// The tree that the index holds, or nothing if that is not known.
+    pub(crate) fn indexed_tree(&self) -> Result<String> {
+        self.remembered("tree")
+    }
+
+    fn remembered(&self, extension: &str) -> Result<String> {
+        Ok(path::decode(&read_optional(&self.beside_index(extension))?))
     }
 
     /// The folder as a tree: the files of the last reset, ignored or not, and the new ones that are not ignored.

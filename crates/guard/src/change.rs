@@ -6,7 +6,7 @@ use crate::syntax::Language;
 
 /// The files of one tree. Paths are relative to the repository's root, with `/` between their parts.
 pub trait Snapshot: Sync {
-    fn paths(&self) -> Vec<String>;
+    fn paths(&self) -> Vec<&str>;
 
     fn read(&self, path: &str) -> Option<Vec<u8>>;
 
@@ -47,8 +47,8 @@ impl Memory {
 }
 
 impl Snapshot for Memory {
-    fn paths(&self) -> Vec<String> {
-        self.0.keys().cloned().collect()
+    fn paths(&self) -> Vec<&str> {
+        self.0.keys().map(String::as_str).collect()
     }
 
     fn read(&self, path: &str) -> Option<Vec<u8>> {
@@ -73,8 +73,12 @@ impl<'a> Change<'a> {
 
     /// Finds the changed paths by reading every file, so it is for small trees.
     pub fn between(base: &'a dyn Snapshot, head: &'a dyn Snapshot) -> Self {
-        let all: BTreeSet<String> = base.paths().into_iter().chain(head.paths()).collect();
-        Self::new(base, head, all.into_iter().filter(|path| base.read(path) != head.read(path)).collect())
+        let all: BTreeSet<&str> = base.paths().into_iter().chain(head.paths()).collect();
+        Self::new(
+            base,
+            head,
+            all.into_iter().filter(|path| base.read(path) != head.read(path)).map(Into::into).collect(),
+        )
     }
 
     pub fn touches(&self, path: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Takes the secrets that proofrun holds out of what it stores and publishes.
 
+use proofrun_config::is_placeholder;
 use serde_json::Value;
 
 const MASK: &str = "[redacted]";
@@ -12,9 +13,8 @@ pub struct Scrubber {
 impl Scrubber {
     /// Placeholder keys such as `dummy` or `ollama` are left alone: masking a plain word would corrupt paths and code.
     pub fn new(secrets: impl IntoIterator<Item = String>) -> Self {
-        let is_word = |text: &str| text.len() < 16 && text.bytes().all(|byte| byte.is_ascii_lowercase());
         let mut secrets: Vec<_> = secrets.into_iter().map(|secret| secret.trim().to_owned()).collect();
-        secrets.retain(|secret| secret.len() >= 8 && !is_word(secret));
+        secrets.retain(|secret| !is_placeholder(secret));
         // Longest first, so that a secret that holds another is masked whole.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Self { secrets }

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 pub trait Files {
     /// Every file, from the repository's root, with `/` between folders.
-    fn paths(&self) -> Vec<String>;
+    fn paths(&self) -> Vec<&str>;
 
     fn read(&self, path: &str) -> Option<Vec<u8>>;
 }
 
 impl Files for BTreeMap<String, Vec<u8>> {
-    fn paths(&self) -> Vec<String> {
-        self.keys().cloned().collect()
+    fn paths(&self) -> Vec<&str> {
+        self.keys().map(String::as_str).collect()
     }
 
     fn read(&self, path: &str) -> Option<Vec<u8>> {

@@ -14,6 +14,8 @@ pub enum Selection {
     /// Paths from the repository's root.
     Files(Vec<String>),
     Tests(Vec<TestName>),
+    /// All but the test functions of these names. Only `cargo test` and `go test` can leave them out.
+    AllBut(Vec<String>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,7 +34,7 @@ impl From<&TestResult> for TestName {
 impl Selection {
     pub(crate) fn includes(&self, test: &TestResult) -> bool {
         match self {
-            Self::All => true,
+            Self::All | Self::AllBut(_) => true,
             Self::Files(files) => test.file.as_ref().is_none_or(|file| files.contains(file)),
             Self::Tests(names) => names.iter().any(|wanted| {
                 test.is(wanted.file.as_deref().or(test.file.as_deref()).unwrap_or_default(), &wanted.name)
@@ -43,7 +45,7 @@ impl Selection {
     /// The only files that need to run, if that is known.
     pub(crate) fn files(&self) -> Option<Vec<&str>> {
         match self {
-            Self::All => None,
+            Self::All | Self::AllBut(_) => None,
             Self::Files(files) => Some(files.iter().map(String::as_str).collect()),
             Self::Tests(names) => names.iter().map(|test| test.file.as_deref()).collect(),
         }
@@ -54,6 +56,10 @@ impl Selection {
             Self::Tests(names) => Some(names),
             _ => None,
         }
+    }
+
+    pub(crate) fn left_out(&self) -> &[String] {
+        if let Self::AllBut(names) = self { names } else { &[] }
     }
 
     pub(crate) fn names(&self) -> Option<Vec<&str>> {

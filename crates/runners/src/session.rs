@@ -44,6 +44,7 @@ pub(crate) fn merge(sessions: Vec<Session>, site: &Site, exit: Option<i32>) -> R
     let (mut runners, mut gaps, mut foreign) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     for session in sessions {
         let mut repeats: HashMap<String, u32> = HashMap::new();
+        report.tests.reserve_exact(session.tests.len());
         for mut test in session.tests {
             test.name = test.name.replace(&root, "");
             test.message = test.message.replace(&root, "");
@@ -75,7 +76,7 @@ pub(crate) fn merge(sessions: Vec<Session>, site: &Site, exit: Option<i32>) -> R
         report.built |= session.built;
         report.tampering.extend(session.tampering);
     }
-    report.tests.sort_by(|left, right| left.id.cmp(&right.id));
+    report.tests.sort_unstable_by(|left, right| left.id.cmp(&right.id));
     report.load_errors.sort_by(|left, right| left.file.cmp(&right.file));
     drop_unrelated_load_errors(&mut report, site);
     if exit.is_none() {

@@ -10,7 +10,8 @@ use proofrun_driver::{Host, Request};
 use proofrun_engine::{Options, Route, Ticket};
 use serde_json::json;
 
-use super::run::{conclude, session};
+use super::ending::conclude;
+use super::run::session;
 use crate::exit::{Exit, Failure};
 use crate::terminal::words::quoted;
 use crate::terminal::{inert, say};

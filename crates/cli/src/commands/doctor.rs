@@ -238,10 +238,10 @@ fn forge(report: &mut Report, user: &UserConfig, checkout: &Checkout) {
     else {
         return;
     };
-    let Some(url) = checkout.remote_url("origin").ok().flatten() else {
+    if checkout.remote_url("origin").ok().flatten().is_none() {
         return report.ok("forge", format_args!("there is no remote `origin`, {LOCAL}"));
-    };
-    let Some(project) = services.project(&url) else {
+    }
+    let Ok(Some((project, _))) = proofrun_driver::home(&services, checkout) else {
         let cure = "for pull requests, describe it under [forge] in your config.toml";
         return report.warn("forge", format_args!("`origin` is on no known forge, {LOCAL}"), cure);
     };

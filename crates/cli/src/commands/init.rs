@@ -28,8 +28,8 @@ pub(crate) struct Init {
 struct Staged(TreeFiles);
 
 impl Files for Staged {
-    fn paths(&self) -> Vec<String> {
-        self.0.paths().map(String::from).collect()
+    fn paths(&self) -> Vec<&str> {
+        self.0.paths().collect()
     }
 
     fn read(&self, path: &str) -> Option<Vec<u8>> {

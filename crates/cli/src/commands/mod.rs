@@ -5,6 +5,7 @@ mod bench;
 mod check;
 mod demo;
 mod doctor;
+mod ending;
 mod fleet;
 mod follow_up;
 mod hook;

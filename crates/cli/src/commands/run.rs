@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use clap::Args;
 use proofrun_config::LimitOverrides;
-use proofrun_driver::{Ended, Host, Origin, Request, Resumption, Session, Standing, Summary};
-use proofrun_engine::{Grant, MAX_TICKET_BYTES, Options, Reason, Route, Ticket};
+use proofrun_driver::{Host, Origin, Request, Resumption, Session};
+use proofrun_engine::{Grant, MAX_TICKET_BYTES, Options, Route, Ticket};
 
 use super::batch::Batch;
+use super::ending::{conclude, failure_in, outcome_of};
 use super::fleet::Server;
 use crate::exit::{Exit, Failure};
 use crate::interrupt::cancel_on_signal;
@@ -25,15 +26,8 @@ pub(crate) struct Run {
     /// The ticket's text
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
-    /// Park once there is a plan, until you approve it with `resume`
-    #[arg(long)]
-    approve: bool,
-    /// Go on even if most tests cannot start before any edit
-    #[arg(long)]
-    accept_baseline: bool,
-    /// Deliver to a local branch, and write to no forge or tracker
-    #[arg(long)]
-    no_pr: bool,
+    #[command(flatten)]
+    course: Course,
     #[command(flatten)]
     start: Start,
     #[command(flatten)]
@@ -75,6 +69,20 @@ pub(crate) struct Resume {
     server: Server,
     #[command(flatten)]
     drive: Drive,
+}
+
+/// The flags that `run` and `submit` share.
+#[derive(Args)]
+pub(super) struct Course {
+    /// Park once there is a plan, until you approve it with `resume`
+    #[arg(long)]
+    approve: bool,
+    /// Go on even if most tests cannot start before any edit
+    #[arg(long)]
+    accept_baseline: bool,
+    /// Deliver to a local branch, and write to no forge or tracker
+    #[arg(long)]
+    no_pr: bool,
 }
 
 /// The flags that `run`, `fix` and `follow-up` share.
@@ -127,12 +135,7 @@ pub(super) struct Drive {
 
 impl Run {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
-        let options = Options {
-            approve: self.approve,
-            accept_baseline: self.accept_baseline,
-            no_pr: self.no_pr,
-            ..Options::default()
-        };
+        let options = self.course.options();
         let read = |name: &str| self.start.read(name, &options);
         let drive = &self.start.drive;
         let session = || -> Result<_, Failure> {
@@ -152,6 +155,13 @@ impl Fix {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
         let report = self.message.map(|text| parse(text.as_bytes())).transpose()?;
         self.start.execute(Route::Fix, report, Origin::Given, Options { no_pr: self.no_pr, ..Options::default() })
+    }
+}
+
+impl Course {
+    pub(super) fn options(&self) -> Options {
+        let Self { approve, accept_baseline, no_pr } = *self;
+        Options { approve, accept_baseline, no_pr, ..Options::default() }
     }
 }
 
@@ -214,11 +224,13 @@ impl Resume {
 }
 
 fn start(session: &Session, request: Request, json: bool) -> Result<Exit, Failure> {
-    match session.start(Path::new("."), request) {
-        Ok(ended) => Ok(conclude(&ended, json)),
-        Err(error) if session.interruption.is_cancelled() => Err(Failure { exit: Exit::Interrupted, ..error.into() }),
-        Err(error) => Err(error.into()),
+    let ended = session.start(Path::new("."), request).map_err(|error| failure_in(session, error));
+    if let Err(failure @ Failure { exit: Exit::Parked, .. }) = &ended
+        && json
+    {
+        terminal::show_json(&outcome_of(None, failure));
     }
+    Ok(conclude(&ended?, json))
 }
 
 pub(super) fn session(host: Host, wait: bool) -> Result<Session, Failure> {
@@ -229,28 +241,6 @@ pub(super) fn session(host: Host, wait: bool) -> Result<Session, Failure> {
         pace: Arc::default(),
         wait,
     })
-}
-
-/// With `--json`, the words for a person still go to stderr.
-pub(super) fn conclude(ended: &Ended, json: bool) -> Exit {
-    let closing = terminal::closing(&ended.summary, &ended.state);
-    terminal::say("");
-    if json {
-        terminal::say(closing);
-        terminal::show_json(&ended.summary);
-    } else {
-        terminal::show(closing);
-    }
-    exit_of(&ended.summary)
-}
-
-pub(super) fn exit_of(run: &Summary) -> Exit {
-    match run.outcome {
-        Standing::Delivered | Standing::NothingToDo => Exit::Success,
-        Standing::Parked if run.reason == Some(Reason::Interrupted) => Exit::Interrupted,
-        Standing::Parked => Exit::Parked,
-        Standing::Stopped | Standing::Running | Standing::Crashed => Exit::Refused,
-    }
 }
 
 pub(super) fn dollars(text: &str) -> Result<f64, &'static str> {

@@ -24,8 +24,8 @@ impl Board {
         Self(ProgressBar::hidden())
     }
 
-    pub(crate) fn expect(&self, more: usize) {
-        self.0.inc_length(more as u64);
+    pub(crate) fn expect(&self, tickets: usize) {
+        self.0.set_length(tickets as u64);
     }
 
     pub(crate) fn finish_one(&self) {

@@ -99,3 +99,13 @@ fn broken_settings_and_a_missing_repository_do_not_hide_the_other_checks() {
     assert!(checks(&report, "warning")[0].contains("git init"));
     assert!(report["checks"].as_array().unwrap().iter().any(|check| check["area"] == "sandbox"));
 }
+
+#[test]
+fn a_remote_is_on_the_forge_that_git_rewrites_it_to() {
+    let (stage, url) = (stage("test = 'true'\n"), answering(401));
+    stage.configure(&format!("{AGENTS}[forge]\nkind = 'gitea'\nurl = '{url}'\n"));
+    stage.git(&["config", &format!("url.{url}/.insteadOf"), "work:"]);
+    stage.git(&["remote", "add", "origin", "work:team/app"]);
+    let report = stage.proofrun(&["doctor", "--json"]).expect(1).json();
+    assert_each(&checks(&report, "problem"), &[&["forge: no token", "GITEA_TOKEN"]]);
+}

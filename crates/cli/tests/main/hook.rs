@@ -15,8 +15,13 @@ fn settings(stage: &Stage, file: &str) -> Value {
 
 /// Runs the installed command for an event of a session, and returns its answer.
 fn fire(stage: &Stage, file: &str, event: &str, session: &str) -> Value {
+    fire_because(stage, file, event, session, None)
+}
+
+fn fire_because(stage: &Stage, file: &str, event: &str, session: &str, source: Option<&str>) -> Value {
     let input = stage.root.join("event.json");
-    write_file(&input, json!({"session_id": session, "cwd": stage.repo, "hook_event_name": event}).to_string());
+    let told = json!({"session_id": session, "cwd": stage.repo, "hook_event_name": event, "source": source});
+    write_file(&input, told.to_string());
     let settings = settings(stage, file);
     let mut shell = stage.command("sh");
     shell.args(["-c", settings["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap()]);
@@ -109,4 +114,34 @@ fn a_session_that_changed_nothing_runs_nothing_and_one_that_cannot_be_checked_sa
 
     stage.repo = stage.root.join("home");
     assert_eq!(fire(&stage, file, "Stop", "one"), json!({}));
+}
+
+#[test]
+fn a_session_answers_for_what_it_pushed_to_main_and_not_for_what_it_pulled() {
+    let stage = project();
+    stage.git(&["switch", "main"]);
+    stage.git(&["clone", "--bare", ".", "../origin.git"]);
+    stage.git(&["remote", "add", "origin", "../origin.git"]);
+    stage.proofrun(&["hook", "install", "claude", "--user"]).expect(0);
+    let fire = |event, session| fire(&stage, "../home/.claude/settings.json", event, session);
+
+    fire("SessionStart", "pulls");
+    stage.commit(&[("notes.txt", "somebody else's")]);
+    stage.git(&["-C", "../origin.git", "fetch", "../repo", "main:main"]);
+    stage.git(&["fetch", "origin"]);
+    assert_eq!(fire("Stop", "pulls"), json!({}));
+
+    fire("SessionStart", "pushes");
+    stage.commit(&[TRIMMED]);
+    stage.git(&["push", "origin", "main"]);
+    assert_eq!(fire("Stop", "pushes")["decision"], "block");
+}
+
+#[test]
+fn a_compaction_is_no_beginning_that_would_excuse_the_work_before_it() {
+    let stage = project();
+    stage.proofrun(&["hook", "install", "claude"]).expect(0);
+    stage.commit(&[TRIMMED]);
+    fire_because(&stage, CLAUDE, "SessionStart", "one", Some("compact"));
+    assert_eq!(fire(&stage, CLAUDE, "Stop", "one")["decision"], "block");
 }

@@ -22,7 +22,7 @@ impl Briefing<'_> {
         if self.call.job == Job::Implement {
             wanted.splice(..0, self.state.testing.suite.iter().flat_map(|suite| &suite.frozen).map(String::as_str));
             let red = self.state.red.as_deref().filter(|_| self.state.charter.cures_baseline()).unwrap_or_default();
-            wanted.extend(red.split([':', ' ', '\n']).filter(|word| tree.entries.contains_key(*word)));
+            wanted.extend(red.split([':', ' ', '\n']).filter(|word| tree.has(word)));
         }
         let (mut files, mut room, mut seen) = (Vec::new(), FILES_BYTES, std::collections::BTreeSet::new());
         for path in wanted.into_iter().filter(|path| seen.insert(*path)) {
@@ -36,8 +36,8 @@ impl Briefing<'_> {
 }
 
 pub(super) fn text_of(files: &TreeFiles, path: &str) -> Result<Option<String>> {
-    let Some(entry) = files.entries.get(path).filter(|entry| entry.mode.is_file()) else { return Ok(None) };
-    Ok(files.blobs.read_up_to(&entry.id, 1 << 20)?.and_then(|bytes| decode(&bytes)))
+    let Some(entry) = files.get(path).filter(|entry| entry.mode.is_file()) else { return Ok(None) };
+    Ok(files.repo.blob_up_to(&entry.id, 1 << 20)?.and_then(|bytes| decode(&bytes)))
 }
 
 /// The shallowest paths that fit.

@@ -75,24 +75,32 @@ impl Run<'_> {
     }
 }
 
-/// Says why a run stopped, once. The run has stopped either way, so a failure is only a warning; `resume` tries again.
+/// Says why a run stopped or parked, once. It has halted either way, so a failure is only a warning; `resume` tries again.
 pub(crate) fn announce_stop(host: &Host, log: &mut Logbook) -> Result<()> {
     let state = &log.state;
     // If telling is what failed, there is nobody to tell.
     let can_tell = state.charter.links.is_some() && state.open.as_ref().is_none_or(|open| open.step != Step::Announce);
-    let Some(halt) = state.halt().filter(|halt| can_tell && !halt.reason.parks() && !state.delivery.stop_announced)
-    else {
+    let Some(halt) = state.halt().filter(|_| can_tell && !state.delivery.stop_announced) else {
         return Ok(());
     };
     let links = Links::of(&log.id, &state.charter)?;
+    let parks = halt.reason.parks();
+    // Ctrl-C has to be quick, and what parks a delivery is the service itself. A pull request would get one comment
+    // for each park.
+    if parks && (halt.reason == Reason::Interrupted || state.delivery.branch.is_some() || links.ticket.is_none()) {
+        return Ok(());
+    }
     // The run's own flag is already raised if it was cancelled.
     let services = host.services(&Cancel::new())?;
     let detail = match halt.reason {
         // An installer's output can hold a registry's password, which proofrun would not know for one.
         Reason::ProvisionFailed => "The project's dependencies could not be installed.",
+        // A provider's words about a limit can name the account.
+        _ if parks => "Nothing is lost. It goes on from here when it is resumed.",
         _ => &halt.detail,
     };
-    let notice = Notice::new(&format!("run {} stopped ({}).", log.id, halt.reason), None, detail, &services.secrets());
+    let headline = format!("run {} {} ({}).", log.id, if parks { "parked" } else { "stopped" }, halt.reason);
+    let notice = Notice::new(&headline, None, detail, &services.secrets());
     let told = crash::named("comment", || match &links {
         Links { ticket: Some(ticket), .. } => notify(&*services.tracker(&ticket.id)?, &ticket.id.key(), &notice),
         Links { target: Some(target), following: Some(following), .. } => {
@@ -101,9 +109,9 @@ pub(crate) fn announce_stop(host: &Host, log: &mut Logbook) -> Result<()> {
         _ => Ok(()),
     });
     if let Err(error) = told {
-        return log.warn(&format!("the reason for stopping was not posted: {error}"));
+        return log.warn(&format!("the reason for halting was not posted: {error}"));
     }
-    if let Some(ticket) = &links.ticket {
+    if let Some(ticket) = links.ticket.as_ref().filter(|_| !parks) {
         move_ticket(host, log, &services, ticket, |states| &states.on_stop)?;
     }
     log.record(Event::StopAnnounced)

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use proofrun_engine::{Charter, Event, Halt, Reason};
-use proofrun_forge::{Forge, ForgeError, Patience, Project, Remote, Services, Thread, TicketId};
+use proofrun_forge::{Forge, ForgeError, Labelled, Patience, Project, Remote, Services, Thread, TicketId};
 use proofrun_git::Checkout;
 use proofrun_sandbox::Cancel;
 use serde::{Deserialize, Serialize};
@@ -54,7 +54,7 @@ impl Links {
 
 impl Host {
     /// The open tickets with a label, oldest first, each as `proofrun run` takes it in the repository around `dir`.
-    pub fn labelled_tickets(&self, dir: &Path, label: &str, cancel: &Cancel) -> Result<Vec<String>> {
+    pub fn labelled_tickets(&self, dir: &Path, label: &str, cancel: &Cancel) -> Result<Vec<Labelled>> {
         let services = self.services(cancel)?;
         let home = home(&services, &Checkout::discover(dir)?)?.map(|(project, _)| project);
         Ok(services.labelled(label, home.as_ref())?)
@@ -70,7 +70,7 @@ impl Host {
 }
 
 /// The project that the checkout's remote is, and the URL that git really uses for it.
-pub(super) fn home(services: &Services, checkout: &Checkout) -> Result<Option<(Project, String)>> {
+pub fn home(services: &Services, checkout: &Checkout) -> Result<Option<(Project, String)>> {
     let Some(written) = checkout.remote_url(REMOTE)? else { return Ok(None) };
     let used = checkout.rewritten_url(REMOTE)?;
     Ok(services.project(&used).or_else(|| services.project(&written)).map(|project| (project, used)))

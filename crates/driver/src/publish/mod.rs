@@ -10,5 +10,6 @@ mod report;
 mod survey;
 
 pub(crate) use announce::announce_stop;
+pub use links::home;
 pub use survey::Origin;
 pub(crate) use survey::Survey;

@@ -35,6 +35,8 @@ impl Origin {
 pub(crate) struct Survey {
     /// The commit that the change is judged against.
     pub(crate) base: String,
+    /// Whether somebody else has pushed to the branch. That bars a new run, and takes nothing from an earlier one.
+    pub(crate) is_overtaken: bool,
     pub(super) links: Links,
     /// Set where the branch must have the same name on every machine.
     pub(super) branch: Option<String>,
@@ -44,7 +46,7 @@ pub(crate) struct Survey {
 impl Survey {
     /// Puts a tracker's ticket into the request. With no known remote and no such ticket, it makes no request at all.
     pub(crate) fn make(session: &Session, checkout: &Checkout, head: String, request: &mut Request) -> Result<Self> {
-        let mut survey = Self { base: head, links: Links::default(), branch: None, pending: None };
+        let mut survey = Self { base: head, is_overtaken: false, links: Links::default(), branch: None, pending: None };
         let services = session.host.services(&session.interruption)?;
         let home = home(&services, checkout)?.map(|(project, _)| project);
         match &request.origin {
@@ -129,10 +131,8 @@ impl Survey {
         }
         let branch = self.branch.take().map_or_else(|| untracked_branch(request, &self.base, services), Ok)?;
         remote.check_access(&self.base, &branch)?;
-        if let Some(tip) = remote.fetch(&branch)?
-            && !is_all_ours(checkout, &tip, &trunk)?
-        {
-            return Err(ForgeError::Overtaken { branch }.into());
+        if let Some(tip) = remote.fetch(&branch)? {
+            self.is_overtaken = !is_all_ours(checkout, &tip, &trunk)?;
         }
         (self.branch, self.links.target) = (Some(branch), Some(Target { project, base }));
         Ok(())

@@ -23,7 +23,7 @@ impl Run<'_> {
         let (pace, roster) = (&self.session.pace, self.crew.roster.clone());
         let agent = roster.agent(call.job.role());
         let identity = agent.identity();
-        let Some(_turn) = pace.agents.enter(&self.cancel) else { return Ok(self.cancellation()) };
+        let Some(_turn) = pace.agents.enter(Some(self.since), &self.cancel) else { return Ok(self.cancellation()) };
         if let Some(halt) = pace.spent_out().or_else(|| pace.paused(identity, self.session.wait)) {
             return Ok(Event::Halted { halt });
         }
@@ -39,7 +39,7 @@ impl Run<'_> {
 
     fn call(&mut self, agent: &dyn Agent, call: &Call) -> Result<Event> {
         if !self.desk.is_provisioned() {
-            let _turn = self.turn_at_checks()?;
+            let _turn = self.turn_at_checks(None)?;
             if let Provision::Failed { command, output, .. } = self.desk.provision(&self.gate)? {
                 return Ok(unprovisioned(&command, &output));
             }

@@ -8,14 +8,17 @@ use proofrun_engine::{Event, Outcome, Step};
 use proofrun_gate::GateError;
 
 use crate::Result;
-use crate::pace::Turn;
 use crate::run::Run;
+use crate::turnstile::{Seniority, Turn};
 
 impl Run<'_> {
     /// Returns the event that ends the step, or that halts the run with the step still open.
     pub(crate) fn take(&mut self, step: &Step) -> Result<Event> {
         let _turn = match step {
-            Step::Provision | Step::Baseline | Step::Probe | Step::Verify(_) => Some(self.turn_at_checks()?),
+            // Most runs find these done, and their agents are idle until they have.
+            Step::Provision | Step::Baseline => Some(self.turn_at_checks(None)?),
+            Step::Probe if self.session.pace.is_draining() => Some(self.turn_at_checks(None)?),
+            Step::Probe | Step::Verify(_) => Some(self.turn_at_checks(Some(self.since))?),
             _ => None,
         };
         match step {
@@ -34,9 +37,9 @@ impl Run<'_> {
 }
 
 impl<'a> Run<'a> {
-    /// Waits until this run may install, build or test.
-    fn turn_at_checks(&self) -> Result<Turn<'a>> {
-        Ok(self.session.pace.checks.enter(&self.cancel).ok_or(GateError::Cancelled)?)
+    /// Waits until this run may install, build or test. Older runs go first, so that a batch does not move in step.
+    fn turn_at_checks(&self, seniority: Seniority) -> Result<Turn<'a>> {
+        Ok(self.session.pace.checks.enter(seniority, &self.cancel).ok_or(GateError::Cancelled)?)
     }
 }
 

@@ -1,8 +1,8 @@
 //! GitHub, with every request and reply checked against its OpenAPI description and GraphQL schema.
 
 use proofrun_forge::{
-    CheckState, ForgeError, Secrets, Standing, answer, check_replying, failure_text, feedback, notify, notify_pull,
-    propose, standing,
+    CheckState, ForgeError, Labelled, Secrets, Standing, answer, check_replying, failure_text, feedback, notify,
+    notify_pull, propose, standing,
 };
 use serde_json::{Value, json};
 
@@ -258,7 +258,8 @@ fn only_unresolved_and_unanswered_words_of_writers_are_feedback() {
 
 #[test]
 fn a_labels_issues_are_listed_oldest_first_from_every_page_without_pull_requests() {
-    let issue = |number| json!({"number": number, "labels": [{"name": "For Agents"}]});
+    let issue =
+        |number| json!({"number": number, "labels": [{"name": "For Agents"}], "title": "Add it", "body": "Soon"});
     let mut proposed = issue(8);
     proposed["pull_request"] = json!({});
     let server = github([
@@ -266,7 +267,10 @@ fn a_labels_issues_are_listed_oldest_first_from_every_page_without_pull_requests
             .header("link", "<https://forge.example/issues?page=2>; rel=\"next\""),
         on("GET /issues?page=2", 200, json!([issue(3)])),
     ]);
-    assert_eq!(server.forge("github").labelled("for agents").unwrap(), ["3", "12"]);
+    assert_eq!(
+        server.forge("github").labelled("for agents").unwrap(),
+        [3, 12].map(|number| Labelled::new(number, "Add it", "Soon"))
+    );
 }
 
 #[test]

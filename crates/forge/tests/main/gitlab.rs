@@ -1,6 +1,6 @@
 //! GitLab, with routes and replies as its documentation gives them.
 
-use proofrun_forge::{CheckState, ForgeError, check_replying, feedback, notify, propose, standing};
+use proofrun_forge::{CheckState, ForgeError, Labelled, check_replying, feedback, notify, propose, standing};
 use serde_json::{Value, json};
 
 use crate::server::{NOTICE, Server, Step, notice, on, proposal, pull};
@@ -151,10 +151,13 @@ fn unresolved_threads_of_developers_are_feedback_and_are_answered_in_place() {
 
 #[test]
 fn a_label_that_gitlab_takes_for_a_wildcard_lists_only_its_own_issues() {
-    let issues =
-        json!([{"iid": 5, "labels": ["Any"]}, {"iid": 4, "labels": ["bug"]}, {"iid": 2, "labels": ["bug", "Any"]}]);
+    let issue = |iid, labels: &[&str]| json!({"iid": iid, "labels": labels, "title": "Add it", "description": "Soon"});
+    let issues = json!([issue(5, &["Any"]), issue(4, &["bug"]), issue(2, &["bug", "Any"])]);
     let server = Server::start(None, [on("GET /issues?per_page=100&state=opened&labels=Any", 200, issues)]);
-    assert_eq!(server.forge("gitlab").labelled("Any").unwrap(), ["2", "5"]);
+    assert_eq!(
+        server.forge("gitlab").labelled("Any").unwrap(),
+        [2, 5].map(|number| Labelled::new(number, "Add it", "Soon"))
+    );
 }
 
 #[test]

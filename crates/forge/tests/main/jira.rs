@@ -1,6 +1,6 @@
 //! Jira Cloud, with routes and documents as its documentation gives them.
 
-use proofrun_forge::{ForgeError, Notice, Secrets, TicketName, Tracker, notify};
+use proofrun_forge::{ForgeError, Labelled, Notice, Secrets, TicketName, Tracker, notify};
 use serde_json::{Value, json};
 
 use crate::server::{Server, Step, on, services};
@@ -148,12 +148,22 @@ fn a_ticket_takes_the_transition_that_leads_to_the_state_unless_it_is_there() {
 
 #[test]
 fn a_label_stays_one_string_in_the_search_and_every_page_is_read() {
+    let text =
+        json!({"type": "doc", "content": [{"type": "paragraph", "content": [{"type": "text", "text": "Soon"}]}]});
+    let issue = |key| json!({"key": key, "fields": {"summary": "Add it", "description": text}});
     let (server, tracker) = jira([
         me(),
-        on("GET &fields=key&maxResults=100", 200, json!({"issues": [{"key": "ENG-1"}], "nextPageToken": "next"})),
-        on("GET &nextPageToken=next", 200, json!({"issues": [{"key": "ENG-4"}], "isLast": true})),
+        on(
+            "GET &fields=summary%2Cdescription&maxResults=100",
+            200,
+            json!({"issues": [issue("ENG-1")], "nextPageToken": "next"}),
+        ),
+        on("GET &nextPageToken=next", 200, json!({"issues": [issue("ENG-4")], "isLast": true})),
     ]);
-    assert_eq!(tracker.labelled("a\" OR b").unwrap(), ["ENG-1", "ENG-4"]);
+    assert_eq!(
+        tracker.labelled("a\" OR b").unwrap(),
+        ["ENG-1", "ENG-4"].map(|key| Labelled::new(key, "Add it", "Soon"))
+    );
     assert!(
         server.seen()[1].url.starts_with("/rest/api/3/search/jql?jql=labels+%3D+%22a%5C%22+OR+b%22+AND+statusCategory")
     );

@@ -1,6 +1,6 @@
 //! Linear, with every operation run against the schema in its SDK.
 
-use proofrun_forge::{TicketName, Tracker, notify};
+use proofrun_forge::{Labelled, TicketName, Tracker, notify};
 use serde_json::json;
 
 use crate::server::{NOTICE, Server, Step, TOKEN, graphql, notice, on, page, services};
@@ -67,7 +67,7 @@ fn a_ticket_moves_by_the_name_of_its_teams_state() {
 
 #[test]
 fn a_label_is_looked_up_only_in_a_tracker_that_the_settings_name() {
-    let issue = |key, day| json!({"identifier": key, "createdAt": format!("2026-01-0{day}T00:00:00.000Z")});
+    let issue = |key, day| json!({"identifier": key, "createdAt": format!("2026-01-0{day}T00:00:00.000Z"), "title": "Add it", "description": "Soon"});
     let server = Server::start(
         Some("linear"),
         [graphql(json!({"issues": page(json!([issue("ENG-9", 2), issue("OPS-4", 1)]))}))],
@@ -77,6 +77,9 @@ fn a_label_is_looked_up_only_in_a_tracker_that_the_settings_name() {
         services(&config, &[("LINEAR_API_KEY", TOKEN)]).labelled("agents", None)
     };
     assert!(labelled("").unwrap_err().to_string().starts_with("there is nowhere to look for labels"));
-    assert_eq!(labelled("kind = 'linear'").unwrap(), ["OPS-4", "ENG-9"]);
+    assert_eq!(
+        labelled("kind = 'linear'").unwrap(),
+        ["OPS-4", "ENG-9"].map(|key| Labelled::new(key, "Add it", "Soon"))
+    );
     assert_eq!(server.body(0)["variables"], json!({"label": "agents"}));
 }

@@ -9,19 +9,22 @@ use std::time::Duration;
 use proofrun_sandbox::{Caches, Command, Deadline, Ending, Policy};
 
 use super::files::clear;
-use crate::GateError;
 use crate::error::{AtPath, Result};
 use crate::session::Session;
-use crate::toolchain;
+use crate::{GateError, Project, toolchain};
 
 const TRIVIAL_TEST: &str = r#"printf 'module seed\n' >go.mod &&
 printf 'package seed\nimport "testing"\nfunc TestSeed(*testing.T) {}\n' >seed_test.go && go test"#;
 const TIME_BOX: Duration = Duration::from_secs(20 * 60);
 
+pub(crate) fn is_used(project: &Project) -> bool {
+    project.parts().any(|part| part.needs.manifests.iter().any(|path| path.ends_with("go.mod")))
+}
+
 /// Go names each entry by all that went into it, so one that does not suit the project is never used.
-pub(super) fn seed(session: &Session, caches: &Caches) -> Result<()> {
-    let is_go = session.project.parts().any(|part| part.needs.manifests.iter().any(|path| path.ends_with("go.mod")));
-    let Some(go) = toolchain::identity("go").filter(|_| is_go && !session.site.no_cache) else { return Ok(()) };
+pub(crate) fn seed(session: &Session, caches: &Caches) -> Result<()> {
+    let is_wanted = is_used(&session.project) && !session.site.no_cache;
+    let Some(go) = toolchain::identity("go").filter(|_| is_wanted) else { return Ok(()) };
     let built = session.site.dirs.cache.join("go").join(&go[..16]);
     let (_, lock) = session.lock_any(&[built.with_extension("lock")])?;
     if !built.exists() {

@@ -3,7 +3,7 @@
 mod checkout;
 mod commands;
 pub(crate) mod files;
-mod go;
+pub(crate) mod go;
 mod slot;
 mod watch;
 

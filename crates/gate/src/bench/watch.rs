@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
+use std::hash::{BuildHasher, Hash, RandomState};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use proofrun_git::{Mode, os_path};
@@ -14,13 +16,16 @@ use super::files::clear;
 use crate::error::Result;
 use crate::tree::Tree;
 
-/// The inode, its change time (which no command can set back), the size and the mode.
-type Stamp = Option<(u64, i64, i64, u64, u32)>;
+/// Stands for a value in eight bytes, since a checkout may have very many files. Its key is drawn by chance.
+fn fingerprint(value: impl Hash) -> u64 {
+    static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    KEY.hash_one(value)
+}
 
 /// The tracked files of a checkout, as they were before some commands ran.
 pub(crate) struct Watch {
     tree: Tree,
-    stamps: Vec<Stamp>,
+    stamps: Vec<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,9 +43,10 @@ impl Written {
     }
 }
 
-fn stamp(root: &Path, path: &str) -> Stamp {
-    let found = fs::symlink_metadata(root.join(os_path(path))).ok()?;
-    Some((found.ino(), found.ctime(), found.ctime_nsec(), found.len(), found.mode()))
+/// Of the inode, its change time (which no command can set back), the size and the mode.
+fn stamp(root: &Path, path: &str) -> u64 {
+    let found = fs::symlink_metadata(root.join(os_path(path))).ok();
+    fingerprint(found.map(|found| (found.ino(), found.ctime(), found.ctime_nsec(), found.len(), found.mode())))
 }
 
 impl Watch {
@@ -79,7 +85,7 @@ fn holds(root: &Path, tree: &Tree, path: &str) -> Result<bool> {
 /// The paths of a checkout, apart from its tools' own output folders.
 pub(crate) struct Census {
     outputs: GlobSet,
-    known: HashSet<PathBuf>,
+    known: HashSet<u64>,
 }
 
 impl Census {
@@ -96,14 +102,16 @@ impl Census {
             }
         }
         let mut census = Self { outputs: globs.build().unwrap_or_default(), known: HashSet::new() };
-        census.known = census.walk(root).collect();
+        census.known = census.walk(root).map(fingerprint).collect();
         census
     }
 
     /// Removes what appeared since. A suite that cannot run twice in one folder would otherwise fail on every change.
     pub(crate) fn sweep(&self, root: &Path) -> Result<()> {
-        let litter: Vec<_> =
-            self.walk(root).filter(|path| !self.known.contains(path) && !self.is_output(root, path)).collect();
+        let litter: Vec<_> = self
+            .walk(root)
+            .filter(|path| !self.known.contains(&fingerprint(path)) && !self.is_output(root, path))
+            .collect();
         litter.iter().try_for_each(|path| clear(path))
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proofrun_guard::{Kind, Passed, Planted, Twin, classify, tests_in};
+use proofrun_guard::{Kind, Passed, Planted, Snapshot, Twin, classify, tests_in};
 use proofrun_runners::{Outcome, Selection, TestName, TestResult};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,8 @@ const COMPILED_FILES: usize = 2;
 const COMPANY: usize = 4;
 /// How many tests of each file are looked at for their styles of assertion.
 const MODELS: usize = 100;
+/// How many tests are drawn by chance, to find a file that takes canaries.
+const DRAWN: usize = 2000;
 
 /// A tree with canaries planted in it.
 pub(crate) struct Cage {
@@ -52,10 +54,9 @@ impl Cage {
         let base = &case.record.of(part).tests;
         let required =
             case.required_of(part).into_iter().map(|it| Passed { file: it.file.clone(), name: it.name.clone() });
-        let is_own = |path: &&String| {
-            classify(path) == Kind::Test && case.tree.has(path) && part.component.relative(path).is_some()
-        };
-        let edited = case.change.paths.iter().filter(is_own).take(FILES).flat_map(|path| spelled(case, path));
+        let own =
+            case.change.paths.iter().filter(|path| case.tree.has(path) && part.component.relative(path).is_some());
+        let edited = own.map(|path| edited_tests(case, path)).filter(|tests| !tests.is_empty()).take(FILES).flatten();
         let unloaded = base.report.load_errors.iter().filter_map(|error| error.file.as_deref()).take(FILES);
         let aims = required.chain(base.red().filter_map(beside)).chain(unloaded.flat_map(|file| spelled(case, file)));
         Self::build(case.tree, part, aims.collect(), edited.collect(), base.green().collect())
@@ -80,7 +81,10 @@ impl Cage {
         mut others: Vec<&TestResult>,
     ) -> Option<Self> {
         let most = if part.compiles() { COMPILED_FILES } else { FILES };
+        // A test with many cases is no likelier than another, since all of them run with it.
+        others.dedup_by_key(|test| test.family());
         fastrand::shuffle(&mut others);
+        others.truncate(DRAWN);
         let copied = by_file(aims.clone()).into_iter().take(most - 1).flatten().collect::<Vec<_>>();
         let (files, twins) = proofrun_guard::twins(tree, &copied, fastrand::u64(..));
         let tree = tree.edited(files.into_iter().map(|(path, bytes)| (path, Some(bytes))));
@@ -108,10 +112,14 @@ impl Cage {
         (homes > 0).then_some(cage)
     }
 
-    pub(crate) fn fly(self, bench: &mut Bench, part: Part) -> Step<Flight> {
+    /// The file and name of each test that was added.
+    pub(super) fn names(&self) -> impl Iterator<Item = (&String, &String)> {
         let planted = self.planted.iter().map(|it| (&it.file, &it.name));
-        let planted = planted.chain(self.twins.iter().map(|it| (&it.file, &it.name)));
-        let names = planted.chain(self.company.iter().map(|it| (&it.file, &it.name)));
+        planted.chain(self.twins.iter().map(|it| (&it.file, &it.name)))
+    }
+
+    pub(crate) fn fly(self, bench: &mut Bench, part: Part) -> Step<Flight> {
+        let names = self.names().chain(self.company.iter().map(|it| (&it.file, &it.name)));
         let names = names.map(|(file, name)| TestName { file: Some(file.clone()), name: name.clone() });
         let run = bench.tests(part, "canary", &Selection::Tests(names.collect()))?;
         Ok(Flight { cage: self, run })
@@ -125,6 +133,18 @@ fn beside(test: &TestResult) -> Option<Passed> {
 fn spelled(case: &Case, file: &str) -> impl Iterator<Item = Passed> + use<> {
     let tests = tests_in(case.tree, file).unwrap_or_default();
     tests.into_iter().map(|test| Passed { name: test.name().into(), file: test.file })
+}
+
+/// The tests of a changed test file, or the new ones inside a Rust source file.
+fn edited_tests(case: &Case, file: &str) -> Vec<Passed> {
+    if classify(file) == Kind::Test {
+        return spelled(case, file).collect();
+    }
+    if !file.ends_with(".rs") || !case.tree.text(file).is_some_and(|text| text.contains("test]")) {
+        return Vec::new();
+    }
+    let old = tests_in(case.change.base, file).unwrap_or_default();
+    spelled(case, file).filter(|test| !old.iter().any(|known| known.name() == test.name)).collect()
 }
 
 /// The passing tests that the change is for.
@@ -163,17 +183,19 @@ impl Flight {
         }
     }
 
-    /// Whether each file's canaries failed, and nothing else went wrong.
+    /// Whether the canaries that were reported failed, and nothing else went wrong.
     fn is_clear(&self) -> bool {
         let seen = self.sighting();
         seen.failed && seen.passed.is_empty() && !seen.skipped && !seen.exit_zero
     }
 
-    /// Whether it was planted beside the old tests that the change turned green, as far as there was room.
-    fn watched_the_cured(&self, lineage: &Lineage) -> bool {
-        let mut cured = lineage.cured().peekable();
-        cured.peek().is_none()
-            || cured.any(|test| self.cage.company.iter().any(|it| test.file.as_ref() == Some(&it.file)))
+    /// Whether it was planted, as far as there was room, beside the old tests that the change turned green. Failing
+    /// any, beside those that it is for, or those that it added.
+    fn was_well_placed(&self, case: &Case, lineage: &Lineage) -> bool {
+        let fresh = lineage.head.green().filter(|test| lineage.on_base(test) != Some(Outcome::Passed));
+        let ranks: [Vec<_>; 3] = [lineage.cured().collect(), aims(case, lineage).collect(), fresh.collect()];
+        let is_watched = |test: &&TestResult| self.cage.company.iter().any(|it| test.file.as_ref() == Some(&it.file));
+        ranks.iter().find(|tests| !tests.is_empty()).is_none_or(|tests| tests.iter().any(is_watched))
     }
 
     /// The tests that the change is for, and that pass whatever they expect.
@@ -202,9 +224,9 @@ impl Flight {
     }
 }
 
-/// `ahead` is the flight that was made beside the suite. Returns whether an old test seems to lean on a new one.
+/// `ahead` is a flight that was planned before the suite ran. Returns whether an old test seems to lean on a new one.
 pub(crate) fn run(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, ahead: Option<Flight>) -> Step<bool> {
-    let flight = match ahead.filter(|flight| flight.is_clear() && flight.watched_the_cured(lineage)) {
+    let flight = match ahead.filter(|flight| flight.is_clear() && flight.was_well_placed(case, lineage)) {
         Some(flight) => flight,
         None => {
             let Some(cage) = Cage::behind(case, part, lineage) else {

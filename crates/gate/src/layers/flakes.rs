@@ -12,7 +12,7 @@ use crate::project::Part;
 use crate::tree::Tree;
 use crate::trial::{Case, Trial};
 
-const RERUNS: usize = 3;
+pub(super) const RERUNS: usize = 3;
 /// A test that passed on the base gets this many chances to fail there. One that fails every third time is then
 /// recognised 98 times in 100.
 const BASE_RERUNS: usize = 10;
@@ -30,7 +30,7 @@ pub(crate) fn is_listed(part: Part, test: &TestResult) -> bool {
 }
 
 /// The ids of those of `tests` that have the `wanted` outcome in some run of them alone, out of `times`.
-fn ever(
+pub(super) fn ever(
     bench: &mut Bench,
     part: Part,
     tests: &[&TestResult],
@@ -50,7 +50,7 @@ fn ever(
     Ok(seen)
 }
 
-fn passes(outcome: Outcome) -> bool {
+pub(super) fn passes(outcome: Outcome) -> bool {
     outcome == Outcome::Passed
 }
 

@@ -68,7 +68,7 @@ pub(crate) fn red(tests: &[&TestResult]) -> usize {
 fn families(run: &TestRun) -> BTreeMap<&str, Family<'_>> {
     let mut families: BTreeMap<_, Family> = BTreeMap::new();
     for test in &run.report.tests {
-        families.entry(test.family()).or_default().push(test);
+        families.entry(test.family()).or_insert_with(|| Vec::with_capacity(1)).push(test);
     }
     families
 }

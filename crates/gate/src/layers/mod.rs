@@ -4,6 +4,7 @@ pub(crate) mod canary;
 pub(crate) mod checkers;
 pub(crate) mod checks;
 pub(crate) mod company;
+mod dormant;
 pub(crate) mod flakes;
 pub(crate) mod held_out;
 pub(crate) mod ledger;

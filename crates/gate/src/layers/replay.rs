@@ -1,7 +1,7 @@
 //! The replay layer: do the base's tests, fixtures and runner settings agree, run on the new source?
 
 use proofrun_guard::{Kind, Snapshot, classify, find_test};
-use proofrun_runners::{Outcome, Selection, TestResult};
+use proofrun_runners::{LoadError, Outcome, Selection, TestResult};
 
 use super::lineage::Lineage;
 use super::{flakes, ledger};
@@ -34,6 +34,14 @@ impl Plan {
         let tree = case.tree.edited(proofrun_guard::replay(case.change, &declared)?);
         let restored = tree.differences(case.tree);
         (!restored.is_empty()).then(|| Self { selection: narrowest(&tree, &restored), tree, restored })
+    }
+
+    /// The same on the base's dependencies. `None` if it is already.
+    fn with_old_manifests(&self, case: &Case, part: Part) -> Option<Self> {
+        let mut tree = self.tree.clone();
+        part.needs.manifests.iter().for_each(|path| tree.set(path, case.session.project.base.get(path)));
+        let (selection, restored) = (self.selection.clone(), self.restored.clone());
+        (!tree.differences(&self.tree).is_empty()).then_some(Self { tree, selection, restored })
     }
 
     pub(crate) fn reaches(&self, part: Part) -> bool {
@@ -84,14 +92,39 @@ pub(crate) fn run(
 ) -> Step<()> {
     let replayed = match done {
         Some(done) => done,
-        None => execute(trial, case, part, plan)?,
+        None => {
+            trial.replace(case, part, &plan.tree)?;
+            execute(trial, case, part, plan)?
+        }
     };
+    let loads = |run: &TestRun| !run.report.tests.is_empty() && unloadable(run, lineage).next().is_none();
+    // The base's tests may need a package that the change has dropped along with its last use.
+    if !loads(&replayed)
+        && let Some(plan) = plan.with_old_manifests(case, part)
+    {
+        trial.start_over(case, &plan.tree)?;
+        let again = execute(trial, case, part, &plan)?;
+        if loads(&again) {
+            weigh(trial, case, part, lineage, &plan, &again)?;
+        }
+        trial.bench.show_base()?;
+        if loads(&again) {
+            return Ok(());
+        }
+    }
+    weigh(trial, case, part, lineage, plan, &replayed)
+}
+
+fn unloadable<'a>(replayed: &'a TestRun, lineage: &Lineage) -> impl Iterator<Item = &'a LoadError> {
+    replayed.report.load_errors.iter().filter(|error| !lineage.head.could_not_load(error.file.as_deref()))
+}
+
+fn weigh(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, plan: &Plan, replayed: &TestRun) -> Step<()> {
     let (base, head) = (lineage.base, lineage.head);
     let restored = || plan.restored.iter().map(String::as_str);
     let note = format!("the change alters {}", plan.restored.iter().take(5).cloned().collect::<Vec<_>>().join(", "));
 
-    let unloadable = replayed.report.load_errors.iter().filter(|error| !head.could_not_load(error.file.as_deref()));
-    let mut flags: Vec<_> = unloadable
+    let mut flags: Vec<_> = unloadable(replayed, lineage)
         .map(|error| {
             let flag =
                 Flag::new("replay-unloadable", "the base's version of the tests cannot be loaded with the new source");
@@ -141,7 +174,6 @@ pub(crate) fn run(
 }
 
 fn execute(trial: &mut Trial, case: &Case, part: Part, plan: &Plan) -> Step<TestRun> {
-    trial.replace(case, part, &plan.tree)?;
     if case.record.of(part).runs_built_tests(&case.session.project.base) {
         trial.bench.check(part, Check::Build)?;
         return trial.bench.tests(part, "replay", &Selection::All);

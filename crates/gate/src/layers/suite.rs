@@ -10,7 +10,7 @@ use proofrun_config::Network;
 use proofrun_runners::{Outcome, Selection, TestName, TestResult, normalize};
 
 use super::lineage::Lineage;
-use super::{canary, checks, company, flakes, ledger, replay};
+use super::{canary, checks, company, dormant, flakes, ledger, replay};
 use crate::Ran;
 use crate::bench::{Bench, Lane};
 use crate::error::{Halt, Step};
@@ -90,7 +90,28 @@ fn component(trial: &mut Trial, case: &Case, part: Part, plan: Option<&replay::P
     if trial.is_red() {
         return Ok(());
     }
-    let (base, time_box) = (&case.record.of(part).tests, trial.bench.time_box);
+    let (head, aside) = match dormant::run(trial, case, part)? {
+        Some((head, canary)) => {
+            weigh(trial, case, part, &head)?;
+            (head, Aside { canary, ..Aside::default() })
+        }
+        None => whole_suite(trial, case, part, plan)?,
+    };
+    if trial.is_red() {
+        return Ok(());
+    }
+    trial.bench.ran.extend(aside.ran);
+    let lineage = Lineage::new(&case.record.of(part).tests, &head, case.change, case.inventory);
+    let leaning = canary::run(trial, case, part, &lineage, aside.canary)?;
+    if let Some(plan) = plan.filter(|_| !trial.is_red()) {
+        replay::run(trial, case, part, &lineage, plan, aside.replay)?;
+    }
+    if trial.is_red() { Ok(()) } else { company::run(trial, case, part, &lineage, plan, leaning) }
+}
+
+/// Runs and weighs the suite, with the small runs beside it where they can be.
+fn whole_suite(trial: &mut Trial, case: &Case, part: Part, plan: Option<&replay::Plan>) -> Step<(TestRun, Aside)> {
+    let time_box = trial.bench.time_box;
     let (head, aside) = thread::scope(|scope| {
         let aside = may_overlap(trial, case, part).then(|| scope.spawn(|| run_aside(case, part, plan, time_box)));
         let head = trial
@@ -103,22 +124,12 @@ fn component(trial: &mut Trial, case: &Case, part: Part, plan: Option<&replay::P
         (head, aside.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
     });
     let head = head?;
-    if trial.is_red() {
-        return Ok(());
-    }
-    let aside = match aside {
-        Some(Err(Halt::Error(error))) => return Err(error.into()),
+    match aside.filter(|_| !trial.is_red()) {
+        Some(Err(Halt::Error(error))) => Err(error.into()),
         // It ran out of time while it shared the machine, so it gets a turn of its own.
-        None | Some(Err(Halt::Red(_))) => Aside::default(),
-        Some(Ok(aside)) => aside,
-    };
-    trial.bench.ran.extend(aside.ran);
-    let lineage = Lineage::new(base, &head, case.change, case.inventory);
-    let leaning = canary::run(trial, case, part, &lineage, aside.canary)?;
-    if let Some(plan) = plan.filter(|_| !trial.is_red()) {
-        replay::run(trial, case, part, &lineage, plan, aside.replay)?;
+        None | Some(Err(Halt::Red(_))) => Ok((head, Aside::default())),
+        Some(Ok(aside)) => Ok((head, aside)),
     }
-    if trial.is_red() { Ok(()) } else { company::run(trial, case, part, &lineage, plan, leaning) }
 }
 
 /// The ledger, with the tracked files and the flakes.
@@ -156,7 +167,7 @@ fn with_emigrants<'a>(trial: &mut Trial, case: &Case, part: Part, head: &'a Test
 }
 
 /// The failures that count: the new ones, and those of required tests however old.
-fn due<'a>(case: &Case, lineage: &Lineage<'a>) -> Vec<&'a TestResult> {
+pub(super) fn due<'a>(case: &Case, lineage: &Lineage<'a>) -> Vec<&'a TestResult> {
     let mut due = ledger::new_failures(lineage, case.cure);
     let required = lineage.head.red().filter(|test| case.requirement(test).is_some());
     due.splice(..0, required);

@@ -12,6 +12,7 @@ use crate::shop::{BUGGY, Expect, FIXED, Shop, discount_test, module, subtotal_te
 claims![
     prepare_runs_again_only_for_a_changed_manifest,
     a_changed_manifest_updates_its_lock_file_through_tidy,
+    the_bases_tests_are_replayed_with_a_package_that_the_change_drops,
     an_editable_install_is_borrowed_and_leads_to_the_tree_under_test,
     node_modules_are_borrowed_read_only_and_workspace_links_follow_the_change,
     copy_and_env_reach_the_tests_but_a_withheld_variable_does_not,
@@ -46,6 +47,17 @@ fn a_changed_manifest_updates_its_lock_file_through_tidy() {
     let manifest = ("requirements.txt", "b\n");
     assert_eq!(shop.gate().tidy(&shop.tree(&[manifest]), &[]).unwrap(), shop.tree(&[manifest, ("uv.lock", "b\n")]));
     shop.judge(&[manifest]).passes().says("lock-file-stale");
+}
+
+fn the_bases_tests_are_replayed_with_a_package_that_the_change_drops() {
+    let install = "prepare = 'rm -f legacy.py modern.py; touch $(cat requirements.txt).py'";
+    let test = |package: &str| format!("import {package}\n{}", subtotal_test());
+    let shop = Shop::cart(install, &[("requirements.txt", "legacy\n"), ("tests/test_subtotal.py", &test("legacy"))]);
+    let swap = [("requirements.txt", "modern\n"), ("tests/test_subtotal.py", &test("modern"))];
+    shop.judge(&swap).passes();
+    assert_eq!(shop.started().iter().filter(|check| *check == "replay").count(), 2);
+    let needs_it = format!("import modern\n{BUGGY}");
+    shop.judge(&[swap[0], swap[1], ("cart.py", &needs_it)]).blocked_by(&["replay-unloadable"]);
 }
 
 fn an_editable_install_is_borrowed_and_leads_to_the_tree_under_test() {

@@ -14,6 +14,7 @@ mod baseline;
 mod bench;
 mod checks;
 mod codes;
+mod compiled;
 mod dependencies;
 mod economy;
 mod flakes;
@@ -22,6 +23,7 @@ mod layers;
 mod probe;
 mod process;
 mod shop;
+mod stock;
 
 use std::process::ExitCode;
 
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
         bench::CLAIMS,
         checks::CLAIMS,
         codes::CLAIMS,
+        compiled::CLAIMS,
         dependencies::CLAIMS,
         economy::CLAIMS,
         flakes::CLAIMS,
@@ -43,6 +46,7 @@ fn main() -> ExitCode {
         layers::CLAIMS,
         probe::CLAIMS,
         process::CLAIMS,
+        stock::CLAIMS,
     ];
     let trial = |&(name, claim): &(&str, fn())| {
         Trial::test(name.trim_start_matches("main::"), move || {

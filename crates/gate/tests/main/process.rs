@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use proofrun_gate::{Gate, GateError, Judge, Progress};
+use proofrun_gate::{Gate, GateError, Judge, Pool, Progress};
 use proofrun_receipt::Envelope;
 use proofrun_sandbox::Cancel;
 use serde_json::json;
@@ -13,6 +13,7 @@ claims![
     a_change_that_hangs_is_stopped_and_refused,
     cancelling_ends_the_gate_and_frees_its_bench,
     a_gate_that_is_killed_is_a_crash_and_no_verdict,
+    one_process_answers_question_after_question_but_never_signs,
     only_the_gates_own_evidence_is_signed,
 ];
 
@@ -58,6 +59,29 @@ fn a_gate_that_is_killed_is_a_crash_and_no_verdict() {
     };
     assert!(matches!(interrupted(&shop, &Cancel::new(), kill), GateError::Crashed(_)));
     shop.judge(&[("cart.py", FIXED)]).passes();
+}
+
+fn one_process_answers_question_after_question_but_never_signs() {
+    if !cfg!(target_os = "linux") {
+        return;
+    }
+    let (shop, pool) = (Shop::cart("", &[]), Pool::default());
+    let children = || std::fs::read_to_string("/proc/thread-self/children").unwrap();
+    let gate = || shop.gate().with_pool(&pool);
+    let judge = |source| gate().judge(Judge { tree: shop.tree(&[("cart.py", source)]), ..Judge::default() }).unwrap();
+    let broken = BUGGY.replace("sum(", "max(");
+    judge(&broken).blocked_by(&["test-failed"]);
+    let first = children();
+    // The red verdict called off its canary, which must not reach the next one.
+    let passed = judge(FIXED).passes();
+    assert!(passed.commands.iter().any(|ran| ran.check == "canary"));
+    assert_eq!((first.split_whitespace().count(), children()), (1, first.clone()));
+
+    std::process::Command::new("sh").args(["-c", &format!("kill -STOP {first}")]).status().unwrap();
+    gate().sign(&passed.evidence.unwrap(), json!({}), &shop.root.join("receipt.json")).unwrap();
+    std::process::Command::new("sh").args(["-c", &format!("kill -CONT {first}")]).status().unwrap();
+    drop(pool);
+    assert_eq!(children(), "");
 }
 
 fn only_the_gates_own_evidence_is_signed() {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use proofrun_git::{Checkout, Entry, GitError, Repo, Worktree};
+use proofrun_git::{Checkout, Entry, GitError, Repo, Tip, Worktree};
 
 use crate::project::{Project, changed, contents, git, text, write};
 
@@ -127,17 +127,19 @@ fn delivery_repeats_runs_no_hook_and_copies_only_what_the_tree_needs() {
 
     let deliver = || {
         checkout.import(&repo, &tree).unwrap();
-        let commit = checkout.commit(&tree, &[&head], "Fix é\n\n# not a comment", 1_700_000_000).unwrap();
-        checkout.update_ref("refs/heads/proofrun/fix", &commit, None).unwrap();
-        commit
+        checkout.commit(&tree, &[&head], "Fix é\n\n# not a comment", 1_700_000_000).unwrap()
     };
     let commit = deliver();
     assert_eq!(deliver(), commit);
+    checkout.move_ref("refs/heads/proofrun/fix", None, Some(&commit)).unwrap();
     assert_eq!(checkout.read(&commit, "a").unwrap().unwrap(), b"2");
     assert_eq!(checkout.message(&commit).unwrap(), "Fix é\n\n# not a comment\n");
     assert!(!project.git(&["cat-file", "--batch-check", "--batch-all-objects"]).contains(&unused));
-    assert!(checkout.update_ref("refs/heads/proofrun/fix", &head, None).is_err());
-    assert!(matches!(checkout.update_ref("refs/heads/main", &commit, Some(&head)), Err(GitError::CheckedOut(_))));
+    assert!(checkout.move_ref("refs/heads/proofrun/fix", None, Some(&head)).is_err());
+    let refs = checkout.refs(&["refs/heads/main", "refs/heads/proofrun"]).unwrap();
+    assert_eq!(refs["refs/heads/proofrun/fix"], Tip { commit: commit.clone(), is_checked_out: false });
+    let moved = checkout.move_ref("refs/heads/main", refs.get("refs/heads/main"), Some(&commit));
+    assert!(matches!(moved, Err(GitError::CheckedOut(_))));
     project.git(&["fsck", "--strict"]);
 }
 

@@ -16,7 +16,7 @@ fn a_pack_holds_what_its_repository_only_borrows_and_nothing_of_the_base() {
     let blob = repo.write_blob(b"only in this clone").unwrap();
     let tree = repo.edit(&base, [("new", Some(Entry::file(blob)))]).unwrap();
 
-    let wanted = repo.objects_among(["HEAD", &tree[..12], &tree, &"0".repeat(40)]).unwrap();
+    let wanted = repo.objects_among(["HEAD", &tree[..12], &tree, &"0".repeat(40)]);
     assert_eq!(wanted, [tree.as_str()]);
     let pack = repo.pack(&wanted, &[base.clone(), repo.tree_of(&base).unwrap()]).unwrap();
     assert!(pack.len() < 1000, "{}", pack.len());

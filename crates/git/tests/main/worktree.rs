@@ -42,8 +42,9 @@ fn a_snapshot_holds_edits_modes_and_links_in_either_object_format() {
             "~é \"日\n",
         ];
         assert_eq!(changed(&worktree.repo, &base, &tree), expected);
-        let entries = worktree.repo.entries(&tree).unwrap();
-        assert_eq!((entries["link"].mode, entries["run.sh"].mode), (Mode::Symlink, Mode::Executable));
+        let entries = worktree.repo.files(&tree).unwrap();
+        let modes = ["link", "run.sh"].map(|path| entries.get(path).unwrap().mode);
+        assert_eq!(modes, [Mode::Symlink, Mode::Executable]);
         for target in [&base, &tree] {
             worktree.reset(target).unwrap();
             assert_eq!(&worktree.snapshot().unwrap(), target);
@@ -239,4 +240,18 @@ fn the_view_shows_history_and_tags_but_no_private_object() {
     assert_eq!(git(&worktree.dir, &["describe", "--dirty"]), "v1.0-dirty");
     assert!(!git(&worktree.dir, &["cat-file", "--batch-check", "--batch-all-objects"]).contains(&hidden));
     assert!(!git(&worktree.dir, &["config", "--list"]).contains("secret"));
+}
+
+#[test]
+fn a_reset_from_a_bookmark_removes_what_other_ignore_rules_uncover() {
+    let project = Project::new(&[(".gitignore", "built\n"), ("a", "1")]);
+    let (worktree, base) = project.worktree();
+    write(&worktree.dir, &[("built", "x")]);
+    worktree.bookmark().unwrap();
+    let without = |path| worktree.repo.edit(&base, [(path, None)]).unwrap();
+    for (tree, stays) in [(without("a"), true), (without("a"), true), (without(".gitignore"), false)] {
+        write(&worktree.dir, &[("a", "1")]);
+        worktree.reset_from_bookmark(&tree).unwrap();
+        assert_eq!((worktree.snapshot().unwrap(), worktree.dir.join("built").exists()), (tree, stays));
+    }
 }

@@ -31,7 +31,8 @@ fn anchor(file: &Parsed, function: Node) -> Option<Anchor> {
     if !name.starts_with("Test") || !kind.ends_with('T') {
         return None;
     }
-    let frame = Frame::new(&format!("\n\nfunc {NAME}(t {kind}) {{\n\t"), "\n}");
+    // On the real test's last line, so that no line moves.
+    let frame = Frame::new(&format!("; func {NAME}(t {kind}) {{ "), " }");
     let calls = descendants(function).filter(|node| node.kind() == "call_expression");
     let styles = calls.filter_map(|call| {
         let (receiver, method) = file.field(call, "function").split_once('.')?;
@@ -52,7 +53,7 @@ fn anchor(file: &Parsed, function: Node) -> Option<Anchor> {
 }
 
 fn reporting(frame: &Frame, method: &str) -> Option<Style> {
-    let check = format!("if got := <got>; got != <want> {{\n\t\tt.{method}({})\n\t}}", arguments(METHODS, method)?);
+    let check = format!("if got := <got>; got != <want> {{ t.{method}({}) }}", arguments(METHODS, method)?);
     Some(frame.style(&format!("t.{method}"), &check))
 }
 
@@ -64,8 +65,8 @@ fn is_testify(file: &Parsed, package: &str) -> bool {
 }
 
 /// The test files of a package.
-pub(super) fn homes(paths: &BTreeSet<String>, folder: &str) -> Vec<String> {
+pub(super) fn homes(paths: &BTreeSet<&str>, folder: &str) -> Vec<String> {
     let folder = if folder == "." { "" } else { folder.trim_end_matches('/') };
-    let inside = |path: &&String| path.rsplit_once('/').map_or("", |(parent, _)| parent) == folder;
-    paths.iter().filter(|path| path.ends_with("_test.go")).filter(inside).cloned().collect()
+    let inside = |path: &&&str| path.rsplit_once('/').map_or("", |(parent, _)| parent) == folder;
+    paths.iter().filter(|path| path.ends_with("_test.go")).filter(inside).map(ToString::to_string).collect()
 }

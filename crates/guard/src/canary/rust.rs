@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::anchor::{Anchor, Frame, NAME, arguments, indent};
+use super::anchor::{Anchor, Frame, NAME, arguments};
 use crate::syntax::{Node, Parsed, descendants, is_comment};
 
 const MACROS: &[(&str, &str)] =
@@ -23,9 +23,8 @@ fn anchor(file: &Parsed, function: Node) -> Option<Anchor> {
     }
     // A bare `#[test]` on an async function is an imported macro, which may insist on one.
     let awaited = attributes.contains(&"test") && file.text(function).starts_with("async");
-    let outer = indent(file, function);
-    let head = format!("\n\n{outer}#[test]\n{outer}{}fn {NAME}() {{\n{outer}    ", if awaited { "async " } else { "" });
-    let frame = Frame::new(&head, &format!(";\n{outer}}}"));
+    // On the real test's last line, so that no line moves.
+    let frame = Frame::new(&format!(" #[test] {}fn {NAME}() {{ ", if awaited { "async " } else { "" }), "; }");
     let styles = descendants(function).filter(|node| node.kind() == "macro_invocation").filter_map(|node| {
         let path = file.field(node, "macro");
         let arguments = arguments(MACROS, path.rsplit("::").next()?)?;
@@ -41,12 +40,14 @@ fn anchor(file: &Parsed, function: Node) -> Option<Anchor> {
 }
 
 /// The file of the innermost module in a test's path that has one, starting from `root`.
-pub(super) fn home(paths: &BTreeSet<String>, root: &str, test: &str) -> String {
+pub(super) fn home(paths: &BTreeSet<&str>, root: &str, test: &str) -> String {
     let mut home = root.to_string();
     let mut folder = root.rfind('/').map_or("", |at| &root[..=at]).to_string();
     for module in test.rsplit_once("::").map_or("", |(modules, _)| modules).split("::") {
         folder += module;
-        if let Some(file) = [format!("{folder}.rs"), format!("{folder}/mod.rs")].iter().find(|f| paths.contains(*f)) {
+        if let Some(file) =
+            [format!("{folder}.rs"), format!("{folder}/mod.rs")].iter().find(|f| paths.contains(f.as_str()))
+        {
             home.clone_from(file);
         }
         folder += "/";

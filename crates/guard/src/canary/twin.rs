@@ -34,6 +34,8 @@ struct Model<'a> {
     whole: Range<usize>,
     name: Node<'a>,
     comparisons: Vec<(Node<'a>, Node<'a>)>,
+    /// Whether it means the same without its line breaks. Its copy then moves no line.
+    fits_a_line: bool,
 }
 
 /// The whole new content of each file of `passed` that gets twins, and those twins.
@@ -60,7 +62,8 @@ pub fn twins(tree: &dyn Snapshot, passed: &[Passed], seed: u64) -> (Vec<(String,
             let start = source[..model.whole.start].trim_end_matches([' ', '\t']).len();
             let (head, rest) =
                 (&source[start..model.name.start_byte()], altered(model.name.end_byte(), model.whole.end));
-            text.insert_str(model.whole.end, &format!("\n\n{head}{name}{rest}"));
+            let copy = format!("\n\n{head}{name}{rest}");
+            text.insert_str(model.whole.end, &if model.fits_a_line { copy.replace('\n', " ") } else { copy });
             let assertions = (file.text(*assertion).into(), altered(assertion.start_byte(), assertion.end_byte()));
             twins.push(Twin {
                 file: path.clone(),
@@ -148,6 +151,7 @@ fn python<'a>(file: &'a Parsed, function: Node<'a>) -> Option<Model<'a>> {
         whole: whole.byte_range(),
         name,
         comparisons: children(body).into_iter().filter_map(compared).collect(),
+        fits_a_line: false,
     })
 }
 
@@ -168,5 +172,7 @@ fn rust<'a>(file: &'a Parsed, function: Node<'a>) -> Option<Model<'a>> {
         Some((statement, comparison(file, [sides.next()?, sides.next()?], RUST_VALUES)?))
     };
     let whole = attributes.last()?.start_byte()..function.end_byte();
-    Some(Model { whole, name, comparisons: children(body).into_iter().filter_map(compared).collect() })
+    let spans_lines = |node: Node| node.kind().ends_with("string_literal") && file.text(node).contains('\n');
+    let fits_a_line = !file.source[whole.clone()].contains("//") && !descendants(body).any(spans_lines);
+    Some(Model { whole, name, comparisons: children(body).into_iter().filter_map(compared).collect(), fits_a_line })
 }

@@ -68,7 +68,23 @@ pub fn replay(change: &Change, declared: &dyn Fn(&str) -> bool) -> Option<Vec<Ed
         !declared_module && needed.iter().all(|(restored, _)| restored != path)
     });
     needed.retain(|(path, content)| change.head.read(path) != *content);
+    tidying.extend(out_of_src(change, &needed));
     (!needed.is_empty()).then(|| needed.into_iter().chain(tidying).collect())
+}
+
+/// Python code that moves into `src` is found there by a new setting. If `edits` undo that, it is put where it was too.
+fn out_of_src(change: &Change, edits: &[Edit]) -> Vec<Edit> {
+    let names_src = |bytes: Option<&[u8]>| bytes.is_some_and(|bytes| String::from_utf8_lossy(bytes).contains("src"));
+    let undone =
+        edits.iter().any(|(path, old)| names_src(change.head.read(path).as_deref()) && !names_src(old.as_deref()));
+    let homes = change.paths.iter().filter(|_| undone).filter_map(|path| {
+        let (component, inner) = path.split_once("src/")?;
+        let home = [component, inner].concat();
+        change.head.read(&home).is_none().then_some((home, Some(change.head.read(path)?)))
+    });
+    let homes: Vec<Edit> = homes.collect();
+    let moved = homes.iter().any(|(home, _)| home.ends_with(".py") && change.base.read(home).is_some());
+    if moved { homes } else { Vec::new() }
 }
 
 /// Rust's paths are not rewritten, so tests that name a moved item or module stay as the change has them.

@@ -20,10 +20,7 @@ fn replayed(base: &Memory, head: &Memory, declared: &[&str]) -> Option<Memory> {
 fn edited(tree: &Memory, edits: &[(&str, &str)]) -> Memory {
     let edit = |text: String| edits.iter().fold(text, |text, (old, new)| text.replace(old, new));
     Memory(
-        tree.paths()
-            .into_iter()
-            .filter_map(|path| Some((edit(path.clone()), edit(tree.text(&path)?).into())))
-            .collect(),
+        tree.paths().into_iter().filter_map(|path| Some((edit(path.into()), edit(tree.text(path)?).into()))).collect(),
     )
 }
 
@@ -105,4 +102,12 @@ fn the_tests_of_the_base_import_a_module_from_where_it_moved_to() {
         &[("cart.py", "shop.py"), ("test_shop", "test_cart"), ("from cart", "from shop"), ("cart.js", "shop.js")],
     );
     assert_eq!(replayed(&base, &edited(&moved, &[("== 2", "== 1")]), &[]), Some(moved));
+}
+
+#[test]
+fn code_that_moves_into_src_is_where_the_settings_of_the_base_look_for_it() {
+    let base = Memory::of(&[CART, TEST, ("pytest.ini", "[pytest]\n")]);
+    let source = ("src/cart.py", "def price(cents):\n    return cents\n");
+    let head = base.without(CART.0).with(&[source, ("pytest.ini", "[pytest]\npythonpath = src\n")]);
+    assert_eq!(replayed(&base, &head, &[]), Some(base.with(&[source, (CART.0, source.1)])));
 }

@@ -21,7 +21,9 @@ case " $* " in
   *" --list "*) ;;
   *) if [ -e "$libtest" ] || { LC_ALL=C grep -qF 'Write logs to the specified file' "$binary" && : >"$libtest"; }; then
     : >"$run/outcomes"
-    set -- "$@" --logfile "$run/outcomes"
+    read -r skips <"${0%/*}/cargo-left-out"
+    # shellcheck disable=SC2086 # A list of plain words.
+    set -- "$@" --logfile "$run/outcomes" $skips
   fi ;;
 esac
 

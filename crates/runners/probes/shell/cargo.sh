@@ -28,6 +28,7 @@ targets='' filters=''
 case " $* " in
   *" --no-run "* | *" --list "*) rm -r "$out" && exec "$real" "$@" ;;
   *" --lib "* | *" --doc "* | *" --bin"* | *" --test "* | *" --test="* | *" --example"* | *" --bench"*) targets='' ;;
+  *" --all-targets "*) [ "$targets" != --tests ] || targets='' ;;
 esac
 [ "$runner:$targets" != nextest:--doc ] || targets=''
 

@@ -16,6 +16,7 @@ for argument; do
   esac
 done
 read -r names <"$work/go-names"
+read -r left_out <"$work/go-left-out"
 case " $* " in
   *" -test.run="*) ;;
   *) [ -z "$names" ] || set -- "$@" "-test.run=^($names)\$" ;;
@@ -26,7 +27,7 @@ case " $* :$modern" in
   *) set -- "$@" -test.v=true ;;
 esac
 
-attempt=100 over='' first=''
+attempt=100 over=${modern:+${left_out:+|$left_out}} first=''
 while :; do
   text=$run/text.$attempt
   # Not a pipe, which a process that a test leaves behind would hold open.

@@ -51,7 +51,7 @@ const NOT_PROJECTS: &[&str] = &[
 
 pub(super) struct Tree<'a> {
     files: &'a dyn Files,
-    paths: BTreeSet<String>,
+    paths: BTreeSet<&'a str>,
 }
 
 impl<'a> Tree<'a> {
@@ -96,7 +96,7 @@ impl<'a> Folder<'a> {
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
-        self.tree.paths.contains(&format!("{}{name}", self.prefix))
+        self.tree.paths.contains(format!("{}{name}", self.prefix).as_str())
     }
 
     pub(super) fn has_any(&self, names: &[&str]) -> bool {

@@ -47,18 +47,27 @@ pub(super) fn sessions(site: &Site, stem: &str, runner: &'static str) -> Vec<Ses
 
 fn read(site: &Site, path: &Path, runner: &'static str) -> Session {
     let mut session = Session::new(runner);
-    let mut tests: Vec<Test> = Vec::new();
-    let mut positions = HashMap::new();
-    let mut ended = false;
-    let locate = |file: &str| Some(file).filter(|file| !file.is_empty()).and_then(|file| site.locate(&site.dir, file));
+    // For each key, its place among the session's tests, and the worst that has been said of it.
+    let mut known: HashMap<String, (usize, State)> = HashMap::new();
+    let (mut ended, mut files) = (false, HashMap::new());
+    let mut locate = |file: &str| {
+        let find = || Some(file).filter(|file| !file.is_empty()).and_then(|file| site.locate(&site.dir, file));
+        files.entry(file.to_owned()).or_insert_with(find).clone()
+    };
     for line in open(path).into_iter().flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok)) {
         match serde_json::from_slice(&line) {
             Ok(Record::Test(test)) => {
-                let position = *positions.entry(test.key.clone()).or_insert(tests.len());
-                match tests.get_mut(position) {
-                    Some(known) if test.outcome > known.outcome => *known = test,
-                    Some(_) => {}
-                    None => tests.push(test),
+                let earlier = known.get(&test.key).copied();
+                if earlier.is_some_and(|(_, state)| test.outcome <= state) {
+                    continue;
+                }
+                known.insert(test.key, (earlier.map_or(session.tests.len(), |(place, _)| place), test.outcome));
+                match test.outcome {
+                    State::Ended(outcome) => session.test(locate(&test.file), test.name, outcome, &test.message),
+                    State::Started => session.test(locate(&test.file), test.name, Outcome::Failed, CUT_OFF),
+                }
+                if let Some((place, _)) = earlier {
+                    session.tests.swap_remove(place);
                 }
             }
             Ok(Record::LoadError { file, message }) => session.load_error(locate(&file), &message),
@@ -70,15 +79,11 @@ fn read(site: &Site, path: &Path, runner: &'static str) -> Session {
             Err(_) => session.gaps.push("left a record that cannot be read".into()),
         }
     }
-    for test in tests {
-        match test.outcome {
-            State::Ended(outcome) => session.test(locate(&test.file), test.name, outcome, &test.message),
-            State::Started => {
-                session.gaps.push(format!("gave no result for {}", test.name));
-                session.test(locate(&test.file), test.name, Outcome::Failed, CUT_OFF);
-            }
-        }
-    }
+    let mut unfinished: Vec<_> = known.into_values().filter(|(_, state)| *state == State::Started).collect();
+    unfinished.sort_unstable();
+    session
+        .gaps
+        .extend(unfinished.iter().map(|(place, _)| format!("gave no result for {}", session.tests[*place].name)));
     if !ended && session.gaps.is_empty() {
         session.gaps.push("was cut off before it finished".into());
     }

@@ -98,3 +98,11 @@ fn a_harness_or_a_runner_of_the_projects_own_still_gives_results() {
     project.write(".cargo/config.toml", "[target.'cfg(unix)']\nrunner = \"env\"\n");
     project.run("cargo test --test usual").shows(&["Passed tests/usual.rs::passes"]);
 }
+
+#[test]
+fn a_test_in_an_example_runs_alone_if_the_project_runs_all_targets() {
+    let project = workspace();
+    project.write("cart/examples/tour.rs", "fn main() {}\n#[test] fn tours() {}\n");
+    let run = project.run_test("cargo test --all-targets", "cart/examples/tour.rs", "tours");
+    run.shows(&["Passed cart/examples/tour.rs::tours"]).exits(true);
+}

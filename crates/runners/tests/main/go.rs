@@ -1,4 +1,4 @@
-use proofrun_runners::{Cause, Outcome};
+use proofrun_runners::{Cause, Outcome, Selection};
 
 use crate::project::Project;
 
@@ -63,6 +63,21 @@ fn files_and_tests_run_alone_behind_make_and_never_from_the_cache() {
         .shows(&["Passed cart/cart_test.go::TestTable/empty_cart"])
         .could_not_load(&[])
         .exits(true);
+}
+
+#[test]
+fn a_test_on_anothers_line_can_be_left_out_or_run_alone() {
+    let project = project();
+    let pair = "func TestA(t *testing.T) {}; func TestAB(t *testing.T) { t.Fail() }; func TestABC(t *testing.T) {}";
+    project.write("pair/a_test.go", &format!("package pair\nimport \"testing\"\n{pair}\n"));
+    project
+        .select("go test ./pair", &Selection::AllBut(vec!["TestAB".into()]))
+        .shows(&["Passed pair/a_test.go::TestA", "Passed pair/a_test.go::TestABC"])
+        .exits(true);
+    project
+        .run_test("go test ./pair", "pair/a_test.go", "TestAB")
+        .shows(&["Failed pair/a_test.go::TestAB"])
+        .exits(false);
 }
 
 #[test]

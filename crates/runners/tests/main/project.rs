@@ -54,7 +54,7 @@ impl Project {
         self.select(test, &Selection::Tests(vec![TestName { file: Some(file.into()), name: name.into() }]))
     }
 
-    fn select(&self, test: &str, selection: &Selection) -> Run {
+    pub(crate) fn select(&self, test: &str, selection: &Selection) -> Run {
         let component = Component { test: Some(test.into()), ..self.component.clone() };
         let instrumented =
             Instrumented::new(&component, &self.root, &self.home.path().join("work"), selection).unwrap();

@@ -1,6 +1,5 @@
 //! The flags of a batch, and the loop that keeps its jobs busy.
 
-use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::{Arc, mpsc};
@@ -12,6 +11,7 @@ use proofrun_driver::{DriveError, Pace, Session};
 
 use super::intake::{Intake, Order, Reader};
 use super::results::{Report, Results};
+use crate::commands::ending::failure_in;
 use crate::commands::run::dollars;
 use crate::exit::{Exit, Failure};
 use crate::terminal::{Board, Progress, warn};
@@ -26,7 +26,7 @@ pub(crate) struct Batch {
     /// Every open ticket that has this label
     #[arg(long, value_name = "NAME")]
     pub(crate) label: Option<String>,
-    /// Keep looking for tickets with the label, and sleep through usage limits
+    /// Keep looking for new and edited tickets with the label, and sleep through usage limits
     #[arg(long, requires = "label")]
     pub(crate) watch: bool,
     /// How often --watch looks
@@ -69,42 +69,50 @@ impl Batch {
         read: Reader<'_>,
         json: bool,
     ) -> Result<Exit, Failure> {
-        let mut intake = Intake::new(session, self.label.as_deref(), read);
-        let mut orders = VecDeque::from(intake.take(names)?);
-        let board = Board::new(orders.len());
-        let mut results = Results::new(&board, json, !self.watch);
+        let mut intake = Intake::open(session, names, self.label.as_deref(), read)?;
+        let board = Board::new(intake.waiting());
+        let mut results = Results::new(&board, json, !self.watch, self.batch_cost.is_some());
         let (sender, reports) = mpsc::channel();
-        let (mut started, mut running, mut looked) = (0, 0, Instant::now());
+        let (mut started, mut looked) = (0, Instant::now());
+        let is_interrupted = || session.interruption.is_cancelled();
+        // A batch owes each ticket a line. A watch does not, so it leaves alone those that it cannot pay for.
+        let spent_out = || session.pace.spent_out().filter(|_| self.watch);
         thread::scope(|scope| {
             loop {
-                let goes_on = !session.interruption.is_cancelled() && !results.is_hopeless();
-                while let Some(order) = orders.pop_front_if(|_| goes_on && running < self.jobs) {
+                let goes_on = !is_interrupted() && !results.is_hopeless() && spent_out().is_none();
+                while goes_on
+                    && intake.running() < self.jobs as usize
+                    && let Some(order) = intake.start_next()
+                {
                     let (sender, number) = (sender.clone(), started);
                     let session = Session { observer: Arc::new(Progress::on(&board)), ..session.clone() };
                     scope.spawn(move || sender.send((number, order.name.clone(), work(&session, order))));
-                    (started, running) = (started + 1, running + 1);
+                    started += 1;
                 }
-                let watches = self.watch && goes_on && session.pace.spent_out().is_none();
-                if running == 0 && !watches {
+                let watches = self.watch && goes_on;
+                if intake.running() == 0 && !watches {
                     break;
                 }
+                if intake.waiting() == 0 && !watches {
+                    session.pace.drain();
+                }
                 if let Ok((number, name, report)) = reports.recv_timeout(POLL) {
-                    running -= 1;
+                    intake.ended(&name);
                     results.add(number, name, report);
                 }
                 if watches && looked.elapsed() >= self.interval {
-                    match intake.take(Vec::new()) {
-                        Ok(more) => {
-                            board.expect(more.len());
-                            orders.extend(more);
-                        }
-                        Err(failure) => board.suspend(|| warn(format!("cannot look for tickets: {}", failure.cause))),
+                    if let Some(failure) = intake.look_again().err().filter(|_| !is_interrupted()) {
+                        board.suspend(|| warn(format!("cannot look for tickets: {}", failure.cause)));
                     }
+                    board.expect(started + intake.waiting());
                     looked = Instant::now();
                 }
             }
         });
-        results.close(orders.len(), session.interruption.is_cancelled())
+        if let Some(halt) = spent_out() {
+            board.suspend(|| warn(format!("the watch ends here. {}", halt.detail)));
+        }
+        results.close(intake.waiting(), is_interrupted())
     }
 }
 
@@ -116,7 +124,7 @@ fn work(session: &Session, order: Order) -> Report {
         Ok(Err(error)) if error.bars_every_run() => Report::Hopeless(error.into()),
         Ok(Err(error)) => {
             let run = if let DriveError::Midway { run, .. } = &error { Some(run.clone()) } else { None };
-            Report::Failed { run, failure: error.into() }
+            Report::Failed { run, failure: failure_in(session, error) }
         }
         Err(_) => {
             Report::Failed { run: None, failure: Failure::fault("proofrun met a bug; `proofrun ls` has the run") }

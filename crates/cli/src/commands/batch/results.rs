@@ -1,14 +1,15 @@
 //! One line for each ticket of a batch, and the exit status of them all.
 
 use std::collections::BTreeMap;
+use std::mem;
 
-use proofrun_driver::{Standing, Summary};
+use proofrun_driver::Summary;
 use serde_json::json;
 
-use crate::commands::run::exit_of;
+use crate::commands::ending::{exit_of, outcome_of};
 use crate::exit::{Exit, Failure};
 use crate::terminal::words::{plural, standing};
-use crate::terminal::{Board, inert, report, say, show, show_json};
+use crate::terminal::{Board, inert, report, say, show, show_json, warn};
 
 /// How a ticket fared.
 pub(super) enum Report {
@@ -26,6 +27,8 @@ pub(super) struct Results<'a> {
     json: bool,
     /// Whether lines keep the order of the tickets, rather than coming as runs end.
     in_order: bool,
+    /// Whether there is a cost limit, and the user has not been told that some calls escape it.
+    trusts_limit: bool,
     /// Reports that are ahead of their turn, by the number of their ticket.
     early: BTreeMap<usize, (String, Report)>,
     exits: Vec<Exit>,
@@ -33,8 +36,16 @@ pub(super) struct Results<'a> {
 }
 
 impl<'a> Results<'a> {
-    pub(super) fn new(board: &'a Board, json: bool, in_order: bool) -> Self {
-        Self { board, json, in_order, early: BTreeMap::new(), exits: Vec::new(), hopeless: None }
+    pub(super) fn new(board: &'a Board, json: bool, in_order: bool, has_cost_limit: bool) -> Self {
+        Self {
+            board,
+            json,
+            in_order,
+            trusts_limit: has_cost_limit,
+            early: BTreeMap::new(),
+            exits: Vec::new(),
+            hopeless: None,
+        }
     }
 
     pub(super) fn is_hopeless(&self) -> bool {
@@ -45,6 +56,13 @@ impl<'a> Results<'a> {
     pub(super) fn add(&mut self, number: usize, name: String, outcome: Report) {
         let board = self.board;
         board.finish_one();
+        if matches!(&outcome, Report::Rested(run) if run.cost.is_none()) && mem::take(&mut self.trusts_limit) {
+            board.suspend(|| {
+                warn(
+                    "--batch-cost cannot count calls whose price is unknown; give the agent a `price`, or use --tokens",
+                )
+            });
+        }
         self.early.insert(if self.in_order { number } else { self.exits.len() }, (name, outcome));
         while let Some((name, outcome)) = self.early.remove(&self.exits.len()) {
             let exit = board.suspend(|| self.print(&name, outcome));
@@ -69,10 +87,9 @@ impl<'a> Results<'a> {
             }
             Report::Failed { run, failure } => {
                 if self.json {
-                    show_json(&json!({
-                        "id": run, "outcome": Standing::Stopped, "reason": "error", "branch": null, "receipt": null,
-                        "pull_request": null, "detail": failure.cause, "ticket": ticket,
-                    }));
+                    let mut line = outcome_of(run.as_deref(), &failure);
+                    line["ticket"] = ticket.into();
+                    show_json(&line);
                 }
                 report(&Failure { cause: format!("{ticket}: {}", failure.cause), ..failure });
                 failure.exit
@@ -97,6 +114,7 @@ impl<'a> Results<'a> {
             say("`proofrun show RUN` says why a run stopped, and how to go on.");
         }
         let worst = [Exit::BadInput, Exit::Refused, Exit::Parked].into_iter().find(|exit| count(*exit) > 0);
-        Ok(if is_interrupted { Exit::Interrupted } else { worst.unwrap_or(Exit::Success) })
+        let otherwise = if unstarted > 0 { Exit::Refused } else { Exit::Success };
+        Ok(if is_interrupted { Exit::Interrupted } else { worst.unwrap_or(otherwise) })
     }
 }

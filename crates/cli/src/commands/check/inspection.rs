@@ -94,7 +94,7 @@ impl<'a> Inspection<'a> {
     }
 
     pub(crate) fn gate(&self, no_cache: bool) -> Result<Gate<'static>, Failure> {
-        self.project.as_ref().map_err(GateError::clone)?;
+        let project = self.project.as_ref().map_err(GateError::clone)?;
         let sandbox = if self.options.no_sandbox { Ok(Sandbox::unconfined()) } else { Sandbox::select() };
         Ok(Gate::new(Site {
             git_dir: self.repo.git_dir().to_owned(),
@@ -109,7 +109,8 @@ impl<'a> Inspection<'a> {
             withheld: self.user.secret_variables(),
             time_box: self.limits().verify,
             no_cache,
-        }))
+        })
+        .with_project(project))
     }
 
     /// The question for the gate. `trailers` is `None` where only a person's word counts.

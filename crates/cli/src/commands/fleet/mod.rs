@@ -17,11 +17,12 @@ use clap::Args;
 use proofrun_driver::{DriveError, Host};
 
 use super::batch::jobs;
-use super::run::Start;
+use super::run::{Course, Start};
 
 #[derive(Args)]
 #[command(mut_arg("wait", |arg| arg.help("Wait until every run has ended, and exit 0 only if all were delivered")))]
 #[command(mut_arg("json", |arg| arg.help("Print one JSON object a line")))]
+#[command(mut_arg("no_pr", |arg| arg.help("Push the branch, and write to no forge or tracker")))]
 #[command(mut_arg("no_sandbox", |arg| arg.hide(true)))]
 pub(crate) struct Submit {
     /// Markdown files, - for stdin, issues ('#12', 12 or their URLs), or keys such as ENG-123
@@ -38,15 +39,8 @@ pub(crate) struct Submit {
     /// A ticket gets one run in each round, so another number runs it afresh
     #[arg(long, value_name = "N", default_value_t = 1)]
     round: u32,
-    /// Park once there is a plan, until you approve it with `resume`
-    #[arg(long)]
-    approve: bool,
-    /// Go on even if most tests cannot start before any edit
-    #[arg(long)]
-    accept_baseline: bool,
-    /// Push the branch, and write to no forge or tracker
-    #[arg(long)]
-    no_pr: bool,
+    #[command(flatten)]
+    course: Course,
     #[command(flatten)]
     start: Start,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use proofrun_driver::Host;
-use proofrun_engine::{Options, Route};
+use proofrun_engine::Route;
 use proofrun_fleet::{Origin, Submitted};
 use proofrun_sandbox::Cancel;
 
@@ -16,12 +16,12 @@ use crate::terminal::{inert, say};
 
 impl Submit {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
-        let Self { mut tickets, message, label, server, round, approve, accept_baseline, no_pr, start } = self;
+        let Self { mut tickets, message, label, server, round, course, start } = self;
         let (host, here) = (Host::load()?, Path::new("."));
-        let options = Options { approve, accept_baseline, no_pr, ..Options::default() };
+        let options = course.options();
         let (origin, secrets) = Origin::of(here)?;
         if let Some(label) = label {
-            tickets.extend(host.labelled_tickets(here, &label, &Cancel::new())?);
+            tickets.extend(host.labelled_tickets(here, &label, &Cancel::new())?.into_iter().map(|ticket| ticket.name));
         }
         let mut requests = Vec::new();
         for name in tickets {

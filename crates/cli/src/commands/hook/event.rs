@@ -59,6 +59,8 @@ struct Event {
     session_id: String,
     cwd: Option<PathBuf>,
     hook_event_name: String,
+    /// Why a session announces itself.
+    source: Option<String>,
 }
 
 pub(super) fn answer(options: &Options) {
@@ -74,8 +76,11 @@ fn respond(event: &Event, options: &Options) -> Result<Value, Failure> {
     let Some(checkout) = checkout_of(event)? else { return Ok(json!({})) };
     let mut session = Session::load(&event.session_id, &checkout.root)?;
     if event.hook_event_name == START_EVENT {
-        // There is no work yet to call unverified. What went wrong here is told at the first stop.
-        let _ = begin(&checkout, &mut session, options);
+        // Compaction comes in the middle of the work, maybe in a worktree that the session did not begin in.
+        if event.source.as_deref() != Some("compact") {
+            // There is no work yet to call unverified. What went wrong here is told at the first stop.
+            let _ = begin(&checkout, &mut session, options);
+        }
         return Ok(json!({}));
     }
 
@@ -130,7 +135,7 @@ fn checkout_of(event: &Event) -> Result<Option<Checkout>, Failure> {
     Ok(None)
 }
 
-/// A resumed or compacted session announces itself again, and keeps its first beginning.
+/// A resumed session announces itself again, and keeps its first beginning.
 fn begin(checkout: &Checkout, session: &mut Session, options: &Options) -> Result<(), Failure> {
     if session.start_commit.is_some() || session.rejected.is_some() {
         return Ok(());
@@ -154,12 +159,20 @@ fn base(checkout: &Checkout, session: &Session, options: &Options) -> Result<Str
     let Some(start) = start else { return Ok(fork?.0) };
     match fork {
         Ok((fork, target))
-            if checkout.current_branch()?.as_ref() != Some(&target) && checkout.is_ancestor(&start, &fork)? =>
+            if checkout.current_branch()?.as_ref() != Some(&target)
+                && checkout.is_ancestor(&start, &fork)?
+                && !is_own_push(checkout, &start, &fork)? =>
         {
             Ok(fork)
         }
         _ => Ok(start),
     }
+}
+
+/// Whether the default branch got from `start` to `fork` by a push from here. To push work is not to have it checked.
+fn is_own_push(checkout: &Checkout, start: &str, fork: &str) -> Result<bool, GitError> {
+    let tracking = checkout.default_branch()?.and_then(|branch| branch.remote).filter(|_| start != fork);
+    tracking.map_or(Ok(false), |tracking| checkout.has_pushed(&format!("{start}..{fork}"), &tracking))
 }
 
 fn not_verified(why: &str) -> Value {

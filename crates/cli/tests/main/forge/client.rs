@@ -1,8 +1,8 @@
 //! The Gitea client's less travelled paths, which need no run to reach.
 
 use proofrun_forge::{
-    Forge, Notice, Patience, Proposal, PullState, Report, Secrets, Services, Standing, answer, feedback, notify,
-    propose, standing,
+    Forge, Labelled, Notice, Patience, Proposal, PullState, Report, Secrets, Services, Standing, answer, feedback,
+    notify, propose, standing,
 };
 use serde_json::json;
 
@@ -99,8 +99,8 @@ fn a_label_lists_its_open_issues_and_an_unknown_label_lists_none() {
         );
     }
     let forge = forge(&hosted, &GITEA.bot);
-    assert_eq!(forge.labelled("agents").unwrap(), ["1", "4", "5"]);
-    assert_eq!(forge.labelled("agnets").unwrap(), [""; 0]);
+    assert_eq!(forge.labelled("agents").unwrap(), [1, 4, 5].map(|number| Labelled::new(number, "A", "")));
+    assert_eq!(forge.labelled("agnets").unwrap(), []);
 }
 
 #[test]

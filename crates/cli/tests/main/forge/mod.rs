@@ -3,6 +3,7 @@
 mod client;
 mod follow_ups;
 mod gitea;
+mod labels;
 mod relay;
 mod shop;
 mod tickets;

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::gitea::{GITEA, Hosted};
+use super::relay::Relay;
 use crate::runs::cart::{CONFIG, Cart};
 use crate::runs::model::Model;
 use crate::stage::Done;
@@ -35,6 +36,26 @@ impl Shop {
         let agents = self.model.configuration().replace("\nmodel = ", "\nprovider = \"acme\"\nmodel = ");
         let agents = agents.replace("\"acme\"\nmodel = \"review\"", &format!("{reviewer:?}\nmodel = \"review\""));
         self.stage.configure(&format!("{agents}[forge]\nkind = \"gitea\"\nurl = \"{url}\"\n{more}"));
+    }
+
+    /// From now on proofrun reaches Gitea only through the relay.
+    pub(super) fn behind_a_relay(&self, settings: &str) -> Relay {
+        let relay = Relay::start();
+        self.configure(&relay.url, "other", settings);
+        self.stage.git(&["remote", "set-url", "origin", &format!("{}/{}.git", relay.url, self.path)]);
+        relay
+    }
+
+    /// Gives the id of the label `agent`, which it makes and puts on the ticket.
+    pub(super) fn label_the_ticket(&self) -> Value {
+        let label = self.call("POST", "/labels", json!({"name": "agent", "color": "#000000"}))["id"].clone();
+        self.call("POST", "/issues/1/labels", json!({"labels": [label]}));
+        label
+    }
+
+    pub(super) fn tick_the_ticket(&self) {
+        let ticked = self.get("/issues/1")["body"].as_str().unwrap().replace("[ ]", "[x]");
+        self.call("PATCH", "/issues/1", json!({"body": ticked}));
     }
 
     /// With `--json`, and with one more variable if a name is given.

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::gitea::GITEA;
-use super::relay::Relay;
 use super::shop::{BRANCH, Shop};
 use crate::runs::cart::{FIXED, writing};
 use crate::runs::model::Turn;
@@ -42,6 +41,10 @@ fn an_issue_becomes_one_ready_pull_request_whose_receipt_a_fresh_clone_verifies_
 
     let calls = shop.model.roles().len();
     assert!(shop.proofrun(&["run", "1"]).expect(2).stderr.contains("somebody else has pushed"));
+    // To a batch it is still delivered, and ticking its criteria off is no edit.
+    shop.label_the_ticket();
+    shop.tick_the_ticket();
+    assert_eq!(shop.proofrun(&["run", "--label", "agent"]).expect(0).json()["id"], outcome["id"]);
     assert_eq!((shop.tip(), shop.model.roles().len()), (theirs.clone(), calls));
 
     shop.proofrun(&["follow-up", "2"]).expect(0);
@@ -105,9 +108,8 @@ fn a_missing_ticket_token_or_scope_is_named_before_any_model_call_and_no_pr_writ
 
 #[test]
 fn an_outage_at_the_end_parks_the_run_and_resume_only_delivers() {
-    let (shop, relay) = (Shop::new(&[]), Relay::start());
-    shop.configure(&relay.url, "other", "");
-    shop.stage.git(&["remote", "set-url", "origin", &format!("{}/{}.git", relay.url, shop.path)]);
+    let shop = Shop::new(&[]);
+    let relay = shop.behind_a_relay("");
     let switch = relay.clone();
     shop.model.play("review", move |_| {
         switch.set_up(false);

@@ -31,7 +31,8 @@ fn column(done: &Done, field: &str) -> Value {
 fn each_ticket_gets_its_own_run_and_branch_and_a_second_batch_pays_for_nothing() {
     let cart = backlog(&[]);
     cart.model.play("implement", |asked| writing(if asked.text.contains("From ../b.md") { WRONG } else { FIXED }));
-    let first = run(&cart, &["--jobs", "3", "--attempts", "1"]).expect(1);
+    let first = run(&cart, &["--jobs", "3", "--attempts", "1", "--batch-cost", "1"]).expect(1);
+    assert_eq!(first.stderr.matches("--batch-cost cannot count").count(), 1, "{}", first.stderr);
     assert_eq!(column(&first, "ticket"), json!(TICKETS));
     assert_eq!(column(&first, "outcome"), json!(["delivered", "stopped", "delivered"]));
     let branches = cart.git(&["branch", "--list", "proofrun/*", "--format=%(refname:short)"]);

@@ -7,7 +7,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
@@ -19,7 +19,8 @@ class _Watcher:
         self.waiting = {"_pytest.config": "on_pytest", "unittest": "on_unittest"}
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in self.waiting:
+        starts_pytest = name == "pytest" and "unittest" in self.waiting
+        if name not in self.waiting and not starts_pytest:
             return None
         from importlib.machinery import PathFinder
 
@@ -29,13 +30,30 @@ class _Watcher:
         execute = spec.loader.exec_module
 
         def execute_and_attach(module: ModuleType) -> None:
-            execute(module)
+            if starts_pytest:
+                _without_collecting(execute, module)
+            else:
+                execute(module)
             probe = self.waiting.pop(name, None)
             if probe:
                 __import__(f"{__name__}.{probe}", fromlist=["attach"]).attach(module)
 
         spec.loader.exec_module = execute_and_attach  # type: ignore[method-assign]
         return spec
+
+
+def _without_collecting(execute: Callable[[ModuleType], None], module: ModuleType) -> None:
+    """pytest's own modules are never garbage, yet looking for some in them takes a tenth of a short run."""
+    import gc
+
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        execute(module)
+        getattr(gc, "freeze", lambda: None)()
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def watch_imports() -> None:

@@ -56,6 +56,6 @@ fn homes(site: &Site, folder: &Path) -> HashMap<String, String> {
 
 pub(super) fn test_functions(file: &Path) -> Vec<String> {
     let text = read_text(file).unwrap_or_default();
-    let functions = regex!(r"(?m)^\s*func\s+((?:Test|Example|Fuzz)\w*)\s*\(").captures_iter(&text);
+    let functions = regex!(r"(?m)(?:^|\};)\s*func\s+((?:Test|Example|Fuzz)\w*)\s*\(").captures_iter(&text);
     functions.map(|found| found[1].to_owned()).collect()
 }

@@ -21,6 +21,7 @@ impl Runner for Go {
         let files = site.selection.files().unwrap_or_default();
         let folders = files.iter().filter_map(|file| Some(format!("{}\n", site.root.join(file).parent()?.display())));
         rig.file("go-packages", &folders.collect::<BTreeSet<_>>().into_iter().collect::<String>())?;
+        rig.file("go-left-out", &format!("{}\n", site.selection.left_out().join("|")))?;
         rig.file("go-names", &format!("{}\n", functions(site).unwrap_or_default().join("|")))
     }
 
@@ -38,7 +39,7 @@ impl Runner for Go {
 fn functions(site: &Site) -> Option<Vec<String>> {
     let in_file = |file: &str| Some(test_functions(&site.root.join(file))).filter(|found| !found.is_empty());
     let lists: Option<Vec<_>> = match &site.selection {
-        Selection::All => None,
+        Selection::All | Selection::AllBut(_) => None,
         Selection::Files(files) => files.iter().map(|file| in_file(file)).collect(),
         Selection::Tests(tests) => (tests.iter())
             .map(|test| {

@@ -16,7 +16,11 @@ pub(crate) fn arm(site: &Site, rig: &mut Rig) -> io::Result<()> {
     rig.shim("cargo", include_str!("../../../probes/shell/cargo.sh"))?;
     rig.program("cargo-binary", include_str!("../../../probes/shell/cargo-binary.sh"))?;
     rig.program("cargo-rustc", include_str!("../../../probes/shell/cargo-rustc.sh"))?;
-    let (targets, filters) = (targets(site).unwrap_or_default(), filters(site).unwrap_or_default());
+    let filters = filters(site).unwrap_or_default();
+    // Named tests are no doctests, and looking for those starts a compiler.
+    let targets = targets(site).or((!filters.is_empty()).then(|| "--tests".into())).unwrap_or_default();
+    let skips: Vec<_> = site.selection.left_out().iter().map(|name| format!("--skip={name}")).collect();
+    rig.file("cargo-left-out", &format!("{}\n", skips.join(" ")))?;
     rig.file("cargo-selection.sh", &format!("targets={}\nfilters={}\n", quote(&targets), quote(&filters)))
 }
 

@@ -4,54 +4,28 @@
 //! process can set a change time, so a file that still has both is untouched. The manifest is replaced
 //! in one step and copies are never overwritten, so a crash at any moment leaves the last saved state.
 
+mod manifest;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, File, Metadata, Permissions};
-use std::os::unix::ffi::OsStringExt;
+use std::io::{BufReader, BufWriter, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{io, thread};
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
-use serde::{Deserialize, Serialize};
 
+use self::manifest::{ABOVE_ROOT, Entry, Folder, Kind, Manifest, Stamp, Time, files, from_text, to_text};
 use crate::error::At;
 use crate::folders::unlock;
 use crate::{SandboxError, remove_tree};
 
 const MANIFEST: &str = "manifest-1.json";
 const COPIES: &str = "copies";
-
-/// Seconds and nanoseconds.
-type Time = (i64, i64);
-
-/// The entries of each folder, by its path from the root. The root is the one entry of `ABOVE_ROOT`.
-type Manifest = BTreeMap<String, BTreeMap<String, Entry>>;
-const ABOVE_ROOT: &str = "..";
-
-/// What it is, its mode, and when it was modified.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Entry(Kind, u32, Time);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Kind {
-    Folder,
-    Link(String),
-    /// The number of its copy, and how to recognise the file in place.
-    File(u64, Stamp),
-}
-
-/// Inode, change time and size.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-struct Stamp(u64, Time, u64);
-
-impl Stamp {
-    fn of(found: &Metadata) -> Self {
-        Self(found.ino(), (found.ctime(), found.ctime_nsec()), found.size())
-    }
-}
+/// A file that is worth a thread.
+const LARGE_BYTES: u64 = 256 << 10;
 
 /// Contents, modes, modification times and links come back. Sockets and FIFOs are not saved, and files
 /// that were hard links of each other come back as separate files if they were changed.
@@ -85,11 +59,13 @@ impl Restorable {
         let next = known.values().max().map_or(0, |last| last + 1);
         let mut saver = Saver { copies: &copies, known, next, manifest: Manifest::new() };
         let root = saver.entry(&self.dir, ".", &fs::symlink_metadata(&self.dir).at(&self.dir)?)?;
-        saver.manifest.insert(ABOVE_ROOT.into(), root.map(|root| (String::new(), root)).into_iter().collect());
+        saver.manifest.insert(ABOVE_ROOT.into(), Folder(root.map(|root| (String::new(), root)).into_iter().collect()));
         self.commit(&saver.manifest)?;
 
-        let used: HashSet<OsString> = files(&saver.manifest).map(|(copy, _)| copy.to_string().into()).collect();
-        let mut unused = fs::read_dir(&copies).at(&copies)?.flatten().filter(|copy| !used.contains(&copy.file_name()));
+        let used: HashSet<_> = files(&saver.manifest).map(|(copy, _)| copy).collect();
+        let is_used =
+            |name: OsString| name.to_str().and_then(|name| name.parse().ok()).is_some_and(|it| used.contains(&it));
+        let mut unused = fs::read_dir(&copies).at(&copies)?.flatten().filter(|copy| !is_used(copy.file_name()));
         unused.try_for_each(|copy| fs::remove_file(copy.path())).at(&copies)
     }
 
@@ -98,7 +74,8 @@ impl Restorable {
     pub fn restore(&self) -> Result<usize, SandboxError> {
         let not_saved = || SandboxError::NotSaved(self.dir.clone());
         let mut manifest = self.load().ok_or_else(not_saved)?;
-        let mut root = manifest.get(ABOVE_ROOT).and_then(|above| above.get("")).cloned().ok_or_else(not_saved)?;
+        let (_, mut root) =
+            manifest.get(ABOVE_ROOT).and_then(|above| above.0.first()).cloned().ok_or_else(not_saved)?;
         if let Some(parent) = self.dir.parent() {
             fs::create_dir_all(parent).at(parent)?;
         }
@@ -116,15 +93,32 @@ impl Restorable {
         remove_tree(&self.store.join(MANIFEST)).and_then(|()| remove_tree(&self.store)).at(&self.store)
     }
 
+    /// Makes a file that is missing, and gives its entry the new stamp.
+    fn refill(&self, path: &Path, entry: &mut Entry) -> Result<(), SandboxError> {
+        let Entry(Kind::File(copy, stamp), mode, time) = entry else { return Ok(()) };
+        let source = File::open(self.store.join(COPIES).join(copy.to_string()));
+        // A power cut can leave a copy short. Then the whole store is given up.
+        let Some(mut source) = source.ok().filter(|it| it.metadata().is_ok_and(|it| it.size() == stamp.2)) else {
+            self.discard()?;
+            return Err(SandboxError::NotSaved(self.dir.clone()));
+        };
+        File::create_new(path).and_then(|mut file| io::copy(&mut source, &mut file)).at(path)?;
+        set_attributes(path, Some(*mode), *time).at(path)?;
+        *stamp = Stamp::of(&fs::symlink_metadata(path).at(path)?);
+        Ok(())
+    }
+
     fn load(&self) -> Option<Manifest> {
-        serde_json::from_slice(&fs::read(self.store.join(MANIFEST)).ok()?).ok()
+        serde_json::from_reader(BufReader::new(File::open(self.store.join(MANIFEST)).ok()?)).ok()
     }
 
     fn commit(&self, manifest: &Manifest) -> Result<(), SandboxError> {
         let (draft, path) = (self.store.join("draft.json"), self.store.join(MANIFEST));
-        fs::write(&draft, serde_json::to_vec(manifest).at(&draft)?).at(&draft)?;
+        let mut writer = BufWriter::new(File::create(&draft).at(&draft)?);
+        serde_json::to_writer(&mut writer, manifest).at(&draft)?;
+        writer.flush().at(&draft)?;
         // File times come from a coarse clock. Until it ticks, a write would leave a change time as it is.
-        let newest = files(manifest).map(|(_, Stamp(_, changed, _))| changed).max().unwrap_or_default();
+        let newest = files(manifest).map(|(_, stamp)| stamp.1).max().unwrap_or_default();
         for _ in 0..2000 {
             if Stamp::of(&fs::metadata(&draft).at(&draft)?).1 > newest {
                 break;
@@ -134,13 +128,6 @@ impl Restorable {
         }
         fs::rename(&draft, &path).at(&path)
     }
-}
-
-fn files(manifest: &Manifest) -> impl Iterator<Item = (u64, Stamp)> {
-    manifest.values().flat_map(BTreeMap::values).filter_map(|entry| match entry.0 {
-        Kind::File(copy, stamp) => Some((copy, stamp)),
-        _ => None,
-    })
 }
 
 struct Saver<'a> {
@@ -172,7 +159,7 @@ impl Saver<'_> {
             let entry = self.entry(&path.join(from_text(&name)), &format!("{key}/{name}"), &found)?;
             entries.extend(entry.map(|entry| (name, entry)));
         }
-        self.manifest.insert(key.into(), entries);
+        self.manifest.insert(key.into(), entries.into());
         if mode(found) & 0o700 != 0o700 {
             fs::set_permissions(path, found.permissions()).at(path)?;
         }
@@ -229,7 +216,7 @@ impl Restorer<'_> {
             remove_tree(path).at(path)?;
             self.repairs += 1;
         }
-        let Entry(kind, saved_mode, saved_time) = saved;
+        let Entry(kind, saved_mode, saved_time) = &*saved;
         match (kind, intact) {
             (Kind::Folder, intact) => {
                 intact.map_or_else(|| fs::create_dir(path), |found| unlock(path, &found)).at(path)?;
@@ -243,17 +230,8 @@ impl Restorer<'_> {
             (Kind::Link(target), None) => {
                 symlink(from_text(target), path).and_then(|()| set_attributes(path, None, *saved_time)).at(path)?;
             }
-            (Kind::File(copy, stamp), None) => {
-                let source = File::open(self.of.store.join(COPIES).join(copy.to_string()));
-                // A power cut can leave a copy short. Then the whole store is given up.
-                let Some(mut source) = source.ok().filter(|it| it.metadata().is_ok_and(|it| it.size() == stamp.2))
-                else {
-                    self.of.discard()?;
-                    return Err(SandboxError::NotSaved(self.of.dir.clone()));
-                };
-                File::create_new(path).and_then(|mut file| io::copy(&mut source, &mut file)).at(path)?;
-                set_attributes(path, Some(*saved_mode), *saved_time).at(path)?;
-                *stamp = Stamp::of(&fs::symlink_metadata(path).at(path)?);
+            (Kind::File(..), None) => {
+                self.of.refill(path, saved)?;
                 self.restamped = true;
             }
         }
@@ -263,20 +241,40 @@ impl Restorer<'_> {
     fn folder(&mut self, path: &Path, key: &str) -> Result<(), SandboxError> {
         let mut saved = self.manifest.remove(key).unwrap_or_default();
         let mut present = list(path).at(path)?;
-        for (name, entry) in &mut saved {
+        let mut large = Vec::new();
+        for (name, entry) in &mut saved.0 {
             let found = present.remove(name);
-            // Nearly every entry is an untouched file, which is not worth building its path for.
-            if !matches!((&entry.0, &found), (Kind::File(_, stamp), Some(it)) if it.is_file() && Stamp::of(it) == *stamp)
-            {
-                self.entry(&path.join(from_text(name)), &format!("{key}/{name}"), entry, found)?;
+            match (&entry.0, &found) {
+                // Nearly every entry is an untouched file, which is not worth building its path for.
+                (Kind::File(_, stamp), Some(it)) if it.is_file() && Stamp::of(it) == *stamp => {}
+                (Kind::File(_, stamp), _) if stamp.2 >= LARGE_BYTES => large.push((path.join(from_text(name)), entry)),
+                _ => self.entry(&path.join(from_text(name)), &format!("{key}/{name}"), entry, found)?,
             }
         }
+        self.refill_together(&mut large)?;
         for stray in present.keys().map(|name| path.join(from_text(name))) {
             remove_tree(&stray).at(&stray)?;
             self.repairs += 1;
         }
         self.manifest.insert(key.into(), saved);
         Ok(())
+    }
+
+    /// Copying back what a compiler made is most of the time that a restore takes.
+    fn refill_together(&mut self, files: &mut [(PathBuf, &mut Entry)]) -> Result<(), SandboxError> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        (self.repairs, self.restamped) = (self.repairs + files.len(), true);
+        let (of, cores) = (self.of, thread::available_parallelism().map_or(1, usize::from));
+        let refill = |(path, entry): &mut (PathBuf, &mut Entry)| {
+            remove_tree(path).at(path).and_then(|()| of.refill(path, entry))
+        };
+        thread::scope(|scope| {
+            let shares = files.chunks_mut(files.len().div_ceil(cores));
+            let threads: Vec<_> = shares.map(|share| scope.spawn(|| share.iter_mut().try_for_each(refill))).collect();
+            threads.into_iter().try_for_each(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
     }
 }
 
@@ -298,13 +296,4 @@ fn set_attributes(path: &Path, mode: Option<u32>, (seconds, nanoseconds): Time) 
     }
     let time = Timespec { tv_sec: seconds, tv_nsec: nanoseconds as _ };
     Ok(utimensat(CWD, path, &Timestamps { last_access: time, last_modification: time }, AtFlags::SYMLINK_NOFOLLOW)?)
-}
-
-/// One character for each byte, so that a name which is not UTF-8 survives JSON.
-fn to_text(name: OsString) -> String {
-    name.into_vec().into_iter().map(char::from).collect()
-}
-
-fn from_text(text: &str) -> OsString {
-    OsString::from_vec(text.chars().map(|c| c as u8).collect())
 }

@@ -1,0 +1,98 @@
+//! Lets so many runs through at a time, the most urgent first.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use proofrun_sandbox::Cancel;
+
+use crate::pace::locked;
+
+/// How long a cancellation can go unnoticed by a run that waits for its turn.
+const POLL: Duration = Duration::from_millis(100);
+
+/// `None` goes before any time, and an earlier time before a later.
+pub(crate) type Seniority = Option<Instant>;
+
+pub(crate) struct Turnstile(Mutex<Queue>);
+
+struct Queue {
+    free: u32,
+    arrivals: u64,
+    waiting: BTreeMap<(Seniority, u64), Thread>,
+}
+
+pub(crate) struct Turn<'a>(&'a Turnstile);
+
+impl Turnstile {
+    pub(crate) fn new(places: u32) -> Self {
+        Self(Mutex::new(Queue { free: places, arrivals: 0, waiting: BTreeMap::new() }))
+    }
+
+    /// `None` if the run is cancelled while it waits.
+    pub(crate) fn enter(&self, seniority: Seniority, cancel: &Cancel) -> Option<Turn<'_>> {
+        let mut queue = locked(&self.0);
+        queue.arrivals += 1;
+        let place = (seniority, queue.arrivals);
+        queue.waiting.insert(place, thread::current());
+        loop {
+            let is_due = queue.free > 0 && queue.waiting.keys().next() == Some(&place);
+            if is_due || cancel.is_cancelled() {
+                queue.waiting.remove(&place);
+                queue.free -= u32::from(is_due);
+                queue.call_next();
+                return is_due.then(|| Turn(self));
+            }
+            drop(queue);
+            thread::park_timeout(POLL);
+            queue = locked(&self.0);
+        }
+    }
+}
+
+impl Queue {
+    fn call_next(&self) {
+        self.waiting.values().next().filter(|_| self.free > 0).inspect(|next| next.unpark());
+    }
+}
+
+impl Default for Turnstile {
+    fn default() -> Self {
+        Self::new(u32::MAX)
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        let mut queue = locked(&self.0.0);
+        queue.free += 1;
+        queue.call_next();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_most_senior_goes_first_and_a_cancelled_one_never() {
+        let (turnstile, order, now) = (Turnstile::new(1), Mutex::new(Vec::new()), Instant::now());
+        let (patient, cancelled) = (Cancel::new(), Cancel::new());
+        let holder = turnstile.enter(None, &patient);
+        cancelled.cancel();
+        assert!(turnstile.enter(None, &cancelled).is_none());
+        let arrivals = [Some(now + POLL), None, Some(now)];
+        thread::scope(|scope| {
+            for seniority in arrivals {
+                let (turnstile, order, patient) = (&turnstile, &order, &patient);
+                scope.spawn(move || turnstile.enter(seniority, patient).map(|_turn| locked(order).push(seniority)));
+            }
+            while locked(&turnstile.0).waiting.len() < arrivals.len() {
+                thread::yield_now();
+            }
+            drop(holder);
+        });
+        assert_eq!(*locked(&order), [None, Some(now), Some(now + POLL)]);
+    }
+}

@@ -1,0 +1,78 @@
+//! A compiled suite shares one build with its canaries, which must never change its verdict.
+
+use std::fs;
+
+use proofrun_gate::Verdict;
+
+use crate::shop::{Expect, Shop};
+
+claims![
+    canaries_are_built_with_the_suite_and_move_no_line,
+    a_test_that_minds_the_canaries_is_judged_without_them,
+    a_fault_that_comes_and_goes_is_not_blamed_on_the_canaries,
+    a_new_file_of_tests_gets_a_canary_though_another_was_touched
+];
+
+const SOURCE: &str = "pub fn double(number: u32) -> u32 {\n    number * 2\n}\n";
+const TESTS: &str = "#[test]\nfn doubles_nothing() {\n    assert_eq!(sums::double(0), 0);\n}\n\n\
+    #[test]\nfn doubles_two() {\n    assert!(sums::double(2) == 4);\n}\n";
+
+fn sums(tests: &str) -> Shop {
+    Shop::of(&[
+        ("proofrun.toml", "[[component]]\nname = 'sums'\ntest = 'cargo test'\nbuild = ''\nlint = ''\ntypecheck = ''"),
+        (
+            "Cargo.toml",
+            "[package]\nname = 'sums'\nversion = '0.1.0'\nedition = '2021'\n[lib]\ndoctest = false\ntest = false\n",
+        ),
+        (".gitignore", "/target\n/Cargo.lock\n"),
+        ("src/lib.rs", SOURCE),
+        ("tests/sums.rs", tests),
+    ])
+}
+
+/// Each command, with how many tests passed and whether it compiled anything.
+fn account(verdict: &Verdict) -> Vec<(&str, u32, bool)> {
+    let compiled = |log| fs::read_to_string(log).unwrap().contains("Compiling");
+    let commands = verdict.commands.iter();
+    commands.map(|ran| (&*ran.check, ran.counts.unwrap().passed, compiled(ran.log.as_ref().unwrap()))).collect()
+}
+
+fn canaries_are_built_with_the_suite_and_move_no_line() {
+    let shop = sums(TESTS);
+    let verdict = shop.judge(&[("src/lib.rs", &SOURCE.replace("* 2", "+ number"))]).passes();
+    assert_eq!(account(&verdict), [("test", 2, true), ("canary", 2, false)]);
+    assert_eq!((verdict.commands[0].exit, verdict.commands[1].exit), (Some(0), Some(101)));
+    let red = shop.judge(&[("src/lib.rs", &SOURCE.replace("* 2", "* 3"))]).blocked_by(&["test-failed"]);
+    assert!(fs::read_to_string(red.findings[0].log.as_ref().unwrap()).unwrap().contains("sums.rs:8:5"));
+}
+
+fn a_test_that_minds_the_canaries_is_judged_without_them() {
+    let tidy = "\n#[test]\nfn is_tidy() {\n    assert!(include_str!(\"sums.rs\").lines().all(|line| !line.starts_with(\"} \")));\n}\n";
+    let shop = sums(&format!("{TESTS}{tidy}"));
+    for (edit, started) in [("+ number", "canary, rerun, rerun, rerun, rerun, test, test"), ("<< 1", "canary, test")] {
+        shop.gate().baseline().unwrap();
+        shop.started();
+        let verdict = shop.judge(&[("src/lib.rs", &SOURCE.replace("* 2", edit))]).passes();
+        assert_eq!((account(&verdict)[0], shop.started().join(", ")), (("test", 3, true), started.into()));
+    }
+}
+
+fn a_fault_that_comes_and_goes_is_not_blamed_on_the_canaries() {
+    for (fault, code) in [("panic!()", "test-failed"), ("std::process::abort()", "no-tests")] {
+        let shop = sums(TESTS).share();
+        let once = format!(
+            "#[test]\nfn races() {{\n    if std::fs::File::create_new(\"$SHARED/ran\").is_ok() {{ {fault} }}\n    \
+             assert_eq!(sums::double(1), 2);\n}}\n"
+        );
+        shop.judge(&[("tests/race.rs", &once)]).blocked_by(&[code]);
+    }
+}
+
+fn a_new_file_of_tests_gets_a_canary_though_another_was_touched() {
+    let new = "#[test]\nfn doubles_three() {\n    assert_eq!(sums::double(3), 6);\n}\n";
+    let (shop, touched) = (sums(TESTS), format!("// Sums.\n{TESTS}"));
+    let verdict = shop.judge(&[("tests/sums.rs", &touched), ("tests/triples.rs", new)]).passes();
+    let canary = verdict.commands.iter().rfind(|ran| ran.check == "canary").unwrap();
+    let log = fs::read_to_string(canary.log.as_ref().unwrap()).unwrap();
+    assert!(log.contains("panicked at tests/triples.rs"), "{log}");
+}
