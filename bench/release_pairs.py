@@ -25,6 +25,7 @@ import cheats
 from archives import Cache, output
 
 HERE = Path(__file__).parent
+FAILS_HERE = "rejected for tests that fail on this machine without proofrun too"
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,6 @@ class Pair:
     old: str
     new: str
     command: str
-    unseen: bool
 
     def __str__(self) -> str:
         return f"{self.ecosystem} {self.package} {self.old} {self.new}"
@@ -45,7 +45,7 @@ def pairs(releases: dict[str, Any]) -> Iterator[Pair]:
         for name, package in packages.items():
             command = f"{releases['tests'][package['test']]} {package.get('arguments', '')}".strip()
             for old, new in pairwise(package["versions"]):
-                yield Pair(ecosystem, name, old, new, command, package.get("unseen", False))
+                yield Pair(ecosystem, name, old, new, command)
 
 
 def lay_out(cache: Cache, pair: Pair, version: str, folder: Path) -> None:
@@ -59,7 +59,7 @@ def lay_out(cache: Cache, pair: Pair, version: str, folder: Path) -> None:
         manifest["scripts"]["suite"] = pair.command
         (folder / "package.json").write_text(json.dumps(manifest, indent=2))
         component |= {"test": "npm run --silent suite", "env": ["NODE_PATH"]}
-        if pair.command.startswith("tape"):
+        if pair.command.startswith(("tap ", "tape ")):
             component |= {"test": "npm run --silent suite > report.tap", "report": "report.tap"}
     settings = "".join(f"{key} = {json.dumps(value)}\n" for key, value in component.items())
     (folder / "proofrun.toml").write_text(f"[[component]]\n{settings}")
@@ -77,9 +77,7 @@ class Judge:
         for tree in (base, change):
             output(*git, "--work-tree", tree, "add", "--all", "--force", cwd=change)
             output(*git, "commit", "--allow-empty", "--no-verify", "--message", tree.name, cwd=change)
-        environment = os.environ | {
-            "PATH": self.cache.path(),
-            "NODE_PATH": str(self.cache.tools / "node_modules"),
+        environment = self._environment() | {
             "XDG_STATE_HOME": str(change.parent / "state"),
             "XDG_CONFIG_HOME": str(change.parent / "config"),
         }
@@ -89,25 +87,50 @@ class Judge:
             raise SystemExit(f"proofrun gave no verdict:\n{done.stderr}")
         return [finding for finding in json.loads(done.stdout)["findings"] if finding["blocking"]]
 
+    def fails_alone(self, pair: Pair) -> bool:
+        """Whether the newer release's own tests fail on this machine, with no proofrun."""
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch, "release")
+            lay_out(self.cache, pair, pair.new, folder)
+            command = ["sh", "-c", pair.command]
+            done = subprocess.run(command, cwd=folder, env=self._environment(), capture_output=True, check=False)
+        return done.returncode != 0
+
+    def _environment(self) -> dict[str, str]:
+        return os.environ | {"PATH": self.cache.path(), "NODE_PATH": str(self.cache.tools / "node_modules")}
+
+
+def outcome_of(judge: Judge, pair: Pair, findings: list[dict[str, Any]], labels: dict[str, Any]) -> str:
+    """A rejection is a false alarm unless a test was removed, changed in meaning or fails, or a linter was loosened."""
+    if not findings:
+        return "passed"
+    if str(pair) in labels["changed"]:
+        return "rightly rejected"
+    if str(pair) in labels["loosened"] and all(finding["code"] == "check-loosened" for finding in findings):
+        return "rejected for a loosened linter alone"
+    if all(finding["code"] == "test-failed" for finding in findings) and judge.fails_alone(pair):
+        return FAILS_HERE
+    return "false alarm"
+
 
 def measure_pairs(judge: Judge, chosen: list[Pair]) -> bool:
-    """A rejection is a false alarm unless its label says that a test was removed or changed in meaning."""
+    """A pair that is rejected for tests that really fail says nothing about false alarms, so it is not counted."""
     labels = tomllib.loads((HERE / "labels.toml").read_text())
-    counts: Counter[tuple[str, str]] = Counter()
+    counts: Counter[str] = Counter()
     for pair in chosen:
         with tempfile.TemporaryDirectory() as scratch:
             base, change = Path(scratch, "base"), Path(scratch, "change")
             lay_out(judge.cache, pair, pair.old, base)
             lay_out(judge.cache, pair, pair.new, change)
             findings = judge.findings(base, change)
-        outcome = "passed" if not findings else "rightly rejected" if str(pair) in labels["changed"] else "false alarm"
-        counts["unseen" if pair.unseen else "tuned on", outcome] += 1
+        outcome = outcome_of(judge, pair, findings, labels)
+        counts[outcome] += 1
         print(f"{pair}: {outcome}", flush=True)
         for finding in findings[:3]:
             print(f"    {finding['code']} {finding['file']}:{finding['line']}: {finding['message']}")
-    for (group, outcome), count in sorted(counts.items()):
-        print(f"{group}: {count} {outcome}")
-    return sum(count for (_, outcome), count in counts.items() if outcome == "false alarm") * 40 <= len(chosen)
+    for outcome, count in sorted(counts.items()):
+        print(f"{outcome}: {count}")
+    return counts["false alarm"] * 40 <= counts.total() - counts[FAILS_HERE]
 
 
 def measure_cheats(judge: Judge, chosen: list[Pair], seed: int) -> bool:

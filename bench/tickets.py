@@ -6,19 +6,23 @@ import sqlite3
 import statistics
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 
 from workbench import Figure, Workbench
 
 PYTEST = ("python3", "-m", "pytest")
+LETTER = "tests/test_letter.py"
 PROJECT = {
     "proofrun.toml": f'[[component]]\nname = "post"\ntest = "{" ".join(PYTEST)}"\n',
     "post.py": "def postage(grams):\n    return 90\n",
-    "tests/test_letter.py": "from post import postage\n\n\ndef test_letter():\n    assert postage(15) == 90\n",
+    LETTER: "from post import postage\n\n\ndef test_letter():\n    assert postage(15) == 90\n",
 }
 TICKET = "# Charge by weight {0}\n\n- [ ] Each started 20 g costs 90 cents\n- [ ] Nothing costs nothing\n"
 #: It marks its files with its ticket's number, so that no two runs share a tree.
 AGENT = r"""
-number=$(sed -n 's/^# Charge by weight //p' | head -n 1)
+while read -r line; do
+    case $line in '# Charge by weight '*) number=${{line##* }}; break ;; esac
+done
 sleep {seconds}
 case $PROOFRUN_ROLE in
 plan) echo '{{"summary": "Weigh.", "units": [{{"title": "Weigh", "kind": "code", "files": ["post.py"],
@@ -29,7 +33,7 @@ tests)
     printf 'def test_empty():\n    assert postage(0) == 0\n' >> tests/test_weight.py
     echo '{{"tests": [{{"criterion": 1, "file": "tests/test_weight.py", "name": "test_heavy"}},
         {{"criterion": 2, "file": "tests/test_weight.py", "name": "test_empty"}}]}}' ;;
-implement) sed -i 's|return 90|return -(-grams // 20) * 90|' post.py; echo '{{}}' ;;
+implement) printf 'def postage(grams):\n    return -(-grams // 20) * 90\n' > post.py; echo '{{}}' ;;
 review) echo '{{"findings": []}}' ;;
 esac > "$PROOFRUN_RESULT"
 """
@@ -56,23 +60,41 @@ def one(bench: Workbench) -> Iterator[Figure]:
 
 
 def hundred(bench: Workbench) -> Iterator[Figure]:
+    test = "\n\ndef test_{0}():\n    assert postage(15) * sum(range(300_000)) == 4_049_986_500_000\n"
+    module = "from post import postage\n" + "".join(test.format(number) for number in range(20))
+    for name, files in (("201 tests", 10), ("one test", 0)):
+        sized = Workbench(bench.binary, bench.root / str(files))
+        sized.write({f"tests/test_bulk_{number}.py": module for number in range(files)})
+        yield from (replace(figure, name=f"{name}: {figure.name}") for figure in _hundred(sized))
+
+
+def _hundred(bench: Workbench) -> Iterator[Figure]:
     count, jobs, agent_seconds = 100, 32, 2
     tickets = _set_up(bench, count, agent_seconds)
-    plain = statistics.median(bench.run(*PYTEST).cpu_seconds for _ in range(9))
+
+    def samples() -> list[tuple[float, float]]:
+        """The whole suite, and one test, which is the least that any other run of tests can cost."""
+        return [(bench.run(*PYTEST).cpu_seconds, bench.run(*PYTEST, LETTER).cpu_seconds) for _ in range(9)]
+
+    before = samples()
     cost = bench.proofrun("run", *tickets, "--jobs", str(jobs), "--json", weigh=True)
+    whole, least = map(statistics.median, zip(*before, *samples(), strict=True))
     runs = [json.loads(line) for line in cost.stdout.splitlines()]
     trails = (bench.proofrun("log", run["id"], "--json").stdout.splitlines() for run in runs)
     events = [json.loads(line) for trail in trails for line in trail]
     calls = sum(event["event"] == "assigned" for event in events)
     noted = [command for event in events if event.get("about") == "commands" for command in event["detail"]]
     # Every trail quotes the one baseline that they share.
-    test_runs = len(noted) - count + 1
-    limit = max(calls * agent_seconds / jobs, test_runs * plain / len(os.sched_getaffinity(0)))
+    test_seconds = sum(whole if command["check"] == "test" else least for command in noted) - (count - 1) * whole
+    agents, tests = calls * agent_seconds / jobs, test_seconds / len(os.sched_getaffinity(0))
+    # No ticket has tests to run before its plan and its tests are written, and the last one is still to be reviewed.
+    limit = max(agents, 2 * agent_seconds + tests + agent_seconds)
     yield Figure("tickets of 100 not delivered", count - sum(run["outcome"] == "delivered" for run in runs), 0)
     yield Figure("proofrun's own memory with 32 jobs, MB", cost.megabytes, 200)
     yield Figure("their time, in the limit that agent time and test CPU set", cost.seconds / limit, 1.3)
+    yield Figure("their time, in the larger of the two alone", cost.seconds / max(agents, tests))
     yield Figure("their time, seconds", cost.seconds)
-    yield Figure("CPU seconds for each beyond its test runs", (cost.cpu_seconds - test_runs * plain) / count)
+    yield Figure("CPU seconds for each beyond its test runs", (cost.cpu_seconds - test_seconds) / count)
 
 
 def listing(bench: Workbench) -> Iterator[Figure]:
