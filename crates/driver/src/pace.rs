@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -22,6 +22,8 @@ pub struct Pace {
     pub(crate) agents: Turnstile,
     pub(crate) checks: Turnstile,
     pub(crate) gates: Pool,
+    /// By the ticket's key.
+    tickets: Mutex<BTreeMap<String, Arc<Turnstile>>>,
     /// Whether no run waits to start, so that nothing is gained by finishing one early.
     draining: AtomicBool,
     /// US dollars for all runs together.
@@ -59,6 +61,11 @@ impl Pace {
 
     pub(crate) fn is_draining(&self) -> bool {
         self.draining.load(Ordering::Relaxed)
+    }
+
+    /// Lets one run of a ticket through at a time. A batch can name it twice, as `12` and by its URL.
+    pub(crate) fn ticket(&self, key: &str) -> Arc<Turnstile> {
+        locked(&self.tickets).entry(key.into()).or_insert_with(|| Arc::new(Turnstile::new(1))).clone()
     }
 
     /// The sandbox's trial is made once.

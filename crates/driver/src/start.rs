@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use proofrun_config::{LimitOverrides, Limits, REPO_FILE, Role};
 use proofrun_engine::{Charter, Event, Options, Reason, Route, Ticket};
 use proofrun_forge::ForgeError;
-use proofrun_gate::Project;
+use proofrun_gate::{GateError, Project};
 use proofrun_git::{Checkout, Repo};
 use proofrun_journal::Journal;
 use proofrun_sandbox::remove_tree;
@@ -55,10 +55,14 @@ impl Session {
     /// That run goes on if it can do so without the user's word, and otherwise repeats its outcome.
     pub fn start_once(&self, dir: &Path, head: String, request: Request) -> Result<Ended> {
         let draft = self.draft(&new_id(), Checkout::discover(dir)?, head, request)?;
+        let (ticket, root) = (self.pace.ticket(&draft.charter.key), &draft.workspace.folder.root);
+        let Some(_turn) = ticket.enter(None, &self.interruption) else {
+            drop(remove_tree(root));
+            return Err(GateError::Cancelled.into());
+        };
         let Some(earlier) = self.host.standing_run(&draft.charter, &draft.workspace.checkout)? else {
             return self.launch(draft);
         };
-        let root = &draft.workspace.folder.root;
         remove_tree(root).map_err(DriveError::at(root))?;
         if earlier.summary.outcome == Standing::Running || earlier.summary.reason == Some(Reason::AwaitingApproval) {
             return Ok(earlier);

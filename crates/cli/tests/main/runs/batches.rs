@@ -49,6 +49,15 @@ fn each_ticket_gets_its_own_run_and_branch_and_a_second_batch_pays_for_nothing()
 }
 
 #[test]
+fn a_ticket_that_is_named_in_two_ways_gets_one_run() {
+    let cart = backlog(&[]);
+    let done = cart.proofrun(&["run", "--json", "--jobs", "2", "../a.md", "./../a.md"]).expect(0);
+    assert_eq!(column(&done, "outcome"), json!(["delivered", "delivered"]));
+    assert_eq!(column(&done, "id")[0], column(&done, "id")[1]);
+    assert_eq!(cart.model.asked("plan").len(), 1);
+}
+
+#[test]
 fn one_usage_limit_parks_every_run_and_the_same_command_goes_on() {
     let cart = backlog(&[]);
     cart.model.on("implement", [Turn::refuse(429, "insufficient_quota"), writing(FIXED)]);
