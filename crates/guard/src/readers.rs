@@ -1,7 +1,7 @@
 //! Refines a file's kind by who reads it, where its path alone misleads.
 
 use crate::syntax::Language;
-use crate::trace::{folder_of, join};
+use crate::trace::{folder_of, join, name_of};
 use crate::{Change, Kind, Snapshot, classify};
 
 /// Names that say a file outside a test folder is there for tests.
@@ -15,7 +15,7 @@ impl Change<'_> {
     /// base's tests name is golden. The base decides, so a change cannot talk a test file into being source.
     pub fn kind(&self, path: &str) -> Kind {
         let by_path = classify(path);
-        let name = path.rsplit('/').next().unwrap_or(path);
+        let name = name_of(path);
         let stem = name.split('.').next().unwrap_or(name);
         // Under another name, the file would be source: so it is outside any test folder.
         let among_source = || classify(&join(folder_of(path), "a.py")) == Kind::Source;
@@ -93,7 +93,7 @@ fn is_test_module(snapshot: &dyn Snapshot, path: &str) -> bool {
 }
 
 fn only_tests_read(snapshot: &dyn Snapshot, path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = name_of(path);
     let folder = path.rsplit('/').skip(1).find(|folder| DATA_FOLDERS.contains(folder));
     let is_data = name.rsplit_once('.').is_some_and(|(_, ending)| DATA_ENDINGS.contains(&ending))
         && !name.contains("lock")

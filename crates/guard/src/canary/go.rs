@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::anchor::{Anchor, Frame, NAME, Style, arguments};
 use crate::syntax::{Node, Parsed, children, descendants};
+use crate::trace::folder_of;
 
 const METHODS: &[(&str, &str)] =
     &[("Errorf Fatalf", "\"got %d, want %d\", got, <want>"), ("Error Fatal", "got"), ("Fail FailNow", "")];
@@ -67,6 +68,6 @@ fn is_testify(file: &Parsed, package: &str) -> bool {
 /// The test files of a package.
 pub(super) fn homes(paths: &BTreeSet<&str>, folder: &str) -> Vec<String> {
     let folder = if folder == "." { "" } else { folder.trim_end_matches('/') };
-    let inside = |path: &&&str| path.rsplit_once('/').map_or("", |(parent, _)| parent) == folder;
-    paths.iter().filter(|path| path.ends_with("_test.go")).filter(inside).map(ToString::to_string).collect()
+    let inside = paths.iter().filter(|path| path.ends_with("_test.go") && folder_of(path) == folder);
+    inside.map(ToString::to_string).collect()
 }

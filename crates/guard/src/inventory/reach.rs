@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use crate::syntax::Language;
-use crate::trace::{Files, folder_of};
+use crate::trace::{Files, folder_of, name_of};
 use crate::{Change, Kind, Snapshot, classify};
 
 /// Whether the project has a runner execute the examples in this file's documentation.
 pub(crate) fn runs_examples(snapshot: &dyn Snapshot, path: &str) -> bool {
     let text = snapshot.text(path).unwrap_or_default();
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = name_of(path);
     let any = |wanted: &dyn Fn(&str) -> bool, says: &dyn Fn(&str) -> bool| {
         snapshot
             .paths()
@@ -55,7 +55,7 @@ fn stem(path: &str) -> &str {
 
 /// Whether a runner loads this file for the tests beside and below it, with no import.
 fn is_ambient(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = name_of(path);
     matches!(name, "conftest.py" | "__init__.py") || name.ends_with("_test.go") || name.to_lowercase().contains("setup")
 }
 

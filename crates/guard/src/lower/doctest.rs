@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::syntax::{Language, Node, Parsed, ancestors, descendants, is_comment, line};
+use crate::trace::name_of;
 
 /// The examples of one docstring, or one fenced example of a Rust comment.
 pub(crate) struct Doctest {
@@ -17,12 +18,7 @@ pub(crate) struct Doctest {
 
 /// The doctests of a Python or Rust file, or of a text file that one of them runs.
 pub(crate) fn doctests(path: &str, text: &str, parsed: Option<&Parsed>) -> Vec<Doctest> {
-    let whole = |code, line| Doctest {
-        path: vec![path.rsplit('/').next().unwrap_or(path).to_owned()],
-        line,
-        bytes: 0..text.len(),
-        code,
-    };
+    let whole = |code, line| Doctest { path: vec![name_of(path).to_owned()], line, bytes: 0..text.len(), code };
     match parsed {
         Some(parsed) if parsed.language == Language::Python && text.contains(">>>") => docstrings(parsed),
         Some(parsed) if parsed.language == Language::Rust && (text.contains("```") || text.contains("~~~")) => {

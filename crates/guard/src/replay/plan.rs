@@ -3,7 +3,7 @@
 use super::inline;
 use crate::renames::Renames;
 use crate::syntax::Language;
-use crate::trace::{folder_of, join};
+use crate::trace::{folder_of, join, name_of};
 use crate::{Change, Kind, Snapshot, base_settings};
 
 /// A path, and its new content or `None` to delete it.
@@ -45,8 +45,7 @@ pub fn replay(change: &Change, declared: &dyn Fn(&str) -> bool) -> Option<Vec<Ed
                 if base.text(path).is_none_or(|text| Some(text) != change.head.text(path)) =>
             {
                 let package = renames.package(change, folder_of(path)).filter(|_| path.ends_with(".go"));
-                let home = package
-                    .map_or_else(|| path.clone(), |folder| join(&folder, path.rsplit('/').next().unwrap_or(path)));
+                let home = package.map_or_else(|| path.clone(), |folder| join(&folder, name_of(path)));
                 plan.needed.push((home, old));
             }
             Kind::Source | Kind::Other if new.is_some() => {

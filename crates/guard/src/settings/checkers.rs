@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::tasks::tasks;
 use super::tools::Role;
-use crate::trace::{folder_of, join};
+use crate::trace::{folder_of, join, name_of};
 use crate::{Change, Edit, Kind, classify};
 
 /// Words in the names of the files in which a checker keeps what it asks for, or what it lets off.
@@ -27,7 +27,7 @@ pub fn base_checkers(change: &Change) -> Vec<Edit> {
         scripts.extend(checks.flat_map(|task| task.steps).filter_map(|step| Some(join(&folder, step.script()?))));
     }
     let holds_rules = |path: &str| {
-        let name = path.rsplit('/').next().unwrap_or(path);
+        let name = name_of(path);
         let named = || scripts.iter().filter_map(|script| change.base.text(script)).any(|text| text.contains(name));
         classify(path) == Kind::Other && RULE_FILES.iter().any(|word| name.contains(word)) && named()
     };

@@ -1,5 +1,6 @@
 //! Puts the base's runner settings into the change's manifests, for replay.
 
+use crate::trace::name_of;
 use serde_json::Value;
 
 use super::ini;
@@ -26,7 +27,7 @@ const RUNNER_FILES: &[&str] = &[
 /// What a settings file holds during replay: the change's version, with the base's runner settings and nothing else of
 /// the base's. `None` stands for no file. Where the runner settings are the same, this is `head` byte for byte.
 pub fn base_settings(path: &str, base: Option<&[u8]>, head: Option<&[u8]>) -> Option<Vec<u8>> {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = name_of(path);
     if RUNNER_FILES.iter().any(|start| name.starts_with(start)) {
         return base.map(Vec::from);
     }

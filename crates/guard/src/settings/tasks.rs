@@ -9,7 +9,7 @@ use super::formats::parse;
 use super::setting::Setting;
 use super::tools::{Role, Tool};
 use crate::Snapshot;
-use crate::trace::join;
+use crate::trace::{join, name_of};
 
 pub(super) const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile", "justfile", "Justfile"];
 /// How many tasks may call one another.
@@ -111,7 +111,7 @@ pub(super) fn tasks(tree: &dyn Snapshot, folder: &str, scripts: &[&String]) -> V
         recipes.extend(tree.text(&path).into_iter().flat_map(|text| targets(&text, &path)));
     }
     for path in scripts {
-        let name = path.rsplit('/').next().unwrap_or(path);
+        let name = name_of(path);
         recipes.extend(tree.text(path).map(|text| (((*path).clone(), name.to_owned()), vec![text])));
     }
     let task = |((file, name), lines): (&(String, String), &Vec<String>)| Task {

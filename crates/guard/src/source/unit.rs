@@ -7,6 +7,7 @@ use super::value::Constants;
 use crate::lower::{lower, lower_shipped};
 use crate::syntax::{Language, Parsed};
 use crate::term::{Tag, Term};
+use crate::trace::name_of;
 use crate::{Kind, Snapshot};
 
 pub(super) struct Unit {
@@ -136,7 +137,7 @@ impl Unit {
 
     /// Whether a runner loads this file for its tests without any of them asking for it.
     pub(super) fn is_ambient(&self) -> bool {
-        let name = self.path.rsplit('/').next().unwrap_or(&self.path).to_lowercase();
+        let name = name_of(&self.path).to_lowercase();
         let parts = ["conftest", "__init__", "customize", ".pth", "setup", "teardown", "preload", "register", "hooks"];
         self.kind == Kind::Support && name != "setup.py" && parts.iter().any(|part| name.contains(part))
     }

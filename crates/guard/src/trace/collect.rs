@@ -90,7 +90,7 @@ impl Machine<'_> {
         if self.language == Language::Go {
             let scope = self.new_scope(None);
             let package: Vec<&str> =
-                files.in_folder(folder_of(path)).filter(|other| other.ends_with("_test.go")).collect();
+                files.paths.in_folder(folder_of(path)).filter(|other| other.ends_with("_test.go")).collect();
             // Twice, since a variable may be used in a file that is read before the one that declares it.
             for other in package.iter().chain(&package) {
                 self.events.clear();

@@ -37,6 +37,10 @@ pub(crate) fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
+pub(crate) fn name_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
 /// `relative` as seen from `folder`, with `.` and `..` resolved.
 pub(crate) fn join(folder: &str, relative: &str) -> String {
     let mut parts: Vec<&str> = Vec::new();
@@ -103,10 +107,10 @@ impl<'a> Files<'a> {
     /// The files whose Go structs or Rust macros a file can use with no import, the nearest last.
     fn neighbours(&self, path: &str) -> Vec<&'a str> {
         if path.ends_with(".go") {
-            return self.in_folder(folder_of(path)).filter(|other| other.ends_with(".go")).collect();
+            return self.paths.in_folder(folder_of(path)).filter(|other| other.ends_with(".go")).collect();
         }
         let shares = |other: &&str| {
-            let name = other.rsplit('/').next().unwrap_or(other);
+            let name = name_of(other);
             let suite = folder_of(if name == "mod.rs" { folder_of(other) } else { other });
             other.ends_with(".rs")
                 && *other != path
@@ -122,15 +126,11 @@ impl<'a> Files<'a> {
         named.filter(move |path| path.strip_suffix(ending).is_some_and(|rest| rest.is_empty() || rest.ends_with('/')))
     }
 
-    pub(super) fn in_folder<'s>(&'s self, folder: &str) -> impl Iterator<Item = &'a str> + use<'a, 's> {
-        self.paths.in_folder(folder)
-    }
-
     /// The files of a folder that a JavaScript runner is likely to load before any test.
     pub(super) fn set_up_in(&self, folder: &str) -> Vec<String> {
         let is_set_up =
             |path: &&str| path[folder.len()..].to_lowercase().contains("setup") && self.kind(path) == Kind::Support;
-        let find = || self.in_folder(folder).filter(is_set_up).map(Into::into).collect();
+        let find = || self.paths.in_folder(folder).filter(is_set_up).map(Into::into).collect();
         self.set_up.borrow_mut().entry(folder.to_owned()).or_insert_with(find).clone()
     }
 
@@ -161,7 +161,7 @@ impl<'a> Files<'a> {
             endings.iter().filter(|_| name == dotted).find_map(outside_packages)
         };
         let namespace = || {
-            let holds_code = |folder: &String| self.in_folder(folder).any(|path| path.ends_with(".py"));
+            let holds_code = |folder: &String| self.paths.in_folder(folder).any(|path| path.ends_with(".py"));
             roots.iter().chain(&["src"]).map(|root| join(root, &relative)).find(holds_code)
         };
         roots.iter().filter(|root| importable(root)).find_map(in_root).or_else(elsewhere).or_else(namespace)

@@ -96,8 +96,11 @@ impl Machine<'_> {
     /// Follows a Go package that is there for tests.
     fn load_package(&mut self, folder: &str) {
         let files = self.files;
-        let helpers: Vec<&str> =
-            files.in_folder(folder).filter(|path| path.ends_with(".go") && files.kind(path) == Kind::Support).collect();
+        let helpers: Vec<&str> = files
+            .paths
+            .in_folder(folder)
+            .filter(|path| path.ends_with(".go") && files.kind(path) == Kind::Support)
+            .collect();
         if helpers.is_empty() || self.loaded.contains_key(folder) {
             return;
         }

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::files::folder_of;
+use super::files::{folder_of, name_of};
 
 pub(crate) struct Paths<'a> {
     /// This side's in order, and then those that only the other side of the change has.
@@ -11,10 +11,6 @@ pub(crate) struct Paths<'a> {
     /// Places in `both`.
     by_name: OnceCell<Vec<usize>>,
     by_folder: OnceCell<Vec<usize>>,
-}
-
-fn name_of(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 impl<'a> Paths<'a> {

@@ -17,6 +17,7 @@ use crate::source::suite::Suite;
 use crate::source::unit::{Function, Unit, line_of};
 use crate::source::value::{Constants, Names, atoms};
 use crate::term::{Tag, Term};
+use crate::trace::name_of;
 use crate::{Issue, Kind};
 
 const SPECIAL_CASED: &str = "test-input-special-cased";
@@ -44,7 +45,7 @@ pub(in crate::source) fn special_cases(old: &[Unit], new: &[Unit], suite: &Suite
     }
     let change = suite.change;
     for path in change.paths.iter().filter(|path| is_data(path) && change.kind(path) == Kind::Other) {
-        let name = path.rsplit('/').next().unwrap_or(path);
+        let name = name_of(path);
         let reads_by_key = |unit: &Unit| {
             unit.text().contains(name)
                 && !unit
