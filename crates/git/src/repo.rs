@@ -22,7 +22,6 @@ const CORE: &str = "bare = true\nhooksPath = /dev/null\nquotePath = false\nsafec
 #[derive(Clone, Debug)]
 pub struct Repo {
     git_dir: PathBuf,
-    pub(crate) sha256: bool,
     pub(crate) objects: Objects,
     pub(crate) last_patch: LastPatch,
 }
@@ -56,7 +55,7 @@ impl Repo {
     }
 
     fn at(git_dir: PathBuf, sha256: bool) -> Result<Self> {
-        Ok(Self { objects: Objects::open(&git_dir, sha256)?, git_dir, sha256, last_patch: LastPatch::default() })
+        Ok(Self { objects: Objects::open(&git_dir, sha256)?, git_dir, last_patch: LastPatch::default() })
     }
 
     pub fn git_dir(&self) -> &Path {
@@ -77,7 +76,11 @@ impl Repo {
     }
 
     pub fn empty_tree(&self) -> &'static str {
-        empty_tree(self.sha256)
+        empty_tree(self.is_sha256())
+    }
+
+    pub(crate) fn is_sha256(&self) -> bool {
+        self.objects.hash == gix_hash::Kind::Sha256
     }
 
     /// Commits as proofrun at `time` (seconds since 1970), moving no ref. The same arguments give the same id.

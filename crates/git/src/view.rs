@@ -63,7 +63,7 @@ impl Worktree {
         let mut exclude = read_optional(&self.repo.git_dir().join("info/exclude"))?;
         exclude.extend(patterns(&self.excludes).flat_map(|pattern| path::encode(&format!("{pattern}\n"))));
         let layout = Layout {
-            sha256: self.repo.sha256,
+            sha256: self.repo.is_sha256(),
             core: "bare = false\nquotePath = false",
             alternates: &[objects.to_owned()],
             files: &[("packed-refs", &tags), ("info/exclude", &exclude)],

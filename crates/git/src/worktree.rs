@@ -132,7 +132,7 @@ impl Worktree {
         let index = TemporaryIndex::copy_of(&self.index, &self.repo)?;
         let git = || self.command(&index.path());
         let (dir, excludes) = (&self.dir, &self.excludes);
-        let scan = Scan { git: &git, dir, excludes, sha256: self.repo.sha256, nested: Nested::Flatten };
+        let scan = Scan { git: &git, dir, excludes, sha256: self.repo.is_sha256(), nested: Nested::Flatten };
         scan.stage(|path| !modules.iter().any(|(module, _)| is_within(path, module)))?;
         scan.set(modules)?;
         Call::new(git(), "write-tree").line()

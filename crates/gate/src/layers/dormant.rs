@@ -37,13 +37,13 @@ pub(super) fn run(trial: &mut Trial, case: &Case, part: Part) -> Step<Option<(Te
     let written = trial.recheck_files(case)?;
 
     let lineage = Lineage::new(base, &head, case.change, case.inventory);
-    let failing = suite::due(case, &lineage);
+    let (failing, got_to_its_end) = (suite::due(case, &lineage), is_whole(&lineage, case));
     let stands = if cage.names().any(|(file, name)| head.report.tests.iter().any(|test| test.is(file, name))) {
         case.session.remember(&minded, &())?;
         false
     } else if failing.len() > flakes::MOST || !head.report.load_errors.is_empty() || written.iter().any(Flag::blocks) {
         false
-    } else if !is_whole(&lineage, case) {
+    } else if !got_to_its_end {
         !head.ended.succeeded() && broke_by_chance(trial, case, part, &all_others)?
     } else if fail_for_the_canaries(trial, case, part, &cage, &failing)? {
         case.session.remember(&minded, &())?;
@@ -57,7 +57,7 @@ pub(super) fn run(trial: &mut Trial, case: &Case, part: Part) -> Step<Option<(Te
         return Ok(None);
     }
     trial.add(written);
-    let is_green = failing.is_empty() && is_whole(&lineage, case);
+    let is_green = failing.is_empty() && got_to_its_end;
     let flight = is_green.then(|| cage.fly(&mut trial.bench, part)).transpose()?;
     Ok(Some((head, flight)))
 }

@@ -106,11 +106,9 @@ pub(crate) fn run(
         let again = execute(trial, case, part, &plan)?;
         if loads(&again) {
             weigh(trial, case, part, lineage, &plan, &again)?;
+            return Ok(trial.bench.show_base()?);
         }
         trial.bench.show_base()?;
-        if loads(&again) {
-            return Ok(());
-        }
     }
     weigh(trial, case, part, lineage, plan, &replayed)
 }
