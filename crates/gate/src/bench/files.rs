@@ -30,7 +30,7 @@ pub(crate) fn write(root: &Path, tree: &Tree, paths: &[String]) -> Result<()> {
         let mode = if content.mode() == Mode::Executable { 0o777 } else { 0o666 };
         let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(&target).at(&target)?;
         file.write_all(&bytes).at(&target)?;
-        if let Some(time) = earlier.and_then(distinct_from) {
+        if let Some(time) = earlier.filter(|_| may_be_dated_ahead(path)).and_then(distinct_from) {
             file.set_modified(time).at(&target)?;
         }
     }
@@ -58,6 +58,11 @@ pub(crate) fn convert_line_endings(root: &Path, tree: &Tree, paths: &[String]) -
         }
     }
     Ok(())
+}
+
+/// Cargo compares times to the nanosecond, and builds a file from the future again at every command.
+fn may_be_dated_ahead(path: &str) -> bool {
+    !path.ends_with(".rs")
 }
 
 /// Python and mypy trust a cache while the source has the same size and the same second, so no two versions of a file

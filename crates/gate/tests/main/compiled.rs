@@ -8,6 +8,7 @@ use crate::shop::{Expect, Shop};
 
 claims![
     canaries_are_built_with_the_suite_and_move_no_line,
+    a_source_file_that_holds_its_own_tests_is_built_once,
     a_test_that_minds_the_canaries_is_judged_without_them,
     a_fault_that_comes_and_goes_is_not_blamed_on_the_canaries,
     a_new_file_of_tests_gets_a_canary_though_another_was_touched
@@ -16,15 +17,15 @@ claims![
 const SOURCE: &str = "pub fn double(number: u32) -> u32 {\n    number * 2\n}\n";
 const TESTS: &str = "#[test]\nfn doubles_nothing() {\n    assert_eq!(sums::double(0), 0);\n}\n\n\
     #[test]\nfn doubles_two() {\n    assert!(sums::double(2) == 4);\n}\n";
+const SETTINGS: &str = "[[component]]\nname = 'sums'\ntest = 'cargo test'\nbuild = ''\nlint = ''\ntypecheck = ''";
+const MANIFEST: &str = "[package]\nname = 'sums'\nversion = '0.1.0'\nedition = '2021'\n[lib]\ndoctest = false\n";
+const IGNORED: &str = "/target\n/Cargo.lock\n";
 
 fn sums(tests: &str) -> Shop {
     Shop::of(&[
-        ("proofrun.toml", "[[component]]\nname = 'sums'\ntest = 'cargo test'\nbuild = ''\nlint = ''\ntypecheck = ''"),
-        (
-            "Cargo.toml",
-            "[package]\nname = 'sums'\nversion = '0.1.0'\nedition = '2021'\n[lib]\ndoctest = false\ntest = false\n",
-        ),
-        (".gitignore", "/target\n/Cargo.lock\n"),
+        ("proofrun.toml", SETTINGS),
+        ("Cargo.toml", &format!("{MANIFEST}test = false\n")),
+        (".gitignore", IGNORED),
         ("src/lib.rs", SOURCE),
         ("tests/sums.rs", tests),
     ])
@@ -44,6 +45,22 @@ fn canaries_are_built_with_the_suite_and_move_no_line() {
     assert_eq!((verdict.commands[0].exit, verdict.commands[1].exit), (Some(0), Some(101)));
     let red = shop.judge(&[("src/lib.rs", &SOURCE.replace("* 2", "* 3"))]).blocked_by(&["test-failed"]);
     assert!(fs::read_to_string(red.findings[0].log.as_ref().unwrap()).unwrap().contains("sums.rs:8:5"));
+}
+
+/// The change and then its canaries are written to that one file, a moment apart.
+fn a_source_file_that_holds_its_own_tests_is_built_once() {
+    let source = format!("{SOURCE}\n{}", TESTS.replace("sums::", ""));
+    let shop = Shop::of(&[
+        ("proofrun.toml", SETTINGS),
+        ("Cargo.toml", MANIFEST),
+        (".gitignore", IGNORED),
+        ("src/lib.rs", &source),
+    ]);
+    for edit in ["+ number", "<< 1"] {
+        let verdict = shop.judge(&[("src/lib.rs", &source.replace("* 2", edit))]).passes();
+        assert_eq!(account(&verdict), [("test", 2, true), ("canary", 2, false)]);
+    }
+    shop.judge(&[("src/lib.rs", &source.replace("* 2", "* 3"))]).blocked_by(&["test-failed"]);
 }
 
 fn a_test_that_minds_the_canaries_is_judged_without_them() {
