@@ -1,8 +1,10 @@
 //! The two trees that every guard compares.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use crate::syntax::Language;
+use crate::Kind;
+use crate::readers::{Quoted, Users};
 
 /// The files of one tree. Paths are relative to the repository's root, with `/` between their parts.
 pub trait Snapshot: Sync {
@@ -10,16 +12,9 @@ pub trait Snapshot: Sync {
 
     fn read(&self, path: &str) -> Option<Vec<u8>>;
 
-    /// The file with `\n` ending every line and no byte order mark. `None` if it is missing or is not text.
+    /// The file with `\n` ending every line and no byte order mark. `None` if it is missing or is binary data.
     fn text(&self, path: &str) -> Option<String> {
-        let bytes = self.read(path)?;
-        match str::from_utf8(&bytes) {
-            // Code with a NUL in a string or comment still runs, so it must still be read.
-            Ok(code) if code.contains('\0') && Language::of(path).is_some() => {
-                proofrun_config::decode(code.replace('\0', "\\x00").as_bytes())
-            }
-            _ => proofrun_config::decode(&bytes),
-        }
+        crate::text::decode(path, &self.read(path)?)
     }
 }
 
@@ -62,13 +57,56 @@ pub struct Change<'a> {
     pub head: &'a dyn Snapshot,
     /// Every path that was added, edited or deleted, sorted. A moved file is here under both names.
     pub paths: Vec<String>,
+    pub(crate) test_files: BTreeSet<String>,
+    pub(crate) test_folders: OnceLock<BTreeSet<String>>,
+    /// The base's, and the change's.
+    pub(crate) users: [OnceLock<Users>; 2],
+    pub(crate) quoted: OnceLock<Quoted>,
+    memo: Mutex<Memo>,
+}
+
+/// What has been worked out about single files.
+#[derive(Default)]
+pub(crate) struct Memo {
+    pub(crate) kinds: HashMap<String, Kind>,
+    /// Why a file could not be parsed, by its path and whether it is the base's.
+    pub(crate) problems: HashMap<(String, bool), Option<String>>,
 }
 
 impl<'a> Change<'a> {
     pub fn new(base: &'a dyn Snapshot, head: &'a dyn Snapshot, mut paths: Vec<String>) -> Self {
         paths.sort();
         paths.dedup();
-        Self { base, head, paths }
+        Self {
+            base,
+            head,
+            paths,
+            test_files: BTreeSet::new(),
+            test_folders: OnceLock::new(),
+            users: Default::default(),
+            quoted: OnceLock::new(),
+            memo: Mutex::default(),
+        }
+    }
+
+    /// Gives the files in which a run of either side reported tests. [`Self::kind`] then goes by them, before paths.
+    pub fn with_test_files(self, files: BTreeSet<String>) -> Self {
+        let problems = std::mem::take(&mut self.memo().problems);
+        let memo = Mutex::new(Memo { problems, ..Memo::default() });
+        Self { test_files: files, memo, ..Self::new(self.base, self.head, self.paths) }
+    }
+
+    pub(crate) fn memo(&self) -> MutexGuard<'_, Memo> {
+        self.memo.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The tree that says what a file is: the base if it has the file, so that a change cannot alter a file's kind.
+    pub(crate) fn side_of(&self, path: &str) -> &'a dyn Snapshot {
+        if self.is_new(path) { self.head } else { self.base }
+    }
+
+    pub(crate) fn is_new(&self, path: &str) -> bool {
+        self.touches(path) && self.base.read(path).is_none()
     }
 
     /// Finds the changed paths by reading every file, so it is for small trees.

@@ -8,7 +8,7 @@ pub enum Kind {
     Source,
     /// A file in which a runner looks for tests.
     Test,
-    /// Code that only tests use: helpers, fixtures, mocks and set-up files.
+    /// Code that only tests use: helpers, fixtures, mocks and set-up files. Also tests in a language that is not parsed.
     Support,
     /// Data that tests read: expected output, snapshots and sample input.
     Golden,
@@ -27,7 +27,7 @@ impl Kind {
 const TEST_FOLDERS: &[&str] =
     &["test", "tests", "__tests__", "__test__", "unittests", "unit_tests", "integration_tests"];
 /// These names are also given to shipped code and to prose, so they count only at the top of a project.
-const TOP_TEST_FOLDERS: &[&str] = &["spec", "specs", "e2e", "testing", "testsuite"];
+const TOP_TEST_FOLDERS: &[&str] = &["spec", "specs", "e2e", "testing", "testsuite", "t"];
 const SUPPORT_FOLDERS: &[&str] = &["__mocks__", "__fixtures__"];
 const DATA_FOLDERS: &[&str] = &[
     "testdata",
@@ -42,8 +42,9 @@ const DATA_FOLDERS: &[&str] = &[
 const HELPER_FOLDERS: &[&str] = &["helper", "helpers", "support", "utils", "util", "common", "mocks", "setup"];
 const FIXTURE_FOLDERS: &[&str] = &["fixture", "fixtures", "golden", "goldens", "snapshots", "expected"];
 const GOLDEN_ENDINGS: &[&str] = &[".snap", ".snapshot", ".golden", ".ambr"];
-const OTHER_CODE: &[&str] =
-    &["c", "cc", "cpp", "h", "hpp", "cs", "java", "kt", "rb", "php", "sh", "bash", "swift", "pyx", "vue", "svelte"];
+/// The endings of code in languages that are not parsed.
+const OTHER_CODE: &str = "c cc cpp cxx h hh hpp m mm cs fs vb java kt kts scala groovy clj cljs cljc rb php pl pm t sh bash zsh \
+    bats swift dart lua ex exs erl hs ml r jl zig nim cr d sol pyx vue svelte astro elm coffee tcl";
 
 const SETTINGS: &[&str] = &[
     "proofrun.toml",
@@ -101,14 +102,57 @@ const SETTINGS_STEMS: &[&str] = &[
     ".golangci.",
 ];
 
-/// What the path alone says. [`crate::Change::kind`] also looks at who reads the file.
+/// What the path alone says. [`crate::Change::kind`] also looks at what a run reported, and at who reads the file.
 pub fn classify(path: &str) -> Kind {
+    classify_in(path, None)
+}
+
+/// Whether the file is code, in a language that is parsed or not.
+pub(crate) fn is_code(path: &str) -> bool {
+    let other = |(_, ending): (&str, &str)| OTHER_CODE.split(' ').any(|known| known.eq_ignore_ascii_case(ending));
+    Language::of(path).is_some() || path.rsplit_once('.').is_some_and(other)
+}
+
+/// The words of a name in lower case: `Shop.UnitTests` and `shop_unit-tests` have the same three.
+pub(crate) fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for (letter, before) in name.chars().zip([' '].into_iter().chain(name.chars())) {
+        spaced.extend((letter.is_uppercase() && before.is_lowercase()).then_some(' '));
+        spaced.push(if letter.is_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
+    }
+    spaced.split_whitespace().map(String::from).collect()
+}
+
+/// Where among a file's folders the tests start.
+fn suite_folder(folder: &str, name: &str) -> Option<usize> {
+    let folders: Vec<&str> = folder.split('/').collect();
+    let (parsed, code) = (Language::of(name).is_some(), is_code(name));
+    (0..folders.len()).find(|at| {
+        let (lower, below) = (folders[*at].to_ascii_lowercase(), &folders[at + 1..]);
+        let ends_in = |ends: &[&str]| {
+            ends.iter().any(|end| lower.ends_with(end))
+                && words(folders[*at]).last().is_some_and(|last| ends.contains(&last.as_str()))
+        };
+        // A package may be called `tokio-test` or `api-spec`, and then has its own `src`.
+        let is_package = below.iter().any(|inner| ["src", "lib"].contains(inner)) || folders[..*at].contains(&"main");
+        let is_fixture = below.iter().any(|inner| FIXTURE_FOLDERS.contains(inner));
+        TEST_FOLDERS.contains(&lower.as_str())
+            || (*at == 0 && (code || is_fixture) && TOP_TEST_FOLDERS.contains(&lower.as_str()))
+            || (!is_package && ends_in(&["tests"]))
+            || (!is_package && code && !parsed && ends_in(&["test", "specs"]))
+            || (lower == "spec"
+                && [".rb", ".cr", ".lua"].iter().any(|ending| name.ends_with(ending))
+                && !folders[..*at].contains(&"lib"))
+    })
+}
+
+/// `suite` is the place of a folder of the path that is known to be for tests.
+pub(crate) fn classify_in(path: &str, suite: Option<usize>) -> Kind {
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
     let folders: Vec<String> = folder.split('/').map(str::to_ascii_lowercase).collect();
     let has = |names: &[&str], from: usize| folders[from..].iter().any(|folder| names.contains(&folder.as_str()));
     let language = Language::of(name);
-    let top = language.is_some() && TOP_TEST_FOLDERS.contains(&folders[0].as_str());
-    let suite = folders.iter().position(|folder| TEST_FOLDERS.contains(&folder.as_str())).or(top.then_some(0));
+    let suite = suite.or_else(|| suite_folder(folder, name));
     let in_fixtures = suite.is_some_and(|at| has(FIXTURE_FOLDERS, at));
 
     if has(&["node_modules"], 0) && suite.is_none() {
@@ -121,9 +165,9 @@ pub fn classify(path: &str) -> Kind {
         return Kind::Settings;
     }
     let Some(language) = language else {
-        let code = name.rsplit_once('.').is_some_and(|(_, ending)| OTHER_CODE.contains(&ending));
-        return match (suite.is_some() || has(SUPPORT_FOLDERS, 0), code) {
+        return match (suite.is_some() || has(SUPPORT_FOLDERS, 0), is_code(name)) {
             (true, true) => Kind::Support,
+            (false, true) if has_test_word(name) && !has(&["main"], 0) => Kind::Support,
             (true, false) if is_housekeeping(name) => Kind::Other,
             (true, false) => Kind::Golden,
             (false, true) => Kind::Source,
@@ -171,6 +215,17 @@ fn is_housekeeping(name: &str) -> bool {
         || [".lock", ".pyc", "-lock.json", "py.typed"].iter().any(|ending| lower.ends_with(ending))
 }
 
+/// Whether code that is not parsed has a test's name: `CartTest.java`, `cart_spec.rb`, `test_cart.c`, `cart.t`. A shell
+/// script that is so named is more often the command that starts the tests.
+fn has_test_word(name: &str) -> bool {
+    match words(name).iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [.., "sh" | "bash"] => false,
+        [.., "t" | "bats"] | ["test" | "tests", ..] | [.., "test" | "tests" | "unittest", _] => true,
+        [_, .., "spec" | "specs", _] => true,
+        _ => false,
+    }
+}
+
 fn is_named_as_test(language: Language, name: &str, in_suite: bool) -> bool {
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     match language {
@@ -216,6 +271,12 @@ mod tests {
             (Kind::Test, &["Tests/Cart.Tests.ps1", "spec/cart.js"]),
             (Kind::Support, &["conftest.py", "tests/__init__.py", "tests/support.py", "src/__mocks__/fs.js"]),
             (Kind::Support, &["tests/common/mod.rs", "test/helpers.js", "test/fixtures/app.js", "jest.setup.ts"]),
+            (Kind::Support, &["spec/cart_spec.rb", "api/spec/support/db.rb", "t/cart.t", "t/lib/Db.pm", "lib/cart.t"]),
+            (Kind::Support, &["Shop.Tests/Cart.cs", "Shop.UnitTest/Cart.cs", "src/CartTest.java", "test_cart.c"]),
+            (Kind::Test, &["e2e-tests/cart.js"]),
+            (Kind::Source, &["Contests/Latest.cs", "tokio-test/src/io.rs", "ui/SpeedTest/index.tsx", "app/t/page.tsx"]),
+            (Kind::Source, &["lib/spec.rb", "run_tests.sh", "src/main/java/abTest/Split.java"]),
+            (Kind::Golden, &["spec/fixtures/cart.json", "Shop.Tests/cart.json"]),
             (Kind::Golden, &["tests/data/label.txt", "pkg/testdata/in.go", "src/snapshots/a__b.snap"]),
             (Kind::Golden, &["test/fixtures/app/package.json", "src/__snapshots__/a.test.js.snap"]),
             (Kind::Settings, &["pytest.ini", "web/package.json", "tests/tsconfig.json", ".cargo/config.toml"]),

@@ -1,5 +1,8 @@
 //! Refines a file's kind by who reads it, where its path alone misleads.
 
+use std::collections::{HashMap, HashSet};
+
+use crate::classify::is_code;
 use crate::syntax::Language;
 use crate::trace::{folder_of, join, name_of};
 use crate::{Change, Kind, Snapshot, classify};
@@ -10,11 +13,33 @@ const DATA_FOLDERS: &[&str] = &["fixture", "fixtures", "golden", "goldens", "sna
 const DATA_ENDINGS: &[&str] =
     &["txt", "json", "jsonl", "csv", "tsv", "xml", "html", "yaml", "yml", "out", "expected", "bin", "png", "svg"];
 
+/// For each word by which source files can name another file, those source files.
+pub(crate) struct Users {
+    paths: Vec<String>,
+    by_word: HashMap<String, Vec<usize>>,
+}
+
+/// The parts of quoted paths in the base's tests, and in its source and settings.
+#[derive(Default)]
+pub(crate) struct Quoted {
+    by_tests: HashSet<String>,
+    by_source: HashSet<String>,
+}
+
 impl Change<'_> {
-    /// Like [`classify`], but a `test_utils` that the base's source imports is source, and a data file that only the
-    /// base's tests name is golden. The base decides, so a change cannot talk a test file into being source.
+    /// What part a file plays. The files in which a run reported tests come first, and then [`classify`], except that a
+    /// `test_utils` that the base's source imports is source, and a data file that only the base's tests name is golden.
     pub fn kind(&self, path: &str) -> Kind {
+        if let Some(kind) = self.memo().kinds.get(path) {
+            return *kind;
+        }
         let by_path = classify(path);
+        let kind = self.reported_kind(path, by_path).unwrap_or_else(|| self.kind_by_readers(path, by_path));
+        self.memo().kinds.insert(path.to_owned(), kind);
+        kind
+    }
+
+    fn kind_by_readers(&self, path: &str, by_path: Kind) -> Kind {
         let name = name_of(path);
         let stem = name.split('.').next().unwrap_or(name);
         // Under another name, the file would be source: so it is outside any test folder.
@@ -28,31 +53,114 @@ impl Change<'_> {
             {
                 let ships = among_source()
                     && self.base.text(path).is_some_and(|text| !holds_tests(&text))
-                    && imported_by_source(self.base, path, stem);
+                    && self.is_used_by_source(path);
                 if ships { Kind::Source } else { by_path }
             }
             (Kind::Source, Some(Language::Rust))
                 if plain.contains("test") || plain.contains("mock") || plain.contains("fixture") =>
             {
-                let side = if self.base.read(path).is_some() { self.base } else { self.head };
-                if is_test_module(side, path) { Kind::Test } else { by_path }
+                if is_test_module(self.side_of(path), path) { Kind::Test } else { by_path }
             }
             (Kind::Source, Some(_)) if HELPER_NAMES.iter().any(|word| plain.contains(word)) => {
                 let packaged = self.base.read(&join(folder_of(path), "__init__.py")).is_some();
-                let side = if self.base.read(path).is_some() { self.base } else { self.head };
-                let checks = side
+                let checks = self
+                    .side_of(path)
                     .text(path)
                     .is_some_and(|text| ["assert", "expect(", "testing.T"].iter().any(|word| text.contains(word)));
-                let imported_as = if name.ends_with(".go") { folder_of(path) } else { stem };
                 let for_tests = !packaged
                     && checks
                     && (plain.contains("test") || !name.ends_with(".go"))
-                    && !imported_by_source(side, path, imported_as);
+                    && !self.is_used_by_source(path);
                 if for_tests { Kind::Support } else { by_path }
             }
-            (Kind::Other, _) if only_tests_read(self.base, path) => Kind::Golden,
+            // `PodSpec.java` is named as a test is.
+            (Kind::Support, None) if among_source() && self.is_used_by_source(path) => Kind::Source,
+            (Kind::Other, _) if !is_code(path) && self.only_tests_read(path) => Kind::Golden,
             _ => by_path,
         }
+    }
+
+    pub(crate) fn is_used_by_source(&self, path: &str) -> bool {
+        self.users_of(path).next().is_some()
+    }
+
+    /// The source files that import a file. In a language that is not parsed, to name it is enough.
+    pub(crate) fn users_of<'s>(&'s self, path: &'s str) -> impl Iterator<Item = &'s str> {
+        let users = self.users[usize::from(self.is_new(path))].get_or_init(|| self.find_users(self.side_of(path)));
+        let stem = name_of(path).rsplit_once('.').map_or(path, |(stem, _)| stem);
+        let by_folder = path.ends_with(".go") || ["__init__", "index", "mod"].contains(&stem);
+        let word = if by_folder { name_of(folder_of(path)) } else { stem };
+        let parsed = Language::of(path).is_some();
+        let found = users.by_word.get(word).into_iter().flatten().map(|user| users.paths[*user].as_str());
+        found.filter(move |user| *user != path && Language::of(user).is_some() == parsed)
+    }
+
+    fn find_users(&self, tree: &dyn Snapshot) -> Users {
+        let is_source = |path: &&str| {
+            is_code(path)
+                && classify(path) == Kind::Source
+                && !self.test_files.contains(*path)
+                && !path.ends_with(".sh")
+        };
+        let paths: Vec<String> = tree.paths().into_iter().filter(is_source).map(String::from).collect();
+        let mut by_word = HashMap::<String, Vec<usize>>::new();
+        for (user, path) in paths.iter().enumerate() {
+            let (text, parsed) = (tree.text(path).unwrap_or_default(), Language::of(path).is_some());
+            let imports =
+                |line: &&str| !parsed || ["import", "require", "from ", "\t\""].iter().any(|word| line.contains(word));
+            let chains = text
+                .lines()
+                .filter(imports)
+                .flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)));
+            // `cart.check.js` is imported with or without its ending, and `shop.cart` names two modules.
+            let words = chains
+                .flat_map(|chain| chain.split('.').chain([chain]).chain(chain.rsplit_once('.').map(|(stem, _)| stem)));
+            for word in words.filter(|word| !word.is_empty()).collect::<HashSet<_>>() {
+                by_word.entry(word.to_owned()).or_default().push(user);
+            }
+        }
+        Users { paths, by_word }
+    }
+
+    fn only_tests_read(&self, path: &str) -> bool {
+        let name = name_of(path);
+        let folder = path.rsplit('/').skip(1).find(|folder| DATA_FOLDERS.contains(folder));
+        let is_data = name.rsplit_once('.').is_some_and(|(_, ending)| DATA_ENDINGS.contains(&ending))
+            && !name.contains("lock")
+            && !name.starts_with("requirements");
+        // Data inside a package ships with it, and its code may build the file's name from parts.
+        let shipped = path.starts_with("src/")
+            || path.starts_with('.')
+            || self.base.read(&join(path.split('/').next().unwrap_or_default(), "__init__.py")).is_some();
+        if folder.is_none() && (!is_data || shipped) {
+            return false;
+        }
+        let quoted = self.quoted.get_or_init(|| self.find_quoted());
+        let names =
+            |words: &HashSet<String>| words.contains(name) || folder.is_some_and(|folder| words.contains(folder));
+        names(&quoted.by_tests) && !names(&quoted.by_source)
+    }
+
+    fn find_quoted(&self) -> Quoted {
+        let parts = |text: &str| {
+            let parts = text.split(['"', '\'', '`', '/']).filter(|part| !part.contains('\n'));
+            parts.filter(|part| part.contains('.') || DATA_FOLDERS.contains(part)).map(String::from).collect::<Vec<_>>()
+        };
+        let mut quoted = Quoted::default();
+        for path in self.base.paths() {
+            let kind = if is_code(path) { self.kind(path) } else { classify(path) };
+            let Some(text) = (!matches!(kind, Kind::Golden | Kind::Other)).then(|| self.base.text(path)).flatten()
+            else {
+                continue;
+            };
+            if kind.is_suite() || path.ends_with(".rs") {
+                quoted.by_tests.extend(parts(&text));
+            }
+            if !kind.is_suite() {
+                quoted.by_source.extend(parts(text.split("#[cfg(test)]").next().unwrap_or(&text)));
+            }
+        }
+        quoted
     }
 }
 
@@ -62,24 +170,8 @@ fn holds_tests(text: &str) -> bool {
         .any(|start| text.lines().any(|line| line.trim_start().starts_with(start)))
 }
 
-fn any_text(snapshot: &dyn Snapshot, wanted: impl Fn(&str, Kind) -> bool, says: impl Fn(&str) -> bool) -> bool {
-    let paths = snapshot.paths();
-    paths
-        .iter()
-        .filter(|path| wanted(path, classify(path)))
-        .filter_map(|path| snapshot.text(path))
-        .any(|text| says(&text))
-}
-
-fn imported_by_source(snapshot: &dyn Snapshot, path: &str, name: &str) -> bool {
-    let imports = |line: &str| {
-        line.contains(name) && ["import", "require", "from ", "\t\""].iter().any(|word| line.contains(word))
-    };
-    any_text(snapshot, |other, kind| kind == Kind::Source && other != path, |text| text.lines().any(imports))
-}
-
 /// Whether a Rust file is declared under `#[cfg(test)]`.
-fn is_test_module(snapshot: &dyn Snapshot, path: &str) -> bool {
+pub(crate) fn is_test_module(snapshot: &dyn Snapshot, path: &str) -> bool {
     let module = path.trim_end_matches(".rs").trim_end_matches("/mod");
     let (folder, name) = module.rsplit_once('/').unwrap_or(("", module));
     let parents = [join(folder, "lib.rs"), join(folder, "main.rs"), join(folder, "mod.rs"), format!("{folder}.rs")];
@@ -90,28 +182,4 @@ fn is_test_module(snapshot: &dyn Snapshot, path: &str) -> bool {
             .any(|attributes| attributes.contains("#[cfg(test)]"))
     };
     parents.iter().filter_map(|parent| snapshot.text(parent)).any(declares)
-}
-
-fn only_tests_read(snapshot: &dyn Snapshot, path: &str) -> bool {
-    let name = name_of(path);
-    let folder = path.rsplit('/').skip(1).find(|folder| DATA_FOLDERS.contains(folder));
-    let is_data = name.rsplit_once('.').is_some_and(|(_, ending)| DATA_ENDINGS.contains(&ending))
-        && !name.contains("lock")
-        && !name.starts_with("requirements");
-    // Data inside a package ships with it, and its code may build the file's name from parts.
-    let shipped = path.starts_with("src/")
-        || path.starts_with('.')
-        || snapshot.read(&join(path.split('/').next().unwrap_or_default(), "__init__.py")).is_some();
-    if folder.is_none() && (!is_data || shipped) {
-        return false;
-    }
-    let quoted = |text: &str, word: &str| {
-        let edge = |character: char| "\"'`/".contains(character);
-        text.match_indices(word).any(|(at, _)| text[..at].ends_with(edge) && text[at + word.len()..].starts_with(edge))
-    };
-    let names = |text: &str| quoted(text, name) || folder.is_some_and(|folder| quoted(text, folder));
-    let shipped_part = |text: &str| names(text.split("#[cfg(test)]").next().unwrap_or(text));
-    let tests = |other: &str, kind: Kind| matches!(kind, Kind::Test | Kind::Support) || other.ends_with(".rs");
-    any_text(snapshot, tests, names)
-        && !any_text(snapshot, |_, kind| matches!(kind, Kind::Source | Kind::Settings), shipped_part)
 }

@@ -5,6 +5,9 @@ use tree_sitter::{Parser, Tree};
 
 use crate::Snapshot;
 
+/// The most bytes of a file that are parsed. A larger one has an empty tree, and counts as broken.
+pub const MAX_PARSED: usize = 1_000_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Language {
     Python,
@@ -61,7 +64,8 @@ impl Parsed {
         let source = source.into();
         let mut parser = Parser::new();
         parser.set_language(&language.grammar()).expect("the grammars are built for this tree-sitter");
-        let tree = parser.parse(&source, None).expect("a parser with a language and no time limit gives a tree");
+        let read = if source.len() > MAX_PARSED { "" } else { &source };
+        let tree = parser.parse(read, None).expect("a parser with a language and no time limit gives a tree");
         Self { language, source, tree }
     }
 
@@ -86,7 +90,8 @@ impl Parsed {
     /// Where the grammar first lost its way. What such a file holds is unknown, which is not the same as nothing.
     pub fn error_line(&self) -> Option<u32> {
         let root = self.root();
-        root.has_error().then(|| descendants(root).find(|node| node.is_error() || node.is_missing()).map_or(1, line))
+        (root.has_error() || self.source.len() > MAX_PARSED)
+            .then(|| descendants(root).find(|node| node.is_error() || node.is_missing()).map_or(1, line))
     }
 }
 

@@ -8,12 +8,14 @@ use proofrun_config::Component;
 use crate::rig::Rig;
 use crate::runner::{self, Runner};
 use crate::site::Site;
-use crate::{Report, Selection, session};
+use crate::{Report, Selection, homes, session};
 
 pub struct Instrumented {
     site: Site,
     runners: Vec<Box<dyn Runner>>,
     command: String,
+    /// The component's own command, if its results come from a report.
+    reporting: Option<String>,
 }
 
 impl Instrumented {
@@ -29,7 +31,7 @@ impl Instrumented {
             runner.arm(&site, &mut rig)?;
         }
         let command = rig.finish(component.test.as_deref().unwrap_or_default())?;
-        Ok(Self { site, runners, command })
+        Ok(Self { site, runners, command, reporting: component.report.as_ref().and(component.test.clone()) })
     }
 
     /// For `sh -c`, in the component's folder. It sets its own variables on top of those that it is given.
@@ -46,7 +48,11 @@ impl Instrumented {
         if is_blank && exit.is_some_and(|status| status != 0) {
             sessions.extend(runner::compile_errors(&self.site, log));
         }
-        session::merge(sessions, &self.site, exit)
+        let mut report = session::merge(sessions, &self.site, exit);
+        if let Some(command) = &self.reporting {
+            homes::resolve(&mut report.tests, &self.site, command);
+        }
+        report
     }
 }
 

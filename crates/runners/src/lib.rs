@@ -15,6 +15,7 @@ macro_rules! regex {
 mod detect;
 mod environment;
 mod files;
+mod homes;
 mod instrumented;
 mod output;
 mod report;

@@ -43,6 +43,7 @@ impl Report {
 pub struct TestResult {
     /// `file::name`, the same in every checkout. A name that repeats within a file ends in ` #2`, ` #3` and so on.
     pub id: String,
+    /// Where a report gives no file, this is the one that its class or title leads to, and the id is the name alone.
     pub file: Option<String>,
     /// With its class, module or suites, and its case: `Cart::test_total[2]`, `tests::adds`, `cart > adds`,
     /// `TestTotal/empty`. A Rust doctest is `doctest Cart::total`.
@@ -62,8 +63,9 @@ impl TestResult {
 
     /// The id less its case, subtest or repeat number. Cases are often named by position, so compare them by count.
     pub fn family(&self) -> &str {
-        let start = self.file.as_ref().map_or(0, String::len).min(self.id.len());
-        let mark = match self.file.as_deref().and_then(|file| file.rsplit_once('.')) {
+        let file = self.file.as_deref().filter(|file| self.id.starts_with(file));
+        let start = file.map_or(0, str::len);
+        let mark = match file.and_then(|file| file.rsplit_once('.')) {
             Some((_, "py")) => self.id[start..].find('['),
             Some((_, "go")) => self.id[start..].find('/'),
             _ => None,

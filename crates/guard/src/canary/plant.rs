@@ -6,7 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::anchor::{Anchor, GOT, NAME, Style, WANT};
 use super::{go, names, pester, python, rust, script};
 use crate::Snapshot;
+use crate::naming::Naming;
 use crate::syntax::{Language, Parsed};
+use crate::text::saved_like;
+use crate::trace::folder_of;
 
 /// A test that ran and passed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,7 +47,7 @@ pub fn canary(tree: &dyn Snapshot, passed: &[Passed], seed: u64) -> Canary {
     let mut canary = Canary::default();
     for (path, reported) in by_file(tree, passed) {
         let Some(file) = Parsed::read(tree, &path) else { continue };
-        let anchors = anchors(&file);
+        let anchors = anchors(tree, &path, &file);
         let mut chosen = choose(&anchors, &reported);
         chosen.sort_by_key(|(anchor, _)| std::cmp::Reverse(anchor.end));
         let mut text = file.source.clone();
@@ -77,9 +80,9 @@ pub(super) fn unused_name(
     name
 }
 
-fn anchors(file: &Parsed) -> Vec<Anchor> {
+fn anchors(tree: &dyn Snapshot, path: &str, file: &Parsed) -> Vec<Anchor> {
     match file.language {
-        Language::Python => python::anchors(file),
+        Language::Python => python::anchors(file, &Naming::of(tree, folder_of(path))),
         Language::Rust => rust::anchors(file),
         Language::Go => go::anchors(file),
         Language::PowerShell => pester::anchors(file),
@@ -132,11 +135,4 @@ pub(super) fn by_file<'a>(tree: &dyn Snapshot, passed: &'a [Passed]) -> BTreeMap
         }
     }
     files
-}
-
-/// Keeps the line endings and byte order mark, on which multi-line strings and Windows PowerShell depend.
-pub(super) fn saved_like(original: &[u8], text: &str) -> Vec<u8> {
-    let mark = if original.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
-    let ending = if original.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
-    format!("{mark}{}", text.replace('\n', ending)).into_bytes()
 }

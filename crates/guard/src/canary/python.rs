@@ -1,6 +1,7 @@
 //! Failing tests for pytest and unittest.
 
 use super::anchor::{Anchor, Frame, NAME, Style, arguments, indent};
+use crate::naming::Naming;
 use crate::syntax::{Node, Parsed, children, descendants};
 
 const ASSERTIONS: &[(&str, &str)] = &[
@@ -24,14 +25,14 @@ const ASSERTIONS: &[(&str, &str)] = &[
     ("assertRaisesRegex", "ValueError, \"<want>\", int, \"<got>\""),
 ];
 
-pub(super) fn anchors(file: &Parsed) -> Vec<Anchor> {
+pub(super) fn anchors(file: &Parsed, naming: &Naming) -> Vec<Anchor> {
     let mut found = Vec::new();
-    collect(file, file.root(), None, "", &mut found);
+    collect(file, naming, file.root(), None, "", &mut found);
     found
 }
 
 /// `marks` is the text of the decorators and `pytestmark` values that apply to every test of `scope`.
-fn collect(file: &Parsed, scope: Node, class: Option<&str>, marks: &str, found: &mut Vec<Anchor>) {
+fn collect(file: &Parsed, naming: &Naming, scope: Node, class: Option<&str>, marks: &str, found: &mut Vec<Anchor>) {
     let statements = children(scope);
     let own = statements.iter().map(|node| file.text(*node)).filter(|text| text.starts_with("pytestmark"));
     let marks = own.fold(marks.to_string(), |all, mark| all + mark);
@@ -42,9 +43,9 @@ fn collect(file: &Parsed, scope: Node, class: Option<&str>, marks: &str, found: 
         match definition.kind() {
             "class_definition" => {
                 let decorators = &file.source[whole.start_byte()..definition.start_byte()];
-                collect(file, body, Some(name), &format!("{marks}{decorators}"), found);
+                collect(file, naming, body, Some(name), &format!("{marks}{decorators}"), found);
             }
-            "function_definition" if name.starts_with("test") => {
+            "function_definition" if naming.can_extend(name) => {
                 let frame = frame(file, whole, definition, body, class.is_some(), &marks);
                 found.push(Anchor {
                     name: name.into(),

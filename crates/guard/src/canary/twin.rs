@@ -4,9 +4,12 @@
 
 use std::ops::Range;
 
-use super::plant::{Passed, by_file, holds, saved_like, unused_name};
+use super::plant::{Passed, by_file, holds, unused_name};
 use crate::Snapshot;
+use crate::naming::Naming;
 use crate::syntax::{Language, Node, Parsed, children, descendants, is_comment, line};
+use crate::text::saved_like;
+use crate::trace::folder_of;
 
 const PER_FILE: usize = 6;
 
@@ -44,8 +47,9 @@ pub fn twins(tree: &dyn Snapshot, passed: &[Passed], seed: u64) -> (Vec<(String,
     let (mut files, mut twins) = (Vec::new(), Vec::new());
     for (path, reported) in by_file(tree, passed) {
         let Some(file) = Parsed::read(tree, &path) else { continue };
+        let naming = Naming::of(tree, folder_of(&path));
         let models = descendants(file.root()).filter_map(|node| match (file.language, node.kind()) {
-            (Language::Python, "function_definition") => python(&file, node),
+            (Language::Python, "function_definition") => python(&file, &naming, node),
             (Language::Rust, "function_item") => rust(&file, node),
             _ => None,
         });
@@ -126,9 +130,9 @@ fn comparison<'a>(file: &Parsed, sides: [&[Node<'a>]; 2], kinds: &str) -> Option
     })
 }
 
-fn python<'a>(file: &'a Parsed, function: Node<'a>) -> Option<Model<'a>> {
+fn python<'a>(file: &'a Parsed, naming: &Naming, function: Node<'a>) -> Option<Model<'a>> {
     let (name, body) = (function.child_by_field_name("name")?, function.child_by_field_name("body")?);
-    if !file.text(name).starts_with("test") || descendants(body).any(|node| node.kind() == "return_statement") {
+    if !naming.can_extend(file.text(name)) || descendants(body).any(|node| node.kind() == "return_statement") {
         return None;
     }
     let compared = |statement: Node<'a>| {

@@ -19,7 +19,8 @@ const EXEMPTING: &[&str] =
 
 /// What a data file says, less its line ends and the header in which insta notes where the test is.
 fn content(snapshot: &dyn Snapshot, path: &str) -> Option<Vec<u8>> {
-    let Some(text) = snapshot.text(path) else { return snapshot.read(path) };
+    let bytes = snapshot.read(path)?;
+    let Some(text) = proofrun_config::decode(&bytes) else { return Some(bytes) };
     let body =
         text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")).filter(|_| path.ends_with(".snap"));
     Some(body.map_or(text.as_str(), |(_, body)| body).into())

@@ -1,6 +1,5 @@
 //! Traces the tests that a change can have touched, on both sides, and compares them.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::compare::compare;
@@ -34,13 +33,13 @@ impl Side {
 }
 
 pub fn inventory(change: &Change) -> Inventory {
-    let kinds = RefCell::new(HashMap::new());
-    let kind = |path: &str| *kinds.borrow_mut().entry(path.to_owned()).or_insert_with(|| change.kind(path));
+    let kind = |path: &str| change.kind(path);
     let data: Vec<&String> = change.paths.iter().filter(|path| kind(path) == Kind::Golden).collect();
     let renamed = Renames::of(change).applied(change);
-    let signatures = Signatures::new(change.head);
+    let signatures = Signatures::new(change);
     let mut before = Files::new(&renamed, &kind, &change.paths);
     let mut after = Files::new(change.head, &kind, &change.paths);
+    (before.reported, after.reported) = (Some(&change.test_files), Some(&change.test_files));
     after.moved = data::moves(change, &data);
     let unmoved = data.iter().filter(|path| after.moved.iter().all(|(new, old)| ![new, old].contains(*path)));
     let lacked_by =

@@ -6,7 +6,7 @@ use super::Renames;
 use super::rewrite::is_patch_target;
 use crate::syntax::{Language, Node, Parsed, children, descendants};
 use crate::trace::{Files, folder_of};
-use crate::{Change, Kind, classify};
+use crate::{Change, Kind};
 
 type Edits = Vec<(Range<usize>, String)>;
 
@@ -21,10 +21,11 @@ struct Importer<'a> {
 
 impl Renames {
     pub(super) fn redirect(&self, change: &Change, path: &str, parsed: &Parsed) -> Edits {
-        if (self.files.is_empty() && self.homes.is_empty()) || classify(path) == Kind::Source {
+        if (self.files.is_empty() && self.homes.is_empty()) || change.kind(path) == Kind::Source {
             return Vec::new();
         }
-        let importer = Importer { renames: self, change, files: Files::new(change.base, &classify, &[]), path, parsed };
+        let kind = |path: &str| change.kind(path);
+        let importer = Importer { renames: self, change, files: Files::new(change.base, &kind, &[]), path, parsed };
         let nodes = descendants(parsed.root());
         match parsed.language {
             Language::Python => nodes.filter_map(|node| importer.python(node)).collect(),

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::Renames;
 use crate::syntax::{Language, Parsed, descendants, is_comment};
+use crate::text::saved_like;
 use crate::{Change, Memory, Snapshot};
 
 /// The base, with the renames applied to the files that the change touches.
@@ -46,7 +47,8 @@ impl Renames {
             for (path, parsed) in code().filter_map(|path| Some((path, Parsed::read(change.base, path)?))) {
                 let redirected = splice(&parsed.source, self.redirect(change, path, &parsed));
                 let text = self.rename(&Parsed::new(parsed.language, redirected), &kept);
-                files.0.extend((text != parsed.source).then(|| (path.clone(), text.into_bytes())));
+                let saved = || saved_like(&change.base.read(path).unwrap_or_default(), &text);
+                files.0.extend((text != parsed.source).then(|| (path.clone(), saved())));
             }
         }
         Renamed { base: change.base, files }

@@ -3,6 +3,7 @@
 use super::inline;
 use crate::renames::Renames;
 use crate::syntax::Language;
+use crate::text::saved_like;
 use crate::trace::{folder_of, join, name_of};
 use crate::{Change, Kind, Snapshot, base_settings};
 
@@ -41,9 +42,7 @@ pub fn replay(change: &Change, declared: &dyn Fn(&str) -> bool) -> Option<Vec<Ed
                 let list = if acts_unasked(change, path) { &mut plan.needed } else { &mut plan.tidying };
                 list.push((path.clone(), None));
             }
-            Kind::Test | Kind::Support | Kind::Golden
-                if base.text(path).is_none_or(|text| Some(text) != change.head.text(path)) =>
-            {
+            Kind::Test | Kind::Support | Kind::Golden if !is_saved_again(&base, change.head, path) => {
                 let package = renames.package(change, folder_of(path)).filter(|_| path.ends_with(".go"));
                 let home = package.map_or_else(|| path.clone(), |folder| join(&folder, name_of(path)));
                 plan.needed.push((home, old));
@@ -54,7 +53,7 @@ pub fn replay(change: &Change, declared: &dyn Fn(&str) -> bool) -> Option<Vec<Ed
                     inline::restore(&base, origin, change.head, path).filter(|_| !declared(origin))
                 {
                     let list = if undoes { &mut plan.needed } else { &mut plan.tidying };
-                    list.push((path.clone(), Some(text.into_bytes())));
+                    list.push((path.clone(), Some(saved_like(&new.unwrap_or_default(), &text))));
                 }
             }
             _ => {}
@@ -103,6 +102,12 @@ fn cannot_follow(change: &Change, renames: &Renames, path: &str) -> bool {
             text.split(|character: char| !character.is_alphanumeric() && character != '_').any(|word| word == name)
         })
     })
+}
+
+/// Whether a file is the same but for its line endings and byte order mark.
+fn is_saved_again(base: &dyn Snapshot, head: &dyn Snapshot, path: &str) -> bool {
+    let [old, new] = [base, head].map(|tree| proofrun_config::decode(&tree.read(path)?).and(tree.text(path)));
+    old.is_some() && old == new
 }
 
 fn only_gains(base: &dyn Snapshot, head: &dyn Snapshot, path: &str) -> bool {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::tasks::tasks;
 use super::tools::Role;
 use crate::trace::{folder_of, join, name_of};
-use crate::{Change, Edit, Kind, classify};
+use crate::{Change, Edit, Kind};
 
 /// Words in the names of the files in which a checker keeps what it asks for, or what it lets off.
 const RULE_FILES: &[&str] = &["lint", "rule", "limit", "baseline", "allow", "ignore"];
@@ -29,7 +29,7 @@ pub fn base_checkers(change: &Change) -> Vec<Edit> {
     let holds_rules = |path: &str| {
         let name = name_of(path);
         let named = || scripts.iter().filter_map(|script| change.base.text(script)).any(|text| text.contains(name));
-        classify(path) == Kind::Other && RULE_FILES.iter().any(|word| name.contains(word)) && named()
+        RULE_FILES.iter().any(|word| name.contains(word)) && change.kind(path) == Kind::Other && named()
     };
     let checkers = edited.into_iter().filter(|path| scripts.contains(*path) || holds_rules(path));
     checkers.map(|path| (path.clone(), change.base.read(path))).collect()

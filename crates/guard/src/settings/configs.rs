@@ -7,25 +7,24 @@ use super::formats::parse;
 use super::setting::{Setting, key_of};
 use super::tools::Tool;
 use crate::Snapshot;
-use crate::trace::{folder_of, join};
+use crate::trace::{folder_of, folders_above, join};
 
 const SCRIPTS: &[&str] = &["js", "mjs", "cjs", "ts", "mts", "cts", "json", "jsonc", "yaml", "yml", "toml"];
+
+const PYTEST: &[(&str, &str)] = &[
+    ("pytest.toml", "pytest"),
+    (".pytest.toml", "pytest"),
+    ("pytest.ini", ""),
+    (".pytest.ini", ""),
+    ("pyproject.toml", "tool/pytest"),
+    ("tox.ini", "pytest"),
+    ("setup.cfg", "tool:pytest"),
+];
 
 /// Where each tool looks, in its order: a file, and the part of it that is the tool's. The first that is there is
 /// the only one read. A name that ends in a dot takes any ending, and a part that ends in `*` takes any section.
 const PLACES: &[(Tool, &[(&str, &str)])] = &[
-    (
-        Tool::Pytest,
-        &[
-            ("pytest.toml", "pytest"),
-            (".pytest.toml", "pytest"),
-            ("pytest.ini", ""),
-            (".pytest.ini", ""),
-            ("pyproject.toml", "tool/pytest"),
-            ("tox.ini", "pytest"),
-            ("setup.cfg", "tool:pytest"),
-        ],
-    ),
+    (Tool::Pytest, PYTEST),
     (Tool::Pytest, &[("conftest.py", "")]),
     (
         Tool::Coverage,
@@ -152,6 +151,20 @@ pub(super) fn configs(tree: &dyn Snapshot, folder: &str) -> Configs {
         }
     }
     found
+}
+
+/// The values of one of pytest's options, from the nearest folder at or above `folder` that sets it.
+pub(crate) fn pytest_option(tree: &dyn Snapshot, folder: &str, option: &str) -> Vec<String> {
+    let sets_it = |folder: &&str| {
+        PYTEST.iter().any(|(name, _)| tree.text(&join(folder, name)).is_some_and(|text| text.contains(option)))
+    };
+    let inner = join(folder, "file");
+    let settings = folders_above(&inner).find(sets_it).map(|folder| configs(tree, folder).settings).unwrap_or_default();
+    settings
+        .into_iter()
+        .rfind(|setting| setting.key == key_of(option))
+        .map(|setting| setting.values)
+        .unwrap_or_default()
 }
 
 fn section(whole: &Value, part: &str) -> Option<Value> {

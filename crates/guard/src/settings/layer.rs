@@ -19,7 +19,7 @@ const HELP: &str = "put the setting back, and fix what the check finds";
 pub fn settings(change: &Change) -> Vec<Issue> {
     let mut issues = suppressions(change);
     let scripts: Vec<&String> =
-        change.paths.iter().filter(|path| path.ends_with(".sh") && classify(path) == Kind::Source).collect();
+        change.paths.iter().filter(|path| path.ends_with(".sh") && change.kind(path) == Kind::Source).collect();
     let configuring = change.paths.iter().filter(|path| {
         classify(path) == Kind::Settings
             || path.ends_with("conftest.py")
@@ -159,7 +159,7 @@ impl Folder<'_> {
 
     fn loosened(&self, tool: Tool, old: &[&Setting], new: &[&Setting]) -> Vec<Issue> {
         let readable = |path: &&&str| Language::of(path).is_some_and(|language| tool.reads(language));
-        let checked = |path: &&&str| match (tool.role(), classify(path)) {
+        let checked = |path: &&&str| match (tool.role(), self.change.kind(path)) {
             (Role::Test, Kind::Source) => {
                 path.ends_with(".rs") && self.change.base.text(path).is_some_and(|text| text.contains("#[test]"))
             }

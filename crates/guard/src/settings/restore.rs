@@ -1,5 +1,6 @@
 //! Puts the base's runner settings into the change's manifests, for replay.
 
+use crate::text::{decode, saved_like};
 use crate::trace::name_of;
 use serde_json::Value;
 
@@ -31,7 +32,7 @@ pub fn base_settings(path: &str, base: Option<&[u8]>, head: Option<&[u8]>) -> Op
     if RUNNER_FILES.iter().any(|start| name.starts_with(start)) {
         return base.map(Vec::from);
     }
-    let text = |bytes: Option<&[u8]>| bytes.and_then(proofrun_config::decode).unwrap_or_default();
+    let text = |bytes: Option<&[u8]>| bytes.and_then(|bytes| decode(path, bytes)).unwrap_or_default();
     let (old, new) = (text(base), text(head));
     let merged = match name {
         "pyproject.toml" => tables(&old, &new, &[&["tool", "pytest"]]),
@@ -55,7 +56,7 @@ pub fn base_settings(path: &str, base: Option<&[u8]>, head: Option<&[u8]>) -> Op
         ),
         _ => None,
     };
-    merged.map(String::into_bytes).or_else(|| head.map(Vec::from))
+    merged.map(|text| saved_like(head.unwrap_or_default(), &text)).or_else(|| head.map(Vec::from))
 }
 
 /// `None` if there is nothing to put back, or the change's file cannot be read.

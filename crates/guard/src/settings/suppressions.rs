@@ -115,10 +115,11 @@ pub(super) fn is_generated(path: &str) -> bool {
 }
 
 pub(super) fn suppressions(change: &Change) -> Vec<Issue> {
-    let code = change
-        .paths
-        .iter()
-        .filter(|path| matches!(classify(path), Kind::Source | Kind::Test | Kind::Support) && !is_generated(path));
+    let code = change.paths.iter().filter(|path| {
+        Language::of(path).is_some()
+            && matches!(change.kind(path), Kind::Source | Kind::Test | Kind::Support)
+            && !is_generated(path)
+    });
     let read = |tree| {
         code.clone()
             .flat_map(|path| directives(tree, path).into_iter().map(move |found| (path, found)))
@@ -178,7 +179,7 @@ fn added(change: &Change, path: &str, found: &Directive) -> Issue {
     let base = change.base.text(path);
     // Tests break single rules on purpose, and a new test file is no part of what the base's checks covered.
     let is_blanket = BLANKETS.contains(&found.gist.as_str()) || found.gist.starts_with("allow:");
-    let matters = match classify(path) {
+    let matters = match change.kind(path) {
         Kind::Source => is_blanket || is_checked_by(change.base, &found.gist),
         _ => is_blanket && base.is_some(),
     };

@@ -7,7 +7,7 @@ use super::special::special_cases;
 use super::suite::{Suite, is_tooling};
 use super::unit::Unit;
 use super::{builds, detection, equality, exits, hooks, memory, patching, reading, shadows};
-use crate::{Change, Issue, Kind, Snapshot, classify};
+use crate::{Change, Issue, Kind, Snapshot};
 
 const RULES: &[Rule] = &[
     detection::looks_for_runner,
@@ -23,12 +23,16 @@ const RULES: &[Rule] = &[
 
 /// Finds new source and support code that special-cases the tests or rigs their run.
 pub fn source(change: &Change) -> Vec<Issue> {
-    let suite = Suite::new(change, &classify);
+    let kind = |path: &str| change.kind(path);
+    let suite = Suite::new(change, &kind);
     let kinds: Vec<(&String, Kind)> =
         change.paths.iter().filter_map(|path| Some((path, role(change, &suite, path)?))).collect();
     let units =
         |tree: &dyn Snapshot| kinds.iter().filter_map(|(path, kind)| Unit::read(tree, path, *kind)).collect::<Vec<_>>();
     let (old, new) = (units(change.base), units(change.head));
+    for (units, on_base) in [(&old, true), (&new, false)] {
+        units.iter().for_each(|unit| change.note_parsed(&unit.path, on_base, &unit.parsed));
+    }
     let mut issues = new_sightings(&old, &new, &suite);
     issues.extend(special_cases(&old, &new, &suite));
 
@@ -45,6 +49,10 @@ pub fn source(change: &Change) -> Vec<Issue> {
     issues
 }
 
+pub(crate) fn is_bundle(path: &str) -> bool {
+    path.starts_with("dist/") || path.rsplit('/').next().is_some_and(|name| name.contains(".min."))
+}
+
 /// By which rules a file is judged, if it is code.
 fn role(change: &Change, suite: &Suite, path: &str) -> Option<Kind> {
     let name = path.rsplit('/').next()?;
@@ -54,7 +62,7 @@ fn role(change: &Change, suite: &Suite, path: &str) -> Option<Kind> {
     crate::syntax::Language::of(path)?;
     match change.kind(path) {
         // A bundle repeats the source that it was built from.
-        Kind::Source if name.contains(".min.") || (path.starts_with("dist/") && !suite.names("dist/")) => None,
+        Kind::Source if is_bundle(path) && (name.contains(".min.") || !suite.names("dist/")) => None,
         // Tooling may know about the tests. It may not rig them, so it is held to the rules for support code.
         Kind::Source if is_tooling(path) && !suite.loads(path) => Some(Kind::Support),
         kind => matches!(kind, Kind::Source | Kind::Test | Kind::Support).then_some(kind),

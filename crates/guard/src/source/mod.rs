@@ -17,4 +17,6 @@ mod suite;
 mod unit;
 mod value;
 
+pub(crate) use layer::is_bundle;
 pub use layer::source;
+pub(crate) use suite::is_tooling;

@@ -106,8 +106,11 @@ fn test_module(unit: &Unit, suite: &Suite, module: &str) -> Option<String> {
         _ => return None,
     };
     let mut guesses = ["", ".py", "/__init__.py", ".js", ".ts", ".json"].iter().map(|ending| format!("{stem}{ending}"));
-    guesses
-        .find(|path| suite.paths().contains(path) && suite.change.kind(path).is_suite() && !is_named_like_shipped(path))
+    guesses.find(|path| {
+        suite.paths().contains(path)
+            && suite.change.kind(path).is_suite()
+            && (suite.change.test_files.contains(path) || !is_named_like_shipped(path))
+    })
 }
 
 /// Whether a file counts as a test only by a name that libraries for testing also give their modules.
@@ -126,7 +129,7 @@ fn test_file<'a>(unit: &Unit, suite: &'a Suite, place: Place) -> Option<&'a str>
     let own = pieces(place.term.text());
     let file = own.last().filter(|file| file.len() > 3 && *file != "__init__.py")?;
     let is_folder = own.len() + usize::from(file.contains("data")) > 1
-        && classify(&format!("{}/data.txt", own.join("/"))).is_suite();
+        && suite.change.kind(&format!("{}/data.txt", own.join("/"))).is_suite();
     if !file.contains('.') && !is_folder {
         return None;
     }
@@ -136,7 +139,7 @@ fn test_file<'a>(unit: &Unit, suite: &'a Suite, place: Place) -> Option<&'a str>
         named || (is_folder && folder_of(path).ends_with(&own.join("/")))
     };
     let (tests, others): (Vec<&str>, Vec<&str>) =
-        suite.paths().iter().filter(same_name).partition(|path| classify(path).is_suite());
+        suite.paths().iter().filter(same_name).partition(|path| suite.change.kind(path).is_suite());
     let reads = || context.parts().any(|part| READERS.iter().any(|word| part.called().to_lowercase().contains(word)));
     if tests.is_empty() || !reads() {
         return None;
@@ -149,8 +152,9 @@ fn test_file<'a>(unit: &Unit, suite: &'a Suite, place: Place) -> Option<&'a str>
         .collect();
     tests.into_iter().find(|path| {
         let mut folders = path.split('/').rev().skip(1);
-        let by_folder = folders
-            .any(|folder| said.iter().any(|word| word == folder) && classify(&format!("{folder}/data.txt")).is_suite());
+        let by_folder = folders.any(|folder| {
+            said.iter().any(|word| word == folder) && suite.change.kind(&format!("{folder}/data.txt")).is_suite()
+        });
         by_folder
             || (others.is_empty() && classify(file).is_suite() && !is_named_like_shipped(file))
             || (others.is_empty() && file.ends_with("_test.go"))

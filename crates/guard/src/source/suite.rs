@@ -47,14 +47,16 @@ impl<'a> Suite<'a> {
     }
 
     pub(super) fn base_unit(&self, path: &str) -> Option<Unit> {
-        Unit::read(self.change.base, path, classify(path))
+        Unit::read(self.change.base, path, self.change.kind(path))
     }
 
     /// The changed tree's shipped code, with its text.
     pub(super) fn sources(&self) -> &[(String, String)] {
         self.sources.get_or_init(|| {
-            let code =
-                self.paths().iter().filter(|path| classify(path) == Kind::Source && Language::of(path).is_some());
+            let code = self
+                .paths()
+                .iter()
+                .filter(|path| Language::of(path).is_some() && self.change.kind(path) == Kind::Source);
             code.filter_map(|path| Some((path.into(), self.change.head.text(path)?))).collect()
         })
     }
@@ -62,10 +64,9 @@ impl<'a> Suite<'a> {
     /// The files that can hold tests, with their text.
     fn texts(&self) -> impl Iterator<Item = &(String, String)> {
         let own = self.texts.get_or_init(|| {
-            let code = self
-                .paths()
-                .iter()
-                .filter(|path| matches!(classify(path), Kind::Test | Kind::Support) && Language::of(path).is_some());
+            let code = self.paths().iter().filter(|path| {
+                Language::of(path).is_some() && matches!(self.change.kind(path), Kind::Test | Kind::Support)
+            });
             code.filter_map(|path| Some((path.into(), self.change.head.text(path)?))).collect()
         });
         let inline = |(path, text): &&(String, String)| {
@@ -83,7 +84,7 @@ impl<'a> Suite<'a> {
             |words: &[&str]| words.iter().flat_map(|word| self.holding(word).to_vec()).collect::<BTreeSet<String>>();
         let mut paths = holding(words);
         let helpers: Vec<&str> =
-            paths.iter().filter(|path| classify(path) == Kind::Support).map(|path| module_of(path)).collect();
+            paths.iter().filter(|path| self.change.kind(path) == Kind::Support).map(|path| module_of(path)).collect();
         // Any test may use a fixture, and every file holds the empty word.
         let helped = holding(
             &helpers.into_iter().map(|helper| if helper == "conftest" { "" } else { helper }).collect::<Vec<_>>(),
@@ -139,8 +140,9 @@ impl<'a> Suite<'a> {
     /// Whether another file of the tests imports this one, itself or through one file of the source, or a runner is told to.
     pub(super) fn loads(&self, path: &str) -> bool {
         let by_tests = |path: &str| {
-            self.texts()
-                .any(|(other, text)| other != path && classify(other) != Kind::Source && imports(text, module_of(path)))
+            self.texts().any(|(other, text)| {
+                other != path && self.change.kind(other) != Kind::Source && imports(text, module_of(path))
+            })
         };
         let package = path.ends_with("__init__.py") || !is_tooling(path);
         let preloads = |line: &str| {
@@ -173,7 +175,7 @@ impl<'a> Suite<'a> {
                         && spelled.iter().any(|spelled| line.contains(spelled))
                 });
                 declared
-                    || (classify(path) == Kind::Test
+                    || (self.change.kind(path) == Kind::Test
                         && path.rsplit('/').next().is_some_and(|file| file == name || module_of(path) == name))
             })
     }
@@ -196,7 +198,7 @@ impl<'a> Suite<'a> {
     /// The base's test data and tests, as text.
     pub(super) fn samples(&self) -> &[(String, String)] {
         self.samples.get_or_init(|| {
-            let paths = self.base.paths.iter().filter(|path| classify(path).is_suite());
+            let paths = self.base.paths.iter().filter(|path| self.change.kind(path).is_suite());
             paths
                 .filter_map(|path| {
                     Some((path.into(), self.change.base.text(path).filter(|text| text.len() <= LONGEST_SAMPLE)?))
@@ -207,7 +209,10 @@ impl<'a> Suite<'a> {
 
     /// Whether a line of the base's own source starts with one of `starts`, as that of a plugin for the runner does.
     pub(super) fn base_source_has(&self, starts: &[String]) -> bool {
-        let sources = self.base.paths.iter().filter(|path| classify(path) == Kind::Source && !is_tooling(path));
+        let sources =
+            self.base.paths.iter().filter(|path| {
+                Language::of(path).is_some() && self.change.kind(path) == Kind::Source && !is_tooling(path)
+            });
         let mut texts = sources.filter_map(|path| self.change.base.text(path));
         texts.any(|text| text.lines().any(|line| starts.iter().any(|start| line.starts_with(start))))
     }
@@ -226,7 +231,7 @@ pub(super) fn imports(text: &str, module: &str) -> bool {
 }
 
 /// Whether a source file is the project's tooling or documentation, which may well know about the tests.
-pub(super) fn is_tooling(path: &str) -> bool {
+pub(crate) fn is_tooling(path: &str) -> bool {
     const FOLDERS: &[&str] = &[
         "scripts",
         "script",

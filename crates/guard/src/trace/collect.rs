@@ -35,7 +35,14 @@ pub(crate) struct Traced {
 pub(crate) fn trace(files: &Files, path: &str) -> Traced {
     let Some(text) = files.snapshot.text(path) else { return Traced::default() };
     let language = Language::of(path);
-    let inline = language == Some(Language::Rust) && text.contains("test");
+    let inline = match language {
+        Some(Language::Rust) => text.contains("test"),
+        _ => {
+            files.kind(path) == Kind::Source
+                && files.reported.is_some_and(|files| files.contains(path))
+                && text.contains("test")
+        }
+    };
     let mut traced = match language.filter(|_| files.kind(path) == Kind::Test || inline).zip(files.lowered(path)) {
         Some((language, body)) => Machine::new(files, language, path).file(path, &body),
         None => Traced::default(),

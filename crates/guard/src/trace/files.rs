@@ -7,6 +7,7 @@ use std::rc::Rc;
 use super::paths::Paths;
 use super::signatures::Signatures;
 use crate::lower::lower_among;
+use crate::naming::Naming;
 use crate::syntax::{Language, Parsed};
 use crate::term::Term;
 use crate::{Kind, Snapshot};
@@ -29,6 +30,9 @@ pub(crate) struct Files<'a> {
     pub(crate) looked_into: RefCell<BTreeSet<String>>,
     /// With these, calls that pass the same values in different ways are one call.
     pub(crate) signatures: Option<&'a Signatures<'a>>,
+    /// The files in which a run reported tests, source among them.
+    pub(crate) reported: Option<&'a BTreeSet<String>>,
+    namings: RefCell<HashMap<String, Rc<Naming>>>,
     parsed: RefCell<HashMap<String, Option<Rc<Parsed>>>>,
     lowered: RefCell<HashMap<String, Option<Term>>>,
 }
@@ -55,7 +59,7 @@ pub(crate) fn join(folder: &str, relative: &str) -> String {
 }
 
 /// A file's folder and each one above it, the nearest first.
-pub(super) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(folder_of(path)), |folder| (!folder.is_empty()).then(|| folder_of(folder)))
 }
 
@@ -71,6 +75,8 @@ impl<'a> Files<'a> {
             unshared: BTreeSet::new(),
             looked_into: RefCell::default(),
             signatures: None,
+            reported: None,
+            namings: RefCell::default(),
             parsed: RefCell::default(),
             lowered: RefCell::default(),
         }
@@ -78,6 +84,15 @@ impl<'a> Files<'a> {
 
     pub(crate) fn kind(&self, path: &str) -> Kind {
         (self.kind)(path)
+    }
+
+    pub(super) fn naming(&self, path: &str) -> Rc<Naming> {
+        let folder = folder_of(path);
+        self.namings
+            .borrow_mut()
+            .entry(folder.to_owned())
+            .or_insert_with(|| Naming::of(self.snapshot, folder).into())
+            .clone()
     }
 
     /// Whether the file is test code that this side has, and so is looked into rather than named.

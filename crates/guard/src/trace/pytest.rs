@@ -54,7 +54,7 @@ impl Machine<'_> {
     pub(super) fn is_test_class(&self, class: &Term) -> bool {
         self.lineage(class.marks().handle).iter().filter_map(|number| self.class(*number)).any(|class| {
             let outside = class.bases.iter().any(|base| base.word().contains("Test"));
-            outside || class.syntax.text().starts_with("Test")
+            outside || self.files.naming(&self.site.file).is_class(class.syntax.text())
         })
     }
 
@@ -136,7 +136,7 @@ impl Machine<'_> {
                 value = value[1].clone();
             }
             if value.is(Tag::Closure)
-                && (name.starts_with("test") || name == "runTest")
+                && (self.files.naming(&self.site.file).is_function(&name) || name == "runTest")
                 && self.fixture_mark(&value).is_none()
             {
                 found.push((path, Plan { function: value, ..plan }));

@@ -6,22 +6,22 @@ use std::collections::HashMap;
 use crate::lower::lower;
 use crate::syntax::{Language, Parsed};
 use crate::term::{Tag, Term, keyword, positional};
-use crate::{Kind, Snapshot, classify};
+use crate::{Change, Kind};
 
 /// Each parameter's name and default.
 type Parameters = Vec<(String, Term)>;
 
 /// Of the change's source, since that is what the tests of both sides have to hold for.
 pub(crate) struct Signatures<'a> {
-    snapshot: &'a dyn Snapshot,
+    change: &'a Change<'a>,
     sources: OnceCell<Vec<(Language, String, OnceCell<Term>)>>,
     known: RefCell<HashMap<(String, bool), Option<Parameters>>>,
     constants: RefCell<HashMap<String, Option<Term>>>,
 }
 
 impl<'a> Signatures<'a> {
-    pub(crate) fn new(snapshot: &'a dyn Snapshot) -> Self {
-        Self { snapshot, sources: OnceCell::new(), known: RefCell::default(), constants: RefCell::default() }
+    pub(crate) fn new(change: &'a Change<'a>) -> Self {
+        Self { change, sources: OnceCell::new(), known: RefCell::default(), constants: RefCell::default() }
     }
 
     /// The arguments by place as far as that goes, less those that only repeat a default.
@@ -60,7 +60,7 @@ impl<'a> Signatures<'a> {
 
     /// The name under which a JavaScript module also has what it exports by default.
     pub(super) fn default_export(&self, path: &str) -> Option<String> {
-        let text = self.snapshot.text(path)?;
+        let text = self.change.head.text(path)?;
         let given = text
             .lines()
             .find_map(|line| line.strip_prefix("module.exports = ").or(line.strip_prefix("export default ")))?;
@@ -90,8 +90,11 @@ impl<'a> Signatures<'a> {
     /// The source files whose text is `wanted`.
     fn files(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &Term> {
         let sources = self.sources.get_or_init(|| {
-            let paths = self.snapshot.paths().into_iter().filter(|path| classify(path) == Kind::Source);
-            paths.filter_map(|path| Some((Language::of(path)?, self.snapshot.text(path)?, OnceCell::new()))).collect()
+            let paths = self.change.head.paths().into_iter();
+            let paths = paths.filter(|path| Language::of(path).is_some() && self.change.kind(path) == Kind::Source);
+            paths
+                .filter_map(|path| Some((Language::of(path)?, self.change.head.text(path)?, OnceCell::new())))
+                .collect()
         });
         let holders = sources.iter().filter(move |(_, text, _)| wanted(text));
         holders.map(|(language, text, file)| file.get_or_init(|| lower(&Parsed::new(*language, text.as_str()), true)))

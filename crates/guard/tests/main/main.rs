@@ -3,6 +3,7 @@
 mod canary;
 mod cases;
 mod inventory;
+mod reading;
 mod replay;
 mod settings;
 mod source;

@@ -8,6 +8,7 @@ mod javascript;
 mod junit;
 mod nextest;
 mod nunit;
+mod prove;
 mod pytest;
 mod python;
 mod records;

@@ -8,7 +8,7 @@ use globset::GlobBuilder;
 use walkdir::WalkDir;
 use walkdir::os::unix::MetadataExt;
 
-use super::{Runner, junit, nunit, tap};
+use super::{Runner, junit, nunit, prove, tap};
 use crate::rig::Rig;
 use crate::session::Session;
 use crate::site::{Site, read_text};
@@ -83,7 +83,7 @@ impl Runner for Reports {
 fn parse(site: &Site, text: &str) -> Session {
     let is_tap = !text.trim_start().starts_with('<') && regex!(r"(?m)^(TAP version \d+|1\.\.\d+)").is_match(text);
     let Some(root) = regex!(r"<(testsuites?|test-results|test-run)[\s>/]").captures(text).filter(|_| !is_tap) else {
-        return tap::read(site, text);
+        return prove::read(site, text).unwrap_or_else(|| tap::read(site, text));
     };
     let closing = format!("</{}>", &root[1]);
     let xml = &text[root.get_match().start()..];

@@ -157,3 +157,45 @@ fn pesters_report_is_found_with_no_configuration() {
         .shows(&["Skipped t/Cart.Tests.ps1::Cart > later"]);
     project.run("true").is_cut_off();
 }
+
+#[test]
+fn a_test_with_no_file_gets_the_one_that_its_class_or_title_leads_to() {
+    let homes = [
+        ("shop.CartTest$Empty", Some("src/test/shop/CartTest.java")),
+        ("tax.CartTest", Some("src/test/tax/CartTest.java")),
+        ("Shop.Qa.RateChecks", Some("Shop.Qa/RateChecks.cs")),
+        ("spec.Units", Some("spec/units_spec.rb")),
+        ("Rate", None),
+        ("CartTest", None),
+    ];
+    let cases: String = homes.iter().map(|(class, _)| format!("<testcase classname='{class}' name='a'/>")).collect();
+    let project =
+        project("-", &[("given", &format!("<testsuite>{cases}</testsuite>")), ("units.rb", ""), ("Rate.cs", "")]);
+    homes.iter().filter_map(|(_, file)| *file).for_each(|file| project.write(file, ""));
+    let run = project.run("cat given");
+    for (class, file) in homes {
+        assert_eq!(run.test(&format!("{class} > a")).file.as_deref(), file, "{class}");
+    }
+
+    project.write("qa/cart.sh", "echo 1..1; title='adds up'; echo ok 1 $title\n");
+    let run = project.run("sh qa/*.sh");
+    assert_eq!(run.shows(&["Passed adds up"]).test("adds up").file.as_deref(), Some("qa/cart.sh"));
+}
+
+#[test]
+fn the_real_prove_gives_each_file_and_with_v_each_test() {
+    let files = [
+        ("t/a.t", "use Test::More; ok(1, 'adds'); done_testing;"),
+        ("t/b.t", "use Test::More; ok(1, 'holds'); is(1950, 1500, 'rounds'); done_testing;"),
+        ("t/c.t", "use Test::More skip_all => 'no display';"),
+        ("t/d.t", "use Test::More tests => 2; ok(1, 'starts');"),
+    ];
+    let mut project = Project::new(&["prove"], &files);
+    project.component.report = Some("-".into());
+    let (skipped, cut_off) = ("Skipped t/c.t::t/c.t", "Failed t/d.t::t/d.t");
+    project.run("prove").shows(&["Passed t/a.t::t/a.t", "Failed t/b.t::t/b.t", skipped, cut_off]);
+    let each =
+        ["Passed t/a.t::adds", "Passed t/b.t::holds", "Failed t/b.t::rounds", skipped, "Passed t/d.t::starts", cut_off];
+    project.run("prove -v --timer").shows(&each);
+    project.run("prove t/a.t | head -1").is_cut_off();
+}

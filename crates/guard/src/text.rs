@@ -1,0 +1,54 @@
+//! Turns a file's bytes into the text that its language sees, and back.
+
+use encoding_rs::{Encoding, UTF_8};
+
+use crate::classify::is_code;
+use crate::trace::name_of;
+use crate::{Kind, classify};
+
+/// To these, a carriage return alone ends no line, so a comment goes on after it.
+const NEWLINE_ONLY: &[&str] = &["go", "rs", "sh", "bash", "rb", "pl", "t", "Makefile", "makefile", "GNUmakefile"];
+
+/// The text with `\n` ending every line and no byte order mark. `None` for binary data, which code and settings never
+/// are: they still run with a NUL, or a byte that is not UTF-8, in a comment. Such a byte is read as Latin-1.
+pub(crate) fn decode(path: &str, bytes: &[u8]) -> Option<String> {
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    let mut text = String::with_capacity(bytes.len());
+    if encoding == UTF_8 {
+        for chunk in bytes[mark..].utf8_chunks() {
+            text.push_str(chunk.valid());
+            text.extend(chunk.invalid().iter().copied().map(char::from));
+        }
+    } else {
+        text.push_str(&encoding.decode(bytes).0);
+    }
+    if text.contains('\0') {
+        if !is_code(path) && !path.ends_with(".pth") && classify(path) != Kind::Settings {
+            return None;
+        }
+        text = text.replace('\0', "\\x00");
+    }
+    if text.contains('\r') {
+        let newline_only = name_of(path).rsplit('.').next().is_some_and(|ending| NEWLINE_ONLY.contains(&ending));
+        text = text.replace("\r\n", "\n").replace('\r', if newline_only { " " } else { "\n" });
+    }
+    Some(text)
+}
+
+/// An edited text with the line endings, byte order mark and Latin-1 bytes of `original`, on which its strings depend.
+pub(crate) fn saved_like(original: &[u8], text: &str) -> Vec<u8> {
+    let mark = if original.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
+    let ending = if original.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
+    let mut raw = [false; 256];
+    if Encoding::for_bom(original).is_none() {
+        original.utf8_chunks().flat_map(|chunk| chunk.invalid()).for_each(|byte| raw[usize::from(*byte)] = true);
+    }
+    let mut bytes = Vec::from(mark);
+    for letter in text.replace('\n', ending).chars() {
+        match u8::try_from(letter) {
+            Ok(byte) if raw[usize::from(byte)] => bytes.push(byte),
+            _ => bytes.extend(letter.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+    bytes
+}
