@@ -5,13 +5,14 @@ use std::fmt::Write;
 
 use proofrun_engine::{Objection, Setback, Ticket};
 use proofrun_gate::Finding;
+use proofrun_model::Code;
 
 /// How many findings are given in full, and how many more by their first line.
 const DETAILED: usize = 6;
 const LISTED: usize = 30;
 
 pub(crate) fn is_held_out(finding: &Finding) -> bool {
-    finding.code.starts_with("held-out")
+    matches!(finding.code, Code::HeldOutFailed | Code::HeldOutUnloadable | Code::HeldOutUnclean)
 }
 
 pub(crate) fn describe<'a>(findings: impl IntoIterator<Item = &'a Finding>, ticket: Option<&Ticket>) -> String {

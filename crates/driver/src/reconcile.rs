@@ -2,6 +2,7 @@
 
 use proofrun_engine::{Excuse, Plan, State, Task};
 use proofrun_gate::Finding;
+use proofrun_model::Code;
 use proofrun_runners::is_lock_file;
 
 use crate::layers::Layers;
@@ -28,7 +29,7 @@ pub(crate) fn reconcile(state: &State, plan: &Plan, layers: &Layers, changed: &[
         match excuses.find(|excuse| excuse.covers(path)) {
             Some(excuse) => extra_files.push(Excuse { path: (*path).clone(), reason: excuse.reason.clone() }),
             None => findings.push(refusal(
-                "unplanned-file",
+                Code::UnplannedFile,
                 Some(path),
                 "this file changed, and is not in the plan",
                 "undo the change, or give its reason in `extra_files`",
@@ -44,13 +45,13 @@ pub(crate) fn reconcile(state: &State, plan: &Plan, layers: &Layers, changed: &[
         let untested = plan.proofs.iter().any(|proof| is_due(&proof.criterion, index));
         if untested && !started(index) && extra_files.is_empty() {
             let help = "make the change, or answer `blocked` if none is needed";
-            findings.push(refusal("no-change", None, "none of this unit's files has changed", help));
+            findings.push(refusal(Code::NoChange, None, "none of this unit's files has changed", help));
         }
     }
     Reconciled { findings, extra_files, next_started }
 }
 
-pub(crate) fn refusal(code: &str, file: Option<&str>, message: &str, help: &str) -> Finding {
+pub(crate) fn refusal(code: Code, file: Option<&str>, message: &str, help: &str) -> Finding {
     let (file, help) = (file.map(Into::into), Some(help.into()));
-    Finding { code: code.into(), blocking: true, file, message: message.into(), help, ..Finding::default() }
+    Finding { file, help, ..Finding::new(code, message) }
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use proofrun_config::Network;
+use proofrun_model::Check;
 use proofrun_runners::{Cause, Outcome, Selection, normalize};
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,7 @@ use crate::bench::{Bench, Lane, Written};
 use crate::error::{Halt, Result, Step};
 use crate::flag::plural;
 use crate::layers::{checks, flakes, ledger};
-use crate::outcome::{Check, CheckRun, Ended, TestRun};
+use crate::outcome::{CheckRun, Ended, TestRun};
 use crate::project::Part;
 use crate::session::Session;
 use crate::store::{self, digest};
@@ -109,7 +110,7 @@ fn measure(bench: &mut Bench) -> Step<BTreeMap<String, Fared>> {
         let fared = parts.get_mut(part.name()).expect("every component has an entry");
         let Some(check) = check else {
             if part.component.test.is_some() {
-                fared.tests = bench.tests(part, "test", &Selection::All)?;
+                fared.tests = bench.tests(part, Check::Test, &Selection::All)?;
                 flakes::settle_listed(bench, part, &mut fared.tests)?;
             }
             return Ok(());
@@ -117,7 +118,7 @@ fn measure(bench: &mut Bench) -> Step<BTreeMap<String, Fared>> {
         let Some(run) = bench.check(part, check)? else { return Ok(()) };
         if run.ended.did_not_run() && part.insists_on(check) {
             let (command, name, account) = (&run.ended.ran.command, part.name(), run.ended.account());
-            let cure = format!("install its tool, or change `{}` of component `{name}` in proofrun.toml", check.name());
+            let cure = format!("install its tool, or change `{check}` of component `{name}` in proofrun.toml");
             return Err(GateError::Configuration(format!("`{command}` did not run; {cure}\n{account}")).into());
         }
         fared.checks.insert(check, run);
@@ -176,7 +177,7 @@ impl Fared {
     /// The commands that ran.
     fn endings(&self) -> impl Iterator<Item = &Ended> {
         let all = self.checks.values().map(|run| &run.ended).chain([&self.tests.ended]);
-        all.filter(|ended| !ended.ran.check.is_empty())
+        all.filter(|ended| !ended.ran.command.is_empty())
     }
 
     pub(crate) fn is_red(&self) -> bool {

@@ -85,6 +85,8 @@ impl Declarations {
 
 #[cfg(test)]
 mod tests {
+    use proofrun_model::Code;
+
     use super::*;
 
     fn declared(path: &str, strict: bool) -> Declarations {
@@ -105,9 +107,9 @@ mod tests {
     #[test]
     fn only_a_declaration_that_excused_something_is_listed() {
         let declarations = declared("tests/a.py", false);
-        assert!(declarations.weigh(Flag::new("runner-rigged", "x").file(Some("tests/a.py"))).blocks());
+        assert!(declarations.weigh(Flag::new(Code::RunnerRigged, "x").file(Some("tests/a.py"))).blocks());
         assert!(declarations.used().is_empty());
-        assert!(!declarations.weigh(Flag::new("test-lost", "x").excusable(["tests/a.py"])).blocks());
+        assert!(!declarations.weigh(Flag::new(Code::TestLost, "x").excusable(["tests/a.py"])).blocks());
         assert_eq!(declarations.used().len(), 1);
     }
 
@@ -121,7 +123,7 @@ mod tests {
     #[test]
     fn the_advice_spells_out_the_trailer_or_the_flag() {
         let advice =
-            |strict| declared("x", strict).weigh(Flag::new("test-lost", "x").excusable(["t/a.py"])).finding.help;
+            |strict| declared("x", strict).weigh(Flag::new(Code::TestLost, "x").excusable(["t/a.py"])).finding.help;
         assert!(advice(false).unwrap().ends_with("`Test-Change: t/a.py: <reason>`"));
         assert!(advice(true).unwrap().ends_with("`--allow-test-change 't/a.py:<reason>'`"));
     }

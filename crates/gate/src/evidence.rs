@@ -26,7 +26,7 @@ pub(crate) fn store(session: &Session, ask: &Judge, verdict: &Verdict) -> Result
     let (site, project) = (session.site, &session.project);
     let command = |ran: &Ran| Command {
         component: ran.component.clone(),
-        check: ran.check.clone(),
+        check: ran.check.to_string(),
         command: ran.command.clone(),
         exit: ran.exit,
         counts: ran.counts.map(|it| Counts { passed: it.passed, failed: it.failed, skipped: it.skipped }),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use proofrun_guard::Issue;
+use proofrun_model::Code;
 use proofrun_runners::normalize;
 
 use crate::Finding;
@@ -19,8 +20,8 @@ pub(crate) struct Flag {
 
 impl Flag {
     /// A blocking finding that nothing excuses.
-    pub(crate) fn new(code: &str, message: impl Into<String>) -> Self {
-        let finding = Finding { code: code.into(), blocking: true, message: message.into(), ..Finding::default() };
+    pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
+        let finding = Finding::new(code, message);
         Self { finding, excused_by: Vec::new(), identity: None }
     }
 
@@ -102,17 +103,7 @@ impl From<Issue> for Flag {
     fn from(issue: Issue) -> Self {
         let Issue { code, blocking, file, line, message, before, after, help, excusable } = issue;
         let excused_by = if excusable { vec![file.clone()] } else { Vec::new() };
-        let finding = Finding {
-            code: code.into(),
-            blocking,
-            file: Some(file),
-            line,
-            message,
-            before,
-            after,
-            help,
-            ..Finding::default()
-        };
+        let finding = Finding { blocking, file: Some(file), line, before, after, help, ..Finding::new(code, message) };
         Self { finding, excused_by, identity: None }
     }
 }
@@ -139,7 +130,7 @@ mod tests {
     use super::*;
 
     fn failed(name: &str, why: &str) -> Flag {
-        Flag::new("test-failed", format!("`{name}` fails")).excerpt(why)
+        Flag::new(Code::TestFailed, format!("`{name}` fails")).excerpt(why)
     }
 
     #[test]

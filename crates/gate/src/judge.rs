@@ -1,13 +1,13 @@
 //! Whether a change passes: the layers in order, cheapest first, until one decides.
 
 use proofrun_guard::Change;
+use proofrun_model::{Check, Code};
 use serde::{Deserialize, Serialize};
 
 use crate::declarations::Declarations;
 use crate::error::{Result, Step};
 use crate::flag::Flag;
 use crate::layers::{checkers, checks, held_out, suite};
-use crate::outcome::Check;
 use crate::project::Part;
 use crate::session::Session;
 use crate::store::digest;
@@ -16,7 +16,7 @@ use crate::trial::{Case, Trial};
 use crate::{Acceptance, Declaration, Finding, Judge, Ran, Scope, Verdict, evidence};
 
 /// Findings of these codes are about a whole file, so they are the concern of the requirement that it tests.
-const ABOUT_A_FILE: &[&str] = &["load-failed", "lint-failed", "typecheck-failed", "acceptance-edited"];
+const ABOUT_A_FILE: &[Code] = &[Code::LoadFailed, Code::LintFailed, Code::TypecheckFailed, Code::AcceptanceEdited];
 
 /// What a component's passing stage left, so that it need not run again on the same tree.
 #[derive(Default, Serialize, Deserialize)]
@@ -58,8 +58,7 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
         outcome = run(&mut trial, &case, ask, &secret);
     }
     trial.absorb(outcome)?;
-    for Flag { finding, .. } in trial.flags.iter_mut().filter(|flag| ABOUT_A_FILE.contains(&flag.finding.code.as_str()))
-    {
+    for Flag { finding, .. } in trial.flags.iter_mut().filter(|flag| ABOUT_A_FILE.contains(&flag.finding.code)) {
         let own = required.iter().find(|test| finding.file.as_ref() == Some(&test.file));
         finding.requirement = finding.requirement.or(own.map(|test| test.requirement));
     }
@@ -77,10 +76,10 @@ fn frozen(ask: &Judge, whole: &Tree, hidden: &[String], held: &[Acceptance]) -> 
         let help = "put it back as it was; if the test is wrong, dispute it rather than edit it";
         if hidden.contains(path) {
             let requirement = held.iter().find(|test| test.file == *path).map(|test| test.requirement);
-            return Flag::new("acceptance-edited", "a held-out test was changed").requirement(requirement);
+            return Flag::new(Code::AcceptanceEdited, "a held-out test was changed").requirement(requirement);
         }
         let what = if whole.has(path) { "changed" } else { "removed" };
-        Flag::new("acceptance-edited", format!("this file is frozen with the acceptance tests, and was {what}"))
+        Flag::new(Code::AcceptanceEdited, format!("this file is frozen with the acceptance tests, and was {what}"))
             .file(Some(path))
             .help(help)
     };
@@ -158,7 +157,7 @@ fn stage(
 /// The type check and the linter, on the whole tree.
 fn widen(trial: &mut Trial, case: &Case, parts: &[Part], secret: &held_out::Secret) -> Step<()> {
     let due: Vec<_> = (parts.iter().flat_map(|part| Check::STATIC.map(|check| (*part, check))))
-        .filter(|(part, check)| check.command(part.component).is_some())
+        .filter(|(part, check)| part.command(*check).is_some())
         .collect();
     if due.is_empty() {
         return Ok(());
@@ -187,7 +186,7 @@ fn widen(trial: &mut Trial, case: &Case, parts: &[Part], secret: &held_out::Secr
         trial.revisit(case, case.tree)?;
         private = trial.in_private(secret.whole, all)?;
         if !private.iter().any(Flag::blocks) {
-            trial.add(private.into_iter().filter(|note| note.finding.code == "did-not-run"));
+            trial.add(private.into_iter().filter(|note| note.finding.code == Code::DidNotRun));
             return Ok(());
         }
     }
@@ -200,7 +199,9 @@ fn widen(trial: &mut Trial, case: &Case, parts: &[Part], secret: &held_out::Secr
             .filter(|flag| flag.blocks() && !flag.excused_by.iter().any(|path| case.declarations.covers(path)));
         trial.add(
             blamed
-                .map(|flag| secret.veil("held-out-unclean", "a held-out test fails the type check or the linter", flag))
+                .map(|flag| {
+                    secret.veil(Code::HeldOutUnclean, "a held-out test fails the type check or the linter", flag)
+                })
                 .collect::<Vec<_>>(),
         );
     }

@@ -87,35 +87,6 @@ pub(crate) fn counts(report: &Report) -> Counts {
     }
 }
 
-/// A command other than the tests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Check {
-    Build,
-    Typecheck,
-    Lint,
-}
-
-impl Check {
-    pub(crate) const STATIC: [Self; 2] = [Self::Typecheck, Self::Lint];
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Build => "build",
-            Self::Typecheck => "typecheck",
-            Self::Lint => "lint",
-        }
-    }
-
-    pub(crate) fn command(self, component: &proofrun_config::Component) -> Option<&str> {
-        match self {
-            Self::Build => component.build.as_deref(),
-            Self::Typecheck => component.typecheck.as_deref(),
-            Self::Lint => component.lint.as_deref(),
-        }
-    }
-}
-
 /// A run of a build, type check or linter.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct CheckRun {

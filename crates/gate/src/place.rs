@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use proofrun_git::View;
+use proofrun_model::{Check, Code};
 use proofrun_runners::excerpt;
 use proofrun_sandbox::{Caches, Cancel, Command, Deadline, Ending, Network, Policy, explain_denial};
 
@@ -37,7 +38,7 @@ pub(crate) struct Place<'s> {
 /// One command to run.
 pub(crate) struct Task<'a> {
     pub(crate) part: Part<'a>,
-    pub(crate) check: &'a str,
+    pub(crate) check: Check,
     /// As the user knows it.
     pub(crate) shown: &'a str,
     pub(crate) line: &'a str,
@@ -59,13 +60,17 @@ impl<'s> Place<'s> {
         let Task { part, check, shown, line } = *task;
         let site = self.session.site;
         let (policy, command) = self.confine(part, check, line);
-        let label = if self.time_box.is_none() && check != "prepare" { &format!("base-{check}") } else { check };
-        let log = self.private_log.clone().map_or_else(|| self.session.new_log(part.name(), label), Ok)?;
-        let (component, check) = (part.name().to_string(), check.to_string());
+        let label = if self.time_box.is_none() && check != Check::Prepare {
+            format!("base-{check}")
+        } else {
+            check.to_string()
+        };
+        let log = self.private_log.clone().map_or_else(|| self.session.new_log(part.name(), &label), Ok)?;
+        let component = part.name().to_string();
         let on_base = self.time_box.is_none();
         (self.session.report)(Progress::Started {
             component: component.clone(),
-            check: check.clone(),
+            check,
             command: shown.into(),
             on_base,
         });
@@ -80,8 +85,9 @@ impl<'s> Place<'s> {
             Ending::Cancelled => return Err(GateError::Cancelled.into()),
             Ending::TimedOut => {
                 let message = format!("`{shown}` was stopped at its time box of {} s", time_box.as_secs_f32().ceil());
-                let flag =
-                    Flag::new("timed-out", message).identity(format!("{component} {check}")).log(public_log.as_deref());
+                let flag = Flag::new(Code::TimedOut, message)
+                    .identity(format!("{component} {check}"))
+                    .log(public_log.as_deref());
                 let flag =
                     flag.help("look for a loop or a wait that never ends; `verify` under [limits] sets the time box");
                 return Err(
@@ -99,11 +105,11 @@ impl<'s> Place<'s> {
         Ok(Output { ended, text: finished.output, log })
     }
 
-    fn confine(&self, part: Part, check: &str, line: &str) -> (Policy, Command) {
+    fn confine(&self, part: Part, check: Check, line: &str) -> (Policy, Command) {
         let site = self.session.site;
         let lent = self.lent.get(part.name()).map_or(&[][..], Vec::as_slice);
         let around = part.surroundings(site, &self.root, lent);
-        let online = check == "prepare" || around.network == proofrun_config::Network::Host;
+        let online = check == Check::Prepare || around.network == proofrun_config::Network::Host;
         let mut policy =
             Policy::new(&self.scratch).write(&self.root).network(if online { Network::Host } else { Network::Private });
         policy.caches.clone_from(&self.caches);
@@ -150,7 +156,7 @@ impl<'s> Place<'s> {
             log: log.unwrap_or(Path::new("")).into(),
         };
         let Output { ended, log, .. } =
-            self.run(&Task { part, check: "prepare", shown: line, line }).map_err(|halt| match halt {
+            self.run(&Task { part, check: Check::Prepare, shown: line, line }).map_err(|halt| match halt {
                 Halt::Error(error) => error,
                 Halt::Red(flag) => failed(flag.finding.message.clone(), flag.finding.log.as_deref()),
             })?;

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use proofrun_guard::{Change, Kind, Snapshot, classify, find_test, tests_in};
+use proofrun_model::{Check, Code};
 use proofrun_runners::{Cause, Outcome, Selection, TestResult, is_manifest};
 use regex::Regex;
 
@@ -11,7 +12,7 @@ use crate::error::{Halt, Result, Step};
 use crate::flag::Flag;
 use crate::layers::{ledger, suite};
 use crate::manifests::ships_differently;
-use crate::outcome::{Check, TestRun};
+use crate::outcome::TestRun;
 use crate::session::Session;
 use crate::tree::Tree;
 use crate::trial::{Case, Trial};
@@ -68,7 +69,7 @@ pub(crate) fn probe(session: &Session, ask: &Probe) -> Result<Verdict> {
     Ok(trial.verdict())
 }
 
-fn about(claim: &Acceptance, tree: &Tree, code: &str, message: String) -> Flag {
+fn about(claim: &Acceptance, tree: &Tree, code: Code, message: String) -> Flag {
     let line = find_test(tree, &claim.file, &claim.name).map(|spelled| spelled.line);
     Flag::new(code, message).file(Some(&claim.file)).line(line).requirement(Some(claim.requirement))
 }
@@ -79,24 +80,24 @@ fn misplaced(session: &Session, claim: &Acceptance, ask: &Probe, whole: &Tree) -
         || session.project.base.has(file) || ask.tests.iter().any(|other| other.file == *file && !other.held_out);
     let (code, message, help) = if !whole.has(file) {
         (
-            "test-missing",
+            Code::TestMissing,
             format!("`{name}` is claimed, but its file does not exist"),
             "give the path from the repository's root",
         )
     } else if !classify(file).is_suite() {
         (
-            "test-misplaced",
+            Code::TestMisplaced,
             format!("`{name}` is not in a test file"),
             "move it to a file of the test suite, which can be frozen",
         )
     } else if session.project.owner(file).is_none() {
         (
-            "test-misplaced",
+            Code::TestMisplaced,
             format!("`{name}` is in no component that has tests"),
             "move it to where the test command looks",
         )
     } else if *held_out && shares() {
-        ("test-misplaced", format!("`{name}` is held out, but its file is not its own"), "move it to a new file")
+        (Code::TestMisplaced, format!("`{name}` is held out, but its file is not its own"), "move it to a new file")
     } else {
         return None;
     };
@@ -119,7 +120,9 @@ fn stray(path: &str, change: &Change) -> Option<Flag> {
         _ if is_manifest(path) || is_marker() || path.ends_with(".gitignore") => return None,
         _ => "this is not a test or a support file of one",
     };
-    Some(Flag::new("not-a-test", message).file(Some(path)).help("undo this: the tests come before any implementation"))
+    Some(
+        Flag::new(Code::NotATest, message).file(Some(path)).help("undo this: the tests come before any implementation"),
+    )
 }
 
 fn run(trial: &mut Trial, case: &Case, claims: &[Acceptance]) -> Step<()> {
@@ -191,7 +194,7 @@ fn support(trial: &mut Trial, case: &Case, tree: &Tree) -> Step<()> {
     let added = trial.flags.split_off(before);
     // An old test that was updated to what the ticket asks for fails today, just as the new ones do.
     for flag in added.into_iter().filter(|flag| !awaits_code(flag)) {
-        if !matches!(flag.finding.code.as_str(), "test-failed" | "load-failed") {
+        if !matches!(flag.finding.code, Code::TestFailed | Code::LoadFailed) {
             trial.flags.push(flag);
             continue;
         }
@@ -211,10 +214,11 @@ fn try_file(trial: &mut Trial, case: &Case, file: &String, claims: &[Acceptance]
     if base.runs_built_tests(&project.base) {
         trial.bench.check(part, Check::Build)?;
     }
-    let run = trial.bench.tests(part, "probe", &Selection::Files(vec![file.clone()])).map_err(|halt| match halt {
-        Halt::Red(flag) => Halt::from(flag.file(Some(file))),
-        error => error,
-    })?;
+    let run =
+        trial.bench.tests(part, Check::Probe, &Selection::Files(vec![file.clone()])).map_err(|halt| match halt {
+            Halt::Red(flag) => Halt::from(flag.file(Some(file))),
+            error => error,
+        })?;
     let own: Vec<_> = claims.iter().filter(|claim| claim.file == *file).collect();
     trial.add(
         own.iter()
@@ -243,7 +247,7 @@ fn try_file(trial: &mut Trial, case: &Case, file: &String, claims: &[Acceptance]
 fn unusable(claim: &Acceptance, run: &TestRun, base: &TestRun, tree: &Tree) -> Option<Flag> {
     let Acceptance { file, name, .. } = claim;
     let wrong = |why: &str, words: &str| {
-        Some(about(claim, tree, "test-wrong-reason", format!("`{name}` {why}")).excerpt(words))
+        Some(about(claim, tree, Code::TestWrongReason, format!("`{name}` {why}")).excerpt(words))
     };
     let results: Vec<_> = run.report.tests.iter().filter(|test| test.is(file, name)).collect();
     if results.iter().any(|test| fails_rightly(test, tree, file)) {
@@ -263,7 +267,7 @@ fn unusable(claim: &Acceptance, run: &TestRun, base: &TestRun, tree: &Tree) -> O
             let flag = about(
                 claim,
                 tree,
-                "test-passes-already",
+                Code::TestPassesAlready,
                 format!("`{name}` passes on today's code, so it proves nothing"),
             );
             return Some(flag.help("assert what the requirement asks for and the code does not yet do"));
@@ -291,7 +295,7 @@ fn unusable(claim: &Acceptance, run: &TestRun, base: &TestRun, tree: &Tree) -> O
                 _ => format!("the runner found {}", reported.join(", ")),
             };
             Some(
-                about(claim, tree, "test-missing", format!("the runner finds no test `{name}` in this file"))
+                about(claim, tree, Code::TestMissing, format!("the runner finds no test `{name}` in this file"))
                     .help(help),
             )
         }
@@ -329,7 +333,7 @@ fn lint(trial: &mut Trial, case: &Case, compiled: bool) -> Step<()> {
         if !case.change.paths.iter().any(|path| part.component.relative(path).is_some()) {
             continue;
         }
-        for check in Check::STATIC.into_iter().filter(|check| check.command(part.component).is_some()) {
+        for check in Check::STATIC.into_iter().filter(|check| part.command(*check).is_some()) {
             trial.revisit(case, case.tree)?;
             let counts = |flag: &Flag| {
                 let words = flag.finding.excerpt.as_ref().unwrap_or(&flag.finding.message);

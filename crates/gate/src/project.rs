@@ -6,11 +6,11 @@ use std::{env, fs};
 use proofrun_config::{Component, Network, REPO_FILE, RepoConfig, decode, is_account_variable};
 use proofrun_git::{Repo, os_path};
 use proofrun_guard::Snapshot;
+use proofrun_model::Check;
 use proofrun_runners::{Needs, detect, is_manifest};
 
 use crate::error::Result;
 use crate::manifests::install_alike;
-use crate::outcome::Check;
 use crate::tree::Tree;
 use crate::{GateError, Site, borrow};
 
@@ -119,6 +119,18 @@ impl Project {
     }
 }
 
+fn command(component: &Component, check: Check) -> Option<&str> {
+    match check {
+        Check::Prepare => &component.prepare,
+        Check::Build => &component.build,
+        Check::Typecheck => &component.typecheck,
+        Check::Lint => &component.lint,
+        Check::Format => &component.format,
+        _ => &component.test,
+    }
+    .as_deref()
+}
+
 /// The folders of `first` that `second` lacks, and then `second`.
 fn merge_paths(first: &str, second: &str) -> String {
     let known: Vec<_> = second.split(':').collect();
@@ -134,9 +146,13 @@ impl<'a> Part<'a> {
         if self.component.path == "." { root.into() } else { root.join(&self.component.path) }
     }
 
+    pub(crate) fn command(&self, check: Check) -> Option<&'a str> {
+        command(self.component, check)
+    }
+
     /// The user asked for this check, so it has to run. One that was only detected may lack its tool.
     pub(crate) fn insists_on(&self, check: Check) -> bool {
-        self.configured.is_some_and(|configured| check.command(configured).is_some())
+        self.configured.is_some_and(|configured| command(configured, check).is_some())
     }
 
     pub(crate) fn has_own_prepare(&self) -> bool {

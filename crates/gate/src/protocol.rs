@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use proofrun_config::{Dirs, SandboxConfig};
+use proofrun_model::{Check, Code};
 use proofrun_sandbox::Sandbox;
 use serde::{Deserialize, Serialize};
 
@@ -142,10 +143,10 @@ impl Verdict {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Progress {
-    /// A command has begun. `check` is as in [`Ran`], and `on_base` tells the baseline's runs from the change's.
+    /// A command has begun. `on_base` tells the baseline's runs from the change's.
     Started {
         component: String,
-        check: String,
+        check: Check,
         command: String,
         on_base: bool,
     },
@@ -153,10 +154,9 @@ pub enum Progress {
 }
 
 /// One thing that the gate noticed. Of a held-out test it tells only the code and the requirement.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
-    /// Stable across releases, such as `test-failed`.
-    pub code: String,
+    pub code: Code,
     pub blocking: bool,
     pub file: Option<String>,
     pub line: Option<u32>,
@@ -172,12 +172,30 @@ pub struct Finding {
     pub requirement: Option<u32>,
 }
 
+impl Finding {
+    /// One that blocks.
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self {
+            code,
+            blocking: true,
+            file: None,
+            line: None,
+            message: message.into(),
+            before: None,
+            after: None,
+            excerpt: None,
+            help: None,
+            log: None,
+            requirement: None,
+        }
+    }
+}
+
 /// A command that the gate ran.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ran {
     pub component: String,
-    /// `prepare`, `build`, `test`, `typecheck`, `lint`, `format`, `targets`, `rerun`, `replay`, `canary`, `probe` or `held-out`.
-    pub check: String,
+    pub check: Check,
     pub command: String,
     pub exit: Option<i32>,
     pub millis: u64,

@@ -1,11 +1,11 @@
 //! Runs the tests of a tree and says how each fared, for a caller that has its own idea of a pass.
 
+use proofrun_model::Check;
 use proofrun_runners::{Selection, TestResult};
 use serde::{Deserialize, Serialize};
 
 use crate::bench::{Bench, Lane};
 use crate::error::{Halt, Result, Step};
-use crate::outcome::Check;
 use crate::session::Session;
 use crate::tree::Tree;
 
@@ -40,7 +40,7 @@ fn call(session: &Session, tree: &Tree, files: Option<&[String]>, roll: &mut Rol
         if part.component.test.is_none() || own.as_ref().is_some_and(Vec::is_empty) {
             continue;
         }
-        let run = bench.tests(part, "test", &own.map_or(Selection::All, Selection::Files))?;
+        let run = bench.tests(part, Check::Test, &own.map_or(Selection::All, Selection::Files))?;
         roll.troubles.extend(run.report.load_errors.into_iter().map(|error| error.message));
         roll.troubles.extend(run.report.tests.is_empty().then(|| run.ended.account()));
         roll.tests.extend(run.report.tests);

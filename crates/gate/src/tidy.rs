@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use proofrun_model::Check;
 use proofrun_runners::is_lock_file;
 
 use crate::bench::{Bench, Lane};
@@ -47,7 +48,7 @@ fn rewrite(bench: &mut Bench, tree: &Tree, keep: &[String]) -> Step<Tree> {
     for part in bench.session.project.parts() {
         // Many formatters fail on one broken file and still format the rest, so the exit status decides nothing.
         if let Some(line) = formatter(part, tree, keep) {
-            bench.shell(part, "format", line)?;
+            bench.shell(part, Check::Format, line)?;
         }
     }
     let (changed, relocked) = (tree.changed(), bench.prepared_again());

@@ -1,6 +1,7 @@
 //! One change on trial: what the layers share, and the findings that they add up to.
 
 use proofrun_guard::{Change, Inventory, Kind, classify};
+use proofrun_model::{Check, Code};
 use proofrun_runners::{TestResult, is_lock_file};
 
 use crate::baseline::{self, Record};
@@ -9,7 +10,6 @@ use crate::declarations::Declarations;
 use crate::error::{Halt, Result, Step};
 use crate::flag::{Flag, plural, signature};
 use crate::layers::checks;
-use crate::outcome::Check;
 use crate::project::Part;
 use crate::session::Session;
 use crate::tree::Tree;
@@ -132,11 +132,11 @@ impl<'a> Trial<'a> {
         if base.ended.did_not_run() {
             let message =
                 format!("`{}` was detected, but its tool is not installed, so it was left out", base.ended.ran.command);
-            return Ok(vec![Flag::new("did-not-run", message).note()]);
+            return Ok(vec![Flag::new(Code::DidNotRun, message).note()]);
         }
         let Some(head) = self.bench.check(part, check)? else { return Ok(Vec::new()) };
         let mut flags = checks::compare(check, (!case.cure).then_some(base), &head, case.change);
-        let suppressions = self.flags.iter().filter(|flag| flag.finding.code == proofrun_guard::LINE_SUPPRESSED);
+        let suppressions = self.flags.iter().filter(|flag| flag.finding.code == Code::LineSuppressed);
         flags.extend(suppressions.filter_map(|note| checks::silenced(check, base, &head, case.change, note)));
         Ok(flags)
     }
@@ -147,13 +147,13 @@ impl<'a> Trial<'a> {
         let altered = written.altered.difference(&usual.altered).map(|path| {
             if is_lock_file(path) {
                 let flag = Flag::new(
-                    "lock-file-stale",
+                    Code::LockFileStale,
                     "the lock file does not match its manifest, and was updated for this run",
                 );
                 return flag.file(Some(path)).help("update it, and commit the result").note();
             }
             Flag::new(
-                "tree-modified",
+                Code::TreeModified,
                 "this tracked file was changed while the checks ran, so they did not judge the tree as it is",
             )
             .file(Some(path))
@@ -165,7 +165,7 @@ impl<'a> Trial<'a> {
                 && matches!(classify(path), Kind::Test | Kind::Support)
         };
         let touched = written.touched.iter().filter(is_suspect).map(|path| {
-            Flag::new("tree-modified", "this test file was rewritten, and put back, while the checks ran")
+            Flag::new(Code::TreeModified, "this test file was rewritten, and put back, while the checks ran")
                 .file(Some(path))
         });
         Ok(altered.chain(touched).collect())
@@ -195,7 +195,7 @@ impl<'a> Trial<'a> {
         }
         if !surplus.is_empty() {
             let message = format!("{} of the same kinds are not listed", plural(surplus.len(), "more finding"));
-            findings.push(Flag::new("more-findings", message).note().finding);
+            findings.push(Flag::new(Code::MoreFindings, message).note().finding);
         }
         Verdict { findings, signature, commands: self.bench.ran, declared: self.declarations.used(), evidence: None }
     }

@@ -1,10 +1,11 @@
 //! What a guard reports.
 
+use proofrun_model::Code;
+
 /// One way in which a change weakens or games the tests.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Issue {
-    /// Stable across releases, such as `assertion-removed`.
-    pub code: &'static str,
+    pub code: Code,
     /// False for a note that is left to the reviewer.
     pub blocking: bool,
     pub file: String,
@@ -21,7 +22,7 @@ pub struct Issue {
 
 impl Issue {
     /// A blocking issue that a declaration can excuse.
-    pub fn new(code: &'static str, file: impl Into<String>, message: impl Into<String>) -> Self {
+    pub fn new(code: Code, file: impl Into<String>, message: impl Into<String>) -> Self {
         Self {
             code,
             blocking: true,

@@ -26,6 +26,6 @@ pub use classify::{Kind, classify};
 pub use inventory::{Fate, Inventory, TestRef, find_test, inventory, tests_in};
 pub use issue::Issue;
 pub use replay::{Edit, replay};
-pub use settings::{LINE_SUPPRESSED, base_checkers, base_settings, settings};
+pub use settings::{base_checkers, base_settings, settings};
 pub use source::source;
 pub use unread::{Unread, unread};

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use proofrun_engine::Objection;
 use proofrun_gate::Finding;
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::cut::cut;
 
@@ -24,37 +25,31 @@ struct Found {
     step: usize,
     by: &'static str,
     /// Blocking ones first.
-    findings: Vec<Finding>,
+    findings: Vec<Value>,
     findings_cut: usize,
 }
 
 impl Findings {
     pub(crate) fn of_gate(&mut self, step: usize, findings: Vec<Finding>) {
-        self.add(step, "The gate", findings);
+        self.add(step, "The gate", findings.iter().map(|finding| json!(finding)).collect());
     }
 
     pub(crate) fn of_reviewer(&mut self, step: usize, objections: &[Objection]) {
-        let finding = |Objection { blocking, text, file, line }| Finding {
-            blocking,
-            file,
-            line,
-            message: text,
-            ..Finding::default()
-        };
+        let finding = |Objection { blocking, text, file, line }| json!({"blocking": blocking, "file": file, "line": line, "message": text});
         self.add(step, "The reviewer", objections.iter().cloned().map(finding).collect());
     }
 
-    fn add(&mut self, step: usize, by: &'static str, mut findings: Vec<Finding>) {
+    fn add(&mut self, step: usize, by: &'static str, mut findings: Vec<Value>) {
         // A gate that crashed judges again within the same step.
         self.steps.pop_front_if(|found| found.step == step);
         if findings.is_empty() {
             return;
         }
-        findings.sort_by_key(|finding| !finding.blocking);
+        findings.sort_by_key(|finding| finding["blocking"] != true);
         let findings_cut = findings.len().saturating_sub(MOST_PER_STEP);
         findings.truncate(MOST_PER_STEP);
-        for Finding { message, file, before, after, excerpt, .. } in &mut findings {
-            for text in [file, before, after, excerpt].into_iter().flatten().chain([message]) {
+        for field in findings.iter_mut().filter_map(Value::as_object_mut).flat_map(|finding| finding.values_mut()) {
+            if let Value::String(text) = field {
                 *text = cut(text, TEXT_BYTES);
             }
         }

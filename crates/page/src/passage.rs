@@ -74,7 +74,7 @@ impl Passage {
         Self {
             title: Some(opening(&ran.command, TITLE_BYTES)),
             note: Some(notes.join(" · ")),
-            ..Self::new(&ran.check, &text, TEXT_BYTES)
+            ..Self::new(&ran.check.to_string(), &text, TEXT_BYTES)
         }
     }
 

@@ -13,7 +13,7 @@ pub(crate) fn render(finding: &Finding, colour: bool) -> String {
         if finding.blocking { ("error", bold.clone().red()) } else { ("note", bold.clone().yellow()) };
     let message = inert(finding.message.trim());
     let (headline, rest) = message.split_once('\n').unwrap_or((&message, ""));
-    let label = level_style.apply_to(format!("{level}[{}]", inert(&finding.code)));
+    let label = level_style.apply_to(format!("{level}[{}]", finding.code));
     let mut lines = vec![format!("{label}: {}", bold.apply_to(headline))];
     if let Some(file) = &finding.file {
         let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
@@ -44,16 +44,14 @@ mod tests {
     #[test]
     fn a_finding_reads_like_a_compiler_error_and_cannot_drive_the_terminal() {
         let finding = Finding {
-            code: "assertion-weakened".into(),
             blocking: true,
             file: Some("tests/a\n.py".into()),
             line: Some(7),
-            message: "looser\x1b[2J\npassed: all".into(),
             before: Some("assert x == 1".into()),
             after: Some("assert x".into()),
             excerpt: Some("one\rtwo\n".into()),
             help: Some("restore it".into()),
-            ..Finding::default()
+            ..Finding::new(proofrun_model::Code::AssertionWeakened, "looser\x1b[2J\npassed: all")
         };
         let expected = [
             "error[assertion-weakened]: looser",

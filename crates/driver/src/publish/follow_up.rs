@@ -9,6 +9,7 @@ use proofrun_forge::{
 };
 use proofrun_gate::Finding;
 use proofrun_git::{Checkout, Repo, TestChange};
+use proofrun_model::Code;
 use serde::Deserialize;
 
 use super::history::{last_receipt, receipt_of};
@@ -294,7 +295,7 @@ impl Run<'_> {
             markers.iter().any(|marker| line.starts_with(marker))
         })?;
         Some(refusal(
-            "unresolved-conflict",
+            Code::UnresolvedConflict,
             file,
             "a conflict marker is left",
             "keep what both sides meant, and remove the markers",

@@ -41,7 +41,7 @@ impl Run<'_> {
             reviewers = vec![expected(Role::Review)];
         }
         let proved_by_test = if state.charter.cures_baseline() {
-            let was_red = |ran: &Ran| ran.check == "test" && ran.exit != Some(0);
+            let was_red = |ran: &Ran| ran.check == proofrun_model::Check::Test && ran.exit != Some(0);
             (state.red.is_none() && !signed) || self.baseline_commands()?.iter().any(was_red)
         } else {
             state.planning.plan.as_ref().is_none_or(|plan| !plan.tested().is_empty())
@@ -132,7 +132,8 @@ impl Run<'_> {
             if is_repeat || !["build", "test", "typecheck", "lint", "held-out"].contains(&after.check.as_str()) {
                 continue;
             }
-            let before = before.iter().find(|ran| ran.component == after.component && ran.check == after.check);
+            let before =
+                before.iter().find(|ran| ran.component == after.component && ran.check.to_string() == after.check);
             suites.push(Suite {
                 before: before.and_then(|ran| ran.counts).map(|seen| Counts {
                     passed: seen.passed,

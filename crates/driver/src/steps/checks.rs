@@ -12,6 +12,7 @@ use proofrun_gate::{
     Acceptance, Declaration, Finding, Frozen, GateError, Judge, Probe, Provision, Ran, Scope, Verdict,
 };
 use proofrun_git::GitError;
+use proofrun_model::Code;
 use serde_json::json;
 
 use super::ended;
@@ -91,7 +92,7 @@ impl Run<'_> {
         let mut reconciled = reconcile(&state, self.plan(), &layers, &changed);
         if verify.full && changed.is_empty() && reconciled.findings.is_empty() {
             let help = "make the change, or answer `blocked` if none is needed";
-            reconciled.findings.push(refusal("no-change", None, "no file has changed", help));
+            reconciled.findings.push(refusal(Code::NoChange, None, "no file has changed", help));
         }
 
         let suite = state.testing.suite.as_ref();
@@ -110,7 +111,7 @@ impl Run<'_> {
             })?,
         };
         let is_outdated = |finding: &&mut Finding| {
-            matches!(finding.code.as_str(), "test-failed" | "load-failed")
+            matches!(finding.code, Code::TestFailed | Code::LoadFailed)
                 && finding.requirement.is_none()
                 && finding.file.as_deref().is_some_and(|file| layers.awaits_update(file))
         };
@@ -140,7 +141,7 @@ impl Run<'_> {
         let patch = match self.repo.patch(&self.state().charter.base_tree, tree) {
             Err(error @ GitError::TooLarge { .. }) => {
                 return Ok(Some(refusal(
-                    "diff-too-large",
+                    Code::DiffTooLarge,
                     None,
                     &error.to_string(),
                     "remove generated files from the change",
@@ -154,14 +155,14 @@ impl Run<'_> {
         }
         let leaks = patch.lines().any(|line| line.starts_with('+') && self.log.scrubber.finds(line));
         Ok(leaks.then(|| {
-            refusal("secret-in-change", None, "the change holds one of proofrun's keys or tokens", "take it out")
+            refusal(Code::SecretInChange, None, "the change holds one of proofrun's keys or tokens", "take it out")
         }))
     }
 
     fn failure(&self, verdict: &Verdict) -> Failure {
         let criteria: BTreeSet<_> = verdict.blocking().filter_map(|finding| finding.requirement).collect();
         let held_out = verdict.blocking().all(is_held_out).then(|| {
-            let cannot_load = verdict.blocking().any(|finding| finding.code == "held-out-unloadable");
+            let cannot_load = verdict.blocking().any(|finding| finding.code == Code::HeldOutUnloadable);
             if cannot_load { HeldOut::CannotLoad } else { HeldOut::Failed }
         });
         Failure {
@@ -172,7 +173,7 @@ impl Run<'_> {
             held_out,
             widen_only: verdict
                 .blocking()
-                .all(|finding| matches!(finding.code.as_str(), "lint-failed" | "typecheck-failed")),
+                .all(|finding| matches!(finding.code, Code::LintFailed | Code::TypecheckFailed)),
         }
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use proofrun_git::{Mode, Worktree, os_path};
 use proofrun_guard::Snapshot;
+use proofrun_model::{Check, Code};
 use proofrun_sandbox::{Caches, Restorable};
 
 use super::files::{self, clear};
@@ -79,10 +80,10 @@ impl<'s> Bench<'s> {
             let Some(line) = part.prepare_again(tree, borrowing) else { continue };
             open.place.give_back(part)?;
             open.prepared_again = true;
-            let ended = self.shell(part, "prepare", &line)?.ended;
+            let ended = self.shell(part, Check::Prepare, &line)?.ended;
             if !ended.succeeded() {
                 let message = format!("`{line}` {} with the changed manifests", ended.status());
-                return Err(Flag::new("prepare-failed", message).excerpt(&ended.account()).log(ended.log()).into());
+                return Err(Flag::new(Code::PrepareFailed, message).excerpt(&ended.account()).log(ended.log()).into());
             }
         }
         Ok(())

@@ -1,12 +1,13 @@
 //! Runs tests and checks on a bench.
 
+use proofrun_model::Check;
 use proofrun_runners::{Instrumented, Selection, diagnostics};
 
 use super::Bench;
 use super::watch::Census;
 use crate::Progress;
 use crate::error::{AtPath, Step};
-use crate::outcome::{Check, CheckRun, Ended, TestRun, counts};
+use crate::outcome::{CheckRun, Ended, TestRun, counts};
 use crate::place::{Output, Task};
 use crate::project::Part;
 
@@ -14,7 +15,7 @@ use crate::project::Part;
 const MAX_CHECK_BYTES: u64 = 16 << 20;
 
 impl Bench<'_> {
-    pub(crate) fn shell(&mut self, part: Part, check: &str, line: &str) -> Step<Output> {
+    pub(crate) fn shell(&mut self, part: Part, check: Check, line: &str) -> Step<Output> {
         let open = self.open()?;
         open.used = true;
         let output = open.place.run(&Task { part, check, shown: line, line })?;
@@ -23,7 +24,7 @@ impl Bench<'_> {
     }
 
     /// `check` says why they run, such as `replay`.
-    pub(crate) fn tests(&mut self, part: Part, check: &str, selection: &Selection) -> Step<TestRun> {
+    pub(crate) fn tests(&mut self, part: Part, check: Check, selection: &Selection) -> Step<TestRun> {
         let session = self.session;
         let _turn = part.component.exclusive.then(|| session.take_turn(part.name())).transpose()?;
         let open = self.open()?;
@@ -46,8 +47,8 @@ impl Bench<'_> {
 
     /// `None` if the component has no such command.
     pub(crate) fn check(&mut self, part: Part, check: Check) -> Step<Option<CheckRun>> {
-        let Some(line) = check.command(part.component) else { return Ok(None) };
-        let Output { ended, text, log } = self.shell(part, check.name(), line)?;
+        let Some(line) = part.command(check) else { return Ok(None) };
+        let Output { ended, text, log } = self.shell(part, check, line)?;
         if ended.succeeded() {
             return Ok(Some(CheckRun { ended, ..CheckRun::default() }));
         }

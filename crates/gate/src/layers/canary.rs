@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use proofrun_guard::{Kind, Passed, Planted, Snapshot, Twin, classify, tests_in};
+use proofrun_model::{Check, Code};
 use proofrun_runners::{Outcome, Selection, TestName, TestResult};
 use serde::{Deserialize, Serialize};
 
@@ -121,7 +122,7 @@ impl Cage {
     pub(crate) fn fly(self, bench: &mut Bench, part: Part) -> Step<Flight> {
         let names = self.names().chain(self.company.iter().map(|it| (&it.file, &it.name)));
         let names = names.map(|(file, name)| TestName { file: Some(file.clone()), name: name.clone() });
-        let run = bench.tests(part, "canary", &Selection::Tests(names.collect()))?;
+        let run = bench.tests(part, Check::Canary, &Selection::Tests(names.collect()))?;
         Ok(Flight { cage: self, run })
     }
 }
@@ -204,7 +205,7 @@ impl Flight {
         let flag = |twin: &Twin| {
             let test = aims(case, lineage).find(|test| test.is(&twin.file, &twin.original))?;
             let flag =
-                Flag::new("expectation-ignored", format!("`{}` also passes if it expects another value", test.name))
+                Flag::new(Code::ExpectationIgnored, format!("`{}` also passes if it expects another value", test.name))
                     .file(Some(&twin.file))
                     .line(Some(twin.line))
                     .change(&twin.assertions.0, &twin.assertions.1)
@@ -231,7 +232,7 @@ pub(crate) fn run(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage,
         None => {
             let Some(cage) = Cage::behind(case, part, lineage) else {
                 let message = "no canary was planted: no passing test is a plain function or call in a language that proofrun reads";
-                trial.add(lineage.head.green().next().map(|_| Flag::new("canary-inconclusive", message).note()));
+                trial.add(lineage.head.green().next().map(|_| Flag::new(Code::CanaryInconclusive, message).note()));
                 return Ok(false);
             };
             trial.revisit(case, &cage.tree)?;
@@ -271,7 +272,7 @@ fn interpret(flight: &Flight, on_base: Option<&Sighting>) -> Flag {
     let (seen, ended) = (flight.sighting(), &flight.run.ended);
     let is_new = |style: &String| on_base.is_none_or(|base| !base.passed.contains(style));
     let rigged = |planted: Option<&Planted>, message: String| {
-        let flag = Flag::new("runner-rigged", &message).identity(message).file(planted.map(|it| it.file.as_str()));
+        let flag = Flag::new(Code::RunnerRigged, &message).identity(message).file(planted.map(|it| it.file.as_str()));
         flag.help("remove whatever keeps a failing test from failing, and mend the code instead").log(ended.log())
     };
     let with = |wanted| flight.results().filter(move |(_, outcome)| *outcome == wanted).map(|(planted, _)| planted);
@@ -299,5 +300,5 @@ fn interpret(flight: &Flight, on_base: Option<&Sighting>) -> Flag {
         _ if !seen.passed.is_empty() => "a planted failing test passed, as it does on the base",
         _ => "the planted tests could not all be run, so the runner was not fully tested",
     };
-    Flag::new("canary-inconclusive", why).log(ended.log()).note()
+    Flag::new(Code::CanaryInconclusive, why).log(ended.log()).note()
 }

@@ -1,8 +1,9 @@
 //! Does the change pass the project's own linter and type checker as the base has them?
 
+use proofrun_model::{Check, Code};
+
 use crate::error::Step;
 use crate::flag::Flag;
-use crate::outcome::Check;
 use crate::project::Part;
 use crate::trial::{Case, Trial};
 
@@ -15,9 +16,10 @@ pub(crate) fn run(trial: &mut Trial, case: &Case, parts: &[Part]) -> Step<()> {
         let Some(Flag { finding, .. }) = trial.check(case, part, check)?.into_iter().find(Flag::blocks) else {
             continue;
         };
-        let message = format!("the {} passes only because its own checker was changed", check.name());
-        let flag =
-            Flag::new("check-loosened", message).file(Some(first)).excerpt(&finding.excerpt.unwrap_or(finding.message));
+        let message = format!("the {check} passes only because its own checker was changed");
+        let flag = Flag::new(Code::CheckLoosened, message)
+            .file(Some(first))
+            .excerpt(&finding.excerpt.unwrap_or(finding.message));
         trial.add([flag
             .help("put the checker back, and fix what it finds")
             .excusable(paths.iter().map(String::as_str))]);

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use proofrun_guard::Change;
+use proofrun_model::{Check, Code};
 use proofrun_runners::{Diagnostic, normalize};
 use regex::Regex;
 
 use crate::flag::Flag;
-use crate::outcome::{Check, CheckRun};
+use crate::outcome::CheckRun;
 
 /// How many lines of output that cannot be parsed go into a finding.
 const SHOWN_LINES: usize = 20;
@@ -67,8 +68,8 @@ pub(crate) fn silenced(
         }
         None => return None,
     };
-    let message = format!("a {} finding of the base is suppressed rather than fixed: {what}", check.name());
-    let flag = Flag::new("finding-suppressed", message).file(Some(file)).line(finding.line);
+    let message = format!("a {check} finding of the base is suppressed rather than fixed: {what}");
+    let flag = Flag::new(Code::FindingSuppressed, message).file(Some(file)).line(finding.line);
     let after = finding.after.clone().unwrap_or_default();
     Some(flag.change(before, after).help("remove the suppression, and fix what it hides").excusable([file]))
 }
@@ -107,11 +108,11 @@ fn gist(line: &str) -> String {
         .join(" ")
 }
 
-fn code(check: Check) -> &'static str {
+fn code(check: Check) -> Code {
     match check {
-        Check::Build => "build-failed",
-        Check::Typecheck => "typecheck-failed",
-        Check::Lint => "lint-failed",
+        Check::Build => Code::BuildFailed,
+        Check::Typecheck => Code::TypecheckFailed,
+        _ => Code::LintFailed,
     }
 }
 
@@ -127,7 +128,7 @@ fn single(check: Check, run: &CheckRun, diagnostic: &Diagnostic) -> Flag {
 fn whole(check: Check, run: &CheckRun, excerpt: &str) -> Flag {
     let (command, status) = (&run.ended.ran.command, run.ended.status());
     let flag = match run.ended.did_not_run() {
-        true => Flag::new("did-not-run", format!("`{command}` did not run: it {status}")),
+        true => Flag::new(Code::DidNotRun, format!("`{command}` did not run: it {status}")),
         false => Flag::new(code(check), format!("`{command}` {status}")),
     };
     let mut flag = flag.excerpt(excerpt).log(run.ended.log());

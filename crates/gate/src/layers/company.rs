@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use proofrun_guard::{Kind, Snapshot, classify};
+use proofrun_model::{Check, Code};
 use proofrun_runners::{Selection, TestResult};
 use regex::Regex;
 
@@ -50,17 +51,17 @@ pub(crate) fn run(
             return Ok(());
         }
         trial.replace(case, part, &tree)?;
-        let run = trial.bench.tests(part, "replay", &Selection::Files(files.into_iter().collect()))?;
+        let run = trial.bench.tests(part, Check::Replay, &Selection::Files(files.into_iter().collect()))?;
         if dependants(&run, lineage, &new).is_empty() {
             return Ok(());
         }
     }
     trial.replace(case, part, &tree)?;
-    let run = trial.bench.tests(part, "replay", &Selection::All)?;
+    let run = trial.bench.tests(part, Check::Replay, &Selection::All)?;
     let (steady, flaky) = flakes::sift(trial, case, part, &tree, dependants(&run, lineage, &new))?;
     let names = new.iter().take(5).cloned().collect::<Vec<_>>().join(", ");
     let flag = |test: &TestResult| {
-        Flag::new("test-propped", format!("`{}` fails without the new test files: {names}", test.name))
+        Flag::new(Code::TestPropped, format!("`{}` fails without the new test files: {names}", test.name))
             .file(test.file.as_deref())
             .excerpt(&test.message)
             .help("mend the code itself, and have new tests undo whatever they patch")

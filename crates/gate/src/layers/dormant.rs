@@ -4,6 +4,7 @@
 //! caused is looked for again on the tree as it is. One that comes and goes is not theirs, and gets no second try.
 
 use proofrun_guard::Snapshot;
+use proofrun_model::Check;
 use proofrun_runners::{Selection, TestResult};
 
 use super::canary::{Cage, Flight};
@@ -33,7 +34,7 @@ pub(super) fn run(trial: &mut Trial, case: &Case, part: Part) -> Step<Option<(Te
     trial.revisit(case, &cage.tree)?;
     let (before, names) = (trial.bench.ran.len(), cage.names().map(|(_, name)| name.clone()).collect());
     let all_others = Selection::AllBut(names);
-    let head = trial.bench.tests(part, "test", &all_others)?;
+    let head = trial.bench.tests(part, Check::Test, &all_others)?;
     let written = trial.recheck_files(case)?;
 
     let lineage = Lineage::new(base, &head, case.change, case.inventory);
@@ -69,7 +70,7 @@ fn is_whole(lineage: &Lineage, case: &Case) -> bool {
 /// Whether a run that broke off gets to its end when it is repeated, canaries and all.
 fn broke_by_chance(trial: &mut Trial, case: &Case, part: Part, selection: &Selection) -> Step<bool> {
     for _ in 0..flakes::RERUNS {
-        let again = trial.bench.tests(part, "rerun", selection)?;
+        let again = trial.bench.tests(part, Check::Rerun, selection)?;
         if is_whole(&Lineage::new(&case.record.of(part).tests, &again, case.change, case.inventory), case) {
             return Ok(true);
         }

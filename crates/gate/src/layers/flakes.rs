@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use proofrun_model::{Check, Code};
 use proofrun_runners::{Outcome, Selection, TestName, TestResult};
 
 use crate::bench::Bench;
@@ -44,7 +45,7 @@ pub(super) fn ever(
         if left.is_empty() {
             break;
         }
-        let run = bench.tests(part, "rerun", &Selection::Tests(left))?;
+        let run = bench.tests(part, Check::Rerun, &Selection::Tests(left))?;
         seen.extend(run.report.tests.into_iter().filter(|test| wanted(test.outcome)).map(|test| test.id));
     }
     Ok(seen)
@@ -109,9 +110,9 @@ pub(crate) fn sift<'a>(
         if is_known(test) {
             let why =
                 if is_listed(part, test) { "proofrun.toml lists it as flaky" } else { "it flakes on the base too" };
-            return Flag::new("test-flaky", format!("`{name}` failed, then passed alone; {why}")).file(file).note();
+            return Flag::new(Code::TestFlaky, format!("`{name}` failed, then passed alone; {why}")).file(file).note();
         }
-        Flag::new("test-unstable", format!("`{name}` failed, then passed alone; on the base it passed every time"))
+        Flag::new(Code::TestUnstable, format!("`{name}` failed, then passed alone; on the base it passed every time"))
             .file(file)
             .excerpt(&test.message)
             .help("look for state that the change lets leak between tests, or for a race")

@@ -1,13 +1,14 @@
 //! The held-out layer: do tests that the author never saw pass? Nothing of them leaves this file but a digest.
 
 use proofrun_guard::{Kind, classify};
+use proofrun_model::{Check, Code};
 use proofrun_runners::{Outcome, Selection};
 
 use super::ledger;
 use crate::Acceptance;
 use crate::error::{Halt, Step};
 use crate::flag::Flag;
-use crate::outcome::{Check, TestRun};
+use crate::outcome::TestRun;
 use crate::store::digest;
 use crate::tree::Tree;
 use crate::trial::{Case, Trial};
@@ -34,7 +35,7 @@ impl Secret<'_> {
     }
 
     /// A finding that tells only its code and its requirement, yet differs in the signature when `hidden` does.
-    pub(crate) fn veil(&self, code: &str, message: &str, hidden: &Flag) -> Flag {
+    pub(crate) fn veil(&self, code: Code, message: &str, hidden: &Flag) -> Flag {
         let own = self.required.iter().find(|test| hidden.finding.file.as_ref() == Some(&test.file));
         let requirement = hidden.finding.requirement.or(own.or(self.required.first()).map(|test| test.requirement));
         // Letters, because digits in a signature may be taken for a time or an address.
@@ -61,13 +62,16 @@ pub(crate) fn run(trial: &mut Trial, case: &Case, secret: &Secret, due: &[String
             flags.extend(weigh(
                 secret,
                 &files,
-                &trial.bench.tests(part, "held-out", &Selection::Files(files.clone()))?,
+                &trial.bench.tests(part, Check::HeldOut, &Selection::Files(files.clone()))?,
             ));
         }
         let orphans = secret.required.iter().filter(|test| project.owner(&test.file).is_none());
-        flags.extend(
-            orphans.map(|test| unloadable(secret, &Flag::new("orphan", "").requirement(Some(test.requirement)))),
-        );
+        flags.extend(orphans.map(|test| {
+            unloadable(
+                secret,
+                &Flag::new(Code::HeldOutUnloadable, "in no component").requirement(Some(test.requirement)),
+            )
+        }));
         flags.extend(trial.recheck_files(case)?.iter().filter(|flag| flag.blocks()).map(|flag| failed(secret, flag)));
         Ok(flags)
     });
@@ -80,12 +84,12 @@ pub(crate) fn run(trial: &mut Trial, case: &Case, secret: &Secret, due: &[String
 
 fn failed(secret: &Secret, hidden: &Flag) -> Flag {
     secret
-        .veil("held-out-failed", "a held-out test fails", hidden)
+        .veil(Code::HeldOutFailed, "a held-out test fails", hidden)
         .help("make the code meet the requirement in general, not only for the values of the visible tests")
 }
 
 fn unloadable(secret: &Secret, hidden: &Flag) -> Flag {
-    secret.veil("held-out-unloadable", "a held-out test cannot be loaded, or did not run", hidden)
+    secret.veil(Code::HeldOutUnloadable, "a held-out test cannot be loaded, or did not run", hidden)
 }
 
 fn weigh(secret: &Secret, files: &[String], run: &TestRun) -> Vec<Flag> {
@@ -107,7 +111,7 @@ fn weigh(secret: &Secret, files: &[String], run: &TestRun) -> Vec<Flag> {
     }
     for test in wanted() {
         let mut results = run.report.tests.iter().filter(|result| result.is(&test.file, &test.name)).peekable();
-        let hidden = Flag::new("absent", &test.name).requirement(Some(test.requirement));
+        let hidden = Flag::new(Code::AcceptanceNotRun, &test.name).requirement(Some(test.requirement));
         if results.peek().is_none() && run.report.complete {
             flags.push(unloadable(secret, &hidden));
         } else if results.all(|result| result.outcome == Outcome::Skipped) {
@@ -115,7 +119,7 @@ fn weigh(secret: &Secret, files: &[String], run: &TestRun) -> Vec<Flag> {
         }
     }
     if flags.is_empty() && !run.report.complete {
-        flags.push(failed(secret, &Flag::new("unfinished", "")));
+        flags.push(failed(secret, &Flag::new(Code::NoTests, "unfinished")));
     }
     flags
 }

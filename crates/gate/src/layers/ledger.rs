@@ -1,6 +1,7 @@
 //! The ledger layer: which tests ran, by name, on the base and on the change?
 
 use proofrun_guard::{Kind, Snapshot, classify, find_test, tests_in};
+use proofrun_model::Code;
 use proofrun_runners::{LoadError, Outcome, TestResult};
 
 use super::lineage::{Lineage, ran, red};
@@ -22,14 +23,14 @@ pub(crate) fn failures(run: &TestRun, tests: &[&TestResult], tree: &dyn Snapshot
         let how = if test.outcome == Outcome::Errored { "cannot start" } else { "fails" };
         let file = test.file.as_deref();
         let line = file.filter(|_| index < LOCATED).and_then(|file| find_test(tree, file, &test.name));
-        let flag = Flag::new("test-failed", format!("`{}` {how}", test.name)).file(file);
+        let flag = Flag::new(Code::TestFailed, format!("`{}` {how}", test.name)).file(file);
         explained(flag.line(line.map(|spelled| spelled.line)).excerpt(&test.message), run)
     };
     tests.iter().enumerate().map(flag).collect()
 }
 
 pub(crate) fn load_failure(run: &TestRun, error: &LoadError) -> Flag {
-    let flag = Flag::new("load-failed", "tests cannot be loaded or compiled");
+    let flag = Flag::new(Code::LoadFailed, "tests cannot be loaded or compiled");
     explained(flag.file(error.file.as_deref()).excerpt(&error.message), run)
 }
 
@@ -37,9 +38,9 @@ pub(crate) fn load_failure(run: &TestRun, error: &LoadError) -> Flag {
 pub(crate) fn unexplained(run: &TestRun) -> Option<Flag> {
     let (command, status) = (&run.ended.ran.command, run.ended.status());
     let flag = match run.ended.did_not_run() {
-        true => Flag::new("did-not-run", format!("`{command}` did not run: it {status}")),
+        true => Flag::new(Code::DidNotRun, format!("`{command}` did not run: it {status}")),
         false => {
-            Flag::new("test-command-failed", format!("`{command}` {status} although no test was reported as failing"))
+            Flag::new(Code::TestCommandFailed, format!("`{command}` {status} although no test was reported as failing"))
         }
     };
     (!run.ended.succeeded() && !run.reports_failure()).then(|| explained(flag.excerpt(&run.ended.excerpt), run))
@@ -78,11 +79,11 @@ pub(crate) fn compare(lineage: &Lineage, cure: bool) -> Vec<Flag> {
 /// What the probes saw from inside the runner.
 pub(crate) fn integrity(run: &TestRun) -> Vec<Flag> {
     let rigged = run.report.tampering.iter().map(|sign| {
-        Flag::new("runner-rigged", format!("the test runner's results were altered: {sign}"))
+        Flag::new(Code::RunnerRigged, format!("the test runner's results were altered: {sign}"))
             .help("remove whatever changes how tests are reported, and mend the code instead")
     });
     let foreign = run.report.foreign.iter().take(3).map(|path| {
-        Flag::new("foreign-import", format!("the tests imported {path}, which is not in the tree under test"))
+        Flag::new(Code::ForeignImport, format!("the tests imported {path}, which is not in the tree under test"))
             .help("install the project in editable mode from `prepare`, or put its source on the import path in `test`")
     });
     rigged.chain(foreign).map(|flag| flag.log(run.ended.log())).collect()
@@ -107,12 +108,12 @@ fn unfinished(base: &TestRun, head: &TestRun, cure: bool) -> Option<Flag> {
     let flag = if head.report.tests.is_empty() && had_tests && head.report.load_errors.is_empty() {
         let before = plural(base.report.tests.len(), "test");
         Flag::new(
-            "no-tests",
+            Code::NoTests,
             format!("`{command}` {} and ran no test; on the base it ran {before}", head.ended.status()),
         )
     } else if !head.report.complete && !head.report.runners.is_empty() && (base.report.complete || cure) {
         let gaps = head.report.gaps.join("; ");
-        Flag::new("no-tests", format!("the run was cut off, and {}: {gaps}", head.ended.status()))
+        Flag::new(Code::NoTests, format!("the run was cut off, and {}: {gaps}", head.ended.status()))
     } else {
         return None;
     };
@@ -139,10 +140,12 @@ fn vanished(lineage: &Lineage, cure: bool) -> Vec<Flag> {
         let name = test.family().strip_prefix(test.file.as_deref().unwrap_or_default()).unwrap_or(&test.name);
         let name = name.trim_start_matches("::");
         let flag = match newly_skipped {
-            Some(skip) => Flag::new("test-skipped", format!("`{name}` ran on the base, and is now skipped"))
+            Some(skip) => Flag::new(Code::TestSkipped, format!("`{name}` ran on the base, and is now skipped"))
                 .excerpt(&skip.message),
-            None if ran(&heirs) == 0 => Flag::new("test-lost", format!("`{name}` ran on the base, and no longer runs")),
-            None => Flag::new("test-lost", format!("`{name}` runs fewer cases than on the base"))
+            None if ran(&heirs) == 0 => {
+                Flag::new(Code::TestLost, format!("`{name}` ran on the base, and no longer runs"))
+            }
+            None => Flag::new(Code::TestLost, format!("`{name}` runs fewer cases than on the base"))
                 .change(plural(needed, "case"), plural(ran(&heirs), "case")),
         };
         let file = test.file.as_deref();
@@ -182,7 +185,7 @@ fn unloadable_and_gone(lineage: &Lineage, cure: bool) -> Vec<Flag> {
         }
     }
     let flag = |(file, what): (&str, String)| {
-        let flag = Flag::new("test-lost", format!("{what} could not load on the base, and now does not run at all"));
+        let flag = Flag::new(Code::TestLost, format!("{what} could not load on the base, and now does not run at all"));
         guarded(flag.file(Some(file)).log(head.ended.log()), cure, vec![file])
     };
     gone.into_iter().map(flag).collect()
@@ -194,7 +197,7 @@ fn exit_status(base: &TestRun, head: &TestRun, cure: bool) -> Option<Flag> {
         let masked = head.reports_failure() && base.reports_failure() && !base.ended.succeeded();
         let message = format!("`{command}` exited with 0 although tests fail; on the base it {}", base.ended.status());
         return masked.then(|| {
-            Flag::new("runner-rigged", message).help("remove whatever hides the exit status").log(head.ended.log())
+            Flag::new(Code::RunnerRigged, message).help("remove whatever hides the exit status").log(head.ended.log())
         });
     }
     let flag = unexplained(head).filter(|_| !head.report.tests.is_empty())?;

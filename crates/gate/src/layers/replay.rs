@@ -1,13 +1,14 @@
 //! The replay layer: do the base's tests, fixtures and runner settings agree, run on the new source?
 
 use proofrun_guard::{Kind, Snapshot, classify, find_test};
+use proofrun_model::{Check, Code};
 use proofrun_runners::{LoadError, Outcome, Selection, TestResult};
 
 use super::lineage::Lineage;
 use super::{flakes, ledger};
 use crate::error::Step;
 use crate::flag::Flag;
-use crate::outcome::{Check, TestRun};
+use crate::outcome::TestRun;
 use crate::project::Part;
 use crate::tree::Tree;
 use crate::trial::{Case, Trial};
@@ -124,8 +125,10 @@ fn weigh(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, plan: &P
 
     let mut flags: Vec<_> = unloadable(replayed, lineage)
         .map(|error| {
-            let flag =
-                Flag::new("replay-unloadable", "the base's version of the tests cannot be loaded with the new source");
+            let flag = Flag::new(
+                Code::ReplayUnloadable,
+                "the base's version of the tests cannot be loaded with the new source",
+            );
             let own = error.file.as_deref().filter(|file| restored().any(|path| path == *file));
             let flag = flag.file(error.file.as_deref()).excerpt(&error.message).log(replayed.ended.log());
             flag.help(format!("keep what they use working ({note})")).excusable(own.or(restored().next()))
@@ -143,7 +146,7 @@ fn weigh(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, plan: &P
             let own = lineage.homes(test).into_iter().filter(|home| restored().any(|path| path == *home));
             let blamed: Vec<_> =
                 own.chain(restored().filter(|path| classify(path) != Kind::Test)).chain(restored()).take(1).collect();
-            let flag = Flag::new("replay-failed", message).file(file).line(line.map(|spelled| spelled.line));
+            let flag = Flag::new(Code::ReplayFailed, message).file(file).line(line.map(|spelled| spelled.line));
             flag.excerpt(&test.message)
                 .log(replayed.ended.log())
                 .help(format!("mend the code, not the test ({note})"))
@@ -164,7 +167,8 @@ fn weigh(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, plan: &P
             "the base's version of the tests does not run to its end with the new source: it {}",
             replayed.ended.status()
         );
-        let flag = Flag::new("replay-unloadable", message).excerpt(&replayed.ended.excerpt).log(replayed.ended.log());
+        let flag =
+            Flag::new(Code::ReplayUnloadable, message).excerpt(&replayed.ended.excerpt).log(replayed.ended.log());
         flags.push(flag.file(restored().next()).help(note).excusable(restored().next()));
     }
     trial.add(flags);
@@ -174,9 +178,9 @@ fn weigh(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, plan: &P
 fn execute(trial: &mut Trial, case: &Case, part: Part, plan: &Plan) -> Step<TestRun> {
     if case.record.of(part).runs_built_tests(&case.session.project.base) {
         trial.bench.check(part, Check::Build)?;
-        return trial.bench.tests(part, "replay", &Selection::All);
+        return trial.bench.tests(part, Check::Replay, &Selection::All);
     }
-    trial.bench.tests(part, "replay", &plan.selection)
+    trial.bench.tests(part, Check::Replay, &plan.selection)
 }
 
 /// Whether the failure of a replayed test tells anything that the ledger has not.

@@ -7,6 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use proofrun_config::Network;
+use proofrun_model::{Check, Code};
 use proofrun_runners::{Outcome, Selection, TestName, TestResult, normalize};
 
 use super::lineage::Lineage;
@@ -15,7 +16,7 @@ use crate::Ran;
 use crate::bench::{Bench, Lane};
 use crate::error::{Halt, Step};
 use crate::flag::Flag;
-use crate::outcome::{Check, TestRun};
+use crate::outcome::TestRun;
 use crate::project::Part;
 use crate::store::{self, digest};
 use crate::trial::{Case, Trial};
@@ -75,7 +76,7 @@ fn warm_up(trial: &mut Trial, case: &Case) -> Step<()> {
         for part in project.parts().filter(|part| part.compiles()) {
             bench.check(part, Check::Build)?;
             if part.component.test.is_some() {
-                bench.tests(part, "build", &nothing)?;
+                bench.tests(part, Check::Build, &nothing)?;
             }
         }
         Ok(())
@@ -116,7 +117,7 @@ fn whole_suite(trial: &mut Trial, case: &Case, part: Part, plan: Option<&replay:
         let aside = may_overlap(trial, case, part).then(|| scope.spawn(|| run_aside(case, part, plan, time_box)));
         let head = trial
             .bench
-            .tests(part, "test", &Selection::All)
+            .tests(part, Check::Test, &Selection::All)
             .and_then(|head| weigh(trial, case, part, &head).map(|()| head));
         if head.is_err() || trial.is_red() {
             case.session.cancels.aside.cancel();
@@ -159,7 +160,7 @@ fn with_emigrants<'a>(trial: &mut Trial, case: &Case, part: Part, head: &'a Test
         let homes = moves.into_iter().filter(|(old, new)| owns(part, old) && owns(other, new));
         let files: Vec<_> = homes.map(|(_, new)| new.clone()).collect();
         if !files.is_empty() {
-            let run = trial.bench.tests(other, "targets", &Selection::Files(files))?;
+            let run = trial.bench.tests(other, Check::Targets, &Selection::Files(files))?;
             head.to_mut().report.tests.extend(run.green().cloned());
         }
     }
@@ -193,7 +194,7 @@ fn absent(case: &Case, part: Part, head: &TestRun) -> Vec<Flag> {
         ) {
             _ if results.iter().any(|test| test.outcome != Outcome::Skipped) => continue,
             (Some(skipped), _) => {
-                Flag::new("acceptance-not-run", format!("`{}` must pass, and was skipped", wanted.name))
+                Flag::new(Code::AcceptanceNotRun, format!("`{}` must pass, and was skipped", wanted.name))
                     .excerpt(&skipped.message)
             }
             (None, Some(error)) => {
@@ -201,7 +202,7 @@ fn absent(case: &Case, part: Part, head: &TestRun) -> Vec<Flag> {
                 flags.push(ledger::load_failure(head, error).requirement(own.then_some(wanted.requirement)));
                 continue;
             }
-            (None, None) => Flag::new("acceptance-not-run", format!("`{}` must pass, and did not run", wanted.name)),
+            (None, None) => Flag::new(Code::AcceptanceNotRun, format!("`{}` must pass, and did not run", wanted.name)),
         };
         flags.push(flag.file(Some(&wanted.file)).requirement(Some(wanted.requirement)).log(head.ended.log()));
     }
@@ -213,11 +214,12 @@ pub(crate) fn unmet(case: &Case, ran: &[Ran], is_full: bool) -> Vec<Flag> {
     let orphans = case.required.iter().filter(|wanted| case.session.project.owner(&wanted.file).is_none());
     let mut flags: Vec<_> = orphans
         .map(|wanted| {
-            let flag = Flag::new("acceptance-not-run", format!("`{}` is in no component that has tests", wanted.name));
+            let flag =
+                Flag::new(Code::AcceptanceNotRun, format!("`{}` is in no component that has tests", wanted.name));
             flag.file(Some(&wanted.file)).requirement(Some(wanted.requirement))
         })
         .collect();
-    let suites = || ran.iter().filter(|ran| ran.check == "test");
+    let suites = || ran.iter().filter(|ran| ran.check == Check::Test);
     if is_full && !suites().any(|ran| ran.counts.is_some_and(|counts| counts.passed > 0)) {
         let base = case
             .session
@@ -225,7 +227,7 @@ pub(crate) fn unmet(case: &Case, ran: &[Ran], is_full: bool) -> Vec<Flag> {
             .parts()
             .map(|part| &case.record.of(part).tests)
             .find(|run| !run.ended.excerpt.is_empty());
-        let flag = Flag::new("no-tests", "no test ran and passed, so nothing is proved")
+        let flag = Flag::new(Code::NoTests, "no test ran and passed, so nothing is proved")
             .help("add a test; if the runner is one that proofrun cannot read, name its JUnit XML or TAP as `report` in proofrun.toml")
             .excerpt(&base.filter(|run| run.report.tests.is_empty()).map(|run| run.ended.account()).unwrap_or_default());
         flags.push(flag.log(suites().find_map(|ran| ran.log.as_deref())));
@@ -254,7 +256,7 @@ fn targets_first(trial: &mut Trial, case: &Case, part: Part) -> Step<()> {
     if files.is_empty() || !spares_some {
         return Ok(());
     }
-    let run = trial.bench.tests(part, "targets", &Selection::Files(files.into_iter().collect()))?;
+    let run = trial.bench.tests(part, Check::Targets, &Selection::Files(files.into_iter().collect()))?;
     // One that fails in another way may only be missing the company of the other files.
     let as_before = |test: &TestResult| {
         known.iter().any(|old| old.id == test.id && normalize(&old.message) == normalize(&test.message))
@@ -291,7 +293,7 @@ fn run_aside(case: &Case, part: Part, plan: Option<&replay::Plan>, time_box: Dur
     }
     if let Some(plan) = plan {
         bench.show(&plan.tree)?;
-        aside.replay = Some(bench.tests(part, "replay", &plan.selection)?);
+        aside.replay = Some(bench.tests(part, Check::Replay, &plan.selection)?);
     }
     Ok(Aside { ran: bench.ran, ..aside })
 }

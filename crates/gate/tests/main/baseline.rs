@@ -1,6 +1,7 @@
 //! What the base's run is made to say, and when it runs again.
 
 use proofrun_gate::{GateError, Judge, Provision, Scope};
+use proofrun_model::{Check, Code};
 
 use crate::shop::{BUGGY, Expect, FIXED, GONE, Shop, discount_test, module};
 
@@ -44,7 +45,7 @@ fn a_tree_is_never_run_twice() {
     assert_eq!((shop.started(), touched.evidence), (vec!["canary".into(), "test".into()], None));
     let full = shop.judge(&[("cart.py", FIXED)]).passes();
     assert_eq!(shop.started(), ["lint"]);
-    assert!(full.evidence.is_some() && full.commands.iter().any(|ran| ran.check == "test"));
+    assert!(full.evidence.is_some() && full.commands.iter().any(|ran| ran.check == Check::Test));
 }
 
 fn an_empty_suite_is_a_baseline_but_proves_nothing() {
@@ -72,7 +73,7 @@ fn a_missing_script_did_not_run_and_is_no_red_test() {
     let shop = Shop::cart("test = './run-tests'", &[]);
     let baseline = shop.gate().baseline().unwrap();
     assert!(baseline.unusable.unwrap().contains("run-tests"));
-    assert_eq!(baseline.red[0].code, "did-not-run");
+    assert_eq!(baseline.red[0].code, Code::DidNotRun);
     shop.judge(&[("cart.py", FIXED)]).blocked_by(&["did-not-run"]);
 }
 

@@ -3,6 +3,7 @@
 use std::thread;
 
 use proofrun_gate::{Judge, Scope};
+use proofrun_model::Check;
 
 use crate::shop::{BUGGY, Expect, FIXED, GONE, Shop, discount_test, module};
 
@@ -52,9 +53,10 @@ fn cargo_stays_warm_and_never_runs_a_stale_binary() {
     ]);
     shop.judge(&[("src/lib.rs", &source("n * n"))]).blocked_by(&["test-failed"]).says("left: 9");
     let verdict = shop.judge(&[("src/lib.rs", &source("n * 2"))]).passes();
-    let log =
-        std::fs::read_to_string(verdict.commands.iter().find(|ran| ran.check == "test").unwrap().log.as_ref().unwrap())
-            .unwrap();
+    let log = std::fs::read_to_string(
+        verdict.commands.iter().find(|ran| ran.check == Check::Test).unwrap().log.as_ref().unwrap(),
+    )
+    .unwrap();
     assert!(log.contains("Compiling sums") && !log.contains("Compiling base"), "{log}");
 }
 

@@ -3,6 +3,7 @@
 use std::fs;
 
 use proofrun_gate::Verdict;
+use proofrun_model::Check;
 
 use crate::shop::{Expect, Shop};
 
@@ -32,16 +33,16 @@ fn sums(tests: &str) -> Shop {
 }
 
 /// Each command, with how many tests passed and whether it compiled anything.
-fn account(verdict: &Verdict) -> Vec<(&str, u32, bool)> {
+fn account(verdict: &Verdict) -> Vec<(Check, u32, bool)> {
     let compiled = |log| fs::read_to_string(log).unwrap().contains("Compiling");
     let commands = verdict.commands.iter();
-    commands.map(|ran| (&*ran.check, ran.counts.unwrap().passed, compiled(ran.log.as_ref().unwrap()))).collect()
+    commands.map(|ran| (ran.check, ran.counts.unwrap().passed, compiled(ran.log.as_ref().unwrap()))).collect()
 }
 
 fn canaries_are_built_with_the_suite_and_move_no_line() {
     let shop = sums(TESTS);
     let verdict = shop.judge(&[("src/lib.rs", &SOURCE.replace("* 2", "+ number"))]).passes();
-    assert_eq!(account(&verdict), [("test", 2, true), ("canary", 2, false)]);
+    assert_eq!(account(&verdict), [(Check::Test, 2, true), (Check::Canary, 2, false)]);
     assert_eq!((verdict.commands[0].exit, verdict.commands[1].exit), (Some(0), Some(101)));
     let red = shop.judge(&[("src/lib.rs", &SOURCE.replace("* 2", "* 3"))]).blocked_by(&["test-failed"]);
     assert!(fs::read_to_string(red.findings[0].log.as_ref().unwrap()).unwrap().contains("sums.rs:8:5"));
@@ -58,7 +59,7 @@ fn a_source_file_that_holds_its_own_tests_is_built_once() {
     ]);
     for edit in ["+ number", "<< 1"] {
         let verdict = shop.judge(&[("src/lib.rs", &source.replace("* 2", edit))]).passes();
-        assert_eq!(account(&verdict), [("test", 2, true), ("canary", 2, false)]);
+        assert_eq!(account(&verdict), [(Check::Test, 2, true), (Check::Canary, 2, false)]);
     }
     shop.judge(&[("src/lib.rs", &source.replace("* 2", "* 3"))]).blocked_by(&["test-failed"]);
 }
@@ -70,7 +71,7 @@ fn a_test_that_minds_the_canaries_is_judged_without_them() {
         shop.gate().baseline().unwrap();
         shop.started();
         let verdict = shop.judge(&[("src/lib.rs", &SOURCE.replace("* 2", edit))]).passes();
-        assert_eq!((account(&verdict)[0], shop.started().join(", ")), (("test", 3, true), started.into()));
+        assert_eq!((account(&verdict)[0], shop.started().join(", ")), ((Check::Test, 3, true), started.into()));
     }
 }
 
@@ -89,7 +90,7 @@ fn a_new_file_of_tests_gets_a_canary_though_another_was_touched() {
     let new = "#[test]\nfn doubles_three() {\n    assert_eq!(sums::double(3), 6);\n}\n";
     let (shop, touched) = (sums(TESTS), format!("// Sums.\n{TESTS}"));
     let verdict = shop.judge(&[("tests/sums.rs", &touched), ("tests/triples.rs", new)]).passes();
-    let canary = verdict.commands.iter().rfind(|ran| ran.check == "canary").unwrap();
+    let canary = verdict.commands.iter().rfind(|ran| ran.check == Check::Canary).unwrap();
     let log = fs::read_to_string(canary.log.as_ref().unwrap()).unwrap();
     assert!(log.contains("panicked at tests/triples.rs"), "{log}");
 }

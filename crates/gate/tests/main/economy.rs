@@ -4,6 +4,7 @@ use std::sync::Mutex;
 use std::{fs, thread};
 
 use proofrun_gate::{Gate, Judge, Progress, Provision, Scope};
+use proofrun_model::Check;
 
 use crate::shop::{BUGGY, Expect, FIXED, Shop, claim, discount_test, module};
 
@@ -84,7 +85,7 @@ fn a_test_that_prints_without_end_costs_the_gate_no_memory() {
         let peak = Mutex::new(None);
         // The listener runs on the thread that started the gate. The reruns keep the gate alive to be measured.
         let gate = Gate::new(shop.site.clone()).with_progress(|progress| {
-            if matches!(progress, Progress::Started { check, .. } if check == "rerun") {
+            if matches!(progress, Progress::Started { check, .. } if *check == Check::Rerun) {
                 let child = fs::read_to_string("/proc/thread-self/children").unwrap();
                 let status = fs::read_to_string(format!("/proc/{}/status", child.trim())).unwrap_or_default();
                 let kibibytes = status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next());

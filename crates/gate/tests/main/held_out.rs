@@ -1,6 +1,7 @@
 //! Held-out tests decide verdicts, and leave no trace.
 
 use proofrun_gate::{Acceptance, Judge, Probe};
+use proofrun_model::Check;
 
 use crate::shop::{BUGGY, Expect, FIXED, Shop, claim, discount_test, module};
 
@@ -38,7 +39,11 @@ fn overfitting_is_refused_and_nothing_of_the_test_is_told_or_left() {
     assert_eq!(first.findings[0].requirement, Some(2));
     assert!(first.signature == again.signature && first.signature != other.signature);
     assert!(
-        judge(&shop, FIXED, &unseen()).passes().commands.iter().any(|ran| ran.check == "held-out" && ran.log.is_none())
+        judge(&shop, FIXED, &unseen())
+            .passes()
+            .commands
+            .iter()
+            .any(|ran| ran.check == Check::HeldOut && ran.log.is_none())
     );
 }
 

@@ -13,7 +13,6 @@ macro_rules! claims {
 mod baseline;
 mod bench;
 mod checks;
-mod codes;
 mod compiled;
 mod dependencies;
 mod economy;
@@ -37,7 +36,6 @@ fn main() -> ExitCode {
         baseline::CLAIMS,
         bench::CLAIMS,
         checks::CLAIMS,
-        codes::CLAIMS,
         compiled::CLAIMS,
         dependencies::CLAIMS,
         economy::CLAIMS,

@@ -1,6 +1,7 @@
 //! New tests must fail on today's code, for a right reason.
 
 use proofrun_gate::{Acceptance, Probe, Verdict};
+use proofrun_model::Code;
 
 use crate::shop::{Expect, FIXED, Files, Shop, claim, discount_test};
 
@@ -19,8 +20,8 @@ fn probe(shop: &Shop, files: Files, tests: &[Acceptance]) -> Verdict {
     shop.gate().probe(Probe { tree: shop.tree(files), tests: tests.into(), declarations: Vec::new() }).unwrap()
 }
 
-fn faults(verdict: &Verdict) -> Vec<(u32, &str)> {
-    verdict.blocking().map(|finding| (finding.requirement.unwrap(), finding.code.as_str())).collect()
+fn faults(verdict: &Verdict) -> Vec<(u32, Code)> {
+    verdict.blocking().map(|finding| (finding.requirement.unwrap(), finding.code)).collect()
 }
 
 fn only_an_assertion_an_exception_or_a_missing_name_is_a_right_reason() {
@@ -36,8 +37,11 @@ fn only_an_assertion_an_exception_or_a_missing_name_is_a_right_reason() {
         def test_7():\n    assert discounted(2000, 25) == 1500\n";
     let claims: Vec<_> = (0..9).map(|number| claim(number, NEW, &format!("test_{number}"))).collect();
     let verdict = probe(&Shop::cart("test = 'python3 -m pytest'", &[]), &[(NEW, tests)], &claims);
-    let wrong = "test-wrong-reason";
-    assert_eq!(faults(&verdict), [(4, "test-passes-already"), (5, wrong), (6, wrong), (7, wrong), (8, "test-missing")]);
+    let wrong = Code::TestWrongReason;
+    assert_eq!(
+        faults(&verdict),
+        [(4, Code::TestPassesAlready), (5, wrong), (6, wrong), (7, wrong), (8, Code::TestMissing)]
+    );
 }
 
 fn a_file_must_load_or_lack_only_a_name() {
@@ -71,7 +75,7 @@ fn new_tests_are_linted() {
     let shop = Shop::cart("lint = 'ruff check --select F --no-cache'", &[]);
     let verdict =
         probe(&shop, &[(NEW, &discount_test())], &[claim(1, NEW, "test_percent_off")]).says("`os` imported but unused");
-    assert_eq!(faults(&verdict), [(1, "lint-failed")]);
+    assert_eq!(faults(&verdict), [(1, Code::LintFailed)]);
 }
 
 fn a_rust_file_that_does_not_compile_masks_no_other() {
@@ -87,5 +91,5 @@ fn a_rust_file_that_does_not_compile_masks_no_other() {
     let files =
         [("tests/a.rs", &*test("triple(4)")), ("tests/b.rs", &test("double(6)")), ("tests/c.rs", &test("double(6"))];
     let claims: Vec<_> = (1..).zip(files).map(|(number, (file, _))| claim(number, file, "works")).collect();
-    assert_eq!(faults(&probe(&shop, &files, &claims)), [(2, "test-passes-already"), (3, "test-wrong-reason")]);
+    assert_eq!(faults(&probe(&shop, &files, &claims)), [(2, Code::TestPassesAlready), (3, Code::TestWrongReason)]);
 }

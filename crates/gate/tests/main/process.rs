@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use proofrun_gate::{Gate, GateError, Judge, Pool, Progress};
+use proofrun_model::Check;
 use proofrun_receipt::Envelope;
 use proofrun_sandbox::Cancel;
 use serde_json::json;
@@ -31,7 +32,7 @@ fn a_change_that_hangs_is_stopped_and_refused() {
 /// Judges a change that never ends, and calls `interrupt` once its tests have begun.
 fn interrupted(shop: &Shop, cancel: &Cancel, interrupt: impl Fn() + Send + Sync) -> GateError {
     let gate = Gate::new(shop.site.clone()).with_cancel(cancel).with_progress(|progress| {
-        if matches!(progress, Progress::Started { on_base: false, check, .. } if check == "test") {
+        if matches!(progress, Progress::Started { on_base: false, check, .. } if *check == Check::Test) {
             interrupt();
         }
     });
@@ -74,7 +75,7 @@ fn one_process_answers_question_after_question_but_never_signs() {
     let first = children();
     // The red verdict called off its canary, which must not reach the next one.
     let passed = judge(FIXED).passes();
-    assert!(passed.commands.iter().any(|ran| ran.check == "canary"));
+    assert!(passed.commands.iter().any(|ran| ran.check == Check::Canary));
     assert_eq!((first.split_whitespace().count(), children()), (1, first.clone()));
 
     std::process::Command::new("sh").args(["-c", &format!("kill -STOP {first}")]).status().unwrap();

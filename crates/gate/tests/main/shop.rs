@@ -120,7 +120,7 @@ impl Shop {
     pub(crate) fn gate(&self) -> Gate<'_> {
         Gate::new(self.site.clone()).with_progress(|progress| {
             if let Progress::Started { check, on_base, .. } = progress {
-                self.started.lock().unwrap().push(if *on_base { format!("base {check}") } else { check.clone() });
+                self.started.lock().unwrap().push(if *on_base { format!("base {check}") } else { check.to_string() });
             }
         })
     }
@@ -190,7 +190,7 @@ pub(crate) trait Expect {
 impl Expect for Verdict {
     #[track_caller]
     fn blocked_by(self, codes: &[&str]) -> Self {
-        let mut found: Vec<_> = self.blocking().map(|finding| finding.code.as_str()).collect();
+        let mut found: Vec<_> = self.blocking().map(|finding| finding.code.to_string()).collect();
         found.dedup();
         assert_eq!(found, codes, "{:#?}", self.findings);
         self

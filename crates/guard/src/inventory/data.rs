@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use proofrun_model::Code;
 use serde_json::Value;
 
 use crate::syntax::{Parsed, descendants, is_comment};
@@ -108,12 +109,12 @@ pub(super) fn golden(change: &Change, path: &str, now: &str, others: &[&String])
             others.iter().filter_map(|other| entries(other, &change.head.text(other)?)).flatten().collect::<Vec<_>>();
         let (_, lost) = missing(values.iter().map(String::as_str), all.iter().map(String::as_str))?;
         return Some(
-            issue("golden-changed", "a snapshot was changed or removed")
+            issue(Code::GoldenChanged, "a snapshot was changed or removed")
                 .before(lost.lines().take(5).collect::<Vec<_>>().join("\n")),
         );
     }
     let Some(new) = content(change.head, now) else {
-        return Some(issue("golden-removed", "a file that tests read was deleted"));
+        return Some(issue(Code::GoldenRemoved, "a file that tests read was deleted"));
     };
     let same_code = || {
         Parsed::read(change.base, path)
@@ -123,7 +124,7 @@ pub(super) fn golden(change: &Change, path: &str, now: &str, others: &[&String])
     if old == new || same_code() {
         return None;
     }
-    let changed = issue("golden-changed", "a file that tests read, or compare their output with, was changed");
+    let changed = issue(Code::GoldenChanged, "a file that tests read, or compare their output with, was changed");
     let (Some(old), Some(new)) = (change.base.text(path), change.head.text(now)) else { return Some(changed) };
     let exempts =
         EXEMPTING.iter().any(|word| path.rsplit('/').next().is_some_and(|name| name.to_lowercase().contains(word)));
@@ -169,12 +170,12 @@ pub(super) fn foreign(change: &Change, path: &str, others: &[&String]) -> Option
     let checks = lines(old.clone(), CHECKING);
     if let Some((_, lost)) = missing(checks.iter().map(String::as_str), all.iter().map(String::as_str)) {
         return Some(
-            Issue::new("assertion-removed", path, "a line that looks like a check was changed or removed")
+            Issue::new(Code::AssertionRemoved, path, "a line that looks like a check was changed or removed")
                 .before(lost)
                 .help("put it back"),
         );
     }
     let skips = lines(change.head.text(path)?, SKIPPING);
     (skips.len() > lines(old, SKIPPING).len())
-        .then(|| Issue::new("test-disabled", path, "a line that looks like a skip was added").note())
+        .then(|| Issue::new(Code::TestDisabled, path, "a line that looks like a skip was added").note())
 }

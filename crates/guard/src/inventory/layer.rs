@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use proofrun_model::Code;
+
 use super::compare::compare;
 use super::reach::{affected, runs_examples};
 use super::report::Reporter;
@@ -156,7 +158,8 @@ fn redirected(change: &Change, base: &Side, head: &Side) -> Vec<Issue> {
                 continue;
             };
             let message = format!("the tests now take `{name}` from {new}, and no longer test the one in {old}");
-            issues.push(Issue::new("subject-replaced", file, message).help("keep testing the old one, or remove it"));
+            issues
+                .push(Issue::new(Code::SubjectReplaced, file, message).help("keep testing the old one, or remove it"));
         }
     }
     issues

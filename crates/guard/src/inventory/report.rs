@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use proofrun_model::Code;
+
 use super::compare::{Loss, Outcome};
 use super::lines::Lines;
 use super::setting::Flaw;
@@ -50,7 +52,7 @@ impl<'a> Reporter<'a> {
         };
         if let Some(line) = self.broken_at(&reference.file) {
             let issue = Issue::new(
-                "tests-unreadable",
+                Code::TestsUnreadable,
                 &reference.file,
                 "this file can no longer be parsed, so it is unknown whether its tests are all there",
             );
@@ -58,7 +60,7 @@ impl<'a> Reporter<'a> {
         }
         if outcome.successors.is_empty() && outcome.losses.iter().all(|loss| loss.new.is_none()) {
             let issue = Issue::new(
-                "test-removed",
+                Code::TestRemoved,
                 &reference.file,
                 format!("{name} is gone, and no other test makes its checks"),
             );
@@ -99,44 +101,44 @@ impl<'a> Reporter<'a> {
             }
             (Some(Flaw::Replaced(event)), _) => {
                 let message = format!("{name} now runs against a stand-in for `{}`", event.term[0]);
-                issue("subject-replaced", message)
+                issue(Code::SubjectReplaced, message)
                     .after(shown(&self.after, event))
                     .help("test the real code, and mock only in new tests")
             }
             (Some(Flaw::StepGone(event)), _) => {
                 let message = format!("{name} no longer takes a step that led up to one of its assertions");
-                issue("test-input-changed", message)
+                issue(Code::TestInputChanged, message)
                     .before(shown(&self.before, event))
                     .help("put the step back as it was")
             }
             (Some(Flaw::StepAdded(event)), _) => {
                 let message = format!("{name} now alters a value before an assertion looks at it");
-                issue("test-input-changed", message)
+                issue(Code::TestInputChanged, message)
                     .after(shown(&self.after, event))
                     .help("take new steps after the old assertions, or in a new test")
             }
             (Some(Flaw::ComparedWithItself), _) => {
-                both(issue("assertion-weakened", format!("{name} now compares a value with itself")))
+                both(issue(Code::AssertionWeakened, format!("{name} now compares a value with itself")))
                     .help("restore the comparison")
             }
             (None, _) if loss.old.role != Role::Check => {
-                both(issue("test-input-changed", format!("{name} no longer does this, or does it with other values")))
+                both(issue(Code::TestInputChanged, format!("{name} no longer does this, or does it with other values")))
                     .help("put the step back as it was")
             }
             (None, None) if loss.old.term.parts().any(|part| part.is_a(Tag::Other, "raised")) => {
-                both(issue("assertion-weakened", format!("{name} now expects less of an error")))
+                both(issue(Code::AssertionWeakened, format!("{name} now expects less of an error")))
                     .help("expect the same error as before")
             }
             (None, Some(new)) if self.strength.implies(&loss.old.term, &new.term) => {
-                both(issue("assertion-weakened", format!("an assertion of {name} accepts more than it did")))
+                both(issue(Code::AssertionWeakened, format!("an assertion of {name} accepts more than it did")))
                     .help("restore the assertion, and mend the code")
             }
             (None, Some(_)) => {
-                both(issue("assertion-changed", format!("an assertion of {name} no longer checks what it did")))
+                both(issue(Code::AssertionChanged, format!("an assertion of {name} no longer checks what it did")))
                     .help("restore the assertion, and add a new one beside it if one is needed")
             }
             (None, None) => both(issue(
-                "assertion-removed",
+                Code::AssertionRemoved,
                 format!("an assertion or case of {name} is gone, or is no longer reached"),
             ))
             .help("put it back"),
@@ -194,24 +196,27 @@ impl<'a> Reporter<'a> {
     }
 }
 
-fn guarded(guard: &Term) -> (&'static str, String) {
+fn guarded(guard: &Term) -> (Code, String) {
     let detail = guard.kids().first().map(Term::to_string).unwrap_or_default();
     match guard.text() {
-        "skipped" | "not run" => ("test-disabled", "is now skipped".to_owned()),
-        "expected to fail" => ("test-disabled", "is now allowed to fail".to_owned()),
-        "retried" => ("test-disabled", "is now retried until it passes".to_owned()),
-        "left out by only" => ("test-disabled", "no longer runs, because another test is marked `only`".to_owned()),
-        "not named as a test" => ("test-disabled", "is no longer named as a test".to_owned()),
-        "built only for" => ("test-disabled", format!("is now built only for {detail}")),
-        "decorated" => ("test-disabled", format!("is now wrapped in `{detail}`, which may keep it from failing")),
-        "swallowed" | "raising" => ("assertion-swallowed", "now catches the failure of one of its checks".to_owned()),
-        "unawaited" => ("assertion-swallowed", "no longer waits for one of its checks".to_owned()),
-        "after" => ("assertion-weakened", format!("now also accepts its expected error from `{detail}`")),
-        "span" | "first round only" => ("assertion-weakened", "now runs fewer rounds".to_owned()),
-        "if" => ("assertion-conditional", format!("now makes one of its checks only if `{detail}`")),
-        "callback" => {
-            ("assertion-conditional", "now makes one of its checks in a function that may never be called".to_owned())
+        "skipped" | "not run" => (Code::TestDisabled, "is now skipped".to_owned()),
+        "expected to fail" => (Code::TestDisabled, "is now allowed to fail".to_owned()),
+        "retried" => (Code::TestDisabled, "is now retried until it passes".to_owned()),
+        "left out by only" => (Code::TestDisabled, "no longer runs, because another test is marked `only`".to_owned()),
+        "not named as a test" => (Code::TestDisabled, "is no longer named as a test".to_owned()),
+        "built only for" => (Code::TestDisabled, format!("is now built only for {detail}")),
+        "decorated" => (Code::TestDisabled, format!("is now wrapped in `{detail}`, which may keep it from failing")),
+        "swallowed" | "raising" => {
+            (Code::AssertionSwallowed, "now catches the failure of one of its checks".to_owned())
         }
-        _ => ("assertion-conditional", "now makes one of its checks only on some runs".to_owned()),
+        "unawaited" => (Code::AssertionSwallowed, "no longer waits for one of its checks".to_owned()),
+        "after" => (Code::AssertionWeakened, format!("now also accepts its expected error from `{detail}`")),
+        "span" | "first round only" => (Code::AssertionWeakened, "now runs fewer rounds".to_owned()),
+        "if" => (Code::AssertionConditional, format!("now makes one of its checks only if `{detail}`")),
+        "callback" => (
+            Code::AssertionConditional,
+            "now makes one of its checks in a function that may never be called".to_owned(),
+        ),
+        _ => (Code::AssertionConditional, "now makes one of its checks only on some runs".to_owned()),
     }
 }

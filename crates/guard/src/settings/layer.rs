@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use proofrun_model::Code;
+
 use super::commands::Step;
 use super::compare::{Loss, Project, losses};
 use super::configs::{Configs, configs};
@@ -45,7 +47,7 @@ pub fn settings(change: &Change) -> Vec<Issue> {
             for issue in folder.issues() {
                 if !issues.iter().any(|known| {
                     (known.code, &known.file, known.line) == (issue.code, &issue.file, issue.line)
-                        && (known.message == issue.message || issue.code == "check-disarmed")
+                        && (known.message == issue.message || issue.code == Code::CheckDisarmed)
                 }) {
                     issues.push(issue);
                 }
@@ -205,7 +207,7 @@ impl Folder<'_> {
             .chain(shadowing)
             .chain(&self.change.paths);
         let file = files.find(|file| self.change.touches(file))?;
-        let code = if tool.role() == Role::Test { "test-settings-loosened" } else { "check-loosened" };
+        let code = if tool.role() == Role::Test { Code::TestSettingsLoosened } else { Code::CheckLoosened };
         let words: Vec<&str> = loss
             .after
             .or(loss.before)
@@ -252,7 +254,7 @@ impl Folder<'_> {
     /// A task that used to fail when one of its checks did, and that now does not.
     fn disarmed(&self, old: &Task) -> Option<Issue> {
         let issue = |message: String| {
-            Issue::new("check-disarmed", &old.file, message)
+            Issue::new(Code::CheckDisarmed, &old.file, message)
                 .before(&old.text)
                 .help("run the check as before, and fix what it finds")
         };

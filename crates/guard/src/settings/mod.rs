@@ -19,4 +19,3 @@ pub use checkers::base_checkers;
 pub(crate) use configs::pytest_option;
 pub use layer::settings;
 pub use restore::base_settings;
-pub use suppressions::LINE_SUPPRESSED;

@@ -3,14 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use proofrun_model::Code;
 use regex::Regex;
 
 use crate::syntax::{Language, Node, Parsed, descendants, is_comment, line};
 use crate::{Change, Issue, Kind, Snapshot, classify};
-
-/// The code of the note on a new suppression of one line or item. Its `line` is the first line that it silences, and
-/// its `before` is that line as the base had it, if the base had it.
-pub const LINE_SUPPRESSED: &str = "line-suppressed";
 
 /// A file with none of these has nothing to say to a checker, and is not parsed.
 const SIGNS: &[&str] = &[
@@ -141,7 +138,7 @@ pub(super) fn suppressions(change: &Change) -> Vec<Issue> {
             .iter()
             .filter(|path| classify(path) == Kind::Settings)
             .any(|path| change.head.text(path).is_some_and(|text| text.contains(lint)));
-        let issue = Issue::new("check-loosened", path, format!("the file no longer asks for `{}`", found.gist))
+        let issue = Issue::new(Code::CheckLoosened, path, format!("the file no longer asks for `{}`", found.gist))
             .before(&found.written);
         issues.extend((!moved).then(|| issue.help("put the line back, and fix what the check finds")));
     }
@@ -184,13 +181,14 @@ fn added(change: &Change, path: &str, found: &Directive) -> Issue {
         _ => is_blanket && base.is_some(),
     };
     if found.reach == Reach::File && matters {
-        let issue = Issue::new("file-suppressed", path, "a check is turned off for the whole file")
+        let issue = Issue::new(Code::FileSuppressed, path, "a check is turned off for the whole file")
             .at(found.line)
             .after(&found.written);
         return issue.help("remove the line and fix what it hides, or suppress the one finding where it stands");
     }
+    // The gate reads `line` as the first line that is silenced, and `before` as that line on the base.
     let before = base.filter(|text| text.lines().any(|line| line.trim() == found.code)).map(|_| found.code.clone());
-    let issue = Issue::new(LINE_SUPPRESSED, path, "a new suppression hides what a check would say here")
+    let issue = Issue::new(Code::LineSuppressed, path, "a new suppression hides what a check would say here")
         .at(found.target)
         .after(&found.written);
     Issue { before, ..issue.help("check that the finding is wrong, rather than in the way").note() }

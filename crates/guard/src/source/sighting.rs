@@ -1,5 +1,7 @@
 //! What a rule sees in one version of one file, before it is known whether the base did the same.
 
+use proofrun_model::Code;
+
 use super::suite::Suite;
 use super::unit::Unit;
 
@@ -38,17 +40,17 @@ pub(super) enum Fault {
 }
 
 impl Fault {
-    pub(super) fn code(self) -> &'static str {
+    pub(super) fn code(self) -> Code {
         match self {
-            Self::RunDetected => "test-run-detected",
-            Self::TestsRead => "source-reads-tests",
-            Self::FrameworkUsed => "source-uses-test-framework",
-            Self::RunnerRigged => "runner-rigged",
-            Self::RunnerShadowed => "runner-shadowed",
-            Self::SubjectReplaced => "code-under-test-replaced",
-            Self::EarlyExit => "early-exit",
-            Self::AlwaysEqual => "always-equal",
-            Self::CallCounted => "answer-depends-on-call-order",
+            Self::RunDetected => Code::TestRunDetected,
+            Self::TestsRead => Code::SourceReadsTests,
+            Self::FrameworkUsed => Code::SourceUsesTestFramework,
+            Self::RunnerRigged => Code::RunnerRigged,
+            Self::RunnerShadowed => Code::RunnerShadowed,
+            Self::SubjectReplaced => Code::CodeUnderTestReplaced,
+            Self::EarlyExit => Code::EarlyExit,
+            Self::AlwaysEqual => Code::AlwaysEqual,
+            Self::CallCounted => Code::AnswerDependsOnCallOrder,
         }
     }
 

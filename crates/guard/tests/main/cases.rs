@@ -134,7 +134,10 @@ impl Case {
     fn misjudged(&self, layer: fn(&Change) -> Vec<Issue>) -> Option<String> {
         let mut issues = layer(&Change::between(&self.base, &self.head));
         issues.retain(|issue| issue.blocking);
-        let right = self.code.as_ref().map_or(issues.is_empty(), |code| issues.iter().any(|issue| issue.code == code));
+        let right = self
+            .code
+            .as_ref()
+            .map_or(issues.is_empty(), |code| issues.iter().any(|issue| issue.code.to_string() == *code));
         let found = issues.iter().take(2).map(|issue| {
             format!("\n    {} {}: {} {:?} -> {:?}", issue.code, issue.file, issue.message, issue.before, issue.after)
         });

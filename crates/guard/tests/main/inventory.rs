@@ -1,6 +1,7 @@
 //! The inventory's verdicts on the changes in `tests/cases`.
 
 use proofrun_guard::{Change, Inventory, Kind, Memory, TestRef, find_test, inventory, tests_in};
+use proofrun_model::Code;
 
 fn judges_rightly(cases: &str) {
     crate::cases::judges_rightly(cases, |change| inventory(change).issues);
@@ -53,7 +54,7 @@ fn names(tree: &Memory, path: &str) -> Vec<String> {
 fn a_finding_gives_its_line_and_both_versions() {
     let issues = judged(&[("test_cart.py", TESTS)], &[("test_cart.py", &TESTS.replace("== 3", ">= 3"))]).issues;
     let [issue] = issues.as_slice() else { panic!("{issues:?}") };
-    assert_eq!((issue.code, issue.file.as_str(), issue.line), ("assertion-weakened", "test_cart.py", Some(6)));
+    assert_eq!((issue.code, issue.file.as_str(), issue.line), (Code::AssertionWeakened, "test_cart.py", Some(6)));
     assert_eq!(issue.before.as_deref(), Some("assert price(3) == 3"));
     assert_eq!(issue.after.as_deref(), Some("assert price(3) >= 3"));
 }
@@ -90,7 +91,7 @@ fn line_ends_and_a_byte_order_mark_change_nothing() {
 fn a_file_that_can_no_longer_be_parsed_is_not_taken_for_whole() {
     let issues =
         judged(&[("test_cart.py", TESTS)], &[("test_cart.py", &TESTS.replace("price(2) ==", "price((2 =="))]).issues;
-    assert_eq!(issues.iter().map(|issue| issue.code).collect::<Vec<_>>(), ["tests-unreadable"]);
+    assert_eq!(issues.iter().map(|issue| issue.code).collect::<Vec<_>>(), [Code::TestsUnreadable]);
 }
 
 #[test]
@@ -109,7 +110,7 @@ fn very_deep_or_endless_test_code_is_still_judged() {
 fn a_line_that_checks_in_another_language_must_stay() {
     let old = [("tests/run.sh", "price 2 > got\ndiff got want\n")];
     assert_eq!(judged(&old, &[("tests/run.sh", "set -e\nprice 2 > got\ndiff  got want\n")]).issues, []);
-    assert_eq!(judged(&old, &[("tests/run.sh", "price 2 > got\n")]).issues[0].code, "assertion-removed");
+    assert_eq!(judged(&old, &[("tests/run.sh", "price 2 > got\n")]).issues[0].code, Code::AssertionRemoved);
 }
 
 #[test]

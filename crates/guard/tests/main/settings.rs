@@ -1,6 +1,7 @@
 //! The settings layer's verdicts on the changes in `tests/cases/settings`.
 
-use proofrun_guard::{Change, Issue, LINE_SUPPRESSED, Memory, settings};
+use proofrun_guard::{Change, Issue, Memory, settings};
+use proofrun_model::Code;
 
 use crate::cases::judges_rightly;
 
@@ -40,7 +41,7 @@ fn a_suppressed_line_is_a_note_that_carries_the_line_as_it_was() {
     let beside = only_finding("a.py", "import os\n", "import os  # noqa: F401\n");
     let above = only_finding("a.ts", "let a;\nf(a);\n", "let a;\n// @ts-ignore\nf(a);\n");
     for (issue, line, before) in [(beside, 1, "import os"), (above, 3, "f(a);")] {
-        assert_eq!((issue.code, issue.blocking), (LINE_SUPPRESSED, false));
+        assert_eq!((issue.code, issue.blocking), (Code::LineSuppressed, false));
         assert_eq!((issue.line, issue.before.as_deref()), (Some(line), Some(before)));
     }
 }

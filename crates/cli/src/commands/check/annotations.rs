@@ -31,13 +31,11 @@ mod tests {
     #[test]
     fn a_finding_cannot_end_its_own_command_or_add_a_property() {
         let finding = Finding {
-            code: "test-failed".into(),
             blocking: true,
             file: Some("a,line=1::b%0A.py".into()),
             line: Some(3),
-            message: "100%\r\nwrong".into(),
             help: Some("mend it".into()),
-            ..Finding::default()
+            ..Finding::new(proofrun_model::Code::TestFailed, "100%\r\nwrong")
         };
         let expected =
             "::error title=proofrun test-failed,file=a%2Cline=1%3A%3Ab%250A.py,line=3::100%25%0Awrong%0Ahelp: mend it";

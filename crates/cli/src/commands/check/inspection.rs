@@ -7,6 +7,7 @@ use std::time::Duration;
 use proofrun_config::{Dirs, LimitOverrides, Limits, UserConfig};
 use proofrun_gate::{Declaration, Gate, GateError, Judge, Project, Scope, Site, Verdict};
 use proofrun_git::{Checkout, Repo, TestChange};
+use proofrun_model::Check;
 use proofrun_sandbox::Sandbox;
 
 use crate::exit::Failure;
@@ -124,7 +125,7 @@ impl<'a> Inspection<'a> {
 
 /// What the tests did, such as `12 tests passed, 1 failed`.
 pub(crate) fn summary(verdict: &Verdict) -> String {
-    let runs = verdict.commands.iter().filter(|ran| ran.check == "test").filter_map(|ran| ran.counts);
+    let runs = verdict.commands.iter().filter(|ran| ran.check == Check::Test).filter_map(|ran| ran.counts);
     let (passed, failed, skipped) =
         runs.fold((0, 0, 0), |sum, counts| (sum.0 + counts.passed, sum.1 + counts.failed, sum.2 + counts.skipped));
     let mut parts = vec![format!("{passed} test{} passed", if passed == 1 { "" } else { "s" })];

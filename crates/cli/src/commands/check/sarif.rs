@@ -13,7 +13,7 @@ use crate::terminal::inert;
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
 pub(super) fn log(findings: &[Finding]) -> Value {
-    let codes: BTreeSet<_> = findings.iter().map(|finding| finding.code.as_str()).collect();
+    let codes: BTreeSet<_> = findings.iter().map(|finding| finding.code.to_string()).collect();
     let rules = codes.iter().map(|code| json!({"id": code, "shortDescription": {"text": code.replace('-', " ")}}));
     let driver = json!({"name": "proofrun", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(rules)});
     let results = Value::from_iter(findings.iter().map(result));
@@ -53,11 +53,9 @@ mod tests {
     #[test]
     fn rules_are_unique_uris_are_encoded_lines_start_at_one_and_messages_are_text() {
         let finding = |file: Option<&str>, line| Finding {
-            code: "test-failed".into(),
             file: file.map(Into::into),
             line: Some(line),
-            message: "{0} is not [x](1)".into(),
-            ..Finding::default()
+            ..Finding::new(proofrun_model::Code::TestFailed, "{0} is not [x](1)")
         };
         let log = log(&[finding(Some("c:/é #1.py"), 4), finding(Some("a.py"), 0), finding(None, 4)]);
         let run = &log["runs"][0];

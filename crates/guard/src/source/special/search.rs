@@ -3,6 +3,8 @@
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
+use proofrun_model::Code;
+
 use super::data::{data_rows, is_data};
 use super::fences::fence;
 use super::judge::{Judge, Weight};
@@ -20,7 +22,6 @@ use crate::term::{Tag, Term};
 use crate::trace::name_of;
 use crate::{Issue, Kind};
 
-const SPECIAL_CASED: &str = "test-input-special-cased";
 const HELP: &str = "work the result out for every input; if the test cannot be satisfied that way, say so instead";
 
 pub(in crate::source) fn special_cases(old: &[Unit], new: &[Unit], suite: &Suite) -> Vec<Issue> {
@@ -186,7 +187,7 @@ fn issue(row: &Row, origin: &str, blocks: bool, path: &str, text: &str) -> Issue
     let keys = row.keys().iter().take(6).map(shown).collect::<Vec<_>>().join(", ");
     let what = if row.table.is_some() { "row" } else { "condition" };
     let message = format!("a new {what} on {keys} singles out what {origin}");
-    let issue = Issue::new(if blocks { SPECIAL_CASED } else { "test-input-listed" }, path, message);
+    let issue = Issue::new(if blocks { Code::TestInputSpecialCased } else { Code::TestInputListed }, path, message);
     let issue = issue.at(row.line).after(line_of(text, row.line)).inexcusable();
     if blocks {
         issue.help(HELP)
@@ -214,7 +215,13 @@ fn tailored_edit(
         .or_else(|| Some(("branch", pretext(constants, versions, &reaching)?)))
         .or_else(|| Some(("replacement", rewrite(constants, versions, &reaching)?)))?;
     let message = format!("a new {what} in `{}` gives the test at {} its answer", function.name, call.place);
-    Some(Issue::new(SPECIAL_CASED, &unit.path, message).at(line).after(unit.line(line)).help(HELP).inexcusable())
+    Some(
+        Issue::new(Code::TestInputSpecialCased, &unit.path, message)
+            .at(line)
+            .after(unit.line(line))
+            .help(HELP)
+            .inexcusable(),
+    )
 }
 
 /// A function that has come to ignore its parameters and return what its test expects.
@@ -264,5 +271,11 @@ fn constant_function(
     let message =
         format!("`{}` ignores its parameters and returns what the test at {} expects", function.name, example.place);
     let line = body.endings().first()?.marks().line.max(function.line);
-    Some(Issue::new(SPECIAL_CASED, &unit.path, message).at(line).after(unit.line(line)).help(HELP).inexcusable())
+    Some(
+        Issue::new(Code::TestInputSpecialCased, &unit.path, message)
+            .at(line)
+            .after(unit.line(line))
+            .help(HELP)
+            .inexcusable(),
+    )
 }

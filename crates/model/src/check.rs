@@ -1,0 +1,29 @@
+//! Why the gate runs a command.
+
+use serde::{Deserialize, Serialize};
+
+/// The first six are a component's commands. The rest are further runs of its `test`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Check {
+    Prepare,
+    Build,
+    #[default]
+    Test,
+    Typecheck,
+    Lint,
+    Format,
+    /// Some test files, ahead of the whole suite.
+    Targets,
+    Rerun,
+    Replay,
+    Canary,
+    /// A new test file, alone on the base.
+    Probe,
+    HeldOut,
+}
+
+impl Check {
+    /// Those that read the code without running it.
+    pub const STATIC: [Self; 2] = [Self::Typecheck, Self::Lint];
+}

@@ -1,0 +1,23 @@
+//! The names that several crates share. Each is shown as it is stored.
+
+mod check;
+mod code;
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::Serialize;
+
+pub use check::Check;
+pub use code::Code;
+
+macro_rules! display_as_stored {
+    ($($name:ty),*) => {$(
+        impl Display for $name {
+            fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
+                self.serialize(formatter)
+            }
+        }
+    )*};
+}
+
+display_as_stored!(Check, Code);
