@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use proofrun_driver::DriveError;
 use proofrun_gate::GateError;
 use proofrun_git::GitError;
 
@@ -48,16 +49,20 @@ impl From<proofrun_config::ConfigError> for Failure {
     }
 }
 
-impl From<proofrun_driver::DriveError> for Failure {
-    fn from(error: proofrun_driver::DriveError) -> Self {
+impl From<DriveError> for Failure {
+    fn from(error: DriveError) -> Self {
         let failure = if error.is_bad_input() { Self::bad_input(&error) } else { Self::fault(&error) };
         match error {
             _ if error.is_outage() => Self { exit: Exit::Parked, ..failure }
                 .hint("nothing has begun, so repeat the command later; `run --wait` does that by itself"),
-            proofrun_driver::DriveError::Midway { run, .. } => {
-                failure.hint(format!("nothing is lost; once that is mended, go on with `proofrun resume {run}`"))
-            }
-            proofrun_driver::DriveError::NoAccess(_) => {
+            DriveError::Midway { run, cause } => match *cause {
+                DriveError::StateDeleted(_) => failure,
+                DriveError::Journal(_) => {
+                    failure.hint(format!("`proofrun resume {run}` goes on from what can be read"))
+                }
+                _ => failure.hint(format!("nothing is lost; once that is mended, go on with `proofrun resume {run}`")),
+            },
+            DriveError::NoAccess(_) => {
                 failure.hint("with `--no-pr`, the run delivers to a local branch and writes to no service")
             }
             _ => failure,

@@ -22,6 +22,6 @@ pub use repo::{Component, Network, REPO_FILE, RepoConfig};
 pub use secret::is_placeholder;
 pub use text::decode;
 pub use user::{
-    ForgeConfig, ForgeKind, Ready, Role, SandboxConfig, TemporalConfig, TrackerConfig, TrackerKind, UserConfig,
-    is_account_variable,
+    CacheConfig, ForgeConfig, ForgeKind, Ready, Role, SandboxConfig, TemporalConfig, TrackerConfig, TrackerKind,
+    UserConfig, is_account_variable,
 };

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fmt, io};
 
+use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
 use crate::secret::is_variable_name;
@@ -58,6 +59,8 @@ pub struct UserConfig {
     pub sandbox: SandboxConfig,
     /// The bounds of each run, as in `proofrun.toml`, which wins.
     pub limits: LimitOverrides,
+    /// How much room prepared checkouts and package caches may take.
+    pub cache: CacheConfig,
     /// The Temporal service that `submit` and `worker` use.
     pub temporal: TemporalConfig,
     /// More variables that hold secrets, which the command at hand has a use for.
@@ -181,6 +184,31 @@ pub struct SandboxConfig {
     pub write: Vec<PathBuf>,
     /// Absolute paths that no command may read, besides the usual credential stores.
     pub hide: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct CacheConfig {
+    /// Past this size, the caches that were used least recently are deleted. The default is `"10 GiB"`.
+    #[serde(serialize_with = "write_size", deserialize_with = "read_size")]
+    #[cfg_attr(test, schemars(with = "String"))]
+    pub limit: ByteSize,
+}
+
+fn write_size<S: serde::Serializer>(size: &ByteSize, out: S) -> Result<S::Ok, S::Error> {
+    out.collect_str(size)
+}
+
+fn read_size<'de, D: serde::Deserializer<'de>>(input: D) -> Result<ByteSize, D::Error> {
+    let size = String::deserialize(input).ok().and_then(|text| text.trim().parse().ok());
+    size.ok_or_else(|| serde::de::Error::custom("give a size with its unit, such as \"20 GB\""))
+}
+
+impl Default for CacheConfig {
+    fn default() -> Self {
+        Self { limit: ByteSize::gib(10) }
+    }
 }
 
 /// How workers are reached. Keys and certificates are left to Temporal's own variables and file.

@@ -1,17 +1,25 @@
 //! The refs that proofrun makes in the user's repository. None of them displaces a commit that it did not make.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 
 use proofrun_git::Checkout;
 
 use crate::{DriveError, Result, crash};
 
+const PINS: &str = "refs/proofrun/runs/";
+
 pub(crate) fn full_name(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
 
 pub(crate) fn pin_name(run: &str) -> String {
-    format!("refs/proofrun/runs/{run}")
+    format!("{PINS}{run}")
+}
+
+/// The ids of the runs that have a pin in this repository.
+pub(crate) fn pinned_runs(checkout: &Checkout) -> Result<BTreeSet<String>> {
+    Ok(checkout.refs(&[PINS])?.keys().filter_map(|name| Some(name.strip_prefix(PINS)?.to_owned())).collect())
 }
 
 /// Keeps a commit from git's garbage collection: the run's base, whose objects it borrows, and then its delivery.

@@ -1,15 +1,21 @@
-//! Removes a run's files. Its journal, its receipt and its branches stay.
+//! Removes a run's files, and keeps the cache within its limit. A run's journal, receipt and branches stay.
 
+use std::fs;
+
+use bytesize::ByteSize;
 use proofrun_engine::Rest;
+use proofrun_gate::{CacheFolder, disk_usage, trim_cache};
 use proofrun_git::Checkout;
 use proofrun_sandbox::remove_tree;
 
+use crate::folder::RunFolder;
 use crate::host::has_work;
-use crate::{DriveError, Host, Result, Standing, Summary, branches};
+use crate::{DriveError, Host, Message, Result, Standing, Summary, branches};
 
 #[derive(Debug, PartialEq)]
 pub enum Cleaned {
-    Removed,
+    /// With the bytes that this freed.
+    Removed(u64),
     AlreadyGone,
     /// Why it was left.
     Kept(&'static str),
@@ -22,32 +28,80 @@ impl Host {
         if !folder.git_dir().is_dir() {
             return Ok(Cleaned::AlreadyGone);
         }
+        self.remove_unless(&folder, || {
+            let checkout = self.checkout_of(run).ok();
+            let objection = self.objection(run, checkout.as_ref())?.filter(|_| !force);
+            let pin = branches::pin_name(&run.id);
+            if let Some(checkout) = checkout.filter(|_| objection.is_none())
+                && let Some(commit) = checkout.find(&pin)?
+            {
+                branches::remove(&checkout, &pin, &commit)?;
+            }
+            Ok(objection)
+        })
+    }
+
+    /// Cleans the folders of runs that the journal has lost, and gives each run's id with what came of it.
+    pub fn clean_unlisted(&self, force: bool) -> Result<Vec<(String, Cleaned)>> {
+        let folders = fs::read_dir(self.dirs.state.join("runs")).into_iter().flatten().flatten();
+        let mut cleaned = Vec::new();
+        for id in folders.filter_map(|folder| folder.file_name().into_string().ok()) {
+            let (folder, is_unlisted) = (self.folder(&id), self.listings(&id)?.is_empty());
+            if is_unlisted && folder.git_dir().is_dir() {
+                cleaned.push((id, self.remove_unless(&folder, || Ok((!force).then_some("it is in no journal")))?));
+            }
+        }
+        Ok(cleaned)
+    }
+
+    fn objection(&self, run: &Summary, checkout: Option<&Checkout>) -> Result<Option<&'static str>> {
+        let state = match self.state(run) {
+            Err(error) if error.is_unreadable_run() => return Ok(Some("its events cannot be read")),
+            state => state?,
+        };
+        Ok(match (&state.rest, &run.commit, checkout) {
+            (Some(Rest::Finished), Some(_), None) => Some("its repository has moved or is gone"),
+            (Some(Rest::Finished), Some(commit), Some(checkout)) => {
+                (!is_on_a_branch(checkout, commit)).then_some("its commits are on no branch")
+            }
+            (Some(Rest::Finished), None, _) => None,
+            _ if run.outcome == Standing::Stopped && !has_work(&state) => None,
+            _ => Some("it is unfinished, and could no longer be resumed"),
+        })
+    }
+
+    fn remove_unless(
+        &self,
+        folder: &RunFolder,
+        objection: impl FnOnce() -> Result<Option<&'static str>>,
+    ) -> Result<Cleaned> {
         let _lock = match folder.lock() {
             Err(DriveError::Busy(_)) => return Ok(Cleaned::Kept("it is running")),
             lock => lock?,
         };
-        let state = self.state(run)?;
-        let checkout = Checkout::discover(&run.repository).ok();
-        let objection = match (&state.rest, &run.commit) {
-            (Some(Rest::Finished), Some(commit)) => {
-                let is_kept = checkout.as_ref().is_some_and(|checkout| is_on_a_branch(checkout, commit));
-                (!is_kept).then_some("its commits are on no branch")
-            }
-            (Some(Rest::Finished), None) => None,
-            _ if run.outcome == Standing::Stopped && !has_work(&state) => None,
-            _ => Some("it is unfinished, and could no longer be resumed"),
-        };
-        if let Some(objection) = objection.filter(|_| !force) {
+        if let Some(objection) = objection()? {
             return Ok(Cleaned::Kept(objection));
         }
-        let pin = branches::pin_name(&run.id);
-        if let Some(checkout) = checkout
-            && let Some(commit) = checkout.find(&pin)?
-        {
-            branches::remove(&checkout, &pin, &commit)?;
-        }
+        (self.tell)(Message::Removing(&format!("the files of {}", folder.id)));
+        let bytes = disk_usage(&folder.root);
         remove_tree(&folder.root).map_err(DriveError::at(&folder.root))?;
-        Ok(Cleaned::Removed)
+        Ok(Cleaned::Removed(bytes))
+    }
+
+    /// Brings the cache within the user's limit. `removing` hears of each folder before the wait for it.
+    pub fn trim_cache(&self, removing: impl Fn(&str)) {
+        let limit = self.user.cache.limit;
+        trim_cache(&self.dirs.cache, limit.as_u64(), |folder, bytes| {
+            let why = if folder.is_orphan() { "is of no more use".into() } else { format!("does not fit in {limit}") };
+            removing(&format!("{} ({}), which {why}", describe_cache(folder), ByteSize(bytes)));
+        });
+    }
+}
+
+pub fn describe_cache(folder: &CacheFolder) -> String {
+    match &folder.checkout {
+        Some(checkout) => format!("the cache of {}", checkout.display()),
+        None => format!("the cache at {}", folder.path.display()),
     }
 }
 

@@ -17,6 +17,8 @@ use serde::{Deserialize, Serialize};
 use crate::folder::RunFolder;
 use crate::{DriveError, Result, crash};
 
+const SEAT: &str = "desk.json";
+
 pub(crate) struct Desk {
     folder: RunFolder,
     saved: Restorable,
@@ -50,10 +52,27 @@ pub(crate) struct Reach {
 
 impl Desk {
     pub(crate) fn new(folder: &RunFolder, repo: &Repo, project: &Project) -> Self {
-        let root = folder.root.join("desk");
+        let (root, [store, _]) = (folder.root.join("desk"), Self::derived(folder));
         let worktree =
             Worktree::new(repo, root.join("work"), folder.root.join("desk.index")).excluding(project.excludes());
-        Self { folder: folder.clone(), saved: Restorable::new(root, folder.root.join("desk.saved")), worktree }
+        Self { folder: folder.clone(), saved: Restorable::new(root, store), worktree }
+    }
+
+    /// The saved copy and the git view. Without them, the desk is provisioned afresh once its files are collected.
+    pub(crate) fn derived(folder: &RunFolder) -> [PathBuf; 2] {
+        ["desk.saved", "view.git"].map(|name| folder.root.join(name))
+    }
+
+    /// Deletes the desk, which is the bulk of a run's folder and can be made again from the run's trees.
+    pub(crate) fn remove(folder: &RunFolder, removing: &dyn Fn(&str)) -> Result<()> {
+        let ([store, view], root) = (Self::derived(folder), folder.root.join("desk"));
+        if root.exists() {
+            removing("the run's worktree");
+        }
+        // In this order, a crash leaves nothing that is taken for whole.
+        remove_tree(&folder.root.join(SEAT)).map_err(DriveError::at(&folder.root))?;
+        Restorable::new(&root, store).discard()?;
+        [root, view].iter().try_for_each(|path| remove_tree(path).map_err(DriveError::at(path)))
     }
 
     pub(crate) fn dir(&self) -> &Path {
@@ -190,6 +209,6 @@ impl Desk {
     }
 
     fn seat_file(&self) -> PathBuf {
-        self.folder.root.join("desk.json")
+        self.folder.root.join(SEAT)
     }
 }

@@ -48,6 +48,13 @@ pub enum DriveError {
     Busy(String),
     #[error("the files of run {0} have been removed; start a new run")]
     Cleaned(String),
+    #[error(
+        "the repository of run {run} is no longer at {}; repeat the command inside it, wherever it is now",
+        path.display()
+    )]
+    RepositoryGone { run: String, path: PathBuf },
+    #[error("the run's files in {} were deleted while it was under way, so it cannot be resumed; start a new run", .0.display())]
+    StateDeleted(PathBuf),
     #[error("run {run} holds an event that this proofrun cannot read ({cause}); upgrade proofrun")]
     Unreadable { run: String, cause: String },
     #[error("run {0} belongs to workers, and this is only a copy; reach it with --temporal ADDRESS")]
@@ -55,7 +62,7 @@ pub enum DriveError {
     /// The observer could not keep the run safe off this machine.
     #[error(transparent)]
     Unsecured(Box<dyn std::error::Error + Send + Sync>),
-    /// Something failed while the run was under way. Its journal is whole.
+    /// Something failed while the run was under way.
     #[error("{cause}")]
     Midway { run: String, cause: Box<Self> },
 }
@@ -67,9 +74,9 @@ impl DriveError {
             Self::Midway { cause, .. } => matches!(**cause, Self::Gate(GateError::Configuration(_))),
             Self::Gate(error) => matches!(error, GateError::Configuration(_)),
             Self::Git(error) => !matches!(error, GitError::Failed { .. } | GitError::Io { .. }),
-            Self::Journal(error) => !matches!(error, JournalError::Sqlite(_)),
+            Self::Journal(error) => !matches!(error, JournalError::Sqlite { .. } | JournalError::Damaged { .. }),
             Self::Forge(error) | Self::NoAccess(error) => !error.is_transient(),
-            Self::File { .. } | Self::Unsecured(_) => false,
+            Self::File { .. } | Self::Unsecured(_) | Self::StateDeleted(_) => false,
             _ => true,
         }
     }
@@ -82,6 +89,11 @@ impl DriveError {
     /// Whether the cause lies with the machine or the repository, so that no other ticket could start either.
     pub fn bars_every_run(&self) -> bool {
         matches!(self, Self::Agent(_) | Self::Config(_) | Self::Sandbox(_) | Self::Gate(GateError::Configuration(_)))
+    }
+
+    /// Whether one run's events cannot be used, which says nothing about the other runs.
+    pub(crate) fn is_unreadable_run(&self) -> bool {
+        matches!(self, Self::Journal(JournalError::Broken { .. }) | Self::Unreadable { .. } | Self::UnknownRun(_))
     }
 
     pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {

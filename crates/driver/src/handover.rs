@@ -2,24 +2,18 @@
 
 use proofrun_engine::{Event, Excuse, Implemented, Rest};
 use proofrun_git::{Checkout, Repo, TestChange, one_line};
-use proofrun_sandbox::remove_tree;
 
 use crate::desk::Desk;
 use crate::folder::RunFolder;
 use crate::layers::Layers;
 use crate::logbook::Logbook;
-use crate::{DriveError, Result, branches, crash};
+use crate::{Result, branches, crash};
 
 /// Does what a run owes once it rests. Repeating it changes nothing.
-pub(crate) fn settle(log: &mut Logbook, checkout: &Checkout, repo: &Repo, folder: &RunFolder) -> Result<()> {
+pub(crate) fn settle(log: &mut Logbook, checkout: &Checkout, repo: &Repo) -> Result<()> {
     let state = &log.state;
     match &state.rest {
-        Some(Rest::Finished) => {
-            branches::remove(checkout, &branches::pin_name(&log.id), &state.charter.base)?;
-            // The bulk of a run's folder, and of no more use.
-            let desks = ["desk", "desk.saved"].map(|name| folder.root.join(name));
-            desks.iter().try_for_each(|desk| remove_tree(desk).map_err(DriveError::at(desk)))
-        }
+        Some(Rest::Finished) => branches::remove(checkout, &branches::pin_name(&log.id), &state.charter.base),
         Some(Rest::Halted(halt)) if !halt.reason.parks() && state.is_building() && state.delivery.branch.is_none() => {
             let subject = format!("UNVERIFIED: {}", one_line(state.charter.title()));
             let (id, reason) = (&log.id, halt.reason);
@@ -31,6 +25,11 @@ pub(crate) fn settle(log: &mut Logbook, checkout: &Checkout, repo: &Repo, folder
         }
         _ => Ok(()),
     }
+}
+
+/// A parked run is about to go on, so it keeps its worktree and what is installed there.
+pub(crate) fn free_desk(log: &Logbook, folder: &RunFolder, removing: &dyn Fn(&str)) -> Result<()> {
+    if log.state.halt().is_some_and(|halt| halt.reason.parks()) { Ok(()) } else { Desk::remove(folder, removing) }
 }
 
 /// Held-out tests stay behind: an implementer can read the user's objects.

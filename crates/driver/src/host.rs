@@ -5,31 +5,53 @@ use std::path::Path;
 use proofrun_config::{Dirs, UserConfig};
 use proofrun_engine::{Charter, Event, State, unticked};
 use proofrun_git::{Checkout, Repo};
-use proofrun_journal::{Entry, Journal, Listing};
+use proofrun_journal::{Entry, Journal, JournalError, Listing, Repaired};
 
 use crate::folder::RunFolder;
 use crate::layers::Layers;
-use crate::logbook::{Logbook, decode};
+use crate::logbook::{Logbook, decode, listing_from_events};
+use crate::moves::belongs;
 use crate::{DriveError, Ended, Result, Standing, Summary, branches};
 
 #[derive(Clone)]
 pub struct Host {
     pub dirs: Dirs,
     pub user: UserConfig,
+    pub tell: fn(Message),
+}
+
+/// What the user should hear of outside any run.
+pub enum Message<'a> {
+    Warning(&'a str),
+    /// What is about to be deleted, which may take a while.
+    Removing(&'a str),
 }
 
 impl Host {
-    pub fn load() -> Result<Self> {
+    pub fn load(tell: fn(Message)) -> Result<Self> {
         let dirs = Dirs::from_env()?;
-        Ok(Self { user: UserConfig::load(&dirs.user_file())?, dirs })
+        Ok(Self { user: UserConfig::load(&dirs.user_file())?, dirs, tell })
     }
 
     /// The run whose id starts with `prefix`, or else the latest of the repository around `dir`.
+    ///
+    /// If the run's repository has moved to `dir`, the run follows it.
     pub fn find(&self, prefix: Option<&str>, dir: &Path) -> Result<Summary> {
         let Some(prefix) = prefix else { return self.list(Some(dir), 1)?.pop().ok_or(DriveError::NoRuns) };
-        match &self.journal()?.with_prefix(&prefix.trim().to_lowercase())?[..] {
+        let run = self.named(prefix)?;
+        let Some(checkout) = Checkout::discover(dir).ok().filter(|here| here.root != run.repository) else {
+            return Ok(run);
+        };
+        self.follow_moves(&checkout)?;
+        self.adopt(&self.named(&run.id)?, &checkout)?;
+        self.named(&run.id)
+    }
+
+    /// The run whose id starts with `prefix`.
+    pub fn named(&self, prefix: &str) -> Result<Summary> {
+        match &self.listings(&prefix.trim().to_lowercase())?[..] {
             [] => Err(DriveError::UnknownRun(prefix.into())),
-            [only] => self.summarize(only),
+            [only] => self.with_journal(|journal| self.summarize(&journal, only)),
             several => {
                 let ids = several.iter().map(|listing| listing.id.clone()).collect();
                 Err(DriveError::AmbiguousRun { prefix: prefix.into(), ids })
@@ -37,29 +59,40 @@ impl Host {
         }
     }
 
+    pub(crate) fn listings(&self, prefix: &str) -> Result<Vec<Listing>> {
+        self.with_journal(|journal| Ok(journal.with_prefix(prefix)?))
+    }
+
     /// The newest runs of the repository around `dir`, or of all.
     pub fn list(&self, dir: Option<&Path>, limit: u32) -> Result<Vec<Summary>> {
-        let root = dir.map(Checkout::discover).transpose()?.map(|checkout| checkout.root.display().to_string());
-        self.journal()?.latest(root.as_deref(), limit)?.iter().map(|listing| self.summarize(listing)).collect()
+        let Some(checkout) = dir.map(Checkout::discover).transpose()? else { return self.page(None, None, limit) };
+        self.follow_moves(&checkout)?;
+        self.with_journal(|journal| {
+            let mut runs = Vec::new();
+            for run in self.summaries(&journal, &journal.latest(Some(&checkout.root.display().to_string()), limit)?)? {
+                runs.extend(belongs(&checkout, &journal, &run)?.then_some(run));
+            }
+            Ok(runs)
+        })
     }
 
     /// The newest runs of every repository that are older than the run `before`, with one outcome or any.
     pub fn page(&self, outcome: Option<Standing>, before: Option<&str>, limit: u32) -> Result<Vec<Summary>> {
         // A crashed run is stored as running, so a page of either may take more than one read.
         let stored = outcome.map(|outcome| if outcome == Standing::Crashed { Standing::Running } else { outcome });
-        let (journal, stored) = (self.journal()?, stored.map(|stored| stored.to_string()));
-        let (mut runs, mut before) = (Vec::new(), before.map(String::from));
-        while runs.len() < limit as usize {
-            let listings = journal.page(stored.as_deref(), before.as_deref(), limit)?;
-            let Some(last) = listings.last() else { break };
-            before = Some(last.id.clone());
-            for listing in &listings {
-                let run = self.summarize(listing)?;
-                runs.extend(outcome.is_none_or(|wanted| wanted == run.outcome).then_some(run));
+        let stored = stored.map(|stored| stored.to_string());
+        self.with_journal(|journal| {
+            let (mut runs, mut before) = (Vec::new(), before.map(String::from));
+            while runs.len() < limit as usize {
+                let listings = journal.page(stored.as_deref(), before.as_deref(), limit)?;
+                let Some(last) = listings.last() else { break };
+                before = Some(last.id.clone());
+                let found = self.summaries(&journal, &listings)?.into_iter();
+                runs.extend(found.filter(|run| outcome.is_none_or(|wanted| wanted == run.outcome)));
             }
-        }
-        runs.truncate(limit as usize);
-        Ok(runs)
+            runs.truncate(limit as usize);
+            Ok(runs)
+        })
     }
 
     pub fn state(&self, run: &Summary) -> Result<State> {
@@ -73,9 +106,13 @@ impl Host {
         seen: Option<&Entry>,
         mut visit: impl FnMut(&Entry, Event),
     ) -> Result<Option<Entry>> {
-        self.journal()?.read(run, seen, |entry| {
-            visit(entry, decode(run, &entry.body)?);
-            Ok(())
+        let mut last = seen.cloned();
+        self.with_journal(|journal| {
+            journal.read(run, last.clone().as_ref(), |entry| {
+                visit(entry, decode(run, &entry.body)?);
+                last = Some(entry.clone());
+                Ok(())
+            })
         })
     }
 
@@ -88,9 +125,10 @@ impl Host {
         let state = self.state(run)?;
         let scratch = tempfile::tempdir().map_err(DriveError::at(Path::new("TMPDIR")))?;
         let (repo, tree) = match &run.commit {
-            Some(commit) => (Repo::create(scratch.path(), &Checkout::discover(&run.repository)?)?, commit.clone()),
+            Some(commit) => (Repo::create(scratch.path(), &self.checkout_of(run)?)?, commit.clone()),
             None if !has_work(&state) => return Ok(String::new()),
             None => {
+                self.checkout_of(run)?;
                 let repo = self.private_repo(&run.id)?;
                 let tree = Layers::new(&repo, &state)?.everything()?;
                 (repo, tree)
@@ -101,10 +139,15 @@ impl Host {
 
     /// The latest run of this ticket, unless the ticket has changed since, or a new run could do what that one cannot.
     pub(crate) fn standing_run(&self, wanted: &Charter, checkout: &Checkout) -> Result<Option<Ended>> {
-        let runs = self.journal()?.with_key(&wanted.repository.display().to_string(), &wanted.key)?;
-        let summaries = runs.iter().map(|listing| self.summarize(listing)).collect::<Result<Vec<_>>>()?;
-        let Some(summary) = summaries.into_iter().find(|run| run.command == wanted.route) else { return Ok(None) };
-        let state = self.state(&summary)?;
+        let runs = self.with_journal(|journal| {
+            self.summaries(&journal, &journal.with_key(&wanted.repository.display().to_string(), &wanted.key)?)
+        })?;
+        let Some(summary) = runs.into_iter().find(|run| run.command == wanted.route) else { return Ok(None) };
+        let state = match self.state(&summary) {
+            Ok(state) if checkout.has_object(&state.charter.base) => state,
+            Err(error) if !error.is_unreadable_run() => return Err(error),
+            _ => return Ok(None),
+        };
         let still_stands = match (summary.outcome, &summary.branch) {
             (Standing::Delivered, _) if summary.pull_request.is_some() => true,
             (Standing::Delivered, Some(branch)) => {
@@ -125,19 +168,53 @@ impl Host {
     }
 
     pub(crate) fn journal(&self) -> Result<Journal> {
-        Ok(Journal::open(&self.dirs.state)?)
+        self.with_journal(Ok)
+    }
+
+    /// If `work` meets damage, it is done again on the repaired journal.
+    pub(crate) fn with_journal<T>(&self, mut work: impl FnMut(Journal) -> Result<T>) -> Result<T> {
+        let mut attempt = || {
+            let repaired = Journal::repair(&self.dirs.state, |journal, id| listing_from_events(journal, id).ok())?;
+            if let Some(Repaired { path, kept, runs }) = repaired {
+                (self.tell)(Message::Warning(&format!(
+                    "the journal at {} was damaged, and is kept as {}. Runs that could be recovered: {runs}, each up \
+                     to its last readable event; `proofrun ls --all` lists them",
+                    path.display(),
+                    kept.display(),
+                )));
+            }
+            work(Journal::open(&self.dirs.state)?)
+        };
+        match attempt() {
+            Err(DriveError::Journal(JournalError::Damaged { .. })) => attempt(),
+            other => other,
+        }
     }
 
     pub(crate) fn logbook(&self, run: &Summary) -> Result<Logbook> {
-        Logbook::load(self.journal()?, run)
+        self.with_journal(|journal| Logbook::load(journal, run))
     }
 
     pub(crate) fn folder(&self, run: &str) -> RunFolder {
         RunFolder::new(&self.dirs, run)
     }
 
-    fn summarize(&self, listing: &Listing) -> Result<Summary> {
-        let mut summary: Summary = decode(&listing.id, &listing.summary)?;
+    /// A run that cannot be read is named and left out.
+    fn summaries(&self, journal: &Journal, listings: &[Listing]) -> Result<Vec<Summary>> {
+        let readable = listings.iter().filter_map(|listing| match self.summarize(journal, listing) {
+            Err(error) if error.is_unreadable_run() => {
+                (self.tell)(Message::Warning(&error.to_string()));
+                None
+            }
+            summary => Some(summary),
+        });
+        readable.collect()
+    }
+
+    fn summarize(&self, journal: &Journal, listing: &Listing) -> Result<Summary> {
+        let Listing { id, summary, .. } = listing;
+        let mut summary: Summary =
+            decode(id, summary).or_else(|_| decode(id, &listing_from_events(journal, id)?.summary))?;
         if summary.outcome == Standing::Running && !self.is_driven(&listing.id) {
             summary.outcome = Standing::Crashed;
         }

@@ -17,6 +17,8 @@ pub trait Observer: Send + Sync {
     /// What an agent or the gate is doing right now.
     fn activity(&self, text: &str);
     fn warn(&self, text: &str);
+    /// What is about to be deleted, which may take a while.
+    fn removing(&self, _what: &str) {}
     /// Called once an event is in the journal. The run goes no further until this returns, and ends if it fails.
     fn secure(&self, _event: &Event) -> Result<()> {
         Ok(())
@@ -35,30 +37,16 @@ pub(crate) struct Logbook {
 }
 
 impl Logbook {
-    pub(crate) fn start(mut journal: Journal, id: String, charter: Charter, scrubber: Scrubber) -> Result<Self> {
+    pub(crate) fn start(journal: Journal, id: String, charter: Charter, scrubber: Scrubber) -> Result<Self> {
         let (state, started_at) = (State::new(charter.clone()), now());
-        let listing = Listing {
-            summary: encode(&Summary::of(&id, started_at, &state)),
-            repository: charter.repository.display().to_string(),
-            key: charter.key.clone(),
-            id,
-        };
-        let head = crash::effect(|| journal.start(&listing, encode(&Event::Started { charter: Box::new(charter) })))?;
-        Ok(Self { id: listing.id, state, started_at, head, scrubber, journal, observer: None })
+        let (listing, event) = (listing(&id, started_at, &state), Event::Started { charter: Box::new(charter) });
+        let head = crash::effect(|| journal.start(&listing, encode(&event)))?;
+        Ok(Self { id, state, started_at, head, scrubber, journal, observer: None })
     }
 
     pub(crate) fn load(journal: Journal, summary: &Summary) -> Result<Self> {
-        let id = summary.id.clone();
-        let mut state: Option<State> = None;
-        let head = journal.read(&id, None, |entry| {
-            match (&mut state, decode(&id, &entry.body)?) {
-                (Some(state), event) => state.apply(event),
-                (None, event) => state = State::fold([event]),
-            }
-            Result::Ok(())
-        })?;
-        let (state, head) = state.zip(head).ok_or_else(|| DriveError::UnknownRun(id.clone()))?;
-        let (started_at, scrubber) = (summary.started_at, Scrubber::default());
+        let (state, head, _) = fold(&journal, &summary.id)?;
+        let (id, started_at, scrubber) = (summary.id.clone(), summary.started_at, Scrubber::default());
         Ok(Self { id, state, started_at, head, scrubber, journal, observer: None })
     }
 
@@ -74,10 +62,10 @@ impl Logbook {
         let event: Event = decode(&self.id, &body)?;
         let mut next = self.state.clone();
         next.apply(event.clone());
-        let summary = encode(&Summary::of(&self.id, self.started_at, &next));
+        let listing = listing(&self.id, self.started_at, &next);
         let kind = [&value["event"], &value["record"]["type"], &value["about"]].map(|word| word.as_str().unwrap_or(""));
         crash::reach(&self.state);
-        self.head = crash::named(&kind.join(" "), || self.journal.append(&self.id, body, &summary))?;
+        self.head = crash::named(&kind.join(" "), || self.journal.append(&listing, body))?;
         crash::reach(&next);
         if let Some(observer) = &self.observer {
             observer.secure(&event)?;
@@ -103,6 +91,31 @@ impl Logbook {
     pub(crate) fn summary(&self) -> Summary {
         Summary::of(&self.id, self.started_at, &self.state)
     }
+}
+
+/// A run's listing, made from its events alone.
+pub(crate) fn listing_from_events(journal: &Journal, id: &str) -> Result<Listing> {
+    let (state, _, started_at) = fold(journal, id)?;
+    Ok(listing(id, decode(id, &encode(&started_at))?, &state))
+}
+
+pub(crate) fn listing(id: &str, started_at: Timestamp, state: &State) -> Listing {
+    let (repository, key) = (state.charter.repository.display().to_string(), state.charter.key.clone());
+    Listing { id: id.into(), repository, key, summary: encode(&Summary::of(id, started_at, state)) }
+}
+
+/// A run's state, its last entry, and the time of its first.
+fn fold(journal: &Journal, id: &str) -> Result<(State, Entry, String)> {
+    let (mut state, mut started_at) = (None::<State>, String::new());
+    let head = journal.read(id, None, |entry| {
+        match (&mut state, decode(id, &entry.body)?) {
+            (Some(state), event) => state.apply(event),
+            (None, event) => (state, started_at) = (State::fold([event]), entry.at.clone()),
+        }
+        Result::Ok(())
+    })?;
+    let (state, head) = state.zip(head).ok_or_else(|| DriveError::UnknownRun(id.into()))?;
+    Ok((state, head, started_at))
 }
 
 fn now() -> Timestamp {

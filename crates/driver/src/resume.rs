@@ -5,7 +5,6 @@ use std::thread;
 use std::time::Duration;
 
 use proofrun_engine::{Event, Grant, Options, Reason, Rest};
-use proofrun_git::Checkout;
 use proofrun_journal::Scrubber;
 use proofrun_sandbox::remove_tree;
 
@@ -14,7 +13,7 @@ use crate::folder::RunFolder;
 use crate::host::has_work;
 use crate::logbook::Logbook;
 use crate::run::{Crew, Run, Workspace, cancelled};
-use crate::{DriveError, Ended, Host, Result, Session, Summary, branches, handover, publish};
+use crate::{DriveError, Ended, Host, Message, Result, Session, Summary, branches, handover, publish};
 
 /// What `resume` was given.
 #[derive(Default)]
@@ -43,7 +42,7 @@ impl Session {
             return Ok(Ended { summary: log.summary(), state: log.state });
         }
         log.scrubber = Scrubber::new(self.host.secrets());
-        let workspace = reopen(folder, lock, &log)?;
+        let workspace = self.host.reopen(folder, lock, &log)?;
         let Workspace { folder, checkout, repo, project, .. } = &workspace;
         // A request that its process did not live to see has been overtaken by this one.
         remove_tree(&folder.cancellation()).map_err(DriveError::at(&folder.root))?;
@@ -52,7 +51,8 @@ impl Session {
         }
         let Resumption { grant, agent, reviewer, model } = resumption;
         if !log.state.wakes_for(&grant) {
-            handover::settle(&mut log, checkout, repo, folder)?;
+            handover::settle(&mut log, checkout, repo)?;
+            handover::free_desk(&log, folder, &|what| self.observer.removing(what))?;
             log.watch(&self.observer);
             publish::announce_stop(&self.host, &mut log)?;
             return Ok(Ended { summary: log.summary(), state: log.state });
@@ -94,24 +94,31 @@ impl Host {
         if log.state.rest.is_none() || log.state.halt().is_some_and(|halt| Reason::parks(halt.reason)) {
             let cut_off = log.state.open_call().filter(|call| log.state.rest.is_none() && call.job.role().writes());
             let cut_off = cut_off.cloned();
+            let workspace = self.reopen(folder, lock, &log);
+            if let Ok(Workspace { folder, checkout, repo, project, .. }) = &workspace
+                && log.state.halt().is_some()
+            {
+                handover::take_edits(&mut log, checkout, repo, &Desk::new(folder, repo, project))?;
+            }
             log.record(cancelled())?;
-            let Workspace { folder, checkout, repo, project, .. } = &reopen(folder, lock, &log)?;
+            let Workspace { folder, checkout, repo, project, .. } = &workspace?;
             if let Some(call) = cut_off
                 && let Some(tree) = Desk::new(folder, repo, project).collect(&call)?
             {
                 log.record(Event::Checkpoint { tree })?;
             }
-            handover::settle(&mut log, checkout, repo, folder)?;
+            handover::settle(&mut log, checkout, repo)?;
             publish::announce_stop(self, &mut log)?;
+            handover::free_desk(&log, folder, &|what| (self.tell)(Message::Removing(what)))?;
         }
         Ok(Ended { summary: log.summary(), state: log.state })
     }
-}
 
-fn reopen(folder: RunFolder, lock: fs::File, log: &Logbook) -> Result<Workspace> {
-    let charter = &log.state.charter;
-    if has_work(&log.state) && !folder.git_dir().is_dir() {
-        return Err(DriveError::Cleaned(folder.id));
+    fn reopen(&self, folder: RunFolder, lock: fs::File, log: &Logbook) -> Result<Workspace> {
+        let charter = &log.state.charter;
+        if has_work(&log.state) && !folder.git_dir().join("HEAD").exists() {
+            return Err(DriveError::Cleaned(folder.id));
+        }
+        Workspace::locked(folder, lock, self.checkout_of(&log.summary())?, &charter.base, &charter.options)
     }
-    Workspace::locked(folder, lock, Checkout::discover(&charter.repository)?, &charter.base, &charter.options)
 }

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use proofrun_agents::{Choice, Environment, Roster};
 use proofrun_config::Limits;
-use proofrun_engine::{Charter, Decision, Event, Grant, Halt, Options, Reason, State, Step, decide};
-use proofrun_gate::{Gate, GateError, Progress, Project, Site};
+use proofrun_engine::{Charter, Decision, Event, Grant, Halt, Options, Reason, Rest, State, Step, decide};
+use proofrun_gate::{CacheLease, Gate, GateError, Progress, Project, Site};
 use proofrun_git::{Checkout, Repo};
 use proofrun_journal::Scrubber;
 use proofrun_sandbox::{Cancel, Sandbox};
@@ -19,7 +19,7 @@ use crate::desk::Desk;
 use crate::folder::RunFolder;
 use crate::logbook::Logbook;
 use crate::pace::{FIRST_WAIT, LONGEST_WAIT};
-use crate::{DriveError, Host, Observer, Pace, Result, Summary, handover, notify, publish};
+use crate::{DriveError, Host, Observer, Pace, Result, Summary, branches, handover, notify, publish};
 
 /// How often the gate's process may die at one step before the user is told.
 const GATE_CRASHES: u32 = 3;
@@ -187,14 +187,39 @@ impl<'a> Run<'a> {
                 }
             });
             let _ends_the_watcher = CancelOnDrop(&cancel);
-            first(&mut self).and_then(|()| self.until_rest())
+            let _lease = CacheLease::take(&self.session.host.dirs.cache, &self.checkout.root)?;
+            first(&mut self).and_then(|()| self.until_rest())?;
+            self.free_space()
         });
+        let driven = if self.is_state_deleted() { Err(self.forsake()) } else { driven };
         driven.map_err(|cause| DriveError::Midway { run: self.log.id.clone(), cause: Box::new(cause) })?;
         let summary = self.log.summary();
         if summary.reason != Some(Reason::Interrupted) {
             notify::send(self.session, &summary);
         }
         Ok(Ended { summary, state: self.log.state })
+    }
+
+    /// Ctrl-C has to be quick, so an interrupted run leaves the cache to the next.
+    fn free_space(&self) -> Result<()> {
+        let removing = |what: &str| self.session.observer.removing(what);
+        handover::free_desk(&self.log, &self.folder, &removing)?;
+        if !self.session.interruption.is_cancelled() {
+            self.session.host.trim_cache(removing);
+        }
+        Ok(())
+    }
+
+    /// Whether `resume` would no longer find what an unfinished run needs.
+    fn is_state_deleted(&self) -> bool {
+        let is_unlisted = || self.session.host.listings(&self.log.id).is_ok_and(|listings| listings.is_empty());
+        self.state().rest != Some(Rest::Finished) && (!self.folder.git_dir().join("HEAD").exists() || is_unlisted())
+    }
+
+    /// Nothing will ask for the base of a run whose state is deleted, so its pin goes too.
+    fn forsake(&self) -> DriveError {
+        let _ = branches::remove(&self.checkout, &branches::pin_name(&self.log.id), &self.state().charter.base);
+        DriveError::StateDeleted(self.session.host.dirs.state.clone())
     }
 
     fn until_rest(&mut self) -> Result<()> {
@@ -205,7 +230,7 @@ impl<'a> Run<'a> {
             match decide(self.state()) {
                 Decision::Rest => {
                     let Some(time) = self.time_to_wait(pause).filter(|time| waited + *time < MOST_WAITING) else {
-                        handover::settle(&mut self.log, &self.checkout, &self.repo, &self.folder)?;
+                        handover::settle(&mut self.log, &self.checkout, &self.repo)?;
                         return publish::announce_stop(&self.session.host, &mut self.log);
                     };
                     (pause, waited) = ((pause * 2).min(LONGEST_WAIT), waited + time);

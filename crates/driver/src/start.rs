@@ -7,7 +7,6 @@ use proofrun_engine::{Charter, Event, Options, Reason, Route, Ticket};
 use proofrun_forge::ForgeError;
 use proofrun_gate::{GateError, Project};
 use proofrun_git::{Checkout, Repo};
-use proofrun_journal::Journal;
 use proofrun_sandbox::remove_tree;
 use sha2::{Digest, Sha256};
 
@@ -33,7 +32,6 @@ struct Draft {
     charter: Charter,
     workspace: Workspace,
     crew: Crew,
-    journal: Journal,
     is_overtaken: bool,
 }
 
@@ -72,26 +70,27 @@ impl Session {
     }
 
     fn draft(&self, id: &str, checkout: Checkout, head: String, mut request: Request) -> Result<Draft> {
+        self.host.follow_moves(&checkout)?;
         let survey = self.outlast(|| Survey::make(self, &checkout, head.clone(), &mut request))?;
         let is_overtaken = survey.is_overtaken;
-        let (base, journal) = (survey.base.clone(), self.host.journal()?);
-        let folder = self.host.folder(id);
+        let (base, folder) = (survey.base.clone(), self.host.folder(id));
         let root = folder.root.clone();
         let drafted = Workspace::open(folder, checkout, &base, &request.options).and_then(|workspace| {
             let crew = Crew::muster(self, &request.options)?;
             let charter = survey.complete(self.charter(request, base, &workspace, &crew)?, &workspace, &crew)?;
-            Ok(Draft { charter, workspace, crew, journal, is_overtaken })
+            Ok(Draft { charter, workspace, crew, is_overtaken })
         });
         drafted.inspect_err(|_| drop(remove_tree(&root)))
     }
 
     fn launch(&self, draft: Draft) -> Result<Ended> {
-        let Draft { charter, workspace, crew, journal, is_overtaken } = draft;
+        let Draft { charter, workspace, crew, is_overtaken } = draft;
         if is_overtaken {
             drop(remove_tree(&workspace.folder.root));
             return Err(DriveError::NoAccess(ForgeError::Overtaken { branch: charter.branch }));
         }
-        let log = Logbook::start(journal, workspace.folder.id.clone(), charter.clone(), crew.scrubber())?;
+        let start = |journal| Logbook::start(journal, workspace.folder.id.clone(), charter.clone(), crew.scrubber());
+        let log = self.host.with_journal(start)?;
         self.observer.event(&log.id, &log.state, &Event::Started { charter: Box::new(charter) });
         Run::new(self, log, workspace, crew).drive(|run| run.caution())
     }

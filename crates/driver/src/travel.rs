@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 
 use proofrun_engine::{Event, Outcome, State};
 use proofrun_git::{Checkout, Mode, Repo};
-use proofrun_journal::{Entry, Journal, Listing};
+use proofrun_journal::{Entry, Journal};
 use proofrun_sandbox::remove_tree;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::folder::RunFolder;
-use crate::logbook::decode;
+use crate::logbook::{decode, listing};
 use crate::run::Run;
 use crate::{DriveError, Host, Result, Summary, branches};
 
@@ -105,11 +105,9 @@ impl Host {
         }
 
         let started_at = decode(run, &json!(entries[0].at).to_string())?;
-        let summary = Summary::of(run, started_at, &State::new(charter.clone()));
-        let repository = checkout.root.display().to_string();
-        let listing = Listing { id: run.into(), repository, key: charter.key, summary: json!(summary).to_string() };
-        packer.journal.restore(&listing, &entries)?;
-        let mut log = self.logbook(&summary)?;
+        let first = State::new(charter);
+        packer.journal.restore(&listing(run, started_at, &first), &entries)?;
+        let mut log = self.logbook(&Summary::of(run, started_at, &first))?;
         let receipt = delivery.receipt.map(|_| packer.folder.receipt.clone());
         log.record(Event::Moved { repository: checkout.root, receipt })?;
         Ok((packer, Some(log.summary())))
@@ -124,7 +122,7 @@ impl Host {
 
     /// Removes this machine's copy of a run that is stored elsewhere, apart from its audit trail if that is to stay.
     pub fn release(&self, run: &str, clone: &Path, keep_trail: bool) -> Result<()> {
-        let (folder, checkout, mut journal) = (self.folder(run), Checkout::discover(clone)?, self.journal()?);
+        let (folder, checkout, journal) = (self.folder(run), Checkout::discover(clone)?, self.journal()?);
         let _lock = folder.lock()?;
         if let Some(listing) = journal.with_prefix(run)?.pop() {
             let Summary { branch, unverified, .. } = decode(run, &listing.summary)?;

@@ -61,7 +61,7 @@ pub enum Event {
         tree: String,
         reasons: Implemented,
     },
-    /// A worker has taken the run up, and keeps its clone and the receipt here.
+    /// The repository has moved, or a worker has taken the run up in its clone. It and the receipt are now here.
     Moved {
         repository: PathBuf,
         receipt: Option<PathBuf>,

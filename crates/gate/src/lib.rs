@@ -7,6 +7,7 @@
 mod baseline;
 mod bench;
 mod borrow;
+mod cache;
 mod client;
 mod declarations;
 mod error;
@@ -34,6 +35,7 @@ mod trial;
 mod wire;
 mod worktree;
 
+pub use cache::{CacheFolder, CacheLease, disk_usage, trim_cache};
 pub use client::{Gate, public_key};
 pub use error::GateError;
 pub use process::{Pool, SUBCOMMAND};

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{AtPath, Result};
 use crate::store::{self, digest};
-use crate::{GateError, Progress, Project, Site, toolchain};
+use crate::{CacheLease, GateError, Progress, Project, Site, toolchain};
 
 /// Results depend on more than their key can name, such as the date, so none is trusted for longer.
 const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
@@ -34,6 +34,7 @@ pub(crate) struct Session<'a> {
     pub(crate) toolchain: String,
     /// Everything that a result depends on, apart from the change.
     key: String,
+    _lease: CacheLease,
 }
 
 impl<'a> Session<'a> {
@@ -42,8 +43,8 @@ impl<'a> Session<'a> {
         let toolchain = toolchain::fingerprint(&project, site);
         let setting = (&site.sandbox, &site.allowed, &toolchain, toolchain::inputs(&project, site));
         let key = digest(&(toolchain::own_build(), project.base.base_id(), &project.components, setting));
-        let home = site.dirs.cache.join("repositories").join(&digest(&site.checkout)[..16]);
-        Ok(Self { site, project, cancels, report, home, toolchain, key })
+        let lease = CacheLease::take(&site.dirs.cache, &site.checkout)?;
+        Ok(Self { site, project, cancels, report, home: lease.home.clone(), toolchain, key, _lease: lease })
     }
 
     /// Where the result of a question about this base is cached. Under `--no-cache`, only this run finds it again.
@@ -111,13 +112,14 @@ impl<'a> Session<'a> {
     }
 }
 
-/// `None` if another holds it. The lock ends with the file, or with the process.
+/// `None` if another holds it. The lock ends with the file, or with the process. Its time tells eviction when it
+/// was last taken.
 pub(crate) fn try_lock(path: &Path) -> Result<Option<File>> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder).at(folder)?;
     let file = File::options().create(true).append(true).open(path).at(path)?;
     match file.try_lock() {
-        Ok(()) => Ok(Some(file)),
+        Ok(()) => file.set_modified(SystemTime::now()).at(path).map(|()| Some(file)),
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) => Err(error).at(path),
     }

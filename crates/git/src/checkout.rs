@@ -8,6 +8,7 @@ use std::{env, fs};
 use serde::{Deserialize, Serialize};
 
 use crate::layout::read_optional;
+use crate::objects::Objects;
 use crate::path::{fields, os_path};
 use crate::process::{self, Call};
 use crate::snapshot::{Nested, Scan, TemporaryIndex};
@@ -79,6 +80,11 @@ impl Checkout {
     pub fn find(&self, rev: &str) -> Result<Option<String>> {
         let found = self.call("rev-parse --quiet --verify --end-of-options").arg(format!("{rev}^{{commit}}")).answer();
         Ok(found?.filter(|id| !id.starts_with('^')))
+    }
+
+    /// Whether the object is stored here. Unlike git, this never has a partial clone fetch it.
+    pub fn has_object(&self, id: &str) -> bool {
+        Objects::open(&self.common_dir, self.sha256).is_ok_and(|objects| objects.has(id))
     }
 
     pub fn tree_of(&self, rev: &str) -> Result<String> {
@@ -163,7 +169,10 @@ impl Checkout {
 
     /// Whether anything is uncommitted, untracked files included.
     pub fn is_dirty(&self) -> Result<bool> {
-        Ok(self.call("status --porcelain -z --no-renames --untracked-files=normal").bytes_up_to(0)?.is_none())
+        Ok(self
+            .call("status --porcelain -z --no-renames --untracked-files=normal --ignore-submodules=none")
+            .bytes_up_to(0)?
+            .is_none())
     }
 
     pub fn config(&self, key: &str) -> Result<Option<String>> {

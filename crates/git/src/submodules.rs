@@ -1,6 +1,26 @@
 //! Fills submodules in as plain files, so that builds work and no git ever runs inside one.
 
-use crate::{Entry, Mode, Repo, Result, path};
+use crate::{Checkout, Entry, Mode, Repo, Result, path};
+
+impl Checkout {
+    /// A snapshot of this checkout, with each submodule that has uncommitted edits at a commit in `repo` that holds
+    /// them. Also gives the paths of those submodules.
+    pub fn with_submodule_edits(&self, repo: &Repo, snapshot: &str) -> Result<(String, Vec<String>)> {
+        let modules = if self.root.join(".gitmodules").is_file() { repo.submodules(snapshot)? } else { Vec::new() };
+        let mut edits = Vec::new();
+        for (path, entry) in modules.into_iter().filter(|(_, entry)| repo.objects.has(&entry.id)) {
+            let dir = self.root.join(path::os_path(&path));
+            let Some(module) = Self::discover(&dir).ok().filter(|module| module.root == dir) else { continue };
+            let (tree, _) = module.with_submodule_edits(repo, &module.snapshot(repo)?)?;
+            if tree != repo.tree_of(&entry.id)? {
+                let id = repo.commit(&tree, &[&entry.id], "Uncommitted edits", 0)?;
+                edits.push((path, Some(Entry { id, ..entry })));
+            }
+        }
+        let paths = edits.iter().map(|(path, _)| path.clone()).collect();
+        Ok((repo.edit(snapshot, edits)?, paths))
+    }
+}
 
 impl Repo {
     /// The path and commit of each submodule of a tree.

@@ -8,8 +8,13 @@ pub enum JournalError {
     Open { path: PathBuf, cause: String },
     #[error("the journal has format {found}, and this proofrun reads up to {}; upgrade proofrun", crate::FORMAT)]
     Newer { found: u32 },
-    #[error("cannot use the journal: {0}")]
-    Sqlite(#[from] rusqlite::Error),
-    #[error("the journal of run {run} was altered or damaged at event {seq}, so it cannot be trusted; start a new run")]
-    Broken { run: String, seq: u32 },
+    #[error("cannot use the journal at {path}: {cause}")]
+    Sqlite { path: PathBuf, cause: rusqlite::Error },
+    #[error("the journal at {path} is damaged ({cause}); the next command repairs it, once no run is under way")]
+    Damaged { path: PathBuf, cause: String },
+    #[error(
+        "run {run} was altered or damaged at event {seq} in {path}, so it cannot be trusted; \
+         `proofrun log {run}` shows the events before that, and a new run takes its place"
+    )]
+    Broken { path: PathBuf, run: String, seq: u32 },
 }

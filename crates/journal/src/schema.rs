@@ -2,8 +2,6 @@
 
 use rusqlite::{Connection, TransactionBehavior};
 
-use crate::JournalError;
-
 /// Step `n` takes a file from format `n` to `n + 1`. A released step is never edited.
 const MIGRATIONS: &[&str] = &["
     CREATE TABLE runs (
@@ -29,21 +27,20 @@ const MIGRATIONS: &[&str] = &["
 /// The format that this version writes, as SQLite's `user_version`.
 pub const FORMAT: u32 = MIGRATIONS.len() as u32;
 
-pub(crate) fn migrate(connection: &mut Connection) -> Result<(), JournalError> {
-    if format(connection)? == FORMAT {
-        return Ok(());
+/// Gives the file's format, which is left as it is if it is newer than [`FORMAT`].
+pub(crate) fn migrate(connection: &mut Connection) -> rusqlite::Result<u32> {
+    if let found @ FORMAT.. = format(connection)? {
+        return Ok(found);
     }
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for step in &MIGRATIONS[format(&transaction)? as usize..] {
+    let found = format(&transaction)?;
+    for step in MIGRATIONS.iter().skip(found as usize) {
         transaction.execute_batch(step)?;
     }
-    transaction.pragma_update(None, "user_version", FORMAT)?;
-    Ok(transaction.commit()?)
+    transaction.pragma_update(None, "user_version", found.max(FORMAT))?;
+    transaction.commit().map(|()| found.max(FORMAT))
 }
 
-fn format(connection: &Connection) -> Result<u32, JournalError> {
-    match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
-        found if found > FORMAT => Err(JournalError::Newer { found }),
-        found => Ok(found),
-    }
+fn format(connection: &Connection) -> rusqlite::Result<u32> {
+    connection.pragma_query_value(None, "user_version", |row| row.get(0))
 }

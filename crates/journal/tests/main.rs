@@ -8,11 +8,11 @@ use proofrun_journal::{FORMAT, Journal, JournalError, Listing, Scrubber};
 use serde_json::json;
 
 fn write_run(state: &Path, id: &str, events: u32) {
-    let mut journal = Journal::open(state).unwrap();
+    let journal = Journal::open(state).unwrap();
     let listing = Listing { id: id.into(), repository: "/repo".into(), key: "key".into(), summary: "0".into() };
     journal.start(&listing, "0".into()).unwrap();
     for number in 1..events {
-        journal.append(id, number.to_string(), &number.to_string()).unwrap();
+        journal.append(&Listing { summary: number.to_string(), ..listing.clone() }, number.to_string()).unwrap();
     }
 }
 
@@ -38,6 +38,55 @@ fn an_edited_or_removed_event_breaks_the_chain() {
         tamper(state.path(), sql);
         assert!(matches!(bodies(state.path(), "run"), Err(JournalError::Broken { seq: 2, .. })), "{sql}");
     }
+}
+
+/// Damages a journal of three runs, repairs it, and gives how many events of each are left.
+fn left_after(damage: impl Fn(&mut Vec<u8>)) -> [usize; 3] {
+    let folder = tempfile::tempdir().unwrap();
+    let (state, runs) = (folder.path(), ["a", "b", "c"]);
+    let listing = |id: &str| Listing { id: id.into(), repository: "/r".into(), key: "k".into(), summary: "0".into() };
+    let journal = Journal::open(state).unwrap();
+    for id in runs {
+        journal.start(&listing(id), "0".into()).unwrap();
+        (1..20).for_each(|seq| drop(journal.append(&listing(id), format!("{id}-{seq}-").repeat(150)).unwrap()));
+    }
+    drop(journal);
+    let mut bytes = std::fs::read(state.join("journal.db")).unwrap();
+    damage(&mut bytes);
+    std::fs::write(state.join("journal.db"), &bytes).unwrap();
+
+    let repair = || Journal::repair(state, |_, id| Some(listing(id))).unwrap();
+    assert!(runs.iter().any(|id| matches!(bodies(state, id), Err(JournalError::Damaged { .. }))));
+    assert_eq!(std::fs::read(repair().unwrap().kept).unwrap(), bytes);
+    assert!(repair().is_none());
+    write_run(state, "new", 2);
+    runs.map(|id| bodies(state, id).unwrap().len())
+}
+
+fn overwrite_page(bytes: &mut [u8], holding: &str) {
+    let has_it = |page: &&mut [u8]| String::from_utf8_lossy(page).contains(holding);
+    bytes.chunks_mut(4096).filter(has_it).for_each(|page| page.fill(0xA7));
+}
+
+#[test]
+fn a_repair_keeps_the_damaged_file_and_every_event_before_a_lost_one() {
+    assert!(matches!(left_after(|bytes| bytes.truncate(bytes.len() - 5000)), [20, 20, 10..20]));
+    assert!(matches!(left_after(|bytes| overwrite_page(bytes, "b-10-")), [20, 5..=10, 20]));
+    assert_eq!(left_after(|bytes| overwrite_page(bytes, "SQLite format")), [20, 20, 20]);
+    assert_eq!(left_after(|bytes| bytes.fill(0xA7)), [0, 0, 0]);
+    assert_eq!(left_after(Vec::clear), [0, 0, 0]);
+}
+
+#[test]
+fn a_journal_that_is_open_is_not_replaced() {
+    let state = tempfile::tempdir().unwrap();
+    write_run(state.path(), "run", 2);
+    tamper(state.path(), "UPDATE events SET body = CAST(x'ff' AS TEXT) WHERE seq = 2");
+    let open = Journal::open(state.path()).unwrap();
+    assert!(matches!(bodies(state.path(), "run"), Err(JournalError::Damaged { .. })));
+    assert!(Journal::repair(state.path(), |_, _| None).unwrap().is_none());
+    drop(open);
+    assert!(Journal::repair(state.path(), |_, _| None).unwrap().is_some());
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
-use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
@@ -105,7 +104,7 @@ impl Site {
     }
 
     fn run(&self, prefix: &str, known_version: Option<&str>) -> Result<ResponseBox, DriveError> {
-        let run = self.host.find(Some(prefix), Path::new("."))?;
+        let run = self.host.named(prefix)?;
         let so_far = self.stories().extract_if(.., |story| story.run == run.id).next();
         let story = Story::read(&self.host, &run.id, so_far)?;
         let head = story.head.as_ref().map(|head| &head.hash);

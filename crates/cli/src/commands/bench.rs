@@ -37,7 +37,8 @@ impl Bench {
         let Request { limits, options, .. } =
             self.start.request(Route::Run, None, Origin::Given, Options::default())?;
         let order = Order { tasks: &self.tasks, out: &self.out, repos: self.repos.as_deref(), limits, options };
-        let mut bench = proofrun_bench::Bench::open(session(Host::load()?, self.start.drive.wait)?, order)?;
+        let mut bench =
+            proofrun_bench::Bench::open(session(Host::load(crate::terminal::tell)?, self.start.drive.wait)?, order)?;
         let outcome = bench.run(|task, step| status(step, task), |row| status("task", &line(row)));
         let report = bench.report();
         say("");

@@ -66,7 +66,8 @@ impl Demo {
             limits: LimitOverrides::default(),
             options: Options { no_sandbox: self.no_sandbox, ..Options::default() },
         };
-        let ended = session(Host { dirs: Dirs::from_env()?, user }, false)?.start(&dir, request)?;
+        let ended = session(Host { dirs: Dirs::from_env()?, user, tell: crate::terminal::tell }, false)?
+            .start(&dir, request)?;
         let exit = conclude(&ended, self.json);
         say(format_args!("\nRun those after: cd {place}"));
         Ok(exit)

@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::Args;
 use proofrun_driver::{Host, Standing, Summary, describe_setback};
 use proofrun_engine::{Event, State};
+use proofrun_git::Checkout;
 use proofrun_journal::Entry;
 use serde_json::{Value, json};
 
@@ -63,14 +64,14 @@ pub(crate) struct Log {
 
 impl Anywhere {
     pub(crate) fn show(self) -> Result<Exit, Failure> {
-        let (host, run) = (Host::load()?, self.target.run.as_deref());
+        let (host, run) = (Host::load(terminal::tell)?, self.target.run.as_deref());
         if self.server.has(&host, run) { self.server.show(host, run, self.target.json) } else { self.target.show() }
     }
 }
 
 impl Target {
     pub(super) fn find(&self) -> Result<(Host, Summary), Failure> {
-        let host = Host::load()?;
+        let host = Host::load(terminal::tell)?;
         let run = host.find(self.run.as_deref(), Path::new("."))?;
         Ok((host, run))
     }
@@ -103,6 +104,19 @@ impl Target {
     }
 }
 
+/// For a command about every repository's runs, which may be given anywhere.
+pub(super) fn follow_moves(host: &Host) -> Result<(), Failure> {
+    Ok(Checkout::discover(Path::new(".")).map_or(Ok(()), |checkout| host.follow_moves(&checkout))?)
+}
+
+/// The newest runs of this repository, or of all.
+pub(super) fn listed_runs(host: &Host, all: bool, limit: u32) -> Result<Vec<Summary>, Failure> {
+    if all {
+        follow_moves(host)?;
+    }
+    Ok(host.list((!all).then_some(Path::new(".")), limit)?)
+}
+
 fn details(run: &Summary, state: &State) -> Value {
     let attempts = state.attempts.iter().map(|(task, books)| {
         let tried = books.tried.iter().map(|(summary, setback)| json!({"summary": summary, "failure": describe_setback(setback)}));
@@ -129,7 +143,7 @@ fn details(run: &Summary, state: &State) -> Value {
 
 impl Ls {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
-        let host = Host::load()?;
+        let host = Host::load(terminal::tell)?;
         let submitted = || self.server.list(host.clone(), self.all, self.limit, self.json);
         if self.server.temporal.is_some() {
             if submitted()? == 0 {
@@ -137,7 +151,7 @@ impl Ls {
             }
             return Ok(Exit::Success);
         }
-        let mut runs = host.list((!self.all).then_some(Path::new(".")), self.limit)?;
+        let mut runs = listed_runs(&host, self.all, self.limit)?;
         let mut listed = 0;
         if host.user.temporal.address.is_some() {
             runs.retain(|run| !run.on_workers);

@@ -58,7 +58,7 @@ pub(crate) enum Command {
     Diff(inspect::Target),
     /// Stop a run, and keep its work
     Cancel(inspect::Anywhere),
-    /// Remove the files of runs whose work is safe elsewhere
+    /// Remove caches, and the files of runs whose work is safe elsewhere
     Clean(retire::Clean),
     /// Write what is detected as a commented proofrun.toml
     Init(init::Init),

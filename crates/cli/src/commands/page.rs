@@ -7,7 +7,7 @@ use clap::Args;
 use proofrun_driver::Host;
 use proofrun_page::{Site, standalone};
 
-use super::inspect::Target;
+use super::inspect::{Target, follow_moves};
 use crate::exit::{Exit, Failure};
 use crate::terminal::{say, show};
 
@@ -20,9 +20,10 @@ pub(crate) struct Ui {
 
 impl Ui {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
-        let (host, port) = (Host::load()?, self.port.unwrap_or(0));
+        let (host, port) = (Host::load(crate::terminal::tell)?, self.port.unwrap_or(0));
         // A journal that cannot be read is reported here, and not first in the browser.
         host.list(None, 1)?;
+        follow_moves(&host)?;
         let site = Site::bind(host, port).map_err(|error| {
             Failure::bad_input(format!("cannot listen on 127.0.0.1:{port}: {error}"))
                 .hint("name another with --port, or leave it out for any free one")
@@ -42,7 +43,7 @@ pub(super) fn write(target: &Target, file: Option<PathBuf>) -> Result<Exit, Fail
         return Ok(Exit::Success);
     };
     let name = file.to_string_lossy();
-    if host.find(Some(&name), Path::new(".")).is_ok() {
+    if host.named(&name).is_ok() {
         return Err(Failure::bad_input(format!("`{name}` is a run, and --html takes the file to write"))
             .hint(format!("proofrun show {name} --html run.html")));
     }

@@ -139,7 +139,7 @@ impl Run {
         let read = |name: &str| self.start.read(name, &options);
         let drive = &self.start.drive;
         let session = || -> Result<_, Failure> {
-            let session = session(Host::load()?, drive.wait || self.batch.watch)?;
+            let session = session(Host::load(terminal::tell)?, drive.wait || self.batch.watch)?;
             Ok(Session { pace: Arc::new(self.batch.pace()), ..session })
         };
         let request = match (&self.message, &self.tickets[..]) {
@@ -174,7 +174,7 @@ impl Start {
         options: Options,
     ) -> Result<Exit, Failure> {
         let request = self.request(route, ticket, origin, options)?;
-        start(&session(Host::load()?, self.drive.wait)?, request, self.drive.json)
+        start(&session(Host::load(terminal::tell)?, self.drive.wait)?, request, self.drive.json)
     }
 
     /// The request for a ticket, as the command line names it.
@@ -213,7 +213,7 @@ impl Resume {
             accept_baseline: self.accept_baseline,
         };
         let Drive { agent, reviewer, model, wait, json } = self.drive;
-        let (host, resumption) = (Host::load()?, Resumption { grant, agent, reviewer, model });
+        let (host, resumption) = (Host::load(terminal::tell)?, Resumption { grant, agent, reviewer, model });
         if self.server.has(&host, self.run.as_deref()) {
             return self.server.resume(host, self.run.as_deref(), resumption, wait, json);
         }

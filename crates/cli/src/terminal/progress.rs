@@ -79,6 +79,12 @@ impl Observer for Progress {
         current.redraw();
     }
 
+    fn removing(&self, what: &str) {
+        let mut current = self.current();
+        current.clear();
+        current.status("remove", Color::Cyan, &format!("{what} …"));
+    }
+
     fn warn(&self, text: &str) {
         let current = self.current();
         match (&current.board, &current.line) {

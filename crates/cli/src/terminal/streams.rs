@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use console::{Color, style};
+use proofrun_driver::Message;
 use proofrun_words::{Tone, legible};
 use serde::Serialize;
 
@@ -27,6 +28,15 @@ pub(crate) fn say(line: impl Display) {
 
 pub(crate) fn warn(warning: impl Display) {
     say(format_args!("{}: {}", style("warning").for_stderr().yellow().bold(), inert(&warning.to_string())));
+}
+
+pub(crate) fn tell(message: Message) {
+    match message {
+        Message::Warning(text) => warn(text),
+        Message::Removing(what) => {
+            say(format_args!("{:>12} {}", style("Removing").for_stderr().cyan().bold(), inert(what)))
+        }
+    }
 }
 
 pub(crate) fn report(failure: &Failure) {

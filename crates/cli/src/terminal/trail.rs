@@ -30,7 +30,7 @@ pub(crate) fn trail_entry(at: &str, event: &Event, full: bool) -> String {
         Event::HandedOver { branch, commit } => ("handed over", format!("{branch} at {commit}")),
         Event::StopAnnounced => ("announced", "the reason for halting".into()),
         Event::Edited { tree, .. } => ("edited", format!("by the user, to {tree}")),
-        Event::Moved { repository, .. } => ("moved", format!("to a worker's clone, {}", repository.display())),
+        Event::Moved { repository, .. } => ("moved", format!("to {}", repository.display())),
         Event::Resumed { grant } => ("resumed", outline(&serde_json::json!(grant))),
         Event::Finished => ("finished", String::new()),
     };

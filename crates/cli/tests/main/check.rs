@@ -165,3 +165,19 @@ fn an_interrupt_exits_130() {
     kill_process(Pid::from_child(&check), Signal::INT).unwrap();
     assert_eq!(check.wait().unwrap().code(), Some(130));
 }
+
+#[test]
+fn uncommitted_edits_in_a_submodule_are_named_and_judged() {
+    let (library, stage) = (project(), Stage::new());
+    stage.git(&["-c", "protocol.file.allow=always", "submodule", "add", library.repo.to_str().unwrap(), "lib"]);
+    stage.git(&["config", "submodule.lib.ignore", "all"]);
+    let test = TRIMMED.1.replace("from calc", "from lib.calc").replace("(0), 0", "(2), 4");
+    stage.commit(&[("test_app.py", &test)]);
+    stage.git(&["switch", "-c", "change"]);
+    for (source, code) in [(HONEST.1, 0), (BROKEN.1, 1)] {
+        stage.write(&[("lib/calc.py", source)]);
+        assert!(stage.proofrun(&["check"]).expect(code).stderr.contains("the submodule lib has uncommitted edits"));
+    }
+    stage.write(&[("lib/calc.py", SOURCE)]);
+    assert!(!stage.proofrun(&["check"]).expect(0).stderr.contains("submodule"));
+}

@@ -138,7 +138,7 @@ impl Survey {
                 .chain(failures)
                 .chain(conflicts.iter().flatten().map(conflict))
                 .collect(),
-            ticket: ticket(session, checkout, &claims, &pull.branch),
+            ticket: ticket(session, &claims, &pull.branch),
             test_changes: declared.into_iter().map(|(path, reason)| Excuse { path, reason }).collect(),
             claims,
             head,
@@ -201,8 +201,8 @@ fn subject(comments: bool, failures: bool, merged: Option<&str>) -> String {
 /// The ticket as the earlier run read it: from its journal if that is here, and else what its receipt kept.
 ///
 /// It is not fetched again, since whoever filed it could have rewritten it after the work was approved.
-fn ticket(session: &Session, checkout: &Checkout, claims: &Claims, branch: &str) -> Option<Ticket> {
-    let run = session.host.find(Some(&claims.run), &checkout.root);
+fn ticket(session: &Session, claims: &Claims, branch: &str) -> Option<Ticket> {
+    let run = session.host.named(&claims.run);
     if let Ok(state) = run.and_then(|run| session.host.state(&run))
         && state.charter.branch == branch
     {

@@ -97,7 +97,7 @@ impl Run<'_> {
         let (charter, delivery) = (&self.state().charter, &self.state().delivery);
         let mut ours = Vec::from_iter(charter.follow_up.as_ref().map(|follow_up| follow_up.head.clone()));
         for earlier in self.log.journal.with_key(&charter.repository.display().to_string(), &charter.key)? {
-            ours.extend(decode::<Summary>(&earlier.id, &earlier.summary)?.commit);
+            ours.extend(decode::<Summary>(&earlier.id, &earlier.summary).ok().and_then(|run| run.commit));
         }
         let commit = delivery.commit.as_deref().expect("the engine promotes only what is committed");
         let branch = branches::place(&self.checkout, &charter.branch, commit, &ours)?;

@@ -26,11 +26,10 @@ pub(crate) fn seed(session: &Session, caches: &Caches) -> Result<()> {
     let is_wanted = is_used(&session.project) && !session.site.no_cache;
     let Some(go) = toolchain::identity("go").filter(|_| is_wanted) else { return Ok(()) };
     let built = session.site.dirs.cache.join("go").join(&go[..16]);
-    let (_, lock) = session.lock_any(&[built.with_extension("lock")])?;
+    let (_, _lock) = session.lock_any(&[built.with_extension("lock")])?;
     if !built.exists() {
         build(session, &built)?;
     }
-    drop(lock);
     for entry in walkdir::WalkDir::new(&built).into_iter().flatten() {
         let copy = caches.go_build().join(entry.path().strip_prefix(&built).unwrap_or(Path::new("")));
         if entry.file_type().is_dir() { fs::create_dir_all(&copy) } else { fs::copy(entry.path(), &copy).map(drop) }

@@ -1,7 +1,7 @@
 //! Numbered folders under a lock, so that several runs on one repository can go side by side.
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::PathBuf;
 use std::thread;
 
 use serde::{Deserialize, Serialize};
@@ -9,10 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::Written;
 use super::files::clear;
 use crate::error::Result;
-use crate::session::{Session, try_lock};
+use crate::session::Session;
 use crate::store;
-
-const OWNER: &str = "checkout.json";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lane {
@@ -43,10 +41,6 @@ pub(super) struct Slot {
 impl Slot {
     /// Waits for the first that is free. Its path never changes, since builds and virtual environments remember theirs.
     pub(super) fn take(session: &Session, lane: Lane) -> Result<Self> {
-        if !session.home.join(OWNER).exists() {
-            store::save(&session.home.join(OWNER), &session.site.checkout)?;
-            evict_orphans(session.home.parent().unwrap_or(&session.home));
-        }
         // More test runs than cores would finish no sooner, and each further folder has to be prepared and built.
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let (name, count) = if lane == Lane::Main { ("bench", cores.max(2)) } else { ("aside", 1) };
@@ -63,20 +57,5 @@ impl Slot {
     pub(super) fn mark(&self, saved: Option<&Saved>) -> Result<()> {
         let path = self.folder.join("saved.json");
         saved.map_or_else(|| clear(&path), |saved| store::save(&path, saved))
-    }
-}
-
-/// Deletes the benches of checkouts that no longer exist. One that is left costs only space, so errors are ignored.
-fn evict_orphans(repositories: &Path) {
-    for home in fs::read_dir(repositories).into_iter().flatten().flatten().map(|entry| entry.path()) {
-        if store::load::<PathBuf>(&home.join(OWNER)).is_none_or(|checkout| checkout.exists()) {
-            continue;
-        }
-        let files = fs::read_dir(&home).into_iter().flatten().flatten().map(|entry| entry.path());
-        let locks = files.filter(|path| path.extension().is_some_and(|ending| ending == "lock"));
-        let held: Option<Vec<_>> = locks.map(|path| try_lock(&path).ok().flatten()).collect();
-        if held.is_some() {
-            clear(&home).ok();
-        }
     }
 }

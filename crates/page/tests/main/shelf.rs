@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::path::Path;
 use std::thread;
 
 use proofrun_config::{Dirs, Limits, UserConfig};
@@ -33,7 +32,7 @@ impl Shelf {
     pub(crate) fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let [state, cache, config] = ["state", "cache", "config"].map(|name| folder.path().join(name));
-        let host = Host { dirs: Dirs { state, cache, config }, user: UserConfig::default() };
+        let host = Host { dirs: Dirs { state, cache, config }, user: UserConfig::default(), tell: |_| {} };
         let site = Site::bind(host.clone(), 0).unwrap();
         let address = site.address();
         thread::spawn(move || site.serve());
@@ -60,13 +59,13 @@ impl Shelf {
             "limits": Limits::resolve(3, &[]), "options": {},
         });
         let listing = Listing { id: id.into(), repository: text.into(), key: id.into(), summary: summary.to_string() };
-        let mut journal = Journal::open(&self.host.dirs.state).unwrap();
+        let journal = Journal::open(&self.host.dirs.state).unwrap();
         journal.start(&listing, json!({"event": "started", "charter": charter}).to_string()).unwrap();
         Run { id: id.into(), text: text.into(), summary, journal, _lock: lock }
     }
 
     pub(crate) fn standalone(&self, id: &str) -> String {
-        standalone(&self.host, &self.host.find(Some(id), Path::new(".")).unwrap()).unwrap()
+        standalone(&self.host, &self.host.named(id).unwrap()).unwrap()
     }
 
     /// The site's host and port, and its token.
@@ -90,7 +89,9 @@ impl Shelf {
 
 impl Run {
     pub(crate) fn push(&mut self, event: Value) -> &mut Self {
-        self.journal.append(&self.id, event.to_string(), &self.summary.to_string()).unwrap();
+        let (id, summary) = (self.id.clone(), self.summary.to_string());
+        let listing = Listing { key: id.clone(), id, repository: self.text.clone(), summary };
+        self.journal.append(&listing, event.to_string()).unwrap();
         self
     }
 

@@ -96,6 +96,7 @@ pub(crate) fn execute(args: &Args) -> Result<Exit, Failure> {
         // The runner reads both streams, and with `--json` stdout is one object.
         verdict.findings.iter().map(annotation).for_each(if args.json { say } else { show });
     }
+    inspection.trim_cache();
     Ok(if verdict.passed() { Exit::Success } else { Exit::Refused })
 }
 

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use proofrun_config::{Dirs, LimitOverrides, Limits, UserConfig};
-use proofrun_gate::{Declaration, Gate, GateError, Judge, Project, Scope, Site, Verdict};
+use proofrun_driver::{Host, Message};
+use proofrun_gate::{CacheLease, Declaration, Gate, GateError, Judge, Project, Scope, Site, Verdict};
 use proofrun_git::{Checkout, Repo, TestChange};
 use proofrun_model::Check;
 use proofrun_sandbox::Sandbox;
 
 use crate::exit::Failure;
+use crate::terminal::{tell, warn};
 
 /// How long the logs that findings point to are kept.
 const LOG_LIFETIME: Duration = Duration::from_secs(3 * 24 * 3600);
@@ -79,7 +81,14 @@ impl<'a> Inspection<'a> {
             }
             Subject::WorkingTree(mut excludes) => {
                 excludes.extend(project.iter().flat_map(Project::excludes));
-                checkout.snapshot_excluding(&repo, &excludes)?
+                let (tree, edited) =
+                    checkout.with_submodule_edits(&repo, &checkout.snapshot_excluding(&repo, &excludes)?)?;
+                for path in edited {
+                    warn(format_args!(
+                        "the submodule {path} has uncommitted edits, which are judged too; commit them there"
+                    ));
+                }
+                tree
             }
         };
         Ok(Self { base, tree, checkout, options, dirs, user, repo, project, folder })
@@ -112,6 +121,13 @@ impl<'a> Inspection<'a> {
             no_cache,
         })
         .with_project(project))
+    }
+
+    /// Brings the cache within the user's limit, at the cost of other repositories. Call it once the gate has answered.
+    pub(crate) fn trim_cache(&self) {
+        let _lease = CacheLease::take(&self.dirs.cache, &self.checkout.root);
+        let host = Host { dirs: self.dirs.clone(), user: self.user.clone(), tell };
+        host.trim_cache(|what| tell(Message::Removing(what)));
     }
 
     /// The question for the gate. `trailers` is `None` where only a person's word counts.

@@ -17,7 +17,7 @@ use crate::terminal::{inert, say};
 impl Submit {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
         let Self { mut tickets, message, label, server, round, course, start } = self;
-        let (host, here) = (Host::load()?, Path::new("."));
+        let (host, here) = (Host::load(crate::terminal::tell)?, Path::new("."));
         let options = course.options();
         let (origin, secrets) = Origin::of(here)?;
         if let Some(label) = label {

@@ -17,7 +17,8 @@ impl Worker {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
         let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
         let pace = Arc::new(Pace::of_worker(self.test_jobs.unwrap_or(cores)));
-        let (session, log) = (Session { pace, ..session(Host::load()?, false)? }, Arc::new(Log(Board::hidden())));
+        let (session, log) =
+            (Session { pace, ..session(Host::load(crate::terminal::tell)?, false)? }, Arc::new(Log(Board::hidden())));
         let address = self.server.temporal.as_deref();
         let worker = proofrun_fleet::Worker::new(session, address, &self.store, self.no_sandbox, log)?;
         say(inert(&format!("taking {} at a time from {}", plural(self.jobs.into(), "run"), worker.task_queue())));

@@ -120,6 +120,7 @@ fn respond(event: &Event, options: &Options) -> Result<Value, Failure> {
         reply
     };
     session.save()?;
+    inspection.trim_cache();
     Ok(reply)
 }
 

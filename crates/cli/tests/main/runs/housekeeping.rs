@@ -1,8 +1,11 @@
 //! Listing, naming, rerunning and cleaning runs.
 
+use std::fs;
+
 use serde_json::json;
 
 use super::cart::{Cart, FIXED, WRONG, writing};
+use crate::check::{HONEST, enter_clone, project};
 
 #[test]
 fn clean_keeps_whatever_exists_nowhere_else_until_it_is_forced() {
@@ -45,4 +48,42 @@ fn a_rerun_takes_its_tickets_branch_but_never_a_commit_of_the_users() {
     let third = cart.run(&[]);
     assert_eq!(third.json()["branch"], format!("{branch}-2"));
     assert_eq!((cart.delivered(third, "cart.py"), cart.git(&["rev-parse", branch])), (FIXED.into(), mine));
+}
+
+#[test]
+fn a_stopped_run_says_that_it_removes_its_worktree_and_makes_it_again() {
+    let cart = Cart::new();
+    cart.model.on("implement", [writing(WRONG), writing(FIXED)]);
+    let done = cart.run(&["--attempts", "1"]).expect(1);
+    let folder = cart.root.join("state/proofrun/runs").join(done.json()["id"].as_str().unwrap());
+    assert!(done.stderr.contains("remove the run's worktree"));
+    assert!(folder.exists() && !folder.join("desk").exists() && !folder.join("desk.saved").exists());
+    assert_eq!(cart.delivered(cart.resume(&["--grant", "1"]), "cart.py"), FIXED);
+}
+
+#[test]
+fn the_cache_is_held_to_its_limit_and_clean_frees_what_is_not_in_use() {
+    let mut stage = project();
+    let (first, homes) = (stage.repo.clone(), stage.root.join("cache/proofrun/repositories"));
+    let homes =
+        || fs::read_dir(&homes).unwrap().map(|it| it.unwrap().path()).filter(|it| it.is_dir()).collect::<Vec<_>>();
+    stage.commit(&[HONEST]);
+    stage.proofrun(&["check"]).expect(0);
+    enter_clone(&mut stage, &[]);
+    stage.configure("[cache]\nlimit = 10");
+    assert!(stage.proofrun(&["check"]).expect(2).stderr.contains("with its unit"));
+    stage.configure("[cache]\nlimit = \"1 kB\"");
+    let said = stage.proofrun(&["check", "--base", "main"]).expect(0).stderr;
+    assert!(said.contains(&format!("Removing the cache of {}", first.display())), "{said}");
+    assert_eq!(homes().len(), 1);
+
+    let slot = fs::File::open(homes()[0].join("bench-1.lock")).unwrap();
+    slot.lock().unwrap();
+    assert!(stage.proofrun(&["clean", "--all"]).expect(0).stdout.contains("it is in use"));
+    slot.unlock().unwrap();
+    let clone = std::mem::replace(&mut stage.repo, first);
+    assert_eq!(stage.proofrun(&["clean", "--json"]).expect(0).json()["caches"][0]["removed"], false);
+    stage.repo = clone;
+    assert!(stage.proofrun(&["clean", "--json"]).expect(0).json()["freed_bytes"].as_u64() > Some(0));
+    assert!(homes().is_empty());
 }
