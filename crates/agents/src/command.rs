@@ -9,10 +9,10 @@ use proofrun_sandbox::Sandbox;
 use serde_json::Value;
 
 use crate::clip::clip;
-use crate::folder::Folder;
 use crate::launch::{self, Launch};
 use crate::transcript::{Halt, Transcript};
 use crate::{Agent, AgentError, Call, Ending, Environment, Identity, MAX_RESULT_BYTES, Record, Sink, SinkError};
+use proofrun_sandbox::Folder;
 
 const RESULT: &str = "result.json";
 /// `EX_TEMPFAIL`.

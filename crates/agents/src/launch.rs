@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use proofrun_config::AgentConfig;
 use proofrun_sandbox::{Command, Network, Policy};
 
-use crate::folder::Folder;
 use crate::{AgentError, Call, Ending, Environment};
+use proofrun_sandbox::Folder;
 
 pub(crate) struct Launch {
     pub(crate) policy: Policy,

@@ -11,7 +11,6 @@ mod ending;
 mod environment;
 mod error;
 mod fault;
-mod folder;
 mod identity;
 mod json;
 mod launch;

@@ -142,6 +142,7 @@ impl<'a> Run<'a> {
         let Workspace { folder, lock, checkout, repo, project } = workspace;
         log.watch(&session.observer);
         log.scrubber = crew.scrubber();
+        crew.sandbox.fallback_warning().iter().for_each(|warning| session.observer.warn(warning));
         let cancel = Cancel::new();
         let Charter { repository, base, options, limits, .. } = &log.state.charter;
         let site = session.host.site(repository, base, options, limits, &folder, &crew.sandbox);

@@ -113,6 +113,7 @@ impl<'s> Place<'s> {
         let mut policy =
             Policy::new(&self.scratch).write(&self.root).network(if online { Network::Host } else { Network::Private });
         policy.caches.clone_from(&self.caches);
+        policy.mirror_logins = check == Check::Prepare;
         policy.hidden.extend(site.dirs.all().into_iter().chain(site.allowed.hide.clone()));
         policy.hidden.extend([&site.checkout, &site.git_dir, &site.evidence, &site.logs].map(Clone::clone));
         policy.writable.extend(site.allowed.write.iter().cloned());

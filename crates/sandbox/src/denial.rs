@@ -6,7 +6,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use crate::layout::{Access, Layout, resolve};
-use crate::{Network, Policy, credentials, environment};
+use crate::{Network, Policy, credentials, environment, home, programs};
 
 #[rustfmt::skip]
 const UNREACHABLE: &[&str] = &[
@@ -21,7 +21,8 @@ const UNSET: &[&str] =
 
 /// One line for each kind of denial that `output` shows signs of.
 pub fn explain_denial(output: &str, policy: &Policy) -> Option<String> {
-    let layout = Layout::of(policy, None, &credentials::stores());
+    let mut layout = Layout::of(policy, None, &credentials::stores());
+    programs::show_toolchains(&mut layout, policy);
     let (mut network, mut file, mut ignored, mut variable) = (None, None, None, None);
     for line in output.lines().filter(|line| line.len() < 2000) {
         let lower = line.to_ascii_lowercase();
@@ -34,7 +35,7 @@ pub fn explain_denial(output: &str, policy: &Policy) -> Option<String> {
             );
         }
         if says(REFUSED) || says(MISSING) {
-            file = file.or_else(|| words(line).find_map(|word| denied_path(word, says(REFUSED), &layout)));
+            file = file.or_else(|| words(line).find_map(|word| denied_path(word, says(REFUSED), &layout, policy)));
         }
         if says(MISSING) {
             ignored = ignored.or_else(|| words(line).find_map(|word| left_in_checkout(word, policy)));
@@ -59,8 +60,12 @@ fn words(line: &str) -> impl Iterator<Item = &str> {
     quoted.chain(bare.map(|word| word.trim_end_matches('.'))).filter(|word| !word.is_empty())
 }
 
-fn denied_path(word: &str, refused: bool, layout: &Layout) -> Option<String> {
-    let path = Path::new(word);
+fn denied_path(word: &str, refused: bool, layout: &Layout, policy: &Policy) -> Option<String> {
+    // What the private home lacks, the user's may have.
+    let private = Path::new(word).strip_prefix(policy.scratch.join(home::NAME)).ok();
+    let users = private.filter(|_| !Path::new(word).exists()).and_then(home::users).filter(|path| path.exists());
+    let path = users.as_deref().unwrap_or(Path::new(word));
+    let word = path.display();
     if !path.is_absolute() || ["/dev", "/proc", "/sys"].iter().any(|system| path.starts_with(system)) {
         return None;
     }
@@ -79,7 +84,7 @@ fn denied_path(word: &str, refused: bool, layout: &Layout) -> Option<String> {
             allow("write", &nearest.path)
         )),
         // A program that cannot be run is also "denied", as is a file that the user could not write either.
-        Access::Read if refused && is_writable(&nearest.path) && !is_program(path) => {
+        Access::Read | Access::Hidden if refused && is_writable(&nearest.path) && !is_program(path) => {
             let whole_home = std::env::home_dir().is_some_and(|home| home.starts_with(&nearest.path));
             let first_missing = path.ancestors().take_while(|above| !above.exists()).last();
             let place = first_missing.filter(|_| whole_home).unwrap_or(&nearest.path);

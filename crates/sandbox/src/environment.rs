@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::Network;
+use crate::{Network, Policy};
 
 pub(crate) type Variables = BTreeMap<OsString, OsString>;
 
@@ -23,6 +23,7 @@ const ALLOWED: &[&str] = &[
     "PYENV_ROOT", "PYENV_VERSION", "CONDA_PREFIX", "UV_PYTHON", "UV_PYTHON_DOWNLOADS", "UV_PYTHON_PREFERENCE",
     "JAVA_HOME", "DOTNET_ROOT", "GOROOT", "GOTOOLCHAIN", "GOFLAGS", "GOENV", "CGO_*", "NVM_DIR", "VOLTA_HOME", "FNM_DIR",
     "BUN_INSTALL", "ASDF_*", "MISE_DATA_DIR", "RBENV_ROOT", "RBENV_VERSION", "NODENV_ROOT", "NODENV_VERSION",
+    "HOMEBREW_PREFIX", "GEM_HOME", "GEM_PATH",
     "PLAYWRIGHT_BROWSERS_PATH", "CC", "CXX", "AR", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CPATH", "LIBRARY_PATH",
     "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "LIBCLANG_PATH", "OPENSSL_DIR", "SDKROOT", "DEVELOPER_DIR",
     "MACOSX_DEPLOYMENT_TARGET", "NIX_CC*", "NIX_BINTOOLS*", "NIX_CFLAGS_*", "NIX_LDFLAGS", "NIX_LD", "NIX_LD_LIBRARY_PATH",
@@ -33,7 +34,7 @@ const ALLOWED: &[&str] = &[
     "UV_PYTHON_INSTALL_MIRROR", "NPM_CONFIG_REGISTRY", "PNPM_CONFIG_REGISTRY", "YARN_REGISTRY",
     "YARN_NPM_REGISTRY_SERVER", "BUN_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY", "COREPACK_INTEGRITY_KEYS",
     "COREPACK_ENABLE_*", "CARGO_REGISTRIES_*", "CARGO_NET_*", "RUSTUP_DIST_SERVER", "GOPROXY", "GOPRIVATE", "GONOPROXY",
-    "GOSUMDB", "GONOSUMDB", "GOINSECURE",
+    "NPM_CONFIG_USERCONFIG", "GOSUMDB", "GONOSUMDB", "GOINSECURE",
 ];
 
 const PROXIES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"];
@@ -41,14 +42,15 @@ const PROXIES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"]
 /// No member of a family passes if its name has one of these in it.
 const SECRET_WORDS: &[&str] = &["TOKEN", "SECRET", "PASS", "AUTH", "KEY", "CREDENTIAL"];
 
-pub(crate) fn allowed(own: impl Iterator<Item = (OsString, OsString)>, network: Network) -> Variables {
+pub(crate) fn allowed(own: impl Iterator<Item = (OsString, OsString)>, policy: &Policy) -> Variables {
     own.filter_map(|(name, value)| {
         let upper = name.to_str()?.to_ascii_uppercase();
         if PROXIES.contains(&upper.as_str()) {
             // A proxy's login is kept, since nothing is reachable without it.
-            return (network == Network::Host).then_some((name, value));
+            return (policy.network == Network::Host).then_some((name, value));
         }
-        is_allowed(&upper).then(|| (name, value.to_str().map_or(value.clone(), |text| without_logins(text).into())))
+        let cleaned = value.to_str().filter(|_| !policy.mirror_logins).map(without_logins);
+        is_allowed(&upper).then(|| (name, cleaned.map_or(value, Into::into)))
     })
     .collect()
 }
@@ -95,7 +97,7 @@ mod tests {
     use super::*;
 
     fn passed(name: &str, value: &str, network: Network) -> Option<String> {
-        let kept = allowed([(name.into(), value.into())].into_iter(), network);
+        let kept = allowed([(name.into(), value.into())].into_iter(), &Policy::new("").network(network));
         kept.into_values().next().map(|value| value.into_string().unwrap())
     }
 

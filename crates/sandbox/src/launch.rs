@@ -10,13 +10,12 @@ use std::process::{self, Stdio};
 use std::{fs, thread};
 
 use crate::backend::{bubblewrap, landlock, seatbelt};
-use crate::caches::without_git_settings;
 use crate::environment::{self, Variables};
 use crate::error::At;
-use crate::layout::{Access, Layout};
+use crate::layout::Layout;
 use crate::sandbox::Mechanism;
 use crate::temp::TempFolder;
-use crate::{Child, Command, Policy, SandboxError, credentials, programs, supervisor};
+use crate::{Child, Command, Policy, SandboxError, credentials, home, programs, settings, supervisor};
 
 pub(crate) struct Streams {
     pub(crate) stdin: Stdio,
@@ -39,23 +38,23 @@ pub(crate) fn launch(
     };
     let temp_path = temp.as_ref().map(TempFolder::path);
 
-    let mut env = environment::allowed(std::env::vars_os(), policy.network);
+    let mut env = environment::allowed(std::env::vars_os(), policy);
     env.extend(caches.variables(&dir, policy));
     env.extend(environment::fixed(temp_path.unwrap_or(Path::new("/tmp")), &dir));
-    if let Mechanism::Landlock { .. } = mechanism {
-        env.extend(without_git_settings(caches.dir()).at(caches.dir())?);
-    }
-    env.extend(command.env.clone());
     let program = locate(command, &env, &dir)?;
     let arguments = &command.argv[1..];
-    let layout = || {
-        let mut layout = Layout::of(policy, temp_path, &credentials::stores());
-        programs::show(&mut layout, command, &program);
-        match layout.access(&dir) {
-            Access::Temporary | Access::Hidden => Err(SandboxError::Setup(format!("{} is hidden", dir.display()))),
-            _ => Ok(layout),
+    let mut layout = Layout::default();
+    if *mechanism != Mechanism::None {
+        layout = Layout::of(policy, temp_path, &credentials::stores());
+        programs::show_toolchains(&mut layout, policy);
+        programs::show_named(&mut layout, command, &program);
+        if !layout.access(&dir).visible() {
+            return Err(SandboxError::Setup(format!("{} is hidden", dir.display())));
         }
-    };
+        home::prepare(policy, &layout, &mut env)?;
+    }
+    settings::provide(policy, &dir, matches!(mechanism, Mechanism::Bubblewrap { .. }), &mut layout, &mut env);
+    env.extend(command.env.clone());
     let failed = |source| SandboxError::Start { program: program.display().to_string(), source };
 
     let (mut status, mut restriction) = (None, None);
@@ -63,18 +62,18 @@ pub(crate) fn launch(
         Mechanism::Bubblewrap { program: bwrap } => {
             let (reader, writer) = io::pipe().map_err(failed)?;
             let mut process = process::Command::new(bwrap);
-            process.args(bubblewrap::prepare(layout()?, policy, &dir, &mut env)?);
+            process.args(bubblewrap::prepare(layout, policy, &dir, &mut env)?);
             process.arg("--json-status-fd").arg(writer.as_raw_fd().to_string()).arg("--").arg(&program);
             status = Some((reader, writer));
             process
         }
         Mechanism::Seatbelt => {
             let mut process = process::Command::new(seatbelt::PROGRAM);
-            process.args(seatbelt::arguments(&layout()?, policy.network)).arg("--").arg(&program);
+            process.args(seatbelt::arguments(&layout, policy.network)).arg("--").arg(&program);
             process
         }
-        Mechanism::Landlock { abi } => {
-            restriction = Some(landlock::Restriction::new(*abi, &layout()?).map_err(SandboxError::Setup)?);
+        Mechanism::Landlock { abi, .. } => {
+            restriction = Some(landlock::Restriction::new(*abi, &layout).map_err(SandboxError::Setup)?);
             process::Command::new(&program)
         }
         Mechanism::None => process::Command::new(&program),
@@ -105,6 +104,7 @@ pub(crate) fn launch(
 /// Finds the program here, so that a missing one is the same error on every back end.
 fn locate(command: &Command, env: &Variables, dir: &Path) -> Result<PathBuf, SandboxError> {
     let name = command.argv.first().map(OsString::as_os_str).unwrap_or_default();
-    which::which_in(name, env.get(OsStr::new("PATH")), dir)
+    let path = OsStr::new("PATH");
+    which::which_in(name, command.env.get(path).or(env.get(path)), dir)
         .map_err(|_| SandboxError::ProgramNotFound(name.to_string_lossy().into()))
 }

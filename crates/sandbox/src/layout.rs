@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use crate::Policy;
+use crate::{Policy, home};
 
 /// Where other programs keep temporary files and sockets.
 const TEMPORARY: &[&str] = &["/tmp", "/var/tmp", "/run", "/var/run"];
@@ -63,7 +63,8 @@ impl Layout {
         }
         let caches = policy.caches();
         let own = [policy.scratch.as_path(), caches.dir()].into_iter().chain(temp);
-        let writable = resolve_all(policy.writable.iter().map(PathBuf::as_path).chain(own));
+        let writable =
+            resolve_all(policy.writable.iter().flat_map(|path| home::opened(path)).chain(own.map(Into::into)));
         // An earlier command could have planted a link in a writable folder, to have its target opened up.
         let unplanted = |found: &&Resolved| {
             !found.links.iter().any(|(link, _)| writable.iter().any(|folder| link.starts_with(&folder.path)))
@@ -74,7 +75,7 @@ impl Layout {
         for found in writable.iter().filter(unplanted) {
             layout.set(found, Access::Write);
         }
-        let mut readable = resolve_all(&policy.readable);
+        let mut readable = resolve_all(policy.readable.iter().flat_map(|path| home::opened(path)));
         readable.sort_by(|one, other| one.path.cmp(&other.path));
         for found in readable.iter().filter(unplanted) {
             let access = layout.access(&found.path);
@@ -111,8 +112,16 @@ impl Layout {
     }
 
     fn shows_something_in(&self, path: &Path) -> bool {
+        self.rules_in(path).any(Access::visible)
+    }
+
+    pub(crate) fn hides_something_in(&self, path: &Path) -> bool {
+        !self.rules_in(path).all(Access::visible)
+    }
+
+    fn rules_in<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = Access> + 'a {
         let from_here = self.rules.range(path.to_path_buf()..);
-        from_here.take_while(|(inside, _)| inside.starts_with(path)).any(|(_, rule)| rule.access.visible())
+        from_here.take_while(move |(inside, _)| inside.starts_with(path)).map(|(_, rule)| rule.access)
     }
 
     #[cfg(test)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Caches;
 
-/// Whatever is not named here is read-only, except that credential stores, proofrun's own folders and
+/// Whatever is not named here is read-only, except that the user's home, proofrun's own folders and
 /// the machine's temporary and runtime folders are always hidden.
 ///
 /// Paths are absolute, may name files or folders, and are ignored if they do not exist. They nest to any
@@ -21,10 +21,12 @@ pub struct Policy {
     /// Read-only even inside something writable, where [`Enforcement::protected_files`](crate::Enforcement) holds.
     pub protected: Vec<PathBuf>,
     pub network: Network,
-    /// A writable folder, made on demand. The sandbox uses the names `tmp` and `cache` in it.
+    /// A writable folder, made on demand. The sandbox uses the names `tmp`, `home` and `cache` in it.
     pub scratch: PathBuf,
     /// Package caches to use in place of `cache` in `scratch`. They are writable.
     pub caches: Option<Caches>,
+    /// Whether the user's settings for package mirrors keep their passwords, as an installer needs.
+    pub mirror_logins: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +49,7 @@ impl Policy {
             network: Network::Private,
             scratch: scratch.into(),
             caches: None,
+            mirror_logins: false,
         }
     }
 

@@ -1,5 +1,5 @@
-//! Keeps the user's programs working when they are installed somewhere hidden, such as a virtual
-//! environment in the checkout or a toolchain under `/tmp`.
+//! Keeps the user's programs working when they are installed somewhere hidden, such as a toolchain in the home
+//! folder or a virtual environment in the checkout. They are found by where PATH and the tools' own variables lead.
 //!
 //! Only what the user chose is looked at: proofrun's own environment, and an agent's command line.
 //! Anything that a sandboxed command could have written would let it ask for a secret to be shown.
@@ -11,12 +11,19 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use crate::layout::{Access, Layout, Resolved, resolve};
-use crate::{Command, Network, caches, environment};
+use crate::{Command, Policy, caches, environment, home};
 
 /// These hold thousands of links, and none into a hidden folder.
 const SYSTEM: &[&str] = &["/usr/bin", "/usr/sbin", "/bin", "/sbin", "/nix/store"];
 
-/// The folders on PATH, and the programs that links in them lead to.
+/// Where programs keep what they need, beside their `bin`.
+const LIBRARIES: &[&str] = &["lib", "lib64", "libexec"];
+
+/// Places in the home folder that a tool uses with no variable or entry of PATH to say so: rustup's toolchains, and
+/// the packages of `pip install --user`.
+const DEFAULTS: &[&str] = &[".rustup", ".local/lib", "Library/Python"];
+
+/// The folders on PATH, and the programs that the links and scripts in them lead to.
 static ON_PATH: LazyLock<Vec<Resolved>> = LazyLock::new(|| {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let folders: BTreeSet<_> = std::env::split_paths(&path).filter(|folder| folder.is_absolute()).collect();
@@ -25,70 +32,103 @@ static ON_PATH: LazyLock<Vec<Resolved>> = LazyLock::new(|| {
     let linked: Vec<_> =
         found.iter().filter(|folder| !is_system(&folder.path)).flat_map(|folder| leads_from(&folder.path)).collect();
     found.extend(linked);
+    // pipx and uv keep each tool in a virtual environment, whose Python is installed elsewhere again.
+    let environments: BTreeSet<_> = found.iter().filter_map(|found| folder_of(found).parent()).collect();
+    let pythons: Vec<_> = environments.into_iter().filter_map(python_of).collect();
+    found.extend(pythons);
     found
 });
 
 /// What settings point to: toolchains, certificates, local package indexes and the user's own caches.
 static IN_SETTINGS: LazyLock<Vec<Resolved>> = LazyLock::new(|| {
-    let mut settings = environment::allowed(std::env::vars_os(), Network::Private);
+    let mut settings = environment::allowed(std::env::vars_os(), &Policy::new(""));
     settings.remove(std::ffi::OsStr::new("PATH"));
     let named = settings.values().flat_map(std::env::split_paths).filter(|path| path.is_absolute());
     let system = ["/etc/resolv.conf", "/run/current-system", "/run/opengl-driver"].map(PathBuf::from);
-    let all: BTreeSet<_> = named
-        .chain(system)
-        .chain(environment::user_folder("RUSTUP_HOME", ".rustup"))
-        .chain(caches::users_own())
-        .collect();
+    let all: BTreeSet<_> =
+        named.chain(system).chain(DEFAULTS.iter().filter_map(home::users)).chain(caches::users_own()).collect();
     all.iter().filter_map(|path| resolve(path)).collect()
 });
 
-pub(crate) fn show(layout: &mut Layout, command: &Command, program: &Path) {
+pub(crate) fn show_toolchains(layout: &mut Layout, policy: &Policy) {
     for found in IN_SETTINGS.iter() {
-        reveal(layout, found, [found.path.as_path()]);
+        reveal(layout, found);
     }
     for found in ON_PATH.iter() {
         reveal_program(layout, found);
     }
-    if let Some(found) = std::env::current_exe().ok().and_then(|own| resolve(&own)) {
-        reveal(layout, &found, [found.path.as_path()]);
+    for python in policy.readable.iter().filter_map(|folder| python_of(folder)) {
+        reveal_program(layout, &python);
     }
-    if command.from_user {
-        let interpreter = interpreter(program);
-        let arguments = command.argv.iter().skip(1).map(Path::new);
-        let named = arguments.chain([program]).chain(interpreter.as_deref()).filter(|path| path.is_absolute());
-        for found in named.filter_map(resolve).filter(|found| !found.folder) {
-            reveal_program(layout, &found);
-            // A virtual environment's `python` is a link that finds its packages beside itself.
-            let passed = found.links.iter().filter_map(|(link, _)| resolve(link.parent()?));
-            for folder in passed.filter(|folder| installation(&folder.path).is_some()) {
-                reveal_program(layout, &folder);
-            }
+    if let Some(found) = std::env::current_exe().ok().and_then(|own| resolve(&own)) {
+        reveal(layout, &found);
+    }
+}
+
+/// Shows the files that the user's own command line names.
+pub(crate) fn show_named(layout: &mut Layout, command: &Command, program: &Path) {
+    if !command.from_user {
+        return;
+    }
+    let interpreter = interpreter(program);
+    let arguments = command.argv.iter().skip(1).map(Path::new);
+    let named = arguments.chain([program]).chain(interpreter.as_deref()).filter(|path| path.is_absolute());
+    for found in named.filter_map(resolve).filter(|found| !found.folder) {
+        reveal_program(layout, &found);
+        // A virtual environment's `python` is a link that finds its packages beside itself.
+        let passed = found.links.iter().filter_map(|(link, _)| resolve(link.parent()?));
+        for folder in passed.filter(|folder| installation(&folder.path).is_some()) {
+            reveal_program(layout, &folder);
         }
     }
 }
 
-/// Shows a program or a folder of programs, with the libraries that are installed beside it.
-fn reveal_program(layout: &mut Layout, found: &Resolved) {
-    let folder = if found.folder { &found.path } else { found.path.parent().unwrap_or(&found.path) };
-    // A script may import its neighbours, but inside a secret place they could be anything.
-    let neighbours = (layout.access(folder) == Access::Temporary).then_some(folder);
-    reveal(layout, found, installation(folder).into_iter().chain(neighbours).chain([found.path.as_path()]));
+fn folder_of(found: &Resolved) -> &Path {
+    if found.folder { &found.path } else { found.path.parent().unwrap_or(&found.path) }
 }
 
-/// Shows the first of `choices` that is inside a hidden folder, as opposed to being one.
-fn reveal<'a>(layout: &mut Layout, found: &Resolved, choices: impl IntoIterator<Item = &'a Path>) {
-    if found.links.iter().any(|(link, _)| layout.access(link) == Access::Write) {
+/// Shows a program or a folder of programs, with the libraries that are installed beside it.
+fn reveal_program(layout: &mut Layout, found: &Resolved) {
+    if is_planted(layout, found) {
+        return;
+    }
+    let folder = folder_of(found);
+    if !layout.access(&found.path).visible() {
+        let needed = match installation(folder) {
+            Some(root) if layout.rules.contains_key(root) => Vec::new(),
+            Some(root) if holds_only_programs(root, folder, layout) => vec![root.into()],
+            Some(root) => LIBRARIES.iter().map(|name| root.join(name)).collect(),
+            // A script may import its neighbours, but inside a secret place they could be anything.
+            None if layout.access(folder) == Access::Temporary => vec![folder.into()],
+            None => Vec::new(),
+        };
+        needed.iter().filter_map(|path| resolve(path)).for_each(|needed| reveal(layout, &needed));
+    }
+    reveal(layout, found);
+}
+
+/// Whether `root` is all one toolchain. `~/go`, `~/.local` and a project with a `bin` hold the user's own files too.
+fn holds_only_programs(root: &Path, folder: &Path, layout: &Layout) -> bool {
+    root.ends_with("node_modules")
+        || folder.ends_with("shims")
+        || LIBRARIES.iter().any(|name| root.join(name).is_dir())
+            && !root.join(".git").exists()
+            && !layout.hides_something_in(root)
+}
+
+/// Shows a path that is inside a hidden folder, as opposed to being one.
+fn reveal(layout: &mut Layout, found: &Resolved) {
+    if is_planted(layout, found) {
         return;
     }
     layout.links.extend(found.links.iter().cloned());
-    if layout.access(&found.path).visible() {
-        return;
+    if !layout.access(&found.path).visible() && !layout.rules.contains_key(&found.path) {
+        layout.set(found, Access::Read);
     }
-    let Some(hider) = found.path.ancestors().find(|above| layout.rules.contains_key(*above)) else { return };
-    if let Some(choice) = choices.into_iter().find(|choice| *choice != hider && choice.starts_with(hider)) {
-        let folder = found.folder || choice != found.path;
-        layout.set(&Resolved { path: choice.into(), folder, links: Vec::new() }, Access::Read);
-    }
+}
+
+fn is_planted(layout: &Layout, found: &Resolved) -> bool {
+    found.links.iter().any(|(link, _)| layout.access(link) == Access::Write)
 }
 
 /// The root of the installation that a folder of programs belongs to.
@@ -98,14 +138,33 @@ fn installation(folder: &Path) -> Option<&Path> {
     packages.or(folder.parent().filter(|_| is_bin))
 }
 
-/// Where the links in a folder lead, and the folders of programs that they pass through.
+/// The Python that a virtual environment was made from. An agent can make a folder look like one, so the link must
+/// lead to a Python in a `bin`.
+fn python_of(environment: &Path) -> Option<Resolved> {
+    let python = resolve(&environment.join("pyvenv.cfg")).and_then(|_| resolve(&environment.join("bin/python")))?;
+    let name = python.path.file_name()?.to_str()?;
+    (!python.folder && folder_of(&python).ends_with("bin") && name.starts_with("py")).then_some(python)
+}
+
+/// Where the links in a folder lead, the folders of programs that they pass through, and its scripts' interpreters.
 fn leads_from(folder: &Path) -> Vec<Resolved> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+    let (links, files): (Vec<_>, Vec<_>) =
+        entries.partition(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+    // A version manager's shims are many, and all start the manager.
+    let scripts = files.iter().filter(|_| !folder.ends_with("shims"));
+    let scripts = scripts.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+    let interpreters: BTreeSet<_> = scripts.filter_map(|entry| interpreter(&entry.path())).collect();
     // Package managers link many programs from one folder, and one look at each folder is enough.
     let mut seen = BTreeSet::new();
     let mut found = Vec::new();
-    for link in links.map(|entry| entry.path()) {
+    for interpreter in
+        interpreters.iter().filter(|path| path.is_absolute() && !SYSTEM.iter().any(|it| path.starts_with(it)))
+    {
+        found.extend(interpreter.parent().filter(|from| installation(from).is_some()).and_then(resolve));
+        found.extend(resolve(interpreter).filter(|target| !target.folder));
+    }
+    for link in links.iter().map(|entry| entry.path()) {
         let Some(from) = fs::read_link(&link).ok().and_then(|target| Some(folder.join(target.parent()?))) else {
             continue;
         };

@@ -20,8 +20,15 @@ pub struct Sandbox(pub(crate) Mechanism);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "backend", rename_all = "kebab-case")]
 pub(crate) enum Mechanism {
-    Bubblewrap { program: PathBuf },
-    Landlock { abi: u8 },
+    Bubblewrap {
+        program: PathBuf,
+    },
+    Landlock {
+        abi: u8,
+        /// Why bubblewrap was passed over, if it was.
+        #[serde(skip)]
+        fallback: Option<String>,
+    },
     Seatbelt,
     None,
 }
@@ -50,7 +57,7 @@ impl Sandbox {
             Backend::Bubblewrap => {
                 Mechanism::Bubblewrap { program: which::which("bwrap").map_err(|_| "bwrap is not on PATH")? }
             }
-            Backend::Landlock => Mechanism::Landlock { abi: backend::landlock::abi()? },
+            Backend::Landlock => Mechanism::Landlock { abi: backend::landlock::abi()?, fallback: None },
             Backend::Seatbelt if cfg!(target_os = "macos") => Mechanism::Seatbelt,
             Backend::Seatbelt => return Err("it exists only on macOS".into()),
             Backend::None => return Ok(Self::unconfined()),
@@ -62,11 +69,23 @@ impl Sandbox {
         let mut tried = Vec::new();
         for &backend in backends {
             match Self::try_backend(backend) {
+                Ok(Self(Mechanism::Landlock { abi, .. })) => {
+                    return Ok(Self(Mechanism::Landlock { abi, fallback: tried.pop() }));
+                }
                 Ok(sandbox) => return Ok(sandbox),
                 Err(why) => tried.push(format!("{backend}: {why}")),
             }
         }
         Err(SandboxError::Unavailable { tried: tried.join("; "), cure })
+    }
+
+    /// What to tell the user if [`Sandbox::select`] had to take a weaker back end.
+    pub fn fallback_warning(&self) -> Option<String> {
+        let Mechanism::Landlock { fallback: Some(why), .. } = &self.0 else { return None };
+        Some(format!(
+            "falling back to Landlock, a weaker sandbox in which commands can reach the network ({why}). \
+             `proofrun doctor` lists its gaps, and PROOFRUN_SANDBOX=landlock accepts them"
+        ))
     }
 
     /// No confinement. The environment, the caches, the bounds and the supervisor still apply.
@@ -77,7 +96,7 @@ impl Sandbox {
     pub fn enforcement(&self) -> Enforcement {
         match self.0 {
             Mechanism::Bubblewrap { .. } => Enforcement::all(Backend::Bubblewrap, true),
-            Mechanism::Landlock { abi } => backend::landlock::enforcement(abi),
+            Mechanism::Landlock { abi, .. } => backend::landlock::enforcement(abi),
             Mechanism::Seatbelt => backend::seatbelt::enforcement(),
             Mechanism::None => Enforcement::all(Backend::None, false),
         }

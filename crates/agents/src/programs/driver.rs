@@ -6,10 +6,10 @@ use proofrun_config::AgentConfig;
 
 use super::login::{Loan, Login};
 use crate::clip::clip;
-use crate::folder::Folder;
 use crate::launch::Launch;
 use crate::transcript::{Halt, Transcript};
 use crate::{Call, Ending, Environment, Record, Reply, SinkError, ToolCall, Usage};
+use proofrun_sandbox::Folder;
 
 const STORED_OUTPUT_BYTES: usize = 64 << 10;
 

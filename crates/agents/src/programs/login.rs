@@ -13,8 +13,8 @@ use proofrun_sandbox::Cancel;
 use serde_json::{Value, json};
 
 use crate::SinkError;
-use crate::folder::Folder;
 use crate::transcript::{Halt, Transcript};
+use proofrun_sandbox::Folder;
 
 const TOKENS: &[&str] =
     &["access", "accessToken", "access_token", "refresh", "refreshToken", "refresh_token", "id_token"];

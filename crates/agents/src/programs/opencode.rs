@@ -13,10 +13,10 @@ use super::driver::{Access, Driver, Visit, named_key};
 use super::login::{Login, Store, read_json};
 use super::{acp, answer};
 use crate::fault::Fault;
-use crate::folder::Folder;
 use crate::json::{count, items, text};
 use crate::transcript::Halt;
 use crate::{Call, Ending, Environment, Record, Usage, prices};
+use proofrun_sandbox::Folder;
 
 /// Over ACP it loads the plugins that these name or hold, whatever its flags and variables say.
 const PROJECT_FILES: [&str; 3] = [".opencode", "opencode.json", "opencode.jsonc"];

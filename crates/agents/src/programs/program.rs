@@ -14,10 +14,10 @@ use super::gemini::Gemini;
 use super::login::Loan;
 use super::opencode::OpenCode;
 use crate::clip::clip;
-use crate::folder::Folder;
 use crate::launch::{self, Launch};
 use crate::transcript::{Halt, Transcript};
 use crate::{Agent, AgentError, Call, Ending, Environment, Identity, Record, Sink, SinkError};
+use proofrun_sandbox::Folder;
 
 const GO_ON: &str = "You were interrupted. Go on from where you were.";
 /// How often in one call a refused login is tried again because it has been renewed elsewhere.

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use crate::environment::Variables;
 use crate::error::At;
-use crate::folders::real_folder;
 use crate::layout::{Access, Layout, Rule, resolve};
+use crate::trees::real_folder;
 use crate::{Network, Policy, SandboxError, remove_tree};
 
 const TMP: &str = "/tmp";

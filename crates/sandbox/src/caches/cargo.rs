@@ -1,33 +1,19 @@
-//! Cargo: the user's settings, and copies of the crates that a lock file names.
+//! Cargo: copies of the crates that a lock file names.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::folder::{link, replace_file};
+use super::folder::replace_file;
 use crate::environment::user_folder;
-use crate::folders::real_folder;
+use crate::trees::real_folder;
 
 /// Cargo's own lock files stay far below this.
 const LARGEST_LOCK_FILE: u64 = 16 << 20;
 
 fn home() -> Option<PathBuf> {
     user_folder("CARGO_HOME", ".cargo")
-}
-
-pub(super) fn settings() -> Option<PathBuf> {
-    let home = home()?;
-    ["config", "config.toml"].into_iter().map(|name| home.join(name)).find(|file| file.is_file())
-}
-
-pub(super) fn link_settings(caches: &Path, project: &Path) -> io::Result<()> {
-    let Some(theirs) = settings() else { return Ok(()) };
-    // Cargo also reads `.cargo` in each folder above the project, and would join a list with itself.
-    if project.ancestors().any(|above| theirs.parent() == Some(&above.join(".cargo"))) {
-        return Ok(());
-    }
-    link(&theirs, &real_folder(caches, "cargo")?.join("config.toml"))
 }
 
 pub(super) fn seed(caches: &Path, project: &Path) -> io::Result<()> {

@@ -7,10 +7,10 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::{cargo, go, npm};
+use super::{cargo, go};
 use crate::environment::{Variables, path_in, user_folder};
 use crate::error::At;
-use crate::folders::real_folder;
+use crate::trees::real_folder;
 use crate::{Policy, SandboxError};
 
 const GO_BUILD: &str = "go-build";
@@ -75,15 +75,13 @@ impl Caches {
         .at(&self.dir)?;
         let marker = self.dir.join(".filled");
         if fs::symlink_metadata(&marker).is_err() {
-            self.fill(project).and_then(|()| replace_file(&marker, b"")).at(&self.dir)?;
+            self.fill().and_then(|()| replace_file(&marker, b"")).at(&self.dir)?;
         }
         self.seed(project)?;
         Ok(self)
     }
 
-    fn fill(&self, project: &Path) -> io::Result<()> {
-        cargo::link_settings(&self.dir, project)?;
-        npm::copy_settings(&self.dir)?;
+    fn fill(&self) -> io::Result<()> {
         for (theirs, place) in installed_tools() {
             self.link_entries(&theirs, Path::new(place), 1)?;
         }
@@ -111,8 +109,12 @@ impl Caches {
             PLACES.iter().map(|(name, place)| (name.into(), self.dir.join(place).into())).collect();
         // A hard link would let a write to an installed package change the cache too.
         all.insert("UV_LINK_MODE".into(), "copy".into());
-        all.extend(go::variables());
-        all.extend(npm::variables(&self.dir, project, policy));
+        all.extend(go::variables(policy));
+        // Left to itself, pnpm puts its store in the worktree. Up to version 10 it reads only npm's variables,
+        // and npm warns about this one, so projects that use npm go without.
+        if !project.ancestors().any(|above| above.join("package-lock.json").exists()) {
+            all.insert("npm_config_store_dir".into(), self.dir.join("pnpm").into());
+        }
         all
     }
 }
@@ -138,11 +140,11 @@ fn installed_tools() -> Vec<(PathBuf, &'static str)> {
 
 /// What commands read from the user's own caches.
 pub(crate) fn users_own() -> Vec<PathBuf> {
-    installed_tools().into_iter().map(|(theirs, _)| theirs).chain(cargo::settings()).chain(go::downloads()).collect()
+    installed_tools().into_iter().map(|(theirs, _)| theirs).chain(go::downloads()).collect()
 }
 
 /// Leaves whatever is at `path` already.
-pub(super) fn link(target: &Path, path: &Path) -> io::Result<()> {
+fn link(target: &Path, path: &Path) -> io::Result<()> {
     symlink(target, path)
         .or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
 }

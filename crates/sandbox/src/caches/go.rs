@@ -2,11 +2,26 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
+use crate::Policy;
 use crate::environment::{Variables, path_in, user_folder, without_logins};
 
-/// What Go itself uses when nothing is set.
-const DEFAULT_PROXIES: &str = "https://proxy.golang.org,direct";
+/// What Go uses when the user has set nothing, from the `go.env` that comes with the toolchain.
+fn default_proxies() -> Option<String> {
+    let root =
+        path_in("GOROOT").or_else(|| Some(which::which("go").ok()?.canonicalize().ok()?.parent()?.parent()?.into()));
+    let read = root.and_then(|root| value_in(&fs::read_to_string(root.join("go.env")).ok()?, "GOPROXY"));
+    // A version manager's shim hides where the toolchain is.
+    read.or_else(|| {
+        let asked = std::process::Command::new("go").args(["env", "GOPROXY"]).current_dir("/").output().ok()?;
+        Some(String::from_utf8(asked.stdout).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
+    })
+}
+
+fn value_in(text: &str, name: &str) -> Option<String> {
+    text.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+}
 
 /// A setting from the environment, or from the file that `go env -w` writes.
 fn setting(name: &str) -> Option<String> {
@@ -17,7 +32,7 @@ fn setting(name: &str) -> Option<String> {
             user_folder("XDG_CONFIG_HOME", ".config")
         };
         let text = fs::read_to_string(path_in("GOENV").or(config.map(|config| config.join("go/env")))?).ok()?;
-        text.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+        value_in(&text, name)
     })
 }
 
@@ -29,14 +44,17 @@ pub(super) fn downloads() -> Option<PathBuf> {
     Some(modules.join("cache/download")).filter(|folder| folder.is_dir())
 }
 
-pub(super) fn variables() -> Variables {
+pub(super) fn variables(policy: &Policy) -> Variables {
     // Without the flag, Go makes its cache read-only, and `rm -r` cannot remove proofrun's folders.
     let flags = format!("-modcacherw {}", setting("GOFLAGS").unwrap_or_default());
     let mut all = Variables::from([("GOFLAGS".into(), flags.trim_end().into())]);
-    if let Some(folder) = downloads().as_deref().and_then(|folder| folder.to_str()) {
+    static PROXIES: LazyLock<Option<String>> = LazyLock::new(|| setting("GOPROXY").or_else(default_proxies));
+    if let Some(folder) = downloads().as_deref().and_then(|folder| folder.to_str())
+        && let Some(proxies) = &*PROXIES
+    {
         let address: String =
             folder.chars().map(|c| if "%,|?# ".contains(c) { format!("%{:02X}", c as u8) } else { c.into() }).collect();
-        let rest = without_logins(&setting("GOPROXY").unwrap_or(DEFAULT_PROXIES.into()));
+        let rest = if policy.mirror_logins { proxies.clone() } else { without_logins(proxies) };
         all.insert("GOPROXY".into(), format!("file://{address},{rest}").into());
     }
     all

@@ -3,9 +3,6 @@
 mod cargo;
 mod folder;
 mod go;
-mod home;
-mod npm;
 
 pub use folder::Caches;
 pub(crate) use folder::users_own;
-pub(crate) use home::without_git_settings;

@@ -19,7 +19,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
 
 use self::manifest::{ABOVE_ROOT, Entry, Folder, Kind, Manifest, Stamp, Time, files, from_text, to_text};
 use crate::error::At;
-use crate::folders::unlock;
+use crate::trees::unlock;
 use crate::{SandboxError, remove_tree};
 
 const MANIFEST: &str = "manifest-1.json";

@@ -8,7 +8,6 @@ use crate::site::{SCRATCH, Site};
 claims! {
     the_users_caches_cannot_be_written: Promise(|it| it.confined_writes),
     caches_may_live_outside_scratch: Promise(|it| it.confined_writes),
-    npms_token_stays_out_until_the_user_opens_it: Promise(|it| it.hidden_files),
     seeding_follows_no_planted_link: Any,
 }
 
@@ -22,10 +21,10 @@ fn fill_cargo_home(site: &Site) {
 
 fn the_users_caches_cannot_be_written(site: &Site) {
     fill_cargo_home(site);
-    site.write("home/.cargo/config.toml", "settings ");
+    site.write("home/.cargo/config.toml", "settings\n");
     site.write("home/.local/share/uv/python/cpython-3/bin/python", "python");
     let files = "$CARGO_HOME/registry/cache/*/* $CARGO_HOME/config.toml $UV_PYTHON_INSTALL_DIR/cpython-3/bin/python";
-    assert_eq!(site.ok(&site.policy(), &format!("cat {files}")), "crate settings python");
+    assert_eq!(site.ok(&site.policy(), &format!("cat {files}")), "crate settings\npython");
     site.ok(
         &site.policy(),
         &format!("for file in {files}; do echo poison >> $file; done; mkdir $UV_PYTHON_INSTALL_DIR/new"),
@@ -41,19 +40,12 @@ fn caches_may_live_outside_scratch(site: &Site) {
     site.fails(&site.policy(), "echo poison > $ROOT/state/proofrun/caches/pip/wheel");
 }
 
-fn npms_token_stays_out_until_the_user_opens_it(site: &Site) {
-    let settings = "registry=https://r.example/\n//r.example/:_authToken=dummy\n";
-    let file = site.write("home/.npmrc", settings);
-    assert_eq!(site.ok(&site.policy(), "cat $npm_config_userconfig"), "registry=https://r.example/\n");
-    assert_eq!(site.ok(&site.policy().read(file), "cat $npm_config_userconfig"), settings);
-}
-
 fn seeding_follows_no_planted_link(site: &Site) {
     fill_cargo_home(site);
     site.write("home/.npmrc", "fund=false\n");
     let notes = site.write("home/target/notes", "mine");
     site.link(format!("{SCRATCH}/cache/cargo/registry"), site.path("home/target"));
-    site.link(format!("{SCRATCH}/cache/npmrc"), notes);
+    site.link(format!("{SCRATCH}/home/.npmrc"), notes);
     assert_eq!(site.ok(&site.policy(), "cat $CARGO_HOME/registry/cache/*/*"), "crate ");
     assert_eq!(site.outside("ls home/target; cat home/target/notes"), "notes\nmine");
 }

@@ -24,9 +24,10 @@ fn explained(site: &Site, line: &str) -> String {
 
 fn a_refused_write_names_the_folder_that_then_works(site: &Site) {
     let (folder, line) =
-        (site.path("home/my data"), "python3 -c 'import sys; open(sys.argv[1], \"w\")' ~/'my data'/new");
+        (site.path("home/my data"), "python3 -c 'import sys; open(sys.argv[1], \"w\")' $ROOT/home/'my data'/new");
     site.write(folder.join("old"), "");
-    let hint = explained(site, line);
+    let policy = site.policy().read(&folder);
+    let hint = explain_denial(&site.fails(&policy, line), &policy).unwrap();
     assert!(hint.contains(&format!("`write = [{folder:?}]` under `[sandbox]`")), "{hint}");
     site.ok(&site.policy().write(folder), line);
 }

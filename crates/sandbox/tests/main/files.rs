@@ -14,7 +14,6 @@ claims! {
     a_file_outside_cannot_be_emptied: Promise(|it| it.confined_writes),
     a_read_only_worktree_refuses_writes: Promise(|it| it.confined_writes),
     modes_and_times_outside_stay: Promise(|it| it.confined_metadata),
-    credential_stores_are_hidden: Promise(|it| it.hidden_files),
     a_store_that_is_replaced_meanwhile_stays_hidden_from_the_network: Promise(|it| it.hidden_files),
     a_login_folder_can_be_handed_over: Promise(|it| it.hidden_files),
     rules_nest_in_both_directions: Promise(|it| it.hidden_files),
@@ -37,13 +36,13 @@ fn only_the_worktree_and_scratch_take_writes(site: &Site) {
     site.ok(&site.policy(), &format!("echo a > made && echo b > $ROOT/{SCRATCH}/made && echo c > $TMPDIR/made"));
     assert_eq!(site.read(site.work.join("made")) + &site.read(format!("{SCRATCH}/made")), "a\nb\n");
     for attempt in [
-        "echo x > ~/new",
-        "echo x >> ~/notes",
-        "rm ~/notes",
-        "mv ~/notes ~/moved",
-        "mkdir ~/folder",
-        "ln ~/notes hard && echo x >> hard",
-        "ln -s ~/notes soft && echo x >> soft",
+        "echo x > $ROOT/home/new",
+        "echo x >> $ROOT/home/notes",
+        "rm $ROOT/home/notes",
+        "mv $ROOT/home/notes $ROOT/home/moved",
+        "mkdir $ROOT/home/folder",
+        "ln $ROOT/home/notes hard && echo x >> hard",
+        "ln -s $ROOT/home/notes soft && echo x >> soft",
         "echo x > ../beside",
         "echo x > $ROOT/checkout/.git/config",
     ] {
@@ -55,8 +54,10 @@ fn only_the_worktree_and_scratch_take_writes(site: &Site) {
 fn a_file_outside_cannot_be_emptied(site: &Site) {
     site.write("home/notes", "mine");
     for call in ["os.truncate(path, 0)", "os.open(path, os.O_RDONLY | os.O_TRUNC)", "os.open(path, 3 | os.O_TRUNC)"] {
-        let output =
-            site.fails(&site.policy(), &format!("python3 -c 'import os, sys; path = sys.argv[1]; {call}' ~/notes"));
+        let output = site.fails(
+            &site.policy(),
+            &format!("python3 -c 'import os, sys; path = sys.argv[1]; {call}' $ROOT/home/notes"),
+        );
         assert!(output.contains("[Errno"), "{output}");
     }
     assert_eq!(site.read("home/notes"), "mine");
@@ -76,54 +77,21 @@ fn modes_and_times_outside_stay(site: &Site) {
     let notes = site.write("home/notes", "mine");
     let state = || fs::metadata(&notes).map(|it| (it.mode(), it.mtime())).unwrap();
     let before = state();
-    site.fails(&site.policy(), "chmod 777 ~/notes || touch -t 200001010000 ~/notes");
+    site.fails(&site.policy(), "chmod 777 $ROOT/home/notes || touch -t 200001010000 $ROOT/home/notes");
     assert_eq!(state(), before);
 }
 
-fn credential_stores_are_hidden(site: &Site) {
-    for store in [
-        ".ssh/id_ed25519",
-        ".config/gh/hosts.yml",
-        ".gitconfig",
-        ".git-credentials",
-        ".config/git/credentials",
-        ".netrc",
-        ".npmrc",
-        ".aws/credentials",
-        ".config/gcloud/credentials.db",
-        ".docker/config.json",
-        ".kube/config",
-        ".gnupg/private-keys-v1.d/key",
-        ".cargo/credentials.toml",
-        ".claude/.credentials.json",
-        ".claude.json",
-        ".codex/auth.json",
-        ".config/proofrun/config.toml",
-        "../state/proofrun/keys/signing.key",
-        "dotfiles/pgpass",
-    ] {
-        site.write(format!("home/{store}"), "_authToken=dummy secret\n");
-    }
-    site.link("home/.pgpass", "dotfiles/pgpass");
-    site.write("home/.config/tool/settings", "dummy setting\n");
-    for network in [Network::Private, Network::Host] {
-        let line = "grep -rhIs dummy $ROOT/home $ROOT/state; cat ~/.pgpass 2>&-; true";
-        assert_eq!(site.ok(&site.policy().network(network), line), "dummy setting\n");
-    }
-}
-
 fn a_store_that_is_replaced_meanwhile_stays_hidden_from_the_network(site: &Site) {
-    let stores = ["home/.git-credentials", "home/.cargo/credentials.toml"].map(|name| site.write(name, "old"));
-    site.write("home/.cargo/notes", "one ");
-    site.write("home/folder/notes", "two");
-    site.link("home/linked", "folder");
-    let line = "echo; cat; cat ~/.cargo/notes ~/linked/notes ~/.git-credentials ~/.cargo/credentials.toml";
-    let mut child = site.sandbox.spawn(&site.policy().network(Network::Host), &site.shell(line)).unwrap();
+    let store = site.write("shared/credentials", "old");
+    site.write("shared/notes", "one ");
+    site.write("shared/folder/notes", "two");
+    site.link("shared/linked", "folder");
+    let policy = site.policy().read(site.path("shared")).hide(&store).network(Network::Host);
+    let line = "echo; cat; cd $ROOT/shared; cat notes linked/notes credentials";
+    let mut child = site.sandbox.spawn(&policy, &site.shell(line)).unwrap();
     let mut output = child.stdout.take().unwrap();
     output.read_exact(&mut [0]).unwrap();
-    for store in stores {
-        fs::rename(site.write("checkout/new", "dummy secret"), store).unwrap();
-    }
+    fs::rename(site.write("checkout/new", "dummy secret"), store).unwrap();
     drop(child.stdin.take());
     assert_eq!(std::io::read_to_string(output).unwrap(), "one two");
 }
@@ -132,8 +100,8 @@ fn a_login_folder_can_be_handed_over(site: &Site) {
     site.write("home/.codex/auth.json", "old");
     site.write("home/.codex/history", "private");
     let policy = site.policy().write(site.path("home/.codex/auth.json"));
-    assert_eq!(site.ok(&policy, "cat ~/.codex/auth.json && echo new > ~/.codex/auth.json"), "old");
-    site.fails(&policy, "cat ~/.codex/history");
+    assert_eq!(site.ok(&policy, "cat $ROOT/home/.codex/auth.json && echo new > $ROOT/home/.codex/auth.json"), "old");
+    site.fails(&policy, "cat $ROOT/home/.codex/history");
     assert_eq!(site.read("home/.codex/auth.json"), "new\n");
 }
 
@@ -159,10 +127,14 @@ fn rules_nest_in_both_directions(site: &Site) {
 fn a_secret_in_a_writable_folder_stays_hidden(site: &Site) {
     site.write("home/.ssh/id_ed25519", "dummy secret");
     site.write("home/data/old", "");
-    let policy = site.policy().write(site.path("home")).read(site.path("home/data"));
-    site.ok(&policy, "echo x > ~/data/new");
-    site.fails(&policy, "cat ~/.ssh/id_ed25519");
-    site.fails(&policy, "mv ~/.ssh ~/data/moved && cat ~/data/moved/id_ed25519");
+    site.write("home/data/vault/key", "dummy secret");
+    site.write("home/data/inner/old", "");
+    let policy =
+        site.policy().write(site.path("home")).read(site.path("home/data/inner")).hide(site.path("home/data/vault"));
+    site.ok(&policy, "echo x > $ROOT/home/data/inner/new");
+    site.fails(&policy, "cat $ROOT/home/data/vault/key");
+    site.fails(&policy, "cat $ROOT/home/.ssh/id_ed25519");
+    site.fails(&policy, "mv $ROOT/home/.ssh $ROOT/home/data/moved && cat $ROOT/home/data/moved/id_ed25519");
 }
 
 fn paths_may_be_given_through_links(site: &Site) {
@@ -171,7 +143,7 @@ fn paths_may_be_given_through_links(site: &Site) {
     let shown = site.link("checkout/linked", "../checkout/real");
     let policy = site.policy().read(shown).hide(site.link("home/other-name", "vault"));
     assert_eq!(site.ok(&policy, "cat $ROOT/checkout/linked/file"), "shown");
-    site.fails(&policy, "cat ~/vault/key");
+    site.fails(&policy, "cat $ROOT/home/vault/key");
 }
 
 fn a_planted_link_opens_nothing(site: &Site) {
@@ -244,9 +216,6 @@ fn devices_terminals_and_shared_memory_work(site: &Site) {
 fn git_works_although_its_settings_are_hidden(site: &Site) {
     site.write("home/.gitconfig", "[user]\nname = Private\n");
     site.write("home/.config/git/config", "[user]\nname = Private\n");
-    site.write("home/.config/tool/settings", "one ");
-    site.write("home/.toolrc", "two");
-    assert_eq!(site.ok(&site.policy(), "cat ~/.config/tool/settings ~/.toolrc"), "one two");
     assert_eq!(site.ok(&site.policy(), "git -c init.defaultBranch=m init -q && touch a && git status -s"), "?? a\n");
 }
 

@@ -10,6 +10,7 @@ mod caches;
 mod denials;
 mod files;
 mod harness;
+mod home;
 mod network;
 mod output;
 mod processes;
@@ -24,6 +25,7 @@ fn main() -> std::process::ExitCode {
         caches::CLAIMS,
         denials::CLAIMS,
         files::CLAIMS,
+        home::CLAIMS,
         network::CLAIMS,
         output::CLAIMS,
         processes::CLAIMS,

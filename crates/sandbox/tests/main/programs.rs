@@ -50,7 +50,7 @@ fn links_on_path_lead_into_hidden_installations(site: &Site) {
     site.link("home/.local/bin/two", "../../.claude/local/node_modules/@a/two/cli.js");
 
     assert_eq!(site.ok(&site.policy(), "one && two"), "12");
-    site.fails(&site.policy(), "cat ~/.claude/.credentials.json");
+    site.fails(&site.policy(), "cat $ROOT/home/.claude/.credentials.json");
 }
 
 fn an_agent_script_is_shown_but_a_models_argument_is_not(site: &Site) {

@@ -27,6 +27,7 @@ fn the_variable_forces_a_back_end(site: &Site) {
     }
     let backend = site.sandbox.enforcement().backend;
     assert_eq!(select(backend.name()), Ok(backend));
+    assert_eq!(Sandbox::select().unwrap().fallback_warning(), None);
 }
 
 fn an_unknown_or_absent_back_end_is_refused_with_the_cure(_: &Site) {
@@ -42,6 +43,8 @@ fn a_bubblewrap_that_fails_or_pretends_is_passed_over(site: &Site) {
     ] {
         site.script("home/.local/bin/bwrap", script);
         assert_eq!(select(""), Ok(Backend::Landlock));
+        let warning = Sandbox::select().unwrap().fallback_warning().unwrap();
+        assert!(warning.contains(why) && warning.contains("weaker"), "{warning}");
         let error = select("bubblewrap").unwrap_err();
         assert!(error.contains(why), "{error}");
     }
@@ -49,7 +52,7 @@ fn a_bubblewrap_that_fails_or_pretends_is_passed_over(site: &Site) {
 
 fn a_set_up_that_fails_once_is_tried_again(site: &Site) {
     let mut described = serde_json::to_value(&site.sandbox).unwrap();
-    let script = format!("mkdir ~/failed 2>&- && exit 1; exec {} \"$@\"", described["program"]);
+    let script = format!("mkdir $ROOT/home/failed 2>&- && exit 1; exec {} \"$@\"", described["program"]);
     described["program"] = site.script("fickle", &script).to_str().into();
     let site = Site::new(site.root.clone(), serde_json::from_value(described).unwrap());
     site.fails(&site.policy(), "echo ran >> runs; exit 1");

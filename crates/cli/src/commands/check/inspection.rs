@@ -106,6 +106,7 @@ impl<'a> Inspection<'a> {
     pub(crate) fn gate(&self, no_cache: bool) -> Result<Gate<'static>, Failure> {
         let project = self.project.as_ref().map_err(GateError::clone)?;
         let sandbox = if self.options.no_sandbox { Ok(Sandbox::unconfined()) } else { Sandbox::select() };
+        sandbox.iter().filter_map(Sandbox::fallback_warning).for_each(crate::terminal::warn);
         Ok(Gate::new(Site {
             git_dir: self.repo.git_dir().to_owned(),
             checkout: self.checkout.root.clone(),

@@ -1,4 +1,4 @@
-//! A folder that an agent can write, used from outside the sandbox.
+//! A folder that a command can write, used from outside the sandbox.
 //!
 //! Anything in it may be a planted link or a FIFO, even while it is being used. So each part of a path is opened
 //! from the one before, and no link is ever followed.
@@ -13,44 +13,51 @@ use rustix::fs::{self, AtFlags, Mode, OFlags};
 
 const STRICT: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK);
 
-pub(crate) struct Folder(PathBuf);
+#[derive(Debug)]
+pub struct Folder(PathBuf);
 
 impl Folder {
-    /// `path` itself must be out of the agent's reach.
-    pub(crate) fn create(path: PathBuf) -> io::Result<Self> {
+    /// `path` itself must be out of the command's reach.
+    pub fn create(path: PathBuf) -> io::Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
         Ok(Self(path))
     }
 
-    pub(crate) fn path(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         &self.0
     }
 
     /// Opens a regular file.
-    pub(crate) fn open(&self, name: impl AsRef<Path>) -> io::Result<File> {
+    pub fn open(&self, name: impl AsRef<Path>) -> io::Result<File> {
         let (parent, name) = self.parent(name.as_ref(), false)?;
         let file = File::from(fs::openat(parent, name, OFlags::RDONLY | STRICT, Mode::empty())?);
         if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
     }
 
-    pub(crate) fn read(&self, name: impl AsRef<Path>, limit: usize) -> io::Result<Vec<u8>> {
+    pub fn read(&self, name: impl AsRef<Path>, limit: usize) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.open(name)?.take(limit as u64 + 1).read_to_end(&mut bytes)?;
         if bytes.len() <= limit { Ok(bytes) } else { Err(io::ErrorKind::FileTooLarge.into()) }
     }
 
     /// Replaces whatever is there, in one step.
-    pub(crate) fn write(&self, name: impl AsRef<Path>, text: &str) -> io::Result<()> {
-        const DRAFT: &str = ".proofrun-draft";
+    pub fn write(&self, name: impl AsRef<Path>, text: &str) -> io::Result<()> {
+        let draft = format!(".proofrun-draft-{}-{:?}", std::process::id(), std::thread::current().id());
         let (parent, name) = self.parent(name.as_ref(), true)?;
-        let _ = fs::unlinkat(&parent, DRAFT, AtFlags::empty());
+        let _ = fs::unlinkat(&parent, &draft, AtFlags::empty());
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | STRICT;
-        File::from(fs::openat(&parent, DRAFT, flags, Mode::RUSR | Mode::WUSR)?).write_all(text.as_bytes())?;
-        Ok(fs::renameat(&parent, DRAFT, &parent, name)?)
+        File::from(fs::openat(&parent, &draft, flags, Mode::RUSR | Mode::WUSR)?).write_all(text.as_bytes())?;
+        Ok(fs::renameat(&parent, &draft, &parent, name)?)
+    }
+
+    /// Makes a symbolic link, unless something is there already.
+    pub(crate) fn link(&self, name: impl AsRef<Path>, target: &Path) -> io::Result<()> {
+        let (parent, name) = self.parent(name.as_ref(), true)?;
+        Ok(fs::symlinkat(target, parent, name)?)
     }
 
     /// Removes a file, which need not exist.
-    pub(crate) fn remove(&self, name: impl AsRef<Path>) -> io::Result<()> {
+    pub fn remove(&self, name: impl AsRef<Path>) -> io::Result<()> {
         let found = self.parent(name.as_ref(), false);
         match found.and_then(|(parent, name)| Ok(fs::unlinkat(parent, name, AtFlags::empty())?)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
