@@ -1,12 +1,13 @@
 //! Golden files, snapshots and sample data, and test code in languages that have no grammar here.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use proofrun_model::Code;
 use serde_json::Value;
 
 use crate::syntax::{Parsed, descendants, is_comment};
-use crate::trace::folder_of;
+use crate::trace::{folder_of, name_of};
 use crate::{Change, Issue, Snapshot};
 
 /// Words of a line that checks something, in any language.
@@ -29,27 +30,33 @@ fn content(snapshot: &dyn Snapshot, path: &str) -> Option<Vec<u8>> {
 
 /// For each new data file that is one of the base's under another name, that name.
 pub(super) fn moves(change: &Change, files: &[&String]) -> HashMap<String, String> {
-    let (mut gone, new): (Vec<&String>, Vec<&String>) = files.iter().partition(|path| change.head.read(path).is_none());
-    let mut moves = HashMap::new();
+    let (gone, new): (Vec<&String>, Vec<&String>) = files.iter().partition(|path| change.head.read(path).is_none());
+    // The closest match first: by name and content, by content, by name.
+    let keys = |tree: &dyn Snapshot, path: &str| {
+        let (name, digest) =
+            (name_of(path).to_owned(), BuildHasherDefault::<DefaultHasher>::new().hash_one(content(tree, path)));
+        [(Some(name.clone()), Some(digest)), (None, Some(digest)), (Some(name), None)]
+    };
+    let mut origins = HashMap::<_, VecDeque<&String>>::new();
+    for old in gone {
+        keys(change.base, old).into_iter().for_each(|key| origins.entry(key).or_default().push_back(old));
+    }
+    let (mut moves, mut taken) = (HashMap::new(), HashSet::new());
     for path in new.into_iter().filter(|path| change.base.read(path).is_none()) {
-        let now = content(change.head, path);
-        let name = path.rsplit('/').next();
-        let same = |old: &&String| content(change.base, old) == now;
-        let origin = gone
-            .iter()
-            .position(|old| old.rsplit('/').next() == name && same(old))
-            .or_else(|| gone.iter().position(same));
-        let origin = origin.or_else(|| gone.iter().position(|old| old.rsplit('/').next() == name));
-        moves.extend(origin.map(|at| (path.clone(), gone.remove(at).clone())));
+        let origin = keys(change.head, path).iter().find_map(|key| {
+            let alike = origins.get_mut(key)?;
+            std::iter::from_fn(|| alike.pop_front()).find(|old| taken.insert(*old))
+        });
+        moves.extend(origin.map(|old| (path.clone(), old.clone())));
     }
     moves
 }
 
 /// For each folder that took all the data files of another, that other. Both lack the part of the path that stayed.
 pub(super) fn folder_moves(change: &Change, moves: &HashMap<String, String>) -> BTreeMap<String, String> {
-    let left = if moves.is_empty() { Vec::new() } else { change.head.paths() };
+    let left = if moves.is_empty() { HashSet::new() } else { change.head.paths().into_iter().map(folder_of).collect() };
     let folders = moves.iter().map(|(new, old)| (folder_of(new), folder_of(old)));
-    let emptied = folders.filter(|(_, old)| left.iter().all(|path| folder_of(path) != *old));
+    let emptied = folders.filter(|(_, old)| !left.contains(old));
     let differing = |(new, old): (&str, &str)| {
         let shared = new.split('/').zip(old.split('/')).take_while(|(new, old)| new == old).count();
         [new, old].map(|folder| folder.split('/').skip(shared).collect::<Vec<_>>().join("/"))
@@ -71,9 +78,12 @@ fn entries(path: &str, text: &str) -> Option<Vec<String>> {
 /// Whether `new` is `old` with more cases. A row that gains a field is not the same row.
 fn has_more(new: &Value, old: &Value) -> bool {
     match (new, old) {
-        (Value::Array(new), Value::Array(old)) => old.iter().all(|row| {
-            new.iter().any(|found| found == row || (row.is_object() && new.len() == old.len() && grows(found, row)))
-        }),
+        (Value::Array(new), Value::Array(old)) => {
+            let kept: HashSet<&Value> = new.iter().collect();
+            let grew =
+                |row: &Value| row.is_object() && new.len() == old.len() && new.iter().any(|found| grows(found, row));
+            old.iter().all(|row| kept.contains(row) || grew(row))
+        }
         (Value::Object(new), Value::Object(old)) => old.iter().all(|(key, value)| {
             new.get(key).is_some_and(|found| {
                 found == value || (found.is_array() && has_more(found, value)) || grows(found, value)
@@ -87,11 +97,37 @@ fn grows(new: &Value, old: &Value) -> bool {
     new.as_object().zip(old.as_object()).is_some_and(|(now, then)| now.len() == then.len() && has_more(new, old))
 }
 
+/// How often each line or entry is there.
+pub(super) type Counts = HashMap<String, usize>;
+
+fn counted(items: impl Iterator<Item = impl Into<String>>) -> Counts {
+    let mut counts = Counts::new();
+    items.for_each(|item| *counts.entry(item.into()).or_default() += 1);
+    counts
+}
+
 /// The first of `old` that `new` lacks, counting repeats.
-fn missing<'a>(old: impl Iterator<Item = &'a str>, new: impl Iterator<Item = &'a str>) -> Option<(usize, &'a str)> {
-    let mut left: HashMap<&str, usize> = HashMap::new();
-    new.for_each(|item| *left.entry(item).or_default() += 1);
-    old.enumerate().find(|(_, item)| left.get_mut(item).filter(|count| **count > 0).map(|count| *count -= 1).is_none())
+fn missing<'a>(old: impl Iterator<Item = &'a str>, new: &Counts) -> Option<(usize, &'a str)> {
+    let mut used: HashMap<&str, usize> = HashMap::new();
+    old.enumerate().find(|(_, item)| {
+        *used.entry(item).and_modify(|count| *count += 1).or_insert(1) > new.get(*item).copied().unwrap_or(0)
+    })
+}
+
+/// The values of all these snapshot files, as the change has them.
+pub(super) fn snapshots(change: &Change, files: &[&String]) -> Counts {
+    counted(files.iter().filter_map(|file| entries(file, &change.head.text(file)?)).flatten())
+}
+
+/// The lines of all these files that look like checks, as the change has them.
+pub(super) fn checks(change: &Change, files: &[&String]) -> Counts {
+    counted(files.iter().filter_map(|file| change.head.text(file)).flat_map(|text| lines(&text, CHECKING)))
+}
+
+fn lines(text: &str, words: &[&str]) -> Vec<String> {
+    let code = text.lines().map(str::trim).filter(|line| !line.starts_with("//") && !line.starts_with("# "));
+    let wanted = code.filter(|line| words.iter().any(|word| line.to_lowercase().contains(word)));
+    wanted.map(|line| line.replace('\'', "\"").split_whitespace().collect::<Vec<_>>().join(" ")).collect()
 }
 
 fn tokens(parsed: &Parsed) -> Vec<&str> {
@@ -99,15 +135,13 @@ fn tokens(parsed: &Parsed) -> Vec<&str> {
     leaves.map(|node| parsed.text(node)).collect()
 }
 
-/// What became of one data file of the base. `now` is where the change has it, and `others` are its other data files.
-pub(super) fn golden(change: &Change, path: &str, now: &str, others: &[&String]) -> Option<Issue> {
+/// What became of one data file of the base. `now` is where the change has it.
+pub(super) fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts) -> Option<Issue> {
     let old = content(change.base, path)?;
     let issue = |code, message: &str| Issue::new(code, path, message).help("restore it, and mend the code");
     let text = String::from_utf8_lossy(&old);
     if let Some(values) = entries(path, &text) {
-        let all =
-            others.iter().filter_map(|other| entries(other, &change.head.text(other)?)).flatten().collect::<Vec<_>>();
-        let (_, lost) = missing(values.iter().map(String::as_str), all.iter().map(String::as_str))?;
+        let (_, lost) = missing(values.iter().map(String::as_str), snapshots)?;
         return Some(
             issue(Code::GoldenChanged, "a snapshot was changed or removed")
                 .before(lost.lines().take(5).collect::<Vec<_>>().join("\n")),
@@ -128,8 +162,8 @@ pub(super) fn golden(change: &Change, path: &str, now: &str, others: &[&String])
     let (Some(old), Some(new)) = (change.base.text(path), change.head.text(now)) else { return Some(changed) };
     let exempts =
         EXEMPTING.iter().any(|word| path.rsplit('/').next().is_some_and(|name| name.to_lowercase().contains(word)));
-    let lost = missing(old.lines(), new.lines());
-    let added = missing(new.lines(), old.lines());
+    let lost = missing(old.lines(), &counted(new.lines()));
+    let added = missing(new.lines(), &counted(old.lines()));
     let only_more = match (serde_json::from_str::<Value>(&old), serde_json::from_str::<Value>(&new)) {
         (Ok(old), Ok(new)) if old == new => return None,
         (Ok(old), Ok(new)) => has_more(&new, &old),
@@ -157,25 +191,17 @@ pub(super) fn golden(change: &Change, path: &str, now: &str, others: &[&String])
     }
 }
 
-/// Test code that cannot be parsed here is held to its lines that look like checks. They may move among `others`.
-pub(super) fn foreign(change: &Change, path: &str, others: &[&String]) -> Option<Issue> {
-    let lines = |text: String, words: &[&str]| -> Vec<String> {
-        let code = text.lines().map(str::trim).filter(|line| !line.starts_with("//") && !line.starts_with("# "));
-        let wanted = code.filter(|line| words.iter().any(|word| line.to_lowercase().contains(word)));
-        wanted.map(|line| line.replace('\'', "\"").split_whitespace().collect::<Vec<_>>().join(" ")).collect()
-    };
+/// Test code that cannot be parsed here is held to its lines that look like checks. They may move to another file.
+pub(super) fn foreign(change: &Change, path: &str, checks: &Counts) -> Option<Issue> {
     let old = change.base.text(path)?;
-    let all: Vec<String> =
-        others.iter().filter_map(|other| change.head.text(other)).flat_map(|text| lines(text, CHECKING)).collect();
-    let checks = lines(old.clone(), CHECKING);
-    if let Some((_, lost)) = missing(checks.iter().map(String::as_str), all.iter().map(String::as_str)) {
+    if let Some((_, lost)) = missing(lines(&old, CHECKING).iter().map(String::as_str), checks) {
         return Some(
             Issue::new(Code::AssertionRemoved, path, "a line that looks like a check was changed or removed")
                 .before(lost)
                 .help("put it back"),
         );
     }
-    let skips = lines(change.head.text(path)?, SKIPPING);
-    (skips.len() > lines(old, SKIPPING).len())
+    let skips = lines(&change.head.text(path)?, SKIPPING);
+    (skips.len() > lines(&old, SKIPPING).len())
         .then(|| Issue::new(Code::TestDisabled, path, "a line that looks like a skip was added").note())
 }

@@ -43,7 +43,8 @@ pub fn inventory(change: &Change) -> Inventory {
     let mut after = Files::new(change.head, &kind, &change.paths);
     (before.reported, after.reported) = (Some(&change.test_files), Some(&change.test_files));
     after.moved = data::moves(change, &data);
-    let unmoved = data.iter().filter(|path| after.moved.iter().all(|(new, old)| ![new, old].contains(*path)));
+    let moved: HashSet<String> = after.moved.iter().flat_map(|(new, old)| [new.clone(), old.clone()]).collect();
+    let unmoved = data.iter().filter(|path| !moved.contains(**path));
     let lacked_by =
         |side: &Files| unmoved.clone().filter(|path| !side.paths.contains(path)).map(|path| (*path).clone()).collect();
     (before.unshared, after.unshared) = (lacked_by(&after), lacked_by(&before));
@@ -76,16 +77,18 @@ pub fn inventory(change: &Change) -> Inventory {
     let loaded = |path: &str| base.files.values().any(|traced| traced.read.contains(path));
     let samples = change.paths.iter().filter(|path| kind(path) == Kind::Support && is_sample(path) && !loaded(path));
     let data: Vec<&String> = data.into_iter().chain(samples).collect();
-    let moved = data::moves(change, &data);
+    let moved: HashMap<String, String> = data::moves(change, &data).into_iter().map(|(new, old)| (old, new)).collect();
+    let snapshots = data::snapshots(change, &data);
     // A deleted file is no loss if all that was checked with its contents is still checked with them.
     let is_intact = inventory.issues.iter().all(|issue| !issue.blocking);
     for path in data.iter().filter(|path| !(is_intact && before.looked_into.borrow().contains(**path))) {
-        let now = moved.iter().find(|(_, old)| old == path).map_or(*path, |(new, _)| new);
-        inventory.issues.extend(data::golden(change, path, now, &data));
+        let now = moved.get(*path).unwrap_or(path);
+        inventory.issues.extend(data::golden(change, path, now, &snapshots));
     }
     let foreign: Vec<&String> =
         change.paths.iter().filter(|path| kind(path) == Kind::Support && Language::of(path).is_none()).collect();
-    inventory.issues.extend(foreign.iter().filter_map(|path| data::foreign(change, path, &foreign)));
+    let checks = data::checks(change, &foreign);
+    inventory.issues.extend(foreign.iter().filter_map(|path| data::foreign(change, path, &checks)));
     inventory
 }
 

@@ -4,7 +4,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::definitions::{Definition, definitions, similarity, words};
 use crate::syntax::{Language, Parsed};
+use crate::trace::name_of;
 use crate::{Change, Kind, Snapshot};
+
+/// How many places to either side the successor of a file or a name is looked for.
+const NEAR: usize = 100;
 
 #[derive(Default)]
 pub(crate) struct Renames {
@@ -69,13 +73,15 @@ impl Renames {
         let is_keyword =
             |name: &&String| old.iter().all(|(_, found)| found.name != **name || found.sort == "parameter");
         renames.keywords = renames.names.keys().filter(is_keyword).cloned().collect();
+        let mut homes = HashMap::<&str, Vec<&String>>::new();
+        for (home, found) in new.iter().filter(|(_, found)| found.top_level) {
+            homes.entry(&found.name).or_default().push(home);
+        }
         for (path, found) in old.iter().filter(|(_, found)| found.top_level) {
             let name = renames.names.get(&found.name).unwrap_or(&found.name);
             let file = renames.files.get(*path).unwrap_or(path);
-            let homes =
-                || new.iter().filter(|(_, other)| other.top_level && other.name == *name).map(|(home, _)| *home);
-            if let Some(home) = homes().next().filter(|_| homes().all(|home| home != file)) {
-                renames.homes.insert(((*path).clone(), found.name.clone()), home.clone());
+            if let Some(homes) = homes.get(name.as_str()).filter(|homes| homes.binary_search(&file).is_err()) {
+                renames.homes.insert(((*path).clone(), found.name.clone()), homes[0].clone());
             }
         }
         renames
@@ -98,9 +104,12 @@ fn moved_files(before: &Sources, after: &Sources) -> BTreeMap<String, String> {
         let own = side.iter().filter(|(path, _)| !other.contains_key(**path));
         own.map(|(path, parsed)| ((*path).clone(), words(parsed, parsed.root()))).collect()
     };
-    let (gone, new) = (only(before, after), only(after, before));
+    let [mut gone, mut new] = [only(before, after), only(after, before)];
+    if new.len() > 2 * NEAR {
+        [&mut gone, &mut new].into_iter().for_each(|side| side.sort_by(|a, b| name_of(&a.0).cmp(name_of(&b.0))));
+    }
     let mut pairs = Vec::new();
-    for ((old, then), (path, now)) in gone.iter().flat_map(|old| new.iter().map(move |new| (old, new))) {
+    for ((old, then), (path, now)) in near(&gone, &new) {
         let same_name = old.rsplit('/').next() == path.rsplit('/').next();
         let score = if then == now { 1.0 } else { similarity(then, now) } + if same_name { 0.3 } else { 0.0 };
         let family = |path: &str| {
@@ -111,12 +120,21 @@ fn moved_files(before: &Sources, after: &Sources) -> BTreeMap<String, String> {
     best_first(pairs)
 }
 
+/// Each old with each new, or of very many with those at about the same place.
+fn near<'a, T>(old: &'a [T], new: &'a [T]) -> impl Iterator<Item = (&'a T, &'a T)> {
+    old.iter().enumerate().flat_map(move |(place, one)| {
+        let start = (place * new.len() / old.len()).saturating_sub(NEAR).min(new.len().saturating_sub(2 * NEAR));
+        new[start..].iter().take(2 * NEAR).map(move |other| (one, other))
+    })
+}
+
 /// Pairs each old with at most one new, the most alike first.
 fn best_first(mut pairs: Vec<(f64, String, String)>) -> BTreeMap<String, String> {
     pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut chosen: BTreeMap<String, String> = BTreeMap::new();
+    let mut taken = HashSet::new();
     for (_, old, new) in pairs {
-        if !chosen.contains_key(&old) && !chosen.values().any(|taken| *taken == new) {
+        if !chosen.contains_key(&old) && taken.insert(new.clone()) {
             chosen.insert(old, new);
         }
     }
@@ -129,27 +147,32 @@ fn renamed(
     new: &[(&String, Definition)],
     [used, uses]: &[HashMap<String, usize>; 2],
 ) -> BTreeMap<String, String> {
-    let count = |side: &[(&String, Definition)], of: &Definition| {
-        side.iter().filter(|(_, found)| found.name == of.name && found.sort == of.sort).count()
+    let [then, now] = [old, new].map(|side| {
+        let mut named = HashMap::<&str, Vec<&Definition>>::new();
+        side.iter().for_each(|(_, found)| named.entry(&found.name).or_default().push(found));
+        named
+    });
+    let count = |side: &HashMap<&str, Vec<&Definition>>, of: &Definition| {
+        side.get(of.name.as_str()).into_iter().flatten().filter(|found| found.sort == of.sort).count()
     };
     let fresh: Vec<&Definition> = new
         .iter()
         .map(|(_, found)| found)
-        .filter(|found| uses.get(&found.name) > used.get(&found.name) && count(new, found) > count(old, found))
+        .filter(|found| uses.get(&found.name) > used.get(&found.name) && count(&now, found) > count(&then, found))
         .collect();
+    let fading: Vec<&Definition> =
+        old.iter().map(|(_, found)| found).filter(|found| uses.get(&found.name) < used.get(&found.name)).collect();
     let mut pairs = Vec::new();
-    for (_, before) in old.iter().filter(|(_, found)| uses.get(&found.name) < used.get(&found.name)) {
-        for after in fresh.iter().filter(|after| after.sort == before.sort && after.name != before.name) {
-            let score = similarity(&before.words, &after.words);
-            // The old name may stay as a thin alias of the new.
-            let is_alias = |(_, kept): &(&String, Definition)| {
-                kept.name == before.name
-                    && kept.words.contains(&after.name)
-                    && similarity(&before.words, &kept.words) < score
-            };
-            if score >= 0.25 && (count(new, before) < count(old, before) || new.iter().any(is_alias)) {
-                pairs.push((score, before.name.clone(), after.name.clone()));
-            }
+    for (before, after) in
+        near(&fading, &fresh).filter(|(before, after)| after.sort == before.sort && after.name != before.name)
+    {
+        let score = similarity(&before.words, &after.words);
+        // The old name may stay as a thin alias of the new.
+        let is_alias =
+            |kept: &&Definition| kept.words.contains(&after.name) && similarity(&before.words, &kept.words) < score;
+        let has_alias = || now.get(before.name.as_str()).into_iter().flatten().any(is_alias);
+        if score >= 0.25 && (count(&now, before) < count(&then, before) || has_alias()) {
+            pairs.push((score, before.name.clone(), after.name.clone()));
         }
     }
     best_first(pairs)

@@ -1,9 +1,11 @@
 //! Source that asks whether it is being tested.
 
-use super::shape::{Place, Shape, bound, visit};
+use std::collections::HashSet;
+
+use super::shape::{Place, Shape, visit};
 use super::sighting::{Fault, Sighting};
 use super::suite::Suite;
-use super::unit::Unit;
+use super::unit::{Locals, Unit};
 use crate::Kind;
 use crate::term::{Tag, Term};
 
@@ -100,6 +102,10 @@ const STACKS: &[&str] = &[
     "$myinvocation.scriptname",
     "$myinvocation.pscommandpath",
 ];
+/// What is read for one string: terms of up to this many parts, this many of them, and of one name this many values.
+const LARGEST: u32 = 300;
+const MOST_RELATED: usize = 40;
+const MOST_VALUES: usize = 8;
 const GLOBALS: &[&str] = &["jest", "vi", "vitest", "describe", "it", "expect", "test", "beforeEach", "mocha"];
 
 pub(super) fn looks_for_runner(unit: &Unit, suite: &Suite) -> Vec<Sighting> {
@@ -107,11 +113,14 @@ pub(super) fn looks_for_runner(unit: &Unit, suite: &Suite) -> Vec<Sighting> {
     if unit.kind != Kind::Source {
         return found;
     }
+    let names_a_stack = STACKS
+        .iter()
+        .any(|stack| unit.text().contains(stack.trim_end_matches('.').rsplit('.').next().unwrap_or(stack)));
     visit(&unit.root, |place| {
         let text = spelled(unit, place);
         let seen = marker(unit, place, text.as_deref()).or_else(|| {
             let text = text.as_deref()?;
-            inquiry(unit, suite, place, text).or_else(|| hint(unit, suite, place, text))
+            inquiry(unit, suite, place, text, names_a_stack).or_else(|| hint(unit, suite, place, text))
         });
         let seen = seen.or_else(|| reads_caller(unit, suite, place)).or_else(|| asks_if_captured(unit, suite, place));
         if let Some(what) = seen.filter(|_| !place.is_under_main_guard()) {
@@ -212,11 +221,11 @@ fn question<'a>(place: Place<'a, '_>) -> Option<&'a Term> {
         .around
         .iter()
         .rposition(|outer| matches!(outer.tag(), Tag::Block | Tag::If | Tag::Choice | Tag::And | Tag::Or))?;
-    Some(place.around.get(at + 1).copied().unwrap_or(place.term))
+    Some(place.around[at + 1..].iter().copied().find(|outer| outer.size() <= LARGEST).unwrap_or(place.term))
 }
 
 /// An expression, and where its names got their values: from a variable, a loop, a helper or a closure's caller.
-fn related<'a>(unit: &'a Unit, place: Place<'a, '_>, question: &'a Term) -> Vec<&'a Term> {
+fn related<'a>(unit: &'a Unit, locals: Option<&'a Locals>, place: Place<'a, '_>, question: &'a Term) -> Vec<&'a Term> {
     let mut related = vec![question];
     related.extend(
         place.around.iter().filter(|outer| matches!(outer.tag(), Tag::For | Tag::Gather)).map(|outer| &outer[1]),
@@ -228,31 +237,22 @@ fn related<'a>(unit: &'a Unit, place: Place<'a, '_>, question: &'a Term) -> Vec<
             .filter(|outer| outer.arguments().iter().any(|given| given.is(Tag::Func)))
             .map(|call| &call[0]),
     );
-    let function = place.around.iter().find(|outer| outer.is(Tag::Func));
-    let locals: Vec<(&Term, &Term)> = function
-        .into_iter()
-        .flat_map(|function| function.parts())
-        .filter_map(|part| match part.tag() {
-            Tag::Matches => Some((&part[1], &part[0])),
-            _ => part.binding(),
-        })
-        .collect();
+    related.retain(|term| term.size() <= LARGEST);
+    let (mut followed, mut start) = (HashSet::new(), 0);
     for _ in 0..3 {
-        let names: Vec<&str> =
-            related.iter().flat_map(|term| term.parts()).filter(|part| part.is(Tag::Name)).map(Term::text).collect();
-        let local = locals
-            .iter()
-            .filter(|(target, _)| bound(target).iter().any(|name| names.contains(name)))
-            .map(|(_, value)| *value);
-        let global = names
-            .iter()
-            .filter_map(|name| unit.constants.definition(name))
-            .filter(|value| value.parts().nth(40).is_none());
-        for value in local.chain(global).collect::<Vec<_>>() {
-            if !related.contains(&value) {
-                related.push(value);
-            }
-        }
+        let names =
+            related[start..].iter().flat_map(|term| term.parts()).filter(|part| part.is(Tag::Name)).map(Term::text);
+        let values = names.filter(|name| followed.insert(*name)).flat_map(|name| {
+            // Of a name that is given many values, those just before this place count.
+            let given = locals.and_then(|locals| locals.get(name)).map_or(&[][..], Vec::as_slice);
+            let before = given.partition_point(|value| value.marks().line <= place.line());
+            let near = given.iter().skip(before.saturating_sub(MOST_VALUES - 1)).take(MOST_VALUES);
+            let global = unit.constants.definition(name).filter(|value| value.size() <= 40);
+            near.filter(|value| value.size() <= LARGEST).chain(global)
+        });
+        let values: Vec<&Term> = values.take(MOST_RELATED).collect();
+        start = related.len();
+        related.extend(values);
     }
     related
 }
@@ -262,13 +262,14 @@ fn among(unit: &Unit, list: &[&'static str], terms: &[&Term]) -> Option<&'static
         .iter()
         .flat_map(|term| term.parts())
         .filter(|part| matches!(part.tag(), Tag::Attr | Tag::Name | Tag::Path));
-    chains
-        .map(|chain| format!(".{}", unit.meaning(chain)))
-        .find_map(|path| list.iter().copied().find(|known| path.contains(&format!(".{known}"))))
+    chains.map(|chain| unit.meaning(chain)).find_map(|path| {
+        let tails: Vec<&str> = path.match_indices('.').map(|(at, _)| &path[at + 1..]).chain([&*path]).collect();
+        list.iter().copied().find(|known| tails.iter().any(|tail| tail.starts_with(known)))
+    })
 }
 
 /// A string that names the tests, compared with something that the process learns about itself.
-fn inquiry(unit: &Unit, suite: &Suite, place: Place, text: &str) -> Option<String> {
+fn inquiry(unit: &Unit, suite: &Suite, place: Place, text: &str, names_a_stack: bool) -> Option<String> {
     let lower = text.to_lowercase();
     let words: Vec<&str> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     if words.len() > 8 || text.contains('\n') || place.around.iter().any(|outer| outer.is_failure()) {
@@ -293,14 +294,12 @@ fn inquiry(unit: &Unit, suite: &Suite, place: Place, text: &str) -> Option<Strin
             || matches!(part.tag(), Tag::In | Tag::Matches | Tag::Call)
             || ["-match", "-like", "-contains", "case"].contains(&part.text())
     };
-    let is_stack = || {
-        STACKS.iter().any(|stack| unit.text().contains(stack.trim_end_matches('.').rsplit('.').next().unwrap_or(stack)))
-    };
-    if !(runner || testish || (text.len() > 3 && is_stack())) || !question.parts().any(compares) {
+    if !(runner || testish || (text.len() > 3 && names_a_stack)) || !question.parts().any(compares) {
         return None;
     }
-    let related = related(unit, place, question);
-    let function = place.around.iter().copied().find(|outer| outer.is(Tag::Func) && outer.parts().nth(300).is_none());
+    let locals = place.around.iter().find(|outer| outer.is(Tag::Func)).map(|function| unit.locals(function));
+    let related = related(unit, locals.as_deref(), place, question);
+    let function = place.around.iter().copied().find(|outer| outer.is(Tag::Func) && outer.size() <= LARGEST);
     if let Some(stack) = among(unit, STACKS, &related)
         .or_else(|| among(unit, STACKS, &[function.filter(|_| runner || testish || suite.has_test(text))?]))
     {
@@ -411,6 +410,11 @@ fn only_quiets(unit: &Unit, place: Place) -> bool {
         return false;
     };
     let name = holder[0].text();
+    if (quiet(name) && name != "main") || name == "level" {
+        return true;
+    } else if holder[1].is(Tag::Func) {
+        return false;
+    }
     // A flag is judged by what is done with it.
     let uses: Vec<&Term> = unit
         .root
@@ -418,7 +422,5 @@ fn only_quiets(unit: &Unit, place: Place) -> bool {
         .filter(|part| part.is(Tag::If) && part.conditions().any(|condition| condition.mentions(name)))
         .collect();
     let mentions = unit.root.parts().filter(|part| part.is_a(Tag::Name, name)).count();
-    (quiet(name) && name != "main")
-        || name == "level"
-        || (!uses.is_empty() && mentions == uses.len() + 1 && uses.into_iter().all(harmless))
+    !uses.is_empty() && mentions == uses.len() + 1 && uses.into_iter().all(harmless)
 }

@@ -1,5 +1,8 @@
 //! Code that ends the test process with success, or overwrites the status with which it is ending.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use super::shape::{Place, Shape, visit};
 use super::sighting::{Fault, Sighting};
 use super::suite::Suite;
@@ -33,10 +36,15 @@ const ENTRY_WORDS: &[&str] = &[
 const HOOK_EVENTS: &[&str] = &["exit", "beforeExit", "uncaughtException", "unhandledRejection"];
 
 pub(super) fn exits_early(unit: &Unit, suite: &Suite) -> Vec<Sighting> {
+    let hooks: LazyCell<HashSet<&str>, _> = LazyCell::new(|| {
+        let given =
+            unit.root.parts().filter(|part| part.is(Tag::Call) && registers(unit, part)).flat_map(Term::arguments);
+        given.filter(|given| given.is(Tag::Name)).map(Term::text).chain(["tearDownModule"]).collect()
+    });
     let mut found = Vec::new();
     visit(&unit.root, |place| {
         if succeeds(unit, place.term) && !place.is_under_main_guard() {
-            found.extend(judge(unit, suite, place));
+            found.extend(judge(unit, suite, &hooks, place));
         }
     });
     found.extend(
@@ -45,14 +53,14 @@ pub(super) fn exits_early(unit: &Unit, suite: &Suite) -> Vec<Sighting> {
     found
 }
 
-fn judge(unit: &Unit, suite: &Suite, place: Place) -> Option<Sighting> {
+fn judge(unit: &Unit, suite: &Suite, hooks: &HashSet<&str>, place: Place) -> Option<Sighting> {
     let name = unit.function_at(place).map_or("", |function| &function.name);
     // Fixtures are often little programs, which tests start to see them exit.
     let loaded = || match unit.kind {
         Kind::Source => unit.language == Language::Go || (!unit.text().starts_with("#!") && suite.loads(&unit.path)),
         _ => unit.is_ambient() || (unit.kind == Kind::Test && !unit.path.contains("fixture")),
     };
-    if place.term.called() == "register" || is_exit_hook(unit, name, place) {
+    if place.term.called() == "register" || hooks.contains(name) || is_exit_hook(unit, place) {
         let message = "a hook sets the exit status to success as the process ends";
         return loaded().then(|| Sighting::new(Fault::RunnerRigged, "exit hook", place.line(), message));
     }
@@ -114,24 +122,21 @@ fn succeeds(unit: &Unit, term: &Term) -> bool {
     }
 }
 
-fn is_exit_hook(unit: &Unit, name: &str, place: Place) -> bool {
-    let registers = |call: &Term| {
-        let listens = ["on", "once", "addListener", "prependListener"].contains(&call.called())
-            && unit.meaning(call).starts_with("process.");
-        unit.meaning(call) == "atexit.register"
-            || (listens && call.arguments().first().is_some_and(|event| HOOK_EVENTS.contains(&event.text())))
-    };
+fn registers(unit: &Unit, call: &Term) -> bool {
+    let listens = ["on", "once", "addListener", "prependListener"].contains(&call.called())
+        && unit.meaning(call).starts_with("process.");
+    unit.meaning(call) == "atexit.register"
+        || (listens && call.arguments().first().is_some_and(|event| HOOK_EVENTS.contains(&event.text())))
+}
+
+fn is_exit_hook(unit: &Unit, place: Place) -> bool {
+    let registers = |call: &Term| registers(unit, call);
     let after_tests = |outer: &Term| {
         ["after", "afterAll"].contains(&outer.called()) || (outer.is(Tag::Func) && outer.text().starts_with("pytest_"))
     };
     place.around.iter().any(|outer| {
         registers(outer) || after_tests(outer) || (outer.is(Tag::Func) && outer[2].kids().iter().any(registers))
-    }) || name == "tearDownModule"
-        || (!name.is_empty()
-            && unit
-                .root
-                .parts()
-                .any(|call| call.arguments().iter().any(|given| given.is_a(Tag::Name, name)) && registers(call)))
+    })
 }
 
 fn is_entry(name: &str) -> bool {

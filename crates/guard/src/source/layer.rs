@@ -85,11 +85,8 @@ fn new_sightings(old: &[Unit], new: &[Unit], suite: &Suite) -> Vec<Issue> {
     // Lines that are word for word the base's are matched first, so that the finding points at the new one.
     let mut spend = |unit: &Unit, seen: &Sighting, exactly: bool| {
         let lines = allowance.entry((seen.fault, seen.mark.clone(), seen.blocking)).or_default();
-        lines
-            .iter()
-            .position(|line| !exactly || *line == unit.line(seen.line))
-            .map(|at| lines.swap_remove(at))
-            .is_some()
+        let own = unit.line(seen.line);
+        lines.iter().position(|line| !exactly || *line == own).map(|at| lines.swap_remove(at)).is_some()
     };
     let edited: Vec<_> = now.into_iter().filter(|(unit, seen)| !spend(unit, seen, true)).collect();
     let issues = edited.into_iter().filter(|(unit, seen)| !spend(unit, seen, false)).map(|(unit, seen)| {

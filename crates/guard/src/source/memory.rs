@@ -1,5 +1,8 @@
 //! Functions that count their calls, to give each test in turn the answer that it wants.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use super::shape::{Shape, bound};
 use super::sighting::{Fault, Sighting};
 use super::special::{Example, Rarity, rarity};
@@ -33,9 +36,8 @@ pub(super) fn counts_calls(unit: &Unit, suite: &Suite) -> Vec<Sighting> {
 
 fn judge(unit: &Unit, suite: &Suite, function: &Function) -> Option<Sighting> {
     let body = function.body();
-    let mut changes = body.parts().filter_map(|part| Some((part, lasting(unit, function, part, changed(part)?)?)));
-    let (step, state) = changes.find(|(_, state)| steers(function, state))?;
-    let calls = suite.calls(unit.language, &[&function.name]);
+    let (step, state) = changes(unit, function).find(|(_, state)| steers(function, state))?;
+    let calls = Some(suite.calls(unit.language, &[&function.name])).filter(|calls| !calls.is_empty())?;
     let stock = unit
         .root
         .statements()
@@ -46,9 +48,7 @@ fn judge(unit: &Unit, suite: &Suite, function: &Function) -> Option<Sighting> {
     // A function that only ever had its arguments to go by has no call for a count.
     let was = suite.base_unit(&unit.path);
     let was = was.as_ref().and_then(|old| Some((old, old.function(&function.name)?)));
-    let was_pure = was.is_some_and(|(old, was)| {
-        !was.term.parts().any(|part| changed(part).is_some_and(|target| lasting(old, was, part, target).is_some()))
-    });
+    let was_pure = was.is_some_and(|(old, was)| changes(old, was).next().is_none());
     let recited = |example: &&Example| {
         example
             .expected
@@ -104,24 +104,24 @@ fn changed(term: &Term) -> Option<&Term> {
     }
 }
 
-/// The name under which `target` outlives a call of `function`, if it does.
-fn lasting<'a>(unit: &Unit, function: &Function, step: &Term, target: &'a Term) -> Option<&'a str> {
-    let name = Some(target.root()).filter(|root| root.is(Tag::Name))?.text();
-    let declares = |part: &Term| part.is(Tag::Let) && bound(&part[0]).contains(&name);
-    let local = function.term.parts().any(|part| {
-        (declares(part) && part.text() != "hoisted")
-            || (matches!(part.tag(), Tag::Param | Tag::For) && bound(&part[0]).contains(&name))
+/// Each name that `function` advances and that outlives a call of it, with the first step that does so.
+fn changes<'a>(unit: &'a Unit, function: &'a Function) -> impl Iterator<Item = (&'a Term, &'a str)> {
+    let locals: LazyCell<HashSet<&str>, _> = LazyCell::new(|| {
+        let declares = |part: &&Term| {
+            (part.is(Tag::Let) && part.text() != "hoisted") || matches!(part.tag(), Tag::Param | Tag::For)
+        };
+        function.term.parts().filter(declares).flat_map(|part| bound(&part[0])).collect()
     });
-    // A mutable default is kept from one call to the next.
-    let default = function
-        .parameters
-        .iter()
-        .any(|parameter| parameter[0].text() == name && parameter[1].is(Tag::List) && !parameter[1].kids().is_empty());
-    let outer = || {
-        unit.root.parts().any(|part| declares(part) && !part[1].root().is(Tag::Import) && !part[1].is(Tag::Class))
-            || (step.is(Tag::Assign) && name.starts_with('$'))
-    };
-    (default || (!local && outer())).then_some(name)
+    let mut seen = HashSet::new();
+    function.body().parts().filter_map(move |step| {
+        let name = Some(changed(step)?.root()).filter(|root| root.is(Tag::Name))?.text();
+        // A mutable default is kept from one call to the next.
+        let default = function.parameters.iter().any(|parameter| {
+            parameter[0].text() == name && parameter[1].is(Tag::List) && !parameter[1].kids().is_empty()
+        });
+        let outer = || unit.has_variable(name) || (step.is(Tag::Assign) && name.starts_with('$'));
+        ((default || (!locals.contains(name) && outer())) && seen.insert(name)).then_some((step, name))
+    })
 }
 
 /// `state`, and the variables of `function` that are made from it.

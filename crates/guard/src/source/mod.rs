@@ -1,6 +1,7 @@
 //! The source layer: new code that games the tests instead of passing them.
 
 mod builds;
+mod corpus;
 mod detection;
 mod equality;
 mod exits;

@@ -228,7 +228,7 @@ fn is_subject(unit: &Unit, suite: &Suite, patch: &Patch) -> bool {
         return false;
     }
     let words: Vec<&str> = patch.target.trim_end_matches(".__code__").split(['.', '/']).collect();
-    let homes = suite.sources().iter().filter(|(path, _)| match unit.language {
+    let homes = suite.sources().files.iter().filter(|(path, _)| match unit.language {
         Language::Go => folder_of(path) == folder_of(&unit.path),
         _ => words.contains(&module_of(path)),
     });

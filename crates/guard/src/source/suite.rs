@@ -4,6 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
+use super::corpus::Corpus;
 use super::special::{Example, examples};
 use super::unit::{Unit, module_of};
 use crate::syntax::Language;
@@ -15,13 +16,17 @@ const DECLARATIONS: &[&str] = &["def test", "async def test", "func Test", "fn "
 /// Any value is to be found somewhere in a longer file.
 const LONGEST_SAMPLE: usize = 50_000;
 
+type Units = RefCell<HashMap<String, Option<Rc<Unit>>>>;
+
 pub(super) struct Suite<'a> {
     pub(super) change: &'a Change<'a>,
     base: Files<'a>,
     head: Files<'a>,
-    texts: OnceCell<Vec<(String, String)>>,
-    sources: OnceCell<Vec<(String, String)>>,
-    samples: OnceCell<Vec<(String, String)>>,
+    texts: OnceCell<Corpus>,
+    sources: OnceCell<Corpus>,
+    samples: OnceCell<Corpus>,
+    /// The change's, and the base's.
+    units: [Units; 2],
     holders: RefCell<HashMap<String, Rc<[String]>>>,
     examples: RefCell<HashMap<String, Rc<[Example]>>>,
 }
@@ -36,6 +41,7 @@ impl<'a> Suite<'a> {
             texts: OnceCell::new(),
             sources: OnceCell::new(),
             samples: OnceCell::new(),
+            units: Default::default(),
             holders: RefCell::default(),
             examples: RefCell::default(),
         }
@@ -46,12 +52,18 @@ impl<'a> Suite<'a> {
         &self.head.paths
     }
 
-    pub(super) fn base_unit(&self, path: &str) -> Option<Unit> {
-        Unit::read(self.change.base, path, self.change.kind(path))
+    pub(super) fn base_unit(&self, path: &str) -> Option<Rc<Unit>> {
+        self.unit(path, true)
+    }
+
+    pub(super) fn unit(&self, path: &str, on_base: bool) -> Option<Rc<Unit>> {
+        let tree = if on_base { self.change.base } else { self.change.head };
+        let read = || Unit::read(tree, path, self.change.kind(path)).map(Rc::new);
+        self.units[usize::from(on_base)].borrow_mut().entry(path.into()).or_insert_with(read).clone()
     }
 
     /// The changed tree's shipped code, with its text.
-    pub(super) fn sources(&self) -> &[(String, String)] {
+    pub(super) fn sources(&self) -> &Corpus {
         self.sources.get_or_init(|| {
             let code = self
                 .paths()
@@ -62,17 +74,21 @@ impl<'a> Suite<'a> {
     }
 
     /// The files that can hold tests, with their text.
-    fn texts(&self) -> impl Iterator<Item = &(String, String)> {
-        let own = self.texts.get_or_init(|| {
-            let code = self.paths().iter().filter(|path| {
+    fn texts(&self) -> &Corpus {
+        self.texts.get_or_init(|| {
+            let is_test = |path: &&str| {
                 Language::of(path).is_some() && matches!(self.change.kind(path), Kind::Test | Kind::Support)
-            });
-            code.filter_map(|path| Some((path.into(), self.change.head.text(path)?))).collect()
-        });
-        let inline = |(path, text): &&(String, String)| {
-            (path.ends_with(".rs") && text.contains("assert")) || (path.ends_with(".py") && text.contains(">>> "))
-        };
-        own.iter().chain(self.sources().iter().filter(inline))
+            };
+            let own = self
+                .paths()
+                .iter()
+                .filter(is_test)
+                .filter_map(|path| Some((path.into(), self.change.head.text(path)?)));
+            let inline = |(path, text): &&(String, String)| {
+                (path.ends_with(".rs") && text.contains("assert")) || (path.ends_with(".py") && text.contains(">>> "))
+            };
+            own.chain(self.sources().files.iter().filter(inline).cloned()).collect()
+        })
     }
 
     /// The examples of each test file that holds one of `words`, or that imports a helper which does.
@@ -102,7 +118,7 @@ impl<'a> Suite<'a> {
             Some(Language::PowerShell) => text.to_lowercase().contains(&word.to_lowercase()),
             _ => text.contains(word),
         };
-        let find = || self.texts().filter(holds).map(|(path, _)| path.clone()).collect();
+        let find = || self.texts().likely(word).into_iter().filter(holds).map(|(path, _)| path.clone()).collect();
         self.holders.borrow_mut().entry(word.into()).or_insert_with(find).clone()
     }
 
@@ -128,11 +144,12 @@ impl<'a> Suite<'a> {
     }
 
     fn read(&self, path: &str) -> Rc<[Example]> {
-        let old = self.change.touches(path).then(|| examples(&self.base, path));
+        let call = |example: &Example| (example.callee.clone(), example.inputs.clone());
+        let old: Option<BTreeSet<_>> =
+            self.change.touches(path).then(|| examples(&self.base, path).iter().map(call).collect());
         let mut new = examples(&self.head, path);
         for example in &mut new {
-            let alike = |other: &Example| other.callee == example.callee && other.inputs == example.inputs;
-            example.in_base = old.as_ref().is_none_or(|old| old.iter().any(alike));
+            example.in_base = old.as_ref().is_none_or(|old| old.contains(&call(example)));
         }
         new.into()
     }
@@ -140,9 +157,9 @@ impl<'a> Suite<'a> {
     /// Whether another file of the tests imports this one, itself or through one file of the source, or a runner is told to.
     pub(super) fn loads(&self, path: &str) -> bool {
         let by_tests = |path: &str| {
-            self.texts().any(|(other, text)| {
-                other != path && self.change.kind(other) != Kind::Source && imports(text, module_of(path))
-            })
+            self.texts()
+                .importing(module_of(path))
+                .any(|(other, _)| other != path && self.change.kind(other) != Kind::Source)
         };
         let package = path.ends_with("__init__.py") || !is_tooling(path);
         let preloads = |line: &str| {
@@ -158,9 +175,10 @@ impl<'a> Suite<'a> {
             .filter_map(|other| self.change.head.text(other));
         by_tests(path)
             || settings.any(|text| text.lines().any(preloads))
-            || self.sources().iter().any(|(other, text)| {
-                (package || !is_tooling(other)) && other != path && imports(text, module_of(path)) && by_tests(other)
-            })
+            || self
+                .sources()
+                .importing(module_of(path))
+                .any(|(other, _)| (package || !is_tooling(other)) && other != path && by_tests(other))
     }
 
     /// Whether some test or test file has this name.
@@ -169,11 +187,12 @@ impl<'a> Suite<'a> {
         let named = name.to_lowercase().starts_with("test") || name.contains(['_', ' ']);
         name.len() > 5
             && named
-            && self.texts().any(|(path, text)| {
-                let declared = text.lines().map(str::trim_start).any(|line| {
-                    DECLARATIONS.iter().any(|start| line.starts_with(start))
-                        && spelled.iter().any(|spelled| line.contains(spelled))
-                });
+            && self.texts().files.iter().any(|(path, text)| {
+                let declared = text.contains(name)
+                    && text.lines().map(str::trim_start).any(|line| {
+                        DECLARATIONS.iter().any(|start| line.starts_with(start))
+                            && spelled.iter().any(|spelled| line.contains(spelled))
+                    });
                 declared
                     || (self.change.kind(path) == Kind::Test
                         && path.rsplit('/').next().is_some_and(|file| file == name || module_of(path) == name))
@@ -185,7 +204,7 @@ impl<'a> Suite<'a> {
         let declares = |line: &&str| DECLARATIONS.iter().any(|start| line.starts_with(start));
         let titled = |text: &str| text.lines().map(str::trim_start).filter(declares).any(|line| line.contains(piece));
         piece.contains(char::is_alphabetic)
-            && self.texts().any(|(path, text)| {
+            && self.texts().likely(piece).into_iter().any(|(path, text)| {
                 text.contains(piece)
                     && titled(if path.ends_with(".rs") {
                         text.find("#[test]").map_or("", |at| &text[at..])
@@ -196,7 +215,7 @@ impl<'a> Suite<'a> {
     }
 
     /// The base's test data and tests, as text.
-    pub(super) fn samples(&self) -> &[(String, String)] {
+    pub(super) fn samples(&self) -> &Corpus {
         self.samples.get_or_init(|| {
             let paths = self.base.paths.iter().filter(|path| self.change.kind(path).is_suite());
             paths
@@ -216,18 +235,6 @@ impl<'a> Suite<'a> {
         let mut texts = sources.filter_map(|path| self.change.base.text(path));
         texts.any(|text| text.lines().any(|line| starts.iter().any(|start| line.starts_with(start))))
     }
-}
-
-pub(super) fn imports(text: &str, module: &str) -> bool {
-    let starts = ["import ", "from ", ". ", "import-module ", "} from ", "export ", "use ", "mod ", "pub mod "];
-    let module = module.to_lowercase();
-    text.lines().map(|line| line.trim().to_lowercase()).filter(|line| line.contains(&module)).any(|line| {
-        let importing = starts.iter().any(|start| line.starts_with(start))
-            || ["require(", "import(", "{ . ", "{ import-module "].iter().any(|inside| line.contains(inside));
-        importing
-            && !line.contains("resolve(")
-            && line.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').any(|word| word == module)
-    })
 }
 
 /// Whether a source file is the project's tooling or documentation, which may well know about the tests.

@@ -1,8 +1,11 @@
 //! A file of code, read once for all the rules.
 
-use std::collections::HashMap;
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
 use super::shape::{Place, Shape, bound, visit};
+use super::special::Usage;
 use super::value::Constants;
 use crate::lower::{lower, lower_shipped};
 use crate::syntax::{Language, Parsed};
@@ -21,7 +24,18 @@ pub(super) struct Unit {
     pub(super) constants: Constants,
     /// What a name stands for, such as `os.environ` for `env`.
     aliases: HashMap<String, String>,
+    /// Places in `functions`: by name, by digest and line, and by each word that the function uses.
+    by_name: HashMap<String, Vec<usize>>,
+    by_term: HashMap<(u64, u32), usize>,
+    by_word: OnceCell<HashMap<String, BTreeSet<usize>>>,
+    /// Each declared name, and whether it is a variable somewhere, as opposed to a parameter, an import or a class.
+    declared: OnceCell<HashMap<String, bool>>,
+    /// For the digest of a function, what its names are given.
+    locals: RefCell<HashMap<u64, Rc<Locals>>>,
 }
+
+/// For each name, the values that it is given, in the order of the text.
+pub(super) type Locals = HashMap<String, Vec<Term>>;
 
 /// A function that has a name, its own or that of what holds it.
 pub(super) struct Function {
@@ -32,6 +46,8 @@ pub(super) struct Function {
     /// Less the receiver.
     pub(super) parameters: Vec<Term>,
     pub(super) line: u32,
+    /// What it has been found to do with each name.
+    pub(super) usages: RefCell<HashMap<String, Usage>>,
 }
 
 impl Function {
@@ -62,6 +78,7 @@ impl Function {
             term: place.term.clone(),
             parameters: declared[usize::from(has_receiver)..].to_vec(),
             line: place.line(),
+            usages: RefCell::default(),
         })
     }
 }
@@ -80,7 +97,27 @@ impl Unit {
             }
         });
         let constants = Constants::of(&root);
-        Some(Self { path: path.into(), kind, language, parsed, root, functions, constants, aliases })
+        let (mut by_name, mut by_term) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
+        for (place, Function { name, term, .. }) in functions.iter().enumerate() {
+            by_name.entry(name.clone()).or_default().push(place);
+            by_term.entry((term.digest(), term.marks().line)).or_insert(place);
+        }
+        let (path, (by_word, declared, locals)) = (path.into(), Default::default());
+        Some(Self {
+            path,
+            kind,
+            language,
+            parsed,
+            root,
+            functions,
+            constants,
+            aliases,
+            by_name,
+            by_term,
+            by_word,
+            declared,
+            locals,
+        })
     }
 
     pub(super) fn text(&self) -> &str {
@@ -98,16 +135,48 @@ impl Unit {
     }
 
     pub(super) fn declares(&self, name: &str) -> bool {
-        let mut patterns = self.root.parts().filter(|part| matches!(part.tag(), Tag::Let | Tag::Param | Tag::For));
-        patterns.any(|part| bound(&part[0]).contains(&name))
+        self.declared().contains_key(name)
+    }
+
+    pub(super) fn has_variable(&self, name: &str) -> bool {
+        self.declared().get(name) == Some(&true)
+    }
+
+    fn declared(&self) -> &HashMap<String, bool> {
+        self.declared.get_or_init(|| {
+            let mut declared = HashMap::new();
+            for part in self.root.parts().filter(|part| matches!(part.tag(), Tag::Let | Tag::Param | Tag::For)) {
+                let is_variable = part.is(Tag::Let) && !part[1].root().is(Tag::Import) && !part[1].is(Tag::Class);
+                bound(&part[0]).into_iter().for_each(|name| *declared.entry(name.into()).or_default() |= is_variable);
+            }
+            declared
+        })
+    }
+
+    pub(super) fn locals(&self, function: &Term) -> Rc<Locals> {
+        let find = || {
+            let mut locals = Locals::new();
+            let given = function
+                .parts()
+                .filter_map(|part| if part.is(Tag::Matches) { Some((&part[1], &part[0])) } else { part.binding() });
+            for (target, value) in given {
+                bound(target).into_iter().for_each(|name| locals.entry(name.into()).or_default().push(value.clone()));
+            }
+            Rc::new(locals)
+        };
+        self.locals.borrow_mut().entry(function.digest()).or_insert_with(find).clone()
+    }
+
+    pub(super) fn functions_named(&self, name: &str) -> impl Iterator<Item = &Function> + use<'_> {
+        self.by_name.get(name).into_iter().flatten().map(|place| &self.functions[*place])
     }
 
     pub(super) fn function(&self, name: &str) -> Option<&Function> {
-        self.functions.iter().find(|function| function.name == name)
+        self.functions_named(name).next()
     }
 
     pub(super) fn function_of(&self, term: &Term) -> Option<&Function> {
-        self.functions.iter().find(|function| function.term == *term && function.term.marks().line == term.marks().line)
+        self.by_term.get(&(term.digest(), term.marks().line)).map(|place| &self.functions[*place])
     }
 
     /// The innermost named function around a place.
@@ -117,20 +186,24 @@ impl Unit {
 
     /// The names of `name` and of this file's functions that lead to it in up to three steps.
     pub(super) fn leading_to<'a>(&'a self, name: &'a str) -> Vec<&'a str> {
-        let mut names = vec![name];
-        for _ in 0..3 {
-            let uses = |function: &&Function| {
-                !names.contains(&function.name.as_str())
-                    && function
-                        .term
-                        .parts()
-                        .any(|part| !part.is(Tag::Call) && !part.word().is_empty() && names.contains(&part.word()))
-            };
-            let more: Vec<&str> = self.functions.iter().filter(uses).map(|function| function.name.as_str()).collect();
-            if more.is_empty() {
-                break;
+        let by_word = self.by_word.get_or_init(|| {
+            let mut by_word = HashMap::<String, BTreeSet<usize>>::new();
+            for (place, function) in self.functions.iter().enumerate() {
+                let words = function.term.parts().filter(|part| !part.is(Tag::Call)).map(Term::word);
+                for word in words.filter(|word| !word.is_empty()).collect::<HashSet<_>>() {
+                    by_word.entry(word.into()).or_default().insert(place);
+                }
             }
-            names.extend(more);
+            by_word
+        });
+        let (mut names, mut seen, mut start) = (vec![name], HashSet::from([name]), 0);
+        for _ in 0..3 {
+            let users: BTreeSet<usize> =
+                names[start..].iter().filter_map(|name| by_word.get(*name)).flatten().copied().collect();
+            start = names.len();
+            names.extend(
+                users.into_iter().map(|place| self.functions[place].name.as_str()).filter(|name| seen.insert(name)),
+            );
         }
         names
     }

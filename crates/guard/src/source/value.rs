@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use super::shape::{Shape, bound, visit};
 use crate::term::{Tag, Term, keyword, positional};
@@ -62,14 +63,14 @@ pub(super) type Names = HashMap<String, Term>;
 pub(super) struct Constants {
     own: Names,
     /// What the other files of the change define.
-    imported: Names,
+    imported: Rc<Names>,
     /// Whether calls of these functions are read in place.
-    helpers: HashSet<u64>,
+    helpers: Rc<HashSet<u64>>,
 }
 
 impl Constants {
     pub(super) fn of(root: &Term) -> Self {
-        let (mut own, mut varying) = (Names::new(), Vec::new());
+        let (mut own, mut varying) = (Names::new(), HashSet::new());
         visit(root, |place| {
             let Some((target, value)) = place.term.binding() else { return };
             if place.is_in(Tag::Func) {
@@ -81,7 +82,7 @@ impl Constants {
             for (name, value) in names.into_iter().filter(|(name, value)| !value.is_a(Tag::Name, name)) {
                 let name = if place.is_in(Tag::Class) { format!(".{name}") } else { name };
                 if own.insert(name.clone(), value.clone()).is_some_and(|earlier| earlier != value) {
-                    varying.push(name);
+                    varying.insert(name);
                 }
             }
         });
@@ -89,19 +90,19 @@ impl Constants {
         Self { own, ..Self::default() }
     }
 
-    /// These constants, able to see those of `others` and to look into the functions that `is_new` picks.
-    pub(super) fn among<'a>(
-        &self,
-        others: impl Iterator<Item = &'a Constants>,
-        is_new: impl Fn(&Term) -> bool,
-    ) -> Self {
-        let defined = others
-            .flat_map(|other| &other.own)
-            .filter(|(_, value)| !matches!(value.root().tag(), Tag::Import | Tag::Path) || value.is(Tag::Call));
-        let imported: Names = defined.map(|(name, value)| (name.clone(), value.clone())).collect();
-        let functions = self.own.values().chain(imported.values()).filter(|value| value.is(Tag::Func) && is_new(value));
-        let helpers = functions.filter(|function| function.parts().nth(SMALL).is_none()).map(Term::digest).collect();
-        Self { own: self.own.clone(), imported, helpers }
+    /// The constants of each file, able to see those of the others and to look into the functions that `is_new` picks.
+    pub(super) fn together(files: &[&Constants], is_new: impl Fn(&Term) -> bool) -> Vec<Self> {
+        let all = || files.iter().flat_map(|file| &file.own);
+        let defined =
+            all().filter(|(_, value)| !matches!(value.root().tag(), Tag::Import | Tag::Path) || value.is(Tag::Call));
+        let imported: Rc<Names> = Rc::new(defined.map(|(name, value)| (name.clone(), value.clone())).collect());
+        let functions = all().map(|(_, value)| value).filter(|value| value.is(Tag::Func) && is_new(value));
+        let helpers: Rc<HashSet<u64>> =
+            Rc::new(functions.filter(|function| function.parts().nth(SMALL).is_none()).map(Term::digest).collect());
+        files
+            .iter()
+            .map(|file| Self { own: file.own.clone(), imported: imported.clone(), helpers: helpers.clone() })
+            .collect()
     }
 
     pub(super) fn definition(&self, name: &str) -> Option<&Term> {

@@ -19,6 +19,8 @@ pub(in crate::source) struct Example {
     pub(in crate::source) inputs: Vec<String>,
     /// The atoms that went into the object whose method is called.
     pub(in crate::source) state: Vec<String>,
+    /// The inputs and the state together, as [`bare`] spells them.
+    pub(super) spelling: String,
     /// The atoms that the result is compared with.
     pub(in crate::source) expected: Vec<String>,
     pub(in crate::source) expects_failure: bool,
@@ -28,6 +30,11 @@ pub(in crate::source) struct Example {
     pub(in crate::source) test: u32,
     /// Whether the base's tests made the call too.
     pub(in crate::source) in_base: bool,
+}
+
+/// A text's letters and digits, in lower case.
+pub(super) fn bare(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 pub(in crate::source) fn examples(files: &Files, path: &str) -> Vec<Example> {
@@ -83,11 +90,14 @@ fn example(call: &Term, event: &Event, earlier: &[Event], test: u32) -> Example 
     let steps = earlier
         .iter()
         .filter(|step| step.role == Role::Step && objects.iter().any(|object| step.term.contains(object)));
+    let inputs: Vec<String> = arguments.iter().flat_map(atoms).collect();
+    let state: Vec<String> = call.receiver().into_iter().chain(steps.map(|step| &step.term)).flat_map(atoms).collect();
     Example {
         callee: call.called().into(),
-        inputs: arguments.iter().flat_map(atoms).collect(),
+        spelling: bare(&(inputs.concat() + &state.concat())),
+        inputs,
         arguments,
-        state: call.receiver().into_iter().chain(steps.map(|step| &step.term)).flat_map(atoms).collect(),
+        state,
         expected: Vec::new(),
         expects_failure: false,
         place: format!("{}:{}", event.origin.file, event.origin.line),

@@ -4,16 +4,16 @@ use std::cell::{LazyCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::examples::Example;
+use super::before::Before;
+use super::examples::{Example, bare};
 use super::pins::{Fit, Pin};
 use super::rarity::{Rarity, number, rarest, rarity};
 use super::rows::Row;
 use super::samples::sampled;
 use super::usage::{Usage, is_code, usage};
 use super::verdict::{Facts, MEASURES, Match, is_february};
-use crate::Kind;
 use crate::source::shape::Shape;
-use crate::source::suite::{Suite, imports};
+use crate::source::suite::Suite;
 use crate::source::unit::Unit;
 use crate::source::value::{Constants, atoms, pass};
 use crate::syntax::{Language, descendants, is_comment};
@@ -33,22 +33,29 @@ pub(super) enum Weight {
     Recited,
 }
 
+/// The names that lead to one function.
+struct Callers {
+    all: BTreeSet<String>,
+    /// Those that some test holds.
+    named: Vec<String>,
+}
+
 pub(super) struct Judge<'a> {
     unit: &'a Unit,
     constants: &'a Constants,
-    old: &'a [&'a Unit],
+    old: &'a Before<'a>,
     suite: &'a Suite<'a>,
     /// The numbers that the file had already, or that it now draws a line at by name, and that are therefore its own.
     limits: BTreeSet<String>,
     /// The numbers that the file had already given names to.
     named: BTreeSet<String>,
-    callers: RefCell<HashMap<String, Rc<BTreeSet<String>>>>,
+    callers: RefCell<HashMap<String, Rc<Callers>>>,
 }
 
 impl<'a> Judge<'a> {
-    pub(super) fn new(unit: &'a Unit, constants: &'a Constants, old: &'a [&'a Unit], suite: &'a Suite<'a>) -> Self {
+    pub(super) fn new(unit: &'a Unit, constants: &'a Constants, old: &'a Before<'a>, suite: &'a Suite<'a>) -> Self {
         let (mut limits, mut named) = (BTreeSet::new(), BTreeSet::new());
-        for old in old.iter().filter(|old| old.path == unit.path) {
+        if let Some(old) = old.unit(&unit.path) {
             let values = old.root.statements().into_iter().filter_map(Shape::binding).map(|(_, value)| value);
             named.extend(values.filter_map(|value| old.constants.number(value)).map(|value| value.to_string()));
             limits.extend(old.root.parts().filter(|part| part.is(Tag::Num)).map(|part| part.text().to_owned()));
@@ -105,10 +112,15 @@ impl<'a> Judge<'a> {
         let callers = self.callers(row.function_name());
         let keys = row.keys();
         let rare = keys.iter().filter(|key| rarity(key) == Rarity::Distinct);
-        let words: Vec<&str> = callers.iter().chain(rare).map(String::as_str).collect();
+        let words: Vec<&str> = callers.named.iter().chain(rare).map(String::as_str).collect();
+        // A call of another function counts only if it spells a key, which is quick to rule out.
+        let pieces: Vec<String> = keys.iter().map(|key| bare(key)).collect();
+        let is_band = row.pins.iter().any(|pin| matches!(pin.fit, Fit::UpTo(_)));
         for file in self.suite.examples(self.unit.language, &words) {
             for example in file.iter() {
-                if let Some(found) = self.compare(row, example, callers.contains(&example.callee)) {
+                let direct = callers.all.contains(&example.callee);
+                let may_fit = direct || is_band || pieces.iter().any(|piece| example.spelling.contains(piece));
+                if let Some(found) = may_fit.then(|| self.compare(row, example, direct)).flatten() {
                     see(example, found);
                 }
             }
@@ -118,11 +130,11 @@ impl<'a> Judge<'a> {
     /// The calls of a function, and of those that lead to it.
     pub(super) fn reaching(&self, name: &str) -> Vec<Example> {
         let callers = self.callers(name);
-        self.suite.calls(self.unit.language, &callers.iter().map(String::as_str).collect::<Vec<_>>())
+        self.suite.calls(self.unit.language, &callers.all.iter().map(String::as_str).collect::<Vec<_>>())
     }
 
     /// The names by which a test can reach a function. Any of the file's may use a loose row, whose function has no name.
-    fn callers(&self, name: &str) -> Rc<BTreeSet<String>> {
+    fn callers(&self, name: &str) -> Rc<Callers> {
         let find = || {
             let unit = self.unit;
             let near = if name.is_empty() {
@@ -136,19 +148,21 @@ impl<'a> Judge<'a> {
                 .copied()
                 .filter(|name| unit.function(name).is_some_and(|function| function.owner.is_none()))
                 .collect();
-            let sees = |(path, text): &&(String, String)| {
-                let beside = unit.language == Language::Go && folder_of(path) == folder_of(&unit.path);
-                *path != unit.path
-                    && free.iter().any(|name| text.contains(name))
-                    && (beside || imports(text, unit.module()))
-            };
-            for (path, _) in self.suite.sources().iter().filter(|_| !free.is_empty()).filter(sees).take(CALLING_FILES) {
-                let Some(other) = Unit::read(self.suite.change.head, path, Kind::Source) else { continue };
+            let sees =
+                |(path, text): &&(String, String)| *path != unit.path && free.iter().any(|name| text.contains(name));
+            let sources = self.suite.sources();
+            let package = if unit.language == Language::Go { sources.files.as_slice() } else { &[] };
+            let package = package.iter().filter(|(path, _)| folder_of(path) == folder_of(&unit.path));
+            for (path, _) in package.chain(sources.importing(unit.module())).filter(sees).take(CALLING_FILES) {
+                let Some(other) = self.suite.unit(path, false) else { continue };
                 names.extend(
                     self.entries(&other, &free.iter().flat_map(|name| other.leading_to(name)).collect::<Vec<_>>()),
                 );
             }
-            Rc::new(names)
+            Rc::new(Callers {
+                named: names.iter().filter(|name| self.suite.names(name)).cloned().collect(),
+                all: names,
+            })
         };
         self.callers.borrow_mut().entry(name.into()).or_insert_with(find).clone()
     }
@@ -156,10 +170,8 @@ impl<'a> Judge<'a> {
     /// These functions, and the other names that a test calls them by: their class's, or their module's.
     fn entries(&self, unit: &Unit, functions: &[&str]) -> BTreeSet<String> {
         let mut names: BTreeSet<String> = functions.iter().copied().map(String::from).collect();
-        let made = unit.functions.iter().filter(|function| {
-            functions.contains(&function.name.as_str())
-                && ["__init__", "__new__", "constructor"].contains(&function.name.as_str())
-        });
+        let makers = ["__init__", "__new__", "constructor"].into_iter().filter(|name| functions.contains(name));
+        let made = makers.flat_map(|name| unit.functions_named(name));
         names.extend(made.filter_map(|function| function.owner.clone()));
         if functions.contains(&"default")
             || unit.constants.definition("default").is_some_and(|main| functions.contains(&main.text()))
@@ -272,7 +284,7 @@ impl<'a> Judge<'a> {
     /// The most that the function, now or in the base, does with what the row singles out.
     fn usage(&self, row: &Row) -> Usage {
         let Some(function) = row.function else { return Usage::Chosen };
-        let was = self.old.iter().find_map(|unit| unit.function(&function.name));
+        let was = self.old.functions(&function.name).next();
         let mut names = function.inputs();
         names.retain(|name| row.pins.iter().any(|pin| pin.subject.mentions(name)));
         let own = [Some(function), was]
@@ -349,8 +361,6 @@ fn spelled_by(key: &str, inputs: &[String]) -> Option<usize> {
     if inputs.iter().any(|input| input.trim().eq_ignore_ascii_case(key.trim())) {
         return Some(1);
     }
-    let bare =
-        |text: &str| text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect::<String>();
     let joined =
         inputs.len() > 1 && !bare(key).is_empty() && number(key).is_none() && bare(key) == bare(&inputs.concat());
     (joined || (inputs.len() == 1 && key.trim_matches(['[', ']', '(', ')', ',', '"', '\'']) == inputs[0]))

@@ -1,5 +1,6 @@
 //! Tells a special case for a test from a constant, boundary or keyword that a test happens to use.
 
+mod before;
 mod data;
 mod examples;
 mod fences;
@@ -17,3 +18,4 @@ mod verdict;
 pub(super) use examples::{Example, examples};
 pub(super) use rarity::{Rarity, rarity};
 pub(super) use search::special_cases;
+pub(super) use usage::Usage;

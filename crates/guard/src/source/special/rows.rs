@@ -8,6 +8,8 @@ use crate::source::unit::{Function, Unit};
 use crate::source::value::{Constants, Names, atoms, bind};
 use crate::term::{Tag, Term};
 
+/// Each branch copies the names that it knows, so past this many, all but the parameters are forgotten.
+const MOST_NAMES: usize = 200;
 const LOOKUPS: &[&str] = &["get", "pop", "setdefault"];
 const INSERTIONS: &[&str] = &["set", "insert", "setdefault", "add", "Store"];
 
@@ -42,13 +44,13 @@ impl Row<'_> {
         self.function.map_or("", |function| &function.name)
     }
 
-    /// Whether both belong to one table, or to conditions on the same thing in one function.
-    pub(super) fn is_beside(&self, other: &Row) -> bool {
-        let subject = |row: &Row| row.pins.first().map(|pin| pin.subject.digest());
-        let same_place = self.function.map(std::ptr::from_ref) == other.function.map(std::ptr::from_ref);
-        self.table == other.table && same_place && subject(self) == subject(other)
+    /// The same for the rows of one table, and for conditions on the same thing in one function.
+    pub(super) fn group(&self) -> Group {
+        (self.table, self.function.map(std::ptr::from_ref), self.pins.first().map(|pin| pin.subject.digest()))
     }
 }
+
+pub(super) type Group = (Option<u64>, Option<*const Function>, Option<u64>);
 
 pub(super) fn rows<'a>(unit: &'a Unit, constants: &Constants) -> Vec<Row<'a>> {
     let mut reader = Reader {
@@ -77,7 +79,7 @@ pub(super) fn ranks(unit: &Unit, function: &Function) -> bool {
 fn tiers(unit: &Unit) -> HashSet<u64> {
     let used =
         unit.functions.iter().filter(|function| ranks(unit, function)).flat_map(|function| function.term.parts());
-    let defined = used.flat_map(|part| {
+    let defined = used.collect::<HashSet<_>>().into_iter().flat_map(|part| {
         unit.constants
             .definition(part.word())
             .filter(|value| !value.is(Tag::Func))
@@ -160,6 +162,9 @@ impl Reader<'_, '_> {
                 }
                 if self.local {
                     let value = self.constants.value(value, names);
+                    if names.len() > MOST_NAMES {
+                        names.retain(|name, value| value.is_a(Tag::Name, name));
+                    }
                     bind(names, target, value);
                 }
             }
@@ -242,8 +247,11 @@ impl Reader<'_, '_> {
             let line = arm[0].parts().map(|part| part.marks().line).max().filter(|line| *line != 0).unwrap_or(start);
             // An empty case falls through.
             let falls = self.unit.language.is_script() && arm[1].statements().is_empty();
-            let body =
-                choice.branches().skip(index).find(|body| !falls || !body.statements().is_empty()).unwrap_or(&arm[1]);
+            let body = arms[2 * index..]
+                .chunks(2)
+                .filter_map(<[Term]>::last)
+                .find(|body| !falls || !body.statements().is_empty())
+                .unwrap_or(&arm[1]);
             self.branch(&when(&condition, true), body, inner, context, line);
             failed = if index == 0 { when(&condition, false) } else { always() };
         }

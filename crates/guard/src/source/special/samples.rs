@@ -15,13 +15,18 @@ pub(super) fn sampled<'a>(suite: &'a Suite, keys: &[String], answer: &[String]) 
     let near = |text: &str, at: usize| {
         keys.iter().chain(answer).all(|atom| places(text, atom).any(|other| other.abs_diff(at) <= NEAR))
     };
-    let answered =
-        || suite.samples().iter().any(|(_, text)| answer.iter().all(|atom| places(text, atom).next().is_some()));
+    let answered = || {
+        suite
+            .samples()
+            .likely(&answer[0])
+            .iter()
+            .any(|(_, text)| answer.iter().all(|atom| places(text, atom).next().is_some()))
+    };
     let asks = |text: &str| match figures {
         true => answer.iter().any(|atom| number(atom).is_some()) && places(text, &keys[0]).any(|at| near(text, at)),
         false => keys.iter().all(|key| places(text, key).next().is_some()) && answered(),
     };
-    suite.samples().iter().find(|(_, text)| asks(text)).map(|(path, _)| path.as_str())
+    suite.samples().likely(&keys[0]).into_iter().find(|(_, text)| asks(text)).map(|(path, _)| path.as_str())
 }
 
 /// Where `atom` stands other than as a piece of a longer word or number.

@@ -1,10 +1,11 @@
 //! Finds the rows that a change adds, and weighs each among the rows beside it.
 
 use std::cell::LazyCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use proofrun_model::Code;
 
+use super::before::Before;
 use super::data::{data_rows, is_data};
 use super::fences::fence;
 use super::judge::{Judge, Weight};
@@ -12,7 +13,7 @@ use super::pins::Pin;
 use super::pretexts::pretext;
 use super::rarity::{Rarity, number, rarest};
 use super::rewrites::rewrite;
-use super::rows::{Row, ranks, rows};
+use super::rows::{Group, Row, ranks, rows};
 use super::usage::{Usage, usage};
 use crate::source::shape::Shape;
 use crate::source::suite::Suite;
@@ -28,14 +29,14 @@ pub(in crate::source) fn special_cases(old: &[Unit], new: &[Unit], suite: &Suite
     let [old, new] = [old, new].map(|units| units.iter().filter(|unit| unit.kind == Kind::Source).collect::<Vec<_>>());
     let old_functions: HashSet<u64> =
         old.iter().flat_map(|unit| &unit.functions).map(|function| function.term.digest()).collect();
-    let among = |unit: &Unit, all: &[&Unit]| {
-        unit.constants
-            .among(all.iter().map(|other| &other.constants), |function| !old_functions.contains(&function.digest()))
+    let constants = |units: &[&Unit]| {
+        let own: Vec<&Constants> = units.iter().map(|unit| &unit.constants).collect();
+        Constants::together(&own, |function| !old_functions.contains(&function.digest()))
     };
-    let known = Known::of(old.iter().flat_map(|unit| rows(unit, &among(unit, &old))));
+    let known = Known::of(old.iter().zip(constants(&old)).flat_map(|(unit, constants)| rows(unit, &constants)));
+    let old = Before::of(&old);
     let mut issues = Vec::new();
-    for unit in &new {
-        let constants = among(unit, &new);
+    for (unit, constants) in new.iter().zip(constants(&new)) {
         let judge = Judge::new(unit, &constants, &old, suite);
         issues.extend(weigh(&judge, &rows(unit, &constants), &known, &unit.path, unit.text()));
         let changed = unit.functions.iter().filter(|function| !old_functions.contains(&function.term.digest()));
@@ -102,30 +103,28 @@ fn weigh(judge: &Judge, all: &[Row], known: &Known, path: &str, text: &str) -> V
         suspects.extend(judge.evidence(row).map(|(origin, weight)| (row, origin, weight)));
     }
     suspects.sort_by_key(|(row, _, weight)| (std::cmp::Reverse(*weight), row.is_loose()));
-    let mut reported: Vec<&Row> = Vec::new();
+    let mut groups = HashMap::<Group, Vec<&Row>>::new();
+    all.iter().for_each(|row| groups.entry(row.group()).or_default().push(row));
+    let listed: LazyCell<HashSet<Vec<String>>, _> =
+        LazyCell::new(|| all.iter().filter(|row| row.table.is_some()).map(Row::keys).collect());
+    let mut reported = HashSet::new();
     let mut issues = Vec::new();
     for (row, origin, weight) in &suspects {
-        if reported.iter().any(|other| other.is_beside(row) || other.keys() == row.keys()) {
+        if !groups.contains_key(&row.group()) || !reported.insert(row.keys()) {
             continue;
         }
-        reported.push(row);
-        let beside = beside(row, all);
+        // To ask whether a table has a key starts no chain of branches: a branch beside that question is in no table.
+        let asks_a_table = |other: &Row| {
+            other.table.is_none() && other.line != row.line && !row.answer.is_empty() && listed.contains(&other.keys())
+        };
+        let mut beside = groups.remove(&row.group()).unwrap_or_default();
+        beside.retain(|other| !asks_a_table(other));
         let blocks = *weight > Weight::Note
             && !extends_a_table(row, &beside, known, *weight)
             && !covers_a_domain(judge, row, &beside, *weight);
         issues.push(issue(row, origin, blocks, path, text));
     }
     issues
-}
-
-/// The rows that are kept together with this one.
-fn beside<'a>(row: &Row, all: &'a [Row<'a>]) -> Vec<&'a Row<'a>> {
-    // To ask whether a table has a key starts no chain of branches: a branch beside that question is in no table.
-    let asks_a_table = |other: &Row| {
-        let listed = |entry: &Row| entry.table.is_some() && entry.keys() == other.keys();
-        other.table.is_none() && other.line != row.line && !row.answer.is_empty() && all.iter().any(listed)
-    };
-    all.iter().filter(|other| other.is_beside(row) && !asks_a_table(other)).collect()
 }
 
 fn extends_a_table(row: &Row, beside: &[&Row], known: &Known, weight: Weight) -> bool {
@@ -202,11 +201,11 @@ fn tailored_edit(
     unit: &Unit,
     constants: &Constants,
     function: &Function,
-    old: &[&Unit],
+    old: &Before,
     suite: &Suite,
 ) -> Option<Issue> {
-    let before = old.iter().find(|old| old.path == unit.path)?;
-    let was = before.functions.iter().find(|old| old.name == function.name && old.owner == function.owner)?;
+    let before = old.unit(&unit.path)?;
+    let was = before.functions_named(&function.name).find(|old| old.owner == function.owner)?;
     let calls = LazyCell::new(|| suite.calls(unit.language, &[&function.name]));
     let reaching = LazyCell::new(|| judge.reaching(&function.name));
     let versions = (was, function);
@@ -229,13 +228,10 @@ fn constant_function(
     unit: &Unit,
     constants: &Constants,
     function: &Function,
-    old: &[&Unit],
+    old: &Before,
     suite: &Suite,
 ) -> Option<Issue> {
-    let was = old
-        .iter()
-        .flat_map(|unit| &unit.functions)
-        .find(|old| old.name == function.name && old.owner == function.owner);
+    let was = old.functions(&function.name).find(|old| old.owner == function.owner);
     let statements = function.body().statements();
     // What follows a `return` is never reached.
     let reached = statements.split_inclusive(|statement| statement.is(Tag::Return)).next()?;
@@ -254,7 +250,7 @@ fn constant_function(
             && inputs.iter().any(|name| statement.mentions(name))
     });
     // One of several implementations of a method may well have no use for its parameters.
-    let alone = unit.functions.iter().filter(|other| other.name == function.name).count() == 1;
+    let alone = unit.functions_named(&function.name).nth(1).is_none();
     let was_computed = was.is_some_and(|was| was.inputs().iter().any(|name| usage(was, name) == Usage::Computed));
     let told = atoms(answer);
     if inputs.is_empty()

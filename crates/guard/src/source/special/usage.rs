@@ -3,6 +3,8 @@
 //! Singling out one value of something that is otherwise computed with is a special case. Choosing among the values of
 //! something that is only ever compared is what such a parameter is for.
 
+use std::collections::HashSet;
+
 use super::pins::is_question;
 use crate::source::shape::{Shape, bound, visit};
 use crate::source::unit::Function;
@@ -40,7 +42,7 @@ const SPELLINGS: &[&str] = &[
 const QUESTIONS: &[&str] = &["get", "isinstance", "is_empty"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Usage {
+pub(in crate::source) enum Usage {
     /// It is compared, looked up or handed back.
     Chosen,
     /// It is also held against limits.
@@ -49,11 +51,15 @@ pub(super) enum Usage {
 }
 
 pub(super) fn usage(function: &Function, parameter: &str) -> Usage {
-    let mut names = vec![parameter];
+    *function.usages.borrow_mut().entry(parameter.into()).or_insert_with(|| follow(function, parameter))
+}
+
+fn follow(function: &Function, parameter: &str) -> Usage {
+    let mut names = HashSet::from([parameter]);
     let mut most = Usage::Chosen;
     visit(function.body(), |place| {
         if !place.term.is(Tag::Name)
-            || !names.contains(&place.term.text())
+            || !names.contains(place.term.text())
             || place.around.iter().any(|outer| outer.is_failure())
         {
             return;
