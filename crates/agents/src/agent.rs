@@ -81,6 +81,11 @@ pub trait Sink {
 
     /// A token that was issued during the call, and that must be scrubbed like those of [`Agent::secrets`].
     fn secret(&mut self, _value: &str) {}
+
+    /// The text without the run's secrets, for a model to read.
+    fn mask(&self, text: &str) -> String {
+        text.into()
+    }
 }
 
 impl Call<'_> {

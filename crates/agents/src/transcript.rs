@@ -70,6 +70,10 @@ impl<'a> Transcript<'a> {
         self.sink.secret(value);
     }
 
+    pub(crate) fn mask(&self, text: &str) -> String {
+        self.sink.mask(text)
+    }
+
     /// Ends the call if it is cancelled, out of time or out of budget.
     pub(crate) fn check_bounds(&self) -> Result<(), Ending> {
         let over_budget = self.call.budget.is_used_up_by(&self.spent).then_some(Ending::OverBudget);

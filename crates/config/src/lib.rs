@@ -19,7 +19,6 @@ pub use dirs::Dirs;
 pub use error::ConfigError;
 pub use limits::{LimitOverrides, Limits};
 pub use repo::{Component, Network, REPO_FILE, RepoConfig};
-pub use secret::is_placeholder;
 pub use text::decode;
 pub use user::{
     CacheConfig, ForgeConfig, ForgeKind, Ready, Role, SandboxConfig, TemporalConfig, TrackerConfig, TrackerKind,

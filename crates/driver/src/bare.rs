@@ -23,6 +23,7 @@ use crate::folder::RunFolder;
 use crate::pace::{FIRST_WAIT, LONGEST_WAIT};
 use crate::prompts::render;
 use crate::run::{Crew, MOST_WAITING, Workspace};
+use crate::secrets::AGENT_ORIGIN;
 use crate::{DriveError, Result, Session};
 
 const CALL: Call = Call { job: Job::Implement, task: Task::Unit(0), attempt: 1, conversation: Conversation(0) };
@@ -89,7 +90,7 @@ impl Session {
     ) -> Result<Bare> {
         let base = checkout.head()?;
         let workspace = Workspace::open(apart(folder), checkout.clone(), &base, options)?;
-        let (limits, crew) = (self.limits_of(&workspace, flags), Crew::muster(self, options)?);
+        let (limits, crew) = (self.limits_of(&workspace, flags), Crew::muster_for(self, options, &workspace)?);
         let Workspace { folder, repo, project, .. } = &workspace;
         let site = self.host.site(&checkout.root, &base, options, &limits, folder, &crew.sandbox);
         let gate = Gate::new(site).with_cancel(&self.interruption);
@@ -117,7 +118,7 @@ impl Session {
             let turns = history.iter().filter(|record| record.is_turn()).count() as u32;
             let request = proofrun_agents::Call {
                 role: Role::Implement,
-                prompt: &notes.crew.scrubber().text(&prompt),
+                prompt: &notes.crew.secrets.mask(&prompt),
                 follow_up: None,
                 history: &history,
                 resumed: !history.is_empty(),
@@ -153,7 +154,7 @@ impl Session {
             }
         };
 
-        let (used, scrubber) = (notes.usage(), notes.crew.scrubber());
+        let (used, secrets) = (notes.usage(), &notes.crew.secrets);
         // An agent that counts nothing has still cost something.
         let unpriced = used.unpriced + i64::from(agent.identity().kind == AgentKind::Command);
         let spent = Spent { tokens: used.tokens(), cost: used.known_cost, unpriced };
@@ -163,10 +164,10 @@ impl Session {
         };
         let end = match end {
             BareEnd::Done => BareEnd::Done,
-            BareEnd::GaveUp(why) => BareEnd::GaveUp(scrubber.text(&why)),
-            BareEnd::Halted(halt) => BareEnd::Halted(Halt { detail: scrubber.text(&halt.detail), ..halt }),
+            BareEnd::GaveUp(why) => BareEnd::GaveUp(secrets.mask(&why)),
+            BareEnd::Halted(halt) => BareEnd::Halted(Halt { detail: secrets.mask(&halt.detail), ..halt }),
         };
-        Ok(Bare { end, patch: scrubber.text(&patch), spent })
+        Ok(Bare { end, patch: secrets.mask(&patch), spent })
     }
 }
 
@@ -223,7 +224,7 @@ impl<'a> Notes<'a> {
 
     fn write(&mut self, line: Line) -> std::result::Result<(), SinkError> {
         let mut value = serde_json::to_value(&line).map_err(SinkError::new)?;
-        self.crew.scrubber().json(&mut value);
+        self.crew.secrets.mask_json(&mut value);
         let written = self.file.write_all(format!("\n{value}").as_bytes());
         written.and_then(|()| self.file.sync_data()).map_err(SinkError::new)?;
         self.take(line);
@@ -245,7 +246,7 @@ impl Sink for Notes<'_> {
     }
 
     fn activity(&mut self, text: &str) {
-        self.session.observer.activity(&self.crew.scrubber().text(text));
+        self.session.observer.activity(&self.crew.secrets.mask(text));
     }
 
     fn checkpoint(&mut self) -> std::result::Result<(), SinkError> {
@@ -258,6 +259,10 @@ impl Sink for Notes<'_> {
     }
 
     fn secret(&mut self, value: &str) {
-        self.crew.secrets.push(value.into());
+        self.crew.secrets.add(AGENT_ORIGIN, value);
+    }
+
+    fn mask(&self, text: &str) -> String {
+        self.crew.secrets.mask(text)
     }
 }

@@ -1,6 +1,7 @@
 //! Hands a stopped run's work to the user, and takes their edits back.
 
 use proofrun_engine::{Event, Excuse, Implemented, Rest};
+use proofrun_gate::without_leaks;
 use proofrun_git::{Checkout, Repo, TestChange, one_line};
 
 use crate::desk::Desk;
@@ -32,10 +33,15 @@ pub(crate) fn free_desk(log: &Logbook, folder: &RunFolder, removing: &dyn Fn(&st
     if log.state.halt().is_some_and(|halt| halt.reason.parks()) { Ok(()) } else { Desk::remove(folder, removing) }
 }
 
-/// Held-out tests stay behind: an implementer can read the user's objects.
+/// The work as the user gets it. Held-out tests stay behind, since an implementer can read the user's objects, and
+/// secrets are masked, since the branch may be pushed.
+fn shared_work(log: &Logbook, repo: &Repo) -> Result<String> {
+    Ok(without_leaks(repo, &log.state.charter.base_tree, &Layers::new(repo, &log.state)?.joined()?, &log.secrets)?)
+}
+
 fn hand_over(log: &mut Logbook, checkout: &Checkout, repo: &Repo, message: &str) -> Result<()> {
     let (state, charter) = (&log.state, &log.state.charter);
-    let tree = Layers::new(repo, state)?.joined()?;
+    let tree = shared_work(log, repo)?;
     let mut previous = state.delivery.unverified.as_ref().map(|(_, commit)| commit.clone());
     previous = previous.map(|commit| checkout.find(&commit)).transpose()?.flatten();
     let parent = previous.clone().unwrap_or_else(|| charter.base.clone());
@@ -72,7 +78,7 @@ pub(crate) fn take_edits(log: &mut Logbook, checkout: &Checkout, repo: &Repo, de
 
 /// The user's edits since `handed`, on the work as it is now. A conflict stays marked, for the gate to refuse.
 fn rebased(log: &Logbook, repo: &Repo, handed: &str, tip: &str) -> Result<String> {
-    let (ours, theirs) = (Layers::new(repo, &log.state)?.joined()?, repo.tree_of(tip)?);
+    let (ours, theirs) = (shared_work(log, repo)?, repo.tree_of(tip)?);
     if ours == repo.tree_of(handed)? {
         return Ok(theirs);
     }

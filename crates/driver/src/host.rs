@@ -4,6 +4,7 @@ use std::path::Path;
 
 use proofrun_config::{Dirs, UserConfig};
 use proofrun_engine::{Charter, Event, State, unticked};
+use proofrun_gate::{Project, without_leaks};
 use proofrun_git::{Checkout, Repo};
 use proofrun_journal::{Entry, Journal, JournalError, Listing, Repaired};
 
@@ -120,7 +121,7 @@ impl Host {
         self.folder(run).is_driven()
     }
 
-    /// The run's change so far, held-out tests included, as a patch on its base.
+    /// The run's change so far, held-out tests included and secrets masked, as a patch on its base.
     pub fn diff(&self, run: &Summary) -> Result<String> {
         let state = self.state(run)?;
         let scratch = tempfile::tempdir().map_err(DriveError::at(Path::new("TMPDIR")))?;
@@ -128,9 +129,11 @@ impl Host {
             Some(commit) => (Repo::create(scratch.path(), &self.checkout_of(run)?)?, commit.clone()),
             None if !has_work(&state) => return Ok(String::new()),
             None => {
-                self.checkout_of(run)?;
-                let repo = self.private_repo(&run.id)?;
-                let tree = Layers::new(&repo, &state)?.everything()?;
+                let (checkout, repo) = (self.checkout_of(run)?, self.private_repo(&run.id)?);
+                let Charter { base, options, .. } = &state.charter;
+                let project = Project::read(&repo, base, options.test.as_deref())?;
+                let secrets = self.secrets_at_rest(&project, &checkout.root, options)?;
+                let tree = without_leaks(&repo, base, &Layers::new(&repo, &state)?.everything()?, &secrets)?;
                 (repo, tree)
             }
         };

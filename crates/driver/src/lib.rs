@@ -26,6 +26,7 @@ mod reconcile;
 mod redact;
 mod resume;
 mod run;
+mod secrets;
 mod start;
 mod steps;
 mod summary;

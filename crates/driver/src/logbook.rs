@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use proofrun_engine::{Charter, Event, State};
-use proofrun_journal::{Entry, Journal, Listing, Scrubber};
+use proofrun_journal::{Entry, Journal, Listing};
+use proofrun_secrets::Secrets;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -31,23 +32,23 @@ pub(crate) struct Logbook {
     pub(crate) started_at: Timestamp,
     /// The last entry, whose hash names the whole trail.
     pub(crate) head: Entry,
-    pub(crate) scrubber: Scrubber,
+    pub(crate) secrets: Secrets,
     pub(crate) journal: Journal,
     observer: Option<Arc<dyn Observer>>,
 }
 
 impl Logbook {
-    pub(crate) fn start(journal: Journal, id: String, charter: Charter, scrubber: Scrubber) -> Result<Self> {
+    pub(crate) fn start(journal: Journal, id: String, charter: Charter) -> Result<Self> {
         let (state, started_at) = (State::new(charter.clone()), now());
         let (listing, event) = (listing(&id, started_at, &state), Event::Started { charter: Box::new(charter) });
         let head = crash::effect(|| journal.start(&listing, encode(&event)))?;
-        Ok(Self { id, state, started_at, head, scrubber, journal, observer: None })
+        Ok(Self { id, state, started_at, head, secrets: Secrets::default(), journal, observer: None })
     }
 
     pub(crate) fn load(journal: Journal, summary: &Summary) -> Result<Self> {
         let (state, head, _) = fold(&journal, &summary.id)?;
-        let (id, started_at, scrubber) = (summary.id.clone(), summary.started_at, Scrubber::default());
-        Ok(Self { id, state, started_at, head, scrubber, journal, observer: None })
+        let (id, started_at) = (summary.id.clone(), summary.started_at);
+        Ok(Self { id, state, started_at, head, secrets: Secrets::default(), journal, observer: None })
     }
 
     pub(crate) fn watch(&mut self, observer: &Arc<dyn Observer>) {
@@ -57,7 +58,7 @@ impl Logbook {
     /// The state takes the event as it is stored, so that a resumed run has exactly the same one.
     pub(crate) fn record(&mut self, event: Event) -> Result<()> {
         let mut value = serde_json::to_value(event).expect("events have string keys");
-        self.scrubber.json(&mut value);
+        self.secrets.mask_json(&mut value);
         let body = value.to_string();
         let event: Event = decode(&self.id, &body)?;
         let mut next = self.state.clone();
@@ -84,7 +85,7 @@ impl Logbook {
 
     /// Journals a failure that changes no outcome, and tells whoever is watching.
     pub(crate) fn warn(&mut self, text: &str) -> Result<()> {
-        self.observer.iter().for_each(|observer| observer.warn(&self.scrubber.text(text)));
+        self.observer.iter().for_each(|observer| observer.warn(&self.secrets.mask(text)));
         self.note("warning", text)
     }
 

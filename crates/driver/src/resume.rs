@@ -5,7 +5,6 @@ use std::thread;
 use std::time::Duration;
 
 use proofrun_engine::{Event, Grant, Options, Reason, Rest};
-use proofrun_journal::Scrubber;
 use proofrun_sandbox::remove_tree;
 
 use crate::desk::Desk;
@@ -41,8 +40,7 @@ impl Session {
         if log.state.rest == Some(Rest::Finished) {
             return Ok(Ended { summary: log.summary(), state: log.state });
         }
-        log.scrubber = Scrubber::new(self.host.secrets());
-        let workspace = self.host.reopen(folder, lock, &log)?;
+        let workspace = self.host.reopen(folder, lock, &mut log)?;
         let Workspace { folder, checkout, repo, project, .. } = &workspace;
         // A request that its process did not live to see has been overtaken by this one.
         remove_tree(&folder.cancellation()).map_err(DriveError::at(&folder.root))?;
@@ -94,7 +92,7 @@ impl Host {
         if log.state.rest.is_none() || log.state.halt().is_some_and(|halt| Reason::parks(halt.reason)) {
             let cut_off = log.state.open_call().filter(|call| log.state.rest.is_none() && call.job.role().writes());
             let cut_off = cut_off.cloned();
-            let workspace = self.reopen(folder, lock, &log);
+            let workspace = self.reopen(folder, lock, &mut log);
             if let Ok(Workspace { folder, checkout, repo, project, .. }) = &workspace
                 && log.state.halt().is_some()
             {
@@ -114,11 +112,14 @@ impl Host {
         Ok(Ended { summary: log.summary(), state: log.state })
     }
 
-    fn reopen(&self, folder: RunFolder, lock: fs::File, log: &Logbook) -> Result<Workspace> {
+    fn reopen(&self, folder: RunFolder, lock: fs::File, log: &mut Logbook) -> Result<Workspace> {
         let charter = &log.state.charter;
         if has_work(&log.state) && !folder.git_dir().join("HEAD").exists() {
             return Err(DriveError::Cleaned(folder.id));
         }
-        Workspace::locked(folder, lock, self.checkout_of(&log.summary())?, &charter.base, &charter.options)
+        let workspace =
+            Workspace::locked(folder, lock, self.checkout_of(&log.summary())?, &charter.base, &charter.options)?;
+        log.secrets = self.secrets_at_rest(&workspace.project, &workspace.checkout.root, &charter.options)?;
+        Ok(workspace)
     }
 }

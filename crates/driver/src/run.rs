@@ -12,8 +12,8 @@ use proofrun_config::Limits;
 use proofrun_engine::{Charter, Decision, Event, Grant, Halt, Options, Reason, Rest, State, Step, decide};
 use proofrun_gate::{CacheLease, Gate, GateError, Progress, Project, Site};
 use proofrun_git::{Checkout, Repo};
-use proofrun_journal::Scrubber;
 use proofrun_sandbox::{Cancel, Sandbox};
+use proofrun_secrets::Secrets;
 
 use crate::desk::Desk;
 use crate::folder::RunFolder;
@@ -49,7 +49,7 @@ pub struct Ended {
 pub(crate) struct Crew {
     pub(crate) roster: Roster,
     pub(crate) sandbox: Sandbox,
-    pub(crate) secrets: Vec<String>,
+    pub(crate) secrets: Secrets,
 }
 
 pub(crate) struct Run<'a> {
@@ -81,17 +81,17 @@ pub(crate) struct Workspace {
 impl Crew {
     pub(crate) fn muster(session: &Session, options: &Options) -> Result<Self> {
         let host = &session.host;
-        let Options { agent, reviewer, model, .. } = options.clone();
-        let roster = Roster::choose(&host.user, &Choice { agent, reviewer, model }, &Environment::of_process())?;
+        let roster = host.roster(options)?;
         roster.preflight()?;
         let sandbox = if options.no_sandbox { Sandbox::unconfined() } else { session.pace.sandbox()? };
-        let mut secrets = host.secrets();
-        secrets.extend(roster.secrets());
-        Ok(Self { roster, sandbox, secrets })
+        Ok(Self { secrets: host.secrets_with(Some(&roster)), roster, sandbox })
     }
 
-    pub(crate) fn scrubber(&self) -> Scrubber {
-        Scrubber::new(self.secrets.clone())
+    /// As [`Self::muster`], with the secrets of the project too.
+    pub(crate) fn muster_for(session: &Session, options: &Options, workspace: &Workspace) -> Result<Self> {
+        let mut crew = Self::muster(session, options)?;
+        crew.secrets.merge(&workspace.project.secrets(&workspace.checkout.root, &session.host.dirs.cache)?);
+        Ok(crew)
     }
 }
 
@@ -103,9 +103,9 @@ impl Session {
 }
 
 impl Host {
-    /// The tokens and keys in this process's environment.
-    pub fn secrets(&self) -> Vec<String> {
-        self.user.secret_variables().iter().filter_map(|name| std::env::var(name).ok()).collect()
+    pub(crate) fn roster(&self, options: &Options) -> Result<Roster> {
+        let Options { agent, reviewer, model, .. } = options.clone();
+        Ok(Roster::choose(&self.user, &Choice { agent, reviewer, model }, &Environment::of_process())?)
     }
 
     /// Where the gate works on `base` of the repository at `checkout`, with its files in `folder`.
@@ -141,12 +141,12 @@ impl<'a> Run<'a> {
     pub(crate) fn new(session: &'a Session, mut log: Logbook, workspace: Workspace, crew: Crew) -> Self {
         let Workspace { folder, lock, checkout, repo, project } = workspace;
         log.watch(&session.observer);
-        log.scrubber = crew.scrubber();
+        log.secrets.merge(&crew.secrets);
         crew.sandbox.fallback_warning().iter().for_each(|warning| session.observer.warn(warning));
         let cancel = Cancel::new();
         let Charter { repository, base, options, limits, .. } = &log.state.charter;
         let site = session.host.site(repository, base, options, limits, &folder, &crew.sandbox);
-        let gate =
+        let mut gate =
             Gate::new(site).with_project(&project).with_pool(&session.pace.gates).with_cancel(&cancel).with_progress(
                 |progress| {
                     if let Progress::Started { check, command, .. } = progress {
@@ -154,6 +154,7 @@ impl<'a> Run<'a> {
                     }
                 },
             );
+        gate.add_secrets(&log.secrets);
         let desk = Desk::new(&folder, &repo, &project);
         Self {
             session,

@@ -76,7 +76,8 @@ impl Session {
         let (base, folder) = (survey.base.clone(), self.host.folder(id));
         let root = folder.root.clone();
         let drafted = Workspace::open(folder, checkout, &base, &request.options).and_then(|workspace| {
-            let crew = Crew::muster(self, &request.options)?;
+            let mut crew = Crew::muster_for(self, &request.options, &workspace)?;
+            crew.secrets.merge(&survey.secrets);
             let charter = survey.complete(self.charter(request, base, &workspace, &crew)?, &workspace, &crew)?;
             Ok(Draft { charter, workspace, crew, is_overtaken })
         });
@@ -89,7 +90,7 @@ impl Session {
             drop(remove_tree(&workspace.folder.root));
             return Err(DriveError::NoAccess(ForgeError::Overtaken { branch: charter.branch }));
         }
-        let start = |journal| Logbook::start(journal, workspace.folder.id.clone(), charter.clone(), crew.scrubber());
+        let start = |journal| Logbook::start(journal, workspace.folder.id.clone(), charter.clone());
         let log = self.host.with_journal(start)?;
         self.observer.event(&log.id, &log.state, &Event::Started { charter: Box::new(charter) });
         Run::new(self, log, workspace, crew).drive(|run| run.caution())
@@ -98,7 +99,7 @@ impl Session {
     fn charter(&self, request: Request, base: String, workspace: &Workspace, crew: &Crew) -> Result<Charter> {
         let Request { route, ticket, file, limits, options, .. } = request;
         // Before it is parsed, so that no part of a secret ends up in a title or a branch name.
-        let ticket = ticket.map(|ticket| Ticket::parse(crew.scrubber().text(&ticket.text).as_bytes())).transpose()?;
+        let ticket = ticket.map(|ticket| Ticket::parse(crew.secrets.mask(&ticket.text).as_bytes())).transpose()?;
         let identity = match (&ticket, file) {
             (Some(ticket), Some(file)) => format!("{}\n{}", file.display(), ticket.title),
             (Some(ticket), None) => ticket.text.clone(),

@@ -9,7 +9,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use proofrun_engine::{Event, Outcome, State};
-use proofrun_git::{Checkout, Mode, Repo};
+use proofrun_gate::find_leaks;
+use proofrun_git::{Checkout, Repo};
 use proofrun_journal::{Entry, Journal};
 use proofrun_sandbox::remove_tree;
 use serde::{Deserialize, Serialize};
@@ -142,21 +143,8 @@ impl Run<'_> {
     /// Whether a tree would take one of this machine's secrets along to the store.
     pub(crate) fn would_leak(&self, tree: &str) -> Result<bool> {
         let charter = &self.state().charter;
-        if !charter.options.on_workers {
-            return Ok(false);
-        }
-        let holds = |file: Option<proofrun_git::Entry>| -> Result<bool> {
-            let file = file.filter(|file| file.mode != Mode::Submodule);
-            let bytes = file.map(|file| self.repo.blob(&file.id)).transpose()?.unwrap_or_default();
-            Ok(self.log.scrubber.finds(&String::from_utf8_lossy(&bytes)))
-        };
-        for change in self.repo.changes(&charter.base_tree, tree)? {
-            let is_new = holds(change.new)? && !holds(change.old)?;
-            if is_new || self.log.scrubber.finds(&change.path) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        Ok(charter.options.on_workers
+            && !find_leaks(&self.repo, &charter.base_tree, tree, &self.log.secrets)?.is_empty())
     }
 }
 

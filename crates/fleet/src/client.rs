@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use proofrun_driver::{Host, Request, Resumption};
-use proofrun_journal::Scrubber;
 use proofrun_sandbox::Cancel;
+use proofrun_secrets::Secrets;
 use temporalio_client::errors::{WorkflowGetResultError, WorkflowInteractionError, WorkflowStartError};
 use temporalio_client::tonic::Code;
 use temporalio_client::{
@@ -59,7 +59,7 @@ impl Fleet {
 
     /// `secrets` are more than the environment holds, to be kept out of the ticket.
     pub fn submit(&self, origin: &Origin, secrets: &[String], request: Request, round: u32) -> Result<Submitted> {
-        let brief = self.scrubbed(&Brief::of(request), secrets)?;
+        let brief = self.scrubbed(Brief::of(request), secrets)?;
         let title = match &brief.source {
             Source::Text(text) => parse(text)?.title,
             Source::Tracker(name) => name.clone(),
@@ -80,7 +80,7 @@ impl Fleet {
     /// Wakes a run that is parked or stopped. One that has finished stays as it is.
     pub fn resume(&self, run: &Report, resumption: Resumption) -> Result<Report> {
         let Resumption { grant, agent, reviewer, model } = resumption;
-        let word = self.scrubbed(&Word { id: fastrand::u64(..1 << 53), grant, agent, reviewer, model }, &[])?;
+        let word = self.scrubbed(Word { id: fastrand::u64(..1 << 53), grant, agent, reviewer, model }, &[])?;
         let id = &run.id;
         let refused = |why: &str| Err(FleetError::Unusable(format!("run {id} {why}")));
         self.block_on(async {
@@ -236,10 +236,10 @@ impl Fleet {
         Ok(report)
     }
 
-    fn scrubbed<T: serde::Serialize + serde::de::DeserializeOwned>(&self, value: &T, more: &[String]) -> Result<T> {
-        let mut json = serde_json::json!(value);
-        Scrubber::new(self.host.secrets().into_iter().chain(more.iter().cloned())).json(&mut json);
-        serde_json::from_value(json).map_err(|error| FleetError::Unusable(error.to_string()))
+    fn scrubbed<T: serde::Serialize + serde::de::DeserializeOwned>(&self, value: T, more: &[String]) -> Result<T> {
+        let mut secrets = Secrets::of_user(&self.host.user);
+        more.iter().for_each(|secret| secrets.add("the address of origin", secret));
+        secrets.masked(value).map_err(|error| FleetError::Unusable(error.to_string()))
     }
 
     fn handle(&self, id: &str) -> WorkflowHandle<Client, TicketWorkflow> {

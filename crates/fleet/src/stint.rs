@@ -8,8 +8,8 @@ use std::time::SystemTime;
 
 use proofrun_driver::{DriveError, Ended, Observer, Packer, Resumption, Session, Summary};
 use proofrun_engine::{Event, Reason, State};
-use proofrun_journal::Scrubber;
 use proofrun_sandbox::Cancel;
+use proofrun_secrets::Secrets;
 
 use crate::activity::Crew;
 use crate::order::{Order, Word};
@@ -56,7 +56,7 @@ impl Stint {
     pub(crate) fn serve(self: &Arc<Self>, order: Order, since: SystemTime) -> std::result::Result<Ending, String> {
         let served = self.work(order, since).or_else(|error| {
             let (error, report) = (error.bare(), self.report());
-            let text = Scrubber::new(self.crew.session.host.secrets()).text(&error.to_string());
+            let text = Secrets::of_user(&self.crew.session.host.user).mask(&error.to_string());
             let is_outage = match &error {
                 FleetError::Drive(DriveError::Forge(error) | DriveError::NoAccess(error)) => error.is_transient(),
                 other => matches!(other, FleetError::Store(_)),

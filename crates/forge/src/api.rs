@@ -12,9 +12,16 @@ use ureq::Agent;
 use ureq::http::{HeaderMap, HeaderValue, Method, Request};
 use url::Url;
 
+use crate::Secrets;
 use crate::error::{ForgeError, Result};
 use crate::fault::{self, Fault};
-use crate::secrets::{Secrets, Token};
+
+/// A token, and where the user would go to change it.
+#[derive(Clone)]
+pub(crate) struct Token {
+    pub(crate) value: String,
+    pub(crate) origin: String,
+}
 
 const SILENCE: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 5;

@@ -162,7 +162,7 @@ impl Page<'_> {
         let mut heading = "## What changed, in the agent's words".to_owned();
         if let Some(earlier) = &report.earlier {
             heading = format!("## Follow-up {}, in the agent's words", self.code(&report.run));
-            parts.push(format!("{}\n", self.secrets.scrub(&still_true(earlier, &heading))));
+            parts.push(format!("{}\n", self.secrets.mask(&still_true(earlier, &heading))));
         }
         let summary = inert::quote(&inert::lines(&report.summary, self.secrets, self.width * 8));
         if !summary.is_empty() {

@@ -29,7 +29,7 @@ pub enum ForgeError {
         "somebody else has pushed to {branch}, and proofrun overwrites nobody's commits; build on theirs with `proofrun follow-up`, or delete that branch"
     )]
     Overtaken { branch: String },
-    #[error("the change holds the secret from {origin}, so it was not pushed; replace that secret")]
+    #[error("the change holds the secret from {origin}, so it was not delivered; replace that secret")]
     Leak { origin: String },
     #[error("cannot reach {host}: {detail}")]
     Unreachable { host: String, detail: String, retry_at: Option<Timestamp> },

@@ -8,11 +8,10 @@ use serde_json::{Value, json};
 use ureq::http::Method;
 use url::Url;
 
-use crate::api::{Api, under, with_query};
+use crate::api::{Api, Token, under, with_query};
 use crate::error::{ForgeError, Result, optional, permitted};
 use crate::forge::{add_review, current, undrafted};
 use crate::github_replies::{Issue, Listed, Pull, Status};
-use crate::secrets::Token;
 use crate::tracker::having;
 use crate::{
     Check, CheckState, Forge, GATE_STATUS, Labelled, Notice, OwnComment, Patience, Proposal, PullRequest, Remark,

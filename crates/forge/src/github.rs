@@ -9,10 +9,9 @@ use serde_json::{Value, json};
 use ureq::http::Method;
 use url::Url;
 
-use crate::api::{Api, header, under, with_query};
+use crate::api::{Api, Token, header, under, with_query};
 use crate::error::{ForgeError, Result, optional, permitted};
 use crate::github_replies::{CheckRun, Issue, Listed, Named, Pull, ReviewThread, Said, Status};
-use crate::secrets::Token;
 use crate::tracker::having;
 use crate::{
     Check, Forge, GATE_STATUS, Labelled, Notice, OwnComment, Patience, Proposal, PullRequest, Remark, Ticket, Tracker,

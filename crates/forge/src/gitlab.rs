@@ -6,10 +6,9 @@ use serde_json::{Value, json};
 use ureq::http::Method;
 use url::Url;
 
-use crate::api::{Api, under, with_query};
+use crate::api::{Api, Token, under, with_query};
 use crate::error::{ForgeError, Result, optional, permitted};
 use crate::forge::{current, undrafted};
-use crate::secrets::Token;
 use crate::tracker::{Candidate, having};
 use crate::{
     Check, CheckState, Forge, GATE_STATUS, Labelled, Notice, OwnComment, Patience, Proposal, PullRequest, PullState,

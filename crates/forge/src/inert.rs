@@ -54,7 +54,7 @@ pub(crate) fn visible(text: &str, secrets: &Secrets) -> String {
     static HIDDEN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"\x1b\[[0-9;]*[A-Za-z]|[\p{Cc}\p{Bidi_Control}\x{200b}\x{2060}\x{feff}\x{e0000}-\x{e007f}--\n\t]")
     });
-    secrets.scrub(&HIDDEN.replace_all(text, ""))
+    secrets.mask(&HIDDEN.replace_all(text, ""))
 }
 
 pub(crate) fn shorten(text: &str, limit: usize) -> String {

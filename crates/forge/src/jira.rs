@@ -8,9 +8,8 @@ use serde_json::{Value, json};
 use ureq::http::Method;
 use url::Url;
 
-use crate::api::{Api, MAX_PAGES, under, with_query};
+use crate::api::{Api, MAX_PAGES, Token, under, with_query};
 use crate::error::{ForgeError, Result};
-use crate::secrets::Token;
 use crate::{Labelled, Notice, OwnComment, Patience, Ticket, Tracker, adf};
 
 /// Jira allows no more on one issue.

@@ -22,7 +22,6 @@ mod linear;
 mod pull;
 mod readiness;
 mod remote;
-mod secrets;
 mod services;
 mod tracker;
 
@@ -34,9 +33,9 @@ pub use error::ForgeError;
 pub use feedback::{Feedback, Thread, answer, check_replying, feedback};
 pub use forge::{Check, CheckState, Forge, GATE_STATUS, Proposal, PullRequest, PullState, Remark};
 pub use inert::plain;
+pub use proofrun_secrets::Secrets;
 pub use pull::{Standing, propose, standing};
 pub use readiness::{DraftReason, Review, draft_reasons};
 pub use remote::Remote;
-pub use secrets::Secrets;
 pub use services::Services;
 pub use tracker::{Labelled, Notice, OwnComment, Ticket, Tracker, notify, notify_pull};

@@ -4,9 +4,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::api::Api;
+use crate::api::{Api, Token};
 use crate::error::{Result, optional, permitted};
-use crate::secrets::Token;
 use crate::{Labelled, Notice, OwnComment, Patience, Ticket, Tracker};
 
 const ENDPOINT: &str = "https://api.linear.app/graphql";

@@ -12,9 +12,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use url::Url;
 
+use crate::api::Token;
 use crate::error::{ForgeError, Result};
-use crate::secrets::{Secrets, Token};
-use crate::{Patience, address, inert};
+use crate::{Patience, Secrets, address, inert};
 
 const TIME_BOX: Duration = Duration::from_secs(15 * 60);
 
@@ -105,33 +105,14 @@ impl Remote {
     }
 
     /// Makes `commit` the tip of `branch`, provided that the tip is still `replacing`, or with none, that there is
-    /// no such branch. What the commits after `published` add must hold no secret.
-    pub fn push(&self, commit: &str, branch: &str, replacing: Option<&str>, published: &[&str]) -> Result<()> {
-        self.refuse_secrets(commit, published)?;
+    /// no such branch.
+    pub fn push(&self, commit: &str, branch: &str, replacing: Option<&str>) -> Result<()> {
         let lease = format!("--force-with-lease=refs/heads/{branch}:{}", replacing.unwrap_or_default());
         let ran = self.send(&[&lease], commit, branch)?;
         if ran.stdout.lines().any(|line| line.starts_with('!') && line.ends_with("(stale info)")) {
             return Err(ForgeError::Overtaken { branch: branch.into() });
         }
         self.checked(ran).map(drop)
-    }
-
-    fn refuse_secrets(&self, commit: &str, published: &[&str]) -> Result<()> {
-        let show =
-            ["log", "--format=%B", "--patch", "--cc", "--text", "--unified=0", "--no-color", "--no-show-signature"];
-        let plainly = ["--no-ext-diff", "--no-textconv", commit, "--not"];
-        let log = self.checked(self.run(&[&show[..], &plainly, published, &["--"]].concat())?)?;
-        // Taking a secret out is no leak. A message may start a line with a dash too, but never inside a patch.
-        let mut in_patch = false;
-        let kept = log.lines().filter(|line| {
-            in_patch = line.starts_with("@@") || (in_patch && line.starts_with(['+', '-', ' ', '\\']));
-            !(in_patch && line.starts_with(['-', '@']))
-        });
-        // A receipt may be folded over several lines.
-        match self.secrets.found_in(&kept.map(str::trim).collect::<String>()) {
-            Some(origin) => Err(ForgeError::Leak { origin: origin.into() }),
-            None => Ok(()),
-        }
     }
 
     fn send(&self, options: &[&str], commit: &str, branch: &str) -> Result<Ran> {

@@ -11,15 +11,14 @@ use proofrun_config::{ForgeConfig, ForgeKind, TrackerConfig, TrackerKind, UserCo
 use url::Url;
 
 use crate::address::{self, Project, RemoteAddress, TicketId, TicketName};
-use crate::api::Patience;
+use crate::api::{Patience, Token};
 use crate::error::{ForgeError, Result};
 use crate::gitea::Gitea;
 use crate::github::GitHub;
 use crate::gitlab::GitLab;
 use crate::jira::Jira;
 use crate::linear::Linear;
-use crate::secrets::{Secrets, Token};
-use crate::{Forge, Labelled, Remote, Tracker};
+use crate::{Forge, Labelled, Remote, Secrets, Tracker};
 
 struct Site {
     kind: ForgeKind,
@@ -37,6 +36,7 @@ pub struct Services {
     tracker: TrackerConfig,
     environment: BTreeMap<String, String>,
     secret_variables: Vec<String>,
+    other_secrets: Secrets,
     patience: Patience,
 }
 
@@ -52,7 +52,12 @@ impl Services {
             sites.push(Site { configured: false, ..site });
         }
         let (tracker, secret_variables) = (config.tracker.clone(), config.secret_variables());
-        Ok(Self { sites, tracker, environment, secret_variables, patience })
+        Ok(Self { sites, tracker, environment, secret_variables, other_secrets: Secrets::default(), patience })
+    }
+
+    /// Keeps these, too, out of all that is published.
+    pub fn with_secrets(self, secrets: &Secrets) -> Self {
+        Self { other_secrets: secrets.clone(), ..self }
     }
 
     /// The project that a remote's URL names, if it is on a forge that proofrun knows.
@@ -193,7 +198,7 @@ impl Services {
 
     /// Every token and key that this process holds.
     pub fn secrets(&self) -> Secrets {
-        let mut secrets = Secrets::default();
+        let mut secrets = self.other_secrets.clone();
         for token in self.secret_variables.iter().filter_map(|name| self.variable(name)) {
             secrets.add(&token.origin, &token.value);
         }

@@ -81,7 +81,7 @@ impl Notice {
     /// `headline` is proofrun's own sentence, and `detail` anybody's text.
     pub fn new(headline: &str, link: Option<&str>, detail: &str, secrets: &Secrets) -> Self {
         Self {
-            headline: format!("{SIGNATURE}{}", secrets.scrub(headline)),
+            headline: format!("{SIGNATURE}{}", secrets.mask(headline)),
             link: link.map(Into::into),
             detail: inert::lines(detail, secrets, 4000),
         }

@@ -6,13 +6,15 @@ use std::sync::OnceLock;
 use proofrun_config::Dirs;
 use proofrun_git::Repo;
 use proofrun_sandbox::Cancel;
+use proofrun_secrets::Secrets;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::error::Result;
 use crate::wire::{Question, Request};
 use crate::{
-    Baseline, Judge, Pool, Probe, Progress, Project, Provision, RollCall, Site, Verdict, tidy, toolchain, worktree,
+    Baseline, Judge, Pool, Probe, Progress, Project, Provision, RollCall, Site, Verdict, secrets, tidy, toolchain,
+    worktree,
 };
 
 type Listener<'a> = Box<dyn Fn(&Progress) + Send + Sync + 'a>;
@@ -24,6 +26,7 @@ pub struct Gate<'a> {
     listener: Listener<'a>,
     project: OnceLock<Project>,
     pool: Pool,
+    secrets: Secrets,
 }
 
 impl<'a> Gate<'a> {
@@ -34,6 +37,7 @@ impl<'a> Gate<'a> {
             listener: Box::new(|_| {}),
             project: OnceLock::new(),
             pool: Pool::default(),
+            secrets: Secrets::default(),
         }
     }
 
@@ -55,6 +59,11 @@ impl<'a> Gate<'a> {
     /// `listener` is called on the thread that asked.
     pub fn with_progress(self, listener: impl Fn(&Progress) + Send + Sync + 'a) -> Self {
         Self { listener: Box::new(listener), ..self }
+    }
+
+    /// A tree that adds one of these is refused, as is one that adds a secret of the project's.
+    pub fn add_secrets(&mut self, secrets: &Secrets) {
+        self.secrets.merge(secrets);
     }
 
     pub fn site(&self) -> &Site {
@@ -113,11 +122,11 @@ impl<'a> Gate<'a> {
     }
 
     pub fn probe(&self, probe: Probe) -> Result<Verdict> {
-        self.ask(Question::Probe(probe))
+        self.refuse_leaks(&probe.tree)?.map_or_else(|| self.ask(Question::Probe(probe)), Ok)
     }
 
     pub fn judge(&self, judge: Judge) -> Result<Verdict> {
-        self.ask(Question::Judge(judge))
+        self.refuse_leaks(&judge.tree)?.map_or_else(|| self.ask(Question::Judge(judge)), Ok)
     }
 
     /// Runs the tests of `tree`, or only those in `files`, and judges nothing.
@@ -132,6 +141,14 @@ impl<'a> Gate<'a> {
 
     pub fn public_key(&self) -> Result<String> {
         public_key(&self.site.dirs)
+    }
+
+    /// This is done here, since the gate's process is never told proofrun's tokens.
+    fn refuse_leaks(&self, tree: &str) -> Result<Option<Verdict>> {
+        let project = self.project()?;
+        let mut all = project.secrets(&self.site.checkout, &self.site.dirs.cache)?;
+        all.merge(&self.secrets);
+        secrets::refusal(project, tree, &all)
     }
 
     fn ask<T: DeserializeOwned>(&self, question: Question) -> Result<T> {

@@ -55,6 +55,7 @@ pub(crate) fn store(session: &Session, ask: &Judge, verdict: &Verdict) -> Result
             .collect(),
         claims: Value::Null,
     };
+    let predicate = session.secrets.masked(predicate).map_err(GateError::crashed)?;
     let evidence = Evidence { tree: project.base.repo().tree_of(&ask.tree)?, predicate };
     let id = digest(&evidence);
     store::save(&path(site, &id), &evidence)?;

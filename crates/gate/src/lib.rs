@@ -24,6 +24,7 @@ mod project;
 mod protocol;
 mod relocate;
 mod roll_call;
+mod secrets;
 mod server;
 mod session;
 mod stock;
@@ -45,5 +46,6 @@ pub use protocol::{
     Verdict,
 };
 pub use roll_call::RollCall;
+pub use secrets::{Leak, find_leaks, without_leaks};
 pub use server::serve;
 pub use toolchain::require_tools;

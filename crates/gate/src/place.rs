@@ -77,7 +77,9 @@ impl<'s> Place<'s> {
 
         let time_box = self.time_box.unwrap_or(site.time_box.max(BASE_TIME_BOX));
         let finished = site.sandbox.run(&policy, &command, &log, Deadline::after(time_box), &self.cancel);
-        let finished = finished.map_err(GateError::from)?;
+        let mut finished = finished.map_err(GateError::from)?;
+        finished.output = self.session.secrets.mask(&finished.output);
+        self.session.secrets.mask_file(&log).map_err(GateError::crashed)?;
         let public_log = self.private_log.is_none().then(|| log.clone());
         let exit = match finished.ending {
             Ending::Exited(code) => Some(code),

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use proofrun_git::Repo;
 use proofrun_sandbox::Cancel;
+use proofrun_secrets::Secrets;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -32,6 +33,8 @@ pub(crate) struct Session<'a> {
     /// This repository's folder in the cache.
     pub(crate) home: PathBuf,
     pub(crate) toolchain: String,
+    /// The project's own. proofrun's tokens reach neither this process nor its commands.
+    pub(crate) secrets: Secrets,
     /// Everything that a result depends on, apart from the change.
     key: String,
     _lease: CacheLease,
@@ -44,7 +47,8 @@ impl<'a> Session<'a> {
         let setting = (&site.sandbox, &site.allowed, &toolchain, toolchain::inputs(&project, site));
         let key = digest(&(toolchain::own_build(), project.base.base_id(), &project.components, setting));
         let lease = CacheLease::take(&site.dirs.cache, &site.checkout)?;
-        Ok(Self { site, project, cancels, report, home: lease.home.clone(), toolchain, key, _lease: lease })
+        let secrets = project.secrets(&site.checkout, &site.dirs.cache)?;
+        Ok(Self { site, project, secrets, cancels, report, home: lease.home.clone(), toolchain, key, _lease: lease })
     }
 
     /// Where the result of a question about this base is cached. Under `--no-cache`, only this run finds it again.

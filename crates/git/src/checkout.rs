@@ -113,6 +113,12 @@ impl Checkout {
         Ok(String::from_utf8_lossy(&output).split('\0').skip(1).step_by(2).map(str::to_owned).collect())
     }
 
+    /// The commits in the history of `tip` that are not in that of any of `known`.
+    pub fn commits(&self, tip: &str, known: &[&str]) -> Result<Vec<String>> {
+        let list = self.call("rev-list --end-of-options").arg(tip).args(known.iter().map(|id| format!("^{id}")));
+        Ok(list.line()?.lines().map(Into::into).collect())
+    }
+
     /// `None` on a detached HEAD.
     pub fn current_branch(&self) -> Result<Option<String>> {
         let head = self.call("symbolic-ref --quiet HEAD").answer()?;

@@ -7,12 +7,10 @@ mod chain;
 mod error;
 mod repair;
 mod schema;
-mod scrub;
 mod store;
 
 pub use chain::Entry;
 pub use error::JournalError;
 pub use repair::Repaired;
 pub use schema::FORMAT;
-pub use scrub::Scrubber;
 pub use store::{Journal, Listing};

@@ -1,11 +1,10 @@
-//! The journal's chain, format version, sharing and scrubbing.
+//! The journal's chain, format version, sharing and repair.
 
 #![allow(clippy::unwrap_used, reason = "a failed set-up should fail the test")]
 
 use std::path::Path;
 
-use proofrun_journal::{FORMAT, Journal, JournalError, Listing, Scrubber};
-use serde_json::json;
+use proofrun_journal::{FORMAT, Journal, JournalError, Listing};
 
 fn write_run(state: &Path, id: &str, events: u32) {
     let journal = Journal::open(state).unwrap();
@@ -116,12 +115,4 @@ fn a_prefix_is_text_and_not_a_pattern() {
     let journal = Journal::open(state.path()).unwrap();
     let found = |prefix| journal.with_prefix(prefix).unwrap().len();
     assert_eq!([found("ab"), found("abd"), found("%"), found("a_"), found("' OR 1 --")], [2, 1, 0, 0, 0]);
-}
-
-#[test]
-fn secrets_are_masked_wherever_they_stand_and_placeholders_are_not() {
-    let scrubber = Scrubber::new(["ghp_12\"34", "ghp_12\"3456\n", "anything", "x1"].map(String::from));
-    let mut value = json!({"a": ["x ghp_12\"3456 y"], "ghp_12\"34": "anything x1"});
-    scrubber.json(&mut value);
-    assert_eq!(value, json!({"a": ["x [redacted] y"], "[redacted]": "anything x1"}));
 }

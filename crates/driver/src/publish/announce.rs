@@ -25,7 +25,7 @@ impl Run<'_> {
 
     pub(crate) fn announce(&mut self) -> Result<Event> {
         let links = Links::of(&self.log.id, &self.state().charter)?;
-        let services = self.session.host.services(&self.cancel)?;
+        let services = self.services()?;
         let told = match &links {
             Links { ticket: Some(ticket), .. } => {
                 self.comment(&services, ticket).map(|()| Some(format!("commented on {}", ticket.id)))
@@ -91,7 +91,7 @@ pub(crate) fn announce_stop(host: &Host, log: &mut Logbook) -> Result<()> {
         return Ok(());
     }
     // The run's own flag is already raised if it was cancelled.
-    let services = host.services(&Cancel::new())?;
+    let services = host.services(&Cancel::new())?.with_secrets(&log.secrets);
     let detail = match halt.reason {
         // An installer's output can hold a registry's password, which proofrun would not know for one.
         Reason::ProvisionFailed => "The project's dependencies could not be installed.",

@@ -146,6 +146,7 @@ impl Survey {
         let target = Target { project, base: pull.base };
         Ok(Self {
             is_overtaken: false,
+            secrets: services.secrets(),
             base: pending.merging.clone().unwrap_or(fork),
             links: Links { target: Some(target), following: Some(Following { number, threads }), ..Links::default() },
             branch: Some(pull.branch),

@@ -98,7 +98,7 @@ pub(super) fn unusable(text: impl Into<String>) -> DriveError {
 }
 
 /// A service's failure halts the run with its step still open, so that `resume` takes that step again.
-pub(super) fn halting(taken: Result<Event>, cancel: &Cancel) -> Result<Event> {
+pub(crate) fn halting(taken: Result<Event>, cancel: &Cancel) -> Result<Event> {
     let error = match taken {
         Err(DriveError::Forge(error)) if !cancel.is_cancelled() => error,
         other => return other,

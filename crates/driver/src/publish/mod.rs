@@ -10,6 +10,7 @@ mod report;
 mod survey;
 
 pub(crate) use announce::announce_stop;
+pub(crate) use links::halting;
 pub use links::home;
 pub use survey::Origin;
 pub(crate) use survey::Survey;

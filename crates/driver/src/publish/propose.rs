@@ -2,7 +2,7 @@
 
 use proofrun_engine::{Event, Outcome, Publication};
 use proofrun_forge::{
-    Forge, ForgeError, Proposal, PullRequest, PullState, Remote, Standing, ci_summary, propose, standing,
+    Forge, ForgeError, Proposal, PullRequest, PullState, Remote, Services, Standing, ci_summary, propose, standing,
 };
 
 use super::history::{is_all_ours, receipt_of};
@@ -17,8 +17,8 @@ impl Run<'_> {
         let publication = match (&links.target, &links.push_only) {
             (Some(target), _) => self.propose(&links, target).map(Some),
             (None, Some(trunk)) => {
-                let remote = origin(&self.session.host.services(&self.cancel)?, &self.checkout)?;
-                self.push(&remote, trunk).map(|_| None)
+                let services = self.services()?;
+                self.push(&services, &origin(&services, &self.checkout)?, trunk).map(|_| None)
             }
             (None, None) => Ok(None),
         };
@@ -28,13 +28,17 @@ impl Run<'_> {
         )
     }
 
+    pub(super) fn services(&self) -> Result<Services> {
+        Ok(self.session.host.services(&self.cancel)?.with_secrets(&self.log.secrets))
+    }
+
     pub(super) fn delivered(&self) -> &str {
         self.state().delivery.commit.as_deref().expect("the engine publishes only what is committed")
     }
 
     fn propose(&self, links: &Links, target: &Target) -> Result<Publication> {
         let (branch, commit) = (&self.state().charter.branch, self.delivered());
-        let services = self.session.host.services(&self.cancel)?;
+        let services = self.services()?;
         let (forge, remote) = connect(&services, &self.checkout, &target.project)?;
         let followed = links.following.as_ref().map(|following| forge.pull(following.number)).transpose()?;
         let standing = match &followed {
@@ -50,7 +54,7 @@ impl Run<'_> {
                 ci: "not looked at: it is closed or merged".into(),
             });
         }
-        let tip = self.push(&remote, &target.base)?;
+        let tip = self.push(&services, &remote, &target.base)?;
 
         let secrets = services.secrets();
         let report = self.report(links, target, followed.as_ref().map(|pull| pull.body.clone()))?;
@@ -76,7 +80,7 @@ impl Run<'_> {
     }
 
     /// Gives the tip of the branch, which then holds the delivered commit.
-    fn push(&self, remote: &Remote, trunk: &str) -> Result<String> {
+    fn push(&self, services: &Services, remote: &Remote, trunk: &str) -> Result<String> {
         let (charter, commit) = (&self.state().charter, self.delivered());
         let tip = remote.fetch(&charter.branch)?;
         if let Some(tip) = &tip {
@@ -91,7 +95,8 @@ impl Run<'_> {
                 return Err(ForgeError::Overtaken { branch: charter.branch.clone() }.into());
             }
         }
-        crash::named("push", || remote.push(commit, &charter.branch, tip.as_deref(), &charter.parents()))?;
+        self.refuse_leaks(commit, &services.secrets())?;
+        crash::named("push", || remote.push(commit, &charter.branch, tip.as_deref()))?;
         Ok(commit.into())
     }
 }

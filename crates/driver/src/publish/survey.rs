@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use proofrun_engine::{Charter, Route, Ticket};
-use proofrun_forge::{ForgeError, Project, PullName, Remote, Services, TicketName};
+use proofrun_forge::{ForgeError, Project, PullName, Remote, Secrets, Services, TicketName};
 use proofrun_git::Checkout;
 use sha2::{Digest, Sha256};
 
@@ -32,11 +32,14 @@ impl Origin {
 }
 
 /// What a run has learned from the services before it starts.
+#[derive(Default)]
 pub(crate) struct Survey {
     /// The commit that the change is judged against.
     pub(crate) base: String,
     /// Whether somebody else has pushed to the branch. That bars a new run, and takes nothing from an earlier one.
     pub(crate) is_overtaken: bool,
+    /// The services' tokens, one of which may have been asked of `gh`.
+    pub(crate) secrets: Secrets,
     pub(super) links: Links,
     /// Set where the branch must have the same name on every machine.
     pub(super) branch: Option<String>,
@@ -46,7 +49,7 @@ pub(crate) struct Survey {
 impl Survey {
     /// Puts a tracker's ticket into the request. With no known remote and no such ticket, it makes no request at all.
     pub(crate) fn make(session: &Session, checkout: &Checkout, head: String, request: &mut Request) -> Result<Self> {
-        let mut survey = Self { base: head, is_overtaken: false, links: Links::default(), branch: None, pending: None };
+        let mut survey = Self { base: head, ..Self::default() };
         let services = session.host.services(&session.interruption)?;
         let home = home(&services, checkout)?.map(|(project, _)| project);
         match &request.origin {
@@ -61,7 +64,7 @@ impl Survey {
                     _ => error.into(),
                 })?;
                 let ticket = tracker.ticket(&id.key())?;
-                request.ticket = Some(Ticket::parse(services.secrets().scrub(&ticket.markdown()).as_bytes())?);
+                request.ticket = Some(Ticket::parse(services.secrets().mask(&ticket.markdown()).as_bytes())?);
                 survey.branch = Some(format!("proofrun/{}", id.slug(home.as_ref())));
                 if !request.options.no_pr {
                     tracker.check_commenting(&id.key()).map_err(DriveError::NoAccess)?;
@@ -85,7 +88,7 @@ impl Survey {
         if request.options.on_workers && survey.links.target.is_none() {
             survey.aim_at_origin(&services, checkout, request)?;
         }
-        Ok(survey)
+        Ok(Self { secrets: services.secrets(), ..survey })
     }
 
     /// A branch in a worker's own clone would reach nobody.
@@ -153,7 +156,7 @@ impl Survey {
         }
         // Comments and logs are anybody's text.
         let mut stored = serde_json::json!(charter);
-        crew.scrubber().json(&mut stored);
+        crew.secrets.mask_json(&mut stored);
         decode(&workspace.folder.id, &stored.to_string())
     }
 }
@@ -164,7 +167,7 @@ pub(super) fn tip_of(remote: &Remote, branch: &str) -> Result<String> {
 
 /// Two tickets may share a title, and must not share a pull request.
 fn untracked_branch(request: &Request, base: &str, services: &Services) -> Result<String> {
-    let scrubbed = |ticket: &Ticket| Ticket::parse(services.secrets().scrub(&ticket.text).as_bytes());
+    let scrubbed = |ticket: &Ticket| Ticket::parse(services.secrets().mask(&ticket.text).as_bytes());
     let ticket = request.ticket.as_ref().map(scrubbed).transpose()?;
     let identity = match (&ticket, request.file.as_ref().and_then(|file| file.file_name())) {
         (Some(_), Some(name)) => name.as_encoded_bytes(),

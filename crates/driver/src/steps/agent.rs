@@ -15,6 +15,7 @@ use super::ended;
 use crate::layers::Layers;
 use crate::prompts::{Briefing, diff_parts};
 use crate::run::Run;
+use crate::secrets::AGENT_ORIGIN;
 use crate::transcript::{CUT_OFF, Transcript};
 use crate::{DriveError, Result};
 
@@ -65,8 +66,8 @@ impl Run<'_> {
         let worktree = self.desk.dir().to_owned();
         let request = proofrun_agents::Call {
             role,
-            prompt: &self.log.scrubber.text(&brief.prompt),
-            follow_up: Some(&self.log.scrubber.text(&brief.follow_up)),
+            prompt: &self.log.secrets.mask(&brief.prompt),
+            follow_up: Some(&self.log.secrets.mask(&brief.follow_up)),
             history: &transcript.records,
             resumed: !transcript.of_errand().is_empty(),
             turns: limits.turns.saturating_sub(transcript.turns()),
@@ -131,7 +132,7 @@ impl Run<'_> {
         }
         match self.desk.collect(call) {
             Ok(Some(tree)) if self.would_leak(&tree)? => {
-                Ok(Some("its files hold one of proofrun's keys or tokens. Its edits were undone.".into()))
+                Ok(Some("its files hold a secret. Its edits were undone.".into()))
             }
             Ok(Some(tree)) => self.keep(call, tree).map(|()| None),
             Ok(None) => Ok(None),
@@ -250,7 +251,7 @@ impl Sink for Listener<'_, '_> {
     }
 
     fn activity(&mut self, text: &str) {
-        self.run.session.observer.activity(&self.run.log.scrubber.text(text));
+        self.run.session.observer.activity(&self.run.log.secrets.mask(text));
     }
 
     fn checkpoint(&mut self) -> std::result::Result<(), SinkError> {
@@ -259,8 +260,12 @@ impl Sink for Listener<'_, '_> {
     }
 
     fn secret(&mut self, value: &str) {
-        self.run.crew.secrets.push(value.into());
-        self.run.log.scrubber = self.run.crew.scrubber();
+        self.run.log.secrets.add(AGENT_ORIGIN, value);
+        self.run.gate.add_secrets(&self.run.log.secrets);
+    }
+
+    fn mask(&self, text: &str) -> String {
+        self.run.log.secrets.mask(text)
     }
 }
 

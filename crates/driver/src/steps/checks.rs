@@ -150,13 +150,7 @@ impl Run<'_> {
             patch => patch?,
         };
         self.log.note("diff", json!({"tree": tree, "patch": patch}))?;
-        if let Some(finding) = self.unresolved_conflict(&patch) {
-            return Ok(Some(finding));
-        }
-        let leaks = patch.lines().any(|line| line.starts_with('+') && self.log.scrubber.finds(line));
-        Ok(leaks.then(|| {
-            refusal(Code::SecretInChange, None, "the change holds one of proofrun's keys or tokens", "take it out")
-        }))
+        Ok(self.unresolved_conflict(&patch))
     }
 
     fn failure(&self, verdict: &Verdict) -> Failure {

@@ -100,6 +100,7 @@ impl Run<'_> {
             ours.extend(decode::<Summary>(&earlier.id, &earlier.summary).ok().and_then(|run| run.commit));
         }
         let commit = delivery.commit.as_deref().expect("the engine promotes only what is committed");
+        self.refuse_leaks(commit, &self.log.secrets)?;
         let branch = branches::place(&self.checkout, &charter.branch, commit, &ours)?;
         if let Some((unverified, commit)) = delivery.unverified.as_ref().filter(|_| !delivery.edited) {
             branches::remove(&self.checkout, &branches::full_name(unverified), commit)?;

@@ -8,6 +8,7 @@ use proofrun_engine::{Event, Outcome, Step};
 use proofrun_gate::GateError;
 
 use crate::Result;
+use crate::publish::halting;
 use crate::run::Run;
 use crate::turnstile::{Seniority, Turn};
 
@@ -29,7 +30,7 @@ impl Run<'_> {
             Step::Verify(verify) => self.verify(verify).map(ended),
             Step::Sign => self.sign().map(ended),
             Step::Commit => self.commit().map(ended),
-            Step::Promote => self.promote().map(ended),
+            Step::Promote => halting(self.promote().map(ended), &self.cancel),
             Step::Publish => self.publish(),
             Step::Announce => self.announce(),
         }

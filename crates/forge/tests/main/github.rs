@@ -312,6 +312,6 @@ fn a_failed_job_is_told_with_its_log_and_without_it_once_that_has_expired() {
     let mut secrets = Secrets::default();
     secrets.add("MY_TOKEN", TOKEN);
     let told = || failure_text(&*server.forge("github"), &check, &secrets).unwrap();
-    assert_eq!(told(), "The CI check test failed. Exit 1.\nassert 1 == 2\nwith [secret]");
+    assert_eq!(told(), "The CI check test failed. Exit 1.\nassert 1 == 2\nwith [redacted]");
     assert_eq!(told(), "The CI check test failed. Exit 1.");
 }

@@ -61,33 +61,18 @@ fn a_push_may_be_repeated_but_replaces_only_the_tip_that_it_was_told_of() {
     remote.check_access(&ours, "work").unwrap();
     assert_eq!(remote.fetch("work").unwrap(), None);
     for _ in 0..2 {
-        remote.push(&ours, "work", None, &[]).unwrap();
+        remote.push(&ours, "work", None).unwrap();
     }
     let theirs = clone.commit("2", "Theirs");
     clone.git(&["push", "team/app.git", "HEAD:work"]);
     clone.git(&["checkout", "--orphan", "again"]);
     let rerun = clone.commit("3", "Rerun");
     for replacing in [None, Some(ours.as_str())] {
-        assert!(matches!(remote.push(&rerun, "work", replacing, &[]), Err(ForgeError::Overtaken { .. })));
+        assert!(matches!(remote.push(&rerun, "work", replacing), Err(ForgeError::Overtaken { .. })));
     }
     assert_eq!(remote.fetch("work").unwrap(), Some(theirs.clone()));
-    remote.push(&rerun, "work", Some(&theirs), &[]).unwrap();
+    remote.push(&rerun, "work", Some(&theirs)).unwrap();
     assert_eq!(clone.git(&["-C", "team/app.git", "rev-parse", "work"]), rerun);
-}
-
-#[test]
-fn a_secret_in_any_commit_or_message_stops_the_push_but_removing_one_does_not() {
-    let clone = Clone::new();
-    let (remote, base) = (clone.over_ssh(), clone.commit("clean", "Base"));
-    let leaked = clone.commit(&format!("\0key = {TOKEN}"), "Add");
-    let removed = clone.commit("clean", "Remove");
-    let in_message = clone.commit("clean", &format!("Tell\n\n- {TOKEN}"));
-    for (commit, published) in [(&removed, &base), (&in_message, &removed)] {
-        let error = remote.push(commit, "work", None, &[published]).unwrap_err();
-        assert!(matches!(&error, ForgeError::Leak { origin } if origin == "GITEA_TOKEN"), "{error}");
-    }
-    assert_eq!(remote.fetch("work").unwrap(), None);
-    remote.push(&removed, "work", None, &[&leaked]).unwrap();
 }
 
 #[test]

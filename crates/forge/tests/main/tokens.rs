@@ -87,5 +87,5 @@ fn the_gh_login_is_asked_for_that_host_alone_and_then_counts_as_a_secret() {
     services.forge(&services.project(&format!("{}/team/app", server.url)).unwrap()).unwrap().ticket("3").unwrap();
     let login = server.url.replace("http://", "login-for-");
     assert_eq!(server.seen()[0].authorization, Some(format!("Bearer {login}")));
-    assert_eq!(services.secrets().scrub(&login), "[secret]");
+    assert_eq!(services.secrets().mask(&login), "[redacted]");
 }

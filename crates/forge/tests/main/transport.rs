@@ -69,7 +69,7 @@ fn a_name_cannot_lead_to_another_route() {
 fn an_error_repeats_neither_the_token_nor_a_terminals_escapes() {
     let server = Server::start(None, [on("GET /issues/3", 400, json!({"message": format!("\u{1b}[2Jbad {TOKEN}")}))]);
     let error = server.forge("gitea").ticket("3").unwrap_err().to_string();
-    assert!(error.ends_with("HTTP 400 bad [secret]"), "{error}");
+    assert!(error.ends_with("HTTP 400 bad [redacted]"), "{error}");
 }
 
 #[test]

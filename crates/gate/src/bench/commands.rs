@@ -5,11 +5,11 @@ use proofrun_runners::{Instrumented, Selection, diagnostics};
 
 use super::Bench;
 use super::watch::Census;
-use crate::Progress;
 use crate::error::{AtPath, Step};
 use crate::outcome::{CheckRun, Ended, TestRun, counts};
 use crate::place::{Output, Task};
 use crate::project::Part;
+use crate::{GateError, Progress};
 
 /// The most that is read of a check's log. A linter that prints more has thousands of findings.
 const MAX_CHECK_BYTES: u64 = 16 << 20;
@@ -35,7 +35,7 @@ impl Bench<'_> {
         let shown = part.component.test.as_deref().unwrap_or_default();
         let Output { mut ended, log, text } =
             open.place.run(&Task { part, check, shown, line: instrumented.command() })?;
-        let report = instrumented.collect(&log, ended.ran.exit);
+        let report = session.secrets.masked(instrumented.collect(&log, ended.ran.exit)).map_err(GateError::crashed)?;
         census.sweep(root)?;
         if report.tests.is_empty() && ended.excerpt.is_empty() {
             ended.excerpt = proofrun_runners::excerpt(&text);

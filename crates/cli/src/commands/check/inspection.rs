@@ -10,6 +10,7 @@ use proofrun_gate::{CacheLease, Declaration, Gate, GateError, Judge, Project, Sc
 use proofrun_git::{Checkout, Repo, TestChange};
 use proofrun_model::Check;
 use proofrun_sandbox::Sandbox;
+use proofrun_secrets::Secrets;
 
 use crate::exit::Failure;
 use crate::terminal::{tell, warn};
@@ -107,7 +108,7 @@ impl<'a> Inspection<'a> {
         let project = self.project.as_ref().map_err(GateError::clone)?;
         let sandbox = if self.options.no_sandbox { Ok(Sandbox::unconfined()) } else { Sandbox::select() };
         sandbox.iter().filter_map(Sandbox::fallback_warning).for_each(crate::terminal::warn);
-        Ok(Gate::new(Site {
+        let mut gate = Gate::new(Site {
             git_dir: self.repo.git_dir().to_owned(),
             checkout: self.checkout.root.clone(),
             base: self.base.clone(),
@@ -120,8 +121,9 @@ impl<'a> Inspection<'a> {
             withheld: self.user.secret_variables(),
             time_box: self.limits().verify,
             no_cache,
-        })
-        .with_project(project))
+        });
+        gate.add_secrets(&Secrets::of_user(&self.user));
+        Ok(gate.with_project(project))
     }
 
     /// Brings the cache within the user's limit, at the cost of other repositories. Call it once the gate has answered.

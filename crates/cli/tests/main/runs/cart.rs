@@ -15,7 +15,7 @@ pub(crate) const WRONG: &str = "def tax(cents, rate):\n    return rate * 3\n";
 pub(crate) const FIXED: &str = "def tax(cents, rate):\n    return cents * rate // 100\n";
 
 /// A test file whose one test, `test_NAME`, says that `call` gives `wanted`.
-pub(crate) fn test_file(name: &str, call: &str, wanted: i64) -> String {
+pub(crate) fn test_file(name: &str, call: &str, wanted: impl std::fmt::Display) -> String {
     format!(
         "import unittest\n\nimport cart\n\n\nclass Cart(unittest.TestCase):\n    \
          def test_{name}(self):\n        self.assertEqual(cart.{call}, {wanted})\n"

@@ -16,3 +16,4 @@ pub(crate) mod model;
 mod moves;
 mod published;
 mod routes;
+mod secrets;

@@ -1,0 +1,117 @@
+//! A project's secrets, and the search for any secret in the blobs of a change.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::{env, fs};
+
+use proofrun_git::{Change, Entry, GitError, MAX_FILE_BYTES, Mode, Repo};
+use proofrun_model::Code;
+use proofrun_secrets::Secrets;
+
+use crate::error::{AtPath, Result};
+use crate::flag::{Flag, signature};
+use crate::store::{self, digest};
+use crate::{CacheLease, Project, Verdict, borrow};
+
+/// A larger `copy` file is data, as are those past this count, which goes from the top folder down.
+const MAX_SETTINGS_BYTES: u64 = 1 << 20;
+const MOST_SETTINGS_FILES: usize = 200;
+
+impl Project {
+    /// The values of its `env` variables and `copy` files that look secret, less those that the base tracks.
+    pub fn secrets(&self, checkout: &Path, cache: &Path) -> Result<Secrets> {
+        let mut secrets = Secrets::default();
+        for part in self.parts() {
+            for name in &part.component.env {
+                secrets.add_variable(name, &env::var(name).unwrap_or_default());
+            }
+            let mut files = borrow::copied_files(part, checkout);
+            files.sort_by_key(|path| path.components().count());
+            for path in files.iter().take(MOST_SETTINGS_FILES) {
+                let file = checkout.join(path);
+                if fs::metadata(&file).at(&file)?.len() <= MAX_SETTINGS_BYTES {
+                    secrets.add_file(&path.to_string_lossy(), &fs::read(&file).at(&file)?);
+                }
+            }
+        }
+        if secrets.is_empty() {
+            return Ok(secrets);
+        }
+        // Finding out means reading the whole base, so the answer is kept. It holds no secret.
+        let (lease, base) = (CacheLease::take(cache, checkout)?, self.base.base_id());
+        let answer = lease.home.join("results").join(&digest(&(base, Vec::from_iter(secrets.values())))[..32]);
+        let tracked = match store::load(&answer) {
+            Some(tracked) => tracked,
+            None => {
+                let tracked = tracked_in(self.base.repo(), base, &secrets)?;
+                store::save(&answer, &tracked).map(|()| tracked)?
+            }
+        };
+        secrets.retain(|value| !tracked.contains(value));
+        Ok(secrets)
+    }
+}
+
+/// The values that some file of `tree` holds.
+fn tracked_in(repo: &Repo, tree: &str, secrets: &Secrets) -> Result<BTreeSet<String>, GitError> {
+    let (files, mut tracked) = (repo.files(tree)?, BTreeSet::new());
+    for entry in files.paths().filter_map(|path| files.get(path)) {
+        let bytes = repo.blob_up_to(&entry.id, MAX_FILE_BYTES)?.unwrap_or_default();
+        tracked.extend(secrets.found_in(&bytes).into_iter().map(String::from));
+    }
+    Ok(tracked)
+}
+
+/// A file that holds a secret, in its bytes or in its path.
+pub struct Leak {
+    pub path: String,
+    /// Where the secret comes from, such as `GITHUB_TOKEN` or `.env`.
+    pub origin: String,
+    entry: Entry,
+}
+
+/// The files of `tree` that hold a secret which is nowhere in `base`.
+pub fn find_leaks(repo: &Repo, base: &str, tree: &str, secrets: &Secrets) -> Result<Vec<Leak>, GitError> {
+    if secrets.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut suspects = Vec::new();
+    for Change { path, new, .. } in repo.changes(base, tree)? {
+        let Some(entry) = new else { continue };
+        let mut found = secrets.found_in(path.as_bytes());
+        if entry.mode != Mode::Submodule {
+            found.extend(secrets.found_in(&repo.blob(&entry.id)?));
+        }
+        suspects.extend((!found.is_empty()).then_some((path, entry, found)));
+    }
+    let tracked = if suspects.is_empty() { BTreeSet::new() } else { tracked_in(repo, base, secrets)? };
+    let leak = |(path, entry, found): (String, Entry, BTreeSet<&str>)| {
+        let value = found.into_iter().find(|value| !tracked.contains(*value))?;
+        Some(Leak { origin: secrets.origin(value)?.into(), path, entry })
+    };
+    Ok(suspects.into_iter().filter_map(leak).collect())
+}
+
+/// `tree` with the secrets masked in the files that leak one. A file whose path holds one is left out.
+pub fn without_leaks(repo: &Repo, base: &str, tree: &str, secrets: &Secrets) -> Result<String, GitError> {
+    let mask = |Leak { path, entry, .. }| {
+        let is_kept = secrets.found_in(path.as_bytes()).is_empty();
+        let masked = if is_kept { secrets.mask_bytes(&repo.blob(&entry.id)?) } else { None };
+        let id = masked.map(|bytes| repo.write_blob(&bytes)).transpose()?;
+        Ok((path, id.map(|id| Entry { id, ..entry })))
+    };
+    repo.edit(tree, find_leaks(repo, base, tree, secrets)?.into_iter().map(mask).collect::<Result<Vec<_>, GitError>>()?)
+}
+
+/// The verdict on a tree that leaks, for which nothing is run.
+pub(crate) fn refusal(project: &Project, tree: &str, secrets: &Secrets) -> Result<Option<Verdict>> {
+    let flag = |Leak { path, origin, .. }| {
+        Flag::new(Code::SecretInChange, format!("this file holds a secret from {origin}"))
+            .file(Some(&secrets.mask(&path)))
+            .help("take it out; read it where it is needed, or write a placeholder such as `your-key-here`")
+    };
+    let flags: Vec<_> =
+        find_leaks(project.base.repo(), project.base.base_id(), tree, secrets)?.into_iter().map(flag).collect();
+    let (signature, findings) = (signature(&flags), Vec::from_iter(flags.into_iter().map(|flag| flag.finding)));
+    Ok((!findings.is_empty()).then(|| Verdict { findings, signature, ..Verdict::default() }))
+}
