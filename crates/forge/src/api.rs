@@ -179,6 +179,17 @@ impl Api {
         Err(self.endless())
     }
 
+    /// Looks again until something is there, as often as a failed request is repeated.
+    pub(crate) fn poll<T>(&self, look: impl Fn() -> Result<Option<T>>) -> Result<Option<T>> {
+        let mut backoff = self.patience.backoff;
+        loop {
+            match look()? {
+                None if backoff.next_wait(None).is_some_and(|wait| self.patience.wait(wait)) => {}
+                found => return Ok(found),
+            }
+        }
+    }
+
     /// The end of a job's log.
     pub(crate) fn log(&self, url: Url) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.request(&Method::GET, &url, None, Mode::Log)?.bytes).into_owned())

@@ -42,6 +42,9 @@ pub(crate) fn classify(status: u16, headers: &HeaderMap, body: &Value, now: Time
     } else if status == 403 && said.contains("secondary rate limit") {
         // GitHub documents no other sign of this one.
         Fault::Limited(Some(UNTIMED_LIMIT))
+    } else if status == 409 && said.contains("update to this commit status is in progress") {
+        // GitLab's other conflicts, such as a merge request that exists already, have the same status.
+        Fault::Trouble(asked)
     } else if status == 401 && said.contains("scope does not match") {
         // Atlassian's gateway reports a missing scope as 401.
         Fault::Forbidden(said)

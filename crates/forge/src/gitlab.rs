@@ -146,10 +146,9 @@ impl Forge for GitLab {
         self.edit(&["merge_requests", &pull.number.to_string()], &json!({"state_event": "reopen"}))
     }
 
+    /// The status joins the merge request's own pipeline, or is left out. Alone, it would get a pipeline of its own, which
+    /// takes the real one's place and meets "Pipelines must succeed".
     fn set_gate_status(&self, pull: &PullRequest, commit: &str, description: &str) -> Result<()> {
-        let status = json!({
-            "state": "success", "name": GATE_STATUS, "ref": pull.branch, "description": description, "target_url": pull.url,
-        });
         let url = with_query(self.url(&["repository", "commits", commit, "statuses"]), &[("name", GATE_STATUS)]);
         // GitLab can refuse to move a status to the state that it is already in.
         if self
@@ -160,6 +159,16 @@ impl Forge for GitLab {
         {
             return Ok(());
         }
+        // GitLab makes the pipeline a moment after the push or the merge request.
+        let pipeline = self.api.poll(|| {
+            let mut request: Value = self.api.get(self.url(&["merge_requests", &pull.number.to_string()]))?;
+            Ok(request.get_mut("head_pipeline").map(Value::take).filter(|pipeline| pipeline["sha"] == commit))
+        })?;
+        let Some(pipeline) = pipeline else { return Ok(()) };
+        let status = json!({
+            "state": "success", "name": GATE_STATUS, "description": description, "target_url": pull.url,
+            "pipeline_id": pipeline["id"], "ref": pipeline["ref"],
+        });
         self.api.set::<IgnoredAny>(Method::POST, self.url(&["statuses", commit]), &status).map(drop)
     }
 

@@ -88,15 +88,45 @@ fn an_issue_is_read_commented_on_in_place_and_labelled() {
     );
 }
 
+fn gate_statuses(statuses: Value) -> Step {
+    on("GET /repository/commits/abc/statuses?name=proofrun%2Fgate", 200, statuses)
+}
+
+fn head_pipeline(pipeline: Value) -> Step {
+    on("GET /merge_requests/7", 200, json!({"head_pipeline": pipeline}))
+}
+
 #[test]
-fn the_gate_status_is_set_once() {
-    let look = |statuses| on("GET /repository/commits/abc/statuses?name=proofrun%2Fgate", 200, statuses);
+fn the_gate_status_is_set_once_in_the_merge_requests_own_pipeline() {
     let set = json!({"id": 1, "name": "proofrun/gate", "status": "success"});
-    let server = Server::start(None, [look(json!([])), on("POST /statuses/abc", 201, set.clone()), look(json!([set]))]);
+    let server = Server::start(
+        None,
+        [
+            gate_statuses(json!([])),
+            head_pipeline(Value::Null),
+            head_pipeline(json!({"id": 8, "sha": "abc", "ref": "refs/merge-requests/7/head"})),
+            on("POST /statuses/abc", 409, json!({"message": "Another update to this commit status is in progress"})),
+            on("POST /statuses/abc", 201, set.clone()),
+            gate_statuses(json!([set])),
+        ],
+    );
     for _ in 0..2 {
         server.forge("gitlab").set_gate_status(&pull(), "abc", "Passed").unwrap();
     }
-    assert_eq!(server.body(1)["ref"], "proofrun/issue-3");
+    assert_eq!(
+        [&server.body(4)["pipeline_id"], &server.body(4)["ref"]],
+        [&json!(8), &json!("refs/merge-requests/7/head")]
+    );
+}
+
+#[test]
+fn the_gate_status_never_gets_a_pipeline_of_its_own() {
+    for pipeline in [Value::Null, json!({"id": 8, "sha": "merged", "ref": "refs/merge-requests/7/merge"})] {
+        let looks = [(); 3].map(|()| head_pipeline(pipeline.clone()));
+        let server = Server::start(None, [gate_statuses(json!([]))].into_iter().chain(looks));
+        server.forge("gitlab").set_gate_status(&pull(), "abc", "Passed").unwrap();
+        assert!(server.seen().iter().all(|seen| seen.body.is_null()));
+    }
 }
 
 #[test]
