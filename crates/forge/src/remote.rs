@@ -39,10 +39,18 @@ const NETWORK_TROUBLE: &[&str] = &[
 
 pub struct Remote {
     name: String,
-    login: Option<(Url, Token)>,
+    login: Option<Login>,
     secrets: Secrets,
     git: Box<dyn Fn() -> Command + Send + Sync>,
     patience: Patience,
+}
+
+/// A token, and the one address that it goes to.
+pub(crate) struct Login {
+    pub(crate) url: Url,
+    pub(crate) token: Token,
+    /// The remote's URL, where git is to use `url` in its place.
+    pub(crate) replaces: Option<String>,
 }
 
 struct Ran {
@@ -54,7 +62,7 @@ struct Ran {
 impl Remote {
     pub(crate) fn new(
         name: &str,
-        login: Option<(Url, Token)>,
+        login: Option<Login>,
         secrets: Secrets,
         git: Box<dyn Fn() -> Command + Send + Sync>,
         patience: Patience,
@@ -144,12 +152,12 @@ impl Remote {
         let rejections = ran.stdout.lines().filter_map(|line| line.strip_prefix('!'));
         let detail = self.quote(&rejections.chain([ran.stderr.as_str()]).collect::<Vec<_>>().join(" "));
         Err(match &self.login {
-            Some((url, token)) if detail.contains("returned error: 403") => ForgeError::MissingScope {
+            Some(Login { url, token, .. }) if detail.contains("returned error: 403") => ForgeError::MissingScope {
                 host: address::authority(url),
                 origin: token.origin.clone(),
                 needed: format!("pushing to the repository ({detail})"),
             },
-            Some((url, token))
+            Some(Login { url, token, .. })
                 if detail.contains("could not read Username") || detail.contains("Authentication failed") =>
             {
                 ForgeError::WrongToken { host: address::authority(url), origin: token.origin.clone() }
@@ -174,7 +182,11 @@ impl Remote {
         let mut git = (self.git)();
         // A hook would inherit the token.
         git.args(["-c", "core.hooksPath=/dev/null"]).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
-        if let Some((url, token)) = &self.login {
+        if let Some(Login { url, token, replaces }) = &self.login {
+            if let Some(written) = replaces {
+                // It may hold a password, so it is no argument.
+                git.arg(format!("--config-env=url.{url}.insteadOf=PROOFRUN_GIT_URL")).env("PROOFRUN_GIT_URL", written);
+            }
             let credentials = STANDARD.encode(format!("x-access-token:{}", token.value));
             // The empty value drops any header that a CI checkout left, and git would send ours on after a redirect.
             for setting in [format!("http.{url}.extraHeader="), format!("http.{url}.followRedirects=false")] {

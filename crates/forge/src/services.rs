@@ -18,6 +18,7 @@ use crate::github::GitHub;
 use crate::gitlab::GitLab;
 use crate::jira::Jira;
 use crate::linear::Linear;
+use crate::remote::Login;
 use crate::{Forge, Labelled, Remote, Secrets, Tracker};
 
 struct Site {
@@ -95,10 +96,18 @@ impl Services {
         Remote::new(name, login, self.secrets(), Box::new(git), self.patience.clone())
     }
 
-    fn login(&self, project: &Project, url: &str) -> Result<Option<(Url, Token)>> {
+    fn login(&self, project: &Project, written: &str) -> Result<Option<Login>> {
         let site = self.site(project)?;
-        let url = address::web(url).filter(|url| url.origin() == site.url.origin());
-        url.map(|url| Ok((url, self.token(site)?))).transpose()
+        let Some(mut url) = address::web(written).filter(|url| url.origin() == site.url.origin()) else {
+            return Ok(None);
+        };
+        // GitLab redirects an address without `.git`, and the token follows no redirect.
+        let path = url.path().trim_end_matches('/').to_owned();
+        let is_redirected = site.kind == ForgeKind::Gitlab && !path.ends_with(".git");
+        if is_redirected {
+            url.set_path(&format!("{path}.git"));
+        }
+        Ok(Some(Login { url, token: self.token(site)?, replaces: is_redirected.then(|| written.into()) }))
     }
 
     /// Finds where a ticket lives, without asking anybody. `home` is the project of this repository's remote.

@@ -42,15 +42,18 @@ impl Clone {
         self.git(&["rev-parse", "HEAD"])
     }
 
-    fn remote(&self, site: &str, url: &str) -> Remote {
+    fn remote(&self, kind: &str, site: &str, url: &str) -> Remote {
         self.git(&["remote", "add", "origin", url]);
-        let services = services(&format!("[forge]\nkind = 'gitea'\nurl = '{site}'"), &[("GITEA_TOKEN", TOKEN)]);
+        let services = services(
+            &format!("[forge]\nkind = '{kind}'\nurl = '{site}'\ntoken_env = 'MY_TOKEN'"),
+            &[("MY_TOKEN", TOKEN)],
+        );
         let root = self.0.path().to_owned();
         services.remote(&services.project(url).unwrap(), "origin", url, move || git(&root)).unwrap()
     }
 
     fn over_ssh(&self) -> Remote {
-        self.remote("http://127.0.0.1", "git@127.0.0.1:team/app.git")
+        self.remote("gitea", "http://127.0.0.1", "git@127.0.0.1:team/app.git")
     }
 }
 
@@ -85,7 +88,7 @@ fn over_http_the_token_replaces_a_checkouts_own_header_and_follows_no_redirect()
     let clone = Clone::new();
     clone.git(&["config", &format!("http.{}/.extraheader", server.url), "Authorization: left by a checkout"]);
     let (remote, commit) =
-        (clone.remote(&server.url, &format!("{}/team/app.git", server.url)), clone.commit("1", "One"));
+        (clone.remote("gitea", &server.url, &format!("{}/team/app.git", server.url)), clone.commit("1", "One"));
     let error = || remote.check_access(&commit, "work").unwrap_err();
     assert!(matches!(error(), ForgeError::Git { .. }));
     assert!(matches!(error(), ForgeError::WrongToken { .. }));
@@ -93,6 +96,19 @@ fn over_http_the_token_replaces_a_checkouts_own_header_and_follows_no_redirect()
     assert!(error().is_transient());
     assert!(server.seen().iter().all(|seen| seen.authorization.as_ref().unwrap().starts_with("Basic ")));
     assert!(elsewhere.seen().is_empty());
+}
+
+#[test]
+fn a_gitlab_remote_without_its_ending_is_reached_where_no_redirect_is_needed() {
+    for ending in ["", "/", ".git"] {
+        let server =
+            Server::start(None, [on("GET /team/app.git/info/refs?service=git-receive-pack", 403, Value::Null)]);
+        let clone = Clone::new();
+        let remote = clone.remote("gitlab", &server.url, &format!("{}/team/app{ending}", server.url));
+        let commit = clone.commit("1", "One");
+        assert!(matches!(remote.check_access(&commit, "work"), Err(ForgeError::MissingScope { .. })));
+        assert!(server.seen()[0].authorization.is_some());
+    }
 }
 
 #[test]
