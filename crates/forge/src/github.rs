@@ -86,6 +86,17 @@ impl GitHub {
         self.api.create(self.url(&["issues", number, "comments"]), &json!({"body": body}))
     }
 
+    fn actions_jobs(&self, commit: &str) -> Result<Vec<Check>> {
+        let mut checks = Vec::new();
+        let url = with_query(self.paged(&["actions", "runs"]), &[("head_sha", commit)]);
+        for run in self.api.list::<Value>(url, "/workflow_runs")? {
+            let jobs =
+                self.api.list::<CheckRun>(self.paged(&["actions", "runs", &run["id"].to_string(), "jobs"]), "/jobs")?;
+            checks.extend(jobs.into_iter().map(|job| Check { job: Some(job.id), ..job.into() }));
+        }
+        Ok(checks)
+    }
+
     fn post_status(&self, commit: &str, status: &Value) -> Result<IgnoredAny> {
         self.api.set(Method::POST, self.url(&["statuses", commit]), status)
     }
@@ -214,9 +225,13 @@ impl Forge for GitHub {
     }
 
     fn checks(&self, _pull: &PullRequest, commit: &str) -> Result<Vec<Check>> {
-        let runs: Vec<CheckRun> = self.api.list(self.paged(&["commits", commit, "check-runs"]), "/check_runs")?;
+        let runs = match self.api.list::<CheckRun>(self.paged(&["commits", commit, "check-runs"]), "/check_runs") {
+            // A fine-grained token cannot be given the permission to read check runs.
+            Err(ForgeError::MissingScope { .. }) => self.actions_jobs(commit)?,
+            runs => runs?.into_iter().map(Check::from).collect(),
+        };
         let statuses: Vec<Status> = self.api.list(self.paged(&["commits", commit, "status"]), "/statuses")?;
-        let checks = runs.into_iter().map(Check::from).chain(statuses.into_iter().map(Check::from));
+        let checks = runs.into_iter().chain(statuses.into_iter().map(Check::from));
         Ok(checks.filter(|check| check.name != GATE_STATUS).collect())
     }
 

@@ -84,12 +84,14 @@ pub(crate) struct Named {
     pub(crate) name: String,
 }
 
+/// A check run, or a job of GitHub Actions.
 #[derive(Deserialize)]
 pub(crate) struct CheckRun {
-    id: u64,
+    pub(crate) id: u64,
     name: String,
     conclusion: Option<String>,
     html_url: Option<String>,
+    #[serde(default)]
     output: Value,
     app: Option<Value>,
 }

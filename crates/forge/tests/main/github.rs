@@ -296,6 +296,23 @@ fn a_follow_up_checks_that_it_may_reply_and_says_once_why_it_stopped() {
 }
 
 #[test]
+fn a_token_that_cannot_read_check_runs_still_hears_of_failed_jobs() {
+    let jobs = json!({"jobs": [{"id": 5, "name": "test", "conclusion": "failure"}]});
+    let server = github([
+        on(
+            "GET /commits/abc/check-runs?per_page=100",
+            403,
+            json!({"message": "Resource not accessible by personal access token"}),
+        ),
+        on("GET /actions/runs?per_page=100&head_sha=abc", 200, json!({"workflow_runs": [{"id": 9}]})),
+        on("GET /actions/runs/9/jobs?per_page=100", 200, jobs),
+        on("GET /commits/abc/status?per_page=100", 200, json!({"statuses": []})),
+    ]);
+    let checks = server.forge("github").checks(&pull(), "abc").unwrap();
+    assert_eq!(Vec::from_iter(checks.iter().map(|check| (check.state, check.job))), [(CheckState::Failed, Some(5))]);
+}
+
+#[test]
 fn a_failed_job_is_told_with_its_log_and_without_it_once_that_has_expired() {
     let store = Server::start(None, [on("GET /log", 200, format!("assert 1 == 2\nwith {TOKEN}\n").into())]);
     let server = github([
