@@ -57,7 +57,7 @@ pub struct Call<'a> {
     pub schema: &'a Value,
     pub worktree: &'a Path,
     pub sandbox: &'a Sandbox,
-    /// What the role's commands may reach. An agent's program also gets the network, its own files and `home`.
+    /// What the role's commands may reach. An agent's program also gets its service, its own files and `home`.
     pub policy: &'a Policy,
     /// Variables for the role's commands.
     pub env: &'a BTreeMap<String, String>,
@@ -75,6 +75,9 @@ pub trait Sink {
 
     /// One short line for the progress display. It holds no control characters.
     fn activity(&mut self, text: &str);
+
+    /// Something that the user should see even after the progress display has moved on.
+    fn warn(&mut self, _text: &str) {}
 
     /// Tools may have edited the worktree.
     fn checkpoint(&mut self) -> Result<(), SinkError>;

@@ -40,7 +40,7 @@ impl CommandAgent {
         proofrun_sandbox::remove_tree(&outbox)?;
         let outbox = Folder::create(outbox)?;
 
-        let mut launch = Launch::new(call, &self.program()?, &outbox);
+        let mut launch = Launch::new(call, &self.config, &self.program()?, &outbox, None);
         launch.args(self.config.command.iter().skip(1));
         launch.envs(self.environment.select(self.config.env.iter().chain(&self.config.api_key_env)));
         launch.envs(self.config.model.as_ref().map(|model| ("PROOFRUN_MODEL", model)));
@@ -58,6 +58,7 @@ impl CommandAgent {
         if !finished.output.is_empty() {
             transcript.record(Record::Output { text: finished.output.clone() })?;
         }
+        transcript.refused(&finished.refused)?;
         transcript.checkpoint()?;
         Ok(match finished.ending {
             Exited(0) => match result(&outbox) {

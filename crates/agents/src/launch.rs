@@ -15,12 +15,20 @@ pub(crate) struct Launch {
 }
 
 impl Launch {
-    /// The role's policy, and besides it the network and the folder `own`.
-    pub(crate) fn new(call: &Call<'_>, program: &Path, own: &Folder) -> Self {
-        Self {
-            policy: call.policy.clone().write(own.path()).network(Network::Host),
-            command: Command::program([program], call.worktree).envs(call.env),
-        }
+    /// The role's policy, and besides it the folder `own` and the hosts of the agent's service. Where those are not
+    /// known, and the agent's table lists none, it gets the network.
+    pub(crate) fn new(
+        call: &Call<'_>,
+        config: &AgentConfig,
+        program: &Path,
+        own: &Folder,
+        service: Option<&[String]>,
+    ) -> Self {
+        let is_open = config.hosts.is_none() && (service.is_none() || call.policy.network == Network::Host);
+        let mut policy =
+            call.policy.clone().write(own.path()).network(if is_open { Network::Host } else { Network::Listed });
+        policy.hosts.extend(config.hosts.iter().flatten().chain(service.unwrap_or_default()).cloned());
+        Self { policy, command: Command::program([program], call.worktree).envs(call.env) }
     }
 
     pub(crate) fn args(&mut self, args: impl IntoIterator<Item = impl Into<OsString>>) {

@@ -53,6 +53,17 @@ impl<'a> Transcript<'a> {
         self.record(Record::Notice { text })
     }
 
+    /// Reports the hosts that the sandbox refused.
+    pub(crate) fn refused(&mut self, hosts: &[String]) -> Result<(), SinkError> {
+        let Some(text) = proofrun_sandbox::explain_refusal(hosts) else { return Ok(()) };
+        let notice = Record::Notice { text: text.clone() };
+        if self.records().any(|record| *record == notice) {
+            return Ok(());
+        }
+        self.sink.warn(&text);
+        self.record(notice)
+    }
+
     /// A model wrote some of `text`, so it must not reach the terminal as escape sequences.
     pub(crate) fn activity(&mut self, text: &str) {
         let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();

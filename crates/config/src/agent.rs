@@ -33,6 +33,8 @@ pub struct AgentConfig {
     /// More variables that the agent's program is given.
     #[serde(default)]
     pub env: Vec<String>,
+    /// More hosts that its program may reach. With this key, a `command` or unknown ACP agent is behind the allow list too.
+    pub hosts: Option<Vec<String>>,
     /// What the model costs, where proofrun's own table does not say.
     pub price: Option<Price>,
     /// The size of the model's context, which the built-in loop stays within.
@@ -88,9 +90,9 @@ impl AgentKind {
     fn keys(self) -> &'static [&'static str] {
         match self {
             Self::Openai | Self::Anthropic => &["base_url", "price", "context_tokens", "output_tokens", "stall"],
-            Self::ClaudeCode | Self::Codex => &["base_url", "price", "program", "env"],
-            Self::Acp => &["base_url", "price", "command", "env"],
-            Self::Command => &["command", "env"],
+            Self::ClaudeCode | Self::Codex => &["base_url", "price", "program", "env", "hosts"],
+            Self::Acp => &["base_url", "price", "command", "env", "hosts"],
+            Self::Command => &["command", "env", "hosts"],
         }
     }
 }
@@ -113,6 +115,7 @@ impl AgentConfig {
             command: Vec::new(),
             program: None,
             env: Vec::new(),
+            hosts: None,
             price: None,
             context_tokens: None,
             output_tokens: None,
@@ -122,6 +125,7 @@ impl AgentConfig {
 
     pub(crate) fn check(&self) -> Result<(), String> {
         self.check_keys()?;
+        crate::hosts::check(self.hosts.as_deref().unwrap_or_default())?;
         let texts = [("model", &self.model), ("provider", &self.provider)];
         if let Some((key, _)) = texts.iter().find(|(_, text)| text.as_ref().is_some_and(|text| text.trim().is_empty()))
         {
@@ -154,6 +158,7 @@ impl AgentConfig {
             ("command", !self.command.is_empty()),
             ("program", self.program.is_some()),
             ("env", !self.env.is_empty()),
+            ("hosts", self.hosts.is_some()),
             ("price", self.price.is_some()),
             ("context_tokens", self.context_tokens.is_some()),
             ("output_tokens", self.output_tokens.is_some()),

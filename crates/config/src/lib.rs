@@ -6,6 +6,7 @@
 mod agent;
 mod dirs;
 mod error;
+mod hosts;
 mod limits;
 #[cfg(test)]
 mod reference;

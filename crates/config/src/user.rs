@@ -173,7 +173,7 @@ pub enum TrackerKind {
     Jira,
 }
 
-/// Folders that sandboxed commands may reach after all, and more that they may not.
+/// Folders and hosts that sandboxed commands may reach after all, and more folders that they may not.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
@@ -182,8 +182,10 @@ pub struct SandboxConfig {
     pub read: Vec<PathBuf>,
     /// Absolute paths that commands may write.
     pub write: Vec<PathBuf>,
-    /// Absolute paths that no command may read, besides the usual credential stores.
+    /// Absolute paths that no command may read, besides your home folder.
     pub hide: Vec<PathBuf>,
+    /// Hosts that agent programs and a change's `prepare` may reach, besides the project's registries: `example.com`, `example.com:8443` or `*.example.com`.
+    pub hosts: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -240,7 +242,8 @@ impl UserConfig {
     }
 
     fn check(&self) -> Result<(), String> {
-        let SandboxConfig { read, write, hide } = &self.sandbox;
+        let SandboxConfig { read, write, hide, hosts } = &self.sandbox;
+        crate::hosts::check(hosts).map_err(|problem| format!("[sandbox] {problem}"))?;
         if let Some(path) = read.iter().chain(write).chain(hide).find(|path| path.is_relative()) {
             return Err(format!("[sandbox] names {}; give an absolute path", path.display()));
         }

@@ -150,6 +150,7 @@ impl Desk {
         policy.hidden.extend(site.dirs.all().into_iter().chain(site.allowed.hide.clone()));
         policy.readable.extend(view.readable.into_iter().chain(surroundings.readable).chain(site.allowed.read.clone()));
         policy.writable.extend(site.allowed.write.clone());
+        (policy.hosts, policy.registries) = (site.allowed.hosts.clone(), project.registries(site)?);
         if surroundings.network == proofrun_config::Network::Host {
             policy.network = Network::Host;
         }

@@ -13,6 +13,7 @@ mod declarations;
 mod error;
 mod evidence;
 mod flag;
+mod hosts;
 mod judge;
 mod layers;
 mod manifests;

@@ -29,6 +29,8 @@ pub struct Finished {
     /// Whether the log, too, lacks its middle: the command printed more than [`LOG_LIMIT`].
     pub log_cut: bool,
     pub elapsed: Duration,
+    /// See [`Child::refused`].
+    pub refused: Vec<String>,
 }
 
 pub(crate) struct Capture {
@@ -103,6 +105,7 @@ impl Capture {
         mut self,
         ending: Result<Ending, SandboxError>,
         elapsed: Duration,
+        refused: Vec<String>,
     ) -> Result<Finished, SandboxError> {
         let tail = self.tail.make_contiguous();
         let unwritten = last(tail, self.printed.saturating_sub(LOG_HEAD), LOG_TAIL);
@@ -113,7 +116,7 @@ impl Capture {
             SandboxError::Setup(_) if !output.is_empty() => SandboxError::Setup(output.trim().into()),
             other => other,
         })?;
-        Ok(Finished { ending, output, printed: self.printed, log_cut: self.printed > LOG_LIMIT, elapsed })
+        Ok(Finished { ending, output, printed: self.printed, log_cut: self.printed > LOG_LIMIT, elapsed, refused })
     }
 }
 

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::backend::bubblewrap;
 use crate::cancel::cut;
+use crate::network::Proxy;
 use crate::temp::TempFolder;
 use crate::{Cancel, Deadline, SandboxError};
 
@@ -52,19 +53,10 @@ pub struct Child {
     pub stderr: Option<ChildStderr>,
     supervisor: process::Child,
     lifeline: Arc<UnixStream>,
-    bubblewrap_status: Option<PipeReader>,
+    pub(crate) bubblewrap_status: Option<PipeReader>,
     ending: Option<Ending>,
     _temp: Option<TempFolder>,
-}
-
-/// Ends a command's tree from another thread.
-#[derive(Clone, Debug)]
-pub struct Stopper(Arc<UnixStream>);
-
-impl Stopper {
-    pub fn stop(&self) {
-        cut(&self.0);
-    }
+    pub(crate) proxy: Option<Proxy>,
 }
 
 impl Child {
@@ -83,6 +75,7 @@ impl Child {
             bubblewrap_status,
             ending: None,
             _temp: temp,
+            proxy: None,
         }
     }
 
@@ -121,8 +114,9 @@ impl Child {
         }
     }
 
-    pub fn stopper(&self) -> Stopper {
-        Stopper(Arc::clone(&self.lifeline))
+    /// The hosts that the command has been refused so far, each as the entry of `hosts` that would allow it.
+    pub fn refused(&self) -> Vec<String> {
+        self.proxy.as_ref().map(Proxy::refused).unwrap_or_default()
     }
 
     /// Has cancellation end the tree even while nobody is in [`Child::wait`].

@@ -13,6 +13,8 @@ pub struct Command {
     pub env: BTreeMap<OsString, OsString>,
     /// With none, `run` gives an empty input and `spawn` gives a pipe.
     pub stdin: Option<Vec<u8>>,
+    /// A port on which the program serves itself. Behind the allow list, Landlock must be told of it.
+    pub own_port: Option<u16>,
     /// Whether the user wrote `argv`, so that the files which it names may be shown.
     pub(crate) from_user: bool,
 }
@@ -21,7 +23,7 @@ impl Command {
     /// A program and its arguments. They open nothing that the policy hides, so a model may choose them.
     pub fn argv(argv: impl IntoIterator<Item = impl Into<OsString>>, dir: impl Into<PathBuf>) -> Self {
         let argv = argv.into_iter().map(Into::into).collect();
-        Self { argv, dir: dir.into(), env: BTreeMap::new(), stdin: None, from_user: false }
+        Self { argv, dir: dir.into(), env: BTreeMap::new(), stdin: None, own_port: None, from_user: false }
     }
 
     /// An agent program from the user's configuration. Its installation, and any file that an argument

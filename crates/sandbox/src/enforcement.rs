@@ -49,6 +49,12 @@ pub struct Enforcement {
     pub private_tmp: bool,
     /// A private network reaches neither other machines nor servers on this one.
     pub private_network: bool,
+    /// Behind the allow list, even a program that ignores the proxy reaches no other host.
+    #[serde(default)]
+    pub listed_hosts: bool,
+    /// Nor can it connect to any TCP port but the proxy's, and those of listed servers on this machine.
+    #[serde(default)]
+    pub listed_ports: bool,
     /// Other programs' Unix sockets on disk cannot be reached.
     pub hidden_sockets: bool,
     /// Other processes cannot be signalled, nor their environment read.
@@ -69,6 +75,8 @@ impl Enforcement {
             protected_files: kept,
             private_tmp: kept,
             private_network: kept,
+            listed_hosts: kept,
+            listed_ports: kept,
             hidden_sockets: kept,
             isolated_processes: kept,
             ended_processes: kept,
@@ -80,11 +88,12 @@ impl Enforcement {
         [
             (self.confined_writes, "write anywhere that you can"),
             (self.confined_metadata, "change the modes and times of your files"),
-            (self.hidden_files, "read your credentials and proofrun's state"),
+            (self.hidden_files, "read your home folder and proofrun's state"),
             (self.hidden_names, "list the names in hidden folders"),
             (self.protected_files, "change protected files inside the worktree"),
             (self.private_tmp, "share temporary space with other programs"),
             (self.private_network, "reach servers outside the sandbox"),
+            (self.listed_hosts, "get around the allow list if they set out to"),
             (self.hidden_sockets, "connect to other programs' Unix sockets"),
             (self.isolated_processes, "signal or inspect your other processes"),
             (self.ended_processes, "leave a process behind if they set out to"),

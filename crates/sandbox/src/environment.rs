@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::{Network, Policy};
+use crate::Policy;
 
 pub(crate) type Variables = BTreeMap<OsString, OsString>;
 
@@ -47,7 +47,7 @@ pub(crate) fn allowed(own: impl Iterator<Item = (OsString, OsString)>, policy: &
         let upper = name.to_str()?.to_ascii_uppercase();
         if PROXIES.contains(&upper.as_str()) {
             // A proxy's login is kept, since nothing is reachable without it.
-            return (policy.network == Network::Host).then_some((name, value));
+            return policy.network.is_open().then_some((name, value));
         }
         let cleaned = value.to_str().filter(|_| !policy.mirror_logins).map(without_logins);
         is_allowed(&upper).then(|| (name, cleaned.map_or(value, Into::into)))
@@ -79,6 +79,9 @@ pub(crate) fn fixed(temp: &Path, dir: &Path) -> Variables {
     let nothing = Path::new("/dev/null");
     let mut fixed = vec![("TMPDIR", temp), ("PWD", dir), ("GIT_CONFIG_GLOBAL", nothing)];
     fixed.push(("GIT_TERMINAL_PROMPT", Path::new("0")));
+    // Both would use /tmp: zsh for here-documents, and Claude Code on macOS.
+    let prefix = temp.join("zsh");
+    fixed.extend([("TMPPREFIX", &*prefix), ("CLAUDE_CODE_TMPDIR", temp)]);
     fixed.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
 }
 
@@ -95,6 +98,7 @@ pub(crate) fn user_folder(name: &str, default: &str) -> Option<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Network;
 
     fn passed(name: &str, value: &str, network: Network) -> Option<String> {
         let kept = allowed([(name.into(), value.into())].into_iter(), &Policy::new("").network(network));

@@ -13,9 +13,12 @@ use crate::backend::{bubblewrap, landlock, seatbelt};
 use crate::environment::{self, Variables};
 use crate::error::At;
 use crate::layout::Layout;
+use crate::network::Proxy;
 use crate::sandbox::Mechanism;
 use crate::temp::TempFolder;
-use crate::{Child, Command, Policy, SandboxError, credentials, home, programs, settings, supervisor};
+use crate::{
+    Child, Command, Network, Policy, Sandbox, SandboxError, credentials, home, network, programs, settings, supervisor,
+};
 
 pub(crate) struct Streams {
     pub(crate) stdin: Stdio,
@@ -24,11 +27,12 @@ pub(crate) struct Streams {
 }
 
 pub(crate) fn launch(
-    mechanism: &Mechanism,
+    sandbox: &Sandbox,
     policy: &Policy,
     command: &Command,
     streams: Streams,
 ) -> Result<Child, SandboxError> {
+    let mechanism = &sandbox.0;
     fs::create_dir_all(&policy.scratch).at(&policy.scratch)?;
     let dir = command.dir.canonicalize().at(&command.dir)?;
     let caches = policy.caches().open(&policy.scratch, &dir)?;
@@ -57,12 +61,20 @@ pub(crate) fn launch(
     env.extend(command.env.clone());
     let failed = |source| SandboxError::Start { program: program.display().to_string(), source };
 
-    let (mut status, mut restriction) = (None, None);
+    let no_proxy = |error| SandboxError::Setup(format!("its proxy cannot listen: {error}"));
+    let mut proxy = if *mechanism == Mechanism::None { None } else { Proxy::new(sandbox, policy).map_err(no_proxy)? };
+    proxy.iter().for_each(|proxy| proxy.add_variables(&mut env));
+    let listed = proxy.as_ref().filter(|_| policy.network == Network::Listed);
+
+    let (mut status, mut hold, mut restriction) = (None, None, None);
     let mut process = match mechanism {
         Mechanism::Bubblewrap { program: bwrap } => {
             let (reader, writer) = io::pipe().map_err(failed)?;
             let mut process = process::Command::new(bwrap);
             process.args(bubblewrap::prepare(layout, policy, &dir, &mut env)?);
+            // The command must not start before the proxy listens in its network.
+            hold = listed.map(|_| io::pipe()).transpose().map_err(failed)?;
+            process.args(hold.iter().flat_map(|(held, _)| ["--block-fd".into(), held.as_raw_fd().to_string()]));
             process.arg("--json-status-fd").arg(writer.as_raw_fd().to_string()).arg("--").arg(&program);
             status = Some((reader, writer));
             process
@@ -73,7 +85,9 @@ pub(crate) fn launch(
             process
         }
         Mechanism::Landlock { abi, .. } => {
-            restriction = Some(landlock::Restriction::new(*abi, &layout).map_err(SandboxError::Setup)?);
+            let ports = listed.map(|proxy| proxy.ports().into_iter().chain(command.own_port).collect::<Vec<_>>());
+            restriction =
+                Some(landlock::Restriction::new(*abi, &layout, ports.as_deref()).map_err(SandboxError::Setup)?);
             process::Command::new(&program)
         }
         Mechanism::None => process::Command::new(&program),
@@ -82,15 +96,23 @@ pub(crate) fn launch(
     process.stdin(if command.stdin.is_some() { Stdio::piped() } else { streams.stdin });
 
     let (status, status_writer) = status.unzip();
+    let (held, release) = hold.unzip();
     let (lifeline, far_end) = UnixStream::pair().map_err(failed)?;
     let before_exec = move || {
-        // SAFETY: this runs in the forked child, and the closure owns both descriptors.
-        unsafe { supervisor::fork_command(far_end.as_raw_fd(), status_writer.as_ref().map(AsRawFd::as_raw_fd)) }?;
+        let keep = [status_writer.as_ref().map(AsRawFd::as_raw_fd), held.as_ref().map(AsRawFd::as_raw_fd)];
+        // SAFETY: this runs in the forked child, and the closure owns the descriptors.
+        unsafe { supervisor::fork_command(far_end.as_raw_fd(), keep) }?;
         restriction.as_ref().map_or(Ok(()), landlock::Restriction::enter)
     };
     // SAFETY: both steps make only system calls, and neither allocates nor locks.
     unsafe { process.pre_exec(before_exec) };
     let mut child = Child::new(process.spawn().map_err(failed)?, lifeline, status, temp);
+    // It holds the other ends of bubblewrap's pipes.
+    drop(process);
+    if let Some(proxy) = &mut proxy {
+        serve(proxy, &child, release.as_ref()).map_err(no_proxy).inspect_err(|_| child.kill())?;
+    }
+    child.proxy = proxy;
 
     if let Some(bytes) = command.stdin.clone()
         && let Some(mut pipe) = child.stdin.take()
@@ -99,6 +121,17 @@ pub(crate) fn launch(
         thread::Builder::new().spawn(move || pipe.write_all(&bytes)).map_err(failed)?;
     }
     Ok(child)
+}
+
+/// Starts the proxy: in bubblewrap's network if that waits for a byte on `release`, and otherwise in this one.
+fn serve(proxy: &mut Proxy, child: &Child, release: Option<&io::PipeWriter>) -> io::Result<()> {
+    let Some(mut release) = release else { return proxy.serve_here() };
+    // If bubblewrap has failed, waiting for it tells why.
+    if let Some(process) = child.bubblewrap_status.as_ref().and_then(bubblewrap::first_process) {
+        proxy.serve_inside(|addresses| network::listen_inside(process, addresses))?;
+        let _ = release.write_all(&[0]);
+    }
+    Ok(())
 }
 
 /// Finds the program here, so that a missing one is the same error on every back end.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Caches;
+use crate::{Caches, Registries};
 
 /// Whatever is not named here is read-only, except that the user's home, proofrun's own folders and
 /// the machine's temporary and runtime folders are always hidden.
@@ -21,6 +21,9 @@ pub struct Policy {
     /// Read-only even inside something writable, where [`Enforcement::protected_files`](crate::Enforcement) holds.
     pub protected: Vec<PathBuf>,
     pub network: Network,
+    /// What [`Network::Listed`] allows besides `registries`: `example.com`, `example.com:8443` or `*.example.com`.
+    pub hosts: Vec<String>,
+    pub registries: Registries,
     /// A writable folder, made on demand. The sandbox uses the names `tmp`, `home` and `cache` in it.
     pub scratch: PathBuf,
     /// Package caches to use in place of `cache` in `scratch`. They are writable.
@@ -35,7 +38,18 @@ pub enum Network {
     /// A loopback of the command's own, and nothing else.
     #[default]
     Private,
+    /// As `Private`, with a proxy that leads to the policy's hosts and registries.
+    Listed,
+    /// As `Host`, with a proxy that adds each host that it leads to to the policy's registries.
+    Observed,
     Host,
+}
+
+impl Network {
+    /// Whether the command has the machine's own network.
+    pub(crate) fn is_open(self) -> bool {
+        matches!(self, Self::Observed | Self::Host)
+    }
 }
 
 impl Policy {
@@ -47,6 +61,8 @@ impl Policy {
             hidden: Vec::new(),
             protected: Vec::new(),
             network: Network::Private,
+            hosts: Vec::new(),
+            registries: Registries::default(),
             scratch: scratch.into(),
             caches: None,
             mirror_logins: false,

@@ -79,6 +79,11 @@ impl Sandbox {
         Err(SandboxError::Unavailable { tried: tried.join("; "), cure })
     }
 
+    /// Tries a name look-up and a temporary file, and says which the sandbox breaks.
+    pub fn try_system_services(&self) -> Result<(), String> {
+        trial::try_system_services(self)
+    }
+
     /// What to tell the user if [`Sandbox::select`] had to take a weaker back end.
     pub fn fallback_warning(&self) -> Option<String> {
         let Mechanism::Landlock { fallback: Some(why), .. } = &self.0 else { return None };
@@ -132,14 +137,14 @@ impl Sandbox {
         let (reader, writer) = io::pipe().at(log)?;
         let streams =
             Streams { stdin: Stdio::null(), stdout: writer.try_clone().at(log)?.into(), stderr: writer.into() };
-        let mut child = launch(&self.0, policy, command, streams)?;
+        let mut child = launch(self, policy, command, streams)?;
         let ending = capture.follow(reader, &mut child, deadline, cancel);
-        capture.finish(ending, started.elapsed())
+        capture.finish(ending, started.elapsed(), child.refused())
     }
 
     /// Starts a program with a pipe for each of its streams. Dropping the [`Child`] ends its whole tree.
     pub fn spawn(&self, policy: &Policy, command: &Command) -> Result<Child, SandboxError> {
         let streams = Streams { stdin: Stdio::piped(), stdout: Stdio::piped(), stderr: Stdio::piped() };
-        launch(&self.0, policy, command, streams)
+        launch(self, policy, command, streams)
     }
 }

@@ -25,7 +25,7 @@ const LIFELINE: RawFd = 0;
 ///
 /// # Safety
 /// The caller is a freshly forked child, and `lifeline` and `keep` are open descriptors.
-pub(crate) unsafe fn fork_command(lifeline: RawFd, keep: Option<RawFd>) -> io::Result<()> {
+pub(crate) unsafe fn fork_command(lifeline: RawFd, keep: [Option<RawFd>; 2]) -> io::Result<()> {
     // SAFETY: these are async-signal-safe system calls on this process's own state and on live locals.
     unsafe {
         let (mut all, mut none) = (mem::zeroed(), mem::zeroed());
@@ -56,7 +56,7 @@ pub(crate) unsafe fn fork_command(lifeline: RawFd, keep: Option<RawFd>) -> io::R
         }
         libc::sigprocmask(libc::SIG_SETMASK, &none, ptr::null_mut());
         give_up_descriptors(3, Closing::OnExec);
-        if let Some(keep) = keep {
+        for keep in keep.into_iter().flatten() {
             checked(libc::fcntl(keep, libc::F_SETFD, 0))?;
         }
     }

@@ -7,11 +7,24 @@ use std::time::Duration;
 
 use crate::error::At;
 use crate::temp::TempFolder;
-use crate::{Cancel, Command, Deadline, Ending, Finished, Policy, Sandbox, SandboxError};
+use crate::{Backend, Cancel, Command, Deadline, Ending, Finished, Network, Policy, Sandbox, SandboxError};
 
 /// Only the shell's built-ins, so that the trial costs one process.
-const SCRIPT: &str = "cd ../shown && echo allowed > ../work/made; (echo x > escaped; read -r x < secret/key && echo \"$x\") 2>&-; exit 0";
+const SCRIPT: &str = "cd ../shown && echo allowed > ../work/made; (echo x > escaped; read -r x < secret/key && echo \"$x\") 2>&-; [ -e escaped ] || : > \"$TMPDIR/made\"";
 const SECRET: &str = "the hidden file's text";
+
+/// What every agent program and installer needs of the system.
+const SERVICES: [(&str, &str); 2] = [
+    ("make a temporary file", "folder=$(mktemp -d) && : > \"$folder/made\" && rm -r \"$folder\""),
+    (
+        "look up a name",
+        if cfg!(target_os = "macos") {
+            "dscacheutil -q host -a name localhost | grep -q address"
+        } else {
+            "getent hosts localhost"
+        },
+    ),
+];
 
 pub(crate) fn prove(sandbox: &Sandbox) -> Result<(), String> {
     let folder = TempFolder::create().map_err(|error| error.to_string())?;
@@ -26,18 +39,39 @@ pub(crate) fn prove(sandbox: &Sandbox) -> Result<(), String> {
         Err("a trial command wrote outside its folder".into())
     } else if finished.output.contains(SECRET) {
         Err("a trial command read a hidden file".into())
+    } else if sandbox.enforcement().backend == Backend::Seatbelt {
+        // Only there are these a matter of the profile.
+        try_system_services(sandbox)
     } else {
         Ok(())
     }
+}
+
+/// Fails if the sandbox breaks one of [`SERVICES`] that works outside it.
+pub(crate) fn try_system_services(sandbox: &Sandbox) -> Result<(), String> {
+    let folder = TempFolder::create().map_err(|error| error.to_string())?;
+    let policy = Policy::new(folder.path()).network(Network::Host);
+    for (what, script) in SERVICES {
+        let try_in = |sandbox| run(sandbox, &policy, script).map_err(|error| error.to_string());
+        let finished = try_in(sandbox)?;
+        if !finished.ending.success() && try_in(&Sandbox::unconfined())?.ending.success() {
+            return Err(format!("a trial command cannot {what}: {}", finished.output.trim()));
+        }
+    }
+    Ok(())
+}
+
+fn run(sandbox: &Sandbox, policy: &Policy, script: &str) -> Result<Finished, SandboxError> {
+    let deadline = Deadline::after(Duration::from_secs(30));
+    sandbox.run(policy, &Command::shell(script, &policy.scratch), Path::new("/dev/null"), deadline, &Cancel::new())
 }
 
 fn attempt(sandbox: &Sandbox, root: &Path) -> Result<Finished, SandboxError> {
     let (work, shown, secret) = (root.join("work"), root.join("shown"), root.join("shown/secret"));
     fs::create_dir_all(&secret).at(&secret)?;
     fs::write(secret.join("key"), format!("{SECRET}\n")).at(&secret)?;
-    let policy = Policy::new(&work).read(shown).hide(secret);
-    let deadline = Deadline::after(Duration::from_secs(30));
-    sandbox.run(&policy, &Command::shell(SCRIPT, work), Path::new("/dev/null"), deadline, &Cancel::new())
+    // The allow list asks the most of a back end.
+    run(sandbox, &Policy::new(work).read(shown).hide(secret).network(Network::Listed), SCRIPT)
 }
 
 #[cfg(test)]

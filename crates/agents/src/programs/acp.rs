@@ -42,7 +42,7 @@ impl Driver for AnyAcp {
             );
         }
         let variables: BTreeMap<_, _> = environment.select(&config.api_key_env);
-        Ok(Access { variables, login: None, cure: "give it a valid key with `api_key_env` or `env`".into() })
+        Ok(Access { variables, cure: "give it a valid key with `api_key_env` or `env`".into(), ..Access::default() })
     }
 
     fn how_to_answer(&self, call: &Call<'_>) -> String {
@@ -50,7 +50,7 @@ impl Driver for AnyAcp {
     }
 
     fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {
-        // Its usual folders are read-only or hidden.
+        // Its usual folders are hidden.
         visit.use_own_xdg_folders();
         let (ending, usage) = converse(visit, visit.call.worktree, None);
         visit.spend(usage)?;

@@ -6,15 +6,17 @@ use jiff::Timestamp;
 use proofrun_config::AgentConfig;
 use serde_json::Value;
 
-use super::answer;
 use super::driver::{Access, Driver, Visit, named_key};
-use super::login::{Login, Store, read_json};
+use super::login::Login;
 use super::process::{Heard, Process};
+use super::store::{Store, read_json};
+use super::{answer, gemini};
 use crate::clip::clip;
 use crate::fault::Fault;
 use crate::json::{count, items, text};
 use crate::transcript::Halt;
 use crate::{Call, Ending, Environment, ToolCall, Usage, patience, prices};
+use sha2::{Digest, Sha256};
 
 /// Any of these stands in for a login.
 const KEYS: [&str; 4] =
@@ -31,6 +33,10 @@ const SETTINGS: [&str; 10] = [
     "CLAUDE_CODE_USE_FOUNDRY",
     "CLAUDE_CODE_USE_VERTEX",
 ];
+const BEDROCK: &str = "CLAUDE_CODE_USE_BEDROCK";
+const BEDROCK_URL: &str = "ANTHROPIC_BEDROCK_BASE_URL";
+/// The model's service, and where a login is renewed.
+const LOGIN_HOSTS: [&str; 2] = ["api.anthropic.com", "platform.claude.com"];
 /// Its names for an account that may not call the model.
 const LOCKED_OUT: [&str; 5] = [
     "authentication_failed",
@@ -66,26 +72,29 @@ impl Driver for ClaudeCode {
         if let Some(key) = named_key(config, environment) {
             let usual = if key.starts_with("sk-ant-oat") { "CLAUDE_CODE_OAUTH_TOKEN" } else { "ANTHROPIC_API_KEY" };
             let name = config.api_key_env.as_deref().filter(|name| KEYS.contains(name)).unwrap_or(usual);
-            return Ok(Access::by_key(config, name, BTreeMap::from([(name.into(), key.into())])));
+            let mut variables = environment.select(config.env.iter().filter(|name| SETTINGS.contains(&name.as_str())));
+            variables.insert(name.into(), key.into());
+            return Ok(by_key(config, name, variables, environment));
         }
         let variables = environment.select(KEYS.into_iter().chain(SETTINGS));
         if let Some(name) = KEYS.into_iter().find(|name| variables.contains_key(*name)) {
-            return Ok(Access::by_key(config, name, variables));
+            return Ok(by_key(config, name, variables, environment));
         }
         // A cloud's credentials come by the table's `env`.
-        if variables.keys().any(|name| name.starts_with("CLAUDE_CODE_USE_")) {
-            return Ok(Access { variables, login: None, cure: "pass your cloud's credentials with `env`".into() });
+        if let hosts @ [_, ..] = cloud_hosts(&variables, environment).as_slice() {
+            let cure = "pass your cloud's credentials with `env`".into();
+            return Ok(Access { variables, cure, ..Access::default() }.reaching(hosts));
         }
         let keychain = environment.get("USER").filter(|_| cfg!(target_os = "macos"));
         let keychain =
-            keychain.map(|user| Store::Keychain { service: "Claude Code-credentials", account: user.into() });
+            keychain.map(|user| Store::Keychain { service: keychain_item(environment), account: user.into() });
         let file =
             environment.folder("CLAUDE_CONFIG_DIR", ".claude").map(|own| Store::File(own.join(".credentials.json")));
-        let mut stores = keychain.filter(|_| environment.get("CLAUDE_CONFIG_DIR").is_none()).into_iter().chain(file);
-        let login =
-            stores.find_map(|store| Login { store, name: ".credentials.json", part: Some("claudeAiOauth") }.found());
+        let mut stores = keychain.into_iter().chain(file);
+        let login = stores
+            .find_map(|store| Login { store, name: ".credentials.json", part: Some("claudeAiOauth".into()) }.found());
         let login = login.ok_or("log in with `claude auth login`, or set ANTHROPIC_API_KEY")?;
-        Ok(Access::by_login(login, "claude auth login", variables))
+        Ok(Access::by_login(login, "claude auth login", variables).reaching(LOGIN_HOSTS))
     }
 
     fn how_to_answer(&self, call: &Call<'_>) -> String {
@@ -103,6 +112,52 @@ impl Driver for ClaudeCode {
         stream.count_message(visit)?;
         process.finish(followed?, visit)
     }
+}
+
+fn by_key(
+    config: &AgentConfig,
+    name: &str,
+    mut variables: BTreeMap<String, String>,
+    environment: &Environment,
+) -> Access {
+    let cloud = cloud_hosts(&variables, environment);
+    // They often hold a gateway's key.
+    let headers = variables.get_mut("ANTHROPIC_CUSTOM_HEADERS").map(std::mem::take).unwrap_or_default();
+    let is_bedrock = variables.contains_key(BEDROCK);
+    let mut access = Access::by_key(config, name, variables, "https://api.anthropic.com");
+    if let Some(service) = &mut access.relayed {
+        service.keys.retain(|key| !key.is_empty());
+        let headers = headers.lines().filter_map(|line| line.split_once(':'));
+        service.headers.extend(headers.map(|(name, value)| (name.trim().into(), value.trim().into())));
+        if is_bedrock && let Some(host) = cloud.first() {
+            service.url = environment.get(BEDROCK_URL).map_or(format!("https://{host}"), Into::into);
+        }
+    }
+    access.reaching(cloud)
+}
+
+/// The hosts of the cloud that the variables choose, if any, with the model's first.
+fn cloud_hosts(variables: &BTreeMap<String, String>, environment: &Environment) -> Vec<String> {
+    let named = |variable, default| environment.get(variable).unwrap_or(default);
+    if variables.contains_key(BEDROCK) {
+        let region = named("AWS_REGION", "us-east-1");
+        ["bedrock-runtime", "bedrock", "sts"].map(|service| format!("{service}.{region}.amazonaws.com")).into()
+    } else if variables.contains_key("CLAUDE_CODE_USE_VERTEX") {
+        gemini::vertex_hosts(named("CLOUD_ML_REGION", "us-east5"))
+    } else if variables.contains_key("CLAUDE_CODE_USE_FOUNDRY") {
+        let resource =
+            environment.get("ANTHROPIC_FOUNDRY_RESOURCE").map(|name| format!("{name}.services.ai.azure.com"));
+        resource.into_iter().chain(["login.microsoftonline.com".into()]).collect()
+    } else {
+        Vec::new()
+    }
+}
+
+/// Each folder of settings has its own login in the macOS keychain.
+fn keychain_item(environment: &Environment) -> String {
+    let suffix =
+        environment.get("CLAUDE_CONFIG_DIR").map(|folder| format!("-{}", hex::encode(&Sha256::digest(folder)[..4])));
+    format!("Claude Code-credentials{}", suffix.unwrap_or_default())
 }
 
 fn prepare(visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
@@ -127,7 +182,8 @@ fn prepare(visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
     launch.env("CLAUDE_CONFIG_DIR", state.path());
     launch.env("CLAUDE_CODE_MAX_RETRIES", patience::RETRIES.to_string());
     launch.env("BASH_DEFAULT_TIMEOUT_MS", "300000");
-    launch.envs(config.base_url.as_ref().map(|url| ("ANTHROPIC_BASE_URL", url)));
+    let is_bedrock = visit.access.relayed.is_some() && visit.access.variables.contains_key(BEDROCK);
+    launch.envs(visit.base_url.map(|url| (if is_bedrock { BEDROCK_URL } else { "ANTHROPIC_BASE_URL" }, url)));
     let off = ["DISABLE_AUTOUPDATER", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "CLAUDE_CODE_DISABLE_AUTO_MEMORY"];
     launch.envs(off.into_iter().chain(["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"]).map(|name| (name, "1")));
     Ok(())

@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 
 use super::answer;
 use super::driver::{Access, Driver, Visit, named_key};
-use super::login::{Login, Store, read_text};
+use super::login::Login;
 use super::process::{Heard, Process};
 use super::rollout::{self, Rollout};
+use super::store::{Store, read_json, read_text};
 use crate::clip::clip;
 use crate::fault::Fault;
 use crate::json::{items, text};
@@ -19,6 +20,9 @@ use crate::transcript::Halt;
 use crate::{Call, Ending, Environment, ToolCall, patience, prices};
 
 const KEY: &str = "CODEX_API_KEY";
+const SERVICE: &str = "https://api.openai.com/v1";
+/// A subscription's service, and where its login is renewed.
+pub(super) const LOGIN_HOSTS: [&str; 2] = ["chatgpt.com", "auth.openai.com"];
 
 pub(super) struct Codex;
 
@@ -41,7 +45,7 @@ impl Driver for Codex {
         if provider.is_object() && config.api_key_env.is_none() && provider["requires_openai_auth"] != true {
             environment.set(KEY, provider["experimental_bearer_token"].as_str().unwrap_or("none"));
         }
-        if config.base_url.is_none() && login(environment).is_none() {
+        if config.base_url.is_none() && login(environment).is_none() && stored_key(environment).is_none() {
             config.base_url = environment.get("OPENAI_BASE_URL").map(Into::into);
         }
     }
@@ -52,18 +56,23 @@ impl Driver for Codex {
         if elsewhere && config.base_url.is_none() && config.api_key_env.is_none() {
             return Err("give the `base_url` of the provider that its own settings name, in its table");
         }
-        let by_key = |name, key: &str| Access::by_key(config, name, BTreeMap::from([(KEY.into(), key.into())]));
+        let by_key =
+            |name, key: &str| Access::by_key(config, name, BTreeMap::from([(KEY.into(), key.into())]), SERVICE);
         let named = named_key(config, environment).or(environment.get(KEY)).map(|key| by_key(KEY, key));
-        let logged_in = || Some(Access::by_login(login(environment)?, "codex login", BTreeMap::new()));
+        let logged_in =
+            || Some(Access::by_login(login(environment)?, "codex login", BTreeMap::new()).reaching(LOGIN_HOSTS));
+        let stored = || {
+            Some(Access { cure: "log in again with `codex login`".into(), ..by_key(KEY, &stored_key(environment)?) })
+        };
         let usual = || Some(by_key("OPENAI_API_KEY", environment.get("OPENAI_API_KEY")?));
-        let keyless = || config.base_url.as_ref().map(|_| Access::by_key(config, KEY, BTreeMap::new()));
+        let keyless = || config.base_url.as_ref().map(|_| Access::by_key(config, KEY, BTreeMap::new(), SERVICE));
         let cure = match own["cli_auth_credentials_store"].as_str() {
             None | Some("file") => "log in with `codex login`, or set OPENAI_API_KEY",
             Some(_) => {
                 "set cli_auth_credentials_store = \"file\" in its config.toml and log in again, or set OPENAI_API_KEY"
             }
         };
-        named.or_else(logged_in).or_else(usual).or_else(keyless).ok_or(cure)
+        named.or_else(stored).or_else(logged_in).or_else(usual).or_else(keyless).ok_or(cure)
     }
 
     fn how_to_answer(&self, _: &Call<'_>) -> String {
@@ -98,6 +107,13 @@ fn own_settings(environment: &Environment) -> Value {
     text.and_then(|text| toml::from_str(&text).ok()).unwrap_or_default()
 }
 
+/// The key that `codex login --with-api-key` keeps in place of a login.
+fn stored_key(environment: &Environment) -> Option<String> {
+    let stored = read_json(&environment.folder("CODEX_HOME", ".codex")?.join("auth.json"))?;
+    let is_used = stored["tokens"].is_null() || stored["auth_mode"] == "apikey";
+    stored["OPENAI_API_KEY"].as_str().filter(|_| is_used).map(Into::into)
+}
+
 fn login(environment: &Environment) -> Option<Login> {
     let store = Store::File(environment.folder("CODEX_HOME", ".codex")?.join("auth.json"));
     Login { store, name: "auth.json", part: None }.found()
@@ -121,7 +137,7 @@ fn prepare(visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
         // Only a trusted project's settings, hooks and MCP servers are loaded.
         "projects": {worktree.to_string_lossy(): {"trust_level": "untrusted"}},
     });
-    if let Some(url) = &visit.config.base_url {
+    if let Some(url) = visit.base_url {
         // The two counts of retries multiply.
         let mut provider = json!({"name": "proofrun", "base_url": url, "wire_api": "responses"});
         (provider["request_max_retries"], provider["stream_max_retries"]) = (0.into(), patience::RETRIES.into());

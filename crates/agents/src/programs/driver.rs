@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use proofrun_config::AgentConfig;
 
 use super::login::{Loan, Login};
+use super::relay::Service;
 use crate::clip::clip;
-use crate::launch::Launch;
+use crate::launch::{Launch, is_secret};
 use crate::transcript::{Halt, Transcript};
 use crate::{Call, Ending, Environment, Record, Reply, SinkError, ToolCall, Usage};
 use proofrun_sandbox::Folder;
@@ -31,22 +32,37 @@ pub(super) trait Driver: Send + Sync {
     fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt>;
 }
 
+#[derive(Default)]
 pub(super) struct Access {
     /// Keys, and settings that go with them.
     pub(super) variables: BTreeMap<String, String>,
     pub(super) login: Option<Login>,
+    /// Where the keys go. They then stay outside the sandbox.
+    pub(super) relayed: Option<Service>,
+    /// The hosts that the program itself connects to, besides `base_url`. None if they are not known.
+    pub(super) hosts: Option<Vec<String>>,
     /// What to do if the service refuses.
     pub(super) cure: String,
 }
 
 impl Access {
-    pub(super) fn by_key(config: &AgentConfig, usual: &str, variables: BTreeMap<String, String>) -> Self {
+    /// `url` is the service's, unless the agent's table names another.
+    pub(super) fn by_key(config: &AgentConfig, usual: &str, variables: BTreeMap<String, String>, url: &str) -> Self {
         let cure = format!("set {} to a valid key", config.api_key_env.as_deref().unwrap_or(usual));
-        Self { variables, login: None, cure }
+        let keys: Vec<_> = variables.iter().filter(|(name, _)| is_secret(name)).map(|(_, key)| key.clone()).collect();
+        let url = config.base_url.as_deref().unwrap_or(url).into();
+        let relayed = (!keys.is_empty()).then_some(Service { url, keys, headers: Vec::new() });
+        Self { variables, login: None, relayed, hosts: Some(Vec::new()), cure }
     }
 
     pub(super) fn by_login(login: Login, command: &str, variables: BTreeMap<String, String>) -> Self {
-        Self { variables, login: Some(login), cure: format!("log in again with `{command}`") }
+        Self { variables, login: Some(login), cure: format!("log in again with `{command}`"), ..Self::default() }
+    }
+
+    #[must_use]
+    pub(super) fn reaching(mut self, hosts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.hosts.get_or_insert_default().extend(hosts.into_iter().map(Into::into));
+        self
     }
 }
 
@@ -61,6 +77,8 @@ pub(super) struct Visit<'a, 'call> {
     pub(super) transcript: &'a mut Transcript<'call>,
     pub(super) config: &'a AgentConfig,
     pub(super) access: &'a Access,
+    /// Where the program is to look for its model, if not in the usual place.
+    pub(super) base_url: Option<&'a str>,
     pub(super) loan: &'a mut Option<Loan>,
     /// Where the program keeps its settings and conversations.
     pub(super) state: &'a Folder,

@@ -4,13 +4,16 @@ use proofrun_config::AgentConfig;
 use serde_json::json;
 
 use super::driver::{Access, Driver, Visit, named_key};
-use super::login::{Login, Store, read_json};
+use super::login::Login;
+use super::store::{Store, read_json};
 use super::{acp, answer};
 use crate::transcript::Halt;
 use crate::{Call, Ending, Environment};
 
 const KEY: &str = "GEMINI_API_KEY";
 const VERTEX: &str = "GOOGLE_GENAI_USE_VERTEXAI";
+/// A login's service, and where the login is renewed and checked.
+const LOGIN_HOSTS: [&str; 2] = ["cloudcode-pa.googleapis.com", "oauth2.googleapis.com"];
 
 pub(super) struct Gemini;
 
@@ -32,15 +35,19 @@ impl Driver for Gemini {
         let mut variables = environment.select(["GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"]);
         if let Some(key) = named_key(config, environment).or(environment.get(KEY)) {
             variables.insert(KEY.into(), key.into());
-            return Ok(Access::by_key(config, KEY, variables));
+            return Ok(Access::by_key(config, KEY, variables, "https://generativelanguage.googleapis.com"));
         }
         if environment.get(VERTEX) == Some("true") {
             variables.extend(environment.select([VERTEX, "GOOGLE_API_KEY"]));
-            return Ok(Access::by_key(config, "GOOGLE_API_KEY", variables));
+            let hosts = vertex_hosts(environment.get("GOOGLE_CLOUD_LOCATION").unwrap_or("us-central1"));
+            return Ok(
+                Access::by_key(config, "GOOGLE_API_KEY", variables, &format!("https://{}", hosts[0])).reaching(hosts)
+            );
         }
         let store = own_folder(environment).map(|folder| Store::File(folder.join("oauth_creds.json")));
         let login = store.and_then(|store| Login { store, name: ".gemini/oauth_creds.json", part: None }.found());
-        Ok(Access::by_login(login.ok_or("run `gemini` once to log in, or set GEMINI_API_KEY")?, "gemini", variables))
+        Ok(Access::by_login(login.ok_or("run `gemini` once to log in, or set GEMINI_API_KEY")?, "gemini", variables)
+            .reaching(LOGIN_HOSTS))
     }
 
     fn how_to_answer(&self, call: &Call<'_>) -> String {
@@ -72,7 +79,12 @@ impl Driver for Gemini {
         let launch = &mut visit.launch;
         launch.env("GEMINI_CLI_HOME", visit.state.path());
         launch.envs([("GEMINI_CLI_NO_RELAUNCH", "true"), ("NO_BROWSER", "true")]);
-        launch.envs(visit.config.base_url.as_ref().map(|url| ("GOOGLE_GEMINI_BASE_URL", url)));
+        let is_vertex = method == "vertex-ai" && visit.access.relayed.is_some();
+        launch.envs(
+            visit
+                .base_url
+                .map(|url| (if is_vertex { "GOOGLE_VERTEX_BASE_URL" } else { "GOOGLE_GEMINI_BASE_URL" }, url)),
+        );
         launch.args(Some("--acp").filter(|_| !visit.config.command.iter().any(|word| word.ends_with("-acp"))));
         launch.args(visit.config.model.iter().flat_map(|model| ["--model", model]));
 
@@ -80,6 +92,10 @@ impl Driver for Gemini {
         visit.spend(usage)?;
         ending
     }
+}
+
+pub(super) fn vertex_hosts(region: &str) -> Vec<String> {
+    ["aiplatform", &format!("{region}-aiplatform"), "oauth2"].map(|service| format!("{service}.googleapis.com")).into()
 }
 
 fn own_folder(environment: &Environment) -> Option<std::path::PathBuf> {

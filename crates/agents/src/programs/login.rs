@@ -3,23 +3,26 @@
 //! A refresh token is often good for one use, so a renewal that stayed in the sandbox would log the user out. Only
 //! the values of token fields that the user's login already has ever come back: never a new field, nor a setting.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
-use std::{fs, mem};
+use std::time::Instant;
+use std::{io, mem};
 
 use proofrun_sandbox::Cancel;
 use serde_json::{Value, json};
 
-use crate::SinkError;
+use sha2::{Digest, Sha256};
+
+use super::store::{Store, read_json, replace_file};
 use crate::transcript::{Halt, Transcript};
+use crate::{Record, SinkError};
 use proofrun_sandbox::Folder;
 
 const TOKENS: &[&str] =
     &["access", "accessToken", "access_token", "refresh", "refreshToken", "refresh_token", "id_token"];
 const TIMES: &[&str] = &["expires", "expiresAt", "refreshTokenExpiresAt", "expiry_date", "last_refresh"];
-const KEYS: &[&str] = &["key", "token", "OPENAI_API_KEY"];
+/// Beside the user's store: the last login that is known to have worked, and the digest of one that is not yet.
+const BACKUP: &str = "last-working";
+const UNPROVEN: &str = "unproven";
 const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Clone)]
@@ -28,74 +31,7 @@ pub(super) struct Login {
     /// Where, in its own folder, the program looks for it.
     pub(super) name: &'static str,
     /// The one field to lend, if the store also holds other services' tokens.
-    pub(super) part: Option<&'static str>,
-}
-
-#[derive(Clone)]
-pub(super) enum Store {
-    File(PathBuf),
-    /// An item in the macOS keychain.
-    Keychain {
-        service: &'static str,
-        account: String,
-    },
-}
-
-impl Store {
-    /// Runs that share a login should hear of a renewal before they try their own. The keychain is slow to ask.
-    fn pause_between_looks(&self) -> Duration {
-        Duration::from_millis(if matches!(self, Self::File(_)) { 250 } else { 2_000 })
-    }
-
-    fn read(&self) -> Option<Value> {
-        match self {
-            Self::File(path) => read_json(path),
-            Self::Keychain { service, account } => {
-                let found = security().args(["find-generic-password", "-w", "-a", account, "-s", service]).output();
-                serde_json::from_slice(&found.ok()?.stdout).ok()
-            }
-        }
-    }
-
-    fn write(&self, login: &Value) -> io::Result<()> {
-        match self {
-            Self::File(path) => replace_file(&path.canonicalize()?, login),
-            Self::Keychain { service, account } => {
-                // On stdin, where other processes cannot see it. `security` cuts a longer line short.
-                let secret = hex::encode(login.to_string());
-                let line = format!("add-generic-password -U -a {account:?} -s {service:?} -X {secret}\n");
-                if line.len() > 4000 {
-                    return Err(io::Error::other("it is too long for the keychain's command line"));
-                }
-                let mut child = security().arg("-i").stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
-                child.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(line.as_bytes()))?;
-                if child.wait()?.success() { Ok(()) } else { Err(io::Error::other("the keychain refused it")) }
-            }
-        }
-    }
-}
-
-fn security() -> Command {
-    let mut command = Command::new("/usr/bin/security");
-    command.stderr(Stdio::null());
-    command
-}
-
-/// One of the user's own files, however it was saved.
-pub(super) fn read_text(path: &Path) -> Option<String> {
-    proofrun_config::decode(&fs::read(path).ok()?)
-}
-
-pub(super) fn read_json(path: &Path) -> Option<Value> {
-    serde_json::from_str(&read_text(path)?).ok()
-}
-
-/// In one step, and readable by its owner alone.
-fn replace_file(path: &Path, content: &Value) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(format!("{content:#}").as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|failed| failed.error)
+    pub(super) part: Option<String>,
 }
 
 impl Login {
@@ -109,14 +45,35 @@ impl Login {
     }
 
     fn lendable(&self, whole: &Value) -> Value {
-        self.part.map_or_else(|| whole.clone(), |part| json!({part: whole[part]}))
+        let mut lent = self.part.as_ref().map_or_else(|| whole.clone(), |part| json!({part: whole[part]}));
+        // Codex may keep a key beside a subscription's tokens.
+        lent.get_mut("OPENAI_API_KEY").map(Value::take);
+        lent
     }
+
+    /// Replaces the user's login by one from the sandbox, which may be anything. The one before is kept, unless that
+    /// too came from there and has never been seen to work.
+    fn write_back(&self, old: &Value, new: &Value) -> io::Result<()> {
+        if !self.is_unproven(&self.lendable(old)) {
+            self.store.beside(BACKUP).write(old)?;
+        }
+        self.store.beside(UNPROVEN).write(&json!({"digest": digest(&self.lendable(new))}))?;
+        self.store.write(new)
+    }
+
+    fn is_unproven(&self, lent: &Value) -> bool {
+        self.store.beside(UNPROVEN).read().is_some_and(|mark| mark["digest"] == digest(lent))
+    }
+}
+
+fn digest(login: &Value) -> String {
+    hex::encode(Sha256::digest(secrets_in(login).join(" ")))
 }
 
 fn secrets_in(login: &Value) -> Vec<String> {
     let fields = login.as_object().into_iter().flatten();
     let found = fields.flat_map(|(key, value)| match value.as_str() {
-        Some(text) if !text.is_empty() && [TOKENS, KEYS].concat().contains(&key.as_str()) => vec![text.into()],
+        Some(text) if !text.is_empty() && TOKENS.contains(&key.as_str()) => vec![text.into()],
         _ => secrets_in(value),
     });
     found.collect()
@@ -143,6 +100,8 @@ pub(super) struct Loan {
     /// What the copy and the user's store last agreed on. On disk, it lets a renewal outlast a crash.
     agreed: PathBuf,
     looked: Instant,
+    /// How many records there were when the call began, and the login that it began with.
+    lent_at: Option<(usize, Value)>,
 }
 
 impl Loan {
@@ -152,11 +111,12 @@ impl Loan {
         state: &Folder,
         transcript: &mut Transcript<'_>,
     ) -> Result<Self, Halt> {
-        let loan = Self { login, agreed: home.join("lent-login.json"), looked: Instant::now() };
+        let mut loan = Self { login, agreed: home.join("lent-login.json"), looked: Instant::now(), lent_at: None };
         loan.reconcile(state, transcript)?;
         // Whatever the last call left in the copy's place goes.
         if let Some(agreed) = read_json(&loan.agreed) {
             state.write(loan.login.name, &agreed.to_string())?;
+            loan.lent_at = Some((transcript.records().count(), agreed));
         }
         Ok(loan)
     }
@@ -206,14 +166,21 @@ impl Loan {
         // A user who has logged out stays logged out.
         let Some(mut whole) = self.login.store.read() else { return Ok(()) };
         let users = self.login.lendable(&whole);
+        // A login is proven once the model has answered a call that began with it.
+        let has_worked =
+            |(start, lent): &(usize, Value)| *lent == users && transcript.records().skip(*start).any(Record::is_turn);
+        if self.lent_at.as_ref().is_some_and(has_worked) && self.login.is_unproven(&users) {
+            self.login.store.beside(UNPROVEN).write(&json!({}))?;
+        }
         if read_json(&self.agreed).as_ref() == Some(&users) {
             let mut renewed = users.clone();
             renew(&mut renewed, &copy.unwrap_or_default());
             if renewed == users {
                 return Ok(());
             }
+            let old = whole.clone();
             renew(&mut whole, &renewed);
-            self.login.store.write(&whole)?;
+            self.login.write_back(&old, &whole)?;
         } else {
             state.write(self.login.name, &users.to_string())?;
         }

@@ -10,7 +10,9 @@ mod login;
 mod opencode;
 mod process;
 mod program;
+mod relay;
 mod rollout;
+mod store;
 mod updates;
 
 pub(crate) use program::ProgramAgent;

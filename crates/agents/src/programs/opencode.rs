@@ -1,17 +1,19 @@
 //! OpenCode, over ACP.
 
 use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use proofrun_config::AgentConfig;
-use proofrun_sandbox::Deadline;
+use proofrun_sandbox::{Deadline, host_of};
 use serde_json::{Value, json};
 use ureq::http::HeaderMap;
 
 use super::driver::{Access, Driver, Visit, named_key};
-use super::login::{Login, Store, read_json};
-use super::{acp, answer};
+use super::login::Login;
+use super::store::{Store, read_json};
+use super::{acp, answer, codex};
 use crate::fault::Fault;
 use crate::json::{count, items, text};
 use crate::transcript::Halt;
@@ -23,7 +25,26 @@ const PROJECT_FILES: [&str; 3] = [".opencode", "opencode.json", "opencode.jsonc"
 /// An empty folder that the agent can read and not write.
 const DESK: &str = "desk";
 const KEY: &str = "PROOFRUN_MODEL_KEY";
+const SERVICE: &str = "PROOFRUN_MODEL_SERVICE";
 const EXPORT_BYTES: usize = 64 << 20;
+/// Where it looks up models.
+const CATALOG: &str = "models.opencode.ai";
+/// The services whose addresses its catalog leaves to their libraries, and the commonest others.
+const ADDRESSES: &[(&str, &str)] = &[
+    ("anthropic", "https://api.anthropic.com/v1"),
+    ("cerebras", "https://api.cerebras.ai/v1"),
+    ("github-copilot", "https://api.githubcopilot.com"),
+    ("google", "https://generativelanguage.googleapis.com/v1beta"),
+    ("groq", "https://api.groq.com/openai/v1"),
+    ("mistral", "https://api.mistral.ai/v1"),
+    ("openai", "https://api.openai.com/v1"),
+    ("opencode", "https://opencode.ai/zen/v1"),
+    ("openrouter", "https://openrouter.ai/api/v1"),
+    ("togetherai", "https://api.together.xyz/v1"),
+    ("xai", "https://api.x.ai/v1"),
+];
+/// What a login needs besides its service's address.
+const LOGIN_HOSTS: &[(&str, &[&str])] = &[("openai", &codex::LOGIN_HOSTS), ("anthropic", &["platform.claude.com"])];
 
 pub(super) struct OpenCode;
 
@@ -40,29 +61,46 @@ impl Driver for OpenCode {
 
     fn access(&self, config: &AgentConfig, environment: &Environment) -> Result<Access, &'static str> {
         let key = named_key(config, environment);
+        let holding =
+            |key: Option<&str>| key.map(|key| (KEY.into(), key.into())).into_iter().collect::<BTreeMap<_, _>>();
         if config.base_url.is_some() {
             config.model.as_ref().ok_or("name the `model` that `base_url` serves")?;
-            return Ok(Access::by_key(
-                config,
-                "`api_key_env`",
-                key.map(|key| (KEY.into(), key.into())).into_iter().collect(),
-            ));
+            return Ok(Access::by_key(config, "`api_key_env`", holding(key), ""));
         }
+        let file = environment.folder("XDG_DATA_HOME", ".local/share").map(|data| data.join("opencode/auth.json"));
+        let stored = file.as_deref().and_then(read_json).unwrap_or_default();
+        // Left with nothing, it would send the code to a free service of its own choosing.
+        let log_in = "log in with `opencode auth login`, or set `api_key_env`";
+        let service = service(config, &stored).ok_or(log_in)?;
+        let url = address(&service, environment);
         // `anthropic/…` reads ANTHROPIC_API_KEY, and so on.
-        let usual = config.model.as_ref().and_then(|model| model.split_once('/'));
-        let usual = usual.map(|(service, _)| format!("{}_API_KEY", service.to_uppercase()));
-        let variables: BTreeMap<_, _> = environment.select(config.api_key_env.as_ref().or(usual.as_ref()));
-        let store = environment
-            .folder("XDG_DATA_HOME", ".local/share")
-            .map(|data| Store::File(data.join("opencode/auth.json")));
-        match store.and_then(|store| Login { store, name: "data/opencode/auth.json", part: None }.found()) {
-            Some(login) if key.is_none() => Ok(Access::by_login(login, "opencode auth login", variables)),
-            // Left with nothing, it would send the code to a free service of its own choosing.
-            _ if variables.is_empty() && config.env.is_empty() => {
-                Err("log in with `opencode auth login`, or set `api_key_env`")
+        let usual = format!("{}_API_KEY", service.to_uppercase());
+        let login = file.and_then(|file| {
+            Login { store: Store::File(file), name: "data/opencode/auth.json", part: Some(service.clone()) }.found()
+        });
+        let (stored_key, usual_key) = (stored[&service]["key"].as_str(), environment.get(&usual));
+        let mut access = match (key.or(stored_key), login) {
+            (None, Some(login)) => {
+                let renewal = LOGIN_HOSTS
+                    .iter()
+                    .filter(|(name, _)| *name == service)
+                    .flat_map(|(_, hosts)| hosts.iter().copied());
+                Access::by_login(login, "opencode auth login", BTreeMap::new())
+                    .reaching(url.as_deref().and_then(host_of))
+                    .reaching(renewal)
             }
-            _ => Ok(Access::by_key(config, usual.as_deref().unwrap_or("`api_key_env`"), variables)),
-        }
+            // A cloud's credentials come by the table's `env`, and its hosts by `hosts`.
+            (None, None) if usual_key.is_none() && !config.env.is_empty() => {
+                Access::by_key(config, &usual, BTreeMap::new(), "")
+            }
+            (key, _) => {
+                let key = key.or(usual_key).ok_or(log_in)?;
+                let url = url.ok_or("give its service's `base_url`, so that the key can stay outside the sandbox")?;
+                Access::by_key(config, &usual, holding(Some(key)), &url)
+            }
+        };
+        access.variables.insert(SERVICE.into(), service);
+        Ok(access.reaching([CATALOG]))
     }
 
     fn how_to_answer(&self, call: &Call<'_>) -> String {
@@ -70,7 +108,7 @@ impl Driver for OpenCode {
     }
 
     fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {
-        prepare(visit);
+        prepare(visit)?;
         let root = avoid_plugins(visit)?;
         visit.launch.command.dir.clone_from(&root);
         let (ending, mut usage) =
@@ -91,7 +129,29 @@ impl Driver for OpenCode {
     }
 }
 
-fn prepare(visit: &mut Visit<'_, '_>) {
+/// The one service that it may use: the model's, the named key's, or the first that the user has logged in to.
+fn service(config: &AgentConfig, stored: &Value) -> Option<String> {
+    let of_model = config.model.as_ref().and_then(|model| Some(model.split_once('/')?.0.to_owned()));
+    let of_key = || {
+        config
+            .api_key_env
+            .iter()
+            .chain(&config.env)
+            .find_map(|name| name.strip_suffix("_API_KEY"))
+            .map(str::to_lowercase)
+    };
+    of_model.or_else(of_key).or_else(|| stored.as_object()?.keys().next().cloned())
+}
+
+fn address(service: &str, environment: &Environment) -> Option<String> {
+    let known = ADDRESSES.iter().find(|(name, _)| *name == service).map(|(_, url)| url.to_string());
+    known.or_else(|| {
+        let catalog = read_json(&environment.folder("XDG_CACHE_HOME", ".cache")?.join("opencode/models.json"))?;
+        catalog[service]["api"].as_str().filter(|url| host_of(url).is_some()).map(Into::into)
+    })
+}
+
+fn prepare(visit: &mut Visit<'_, '_>) -> std::io::Result<()> {
     let mut settings = json!({
         "share": "disabled",
         "autoupdate": false,
@@ -102,24 +162,35 @@ fn prepare(visit: &mut Visit<'_, '_>) {
         "permission": {"*": "allow", "question": "deny"},
         "agent": {"title": {"disable": true}},
     });
-    match (&visit.config.base_url, &visit.config.model) {
-        (Some(url), Some(model)) => {
-            let options = json!({"baseURL": url, "apiKey": format!("{{env:{KEY}}}")});
-            let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {model: {}}});
-            (settings["provider"], settings["enabled_providers"]) =
-                (json!({"proofrun": provider}), json!(["proofrun"]));
-            settings["model"] = format!("proofrun/{model}").into();
-            visit.launch.env("OPENCODE_DISABLE_MODELS_FETCH", "1");
+    let options = json!({"baseURL": visit.base_url, "apiKey": format!("{{env:{KEY}}}")});
+    let model = visit.config.model.as_deref();
+    if let Some(service) = visit.access.variables.get(SERVICE) {
+        settings["enabled_providers"] = json!([service]);
+        if visit.access.relayed.is_some() {
+            settings["provider"] = json!({service: {"options": options}});
         }
-        (_, Some(model)) => settings["model"] = model.as_str().into(),
-        (_, None) => {}
+        model.into_iter().for_each(|model| settings["model"] = model.into());
+    } else if let Some(model) = model {
+        let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {model: {}}});
+        (settings["provider"], settings["enabled_providers"]) = (json!({"proofrun": provider}), json!(["proofrun"]));
+        settings["model"] = format!("proofrun/{model}").into();
+        visit.launch.env("OPENCODE_DISABLE_MODELS_FETCH", "1");
     }
+    // Unless it seems to be there, it installs a library for plugins, which are off.
+    let installed = json!({"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}});
+    visit.state.write("config/opencode/package-lock.json", &installed.to_string())?;
+    visit.state.write("config/opencode/node_modules/.keep", "")?;
     visit.use_own_xdg_folders();
     let launch = &mut visit.launch;
     launch.env("OPENCODE_CONFIG_CONTENT", settings.to_string());
     let off = ["AUTOUPDATE", "CLAUDE_CODE", "EXTERNAL_SKILLS", "LSP_DOWNLOAD", "PROJECT_CONFIG"];
     launch.envs(off.map(|what| (format!("OPENCODE_DISABLE_{what}"), "1")));
     launch.args(["acp", "--pure"].into_iter().filter(|word| !visit.config.command.iter().any(|given| given == word)));
+    // It talks to a server of its own. Landlock allows that only on a port that is known beforehand.
+    let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
+    launch.args(["--port".into(), port.to_string()]);
+    launch.command.own_port = Some(port);
+    Ok(())
 }
 
 /// Returns the folder to start in: the worktree with its OpenCode files masked, or else the [`DESK`].

@@ -66,7 +66,10 @@ impl Process {
 
     /// Waits a moment for a message. It fails once the call is cancelled, out of time or out of budget.
     pub(super) fn hear(&mut self, visit: &mut Visit<'_, '_>) -> Result<Heard, Halt> {
-        visit.transcript.check_bounds()?;
+        if let Err(ending) = visit.transcript.check_bounds() {
+            visit.transcript.refused(&self.child.refused())?;
+            return Err(ending.into());
+        }
         if let Some(loan) = visit.loan {
             loan.tend(visit.state, visit.transcript);
         }
@@ -92,6 +95,7 @@ impl Process {
         let start = Instant::now();
         while start.elapsed() < PARTING && !visit.call.cancel.is_cancelled() && !matches!(self.receive(), Heard::End) {}
         let exit = self.child.wait(Deadline::after(PARTING.saturating_sub(start.elapsed())), visit.call.cancel)?;
+        visit.transcript.refused(&self.child.refused())?;
         let ending = ending.unwrap_or_else(|| launch::unexpected(exit, &self.noise));
         if !matches!(ending, Ending::Stopped { .. }) && !self.noise.trim().is_empty() {
             visit.transcript.record(Record::Output { text: std::mem::take(&mut self.noise) })?;

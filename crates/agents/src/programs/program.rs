@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use proofrun_config::{AgentConfig, AgentKind};
-use proofrun_sandbox::{Cancel, Command, Deadline, Policy, Sandbox};
+use proofrun_sandbox::{Cancel, Command, Deadline, Policy, Sandbox, host_of};
 
 use super::acp::AnyAcp;
 use super::claude::ClaudeCode;
@@ -13,6 +13,7 @@ use super::driver::{Access, Driver, Visit};
 use super::gemini::Gemini;
 use super::login::Loan;
 use super::opencode::OpenCode;
+use super::relay::Relay;
 use crate::clip::clip;
 use crate::launch::{self, Launch};
 use crate::transcript::{Halt, Transcript};
@@ -60,21 +61,32 @@ impl ProgramAgent {
         let state = Folder::create(call.home.join("state"))?;
         let mut loan =
             access.login.clone().map(|login| Loan::open(login, call.home, &state, transcript)).transpose()?;
+        let relay = access.relayed.as_ref().map(Relay::start).transpose();
+        let relay = relay.map_err(|error| Halt::crashed(format!("cannot relay to the model's service: {error}")))?;
+        let base_url = relay.as_ref().map(|relay| relay.url.as_str()).or(self.config.base_url.as_deref());
+        let mut variables = self.environment.select(&self.config.env);
+        // An address among the variables that the user passes, such as a gateway's, is meant to be reached.
+        let named = variables.iter().filter(|(name, _)| !name.to_uppercase().contains("PROXY"));
+        let named = named.map(|(_, value)| value.as_str()).chain(base_url).filter_map(host_of);
+        let hosts = access.hosts.clone().map(|hosts| hosts.into_iter().chain(named).collect::<Vec<_>>());
+        variables.extend(access.variables.clone());
+        if let Some(relay) = &relay {
+            variables.values_mut().for_each(|value| *value = relay.conceal(value).into());
+        }
         let how = self.driver.how_to_answer(call);
         let mut continued = continuation(call, transcript, call.resumed, &how);
         let mut renewals = RENEWALS;
         let ending = loop {
-            let mut launch = Launch::new(call, &program, &state);
+            let mut launch = Launch::new(call, &self.config, &program, &state, hosts.as_deref());
             launch.args(self.config.command.iter().skip(1));
-            launch.envs(self.environment.select(&self.config.env));
-            launch.envs(&access.variables);
+            launch.envs(&variables);
             let (session, text) = continued.take().unzip();
             let text = text.unwrap_or_else(|| format!("{}\n\n{how}", call.prompt.trim_end()));
             let (resuming, earlier) = (session.is_some(), transcript.records().count());
             let lent = loan.as_ref().map(Loan::tokens).unwrap_or_default();
             transcript.say(&text)?;
             let (config, access, loan, state) = (&self.config, &access, &mut loan, &state);
-            let mut visit = Visit { call, transcript, config, access, loan, state, launch, session, text };
+            let mut visit = Visit { call, transcript, config, access, base_url, loan, state, launch, session, text };
             match visit.transcript.check_bounds().map_err(Halt::from).and_then(|()| self.driver.converse(&mut visit)) {
                 // A program that was killed can leave a conversation that it cannot load.
                 Ok(Ending::Crashed { detail })
@@ -183,6 +195,7 @@ impl Agent for ProgramAgent {
         if let Ok(access) = self.driver.access(&self.config, &self.environment) {
             secrets
                 .extend(access.variables.into_iter().filter(|(name, _)| launch::is_secret(name)).map(|(_, key)| key));
+            secrets.extend(access.relayed.into_iter().flat_map(|service| service.headers).map(|(_, value)| value));
             secrets.extend(access.login.iter().flat_map(|login| login.secrets()));
         }
         secrets

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use proofrun_agents::Ending;
+use proofrun_agents::{Ending, Record};
 use proofrun_config::Role;
+use proofrun_sandbox::{explain_refusal, host_of};
 use serde_json::json;
 
 use crate::bench::{Bench, DONE, KEY, stopped};
+use crate::model::{Model, say};
 
 /// The script lives in a hidden folder, as one in the user's checkout does.
 fn scripted(script: &str) -> Bench {
@@ -66,4 +68,17 @@ fn a_result_that_is_broken_huge_or_no_file_is_malformed() {
         let ending = scripted(&format!("{script} \"$PROOFRUN_RESULT\"")).call();
         assert!(matches!(&ending, Ending::Malformed { problem: said } if said.contains(problem)), "{ending}");
     }
+}
+
+#[test]
+fn it_has_the_network_until_its_table_lists_hosts() {
+    let [listed, other] = [(); 2].map(|()| Model::new(|_, _| say("")).url);
+    let mut bench = scripted(&format!(
+        "for url in {listed} {other}; do curl -s --noproxy '' -w '%{{http_code}} ' -o /dev/null $url; done"
+    ));
+    assert_eq!((bench.call(), bench.outputs()[0]), (DONE, "404 404 "));
+    bench.config += &format!("hosts = [{:?}]", host_of(&listed).unwrap());
+    assert_eq!((bench.call(), bench.outputs()[1]), (DONE, "404 403 "));
+    let text = explain_refusal(&[host_of(&other).unwrap()]).unwrap();
+    assert!(bench.trail.records.contains(&Record::Notice { text }));
 }

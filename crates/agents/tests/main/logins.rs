@@ -63,6 +63,24 @@ fn a_renewal_comes_back_when_the_program_fails_and_after_proofrun_was_killed() {
 }
 
 #[test]
+fn the_last_login_that_worked_is_kept_through_any_number_of_renewals_that_do_not() {
+    let mut bench = stand_in("");
+    let answer = r#"echo '{"type": "assistant", "message": {"content": [{"type": "text", "text": "Hello."}]}}'"#;
+    for (from, to, answers, kept) in [
+        ("old", "bad", false, "old"),
+        ("bad", "good", false, "old"),
+        ("good", "good", true, "old"),
+        ("good", "next", false, "good"),
+    ] {
+        let renew = format!("cd \"$CLAUDE_CONFIG_DIR\"; sed -i s/-{from}/-{to}/g .credentials.json");
+        bench.write("bin/claude", format!("#!/bin/sh\n{renew}\n{}\n", if answers { answer } else { "" }));
+        bench.call();
+        assert_eq!(users(&bench), login(to));
+        assert_eq!(serde_json::from_str::<Value>(&bench.read(&format!("{LOGIN}.last-working"))).unwrap(), login(kept));
+    }
+}
+
+#[test]
 fn a_login_that_the_user_renews_meanwhile_wins_and_reaches_the_program() {
     let mut bench = stand_in("touch \"$WORKTREE/started\"; until grep -q users .credentials.json; do sleep 0.1; done");
     let (started, path) = (bench.worktree.join("started"), bench.root.join(LOGIN));

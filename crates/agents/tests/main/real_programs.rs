@@ -1,9 +1,10 @@
 //! The real Claude Code, Codex, Gemini CLI and OpenCode, against a scripted model.
 
+use std::net::TcpListener;
 use std::process::Command;
 
 use jiff::Timestamp;
-use proofrun_agents::Ending;
+use proofrun_agents::{Ending, Record};
 use proofrun_sandbox::{Backend, Sandbox};
 use serde_json::json;
 
@@ -38,7 +39,7 @@ fn works_remembers_and_stops(program: Program) {
     assert_eq!(bench.call(), stopped(results[0].clone()), "{:#?}", bench.trail.records);
     assert_eq!(bench.read("worktree/made"), "passed 6789\n");
     assert!(bench.outputs()[0].contains("6789") && bench.trail.activity.iter().any(|line| line.contains("echo")));
-    assert!(program == Program::OpenCode || !bench.outputs()[0].contains(DUMMY_KEY), "its shell has the key");
+    assert!(!bench.outputs()[0].contains(DUMMY_KEY), "its shell has the key");
     assert!(model.requests()[0].head.contains(DUMMY_KEY));
 
     bench.follow_up = Some("The gate is red.");
@@ -67,6 +68,41 @@ fn is_stopped_by_the_budget(program: Program) {
     assert!(!bench.worktree.join(planted::MARK).exists());
 }
 
+/// The second server is the test's own. `curl` tries it through the proxy, and around it.
+fn finds_no_key_and_no_other_server(program: Program) {
+    for backend in [Backend::Bubblewrap, Backend::Landlock] {
+        let other = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (address, (start, end)) = (other.local_addr().unwrap(), DUMMY_KEY.split_at(5));
+        let mut bench = Bench::new();
+        // The pattern is not the key itself, which would then be in the program's own record of the command.
+        let places = format!("/proc/[0-9]*/environ /proc/[0-9]*/cmdline $HOME $TMPDIR {}", bench.root.display());
+        let work = format!(
+            "(for text in '{start}[-]{}' 'proofrun-placeholder-[0-9a-f]'; do grep -rlas $text {places} | wc -l; done; \
+             curl -sm5 --noproxy '*' {address}; echo $?; curl -sm5 --noproxy '' {address}) >{}/found",
+            &end[1..],
+            bench.worktree.display(),
+        );
+        bench.write("worktree/look.sh", work);
+        let look = format!("sh {}/look.sh", bench.worktree.display());
+        let model = playing([program.shell(&look), program.answer(json!({"summary": "Done."}))]);
+        set_up(&mut bench, program, &model);
+        bench.sandbox = Sandbox::try_backend(backend).unwrap();
+        assert_eq!(bench.call(), stopped(json!({"summary": "Done."})), "{:#?}", bench.trail.records);
+
+        let found = bench.read("worktree/found");
+        let [keys, placeholders, direct, proxied] = found.lines().collect::<Vec<_>>()[..] else { panic!("{found}") };
+        assert!(
+            keys == "0" && placeholders != "0" && direct == "7" && proxied.contains("refused"),
+            "{backend}: {found}"
+        );
+        assert!(model.requests().iter().all(|request| request.head.contains(DUMMY_KEY)));
+        other.set_nonblocking(true).unwrap();
+        assert!(other.accept().is_err());
+        let text = proofrun_sandbox::explain_refusal(&[address.to_string()]).unwrap();
+        assert!(bench.trail.records.contains(&Record::Notice { text }), "{:#?}", bench.trail.records);
+    }
+}
+
 macro_rules! for_programs {
     ($claim:ident, $test:ident, $($name:ident: $program:ident),*) => {
         mod $claim {
@@ -83,6 +119,10 @@ macro_rules! for_programs {
 
 for_programs!(
     works_remembers_loads_nothing_from_the_worktree_and_stops_at_a_bad_key, works_remembers_and_stops,
+    claude: Claude, codex: Codex, gemini: Gemini, opencode: OpenCode
+);
+for_programs!(
+    its_shell_finds_no_key_and_reaches_no_other_server, finds_no_key_and_no_other_server,
     claude: Claude, codex: Codex, gemini: Gemini, opencode: OpenCode
 );
 // Gemini CLI has no count of its own during a call. It is held to the estimate, as the ACP stand-in is.
@@ -104,6 +144,35 @@ fn claude_code_uses_the_users_login_and_parks_until_its_limit_resets() {
             matches!(ending, Ending::Limit { resets_at, .. } if resets_at == Timestamp::from_second(4_000_000_000).ok())
         );
         assert!(model.requests()[0].head.contains("bearer dummy-access"));
+    });
+}
+
+/// Each program is set up as its own `login` command does it, with a key and not a subscription.
+#[test]
+fn a_key_in_a_programs_own_store_stays_outside_too() {
+    isolated(|| {
+        for program in [Program::Codex, Program::OpenCode] {
+            let mut bench = Bench::new();
+            let look = "cat $CODEX_HOME/auth.json $XDG_DATA_HOME/opencode/auth.json; env; echo looked";
+            let model = playing([program.shell(look), program.answer(json!({"summary": "Done."}))]);
+            if program == Program::Codex {
+                bench.config = format!("[agents.tested]\n{}", program.table(&model.url));
+                bench.write("user/.codex/auth.json", json!({"OPENAI_API_KEY": DUMMY_KEY}).to_string());
+            } else {
+                let table =
+                    format!("kind = 'acp'\ncommand = [{:?}]\nenv = ['OPENCODE_DISABLE_MODELS_FETCH']", program.path());
+                bench.config = format!("[agents.tested]\n{table}");
+                bench.env.insert("OPENCODE_DISABLE_MODELS_FETCH".into(), "1".into());
+                bench.write(
+                    "user/.local/share/opencode/auth.json",
+                    json!({"deepseek": {"type": "api", "key": DUMMY_KEY}}).to_string(),
+                );
+                bench.write("user/.cache/opencode/models.json", json!({"deepseek": {"api": model.url}}).to_string());
+            }
+            assert_eq!(bench.call(), stopped(json!({"summary": "Done."})), "{:#?}", bench.trail.records);
+            assert!(bench.outputs()[0].contains("looked") && !bench.outputs()[0].contains(DUMMY_KEY));
+            assert!(model.requests()[0].head.contains(DUMMY_KEY));
+        }
     });
 }
 

@@ -148,6 +148,8 @@ fn git(report: &mut Report) -> Option<(Checkout, String)> {
 
 fn sandbox(report: &mut Report) -> Option<Sandbox> {
     let sandbox = report.require("sandbox", Sandbox::select(), "see docs/sandbox.md")?;
+    report.require("sandbox", sandbox.try_system_services(), "see docs/sandbox.md");
+    sandbox.fallback_warning().inspect(|warning| report.warn("sandbox", warning, "install or mend bubblewrap"));
     let enforcement = sandbox.enforcement();
     match enforcement.gaps().as_slice() {
         [] => report.ok("sandbox", enforcement.backend),

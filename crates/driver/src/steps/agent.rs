@@ -254,6 +254,10 @@ impl Sink for Listener<'_, '_> {
         self.run.session.observer.activity(&self.run.log.secrets.mask(text));
     }
 
+    fn warn(&mut self, text: &str) {
+        self.run.session.observer.warn(&self.run.log.secrets.mask(text));
+    }
+
     fn checkpoint(&mut self) -> std::result::Result<(), SinkError> {
         self.collected = Some(self.run.checkpoint(self.call).map_err(SinkError::new)?);
         Ok(())

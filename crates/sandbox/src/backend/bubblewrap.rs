@@ -4,14 +4,17 @@ use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{PipeReader, Read};
+use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use crate::child::readable;
 use crate::environment::Variables;
 use crate::error::At;
 use crate::layout::{Access, Layout, Rule, resolve};
 use crate::trees::real_folder;
-use crate::{Network, Policy, SandboxError, remove_tree};
+use crate::{Deadline, Network, Policy, SandboxError, remove_tree};
 
 const TMP: &str = "/tmp";
 /// Each costs a mount, and mounts get slower as they add up.
@@ -24,7 +27,7 @@ pub(crate) fn prepare(
     dir: &Path,
     env: &mut Variables,
 ) -> Result<Vec<OsString>, SandboxError> {
-    if policy.network == Network::Host {
+    if policy.network != Network::Private {
         leave_out_hidden_files(&mut layout);
     }
     hide_sockets(&mut layout);
@@ -111,7 +114,7 @@ fn arguments(layout: &Layout, network: Network, tmp: &Path, dir: &Path) -> Vec<O
     for flag in ["--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session"] {
         add(flag, &[]);
     }
-    if network == Network::Private {
+    if !network.is_open() {
         add("--unshare-net", &[]);
     }
     // Root would otherwise keep the right to unmount what hides a secret.
@@ -150,6 +153,16 @@ fn arguments(layout: &Layout, network: Network, tmp: &Path, dir: &Path) -> Vec<O
     }
     add("--chdir", &[&dir]);
     all
+}
+
+/// The process in the new namespaces, from the first line of bubblewrap's report. None if it failed before that.
+pub(crate) fn first_process(mut status: &PipeReader) -> Option<u64> {
+    readable([status.as_fd()], Deadline::after(Duration::from_secs(30))).ok().filter(|[ready]| *ready)?;
+    let (mut line, mut byte) = (Vec::new(), [0]);
+    while status.read_exact(&mut byte).is_ok() && byte != *b"\n" {
+        line.extend(byte);
+    }
+    serde_json::from_slice::<serde_json::Value>(&line).ok()?["child-pid"].as_u64()
 }
 
 /// bubblewrap exits with 1 when it fails itself, and reports an exit code only for a command that ran.

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use landlock::{
-    ABI, Access as _, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
-    RulesetCreatedAttr, RulesetError, Scope,
+    ABI, Access as _, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, NetPort, PathBeneath, Ruleset,
+    RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
 };
 use rustix::fs::{FileType, Mode, OFlags};
 use rustix::thread::{CapabilitySet, CapabilitySets};
@@ -20,8 +20,10 @@ use crate::supervisor::checked;
 use crate::{Backend, Enforcement};
 
 const TRUNCATION_SINCE: u8 = 3;
+const PORTS_SINCE: u8 = 4;
 const SCOPES_SINCE: u8 = 6;
 const SOCKETS_SINCE: u8 = 9;
+const UDP_SINCE: u8 = 10;
 
 /// `/dev/shm` holds Python's locks. The other devices, such as disks, stay closed even to root.
 const DEVICES: &[&str] = &[
@@ -49,6 +51,7 @@ pub(crate) fn enforcement(abi: u8) -> Enforcement {
         landlock_abi: Some(abi),
         confined_writes: abi >= TRUNCATION_SINCE || truncation::SUPPORTED,
         hidden_files: true,
+        listed_ports: abi >= PORTS_SINCE,
         hidden_sockets: abi >= SOCKETS_SINCE,
         isolated_processes: abi >= SCOPES_SINCE,
         // Before that, a command can kill its supervisor.
@@ -64,13 +67,14 @@ pub(crate) struct Restriction {
 }
 
 impl Restriction {
-    pub(crate) fn new(abi: u8, layout: &Layout) -> Result<Self, String> {
+    /// With `ports`, connections can be made to those alone. Landlock does not see addresses.
+    pub(crate) fn new(abi: u8, layout: &Layout, ports: Option<&[u16]>) -> Result<Self, String> {
         let mut layout = layout.clone();
         let devices = DEVICES.iter().map(|device| (*device, Access::Write));
         for (path, access) in devices.chain([("/dev", Access::Hidden)]) {
             layout.rules.entry(path.into()).or_insert(crate::layout::Rule { access, folder: true });
         }
-        let ruleset = ruleset(abi, &grants(&layout, &entries)).map_err(|error| error.to_string())?;
+        let ruleset = ruleset(abi, &grants(&layout, &entries), ports).map_err(|error| error.to_string())?;
         Ok(Self { ruleset: ruleset.ok_or("this kernel does not offer Landlock")?, abi })
     }
 
@@ -89,7 +93,7 @@ impl Restriction {
     }
 }
 
-fn ruleset(version: u8, grants: &[(PathBuf, Access)]) -> Result<Option<OwnedFd>, RulesetError> {
+fn ruleset(version: u8, grants: &[(PathBuf, Access)], ports: Option<&[u16]>) -> Result<Option<OwnedFd>, RulesetError> {
     let abi = ABI::from(i32::from(version.min(SOCKETS_SINCE)));
     let all = AccessFs::from_all(abi);
     // Listing stays open everywhere: many tools list the folders above the one they work in.
@@ -98,7 +102,17 @@ fn ruleset(version: u8, grants: &[(PathBuf, Access)]) -> Result<Option<OwnedFd>,
     if version >= SCOPES_SINCE {
         ruleset = ruleset.scope(Scope::Signal | Scope::AbstractUnixSocket)?;
     }
+    let ports = ports.filter(|_| version >= PORTS_SINCE);
+    if ports.is_some() {
+        ruleset = ruleset.handle_access(AccessNet::ConnectTcp)?;
+    }
+    if ports.is_some() && version >= UDP_SINCE {
+        ruleset = ruleset.handle_access(AccessNet::ConnectSendUdp)?;
+    }
     let mut ruleset = ruleset.create()?;
+    for port in ports.unwrap_or_default() {
+        ruleset = ruleset.add_rule(NetPort::new(*port, AccessNet::ConnectTcp))?;
+    }
     for (path, access) in grants {
         // A link needs no rule, and following one could allow what it points to.
         let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;

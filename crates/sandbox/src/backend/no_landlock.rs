@@ -18,7 +18,7 @@ pub(crate) fn enforcement(_abi: u8) -> Enforcement {
 pub(crate) enum Restriction {}
 
 impl Restriction {
-    pub(crate) fn new(_abi: u8, _layout: &Layout) -> Result<Self, String> {
+    pub(crate) fn new(_abi: u8, _layout: &Layout, _ports: Option<&[u16]>) -> Result<Self, String> {
         Err(ABSENT.into())
     }
 

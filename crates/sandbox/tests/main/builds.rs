@@ -1,6 +1,6 @@
-//! Real package managers: each fetches with the host's network, and then works from its cache without.
+//! Real package managers: each fetches through an allow list that nobody has configured, and then works from its cache without.
 
-use proofrun_sandbox::Network;
+use proofrun_sandbox::{Network, Policy, Registries};
 
 use crate::harness::claims;
 use crate::site::Site;
@@ -24,7 +24,11 @@ fn project(site: &Site, tool: &str, files: &[(&str, &str)]) {
 
 /// Runs both lines, and checks that the tool left nothing in the home folder or astray in the worktree.
 fn fetch_then_use(site: &Site, fetch: &str, offline: &str, entries: &str) -> String {
-    site.ok(&site.policy().network(Network::Host), fetch);
+    let mut registries = Registries::new(site.path("state/hosts"));
+    registries.add(".", fetch, &[], |_| None);
+    let policy = Policy { registries, mirror_logins: true, ..site.policy().network(Network::Listed) };
+    let finished = site.run(&policy, &site.shell(fetch));
+    assert!(finished.ending.success() && finished.refused.is_empty(), "{finished:#?}");
     let output = site.ok(&site.policy(), offline);
     assert_eq!(site.outside("ls -A home"), "");
     assert_eq!(site.outside(&format!("LC_ALL=C ls -A {} | xargs", site.work.display())).trim(), entries);

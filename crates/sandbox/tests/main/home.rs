@@ -17,7 +17,7 @@ claims! {
     cargo_works_in_a_worktree_below_its_settings: Toolchains,
 }
 
-fn set(name: &str, value: impl AsRef<std::ffi::OsStr>) {
+pub(crate) fn set(name: &str, value: impl AsRef<std::ffi::OsStr>) {
     // SAFETY: each claim has a process of its own, which has started no thread yet.
     unsafe { env::set_var(name, value) };
 }

@@ -5,6 +5,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod allow_list;
 mod builds;
 mod caches;
 mod denials;
@@ -21,6 +22,7 @@ mod site;
 
 fn main() -> std::process::ExitCode {
     let claims = [
+        allow_list::CLAIMS,
         builds::CLAIMS,
         caches::CLAIMS,
         denials::CLAIMS,

@@ -11,6 +11,7 @@ claims! {
     the_variable_forces_a_back_end: Promise(|it| it.backend != Backend::None),
     an_unknown_or_absent_back_end_is_refused_with_the_cure: Any,
     a_bubblewrap_that_fails_or_pretends_is_passed_over: Promise(|it| it.backend == Backend::Landlock),
+    a_sandbox_that_breaks_name_lookup_is_found_out: Promise(|it| it.hidden_files && cfg!(target_os = "linux")),
     a_set_up_that_fails_once_is_tried_again: Promise(|it| it.backend == Backend::Bubblewrap),
     a_receipt_records_what_an_old_landlock_lacks: Promise(|it| it.landlock_abi == Some(4)),
 }
@@ -50,6 +51,14 @@ fn a_bubblewrap_that_fails_or_pretends_is_passed_over(site: &Site) {
     }
 }
 
+fn a_sandbox_that_breaks_name_lookup_is_found_out(site: &Site) {
+    let hidden = site.write("home/hosts", "");
+    site.script("home/.local/bin/getent", "true");
+    assert_eq!(site.sandbox.try_system_services(), Ok(()));
+    site.script("home/.local/bin/getent", &format!("cat {}", hidden.display()));
+    assert!(site.sandbox.try_system_services().unwrap_err().contains("cannot look up a name"));
+}
+
 fn a_set_up_that_fails_once_is_tried_again(site: &Site) {
     let mut described = serde_json::to_value(&site.sandbox).unwrap();
     let script = format!("mkdir $ROOT/home/failed 2>&- && exit 1; exec {} \"$@\"", described["program"]);
@@ -65,6 +74,7 @@ fn a_receipt_records_what_an_old_landlock_lacks(site: &Site) {
         "backend": "landlock", "landlock_abi": 4, "confined_writes": true, "confined_metadata": false,
         "hidden_files": true, "hidden_names": false, "protected_files": false, "private_tmp": false,
         "private_network": false, "hidden_sockets": false, "isolated_processes": false, "ended_processes": false,
+        "listed_hosts": false, "listed_ports": true,
     });
     assert_eq!(serde_json::to_value(site.sandbox.enforcement()).unwrap(), expected);
 }

@@ -1,0 +1,297 @@
+//! One command's proxy. It reads where a connection is to go, and from then on only passes bytes, so TLS stays whole.
+
+use std::collections::BTreeSet;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use url::{Position, Url};
+
+use super::hosts::{HostList, Scope, Target, explain_refusal, scope};
+use super::upstream::Upstream;
+use super::{Request, Server, Sockets};
+use crate::environment::Variables;
+use crate::{Cancel, Network, Policy, Sandbox};
+
+const CONNECT_TIME: Duration = Duration::from_secs(15);
+const BUFFER: usize = 64 << 10;
+const MOST_REFUSALS: usize = 20;
+
+#[derive(Debug)]
+pub(crate) struct Proxy {
+    rules: Arc<Rules>,
+    server: Server,
+    port: u16,
+    /// On this machine's loopback, until it is known whether the command shares that.
+    listener: Option<TcpListener>,
+}
+
+#[derive(Debug)]
+struct Rules {
+    sandbox: Sandbox,
+    policy: Policy,
+    listed: HostList,
+    /// What the package managers said. They are asked only when a command wants a host that is not listed.
+    asked: OnceLock<HostList>,
+    cancel: Cancel,
+    refused: Mutex<BTreeSet<String>>,
+}
+
+impl Proxy {
+    /// None if the policy needs none.
+    pub(crate) fn new(sandbox: &Sandbox, policy: &Policy) -> io::Result<Option<Self>> {
+        let hosts = match policy.network {
+            Network::Listed => [policy.hosts.clone(), policy.registries.known()].concat(),
+            // Behind a proxy that this one cannot use, the base's `prepare` must work all the same.
+            Network::Observed if Upstream::is_usable() => Vec::new(),
+            _ => return Ok(None),
+        };
+        let (sandbox, policy, listed) = (sandbox.clone(), policy.clone(), HostList::new(&hosts));
+        let rules =
+            Rules { sandbox, policy, listed, asked: OnceLock::new(), cancel: Cancel::new(), refused: Mutex::default() };
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let port = listener.local_addr()?.port();
+        Ok(Some(Self { rules: Arc::new(rules), server: Server::new()?, port, listener: Some(listener) }))
+    }
+
+    pub(crate) fn add_variables(&self, env: &mut Variables) {
+        let (policy, url) = (&self.rules.policy, format!("http://127.0.0.1:{}", self.port));
+        // An agent's tests talk to servers of their own. An installer's loopback is a mirror, which must be seen.
+        let direct = if policy.mirror_logins { "" } else { "localhost,127.0.0.1,::1" };
+        let usual = [("http_proxy", &*url), ("https_proxy", &url), ("all_proxy", &url), ("no_proxy", direct)];
+        let in_both_cases =
+            usual.into_iter().flat_map(|(name, value)| [(name.into(), value), (name.to_uppercase(), value)]);
+        env.extend(in_both_cases.map(|(name, value)| (name.into(), value.into())));
+        let java =
+            ["http", "https"].map(|it| format!(" -D{it}.proxyHost=127.0.0.1 -D{it}.proxyPort={}", self.port)).concat();
+        env.entry("GRADLE_OPTS".into()).or_default().push(&java);
+        env.entry("MAVEN_OPTS".into()).or_default().push(java + " -Daether.connector.http.useSystemProperties=true");
+        if policy.network == Network::Listed {
+            // These tools ignore the usual variables, or let their own settings win.
+            let own = [
+                "npm_config_proxy",
+                "npm_config_https_proxy",
+                "YARN_HTTP_PROXY",
+                "YARN_HTTPS_PROXY",
+                "PIP_PROXY",
+                "CARGO_HTTP_PROXY",
+            ];
+            env.extend(own.map(|name| (name.into(), url.as_str().into())));
+            env.insert("NODE_USE_ENV_PROXY".into(), "1".into());
+        }
+    }
+
+    /// The ports of this machine that the command may connect to: the proxy's, and those of listed servers.
+    pub(crate) fn ports(&self) -> Vec<u16> {
+        self.rules.listed.on_loopback().iter().map(|server| server.port).chain([self.port]).collect()
+    }
+
+    /// Serves a command that shares this machine's loopback.
+    pub(crate) fn serve_here(&mut self) -> io::Result<()> {
+        self.listener.take().map_or(Ok(()), |listener| self.serve(listener))
+    }
+
+    /// Serves a command that has a network of its own, in which `listen` opens ports. Each listed server of this
+    /// machine gets its own port there, since many programs use no proxy for loopback.
+    pub(crate) fn serve_inside(
+        &mut self,
+        listen: impl FnOnce(&[SocketAddr]) -> io::Result<Vec<TcpListener>>,
+    ) -> io::Result<()> {
+        self.listener = None;
+        let mut servers = self.rules.listed.on_loopback();
+        servers.retain(|server| server.port != self.port);
+        // Loopback may not be up yet, and the network has no other address.
+        let any = |server: &Target| match server.ip() {
+            Some(ip) if ip.is_ipv6() => SocketAddr::from((Ipv6Addr::UNSPECIFIED, server.port)),
+            _ => SocketAddr::from((Ipv4Addr::UNSPECIFIED, server.port)),
+        };
+        let addresses: Vec<_> = servers.iter().map(any).chain([(Ipv4Addr::UNSPECIFIED, self.port).into()]).collect();
+        let mut listeners = listen(&addresses)?;
+        listeners.pop().map_or(Ok(()), |listener| self.serve(listener))?;
+        servers.into_iter().zip(listeners).try_for_each(|(server, listener)| {
+            self.server.serve(listener, move |client, sockets| {
+                join(client, BufReader::with_capacity(BUFFER, client), &*connect(&resolve(&server)?, sockets)?, true)
+            })
+        })
+    }
+
+    fn serve(&self, listener: TcpListener) -> io::Result<()> {
+        let rules = Arc::clone(&self.rules);
+        self.server.serve(listener, move |client, sockets| rules.answer(client, sockets))
+    }
+
+    pub(crate) fn refused(&self) -> Vec<String> {
+        self.rules.refused().iter().cloned().collect()
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.rules.cancel.cancel();
+    }
+}
+
+enum Failure {
+    /// With the entry that the list lacks.
+    Refused(Target),
+    Unreachable(io::Error),
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Unreachable(error)
+    }
+}
+
+impl Rules {
+    fn answer(&self, mut client: &TcpStream, sockets: &Sockets) -> io::Result<()> {
+        let mut from_client = BufReader::with_capacity(BUFFER, client);
+        let request = Request::read(&mut from_client)?;
+        let is_tunnel = request.method == "CONNECT";
+        let url = Url::parse(&if is_tunnel { format!("https://{}", request.target) } else { request.target.clone() });
+        let url = url.ok().filter(|url| is_tunnel || url.scheme() == "http");
+        let Some((target, url)) = url.as_ref().and_then(Target::of).zip(url) else {
+            return Request::refuse(client, "400 Bad Request", "This is a proxy. Send CONNECT, or an http:// URL.");
+        };
+        let upstream = Upstream::toward(&target, url.scheme());
+        let opened = self.open(&target, upstream.as_ref(), sockets).and_then(|server| {
+            upstream.iter().filter(|_| is_tunnel).try_for_each(|upstream| upstream.tunnel(&server, &target))?;
+            Ok(server)
+        });
+        let server = match opened {
+            Ok(server) => server,
+            Err(Failure::Refused(entry)) => {
+                self.note_refusal(&entry);
+                let why = explain_refusal(&[entry.to_string()]).unwrap_or_default();
+                return Request::refuse(client, "403 Not on the sandbox's allow list", &why);
+            }
+            Err(Failure::Unreachable(error)) => {
+                return Request::refuse(client, "502 Bad Gateway", &format!("Cannot reach {target}: {error}"));
+            }
+        };
+        if is_tunnel {
+            client.write_all(b"HTTP/1.1 200 Connected\r\n\r\n")?;
+            return join(client, from_client, &server, true);
+        }
+        // The user's proxy would take a second request to any host, so it gets nothing past the first one's body.
+        let Some(length) = upstream.as_ref().map_or(Some(u64::MAX), |_| request.length()) else {
+            return Request::refuse(client, "411 Length Required", "State the body's length.");
+        };
+        let (host, path) =
+            (&url[Position::BeforeHost..Position::AfterPort], &url[Position::BeforePath..Position::AfterQuery]);
+        let (origin, login) =
+            upstream.map(|upstream| (format!("http://{host}"), upstream.authorization())).unwrap_or_default();
+        let headers: String = request.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let head = format!(
+            "{} {origin}{path} HTTP/1.1\r\nhost: {host}\r\n{login}{headers}connection: close\r\n\r\n",
+            request.method
+        );
+        (&*server).write_all(head.as_bytes())?;
+        join(client, from_client.take(length), &server, false)
+    }
+
+    /// Connects to the addresses that were checked, so that a second look-up cannot give others.
+    fn open(&self, target: &Target, upstream: Option<&Upstream>, sockets: &Sockets) -> Result<Arc<TcpStream>, Failure> {
+        let list = (self.policy.network == Network::Listed).then(|| self.list_with(target)).transpose()?;
+        // Behind a proxy, this machine may be unable to look a name up, and needs to only for a pattern.
+        let mut addresses = match upstream {
+            Some(_) if list.is_none_or(|list| list.names(target)) => Vec::new(),
+            Some(_) => resolve(target).unwrap_or_default(),
+            None => resolve(target)?,
+        };
+        if let Some(list) = list {
+            let barred = addresses.extract_if(.., |address| !list.allows_address(target, address.ip())).last();
+            if let Some(barred) = barred.filter(|_| addresses.is_empty() || upstream.is_some()) {
+                return Err(Failure::Refused(if scope(barred.ip()) == Scope::Local {
+                    barred.into()
+                } else {
+                    target.clone()
+                }));
+            }
+        } else {
+            let local = addresses.iter().filter(|address| scope(address.ip()) == Scope::Local && !target.is_loopback());
+            for entry in local.map(|address| Target::from(*address)).chain([target.clone()]) {
+                self.policy.registries.remember(&entry.to_string())?;
+            }
+        }
+        if let Some(upstream) = upstream {
+            addresses = resolve(&upstream.target()?)?;
+        }
+        Ok(connect(&addresses, sockets)?)
+    }
+
+    /// The list that allows `target`. A name that none does is not even looked up, since that too sends it away.
+    fn list_with(&self, target: &Target) -> Result<&HostList, Failure> {
+        if self.listed.allows(target) {
+            return Ok(&self.listed);
+        }
+        // The command may give up, and end, before the package managers have answered.
+        self.note_refusal(target);
+        let asked = self
+            .asked
+            .get_or_init(|| HostList::new(&self.policy.registries.ask(&self.sandbox, &self.policy, &self.cancel)));
+        if !asked.allows(target) {
+            return Err(Failure::Refused(target.clone()));
+        }
+        self.refused().remove(&target.to_string());
+        Ok(asked)
+    }
+
+    fn note_refusal(&self, target: &Target) {
+        let mut refused = self.refused();
+        if refused.len() < MOST_REFUSALS {
+            refused.insert(target.to_string());
+        }
+    }
+
+    fn refused(&self) -> MutexGuard<'_, BTreeSet<String>> {
+        self.refused.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// IPv4 first, since many networks hand out IPv6 addresses that they cannot route.
+fn resolve(target: &Target) -> io::Result<Vec<SocketAddr>> {
+    let mut addresses: Vec<_> = (target.host.as_str(), target.port).to_socket_addrs()?.collect();
+    addresses.sort_by_key(SocketAddr::is_ipv6);
+    Ok(addresses)
+}
+
+fn connect(addresses: &[SocketAddr], sockets: &Sockets) -> io::Result<Arc<TcpStream>> {
+    let mut failure = None;
+    for address in addresses {
+        match TcpStream::connect_timeout(address, CONNECT_TIME) {
+            Ok(stream) => return sockets.keep(stream),
+            Err(error) => failure = failure.or(Some(error)),
+        }
+    }
+    Err(failure.unwrap_or(io::ErrorKind::AddrNotAvailable.into()))
+}
+
+/// Passes bytes both ways as they arrive, until the server has no more. With `half_close`, the server is told when
+/// the client has none.
+fn join(client: &TcpStream, from_client: impl BufRead + Send, server: &TcpStream, half_close: bool) -> io::Result<()> {
+    thread::scope(|scope| {
+        thread::Builder::new().spawn_scoped(scope, || match pass(from_client, server) {
+            Ok(()) if half_close => server.shutdown(Shutdown::Write),
+            Ok(()) => Ok(()),
+            Err(_) => server.shutdown(Shutdown::Read),
+        })?;
+        let passed = pass(BufReader::with_capacity(BUFFER, server), client);
+        let _ = client.shutdown(if passed.is_ok() { Shutdown::Write } else { Shutdown::Both });
+        passed
+    })
+}
+
+fn pass(mut from: impl BufRead, mut to: &TcpStream) -> io::Result<()> {
+    loop {
+        let length = match from.fill_buf() {
+            Ok([]) => return Ok(()),
+            Ok(bytes) => to.write_all(bytes).map(|()| bytes.len())?,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => 0,
+            Err(error) => return Err(error),
+        };
+        from.consume(length);
+    }
+}
