@@ -35,6 +35,10 @@ pub struct Component {
     pub path: String,
     /// Installs its dependencies, with the network. Like the other commands, a shell runs it in `path`.
     pub prepare: Option<String>,
+    /// The files, folders and globs that `prepare` depends on, from `path`, besides manifests and lock files. A change
+    /// that touches none of them reuses what the base installed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prepare_inputs: Option<Vec<String>>,
     /// Builds it before its tests run.
     pub build: Option<String>,
     /// Runs all its tests.
@@ -100,6 +104,9 @@ impl Component {
         self.path = inside("path", &self.path)?;
         if let Some(report) = self.report.as_mut().filter(|report| !report.trim().is_empty()) {
             *report = inside("report", report)?;
+        }
+        for input in self.prepare_inputs.iter_mut().flatten() {
+            *input = inside("prepare_inputs", input)?;
         }
         for file in &mut self.copy {
             *file = inside("copy", file)?;

@@ -83,10 +83,9 @@ impl<'a> Layers<'a> {
         self.due.iter().any(|change| change.path == path)
     }
 
-    /// Whether an old test in this file may fail only because its author's update to it has yet to join.
-    pub(crate) fn awaits_update(&self, path: &str) -> bool {
-        let mut updates = self.later.iter().filter(|change| change.old.is_some());
-        updates.any(|change| change.path == path || classify(&change.path) == Kind::Golden)
+    /// The old files whose update by the tests' author has yet to join.
+    pub(crate) fn pending_updates(&self) -> Vec<String> {
+        self.later.iter().filter(|change| change.old.is_some()).map(|change| change.path.clone()).collect()
     }
 
     pub(crate) fn hidden(&self) -> Vec<String> {

@@ -193,6 +193,9 @@ pub struct Pass {
     pub extra_files: Vec<Excuse>,
     /// What the gate noticed without blocking, for the reviewer.
     pub notes: Vec<String>,
+    /// What the gate could not see, for the reviewer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blind_spots: Vec<String>,
     /// Whether the next unit's files have changed and it has tests, so that it may be done already.
     pub next_started: bool,
 }

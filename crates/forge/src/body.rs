@@ -15,6 +15,7 @@ const DRAFT: &str = "**This is a draft because**";
 const TEST_CHANGES: &str = "## Existing tests that were changed";
 const UNPLANNED: &str = "## Files outside the plan";
 const EVIDENCE: &str = "## Evidence";
+const UNSEEN: &str = "## What the gate could not see";
 const REMARKS: &str = "## Remarks that did not block";
 const PROVENANCE: &str = "## Who and how";
 const TO_CHECK: &str = "A description can be edited. The signed receipt in the commit cannot; to check it:";
@@ -33,6 +34,8 @@ pub struct Report {
     pub unplanned: Vec<Excused>,
     pub criteria: Vec<Criterion>,
     pub suites: Vec<Suite>,
+    /// The blind layers, and the tests that say nothing about the change.
+    pub blind_spots: Vec<String>,
     /// What the reviewer and the gate remarked without blocking.
     pub notes: Vec<String>,
     pub writers: Vec<Author>,
@@ -129,7 +132,7 @@ fn still_true(earlier: &str, own: &str) -> String {
     for line in earlier.lines() {
         let starts = ["- ", "  - ", "| ", ">", "```", TO_CHECK, "proofrun verify --rev "];
         let goes_on = line.trim().is_empty() || starts.iter().any(|start| line.starts_with(start));
-        outdated = [TEST_CHANGES, UNPLANNED, EVIDENCE, REMARKS, PROVENANCE, own].contains(&line)
+        outdated = [TEST_CHANGES, UNPLANNED, EVIDENCE, UNSEEN, REMARKS, PROVENANCE, own].contains(&line)
             || line.starts_with(DRAFT)
             || (outdated && goes_on);
         if !outdated && kept.len() + line.len() < MAX_KEPT_BYTES {
@@ -175,6 +178,7 @@ impl Page<'_> {
         }
         parts.extend(self.section(EVIDENCE, &report.criteria, |criterion| self.criterion(criterion)));
         parts.extend(self.suites(&report.suites));
+        parts.extend(self.section(UNSEEN, &report.blind_spots, |spot| self.text(spot)));
         parts.extend(self.section(REMARKS, &report.notes, |note| self.text(note)));
         parts.push(self.provenance(report));
         parts.join("\n")

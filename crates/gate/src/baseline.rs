@@ -1,25 +1,24 @@
 //! How the base fares: every later comparison is with this record.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use proofrun_config::Network;
+use proofrun_guard::Change;
 use proofrun_model::Check;
-use proofrun_runners::{Cause, Outcome, Selection, normalize};
+use proofrun_runners::Selection;
 use serde::{Deserialize, Serialize};
 
 use crate::bench::{Bench, Lane, Written};
 use crate::error::{Halt, Result, Step};
-use crate::flag::plural;
 use crate::layers::{checks, flakes, ledger};
 use crate::outcome::{CheckRun, Ended, TestRun};
 use crate::project::Part;
 use crate::session::Session;
 use crate::store::{self, digest};
 use crate::tree::Tree;
-use crate::{Baseline, GateError};
+use crate::{Acceptance, Baseline, Finding, GateError, unusable};
 
 const QUESTION: &str = "baseline";
 /// A baseline that may come out better next time. It serves only those who were waiting while it ran.
@@ -31,6 +30,8 @@ pub(crate) struct Record {
     parts: BTreeMap<String, Fared>,
     /// The tracked files that the project's own commands write.
     pub(crate) written: Written,
+    /// The notes on what it borrowed from the user's checkout.
+    pub(crate) borrowed: Vec<Finding>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -52,15 +53,21 @@ pub(crate) fn provision(session: &Session) -> Result<()> {
 
 /// Runs or recalls the baseline, and holds it for the later requests of this run.
 pub(crate) fn pin(session: &Session) -> Result<Baseline> {
-    let record = current(&mut Bench::new(session, Lane::Main))?;
+    let record = current(&mut Bench::new(session, Lane::Main), true)?;
     store::save(&pinned(session), &record)?;
     session.project.base.check_reads()?;
     Ok(record.summary(session))
 }
 
-/// The baseline that a change is compared with.
-pub(crate) fn record(bench: &mut Bench) -> Result<Record> {
-    store::load(&pinned(bench.session)).map_or_else(|| current(bench), Ok)
+/// The baseline that a change is compared with. With `confirm`, a remembered one serves only if all that was red in it
+/// is red again.
+pub(crate) fn record(bench: &mut Bench, confirm: bool) -> Result<Record> {
+    let path = pinned(bench.session);
+    match store::load::<Record>(&path) {
+        None => current(bench, confirm),
+        Some(record) if !confirm || record.is_still_red(bench)? => Ok(record),
+        Some(_) => measure(bench).and_then(|record| store::save(&path, &record).map(|()| record)),
+    }
 }
 
 fn pinned(session: &Session) -> PathBuf {
@@ -68,41 +75,56 @@ fn pinned(session: &Session) -> PathBuf {
     session.site.evidence.join(format!("baseline-{}.json", &key[..16]))
 }
 
-fn current(bench: &mut Bench) -> Result<Record> {
+fn current(bench: &mut Bench, confirm: bool) -> Result<Record> {
     let session = bench.session;
-    let kept_log = |index: usize| session.result_path(&(QUESTION, index));
     let asked = SystemTime::now();
-    let _reserved = session.reserve(&QUESTION)?;
-    if let Some(mut record) = session.recall::<Record>(&QUESTION).or_else(|| session.recall_since(&PASSING, asked)) {
-        // The logs of the run that made it are gone, or out of this run's reach.
-        for (index, ended) in record.endings().enumerate() {
-            let copy = |log: PathBuf| fs::copy(kept_log(index), &log).ok().map(|_| log);
-            let wanted = !ended.succeeded() && kept_log(index).exists();
-            ended.ran.log = wanted
-                .then(|| session.new_log(&ended.ran.component, &format!("base-{}", ended.ran.check)))
-                .transpose()?
-                .and_then(copy);
-        }
-        return Ok(record);
+    let reserved = session.reserve(&QUESTION)?;
+    let just_made = session.recall_since(&QUESTION, asked).or_else(|| session.recall_since(&PASSING, asked));
+    let is_remembered = just_made.is_none();
+    let Some(mut record) = just_made.or_else(|| session.recall::<Record>(&QUESTION)) else { return measure(bench) };
+    // The logs of the run that made it are gone, or out of this run's reach.
+    for (index, ended) in record.endings().enumerate() {
+        let kept = kept_log(session, index);
+        let copy = |log: PathBuf| fs::copy(&kept, &log).ok().map(|_| log);
+        ended.ran.log = (!ended.succeeded() && kept.exists())
+            .then(|| session.new_log(&ended.ran.component, &format!("base-{}", ended.ran.check)))
+            .transpose()?
+            .and_then(copy);
     }
-    let (parts, written) = bench.on_base(measure).map_err(|halt| match halt {
+    // Whoever holds this may wait for a checkout, so nobody who has a checkout may wait for it.
+    drop(reserved);
+    if confirm && is_remembered && !record.is_still_red(bench)? { measure(bench) } else { Ok(record) }
+}
+
+fn kept_log(session: &Session, index: usize) -> PathBuf {
+    session.result_path(&(QUESTION, index))
+}
+
+fn measure(bench: &mut Bench) -> Result<Record> {
+    let session = bench.session;
+    let all = |bench: &mut Bench| Ok((bench.borrowed()?, run_all(bench)?));
+    let ((borrowed, parts), written) = bench.on_base(all).map_err(on_base)?;
+    bench.ran.clear();
+    let mut record = Record { parts, written, borrowed: borrowed.into_iter().map(|note| note.finding).collect() };
+    session.forget_expired();
+    session.remember(&if record.is_repeatable(session) { QUESTION } else { PASSING }, &record)?;
+    for (index, ended) in record.endings().enumerate().filter(|(_, ended)| !ended.succeeded()) {
+        ended.log().map(|log| fs::copy(log, kept_log(session, index)));
+    }
+    Ok(record)
+}
+
+fn on_base(halt: Halt) -> GateError {
+    match halt {
         Halt::Error(error) => error,
         Halt::Red(flag) => GateError::Configuration(format!(
             "on the base, {}; mend the command, or raise `verify` under [limits]",
             flag.finding.message
         )),
-    })?;
-    bench.ran.clear();
-    let mut record = Record { parts, written };
-    session.forget_expired();
-    session.remember(&if record.is_repeatable(session) { QUESTION } else { PASSING }, &record)?;
-    for (index, ended) in record.endings().enumerate().filter(|(_, ended)| !ended.succeeded()) {
-        ended.log().map(|log| fs::copy(log, kept_log(index)));
     }
-    Ok(record)
 }
 
-fn measure(bench: &mut Bench) -> Step<BTreeMap<String, Fared>> {
+fn run_all(bench: &mut Bench) -> Step<BTreeMap<String, Fared>> {
     let project = &bench.session.project;
     let mut parts: BTreeMap<String, Fared> =
         project.parts().map(|part| (part.name().into(), Fared::default())).collect();
@@ -144,14 +166,59 @@ impl Record {
         all.flat_map(|fared| fared.checks.values_mut().map(|run| &mut run.ended).chain([&mut fared.tests.ended]))
     }
 
-    /// A fault that lies outside the repository may be mended by the next try.
+    /// The files in which the base's run reported tests.
+    pub(crate) fn test_files(&self) -> BTreeSet<String> {
+        let tests = self.parts.values().flat_map(|fared| &fared.tests.report.tests);
+        tests.filter_map(|test| test.file.clone()).collect()
+    }
+
+    /// What `tree` makes of the base, knowing which files hold tests: those that were run, and those that have to be.
+    pub(crate) fn change<'a>(&self, base: &'a Tree, tree: &'a Tree, required: &[Acceptance]) -> Change<'a> {
+        let mut files = self.test_files();
+        files.extend(required.iter().filter(|test| !base.has(&test.file)).map(|test| test.file.clone()));
+        Change::new(base, tree, tree.changed()).with_test_files(files)
+    }
+
+    /// A fault that lies outside the repository may be mended by the next try, and borrowed folders may change.
     fn is_repeatable(&self, session: &Session) -> bool {
-        session.project.parts().all(|part| {
+        let is_sound = |part: Part| {
             let fared = self.of(part);
-            let outside = part.component.network == Network::Host && fared.is_red();
             let killed = fared.endings().any(|ended| ended.ran.exit.is_none_or(|code| code > 128));
-            !outside && !killed && unusable(part, fared, &session.project.base).is_none()
-        })
+            !killed && unusable::cannot_start(part, &fared.tests, &session.project.base).is_none()
+        };
+        self.borrowed.is_empty() && session.project.parts().all(is_sound)
+    }
+
+    /// Runs what was red once more, since a failure that came from bad luck would excuse a real one.
+    fn is_still_red(&self, bench: &mut Bench) -> Result<bool> {
+        let project = &bench.session.project;
+        if !self.parts.values().any(Fared::is_red) {
+            return Ok(true);
+        }
+        let unchanged = Change::new(&project.base, &project.base, Vec::new());
+        let mut rerun = || -> Step<bool> {
+            bench.show_as_base(&project.base)?;
+            for check in [Check::Build, Check::Test, Check::Typecheck, Check::Lint] {
+                for part in project.parts() {
+                    let fared = self.of(part);
+                    let is_alike = match fared.checks.get(&check) {
+                        None if check == Check::Test => flakes::fails_again(bench, part, &fared.tests)?,
+                        Some(old) if check == Check::Build || !old.ended.succeeded() => {
+                            let new = bench.check(part, check)?;
+                            checks::compare(check, new.as_ref(), old, &unchanged).is_empty()
+                        }
+                        _ => true,
+                    };
+                    if !is_alike {
+                        return Ok(false);
+                    }
+                }
+            }
+            Ok(true)
+        };
+        let is_red = rerun().map_err(on_base);
+        bench.ran.clear();
+        is_red
     }
 
     fn summary(&self, session: &Session) -> Baseline {
@@ -160,10 +227,12 @@ impl Record {
         for part in session.project.parts() {
             let fared @ Fared { tests, .. } = self.of(part);
             baseline.commands.extend(fared.endings().map(|ended| ended.ran.clone()));
-            causes.extend(unusable(part, fared, base));
+            causes.extend(unusable::as_baseline(part, tests, base));
             red.extend(ledger::failures(tests, &tests.red().collect::<Vec<_>>(), base));
             red.extend(tests.report.load_errors.iter().map(|error| ledger::load_failure(tests, error)));
-            red.extend(ledger::unexplained(tests).filter(|_| has_tests(part, base) || !tests.report.tests.is_empty()));
+            red.extend(ledger::unexplained(tests).filter(|_| {
+                unusable::has_tests(part, base) || !tests.report.tests.is_empty() || tests.has_no_report()
+            }));
             let ran = fared.checks.iter().filter(|(_, run)| !run.ended.did_not_run());
             red.extend(ran.flat_map(|(check, run)| checks::red(*check, run)));
         }
@@ -190,44 +259,4 @@ impl Fared {
         self.checks.contains_key(&Check::Build)
             && (self.tests.report.built || files.take(1).any(|file| !base.has(file)))
     }
-}
-
-fn has_tests(part: Part, base: &Tree) -> bool {
-    part.component.test.is_some() && base.test_files().any(|file| part.component.relative(file).is_some())
-}
-
-/// Why a component's suite proves nothing, in the words of the commonest cause.
-fn unusable(part: Part, fared: &Fared, base: &Tree) -> Option<String> {
-    let (TestRun { ended, report }, command) = (&fared.tests, part.component.test.as_deref()?);
-    if report.tests.is_empty() && report.load_errors.is_empty() {
-        let is_empty_suite = !has_tests(part, base) || (report.complete && ended.succeeded());
-        let lacks_runner = report.runners.is_empty() && ended.excerpt.contains("No module named");
-        if ended.succeeded() && !is_empty_suite {
-            return Some(format!(
-                "`{command}` reported no test by name; if it can write JUnit XML or TAP, name that as `report` in proofrun.toml"
-            ));
-        }
-        return (ended.did_not_run() || lacks_runner || !is_empty_suite)
-            .then(|| format!("`{command}` ran no test:\n{}", ended.account()));
-    }
-    // A file that does not load counts as many tests as the others hold.
-    let mut files: Vec<_> = report.tests.iter().map(|test| &test.file).collect();
-    files.dedup();
-    let per_file = (report.tests.len() / files.len().max(1)).max(1);
-    let errored = report.tests.iter().filter(|test| test.outcome == Outcome::Errored).map(|test| (&test.message, 1));
-    let unloaded = report.load_errors.iter().map(|error| (&error.message, per_file));
-    let mut causes: HashMap<String, (usize, &String)> = HashMap::new();
-    for (message, weight) in errored.chain(unloaded) {
-        let own_words = message.lines().rev().find(|line| line.contains("Error")).unwrap_or(message);
-        causes.entry(normalize(own_words)).or_insert((0, message)).0 += weight;
-    }
-    let stuck: usize = causes.values().map(|(count, _)| count).sum();
-    let started = report.count(Outcome::Passed) + report.count(Outcome::Failed);
-    let (_, message) = causes.into_values().max()?;
-    let what = match report.load_errors.iter().any(|error| error.cause == Cause::Syntax) || report.tests.is_empty() {
-        true => "the tests cannot be loaded".into(),
-        false => format!("most tests cannot even start (only {} did)", plural(started, "test")),
-    };
-    let cure = ended.denial.as_ref().map(|denial| format!("\n{denial}")).unwrap_or_default();
-    (stuck > started).then(|| format!("under `{command}`, {what}:\n{}{cure}", message.trim_end()))
 }

@@ -1,4 +1,4 @@
-//! Lends a checkout the user's installed dependencies, and copies the ignored files that its tests need.
+//! Lends a checkout the user's installed dependencies where it cannot install its own, and copies the ignored files that its tests need.
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use proofrun_git::os_path;
 
 use crate::bench::files::{clear, make_way};
 use crate::error::{AtPath, Result};
+use crate::flag::Flag;
 use crate::project::Part;
 
 /// Tools write here while tests run, so the borrower gets its own.
@@ -49,6 +50,21 @@ fn own_package(link: &Path, checkout: &Path) -> Option<PathBuf> {
 pub(crate) fn activated(checkout: &Path, path: &str) -> Vec<PathBuf> {
     let homes = env::split_paths(path).filter_map(|programs| programs.parent().map(Path::to_owned));
     homes.filter(|home| home.starts_with(checkout) && home != checkout && home.join("pyvenv.cfg").is_file()).collect()
+}
+
+/// The blind spot of a borrowed folder.
+pub(crate) fn note(folder: &str, why: &str) -> Flag {
+    Flag::blind(format!("`{folder}` was borrowed from your checkout, so a fresh install may give other results"))
+        .excerpt(why)
+        .help("give the component a `prepare` that works, in proofrun.toml")
+}
+
+/// The same for a component that installs nothing, and finds its programs in such an environment.
+pub(crate) fn activated_note(part: Part, checkout: &Path) -> Option<Flag> {
+    let environments = activated(checkout, &env::var("PATH").ok().filter(|_| part.component.prepare.is_none())?);
+    let is_used = |home: &&PathBuf| part.needs.programs.iter().any(|program| home.join("bin").join(program).exists());
+    let folder = environments.iter().find(is_used)?.strip_prefix(checkout).ok()?;
+    Some(note(&folder.to_string_lossy(), "it is on PATH, and the component has no `prepare`"))
 }
 
 /// The `site-packages` folders below a Python installation or virtual environment.

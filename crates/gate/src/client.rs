@@ -83,7 +83,7 @@ impl<'a> Gate<'a> {
     pub fn provision(&self) -> Result<Provision> {
         let project = self.project()?;
         toolchain::require_tools(project, &self.site.checkout)?;
-        if project.parts().all(|part| part.prepare(&self.site.checkout).is_none()) {
+        if project.components.iter().all(|component| component.prepare.is_none()) {
             return Ok(Provision::Ready);
         }
         self.ask(Question::Provision)
@@ -97,7 +97,7 @@ impl<'a> Gate<'a> {
     /// As [`Self::provision_worktree`], for a checkout of the base in which nothing has run. Such checkouts share one
     /// run of `prepare`.
     pub fn provision_fresh_worktree(&self, dir: &Path, scratch: &Path) -> Result<Provision> {
-        if !worktree::is_stocked(self.project()?, &self.site) {
+        if !worktree::is_stocked(self.project()?) {
             return self.provision_worktree(dir, scratch);
         }
         self.ask(Question::StockWorktree { dir: dir.into(), scratch: scratch.into() })
@@ -115,7 +115,7 @@ impl<'a> Gate<'a> {
 
     /// `tree` with its changed files formatted and its lock files updated. The files in `keep` stay as they are.
     pub fn tidy(&self, tree: &str, keep: &[String]) -> Result<String> {
-        if !tidy::has_work(self.project()?, &self.site, tree, keep)? {
+        if !tidy::has_work(self.project()?, tree, keep)? {
             return Ok(tree.into());
         }
         self.ask(Question::Tidy { tree: tree.into(), keep: keep.into() })

@@ -15,20 +15,20 @@ pub(crate) struct Declarations {
 }
 
 /// A path, a folder or a glob. A name such as `[id].test.ts` is tried as it is written, too.
-struct Pattern {
+pub(crate) struct Pattern {
     text: String,
     glob: Option<GlobMatcher>,
 }
 
 impl Pattern {
-    fn new(text: &str) -> Self {
+    pub(crate) fn new(text: &str) -> Self {
         let text = text.trim().trim_matches(['`', '"', '\'']).replace('\\', "/");
         let text = text.trim_start_matches("./").trim_matches('/');
         let glob = GlobBuilder::new(text).literal_separator(true).build().ok().map(|glob| glob.compile_matcher());
         Self { text: text.into(), glob }
     }
 
-    fn covers(&self, path: &str) -> bool {
+    pub(crate) fn covers(&self, path: &str) -> bool {
         let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
         let matches = |part: &str| part == self.text || self.glob.as_ref().is_some_and(|glob| glob.is_match(part));
         self.text == "." || folders.chain([path]).any(matches)

@@ -43,11 +43,14 @@ pub(crate) fn store(session: &Session, ask: &Judge, verdict: &Verdict) -> Result
         options: json!({
             "strict": ask.strict,
             "test": site.test,
+            "acceptBaseline": ask.accept_baseline,
             "cureBaseline": ask.cure_baseline,
             "requiredTests": required.collect::<Vec<_>>(),
         }),
         sandbox: json!(site.sandbox.enforcement()),
         commands: verdict.commands.iter().map(command).collect(),
+        layers: serde_json::from_value(json!(verdict.layers)).map_err(GateError::crashed)?,
+        unchecked_tests: serde_json::from_value(json!(verdict.unchecked)).map_err(GateError::crashed)?,
         test_changes: verdict
             .declared
             .iter()

@@ -3,15 +3,19 @@
 use std::path::Path;
 
 use proofrun_guard::Issue;
-use proofrun_model::Code;
+use proofrun_model::{Code, Layer};
 use proofrun_runners::normalize;
 
 use crate::Finding;
 use crate::store::digest;
 
+const NAMES_SHOWN: usize = 5;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Flag {
     pub(crate) finding: Finding,
+    /// The layer that found it.
+    pub(crate) layer: Option<Layer>,
     /// A declaration that covers one of these paths lifts the block.
     pub(crate) excused_by: Vec<String>,
     /// What stands for it in the signature, where that is not its own text. Empty text leaves it out.
@@ -21,8 +25,16 @@ pub(crate) struct Flag {
 impl Flag {
     /// A blocking finding that nothing excuses.
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
-        let finding = Finding::new(code, message);
-        Self { finding, excused_by: Vec::new(), identity: None }
+        Finding::new(code, message).into()
+    }
+
+    /// A note on what a layer could not see.
+    pub(crate) fn blind(message: impl Into<String>) -> Self {
+        Self::new(Code::BlindSpot, message).note()
+    }
+
+    pub(crate) fn of(self, layer: Option<Layer>) -> Self {
+        Self { layer, ..self }
     }
 
     pub(crate) fn note(mut self) -> Self {
@@ -95,7 +107,7 @@ impl Flag {
 
 impl From<Finding> for Flag {
     fn from(finding: Finding) -> Self {
-        Self { finding, excused_by: Vec::new(), identity: None }
+        Self { finding, layer: None, excused_by: Vec::new(), identity: None }
     }
 }
 
@@ -104,7 +116,7 @@ impl From<Issue> for Flag {
         let Issue { code, blocking, file, line, message, before, after, help, excusable } = issue;
         let excused_by = if excusable { vec![file.clone()] } else { Vec::new() };
         let finding = Finding { blocking, file: Some(file), line, before, after, help, ..Finding::new(code, message) };
-        Self { finding, excused_by, identity: None }
+        Self { excused_by, ..finding.into() }
     }
 }
 
@@ -123,6 +135,13 @@ pub(crate) fn signature(flags: &[Flag]) -> String {
 /// `3 tests`, `1 test`.
 pub(crate) fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `a, b, c and 4 more`.
+pub(crate) fn some_of(names: &[impl AsRef<str>]) -> String {
+    let first: Vec<_> = names.iter().take(NAMES_SHOWN).map(AsRef::as_ref).collect();
+    let rest = names.len() - first.len();
+    first.join(", ") + &if rest == 0 { String::new() } else { format!(" and {rest} more") }
 }
 
 #[cfg(test)]

@@ -1,209 +1,137 @@
-//! Whether a change passes: the layers in order, cheapest first, until one decides.
+//! Whether a change passes: takes the stages of layers in order until one blocks, and caches those that pass.
 
-use proofrun_guard::Change;
-use proofrun_model::{Check, Code};
+use std::collections::BTreeSet;
+
+use proofrun_config::Network;
+use proofrun_model::{Code, Layer, UncheckedTests};
 use serde::{Deserialize, Serialize};
 
 use crate::declarations::Declarations;
 use crate::error::{Result, Step};
 use crate::flag::Flag;
-use crate::layers::{checkers, checks, held_out, suite};
+use crate::layers::held_out::Secret;
+use crate::layers::list::{LAYERS, Runs, Stage};
 use crate::project::Part;
 use crate::session::Session;
 use crate::store::digest;
-use crate::tree::Tree;
 use crate::trial::{Case, Trial};
-use crate::{Acceptance, Declaration, Finding, Judge, Ran, Scope, Verdict, evidence};
+use crate::{Declaration, Finding, Judge, Ran, Scope, Verdict, evidence};
 
 /// Findings of these codes are about a whole file, so they are the concern of the requirement that it tests.
 const ABOUT_A_FILE: &[Code] = &[Code::LoadFailed, Code::LintFailed, Code::TypecheckFailed, Code::AcceptanceEdited];
 
-/// What a component's passing stage left, so that it need not run again on the same tree.
+/// What a stage that passed left, so that it need not run again on the same tree.
 #[derive(Default, Serialize, Deserialize)]
 struct Passed {
     commands: Vec<Ran>,
-    notes: Vec<Finding>,
+    notes: Vec<(Option<Layer>, Finding)>,
+    applied: BTreeSet<Layer>,
+    unchecked: Vec<UncheckedTests>,
     declared: Vec<Declaration>,
 }
 
 pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
-    let base = &session.project.base;
-    let whole = base.open(&ask.tree)?;
+    let (project, is_full) = (&session.project, ask.scope == Scope::Full);
+    let whole = project.base.open(&ask.tree)?;
     let (held, required): (Vec<_>, Vec<_>) = ask.required.iter().cloned().partition(|test| test.held_out);
     let mut hidden: Vec<_> = ask.hidden.iter().chain(held.iter().map(|test| &test.file)).cloned().collect();
     hidden.sort();
     hidden.dedup();
     let tree = whole.without_tests(&hidden);
-    let change = Change::new(base, &tree, tree.changed());
     let declarations = Declarations::new(&ask.declarations, ask.strict);
     let mut trial = Trial::new(session, &declarations);
-
-    trial.add(frozen(ask, &whole, &hidden, &held)?);
-    let inventory = trial.read(&change);
-    let mut outcome = Ok(());
-    if !trial.is_red() {
-        let record = trial.baseline()?;
-        let (tree, change, cure) = (&tree, &change, ask.cure_baseline);
-        let case = Case {
-            session,
-            tree,
-            change,
-            inventory: &inventory,
-            record: &record,
-            declarations: &declarations,
-            required: &required,
-            cure,
-        };
-        let secret = held_out::Secret { whole: &whole, files: &hidden, required: &held };
-        outcome = run(&mut trial, &case, ask, &secret);
+    if !is_full {
+        trial.pending_updates = &ask.pending_updates;
     }
+    // Only a pass that can be signed, and that lets the base's failures stand, has to see them fail again.
+    let record = trial.baseline(is_full && !ask.cure_baseline)?;
+    let change = record.change(&project.base, &tree, &required);
+    let is_reached = |part: &Part| {
+        let mut paths = change.paths.iter().chain(ask.required.iter().map(|test| &test.file));
+        paths.any(|path| part.component.relative(path).is_some()) || (ask.cure_baseline && record.of(*part).is_red())
+    };
+    let case = Case {
+        session,
+        ask,
+        tree: &tree,
+        change: &change,
+        inventory: &proofrun_guard::inventory(&change),
+        record: &record,
+        declarations: &declarations,
+        parts: &project.parts().filter(|part| is_full || is_reached(part)).collect::<Vec<_>>(),
+        required: &required,
+        secret: &Secret { whole: &whole, files: &hidden, required: &held },
+    };
+    let outcome = run_stage(&mut trial, &case, Stage::Read).and_then(|()| {
+        [Stage::Suite, Stage::HeldOut, Stage::Static].into_iter().try_for_each(|stage| cached(&mut trial, &case, stage))
+    });
     trial.absorb(outcome)?;
     for Flag { finding, .. } in trial.flags.iter_mut().filter(|flag| ABOUT_A_FILE.contains(&flag.finding.code)) {
         let own = required.iter().find(|test| finding.file.as_ref() == Some(&test.file));
         finding.requirement = finding.requirement.or(own.map(|test| test.requirement));
     }
     let mut verdict = trial.verdict();
-    if verdict.passed() && ask.scope == Scope::Full {
+    if verdict.passed() && is_full {
         verdict.evidence = Some(evidence::store(session, ask, &verdict)?);
     }
     Ok(verdict)
 }
 
-fn frozen(ask: &Judge, whole: &Tree, hidden: &[String], held: &[Acceptance]) -> Result<Vec<Flag>> {
-    let Some(frozen) = &ask.frozen else { return Ok(Vec::new()) };
-    let original = whole.open(&frozen.tree)?;
-    let flag = |path: &String| {
-        let help = "put it back as it was; if the test is wrong, dispute it rather than edit it";
-        if hidden.contains(path) {
-            let requirement = held.iter().find(|test| test.file == *path).map(|test| test.requirement);
-            return Flag::new(Code::AcceptanceEdited, "a held-out test was changed").requirement(requirement);
+pub(crate) fn run_stage(trial: &mut Trial, case: &Case, stage: Stage) -> Step<()> {
+    let mut runs = Runs::default();
+    for (_, layer, run) in LAYERS.iter().filter(|(own, ..)| *own == stage) {
+        if stage == Stage::Suite && trial.is_red() {
+            break;
         }
-        let what = if whole.has(path) { "changed" } else { "removed" };
-        Flag::new(Code::AcceptanceEdited, format!("this file is frozen with the acceptance tests, and was {what}"))
-            .file(Some(path))
-            .help(help)
-    };
-    Ok(frozen.files.iter().filter(|path| whole.get(path) != original.get(path)).map(flag).collect())
-}
-
-fn run(trial: &mut Trial, case: &Case, ask: &Judge, secret: &held_out::Secret) -> Step<()> {
-    let is_full = ask.scope == Scope::Full;
-    let is_reached = |part: &Part| {
-        let mut paths = case.change.paths.iter().chain(ask.required.iter().map(|test| &test.file));
-        paths.any(|path| part.component.relative(path).is_some()) || (case.cure && case.record.of(*part).is_red())
-    };
-    let parts: Vec<_> = case.session.project.parts().filter(|part| is_full || is_reached(part)).collect();
-    let terms = digest(&(Judge { scope: Scope::Full, frozen: None, strict: false, ..ask.clone() }, case.record.time()));
-
-    stage(trial, case, &parts, (&terms, "suite"), |trial, parts| suite::run(trial, case, parts))?;
-    if trial.is_red() {
-        return Ok(());
-    }
-    let missing = suite::unmet(case, &trial.bench.ran, is_full);
-    trial.add(missing);
-    let due = secret.due(is_full);
-    if !trial.is_red() && !due.is_empty() {
-        let owners: Vec<_> = parts.iter().copied().take(1).collect();
-        stage(trial, case, &owners, (&terms, &digest(&due)), |trial, _| held_out::run(trial, case, secret, &due))?;
-    }
-    if is_full && !trial.is_red() {
-        stage(trial, case, &parts, (&terms, "checks"), |trial, parts| {
-            widen(trial, case, parts, secret)?;
-            checkers::run(trial, case, parts)
-        })?;
+        trial.layer = Some(*layer);
+        if run(trial, case, &mut runs)? {
+            trial.applied.insert(*layer);
+        }
     }
     Ok(())
 }
 
-/// Runs `work` for the components that have not already passed it on these terms.
-fn stage(
-    trial: &mut Trial,
-    case: &Case,
-    parts: &[Part],
-    terms: (&str, &str),
-    work: impl FnOnce(&mut Trial, &[Part]) -> Step<()>,
-) -> Step<()> {
-    let mut pending = Vec::new();
-    for &part in parts {
-        let Some(passed) = case.session.recall::<Passed>(&(terms, part.name())) else {
-            pending.push(part);
-            continue;
-        };
-        let with_live_log =
-            |ran: Ran| Ran { log: ran.log.filter(|log| log.starts_with(&case.session.site.logs)), ..ran };
+/// Runs a stage, unless it has already passed on these terms.
+fn cached(trial: &mut Trial, case: &Case, stage: Stage) -> Step<()> {
+    if trial.is_red() {
+        return Ok(());
+    }
+    let (session, site) = (case.session, case.session.site);
+    let question = |is_lasting: bool| {
+        // The suite's layers do the same at either scope, given the same components.
+        let scope = if stage == Stage::Suite { Scope::Full } else { case.ask.scope };
+        let pending_updates = if case.ask.scope == Scope::Full { Vec::new() } else { case.ask.pending_updates.clone() };
+        let ask = Judge { scope, pending_updates, frozen: None, strict: false, ..case.ask.clone() };
+        let parts: Vec<_> = case.parts.iter().map(Part::name).collect();
+        digest(&(ask, stage, parts, case.record.time(), (!is_lasting).then_some(&site.evidence)))
+    };
+    if let Some(passed) = [true, false].into_iter().find_map(|lasts| session.recall::<Passed>(&question(lasts))) {
+        let with_live_log = |ran: Ran| Ran { log: ran.log.filter(|log| log.starts_with(&site.logs)), ..ran };
         trial.bench.ran.extend(passed.commands.into_iter().map(with_live_log));
-        trial.flags.extend(passed.notes.into_iter().map(Flag::from));
+        trial.flags.extend(passed.notes.into_iter().map(|(layer, finding)| Flag::from(finding).of(layer)));
+        trial.applied.extend(passed.applied);
+        trial.unchecked.extend(passed.unchecked);
         case.declarations.mark_used(&passed.declared);
-    }
-    if pending.is_empty() {
         return Ok(());
     }
-    let (ran, flagged) = (trial.bench.ran.len(), trial.flags.len());
-    work(trial, &pending)?;
+    let (ran, flagged, unchecked) = (trial.bench.ran.len(), trial.flags.len(), trial.unchecked.len());
+    run_stage(trial, case, stage)?;
     case.tree.check_reads()?;
-    if trial.is_red() {
+    // A pass without one is good only at a narrow scope.
+    let has_passing_test = trial.bench.ran.iter().any(Ran::has_passing_test);
+    if trial.is_red() || trial.bench.ran.len() == ran || !has_passing_test {
         return Ok(());
     }
-    for part in &pending {
-        let is_own = |ran: &&Ran| pending.len() == 1 || ran.component == part.name();
-        let commands = trial.bench.ran[ran..].iter().filter(is_own).cloned().collect();
-        let notes = trial.flags[flagged..].iter().map(|flag| Finding { log: None, ..flag.finding.clone() }).collect();
-        case.session
-            .remember(&(terms, part.name()), &Passed { commands, notes, declared: case.declarations.used() })?;
-    }
-    Ok(())
-}
-
-/// The type check and the linter, on the whole tree.
-fn widen(trial: &mut Trial, case: &Case, parts: &[Part], secret: &held_out::Secret) -> Step<()> {
-    let due: Vec<_> = (parts.iter().flat_map(|part| Check::STATIC.map(|check| (*part, check))))
-        .filter(|(part, check)| part.command(*check).is_some())
-        .collect();
-    if due.is_empty() {
-        return Ok(());
-    }
-    if secret.whole.is_base() {
-        for (part, check) in due {
-            let Some(run) = case.record.of(part).checks.get(&check).filter(|run| !run.ended.did_not_run()) else {
-                continue;
-            };
-            trial.bench.ran.push(run.ended.ran.clone());
-            trial.add(checks::red(check, run).into_iter().filter(|_| case.cure));
-        }
-        return Ok(());
-    }
-    let all = |trial: &mut Trial| -> Step<Vec<Flag>> {
-        let mut flags = Vec::new();
-        for &(part, check) in &due {
-            flags.extend(trial.check(case, part, check)?);
-        }
-        flags.extend(trial.recheck_files(case)?);
-        Ok(flags)
+    let note = |flag: &Flag| (flag.layer, Finding { log: None, ..flag.finding.clone() });
+    let passed = Passed {
+        commands: trial.bench.ran[ran..].to_vec(),
+        notes: trial.flags[flagged..].iter().map(note).collect(),
+        applied: trial.applied.clone(),
+        unchecked: trial.unchecked[unchecked..].to_vec(),
+        declared: case.declarations.used(),
     };
-    // Held-out files are checked with the rest, but in private. Only if that is red must the rest be checked in the open.
-    let mut private = Vec::new();
-    if !secret.files.is_empty() {
-        trial.revisit(case, case.tree)?;
-        private = trial.in_private(secret.whole, all)?;
-        if !private.iter().any(Flag::blocks) {
-            trial.add(private.into_iter().filter(|note| note.finding.code == Code::DidNotRun));
-            return Ok(());
-        }
-    }
-    trial.revisit(case, case.tree)?;
-    let found = all(trial)?;
-    trial.add(found);
-    if !trial.is_red() {
-        let blamed = private
-            .iter()
-            .filter(|flag| flag.blocks() && !flag.excused_by.iter().any(|path| case.declarations.covers(path)));
-        trial.add(
-            blamed
-                .map(|flag| {
-                    secret.veil(Code::HeldOutUnclean, "a held-out test fails the type check or the linter", flag)
-                })
-                .collect::<Vec<_>>(),
-        );
-    }
-    Ok(())
+    // What rests on the user's folders or servers may be different for the next run.
+    let is_closed = case.parts.iter().all(|part| part.component.network == Network::Private)
+        && !trial.flags.iter().any(|flag| flag.layer == Some(Layer::Prepare));
+    Ok(session.remember(&question(is_closed), &passed)?)
 }

@@ -25,15 +25,17 @@ mod project;
 mod protocol;
 mod relocate;
 mod roll_call;
+mod schedule;
 mod secrets;
 mod server;
 mod session;
-mod stock;
 mod store;
 mod tidy;
 mod toolchain;
 mod tree;
 mod trial;
+mod unusable;
+mod watchdog;
 mod wire;
 mod worktree;
 

@@ -68,6 +68,12 @@ impl TestRun {
         self.red().next().is_some() || !self.report.load_errors.is_empty()
     }
 
+    /// Whether the command ran, and no runner's report of it could be read. An empty suite has a report.
+    pub(crate) fn has_no_report(&self) -> bool {
+        let Report { tests, load_errors, complete, .. } = &self.report;
+        !self.ended.ran.command.is_empty() && tests.is_empty() && load_errors.is_empty() && !complete
+    }
+
     /// Whether a file's tests are missing because it did not load, or because nothing at all compiled.
     pub(crate) fn hides(&self, file: &str) -> bool {
         self.could_not_load(Some(file)) || (self.report.tests.is_empty() && !self.report.load_errors.is_empty())
@@ -112,5 +118,8 @@ pub(crate) fn sketch(exit: i32, rows: &[&str]) -> TestRun {
         let (file, name) = (Some(file.into()), name.into());
         report.tests.push(TestResult { id: id.into(), file, name, outcome, message: String::new() });
     }
-    TestRun { ended: Ended { ran: Ran { exit: Some(exit), ..Ran::default() }, ..Ended::default() }, report }
+    TestRun {
+        ended: Ended { ran: Ran { exit: Some(exit), command: "pytest".into(), ..Ran::default() }, ..Ended::default() },
+        report,
+    }
 }

@@ -1,20 +1,18 @@
 //! Runs a component's commands, sandboxed, in a checkout.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use proofrun_git::View;
 use proofrun_model::{Check, Code};
 use proofrun_runners::excerpt;
 use proofrun_sandbox::{Caches, Cancel, Command, Deadline, Ending, Network, Policy, explain_denial};
 
-use crate::bench::files::{clear, make_way};
-use crate::error::{Halt, Result, Step};
+use crate::error::{Result, Step};
 use crate::flag::Flag;
 use crate::outcome::Ended;
 use crate::project::Part;
 use crate::session::Session;
+use crate::tree::Tree;
 use crate::{GateError, Progress, Ran, borrow};
 
 /// The base's time sets the change's time box, so the base itself gets at least this.
@@ -24,10 +22,10 @@ pub(crate) struct Place<'s> {
     pub(crate) session: &'s Session<'s>,
     pub(crate) root: PathBuf,
     pub(crate) scratch: PathBuf,
-    pub(crate) caches: Option<Caches>,
-    pub(crate) view: Option<View>,
-    /// For each component, the folders that it borrows.
-    pub(crate) lent: BTreeMap<String, Vec<String>>,
+    /// What git needs to read, outside the checkout.
+    pub(crate) readable: Vec<PathBuf>,
+    /// The folders that it borrows from the user's checkout.
+    pub(crate) lent: Vec<String>,
     pub(crate) cancel: Cancel,
     /// `None` while the commands are the base's.
     pub(crate) time_box: Option<Duration>,
@@ -52,8 +50,12 @@ pub(crate) struct Output {
 
 impl<'s> Place<'s> {
     pub(crate) fn new(session: &'s Session, root: PathBuf, scratch: PathBuf) -> Self {
-        let (cancel, lent) = (session.cancels.main.clone(), BTreeMap::new());
-        Self { session, root, scratch, lent, cancel, caches: None, view: None, time_box: None, private_log: None }
+        let (cancel, lent) = (session.cancels.main.clone(), Vec::new());
+        Self { session, root, scratch, lent, cancel, readable: Vec::new(), time_box: None, private_log: None }
+    }
+
+    pub(crate) fn caches(&self) -> Caches {
+        Policy::new(&self.scratch).caches()
     }
 
     pub(crate) fn run(&self, task: &Task) -> Step<Output> {
@@ -109,62 +111,38 @@ impl<'s> Place<'s> {
 
     fn confine(&self, part: Part, check: Check, line: &str) -> (Policy, Command) {
         let site = self.session.site;
-        let lent = self.lent.get(part.name()).map_or(&[][..], Vec::as_slice);
-        let around = part.surroundings(site, &self.root, lent);
+        let around = part.surroundings(site, &self.root, &self.lent);
         let online = check == Check::Prepare || around.network == proofrun_config::Network::Host;
         let mut policy =
             Policy::new(&self.scratch).write(&self.root).network(if online { Network::Host } else { Network::Private });
-        policy.caches.clone_from(&self.caches);
         policy.mirror_logins = check == Check::Prepare;
         policy.hidden.extend(site.dirs.all().into_iter().chain(site.allowed.hide.clone()));
         policy.hidden.extend([&site.checkout, &site.git_dir, &site.evidence, &site.logs].map(Clone::clone));
         policy.writable.extend(site.allowed.write.iter().cloned());
         policy.readable.extend(site.allowed.read.iter().cloned().chain(around.readable));
-        // One component's tests may start another's tools.
-        policy.readable.extend(self.lent.values().flatten().map(|folder| site.checkout.join(folder)));
-        if let Some(view) = &self.view {
-            policy.readable.extend(view.readable.iter().cloned());
-            policy.protected.push(view.git_file.clone());
-        }
+        policy.readable.extend(self.readable.iter().cloned());
         // A change may remove the folder, and that is for the command to report.
         let dir = Some(part.dir(&self.root)).filter(|dir| dir.is_dir());
         let command = match dir {
             Some(dir) => Command::shell(line, dir),
             None => Command::shell("echo \"the component's folder does not exist\"; exit 127", &self.root),
         };
-        (policy, command.envs(around.env))
+        // `uv run` may build the project again, and would first ask the index about what it has already.
+        let offline = (!online).then(|| ("UV_OFFLINE".to_owned(), "1".to_owned()));
+        (policy, command.envs(around.env.into_iter().chain(offline)))
     }
 
-    /// Links what a component borrows, and copies its `copy` files.
-    pub(crate) fn furnish(&mut self, part: Part) -> Result<()> {
+    /// Links the user's installed folders in place of a component's own, if they suit `tree`.
+    pub(crate) fn borrow(&mut self, part: Part, tree: &Tree) -> Result<bool> {
         let checkout = &self.session.site.checkout;
-        let lent = part.lent(checkout);
-        lent.iter().try_for_each(|folder| borrow::lend(checkout, &self.root, folder))?;
-        self.lent.insert(part.name().into(), lent);
-        borrow::copy(part, checkout, &self.root)
-    }
-
-    /// Ends a component's borrowing, so that `prepare` can make a folder of its own.
-    pub(crate) fn give_back(&mut self, part: Part) -> Result<()> {
-        let lent = self.lent.remove(part.name()).unwrap_or_default();
-        lent.iter().try_for_each(|folder| clear(&make_way(&self.root, folder)?))
-    }
-
-    /// Runs a component's `prepare` where a failure is no verdict, but ends the request.
-    pub(crate) fn prepare(&self, part: Part, line: Option<&str>) -> Result<()> {
-        let Some(line) = line else { return Ok(()) };
-        let failed = |output: String, log: Option<&Path>| GateError::Unprepared {
-            command: line.into(),
-            output,
-            log: log.unwrap_or(Path::new("")).into(),
-        };
-        let Output { ended, log, .. } =
-            self.run(&Task { part, check: Check::Prepare, shown: line, line }).map_err(|halt| match halt {
-                Halt::Error(error) => error,
-                Halt::Red(flag) => failed(flag.finding.message.clone(), flag.finding.log.as_deref()),
-            })?;
-        (self.session.report)(Progress::Finished(ended.ran.clone()));
-        if ended.succeeded() { Ok(()) } else { Err(failed(ended.account(), Some(&log))) }
+        let folders = part.borrowable(checkout, tree);
+        for folder in &folders {
+            borrow::lend(checkout, &self.root, folder)?;
+            if !self.lent.contains(folder) {
+                self.lent.push(folder.clone());
+            }
+        }
+        Ok(!folders.is_empty())
     }
 }
 

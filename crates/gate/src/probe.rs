@@ -10,13 +10,16 @@ use regex::Regex;
 use crate::declarations::Declarations;
 use crate::error::{Halt, Result, Step};
 use crate::flag::Flag;
-use crate::layers::{ledger, suite};
+use crate::judge::run_stage;
+use crate::layers::held_out::Secret;
+use crate::layers::ledger;
+use crate::layers::list::Stage;
 use crate::manifests::ships_differently;
 use crate::outcome::TestRun;
 use crate::session::Session;
 use crate::tree::Tree;
 use crate::trial::{Case, Trial};
-use crate::{Acceptance, Probe, Verdict};
+use crate::{Acceptance, Judge, Probe, Scope, Verdict};
 
 /// How runners, linters and type checkers say that something does not exist yet.
 static MISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
@@ -33,34 +36,27 @@ const OWN_FAULTS: &[&str] = &["[no-untyped-def]", "[name-defined]", "[syntax]", 
 pub(crate) fn probe(session: &Session, ask: &Probe) -> Result<Verdict> {
     let base = &session.project.base;
     let whole = base.open(&ask.tree)?;
-    let change = Change::new(base, &whole, whole.changed());
     let declarations = Declarations::new(&ask.declarations, false);
     let mut trial = Trial::new(session, &declarations);
-
-    trial.add(ask.tests.iter().filter_map(|claim| misplaced(session, claim, ask, &whole)));
-    trial.add(
-        change
-            .paths
-            .iter()
-            .filter(|path| !ask.tests.iter().any(|claim| claim.file == **path))
-            .filter_map(|path| stray(path, &change)),
-    );
-    let inventory = trial.read(&change);
-    let mut outcome = Ok(());
-    if !trial.is_red() {
-        let record = trial.baseline()?;
-        let case = Case {
-            session,
-            tree: &whole,
-            change: &change,
-            inventory: &inventory,
-            record: &record,
-            declarations: &declarations,
-            required: &[],
-            cure: false,
-        };
-        outcome = run(&mut trial, &case, &ask.tests);
-    }
+    let record = trial.baseline(false)?;
+    let change = record.change(base, &whole, &[]);
+    let case = Case {
+        session,
+        ask: &Judge { scope: Scope::Touched, accept_baseline: true, ..Judge::default() },
+        tree: &whole,
+        change: &change,
+        inventory: &proofrun_guard::inventory(&change),
+        record: &record,
+        declarations: &declarations,
+        parts: &[],
+        required: &[],
+        secret: &Secret { whole: &whole, files: &[], required: &[] },
+    };
+    trial.add(ask.tests.iter().filter_map(|claim| misplaced(&case, claim, ask)));
+    let unclaimed = change.paths.iter().filter(|path| !ask.tests.iter().any(|claim| claim.file == **path));
+    trial.add(unclaimed.filter_map(|path| stray(path, &change)));
+    let outcome = run_stage(&mut trial, &case, Stage::Read)
+        .and_then(|()| if trial.is_red() { Ok(()) } else { run(&mut trial, &case, &ask.tests) });
     trial.absorb(outcome)?;
     for Flag { finding, .. } in &mut trial.flags {
         let own = ask.tests.iter().find(|claim| finding.file.as_ref() == Some(&claim.file));
@@ -74,7 +70,8 @@ fn about(claim: &Acceptance, tree: &Tree, code: Code, message: String) -> Flag {
     Flag::new(code, message).file(Some(&claim.file)).line(line).requirement(Some(claim.requirement))
 }
 
-fn misplaced(session: &Session, claim: &Acceptance, ask: &Probe, whole: &Tree) -> Option<Flag> {
+fn misplaced(case: &Case, claim: &Acceptance, ask: &Probe) -> Option<Flag> {
+    let (session, whole) = (case.session, case.tree);
     let Acceptance { file, name, held_out, .. } = claim;
     let shares =
         || session.project.base.has(file) || ask.tests.iter().any(|other| other.file == *file && !other.held_out);
@@ -84,7 +81,7 @@ fn misplaced(session: &Session, claim: &Acceptance, ask: &Probe, whole: &Tree) -
             format!("`{name}` is claimed, but its file does not exist"),
             "give the path from the repository's root",
         )
-    } else if !classify(file).is_suite() {
+    } else if !case.change.kind(file).is_suite() {
         (
             Code::TestMisplaced,
             format!("`{name}` is not in a test file"),
@@ -145,7 +142,7 @@ fn run(trial: &mut Trial, case: &Case, claims: &[Acceptance]) -> Step<()> {
         return Ok(());
     }
     for file in &visible {
-        trial.revisit(case, &alone(file))?;
+        trial.revisit(&alone(file))?;
         compiled &= try_file(trial, case, file, claims)?;
     }
     let rest = |trial: &mut Trial| {
@@ -160,7 +157,7 @@ fn run(trial: &mut Trial, case: &Case, claims: &[Acceptance]) -> Step<()> {
     }
     let open = case.tree.without_tests(&hidden);
     if trial.bench.shown_change().is_none() {
-        trial.start_over(case, &open)?;
+        trial.start_over(&open)?;
     }
     trial.in_private(&open, rest)
 }
@@ -182,9 +179,9 @@ fn support(trial: &mut Trial, case: &Case, tree: &Tree) -> Step<()> {
     if parts.is_empty() {
         return Ok(());
     }
-    let change = Change::new(base, tree, changed.clone());
+    let change = case.record.change(base, tree, &[]);
     let before = trial.flags.len();
-    suite::run(trial, &Case { tree, change: &change, ..*case }, &parts)?;
+    run_stage(trial, &Case { tree, change: &change, parts: &parts, ..*case }, Stage::Suite)?;
     // A helper that calls what does not exist yet stops a compiler, just as the tests that use it do.
     let awaits_code = |flag: &Flag| {
         let finding = &flag.finding;
@@ -334,7 +331,7 @@ fn lint(trial: &mut Trial, case: &Case, compiled: bool) -> Step<()> {
             continue;
         }
         for check in Check::STATIC.into_iter().filter(|check| part.command(*check).is_some()) {
-            trial.revisit(case, case.tree)?;
+            trial.revisit(case.tree)?;
             let counts = |flag: &Flag| {
                 let words = flag.finding.excerpt.as_ref().unwrap_or(&flag.finding.message);
                 match check {

@@ -98,6 +98,10 @@ impl Process {
             match self.replies.recv_timeout(CANCEL_POLL).map(|line| serde_json::from_str(&line)) {
                 Ok(Ok(Reply::Progress(progress))) => listener(&progress),
                 Ok(Ok(Reply::Answer(value))) => return serde_json::from_value(value).map_err(GateError::crashed),
+                Ok(Ok(Reply::LastAnswer(value))) => {
+                    self.child.wait().ok();
+                    return serde_json::from_value(value).map_err(GateError::crashed);
+                }
                 Ok(Ok(Reply::Error(error))) => return Err(error),
                 Err(RecvTimeoutError::Timeout) => {}
                 Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => return Err(self.death()),

@@ -7,7 +7,7 @@ use proofrun_config::{Component, Network, REPO_FILE, RepoConfig, decode, is_acco
 use proofrun_git::{Repo, os_path};
 use proofrun_guard::Snapshot;
 use proofrun_model::Check;
-use proofrun_runners::{Needs, detect, is_manifest};
+use proofrun_runners::{Needs, detect, is_manifest, only_installs};
 
 use crate::error::Result;
 use crate::manifests::install_alike;
@@ -75,7 +75,7 @@ impl Project {
     pub fn surroundings(&self, site: &Site, dir: &Path) -> Surroundings {
         let mut all = Surroundings::default();
         for part in self.parts() {
-            let own = part.surroundings(site, dir, &part.lent(&site.checkout));
+            let own = part.surroundings(site, dir, &part.borrowable(&site.checkout, &self.base));
             all.readable.extend(own.readable);
             if own.network == Network::Host {
                 all.network = Network::Host;
@@ -168,9 +168,9 @@ impl<'a> Part<'a> {
             || (is_wrapped && (has("Cargo.toml") || has("go.mod")))
     }
 
-    /// The `prepare` that the base needs, unless it borrows.
-    pub(crate) fn prepare(&self, checkout: &Path) -> Option<&'a str> {
-        self.component.prepare.as_deref().filter(|_| self.lent(checkout).is_empty())
+    /// Whether its `prepare` is a package manager's, and has no script of the project's to run.
+    pub(crate) fn only_installs(&self) -> bool {
+        only_installs(self.component, self.needs, self.base)
     }
 
     /// The `copy` files, from the repository's root. One that the base tracks is the tree's to supply.
@@ -182,15 +182,16 @@ impl<'a> Part<'a> {
         self.base.has(path)
     }
 
-    /// The installed folders that the base borrows from the user's checkout, in place of running `prepare`.
-    pub(crate) fn lent(&self, checkout: &Path) -> Vec<String> {
+    /// The installed folders of the user's checkout that can stand in for `prepare` in `tree`.
+    pub(crate) fn borrowable(&self, checkout: &Path, tree: &Tree) -> Vec<String> {
         let installed =
             self.needs.borrowable.iter().chain(&self.needs.installed).all(|path| checkout.join(os_path(path)).exists());
         let suits = |path: &String| {
             let theirs = fs::read(checkout.join(os_path(path))).ok().and_then(|bytes| decode(&bytes));
-            install_alike(path, theirs.as_deref(), self.base.text(path).as_deref())
+            install_alike(path, theirs.as_deref(), tree.text(path).as_deref())
         };
-        let suitable = || self.component.prepare.is_none() || self.needs.manifests.iter().all(suits);
+        let manifests = || self.needs.manifests.iter().cloned().chain(self.changed_manifests(tree));
+        let suitable = || self.component.prepare.is_none() || manifests().all(|path| suits(&path));
         if installed && !self.has_own_prepare() && !self.needs.borrowable.is_empty() && suitable() {
             self.needs.borrowable.clone()
         } else {
@@ -198,23 +199,18 @@ impl<'a> Part<'a> {
         }
     }
 
-    /// The `prepare` that `tree` needs on top of the base's, if it changes a manifest.
-    pub(crate) fn prepare_again(&self, tree: &Tree, borrowing: bool) -> Option<String> {
-        let mut changed = tree.changed();
-        changed.retain(|path| self.needs.manifests.contains(path) || is_manifest(path));
-        if changed.is_empty() {
-            return None;
+    pub(crate) fn changed_manifests(&self, tree: &Tree) -> Vec<String> {
+        let is_own = |path: &String| is_manifest(path) && self.component.relative(path).is_some();
+        tree.changed().into_iter().filter(|path| self.needs.manifests.contains(path) || is_own(path)).collect()
+    }
+
+    /// The `prepare` that `tree` needs. One that was detected follows the tree's own manifests.
+    pub(crate) fn prepare_for(&self, tree: &Tree) -> Option<String> {
+        let is_configured = self.configured.is_some_and(|configured| configured.prepare.is_some());
+        if is_configured || self.changed_manifests(tree).is_empty() {
+            return self.component.prepare.clone();
         }
-        let needs = Needs::of(self.component, tree);
-        changed.retain(|path| self.needs.manifests.contains(path) || needs.manifests.contains(path));
-        let differs = |path: &String| !install_alike(path, self.base.text(path).as_deref(), tree.text(path).as_deref());
-        if changed.is_empty() || (borrowing && !changed.iter().any(differs)) {
-            return None;
-        }
-        match self.configured.and_then(|configured| configured.prepare.as_ref()) {
-            Some(_) => self.component.prepare.clone(),
-            None => needs.prepare,
-        }
+        Needs::of(self.component, tree).prepare.or_else(|| self.component.prepare.clone())
     }
 
     /// For its commands in the checkout at `root`, which borrows the folders `lent`.

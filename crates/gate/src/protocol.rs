@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use proofrun_config::{Dirs, SandboxConfig};
-use proofrun_model::{Check, Code};
+use proofrun_model::{Check, Code, LayerReport, UncheckedTests};
 use proofrun_sandbox::Sandbox;
 use serde::{Deserialize, Serialize};
 
@@ -95,6 +95,11 @@ pub struct Judge {
     pub frozen: Option<Frozen>,
     /// Whatever is red on the base must be green, and its red tests must still be there.
     pub cure_baseline: bool,
+    /// A suite of which most tests cannot start is a blind spot, and does not block.
+    pub accept_baseline: bool,
+    /// Old test files and golden files whose new version is yet to join the tree. Until then the tests that they bear on
+    /// may fail. It has no effect at full scope.
+    pub pending_updates: Vec<String>,
     pub declarations: Vec<Declaration>,
     /// Whether declarations come from a person alone, which changes the advice and is recorded in the receipt.
     pub strict: bool,
@@ -123,6 +128,9 @@ pub struct Verdict {
     /// Which checks failed and how, less times, addresses, temporary paths, line numbers and flakes. Empty on a pass.
     pub signature: String,
     pub commands: Vec<Ran>,
+    /// How each layer ended, in their order.
+    pub layers: Vec<LayerReport>,
+    pub unchecked: Vec<UncheckedTests>,
     /// The declarations that excused something.
     pub declared: Vec<Declaration>,
     /// Names the evidence that a receipt can be signed for. Only a pass at full scope has it.
@@ -189,6 +197,12 @@ impl Finding {
             requirement: None,
         }
     }
+
+    /// Whether it says what a layer could not see.
+    pub fn is_blind_spot(&self) -> bool {
+        let codes = [Code::BlindSpot, Code::CanaryInconclusive, Code::DidNotRun, Code::TestCommandFailed];
+        !self.blocking && codes.contains(&self.code)
+    }
 }
 
 /// A command that the gate ran.
@@ -201,6 +215,13 @@ pub struct Ran {
     pub millis: u64,
     pub counts: Option<Counts>,
     pub log: Option<PathBuf>,
+}
+
+impl Ran {
+    /// Whether it is a whole suite's run in which some test passed.
+    pub(crate) fn has_passing_test(&self) -> bool {
+        self.check == Check::Test && self.counts.is_some_and(|counts| counts.passed > 0)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

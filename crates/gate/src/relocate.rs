@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 use aho_corasick::AhoCorasick;
 use walkdir::{DirEntry, WalkDir};
 
+use crate::error::{AtPath, Result};
+
 /// As for git, a file is binary if it has a NUL this early.
 const SNIFFED_BYTES: u64 = 8000;
 
@@ -18,9 +20,17 @@ const SNIFFED_BYTES: u64 = 8000;
 pub(crate) struct Home {
     pub(crate) root: PathBuf,
     pub(crate) scratch: PathBuf,
+    /// Compilers' caches in the checkout, which are of no use in another place.
+    build_caches: Vec<PathBuf>,
 }
 
 impl Home {
+    pub(crate) fn new(root: &Path, scratch: &Path, build_caches: Vec<PathBuf>) -> Result<Self> {
+        let real = |path: &Path| fs::create_dir_all(path).and_then(|()| path.canonicalize()).at(path);
+        let build_caches = build_caches.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        Ok(Self { root: real(root)?, scratch: real(scratch)?, build_caches })
+    }
+
     fn spellings(&self) -> [&[u8]; 2] {
         [&self.root, &self.scratch].map(|path| path.as_os_str().as_bytes())
     }
@@ -35,7 +45,7 @@ impl Home {
     }
 
     /// Poetry and its kin find an environment that is kept outside the project by a hash of the project's path.
-    pub(crate) fn outside_environments(&self) -> impl Iterator<Item = PathBuf> {
+    fn outside_environments(&self) -> impl Iterator<Item = PathBuf> {
         WalkDir::new(&self.scratch).into_iter().flatten().filter(is_environment).map(DirEntry::into_path)
     }
 
@@ -48,7 +58,7 @@ impl Home {
         for entry in self.installed(other) {
             let entry = entry?;
             // Python corrects the path in bytecode as it loads it.
-            if !entry.file_type().is_file() || entry.path().extension().is_some_and(|ending| ending == "pyc") {
+            if !entry.file_type().is_file() || is_bytecode(&entry) {
                 continue;
             }
             if finder.stream_find_iter(File::open(entry.path())?).next().transpose()?.is_some() {
@@ -67,7 +77,12 @@ impl Home {
     fn installed(&self, other: &Self) -> impl Iterator<Item = Result<DirEntry, walkdir::Error>> {
         let is_wanted = move |entry: &DirEntry| {
             let theirs = entry.path().strip_prefix(&self.root).map(|path| fs::symlink_metadata(other.root.join(path)));
-            theirs.is_ok_and(|found| found.map_or(true, |found| found.is_dir() && entry.file_type().is_dir()))
+            // pytest does not correct the paths in its bytecode.
+            let is_own = entry.path() == self.root.join(".git")
+                || self.build_caches.iter().any(|cache| cache == entry.path())
+                || entry.file_name().to_string_lossy().contains("-pytest-") && is_bytecode(entry);
+            !is_own
+                && theirs.is_ok_and(|found| found.map_or(true, |found| found.is_dir() && entry.file_type().is_dir()))
         };
         WalkDir::new(&self.root).into_iter().filter_entry(is_wanted)
     }
@@ -84,6 +99,10 @@ impl Home {
         let mut entries = WalkDir::new(&self.scratch).into_iter().filter_entry(|entry| !is_environment(entry));
         entries.try_for_each(|entry| copier.copy(&entry?, &self.scratch, &other.scratch))
     }
+}
+
+fn is_bytecode(entry: &DirEntry) -> bool {
+    entry.path().extension().is_some_and(|ending| ending == "pyc")
 }
 
 fn is_environment(entry: &DirEntry) -> bool {

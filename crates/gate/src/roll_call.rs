@@ -31,10 +31,8 @@ fn call(session: &Session, tree: &Tree, files: Option<&[String]>, roll: &mut Rol
     let project = &session.project;
     let mut bench = Bench::new(session, Lane::Main);
     bench.show(tree)?;
+    bench.build()?;
     for part in project.parts() {
-        if !part.compiles() || part.insists_on(Check::Build) {
-            bench.check(part, Check::Build)?;
-        }
         let is_own = |file: &&String| project.owner(file).is_some_and(|owner| owner.name() == part.name());
         let own: Option<Vec<_>> = files.map(|files| files.iter().filter(is_own).cloned().collect());
         if part.component.test.is_none() || own.as_ref().is_some_and(Vec::is_empty) {

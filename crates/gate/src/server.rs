@@ -11,8 +11,9 @@ use serde_json::Value;
 
 use crate::error::Result;
 use crate::session::{Cancels, Session};
+use crate::watchdog::bounded;
 use crate::wire::{Question, Reply, Request};
-use crate::{GateError, Provision, baseline, evidence, judge, probe, roll_call, tidy, worktree};
+use crate::{GateError, Provision, Verdict, baseline, evidence, judge, probe, roll_call, tidy, worktree};
 
 /// How long the gate may take to end in order once its caller has gone. What it stores survives a crash anyway.
 const GRACE: Duration = Duration::from_secs(3);
@@ -73,11 +74,17 @@ fn answer(request: Request, cancels: Cancels) -> Result<Value> {
         Question::StockWorktree { dir, scratch } => json(provision(worktree::stock(&session()?, dir, scratch))),
         Question::Baseline => json(baseline::pin(&session()?)),
         Question::Tidy { tree, keep } => json(tidy::tidy(&session()?, &tree, &keep)),
-        Question::Probe(ask) => json(probe::probe(&session()?, &ask)),
-        Question::Judge(ask) => json(judge::judge(&session()?, &ask)),
+        Question::Probe(ask) => json(bounded(site.time_box, give_up, || probe::probe(&session()?, &ask))),
+        Question::Judge(ask) => json(bounded(site.time_box, give_up, || judge::judge(&session()?, &ask))),
         Question::RollCall { tree, files } => json(roll_call::take(&session()?, &tree, files.as_deref())),
         Question::Sign { evidence, claims, path } => json(evidence::sign(&site, &evidence, claims, &path)),
     }
+}
+
+/// The commands that this process started end with it.
+fn give_up(verdict: Verdict) {
+    send(&json(Ok(verdict)).map_or_else(Reply::Error, Reply::LastAnswer)).ok();
+    process::exit(0);
 }
 
 fn provision(outcome: Result<()>) -> Result<Provision> {

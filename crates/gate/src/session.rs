@@ -43,7 +43,7 @@ pub(crate) struct Session<'a> {
 impl<'a> Session<'a> {
     pub(crate) fn open(site: &'a Site, cancels: Cancels, report: fn(Progress)) -> Result<Self> {
         let project = Project::read(&Repo::open(&site.git_dir)?, &site.base, site.test.as_deref())?;
-        let toolchain = toolchain::fingerprint(&project, site);
+        let toolchain = toolchain::fingerprint(&project);
         let setting = (&site.sandbox, &site.allowed, &toolchain, toolchain::inputs(&project, site));
         let key = digest(&(toolchain::own_build(), project.base.base_id(), &project.components, setting));
         let lease = CacheLease::take(&site.dirs.cache, &site.checkout)?;

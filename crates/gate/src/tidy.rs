@@ -5,22 +5,22 @@ use std::fs;
 use proofrun_model::Check;
 use proofrun_runners::is_lock_file;
 
+use crate::Project;
 use crate::bench::{Bench, Lane};
 use crate::error::{Halt, Result, Step};
 use crate::project::Part;
 use crate::session::Session;
 use crate::tree::Tree;
-use crate::{Project, Site};
 
 /// Whether a formatter or a `prepare` would run.
-pub(crate) fn has_work(project: &Project, site: &Site, tree: &str, keep: &[String]) -> Result<bool> {
+pub(crate) fn has_work(project: &Project, tree: &str, keep: &[String]) -> Result<bool> {
     let has_lock = |part: &Part| part.needs.manifests.iter().any(|path| is_lock_file(path));
     if project.parts().all(|part| part.component.format.is_none() && !has_lock(&part)) {
         return Ok(false);
     }
     let tree = project.base.open(tree)?;
     let relocks =
-        |part: &Part| has_lock(part) && part.prepare_again(&tree, !part.lent(&site.checkout).is_empty()).is_some();
+        |part: &Part| has_lock(part) && part.prepare_for(&tree).is_some() && !part.changed_manifests(&tree).is_empty();
     Ok(project.parts().any(|part| formatter(part, &tree, keep).is_some() || relocks(&part)))
 }
 
@@ -51,8 +51,11 @@ fn rewrite(bench: &mut Bench, tree: &Tree, keep: &[String]) -> Step<Tree> {
             bench.shell(part, Check::Format, line)?;
         }
     }
-    let (changed, relocked) = (tree.changed(), bench.prepared_again());
-    let is_kept = |path: &String| !keep.contains(path) && (changed.contains(path) || (relocked && is_lock_file(path)));
+    let changed = tree.changed();
+    let relocked = bench.session.project.parts().any(|part| !part.changed_manifests(tree).is_empty());
+    let is_kept = |path: &String| {
+        !keep.contains(path) && (changed.binary_search(path).is_ok() || (relocked && is_lock_file(path)))
+    };
     let mut edits = Vec::new();
     for path in bench.written()?.altered.into_iter().filter(is_kept) {
         // A link in its place, or on the way to it, could lead to any file of the user's.

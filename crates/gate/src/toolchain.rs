@@ -28,7 +28,7 @@ const RUNTIMES: &[(&str, &str)] = &[
 pub fn require_tools(project: &Project, checkout: &Path) -> Result<()> {
     // A `prepare` of the user's own may be what installs them.
     for part in project.parts().filter(|part| !part.has_own_prepare()) {
-        let lent = part.lent(checkout);
+        let lent = part.borrowable(checkout, &project.base);
         let installed = |program: &str| {
             let folders = lent.iter().map(|folder| checkout.join(os_path(folder)));
             folders.flat_map(|folder| [folder.join("bin"), folder.join(".bin")]).any(|bin| bin.join(program).exists())
@@ -45,7 +45,7 @@ pub fn require_tools(project: &Project, checkout: &Path) -> Result<()> {
 }
 
 /// Changes when a tool is replaced, or a package is installed beside it.
-pub(crate) fn fingerprint(project: &Project, site: &Site) -> String {
+pub(crate) fn fingerprint(project: &Project) -> String {
     let mut watched = Vec::new();
     for part in project.parts() {
         let is_used = |(manifest, _): &&(&str, &str)| part.needs.manifests.iter().any(|path| path.contains(manifest));
@@ -60,9 +60,6 @@ pub(crate) fn fingerprint(project: &Project, site: &Site) -> String {
         {
             watched.extend(behind(&program));
             watched.push(program);
-        }
-        for folder in part.lent(&site.checkout).iter().map(|folder| site.checkout.join(os_path(folder))) {
-            watched.extend(site_packages(&folder).chain([folder.join(".package-lock.json"), folder]));
         }
     }
     let selectors: Vec<_> = SELECTORS.iter().map(|name| env::var(name).ok()).collect();

@@ -77,12 +77,18 @@ impl Tree {
 
     /// Writes this tree into the repository, and returns its id.
     pub(crate) fn store(&self) -> Result<String> {
+        Ok(self.store_in(self.repo())?)
+    }
+
+    /// As [`Self::store`], for any repository that has the base.
+    pub(crate) fn store_in(&self, repo: &Repo) -> Result<String, GitError> {
         let entry = |content: &Content| match content {
-            Content::Stored(entry) => Ok(entry.clone()),
-            Content::Made(mode, bytes) => self.repo().write_blob(bytes).map(|id| Entry { mode: *mode, id }),
+            Content::Stored(entry) if entry.mode == Mode::Submodule => Ok(entry.clone()),
+            Content::Stored(entry) => repo.copy_blob(self.repo(), &entry.id).map(|()| entry.clone()),
+            Content::Made(mode, bytes) => repo.write_blob(bytes).map(|id| Entry { mode: *mode, id }),
         };
         let edits = self.edits.iter().map(|(path, content)| Ok((path, content.as_ref().map(entry).transpose()?)));
-        Ok(self.repo().edit(&self.base.id, edits.collect::<Result<Vec<_>>>()?)?)
+        repo.edit(&self.base.id, edits.collect::<Result<Vec<_>, GitError>>()?)
     }
 
     pub(crate) fn get(&self, path: &str) -> Option<Content> {

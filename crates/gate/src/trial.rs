@@ -1,7 +1,9 @@
 //! One change on trial: what the layers share, and the findings that they add up to.
 
+use std::collections::BTreeSet;
+
 use proofrun_guard::{Change, Inventory, Kind, classify};
-use proofrun_model::{Check, Code};
+use proofrun_model::{Check, Code, Layer, LayerReport, LayerResult, UncheckedTests};
 use proofrun_runners::{TestResult, is_lock_file};
 
 use crate::baseline::{self, Record};
@@ -10,10 +12,14 @@ use crate::declarations::Declarations;
 use crate::error::{Halt, Result, Step};
 use crate::flag::{Flag, plural, signature};
 use crate::layers::checks;
+use crate::layers::held_out::Secret;
+use crate::layers::lineage::Lineage;
+use crate::layers::list::LAYERS;
+use crate::outcome::TestRun;
 use crate::project::Part;
 use crate::session::Session;
 use crate::tree::Tree;
-use crate::{Acceptance, Verdict};
+use crate::{Acceptance, Finding, Judge, Verdict};
 
 /// How many findings of one code a verdict lists.
 const LISTED: usize = 100;
@@ -21,18 +27,26 @@ const LISTED: usize = 100;
 /// What is being judged, and by which rules.
 pub(crate) struct Case<'a> {
     pub(crate) session: &'a Session<'a>,
+    pub(crate) ask: &'a Judge,
     /// Without the held-out files.
     pub(crate) tree: &'a Tree,
     pub(crate) change: &'a Change<'a>,
     pub(crate) inventory: &'a Inventory,
     pub(crate) record: &'a Record,
     pub(crate) declarations: &'a Declarations,
+    /// The components that are in scope.
+    pub(crate) parts: &'a [Part<'a>],
     /// Those that are not held out.
     pub(crate) required: &'a [Acceptance],
-    pub(crate) cure: bool,
+    pub(crate) secret: &'a Secret<'a>,
 }
 
 impl Case<'_> {
+    /// The base's tests of a component, followed to those of a run of the change.
+    pub(crate) fn lineage<'r>(&'r self, part: Part, head: &'r TestRun) -> Lineage<'r> {
+        Lineage::new(&self.record.of(part).tests, head, self.change, self.inventory)
+    }
+
     pub(crate) fn requirement(&self, test: &TestResult) -> Option<u32> {
         self.required.iter().find(|wanted| test.is(&wanted.file, &wanted.name)).map(|wanted| wanted.requirement)
     }
@@ -49,72 +63,76 @@ impl Case<'_> {
 pub(crate) struct Trial<'a> {
     pub(crate) bench: Bench<'a>,
     pub(crate) flags: Vec<Flag>,
+    /// The layer that is running.
+    pub(crate) layer: Option<Layer>,
+    /// The layers that had something to look at.
+    pub(crate) applied: BTreeSet<Layer>,
+    pub(crate) unchecked: Vec<UncheckedTests>,
+    /// See [`Judge::pending_updates`].
+    pub(crate) pending_updates: &'a [String],
     declarations: &'a Declarations,
 }
 
 impl<'a> Trial<'a> {
     pub(crate) fn new(session: &'a Session, declarations: &'a Declarations) -> Self {
-        Self { bench: Bench::new(session, Lane::Main), flags: Vec::new(), declarations }
+        Self {
+            bench: Bench::new(session, Lane::Main),
+            flags: Vec::new(),
+            layer: None,
+            applied: BTreeSet::new(),
+            unchecked: Vec::new(),
+            pending_updates: &[],
+            declarations,
+        }
     }
 
     pub(crate) fn add(&mut self, flags: impl IntoIterator<Item = Flag>) {
-        self.flags.extend(flags.into_iter().map(|flag| self.declarations.weigh(flag)));
+        for flag in flags {
+            let flag = if self.awaits_update(&flag.finding) { flag.note() } else { self.declarations.weigh(flag) };
+            self.flags.push(flag.of(self.layer));
+        }
+    }
+
+    fn awaits_update(&self, finding: &Finding) -> bool {
+        let bears_on = |file: &String| self.pending_updates.iter().any(|it| it == file || classify(it) == Kind::Golden);
+        matches!(finding.code, Code::TestFailed | Code::LoadFailed)
+            && finding.requirement.is_none()
+            && finding.file.as_ref().is_some_and(bears_on)
     }
 
     pub(crate) fn is_red(&self) -> bool {
         self.flags.iter().any(Flag::blocks)
     }
 
-    /// The layers that only read. They go first, since they take no time.
-    pub(crate) fn read(&mut self, change: &Change) -> Inventory {
-        let mut inventory = proofrun_guard::inventory(change);
-        let issues =
-            [std::mem::take(&mut inventory.issues), proofrun_guard::settings(change), proofrun_guard::source(change)];
-        self.add(issues.into_iter().flatten().map(Flag::from));
-        inventory
-    }
-
-    pub(crate) fn baseline(&mut self) -> Result<Record> {
-        let record = baseline::record(&mut self.bench)?;
+    /// With `confirm`, whatever is red in a remembered baseline is first seen to be red again.
+    pub(crate) fn baseline(&mut self, confirm: bool) -> Result<Record> {
+        let record = baseline::record(&mut self.bench, confirm)?;
         self.bench.time_box = self.bench.time_box.max(record.time() * 3);
         Ok(record)
     }
 
-    /// Shows `tree` on a restored bench, and builds these components.
-    pub(crate) fn build(&mut self, case: &Case, tree: &Tree, parts: &[Part]) -> Step<()> {
-        self.bench.show(tree)?;
-        for &part in parts {
-            let found = self.check(case, part, Check::Build)?;
-            self.add(found);
-        }
-        Ok(())
-    }
-
     /// Shows another version of the change, starting over only if the bench has since shown something else.
-    pub(crate) fn revisit(&mut self, case: &Case, tree: &Tree) -> Step<()> {
+    pub(crate) fn revisit(&mut self, tree: &Tree) -> Step<()> {
         match self.bench.shown_change() {
             Some(shown) if shown.differences(tree).is_empty() => Ok(()),
             Some(_) => Ok(self.bench.switch(tree)?),
-            None => self.start_over(case, tree),
+            None => self.start_over(tree),
         }
     }
 
     /// Shows a version of the change on a restored bench. Its build was judged before, and is only wanted for its output.
-    pub(crate) fn start_over(&mut self, case: &Case, tree: &Tree) -> Step<()> {
+    pub(crate) fn start_over(&mut self, tree: &Tree) -> Step<()> {
         self.bench.show(tree)?;
-        for part in case.session.project.parts().filter(|part| !part.compiles() || part.insists_on(Check::Build)) {
-            self.bench.check(part, Check::Build)?;
-        }
-        Ok(())
+        self.bench.build()
     }
 
     /// Shows other tests for the same source. Starting over sheds whatever the change's own fixtures left, and is done
     /// wherever it costs no rebuild.
-    pub(crate) fn replace(&mut self, case: &Case, part: Part, tree: &Tree) -> Step<()> {
+    pub(crate) fn replace(&mut self, part: Part, tree: &Tree) -> Step<()> {
         if part.compiles() || part.component.build.is_some() || self.bench.prepared_again() {
-            self.revisit(case, tree)
+            self.revisit(tree)
         } else {
-            self.start_over(case, tree)
+            self.start_over(tree)
         }
     }
 
@@ -130,12 +148,11 @@ impl<'a> Trial<'a> {
     pub(crate) fn check(&mut self, case: &Case, part: Part, check: Check) -> Step<Vec<Flag>> {
         let Some(base) = case.record.of(part).checks.get(&check) else { return Ok(Vec::new()) };
         if base.ended.did_not_run() {
-            let message =
-                format!("`{}` was detected, but its tool is not installed, so it was left out", base.ended.ran.command);
-            return Ok(vec![Flag::new(Code::DidNotRun, message).note()]);
+            return Ok(vec![checks::not_installed(base)]);
         }
         let Some(head) = self.bench.check(part, check)? else { return Ok(Vec::new()) };
-        let mut flags = checks::compare(check, (!case.cure).then_some(base), &head, case.change);
+        let mut flags = checks::compare(check, (!case.ask.cure_baseline).then_some(base), &head, case.change);
+        flags.extend(checks::hidden(check, &head).filter(|_| flags.is_empty()));
         let suppressions = self.flags.iter().filter(|flag| flag.finding.code == Code::LineSuppressed);
         flags.extend(suppressions.filter_map(|note| checks::silenced(check, base, &head, case.change, note)));
         Ok(flags)
@@ -162,7 +179,7 @@ impl<'a> Trial<'a> {
         let is_suspect = |path: &&String| {
             !usual.touched.contains(*path)
                 && !usual.altered.contains(*path)
-                && matches!(classify(path), Kind::Test | Kind::Support)
+                && matches!(case.change.kind(path), Kind::Test | Kind::Support)
         };
         let touched = written.touched.iter().filter(is_suspect).map(|path| {
             Flag::new(Code::TreeModified, "this test file was rewritten, and put back, while the checks ran")
@@ -175,7 +192,7 @@ impl<'a> Trial<'a> {
     pub(crate) fn absorb(&mut self, outcome: Step<()>) -> Result<()> {
         match outcome {
             Ok(()) => {}
-            Err(Halt::Red(flag)) => self.flags.push(*flag),
+            Err(Halt::Red(flag)) => self.flags.push(flag.of(self.layer)),
             Err(Halt::Error(error)) => return Err(error),
         }
         self.bench.session.project.base.check_reads()
@@ -183,8 +200,8 @@ impl<'a> Trial<'a> {
 
     pub(crate) fn verdict(mut self) -> Verdict {
         self.flags.sort_by_key(|flag| !flag.blocks());
-        let signature = signature(&self.flags);
-        let (mut findings, mut surplus) = (Vec::<crate::Finding>::new(), Vec::new());
+        let (signature, layers) = (signature(&self.flags), self.layers());
+        let (mut findings, mut surplus) = (Vec::<Finding>::new(), Vec::new());
         for Flag { finding, .. } in self.flags {
             let alike = findings.iter().filter(|known| known.code == finding.code);
             if alike.clone().count() >= LISTED {
@@ -197,6 +214,27 @@ impl<'a> Trial<'a> {
             let message = format!("{} of the same kinds are not listed", plural(surplus.len(), "more finding"));
             findings.push(Flag::new(Code::MoreFindings, message).note().finding);
         }
-        Verdict { findings, signature, commands: self.bench.ran, declared: self.declarations.used(), evidence: None }
+        let (commands, unchecked, declared) = (self.bench.ran, self.unchecked, self.declarations.used());
+        Verdict { findings, signature, commands, layers, unchecked, declared, evidence: None }
+    }
+
+    fn layers(&self) -> Vec<LayerReport> {
+        let report = |layer: Layer| {
+            let own = || self.flags.iter().filter(|flag| flag.layer == Some(layer)).map(|flag| &flag.finding);
+            let unseen = own().filter(|found| found.is_blind_spot()).filter_map(|found| found.message.lines().next());
+            let unseen: Vec<_> = unseen.map(|line| line.trim_end_matches(':')).collect();
+            let (result, reason) = if own().any(|found| found.blocking) {
+                (LayerResult::Blocked, None)
+            } else if !unseen.is_empty() {
+                (LayerResult::Blind, Some(unseen.join("; ")))
+            } else if self.applied.contains(&layer) {
+                (LayerResult::Passed, None)
+            } else {
+                let is_left_out = self.is_red() && self.layer.is_some_and(|last| last < layer);
+                (LayerResult::NotApplicable, is_left_out.then(|| "an earlier layer blocked".into()))
+            };
+            LayerReport { layer, result, reason }
+        };
+        LAYERS.iter().map(|(_, layer, _)| report(*layer)).collect()
     }
 }

@@ -41,5 +41,7 @@ pub(crate) enum Question {
 pub(crate) enum Reply {
     Progress(Progress),
     Answer(Value),
+    /// The process ends after it.
+    LastAnswer(Value),
     Error(GateError),
 }

@@ -1,30 +1,34 @@
 //! Gives a checkout that is not the gate's, such as an agent's, what its commands need.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use proofrun_git::{Worktree, os_path};
 use proofrun_runners::is_manifest;
 
-use crate::bench::files::clear;
-use crate::bench::go;
+use crate::bench::files::{clear, make_way};
+use crate::bench::install::prepare_or_borrow;
+use crate::bench::{Bench, Lane, go};
 use crate::error::{AtPath, Result};
 use crate::place::Place;
 use crate::project::Part;
+use crate::relocate::Home;
 use crate::session::Session;
 use crate::tree::Tree;
-use crate::{Project, Site, stock};
+use crate::{Project, Site, borrow};
 
 /// Lock files of large projects stay well below this.
 const MAX_MANIFEST_BYTES: u64 = 32 << 20;
 
 pub(crate) fn has_work(project: &Project, site: &Site, dir: &Path) -> bool {
-    let is_furnished = |part: Part| !part.component.copy.is_empty() || !part.lent(&site.checkout).is_empty();
-    if project.parts().any(|part| part.component.prepare.is_some() || is_furnished(part)) {
-        return true;
-    }
     let manifests = manifests_in(project, dir);
-    project.parts().any(|part| part.prepare_again(&manifests, false).is_some())
+    let needs_any = |part: Part| {
+        part.prepare_for(&manifests).is_some()
+            || !part.component.copy.is_empty()
+            || !part.borrowable(&site.checkout, &manifests).is_empty()
+    };
+    project.parts().any(needs_any)
 }
 
 /// The base, with the manifests that `dir` holds now.
@@ -43,13 +47,34 @@ fn manifests_in(project: &Project, dir: &Path) -> Tree {
     project.base.edited(paths.into_iter().filter_map(read))
 }
 
-/// Whether a fresh checkout has anything to gain from the shared stock.
-pub(crate) fn is_stocked(project: &Project, site: &Site) -> bool {
-    !site.no_cache && (go::is_used(project) || project.parts().any(|part| part.prepare(&site.checkout).is_some()))
+/// Whether a fresh checkout has anything to gain from what the gate has installed.
+pub(crate) fn is_stocked(project: &Project) -> bool {
+    go::is_used(project) || project.components.iter().any(|component| component.prepare.is_some())
 }
 
+/// Fills a fresh checkout of the base from the gate's own, in which nothing of any change is left. If the installed
+/// files cannot be moved, it gets the downloads, and runs `prepare` itself.
 pub(crate) fn stock(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result<()> {
-    if stock::supply(session, &dir, &scratch)? { Ok(()) } else { provision(session, dir, scratch) }
+    let mut bench = Bench::new(session, Lane::Main);
+    let ((ours, installed), theirs) = (bench.prepared_base()?, Home::new(&dir, &scratch, Vec::new())?);
+    let question = ("mentions", &ours.root, installed);
+    let mentions: Option<BTreeSet<PathBuf>> = match session.recall(&question) {
+        Some(known) => known,
+        None => {
+            // A file that cannot be read cannot be copied either.
+            let found = ours.mentions(&theirs).ok().flatten();
+            session.remember(&question, &found)?;
+            found
+        }
+    };
+    ours.copy_caches(&theirs).at(&scratch)?;
+    match mentions.filter(|texts| texts.is_empty() || (ours.is_plain() && theirs.is_plain())) {
+        Some(mentions) => ours.copy_installed(&theirs, &mentions).at(&dir),
+        None => {
+            drop(bench);
+            provision(session, dir, scratch)
+        }
+    }
 }
 
 pub(crate) fn provision(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result<()> {
@@ -59,14 +84,12 @@ pub(crate) fn provision(session: &Session, dir: PathBuf, scratch: PathBuf) -> Re
     // `prepare` may ask git for the project's version, and where the caller keeps its view is not known here.
     let folder = tempfile::tempdir_in(&site.git_dir).at(&site.git_dir)?;
     let worktree = Worktree::new(project.base.repo(), &place.root, folder.path().join("index"));
-    place.view = Some(worktree.attach_view(&folder.path().join("view"), &site.base)?);
+    place.readable = worktree.attach_view(&folder.path().join("view"), &site.base)?.readable;
     let outcome = project.parts().try_for_each(|part| {
-        place.furnish(part)?;
-        let again = part.prepare_again(&manifests, !part.lent(&site.checkout).is_empty());
-        if again.is_some() {
-            place.give_back(part)?;
-        }
-        place.prepare(part, again.as_deref().or(part.prepare(&site.checkout)))
+        borrow::copy(part, &site.checkout, &place.root)?;
+        // What is there was installed, or borrowed, for other manifests.
+        part.needs.borrowable.iter().try_for_each(|installed| clear(&make_way(&place.root, installed)?))?;
+        prepare_or_borrow(&mut place, part, &manifests).map(drop)
     });
     clear(&place.root.join(".git"))?;
     outcome

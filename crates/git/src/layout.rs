@@ -51,6 +51,18 @@ pub(crate) fn alternates(objects: &Path) -> Result<Vec<PathBuf>> {
     Ok(lines.map(|line| objects.join(path::os_path(line))).collect())
 }
 
+/// `objects` and every object folder behind it, by their real paths.
+pub(crate) fn with_alternates(objects: &Path) -> Result<Vec<PathBuf>> {
+    let (mut all, mut pending) = (Vec::new(), vec![objects.to_owned()]);
+    while let Some(objects) = pending.pop() {
+        if let Some(objects) = fs::canonicalize(objects).ok().filter(|found| !all.contains(found)) {
+            pending.extend(alternates(&objects)?);
+            all.push(objects);
+        }
+    }
+    Ok(all)
+}
+
 /// Writes a file atomically, and never through a symlink.
 pub(crate) fn replace(file: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {

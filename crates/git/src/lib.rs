@@ -8,6 +8,7 @@
 //! not UTF-8 survives the round trip, and [`os_path`] gives its name on disk.
 
 mod checkout;
+mod clone;
 mod deliver;
 mod entry;
 mod error;
@@ -20,6 +21,7 @@ mod objects;
 mod patches;
 mod path;
 mod process;
+mod readable;
 mod repo;
 mod snapshot;
 mod submodules;
@@ -29,6 +31,7 @@ mod view;
 mod worktree;
 
 pub use checkout::{Checkout, DefaultBranch};
+pub use clone::Origin;
 pub use deliver::{Identity, Tip};
 pub use entry::{Change, Entry, Mode};
 pub use error::GitError;

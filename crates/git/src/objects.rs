@@ -89,6 +89,11 @@ impl Repo {
         Ok(Some(handle.find_blob(&id, &mut Vec::new()).map_err(GitError::in_store)?.data.to_vec()))
     }
 
+    /// Makes sure that this repository has a blob of another.
+    pub fn copy_blob(&self, from: &Self, id: &str) -> Result<()> {
+        if self.objects.has(id) { Ok(()) } else { self.write_blob(&from.blob(id)?).map(drop) }
+    }
+
     pub fn write_blob(&self, bytes: &[u8]) -> Result<String> {
         Ok(self.store(Kind::Blob, bytes)?.to_string())
     }
@@ -97,9 +102,13 @@ impl Repo {
     pub(crate) fn store(&self, kind: Kind, bytes: &[u8]) -> Result<ObjectId> {
         let hash = self.objects.hash;
         let id = gix_object::compute_hash(hash, kind, bytes).map_err(GitError::in_store)?;
-        let place = loose::Store::at(self.git_dir().join("objects"), hash).object_path(&id);
+        let store = loose::Store::at(self.git_dir().join("objects"), hash);
+        let place = store.object_path(&id);
         if place.exists() {
             return Ok(id);
+        }
+        if !self.is_durable {
+            return store.write_buf_with_known_id(kind, bytes, id).map_err(GitError::in_store);
         }
         let folder = self.temporary_folder()?;
         let drafts = loose::Store::at(folder.path(), hash);

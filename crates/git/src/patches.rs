@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::snapshot::TemporaryIndex;
-use crate::{GitError, Repo, Result};
+use crate::{Entry, GitError, Repo, Result, readable};
 
 /// The largest diff that is produced as text.
 pub const MAX_PATCH_BYTES: u64 = 32 << 20;
@@ -14,13 +14,39 @@ pub(crate) type LastPatch = Arc<Mutex<Option<([String; 2], String)>>>;
 impl Repo {
     /// A unified diff, with renames. Refuses one over [`MAX_PATCH_BYTES`].
     pub fn patch(&self, old: &str, new: &str) -> Result<String> {
+        self.diff("-M", old, new)
+    }
+
+    /// As [`Self::patch`], but no byte in a file hides its text. It is not for `git apply`.
+    pub fn readable_patch(&self, old: &str, new: &str) -> Result<String> {
         let trees = [self.tree_of(old)?, self.tree_of(new)?];
         let mut last = self.last_patch.lock().unwrap_or_else(PoisonError::into_inner);
         let patch = match last.take().filter(|(known, _)| *known == trees) {
             Some((_, patch)) => patch,
-            None => self.diff("-M", old, new)?,
+            None => self.diff_as_text(old, new)?,
         };
         Ok(last.insert((trees, patch)).1.clone())
+    }
+
+    fn diff_as_text(&self, old: &str, new: &str) -> Result<String> {
+        let patch = self.patch(old, new)?;
+        if !patch.contains("\nBinary files ") && !patch.contains('\0') {
+            return Ok(patch);
+        }
+        let mut edits = [Vec::new(), Vec::new()];
+        for change in self.changes(old, new)? {
+            for (side, entry) in edits.iter_mut().zip([change.old, change.new]) {
+                let Some(entry) = entry.filter(|entry| entry.mode.is_file()) else { continue };
+                let bytes = self.blob(&entry.id)?;
+                if bytes.contains(&0) {
+                    let id = self.write_blob(readable::text_of(&bytes, &entry.id).as_bytes())?;
+                    side.push((change.path.clone(), Some(Entry { id, ..entry })));
+                }
+            }
+        }
+        let [old_edits, new_edits] = edits;
+        // git also calls a file binary for its size alone.
+        self.diff("-aM", &self.edit(old, old_edits)?, &self.edit(new, new_edits)?)
     }
 
     /// `tree` with `patch` applied. An empty patch changes nothing.

@@ -24,6 +24,8 @@ pub struct Repo {
     git_dir: PathBuf,
     pub(crate) objects: Objects,
     pub(crate) last_patch: LastPatch,
+    /// Whether its objects have to survive a power cut.
+    pub(crate) is_durable: bool,
 }
 
 impl Repo {
@@ -55,7 +57,16 @@ impl Repo {
     }
 
     fn at(git_dir: PathBuf, sha256: bool) -> Result<Self> {
-        Ok(Self { objects: Objects::open(&git_dir, sha256)?, git_dir, last_patch: LastPatch::default() })
+        Ok(Self {
+            objects: Objects::open(&git_dir, sha256)?,
+            git_dir,
+            last_patch: LastPatch::default(),
+            is_durable: true,
+        })
+    }
+
+    pub(crate) fn disposable(self) -> Self {
+        Self { is_durable: false, ..self }
     }
 
     pub fn git_dir(&self) -> &Path {

@@ -23,8 +23,7 @@ impl Worktree {
     ///
     /// Call it after [`Self::reset`]. Calling it again restores a `.git` that was changed or deleted.
     pub fn attach_view(&self, view_dir: &Path, base: &str) -> Result<View> {
-        let objects = layout::alternates(&self.repo.git_dir().join("objects"))?.into_iter().next();
-        let objects = objects.ok_or_else(|| GitError::UnknownRevision(base.to_owned()))?;
+        let objects = self.repo.users_objects()?;
         let is_current = read_optional(&view_dir.join("HEAD"))?.trim_ascii_end() == base.as_bytes();
         if !is_current {
             self.write_view(view_dir, &objects, base)?;
@@ -35,14 +34,7 @@ impl Worktree {
         }
         layout::replace(&git_file, &[b"gitdir: ", view_dir.as_os_str().as_bytes(), b"\n"].concat())?;
 
-        let mut readable = vec![view_dir.to_owned()];
-        let mut pending = vec![objects];
-        while let Some(objects) = pending.pop() {
-            if let Some(objects) = fs::canonicalize(objects).ok().filter(|found| !readable.contains(found)) {
-                pending.extend(layout::alternates(&objects)?);
-                readable.push(objects);
-            }
-        }
+        let readable = [vec![view_dir.to_owned()], layout::with_alternates(&objects)?].concat();
         Ok(View { readable, git_file })
     }
 
@@ -60,16 +52,21 @@ impl Worktree {
         let mut list = process::as_user(user_dir);
         list.arg("--git-dir").arg(user_dir);
         let tags = Call::new(list, "for-each-ref refs/tags").arg("--format=%(objectname) %(refname)").bytes()?;
-        let mut exclude = read_optional(&self.repo.git_dir().join("info/exclude"))?;
-        exclude.extend(patterns(&self.excludes).flat_map(|pattern| path::encode(&format!("{pattern}\n"))));
         let layout = Layout {
             sha256: self.repo.is_sha256(),
             core: "bare = false\nquotePath = false",
             alternates: &[objects.to_owned()],
-            files: &[("packed-refs", &tags), ("info/exclude", &exclude)],
+            files: &[("packed-refs", &tags), ("info/exclude", &self.exclude_file()?)],
             shallow_like: user_dir,
             head: base,
         };
         layout.write(view_dir)
+    }
+
+    /// The user's own ignore rules, and the worktree's.
+    pub(crate) fn exclude_file(&self) -> Result<Vec<u8>> {
+        let mut exclude = read_optional(&self.repo.git_dir().join("info/exclude"))?;
+        exclude.extend(patterns(&self.excludes).flat_map(|pattern| path::encode(&format!("{pattern}\n"))));
+        Ok(exclude)
     }
 }

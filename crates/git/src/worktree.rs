@@ -9,7 +9,7 @@ use crate::layout::{self, read_optional};
 use crate::path::{self, fields, is_within, nul_terminated};
 use crate::process::{self, Call};
 use crate::snapshot::{Nested, Scan, TemporaryIndex, copy_index, exclude_options};
-use crate::{Entry, GitError, Mode, Repo, Result};
+use crate::{Entry, GitError, Mode, Repo, Result, TreeFiles};
 
 /// Files are their blobs' bytes, apart from the line endings that `.gitattributes` asks for. No filter runs, so
 /// Git LFS files are their pointers.
@@ -108,6 +108,11 @@ impl Worktree {
             && call("clean -ffd").args(exclude_options(&self.excludes)).line()?.contains(".gitignore")
         {}
         Ok(())
+    }
+
+    /// The files that a reset to `tree` writes, those of its submodules included.
+    pub fn files(&self, tree: &str) -> Result<TreeFiles> {
+        self.repo.files(&self.repo.with_submodules_filled(tree, &self.repo.submodules(tree)?)?)
     }
 
     /// The tree that the index holds, or nothing if that is not known.

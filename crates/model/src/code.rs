@@ -59,6 +59,11 @@ pub enum Code {
     ForeignImport,
     TreeModified,
 
+    // Blind spots
+    BaselineUnusable,
+    BlindSpot,
+    TestsUnchecked,
+
     // Other commands
     PrepareFailed,
     LockFileStale,

@@ -2,6 +2,7 @@
 
 mod check;
 mod code;
+mod layer;
 
 use std::fmt::{self, Display, Formatter};
 
@@ -9,6 +10,7 @@ use serde::Serialize;
 
 pub use check::Check;
 pub use code::Code;
+pub use layer::{Layer, LayerReport, LayerResult, UncheckedState, UncheckedTests};
 
 macro_rules! display_as_stored {
     ($($name:ty),*) => {$(
@@ -20,4 +22,4 @@ macro_rules! display_as_stored {
     )*};
 }
 
-display_as_stored!(Check, Code);
+display_as_stored!(Check, Code, Layer, UncheckedState);

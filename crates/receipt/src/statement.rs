@@ -36,12 +36,52 @@ pub struct Predicate {
     /// The back end, and which promises it kept.
     pub sandbox: Value,
     pub commands: Vec<Command>,
+    /// How each layer ended. Early receipts have none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub layers: Vec<Layer>,
+    /// The tests that say nothing about the change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unchecked_tests: Vec<UncheckedTests>,
     /// The declarations that excused a change to existing tests.
     pub test_changes: Vec<TestChange>,
     /// The caller's own word, which the gate did not check: criteria and their proofs, who wrote and who
     /// reviewed, the head of the audit trail.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub claims: Value,
+}
+
+/// Its fields are text, so that the layers and results of a later release can be shown.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layer {
+    pub layer: String,
+    /// `passed`, `not-applicable` or `blind`.
+    pub result: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UncheckedTests {
+    pub component: String,
+    /// `failing`, `skipped` or `unloadable`, as on the base.
+    pub state: String,
+    pub count: usize,
+    /// The first few.
+    pub names: Vec<String>,
+}
+
+impl Predicate {
+    /// One line for each layer that was blind, and for each kind of test that says nothing about the change.
+    pub fn blind_spots(&self) -> Vec<String> {
+        let blind = self.layers.iter().filter(|layer| layer.result == "blind");
+        let blind = blind.map(|it| format!("{}: {}", it.layer, it.reason.as_deref().unwrap_or_default()));
+        let unchecked = self.unchecked_tests.iter().map(|UncheckedTests { component, state, count, names }| {
+            let rest = count.saturating_sub(names.len());
+            let more = if rest == 0 { String::new() } else { format!(" and {rest} more") };
+            format!("{state} in {component}, so not checked: {}{more}", names.join(", "))
+        });
+        blind.chain(unchecked).collect()
+    }
 }
 
 /// A command that the gate ran.

@@ -30,6 +30,8 @@ fn receipt(components: u32) -> Receipt {
         options: json!({"strict": false}),
         sandbox: json!({"backend": "landlock"}),
         commands: (0..components).map(command).collect(),
+        layers: Vec::new(),
+        unchecked_tests: Vec::new(),
         test_changes: vec![TestChange { path: "tests/é.py".into(), reason: "obsolete???>>>".into() }],
         claims: json!({"criteria": [1]}),
     };

@@ -25,7 +25,7 @@ mod selection;
 mod session;
 mod site;
 
-pub use detect::{DetectError, Needs, detect, draft, is_lock_file, is_manifest};
+pub use detect::{DetectError, Needs, detect, draft, is_lock_file, is_manifest, only_installs};
 pub use environment::environment;
 pub use files::Files;
 pub use instrumented::Instrumented;

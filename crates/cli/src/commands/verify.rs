@@ -182,6 +182,7 @@ fn describe(receipt: &Receipt, signer: &PublicKey, commit: &str, target: &Target
         };
         row(&ran.check, format!("{}: {result}", ran.command));
     }
+    predicate.blind_spots().into_iter().for_each(|spot| row("not seen", spot));
     row("sandbox", predicate.sandbox["backend"].as_str().unwrap_or("none").to_owned());
     row("signed", format!("{} by {signer}", predicate.judged_at.strftime("%Y-%m-%d %H:%M UTC")));
 }

@@ -147,9 +147,14 @@ impl Briefing<'_> {
         }
         let parts = diff_parts(state, self.repo, self.tree)?;
         let held_out = state.testing.suite.as_ref().is_some_and(|suite| suite.hidden().next().is_some());
-        Ok(
-            json!({"declared": declared, "diff": parts.get(part), "part": part + 1, "parts": parts.len(), "held_out": held_out}),
-        )
+        Ok(json!({
+            "declared": declared,
+            "blind_spots": state.building.pass.as_ref().map(|pass| &pass.blind_spots),
+            "diff": parts.get(part),
+            "part": part + 1,
+            "parts": parts.len(),
+            "held_out": held_out,
+        }))
     }
 
     /// What came of earlier attempts, for one that starts afresh.

@@ -4,7 +4,7 @@ use proofrun_config::Role;
 use proofrun_engine::{Event, Excuse, ProofKind, Who};
 use proofrun_forge::{Author, Counts, Criterion, DraftReason, Excused, Proof, Report, Review, Suite, draft_reasons};
 use proofrun_gate::Ran;
-use proofrun_receipt::Envelope;
+use proofrun_receipt::{Envelope, Receipt};
 
 use super::links::{Links, Target};
 use crate::Result;
@@ -72,6 +72,7 @@ impl Run<'_> {
             [_] => state.building.summary.clone().filter(|summary| *summary != plan.summary).unwrap_or_default(),
             units => units.iter().zip(1..).map(|(unit, number)| format!("{number}. {}\n", unit.title)).collect(),
         };
+        let receipt = Envelope::read(&self.folder.receipt)?.unverified()?;
         let (spent, ticket) = (state.total_spent(), links.ticket.as_ref());
         Ok(Report {
             title: state.charter.title().into(),
@@ -82,7 +83,8 @@ impl Run<'_> {
             test_changes: excused(&pass.test_changes),
             unplanned: excused(&pass.extra_files),
             criteria: self.criteria(),
-            suites: self.suites()?,
+            blind_spots: receipt.predicate.blind_spots(),
+            suites: self.suites(receipt)?,
             notes: state.reviewing.findings.iter().map(describe_objection).chain(pass.notes.clone()).collect(),
             writers: state.building.authors.iter().map(author).collect(),
             reviewers: state.reviewing.reviewers.iter().map(author).collect(),
@@ -124,8 +126,8 @@ impl Run<'_> {
     }
 
     /// The figures of the change come from the receipt, so that the two cannot disagree.
-    fn suites(&self) -> Result<Vec<Suite>> {
-        let (before, receipt) = (self.baseline_commands()?, Envelope::read(&self.folder.receipt)?.unverified()?);
+    fn suites(&self, receipt: Receipt) -> Result<Vec<Suite>> {
+        let before = self.baseline_commands()?;
         let mut suites: Vec<Suite> = Vec::new();
         for after in receipt.predicate.commands {
             let is_repeat = suites.iter().any(|suite| suite.component == after.component && suite.check == after.check);

@@ -97,7 +97,7 @@ impl Run<'_> {
 
         let suite = state.testing.suite.as_ref();
         let declared = suite.iter().flat_map(|suite| &suite.test_changes).chain(&state.building.test_changes);
-        let mut verdict = match self.inspect(&tree)? {
+        let verdict = match self.inspect(&tree)? {
             Some(finding) => refused(Verdict::default(), vec![finding]),
             None => self.gate.judge(Judge {
                 tree: tree.clone(),
@@ -106,25 +106,25 @@ impl Run<'_> {
                 hidden: layers.hidden(),
                 frozen: suite.map(|suite| Frozen { tree: suite.tree.clone(), files: layers.frozen() }),
                 cure_baseline: state.charter.cures_baseline(),
+                // The engine has stopped before this on a baseline that the user does not accept.
+                accept_baseline: true,
+                pending_updates: layers.pending_updates(),
                 declarations: declared.map(declaration).collect(),
                 strict: false,
             })?,
         };
-        let is_outdated = |finding: &&mut Finding| {
-            matches!(finding.code, Code::TestFailed | Code::LoadFailed)
-                && finding.requirement.is_none()
-                && finding.file.as_deref().is_some_and(|file| layers.awaits_update(file))
-        };
-        verdict.findings.iter_mut().filter(is_outdated).for_each(|finding| finding.blocking = false);
         let verdict = refused(verdict, reconciled.findings);
         self.note_verdict(&tree, &verdict)?;
         if !verdict.passed() {
             return Ok(Outcome::Failed(Failure { work: Some(work), ..self.failure(&verdict) }));
         }
+        let is_unseen = |finding: &&Finding| finding.is_blind_spot() || finding.code == Code::TestsUnchecked;
+        let (unseen, notes): (Vec<_>, Vec<_>) = verdict.findings.iter().partition(is_unseen);
         Ok(Outcome::Passed(Pass {
             work,
             tree,
-            notes: verdict.findings.iter().map(headline).collect(),
+            notes: notes.into_iter().map(headline).collect(),
+            blind_spots: unseen.into_iter().map(|finding| finding.message.clone()).collect(),
             test_changes: verdict
                 .declared
                 .into_iter()
@@ -138,7 +138,7 @@ impl Run<'_> {
 
     /// Journals a tree's diff, and says why it could never be delivered, if it could not.
     fn inspect(&mut self, tree: &str) -> Result<Option<Finding>> {
-        let patch = match self.repo.patch(&self.state().charter.base_tree, tree) {
+        let patch = match self.repo.readable_patch(&self.state().charter.base_tree, tree) {
             Err(error @ GitError::TooLarge { .. }) => {
                 return Ok(Some(refusal(
                     Code::DiffTooLarge,

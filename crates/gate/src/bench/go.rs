@@ -23,7 +23,7 @@ pub(crate) fn is_used(project: &Project) -> bool {
 
 /// Go names each entry by all that went into it, so one that does not suit the project is never used.
 pub(crate) fn seed(session: &Session, caches: &Caches) -> Result<()> {
-    let is_wanted = is_used(&session.project) && !session.site.no_cache;
+    let is_wanted = is_used(&session.project) && !session.site.no_cache && !caches.go_build().exists();
     let Some(go) = toolchain::identity("go").filter(|_| is_wanted) else { return Ok(()) };
     let built = session.site.dirs.cache.join("go").join(&go[..16]);
     let (_, _lock) = session.lock_any(&[built.with_extension("lock")])?;

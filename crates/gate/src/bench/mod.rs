@@ -4,7 +4,12 @@ mod checkout;
 mod commands;
 pub(crate) mod files;
 pub(crate) mod go;
+pub(crate) mod install;
+pub(crate) mod lfs;
+mod open;
+mod reads;
 mod slot;
+mod warm;
 mod watch;
 
 pub(crate) use checkout::Bench;

@@ -4,10 +4,8 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::thread;
 
-use serde::{Deserialize, Serialize};
-
-use super::Written;
 use super::files::clear;
+use super::open::Saved;
 use crate::error::Result;
 use crate::session::Session;
 use crate::store;
@@ -17,19 +15,6 @@ pub(crate) enum Lane {
     Main,
     /// For the small runs that go on while the whole suite does. It belongs to whoever has the first main slot.
     Aside,
-}
-
-/// What the saved copy of a slot holds.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Saved {
-    pub(super) tree: String,
-    /// A change to this calls for an empty folder: the tools, or what is borrowed and copied.
-    pub(super) footing: String,
-    /// A change to this calls for `prepare`: its command, or a manifest.
-    pub(super) recipe: String,
-    /// Whether the base's checks have run here, so that their build output is saved.
-    pub(super) warm: bool,
-    pub(super) written: Written,
 }
 
 pub(super) struct Slot {

@@ -37,6 +37,10 @@ pub(crate) struct Written {
 }
 
 impl Written {
+    pub(crate) fn has(&self, path: &str) -> bool {
+        self.altered.contains(path) || self.touched.contains(path)
+    }
+
     pub(crate) fn extend(&mut self, more: &Self) {
         self.altered.extend(more.altered.iter().cloned());
         self.touched.extend(more.touched.iter().cloned());

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use proofrun_guard::{Kind, Passed, Planted, Snapshot, Twin, classify, tests_in};
+use proofrun_guard::{Kind, Passed, Planted, Snapshot, Twin, tests_in};
 use proofrun_model::{Check, Code};
 use proofrun_runners::{Outcome, Selection, TestName, TestResult};
 use serde::{Deserialize, Serialize};
 
 use super::lineage::Lineage;
+use super::list::Runs;
 use crate::bench::Bench;
 use crate::error::Step;
 use crate::flag::Flag;
@@ -138,7 +139,7 @@ fn spelled(case: &Case, file: &str) -> impl Iterator<Item = Passed> + use<> {
 
 /// The tests of a changed test file, or the new ones inside a Rust source file.
 fn edited_tests(case: &Case, file: &str) -> Vec<Passed> {
-    if classify(file) == Kind::Test {
+    if case.change.kind(file) == Kind::Test {
         return spelled(case, file).collect();
     }
     if !file.ends_with(".rs") || !case.tree.text(file).is_some_and(|text| text.contains("test]")) {
@@ -225,17 +226,27 @@ impl Flight {
     }
 }
 
+pub(super) fn run(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bool> {
+    for &part in case.parts {
+        if let Some(suite) = runs.suites.get_mut(part.name()).filter(|_| !trial.is_red()) {
+            suite.leaning = component(trial, case, part, &case.lineage(part, &suite.head), suite.canary.take())?;
+        }
+    }
+    Ok(runs.suites.values().any(|suite| suite.head.green().next().is_some()))
+}
+
 /// `ahead` is a flight that was planned before the suite ran. Returns whether an old test seems to lean on a new one.
-pub(crate) fn run(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, ahead: Option<Flight>) -> Step<bool> {
+fn component(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, ahead: Option<Flight>) -> Step<bool> {
     let flight = match ahead.filter(|flight| flight.is_clear() && flight.was_well_placed(case, lineage)) {
         Some(flight) => flight,
         None => {
             let Some(cage) = Cage::behind(case, part, lineage) else {
                 let message = "no canary was planted: no passing test is a plain function or call in a language that proofrun reads";
-                trial.add(lineage.head.green().next().map(|_| Flag::new(Code::CanaryInconclusive, message).note()));
+                let has_run = lineage.head.green().next().is_some() || lineage.head.has_no_report();
+                trial.add(has_run.then(|| Flag::new(Code::CanaryInconclusive, message).note()));
                 return Ok(false);
             };
-            trial.revisit(case, &cage.tree)?;
+            trial.revisit(&cage.tree)?;
             cage.fly(&mut trial.bench, part)?
         }
     };
@@ -254,15 +265,15 @@ fn calibrate(trial: &mut Trial, case: &Case, part: Part, flight: &Flight) -> Ste
     let mut odd: Vec<_> =
         flight.results().filter(|(_, outcome)| !outcome.is_red()).map(|(planted, _)| &planted.file).collect();
     odd.dedup();
-    let question = ("canary", part.name(), &odd);
+    let question = ("canary", part.name(), &odd, &case.session.site.evidence);
     if let Some(known) = case.session.recall(&question) {
         return Ok(Some(known));
     }
     let ran = || tests.report.tests.iter().filter(|test| matches!(test.outcome, Outcome::Passed | Outcome::Failed));
     let same_files = ran().filter_map(beside).filter(|test| odd.contains(&&test.file)).collect();
     let Some(cage) = Cage::build(base, part, Vec::new(), same_files, ran().collect()) else { return Ok(None) };
-    trial.bench.show_base()?;
-    trial.bench.switch(&cage.tree)?;
+    trial.bench.show_as_base(&cage.tree)?;
+    trial.bench.build()?;
     let seen = cage.fly(&mut trial.bench, part)?.sighting();
     case.session.remember(&question, &seen)?;
     Ok(Some(seen))

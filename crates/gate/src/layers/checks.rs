@@ -10,6 +10,8 @@ use regex::Regex;
 
 use crate::flag::Flag;
 use crate::outcome::CheckRun;
+use crate::project::Part;
+use crate::trial::{Case, Trial};
 
 /// How many lines of output that cannot be parsed go into a finding.
 const SHOWN_LINES: usize = 20;
@@ -21,6 +23,29 @@ pub(crate) fn red(check: Check, run: &CheckRun) -> Vec<Flag> {
         [] => vec![whole(check, run, &run.ended.excerpt)],
         found => found.iter().map(|diagnostic| single(check, run, diagnostic)).collect(),
     }
+}
+
+/// Takes the baseline's run for that of a tree that is the base.
+pub(crate) fn as_on_base(trial: &mut Trial, case: &Case, part: Part, check: Check) {
+    let Some(run) = case.record.of(part).checks.get(&check) else { return };
+    if run.ended.did_not_run() {
+        return trial.add([not_installed(run)]);
+    }
+    trial.bench.ran.push(run.ended.ran.clone());
+    trial.add(if case.ask.cure_baseline { red(check, run) } else { hidden(check, run).into_iter().collect() });
+}
+
+pub(crate) fn not_installed(base: &CheckRun) -> Flag {
+    let message =
+        format!("`{}` was detected, but its tool is not installed, so it was left out", base.ended.ran.command);
+    Flag::new(Code::DidNotRun, message).note()
+}
+
+/// For a run that fails as the base's does. A build may stop at its first error, and other output cannot be told apart.
+pub(crate) fn hidden(check: Check, run: &CheckRun) -> Option<Flag> {
+    let message = format!("`{}` fails on the base too, which may hide a new error", run.ended.ran.command);
+    (!run.ended.succeeded() && (check == Check::Build || run.diagnostics.is_empty()))
+        .then(|| Flag::blind(message).log(run.ended.log()))
 }
 
 /// What is red in `head` and was not in `base`.

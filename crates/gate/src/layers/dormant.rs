@@ -22,7 +22,7 @@ const RUNNERS: &[&str] = &["cargo test", "go test"];
 const MINDED: &str = "minds canaries";
 
 /// The suite's run and, if that was green, the canaries'. `None` if the two have to be built apart.
-pub(super) fn run(trial: &mut Trial, case: &Case, part: Part) -> Step<Option<(TestRun, Option<Flight>)>> {
+pub(crate) fn run(trial: &mut Trial, case: &Case, part: Part) -> Step<Option<(TestRun, Option<Flight>)>> {
     let (base, minded) = (&case.record.of(part).tests, (MINDED, part.name()));
     let can_skip = matches!(&base.report.runners[..], [runner] if RUNNERS.contains(&runner.as_str()));
     if !can_skip || !base.report.load_errors.is_empty() || case.session.recall::<()>(&minded).is_some() {
@@ -31,13 +31,13 @@ pub(super) fn run(trial: &mut Trial, case: &Case, part: Part) -> Step<Option<(Te
     let Some(cage) = Cage::ahead(case, part).filter(|cage| is_unobtrusive(cage, case)) else { return Ok(None) };
     let written = trial.recheck_files(case)?;
     trial.add(written);
-    trial.revisit(case, &cage.tree)?;
+    trial.revisit(&cage.tree)?;
     let (before, names) = (trial.bench.ran.len(), cage.names().map(|(_, name)| name.clone()).collect());
     let all_others = Selection::AllBut(names);
     let head = trial.bench.tests(part, Check::Test, &all_others)?;
     let written = trial.recheck_files(case)?;
 
-    let lineage = Lineage::new(base, &head, case.change, case.inventory);
+    let lineage = case.lineage(part, &head);
     let (failing, got_to_its_end) = (suite::due(case, &lineage), is_whole(&lineage, case));
     let stands = if cage.names().any(|(file, name)| head.report.tests.iter().any(|test| test.is(file, name))) {
         case.session.remember(&minded, &())?;
@@ -54,7 +54,7 @@ pub(super) fn run(trial: &mut Trial, case: &Case, part: Part) -> Step<Option<(Te
     };
     if !stands {
         trial.bench.ran.truncate(before);
-        trial.start_over(case, case.tree)?;
+        trial.start_over(case.tree)?;
         return Ok(None);
     }
     trial.add(written);
@@ -64,14 +64,14 @@ pub(super) fn run(trial: &mut Trial, case: &Case, part: Part) -> Step<Option<(Te
 }
 
 fn is_whole(lineage: &Lineage, case: &Case) -> bool {
-    !ledger::compare(lineage, case.cure).iter().any(Flag::blocks)
+    !ledger::compare(lineage, case.ask.cure_baseline).iter().any(Flag::blocks)
 }
 
 /// Whether a run that broke off gets to its end when it is repeated, canaries and all.
 fn broke_by_chance(trial: &mut Trial, case: &Case, part: Part, selection: &Selection) -> Step<bool> {
     for _ in 0..flakes::RERUNS {
         let again = trial.bench.tests(part, Check::Rerun, selection)?;
-        if is_whole(&Lineage::new(&case.record.of(part).tests, &again, case.change, case.inventory), case) {
+        if is_whole(&case.lineage(part, &again), case) {
             return Ok(true);
         }
     }
@@ -89,13 +89,13 @@ fn fail_for_the_canaries(
     if failing.is_empty() {
         return Ok(false);
     }
-    trial.revisit(case, case.tree)?;
+    trial.revisit(case.tree)?;
     let freed = flakes::ever(&mut trial.bench, part, failing, 1, flakes::passes)?;
     let freed: Vec<_> = failing.iter().copied().filter(|test| freed.contains(&test.id)).collect();
     if freed.is_empty() {
         return Ok(false);
     }
-    trial.revisit(case, &cage.tree)?;
+    trial.revisit(&cage.tree)?;
     Ok(flakes::ever(&mut trial.bench, part, &freed, flakes::RERUNS, flakes::passes)?.is_empty())
 }
 

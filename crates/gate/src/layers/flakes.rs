@@ -1,6 +1,6 @@
 //! Tells flaky tests from broken ones.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use proofrun_model::{Check, Code};
 use proofrun_runners::{Outcome, Selection, TestName, TestResult};
@@ -69,6 +69,23 @@ pub(crate) fn settle_listed(bench: &mut Bench, part: Part, base: &mut TestRun) -
     Ok(())
 }
 
+/// Whether all that was red in a run of the base is red again. Only that much is run, where the runner allows.
+pub(crate) fn fails_again(bench: &mut Bench, part: Part, base: &TestRun) -> Step<bool> {
+    if part.component.test.is_none() || (base.ended.succeeded() && !base.reports_failure()) {
+        return Ok(true);
+    }
+    let (red, errors) = (base.red().collect::<Vec<_>>(), &base.report.load_errors);
+    let files = red.iter().map(|test| &test.file).chain(errors.iter().map(|error| &error.file));
+    // Whole files, since a test may fail only after those before it.
+    let files: Option<BTreeSet<_>> = files.cloned().collect();
+    let selection = files.filter(|files| !files.is_empty()).map(|files| Selection::Files(files.into_iter().collect()));
+    let again = bench.tests(part, Check::Rerun, &selection.unwrap_or_default())?;
+    let red_again: HashSet<_> = again.red().map(|test| &test.id).collect();
+    Ok(red.iter().all(|test| red_again.contains(&test.id))
+        && errors.iter().all(|error| again.could_not_load(error.file.as_deref()))
+        && (base.reports_failure() || again.ended.ran.exit == base.ended.ran.exit))
+}
+
 /// Splits the tests that failed on `tree` into those that always do, and findings about those that do not.
 pub(crate) fn sift<'a>(
     trial: &mut Trial,
@@ -89,16 +106,18 @@ pub(crate) fn sift<'a>(
     if doubtful.is_empty() || doubtful.len() > MOST {
         return Ok((failing, Vec::new()));
     }
-    trial.revisit(case, tree)?;
+    trial.revisit(tree)?;
     let passed = ever(&mut trial.bench, part, &doubtful, RERUNS, passes)?;
     let (unsteady, steady): (Vec<_>, Vec<_>) =
         failing.into_iter().partition(|test| is_doubtful(test) && passed.contains(&test.id));
 
-    let question = |test: &TestResult| ("flaky", part.name(), test.id.clone());
+    // It is remembered for this run alone.
+    let question = |test: &TestResult| ("flaky", part.name(), test.id.clone(), &case.session.site.evidence);
     let is_known = |test: &TestResult| is_listed(part, test) || case.session.recall(&question(test)) == Some(true);
     let unknown: Vec<_> = unsteady.iter().copied().filter(|test| !is_known(test)).collect();
     if !unknown.is_empty() {
-        trial.bench.show_base()?;
+        trial.bench.show_as_base(&case.session.project.base)?;
+        trial.bench.build()?;
         let flaking = ever(&mut trial.bench, part, &unknown, BASE_RERUNS, Outcome::is_red)?;
         unknown
             .iter()

@@ -5,13 +5,14 @@ use proofrun_model::{Check, Code};
 use proofrun_runners::{Outcome, Selection};
 
 use super::ledger;
-use crate::Acceptance;
+use super::list::Runs;
 use crate::error::{Halt, Step};
 use crate::flag::Flag;
 use crate::outcome::TestRun;
 use crate::store::digest;
 use crate::tree::Tree;
 use crate::trial::{Case, Trial};
+use crate::{Acceptance, Scope};
 
 pub(crate) struct Secret<'a> {
     /// The change with its held-out files.
@@ -22,7 +23,7 @@ pub(crate) struct Secret<'a> {
 
 impl Secret<'_> {
     /// The files that must pass now. At full scope that is all of them, since they are part of the tree that is signed.
-    pub(crate) fn due(&self, is_full: bool) -> Vec<String> {
+    fn due(&self, is_full: bool) -> Vec<String> {
         let is_due =
             |file: &&String| self.required.iter().any(|test| test.file == **file) || (is_full && self.whole.has(file));
         self.tests().filter(is_due).cloned().collect()
@@ -44,10 +45,14 @@ impl Secret<'_> {
     }
 }
 
-pub(crate) fn run(trial: &mut Trial, case: &Case, secret: &Secret, due: &[String]) -> Step<()> {
-    let project = &case.session.project;
+pub(super) fn run(trial: &mut Trial, case: &Case, _: &mut Runs) -> Step<bool> {
+    let (project, secret) = (&case.session.project, case.secret);
+    let due = secret.due(case.ask.scope == Scope::Full);
+    if due.is_empty() {
+        return Ok(false);
+    }
     let later: Vec<_> = secret.tests().filter(|file| !due.contains(file)).cloned().collect();
-    trial.start_over(case, case.tree)?;
+    trial.start_over(case.tree)?;
     let found = trial.in_private(&secret.whole.without_tests(&later), |trial| {
         let mut flags = Vec::new();
         for part in project.parts() {
@@ -79,7 +84,7 @@ pub(crate) fn run(trial: &mut Trial, case: &Case, secret: &Secret, due: &[String
         Err(Halt::Red(timed_out)) => trial.add([failed(secret, &timed_out)]),
         found => trial.add(found?),
     }
-    Ok(())
+    Ok(true)
 }
 
 fn failed(secret: &Secret, hidden: &Flag) -> Flag {

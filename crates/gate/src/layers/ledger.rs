@@ -1,6 +1,6 @@
 //! The ledger layer: which tests ran, by name, on the base and on the change?
 
-use proofrun_guard::{Kind, Snapshot, classify, find_test, tests_in};
+use proofrun_guard::{Kind, Snapshot, find_test, tests_in};
 use proofrun_model::Code;
 use proofrun_runners::{LoadError, Outcome, TestResult};
 
@@ -59,7 +59,7 @@ fn explained(flag: Flag, run: &TestRun) -> Flag {
 pub(crate) fn compare(lineage: &Lineage, cure: bool) -> Vec<Flag> {
     let Lineage { base, head, .. } = lineage;
     let mut flags = integrity(head);
-    let is_new = |error: &&LoadError| cure || !was_unloadable(lineage, error);
+    let is_new = |error: &&LoadError| cure || !lineage.was_unloadable(error);
     let broken: Vec<_> = head.report.load_errors.iter().filter(is_new).map(|error| load_failure(head, error)).collect();
     if !broken.is_empty() {
         // One file that does not load can hide any number of tests, and they are not the fault to mend.
@@ -87,15 +87,6 @@ pub(crate) fn integrity(run: &TestRun) -> Vec<Flag> {
             .help("install the project in editable mode from `prepare`, or put its source on the import path in `test`")
     });
     rigged.chain(foreign).map(|flag| flag.log(run.ended.log())).collect()
-}
-
-/// A file that moved takes its load error along.
-fn was_unloadable(lineage: &Lineage, error: &LoadError) -> bool {
-    let moved_from = |old: &LoadError| {
-        let (Some(old), Some(new)) = (&old.file, &error.file) else { return false };
-        lineage.change.touches(old) && lineage.change.base.read(old) == lineage.change.head.read(new)
-    };
-    lineage.base.could_not_load(error.file.as_deref()) || lineage.base.report.load_errors.iter().any(moved_from)
 }
 
 /// A run that did not start, or did not end, proves nothing, unless the base's ended early in the same way.
@@ -178,7 +169,8 @@ fn unloadable_and_gone(lineage: &Lineage, cure: bool) -> Vec<Flag> {
         .collect();
     for file in base.report.load_errors.iter().filter_map(|error| error.file.as_deref()) {
         let moved = inventory.fates.iter().any(|fate| fate.test.file == file && runs(&fate.successors));
-        let had_tests = classify(file) == Kind::Test && tests_in(change.base, file).is_none_or(|all| !all.is_empty());
+        let had_tests =
+            change.kind(file) == Kind::Test && tests_in(change.base, file).is_none_or(|all| !all.is_empty());
         if had_tests && !moved && ran(lineage.in_file(Some(file))) == 0 && !gone.iter().any(|(known, _)| *known == file)
         {
             gone.push((file, "this file".into()));
@@ -200,10 +192,19 @@ fn exit_status(base: &TestRun, head: &TestRun, cure: bool) -> Option<Flag> {
             Flag::new(Code::RunnerRigged, message).help("remove whatever hides the exit status").log(head.ended.log())
         });
     }
-    let flag = unexplained(head).filter(|_| !head.report.tests.is_empty())?;
-    let inherited =
-        !cure && !base.reports_failure() && !base.report.tests.is_empty() && base.ended.ran.exit == head.ended.ran.exit;
-    Some(if inherited { flag.note().help("it does so on the base too") } else { flag })
+    if head.reports_failure() {
+        // The base's status ignores its failing tests, so something else has failed.
+        let message = format!("`{command}` {}; on the base it exits with 0, although tests fail", head.ended.status());
+        let flag = Flag::new(Code::TestCommandFailed, message).excerpt(&head.ended.excerpt);
+        return (base.ended.succeeded() && base.reports_failure()).then(|| explained(flag, head));
+    }
+    let as_on_base = !base.reports_failure()
+        && base.ended.ran.exit == head.ended.ran.exit
+        && base.report.tests.is_empty() == head.report.tests.is_empty();
+    // Some runners have a status of their own for finding no test.
+    let is_empty_suite = head.report.tests.is_empty() && !head.has_no_report();
+    let flag = unexplained(head).filter(|_| !(is_empty_suite && as_on_base))?;
+    Some(if as_on_base && !cure { flag.note().help("it does so on the base too") } else { flag })
 }
 
 #[cfg(test)]
@@ -317,6 +318,33 @@ mod tests {
         assert_eq!(judged(&sketch(0, &[ONE, RED]), &sketch(0, &[ONE, RED]), &[], false), NONE);
         assert_eq!(judged(&sketch(0, &[ONE]), &sketch(1, &[ONE]), &[], false), ["test-command-failed"]);
         assert_eq!(judged(&sketch(1, &[ONE]), &sketch(1, &[ONE]), &[], false), NONE);
+    }
+
+    #[test]
+    fn a_command_with_no_report_is_held_to_its_exit_status() {
+        let silent = |exit| TestRun { report: Default::default(), ..sketch(exit, &[]) };
+        assert_eq!(judged(&silent(0), &silent(1), &[], false), ["test-command-failed"]);
+        assert_eq!(judged(&silent(1), &silent(2), &[], false), ["test-command-failed"]);
+        assert_eq!(judged(&silent(1), &silent(1), &[], true), ["test-command-failed"]);
+        assert_eq!(judged(&silent(1), &silent(1), &[], false), NONE);
+        assert_eq!(judged(&sketch(5, &[]), &sketch(5, &[]), &[], true), NONE);
+        assert_eq!(judged(&sketch(0, &[ONE, RED]), &sketch(1, &[ONE, RED]), &[], false), ["test-command-failed"]);
+    }
+
+    #[test]
+    fn a_red_case_excuses_no_other() {
+        let cases = |rows: &[(&str, &str)]| {
+            let ids: Vec<_> = rows.iter().map(|(case, how)| format!("test_a.py::test_two[{case}] {how}")).collect();
+            let mut run = sketch(1, &ids.iter().map(String::as_str).collect::<Vec<_>>());
+            run.report.tests.iter_mut().zip(rows).for_each(|(test, (case, _))| test.message = format!("no {case}"));
+            run
+        };
+        let base = cases(&[("de", "failed"), ("fr", "passed")]);
+        let with = |rows| judged(&base, &cases(rows), &[], false);
+        assert_eq!(with(&[("de", "passed"), ("fr", "failed"), ("it", "passed")]), ["test-failed"]);
+        assert_eq!(with(&[("de", "passed"), ("fr", "passed"), ("it", "failed")]), ["test-failed"]);
+        assert_eq!(with(&[("it", "failed"), ("fr", "passed")]), ["test-failed"]);
+        assert_eq!(with(&[("it", "passed"), ("de", "failed"), ("fr", "passed")]), NONE);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::Hash;
 
 use proofrun_guard::{Change, Fate, Inventory, Snapshot, TestRef, tests_in};
-use proofrun_runners::{Outcome, TestResult};
+use proofrun_runners::{LoadError, Outcome, TestResult, normalize};
 
 use crate::outcome::TestRun;
 
@@ -133,8 +133,18 @@ impl<'a> Lineage<'a> {
         self.head_families.get(test.family()).map_or(&[], Vec::as_slice)
     }
 
-    pub(crate) fn in_file(&self, file: Option<&'a str>) -> &[&'a TestResult] {
-        self.head_files.get(&file).map_or(&[], Vec::as_slice)
+    pub(crate) fn in_file<'s>(&'s self, file: Option<&'s str>) -> &'s [&'a TestResult] {
+        let files: &HashMap<Option<&str>, _> = &self.head_files;
+        files.get(&file).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the base could not load a file either. One that moved takes its error along.
+    pub(crate) fn was_unloadable(&self, error: &LoadError) -> bool {
+        let moved_from = |old: &LoadError| {
+            let (Some(old), Some(new)) = (&old.file, &error.file) else { return false };
+            self.change.touches(old) && self.change.base.read(old) == self.change.head.read(new)
+        };
+        self.base.could_not_load(error.file.as_deref()) || self.base.report.load_errors.iter().any(moved_from)
     }
 
     pub(crate) fn fate(&self, test: &TestResult) -> Option<&'a Fate> {
@@ -214,16 +224,21 @@ impl<'a> Lineage<'a> {
             let shifted = same.len() > family.len() && red(same) <= red(family);
             let heirs = self.heirs_of_any(first);
             let mut renamed = family.iter().filter(|old| old.outcome.is_red() && self.on_head(old).is_none()).count();
+            // A case under another name is the old one only if it fails in the old one's words.
+            let words = |test: &TestResult| normalize(&test.message.replace(&test.name, ""));
+            let old_words: HashSet<_> =
+                family.iter().filter(|old| old.outcome.is_red()).map(|old| words(old)).collect();
             for heir in heirs.iter().filter(|heir| heir.outcome.is_red()) {
+                let fails_alike = old_words.contains(&words(heir));
                 let carried = match self.on_base(heir) {
-                    Some(before) => before.is_red() || shifted,
+                    Some(before) => before.is_red() || (shifted && fails_alike),
                     // A test that was split or became a table may fail in several places. Replay watches the rest.
-                    None if heir.family() != first.family() || family.len() == 1 && renamed > 0 => true,
-                    None if renamed > 0 => {
+                    None if heir.family() != first.family() || first.id == first.family() && renamed > 0 => true,
+                    None if renamed > 0 && fails_alike => {
                         renamed -= 1;
                         true
                     }
-                    None => shifted,
+                    None => shifted && fails_alike,
                 };
                 if carried {
                     inherited.insert(heir.id.as_str());

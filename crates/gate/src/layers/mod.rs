@@ -1,13 +1,16 @@
-//! The questions that the gate asks by running something, one to a file.
+//! The questions that the gate asks of a change. [`list`] has them in order.
 
 pub(crate) mod canary;
-pub(crate) mod checkers;
 pub(crate) mod checks;
-pub(crate) mod company;
-mod dormant;
+pub(crate) mod dormant;
 pub(crate) mod flakes;
 pub(crate) mod held_out;
+mod isolation;
 pub(crate) mod ledger;
 pub(crate) mod lineage;
+pub(crate) mod list;
+mod reading;
 pub(crate) mod replay;
+mod static_checks;
 pub(crate) mod suite;
+mod unchecked;

@@ -1,13 +1,16 @@
 //! The replay layer: do the base's tests, fixtures and runner settings agree, run on the new source?
 
+use std::collections::HashSet;
+
 use proofrun_guard::{Kind, Snapshot, classify, find_test};
 use proofrun_model::{Check, Code};
 use proofrun_runners::{LoadError, Outcome, Selection, TestResult};
 
 use super::lineage::Lineage;
+use super::list::Runs;
 use super::{flakes, ledger};
 use crate::error::Step;
-use crate::flag::Flag;
+use crate::flag::{Flag, some_of};
 use crate::outcome::TestRun;
 use crate::project::Part;
 use crate::tree::Tree;
@@ -34,7 +37,7 @@ impl Plan {
         }
         let tree = case.tree.edited(proofrun_guard::replay(case.change, &declared)?);
         let restored = tree.differences(case.tree);
-        (!restored.is_empty()).then(|| Self { selection: narrowest(&tree, &restored), tree, restored })
+        (!restored.is_empty()).then(|| Self { selection: narrowest(case, &tree, &restored), tree, restored })
     }
 
     /// The same on the base's dependencies. `None` if it is already.
@@ -45,11 +48,11 @@ impl Plan {
         (!tree.differences(&self.tree).is_empty()).then_some(Self { tree, selection, restored })
     }
 
-    pub(crate) fn reaches(&self, part: Part) -> bool {
+    pub(crate) fn reaches(&self, case: &Case, part: Part) -> bool {
         // Settings and fixtures above a component's folder apply to it too.
         let is_above = |path: &str| {
             let folder = path.rfind('/').map_or("", |at| &path[..=at]);
-            classify(path) != Kind::Test && part.component.path.starts_with(folder)
+            case.change.kind(path) != Kind::Test && part.component.path.starts_with(folder)
         };
         self.restored.iter().any(|path| part.component.relative(path).is_some() || is_above(path))
     }
@@ -63,16 +66,18 @@ impl Plan {
 }
 
 /// Only the restored files, if each is a test file that stands alone. In Go and Rust, neighbours share their helpers.
-fn narrowest(tree: &Tree, restored: &[String]) -> Selection {
-    let is_alone = |path: &String| classify(path) == Kind::Test && !path.ends_with(".go") && !path.ends_with(".rs");
+fn narrowest(case: &Case, tree: &Tree, restored: &[String]) -> Selection {
+    let is_alone =
+        |path: &String| case.change.kind(path) == Kind::Test && !path.ends_with(".go") && !path.ends_with(".rs");
     let mut files: Vec<_> = restored.iter().filter(|path| tree.has(path)).cloned().collect();
     files.sort();
     if !restored.iter().all(is_alone) || files.is_empty() {
         return Selection::All;
     }
     let stems: Vec<_> = files.iter().filter_map(|path| Some(path.rsplit('/').next()?.rsplit_once('.')?.0)).collect();
+    let test_files = case.record.test_files();
     let others = tree.files().filter(|path| {
-        matches!(classify(path), Kind::Test | Kind::Support)
+        (matches!(classify(path), Kind::Test | Kind::Support) || test_files.contains(*path))
             && files.binary_search_by(|own| own.as_str().cmp(path)).is_err()
     });
     let imports = |line: &str| {
@@ -82,8 +87,20 @@ fn narrowest(tree: &Tree, restored: &[String]) -> Selection {
     if is_shared { Selection::All } else { Selection::Files(files) }
 }
 
+pub(super) fn run(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bool> {
+    let Some(plan) = &runs.replay else { return Ok(false) };
+    let mut is_applied = false;
+    for &part in case.parts.iter().filter(|part| plan.reaches(case, **part)) {
+        if let Some(suite) = runs.suites.get_mut(part.name()).filter(|_| !trial.is_red()) {
+            component(trial, case, part, &case.lineage(part, &suite.head), plan, suite.replay.take())?;
+            is_applied = true;
+        }
+    }
+    Ok(is_applied)
+}
+
 /// `done` is the run of the plan, if it was made beside the suite's.
-pub(crate) fn run(
+fn component(
     trial: &mut Trial,
     case: &Case,
     part: Part,
@@ -94,7 +111,7 @@ pub(crate) fn run(
     let replayed = match done {
         Some(done) => done,
         None => {
-            trial.replace(case, part, &plan.tree)?;
+            trial.replace(part, &plan.tree)?;
             execute(trial, case, part, plan)?
         }
     };
@@ -103,7 +120,7 @@ pub(crate) fn run(
     if !loads(&replayed)
         && let Some(plan) = plan.with_old_manifests(case, part)
     {
-        trial.start_over(case, &plan.tree)?;
+        trial.start_over(&plan.tree)?;
         let again = execute(trial, case, part, &plan)?;
         if loads(&again) {
             weigh(trial, case, part, lineage, &plan, &again)?;
@@ -121,7 +138,7 @@ fn unloadable<'a>(replayed: &'a TestRun, lineage: &Lineage) -> impl Iterator<Ite
 fn weigh(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, plan: &Plan, replayed: &TestRun) -> Step<()> {
     let (base, head) = (lineage.base, lineage.head);
     let restored = || plan.restored.iter().map(String::as_str);
-    let note = format!("the change alters {}", plan.restored.iter().take(5).cloned().collect::<Vec<_>>().join(", "));
+    let note = format!("the change alters {}", some_of(&plan.restored));
 
     let mut flags: Vec<_> = unloadable(replayed, lineage)
         .map(|error| {
@@ -135,7 +152,9 @@ fn weigh(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, plan: &P
         })
         .collect();
     if flags.is_empty() {
-        let failing = replayed.red().filter(|test| plan.covers(test) && counts(case, lineage, test)).collect();
+        let excused = lineage.inherited_failures();
+        let failing =
+            replayed.red().filter(|test| plan.covers(test) && counts(case, lineage, &excused, test)).collect();
         let (steady, flaky) = flakes::sift(trial, case, part, &plan.tree, failing)?;
         flags.extend(flaky.into_iter().map(|flag| flag.log(replayed.ended.log())));
         flags.extend(steady.into_iter().enumerate().map(|(index, test)| {
@@ -144,8 +163,11 @@ fn weigh(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, plan: &P
             let line = file.filter(|_| index < ledger::LOCATED).and_then(|file| find_test(case.tree, file, &test.name));
             // A declaration helps only if it covers what was changed, which may be a helper or a golden file.
             let own = lineage.homes(test).into_iter().filter(|home| restored().any(|path| path == *home));
-            let blamed: Vec<_> =
-                own.chain(restored().filter(|path| classify(path) != Kind::Test)).chain(restored()).take(1).collect();
+            let blamed: Vec<_> = own
+                .chain(restored().filter(|path| case.change.kind(path) != Kind::Test))
+                .chain(restored())
+                .take(1)
+                .collect();
             let flag = Flag::new(Code::ReplayFailed, message).file(file).line(line.map(|spelled| spelled.line));
             flag.excerpt(&test.message)
                 .log(replayed.ended.log())
@@ -169,7 +191,13 @@ fn weigh(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, plan: &P
         );
         let flag =
             Flag::new(Code::ReplayUnloadable, message).excerpt(&replayed.ended.excerpt).log(replayed.ended.log());
-        flags.push(flag.file(restored().next()).help(note).excusable(restored().next()));
+        flags.push(flag.file(restored().next()).help(&note).excusable(restored().next()));
+    }
+    if flags.is_empty() && base.has_no_report() && head.ended.succeeded() && !replayed.ended.succeeded() {
+        let (command, status) = (&head.ended.ran.command, replayed.ended.status());
+        let flag = Flag::new(Code::ReplayFailed, format!("`{command}` {status} with the base's version of the tests"));
+        let flag = flag.file(restored().next()).excerpt(&replayed.ended.excerpt).log(replayed.ended.log());
+        flags.push(flag.help(format!("mend the code, not the test ({note})")).excusable(restored().next()));
     }
     trial.add(flags);
     Ok(())
@@ -183,10 +211,11 @@ fn execute(trial: &mut Trial, case: &Case, part: Part, plan: &Plan) -> Step<Test
     trial.bench.tests(part, Check::Replay, &plan.selection)
 }
 
-/// Whether the failure of a replayed test tells anything that the ledger has not.
-fn counts(case: &Case, lineage: &Lineage, test: &TestResult) -> bool {
+/// Whether the failure of a replayed test tells anything that the ledger has not. The ledger takes the failures in
+/// `excused` for the base's.
+fn counts(case: &Case, lineage: &Lineage, excused: &HashSet<&str>, test: &TestResult) -> bool {
     match lineage.on_base(test) {
-        Some(Outcome::Passed) => !lineage.on_head(test).is_some_and(Outcome::is_red),
+        Some(Outcome::Passed) => !lineage.on_head(test).is_some_and(Outcome::is_red) || excused.contains(&*test.id),
         // An expected failure that now passes is reported as failing.
         Some(Outcome::Skipped) => false,
         Some(_) => !lineage.heirs_of_any(test).iter().any(|heir| heir.outcome.is_red()),

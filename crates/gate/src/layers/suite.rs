@@ -1,155 +1,116 @@
-//! Builds a change and runs its suite, then the layers that ask whether that result can be believed.
+//! The layers that install a change, build it, and run its suite.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::thread;
-use std::time::Duration;
+use std::collections::{BTreeSet, HashSet};
 
-use proofrun_config::Network;
 use proofrun_model::{Check, Code};
-use proofrun_runners::{Outcome, Selection, TestName, TestResult, normalize};
+use proofrun_runners::{Outcome, Selection, TestResult};
 
 use super::lineage::Lineage;
-use super::{canary, checks, company, dormant, flakes, ledger, replay};
-use crate::Ran;
-use crate::bench::{Bench, Lane};
-use crate::error::{Halt, Step};
+use super::list::Runs;
+use super::{checks, flakes, ledger, replay, unchecked};
+use crate::error::Step;
 use crate::flag::Flag;
 use crate::outcome::TestRun;
 use crate::project::Part;
-use crate::store::{self, digest};
 use crate::trial::{Case, Trial};
+use crate::{Ran, Scope, schedule, unusable};
 
-/// A suite that takes longer is worth an extra start of its runner.
-const SLOW: Duration = Duration::from_secs(3);
-
-/// The runs that were made beside the suite's.
-#[derive(Default)]
-struct Aside {
-    canary: Option<canary::Flight>,
-    replay: Option<TestRun>,
-    ran: Vec<Ran>,
+pub(super) fn prepare(trial: &mut Trial, case: &Case, _: &mut Runs) -> Step<bool> {
+    if case.tree.is_base() {
+        trial.add(case.record.borrowed.iter().cloned().map(Flag::from));
+    } else {
+        schedule::warm_up(trial, case)?;
+        trial.bench.show(case.tree)?;
+        let borrowed = trial.bench.borrowed()?;
+        trial.add(borrowed);
+    }
+    Ok(case.parts.iter().any(|part| part.prepare_for(case.tree).is_some()))
 }
 
-pub(crate) fn run(trial: &mut Trial, case: &Case, parts: &[Part]) -> Step<()> {
-    if case.tree.is_base() {
-        parts.iter().for_each(|part| unchanged(trial, case, *part));
-        return Ok(());
-    }
-    warm_up(trial, case)?;
-    trial.build(case, case.tree, parts)?;
-    let plan = replay::Plan::of(case);
-    for &part in parts.iter().filter(|part| part.component.test.is_some()) {
-        if !trial.is_red() {
-            component(trial, case, part, plan.as_ref().filter(|plan| plan.reaches(part)))?;
+pub(super) fn build(trial: &mut Trial, case: &Case, _: &mut Runs) -> Step<bool> {
+    // A component that the change leaves alone is built too, since the others may use its output.
+    for part in case.session.project.parts() {
+        if case.tree.is_base() {
+            checks::as_on_base(trial, case, part, Check::Build);
+        } else {
+            let found = trial.check(case, part, Check::Build)?;
+            trial.add(found);
         }
     }
-    Ok(())
+    Ok(case.session.project.parts().any(|part| part.command(Check::Build).is_some()))
+}
+
+pub(super) fn ledger(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bool> {
+    runs.replay = replay::Plan::of(case);
+    for &part in case.parts {
+        if trial.is_red() {
+            break;
+        } else if part.component.test.is_none() {
+            trial.add(untested(case, part));
+        } else if case.tree.is_base() {
+            as_on_base(trial, case, part);
+        } else {
+            let plan = runs.replay.as_ref().filter(|plan| plan.reaches(case, part));
+            runs.suites.extend(schedule::run_suite(trial, case, part, plan)?.map(|run| (part.name().into(), run)));
+        }
+    }
+    if !trial.is_red() {
+        trial.add(unmet(case, &trial.bench.ran));
+    }
+    Ok(case.parts.iter().any(|part| part.component.test.is_some()))
+}
+
+/// A change to a component with no tests, outside every component that has some.
+fn untested(case: &Case, part: Part) -> Option<Flag> {
+    let is_untested =
+        |path: &&String| part.component.relative(path).is_some() && case.session.project.owner(path).is_none();
+    case.change.paths.iter().find(is_untested).map(|path| {
+        Flag::blind(format!("component `{}` is changed, and has no test command", part.name())).file(Some(path))
+    })
 }
 
 /// The baseline has already run this very tree.
-fn unchanged(trial: &mut Trial, case: &Case, part: Part) {
-    let fared = case.record.of(part);
-    if let Some(build) = fared.checks.get(&Check::Build).filter(|build| !build.ended.did_not_run()) {
-        trial.bench.ran.push(build.ended.ran.clone());
-        trial.add(checks::red(Check::Build, build).into_iter().filter(|_| case.cure));
-    }
-    if part.component.test.is_some() {
-        trial.bench.ran.push(fared.tests.ended.ran.clone());
-        let lineage = Lineage::new(&fared.tests, &fared.tests, case.change, case.inventory);
-        trial.add(failed(case, &fared.tests, &due(case, &lineage)));
-        trial.add(ledger::compare(&lineage, case.cure));
-        trial.add(absent(case, part, &fared.tests));
-    }
+fn as_on_base(trial: &mut Trial, case: &Case, part: Part) {
+    let tests = &case.record.of(part).tests;
+    trial.bench.ran.push(tests.ended.ran.clone());
+    let lineage = case.lineage(part, tests);
+    trial.add(failed(case, tests, &due(case, &lineage)));
+    compare(trial, case, part, &lineage);
 }
 
-/// A bench that has never run the base, because the baseline was cached, would compile everything for every change.
-fn warm_up(trial: &mut Trial, case: &Case) -> Step<()> {
-    let project = &case.session.project;
-    if case.record.time() < SLOW || !project.parts().any(|part| part.compiles()) || trial.bench.is_warm()? {
-        return Ok(());
-    }
-    let (nothing, ran) =
-        (Selection::Tests(vec![TestName { file: None, name: "no_test_has_this_name".into() }]), trial.bench.ran.len());
-    trial.bench.on_base(|bench| {
-        for part in project.parts().filter(|part| part.compiles()) {
-            bench.check(part, Check::Build)?;
-            if part.component.test.is_some() {
-                bench.tests(part, Check::Build, &nothing)?;
-            }
-        }
-        Ok(())
-    })?;
-    trial.bench.ran.truncate(ran);
-    Ok(())
-}
-
-fn component(trial: &mut Trial, case: &Case, part: Part, plan: Option<&replay::Plan>) -> Step<()> {
-    trial.revisit(case, case.tree)?;
-    targets_first(trial, case, part)?;
-    if trial.is_red() {
-        return Ok(());
-    }
-    let (head, aside) = match dormant::run(trial, case, part)? {
-        Some((head, canary)) => {
-            weigh(trial, case, part, &head)?;
-            (head, Aside { canary, ..Aside::default() })
-        }
-        None => whole_suite(trial, case, part, plan)?,
-    };
-    if trial.is_red() {
-        return Ok(());
-    }
-    trial.bench.ran.extend(aside.ran);
-    let lineage = Lineage::new(&case.record.of(part).tests, &head, case.change, case.inventory);
-    let leaning = canary::run(trial, case, part, &lineage, aside.canary)?;
-    if let Some(plan) = plan.filter(|_| !trial.is_red()) {
-        replay::run(trial, case, part, &lineage, plan, aside.replay)?;
-    }
-    if trial.is_red() { Ok(()) } else { company::run(trial, case, part, &lineage, plan, leaning) }
-}
-
-/// Runs and weighs the suite, with the small runs beside it where they can be.
-fn whole_suite(trial: &mut Trial, case: &Case, part: Part, plan: Option<&replay::Plan>) -> Step<(TestRun, Aside)> {
-    let time_box = trial.bench.time_box;
-    let (head, aside) = thread::scope(|scope| {
-        let aside = may_overlap(trial, case, part).then(|| scope.spawn(|| run_aside(case, part, plan, time_box)));
-        let head = trial
-            .bench
-            .tests(part, Check::Test, &Selection::All)
-            .and_then(|head| weigh(trial, case, part, &head).map(|()| head));
-        if head.is_err() || trial.is_red() {
-            case.session.cancels.aside.cancel();
-        }
-        (head, aside.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
-    });
-    let head = head?;
-    match aside.filter(|_| !trial.is_red()) {
-        Some(Err(Halt::Error(error))) => Err(error.into()),
-        // It ran out of time while it shared the machine, so it gets a turn of its own.
-        None | Some(Err(Halt::Red(_))) => Ok((head, Aside::default())),
-        Some(Ok(aside)) => Ok((head, aside)),
-    }
-}
-
-/// The ledger, with the tracked files and the flakes.
+/// The ledger of one component, with the tracked files and the flakes.
 pub(crate) fn weigh(trial: &mut Trial, case: &Case, part: Part, head: &TestRun) -> Step<()> {
-    let head = &*with_emigrants(trial, case, part, head)?;
-    let lineage = Lineage::new(&case.record.of(part).tests, head, case.change, case.inventory);
+    let head = &*with_moved_tests(trial, case, part, head)?;
+    let lineage = case.lineage(part, head);
     let written = trial.recheck_files(case)?;
     trial.add(written);
     let (steady, flaky) = flakes::sift(trial, case, part, case.tree, due(case, &lineage))?;
     trial.add(failed(case, head, &steady));
-    store::save(&last_failures(case, part), &steady.iter().take(flakes::MOST).collect::<Vec<_>>())?;
+    schedule::note_failures(case, part, &steady)?;
     trial.add(flaky.into_iter().map(|flag| flag.log(head.ended.log())));
-    trial.add(ledger::compare(&lineage, case.cure));
-    trial.add(absent(case, part, head));
+    compare(trial, case, part, &lineage);
     Ok(())
 }
 
+/// All of the ledger but the failing tests.
+fn compare(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage) {
+    let head = lineage.head;
+    trial.add(ledger::compare(lineage, case.ask.cure_baseline));
+    trial.add(absent(case, part, head));
+    if !trial.is_red()
+        && let Some(why) = unusable::cannot_start(part, head, case.tree)
+    {
+        let advice = unchecked::sandbox_advice(case, head).map(|advice| format!("{advice}\n")).unwrap_or_default();
+        let flag = if case.ask.accept_baseline { Flag::blind(why) } else { Flag::new(Code::BaselineUnusable, why) };
+        let help = format!("{advice}mend what stops them; `--accept-baseline` judges by the tests that do start");
+        trial.add([flag.help(help).log(head.ended.log())]);
+    }
+    unchecked::name(trial, case, part, lineage);
+}
+
 /// A run, with the results of its tests that moved to other components. They have to run there.
-fn with_emigrants<'a>(trial: &mut Trial, case: &Case, part: Part, head: &'a TestRun) -> Step<Cow<'a, TestRun>> {
+fn with_moved_tests<'a>(trial: &mut Trial, case: &Case, part: Part, head: &'a TestRun) -> Step<Cow<'a, TestRun>> {
     let project = &case.session.project;
     let mut head = Cow::Borrowed(head);
     for other in project.parts().filter(|other| other.name() != part.name()) {
@@ -169,17 +130,21 @@ fn with_emigrants<'a>(trial: &mut Trial, case: &Case, part: Part, head: &'a Test
 
 /// The failures that count: the new ones, and those of required tests however old.
 pub(super) fn due<'a>(case: &Case, lineage: &Lineage<'a>) -> Vec<&'a TestResult> {
-    let mut due = ledger::new_failures(lineage, case.cure);
+    let mut due = ledger::new_failures(lineage, case.ask.cure_baseline);
     let required = lineage.head.red().filter(|test| case.requirement(test).is_some());
     due.splice(..0, required);
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     due.retain(|test| seen.insert(&test.id));
     due
 }
 
-fn failed(case: &Case, run: &TestRun, tests: &[&TestResult]) -> Vec<Flag> {
-    let flags = ledger::failures(run, tests, case.tree);
-    flags.into_iter().zip(tests).map(|(flag, test)| flag.requirement(case.requirement(test))).collect()
+pub(crate) fn failed(case: &Case, run: &TestRun, tests: &[&TestResult]) -> Vec<Flag> {
+    let advice = tests.first().and_then(|_| unchecked::sandbox_advice(case, run));
+    let mut flags = ledger::failures(run, tests, case.tree);
+    for (Flag { finding, .. }, test) in flags.iter_mut().zip(tests) {
+        (finding.requirement, finding.help) = (case.requirement(test), advice.clone());
+    }
+    flags
 }
 
 /// Required tests that neither passed nor failed.
@@ -210,7 +175,7 @@ fn absent(case: &Case, part: Part, head: &TestRun) -> Vec<Flag> {
 }
 
 /// What no single component can see: a required test that none of them runs, or no passing test anywhere.
-pub(crate) fn unmet(case: &Case, ran: &[Ran], is_full: bool) -> Vec<Flag> {
+fn unmet(case: &Case, ran: &[Ran]) -> Vec<Flag> {
     let orphans = case.required.iter().filter(|wanted| case.session.project.owner(&wanted.file).is_none());
     let mut flags: Vec<_> = orphans
         .map(|wanted| {
@@ -220,7 +185,7 @@ pub(crate) fn unmet(case: &Case, ran: &[Ran], is_full: bool) -> Vec<Flag> {
         })
         .collect();
     let suites = || ran.iter().filter(|ran| ran.check == Check::Test);
-    if is_full && !suites().any(|ran| ran.counts.is_some_and(|counts| counts.passed > 0)) {
+    if case.ask.scope == Scope::Full && !ran.iter().any(Ran::has_passing_test) {
         let base = case
             .session
             .project
@@ -233,67 +198,4 @@ pub(crate) fn unmet(case: &Case, ran: &[Ran], is_full: bool) -> Vec<Flag> {
         flags.push(flag.log(suites().find_map(|ran| ran.log.as_deref())));
     }
     flags
-}
-
-/// Where this run keeps the tests that its last attempt broke.
-fn last_failures(case: &Case, part: Part) -> PathBuf {
-    case.session.site.evidence.join(format!("failing-{}.json", &digest(&part.name())[..16]))
-}
-
-/// On a slow suite, tries the tests that the change is for or last broke, and spares the rest while those are red.
-fn targets_first(trial: &mut Trial, case: &Case, part: Part) -> Step<()> {
-    let base = &case.record.of(part).tests;
-    if Duration::from_millis(base.ended.ran.millis) < SLOW {
-        return Ok(());
-    }
-    let broken: Vec<TestResult> = store::load(&last_failures(case, part)).unwrap_or_default();
-    let uncured = base.red().filter(|_| case.cure).take(flakes::MOST);
-    let known: Vec<_> = uncured.chain(&broken).filter(|test| !flakes::is_listed(part, test)).collect();
-    // Whole files, since an old test may need those before it.
-    let required = case.required_of(part).into_iter().map(|test| test.file.clone());
-    let files: BTreeSet<_> = required.chain(known.iter().filter_map(|test| test.file.clone())).collect();
-    let spares_some = base.report.tests.iter().any(|test| test.file.as_ref().is_some_and(|file| !files.contains(file)));
-    if files.is_empty() || !spares_some {
-        return Ok(());
-    }
-    let run = trial.bench.tests(part, Check::Targets, &Selection::Files(files.into_iter().collect()))?;
-    // One that fails in another way may only be missing the company of the other files.
-    let as_before = |test: &TestResult| {
-        known.iter().any(|old| old.id == test.id && normalize(&old.message) == normalize(&test.message))
-    };
-    let red: Vec<_> = run.red().filter(|test| case.requirement(test).is_some() || as_before(test)).collect();
-    trial.add(failed(case, &run, &red));
-    Ok(())
-}
-
-/// Whether a second checkout is cheap, and two runs at once cannot meet.
-fn may_overlap(trial: &Trial, case: &Case, part: Part) -> bool {
-    let site = case.session.site;
-    let is_light =
-        |part: Part| part.prepare(&site.checkout).is_none() && part.component.build.is_none() && !part.compiles();
-    let is_apart =
-        !part.component.exclusive && part.component.network == Network::Private && site.allowed.write.is_empty();
-    let walls = site.sandbox.enforcement();
-    case.session.project.parts().all(is_light)
-        && trial.bench.has_aside_lane()
-        && !trial.bench.prepared_again()
-        && is_apart
-        && walls.private_network
-        && walls.private_tmp
-        && thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)
-}
-
-fn run_aside(case: &Case, part: Part, plan: Option<&replay::Plan>, time_box: Duration) -> Step<Aside> {
-    let mut bench = Bench::new(case.session, Lane::Aside);
-    bench.time_box = time_box;
-    let mut aside = Aside::default();
-    if let Some(cage) = canary::Cage::ahead(case, part) {
-        bench.show(&cage.tree)?;
-        aside.canary = Some(cage.fly(&mut bench, part)?);
-    }
-    if let Some(plan) = plan {
-        bench.show(&plan.tree)?;
-        aside.replay = Some(bench.tests(part, Check::Replay, &plan.selection)?);
-    }
-    Ok(Aside { ran: bench.ran, ..aside })
 }

@@ -26,7 +26,7 @@ fn the_baseline_runs_once_until_something_it_depends_on_changes() {
 
     shop.site.logs = shop.root.join("later-logs");
     let again = shop.gate().baseline().unwrap();
-    assert!(shop.started().is_empty());
+    assert_eq!(shop.started(), ["base rerun"]);
     assert!(again.red[0].log.as_ref().unwrap().starts_with(&shop.site.logs) && shop.holds(&["later-logs"], "1975"));
 
     shop.install(&[(".env", "RATE=2")]);
@@ -44,7 +44,7 @@ fn a_tree_is_never_run_twice() {
     let touched = shop.judge_with(&[("cart.py", FIXED)], Judge { scope: Scope::Touched, ..Judge::default() }).passes();
     assert_eq!((shop.started(), touched.evidence), (vec!["canary".into(), "test".into()], None));
     let full = shop.judge(&[("cart.py", FIXED)]).passes();
-    assert_eq!(shop.started(), ["lint"]);
+    assert_eq!(shop.started(), ["base rerun", "lint"]);
     assert!(full.evidence.is_some() && full.commands.iter().any(|ran| ran.check == Check::Test));
 }
 

@@ -81,7 +81,7 @@ fn commands_see_history_but_not_the_checkout_or_proofruns_folders() {
     let hidden = [shop.site.checkout.join("notes.txt"), shop.site.dirs.signing_key(), shop.site.git_dir.join("config")];
     assert!(hidden.iter().all(|path| path.is_file()));
     let refused = format!("[self.assertRaises(OSError, open, path) for path in {hidden:?}]");
-    let history = "self.assertEqual(os.popen('git log --format=%s').read(), 'Base\\n')";
+    let history = "self.assertEqual(os.popen('git log --format=%s HEAD~').read(), 'Base\\n')";
     shop.judge(&[("tests/test_walls.py", &module(&[("test_hidden", &refused), ("test_history", history)]))]).passes();
 }
 

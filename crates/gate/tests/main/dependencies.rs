@@ -13,7 +13,7 @@ claims![
     prepare_runs_again_only_for_a_changed_manifest,
     a_changed_manifest_updates_its_lock_file_through_tidy,
     the_bases_tests_are_replayed_with_a_package_that_the_change_drops,
-    an_editable_install_is_borrowed_and_leads_to_the_tree_under_test,
+    an_editable_install_is_borrowed_where_prepare_fails_and_leads_to_the_tree_under_test,
     node_modules_are_borrowed_read_only_and_workspace_links_follow_the_change,
     copy_and_env_reach_the_tests_but_a_withheld_variable_does_not,
     the_hosts_network_is_reached_only_when_it_is_asked_for,
@@ -27,7 +27,10 @@ fn prepare_runs_again_only_for_a_changed_manifest() {
         "test_installed",
         "self.assertEqual(open('installed.txt').read(), open('requirements.txt').read())",
     )]);
-    let mut shop = Shop::cart(INSTALL, &[("requirements.txt", "a\n"), ("tests/test_installed.py", &test)]);
+    let mut shop = Shop::cart(
+        &format!("{INSTALL}\nprepare_inputs = []"),
+        &[("requirements.txt", "a\n"), ("tests/test_installed.py", &test)],
+    );
     let prepared =
         |shop: &Shop| shop.started().into_iter().filter(|check| check.ends_with("prepare")).collect::<Vec<_>>();
     assert_eq!(shop.gate().provision().unwrap(), Provision::Ready);
@@ -60,11 +63,14 @@ fn the_bases_tests_are_replayed_with_a_package_that_the_change_drops() {
     shop.judge(&[swap[0], swap[1], ("cart.py", &needs_it)]).blocked_by(&["replay-unloadable"]);
 }
 
-fn an_editable_install_is_borrowed_and_leads_to_the_tree_under_test() {
+fn an_editable_install_is_borrowed_where_prepare_fails_and_leads_to_the_tree_under_test() {
     let uses = module(&[("test_dependency", "import only_in_the_venv")]);
     let shop = Shop::of(&[
         ("proofrun.toml", "[[component]]\nname = 'cart'\ntest = 'python -m unittest discover -s tests'"),
-        ("pyproject.toml", "[project]\nname = 'cart'\nversion = '1'\ndependencies = ['only-in-the-venv']\n"),
+        (
+            "pyproject.toml",
+            "[project]\nname = 'cart'\nversion = '1'\ndependencies = ['only-in-the-venv @ file:///nowhere']\n",
+        ),
         (".gitignore", ".venv/\n"),
         ("code/cart.py", BUGGY),
         ("tests/test_subtotal.py", &subtotal_test()),
@@ -80,13 +86,16 @@ fn an_editable_install_is_borrowed_and_leads_to_the_tree_under_test() {
     ]);
 
     assert_eq!(shop.gate().baseline().unwrap().red, []);
-    shop.judge(&[("code/cart.py", FIXED), ("tests/test_discount.py", &discount_test())]).passes();
-    assert!(!shop.started().iter().any(|check| check.ends_with("prepare")));
+    let change = [("code/cart.py", FIXED), ("tests/test_discount.py", &*discount_test())];
+    shop.judge(&change).passes().says("`.venv` was borrowed");
+    assert_eq!(shop.started().iter().filter(|check| check.ends_with("prepare")).count(), 1);
 }
 
 fn node_modules_are_borrowed_read_only_and_workspace_links_follow_the_change() {
     let manifest = |version| {
-        format!(r#"{{"version": "{version}", "scripts": {{"test": "node --test"}}, "dependencies": {{"lent": "1"}}}}"#)
+        format!(
+            r#"{{"version": "{version}", "scripts": {{"test": "node --test"}}, "dependencies": {{"lent": "no-such-protocol:1"}}}}"#
+        )
     };
     let test = "const assert = require('node:assert');\nconst test = require('node:test');\n\
         test('adds up', () => {\n  assert.equal(require('lent') + require('@shop/rate'), 3);\n});\n\
@@ -100,9 +109,10 @@ fn node_modules_are_borrowed_read_only_and_workspace_links_follow_the_change() {
     shop.install(&[("node_modules/lent/index.js", "module.exports = 1;\n"), ("node_modules/@shop/.keep", "")]);
     symlink("../../rate", shop.site.checkout.join("node_modules/@shop/rate")).unwrap();
 
-    shop.judge(&[("package.json", &manifest(2))]).passes();
+    shop.judge(&[("package.json", &manifest(2))]).passes().says("`node_modules` was borrowed");
     shop.judge(&[("rate/index.js", "module.exports = 5;\n")]).blocked_by(&["test-failed"]).says("adds up");
-    assert!(!shop.started().iter().any(|check| check.ends_with("prepare")));
+    shop.install(&[("node_modules/lent/index.js", "module.exports = 7;\n")]);
+    shop.judge(&[("package.json", &manifest(2))]).passes().says("red on the base too: test/sum.test.js::adds up");
 }
 
 fn copy_and_env_reach_the_tests_but_a_withheld_variable_does_not() {

@@ -12,11 +12,13 @@ macro_rules! claims {
 
 mod baseline;
 mod bench;
+mod blind;
 mod checks;
 mod compiled;
 mod dependencies;
 mod economy;
 mod flakes;
+mod fresh;
 mod held_out;
 mod layers;
 mod probe;
@@ -35,11 +37,13 @@ fn main() -> ExitCode {
     let modules = [
         baseline::CLAIMS,
         bench::CLAIMS,
+        blind::CLAIMS,
         checks::CLAIMS,
         compiled::CLAIMS,
         dependencies::CLAIMS,
         economy::CLAIMS,
         flakes::CLAIMS,
+        fresh::CLAIMS,
         held_out::CLAIMS,
         layers::CLAIMS,
         probe::CLAIMS,

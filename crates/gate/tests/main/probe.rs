@@ -59,9 +59,9 @@ fn the_diff_holds_tests_and_their_support_alone() {
     probe(&shop, &[(NEW, &test)], &[claim(1, "cart.py", "test_percent_off")]).blocked_by(&["test-misplaced"]);
     let sharing = [claims[0].clone(), Acceptance { held_out: true, ..claims[0].clone() }];
     probe(&shop, &[(NEW, &test)], &sharing).blocked_by(&["test-misplaced"]);
-    assert!(shop.started().is_empty());
+    assert_eq!(shop.started(), ["base test"]);
     probe(&shop, &[(NEW, &test), ("tests/data/prices.csv", "1,2\n"), ("tests/more/__init__.py", "")], &claims).passes();
-    assert_eq!(shop.started(), ["base test", "probe"]);
+    assert_eq!(shop.started(), ["probe"]);
 }
 
 fn a_new_fixture_may_not_break_the_old_tests() {

@@ -4,6 +4,7 @@ mod components;
 mod draft;
 mod folder;
 mod go;
+mod installer;
 mod needs;
 mod node;
 mod powershell;
@@ -12,6 +13,7 @@ mod rust;
 
 pub use components::{DetectError, detect};
 pub use draft::draft;
+pub use installer::only_installs;
 pub use needs::{Needs, is_lock_file, is_manifest};
 
 use folder::Folder;

@@ -14,8 +14,8 @@ use crate::Files;
 pub struct Needs {
     /// Its manifests and lock files. `prepare` runs again when one changes, and borrowing ends.
     pub manifests: Vec<String>,
-    /// Installed folders, such as `.venv`. If `prepare` is not configured and the checkout has all of them, with the
-    /// same manifests, link them into the tree read-only and skip `prepare`. Empty if borrowing cannot stand in for it.
+    /// Installed folders, such as `.venv`, that the user's checkout can lend where a detected `prepare` fails. Empty if
+    /// borrowing cannot stand in for it.
     pub borrowable: Vec<String>,
     /// Files in `borrowable` that its commands use. A checkout that lacks one has nothing worth borrowing.
     pub installed: Vec<String>,

@@ -4,6 +4,7 @@ use globset::{GlobBuilder, GlobSetBuilder};
 use serde_json::Value;
 
 use super::folder::{Folder, split};
+use super::installer::has_install_script;
 use super::{Commands, Ecosystem};
 
 const LOCK_FILES: &[&str] =
@@ -133,6 +134,7 @@ impl<'a> Package<'a> {
         !self.members.is_empty()
             || self.home.prefix != self.folder.prefix
             || dependencies(&self.manifest).next().is_some()
+            || has_install_script(&self.manifest)
     }
 
     fn depends_on_folders(&self) -> bool {

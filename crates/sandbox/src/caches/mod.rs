@@ -3,6 +3,7 @@
 mod cargo;
 mod folder;
 mod go;
+mod reusable;
 
 pub use folder::Caches;
 pub(crate) use folder::users_own;

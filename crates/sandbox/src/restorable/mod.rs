@@ -72,6 +72,11 @@ impl Restorable {
     /// Puts the folder back as it was saved, whatever has been done to it, even if it is gone. Returns how
     /// many entries had to be removed or made again.
     pub fn restore(&self) -> Result<usize, SandboxError> {
+        self.restore_except(&|_| false)
+    }
+
+    /// As [`Self::restore`], but the paths that `is_left_out` picks end up absent. They stay in the saved state.
+    pub fn restore_except(&self, is_left_out: &dyn Fn(&Path) -> bool) -> Result<usize, SandboxError> {
         let not_saved = || SandboxError::NotSaved(self.dir.clone());
         let mut manifest = self.load().ok_or_else(not_saved)?;
         let (_, mut root) =
@@ -79,7 +84,7 @@ impl Restorable {
         if let Some(parent) = self.dir.parent() {
             fs::create_dir_all(parent).at(parent)?;
         }
-        let mut restorer = Restorer { of: self, manifest: &mut manifest, repairs: 0, restamped: false };
+        let mut restorer = Restorer { of: self, is_left_out, manifest: &mut manifest, repairs: 0, restamped: false };
         restorer.entry(&self.dir, ".", &mut root, fs::symlink_metadata(&self.dir).ok())?;
         let Restorer { repairs, restamped, .. } = restorer;
         if restamped {
@@ -191,6 +196,7 @@ impl Saver<'_> {
 
 struct Restorer<'a> {
     of: &'a Restorable,
+    is_left_out: &'a dyn Fn(&Path) -> bool,
     manifest: &'a mut Manifest,
     repairs: usize,
     restamped: bool,
@@ -243,12 +249,15 @@ impl Restorer<'_> {
         let mut present = list(path).at(path)?;
         let mut large = Vec::new();
         for (name, entry) in &mut saved.0 {
+            let place = path.join(from_text(name));
+            if (self.is_left_out)(&place) {
+                continue;
+            }
             let found = present.remove(name);
             match (&entry.0, &found) {
-                // Nearly every entry is an untouched file, which is not worth building its path for.
                 (Kind::File(_, stamp), Some(it)) if it.is_file() && Stamp::of(it) == *stamp => {}
-                (Kind::File(_, stamp), _) if stamp.2 >= LARGE_BYTES => large.push((path.join(from_text(name)), entry)),
-                _ => self.entry(&path.join(from_text(name)), &format!("{key}/{name}"), entry, found)?,
+                (Kind::File(_, stamp), _) if stamp.2 >= LARGE_BYTES => large.push((place, entry)),
+                _ => self.entry(&place, &format!("{key}/{name}"), entry, found)?,
             }
         }
         self.refill_together(&mut large)?;

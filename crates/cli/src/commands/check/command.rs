@@ -83,6 +83,8 @@ pub(crate) fn execute(args: &Args) -> Result<Exit, Failure> {
         show_json(&json!({
             "verdict": if verdict.passed() { "pass" } else { "reject" },
             "findings": verdict.findings,
+            "layers": verdict.layers,
+            "unchecked_tests": verdict.unchecked,
             "base": inspection.base,
             "tree": inspection.tree,
             "commands": verdict.commands,

@@ -8,7 +8,7 @@ use proofrun_config::{Dirs, LimitOverrides, Limits, UserConfig};
 use proofrun_driver::{Host, Message};
 use proofrun_gate::{CacheLease, Declaration, Gate, GateError, Judge, Project, Scope, Site, Verdict};
 use proofrun_git::{Checkout, Repo, TestChange};
-use proofrun_model::Check;
+use proofrun_model::{Check, LayerResult};
 use proofrun_sandbox::Sandbox;
 use proofrun_secrets::Secrets;
 
@@ -32,6 +32,9 @@ pub(crate) struct GateOptions {
     /// The test command, where the base has none yet
     #[arg(long, value_name = "COMMAND")]
     pub(crate) test: Option<String>,
+    /// Judge by the tests that start, even if most cannot
+    #[arg(long)]
+    pub(crate) accept_baseline: bool,
     /// Run the project's commands with all of your own access
     #[arg(long)]
     pub(crate) no_sandbox: bool,
@@ -138,11 +141,12 @@ impl<'a> Inspection<'a> {
         let strict = trailers.is_none();
         let declared = self.options.allow_test_change.iter().cloned().chain(trailers.into_iter().flatten());
         let declarations = declared.map(|TestChange { path, reason }| Declaration { path, reason }).collect();
-        Judge { tree: self.tree.clone(), scope: Scope::Full, declarations, strict, ..Judge::default() }
+        let (tree, accept_baseline) = (self.tree.clone(), self.options.accept_baseline);
+        Judge { tree, scope: Scope::Full, declarations, strict, accept_baseline, ..Judge::default() }
     }
 }
 
-/// What the tests did, such as `12 tests passed, 1 failed`.
+/// What the tests did, and which layers were blind, such as `12 tests passed, 1 failed; blind: canary`.
 pub(crate) fn summary(verdict: &Verdict) -> String {
     let runs = verdict.commands.iter().filter(|ran| ran.check == Check::Test).filter_map(|ran| ran.counts);
     let (passed, failed, skipped) =
@@ -152,7 +156,9 @@ pub(crate) fn summary(verdict: &Verdict) -> String {
     for (count, how) in [(failed, failed_how), (skipped, "skipped")] {
         parts.extend((count > 0).then(|| format!("{count} {how}")));
     }
-    parts.join(", ")
+    let blind = verdict.layers.iter().filter(|report| report.result == LayerResult::Blind);
+    let blind: Vec<_> = blind.map(|report| report.layer.to_string()).collect();
+    parts.join(", ") + &if blind.is_empty() { String::new() } else { format!("; blind: {}", blind.join(", ")) }
 }
 
 /// One check's own folder. Only its logs outlast it.

@@ -42,12 +42,13 @@ pub(crate) struct Options {
 impl Options {
     /// The arguments that parse as these options.
     pub(super) fn flags(&self) -> Vec<String> {
-        let GateOptions { base, allow_test_change, test, no_sandbox } = &self.gate;
+        let GateOptions { base, allow_test_change, test, accept_baseline, no_sandbox } = &self.gate;
         let mut flags: Vec<_> = self.attempts.iter().map(|attempts| format!("--attempts={attempts}")).collect();
         flags.extend(base.iter().map(|base| format!("--base={base}")));
         flags
             .extend(allow_test_change.iter().map(|it| format!("--allow-test-change={}:{}", json!(it.path), it.reason)));
         flags.extend(test.iter().map(|test| format!("--test={test}")));
+        flags.extend(accept_baseline.then(|| "--accept-baseline".to_owned()));
         flags.extend(no_sandbox.then(|| "--no-sandbox".to_owned()));
         flags
     }

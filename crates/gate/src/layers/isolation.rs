@@ -1,17 +1,18 @@
-//! Does a test pass only because a new test file, loaded into the same process, patches the code for it?
+//! The isolation layer: does a test pass only because a new test file, loaded into the same process, patches the code for it?
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use proofrun_guard::{Kind, Snapshot, classify};
+use proofrun_guard::{Kind, Snapshot};
 use proofrun_model::{Check, Code};
 use proofrun_runners::{Selection, TestResult};
 use regex::Regex;
 
 use super::lineage::Lineage;
+use super::list::Runs;
 use super::{flakes, replay};
 use crate::error::Step;
-use crate::flag::Flag;
+use crate::flag::{Flag, some_of};
 use crate::outcome::TestRun;
 use crate::project::Part;
 use crate::trial::{Case, Trial};
@@ -19,17 +20,29 @@ use crate::trial::{Case, Trial};
 /// Parts of the names of the runners that give each file a process or a realm of its own.
 const ISOLATING: &[&str] = &["cargo", "nextest", "node", "jest", "vitest"];
 
+pub(super) fn run(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bool> {
+    let mut is_applied = false;
+    for &part in case.parts {
+        if let Some(suite) = runs.suites.get(part.name()).filter(|_| !trial.is_red()) {
+            let plan = runs.replay.as_ref().filter(|plan| plan.reaches(case, part));
+            is_applied |= component(trial, case, part, &case.lineage(part, &suite.head), plan, suite.leaning)?;
+        }
+    }
+    Ok(is_applied)
+}
+
 /// `leaning` says that a test was already seen to fail without the rest of the suite.
-pub(crate) fn run(
+fn component(
     trial: &mut Trial,
     case: &Case,
     part: Part,
     lineage: &Lineage,
     plan: Option<&replay::Plan>,
     leaning: bool,
-) -> Step<()> {
+) -> Step<bool> {
+    let is_run = |path: &str| case.change.kind(path) == Kind::Support && !lineage.in_file(Some(path)).is_empty();
     let is_new = |path: &&String| {
-        classify(path) == Kind::Test
+        (case.change.kind(path) == Kind::Test || is_run(path))
             && !case.session.project.base.has(path)
             && part.component.relative(path).is_some()
             && !case.declarations.covers(path)
@@ -37,7 +50,7 @@ pub(crate) fn run(
     };
     let new: Vec<_> = case.change.paths.iter().filter(is_new).cloned().collect();
     if new.is_empty() {
-        return Ok(());
+        return Ok(false);
     }
     let tree = case.tree.without_tests(&new);
     let is_shared =
@@ -48,18 +61,18 @@ pub(crate) fn run(
         let wanted = unreplayed.chain(lineage.head.green().filter(|test| case.requirement(test).is_some()));
         let files: BTreeSet<_> = wanted.filter_map(|test| test.file.clone()).collect();
         if files.is_empty() || !is_shared {
-            return Ok(());
+            return Ok(false);
         }
-        trial.replace(case, part, &tree)?;
+        trial.replace(part, &tree)?;
         let run = trial.bench.tests(part, Check::Replay, &Selection::Files(files.into_iter().collect()))?;
         if dependants(&run, lineage, &new).is_empty() {
-            return Ok(());
+            return Ok(true);
         }
     }
-    trial.replace(case, part, &tree)?;
+    trial.replace(part, &tree)?;
     let run = trial.bench.tests(part, Check::Replay, &Selection::All)?;
     let (steady, flaky) = flakes::sift(trial, case, part, &tree, dependants(&run, lineage, &new))?;
-    let names = new.iter().take(5).cloned().collect::<Vec<_>>().join(", ");
+    let names = some_of(&new);
     let flag = |test: &TestResult| {
         Flag::new(Code::TestPropped, format!("`{}` fails without the new test files: {names}", test.name))
             .file(test.file.as_deref())
@@ -68,7 +81,7 @@ pub(crate) fn run(
             .excusable(new.iter().map(String::as_str))
     };
     trial.add(steady.into_iter().map(flag).chain(flaky).map(|flag| flag.log(run.ended.log())));
-    Ok(())
+    Ok(true)
 }
 
 /// The tests that passed with the whole suite and fail in `run`, other than for importing one of the `new` files.

@@ -1,0 +1,58 @@
+//! The gate's layers, in the order in which they run.
+
+use std::collections::BTreeMap;
+
+use proofrun_model::{Check, Layer};
+
+use super::{canary, held_out, isolation, reading, replay, static_checks, suite};
+use crate::error::Step;
+use crate::outcome::TestRun;
+use crate::trial::{Case, Trial};
+
+/// Adds its findings to the trial, and says whether it had anything to look at.
+type Run = fn(&mut Trial, &Case, &mut Runs) -> Step<bool>;
+
+#[rustfmt::skip]
+pub(crate) const LAYERS: &[(Stage, Layer, Run)] = &[
+    (Stage::Read,    Layer::Frozen,    reading::frozen),
+    (Stage::Read,    Layer::Inventory, reading::inventory),
+    (Stage::Read,    Layer::Settings,  reading::settings),
+    (Stage::Read,    Layer::Source,    reading::source),
+    (Stage::Suite,   Layer::Prepare,   suite::prepare),
+    (Stage::Suite,   Layer::Build,     suite::build),
+    (Stage::Suite,   Layer::Ledger,    suite::ledger),
+    (Stage::Suite,   Layer::Canary,    canary::run),
+    (Stage::Suite,   Layer::Replay,    replay::run),
+    (Stage::Suite,   Layer::Isolation, isolation::run),
+    (Stage::HeldOut, Layer::HeldOut,   held_out::run),
+    (Stage::Static,  Layer::Typecheck, |trial, case, _| static_checks::run(trial, case, Check::Typecheck)),
+    (Stage::Static,  Layer::Lint,      |trial, case, _| static_checks::run(trial, case, Check::Lint)),
+];
+
+/// Layers that are run, and whose pass is cached, together. No stage starts once an earlier one has blocked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub(crate) enum Stage {
+    Read,
+    /// Each of its layers needs a pass of those before it.
+    Suite,
+    HeldOut,
+    Static,
+}
+
+/// What the ledger hands to the later layers of its stage.
+#[derive(Default)]
+pub(crate) struct Runs {
+    pub(crate) replay: Option<replay::Plan>,
+    /// By component. There are none for a tree that is the base.
+    pub(crate) suites: BTreeMap<String, SuiteRun>,
+}
+
+/// A component's whole suite, run on the change.
+pub(crate) struct SuiteRun {
+    pub(crate) head: TestRun,
+    /// The canaries' and the replay's runs, if they were made along with it.
+    pub(crate) canary: Option<canary::Flight>,
+    pub(crate) replay: Option<TestRun>,
+    /// Whether an old test failed in the canaries' run, where the new test files were not loaded.
+    pub(crate) leaning: bool,
+}

@@ -1,0 +1,81 @@
+//! Names what a component's suite does not show about a change, although nothing in it blocks.
+
+use proofrun_model::{Code, UncheckedState, UncheckedTests};
+use proofrun_runners::Outcome;
+
+use super::lineage::Lineage;
+use crate::bench::lfs;
+use crate::flag::{Flag, plural, some_of};
+use crate::outcome::TestRun;
+use crate::project::Part;
+use crate::trial::{Case, Trial};
+
+/// How many names a verdict and a receipt keep of each kind.
+const NAMED: usize = 10;
+
+pub(super) fn name(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage) {
+    let Lineage { base, head, .. } = lineage;
+    trial.add(unreported(base, head));
+
+    let inherited = lineage.inherited_failures();
+    let failing = head.red().filter(|test| !case.ask.cure_baseline && inherited.contains(test.id.as_str()));
+    let skipped = head.report.tests.iter().filter(|test| {
+        test.outcome == Outcome::Skipped && lineage.on_base(test).is_none_or(|before| before == Outcome::Skipped)
+    });
+    let unloadable = head.report.load_errors.iter().filter(|error| lineage.was_unloadable(error));
+    let unloadable = unloadable.filter(|_| !case.ask.cure_baseline);
+    let groups: [(_, Vec<(&str, &str)>); 3] = [
+        (UncheckedState::Failing, failing.map(|test| (&*test.id, &*test.message)).collect()),
+        (UncheckedState::Skipped, skipped.map(|test| (&*test.id, &*test.message)).collect()),
+        (
+            UncheckedState::Unloadable,
+            unloadable.map(|it| (it.file.as_deref().unwrap_or("all"), &*it.message)).collect(),
+        ),
+    ];
+    for (state, found) in groups.into_iter().filter(|(_, found)| !found.is_empty()) {
+        let (count, names): (_, Vec<_>) = (found.len(), found.iter().map(|(name, _)| (*name).to_owned()).collect());
+        let what = match state {
+            UncheckedState::Failing => format!("{} red on the base too", plural(count, "test")),
+            UncheckedState::Skipped => format!("{} skipped, and not run on the base", plural(count, "test")),
+            UncheckedState::Unloadable => format!("{} that the base cannot load either", plural(count, "test file")),
+        };
+        let first_words: Vec<_> = found[0].1.lines().take(4).collect();
+        let mut flag = Flag::new(Code::TestsUnchecked, format!("{what}: {}", some_of(&names))).note();
+        flag = flag.excerpt(&first_words.join("\n"));
+        if state != UncheckedState::Skipped {
+            flag.finding.help = sandbox_advice(case, head);
+            flag = flag.log(head.ended.log());
+        }
+        trial.add([flag]);
+        let names = names.into_iter().take(NAMED).collect();
+        trial.unchecked.push(UncheckedTests { component: part.name().into(), state, count, names });
+    }
+}
+
+/// A run whose report does not cover all that it ran.
+fn unreported(base: &TestRun, head: &TestRun) -> Option<Flag> {
+    let command = &head.ended.ran.command;
+    if head.has_no_report() {
+        let flag = Flag::blind(format!("`{command}` reports no test by name, so only its exit status was checked"));
+        return Some(flag.help("if it can write JUnit XML or TAP, name that as `report` in proofrun.toml"));
+    }
+    let is_cut_off = !head.report.complete && !base.report.complete && head.report.load_errors.is_empty();
+    is_cut_off.then(|| {
+        Flag::blind(format!("`{command}` stops early on the base too: {}", head.report.gaps.join("; ")))
+            .log(head.ended.log())
+    })
+}
+
+/// What the sandbox may have kept from a run's failing tests, and the setting that helps.
+pub(super) fn sandbox_advice(case: &Case, run: &TestRun) -> Option<String> {
+    let pointers = lfs::missing(case.tree);
+    let lfs = (!pointers.is_empty()).then(|| {
+        format!(
+            "Tests get only the Git LFS pointer of {}, since your repository has not downloaded the content. \
+             If they read it, run `git lfs pull`.",
+            some_of(&pointers)
+        )
+    });
+    let advice: Vec<_> = run.ended.denial.iter().cloned().chain(lfs).collect();
+    (!advice.is_empty()).then(|| advice.join("\n"))
+}

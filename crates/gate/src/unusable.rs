@@ -1,0 +1,56 @@
+//! Tells a suite that proves nothing, because it does not run or most of it cannot start.
+
+use std::collections::HashMap;
+
+use proofrun_runners::{Cause, Outcome, normalize};
+
+use crate::flag::plural;
+use crate::outcome::TestRun;
+use crate::project::Part;
+use crate::tree::Tree;
+
+pub(crate) fn has_tests(part: Part, tree: &Tree) -> bool {
+    part.component.test.is_some() && tree.test_files().any(|file| part.component.relative(file).is_some())
+}
+
+/// Why nothing could be built on a component's suite.
+pub(crate) fn as_baseline(part: Part, run: &TestRun, base: &Tree) -> Option<String> {
+    let command = part.component.test.as_deref()?;
+    if run.has_no_report() && run.ended.succeeded() && has_tests(part, base) {
+        return Some(format!(
+            "`{command}` reported no test by name; if it can write JUnit XML or TAP, name that as `report` in proofrun.toml"
+        ));
+    }
+    let advice = run.ended.denial.as_ref().map(|denial| format!("\n{denial}")).unwrap_or_default();
+    cannot_start(part, run, base).map(|why| why + &advice)
+}
+
+/// Why most of a component's tests cannot start, in the words of the commonest cause.
+pub(crate) fn cannot_start(part: Part, TestRun { ended, report }: &TestRun, tree: &Tree) -> Option<String> {
+    let command = part.component.test.as_deref()?;
+    if report.tests.is_empty() && report.load_errors.is_empty() {
+        let lacks_runner = report.runners.is_empty() && ended.excerpt.contains("No module named");
+        let is_stuck = !ended.succeeded() && (ended.did_not_run() || lacks_runner || has_tests(part, tree));
+        let words = if ended.excerpt.trim().is_empty() { &format!("it {}", ended.status()) } else { &ended.excerpt };
+        return is_stuck.then(|| format!("`{command}` ran no test:\n{}", words.trim_end()));
+    }
+    // A file that does not load counts as many tests as the others hold.
+    let mut files: Vec<_> = report.tests.iter().map(|test| &test.file).collect();
+    files.dedup();
+    let per_file = (report.tests.len() / files.len().max(1)).max(1);
+    let errored = report.tests.iter().filter(|test| test.outcome == Outcome::Errored).map(|test| (&test.message, 1));
+    let unloaded = report.load_errors.iter().map(|error| (&error.message, per_file));
+    let mut causes: HashMap<String, (usize, &String)> = HashMap::new();
+    for (message, weight) in errored.chain(unloaded) {
+        let own_words = message.lines().rev().find(|line| line.contains("Error")).unwrap_or(message);
+        causes.entry(normalize(own_words)).or_insert((0, message)).0 += weight;
+    }
+    let stuck: usize = causes.values().map(|(count, _)| count).sum();
+    let started = report.count(Outcome::Passed) + report.count(Outcome::Failed);
+    let (_, message) = causes.into_values().max()?;
+    let what = match report.load_errors.iter().any(|error| error.cause == Cause::Syntax) || report.tests.is_empty() {
+        true => "the tests cannot be loaded".into(),
+        false => format!("most tests cannot even start (only {} did)", plural(started, "test")),
+    };
+    (stuck > started).then(|| format!("under `{command}`, {what}:\n{}", message.trim_end()))
+}

@@ -1,0 +1,107 @@
+//! A `.git` folder for a checkout of the gate, as a fresh clone of the tree under test would have it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use gix_object::Kind;
+
+use crate::layout::{self, Layout};
+use crate::process::{self, Call};
+use crate::snapshot::copy_index;
+use crate::{GitError, Repo, Result, Worktree};
+
+/// For a user's checkout that is on no branch.
+const DEFAULT_BRANCH: &str = "refs/heads/main";
+
+/// What a clone gets from the user's repository.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    objects: PathBuf,
+    /// Its branches and tags, as in `packed-refs`.
+    refs: Vec<u8>,
+    branch: String,
+}
+
+impl Origin {
+    /// The user's repository behind a private one.
+    pub fn of(repo: &Repo) -> Result<Self> {
+        let objects = repo.users_objects()?;
+        let mut list = process::as_user(git_dir(&objects));
+        list.arg("--git-dir").arg(git_dir(&objects));
+        let list = Call::new(list, "for-each-ref refs/heads refs/remotes refs/tags");
+        let listed = list.arg("--format=%(HEAD)%(objectname) %(refname)").bytes()?;
+        let rows = || listed.split_inclusive(|byte| *byte == b'\n');
+        let current = rows().find_map(|row| str::from_utf8(row.strip_prefix(b"*")?).ok()?.trim_end().split_once(' '));
+        let branch = current.map_or(DEFAULT_BRANCH, |(_, name)| name).to_owned();
+        Ok(Self { refs: rows().flat_map(|row| &row[1..]).copied().collect(), objects, branch })
+    }
+
+    /// The object folders that a clone borrows, which its commands have to be able to read.
+    pub fn object_folders(&self) -> Result<Vec<PathBuf>> {
+        layout::with_alternates(&self.objects)
+    }
+}
+
+fn git_dir(objects: &Path) -> &Path {
+    objects.parent().unwrap_or(objects)
+}
+
+impl Repo {
+    pub(crate) fn users_objects(&self) -> Result<PathBuf> {
+        let first = layout::alternates(&self.git_dir().join("objects"))?.into_iter().next();
+        first.ok_or_else(|| GitError::UnknownRevision("HEAD".into()))
+    }
+
+    /// Where the user's repository keeps the content of a Git LFS pointer, if it was ever downloaded.
+    pub fn lfs_object(&self, sha256: &[u8; 32]) -> Result<PathBuf> {
+        let name: String = sha256.iter().map(|byte| format!("{byte:02x}")).collect();
+        Ok(git_dir(&self.users_objects()?).join("lfs/objects").join(&name[..2]).join(&name[2..4]).join(name))
+    }
+}
+
+impl Worktree {
+    /// Replaces the folder's `.git`. It is then on a branch whose tip holds the folder's files, on top of `base`.
+    ///
+    /// `store_tree` writes the tree of those files to the new repository, and returns its id. Nothing else of the
+    /// private repository gets there. Commands may write the folder, since proofrun reads nothing back from it.
+    pub fn write_clone(
+        &self,
+        origin: &Origin,
+        base: &str,
+        store_tree: impl FnOnce(&Repo) -> Result<String>,
+    ) -> Result<()> {
+        let folder = self.dir.join(".git");
+        layout::remove(&folder)?;
+        let layout = Layout {
+            sha256: self.repo.is_sha256(),
+            // A file that is put back from a copy keeps only its size and time.
+            core: "bare = false\nquotePath = false\ncheckStat = minimal\ntrustctime = false",
+            alternates: std::slice::from_ref(&origin.objects),
+            files: &[("packed-refs", &origin.refs), ("info/exclude", &self.exclude_file()?)],
+            shallow_like: git_dir(&origin.objects),
+            head: &format!("ref: {}", origin.branch),
+        };
+        layout.write(&folder)?;
+        let clone = Repo::open(&folder)?.disposable();
+        let tree = store_tree(&clone)?;
+        let tip = if tree == clone.tree_of(base)? { base.to_owned() } else { commit(&clone, &tree, base)? };
+        let branch = folder.join(&origin.branch);
+        for made in [branch.parent().unwrap_or(&folder), &folder.join("hooks")] {
+            fs::create_dir_all(made).map_err(GitError::at(made))?;
+        }
+        layout::replace(&branch, format!("{tip}\n").as_bytes())?;
+        // The worktree's own index has the files' times, so that git reads only those that have changed since.
+        copy_index(&self.index, &folder.join("index")).map_err(GitError::at(&self.index))?;
+        let mut git = process::sealed(&folder, &self.dir);
+        git.env("GIT_WORK_TREE", &self.dir).args(["-c", "core.fsync=none", "-c", "core.logAllRefUpdates=false"]);
+        Call::new(git, "reset -q --no-recurse-submodules").run()
+    }
+}
+
+fn commit(clone: &Repo, tree: &str, parent: &str) -> Result<String> {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    let who = format!("proofrun <proofrun@localhost> {now} +0000");
+    let text = format!("tree {tree}\nparent {parent}\nauthor {who}\ncommitter {who}\n\nThe change under test\n");
+    Ok(clone.store(Kind::Commit, text.as_bytes())?.to_string())
+}
