@@ -79,7 +79,11 @@ impl Checkout {
     /// The commit that `rev` names, if it names one.
     pub fn find(&self, rev: &str) -> Result<Option<String>> {
         let found = self.call("rev-parse --quiet --verify --end-of-options").arg(format!("{rev}^{{commit}}")).answer();
-        Ok(found?.filter(|id| !id.starts_with('^')))
+        match found {
+            // Some releases of git die on a branch that has no upstream, however quiet they are asked to be.
+            Err(GitError::Failed { .. }) if rev.contains("@{") => Ok(None),
+            found => Ok(found?.filter(|id| !id.starts_with('^'))),
+        }
     }
 
     /// Whether the object is stored here. Unlike git, this never has a partial clone fetch it.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -109,8 +110,30 @@ impl Scan<'_> {
         }
         self.refuse_oversized(sizes)?;
         self.set(gone)?;
+        self.drop_unchanged(&mut present)?;
         if !present.is_empty() {
             self.call("update-index --add --remove --replace -z --stdin").input(nul_terminated(present)).run()?;
+        }
+        Ok(())
+    }
+
+    /// git calls a file modified if it was committed with other line endings than `.gitattributes` asks for. One that is
+    /// byte for byte its blob stays as it is.
+    fn drop_unchanged(&self, paths: &mut Vec<String>) -> Result<()> {
+        let hash = if self.sha256 { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 };
+        let as_indexed = |path: &String| {
+            let found = self.metadata(path).filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
+            let bytes = fs::read(self.dir.join(os_path(path))).ok().filter(|bytes| bytes.contains(&b'\r'))?;
+            let id = gix_object::compute_hash(hash, gix_object::Kind::Blob, &bytes).ok()?;
+            let mode = if found.permissions().mode() & 0o100 == 0 { "100644" } else { "100755" };
+            Some(format!("{mode} {id} 0\t{path}"))
+        };
+        let suspects: BTreeSet<_> = paths.iter().filter_map(as_indexed).collect();
+        if !suspects.is_empty() {
+            let indexed = self.call("ls-files -z --stage").bytes()?;
+            let rows = fields(&indexed).filter(|row| suspects.contains(row));
+            let unchanged: BTreeSet<_> = rows.filter_map(|row| Some(row.split_once('\t')?.1.to_owned())).collect();
+            paths.retain(|path| !unchanged.contains(path));
         }
         Ok(())
     }
@@ -129,10 +152,8 @@ impl Scan<'_> {
     fn changed_paths(&self) -> Result<BTreeSet<String>> {
         let mut opened = BTreeSet::new();
         loop {
-            // Compared without attributes, a file that is byte for byte its blob stays untouched, even if it was
-            // committed with other line endings than `.gitattributes` asks for.
             let list = self.call("ls-files -z --modified --others --exclude-standard");
-            let list = list.env("GIT_ATTR_SOURCE", empty_tree(self.sha256)).args(exclude_options(self.excludes));
+            let list = list.args(exclude_options(self.excludes));
             let (repositories, paths): (BTreeSet<_>, _) = fields(&list.bytes()?).partition(|path| path.ends_with('/'));
             if self.nested == Nested::Skip || repositories.is_subset(&opened) {
                 return Ok(paths);
