@@ -150,6 +150,7 @@ impl Survey {
             base: pending.merging.clone().unwrap_or(fork),
             links: Links { target: Some(target), following: Some(Following { number, threads }), ..Links::default() },
             branch: Some(pull.branch),
+            is_named_for_title: false,
             pending: Some(pending),
         })
     }

@@ -43,6 +43,7 @@ pub(crate) struct Survey {
     pub(super) links: Links,
     /// Set where the branch must have the same name on every machine.
     pub(super) branch: Option<String>,
+    pub(super) is_named_for_title: bool,
     pub(super) pending: Option<Pending>,
 }
 
@@ -72,6 +73,7 @@ impl Survey {
                 }
             }
         }
+        survey.is_named_for_title = survey.branch.is_none();
         match home {
             _ if request.options.no_pr => {}
             Some(project) => {
@@ -147,7 +149,13 @@ impl Survey {
             let (ticket, follow_up) = pending.lay_out(&workspace.repo, &charter.base_tree)?;
             (charter.ticket, charter.follow_up) = (ticket, Some(follow_up));
         }
-        if let Some(branch) = self.branch {
+        if let Some(mut branch) = self.branch {
+            // The charter's name is made from the ticket with the project's secrets masked too.
+            if self.is_named_for_title
+                && let Some((_, identity)) = branch.rsplit_once('-')
+            {
+                branch = format!("{}-{identity}", charter.branch);
+            }
             (charter.key, charter.branch) = (hex::encode(Sha256::digest(&branch)), branch);
         }
         charter.links = (self.links != Links::default()).then(|| serde_json::json!(self.links));

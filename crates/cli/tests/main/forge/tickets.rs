@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::gitea::GITEA;
 use super::shop::{BRANCH, Shop};
-use crate::runs::cart::{FIXED, writing};
+use crate::runs::cart::{CONFIG, FIXED, TICKET, writing};
 use crate::runs::model::Turn;
 
 #[test]
@@ -160,4 +160,17 @@ fn the_tickets_one_comment_and_its_label_follow_a_run_that_stops_and_then_delive
         "{comments:?}"
     );
     assert_eq!(shop.each("/issues/1/labels", "name"), ["done"]);
+}
+
+#[test]
+fn a_projects_secret_in_a_tickets_title_reaches_neither_the_branch_nor_the_pull_request() {
+    const SECRET: &str = "7c41e09b5d3f";
+    let shop = Shop::new(&[(".gitignore", ".env\n")]);
+    shop.stage.commit(&[("proofrun.toml", &format!("{CONFIG}copy = ['.env']\n"))]);
+    shop.git_as_owner(&["push", "origin", "main"]);
+    shop.stage.write(&[(".env", &format!("API_KEY={SECRET}\n"))]);
+    let outcome = shop.proofrun(&["run", "-m", &TICKET.replace("share", SECRET)]).expect(0).json();
+    let pull = shop.get("/pulls/2");
+    assert_eq!([&pull["head"]["ref"], &pull["title"]], [&outcome["branch"], &json!("Tax is a [redacted]")]);
+    assert!(!pull.to_string().contains(SECRET), "{pull}");
 }
