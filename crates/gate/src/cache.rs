@@ -15,6 +15,7 @@ use crate::error::{AtPath, Result};
 use crate::store::{self, digest};
 
 const OWNER: &str = "checkout.json";
+const SIZE: &str = "size.json";
 const USE_LOCK: &str = "use.lock";
 /// Measuring is a walk over every file, so a folder that is used often is measured again only after this long.
 const SIZE_LIFETIME: Duration = Duration::from_secs(10 * 60);
@@ -73,7 +74,8 @@ impl CacheFolder {
     }
 
     fn at(path: PathBuf) -> Self {
-        let used = locks(&path).iter().filter_map(|lock| modified(lock)).max().or_else(|| modified(&path));
+        let used = locks(&path).iter().filter_map(|lock| modified(lock)).max();
+        let used = used.or_else(|| modified(&path.join(OWNER))).or_else(|| modified(&path));
         Self { checkout: store::load(&path.join(OWNER)), used: used.unwrap_or(SystemTime::UNIX_EPOCH), path }
     }
 
@@ -86,18 +88,14 @@ impl CacheFolder {
     pub fn measure(&self) -> u64 {
         let bytes = disk_usage(&self.path);
         // It only saves the next walk.
-        let _ = store::save(&self.size_file(), &bytes);
+        let _ = fs::write(self.path.join(SIZE), bytes.to_string());
         bytes
     }
 
     fn recent_size(&self) -> u64 {
         let is_recent = |time: SystemTime| time > self.used || time.elapsed().is_ok_and(|age| age < SIZE_LIFETIME);
-        let known = modified(&self.size_file()).filter(|time| is_recent(*time));
-        known.and_then(|_| store::load(&self.size_file())).unwrap_or_else(|| self.measure())
-    }
-
-    fn size_file(&self) -> PathBuf {
-        self.path.with_added_extension("size")
+        let known = modified(&self.path.join(SIZE)).filter(|time| is_recent(*time));
+        known.and_then(|_| store::load(&self.path.join(SIZE))).unwrap_or_else(|| self.measure())
     }
 
     /// Deletes it, and says whether it did: one that is in use stays. `starting` is called before the wait.
@@ -116,7 +114,7 @@ impl CacheFolder {
         }
         drop(held);
         starting();
-        remove_tree(&self.size_file()).and_then(|()| remove_tree(&doomed)).at(&doomed).map(|()| true)
+        remove_tree(&doomed).at(&doomed).map(|()| true)
     }
 }
 
