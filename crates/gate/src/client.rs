@@ -152,7 +152,7 @@ impl<'a> Gate<'a> {
     }
 
     fn ask<T: DeserializeOwned>(&self, question: Question) -> Result<T> {
-        let request = Request::About(Box::new(self.site.clone()), question);
+        let request = Request::About(Box::new(self.site.clone()), Box::new(question));
         self.pool.ask(&request, &self.site.withheld, &self.cancel, &self.listener)
     }
 }

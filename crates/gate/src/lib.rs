@@ -45,8 +45,8 @@ pub use error::GateError;
 pub use process::{Pool, SUBCOMMAND};
 pub use project::{Project, Surroundings};
 pub use protocol::{
-    Acceptance, Baseline, Counts, Declaration, Finding, Frozen, Judge, Probe, Progress, Provision, Ran, Scope, Site,
-    Verdict,
+    Acceptance, Baseline, Counts, Declaration, Finding, Frozen, Judge, Probe, Progress, ProofRequest, Provision, Ran,
+    Scope, Site, Verdict,
 };
 pub use roll_call::RollCall;
 pub use secrets::{Leak, find_leaks, without_leaks};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use proofrun_config::{Dirs, SandboxConfig};
-use proofrun_model::{Check, Code, LayerReport, UncheckedTests};
+use proofrun_model::{Check, Code, LayerReport, Proof, UncheckedTests};
 use proofrun_sandbox::Sandbox;
 use serde::{Deserialize, Serialize};
 
@@ -100,9 +100,22 @@ pub struct Judge {
     /// Old test files and golden files whose new version is yet to join the tree. Until then the tests that they bear on
     /// may fail. It has no effect at full scope.
     pub pending_updates: Vec<String>,
+    /// `None` leaves the proof layer out. It runs only at full scope.
+    pub proof: Option<ProofRequest>,
     pub declarations: Vec<Declaration>,
     /// Whether declarations come from a person alone, which changes the advice and is recorded in the receipt.
     pub strict: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProofRequest {
+    /// Its findings block unless a declaration covers their file, and so does its being blind.
+    pub required: bool,
+    /// `limits.proof`. Without it, the layer has the baseline's time, or 30 seconds if that is longer.
+    pub time_box: Option<Duration>,
+    /// For a change that is meant to add only tests: a text that names the files or functions which they are for. The
+    /// mutants are then drawn from those, and only the new tests may catch them.
+    pub subject: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -131,6 +144,8 @@ pub struct Verdict {
     /// How each layer ended, in their order.
     pub layers: Vec<LayerReport>,
     pub unchecked: Vec<UncheckedTests>,
+    /// `None` unless the proof layer ran.
+    pub proof: Option<Proof>,
     /// The declarations that excused something.
     pub declared: Vec<Declaration>,
     /// Names the evidence that a receipt can be signed for. Only a pass at full scope has it.

@@ -65,7 +65,7 @@ fn send(reply: &Reply) -> io::Result<()> {
 fn answer(request: Request, cancels: Cancels) -> Result<Value> {
     let (site, question) = match request {
         Request::PublicKey { key_file } => return json(evidence::public_key(&key_file)),
-        Request::About(site, question) => (site, question),
+        Request::About(site, question) => (site, *question),
     };
     let session = || Session::open(&site, cancels, |progress| drop(send(&Reply::Progress(progress))));
     match question {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use proofrun_guard::{Change, Inventory, Kind, classify};
-use proofrun_model::{Check, Code, Layer, LayerReport, LayerResult, UncheckedTests};
+use proofrun_model::{Check, Code, Layer, LayerReport, LayerResult, Proof, UncheckedTests};
 use proofrun_runners::{TestResult, is_lock_file};
 
 use crate::baseline::{self, Record};
@@ -68,6 +68,7 @@ pub(crate) struct Trial<'a> {
     /// The layers that had something to look at.
     pub(crate) applied: BTreeSet<Layer>,
     pub(crate) unchecked: Vec<UncheckedTests>,
+    pub(crate) proof: Option<Proof>,
     /// See [`Judge::pending_updates`].
     pub(crate) pending_updates: &'a [String],
     declarations: &'a Declarations,
@@ -81,6 +82,7 @@ impl<'a> Trial<'a> {
             layer: None,
             applied: BTreeSet::new(),
             unchecked: Vec::new(),
+            proof: None,
             pending_updates: &[],
             declarations,
         }
@@ -215,7 +217,7 @@ impl<'a> Trial<'a> {
             findings.push(Flag::new(Code::MoreFindings, message).note().finding);
         }
         let (commands, unchecked, declared) = (self.bench.ran, self.unchecked, self.declarations.used());
-        Verdict { findings, signature, commands, layers, unchecked, declared, evidence: None }
+        Verdict { findings, signature, commands, layers, unchecked, proof: self.proof, declared, evidence: None }
     }
 
     fn layers(&self) -> Vec<LayerReport> {

@@ -12,12 +12,15 @@ use crate::{GateError, Judge, Probe, Progress, Site};
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Request {
     PublicKey { key_file: PathBuf },
-    About(Box<Site>, Question),
+    About(Box<Site>, Box<Question>),
 }
 
 impl Request {
     pub(crate) fn opens_key(&self) -> bool {
-        matches!(self, Self::PublicKey { .. } | Self::About(_, Question::Sign { .. }))
+        match self {
+            Self::PublicKey { .. } => true,
+            Self::About(_, question) => matches!(**question, Question::Sign { .. }),
+        }
     }
 }
 

@@ -21,6 +21,8 @@ pub enum Check {
     /// A new test file, alone on the base.
     Probe,
     HeldOut,
+    /// With the changed lines marked, one of them broken, or the source put back.
+    Proof,
 }
 
 impl Check {

@@ -59,6 +59,12 @@ pub enum Code {
     ForeignImport,
     TreeModified,
 
+    // Proof
+    LineNotRun,
+    MutantSurvived,
+    UntestedCodeRemoved,
+    TestProvesNothing,
+
     // Blind spots
     BaselineUnusable,
     BlindSpot,

@@ -19,6 +19,7 @@ pub enum Layer {
     HeldOut,
     Typecheck,
     Lint,
+    Proof,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 mod check;
 mod code;
 mod layer;
+mod proof;
 
 use std::fmt::{self, Display, Formatter};
 
@@ -11,6 +12,7 @@ use serde::Serialize;
 pub use check::Check;
 pub use code::Code;
 pub use layer::{Layer, LayerReport, LayerResult, UncheckedState, UncheckedTests};
+pub use proof::{NewTest, OnBase, Proof};
 
 macro_rules! display_as_stored {
     ($($name:ty),*) => {$(

@@ -110,6 +110,7 @@ impl Run<'_> {
                 accept_baseline: true,
                 pending_updates: layers.pending_updates(),
                 declarations: declared.map(declaration).collect(),
+                proof: None,
                 strict: false,
             })?,
         };
