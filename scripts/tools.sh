@@ -9,12 +9,17 @@ for program in cargo cc git python3 npm micromamba; do
 done
 
 export PROOFRUN_TOOLS="${PROOFRUN_TOOLS:-$PWD/.tools}"
-python_tools=(pytest==9.2.0 uv==0.13.15 ruff==0.17.8 mypy==2.5.0)
 venv="$PROOFRUN_TOOLS/python"
-if [[ ! -f "$venv/installed" || "$(<"$venv/installed")" != "${python_tools[*]}" ]]; then
-    python3 -m venv --clear "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check "${python_tools[@]}"
-    echo "${python_tools[*]}" >"$venv/installed"
+missing=()
+for tool in pytest==9.2.0 pytest-cov==7.1.0 coverage==7.18.1 uv==0.13.15 ruff==0.17.8 mypy==2.5.0; do
+    grep -qsxF "$tool" "$venv/pinned-${tool%%=*}" || missing+=("$tool")
+done
+if ((${#missing[@]})); then
+    python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check "${missing[@]}"
+    for tool in "${missing[@]}"; do
+        echo "$tool" >"$venv/pinned-${tool%%=*}"
+    done
 fi
 export PATH="$PROOFRUN_TOOLS/bin:$venv/bin:$PATH"
 for installer in scripts/tools/*.sh; do

@@ -1,5 +1,7 @@
 //! What one run of a test command showed.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::selection::names_match;
@@ -23,6 +25,9 @@ pub struct Report {
     /// The runner was handed compiled copies of the tests, which are reported under the files that they were made from.
     #[serde(default)]
     pub built: bool,
+    /// The ids of the tests that failed, and passed when their runner tried them again. Each is reported as passed.
+    #[serde(default)]
+    pub retried: BTreeSet<String>,
 }
 
 impl Report {

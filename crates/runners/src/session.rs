@@ -1,7 +1,7 @@
 //! What one start of one runner showed, and how those of a whole command become a report.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::output::{brief, cause};
 use crate::site::Site;
@@ -18,6 +18,8 @@ pub(crate) struct Session {
     pub(crate) foreign: Vec<String>,
     pub(crate) tampering: Vec<String>,
     pub(crate) built: bool,
+    /// The places in `tests` of those that had failed before they were tried again.
+    pub(crate) retried: HashSet<usize>,
 }
 
 pub(crate) const CUT_OFF: &str = "the run ended in the middle of this test";
@@ -30,6 +32,12 @@ impl Session {
     pub(crate) fn test(&mut self, file: Option<String>, name: impl Into<String>, outcome: Outcome, message: &str) {
         let message = if outcome == Outcome::Passed { String::new() } else { brief(message) };
         self.tests.push(TestResult { id: String::new(), file, name: name.into(), outcome, message });
+    }
+
+    /// Has the test that was added last stand for an earlier try of it, at `place`.
+    pub(crate) fn supersede(&mut self, place: usize) {
+        self.tests.swap_remove(place);
+        self.retried.insert(place);
     }
 
     pub(crate) fn load_error(&mut self, file: Option<String>, message: &str) {
@@ -45,7 +53,7 @@ pub(crate) fn merge(sessions: Vec<Session>, site: &Site, exit: Option<i32>) -> R
     for session in sessions {
         let mut repeats: HashMap<String, u32> = HashMap::new();
         report.tests.reserve_exact(session.tests.len());
-        for mut test in session.tests {
+        for (place, mut test) in session.tests.into_iter().enumerate() {
             test.name = test.name.replace(&root, "");
             test.message = test.message.replace(&root, "");
             test.id = test.file.as_ref().map_or_else(|| test.name.clone(), |file| format!("{file}::{}", test.name));
@@ -53,7 +61,14 @@ pub(crate) fn merge(sessions: Vec<Session>, site: &Site, exit: Option<i32>) -> R
             if repeat > 1 {
                 test.id = format!("{} #{repeat}", test.id);
             }
+            report.retried.extend(session.retried.contains(&place).then(|| test.id.clone()));
             match positions.entry(test.id.clone()) {
+                // A command that succeeds although one of its runs of a test failed has tried that test again.
+                Entry::Occupied(known) if exit == Some(0) && disagree(&test, &report.tests[*known.get()]) => {
+                    (test.outcome, test.message) = (Outcome::Passed, String::new());
+                    report.retried.insert(test.id.clone());
+                    report.tests[*known.get()] = test;
+                }
                 Entry::Occupied(known) if weight(&test) > weight(&report.tests[*known.get()]) => {
                     report.tests[*known.get()] = test;
                 }
@@ -76,6 +91,7 @@ pub(crate) fn merge(sessions: Vec<Session>, site: &Site, exit: Option<i32>) -> R
         report.built |= session.built;
         report.tampering.extend(session.tampering);
     }
+    report.retried.retain(|id| positions.get(id).is_some_and(|place| report.tests[*place].outcome == Outcome::Passed));
     report.tests.sort_unstable_by(|left, right| left.id.cmp(&right.id));
     report.load_errors.sort_by(|left, right| left.file.cmp(&right.file));
     drop_unrelated_load_errors(&mut report, site);
@@ -89,6 +105,10 @@ pub(crate) fn merge(sessions: Vec<Session>, site: &Site, exit: Option<i32>) -> R
     report.runners = runners.into_iter().collect();
     report.foreign = foreign.into_iter().collect();
     report
+}
+
+fn disagree(one: &TestResult, other: &TestResult) -> bool {
+    one.outcome.min(other.outcome) == Outcome::Passed && one.outcome.max(other.outcome).is_red()
 }
 
 /// Of a test that one command ran twice, a failure counts most, and a skip least: the other run did prove something.

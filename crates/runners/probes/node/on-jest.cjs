@@ -21,7 +21,8 @@ class Reporter {
       } else if (test.failing) {
         this.session.test(path, titles, "skipped", "expected to fail");
       } else {
-        this.session.test(path, titles, test.status === "passed" ? "passed" : "skipped");
+        const key = this.session.test(path, titles, test.status === "passed" ? "passed" : "skipped");
+        if (test.invocations > 1) this.session.record("retried", { key });
       }
     }
   }

@@ -49,6 +49,7 @@ class Run {
     const first = test.retriedTest?.() || test;
     const key = this.session.test(test.file ?? "", test.titlePath(), outcome, message, this.keys.get(first));
     this.keys.set(first, key);
+    if (test.currentRetry?.() > 0) this.session.record("retried", { key });
   }
 
   /** @param {any} hook @param {string} message */

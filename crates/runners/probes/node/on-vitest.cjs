@@ -68,8 +68,10 @@ function suite(session, file, task, titles, unprepared) {
     if (inner.tasks) suite(session, file, inner, path, stopped);
     else if (state === "fail") {
       session.test(file, path, stopped || isUnprepared(inner, "beforeEach") ? "errored" : "failed", problems(inner));
-    } else if (state === "pass") session.test(file, path, inner.fails ? "skipped" : "passed");
-    else if (stopped) session.test(file, path, "errored", stopped);
+    } else if (state === "pass") {
+      const key = session.test(file, path, inner.fails ? "skipped" : "passed");
+      if (inner.result.retryCount > 0) session.record("retried", { key });
+    } else if (stopped) session.test(file, path, "errored", stopped);
     else session.test(file, path, [inner.mode, state].some((it) => it === "skip" || it === "todo") ? "skipped" : "started");
   }
 }

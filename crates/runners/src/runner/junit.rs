@@ -1,5 +1,6 @@
 //! JUnit XML, in the many shapes that runners give it.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use roxmltree::{Document, Node};
@@ -7,6 +8,9 @@ use roxmltree::{Document, Node};
 use crate::Outcome;
 use crate::session::Session;
 use crate::site::Site;
+
+/// The elements in which Surefire, nextest, Gradle and others keep the tries before a test's last.
+const FAILED_TRIES: &[&str] = &["flakyFailure", "flakyError", "rerunFailure", "rerunError"];
 
 /// The folder from which a report's paths are given.
 #[derive(Clone, Copy)]
@@ -19,6 +23,7 @@ pub(super) fn read(site: &Site, cwd: &Path, xml: &str, runner: &'static str) -> 
     let origin = Origin { site, cwd };
     let mut session = Session::new(runner);
     let Some(document) = parse(xml, &mut session) else { return session };
+    let mut places = HashMap::new();
     for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
         let (outcome, message) = verdict(case);
         let title = case.attribute("name").unwrap_or_default();
@@ -31,7 +36,19 @@ pub(super) fn read(site: &Site, cwd: &Path, xml: &str, runner: &'static str) -> 
         if title == "(unhandled error)" {
             session.load_error(file, &message);
         } else if !message.starts_with("collection skipped") {
+            let last = session.tests.len();
+            let earlier = places.get(&(file.clone(), name.clone())).copied();
+            // Some runners list each try. A test that passed is not tried again, so its namesake is another test,
+            // except in pytest, whose names are unique and whose failed tries are written as bare cases.
+            let is_pytest = case.ancestors().any(|suite| suite.attribute("name") == Some("pytest"));
+            let earlier = earlier.filter(|place: &usize| is_pytest || session.tests[*place].outcome.is_red());
+            let earlier = earlier.filter(|_| outcome != Outcome::Skipped);
+            places.insert((file.clone(), name.clone()), earlier.unwrap_or(last));
             session.test(file, name, outcome, &message);
+            match earlier {
+                Some(place) => session.supersede(place),
+                None => session.retried.extend(case.children().any(|child| FAILED_TRIES.contains(&child.tag_name().name())).then_some(last)),
+            }
         }
     }
     // A suite that broke outside any test says so only in an element or a count of its own.

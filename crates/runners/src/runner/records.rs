@@ -18,6 +18,7 @@ enum Record {
     Gap { message: String },
     Foreign { file: String },
     Tampering { message: String },
+    Retried { key: String },
     Built,
     End,
 }
@@ -74,6 +75,7 @@ fn read(site: &Site, path: &Path, runner: &'static str) -> Session {
             Ok(Record::Gap { message }) => session.gaps.push(message),
             Ok(Record::Foreign { file }) => session.foreign.push(file),
             Ok(Record::Tampering { message }) => session.tampering.push(message),
+            Ok(Record::Retried { key }) => session.retried.extend(known.get(&key).map(|(place, _)| *place)),
             Ok(Record::Built) => session.built = true,
             Ok(Record::End) => ended = true,
             Err(_) => session.gaps.push("left a record that cannot be read".into()),

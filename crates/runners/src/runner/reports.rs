@@ -1,12 +1,12 @@
 //! Any other runner, through the report that its command writes: JUnit XML, NUnit XML or TAP.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use globset::GlobBuilder;
 use walkdir::WalkDir;
-use walkdir::os::unix::MetadataExt;
 
 use super::{Runner, junit, nunit, prove, tap};
 use crate::rig::Rig;
@@ -22,15 +22,21 @@ pub(super) struct Reports {
     /// Whether the configuration names it, so that it has to appear.
     named: bool,
     /// The files that were there before the run. A report that is committed, or left by another run, proves nothing.
-    stale: HashSet<Stamp>,
+    stale: HashMap<PathBuf, Stale>,
+    armed: SystemTime,
 }
 
-/// A file and when it last changed. No program can set that time back.
-type Stamp = (PathBuf, i64, i64);
+/// How far a file system's clock may lag.
+const LAG: Duration = Duration::from_secs(2);
+
+struct Stale {
+    written: SystemTime,
+    text: String,
+}
 
 impl Reports {
     pub(super) fn named(pattern: &str) -> Self {
-        Self { pattern: pattern.into(), named: true, stale: HashSet::new() }
+        Self { pattern: pattern.into(), named: true, stale: HashMap::new(), armed: SystemTime::now() }
     }
 
     /// Where `Invoke-Pester -CI` writes.
@@ -38,7 +44,8 @@ impl Reports {
         Self { named: false, ..Self::named("testResults.xml") }
     }
 
-    fn find(&self, site: &Site) -> io::Result<Vec<Stamp>> {
+    /// Each file, and when it was last written.
+    fn find(&self, site: &Site) -> io::Result<Vec<(PathBuf, SystemTime)>> {
         let glob = GlobBuilder::new(&self.pattern).literal_separator(true).build().map_err(|error| {
             io::Error::new(io::ErrorKind::InvalidInput, format!("correct `report` in proofrun.toml: {error}"))
         })?;
@@ -54,7 +61,7 @@ impl Reports {
         let stamps = entries.flatten().filter_map(|entry| {
             let found = entry.metadata().ok().filter(|found| found.is_file())?;
             let matches = glob.is_match(entry.path().strip_prefix(&site.dir).ok()?);
-            matches.then(|| (entry.into_path(), found.ctime(), found.ctime_nsec()))
+            matches.then_some((entry.into_path(), found.modified().ok()?))
         });
         Ok(stamps.collect())
     }
@@ -62,7 +69,10 @@ impl Reports {
 
 impl Runner for Reports {
     fn arm(&mut self, site: &Site, _: &mut Rig) -> io::Result<()> {
-        self.stale = self.find(site)?.into_iter().collect();
+        let stale = |(path, written): (PathBuf, _)| {
+            (path.clone(), Stale { written, text: read_text(&path).unwrap_or_default() })
+        };
+        self.stale = self.find(site)?.into_iter().map(stale).collect();
         Ok(())
     }
 
@@ -70,8 +80,22 @@ impl Runner for Reports {
         if self.pattern == OUTPUT {
             return vec![parse(site, &read_text(log).unwrap_or_default())];
         }
-        let fresh = self.find(site).unwrap_or_default().into_iter().filter(|stamp| !self.stale.contains(stamp));
-        let sessions: Vec<_> = fresh.map(|(path, ..)| parse(site, &read_text(&path).unwrap_or_default())).collect();
+        let sessions: Vec<_> = self
+            .find(site)
+            .unwrap_or_default()
+            .iter()
+            .filter_map(|(path, written)| {
+                let text = read_text(path).unwrap_or_default();
+                // A file keeps its time when it is moved, linked or restored from a cache.
+                let is_moved = self.stale.values().any(|stale| stale.written == *written && stale.text == text);
+                let added = self
+                    .stale
+                    .get(path)
+                    .and_then(|stale| text.strip_prefix(&stale.text))
+                    .filter(|added| !added.is_empty());
+                (!is_moved && *written + LAG >= self.armed).then(|| parse(site, added.unwrap_or(&text)))
+            })
+            .collect();
         if sessions.is_empty() && self.named {
             return vec![Session { gaps: vec![format!("{} was not written", self.pattern)], ..Session::new("report") }];
         }

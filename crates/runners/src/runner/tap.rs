@@ -48,7 +48,23 @@ impl Stream {
     fn parse(text: &str) -> Self {
         let mut stream = Self::default();
         let (mut in_block, mut previous) = (false, "");
-        for line in text.lines() {
+        // A point that opens a brace has its subtests after it, and is read when the brace closes.
+        let mut open = Vec::new();
+        let mut lines = text.lines().peekable();
+        while let Some(mut line) = lines.next() {
+            let is_deeper = |next: &&str| {
+                next.trim() == "}" || next.len() - next.trim_start().len() > line.len() - line.trim_start().len()
+            };
+            if let Some(point) = line.strip_suffix(" {").filter(|point| {
+                !in_block && regex!(r"^ *(not )?ok\b").is_match(point) && lines.peek().is_some_and(is_deeper)
+            }) {
+                open.push(point);
+                continue;
+            }
+            let closes = |point: &mut &str| {
+                line.trim_end().strip_suffix('}') == Some(&point[..point.len() - point.trim_start().len()])
+            };
+            line = open.pop_if(closes).unwrap_or(line);
             let (content, depth) = (line.trim(), line.len() - line.trim_start().len());
             let point = regex!(r"^(not )?ok(?: +\d+)?(?: +-)?(?: +(.*))?$").captures(content);
             if depth > 0 && (content == "---" || in_block && content == "...") {

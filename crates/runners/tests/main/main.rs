@@ -10,4 +10,5 @@ mod node;
 mod project;
 mod pytest;
 mod reports;
+mod retries;
 mod unittest;

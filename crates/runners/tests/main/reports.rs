@@ -41,6 +41,9 @@ fn a_report_that_is_stale_missing_linked_or_unfinished_is_no_pass() {
     let passing = "<testsuite><testcase name='a'/></testsuite>";
     let project = project("out/junit.xml", &[("out/junit.xml", passing), ("../elsewhere/junit.xml", passing)]);
     assert_eq!(project.run("true").is_cut_off().report.gaps, ["report out/junit.xml was not written"]);
+    project.run("chmod -R u+w out; mv out old; cp -pr old out").is_cut_off();
+    project.run("rm out/*; cp -p ../elsewhere/junit.xml out; touch -t 202001010000 out/*").is_cut_off();
+    project.run("echo \"<testsuite><testcase name='b'/></testsuite>\" >>out/junit.xml").shows(&["Passed b"]);
     project.run("echo \"<testsuite><testcase name='a'/>\" >out/junit.xml").is_cut_off();
     project.run(": >out/junit.xml").is_cut_off();
     project.run("rm -r out; touch ../elsewhere/junit.xml; ln -s ../elsewhere out").is_cut_off();
@@ -82,6 +85,13 @@ ok 2
         .says("cart > rounds", "found: 1950")
         .says("greets", "greet.bats")
         .says("later", "too slow");
+}
+
+#[test]
+fn tap_subtests_may_follow_their_parent_in_braces() {
+    let tap = "1..2\nnot ok 1 - cart # time=3ms {\n    1..2\n    ok 1 - adds {\n        ok 1 - one # SKIP\n    }\n    not ok 2 - rounds\n}\nok 2 - parses {\n";
+    printed(tap).shows(&["Skipped cart > adds > one", "Failed cart > rounds", "Passed parses {"]);
+    printed("1..1\nok 1 - cart {\n    ok 1 - adds\n").is_cut_off();
 }
 
 #[test]

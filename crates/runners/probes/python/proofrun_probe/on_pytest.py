@@ -54,6 +54,7 @@ class _Plugin:
         self.session = Session("pytest")
         self.files: dict[str, str] = {}
         self.called: set[str] = set()
+        self.failed_tries: set[str] = set()
         self.finished = 0
         self.unrun = 0
         config.add_cleanup(lambda: self.session.end(self.unrun))
@@ -115,11 +116,17 @@ class _Plugin:
         raised = raised or call.excinfo
         if raised and not made.excinfo:
             made.get_result().proofrun_raised = raised.exconly()
+            # Some plugins try a test again without reporting the try that failed.
+            if made.get_result().failed:
+                self.failed_tries.add(made.get_result().nodeid)
 
     @_hook(tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
         raised = getattr(report, "proofrun_raised", None)
-        if report.failed:
+        if report.outcome in ("rerun", "retried"):
+            self.failed_tries.add(report.nodeid)
+            self.called.discard(report.nodeid)
+        elif report.failed:
             self.result(report.nodeid, "errored" if report.when == "setup" else "failed", _message(report))
         elif hasattr(report, "wasxfail"):
             self.result(report.nodeid, "skipped", f"expected to fail {report.wasxfail}".strip())
@@ -136,6 +143,8 @@ class _Plugin:
         self.finished += 1
         if nodeid in self.called:
             self.result(nodeid, "passed")
+            if nodeid in self.failed_tries:
+                self.session.record("retried", key=nodeid)
 
     def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
         self.session.record("gap", message=f"was interrupted by {excinfo.exconly()}")
