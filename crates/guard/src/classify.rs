@@ -65,6 +65,7 @@ const SETTINGS: &[&str] = &[
     ".pylintrc",
     "pylintrc",
     ".coveragerc",
+    ".coveragerc.toml",
     "package.json",
     "bunfig.toml",
     "biome.json",
@@ -98,6 +99,9 @@ const SETTINGS_STEMS: &[&str] = &[
     ".mocharc.",
     ".eslintrc",
     ".nycrc",
+    "nyc.config.",
+    "codecov.y",
+    ".codecov.y",
     ".c8rc",
     ".golangci.",
 ];

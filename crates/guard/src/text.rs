@@ -3,6 +3,7 @@
 use encoding_rs::{Encoding, UTF_8};
 
 use crate::classify::is_code;
+use crate::settings::is_ci_file;
 use crate::trace::name_of;
 use crate::{Kind, classify};
 
@@ -23,7 +24,7 @@ pub(crate) fn decode(path: &str, bytes: &[u8]) -> Option<String> {
         text.push_str(&encoding.decode(bytes).0);
     }
     if text.contains('\0') {
-        if !is_code(path) && !path.ends_with(".pth") && classify(path) != Kind::Settings {
+        if !is_code(path) && !path.ends_with(".pth") && classify(path) != Kind::Settings && !is_ci_file(path) {
             return None;
         }
         text = text.replace('\0', "\\x00");

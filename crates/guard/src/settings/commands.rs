@@ -1,14 +1,15 @@
 //! Reads a shell command as the programs that it starts, with their options, and whether their failure counts.
 
 use super::rules::{Effect, effect};
-use super::setting::{OPERANDS, Setting, key_of};
+use super::setting::{MEASURES, OPERANDS, Setting, key_of};
 use super::tools::Tool;
 use crate::syntax::Language;
 
 /// Programs that check nothing.
 const INERT: &[&str] = &[
     "echo", "printf", "true", ":", "exit", "cd", "rm", "mkdir", "cp", "mv", "cat", "tee", "tail", "head", "set",
-    "export", "sleep", "touch", "ls", "fi", "done", "then", "rimraf", "false", "source", ".",
+    "export", "sleep", "touch", "ls", "fi", "done", "then", "rimraf", "false", "source", ".", "test", "[", "[[", "}",
+    "trap",
 ];
 /// Options that take no value, though no rule is about them.
 const SWITCHES: &[&str] = &[
@@ -44,19 +45,31 @@ const INTERPRETERS: &[&str] = &["python", "node", "tsx", "bun", "sh", "bash", "p
 const UPDATE_VARIABLES: &[&str] =
     &["INSTA_UPDATE", "INSTA_FORCE_PASS", "UPDATE_EXPECT", "UPDATE_SNAPSHOTS", "TAP_SNAPSHOT"];
 
+/// How far a list of commands is followed.
+const LONGEST_LIST: usize = 50;
+
 /// One program that a command starts.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Step {
     pub(super) words: Vec<String>,
     /// Whether the command fails if this does.
     pub(super) counts: bool,
+    /// The shell's conditions under which it is started.
+    pub(super) when: Vec<String>,
 }
 
 impl Step {
+    /// Makes it part of a task or script that `caller` starts.
+    pub(super) fn run_by(&mut self, caller: &Self) {
+        self.counts &= caller.counts;
+        self.when.extend(caller.when.iter().cloned());
+    }
+
     /// The words from the program's name on.
     pub(super) fn program(&self) -> &[String] {
         let start = self.words.iter().position(|word| {
-            !word.contains('=') && !["exec", "then", "do", "time", "env", "cross-env"].contains(&word.as_str())
+            !word.contains('=')
+                && !["exec", "if", "!", "{", "then", "else", "do", "time", "env", "cross-env"].contains(&word.as_str())
         });
         &self.words[start.unwrap_or(self.words.len())..]
     }
@@ -92,7 +105,7 @@ impl Step {
                 .map(|(tool, verb)| (at, tool, verb))
         };
         let mut starts: Vec<_> = (0..words.len()).filter_map(started).collect();
-        starts.truncate(if starts.first().is_some_and(|(_, tool, _)| *tool == Tool::Nyc) { 2 } else { 1 });
+        starts.truncate(if starts.first().is_some_and(|(_, tool, _)| tool.measures()) { 2 } else { 1 });
         let read = |(index, (at, tool, verb)): (usize, &(usize, Tool, Option<&str>))| {
             let end = starts.get(index + 1).map_or(words.len(), |next| next.0);
             let own = words[at + 1..end].iter().filter(|word| {
@@ -100,9 +113,17 @@ impl Step {
             });
             let mut settings = options(*tool, &own.cloned().collect::<Vec<_>>(), file);
             settings.extend(words[..*at].iter().flat_map(|word| surroundings(*tool, word, file)));
-            (*tool, settings)
+            let starts_measuring =
+                *tool == Tool::Nyc && !words.iter().any(|word| word == "report") || *verb == Some("run");
+            settings.extend(starts_measuring.then(|| Setting {
+                key: MEASURES.into(),
+                ..Setting::new(*tool, &words[*at], vec!["true".into()], file)
+            }));
+            // The options of pytest-cov are coverage.py's.
+            let (own, other): (Vec<_>, Vec<_>) = settings.into_iter().partition(|setting| setting.tool == *tool);
+            (!other.is_empty()).then_some((Tool::Coverage, other)).into_iter().chain([(*tool, own)])
         };
-        starts.iter().enumerate().map(read).collect()
+        starts.iter().enumerate().flat_map(read).collect()
     }
 }
 
@@ -140,6 +161,11 @@ pub(super) fn options(tool: Tool, words: &[String], file: &str) -> Vec<Setting> 
         let (name, given) =
             joined.or_else(|| word.split_once('=')).map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
         let key = key_of(name);
+        let (tool, key) =
+            match key.strip_prefix("cov").or((key == "nocov").then_some("nocov")).filter(|_| tool == Tool::Pytest) {
+                Some(rest) => (Tool::Coverage, if rest.is_empty() { "source".into() } else { rest.to_owned() }),
+                None => (tool, key),
+            };
         let is_switch = effect(tool, &key).map_or(SWITCHES.contains(&key.as_str()), Effect::is_switch);
         let value = given.or_else(|| {
             words
@@ -161,8 +187,15 @@ pub(super) fn options(tool: Tool, words: &[String], file: &str) -> Vec<Setting> 
                     Setting::new(tool, &format!("rules.{inner}"), vec![value.trim().into()], file)
                 }
                 Some((inner, value)) => Setting::new(tool, inner, vec![value.into()], file),
-                None => Setting::new(tool, name, vec![value.unwrap_or("true").into()], file),
+                None if name == "--cov" => {
+                    Setting { key, ..Setting::new(tool, name, vec![value.unwrap_or(".").into()], file) }
+                }
+                None => Setting { key, ..Setting::new(tool, name, vec![value.unwrap_or("true").into()], file) },
             },
+        );
+        settings.extend(
+            (name == "--cov")
+                .then(|| Setting { key: MEASURES.into(), ..Setting::new(tool, name, vec!["true".into()], file) }),
         );
     }
     settings.extend((!operands.is_empty()).then(|| Setting::new(tool, OPERANDS, operands, file)));
@@ -204,45 +237,79 @@ pub(super) fn steps(script: &str) -> Vec<Step> {
     let split = |text: &str| shlex::split(text).unwrap_or_else(|| text.split_whitespace().map(String::from).collect());
     let commands: Vec<(Vec<String>, &str)> =
         pieces(&script).into_iter().map(|(text, operator)| (split(&text), operator)).collect();
-    let is =
-        |words: &[String], program: &str| words.iter().find(|word| *word != "{").is_some_and(|first| first == program);
-    let fails = |words: &[String]| {
-        is(words, "false") || (is(words, "exit") && words.last().is_some_and(|status| status != "0"))
+    let is = |words: &[String], program: &str| {
+        words.iter().find(|word| !["{", "then", "do"].contains(&word.as_str())).is_some_and(|first| first == program)
     };
-    let keeps_status = script.contains("$?") || script.contains("PIPESTATUS");
-    let (mut stops, mut reached) =
-        (script.starts_with("#!") && script.lines().next().is_some_and(|line| line.contains(" -e")), true);
+    let fails = |words: &[String]| {
+        is(words, "false")
+            || (words.iter().take(2).any(|word| word == "exit") && words.last().is_some_and(|status| status != "0"))
+    };
+    // `status=$?` may be used later. `echo $?` is not.
+    let keeps_status = |words: &[String]| {
+        !is(words, "echo") && words.iter().any(|word| word.contains("$?") || word.contains("PIPESTATUS"))
+    };
+    let last_failure = commands.iter().rposition(|(words, _)| fails(words) || is(words, "test") || is(words, "["));
+    let last_kept = commands.iter().rposition(|(words, _)| keeps_status(words));
+    let last_work =
+        commands.iter().rposition(|(words, _)| !["fi", "done", "esac", "}"].iter().any(|end| is(words, end)));
+    let masks = |words: &[String]| is(words, "trap") && words.iter().any(|word| word.ends_with("exit 0"));
+    let mut stops = script.starts_with("#!") && script.lines().next().is_some_and(|line| line.contains(" -e"));
+    let (mut pipefail, mut reached) = (false, true);
+    // The open `if`s, and the conditions under which the script has not yet left with success.
+    let (mut open, mut stayed): (Vec<String>, Vec<String>) = Default::default();
     let mut found = Vec::new();
-    for (index, (words, operator)) in commands.iter().enumerate() {
+    for (index, (words, _)) in commands.iter().enumerate() {
         if is(words, "set") {
-            stops = (stops
-                || words.iter().any(|word| word == "errexit" || (word.starts_with('-') && word.contains('e'))))
-                && !words.iter().any(|word| word == "+e");
+            let sets = |sign: char| words.iter().any(|word| word.starts_with(sign) && word.contains('e'));
+            let names =
+                |option: &str| words.windows(2).rfind(|pair| pair[1] == option).map(|pair| pair[0].starts_with('-'));
+            stops = names("errexit").unwrap_or((stops || sets('-')) && !sets('+'));
+            pipefail = names("pipefail").unwrap_or(pipefail);
         }
-        // A failure runs along `&&` to whatever ends the list.
-        let end = index
-            + commands[index..]
-                .iter()
-                .position(|(_, operator)| *operator != "&&")
-                .unwrap_or(commands.len() - 1 - index);
+        // A failure runs along `&&`, and under `pipefail` along `|`, to whatever ends the list.
+        let carries = |operator: &str| operator == "&&" || (operator == "|" && pipefail);
+        let list = &commands[index..commands.len().min(index + LONGEST_LIST)];
+        let end = index + list.iter().position(|(_, operator)| !carries(operator)).unwrap_or(list.len() - 1);
         let after = &commands[end + 1..];
+        let is_asked =
+            words.first().is_some_and(|first| ["if", "elif", "!", "while", "until"].contains(&first.as_str()));
+        let is_last = last_work.is_none_or(|last| last <= end)
+            || (after.len() < LONGEST_LIST
+                && after.first().is_some_and(|(words, _)| is(words, "else"))
+                && after.last().is_some_and(|(words, _)| is(words, "fi")));
         let counts = match commands[end].1 {
-            _ if *operator == "|" => script.contains("pipefail"),
-            "&" => false,
+            _ if is_asked => last_failure > Some(index),
+            "|" if end == index => false,
+            "&" => after.iter().take(LONGEST_LIST).any(|(words, _)| is(words, "wait") && words.len() > 1),
             "||" => {
-                after.iter().take(3).any(|(words, _)| fails(words))
-                    || after.first().is_some_and(|(words, _)| words.iter().any(|word| word.contains('=')))
+                let is_noted = after.first().is_some_and(|(words, _)| words.iter().any(|word| word.contains('=')));
+                after.iter().take(3).any(|(words, _)| fails(words)) || (is_noted && last_failure > Some(end))
             }
-            _ => after.iter().all(|(words, _)| is(words, "fi") || is(words, "done")) || stops || commands[end].1 == "|",
+            // `set -e` passes over a failure that is not the last of its list.
+            last => {
+                is_last || last == "|" || (stops && commands[index..end].iter().all(|(_, operator)| *operator == "|"))
+            }
         };
-        let skipped = index > 0
-            && commands[index - 1].1 == "||"
-            && (is(&commands[index - 1].0, "true") || is(&commands[index - 1].0, "echo"));
-        found.push(Step { words: words.clone(), counts: (counts || keeps_status) && reached && !skipped });
-        reached &= !(is(words, "exit")
-            && commands[..index]
-                .iter()
-                .all(|(words, operator)| !is(words, "if") && !is(words, "case") && !["&&", "||"].contains(operator)));
+        let (before, joined) = index.checked_sub(1).map_or((&[][..], ""), |at| (&commands[at].0[..], commands[at].1));
+        let is_question = ["test", "[", "[[", "false", "command", "grep"].iter().any(|program| is(before, program));
+        let skipped = joined == "||" && (is(before, "true") || is(before, "echo"));
+        if is(words, "fi") || is(words, "esac") {
+            open.pop();
+        } else if is(words, "else") || is(words, "elif") {
+            open.last_mut().into_iter().for_each(|condition| condition.insert_str(0, "not "));
+        }
+        let mut when = open.clone();
+        when.extend(
+            (joined == "||" || (joined == "&&" && is_question)).then(|| format!("{} {joined}", before.join(" "))),
+        );
+        let is_kept = last_kept > Some(index) && last_failure >= last_kept;
+        let all = when.iter().chain(stayed.iter().take(LONGEST_LIST)).cloned().collect();
+        found.push(Step { words: words.clone(), counts: (counts || is_kept) && reached && !skipped, when: all });
+        if (is(words, "if") || is(words, "case")) && open.len() < LONGEST_LIST {
+            open.push(words.join(" "));
+        }
+        reached &= !(masks(words) || (is(words, "exit") && when.is_empty() && joined != "&&"));
+        stayed.extend((is(words, "exit") && !fails(words)).then(|| format!("not {}", when.join(" "))));
     }
     found
 }

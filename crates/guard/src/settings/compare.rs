@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use regex::Regex;
+
 use super::coverage::{Pattern, hidden};
+use super::measured::is_never_run;
 use super::rules::{Effect, effect};
 use super::setting::Setting;
 use super::tools::{Role, Tool};
@@ -28,6 +31,9 @@ pub(super) struct Loss<'a> {
 pub(super) struct Project<'a> {
     /// The files that the tool is there to check, from the folder of its settings.
     pub(super) files: Vec<&'a str>,
+    /// The source files among them, whose coverage counts, and a way to read one.
+    pub(super) sources: Vec<&'a str>,
+    pub(super) text: &'a dyn Fn(&str) -> String,
     /// Whether one of the base's files in the tool's language holds this text.
     pub(super) had: &'a dyn Fn(&str) -> bool,
     /// Whether the file that configured the tool is still there, and is not the one named.
@@ -35,7 +41,12 @@ pub(super) struct Project<'a> {
 }
 
 pub(super) fn losses<'a>(tool: Tool, old: &[&'a Setting], new: &[&'a Setting], project: &Project) -> Vec<Loss<'a>> {
-    let mut found = Vec::from_iter(narrowed(tool, old, new, &project.files));
+    let mut found = Vec::from_iter(narrowed(tool, old, new, &project.files, false));
+    // The first settings for coverage take nothing away.
+    if tool.measures() || old.iter().any(|setting| setting.key.contains("cov") || setting.key.starts_with("failunder"))
+    {
+        found.extend(narrowed(tool, old, new, &project.sources, true));
+    }
     // Settings may hold for some files only, so each group of files that are treated alike is compared by itself.
     let scopes: BTreeMap<&[String], Vec<Pattern>> = (old.iter().chain(new).filter(|setting| !setting.scope.is_empty()))
         .map(|setting| {
@@ -69,6 +80,7 @@ pub(super) fn losses<'a>(tool: Tool, old: &[&'a Setting], new: &[&'a Setting], p
             // What is set for some files only may have come from the settings of their own folder.
             let restated = before.is_some() && after.is_some_and(|setting| setting.scope.is_empty());
             let is_detail = tool.role() != Role::Test
+                && !tool.measures()
                 && key != "strict"
                 && match effect(tool, key) {
                     Some(Effect::Level | Effect::Strict) => !restated,
@@ -80,13 +92,28 @@ pub(super) fn losses<'a>(tool: Tool, old: &[&'a Setting], new: &[&'a Setting], p
     found
 }
 
-fn narrowed<'a>(tool: Tool, old: &[&'a Setting], new: &[&'a Setting], files: &[&str]) -> Option<Loss<'a>> {
-    let changes = files.iter().zip(hidden(old, files).into_iter().zip(hidden(new, files)));
+fn narrowed<'a>(
+    tool: Tool,
+    old: &[&'a Setting],
+    new: &[&'a Setting],
+    files: &[&str],
+    measured: bool,
+) -> Option<Loss<'a>> {
+    let changes = files.iter().zip(hidden(old, files, measured).into_iter().zip(hidden(new, files, measured)));
     let lost: Vec<(&&str, &Setting)> =
         changes.filter_map(|(file, (was, now))| Some((file, now.filter(|_| was.is_none())?))).collect();
     let (file, after) = *lost.first()?;
     let more = if lost.len() > 1 { format!(" and {} more", lost.len() - 1) } else { String::new() };
-    let how = format!("no longer {} {file}{more}", if tool.role() == Role::Test { "runs" } else { "checks" });
+    let how = format!(
+        "no longer {} {file}{more}",
+        if measured {
+            "measures the coverage of"
+        } else if tool.role() == Role::Test {
+            "runs"
+        } else {
+            "checks"
+        }
+    );
     Some(Loss {
         before: old.iter().copied().rfind(|setting| setting.key == after.key),
         after: Some(after),
@@ -115,7 +142,7 @@ impl<'a> Side<'a> {
     }
 
     fn number(&self, key: &str) -> Option<f64> {
-        self.word(key)?.parse().ok()
+        self.word(key)?.trim_end_matches('%').parse().ok()
     }
 
     /// The entries of every list that has this effect.
@@ -123,7 +150,9 @@ impl<'a> Side<'a> {
         let lists = self.settings.iter().filter(|setting| effect(self.tool, &setting.key) == Some(wanted));
         let split = |value: &'a String| {
             value.split(move |c: char| {
-                c == '\n' || (wanted != Effect::Filter && wanted != Effect::Checks("error") && (c == ',' || c == ' '))
+                c == '\n'
+                    || (![Effect::Filter, Effect::OmitsLines, Effect::Checks("error")].contains(&wanted)
+                        && (c == ',' || c == ' '))
             })
         };
         lists
@@ -221,8 +250,15 @@ fn loosened(effect: Effect, key: &str, old: &Side, new: &Side, project: &Project
         Effect::Bypass => (new.last(key).is_some() && old.last(key).is_none()).then(|| format!("now has `{name}` set")),
         Effect::Floor => {
             let default = if key == "testfailureexitcode" { 1.0 } else { 0.0 };
-            (new.number(key).unwrap_or(default) < old.number(key).unwrap_or(default))
-                .then(|| format!("has a lower `{name}`"))
+            // A threshold for some files takes them out of the global one. A negative one counts what may be missed.
+            let global = key.strip_prefix("coveragethreshold.").and_then(|rest| rest.rsplit('.').next());
+            let global = global
+                .filter(|_| new.last(key).is_some())
+                .and_then(|metric| old.number(&format!("coveragethreshold.global.{metric}")));
+            let floor = |number: Option<f64>| {
+                number.map_or(default, |number| if number < 0.0 { 1.0 / -number } else { number })
+            };
+            (floor(new.number(key)) < floor(old.number(key).or(global))).then(|| format!("has a lower `{name}`"))
         }
         Effect::Ceiling(default) => {
             let limit =
@@ -310,6 +346,21 @@ fn loosened(effect: Effect, key: &str, old: &Side, new: &Side, project: &Project
             .last(key)
             .filter(|setting| old.last(key).is_none() && setting.values.iter().any(|path| (project.bypasses)(path)))
             .map(|_| "now takes its settings from elsewhere".into()),
-        Effect::Includes { .. } | Effect::Excludes { .. } => None,
+        Effect::OmitsLines => {
+            let patterns = |side: &Side| {
+                side.entries(effect).into_iter().filter_map(|entry| Regex::new(entry).ok()).collect::<Vec<_>>()
+            };
+            let (then, now) = (patterns(old), patterns(new));
+            let is_lost = |line: &&str| {
+                let omits = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(line));
+                omits(&now) && !omits(&then) && !is_never_run(line) && !line.contains("pragma: no")
+            };
+            let mut sources = project.sources.iter().filter(|_| !added().is_empty());
+            sources.find_map(|file| {
+                let line = (project.text)(file).lines().find(is_lost)?.trim().to_owned();
+                Some(format!("no longer measures `{line}` in {file}"))
+            })
+        }
+        Effect::Includes { .. } | Effect::Excludes { .. } | Effect::Measures | Effect::Omits { .. } => None,
     }
 }

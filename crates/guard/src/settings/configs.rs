@@ -24,17 +24,20 @@ const PYTEST: &[(&str, &str)] = &[
 /// Where each tool looks, in its order: a file, and the part of it that is the tool's. The first that is there is
 /// the only one read. A name that ends in a dot takes any ending, and a part that ends in `*` takes any section.
 const PLACES: &[(Tool, &[(&str, &str)])] = &[
-    (Tool::Pytest, PYTEST),
-    (Tool::Pytest, &[("conftest.py", "")]),
+    // Before pytest, whose options for coverage win.
     (
         Tool::Coverage,
         &[
-            (".coveragerc", "report"),
-            ("setup.cfg", "coverage:report"),
-            ("tox.ini", "coverage:report"),
-            ("pyproject.toml", "tool/coverage/report"),
+            (".coveragerc", ""),
+            (".coveragerc.toml", ""),
+            ("setup.cfg", "coverage:*"),
+            ("tox.ini", "coverage:*"),
+            ("pyproject.toml", "tool/coverage"),
         ],
     ),
+    (Tool::Codecov, &[("codecov.", ""), (".codecov.", ""), (".github/codecov.", ""), (".github/.codecov.", "")]),
+    (Tool::Pytest, PYTEST),
+    (Tool::Pytest, &[("conftest.py", "")]),
     (Tool::Ruff, &[(".ruff.toml", ""), ("ruff.toml", ""), ("pyproject.toml", "tool/ruff")]),
     (
         Tool::Flake8,
@@ -56,6 +59,7 @@ const PLACES: &[(Tool, &[(&str, &str)])] = &[
         &[
             (".nycrc", ""),
             (".nycrc.", ""),
+            ("nyc.config.", ""),
             (".c8rc", ""),
             (".c8rc.", ""),
             ("package.json", "nyc"),
@@ -238,7 +242,9 @@ impl Reader<'_> {
     }
 
     fn member(&mut self, outer: &str, member: &str, value: &Value, scope: &[String]) {
-        let groups = GROUPS.contains(&key_of(member).as_str()) || (self.tool == Tool::Vitest && member == "test");
+        let groups = GROUPS.contains(&key_of(member).as_str())
+            || (self.tool == Tool::Vitest && member == "test")
+            || (self.tool == Tool::Coverage && ["tool", "coverage", "run", "report"].contains(&member));
         match outer {
             "" if groups && (value.is_object() || value[0].is_object()) => self.read("", value, scope),
             "" => self.read(member, value, scope),
@@ -248,7 +254,7 @@ impl Reader<'_> {
 
     /// One object of a list, which may hold for some files only.
     fn block(&mut self, name: &str, block: &Value, outer: &[String]) {
-        let limited = !matches!(self.tool, Tool::Proofrun | Tool::CargoTest | Tool::Ava)
+        let limited = !matches!(self.tool, Tool::Proofrun | Tool::CargoTest | Tool::Ava | Tool::Coverage)
             && (self.tool != Tool::Mypy || block.get("module").is_some());
         let by = SCOPES.iter().copied().find(|key| limited && block.get(key).is_some());
         let module = |module: String| {
@@ -273,7 +279,7 @@ impl Reader<'_> {
     }
 }
 
-fn leaves(value: &Value) -> Vec<String> {
+pub(super) fn leaves(value: &Value) -> Vec<String> {
     match value {
         Value::Null | Value::Object(_) => Vec::new(),
         Value::Array(items) => items.iter().flat_map(leaves).collect(),

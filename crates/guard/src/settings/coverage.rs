@@ -46,14 +46,17 @@ impl Pattern {
     }
 }
 
-/// For each of `files`, a setting that keeps the tool from it, if there is one.
-pub(super) fn hidden<'a>(settings: &[&'a Setting], files: &[&str]) -> Vec<Option<&'a Setting>> {
+/// For each of `files`, a setting that keeps the tool from it, if there is one. With `measured`, it is from their
+/// coverage.
+pub(super) fn hidden<'a>(settings: &[&'a Setting], files: &[&str], measured: bool) -> Vec<Option<&'a Setting>> {
     let mut hidden = vec![None; files.len()];
     let mut includes: BTreeMap<&str, (Vec<Pattern>, &Setting)> = BTreeMap::new();
     for setting in settings.iter().filter(|setting| setting.scope.is_empty()) {
         let (including, regex) = match effect(setting.tool, &setting.key) {
-            Some(Effect::Includes { regex }) => (true, regex),
-            Some(Effect::Excludes { regex }) => (false, regex),
+            Some(Effect::Includes { regex }) if !measured && !setting.tool.measures() => (true, regex),
+            Some(Effect::Excludes { regex }) if !measured => (false, regex),
+            Some(Effect::Measures) if measured => (true, false),
+            Some(Effect::Omits { regex }) if measured => (false, regex),
             _ => continue,
         };
         for text in setting.values.iter().flat_map(|value| patterns(setting, value, regex)) {
@@ -88,6 +91,11 @@ fn patterns(setting: &Setting, value: &str, regex: bool) -> Vec<String> {
         Tool::Unittest if setting.key == OPERANDS && !piece.ends_with(".py") => {
             format!("{}{{,.py}}", piece.replace('.', "/"))
         }
+        // A package or a module may be named as it is imported, and to coverage.py a leading `*` crosses folders.
+        Tool::Coverage if setting.key.starts_with("source") && !piece.contains('/') && piece != "." => {
+            format!("**/{}{{,.py}}", piece.replace('.', "/"))
+        }
+        Tool::Coverage => piece.strip_prefix("*/").map_or(piece.into(), |rest| format!("**/{rest}")),
         _ => piece.split("::").next().unwrap_or(piece).to_owned(),
     };
     pieces.map(as_path).collect()

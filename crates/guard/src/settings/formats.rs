@@ -1,6 +1,9 @@
 //! Reads each format of settings file as JSON.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
+use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::{Yaml, YamlLoader};
 
 use super::ini;
@@ -8,8 +11,8 @@ use crate::lower::lower;
 use crate::syntax::{Language, Parsed};
 use crate::term::{Tag, Term};
 
-/// The most aliases that a YAML file may have, since each can multiply its size.
-const ALIASES: usize = 24;
+/// The most values that a YAML file may come to, since each alias can multiply its size.
+const MOST_VALUES: usize = 200_000;
 
 /// `None` if the file is broken, which its tool will say better.
 pub(super) fn parse(name: &str, text: &str) -> Option<Value> {
@@ -21,7 +24,7 @@ pub(super) fn parse(name: &str, text: &str) -> Option<Value> {
     };
     match ending {
         "toml" | "config" => toml::from_str(text).ok(),
-        "yml" | "yaml" if text.split([' ', '[', ',']).filter(|word| word.starts_with('*')).count() > ALIASES => None,
+        "yml" | "yaml" if yaml_size(text)? > MOST_VALUES => None,
         "yml" | "yaml" => {
             YamlLoader::load_from_str(text).ok().map(|documents| documents.first().map_or(Value::Null, from_yaml))
         }
@@ -39,11 +42,39 @@ pub(super) fn parse(name: &str, text: &str) -> Option<Value> {
     }
 }
 
+/// How many values a YAML text has with its aliases written out.
+fn yaml_size(text: &str) -> Option<usize> {
+    let mut parser = Parser::new_from_str(text);
+    let (mut size, mut open, mut anchored) = (0, Vec::new(), HashMap::new());
+    while size <= MOST_VALUES {
+        match parser.next_token().ok()?.0 {
+            Event::StreamEnd => break,
+            Event::Alias(anchor) => size += anchored.get(&anchor).unwrap_or(&1),
+            Event::MappingStart(anchor, _) | Event::SequenceStart(anchor, _) => open.push((anchor, size)),
+            Event::MappingEnd | Event::SequenceEnd => {
+                anchored.extend(open.pop().map(|(anchor, start)| (anchor, size - start)))
+            }
+            _ => {}
+        }
+        size += 1;
+    }
+    Some(size)
+}
+
 fn from_yaml(node: &Yaml) -> Value {
     match node {
-        Yaml::Hash(pairs) => Value::Object(
-            pairs.iter().filter_map(|(key, value)| Some((key.as_str()?.to_owned(), from_yaml(value)))).collect(),
-        ),
+        Yaml::Hash(pairs) => {
+            let merged = node["<<"].as_vec().map_or(std::slice::from_ref(&node["<<"]), Vec::as_slice);
+            let mut members = serde_json::Map::new();
+            members.extend(merged.iter().rev().filter_map(|other| from_yaml(other).as_object().cloned()).flatten());
+            let key = |key: &Yaml| {
+                key.as_i64()
+                    .map(|number| number.to_string())
+                    .or(key.as_str().filter(|key| *key != "<<").map(String::from))
+            };
+            members.extend(pairs.iter().filter_map(|(name, value)| Some((key(name)?, from_yaml(value)))));
+            members.into()
+        }
         Yaml::Array(items) => items.iter().map(from_yaml).collect(),
         Yaml::String(text) | Yaml::Real(text) => text.as_str().into(),
         Yaml::Integer(number) => (*number).into(),

@@ -1,6 +1,6 @@
 //! What each setting does to how much a check proves. A key that is not here is left to the runs.
 
-use super::setting::OPERANDS;
+use super::setting::{MEASURES, OPERANDS};
 use super::tools::Tool;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,19 +41,28 @@ pub(super) enum Effect {
     Excludes {
         regex: bool,
     },
+    /// The same for the source files whose coverage is measured.
+    Measures,
+    Omits {
+        regex: bool,
+    },
+    /// Regular expressions for the lines whose coverage is not measured.
+    OmitsLines,
     /// Names another file of settings.
     Redirects,
 }
 
 use Effect::{
-    Bypass, Ceiling, Checks, Filter, Floor, Ignores, Lax, Level, Mode, OnByDefault, PartOfStrict, Redirects, Runs,
-    Selects, Strict, Waives,
+    Bypass, Ceiling, Checks, Filter, Floor, Ignores, Lax, Level, Measures, Mode, OmitsLines, OnByDefault, PartOfStrict,
+    Redirects, Runs, Selects, Strict, Waives,
 };
 
 const INCLUDES: Effect = Effect::Includes { regex: false };
 const EXCLUDES: Effect = Effect::Excludes { regex: false };
 const INCLUDES_MATCHING: Effect = Effect::Includes { regex: true };
 const EXCLUDES_MATCHING: Effect = Effect::Excludes { regex: true };
+const OMITS: Effect = Effect::Omits { regex: false };
+const OMITS_MATCHING: Effect = Effect::Omits { regex: true };
 const RETRIES: Effect = Ceiling(0.0);
 
 /// Keys as [`super::setting::key_of`] spells them, apart by spaces. A `*` stands for any text. The first that fits counts.
@@ -62,12 +71,11 @@ type Rules = &'static [(Effect, &'static str)];
 const PYTEST: Rules = &[
     (
         Lax,
-        "collectonly co setuponly setupplan help version lf lastfailed snapshotupdate forceregen regenall snapshotwarnunused nocov suppressnotestexitcode suppresstestsfailedexitcode",
+        "collectonly co setuponly setupplan help version lf lastfailed snapshotupdate forceregen regenall snapshotwarnunused suppressnotestexitcode suppresstestsfailedexitcode",
     ),
     (Strict, "xfailstrict strictxfail strictmarkers strictconfig strict"),
     (Runs(">>> ", false), "doctestmodules"),
     (Checks("error"), "filterwarnings W"),
-    (Floor, "covfailunder"),
     (RETRIES, "reruns retries maxruns"),
     (Filter, "k m deselect"),
     (INCLUDES, "testpaths pythonfiles"),
@@ -101,8 +109,10 @@ const MYPY: Rules = &[
 ];
 const JEST: Rules = &[
     (Lax, "u updatesnapshot passwithnotests onlychanged o onlyfailures listtests showconfig"),
-    (Strict, "ci errorondeprecated"),
-    (Bypass, "testresultsprocessor"),
+    (Strict, "ci errorondeprecated coverage collectcoverage"),
+    (Bypass, "testresultsprocessor coveragethreshold"),
+    (Measures, "collectcoveragefrom"),
+    (OMITS_MATCHING, "coveragepathignorepatterns"),
     (Floor, "coveragethreshold.* testfailureexitcode"),
     (Filter, "t testnamepattern shard"),
     (INCLUDES, "testmatch roots"),
@@ -111,8 +121,14 @@ const JEST: Rules = &[
 ];
 const VITEST: Rules = &[
     (Lax, "u update passwithnotests allowonly dangerouslyignoreunhandlederrors changed typecheck.ignoresourceerrors"),
-    (Strict, "typecheck typecheck.enabled expect.requireassertions"),
-    (Floor, "coverage.thresholds.*"),
+    (
+        Strict,
+        "typecheck typecheck.enabled expect.requireassertions coverage coverage.enabled coverage.thresholds.100 coverage.thresholds.perfile",
+    ),
+    (OnByDefault, "coverage.all"),
+    (Measures, "coverage.include"),
+    (OMITS, "coverage.exclude"),
+    (Floor, "coverage.thresholds.* coverage.lines coverage.branches coverage.functions coverage.statements"),
     (RETRIES, "retry"),
     (Filter, "t testnamepattern shard"),
     (INCLUDES, "include dir"),
@@ -149,6 +165,9 @@ const CARGO_TEST: Rules = &[
     (Strict, "workspace all allfeatures includeignored"),
     (RETRIES, "retries retries.count ci.retries"),
     (Filter, "operands skip test E filterexpr defaultfilter"),
+    (Floor, "failunder*"),
+    (OMITS, "excludefiles"),
+    (OMITS_MATCHING, "ignorefilenameregex"),
     (INCLUDES, "defaultmembers"),
     (Bypass, "alias.nextest env.instaupdate env.instaforcepass env.updateexpect"),
 ];
@@ -175,7 +194,25 @@ fn rules(tool: Tool) -> Rules {
     match tool {
         Tool::Pytest => PYTEST,
         Tool::Unittest => &[(Filter, "k"), (INCLUDES, "s startdirectory p pattern")],
-        Tool::Coverage => &[(Floor, "failunder")],
+        Tool::Coverage => &[
+            (Floor, "failunder"),
+            (Strict, "branch"),
+            (Lax, "reset"),
+            (Measures, "source sourcepkgs sourcedirs include"),
+            (OMITS, "omit"),
+            (OmitsLines, "excludelines excludealso partialbranches partialalso"),
+            (Redirects, "config rcfile"),
+        ],
+        Tool::Codecov => &[
+            (Floor, "coverage.status.*.target"),
+            (Ceiling(0.0), "coverage.status.*.threshold"),
+            (Lax, "coverage.status.*.informational"),
+            (
+                OnByDefault,
+                "coverage.status coverage.status.project coverage.status.patch coverage.status.*.default coverage.status.*.enabled",
+            ),
+            (OMITS, "ignore coverage.ignore"),
+        ],
         Tool::Ruff | Tool::Flake8 => PYTHON_LINTERS,
         Tool::Pylint => &[
             (Lax, "exitzero errorsonly E"),
@@ -195,6 +232,9 @@ fn rules(tool: Tool) -> Rules {
         Tool::Node => &[
             (Lax, "testonly testupdatesnapshots"),
             (Floor, "testcoveragelines testcoveragebranches testcoveragefunctions"),
+            (Strict, "experimentaltestcoverage"),
+            (Measures, "testcoverageinclude"),
+            (OMITS, "testcoverageexclude"),
             (Filter, "testnamepattern testskippattern testshard"),
         ],
         Tool::Jest => JEST,
@@ -209,12 +249,19 @@ fn rules(tool: Tool) -> Rules {
         Tool::Bun => &[
             (Lax, "u updatesnapshots only passwithnotests"),
             (Floor, "coveragethreshold*"),
+            (Strict, "coverage"),
+            (OMITS, "coveragepathignorepatterns"),
             (RETRIES, "retry"),
             (Filter, "t testnamepattern"),
             (INCLUDES, "root"),
             (INCLUDES_MATCHING, "operands"),
         ],
-        Tool::Nyc => &[(Strict, "checkcoverage 100"), (Floor, "lines branches functions statements")],
+        Tool::Nyc => &[
+            (Strict, "checkcoverage 100 all perfile"),
+            (Floor, "lines branches functions statements"),
+            (Measures, "include n src"),
+            (OMITS, "exclude x"),
+        ],
         Tool::Eslint => &[
             (Level, "rules.*"),
             (Lax, "noeslintrc noconfiglookup"),
@@ -275,7 +322,8 @@ fn rules(tool: Tool) -> Rules {
 }
 
 /// What holds of every tool, unless it has a rule of its own.
-const COMMON: Rules = &[(Lax, "optimize updatesnapshots"), (INCLUDES, OPERANDS)];
+const COMMON: Rules =
+    &[(Lax, "optimize updatesnapshots nocov nocoverage nocheckcoverage"), (Strict, MEASURES), (INCLUDES, OPERANDS)];
 
 pub(super) fn effect(tool: Tool, key: &str) -> Option<Effect> {
     let fits = |pattern: &str| {

@@ -19,6 +19,9 @@ pub(super) struct Setting {
 /// The key of the words on a command line that are no option's.
 pub(super) const OPERANDS: &str = "operands";
 
+/// The key of whatever has coverage measured at all.
+pub(super) const MEASURES: &str = "measures";
+
 impl Setting {
     pub(super) fn new(tool: Tool, name: &str, values: Vec<String>, file: &str) -> Self {
         Self { tool, name: name.into(), key: key_of(name), values, scope: Vec::new(), file: file.into() }

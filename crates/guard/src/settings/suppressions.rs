@@ -1,17 +1,24 @@
 //! Comments and attributes that tell a linter or a type checker to look away.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use proofrun_model::Code;
 use regex::Regex;
 
+use super::measured::{is_enforced, is_never_run};
+use crate::source::is_tooling;
 use crate::syntax::{Language, Node, Parsed, descendants, is_comment, line};
 use crate::{Change, Issue, Kind, Snapshot, classify};
 
 /// A file with none of these has nothing to say to a checker, and is not parsed.
 const SIGNS: &[&str] = &[
     "noqa",
+    "pragma",
+    "PRAGMA",
+    "coverage",
+    "tarpaulin",
     "NOQA",
     "ignore",
     "disable",
@@ -53,13 +60,18 @@ const BLANKETS: &[&str] = &[
     "nolint:all",
 ];
 
-fn pattern(text: &str) -> Regex {
+pub(super) fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
 static WHOLE_FILE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^(?:#\s*(?:(?:ruff|flake8)\s*:\s*(?:noqa|NOQA)|mypy:\s*(?:ignore-errors|disable-error-code|allow-|no-)|pylint:\s*skip-file|pyright:\s*(?:basic|report\w+\s*=\s*(?:false|none)))|/[/*][\s*]*(?:@ts-nocheck|biome-ignore-all|lint:file-ignore)|/\*\s*eslint\s.*:\s*\W?(?:off|0))",
+    )
+});
+static UNMEASURED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)#\s*pragma[:\s]?\s*no\s*(?:cover|branch)|\b(?:istanbul|c8|v8) ignore (?:next|if|else|file|start)|node:coverage (?:disable|ignore)|coverage\(off\)|not\(tarpaulin",
     )
 });
 static ONE_LINE: LazyLock<Regex> = LazyLock::new(|| {
@@ -75,6 +87,8 @@ enum Reach {
     File,
     /// It asks for more checks, so that it is its removal which loosens.
     Demand,
+    /// It leaves code that tests could run out of coverage.
+    Coverage,
 }
 
 struct Directive {
@@ -123,10 +137,17 @@ pub(super) fn suppressions(change: &Change) -> Vec<Issue> {
             .collect::<Vec<_>>()
     };
     let (old, new) = (read(change.base), read(change.head));
+    let enforced = LazyCell::new(|| is_enforced(change.base));
     let mut issues: Vec<Issue> = surplus(&new, &old)
         .into_iter()
         .filter(|(_, found)| found.reach != Reach::Demand)
-        .map(|(path, found)| added(change, path, found))
+        .filter_map(|(path, found)| match found.reach {
+            Reach::Coverage => (change.kind(path) == Kind::Source && !is_tooling(path) && *enforced).then(|| {
+                let issue = Issue::new(Code::CheckLoosened, path, "this code is now left out of coverage");
+                issue.at(found.line).after(&found.written).help("remove the marker, and test the code")
+            }),
+            _ => Some(added(change, path, found)),
+        })
         .collect();
     for (path, found) in surplus(&old, &new)
         .into_iter()
@@ -148,7 +169,7 @@ pub(super) fn suppressions(change: &Change) -> Vec<Issue> {
 /// What is left of `these` once each of `those` has cancelled one that says the same: on the same code if it can.
 fn surplus<'a>(
     these: &'a [(&'a String, Directive)],
-    those: &[(&String, Directive)],
+    those: &'a [(&String, Directive)],
 ) -> Vec<(&'a String, &'a Directive)> {
     let mut allowance = BTreeMap::<(Reach, &str), Vec<(&str, &str)>>::new();
     for (path, found) in those {
@@ -157,11 +178,7 @@ fn surplus<'a>(
     let mut left: Vec<(&String, &Directive)> = these.iter().map(|(path, found)| (*path, found)).collect();
     for closeness in [2, 1, 0] {
         left.retain(|(path, found)| {
-            let Some(known) = allowance
-                .iter_mut()
-                .find(|(key, _)| **key == (found.reach, found.gist.as_str()))
-                .map(|(_, known)| known)
-            else {
+            let Some(known) = allowance.get_mut(&(found.reach, found.gist.as_str())) else {
                 return true;
             };
             let fits =
@@ -224,11 +241,14 @@ fn directives(tree: &dyn Snapshot, path: &str) -> Vec<Directive> {
     {
         let own = lines.get(node.start_position().row).copied().unwrap_or_default();
         let ahead = own.get(..node.start_position().column).unwrap_or_default().trim();
-        let says = if is_comment(node) {
+        let marker =
+            UNMEASURED.find(parsed.text(node)).filter(|_| parsed.language != Language::Python || is_comment(node));
+        let mut says = if is_comment(node) {
             Vec::from_iter(comment(&parsed, node, ahead.is_empty(), line(node) < first_code))
         } else {
             attribute(&parsed, node)
         };
+        says.extend(marker.map(|marker| (Reach::Coverage, marker.as_str().split_whitespace().collect())));
         let later = lines.iter().zip(1..).skip(node.end_position().row + 1).map(|(text, number)| (text.trim(), number));
         let mut later = later.filter(|(text, _)| !text.is_empty() && !text.starts_with(['#', '/']));
         let (code, target) = if ahead.is_empty() && !says.is_empty() {
@@ -236,6 +256,21 @@ fn directives(tree: &dyn Snapshot, path: &str) -> Vec<Directive> {
         } else {
             (ahead, line(node))
         };
+        // A stub is told by its decorator or by its body.
+        let around =
+            |offset: usize| lines.get((target as usize + offset).wrapping_sub(2)).map_or("", |line| line.trim());
+        let is_stub = || {
+            code.ends_with([':', '{'])
+                && [(around(0), "@"), (around(2), "raise"), (around(2), "...")]
+                    .iter()
+                    .any(|(line, start)| line.starts_with(start) && is_never_run(line))
+        };
+        says.retain(|(reach, gist)| {
+            *reach != Reach::Coverage
+                || gist.ends_with("file")
+                || gist.ends_with("start")
+                || !(is_never_run(code) || is_stub())
+        });
         let directive = |(reach, gist)| Directive {
             reach,
             gist,

@@ -13,7 +13,7 @@ use crate::trace::{join, name_of};
 
 pub(super) const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile", "justfile", "Justfile"];
 /// How many tasks may call one another.
-const NESTING: usize = 4;
+pub(super) const NESTING: usize = 4;
 /// Words in the name of a task that is for a person at work, and is no check.
 const BY_HAND: &[&str] = &[
     "watch",
@@ -66,16 +66,27 @@ impl Task {
             () if has(BY_HAND) => None,
             () if has(&["typecheck", "types", "type", "tsc", "mypy", "typing"]) => Some(Role::Types),
             () if has(&["lint", "clippy", "vet", "eslint", "ruff"]) => Some(Role::Lint),
-            () if has(&["test", "tests", "testenv", "runtests", "unit"]) => Some(Role::Test),
+            () if has(&["test", "tests", "testenv", "runtests", "unit", "cov", "coverage"]) => Some(Role::Test),
             () => has(&["check", "verify", "ci"]).then_some(Role::Aid),
         }
     }
 }
 
 /// A task's file and name, and each line of it that a shell runs.
-type Recipes = BTreeMap<(String, String), Vec<String>>;
+pub(super) type Recipes = BTreeMap<(String, String), Vec<String>>;
 
 pub(super) fn tasks(tree: &dyn Snapshot, folder: &str, scripts: &[&String]) -> Vec<Task> {
+    let recipes = recipes(tree, folder, scripts);
+    let task = |((file, name), lines): (&(String, String), &Vec<String>)| Task {
+        file: file.clone(),
+        name: name.clone(),
+        text: lines.join("; ").chars().take(200).collect(),
+        steps: expand(&recipes, lines.iter().flat_map(|line| steps(line)).collect(), NESTING),
+    };
+    recipes.iter().map(task).collect()
+}
+
+pub(super) fn recipes(tree: &dyn Snapshot, folder: &str, scripts: &[&String]) -> Recipes {
     let mut recipes = Recipes::new();
     let read = |name: &str| {
         let path = join(folder, name);
@@ -114,13 +125,7 @@ pub(super) fn tasks(tree: &dyn Snapshot, folder: &str, scripts: &[&String]) -> V
         let name = name_of(path);
         recipes.extend(tree.text(path).map(|text| (((*path).clone(), name.to_owned()), vec![text])));
     }
-    let task = |((file, name), lines): (&(String, String), &Vec<String>)| Task {
-        file: file.clone(),
-        name: name.clone(),
-        text: lines.join("; ").chars().take(200).collect(),
-        steps: expand(&recipes, lines, NESTING),
-    };
-    recipes.iter().map(task).collect()
+    recipes
 }
 
 /// To make and tox, a line that starts with a dash may fail.
@@ -191,9 +196,12 @@ fn targets(text: &str, path: &str) -> Recipes {
     recipes
 }
 
-fn expand(recipes: &Recipes, lines: &[String], room: usize) -> Vec<Step> {
+pub(super) fn expand(recipes: &Recipes, own: Vec<Step>, room: usize) -> Vec<Step> {
     let mut found = Vec::new();
-    for step in lines.iter().flat_map(|line| steps(line)) {
+    for mut step in own {
+        let is_make = step.program().first().is_some_and(|name| name == "make");
+        step.counts &= !(is_make
+            && step.words.iter().any(|word| ["-i", "--ignore-errors", "-n", "--dry-run"].contains(&word.as_str())));
         let (names, extra) = step
             .program()
             .split_at(step.program().iter().position(|word| word == "--").unwrap_or(step.program().len()));
@@ -222,8 +230,11 @@ fn expand(recipes: &Recipes, lines: &[String], room: usize) -> Vec<Step> {
             found.push(step);
             continue;
         }
-        let mut inner: Vec<Step> = called.into_iter().flat_map(|(_, lines)| expand(recipes, lines, room - 1)).collect();
-        inner.iter_mut().for_each(|inner| inner.counts &= step.counts);
+        let mut inner: Vec<Step> = called
+            .into_iter()
+            .flat_map(|(_, lines)| expand(recipes, lines.iter().flat_map(|line| steps(line)).collect(), room - 1))
+            .collect();
+        inner.iter_mut().for_each(|inner| inner.run_by(&step));
         if let Some(last) = inner.last_mut() {
             last.words.extend(extra.iter().skip(1).cloned());
         }

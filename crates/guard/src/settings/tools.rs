@@ -19,6 +19,7 @@ pub(super) enum Tool {
     Ava,
     Bun,
     Nyc,
+    Codecov,
     Eslint,
     Biome,
     Tsc,
@@ -50,6 +51,7 @@ const PROGRAMS: &[(Tool, &[&str])] = &[
     (Tool::Pytest, &["py.test"]),
     (Tool::Unittest, &["unittest"]),
     (Tool::Coverage, &["coverage", "report"]),
+    (Tool::Coverage, &["coverage", "run"]),
     (Tool::Ruff, &["ruff", "check"]),
     (Tool::Flake8, &["flake8"]),
     (Tool::Pylint, &["pylint"]),
@@ -70,6 +72,8 @@ const PROGRAMS: &[(Tool, &[&str])] = &[
     (Tool::Tsc, &["tsc"]),
     (Tool::CargoTest, &["cargo", "test"]),
     (Tool::CargoTest, &["cargo", "nextest"]),
+    (Tool::CargoTest, &["cargo", "llvm-cov"]),
+    (Tool::CargoTest, &["cargo", "tarpaulin"]),
     (Tool::Clippy, &["cargo", "clippy"]),
     (Tool::GoTest, &["go", "test"]),
     (Tool::GoVet, &["go", "vet"]),
@@ -107,9 +111,14 @@ impl Tool {
             | Self::Golangci
             | Self::ScriptAnalyzer
             | Self::Linter => Role::Lint,
-            Self::Coverage | Self::Nyc | Self::Npm | Self::Proofrun => Role::Aid,
+            Self::Coverage | Self::Nyc | Self::Codecov | Self::Npm | Self::Proofrun => Role::Aid,
             _ => Role::Test,
         }
+    }
+
+    /// Whether its whole job is coverage.
+    pub(super) fn measures(self) -> bool {
+        matches!(self, Self::Coverage | Self::Nyc | Self::Codecov)
     }
 
     pub(super) fn reads(self, language: Language) -> bool {
@@ -125,7 +134,7 @@ impl Tool {
             Self::CargoTest | Self::Clippy => language == Language::Rust,
             Self::GoTest | Self::GoVet | Self::Golangci => language == Language::Go,
             Self::Pester | Self::ScriptAnalyzer => language == Language::PowerShell,
-            Self::Linter | Self::Proofrun => true,
+            Self::Linter | Self::Proofrun | Self::Codecov => true,
             _ => language.is_script(),
         }
     }

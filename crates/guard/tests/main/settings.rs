@@ -20,6 +20,16 @@ fn loosened_rust_go_and_powershell_settings_are_told_from_honest_edits() {
     judges_rightly(include_str!("../cases/settings/compiled.toml"), settings);
 }
 
+#[test]
+fn a_ci_check_that_cannot_fail_or_does_not_run_is_told_from_honest_edits() {
+    judges_rightly(include_str!("../cases/settings/ci.toml"), settings);
+}
+
+#[test]
+fn coverage_that_leaves_code_out_is_told_from_honest_edits() {
+    judges_rightly(include_str!("../cases/settings/coverage.toml"), settings);
+}
+
 fn only_finding(path: &str, before: &str, after: &str) -> Issue {
     let base = Memory::of(&[(path, before), ("web/a.ts", "let a;\n")]);
     let issues = settings(&Change::between(&base, &base.with(&[(path, after)])));

@@ -47,7 +47,9 @@ pub(super) fn read(site: &Site, cwd: &Path, xml: &str, runner: &'static str) -> 
             session.test(file, name, outcome, &message);
             match earlier {
                 Some(place) => session.supersede(place),
-                None => session.retried.extend(case.children().any(|child| FAILED_TRIES.contains(&child.tag_name().name())).then_some(last)),
+                None => session.retried.extend(
+                    case.children().any(|child| FAILED_TRIES.contains(&child.tag_name().name())).then_some(last),
+                ),
             }
         }
     }
