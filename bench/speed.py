@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import checks
+import shapes
 import tickets
 from workbench import Figure, Workbench
 
@@ -19,6 +20,7 @@ BENCHMARKS: dict[str, Callable[[Workbench], Iterator[Figure]]] = {
     "vitest": checks.vitest,
     "go": checks.go,
     "growth": checks.growth,
+    "guard": shapes.guard,
     "backlog": tickets.hundred,
     "ls": tickets.listing,
 }
