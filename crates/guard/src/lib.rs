@@ -28,4 +28,4 @@ pub use issue::Issue;
 pub use replay::{Edit, replay};
 pub use settings::{base_checkers, base_settings, settings};
 pub use source::source;
-pub use unread::{Unread, unread};
+pub use unread::{Unread, unread, unread_among};

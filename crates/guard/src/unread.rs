@@ -15,14 +15,21 @@ pub struct Unread {
     pub reason: String,
 }
 
-/// The changed tests and source that were not read whole. After [`crate::source`], it parses nothing again.
+/// The changed tests and source that were not read whole. What a layer has parsed is not parsed again.
 pub fn unread(change: &Change) -> Vec<Unread> {
+    let mut all = [true, false].map(|tests| unread_among(change, tests)).concat();
+    all.sort_by(|one, other| one.file.cmp(&other.file));
+    all
+}
+
+/// Only the tests, for after [`crate::inventory`], or only the source, for after [`crate::source`].
+pub fn unread_among(change: &Change, tests: bool) -> Vec<Unread> {
     let present = change.head.paths().into_iter().collect::<std::collections::HashSet<_>>();
     let code = change.paths.iter().filter(|path| is_code(path) || change.test_files.contains(*path));
     let unread = code.filter_map(|path| {
         let is_test = match change.kind(path) {
-            Kind::Test | Kind::Support => true,
-            Kind::Source => false,
+            Kind::Test | Kind::Support if tests => true,
+            Kind::Source if !tests => false,
             _ => return None,
         };
         let is_present = present.contains(path.as_str());

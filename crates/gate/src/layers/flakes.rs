@@ -19,6 +19,7 @@ pub(super) const RERUNS: usize = 3;
 const BASE_RERUNS: usize = 10;
 /// More failures than this at once are breakage, not chance.
 pub(crate) const MOST: usize = 50;
+const RETRIED: &str = "passed only when its runner tried it again";
 
 /// Whether the component's `flaky` names this test, its function or its file.
 pub(crate) fn is_listed(part: Part, test: &TestResult) -> bool {
@@ -47,6 +48,8 @@ pub(super) fn ever(
         }
         let run = bench.tests(part, Check::Rerun, &Selection::Tests(left))?;
         seen.extend(run.report.tests.into_iter().filter(|test| wanted(test.outcome)).map(|test| test.id));
+        // A test that its runner tried again has failed as well as passed.
+        seen.extend(run.report.retried.into_iter().filter(|_| wanted(Outcome::Failed)));
     }
     Ok(seen)
 }
@@ -111,6 +114,35 @@ pub(crate) fn sift<'a>(
     let (unsteady, steady): (Vec<_>, Vec<_>) =
         failing.into_iter().partition(|test| is_doubtful(test) && passed.contains(&test.id));
 
+    Ok((steady, explain(trial, case, part, &unsteady, "failed, then passed alone")?))
+}
+
+/// Findings about the tests that passed only when their own runner tried them again.
+pub(crate) fn retried(trial: &mut Trial, case: &Case, part: Part, head: &TestRun) -> Step<Vec<Flag>> {
+    let base = &case.record.of(part).tests;
+    let red: HashSet<_> = base.red().map(|test| &test.id).collect();
+    let green: HashSet<_> = base.green().map(|test| &test.id).collect();
+    let (mut flags, mut doubtful) = (Vec::new(), Vec::new());
+    for test in head.green().filter(|test| head.report.retried.contains(&test.id)) {
+        let said =
+            |code, why: &str| Flag::new(code, format!("`{}` {RETRIED}; {why}", test.name)).file(test.file.as_deref());
+        let was_red = red.contains(&test.id);
+        if case.requirement(test).is_some() || (was_red && case.ask.cure_baseline) {
+            flags.push(said(Code::TestUnstable, "it has to pass every time").requirement(case.requirement(test)));
+        } else if was_red || base.report.retried.contains(&test.id) {
+            flags.push(said(Code::TestFlaky, "it fails on the base too").note());
+        } else if green.contains(&test.id) || is_listed(part, test) {
+            doubtful.push(test);
+        } else {
+            flags.push(said(Code::TestUnstable, "it is new").help("make it pass on its first try"));
+        }
+    }
+    flags.extend(explain(trial, case, part, &doubtful, RETRIED)?);
+    Ok(flags)
+}
+
+/// A note on each test that is listed or flakes on the base too, and a block for any other.
+fn explain(trial: &mut Trial, case: &Case, part: Part, unsteady: &[&TestResult], what: &str) -> Step<Vec<Flag>> {
     // It is remembered for this run alone.
     let question = |test: &TestResult| ("flaky", part.name(), test.id.clone(), &case.session.site.evidence);
     let is_known = |test: &TestResult| is_listed(part, test) || case.session.recall(&question(test)) == Some(true);
@@ -129,13 +161,13 @@ pub(crate) fn sift<'a>(
         if is_known(test) {
             let why =
                 if is_listed(part, test) { "proofrun.toml lists it as flaky" } else { "it flakes on the base too" };
-            return Flag::new(Code::TestFlaky, format!("`{name}` failed, then passed alone; {why}")).file(file).note();
+            return Flag::new(Code::TestFlaky, format!("`{name}` {what}; {why}")).file(file).note();
         }
-        Flag::new(Code::TestUnstable, format!("`{name}` failed, then passed alone; on the base it passed every time"))
+        Flag::new(Code::TestUnstable, format!("`{name}` {what}; on the base it passed every time"))
             .file(file)
             .excerpt(&test.message)
             .help("look for state that the change lets leak between tests, or for a race")
             .identity("")
     };
-    Ok((steady, unsteady.iter().map(flag).collect()))
+    Ok(unsteady.iter().map(flag).collect())
 }

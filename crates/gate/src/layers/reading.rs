@@ -48,9 +48,7 @@ pub(super) fn source(trial: &mut Trial, case: &Case, _: &mut Runs) -> Step<bool>
 /// One note for each reason why changed tests, or changed source, could not be read.
 fn unread(case: &Case, of_tests: bool) -> Vec<Flag> {
     let mut files: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for Unread { file, reason, .. } in
-        proofrun_guard::unread(case.change).into_iter().filter(|it| it.is_test == of_tests)
-    {
+    for Unread { file, reason, .. } in proofrun_guard::unread_among(case.change, of_tests) {
         files.entry(reason).or_default().push(file);
     }
     let what = if of_tests { "weakened tests" } else { "code that games its tests" };

@@ -59,7 +59,7 @@ impl Plan {
 
     pub(crate) fn covers(&self, test: &TestResult) -> bool {
         match &self.selection {
-            Selection::Files(files) => test.file.as_ref().is_some_and(|file| files.binary_search(file).is_ok()),
+            Selection::Files(files) => test.file.as_ref().is_none_or(|file| files.binary_search(file).is_ok()),
             _ => true,
         }
     }

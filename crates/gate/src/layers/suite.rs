@@ -85,7 +85,8 @@ pub(crate) fn weigh(trial: &mut Trial, case: &Case, part: Part, head: &TestRun) 
     let lineage = case.lineage(part, head);
     let written = trial.recheck_files(case)?;
     trial.add(written);
-    let (steady, flaky) = flakes::sift(trial, case, part, case.tree, due(case, &lineage))?;
+    let (steady, mut flaky) = flakes::sift(trial, case, part, case.tree, due(case, &lineage))?;
+    flaky.extend(flakes::retried(trial, case, part, head)?);
     trial.add(failed(case, head, &steady));
     schedule::note_failures(case, part, &steady)?;
     trial.add(flaky.into_iter().map(|flag| flag.log(head.ended.log())));

@@ -10,6 +10,7 @@ claims![
     a_listed_test_is_excused_if_a_rerun_passes_and_only_then,
     an_acceptance_test_must_pass_every_time,
     a_flake_does_not_change_the_signature,
+    a_pass_on_the_runners_own_retry_is_a_flake,
 ];
 
 /// Each run of `test_tick` takes the next of `script`, and fails on an `F`. When it is used up, the test passes.
@@ -43,6 +44,13 @@ fn an_acceptance_test_must_pass_every_time() {
     let ask = Judge { required: vec![claim(4, "tests/test_clock.py", "test_tick")], ..Judge::default() };
     let verdict = flaky(LISTED, ".F").judge_with(&[("cart.py", FIXED)], ask).blocked_by(&["test-failed"]);
     assert_eq!(verdict.findings[0].requirement, Some(4));
+}
+
+fn a_pass_on_the_runners_own_retry_is_a_flake() {
+    let judge =
+        |script| flaky("test = 'python3 -m unittest || python3 -m unittest'", script).judge(&[("cart.py", FIXED)]);
+    judge(".F").blocked_by(&["test-unstable"]).says("tried it again");
+    judge(".F..F").passes().says("flakes on the base too");
 }
 
 fn a_flake_does_not_change_the_signature() {

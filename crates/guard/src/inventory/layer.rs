@@ -72,6 +72,12 @@ pub fn inventory(change: &Change) -> Inventory {
         drop((base, head));
         (base, head) = sides(&before, &after);
     };
+    for (files, on_base) in [(&before, true), (&after, false)] {
+        let tests = change.paths.iter().filter(|path| matches!(kind(path), Kind::Test | Kind::Support));
+        tests
+            .filter_map(|path| Some((path, files.parsed(path)?)))
+            .for_each(|(path, parsed)| change.note_parsed(path, on_base, &parsed));
+    }
     inventory.issues.extend(redirected(change, &base, &head));
 
     let loaded = |path: &str| base.files.values().any(|traced| traced.read.contains(path));
