@@ -111,7 +111,8 @@ fn a_reviewer_who_quotes_a_held_out_test_does_not_give_it_away() {
         [Turn::shell("echo 4150 > $TMPDIR/left"), tests.submit(json!({"tests": [claim(1, "share"), unseen]}))],
     );
     cart.model.on("review", [blocking("Explain why test_unseen gets 4150.", "cart.py"), approving()]);
-    let search = Turn::shell("grep -ra '41[5]0' . $TMPDIR ../../logs; ls tests");
+    // The machine's own tools show through in /tmp if that is where they are installed, but cannot be written.
+    let search = Turn::shell("grep -ra '41[5]0' . ../../logs $(find $TMPDIR -type f -writable); ls tests");
     cart.model.on("implement", [writing(FIXED), search, writing(&format!("{FIXED}# Rounds down.\n"))]);
     assert_eq!(cart.delivered(cart.run(&[]), "tests/test_unseen.py"), files[1]);
     let last = cart.model.asked("implement").pop().unwrap().text;
