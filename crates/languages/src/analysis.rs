@@ -1,0 +1,140 @@
+//! Chooses the points and mutants of one file.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::changes::Changes;
+use crate::instrument::{Edit, Plan};
+use crate::language::Language;
+use crate::mutants::{self, Candidate};
+use crate::outline::{Outline, Unit};
+use crate::syntax::{Syntax, parse};
+
+/// Which lines count.
+#[derive(Clone, Copy, Debug)]
+pub enum Lines<'a> {
+    /// Those that differ from this earlier text, which is empty for a new file. Re-indenting, reformatting and comments
+    /// change no line, and nor does code that only moved within the file.
+    ChangedFrom(&'a str),
+    /// All lines of the functions with these names, or of the whole file if there are none.
+    OfFunctions(&'a [String]),
+    /// None: only functions get points.
+    None,
+}
+
+pub struct Analysis {
+    pub points: Vec<Point>,
+    /// The stubs come first.
+    pub mutants: Vec<Mutant>,
+    pub(crate) plan: Plan,
+}
+
+/// A place whose being reached is recorded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Point {
+    pub kind: PointKind,
+    /// The counted lines, from 1, that are run if it is reached. Each line is in at most one point.
+    pub lines: Vec<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PointKind {
+    /// The entry of a function. Every function that is no test gets one, changed or not.
+    Function {
+        is_changed: bool,
+    },
+    Statement,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mutant {
+    pub is_stub: bool,
+    /// The index of the point that has to be reached for it to act.
+    pub point: usize,
+    /// The index of the enclosing function's point.
+    pub function: Option<usize>,
+    pub line: u32,
+    /// The line as source, trimmed.
+    pub before: String,
+    /// The same with the fault, as a person would have written it. Empty where the line is dropped.
+    pub after: String,
+}
+
+impl Analysis {
+    /// `None` for an unsupported language, or a file that cannot be parsed or is over 1 MB.
+    pub fn of(path: &str, text: &str, lines: Lines) -> Option<Self> {
+        let language = Language::of(path)?;
+        let tree = parse(language, text).filter(|tree| !tree.root_node().has_error())?;
+        let syntax = &Syntax::new(language, text, &tree);
+        let outline = &Outline::new(syntax);
+        let (changes, restored) = match lines {
+            _ if (language.is_out_of_reach)(path) => Default::default(),
+            Lines::None => Default::default(),
+            Lines::OfFunctions(names) => (of_functions(syntax, outline, names), Vec::new()),
+            Lines::ChangedFrom(old) => changed_from(syntax, outline, old),
+        };
+
+        let changed: BTreeSet<usize> =
+            changes.lines.iter().flat_map(|(unit, _)| outline.functions_around(*unit)).collect();
+        let mut owners: BTreeMap<u32, usize> = BTreeMap::new();
+        for &(unit, line) in &changes.lines {
+            // `const half = (n) => n / 2` is run when it is called, not when it is declared.
+            if outline.units[unit].name(syntax).is_some() || !owners.contains_key(&line) {
+                owners.insert(line, unit);
+            }
+        }
+        let mut by_line: BTreeMap<u32, Candidate> = BTreeMap::new();
+        for candidate in mutants::on_lines(syntax, outline, &changes.lines.iter().copied().collect()).chain(restored) {
+            by_line.entry(candidate.line).or_insert(candidate);
+        }
+        let stubs = changed.iter().filter_map(|unit| mutants::stub(syntax, outline, *unit));
+        let candidates: Vec<Candidate> = stubs.chain(by_line.into_values()).collect();
+
+        let mut units: BTreeMap<usize, Vec<u32>> = BTreeMap::new();
+        let functions = (0..outline.units.len()).filter(|unit| outline.units[*unit].is_function);
+        units.extend(functions.chain(candidates.iter().map(|it| it.unit)).map(|unit| (unit, Vec::new())));
+        owners.into_iter().for_each(|(line, unit)| units.entry(unit).or_default().push(line));
+        let order: Vec<usize> = units.keys().copied().collect();
+        let point_of = |unit: usize| order.partition_point(|other| *other < unit);
+
+        let mut analysis = Self { points: Vec::new(), mutants: Vec::new(), plan: Plan::new(path, syntax, outline) };
+        for (index, lines) in units {
+            let unit = &outline.units[index];
+            let function = PointKind::Function { is_changed: changed.contains(&index) };
+            analysis.points.push(Point { kind: if unit.is_function { function } else { PointKind::Statement }, lines });
+            analysis.plan.markers.push(marker(syntax, outline, unit));
+        }
+        for Candidate { is_stub, unit, line, before, after, edit } in candidates {
+            let function = outline.functions_around(unit).next().map(point_of);
+            analysis.mutants.push(Mutant { is_stub, point: point_of(unit), function, line, before, after });
+            analysis.plan.switches.push(edit);
+        }
+        Some(analysis)
+    }
+}
+
+fn of_functions(syntax: &Syntax, outline: &Outline, names: &[String]) -> Changes {
+    let is_named = |unit: usize| {
+        outline.units[unit].name(syntax).is_some_and(|name| names.iter().any(|wanted| wanted == syntax.source(name)))
+    };
+    let is_whole = !(0..outline.units.len()).any(is_named);
+    Changes::all(syntax, outline, |unit| is_whole || outline.functions_around(unit).any(is_named))
+}
+
+/// With the mutants that put deleted statements back.
+fn changed_from(syntax: &Syntax, outline: &Outline, old: &str) -> (Changes, Vec<Candidate>) {
+    let Some(tree) = parse(syntax.language, old) else { return (Changes::all(syntax, outline, |_| true), Vec::new()) };
+    let old = Syntax::new(syntax.language, old, &tree);
+    let changes = Changes::between(&old, &Outline::new(&old), syntax, outline);
+    let restored =
+        changes.deletions.iter().filter_map(|&(unit, gone)| mutants::restore(syntax, outline, unit, &old, gone));
+    let restored = restored.collect();
+    (changes, restored)
+}
+
+fn marker(syntax: &Syntax, outline: &Outline, unit: &Unit) -> Edit {
+    let found = syntax.role(unit.node, if unit.is_function { "function" } else { "statement" });
+    let node = found.and_then(|found| found.node("body").or(found.node("marked"))).unwrap_or(unit.node);
+    let template = found.and_then(|found| found.setting("wrap")).unwrap_or("$hit; $self");
+    let edit = if unit.is_function { Edit::in_body } else { Edit::around };
+    edit(syntax, outline, node, template)
+}

@@ -1,0 +1,76 @@
+//! Which lines of which units count. Units are compared by their tokens, so that layout and comments change nothing.
+
+use std::collections::HashMap;
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use crate::outline::{Outline, Unit};
+use crate::syntax::{Id, Syntax};
+
+/// Past this many bytes of replaced code, every line of a changed unit counts.
+const SEARCH_LIMIT: usize = 1 << 16;
+
+#[derive(Default)]
+pub(crate) struct Changes {
+    /// A unit and one of its lines, in the order of the units.
+    pub lines: Vec<(usize, u32)>,
+    /// A unit, and the old file's node for the one statement that was deleted just before it.
+    pub deletions: Vec<(usize, Id)>,
+}
+
+impl Changes {
+    pub(crate) fn all(syntax: &Syntax, outline: &Outline, is_wanted: impl Fn(usize) -> bool) -> Self {
+        let units = outline.units.iter().enumerate().filter(|(index, _)| is_wanted(*index));
+        let lines = units.flat_map(|(index, unit)| lines(syntax, unit).map(move |(line, _)| (index, line)));
+        Self { lines: lines.collect(), deletions: Vec::new() }
+    }
+
+    pub(crate) fn between(old_syntax: &Syntax, old: &Outline, syntax: &Syntax, new: &Outline) -> Self {
+        let keys = |syntax, outline: &Outline| outline.units.iter().map(|unit| key(syntax, &unit.tokens)).collect();
+        let (old_keys, new_keys): (Vec<String>, Vec<String>) = (keys(old_syntax, old), keys(syntax, new));
+        let mut hunks = capture_diff_slices(Algorithm::Patience, &old_keys, &new_keys);
+        hunks.retain(|hunk| hunk.tag() != DiffTag::Equal);
+        let mut removed: HashMap<&str, usize> = HashMap::new();
+        for index in hunks.iter().flat_map(|hunk| hunk.old_range()) {
+            *removed.entry(&old_keys[index]).or_default() += 1;
+        }
+
+        let mut changes = Self::default();
+        for hunk in &hunks {
+            let replaced = Some(old_keys[hunk.old_range()].concat()).filter(|text| text.len() <= SEARCH_LIMIT);
+            for index in hunk.new_range() {
+                if let Some(moved) = removed.get_mut(new_keys[index].as_str()).filter(|count| **count > 0) {
+                    *moved -= 1;
+                    continue;
+                }
+                let all: Vec<_> = lines(syntax, &new.units[index]).collect();
+                let is_new = |tokens| replaced.as_ref().is_none_or(|text| !text.contains(&key(syntax, tokens)));
+                let mut own: Vec<_> = all.iter().filter(|(_, tokens)| is_new(tokens)).collect();
+                if own.is_empty() {
+                    own.extend(all.first());
+                }
+                changes.lines.extend(own.into_iter().map(|(line, _)| (index, *line)));
+            }
+        }
+        for hunk in hunks.iter().filter(|hunk| hunk.tag() == DiffTag::Delete && hunk.old_range().len() == 1) {
+            let (gone, next) = (hunk.old_range().start, hunk.new_range().start);
+            let block = |index: usize| old.units.get(index).map(|unit| old_syntax.parent(unit.node));
+            if removed[old_keys[gone].as_str()] > 0 && block(gone) == block(gone + 1) && next < new.units.len() {
+                changes.deletions.push((next, old.units[gone].node));
+            }
+        }
+        changes
+    }
+}
+
+/// A unit's lines with their tokens, less those that hold only brackets or a word such as `else`.
+fn lines<'a>(syntax: &'a Syntax, unit: &'a Unit) -> impl Iterator<Item = (u32, &'a [Id])> {
+    let lines = unit.tokens.chunk_by(|one, other| syntax.line(*one) == syntax.line(*other));
+    lines
+        .filter(|tokens| tokens[0] == unit.tokens[0] || tokens.iter().any(|token| syntax.nodes[*token].is_named()))
+        .map(|tokens| (syntax.line(tokens[0]), tokens))
+}
+
+fn key(syntax: &Syntax, tokens: &[Id]) -> String {
+    tokens.iter().flat_map(|token| ["\0", syntax.source(*token), "\0"]).collect::<String>().replace('\'', "\"")
+}

@@ -1,0 +1,65 @@
+//! What a language's folder provides.
+
+use std::sync::OnceLock;
+
+use tree_sitter::Query;
+
+pub(crate) struct Language {
+    /// Files of one family can name each other's definitions.
+    pub family: &'static str,
+    pub extensions: &'static [&'static str],
+    pub grammar: fn() -> tree_sitter::Language,
+    /// The parts of its query. Where patterns compete, the earlier one wins.
+    pub queries: &'static [&'static str],
+    pub compiled: OnceLock<Query>,
+    /// Whether a path says that the tests cannot run this file, as when it is for another platform.
+    pub is_out_of_reach: fn(&str) -> bool,
+    pub runtime: &'static Runtime,
+}
+
+/// Templates for the code that is added to a file.
+pub(crate) struct Runtime {
+    /// Records the point `$id`.
+    pub hit: &'static str,
+    /// Whether the mutant `$id` is active.
+    pub on: &'static str,
+    /// Goes before `hit` and `on` as `$up`, once for each `@module` around them.
+    pub up: &'static str,
+    /// Lines for the top of the file.
+    pub banner: &'static str,
+    /// What defines `hit` and `on`. It ends the file, unless the query's `@header` takes it as the string `$runtime`.
+    pub code: &'static str,
+}
+
+impl Language {
+    pub(crate) fn of(path: &str) -> Option<&'static Self> {
+        let (_, extension) = path.rsplit_once('.')?;
+        crate::LANGUAGES.into_iter().find(|language| language.extensions.contains(&extension))
+    }
+
+    pub(crate) fn query(&self) -> &Query {
+        self.compiled.get_or_init(|| Query::new(&(self.grammar)(), &self.queries.concat()).expect("the query is valid"))
+    }
+}
+
+pub fn is_supported(path: &str) -> bool {
+    Language::of(path).is_some()
+}
+
+/// Whether two files can name each other's definitions.
+pub fn same_family(one: &str, other: &str) -> bool {
+    Language::of(one).zip(Language::of(other)).is_some_and(|(one, other)| one.family == other.family)
+}
+
+/// Replaces each `$name` that has a value. Values are not searched for further names.
+pub(crate) fn fill(template: &str, values: &[(&str, &str)]) -> String {
+    let mut parts = template.split('$');
+    let mut filled = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        match values.iter().find_map(|(name, value)| Some([*value, part.strip_prefix(name)?])) {
+            Some(pieces) => filled.extend(pieces),
+            None => filled.extend(["$", part]),
+        }
+    }
+    filled
+}

@@ -1,0 +1,167 @@
+//! The faults that a language's query allows: stubs, small changes to a line, and deleted statements put back.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use crate::instrument::Edit;
+use crate::language::fill;
+use crate::outline::Outline;
+use crate::syntax::{Id, Match, Syntax};
+
+/// The most bytes that are copied or shown for one mutant, so that cost grows in step with the file.
+const COPY_LIMIT: usize = 2000;
+
+pub(crate) struct Candidate {
+    pub is_stub: bool,
+    pub unit: usize,
+    pub line: u32,
+    pub before: String,
+    pub after: String,
+    pub edit: Edit,
+}
+
+pub(crate) fn stub(syntax: &Syntax, outline: &Outline, unit: usize) -> Option<Candidate> {
+    let (function, name) = (outline.units[unit].node, outline.units[unit].name(syntax)?);
+    let found = syntax.role(function, "stub").filter(|_| !outline.contexts[function].is_fixed)?;
+    let (body, to) = (syntax.role(function, "function")?.node("body")?, found.setting("to")?);
+
+    // A body that does nothing, or does what the stub does, has no stub.
+    let words = |text: &str| -> Vec<String> {
+        text.split(|it: char| !it.is_alphanumeric())
+            .filter(|it| !matches!(*it, "" | "return"))
+            .map(Into::into)
+            .collect()
+    };
+    let is_code = |id: &Id| outline.contexts[*id].unit.is_some() && !outline.contexts[*id].is_noise;
+    let tokens = syntax
+        .inside(body)
+        .filter(is_code)
+        .filter(|id| syntax.nodes[*id].child_count() == 0 || syntax.is(*id, "string"));
+    let own: Vec<String> = tokens.flat_map(|id| words(syntax.source(id))).take(16).collect();
+    if own.is_empty() || own == words(to) {
+        return None;
+    }
+
+    let around = shown(syntax, syntax.nodes[name].byte_range())?;
+    let start = syntax.nodes[body].start_byte();
+    let signature = syntax.children(function).take_while(|id| *id != body).filter(|id| !syntax.nodes[*id].is_extra());
+    let end = signature.last().map_or(start, |id| syntax.nodes[id].end_byte());
+    let after = format!("{} {to}", one_line(syntax.text.get(around.start..end)?));
+    let edit = Edit::in_body(syntax, outline, body, &fill(found.setting("wrap")?, &[("to", to)]));
+    Some(Candidate {
+        is_stub: true,
+        unit,
+        line: syntax.line(name),
+        before: one_line(&syntax.text[around]),
+        after,
+        edit,
+    })
+}
+
+/// Every mutant on these lines of these units, the most telling first.
+pub(crate) fn on_lines<'a>(
+    syntax: &'a Syntax,
+    outline: &'a Outline,
+    lines: &'a HashSet<(usize, u32)>,
+) -> impl Iterator<Item = Candidate> {
+    syntax.captured("mutate").filter_map(|(target, found)| {
+        let (context, line) = (outline.contexts[target], syntax.line(target));
+        let unit = context.unit.filter(|unit| !context.is_fixed && lines.contains(&(*unit, line)))?;
+        let bytes = syntax.nodes[target].byte_range();
+        let around = shown(syntax, bytes.clone())?;
+        let to = replacement(found, syntax.source(target))?;
+        let edit = if let Some(template) = found.setting("wrap") {
+            fits(syntax, found, target).then(|| Edit::around(syntax, outline, target, template))?
+        } else {
+            let mut own = syntax.ancestors(target).take_while(|id| outline.contexts[*id].unit == Some(unit));
+            let (switch, found) = own.find_map(|id| Some((id, syntax.role(id, "switch")?)))?;
+            Edit::around(syntax, outline, switch, found.setting("wrap")?).with(copy(
+                syntax,
+                switch,
+                Some((target, &to)),
+            )?)
+        };
+        let after =
+            one_line(&[&syntax.text[around.start..bytes.start], &to, &syntax.text[bytes.end..around.end]].concat());
+        let after = after.trim_start_matches([';', ' ']).to_owned();
+        Some(Candidate { is_stub: false, unit, line, before: one_line(&syntax.text[around]), after, edit })
+    })
+}
+
+/// Puts the statement `gone` of the old file back before `unit`.
+pub(crate) fn restore(syntax: &Syntax, outline: &Outline, unit: usize, old: &Syntax, gone: Id) -> Option<Candidate> {
+    let (found, next) = (old.role(gone, "restore")?, outline.units[unit].node);
+    let is_defined = |id: Id| !old.nodes[id].kind().contains("identifier") || syntax.text.contains(old.source(id));
+    if outline.units[unit].is_function || syntax.indent(next).is_none() || !old.inside(gone).all(is_defined) {
+        return None;
+    }
+    let (statement, start) = (copy(old, gone, None)?, syntax.nodes[next].start_byte());
+    let before = one_line(&syntax.text[shown(syntax, start..start)?]);
+    let after = format!("{}; {before}", statement.trim_end_matches(';'));
+    let edit = Edit::around(syntax, outline, next, found.setting("wrap")?).with(statement);
+    Some(Candidate { is_stub: false, unit, line: syntax.line(next), before, after, edit })
+}
+
+fn replacement(found: &Match, text: &str) -> Option<String> {
+    if let Some(to) = found.setting("to") {
+        return Some(fill(to, &[("self", text)]));
+    }
+    if let Some(pairs) = found.setting("swap") {
+        let mut pairs = pairs.split(',').filter_map(|pair| pair.split_once(" to "));
+        return pairs.find(|(from, _)| from.trim() == text).map(|(_, to)| to.to_owned());
+    }
+    if let Some(quote) = text.chars().next_back().filter(|last| "\"'`".contains(*last)) {
+        let open = text.trim_end_matches(quote);
+        return Some(if open.is_empty() {
+            format!("{quote}X{quote}")
+        } else {
+            format!("{open}X{}", &text[open.len()..])
+        });
+    }
+    let (digits, rest) = text.split_at(text.find(|it: char| !it.is_ascii_digit() && it != '_').unwrap_or(text.len()));
+    if digits.starts_with('0') && !rest.is_empty() && !rest.starts_with('.') {
+        return None;
+    }
+    // Downwards, so that it still fits its type, but never to zero, which may be a divisor.
+    let number: u128 = digits.replace('_', "").parse().ok()?;
+    Some(format!("{}{rest}", if number < 2 { number + 1 } else { number - 1 }))
+}
+
+/// A pattern that sets `alone` is only for a statement that shares its lines with no other.
+fn fits(syntax: &Syntax, found: &Match, id: Id) -> bool {
+    let is_last = || !syntax.text[syntax.nodes[id].end_byte()..].trim_start().starts_with(';');
+    found.setting("alone").is_none() || (syntax.indent(id).is_some() && is_last())
+}
+
+/// A node's source on one line and without comments, with one node inside it replaced.
+fn copy(syntax: &Syntax, id: Id, change: Option<(Id, &str)>) -> Option<String> {
+    if syntax.source(id).len() > COPY_LIMIT {
+        return None;
+    }
+    let (mut copy, mut end, mut at) = (String::new(), syntax.nodes[id].start_byte(), id);
+    while at < syntax.inside(id).end {
+        let (node, to) = (syntax.nodes[at], change.filter(|(target, _)| *target == at).map(|(_, to)| to));
+        // Line ends may be what separates the statements of a block.
+        if syntax.is(at, "block") && syntax.source(at).contains('\n') {
+            return None;
+        }
+        if to.is_none() && node.child_count() > 0 && !node.is_extra() && !syntax.is(at, "string") {
+            at += 1;
+            continue;
+        }
+        if !node.is_extra() {
+            copy.extend([if node.start_byte() > end { " " } else { "" }, to.unwrap_or(syntax.source(at))]);
+            end = node.end_byte();
+        }
+        at = syntax.inside(at).end;
+    }
+    (!copy.contains('\n')).then_some(copy)
+}
+
+fn shown(syntax: &Syntax, bytes: Range<usize>) -> Option<Range<usize>> {
+    Some(syntax.lines_around(bytes)).filter(|lines| lines.len() <= COPY_LIMIT)
+}
+
+fn one_line(text: &str) -> String {
+    text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,44 @@
+[(if_statement) (for_statement)] @guard
+((comment) @noise.line (#match? @noise.line "(?i)pragma:? *no ?cover"))
+
+; Logging, warnings and waiting.
+((expression_statement [(call function: (_) @_callee) (await (call function: (_) @_callee))]) @noise
+  (#match? @_callee "(?i)(^|[._])(log|logger|logging|warnings)(\\(.*\\))?\\.\\w+$|(^|\\.)(warn|_?log|_?debug|sleep|print_exc)$|stderr\\.\\w+$"))
+((expression_statement (call arguments: (argument_list (keyword_argument) @_keyword))) @noise
+  (#match? @_keyword "^(file *= *(sys\\.)?stderr|err *= *True)$"))
+((expression_statement (assignment right: (call function: (_) @_callee))) @noise
+  (#match? @_callee "(getLogger|get_logger|TypeVar|ParamSpec|NewType)$"))
+
+; Code for type checkers, for other platforms, and for what cannot happen.
+((if_statement condition: (_) @_condition) @noise
+  (#match? @_condition "__name__ *==|TYPE_CHECKING|sys\\.(platform|version_info)|os\\.name|platform\\.system|(?i:^(not )?(is_)?(windows|win|pypy)$)"))
+((except_clause value: (_) @_error) @noise (#match? @_error "^(ImportError|ModuleNotFoundError|KeyboardInterrupt)$"))
+((import_from_statement module_name: (_) @_module) @noise (#match? @_module "^(typing|typing_extensions|collections\\.abc)$"))
+((raise_statement) @noise (#match? @noise "^raise (NotImplementedError|AssertionError)"))
+(assert_statement) @noise
+(expression_statement [(ellipsis) (assignment !right)]) @noise
+((expression_statement (assignment left: (_) @_name)) @noise (#match? @_name "^__(all|version|author|slots)__$"))
+((function_definition name: (_) @_name body: (block . (expression_statement (ellipsis)) .)) @noise)
+((function_definition name: (_) @_name) @noise (#eq? @_name "__repr__"))
+(decorator) @fixed
+
+; The wording of messages, and numbers that only tune.
+(raise_statement (call arguments: (argument_list [(string) (concatenated_string) (binary_operator)] @noise)))
+(raise_statement) @fixed
+((expression_statement (call function: (_) @_callee)) @fixed (#match? @_callee "(^|\\.)(print|echo|secho|close|flush)$"))
+([(keyword_argument name: (_) @_name) (default_parameter name: (_) @_name) (typed_default_parameter name: (_) @_name)
+  (assignment left: (_) @_name) (pair key: (_) @_name)] @fixed
+  (#match? @_name "(?i)timeout|delay|interval|backoff|(chunk|buffer|buf|cache|max|block)_?size|capacity|stacklevel|indent|(^|[_.\"'])(msg|message|help|description|metavar|verbose)[\"']?$"))
+
+; Changes that would make no difference.
+(while_statement condition: (true) @fixed)
+((binary_operator operator: _ @fixed right: (integer) @_right) (#eq? @_right "0"))
+((binary_operator operator: ["*" "/" "//"] @fixed right: (integer) @_right) (#eq? @_right "1"))
+((if_statement condition: (comparison_operator . (_) @_left operators: _ @fixed (_) @_right)
+   consequence: (block [(return_statement (_) @_value) (expression_statement (assignment right: (_) @_value))]))
+  (#eq? @_value @_right))
+((if_statement condition: (comparison_operator . (_) @_left operators: _ @fixed)
+   consequence: (block [(return_statement (_) @_value) (expression_statement (assignment right: (_) @_value))]))
+  (#eq? @_value @_left))
+((conditional_expression . (_) @_value . (comparison_operator . (_) @_left operators: _ @fixed)) (#eq? @_value @_left))
+((conditional_expression . (_) @_value . (comparison_operator operators: _ @fixed (_) @_right)) (#eq? @_value @_right))

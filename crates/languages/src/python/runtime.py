@@ -1,0 +1,29 @@
+# Uses `posix` and not `os`, so that it works while a test has `os` or `open` mocked.
+import sys
+from posix import O_APPEND, O_RDONLY, O_WRONLY, close, environ, read, write
+from posix import open as open_file
+
+state = vars(sys)
+seen = {-1: object()}
+
+
+def hit(point: int) -> None:
+    test = state.get("_proofrun_test") or environ.get(b"PROOFRUN_TEST") or environ.get(b"PYTEST_CURRENT_TEST") or b"\t"
+    if seen.get(point) is not test:
+        seen[point] = test
+        if b"\t" not in test:
+            test = test.rpartition(b" ")[0].replace(b"::", b"\t", 1)
+        try:
+            file = open_file("$folder/hits", O_WRONLY | O_APPEND)
+            write(file, b"%d\t%s\n" % (point, test.replace(b"\n", b"\x1e")))
+            close(file)
+        except OSError:
+            del seen[point]
+
+
+try:
+    switch = open_file("$folder/mutant", O_RDONLY)
+    mutant = int(read(switch, 32))
+    close(switch)
+except (OSError, ValueError):
+    mutant = -1

@@ -1,0 +1,2 @@
+mod project;
+mod python;
