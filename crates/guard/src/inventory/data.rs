@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use proofrun_model::Code;
 use serde_json::Value;
 
-use crate::syntax::{Parsed, descendants, is_comment};
+use crate::syntax::{MAX_PARSED, Parsed, descendants, is_comment};
 use crate::trace::{folder_of, name_of};
 use crate::{Change, Issue, Snapshot};
 
@@ -153,7 +153,7 @@ pub(super) fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts)
     let same_code = || {
         Parsed::read(change.base, path)
             .zip(Parsed::read(change.head, now))
-            .is_some_and(|(old, new)| tokens(&old) == tokens(&new))
+            .is_some_and(|(old, new)| old.source.len() <= MAX_PARSED && tokens(&old) == tokens(&new))
     };
     if old == new || same_code() {
         return None;

@@ -8,11 +8,14 @@ use yaml_rust2::{Yaml, YamlLoader};
 
 use super::ini;
 use crate::lower::lower;
-use crate::syntax::{Language, Parsed};
+use crate::syntax::{Language, MAX_PARSED, Parsed};
 use crate::term::{Tag, Term};
 
 /// The most values that a YAML file may come to, since each alias can multiply its size.
 const MOST_VALUES: usize = 200_000;
+
+/// A deeper one would overflow the stack of its reader.
+const DEEPEST: usize = 100;
 
 /// `None` if the file is broken, which its tool will say better.
 pub(super) fn parse(name: &str, text: &str) -> Option<Value> {
@@ -32,6 +35,7 @@ pub(super) fn parse(name: &str, text: &str) -> Option<Value> {
         "eslintignore" => Some(
             serde_json::json!({ "ignores": text.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>() }),
         ),
+        "json" if text.len() >= MAX_PARSED - 3 => serde_json::from_str(text).ok(),
         // JSON with comments and trailing commas is JavaScript.
         "json" | "jsonc" | "eslintrc" | "lintrc" | "nycrc" | "c8rc" => {
             script(Language::JavaScript, &format!("({text}\n)"))?.kids().first().map(json)
@@ -46,7 +50,7 @@ pub(super) fn parse(name: &str, text: &str) -> Option<Value> {
 fn yaml_size(text: &str) -> Option<usize> {
     let mut parser = Parser::new_from_str(text);
     let (mut size, mut open, mut anchored) = (0, Vec::new(), HashMap::new());
-    while size <= MOST_VALUES {
+    while size <= MOST_VALUES && open.len() < DEEPEST {
         match parser.next_token().ok()?.0 {
             Event::StreamEnd => break,
             Event::Alias(anchor) => size += anchored.get(&anchor).unwrap_or(&1),
@@ -58,7 +62,7 @@ fn yaml_size(text: &str) -> Option<usize> {
         }
         size += 1;
     }
-    Some(size)
+    (open.len() < DEEPEST).then_some(size)
 }
 
 fn from_yaml(node: &Yaml) -> Value {

@@ -142,6 +142,19 @@ fn a_planted_test_leaves_latin_1_as_it_was() {
 }
 
 #[test]
+fn golden_code_and_manifests_past_the_size_limit_are_still_compared() {
+    let padding = " ".repeat(1_000_000);
+    let tree = |value: &str, script: &str| {
+        let manifest = format!("{{\"scripts\": {{\"test\": \"{script}\"}}{padding}}}");
+        Memory::of(&[("testdata/out.js", &format!("{padding}{value}")), ("package.json", &manifest)])
+    };
+    let (base, head) = (tree("1", "jest"), tree("2", "jest || true"));
+    let change = Change::between(&base, &head);
+    assert_eq!(blocking(inventory(&change).issues), ["golden-changed"]);
+    assert_eq!(blocking(settings(&change)), ["check-disarmed"]);
+}
+
+#[test]
 fn code_that_was_not_read_is_listed_and_nothing_else() {
     let base = Memory::of(&[FEES, ("test_old.py", "def test_a(:\n"), ("gone.rb", "")]);
     let large = "let a = 1;\n".repeat(100_000);

@@ -37,13 +37,14 @@ pub(super) fn read(site: &Site, cwd: &Path, xml: &str, runner: &'static str) -> 
             session.load_error(file, &message);
         } else if !message.starts_with("collection skipped") {
             let last = session.tests.len();
-            let earlier = places.get(&(file.clone(), name.clone())).copied();
+            let key = (case.parent().map(|suite| suite.id()), file.clone(), name.clone());
+            let earlier = places.get(&key).copied();
             // Some runners list each try. A test that passed is not tried again, so its namesake is another test,
             // except in pytest, whose names are unique and whose failed tries are written as bare cases.
             let is_pytest = case.ancestors().any(|suite| suite.attribute("name") == Some("pytest"));
             let earlier = earlier.filter(|place: &usize| is_pytest || session.tests[*place].outcome.is_red());
             let earlier = earlier.filter(|_| outcome != Outcome::Skipped);
-            places.insert((file.clone(), name.clone()), earlier.unwrap_or(last));
+            places.insert(key, earlier.unwrap_or(last));
             session.test(file, name, outcome, &message);
             match earlier {
                 Some(place) => session.supersede(place),

@@ -31,6 +31,8 @@ fn tries_in_a_junit_report_are_one_test() {
     let failed = case("second", "<failure/>");
     retried_only_second(&report(&format!("{failed}{never}{first}{never}{second}{never}"), "shop"));
     retried_only_second(&report(&format!("{first}{second}{second}{}{never}", case("never", "")), "pytest"));
+    let browsers = report(&format!("<testsuite>{failed}</testsuite><testsuite>{second}</testsuite>"), "shop");
+    browsers.shows(&["Failed shop > second", "Passed shop > second #2"]);
     report(&format!("{first}{first}"), "shop").shows(&["Passed shop > first", "Passed shop > first #2"]);
 }
 
