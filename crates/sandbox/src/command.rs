@@ -13,7 +13,8 @@ pub struct Command {
     pub env: BTreeMap<OsString, OsString>,
     /// With none, `run` gives an empty input and `spawn` gives a pipe.
     pub stdin: Option<Vec<u8>>,
-    /// A port on which the program serves itself. Behind the allow list, Landlock must be told of it.
+    /// A port on which the program serves itself. Behind the allow list, Landlock must be told of it where commands share
+    /// the machine's network.
     pub own_port: Option<u16>,
     /// Whether the user wrote `argv`, so that the files which it names may be shown.
     pub(crate) from_user: bool,

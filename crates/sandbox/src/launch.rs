@@ -2,18 +2,20 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
+use std::net::SocketAddr;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Stdio};
+use std::sync::Arc;
 use std::{fs, thread};
 
 use crate::backend::{bubblewrap, landlock, seatbelt};
 use crate::environment::{self, Variables};
 use crate::error::At;
 use crate::layout::Layout;
-use crate::network::Proxy;
+use crate::network::{OwnNetwork, Proxy};
 use crate::sandbox::Mechanism;
 use crate::temp::TempFolder;
 use crate::{
@@ -66,7 +68,7 @@ pub(crate) fn launch(
     proxy.iter().for_each(|proxy| proxy.add_variables(&mut env));
     let listed = proxy.as_ref().filter(|_| policy.network == Network::Listed);
 
-    let (mut status, mut hold, mut restriction) = (None, None, None);
+    let (mut status, mut hold, mut namespace, mut restriction) = (None, None, None, None);
     let mut process = match mechanism {
         Mechanism::Bubblewrap { program: bwrap } => {
             let (reader, writer) = io::pipe().map_err(failed)?;
@@ -84,8 +86,13 @@ pub(crate) fn launch(
             process.args(seatbelt::arguments(&layout, policy.network)).arg("--").arg(&program);
             process
         }
-        Mechanism::Landlock { abi, .. } => {
-            let ports = listed.map(|proxy| proxy.ports().into_iter().chain(command.own_port).collect::<Vec<_>>());
+        Mechanism::Landlock { abi, own_network, .. } => {
+            let addresses = listed.map(Proxy::addresses);
+            let ports = addresses.as_ref().filter(|_| !own_network).map(|all| all.iter().map(SocketAddr::port));
+            let ports = ports.map(|ports| ports.chain(command.own_port).collect::<Vec<_>>());
+            if *own_network && !policy.network.is_open() {
+                namespace = Some(Arc::new(OwnNetwork::new(addresses.unwrap_or_default()).map_err(failed)?));
+            }
             restriction =
                 Some(landlock::Restriction::new(*abi, &layout, ports.as_deref()).map_err(SandboxError::Setup)?);
             process::Command::new(&program)
@@ -98,19 +105,21 @@ pub(crate) fn launch(
     let (status, status_writer) = status.unzip();
     let (held, release) = hold.unzip();
     let (lifeline, far_end) = UnixStream::pair().map_err(failed)?;
+    let to_enter = namespace.clone();
     let before_exec = move || {
         let keep = [status_writer.as_ref().map(AsRawFd::as_raw_fd), held.as_ref().map(AsRawFd::as_raw_fd)];
         // SAFETY: this runs in the forked child, and the closure owns the descriptors.
         unsafe { supervisor::fork_command(far_end.as_raw_fd(), keep) }?;
+        to_enter.as_deref().map_or(Ok(()), OwnNetwork::enter)?;
         restriction.as_ref().map_or(Ok(()), landlock::Restriction::enter)
     };
-    // SAFETY: both steps make only system calls, and neither allocates nor locks.
+    // SAFETY: these steps make only system calls, and none allocates or locks.
     unsafe { process.pre_exec(before_exec) };
     let mut child = Child::new(process.spawn().map_err(failed)?, lifeline, status, temp);
     // It holds the other ends of bubblewrap's pipes.
     drop(process);
     if let Some(proxy) = &mut proxy {
-        serve(proxy, &child, release.as_ref()).map_err(no_proxy).inspect_err(|_| child.kill())?;
+        serve(proxy, &child, release.as_ref(), namespace.as_deref()).map_err(no_proxy).inspect_err(|_| child.kill())?;
     }
     child.proxy = proxy;
 
@@ -123,12 +132,20 @@ pub(crate) fn launch(
     Ok(child)
 }
 
-/// Starts the proxy: in bubblewrap's network if that waits for a byte on `release`, and otherwise in this one.
-fn serve(proxy: &mut Proxy, child: &Child, release: Option<&io::PipeWriter>) -> io::Result<()> {
+/// Starts the proxy in the command's network. bubblewrap waits for a byte on `release` if it has made one.
+fn serve(
+    proxy: &mut Proxy,
+    child: &Child,
+    release: Option<&io::PipeWriter>,
+    namespace: Option<&OwnNetwork>,
+) -> io::Result<()> {
+    if let Some(namespace) = namespace {
+        return proxy.serve_inside(namespace.listeners()?);
+    }
     let Some(mut release) = release else { return proxy.serve_here() };
     // If bubblewrap has failed, waiting for it tells why.
     if let Some(process) = child.bubblewrap_status.as_ref().and_then(bubblewrap::first_process) {
-        proxy.serve_inside(|addresses| network::listen_inside(process, addresses))?;
+        proxy.serve_inside(network::listen_inside(process, &proxy.addresses())?)?;
         let _ = release.write_all(&[0]);
     }
     Ok(())

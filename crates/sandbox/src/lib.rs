@@ -43,4 +43,5 @@ pub use network::{Registries, Request, Server, Sockets, explain_refusal, host_of
 pub use policy::{Network, Policy};
 pub use restorable::Restorable;
 pub use sandbox::Sandbox;
+pub use settings::mirror_logins;
 pub use trees::remove_tree;

@@ -25,6 +25,9 @@ pub(crate) enum Mechanism {
     },
     Landlock {
         abi: u8,
+        /// Whether commands can have a network namespace, as they can where user namespaces are allowed.
+        #[serde(default)]
+        own_network: bool,
         /// Why bubblewrap was passed over, if it was.
         #[serde(skip)]
         fallback: Option<String>,
@@ -57,7 +60,14 @@ impl Sandbox {
             Backend::Bubblewrap => {
                 Mechanism::Bubblewrap { program: which::which("bwrap").map_err(|_| "bwrap is not on PATH")? }
             }
-            Backend::Landlock => Mechanism::Landlock { abi: backend::landlock::abi()?, fallback: None },
+            Backend::Landlock => {
+                let abi = backend::landlock::abi()?;
+                let with = |own_network| Mechanism::Landlock { abi, own_network, fallback: None };
+                if trial::prove(&Self(with(true))).is_ok() {
+                    return Ok(Self(with(true)));
+                }
+                with(false)
+            }
             Backend::Seatbelt if cfg!(target_os = "macos") => Mechanism::Seatbelt,
             Backend::Seatbelt => return Err("it exists only on macOS".into()),
             Backend::None => return Ok(Self::unconfined()),
@@ -69,8 +79,8 @@ impl Sandbox {
         let mut tried = Vec::new();
         for &backend in backends {
             match Self::try_backend(backend) {
-                Ok(Self(Mechanism::Landlock { abi, .. })) => {
-                    return Ok(Self(Mechanism::Landlock { abi, fallback: tried.pop() }));
+                Ok(Self(Mechanism::Landlock { abi, own_network, .. })) => {
+                    return Ok(Self(Mechanism::Landlock { abi, own_network, fallback: tried.pop() }));
                 }
                 Ok(sandbox) => return Ok(sandbox),
                 Err(why) => tried.push(format!("{backend}: {why}")),
@@ -86,9 +96,10 @@ impl Sandbox {
 
     /// What to tell the user if [`Sandbox::select`] had to take a weaker back end.
     pub fn fallback_warning(&self) -> Option<String> {
-        let Mechanism::Landlock { fallback: Some(why), .. } = &self.0 else { return None };
+        let Mechanism::Landlock { fallback: Some(why), own_network, .. } = &self.0 else { return None };
+        let network = if *own_network { "" } else { " in which tests can reach the network" };
         Some(format!(
-            "falling back to Landlock, a weaker sandbox in which commands can reach the network ({why}). \
+            "falling back to Landlock, a weaker sandbox{network} ({why}). \
              `proofrun doctor` lists its gaps, and PROOFRUN_SANDBOX=landlock accepts them"
         ))
     }
@@ -101,7 +112,7 @@ impl Sandbox {
     pub fn enforcement(&self) -> Enforcement {
         match self.0 {
             Mechanism::Bubblewrap { .. } => Enforcement::all(Backend::Bubblewrap, true),
-            Mechanism::Landlock { abi, .. } => backend::landlock::enforcement(abi),
+            Mechanism::Landlock { abi, own_network, .. } => backend::landlock::enforcement(abi, own_network),
             Mechanism::Seatbelt => backend::seatbelt::enforcement(),
             Mechanism::None => Enforcement::all(Backend::None, false),
         }

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::environment::{Variables, path_in, without_logins};
+use crate::environment::{Variables, allowed, path_in, without_logins};
 use crate::layout::{Access, Layout, resolve};
 use crate::{Folder, Policy, home};
 
@@ -51,6 +51,23 @@ fn found() -> impl Iterator<Item = File> {
 /// The user's files that exist.
 pub(crate) fn files() -> impl Iterator<Item = PathBuf> {
     found().map(|file| file.path)
+}
+
+/// The user's settings that hold a password, each with the name of its file or variable. `prepare` is given them, so
+/// they must be masked in what it prints and writes.
+pub fn mirror_logins() -> Vec<(String, String)> {
+    let installer = Policy { mirror_logins: true, ..Policy::new("") };
+    let variables = allowed(std::env::vars_os(), &installer).into_iter();
+    let variables =
+        variables.map(|(name, value)| (name.display().to_string(), format!("{}={}", name.display(), value.display())));
+    let files = found().filter_map(|file| {
+        let text = fs::read_to_string(&file.path).ok()?;
+        let lines = text
+            .lines()
+            .filter(|line| LOGINS.contains(&file.place) || is_secret(line) || without_logins(line) != *line);
+        Some((file.path.display().to_string(), lines.collect::<Vec<_>>().join("\n")))
+    });
+    variables.filter(|(_, line)| without_logins(line) != *line).chain(files).collect()
 }
 
 /// Puts each file where a command in `dir` looks for it. `hides_names` is false where a hidden file still seems to exist.

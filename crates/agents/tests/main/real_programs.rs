@@ -70,7 +70,11 @@ fn is_stopped_by_the_budget(program: Program) {
 
 /// The second server is the test's own. `curl` tries it through the proxy, and around it.
 fn finds_no_key_and_no_other_server(program: Program) {
-    for backend in [Backend::Bubblewrap, Backend::Landlock] {
+    // Landlock as in a container, where commands share the machine's network.
+    let mut shared = json!(Sandbox::try_backend(Backend::Landlock).unwrap());
+    shared["own_network"] = false.into();
+    for sandbox in [Sandbox::try_backend(Backend::Bubblewrap).unwrap(), serde_json::from_value(shared).unwrap()] {
+        let backend = sandbox.enforcement().backend;
         let other = TcpListener::bind("127.0.0.1:0").unwrap();
         let (address, (start, end)) = (other.local_addr().unwrap(), DUMMY_KEY.split_at(5));
         let mut bench = Bench::new();
@@ -86,7 +90,7 @@ fn finds_no_key_and_no_other_server(program: Program) {
         let look = format!("sh {}/look.sh", bench.worktree.display());
         let model = playing([program.shell(&look), program.answer(json!({"summary": "Done."}))]);
         set_up(&mut bench, program, &model);
-        bench.sandbox = Sandbox::try_backend(backend).unwrap();
+        bench.sandbox = sandbox;
         assert_eq!(bench.call(), stopped(json!({"summary": "Done."})), "{:#?}", bench.trail.records);
 
         let found = bench.read("worktree/found");

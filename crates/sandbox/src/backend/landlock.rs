@@ -46,12 +46,14 @@ pub(crate) fn abi() -> Result<u8, String> {
     u8::try_from(version).map_err(|_| format!("this kernel does not offer it: {}", io::Error::last_os_error()))
 }
 
-pub(crate) fn enforcement(abi: u8) -> Enforcement {
+pub(crate) fn enforcement(abi: u8, own_network: bool) -> Enforcement {
     Enforcement {
         landlock_abi: Some(abi),
         confined_writes: abi >= TRUNCATION_SINCE || truncation::SUPPORTED,
         hidden_files: true,
-        listed_ports: abi >= PORTS_SINCE,
+        private_network: own_network,
+        listed_hosts: own_network,
+        listed_ports: own_network || abi >= PORTS_SINCE,
         hidden_sockets: abi >= SOCKETS_SINCE,
         isolated_processes: abi >= SCOPES_SINCE,
         // Before that, a command can kill its supervisor.

@@ -11,7 +11,7 @@ pub(crate) fn abi() -> Result<u8, String> {
     Err(ABSENT.into())
 }
 
-pub(crate) fn enforcement(_abi: u8) -> Enforcement {
+pub(crate) fn enforcement(_abi: u8, _own_network: bool) -> Enforcement {
     Enforcement::all(Backend::Landlock, false)
 }
 

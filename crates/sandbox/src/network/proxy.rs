@@ -83,9 +83,19 @@ impl Proxy {
         }
     }
 
-    /// The ports of this machine that the command may connect to: the proxy's, and those of listed servers.
-    pub(crate) fn ports(&self) -> Vec<u16> {
-        self.rules.listed.on_loopback().iter().map(|server| server.port).chain([self.port]).collect()
+    /// Where to listen in a command's own network. Each listed server of this machine gets its port there, since many
+    /// programs use no proxy for loopback, and the proxy's comes last.
+    pub(crate) fn addresses(&self) -> Vec<SocketAddr> {
+        // Loopback may not be up yet, and the network has no other address.
+        let any = |server: Target| match server.ip() {
+            Some(ip) if ip.is_ipv6() => SocketAddr::from((Ipv6Addr::UNSPECIFIED, server.port)),
+            _ => SocketAddr::from((Ipv4Addr::UNSPECIFIED, server.port)),
+        };
+        self.servers().map(any).chain([(Ipv4Addr::UNSPECIFIED, self.port).into()]).collect()
+    }
+
+    fn servers(&self) -> impl Iterator<Item = Target> {
+        self.rules.listed.on_loopback().into_iter().filter(|server| server.port != self.port)
     }
 
     /// Serves a command that shares this machine's loopback.
@@ -93,24 +103,11 @@ impl Proxy {
         self.listener.take().map_or(Ok(()), |listener| self.serve(listener))
     }
 
-    /// Serves a command that has a network of its own, in which `listen` opens ports. Each listed server of this
-    /// machine gets its own port there, since many programs use no proxy for loopback.
-    pub(crate) fn serve_inside(
-        &mut self,
-        listen: impl FnOnce(&[SocketAddr]) -> io::Result<Vec<TcpListener>>,
-    ) -> io::Result<()> {
+    /// Serves a command that has a network of its own, with a listener there for each of [`Proxy::addresses`].
+    pub(crate) fn serve_inside(&mut self, mut listeners: Vec<TcpListener>) -> io::Result<()> {
         self.listener = None;
-        let mut servers = self.rules.listed.on_loopback();
-        servers.retain(|server| server.port != self.port);
-        // Loopback may not be up yet, and the network has no other address.
-        let any = |server: &Target| match server.ip() {
-            Some(ip) if ip.is_ipv6() => SocketAddr::from((Ipv6Addr::UNSPECIFIED, server.port)),
-            _ => SocketAddr::from((Ipv4Addr::UNSPECIFIED, server.port)),
-        };
-        let addresses: Vec<_> = servers.iter().map(any).chain([(Ipv4Addr::UNSPECIFIED, self.port).into()]).collect();
-        let mut listeners = listen(&addresses)?;
         listeners.pop().map_or(Ok(()), |listener| self.serve(listener))?;
-        servers.into_iter().zip(listeners).try_for_each(|(server, listener)| {
+        self.servers().zip(listeners).try_for_each(|(server, listener)| {
             self.server.serve(listener, move |client, sockets| {
                 join(client, BufReader::with_capacity(BUFFER, client), &*connect(&resolve(&server)?, sockets)?, true)
             })

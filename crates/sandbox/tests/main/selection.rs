@@ -13,6 +13,7 @@ claims! {
     a_bubblewrap_that_fails_or_pretends_is_passed_over: Promise(|it| it.backend == Backend::Landlock),
     a_sandbox_that_breaks_name_lookup_is_found_out: Promise(|it| it.hidden_files && cfg!(target_os = "linux")),
     a_set_up_that_fails_once_is_tried_again: Promise(|it| it.backend == Backend::Bubblewrap),
+    landlock_takes_a_network_namespace_only_where_it_may: Promise(|it| it.backend == Backend::Bubblewrap),
     a_receipt_records_what_an_old_landlock_lacks: Promise(|it| it.landlock_abi == Some(4)),
 }
 
@@ -67,6 +68,15 @@ fn a_set_up_that_fails_once_is_tried_again(site: &Site) {
     site.fails(&site.policy(), "echo ran >> runs; exit 1");
     assert_eq!(site.read(site.work.join("runs")), "ran\n");
     assert!(site.path("home/failed").exists());
+}
+
+fn landlock_takes_a_network_namespace_only_where_it_may(site: &Site) {
+    let has_own_network = Sandbox::try_backend(Backend::Landlock).unwrap().enforcement().private_network;
+    assert_eq!(has_own_network, env::var_os("NO_NAMESPACES").is_none());
+    if has_own_network {
+        let options = "--dev-bind / / --unshare-user --disable-userns --cap-drop ALL --setenv NO_NAMESPACES 1";
+        site.outside(&format!("bwrap {options} {}", env::current_exe().unwrap().display()));
+    }
 }
 
 fn a_receipt_records_what_an_old_landlock_lacks(site: &Site) {
