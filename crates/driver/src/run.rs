@@ -146,14 +146,15 @@ impl<'a> Run<'a> {
         let cancel = Cancel::new();
         let Charter { repository, base, options, limits, .. } = &log.state.charter;
         let site = session.host.site(repository, base, options, limits, &folder, &crew.sandbox);
-        let mut gate =
-            Gate::new(site).with_project(&project).with_pool(&session.pace.gates).with_cancel(&cancel).with_progress(
-                |progress| {
-                    if let Progress::Started { check, command, .. } = progress {
-                        session.observer.activity(&format!("{check}: {command}"));
-                    }
-                },
-            );
+        let mut gate = Gate::new(site)
+            .with_project(&project)
+            .with_pool(&session.pace.gates)
+            .with_cancel(&cancel)
+            .with_progress(|progress| match progress {
+                Progress::Started { check, command, .. } => session.observer.activity(&format!("{check}: {command}")),
+                Progress::Warning(text) => session.observer.warn(text),
+                _ => {}
+            });
         gate.add_secrets(&log.secrets);
         let desk = Desk::new(&folder, &repo, &project);
         Self {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use proofrun_model::{Check, Code};
 use proofrun_runners::excerpt;
-use proofrun_sandbox::{Caches, Cancel, Command, Deadline, Ending, Network, Policy, explain_denial};
+use proofrun_sandbox::{Caches, Cancel, Command, Deadline, Ending, Network, Policy, explain_denial, explain_refusal};
 
 use crate::error::{Result, Step};
 use crate::flag::Flag;
@@ -13,10 +13,10 @@ use crate::outcome::Ended;
 use crate::project::Part;
 use crate::session::Session;
 use crate::tree::Tree;
-use crate::{GateError, Progress, Ran, borrow};
+use crate::{GateError, Progress, Ran, borrow, hosts};
 
 /// The base's time sets the change's time box, so the base itself gets at least this.
-const BASE_TIME_BOX: Duration = Duration::from_secs(60 * 60);
+pub(crate) const BASE_TIME_BOX: Duration = Duration::from_secs(60 * 60);
 
 pub(crate) struct Place<'s> {
     pub(crate) session: &'s Session<'s>,
@@ -83,6 +83,9 @@ impl<'s> Place<'s> {
         finished.output = self.session.secrets.mask(&finished.output);
         self.session.secrets.mask_file(&log).map_err(GateError::crashed)?;
         let public_log = self.private_log.is_none().then(|| log.clone());
+        let refused = finished.refused.iter().filter(|_| public_log.is_some());
+        let refused: Vec<_> = refused.map(|host| self.session.secrets.mask(host)).collect();
+        let refusal = explain_refusal(&refused).inspect(|text| (self.session.report)(Progress::Warning(text.clone())));
         let exit = match finished.ending {
             Ending::Exited(code) => Some(code),
             Ending::Signalled(_) => None,
@@ -100,11 +103,11 @@ impl<'s> Place<'s> {
             }
         };
         let millis = finished.elapsed.as_millis() as u64;
-        let ran = Ran { component, check, command: shown.into(), exit, millis, counts: None, log: public_log };
+        let ran = Ran { component, check, command: shown.into(), exit, millis, counts: None, log: public_log, refused };
         let mut ended = Ended { ran, ..Ended::default() };
         if !ended.succeeded() {
             ended.excerpt = excerpt(&finished.output);
-            ended.denial = explain_denial(&finished.output, &policy);
+            ended.denial = refusal.or_else(|| explain_denial(&finished.output, &policy));
         }
         Ok(Output { ended, text: finished.output, log })
     }
@@ -112,10 +115,16 @@ impl<'s> Place<'s> {
     fn confine(&self, part: Part, check: Check, line: &str) -> (Policy, Command) {
         let site = self.session.site;
         let around = part.surroundings(site, &self.root, &self.lent);
-        let online = check == Check::Prepare || around.network == proofrun_config::Network::Host;
-        let mut policy =
-            Policy::new(&self.scratch).write(&self.root).network(if online { Network::Host } else { Network::Private });
-        policy.mirror_logins = check == Check::Prepare;
+        let is_open = around.network == proofrun_config::Network::Host;
+        let online = check == Check::Prepare || is_open;
+        let mut policy = Policy::new(&self.scratch).write(&self.root).network(if is_open {
+            Network::Host
+        } else {
+            Network::Private
+        });
+        if check == Check::Prepare {
+            hosts::open_for_prepare(&mut policy, self.session, self.time_box.is_none());
+        }
         policy.hidden.extend(site.dirs.all().into_iter().chain(site.allowed.hide.clone()));
         policy.hidden.extend([&site.checkout, &site.git_dir, &site.evidence, &site.logs].map(Clone::clone));
         policy.writable.extend(site.allowed.write.iter().cloned());

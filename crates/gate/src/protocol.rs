@@ -174,6 +174,8 @@ pub enum Progress {
         on_base: bool,
     },
     Finished(Ran),
+    /// Something that the user should know, whatever the verdict.
+    Warning(String),
 }
 
 /// One thing that the gate noticed. Of a held-out test it tells only the code and the requirement.
@@ -230,6 +232,9 @@ pub struct Ran {
     pub millis: u64,
     pub counts: Option<Counts>,
     pub log: Option<PathBuf>,
+    /// The hosts that the sandbox kept it from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<String>,
 }
 
 impl Ran {

@@ -18,9 +18,12 @@ const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 const MOST_SETTINGS_FILES: usize = 200;
 
 impl Project {
-    /// The values of its `env` variables and `copy` files that look secret, less those that the base tracks.
+    /// The values of its `env` variables, `copy` files and mirrors' settings that look secret, less those that the base tracks.
     pub fn secrets(&self, checkout: &Path, cache: &Path) -> Result<Secrets> {
         let mut secrets = Secrets::default();
+        for (origin, settings) in proofrun_sandbox::mirror_logins() {
+            secrets.add_file(&origin, settings.as_bytes());
+        }
         for part in self.parts() {
             for name in &part.component.env {
                 secrets.add_variable(name, &env::var(name).unwrap_or_default());

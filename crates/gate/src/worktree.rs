@@ -11,7 +11,7 @@ use crate::bench::files::{clear, make_way};
 use crate::bench::install::prepare_or_borrow;
 use crate::bench::{Bench, Lane, go};
 use crate::error::{AtPath, Result};
-use crate::place::Place;
+use crate::place::{BASE_TIME_BOX, Place};
 use crate::project::Part;
 use crate::relocate::Home;
 use crate::session::Session;
@@ -72,15 +72,19 @@ pub(crate) fn stock(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result
         Some(mentions) => ours.copy_installed(&theirs, &mentions).at(&dir),
         None => {
             drop(bench);
-            provision(session, dir, scratch)
+            install(Place::new(session, dir, scratch))
         }
     }
 }
 
+/// An agent may have worked in the checkout, so its `prepare` is a change's.
 pub(crate) fn provision(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result<()> {
-    let (site, project) = (session.site, &session.project);
-    let manifests = manifests_in(project, &dir);
-    let mut place = Place::new(session, dir, scratch);
+    install(Place { time_box: Some(session.site.time_box.max(BASE_TIME_BOX)), ..Place::new(session, dir, scratch) })
+}
+
+fn install(mut place: Place) -> Result<()> {
+    let (site, project) = (place.session.site, &place.session.project);
+    let manifests = manifests_in(project, &place.root);
     // `prepare` may ask git for the project's version, and where the caller keeps its view is not known here.
     let folder = tempfile::tempdir_in(&site.git_dir).at(&site.git_dir)?;
     let worktree = Worktree::new(project.base.repo(), &place.root, folder.path().join("index"));

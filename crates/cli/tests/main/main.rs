@@ -17,6 +17,7 @@ mod manual;
 mod page;
 mod runs;
 mod sandbox_database;
+mod sandbox_network;
 mod stage;
 mod usage;
 mod verify;

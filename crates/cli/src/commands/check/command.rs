@@ -120,6 +120,8 @@ fn progress(progress: &Progress) {
         let label = style(if *on_base { "Baseline" } else { "Running" }).for_stderr().cyan().bold();
         let command = command.lines().next().unwrap_or_default();
         say(format_args!("{label:>12} {}", inert(&format!("{check} of {component}: {command}"))));
+    } else if let Progress::Warning(text) = progress {
+        warn(text);
     }
 }
 
