@@ -33,7 +33,8 @@ impl TestRef {
     /// How much of a reported name this test accounts for, if it can be meant at all.
     pub(super) fn likeness(&self, reported: &str) -> Option<(bool, usize, usize)> {
         let (name, outer) = self.path.split_last()?;
-        if name.is_empty() {
+        // Most names are ruled out by their start, up to the first place that a runner may fill.
+        if name.is_empty() || !reported.contains(name.split(['%', '$', '<']).next()?) {
             return None;
         }
         let script =
