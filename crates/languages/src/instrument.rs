@@ -156,7 +156,14 @@ impl Analysis {
             let (id, up) = (id.to_string(), runtime.up.repeat(edit.modules));
             let call = |template| fill(template, &[("id", &id), ("up", &up), file[0]]);
             let (hit, on) = (call(runtime.hit), call(runtime.on));
-            let values = [("hit", hit.as_str()), ("on", &on), ("copy", &edit.copy), ("runtime", &embedded), file[0]];
+            let values = [
+                ("hit", hit.as_str()),
+                ("on", &on),
+                ("copy", &edit.copy),
+                ("runtime", &embedded),
+                ("up", &up),
+                file[0],
+            ];
             let depth = edit.node as isize * 8 + if edit.is_in_body { (3 - layer) % 3 } else { 3 + layer };
             insertions.extend(edit.opening.iter().map(|(at, text)| (*at, true, depth, fill(text, &values))));
             insertions.push((edit.closing.0, false, -depth, fill(&edit.closing.1, &values)));

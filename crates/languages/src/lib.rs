@@ -13,7 +13,11 @@ mod outline;
 mod records;
 mod syntax;
 
+mod go;
+mod javascript;
 mod python;
+mod rust;
+mod typescript;
 
 pub use analysis::{Analysis, Lines, Mutant, Point, PointKind};
 pub use instrument::{Ids, Instrumented};
@@ -21,4 +25,5 @@ pub use language::{is_supported, same_family};
 pub use names::{Definition, definitions, names};
 pub use records::{Hit, arm, hits};
 
-static LANGUAGES: [&language::Language; 1] = [&python::PYTHON];
+static LANGUAGES: [&language::Language; 6] =
+    [&python::PYTHON, &javascript::JAVASCRIPT, &typescript::TYPESCRIPT, &typescript::TSX, &rust::RUST, &go::GO];

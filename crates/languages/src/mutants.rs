@@ -33,10 +33,7 @@ pub(crate) fn stub(syntax: &Syntax, outline: &Outline, unit: usize) -> Option<Ca
             .collect()
     };
     let is_code = |id: &Id| outline.contexts[*id].unit.is_some() && !outline.contexts[*id].is_noise;
-    let tokens = syntax
-        .inside(body)
-        .filter(is_code)
-        .filter(|id| syntax.nodes[*id].child_count() == 0 || syntax.is(*id, "string"));
+    let tokens = syntax.inside(body).filter(is_code).filter(|id| syntax.is_token(*id));
     let own: Vec<String> = tokens.flat_map(|id| words(syntax.source(id))).take(16).collect();
     if own.is_empty() || own == words(to) {
         return None;
@@ -67,6 +64,9 @@ pub(crate) fn on_lines<'a>(
     syntax.captured("mutate").filter_map(|(target, found)| {
         let (context, line) = (outline.contexts[target], syntax.line(target));
         let unit = context.unit.filter(|unit| !context.is_fixed && lines.contains(&(*unit, line)))?;
+        if found.setting("boundary").is_some() && syntax.is(syntax.parent(target)?, "tie") {
+            return None;
+        }
         let bytes = syntax.nodes[target].byte_range();
         let around = shown(syntax, bytes.clone())?;
         let to = replacement(found, syntax.source(target))?;
@@ -75,11 +75,9 @@ pub(crate) fn on_lines<'a>(
         } else {
             let mut own = syntax.ancestors(target).take_while(|id| outline.contexts[*id].unit == Some(unit));
             let (switch, found) = own.find_map(|id| Some((id, syntax.role(id, "switch")?)))?;
-            Edit::around(syntax, outline, switch, found.setting("wrap")?).with(copy(
-                syntax,
-                switch,
-                Some((target, &to)),
-            )?)
+            let changes: Vec<_> =
+                found.node("replace").zip(found.setting("with")).into_iter().chain([(target, &*to)]).collect();
+            Edit::around(syntax, outline, switch, found.setting("wrap")?).with(copy(syntax, switch, &changes)?)
         };
         let after =
             one_line(&[&syntax.text[around.start..bytes.start], &to, &syntax.text[bytes.end..around.end]].concat());
@@ -95,7 +93,7 @@ pub(crate) fn restore(syntax: &Syntax, outline: &Outline, unit: usize, old: &Syn
     if outline.units[unit].is_function || syntax.indent(next).is_none() || !old.inside(gone).all(is_defined) {
         return None;
     }
-    let (statement, start) = (copy(old, gone, None)?, syntax.nodes[next].start_byte());
+    let (statement, start) = (copy(old, gone, &[])?, syntax.nodes[next].start_byte());
     let before = one_line(&syntax.text[shown(syntax, start..start)?]);
     let after = format!("{}; {before}", statement.trim_end_matches(';'));
     let edit = Edit::around(syntax, outline, next, found.setting("wrap")?).with(statement);
@@ -133,14 +131,14 @@ fn fits(syntax: &Syntax, found: &Match, id: Id) -> bool {
     found.setting("alone").is_none() || (syntax.indent(id).is_some() && is_last())
 }
 
-/// A node's source on one line and without comments, with one node inside it replaced.
-fn copy(syntax: &Syntax, id: Id, change: Option<(Id, &str)>) -> Option<String> {
+/// A node's source on one line and without comments, with some nodes inside it replaced.
+fn copy(syntax: &Syntax, id: Id, changes: &[(Id, &str)]) -> Option<String> {
     if syntax.source(id).len() > COPY_LIMIT {
         return None;
     }
     let (mut copy, mut end, mut at) = (String::new(), syntax.nodes[id].start_byte(), id);
     while at < syntax.inside(id).end {
-        let (node, to) = (syntax.nodes[at], change.filter(|(target, _)| *target == at).map(|(_, to)| to));
+        let (node, to) = (syntax.nodes[at], changes.iter().find(|(target, _)| *target == at).map(|(_, to)| *to));
         // Line ends may be what separates the statements of a block.
         if syntax.is(at, "block") && syntax.source(at).contains('\n') {
             return None;

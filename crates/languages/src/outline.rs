@@ -64,7 +64,7 @@ impl Outline {
                 context.function = Some(outline.add(id, true, context));
                 context.unit = context.function;
             }
-            let is_token = node.child_count() == 0 || syntax.is(id, "string");
+            let is_token = syntax.is_token(id);
             if let Some(unit) = context.unit.filter(|_| is_token && !context.is_noise && !syntax.is(id, "layout")) {
                 outline.units[unit].tokens.push(id);
             }

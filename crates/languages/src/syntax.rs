@@ -85,6 +85,11 @@ impl<'a> Syntax<'a> {
         self.role(id, name).is_some()
     }
 
+    /// A whole string is one token.
+    pub(crate) fn is_token(&self, id: Id) -> bool {
+        self.is(id, "string") || (self.nodes[id].child_count() == 0 && !self.source(id).trim().is_empty())
+    }
+
     pub(crate) fn captured(&self, name: &'static str) -> impl Iterator<Item = (Id, &Match)> {
         self.matches.iter().filter_map(move |found| Some((found.node(name)?, found)))
     }

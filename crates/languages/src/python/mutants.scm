@@ -4,7 +4,7 @@
 ([(comparison_operator) (boolean_operator) (binary_operator) (integer) (float) (true) (false) (string)] @switch
   (#set! wrap "(($copy) if $on else ($self))"))
 
-((comparison_operator operators: _ @mutate) (#set! swap "< to <=, <= to <, > to >=, >= to >"))
+((comparison_operator operators: _ @mutate) (#set! boundary) (#set! swap "< to <=, <= to <, > to >=, >= to >"))
 ((boolean_operator operator: "and" @mutate) (#set! to "or"))
 ((comparison_operator operators: _ @mutate)
   (#set! swap "== to !=, != to ==, in to not in, not in to in, is to is not, is not to is"))

@@ -1,2 +1,5 @@
+mod go;
+mod javascript;
 mod project;
 mod python;
+mod rust;

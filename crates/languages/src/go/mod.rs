@@ -1,0 +1,24 @@
+use std::sync::OnceLock;
+
+use crate::language::{Language, Runtime};
+
+pub(crate) static GO: Language = Language {
+    family: "go",
+    extensions: &["go"],
+    grammar: || tree_sitter_go::LANGUAGE.into(),
+    queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
+    compiled: OnceLock::new(),
+    is_out_of_reach: |path| {
+        let suffixes = path.rsplit('/').next().unwrap_or(path).split(['_', '.']).skip(1);
+        let platforms = ["windows", "darwin", "freebsd", "openbsd", "netbsd", "solaris", "plan9", "js", "wasm", "aix"];
+        suffixes.into_iter().any(|suffix| platforms.contains(&suffix))
+    },
+    // Each file has a runtime of its own, so that it shares the file's package and build constraints.
+    runtime: &Runtime {
+        hit: "proofrunHit$first($id)",
+        on: "(proofrunMutant$first == $id)",
+        up: "",
+        banner: "",
+        code: include_str!("runtime.go.in"),
+    },
+};

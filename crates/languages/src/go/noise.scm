@@ -1,0 +1,28 @@
+[(if_statement !initializer) (for_statement)] @guard
+((source_file (comment) @_comment) @noise
+  (#match? @_comment "^//go:build |^// Code generated .* DO NOT EDIT")
+  (#not-match? @_comment "^//go:build (linux|unix|!windows|go1\\.\\d+)\\s*$"))
+((if_statement condition: (_) @_condition) @noise (#match? @_condition "runtime\\.GOOS"))
+
+; An error that is only handed on.
+((if_statement condition: (_) @fixed consequence: (block (statement_list (return_statement) @noise .)))
+  (#match? @fixed "^\\w*[eE]rr != nil$") (#match? @noise "[eE]rr\\b|^return$"))
+
+; Logging, wording, waiting and what cannot happen.
+((expression_statement (call_expression function: (_) @_callee)) @noise
+  (#match? @_callee "(?i)(^|\\.)(s?log|klog|glog|logger|logrus|zap)(\\(\\))?\\.|(^|\\.)((log|debug|warn|trace)f?|sleep|grow|panic)$"))
+((expression_statement (call_expression arguments: (argument_list . (_) @_first))) @noise (#eq? @_first "os.Stderr"))
+((call_expression function: (_) @_callee arguments: (argument_list (interpreted_string_literal) @noise))
+  (#match? @_callee "^(errors\\.\\w+|fmt\\.Errorf)$"))
+((method_declaration name: (_) @_name) @noise (#match? @_name "^(Error|GoString)$"))
+((call_expression function: (_) @_callee) @fixed (#match? @_callee "^(make|strconv\\.\\w+|os\\.(Mkdir\\w*|WriteFile|OpenFile))$"))
+((expression_statement (call_expression function: (_) @_callee)) @fixed
+  (#match? @_callee "^fmt\\.Print|\\.(R?Lock|R?Unlock|Close|Flush|Stop)$|^cancel$"))
+((binary_expression operator: "*" (selector_expression operand: (_) @_package)) @fixed (#eq? @_package "time"))
+
+; Changes that might not compile, or would make no difference.
+[(keyed_element key: (_) @fixed) (index_expression index: (int_literal) @fixed) (slice_expression (int_literal) @fixed)]
+((if_statement condition: (binary_expression (_) @_operand) @tie
+   consequence: (block (statement_list [(return_statement (expression_list . (_) @_value))
+     (assignment_statement right: (expression_list . (_) @_value))])))
+  (#eq? @_value @_operand))

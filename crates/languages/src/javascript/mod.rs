@@ -1,0 +1,33 @@
+use std::sync::OnceLock;
+
+use crate::language::{Language, Runtime};
+
+pub(crate) const QUERY: &str =
+    concat!(include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm"));
+
+pub(crate) static JAVASCRIPT: Language = Language {
+    family: "javascript",
+    extensions: &["js", "jsx", "mjs", "cjs"],
+    grammar: || tree_sitter_javascript::LANGUAGE.into(),
+    queries: &[include_str!("untyped.scm"), QUERY],
+    compiled: OnceLock::new(),
+    is_out_of_reach,
+    runtime: &RUNTIME,
+};
+
+/// A `jest.mock` factory may use only outside names that start with `mock`. A function that is sent to a worker or a
+/// page as text finds no runtime there, hence `typeof`.
+pub(crate) static RUNTIME: Runtime = Runtime {
+    hit: r#"typeof mockProofrun=="function"&&mockProofrun($id)"#,
+    on: r#"(typeof mockProofrun=="function"&&mockProofrun($id,true))"#,
+    up: "",
+    banner: "/* eslint-disable */ // @ts-nocheck\n",
+    code: include_str!("runtime.js"),
+};
+
+/// Declarations, bundles, stories and the settings of tools.
+pub(crate) fn is_out_of_reach(path: &str) -> bool {
+    let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
+    let is_setting = stem.ends_with(".config") && !path.contains("src/");
+    is_setting || [".d", ".min", ".stories"].iter().any(|kind| stem.ends_with(kind))
+}

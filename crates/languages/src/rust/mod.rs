@@ -1,0 +1,22 @@
+use std::sync::OnceLock;
+
+use crate::language::{Language, Runtime};
+
+pub(crate) static RUST: Language = Language {
+    family: "rust",
+    extensions: &["rs"],
+    grammar: || tree_sitter_rust::LANGUAGE.into(),
+    queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
+    compiled: OnceLock::new(),
+    is_out_of_reach: |path| {
+        let is_build_script = path.rsplit('/').next() == Some("build.rs") && !path.contains("src/");
+        is_build_script || path.split(['/', '.']).any(|part| matches!(part, "windows" | "macos" | "wasm" | "benches"))
+    },
+    runtime: &Runtime {
+        hit: "$upproofrun_$first::hit($id)",
+        on: "$upproofrun_$first::on($id)",
+        up: "super::",
+        banner: "",
+        code: include_str!("runtime.rs.in"),
+    },
+};

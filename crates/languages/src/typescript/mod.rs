@@ -1,0 +1,22 @@
+//! JavaScript's query and runtime, with patterns of its own in front.
+
+use std::sync::OnceLock;
+
+use crate::javascript;
+use crate::language::Language;
+
+pub(crate) static TYPESCRIPT: Language =
+    dialect(&["ts", "mts", "cts"], || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into());
+pub(crate) static TSX: Language = dialect(&["tsx"], || tree_sitter_typescript::LANGUAGE_TSX.into());
+
+const fn dialect(extensions: &'static [&'static str], grammar: fn() -> tree_sitter::Language) -> Language {
+    Language {
+        family: "javascript",
+        extensions,
+        grammar,
+        queries: &[include_str!("types.scm"), javascript::QUERY],
+        compiled: OnceLock::new(),
+        is_out_of_reach: javascript::is_out_of_reach,
+        runtime: &javascript::RUNTIME,
+    }
+}

@@ -1,0 +1,60 @@
+use expect_test::expect;
+
+use crate::project::Project;
+
+const SOURCE: &str = r#"//! Prices.
+#![no_std]
+#![deny(warnings, unused)]
+#![forbid(unsafe_code)]
+pub const fn base() -> u32 { 270 }
+pub fn postage(grams: u32) -> u32 {
+    if grams > 500 {
+        690
+    } else if let Some(0) = grams.checked_sub(7) {
+        unreachable!()
+    } else {
+        base()
+    }
+}
+pub mod stock {
+    pub fn kind(count: &mut (u8, bool)) -> &'static str {
+        #[cfg(windows)]
+        let _path = 1;
+        count.0 += 1;
+        match count.0 {
+            1 if count.1 => "first",
+            _ => [255u8].iter().map(|_| "later").next().unwrap_or(""),
+        }
+    }
+}
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn weighs() { assert_eq!((super::postage(500), super::postage(501)), (270, 690)); }
+    #[test]
+    fn counts() { assert_eq!(super::stock::kind(&mut (0, true)), "first"); }
+}
+"#;
+
+#[test]
+fn a_strict_crate_builds_in_old_and_new_editions() {
+    let project = Project::new("lib.rs", SOURCE, &[]);
+    let build = "rustc --edition 2015 --crate-type lib --emit metadata lib.rs && rustc --edition 2024 --test lib.rs";
+    expect![[r#"
+        - tests::counts: {16, 19, 20, 21}
+        - tests::weighs: {6, 7, 8, 9, 12}
+        unrun: {22}
+    "#]]
+    .assert_eq(&project.hits(&format!("{build} && ./lib --test-threads 1")));
+    expect![[r#"
+        caught 6: pub fn postage(grams: u32) -> u32 { 0 }
+        caught 16: pub fn kind(count: &mut (u8, bool)) -> &'static str { Default::default() }
+        caught 7: if grams >= 500 {
+        caught 8: 689
+        missed 9: } else if let Some(0) = grams.checked_sub(6) {
+        caught 19:
+        caught 21: 1 if !(count.1) => "first",
+        missed 22: _ => [254u8].iter().map(|_| "later").next().unwrap_or(""),
+    "#]]
+    .assert_eq(&project.mutants("./lib"));
+}
