@@ -34,6 +34,13 @@ impl Instrumented {
         Ok(Self { site, runners, command, reporting: component.report.as_ref().and(component.test.clone()) })
     }
 
+    /// Has the runners stop at the first test that fails, so the report is then incomplete. `cargo test` finishes the
+    /// binary that it is in, and `node --test` and bun go on to the end.
+    pub fn fail_fast(self) -> io::Result<Self> {
+        std::fs::write(self.site.work.join("fail-fast"), "")?;
+        Ok(self)
+    }
+
     /// For `sh -c`, in the component's folder. It sets its own variables on top of those that it is given.
     pub fn command(&self) -> &str {
         &self.command

@@ -1,8 +1,8 @@
 "use strict";
 // jest: a reporter, which is added to the project's own once jest has read its configuration.
 
-const { basename, extname } = require("node:path");
-const { BUILT, Session, disarm, explain, literal, narrowed, plan } = require("./session.cjs");
+const { basename, extname, join } = require("node:path");
+const { BUILT, Session, disarm, explain, failsFast, literal, narrowed, plan } = require("./session.cjs");
 
 class Reporter {
   constructor() {
@@ -52,7 +52,7 @@ function spellings(/** @type {string} */ file) {
 function configure(configs) {
   const own = configs.globalConfig;
   const reporters = [...(own.reporters ?? [["default", {}]]), [__filename, {}]];
-  const globalConfig = { ...own, reporters, bail: 0, watch: false, watchAll: false, onlyFailures: false };
+  const globalConfig = { ...own, reporters, bail: Number(failsFast), watch: false, watchAll: false, onlyFailures: false };
   // A snapshot that is written on the spot proves nothing.
   if (own.updateSnapshot === "new") globalConfig.updateSnapshot = "none";
   if (narrowed) Object.assign(globalConfig, { passWithNoTests: true, collectCoverage: false });
@@ -60,6 +60,10 @@ function configure(configs) {
   const others = plan.files === null ? [] : [`^(?!(${plan.files.map(spellings).join("|")})$)`];
   const projects = configs.configs.map((/** @type {any} */ project) => ({
     ...project,
+    ...(project.testRunner?.includes("/jest-circus/") && {
+      testRunner: join(__dirname, "node_modules/proofrun/jest-runner.cjs"),
+      proofrunRunner: project.testRunner,
+    }),
     testPathIgnorePatterns: [...project.testPathIgnorePatterns, ...others],
   }));
   disarm();

@@ -1,7 +1,8 @@
 "use strict";
 // mocha: listens to its runner, beside whichever reporter the project uses.
 
-const { Session, disarm, explain, narrowed, plan, wants } = require("./session.cjs");
+const { announce } = require("./running.cjs");
+const { Session, disarm, explain, failsFast, narrowed, origin, plan, wants } = require("./session.cjs");
 
 /** One `Mocha` object's run. */
 class Run {
@@ -13,8 +14,8 @@ class Run {
     this.unloadable = 0;
     /** @type {Map<unknown, string>} The key of each test's records. One that has passed can still fail. */
     this.keys = new Map();
-    mocha.bail(false);
-    mocha.options.bail = false;
+    mocha.bail(failsFast);
+    mocha.options.bail = failsFast;
     if (narrowed) mocha.options.failZero = false;
     if (plan.pattern !== null && !mocha.options.grep) mocha.grep(new RegExp(plan.pattern));
   }
@@ -63,7 +64,13 @@ class Run {
   /** @param {any} runner */
   listen(runner) {
     // Under `--parallel`, each event brings its own copy of a test, and only once that has ended.
-    if (!runner.isParallelMode?.()) runner.on("test", (/** @type {any} */ test) => this.result(test, "started"));
+    if (!runner.isParallelMode?.()) {
+      runner.on("test", (/** @type {any} */ test) => {
+        this.result(test, "started");
+        announce(process, origin(test.file ?? ""), test.titlePath());
+      });
+      runner.on("test end", () => announce(process, "", []));
+    }
     runner.on("pass", (/** @type {any} */ test) => this.result(test, "passed"));
     runner.on("pending", (/** @type {any} */ test) => this.result(test, "skipped"));
     runner.on("fail", (/** @type {any} */ failed, /** @type {unknown} */ error) => {

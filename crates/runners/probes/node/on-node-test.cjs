@@ -7,6 +7,7 @@ const { EventEmitter } = require("node:events");
 const { existsSync, readFileSync } = require("node:fs");
 const { basename, resolve } = require("node:path");
 const { Readable } = require("node:stream");
+const { announce } = require("./running.cjs");
 const { Session, disarm, explain, literal, origin, plan, wants } = require("./session.cjs");
 
 /** @typedef {{ title: string, cancelled: string[][] }} Level */
@@ -21,11 +22,14 @@ class Tests {
     this.levels = [];
     /** @type {string[]} */
     this.running = [];
+    /** @type {{ nesting: number, name: string }[]} The suites and tests that have started and not ended. */
+    this.open = [];
     this.declared = 0;
     this.reported = 0;
     this.drained = false;
     /** @type {unknown} */
     this.crash = undefined;
+    announce(process, origin(file), []);
     process.on("uncaughtExceptionMonitor", (error) => (this.crash ??= error));
     process.on("beforeExit", () => (this.drained = true));
     process.on("exit", (status) => this.exit(status));
@@ -35,8 +39,18 @@ class Tests {
   event(type, data) {
     if (type === "test:enqueue") this.declared++;
     if (type === "test:dequeue") this.running = [...this.running.slice(0, data.nesting), data.name];
+    if (type === "test:dequeue" || type === "test:complete") this.follow(type === "test:dequeue", data);
     if (type === "test:start") this.levels.splice(data.nesting, Infinity, { title: data.name, cancelled: [] });
     if (type === "test:pass" || type === "test:fail") this.result(data);
+  }
+
+  /** While tests run side by side, none is named. @param {boolean} starts @param {any} data */
+  follow(starts, data) {
+    const same = this.open.findIndex((test) => test.nesting === data.nesting && test.name === data.name);
+    if (starts) this.open.push({ nesting: data.nesting, name: data.name });
+    else if (same >= 0) this.open.splice(same, 1);
+    const isNested = this.open.every((test, depth) => test.nesting === depth);
+    announce(process, origin(this.file), isNested ? this.open.map((test) => test.name) : []);
   }
 
   /** @param {any} data */

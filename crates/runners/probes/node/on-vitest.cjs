@@ -2,7 +2,9 @@
 // vitest: a reporter, which is named on the command line.
 
 const { join } = require("node:path");
-const { Session, disarm, explain, narrowed, plan, wants } = require("./session.cjs");
+const { Session, disarm, explain, failsFast, narrowed, plan, wants } = require("./session.cjs");
+
+const SETUP = join(__dirname, "node_modules/proofrun/vitest-setup.cjs");
 
 class Reporter {
   /** @param {any} vitest */
@@ -10,7 +12,9 @@ class Reporter {
     this.vitest = vitest;
     this.session = new Session("vitest");
     for (const { config } of [vitest, ...vitest.projects]) {
-      config.bail = 0;
+      config.bail = Number(failsFast);
+      const isAlone = config.isolate !== false && /^(forks|threads)$/.test(config.pool) && !config.browser?.enabled;
+      if (isAlone && !config.setupFiles.includes(SETUP)) config.setupFiles = [SETUP, ...config.setupFiles];
       if (narrowed) config.passWithNoTests = true;
       if (narrowed && config.coverage) config.coverage.thresholds = undefined;
       if (plan.pattern !== null) config.testNamePattern ??= new RegExp(plan.pattern);
@@ -72,7 +76,8 @@ function suite(session, file, task, titles, unprepared) {
       const key = session.test(file, path, inner.fails ? "skipped" : "passed");
       if (inner.result.retryCount > 0) session.record("retried", { key });
     } else if (stopped) session.test(file, path, "errored", stopped);
-    else session.test(file, path, [inner.mode, state].some((it) => it === "skip" || it === "todo") ? "skipped" : "started");
+    else if ([inner.mode, state].some((it) => it === "skip" || it === "todo")) session.test(file, path, "skipped");
+    else if (!failsFast) session.test(file, path, "started");
   }
 }
 

@@ -23,6 +23,8 @@ const BUILT = "/\\.?(\\w+[-_])?(dist|build|built|out|lib|tmp|compiled)([-_]\\w+)
  */
 /** @type {Plan} */
 const plan = JSON.parse(readFileSync(join(WORK, "plan.json"), "utf8"));
+/** Whether to stop at the first test that fails. */
+const failsFast = existsSync(join(WORK, "fail-fast"));
 const narrowed = plan.files !== null || plan.tests !== null;
 
 /** Takes the probes out of the environment, so that whatever the tests start runs as it always does. */
@@ -122,4 +124,4 @@ class Session {
   }
 }
 
-module.exports = { BUILT, Session, disarm, explain, literal, narrowed, origin, plan, real, wants };
+module.exports = { BUILT, Session, disarm, explain, failsFast, literal, narrowed, origin, plan, real, wants };

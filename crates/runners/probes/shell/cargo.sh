@@ -22,7 +22,8 @@ disarm
 
 out=$(mktemp -d "$work/out/$runner.XXXXXXXX") || exit
 pwd -P >"$out/cwd"
-targets='' filters=''
+targets='' filters='' to_the_end=--no-fail-fast
+[ ! -e "$work/fail-fast" ] || to_the_end=''
 # shellcheck source=/dev/null
 . "$work/cargo-selection.sh"
 case " $* " in
@@ -44,7 +45,7 @@ attempt() {
       ":before:$subcommand")
         place=cargo
         # shellcheck disable=SC2086 # Lists of plain words.
-        set -- "$@" "$argument" --no-fail-fast --config term.quiet=false $targets
+        set -- "$@" "$argument" $to_the_end --config term.quiet=false $targets
         [ -z "$wrap" ] || set -- "$@" --config "target.'cfg(all())'.runner=['''$work/cargo-binary''', '''$out''']"
         ;;
       :cargo:--tests | :cargo:--all-targets) [ -n "$targets" ] || set -- "$@" "$argument" ;;

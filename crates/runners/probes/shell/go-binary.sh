@@ -27,6 +27,8 @@ case " $* :$modern" in
   *) set -- "$@" -test.v=true ;;
 esac
 
+[ ! -e "$work/fail-fast" ] || set -- "$@" -test.failfast
+
 attempt=100 over=${modern:+${left_out:+|$left_out}} first=''
 while :; do
   text=$run/text.$attempt
@@ -35,7 +37,7 @@ while :; do
   status=$?
   first=${first:-$status}
   LC_ALL=C tr -d "$unmark" <"$text"
-  if [ "$status" = 0 ] || [ -z "$modern" ] || [ "$attempt" = 150 ] ||
+  if [ "$status" = 0 ] || [ -z "$modern" ] || [ "$attempt" = 150 ] || [ -e "$work/fail-fast" ] ||
     LC_ALL=C grep -aqE "$mark(PASS|FAIL)\$|^panic: test timed out" "$text"; then
     break
   fi

@@ -25,6 +25,7 @@ impl Runner for JavaScript {
         for (name, text) in probes!(
             "preload.cjs",
             "session.cjs",
+            "running.cjs",
             "on-node-test.cjs",
             "on-jest.cjs",
             "on-mocha.cjs",
@@ -32,6 +33,10 @@ impl Runner for JavaScript {
             "vitest-reporter.mjs"
         ) {
             rig.file(name, text)?;
+        }
+        // Runners load these themselves, and compile whatever is not under `node_modules`.
+        for (name, text) in probes!("running.cjs", "jest-runner.cjs", "vitest-setup.cjs") {
+            rig.file(&name.replace("node/", "node/node_modules/proofrun/"), text)?;
         }
         rig.prepend("NODE_OPTIONS", ' ', format!("--require \"{}\"", rig.path("node/preload.cjs")));
         rig.shim("node", include_str!("../../probes/shell/node.sh"))

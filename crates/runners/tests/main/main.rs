@@ -8,6 +8,7 @@ mod go;
 mod javascript;
 mod node;
 mod project;
+mod proof;
 mod pytest;
 mod reports;
 mod retries;

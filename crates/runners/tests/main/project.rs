@@ -12,6 +12,7 @@ pub(crate) struct Project {
     home: TempDir,
     pub(crate) root: PathBuf,
     pub(crate) component: Component,
+    pub(crate) fails_fast: bool,
 }
 
 pub(crate) struct Run {
@@ -29,7 +30,8 @@ impl Project {
         let home = tempfile::Builder::new().prefix("café au ").tempdir().unwrap();
         let root = home.path().canonicalize().unwrap().join("tree");
         fs::create_dir(&root).unwrap();
-        let project = Self { home, root, component: Component { path: ".".into(), ..Component::default() } };
+        let project =
+            Self { home, root, component: Component { path: ".".into(), ..Component::default() }, fails_fast: false };
         for (path, text) in files {
             project.write(path, text);
         }
@@ -58,6 +60,7 @@ impl Project {
         let component = Component { test: Some(test.into()), ..self.component.clone() };
         let instrumented =
             Instrumented::new(&component, &self.root, &self.home.path().join("work"), selection).unwrap();
+        let instrumented = if self.fails_fast { instrumented.fail_fast().unwrap() } else { instrumented };
         let (exit, log) = self.shell(instrumented.command());
         Run { report: instrumented.collect(&self.home.path().join("log"), exit), exit, log }
     }

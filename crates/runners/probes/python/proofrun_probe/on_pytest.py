@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
-from .session import FILES, NARROWED, Session, choose, wants_path
+from .session import FAILS_FAST, FILES, NARROWED, Session, announce, choose, wants_path
 
 _Hook = TypeVar("_Hook", bound=Callable[..., object])
 _NO_TESTS_COLLECTED = 5
@@ -55,6 +55,8 @@ class _Plugin:
         self.files: dict[str, str] = {}
         self.called: set[str] = set()
         self.failed_tries: set[str] = set()
+        self.running = ("", "")
+        self.has_failed = False
         self.finished = 0
         self.unrun = 0
         config.add_cleanup(lambda: self.session.end(self.unrun))
@@ -106,6 +108,28 @@ class _Plugin:
             message = "\n".join(line[1:].strip() for line in lines if line.startswith("E ")) or "\n".join(lines)
             self.session.record("load-error", file=self.place(report.nodeid)[0], message=message)
 
+    @_hook(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        """Child processes learn of the test from pytest's own variable."""
+        self.running = self.place(item.nodeid)
+        announce(*self.running)
+        yield
+        self.running = ("", "")
+        announce()
+        if FAILS_FAST and self.has_failed:
+            item.session.shouldfail = "stopping at the first failure"
+
+    @_hook(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        """A fixture that tests share is set up for all of them, not only for the first."""
+        outer = self.running
+        if fixturedef.scope != "function":
+            self.running = (outer[0] if fixturedef.scope in ("class", "module") else "", "")
+        announce(*self.running)
+        yield
+        self.running = outer
+        announce(*outer)
+
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.result(nodeid, "started")
 
@@ -127,6 +151,7 @@ class _Plugin:
             self.failed_tries.add(report.nodeid)
             self.called.discard(report.nodeid)
         elif report.failed:
+            self.has_failed = True
             self.result(report.nodeid, "errored" if report.when == "setup" else "failed", _message(report))
         elif hasattr(report, "wasxfail"):
             self.result(report.nodeid, "skipped", f"expected to fail {report.wasxfail}".strip())

@@ -6,9 +6,10 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
+from os import environb
 from typing import Any
 
-from .session import NARROWED, Session, choose, disarm, wants_path
+from .session import FAILS_FAST, NARROWED, Session, announce, choose, disarm, wants_path
 
 _SET_UP = {"setUp", "asyncSetUp"}
 
@@ -57,9 +58,10 @@ class _Probe:
             _prune(suite, {id(test) for test, wanted in zip(tests, chosen) if wanted or _is_stand_in(test)})
         self.places = {test.id(): self.place(test) for test in _leaves(suite) if not _is_stand_in(test)}
         self.waiting = set(self.places)
-        result.failfast = False
+        result.failfast = FAILS_FAST
         self.observers: dict[str, Callable[..., None]] = {
-            "startTest": lambda test: self.report(test, "started"),
+            "startTest": self.started,
+            "stopTest": lambda test: _announce("", ""),
             "addSuccess": lambda test: self.report(test, "passed"),
             "addFailure": self.raised,
             "addError": self.raised,
@@ -90,6 +92,10 @@ class _Probe:
         if path not in self.real_paths:
             self.real_paths[path] = path and os.path.realpath(path)
         return self.real_paths[path]
+
+    def started(self, test: Any) -> None:
+        self.report(test, "started")
+        _announce(*self.places.get(test.id(), ("", "")))
 
     def raised(self, test: Any, error: Any, subtest: Any = None) -> None:
         message = "".join(traceback.format_exception_only(error[0], error[1])).strip()
@@ -127,6 +133,10 @@ class _Probe:
     def record(self, key: str, place: tuple[str, str], outcome: str, message: str) -> None:
         self.waiting.discard(key)
         self.session.record("test", key=key, file=place[0], name=place[1], outcome=outcome, message=message)
+
+
+def _announce(file: str, name: str) -> None:
+    environb[b"PROOFRUN_TEST"] = announce(file, name)
 
 
 def _observed(method: Callable[..., object], observer: Callable[..., None]) -> Callable[..., object]:

@@ -20,6 +20,7 @@ ROOT: str = _plan["root"]
 FILES: set[str] | None = None if _plan["files"] is None else set(_plan["files"])
 NAMES: list[str] | None = _plan["names"]
 NARROWED = FILES is not None or NAMES is not None
+FAILS_FAST = os.path.exists(os.path.join(WORK, "fail-fast"))
 _MESSAGE_LIMIT = 8000
 
 
@@ -34,6 +35,13 @@ def disarm() -> None:
                 os.environ[variable] = rest
             else:
                 del os.environ[variable]
+
+
+def announce(file: str = "", name: str = "") -> bytes:
+    """Tells code with hit markers, in this process, which test is running."""
+    value = f"{file}\t{name[:4000]}".replace("\0", "").encode("utf-8", "replace")
+    vars(sys)["_proofrun_test"] = value
+    return value
 
 
 def wants_path(path: str) -> bool:
