@@ -39,7 +39,9 @@ pub(crate) struct Install {
 
 impl Install {
     /// In a checkout that holds the base and nothing else. Where `prepare` fails, the user's folders are borrowed.
-    pub(super) fn on_base(place: &mut Place) -> Result<Self> {
+    ///
+    /// `earlier` is the install that filled the caches. A package manager need not read again what it has cached.
+    pub(super) fn on_base(place: &mut Place, earlier: &Self) -> Result<Self> {
         let project = &place.session.project;
         let mut install = Self { time: Some(SystemTime::now()), ..Self::default() };
         for part in project.parts() {
@@ -51,7 +53,10 @@ impl Install {
                 install.borrowers.insert(part.name().into(), why);
             }
             let is_code = |path: &String| path == GIT_HEAD || path.ends_with(".py") || classify(path) == Kind::Source;
-            if let Some(read) = reads.map(|reads| reads.finish(&place.root)).filter(|read| !read.iter().any(is_code)) {
+            if let Some(mut read) =
+                reads.map(|reads| reads.finish(&place.root)).filter(|read| !read.iter().any(is_code))
+            {
+                read.extend(earlier.inputs.get(part.name()).into_iter().flatten().cloned());
                 install.inputs.insert(part.name().into(), read);
             }
             if let Some(mut watch) = watch {

@@ -99,7 +99,8 @@ impl<'s> Open<'s> {
         self.shown = earlier;
         self.invalidate(base)?;
         self.lay(base)?;
-        let install = if is_installed { self.saved.install.clone() } else { Install::on_base(&mut self.place)? };
+        let kept = std::mem::take(&mut self.saved.install);
+        let install = if is_installed { kept } else { Install::on_base(&mut self.place, &kept)? };
         self.saved = Saved { install, cargo_caches: std::mem::take(&mut self.saved.cargo_caches), ..wanted };
         self.save()
     }
@@ -114,7 +115,7 @@ impl<'s> Open<'s> {
         lfs::fill(&self.place.root, base, base.files())?;
         self.lay(base)?;
         go::seed(session, &self.place.caches())?;
-        let install = Install::on_base(&mut self.place)?;
+        let install = Install::on_base(&mut self.place, &Install::default())?;
         self.saved = Saved { install, warm: false, cargo_caches: Vec::new(), ..wanted };
         self.save()
     }

@@ -60,15 +60,20 @@ pub(super) fn bytecode(root: &Path, since: SystemTime) -> Result<Vec<PathBuf>> {
     Ok(folders)
 }
 
-/// Makes the compilers forget what they built from `old`, wherever they would miss that `new` differs.
+/// Makes the tools forget what they made of `old`, wherever they would miss that `new` differs.
 ///
 /// Cargo tracks Rust files, but not what a macro reads, so any other edit rebuilds the repository's own packages.
 /// Those with a build script always are: it may list too few inputs, and its old output is never cleared.
 pub(super) fn invalidate(cargo: &[PathBuf], caches: &Caches, old: &Tree, new: &Tree) -> Result<()> {
     let changed = new.differences(old);
+    let touches = |endings: &[&str]| changed.iter().any(|path| endings.iter().any(|ending| path.ends_with(ending)));
     // Go tracks only the C files in a package's own folder.
-    if changed.iter().any(|path| [".h", ".hpp", ".c", ".a"].iter().any(|ending| path.ends_with(ending))) {
+    if touches(&[".h", ".hpp", ".c", ".a"]) {
         clear(&caches.go_build())?;
+    }
+    // Package managers take a release to be the same for ever, even one that is a file in the repository.
+    if touches(&[".whl", ".tgz", ".tar.gz", ".zip", ".crate"]) {
+        caches.reusable().iter().filter(|cache| **cache != caches.go_build()).try_for_each(|cache| clear(cache))?;
     }
     if cargo.is_empty() {
         return Ok(());
