@@ -166,6 +166,10 @@ impl Record {
         all.flat_map(|fared| fared.checks.values_mut().map(|run| &mut run.ended).chain([&mut fared.tests.ended]))
     }
 
+    pub(crate) fn builds(&self) -> bool {
+        self.parts.values().filter_map(|fared| fared.checks.get(&Check::Build)).all(|run| run.ended.succeeded())
+    }
+
     /// The files in which the base's run reported tests.
     pub(crate) fn test_files(&self) -> BTreeSet<String> {
         let tests = self.parts.values().flat_map(|fared| &fared.tests.report.tests);

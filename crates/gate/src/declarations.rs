@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use globset::{GlobBuilder, GlobMatcher};
+use proofrun_model::Layer;
 
 use crate::Declaration;
 use crate::flag::Flag;
@@ -79,7 +80,9 @@ impl Declarations {
             format!("say why in a commit trailer: `Test-Change: {first}: <reason>`")
         };
         let lead = flag.finding.help.take().map(|help| format!("{}; ", help.trim_end_matches('.'))).unwrap_or_default();
-        flag.help(format!("{lead}if the test is defective or obsolete, {how}"))
+        let when =
+            if flag.layer == Some(Layer::Proof) { "no test can show it" } else { "the test is defective or obsolete" };
+        flag.help(format!("{lead}if {when}, {how}"))
     }
 }
 

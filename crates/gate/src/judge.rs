@@ -1,16 +1,17 @@
 //! Whether a change passes: takes the stages of layers in order until one blocks, and caches those that pass.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proofrun_config::Network;
-use proofrun_model::{Code, Layer, UncheckedTests};
+use proofrun_model::{Code, Layer, Proof, UncheckedTests};
 use serde::{Deserialize, Serialize};
 
 use crate::declarations::Declarations;
 use crate::error::{Result, Step};
 use crate::flag::Flag;
 use crate::layers::held_out::Secret;
-use crate::layers::list::{LAYERS, Runs, Stage};
+use crate::layers::list::{LAYERS, Runs, Stage, SuiteRun};
+use crate::outcome::TestRun;
 use crate::project::Part;
 use crate::session::Session;
 use crate::store::digest;
@@ -27,6 +28,9 @@ struct Passed {
     notes: Vec<(Option<Layer>, Finding)>,
     applied: BTreeSet<Layer>,
     unchecked: Vec<UncheckedTests>,
+    proof: Option<Proof>,
+    /// The suites' runs, by component.
+    suites: BTreeMap<String, TestRun>,
     declared: Vec<Declaration>,
 }
 
@@ -62,9 +66,9 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
         required: &required,
         secret: &Secret { whole: &whole, files: &hidden, required: &held },
     };
-    let outcome = run_stage(&mut trial, &case, Stage::Read).and_then(|()| {
-        [Stage::Suite, Stage::HeldOut, Stage::Static].into_iter().try_for_each(|stage| cached(&mut trial, &case, stage))
-    });
+    let (mut runs, stages) = (Runs::default(), [Stage::Suite, Stage::HeldOut, Stage::Static, Stage::Proof]);
+    let outcome = run_stage(&mut trial, &case, Stage::Read, &mut runs)
+        .and_then(|()| stages.into_iter().try_for_each(|stage| cached(&mut trial, &case, stage, &mut runs)));
     trial.absorb(outcome)?;
     for Flag { finding, .. } in trial.flags.iter_mut().filter(|flag| ABOUT_A_FILE.contains(&flag.finding.code)) {
         let own = required.iter().find(|test| finding.file.as_ref() == Some(&test.file));
@@ -77,14 +81,13 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
     Ok(verdict)
 }
 
-pub(crate) fn run_stage(trial: &mut Trial, case: &Case, stage: Stage) -> Step<()> {
-    let mut runs = Runs::default();
+pub(crate) fn run_stage(trial: &mut Trial, case: &Case, stage: Stage, runs: &mut Runs) -> Step<()> {
     for (_, layer, run) in LAYERS.iter().filter(|(own, ..)| *own == stage) {
         if stage == Stage::Suite && trial.is_red() {
             break;
         }
         trial.layer = Some(*layer);
-        if run(trial, case, &mut runs)? {
+        if run(trial, case, runs)? {
             trial.applied.insert(*layer);
         }
     }
@@ -92,7 +95,7 @@ pub(crate) fn run_stage(trial: &mut Trial, case: &Case, stage: Stage) -> Step<()
 }
 
 /// Runs a stage, unless it has already passed on these terms.
-fn cached(trial: &mut Trial, case: &Case, stage: Stage) -> Step<()> {
+fn cached(trial: &mut Trial, case: &Case, stage: Stage, runs: &mut Runs) -> Step<()> {
     if trial.is_red() {
         return Ok(());
     }
@@ -101,7 +104,8 @@ fn cached(trial: &mut Trial, case: &Case, stage: Stage) -> Step<()> {
         // The suite's layers do the same at either scope, given the same components.
         let scope = if stage == Stage::Suite { Scope::Full } else { case.ask.scope };
         let pending_updates = if case.ask.scope == Scope::Full { Vec::new() } else { case.ask.pending_updates.clone() };
-        let ask = Judge { scope, pending_updates, frozen: None, strict: false, ..case.ask.clone() };
+        let proof = case.ask.proof.clone().filter(|_| stage == Stage::Proof);
+        let ask = Judge { scope, pending_updates, proof, frozen: None, strict: false, ..case.ask.clone() };
         let parts: Vec<_> = case.parts.iter().map(Part::name).collect();
         digest(&(ask, stage, parts, case.record.time(), (!is_lasting).then_some(&site.evidence)))
     };
@@ -111,11 +115,14 @@ fn cached(trial: &mut Trial, case: &Case, stage: Stage) -> Step<()> {
         trial.flags.extend(passed.notes.into_iter().map(|(layer, finding)| Flag::from(finding).of(layer)));
         trial.applied.extend(passed.applied);
         trial.unchecked.extend(passed.unchecked);
+        trial.proof = passed.proof;
+        let suite = |head| SuiteRun { head, canary: None, replay: None, leaning: false };
+        runs.suites.extend(passed.suites.into_iter().map(|(name, head)| (name, suite(head))));
         case.declarations.mark_used(&passed.declared);
         return Ok(());
     }
     let (ran, flagged, unchecked) = (trial.bench.ran.len(), trial.flags.len(), trial.unchecked.len());
-    run_stage(trial, case, stage)?;
+    run_stage(trial, case, stage, runs)?;
     case.tree.check_reads()?;
     // A pass without one is good only at a narrow scope.
     let has_passing_test = trial.bench.ran.iter().any(Ran::has_passing_test);
@@ -123,11 +130,14 @@ fn cached(trial: &mut Trial, case: &Case, stage: Stage) -> Step<()> {
         return Ok(());
     }
     let note = |flag: &Flag| (flag.layer, Finding { log: None, ..flag.finding.clone() });
+    let suites = runs.suites.iter().filter(|_| stage == Stage::Suite);
     let passed = Passed {
         commands: trial.bench.ran[ran..].to_vec(),
         notes: trial.flags[flagged..].iter().map(note).collect(),
         applied: trial.applied.clone(),
         unchecked: trial.unchecked[unchecked..].to_vec(),
+        proof: trial.proof.clone(),
+        suites: suites.map(|(name, suite)| (name.clone(), suite.head.clone())).collect(),
         declared: case.declarations.used(),
     };
     // What rests on the user's folders or servers may be different for the next run.

@@ -22,6 +22,7 @@ mod place;
 mod probe;
 mod process;
 mod project;
+mod proof;
 mod protocol;
 mod relocate;
 mod roll_call;

@@ -13,7 +13,7 @@ use crate::flag::Flag;
 use crate::judge::run_stage;
 use crate::layers::held_out::Secret;
 use crate::layers::ledger;
-use crate::layers::list::Stage;
+use crate::layers::list::{Runs, Stage};
 use crate::manifests::ships_differently;
 use crate::outcome::TestRun;
 use crate::session::Session;
@@ -55,7 +55,7 @@ pub(crate) fn probe(session: &Session, ask: &Probe) -> Result<Verdict> {
     trial.add(ask.tests.iter().filter_map(|claim| misplaced(&case, claim, ask)));
     let unclaimed = change.paths.iter().filter(|path| !ask.tests.iter().any(|claim| claim.file == **path));
     trial.add(unclaimed.filter_map(|path| stray(path, &change)));
-    let outcome = run_stage(&mut trial, &case, Stage::Read)
+    let outcome = run_stage(&mut trial, &case, Stage::Read, &mut Runs::default())
         .and_then(|()| if trial.is_red() { Ok(()) } else { run(&mut trial, &case, &ask.tests) });
     trial.absorb(outcome)?;
     for Flag { finding, .. } in &mut trial.flags {
@@ -181,7 +181,7 @@ fn support(trial: &mut Trial, case: &Case, tree: &Tree) -> Step<()> {
     }
     let change = case.record.change(base, tree, &[]);
     let before = trial.flags.len();
-    run_stage(trial, &Case { tree, change: &change, parts: &parts, ..*case }, Stage::Suite)?;
+    run_stage(trial, &Case { tree, change: &change, parts: &parts, ..*case }, Stage::Suite, &mut Runs::default())?;
     // A helper that calls what does not exist yet stops a compiler, just as the tests that use it do.
     let awaits_code = |flag: &Flag| {
         let finding = &flag.finding;

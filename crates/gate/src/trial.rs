@@ -90,8 +90,12 @@ impl<'a> Trial<'a> {
 
     pub(crate) fn add(&mut self, flags: impl IntoIterator<Item = Flag>) {
         for flag in flags {
-            let flag = if self.awaits_update(&flag.finding) { flag.note() } else { self.declarations.weigh(flag) };
-            self.flags.push(flag.of(self.layer));
+            let flag = flag.of(self.layer);
+            self.flags.push(if self.awaits_update(&flag.finding) {
+                flag.note()
+            } else {
+                self.declarations.weigh(flag)
+            });
         }
     }
 
@@ -125,7 +129,7 @@ impl<'a> Trial<'a> {
     /// Shows a version of the change on a restored bench. Its build was judged before, and is only wanted for its output.
     pub(crate) fn start_over(&mut self, tree: &Tree) -> Step<()> {
         self.bench.show(tree)?;
-        self.bench.build()
+        self.bench.build().map(drop)
     }
 
     /// Shows other tests for the same source. Starting over sheds whatever the change's own fixtures left, and is done

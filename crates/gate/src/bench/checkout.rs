@@ -11,6 +11,7 @@ use super::slot::Lane;
 use super::watch::{Watch, Written};
 use crate::error::{Result, Step};
 use crate::flag::Flag;
+use crate::outcome::Ended;
 use crate::relocate::Home;
 use crate::session::Session;
 use crate::tree::Tree;
@@ -85,12 +86,26 @@ impl<'s> Bench<'s> {
         Ok(())
     }
 
-    /// Runs each `build` that tests need, only for its output.
-    pub(crate) fn build(&mut self) -> Step<()> {
+    /// Runs each `build` that tests need, only for its output. Gives the last one that failed.
+    pub(crate) fn build(&mut self) -> Step<Option<Ended>> {
+        let mut failed = None;
         for part in self.session.project.parts().filter(|part| !part.compiles() || part.insists_on(Check::Build)) {
-            self.check(part, Check::Build)?;
+            failed = self.check(part, Check::Build)?.map(|run| run.ended).filter(|it| !it.succeeded()).or(failed);
         }
-        Ok(())
+        Ok(failed)
+    }
+
+    /// For the change that is shown, too.
+    pub(crate) fn set_time_box(&mut self, time_box: Duration) {
+        self.time_box = time_box;
+        if let Some(open) = self.open.as_mut() {
+            open.place.time_box = open.place.time_box.map(|_| time_box);
+        }
+    }
+
+    /// A folder outside the tree that commands can write. It is restored with the tree.
+    pub(crate) fn scratch(&mut self) -> Result<PathBuf> {
+        Ok(self.open()?.place.scratch.clone())
     }
 
     /// `None` while it shows the base, or nothing.

@@ -25,12 +25,24 @@ impl Bench<'_> {
 
     /// `check` says why they run, such as `replay`.
     pub(crate) fn tests(&mut self, part: Part, check: Check, selection: &Selection) -> Step<TestRun> {
+        self.tests_until(part, check, selection, false)
+    }
+
+    /// With `fail_fast`, a runner that can stops at the first failure.
+    pub(crate) fn tests_until(
+        &mut self,
+        part: Part,
+        check: Check,
+        selection: &Selection,
+        fail_fast: bool,
+    ) -> Step<TestRun> {
         let session = self.session;
         let _turn = part.component.exclusive.then(|| session.take_turn(part.name())).transpose()?;
         let open = self.open()?;
         open.used = true;
         let (root, work) = (&open.place.root, open.place.scratch.join("probes"));
         let instrumented = Instrumented::new(part.component, root, &work, selection).at(&work)?;
+        let instrumented = if fail_fast { instrumented.fail_fast().at(&work)? } else { instrumented };
         let census = Census::take(root, &session.project.excludes());
         let shown = part.component.test.as_deref().unwrap_or_default();
         let Output { mut ended, log, text } =

@@ -7,6 +7,7 @@ use proofrun_model::{Check, Layer};
 use super::{canary, held_out, isolation, reading, replay, static_checks, suite};
 use crate::error::Step;
 use crate::outcome::TestRun;
+use crate::proof;
 use crate::trial::{Case, Trial};
 
 /// Adds its findings to the trial, and says whether it had anything to look at.
@@ -27,6 +28,7 @@ pub(crate) const LAYERS: &[(Stage, Layer, Run)] = &[
     (Stage::HeldOut, Layer::HeldOut,   held_out::run),
     (Stage::Static,  Layer::Typecheck, |trial, case, _| static_checks::run(trial, case, Check::Typecheck)),
     (Stage::Static,  Layer::Lint,      |trial, case, _| static_checks::run(trial, case, Check::Lint)),
+    (Stage::Proof,   Layer::Proof,     proof::run),
 ];
 
 /// Layers that are run, and whose pass is cached, together. No stage starts once an earlier one has blocked.
@@ -37,9 +39,10 @@ pub(crate) enum Stage {
     Suite,
     HeldOut,
     Static,
+    Proof,
 }
 
-/// What the ledger hands to the later layers of its stage.
+/// What the ledger hands to the later layers.
 #[derive(Default)]
 pub(crate) struct Runs {
     pub(crate) replay: Option<replay::Plan>,

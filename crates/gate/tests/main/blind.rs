@@ -27,7 +27,7 @@ fn every_layer_says_how_it_ended_and_a_cached_pass_says_the_same() {
     let verdict = shop.judge(&change).passes().says("rates.rb");
     assert_eq!(ended(&verdict, LayerResult::Passed), "settings ledger canary");
     assert_eq!(ended(&verdict, LayerResult::Blind), "source lint");
-    assert_eq!(verdict.layers.len(), 13);
+    assert_eq!(verdict.layers.len(), 14);
     assert_eq!(shop.judge(&change).layers, verdict.layers);
 
     let red = shop.judge(&[("cart.py", "")]).blocked_by(&["test-failed"]);

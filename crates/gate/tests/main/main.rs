@@ -23,6 +23,7 @@ mod held_out;
 mod layers;
 mod probe;
 mod process;
+mod proof;
 mod shop;
 mod stock;
 
@@ -48,6 +49,7 @@ fn main() -> ExitCode {
         layers::CLAIMS,
         probe::CLAIMS,
         process::CLAIMS,
+        proof::CLAIMS,
         stock::CLAIMS,
     ];
     let trial = |&(name, claim): &(&str, fn())| {

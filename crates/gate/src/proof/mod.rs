@@ -1,0 +1,96 @@
+//! The proof layer: do the tests run the changed lines, and notice when those are broken?
+//!
+//! One tree holds a marker on each changed line and every mutant behind a switch, so it is built once. Nothing that
+//! runs here can make a change pass.
+
+mod coverage;
+mod hollow;
+mod mutants;
+mod ranking;
+mod removed;
+mod runner;
+mod sources;
+
+use std::time::{Duration, Instant};
+
+use proofrun_model::{Check, Code, Proof};
+
+use self::coverage::Coverage;
+use self::ranking::Tests;
+use self::runner::Runner;
+use self::sources::Sources;
+use crate::error::Step;
+use crate::flag::{Flag, plural, some_of};
+use crate::layers::list::Runs;
+use crate::trial::{Case, Trial};
+use crate::{ProofRequest, Ran, Scope};
+
+const LEAST_DEFAULT_TIME: Duration = Duration::from_secs(30);
+
+pub(crate) fn run(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bool> {
+    let is_due = case.ask.scope == Scope::Full && !case.tree.is_base();
+    let Some(request) = case.ask.proof.as_ref().filter(|_| is_due) else { return Ok(false) };
+    let (started, before) = (Instant::now(), trial.bench.ran.len());
+    let time = request.time_box.unwrap_or(case.record.time().max(LEAST_DEFAULT_TIME));
+    let sources = Sources::of(case, request.subject.as_deref());
+    let tests = Tests::of(case, runs, &sources, request.subject.is_some());
+    let mut flags = removed::find(case);
+    flags.extend(sources.unread.iter().map(|(reason, files)| {
+        Flag::blind(format!("{} cannot be proved: {reason}", some_of(files))).file(Some(&files[0]))
+    }));
+    let is_applied = !sources.files.is_empty() || tests.new_ones().next().is_some() || !flags.is_empty();
+    if is_applied {
+        let mut runner = Runner::new(trial, started + time);
+        trial.proof = Some(measure(&mut runner, case, request, &sources, &tests, &mut flags)?);
+    }
+    // The many runs, most of which fail by design, are listed as one.
+    if let Some(first) = trial.bench.ran.split_off(before).into_iter().find(|ran| ran.check == Check::Proof) {
+        let millis = started.elapsed().as_millis() as u64;
+        trial.bench.ran.push(Ran { exit: Some(0), counts: None, log: None, millis, ..first });
+    }
+    trial.add(flags.into_iter().map(|flag| if request.required { required(flag) } else { flag.note() }));
+    Ok(is_applied)
+}
+
+fn required(mut flag: Flag) -> Flag {
+    flag.finding.blocking = true;
+    let file = flag.finding.file.clone().unwrap_or_else(|| ".".into());
+    flag.excusable([file.as_str()])
+}
+
+fn measure(
+    runner: &mut Runner,
+    case: &Case,
+    request: &ProofRequest,
+    sources: &Sources,
+    tests: &Tests,
+    flags: &mut Vec<Flag>,
+) -> Step<Proof> {
+    let (mut coverage, mut trials) = (Coverage::default(), mutants::Trials::default());
+    if !sources.files.is_empty() {
+        coverage = Coverage::start(runner, case, sources, tests)?;
+        trials.advance(runner, sources, tests, &coverage)?;
+        // The other tests are run only for a line that none has run yet, or for a mutant that none has noticed.
+        while (coverage.misses_a_line(sources) || trials.has_survivor()) && coverage.widen(runner, tests)? {
+            trials.advance(runner, sources, tests, &coverage)?;
+        }
+        trials.confirm(runner, tests)?;
+    }
+    let mut proof = Proof::default();
+    if let Some(why) = &coverage.failure {
+        flags.push(why.clone().file(sources.files.first().map(|file| file.path.as_str())));
+    } else {
+        flags.extend(coverage.report(sources, tests, &mut proof));
+        flags.extend(trials.report(sources, tests, &coverage, &mut proof));
+    }
+    if proof.mutants == 0 && proof.mutants_untried > 0 {
+        flags.push(out_of_time(format!("none of {} could be tried", plural(proof.mutants_untried, "mutant"))));
+    }
+    let evidence = hollow::Evidence { sources, tests, coverage: &coverage, trials: &trials };
+    flags.extend(hollow::find(runner, case, &evidence, request.subject.is_some(), &mut proof)?);
+    Ok(proof)
+}
+
+fn out_of_time(what: String) -> Flag {
+    Flag::new(Code::BlindSpot, format!("{what} in the time that proof has")).help("raise `proof` under [limits]")
+}

@@ -1,0 +1,172 @@
+//! Tries each mutant on the tests that reach it, the likeliest first, until one fails.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use proofrun_languages::Mutant;
+use proofrun_model::{Code, Proof};
+
+use super::coverage::Coverage;
+use super::ranking::Tests;
+use super::runner::Runner;
+use super::sources::{File, Sources};
+use crate::error::Step;
+use crate::flag::Flag;
+
+/// Most mutants fail one of the first few tests, so the others get a run of their own.
+const FIRST_TESTS: usize = 8;
+/// That is worth a second start of the runner only if they take longer than this.
+const QUICK: Duration = Duration::from_millis(300);
+/// A run hangs once it has taken twice as long as without a mutant, and this much more.
+const GRACE: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+pub(super) struct Trials(BTreeMap<usize, Trial>);
+
+#[derive(Default)]
+struct Trial {
+    is_caught: bool,
+    passed: BTreeSet<usize>,
+    /// Empty if it was caught by a crash or a hang, which says nothing of any one test.
+    failed: BTreeSet<usize>,
+    /// Whether they ran without the rest of their files.
+    failed_by_name: bool,
+}
+
+/// A mutant that some test reaches.
+struct Candidate<'a> {
+    id: usize,
+    file: &'a File,
+    mutant: &'a Mutant,
+    /// The likeliest first.
+    tests: Vec<usize>,
+}
+
+/// Stubs come first, and then the functions take turns, so that running out of time leaves none of them out.
+fn candidates<'a>(sources: &'a Sources, coverage: &Coverage) -> Vec<Candidate<'a>> {
+    let (mut all, mut turns) = (Vec::new(), BTreeMap::new());
+    for file in &sources.files {
+        for (id, mutant) in file.mutants().filter(|(id, _)| coverage.mutants.contains(id)) {
+            let Some(reach) = coverage.reached.get(&(file.first_point + mutant.point)) else { continue };
+            let tests = reach.surely.union(&reach.perhaps).copied().filter(|test| coverage.followed.contains_key(test));
+            let mut tests: Vec<_> = tests.collect();
+            tests.sort_by_key(|test| !reach.surely.contains(test));
+            let turn: &mut usize = turns.entry((file.first_point, mutant.function)).or_default();
+            *turn += usize::from(!mutant.is_stub);
+            let turn = if mutant.is_stub { 0 } else { *turn };
+            all.extend((!tests.is_empty()).then_some((turn, Candidate { id, file, mutant, tests })));
+        }
+    }
+    all.sort_by_key(|(turn, _)| *turn);
+    all.into_iter().map(|(_, candidate)| candidate).collect()
+}
+
+impl Trials {
+    /// Tries every mutant that is not caught on the tests that it has yet to meet, for as long as there is time.
+    pub(super) fn advance(
+        &mut self,
+        runner: &mut Runner,
+        sources: &Sources,
+        tests: &Tests,
+        coverage: &Coverage,
+    ) -> Step<()> {
+        let candidates = candidates(sources, coverage);
+        for is_first_pass in [true, false] {
+            for candidate in &candidates {
+                if self.is_in_surviving_stub(candidate) {
+                    continue;
+                }
+                let trial = self.0.entry(candidate.id).or_default();
+                let mut left: Vec<_> =
+                    candidate.tests.iter().copied().filter(|test| !trial.passed.contains(test)).collect();
+                if is_first_pass && left.iter().map(|test| tests.all[*test].time).sum::<Duration>() > QUICK {
+                    // Every new test is among the first, since each has to be seen to notice something.
+                    let mut room = FIRST_TESTS;
+                    left.retain(|test| {
+                        tests.all[*test].is_new || room.checked_sub(1).inspect(|less| room = *less).is_some()
+                    });
+                }
+                if trial.is_caught || left.is_empty() || runner.time_left().is_zero() {
+                    continue;
+                }
+                let rounds: BTreeSet<_> = left.iter().map(|test| coverage.followed[test]).collect();
+                let limit = rounds.iter().sum::<Duration>() * 2 + GRACE;
+                let has_time = limit < runner.time_left();
+                let results = runner.run(tests, &left, Some(candidate.id), limit)?;
+                trial.is_caught =
+                    !results.failed.is_empty() || results.broken.is_some() || (results.timed_out && has_time);
+                if !results.timed_out && results.broken.is_none() {
+                    trial.passed.extend(left.iter().filter(|test| !results.failed.contains(test)));
+                }
+                (trial.failed, trial.failed_by_name) = (results.failed, results.by_name);
+            }
+        }
+        Ok(())
+    }
+
+    /// If no test notices that a function does nothing, one note says it all.
+    fn is_in_surviving_stub(&self, candidate: &Candidate) -> bool {
+        let Candidate { file, mutant, tests, .. } = candidate;
+        let mut stubs = file.mutants().filter(|(_, other)| other.is_stub && Some(other.point) == mutant.function);
+        let survives = |trial: &Trial| !trial.is_caught && tests.iter().all(|test| trial.passed.contains(test));
+        !mutant.is_stub && stubs.any(|(id, _)| self.0.get(&id).is_some_and(survives))
+    }
+
+    pub(super) fn has_survivor(&self) -> bool {
+        self.0.values().any(|trial| !trial.is_caught)
+    }
+
+    /// A test that needs the others in its file fails without any mutant. What only such tests caught is not tried.
+    pub(super) fn confirm(&mut self, runner: &mut Runner, tests: &Tests) -> Step<()> {
+        let doubtful = self.0.values().filter(|trial| trial.failed_by_name).filter_map(|trial| trial.failed.first());
+        let doubtful: Vec<_> = doubtful.copied().collect::<BTreeSet<_>>().into_iter().collect();
+        if doubtful.is_empty() {
+            return Ok(());
+        }
+        let failing = runner.run(tests, &doubtful, None, Duration::MAX)?.failed;
+        for trial in self.0.values_mut().filter(|trial| trial.failed_by_name && !trial.failed.is_empty()) {
+            trial.failed.retain(|test| !failing.contains(test));
+            trial.is_caught = !trial.failed.is_empty();
+        }
+        Ok(())
+    }
+
+    /// Counts the mutants, and names each that survived every test that reaches it.
+    pub(super) fn report(&self, sources: &Sources, tests: &Tests, coverage: &Coverage, proof: &mut Proof) -> Vec<Flag> {
+        let mut flags = Vec::new();
+        for candidate in candidates(sources, coverage) {
+            let (Candidate { file, mutant, .. }, trial) = (&candidate, self.0.get(&candidate.id));
+            let met_all = |trial: &Trial| candidate.tests.iter().all(|test| trial.passed.contains(test));
+            if trial.is_some_and(|trial| trial.is_caught) {
+                (proof.mutants, proof.mutants_caught) = (proof.mutants + 1, proof.mutants_caught + 1);
+            } else if self.is_in_surviving_stub(&candidate) {
+                continue;
+            } else if trial.is_some_and(met_all) && coverage.is_complete(tests) {
+                proof.mutants += 1;
+                let fault = if mutant.is_stub { "this function does nothing" } else { "this line is broken" };
+                let message = format!("no test fails when {fault}");
+                let flag = Flag::new(Code::MutantSurvived, message).file(Some(&file.path)).line(Some(mutant.line));
+                flags.push(flag.change(&mutant.before, &mutant.after).help("assert on what it changes"));
+            } else {
+                proof.mutants_untried += 1;
+            }
+        }
+        flags.sort_by(|one, other| {
+            (&one.finding.file, one.finding.line).cmp(&(&other.finding.file, other.finding.line))
+        });
+        flags
+    }
+
+    /// The mutants that a test passed with, each with its file. `None` if it noticed one, or has yet to meet one.
+    pub(super) fn missed_by<'a>(
+        &self,
+        test: usize,
+        sources: &'a Sources,
+        coverage: &Coverage,
+    ) -> Option<Vec<(&'a File, &'a Mutant)>> {
+        let own = candidates(sources, coverage)
+            .into_iter()
+            .filter(|it| it.tests.contains(&test) && !self.is_in_surviving_stub(it));
+        own.map(|it| self.0.get(&it.id)?.passed.contains(&test).then_some((it.file, it.mutant))).collect()
+    }
+}

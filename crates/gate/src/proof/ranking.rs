@@ -1,0 +1,183 @@
+//! The tests that passed on the change, the likeliest to notice a fault in it first.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::time::Duration;
+
+use proofrun_guard::{Kind, Snapshot};
+use proofrun_languages::{Hit, definitions, same_family};
+use proofrun_runners::{Selection, TestName, TestResult};
+
+use super::sources::{Sources, stem};
+use crate::layers::list::Runs;
+use crate::project::Part;
+use crate::trial::Case;
+
+/// A test with all its cases.
+pub(super) struct Test<'a> {
+    pub(super) part: Part<'a>,
+    pub(super) results: Vec<&'a TestResult>,
+    pub(super) is_new: bool,
+    pub(super) requirement: Option<u32>,
+    /// Its share of the suite's time.
+    pub(super) time: Duration,
+}
+
+impl<'a> Test<'a> {
+    pub(super) fn file(&self) -> Option<&'a str> {
+        self.results[0].file.as_deref()
+    }
+
+    pub(super) fn family(&self) -> &'a str {
+        self.results[0].family()
+    }
+
+    pub(super) fn name(&self) -> &'a str {
+        let family = self.family();
+        self.file().and_then(|file| family.strip_prefix(file)).unwrap_or(family).trim_start_matches("::")
+    }
+
+    /// Whether it is in this file or folder. One whose file is not known may be anywhere.
+    fn is_in(&self, place: &str) -> bool {
+        let is_below =
+            |file: &str| file.strip_prefix(place).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        matches!(place, "" | ".") || self.file().is_none_or(is_below)
+    }
+}
+
+/// Tests are known by their place in `all`.
+pub(super) struct Tests<'a> {
+    pub(super) all: Vec<Test<'a>>,
+    by_name: HashMap<&'a str, Vec<usize>>,
+    /// The name of every test that was reported, whatever became of it.
+    reported: HashSet<&'a str>,
+    /// How many tests each file has, those that are not in `all` too.
+    sizes: HashMap<Option<&'a str>, usize>,
+}
+
+impl<'a> Tests<'a> {
+    pub(super) fn of(case: &Case<'a>, runs: &'a Runs, sources: &Sources, only_new: bool) -> Self {
+        let successors = case.inventory.fates.iter().flat_map(|fate| &fate.successors);
+        let successors: HashSet<_> = successors.map(|test| (test.file.as_str(), test.name())).collect();
+        let (mut all, mut sizes) = (Vec::<Test>::new(), HashMap::new());
+        for &part in case.parts {
+            let Some(head) = runs.suites.get(part.name()).map(|suite| &suite.head) else { continue };
+            let (lineage, mut places) = (case.lineage(part, head), HashMap::new());
+            let share = Duration::from_millis(head.ended.ran.millis) / head.report.tests.len().max(1) as u32;
+            let is_new = |test: &TestResult| {
+                let is_added = |file: &str| {
+                    let is_moved = |(home, name): &(&str, &str)| *home == file && test.is(file, name);
+                    lineage.is_added(file, test) && !successors.iter().any(is_moved)
+                };
+                !lineage.base_families.contains_key(test.family()) && test.file.as_deref().is_some_and(is_added)
+            };
+            for test in head.green() {
+                let place = *places.entry(test.family()).or_insert_with(|| {
+                    let requirement = case.requirement(test);
+                    let is_new = requirement.is_some() || is_new(test);
+                    all.push(Test { part, results: Vec::new(), is_new, requirement, time: Duration::ZERO });
+                    *sizes.entry(test.file.as_deref()).or_default() += 1;
+                    all.len() - 1
+                });
+                all[place].results.push(test);
+                all[place].time += share;
+            }
+        }
+        let may_run = |test: &Test| {
+            sources.files.iter().any(|source| {
+                test.part.component.relative(&source.path).is_some()
+                    || test.file().is_some_and(|file| same_family(file, &source.path))
+            })
+        };
+        all.retain(|test| test.is_new || (!only_new && may_run(test)));
+        let (names, mut scores) = (changed_names(case, sources), HashMap::new());
+        all.sort_by_cached_key(|test| {
+            let score = *scores
+                .entry(test.file())
+                .or_insert_with(|| test.file().map_or(0, |file| score(case, sources, &names, file)));
+            let is_named = names.iter().any(|name| plain(test.name()).contains(&plain(name)));
+            (Reverse(test.is_new), Reverse(score), test.file(), Reverse(is_named))
+        });
+        let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
+        for (index, test) in all.iter().enumerate() {
+            test.results.iter().for_each(|result| by_name.entry(result.name.as_str()).or_default().push(index));
+        }
+        let reported = runs.suites.values().flat_map(|suite| &suite.head.report.tests).map(|test| test.name.as_str());
+        Self { all, by_name, reported: reported.collect(), sizes }
+    }
+
+    pub(super) fn new_ones(&self) -> impl Iterator<Item = usize> {
+        (0..self.all.len()).filter(|index| self.all[*index].is_new)
+    }
+
+    /// Those of `running` that a hit names.
+    pub(super) fn named_by(&self, hit: &Hit, running: &BTreeSet<usize>) -> Vec<usize> {
+        let Some(name) = &hit.test else { return Vec::new() };
+        let is_there =
+            |index: &usize| running.contains(index) && hit.place.as_ref().is_none_or(|it| self.all[*index].is_in(it));
+        let has_name = |index: &usize| {
+            let test = &self.all[*index];
+            test.results.iter().any(|result| result.is(test.file().unwrap_or_default(), name))
+        };
+        match self.by_name.get(name.as_str()) {
+            Some(exact) => exact.iter().copied().filter(is_there).collect(),
+            None => running.iter().copied().filter(is_there).filter(has_name).collect(),
+        }
+    }
+
+    /// Whether a hit names a test at all. It may be one that ran only because its file did.
+    pub(super) fn is_named(&self, hit: &Hit) -> bool {
+        hit.test.as_deref().is_some_and(|name| self.reported.contains(name))
+    }
+
+    /// Those of `running` that a hit which names none may have been for.
+    pub(super) fn at(&self, place: Option<&str>, running: &BTreeSet<usize>) -> Vec<usize> {
+        let there = running.iter().copied().filter(|index| place.is_some_and(|it| self.all[*index].is_in(it)));
+        let there: Vec<_> = there.collect();
+        if there.is_empty() { running.iter().copied().collect() } else { there }
+    }
+
+    /// These tests by name or, where that saves little, their whole files. Says which it is.
+    pub(super) fn selection(&self, chosen: &[usize]) -> (Selection, bool) {
+        /// Beyond this, a runner's pattern for them gets too long.
+        const MOST_NAMES: usize = 100;
+        let tests = || chosen.iter().map(|index| &self.all[*index]);
+        let files: BTreeSet<_> = tests().map(Test::file).collect();
+        if chosen.len() <= MOST_NAMES && chosen.len() * 2 < files.iter().map(|file| self.sizes[file]).sum() {
+            let name = |test: &Test| TestName { file: test.file().map(String::from), name: test.name().into() };
+            return (Selection::Tests(tests().map(name).collect()), true);
+        }
+        let is_whole = files.len() == self.sizes.len();
+        let files: Option<Vec<_>> = files.into_iter().map(|file| file.map(String::from)).collect();
+        (files.filter(|_| !is_whole).map_or(Selection::All, Selection::Files), false)
+    }
+}
+
+/// The last definition that starts above each changed line.
+fn changed_names(case: &Case, sources: &Sources) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for file in &sources.files {
+        let defined = definitions(&file.path, &case.tree.text(&file.path).unwrap_or_default());
+        for line in file.points().filter_map(|(_, point)| point.lines.first()) {
+            let above = defined.iter().filter(|it| it.line <= *line).max_by_key(|it| it.line);
+            names.extend(above.map(|it| it.name.clone()).filter(|name| name.len() > 2));
+        }
+    }
+    names
+}
+
+/// Only the order in which tests are tried rests on this guess.
+fn score(case: &Case, sources: &Sources, names: &BTreeSet<String>, file: &str) -> u32 {
+    let text = case.tree.text(file).unwrap_or_default();
+    let folder = |path: &str| path.rfind('/').map(|at| path[..at].to_owned());
+    let any = |holds: &dyn Fn(&str) -> bool| u32::from(sources.files.iter().any(|source| holds(&source.path)));
+    8 * u32::from(case.change.touches(file) && case.change.kind(file) != Kind::Golden)
+        + 4 * any(&|source| plain(stem(file)).contains(&plain(stem(source))))
+        + 3 * u32::from(names.iter().any(|name| text.contains(name)))
+        + 2 * any(&|source| folder(source) == folder(file))
+        + any(&|source| text.contains(stem(source)))
+}
+
+fn plain(name: &str) -> String {
+    name.to_lowercase().replace(['_', '-', ' '], "")
+}

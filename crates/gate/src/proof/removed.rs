@@ -1,0 +1,64 @@
+//! Definitions that a change removes although other files still name them. The suite passes, so no test gets there.
+
+use std::collections::BTreeSet;
+
+use proofrun_guard::{Kind, Snapshot};
+use proofrun_languages::{definitions, is_supported, names, same_family};
+use proofrun_model::Code;
+
+use super::sources::stem;
+use crate::flag::{Flag, some_of};
+use crate::trial::Case;
+
+pub(super) fn find(case: &Case) -> Vec<Flag> {
+    let is_source = |path: &str| is_supported(path) && case.change.kind(path) == Kind::Source;
+    let mut removed = Vec::new();
+    for path in case.change.paths.iter().filter(|path| is_source(path)) {
+        let Some(before) = case.change.base.text(path) else { continue };
+        // One that the file still names may be imported from its new place.
+        let kept = names(path, &case.tree.text(path).unwrap_or_default(), None, false);
+        let gone = definitions(path, &before).into_iter().filter(|it| it.is_top_level && !kept.contains(&it.name));
+        removed.extend(gone.map(|definition| (path.as_str(), definition, Vec::new())));
+    }
+    let mut redefined = BTreeSet::new();
+    for other in case.tree.files().filter(|path| !removed.is_empty() && is_supported(path)).collect::<Vec<_>>() {
+        let text = case.tree.text(other).unwrap_or_default();
+        if !removed.iter().any(|(_, definition, _)| text.contains(&definition.name)) || !is_source(other) {
+            continue;
+        }
+        let (used, defined) = (names(other, &text, None, false), definitions(other, &text));
+        for (path, definition, users) in removed.iter_mut().filter(|(path, ..)| same_family(path, other)) {
+            if defined.iter().any(|it| it.name == definition.name) {
+                redefined.extend(case.change.touches(other).then(|| definition.name.clone()));
+            } else if used.contains(&definition.name)
+                && used_before(case, other, &definition.name)
+                && text.contains(module(path))
+            {
+                users.push(other);
+            }
+        }
+    }
+    removed.retain(|(_, definition, users)| !users.is_empty() && !redefined.contains(&definition.name));
+    let flag = |(path, definition, users): (_, proofrun_languages::Definition, Vec<_>)| {
+        let message = format!(
+            "`{}` is removed and no test misses it, but it is still named in {}",
+            definition.name,
+            some_of(&users)
+        );
+        Flag::new(Code::UntestedCodeRemoved, message)
+            .file(Some(path))
+            .line(Some(definition.line))
+            .help("put it back, or remove its uses")
+    };
+    removed.into_iter().map(flag).collect()
+}
+
+fn used_before(case: &Case, file: &str, name: &str) -> bool {
+    case.change.base.text(file).is_some_and(|text| text.contains(name))
+}
+
+/// What a file that uses this one has to spell: its name or, where it stands for its folder, the folder's.
+fn module(path: &str) -> &str {
+    let is_index = ["__init__", "index", "mod"].contains(&stem(path));
+    path.rsplit('/').nth(1).filter(|_| is_index).unwrap_or(stem(path))
+}

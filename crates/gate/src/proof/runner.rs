@@ -1,0 +1,129 @@
+//! Runs some of the tests on an altered tree, within the time that proof has.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use proofrun_languages::Hit;
+use proofrun_model::Check;
+use proofrun_runners::Outcome;
+
+use super::ranking::Tests;
+use crate::error::{AtPath, Halt, Result, Step};
+use crate::outcome::Ended;
+use crate::tree::Tree;
+use crate::trial::Trial;
+
+pub(super) struct Runner<'t, 's> {
+    trial: &'t mut Trial<'s>,
+    deadline: Instant,
+}
+
+/// What one run of some tests showed. A test that is in none of the sets was not reported.
+#[derive(Default)]
+pub(super) struct Results {
+    pub(super) passed: BTreeSet<usize>,
+    pub(super) failed: BTreeSet<usize>,
+    pub(super) unloaded: BTreeSet<usize>,
+    /// The last command that left a test out, or could not load one.
+    pub(super) broken: Option<Ended>,
+    pub(super) timed_out: bool,
+    pub(super) by_name: bool,
+    pub(super) time: Duration,
+}
+
+impl<'t, 's> Runner<'t, 's> {
+    pub(super) fn new(trial: &'t mut Trial<'s>, deadline: Instant) -> Self {
+        Self { trial, deadline }
+    }
+
+    pub(super) fn time_left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    /// Whether `prepare` ran for the change, and so may have installed a copy of its source.
+    pub(super) fn was_installed(&self) -> bool {
+        self.trial.bench.prepared_again()
+    }
+
+    /// Where markers write, and read which mutant is active.
+    pub(super) fn folder(&mut self) -> Result<PathBuf> {
+        Ok(self.trial.bench.scratch()?.join("proof"))
+    }
+
+    /// Shows and builds `tree`, `afresh` or over what is there. Gives the build that fails, or `Err` if time runs out.
+    pub(super) fn show(&mut self, tree: &Tree, afresh: bool) -> Step<Result<Option<Ended>, ()>> {
+        if self.time_left().is_zero() {
+            return Ok(Err(()));
+        }
+        let bench = &mut self.trial.bench;
+        bench.set_time_box(self.deadline.saturating_duration_since(Instant::now()));
+        let shown = match afresh || bench.shown_change().is_none() {
+            true => bench.show(tree),
+            false => bench.switch(tree).map_err(Halt::from),
+        };
+        match shown.and_then(|()| bench.build()) {
+            Ok(failed) => Ok(Ok(failed)),
+            Err(Halt::Red(_)) => Ok(Err(())),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Runs `chosen` with `mutant` active, for no longer than `limit`.
+    pub(super) fn run(
+        &mut self,
+        tests: &Tests,
+        chosen: &[usize],
+        mutant: Option<usize>,
+        limit: Duration,
+    ) -> Step<Results> {
+        let (folder, started) = (self.folder()?, Instant::now());
+        proofrun_languages::arm(&folder, mutant).at(&folder)?;
+        let mut by_part: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        chosen.iter().for_each(|index| by_part.entry(tests.all[*index].part.name()).or_default().push(*index));
+        let mut results = Results::default();
+        for chosen in by_part.values() {
+            let left = self.time_left().min(limit);
+            self.trial.bench.set_time_box(left);
+            // Each new test has to show for itself whether it notices the mutant.
+            let fail_fast = mutant.is_some() && !chosen.iter().any(|index| tests.all[*index].is_new);
+            let part = tests.all[chosen[0]].part;
+            let (selection, by_name) = tests.selection(chosen);
+            let run = match (!left.is_zero())
+                .then(|| self.trial.bench.tests_until(part, Check::Proof, &selection, fail_fast))
+            {
+                Some(Ok(run)) => run,
+                Some(Err(Halt::Error(error))) => return Err(error.into()),
+                None | Some(Err(Halt::Red(_))) => {
+                    results.timed_out = true;
+                    break;
+                }
+            };
+            let outcomes: HashMap<_, _> =
+                run.report.tests.iter().map(|test| (test.id.as_str(), test.outcome)).collect();
+            for &index in chosen {
+                let test = &tests.all[index];
+                let seen: Vec<_> = test.results.iter().filter_map(|result| outcomes.get(result.id.as_str())).collect();
+                if seen.iter().any(|outcome| outcome.is_red()) {
+                    results.failed.insert(index);
+                } else if seen.contains(&&Outcome::Passed) {
+                    results.passed.insert(index);
+                } else if seen.is_empty() && !run.ended.succeeded() {
+                    results.unloaded.insert(index);
+                    results.broken = Some(run.ended.clone());
+                }
+            }
+            results.by_name |= by_name;
+            if fail_fast && !results.failed.is_empty() {
+                break;
+            }
+        }
+        results.time = started.elapsed();
+        Ok(results)
+    }
+
+    /// What the markers recorded in the last run.
+    pub(super) fn hits(&mut self) -> Result<Vec<Hit>> {
+        Ok(proofrun_languages::hits(&self.folder()?, &self.trial.bench.path("")?))
+    }
+}

@@ -1,0 +1,166 @@
+//! The source files that are to be proved, with their points and mutants numbered across all of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proofrun_guard::{Kind, Snapshot};
+use proofrun_languages::{Analysis, Ids, Lines, Mutant, Point, definitions, is_supported, names};
+
+use crate::trial::Case;
+
+/// Code in these folders does not ship, so it counts only if some test runs it.
+const UNSHIPPED: &[&str] =
+    &["bench", "benches", "benchmark", "benchmarks", "doc", "docs", "example", "examples", "fuzz", "scripts"];
+/// The most source that is parsed outside the change.
+const MAX_PROJECT_BYTES: usize = 4 << 20;
+
+#[derive(Default)]
+pub(super) struct Sources {
+    pub(super) files: Vec<File>,
+    /// The changed files that could not be analysed, by the reason.
+    pub(super) unread: BTreeMap<&'static str, Vec<String>>,
+}
+
+pub(super) struct File {
+    pub(super) path: String,
+    pub(super) analysis: Analysis,
+    pub(super) first_point: usize,
+    pub(super) first_mutant: usize,
+}
+
+impl File {
+    pub(super) fn ids(&self) -> Ids {
+        Ids { first_point: self.first_point, first_mutant: self.first_mutant }
+    }
+
+    pub(super) fn points(&self) -> impl Iterator<Item = (usize, &Point)> {
+        (self.first_point..).zip(&self.analysis.points)
+    }
+
+    pub(super) fn mutants(&self) -> impl Iterator<Item = (usize, &Mutant)> {
+        (self.first_mutant..).zip(&self.analysis.mutants)
+    }
+}
+
+impl Sources {
+    /// The changed lines or, for a change that only adds tests, the code that `subject` names.
+    pub(super) fn of(case: &Case, subject: Option<&str>) -> Self {
+        if let Some(subject) = subject {
+            return Self::named(case, subject);
+        }
+        let (mut sources, change) = (Self::default(), case.change);
+        let is_source = |path: &&String| change.kind(path) == Kind::Source;
+        let gone: Vec<_> = change.paths.iter().filter(|path| !case.tree.has(path)).filter(is_source).collect();
+        let changed: Vec<_> = change.paths.iter().filter(|path| case.tree.has(path)).filter(is_source).collect();
+        for path in changed {
+            let text = case.tree.text(path);
+            let before = change.base.text(path).or_else(|| moved_from(case, path, text.as_deref()?, &gone));
+            let lines = Lines::ChangedFrom(before.as_deref().unwrap_or_default());
+            match text.and_then(|text| Analysis::of(path, &text, lines)) {
+                Some(analysis) => sources.add(path, analysis),
+                None if is_unshipped(path) => {}
+                None => {
+                    let reason = if is_supported(path) { "it cannot be parsed" } else { "its language has no mutants" };
+                    sources.unread.entry(reason).or_default().push(path.clone());
+                }
+            }
+        }
+        sources.without_work_dropped()
+    }
+
+    /// The functions, and else the files, that `subject` names. Failing both, the functions that the new tests name.
+    fn named(case: &Case, subject: &str) -> Self {
+        let words = |text: &str| -> BTreeSet<String> {
+            text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect()
+        };
+        let in_tests = case
+            .change
+            .paths
+            .iter()
+            .flat_map(|path| names(path, &case.tree.text(path).unwrap_or_default(), None, false));
+        let (in_subject, in_tests): (_, BTreeSet<_>) = (words(subject), in_tests.collect());
+        let project = project_sources(case).unwrap_or_default();
+        // Prose has words such as `run` and `get`, so a function counts only if the tests name it too.
+        let in_both: BTreeSet<_> = in_subject.intersection(&in_tests).cloned().collect();
+        for (wanted, by_file) in [(&in_both, true), (&in_tests, false)] {
+            let mut sources = Self::default();
+            for (path, text) in &project {
+                let defined =
+                    definitions(path, text).into_iter().filter(|it| it.is_function && wanted.contains(&it.name));
+                let functions: Vec<_> = defined.map(|it| it.name).collect();
+                if (!functions.is_empty() || (by_file && subject.contains(path.as_str())))
+                    && let Some(analysis) = Analysis::of(path, text, Lines::OfFunctions(&functions))
+                {
+                    sources.add(path, analysis);
+                }
+            }
+            if !sources.files.is_empty() {
+                return sources;
+            }
+        }
+        Self::default()
+    }
+
+    /// Every function of these files, and no line.
+    pub(super) fn functions_of(project: &[(String, String)]) -> Self {
+        let mut sources = Self::default();
+        for (path, text) in project {
+            Analysis::of(path, text, Lines::None).into_iter().for_each(|analysis| sources.add(path, analysis));
+        }
+        sources
+    }
+
+    fn add(&mut self, path: &str, analysis: Analysis) {
+        let (first_point, first_mutant) = self.files.last().map_or((0, 0), |last| {
+            (last.first_point + last.analysis.points.len(), last.first_mutant + last.analysis.mutants.len())
+        });
+        self.files.push(File { path: path.into(), analysis, first_point, first_mutant });
+    }
+
+    /// With no line and no mutant anywhere, there is nothing to run.
+    fn without_work_dropped(mut self) -> Self {
+        let has_work =
+            |file: &File| file.mutants().next().is_some() || file.points().any(|(_, it)| !it.lines.is_empty());
+        if !self.files.iter().any(has_work) {
+            self.files.clear();
+        }
+        self
+    }
+}
+
+/// The text of the deleted file that a new one has most of its lines from.
+fn moved_from(case: &Case, path: &str, text: &str, gone: &[&String]) -> Option<String> {
+    /// Files that keep their name are tried first, and a change that moves very many does keep them.
+    const CANDIDATES: usize = 10;
+    let mut gone = gone.to_vec();
+    gone.sort_by_key(|old| file_name(old) != file_name(path));
+    let lines: BTreeSet<_> = text.lines().map(str::trim).collect();
+    let shared = |old: &String| old.lines().map(str::trim).collect::<BTreeSet<_>>().intersection(&lines).count();
+    let texts = gone.into_iter().take(CANDIDATES).filter_map(|old| case.change.base.text(old));
+    texts.max_by_key(shared).filter(|old| shared(old) * 2 > lines.len())
+}
+
+pub(super) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// `cart` for `shop/cart.test.js`.
+pub(super) fn stem(path: &str) -> &str {
+    file_name(path).split('.').next().unwrap_or_default()
+}
+
+pub(super) fn is_unshipped(path: &str) -> bool {
+    let mut folders = path.split('/').rev().skip(1);
+    folders.any(|folder| UNSHIPPED.contains(&folder.trim_start_matches('_')) || folder.starts_with('.'))
+}
+
+/// The path and text of each source file of the change that can be parsed. `None` if there is too much of it.
+pub(super) fn project_sources(case: &Case) -> Option<Vec<(String, String)>> {
+    let paths = case.tree.files().filter(|path| is_supported(path) && case.change.kind(path) == Kind::Source);
+    let mut size = 0;
+    let read = |path: &str| {
+        let text = case.tree.text(path).unwrap_or_default();
+        size += text.len();
+        (size <= MAX_PROJECT_BYTES).then(|| (path.to_owned(), text))
+    };
+    paths.map(read).collect()
+}

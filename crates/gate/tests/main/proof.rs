@@ -1,0 +1,218 @@
+//! The proof layer, with each language's real runner.
+
+use std::time::Duration;
+
+use proofrun_gate::{Judge, ProofRequest, Verdict};
+use proofrun_model::{Code, LayerResult, OnBase};
+
+use crate::shop::{BUGGY, Expect, FIXED, Files, Shop, claim, declared, discount_test, module};
+
+claims![
+    python_is_proved,
+    javascript_is_proved,
+    rust_is_proved,
+    go_is_proved,
+    required_proof_blocks_unless_a_declaration_covers_the_file,
+    a_mutant_that_hangs_is_caught_and_none_reaches_the_cache,
+    without_time_the_layer_is_blind_and_blames_no_line,
+    a_test_of_a_data_file_is_not_hollow_and_one_that_searches_the_source_is,
+    new_tests_alone_are_proved_by_the_code_that_they_are_for,
+    a_removed_function_that_is_still_named_is_noted,
+];
+
+fn prove(shop: &Shop, files: Files, request: ProofRequest) -> Verdict {
+    shop.judge_with(files, Judge { proof: Some(request), ..Judge::default() })
+}
+
+fn required() -> ProofRequest {
+    ProofRequest { required: true, ..ProofRequest::default() }
+}
+
+/// The proof layer's notes, less their lines.
+fn notes(verdict: &Verdict) -> Vec<(Code, &str)> {
+    let mut notes: Vec<_> =
+        verdict.findings.iter().map(|it| (it.code, it.file.as_deref().unwrap_or_default())).collect();
+    notes.dedup();
+    notes
+}
+
+/// `tests` makes a test file of named checks of `postage`. Each is an argument and its exact result, or none.
+fn postage(
+    shop: &Shop,
+    source: (&str, &str),
+    file: &str,
+    tests: impl Fn(&[(&str, Option<u32>, Option<u32>)]) -> String,
+) {
+    let with = |checks: &[_]| prove(shop, &[source, (file, &tests(checks))], ProofRequest::default()).passes();
+    let strong = with(&[("light", Some(500), Some(270)), ("heavy", Some(501), Some(690))]);
+    let proof = strong.proof.as_ref().unwrap();
+    assert_eq!((notes(&strong), proof.lines_run, proof.mutants_caught), (vec![], proof.lines, proof.mutants));
+    assert!(proof.lines >= 3 && proof.mutants >= 3, "{proof}");
+    assert_eq!(proof.new_tests.iter().map(|test| test.on_base).collect::<Vec<_>>(), [OnBase::Red; 2]);
+
+    let weak = with(&[("light", Some(500), None), ("empty", None, None)]);
+    let expected = [(Code::LineNotRun, source.0), (Code::MutantSurvived, source.0), (Code::TestProvesNothing, file)];
+    assert_eq!(notes(&weak), expected, "{:#?}", weak.findings);
+    let heavy = source.1.lines().position(|line| line.contains("690")).unwrap() as u32 + 1;
+    assert_eq!(weak.findings[0].line, Some(heavy));
+    assert_eq!(weak.findings.iter().filter(|it| it.code == Code::TestProvesNothing).count(), 2, "{:#?}", weak.findings);
+}
+
+const POSTAGE: &str = "def postage(grams):\n    if grams > 500:\n        return 690\n    return 270\n";
+
+fn python_is_proved() {
+    postage(&Shop::cart("", &[]), ("post.py", POSTAGE), "tests/test_post.py", |checks| {
+        let method = |(name, grams, cents): &(&str, Option<u32>, Option<u32>)| match (grams, cents) {
+            (Some(grams), Some(cents)) => {
+                format!("    def test_{name}(self):\n        self.assertEqual(postage({grams}), {cents})\n")
+            }
+            (Some(grams), None) => format!("    def test_{name}(self):\n        postage({grams})\n"),
+            _ => format!("    def test_{name}(self):\n        self.assertTrue(True)\n"),
+        };
+        format!(
+            "import unittest\nfrom post import postage\n\nclass Post(unittest.TestCase):\n{}",
+            checks.iter().map(method).collect::<String>()
+        )
+    });
+}
+
+fn javascript_is_proved() {
+    let head = "const assert = require('node:assert');\nconst test = require('node:test');\n";
+    let old = format!("{head}test('old', () => {{\n  assert.equal(require('../two.js'), 2);\n}});\n");
+    let shop = Shop::of(&[
+        ("package.json", r#"{"scripts": {"test": "node --test"}}"#),
+        ("two.js", "module.exports = 2;\n"),
+        ("test/old.test.js", &old),
+    ]);
+    let source = "function postage(grams) {\n  if (grams > 500) {\n    return 690;\n  }\n  return 270;\n}\nmodule.exports = { postage };\n";
+    postage(&shop, ("post.js", source), "test/post.test.js", |checks| {
+        let test = |(name, grams, cents): &(&str, Option<u32>, Option<u32>)| {
+            let body = match (grams, cents) {
+                (Some(grams), Some(cents)) => format!("assert.equal(postage({grams}), {cents})"),
+                (Some(grams), None) => format!("postage({grams})"),
+                _ => "assert.ok(true)".into(),
+            };
+            format!("test('{name}', () => {{\n  {body};\n}});\n")
+        };
+        format!("{head}const {{ postage }} = require('../post.js');\n{}", checks.iter().map(test).collect::<String>())
+    });
+}
+
+fn rust_is_proved() {
+    let old = "pub fn two() -> u32 {\n    2\n}\n";
+    let shop = Shop::of(&[
+        (
+            "Cargo.toml",
+            "[package]\nname = 'post'\nversion = '0.1.0'\nedition = '2021'\n[lib]\ndoctest = false\ntest = false\n",
+        ),
+        ("src/lib.rs", old),
+        ("tests/post.rs", "#[test]\nfn old() {\n    assert_eq!(post::two(), 2);\n}\n"),
+    ]);
+    let source = format!(
+        "{old}\npub fn postage(grams: u32) -> u32 {{\n    if grams > 500 {{\n        return 690;\n    }}\n    270\n}}\n"
+    );
+    postage(&shop, ("src/lib.rs", &source), "tests/post.rs", |checks| {
+        let test = |(name, grams, cents): &(&str, Option<u32>, Option<u32>)| {
+            let body = match (grams, cents) {
+                (Some(grams), Some(cents)) => format!("assert_eq!(post::postage({grams}), {cents})"),
+                (Some(grams), None) => format!("post::postage({grams})"),
+                _ => "assert!(true)".into(),
+            };
+            format!("\n#[test]\nfn {name}() {{\n    {body};\n}}\n")
+        };
+        format!(
+            "#[test]\nfn old() {{\n    assert_eq!(post::two(), 2);\n}}\n{}",
+            checks.iter().map(test).collect::<String>()
+        )
+    });
+}
+
+fn go_is_proved() {
+    let head = "package post\n\nimport \"testing\"\n";
+    let old = format!("{head}\nfunc TestOld(t *testing.T) {{\n\tif Two != 2 {{\n\t\tt.Fatal()\n\t}}\n}}\n");
+    let shop = Shop::of(&[
+        ("go.mod", "module post\n\ngo 1.21\n"),
+        ("two.go", "package post\n\nconst Two = 2\n"),
+        ("two_test.go", &old),
+    ]);
+    let source =
+        "package post\n\nfunc Postage(grams int) int {\n\tif grams > 500 {\n\t\treturn 690\n\t}\n\treturn 270\n}\n";
+    postage(&shop, ("post.go", source), "post_test.go", |checks| {
+        let test = |(name, grams, cents): &(&str, Option<u32>, Option<u32>)| {
+            let body = match (grams, cents) {
+                (Some(grams), Some(cents)) => format!("if Postage({grams}) != {cents} {{\n\t\tt.Fatal()\n\t}}"),
+                (Some(grams), None) => format!("Postage({grams})"),
+                _ => "t.Log()".into(),
+            };
+            format!("\nfunc Test_{name}(t *testing.T) {{\n\t{body}\n}}\n")
+        };
+        format!("{head}{}", checks.iter().map(test).collect::<String>())
+    });
+}
+
+fn required_proof_blocks_unless_a_declaration_covers_the_file() {
+    let (shop, files) = (Shop::cart("", &[]), [("post.py", POSTAGE), ("rates.rb", "RATE = 2\n")]);
+    prove(&shop, &files, required()).blocked_by(&["blind-spot", "line-not-run"]);
+    let declarations = [declared("post.py"), declared("*.rb")].concat();
+    let excused = shop.judge_with(&files, Judge { proof: Some(required()), declarations, ..Judge::default() }).passes();
+    assert_eq!(excused.declared.len(), 2);
+}
+
+fn a_mutant_that_hangs_is_caught_and_none_reaches_the_cache() {
+    let source = format!("{BUGGY}\n\ndef drain(count):\n    while count:\n        count -= 1\n    return 'empty'\n");
+    let (shop, test) = (Shop::cart("", &[]), module(&[("test_drain", "self.assertEqual(cart.drain(3), 'empty')")]));
+    let verdict = prove(&shop, &[("cart.py", &source), ("tests/test_drain.py", &test)], ProofRequest::default());
+    let on_loop_body = |finding: &proofrun_gate::Finding| finding.before.as_deref() == Some("count -= 1");
+    assert!(verdict.proof.unwrap().mutants_caught >= 3 && !verdict.findings.iter().any(on_loop_body));
+    let saved = walkdir::WalkDir::new(shop.root.join("cache")).into_iter().flatten();
+    let copies: Vec<_> = saved.filter(|entry| entry.file_name() == "copies").collect();
+    assert!(!copies.is_empty() && !copies.iter().any(|it| shop.holds(&[it.path().to_str().unwrap()], "drain")));
+}
+
+fn without_time_the_layer_is_blind_and_blames_no_line() {
+    let request = ProofRequest { time_box: Some(Duration::from_millis(1)), ..ProofRequest::default() };
+    let verdict = prove(&Shop::cart("", &[]), &[("post.py", POSTAGE)], request).passes().says("[limits]");
+    assert_eq!(notes(&verdict), [(Code::BlindSpot, "post.py")]);
+    assert_eq!(verdict.layers.last().unwrap().result, LayerResult::Blind);
+}
+
+fn a_test_of_a_data_file_is_not_hollow_and_one_that_searches_the_source_is() {
+    let helper = "def rate():\n    return open('rate.txt').read()\n";
+    let shop = Shop::cart(
+        "",
+        &[("rate.txt", "1"), ("rates.py", "RATE = open('rate.txt').read()\n"), ("tests/helpers.py", helper)],
+    );
+    let tests = module(&[
+        ("test_data", "from tests import helpers; self.assertEqual(helpers.rate(), '2')"),
+        ("test_words", "self.assertIn('100', open(cart.__file__).read())"),
+    ]);
+    let files = [
+        ("cart.py", FIXED),
+        ("rate.txt", "2"),
+        ("tests/test_discount.py", &*discount_test()),
+        ("tests/test_more.py", &*tests),
+    ];
+    let required = vec![claim(2, "tests/test_more.py", "test_data"), claim(3, "tests/test_more.py", "test_words")];
+    let verdict = shop.judge_with(&files, Judge { required, proof: Some(ProofRequest::default()), ..Judge::default() });
+    let hollow = verdict.findings.iter().filter(|finding| finding.code == Code::TestProvesNothing);
+    assert_eq!(hollow.map(|finding| finding.requirement).collect::<Vec<_>>(), [Some(3)], "{:#?}", verdict.findings);
+}
+
+fn new_tests_alone_are_proved_by_the_code_that_they_are_for() {
+    let shop = Shop::cart("", &[("cart.py", FIXED)]);
+    let with = |test: &str| {
+        let request = ProofRequest { subject: Some("Test `discounted`, to get it covered.".into()), ..required() };
+        prove(&shop, &[("tests/test_discount.py", test)], request)
+    };
+    assert!(with(&discount_test()).passes().proof.unwrap().mutants_caught >= 2);
+    with(&module(&[("test_runs", "cart.discounted(2000, 25)")]))
+        .blocked_by(&["mutant-survived", "test-proves-nothing"]);
+}
+
+fn a_removed_function_that_is_still_named_is_noted() {
+    let shop = Shop::cart("", &[("till.py", "from cart import discounted\n")]);
+    let shorter = BUGGY.split("\n\n\n").next().unwrap().to_owned() + "\n";
+    let verdict = prove(&shop, &[("cart.py", &shorter)], ProofRequest::default()).passes().says("till.py");
+    assert_eq!(notes(&verdict), [(Code::UntestedCodeRemoved, "cart.py")]);
+    assert_eq!(notes(&prove(&shop, &[("cart.py", &shorter), ("till.py", "")], ProofRequest::default())), []);
+}
