@@ -135,6 +135,7 @@ fn marker(syntax: &Syntax, outline: &Outline, unit: &Unit) -> Edit {
     let found = syntax.role(unit.node, if unit.is_function { "function" } else { "statement" });
     let node = found.and_then(|found| found.node("body").or(found.node("marked"))).unwrap_or(unit.node);
     let template = found.and_then(|found| found.setting("wrap")).unwrap_or("$hit; $self");
-    let edit = if unit.is_function { Edit::in_body } else { Edit::around };
+    let edit =
+        if unit.is_function || (node != unit.node && syntax.is(node, "block")) { Edit::in_body } else { Edit::around };
     edit(syntax, outline, node, template)
 }

@@ -36,6 +36,15 @@ impl Instrumented {
     }
 }
 
+/// The order of the edits to one node, from the outside in. Within a layer, a marker is outside a switch.
+#[derive(Clone, Copy)]
+pub(crate) enum Layer {
+    Body,
+    /// It has to start its line.
+    Line,
+    Around,
+}
+
 /// The text to insert around one node.
 pub(crate) struct Edit {
     node: Id,
@@ -43,7 +52,7 @@ pub(crate) struct Edit {
     /// Each template, with the byte before which it goes.
     opening: Vec<(usize, String)>,
     closing: (usize, String),
-    is_in_body: bool,
+    layer: Layer,
     modules: usize,
     copy: String,
 }
@@ -58,7 +67,7 @@ impl Edit {
             line: syntax.line(id),
             opening: vec![(syntax.nodes[id].start_byte(), before.to_owned())],
             closing: (syntax.nodes[id].end_byte(), after.to_owned()),
-            is_in_body: false,
+            layer: Layer::Around,
             modules: outline.contexts[id].modules,
             copy: String::new(),
         }
@@ -66,7 +75,7 @@ impl Edit {
 
     /// Goes before a block's first statement, after its `@preamble`, or around a body that is an expression.
     pub(crate) fn in_body(syntax: &Syntax, outline: &Outline, id: Id, template: &str) -> Self {
-        let mut edit = Self { is_in_body: true, ..Self::around(syntax, outline, id, template) };
+        let mut edit = Self { layer: Layer::Body, ..Self::around(syntax, outline, id, template) };
         if !syntax.is(id, "block") {
             return edit;
         }
@@ -90,6 +99,10 @@ impl Edit {
         }
         edit.opening.push((at, template.replace("$self", "")));
         edit
+    }
+
+    pub(crate) fn on(self, layer: Layer) -> Self {
+        Self { layer, ..self }
     }
 
     /// Sets what `$copy` stands for.
@@ -145,14 +158,13 @@ impl Analysis {
         let file = [("first", first.as_str()), ("count", &count), ("folder", &escaped(&folder.to_string_lossy()))];
         let code = fill(runtime.code, &file);
         let embedded = escaped(&code);
-        let edits = (headers.iter().map(|edit| (edit, 0, 0)))
-            .chain(points.iter().map(|point| (&markers[*point], ids.first_point + point, 2)))
-            .chain(mutants.iter().map(|mutant| (&switches[*mutant], ids.first_mutant + mutant, 1)));
+        let edits = (headers.iter().map(|edit| (edit, 0)))
+            .chain(points.iter().map(|point| (&markers[*point], ids.first_point + point)))
+            .chain(mutants.iter().map(|mutant| (&switches[*mutant], ids.first_mutant + mutant)));
 
-        // At one byte, what ends comes before what starts, and the outer node's text is outside the inner one's. On one
-        // node, a function's marker is outside its stub, and that is outside a switch, and that outside a marker.
-        let mut insertions: Vec<(usize, bool, isize, String)> = Vec::new();
-        for (edit, id, layer) in edits {
+        // At one byte, what ends comes before what starts, and the outer node's text is outside the inner one's.
+        let mut insertions: Vec<(usize, bool, (isize, isize), String)> = Vec::new();
+        for (order, (edit, id)) in (0..).zip(edits) {
             let (id, up) = (id.to_string(), runtime.up.repeat(edit.modules));
             let call = |template| fill(template, &[("id", &id), ("up", &up), file[0]]);
             let (hit, on) = (call(runtime.hit), call(runtime.on));
@@ -164,9 +176,9 @@ impl Analysis {
                 ("up", &up),
                 file[0],
             ];
-            let depth = edit.node as isize * 8 + if edit.is_in_body { (3 - layer) % 3 } else { 3 + layer };
-            insertions.extend(edit.opening.iter().map(|(at, text)| (*at, true, depth, fill(text, &values))));
-            insertions.push((edit.closing.0, false, -depth, fill(&edit.closing.1, &values)));
+            let depth = edit.node as isize * 3 + edit.layer as isize;
+            insertions.extend(edit.opening.iter().map(|(at, text)| (*at, true, (depth, order), fill(text, &values))));
+            insertions.push((edit.closing.0, false, (-depth, -order), fill(&edit.closing.1, &values)));
         }
         let has_interpreter = text.starts_with("#!");
         let top = if has_interpreter {
@@ -174,7 +186,7 @@ impl Analysis {
         } else {
             text.len() - text.trim_start_matches('\u{feff}').len()
         };
-        insertions.push((top, false, isize::MIN, runtime.banner.to_owned()));
+        insertions.push((top, false, (isize::MIN, 0), runtime.banner.to_owned()));
         insertions.sort();
 
         let (mut written, mut end, mut added) = (String::new(), 0, Vec::new());

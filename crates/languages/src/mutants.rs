@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::instrument::Edit;
+use crate::instrument::{Edit, Layer};
 use crate::language::fill;
 use crate::outline::Outline;
 use crate::syntax::{Id, Match, Syntax};
@@ -69,9 +69,14 @@ pub(crate) fn on_lines<'a>(
         }
         let bytes = syntax.nodes[target].byte_range();
         let around = shown(syntax, bytes.clone())?;
-        let to = replacement(found, syntax.source(target))?;
+        let to = replacement(syntax, found, target)?;
         let edit = if let Some(template) = found.setting("wrap") {
-            fits(syntax, found, target).then(|| Edit::around(syntax, outline, target, template))?
+            let edit = Edit::around(syntax, outline, target, template);
+            if found.setting("alone").is_some() {
+                is_alone(syntax, target).then(|| edit.on(Layer::Line))?
+            } else {
+                edit
+            }
         } else {
             let mut own = syntax.ancestors(target).take_while(|id| outline.contexts[*id].unit == Some(unit));
             let (switch, found) = own.find_map(|id| Some((id, syntax.role(id, "switch")?)))?;
@@ -96,25 +101,34 @@ pub(crate) fn restore(syntax: &Syntax, outline: &Outline, unit: usize, old: &Syn
     let (statement, start) = (copy(old, gone, &[])?, syntax.nodes[next].start_byte());
     let before = one_line(&syntax.text[shown(syntax, start..start)?]);
     let after = format!("{}; {before}", statement.trim_end_matches(';'));
-    let edit = Edit::around(syntax, outline, next, found.setting("wrap")?).with(statement);
+    let edit = Edit::around(syntax, outline, next, found.setting("wrap")?).with(statement).on(Layer::Line);
     Some(Candidate { is_stub: false, unit, line: syntax.line(next), before, after, edit })
 }
 
-fn replacement(found: &Match, text: &str) -> Option<String> {
+fn replacement(syntax: &Syntax, found: &Match, target: Id) -> Option<String> {
+    let text = syntax.source(target);
     if let Some(to) = found.setting("to") {
-        return Some(fill(to, &[("self", text)]));
+        return Some(to.to_owned());
+    }
+    if let Some(not) = found.setting("negate") {
+        let is_operator =
+            |id: Id| !syntax.nodes[id].is_named() && !syntax.source(id).contains(['.', '!', '(', ')', '[', ']']);
+        return Some(match syntax.children(target).next() {
+            Some(first) if syntax.source(first) == not.trim() => text[not.trim().len()..].trim_start().to_owned(),
+            _ if syntax.children(target).any(|id| is_operator(id) || syntax.source(id).starts_with("!=")) => {
+                format!("{not}({text})")
+            }
+            _ => format!("{not}{text}"),
+        });
     }
     if let Some(pairs) = found.setting("swap") {
         let mut pairs = pairs.split(',').filter_map(|pair| pair.split_once(" to "));
         return pairs.find(|(from, _)| from.trim() == text).map(|(_, to)| to.to_owned());
     }
-    if let Some(quote) = text.chars().next_back().filter(|last| "\"'`".contains(*last)) {
-        let open = text.trim_end_matches(quote);
-        return Some(if open.is_empty() {
-            format!("{quote}X{quote}")
-        } else {
-            format!("{open}X{}", &text[open.len()..])
-        });
+    if let Some(quoted) = text.find(['"', '\'']).map(|start| &text[start..]) {
+        let is_tripled = quoted.len() >= 6 && quoted.starts_with(&quoted[..1].repeat(3));
+        let (open, close) = text.split_at(text.len() - if is_tripled { 3 } else { 1 });
+        return Some(format!("{open}X{close}"));
     }
     let (digits, rest) = text.split_at(text.find(|it: char| !it.is_ascii_digit() && it != '_').unwrap_or(text.len()));
     if digits.starts_with('0') && !rest.is_empty() && !rest.starts_with('.') {
@@ -125,10 +139,9 @@ fn replacement(found: &Match, text: &str) -> Option<String> {
     Some(format!("{}{rest}", if number < 2 { number + 1 } else { number - 1 }))
 }
 
-/// A pattern that sets `alone` is only for a statement that shares its lines with no other.
-fn fits(syntax: &Syntax, found: &Match, id: Id) -> bool {
-    let is_last = || !syntax.text[syntax.nodes[id].end_byte()..].trim_start().starts_with(';');
-    found.setting("alone").is_none() || (syntax.indent(id).is_some() && is_last())
+/// Whether a statement shares its lines with no other.
+fn is_alone(syntax: &Syntax, id: Id) -> bool {
+    syntax.indent(id).is_some() && !syntax.text[syntax.nodes[id].end_byte()..].trim_start().starts_with(';')
 }
 
 /// A node's source on one line and without comments, with some nodes inside it replaced.
@@ -156,8 +169,12 @@ fn copy(syntax: &Syntax, id: Id, changes: &[(Id, &str)]) -> Option<String> {
     (!copy.contains('\n')).then_some(copy)
 }
 
+/// The whole lines that a range of bytes touches, unless they are too long to show.
 fn shown(syntax: &Syntax, bytes: Range<usize>) -> Option<Range<usize>> {
-    Some(syntax.lines_around(bytes)).filter(|lines| lines.len() <= COPY_LIMIT)
+    let is_in_line = |byte: &&u8| **byte != b'\n';
+    let before = syntax.text.as_bytes()[..bytes.start].iter().rev().take(COPY_LIMIT).take_while(is_in_line).count();
+    let after = syntax.text.as_bytes()[bytes.end..].iter().take(COPY_LIMIT).take_while(is_in_line).count();
+    Some(bytes.start - before..bytes.end + after).filter(|lines| lines.len() < COPY_LIMIT)
 }
 
 fn one_line(text: &str) -> String {

@@ -132,12 +132,6 @@ impl<'a> Syntax<'a> {
         self.nodes[id].start_position().row as u32 + 1
     }
 
-    /// The whole lines that a range of bytes touches.
-    pub(crate) fn lines_around(&self, bytes: Range<usize>) -> Range<usize> {
-        let start = self.text[..bytes.start].rfind('\n').map_or(0, |at| at + 1);
-        start..self.text[bytes.end..].find('\n').map_or(self.text.len(), |at| bytes.end + at)
-    }
-
     /// What comes before the node on its line, if that is only white space.
     pub(crate) fn indent(&self, id: Id) -> Option<&'a str> {
         let before = self.text[..self.nodes[id].start_byte()].trim_end_matches([' ', '\t']);

@@ -1,4 +1,4 @@
-[(if_statement !initializer) (for_statement)] @guard
+[(if_statement !initializer) (for_statement) (function_declaration) (method_declaration)] @guard
 ((source_file (comment) @_comment) @noise
   (#match? @_comment "^//go:build |^// Code generated .* DO NOT EDIT")
   (#not-match? @_comment "^//go:build (linux|unix|!windows|go1\\.\\d+)\\s*$"))

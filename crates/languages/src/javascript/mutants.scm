@@ -11,8 +11,9 @@
 ((binary_expression operator: _ @mutate) (#set! swap "=== to !==, !== to ===, == to !=, != to =="))
 ([(if_statement condition: (parenthesized_expression (expression) @mutate))
   (while_statement condition: (parenthesized_expression (expression) @mutate)) (ternary_expression condition: (_) @mutate)]
-  (#set! to "!($self)") (#set! wrap "($on !== !!($self))"))
-((binary_expression operator: _ @mutate) (#set! swap "+ to -, - to +, * to /, / to *, && to ||"))
+  (#set! negate "!") (#set! wrap "($on !== !!($self))"))
+((binary_expression operator: _ @mutate) @_whole (#not-match? @_whole "[\"'`]\\s*\\+|\\+\\s*[\"'`]")
+  (#set! swap "+ to -, - to +, * to /, / to *, && to ||"))
 
 ((expression_statement [(call_expression) (await_expression) (augmented_assignment_expression) (update_expression)] @mutate)
   (#not-match? @mutate "^super\\(|^(jest|vi)\\.") (#set! to "") (#set! wrap "$on || ($self)"))

@@ -1,4 +1,4 @@
-[(if_statement) (for_statement) (for_in_statement)] @guard
+[(if_statement) (for_statement) (for_in_statement) (function_declaration) (method_definition) (arrow_function)] @guard
 ((comment) @noise.next (#match? @noise.next "(istanbul|c8|v8|coverage) ignore (next|if|else)"))
 ((program (comment) @_comment) @noise (#match? @_comment "(istanbul|c8|v8) ignore file|@generated"))
 
@@ -19,7 +19,7 @@
   (#match? @_callee "set(Timeout|Interval)$|JSON\\.stringify|parseInt$"))
 ([(pair key: (_) @_name) (variable_declarator name: (_) @_name) (assignment_expression left: (_) @_name)
   (assignment_pattern left: (_) @_name) (object_assignment_pattern left: (_) @_name)] @fixed @_whole
-  (#match? @_name "(?i)timeout|delay|interval|backoff|(chunk|buffer|cache)_?size|capacity|(^|[_.])(msg|message|description|displayName)$|^this\\.name$")
+  (#match? @_name "(?i)timeout|delay|interval|backoff|(chunk|buffer|cache)_?size|capacity|(msg|message|description|displayName)$|^this\\.name$")
   (#not-match? @_whole "=>|function"))
 
 ; Where no expression can go, and changes that would make no difference.

@@ -4,7 +4,7 @@ function mockProofrun(id, isSwitch) {
   var state = mockProofrun.state || start();
   if (isSwitch) return state.mutant === id;
   if (state.write === undefined || id < 0) return;
-  var worker = state.global.__vitest_worker__;
+  var worker = state.isVitest && globalThis.__vitest_worker__;
   var test = worker ? worker.current || worker.filepath : state.process[state.key] || state.inherited;
   if (state.seen[id - $first] === test) return;
   state.seen[id - $first] = test;
@@ -26,7 +26,8 @@ function mockProofrun(id, isSwitch) {
   // Holds on to the functions of `fs`, since a test may mock them later.
   function start() {
     var process = globalThis.process;
-    var state = (mockProofrun.state = { global: globalThis, process: process, seen: [], unwritten: "" });
+    var state = (mockProofrun.state = { process: process, seen: [], unwritten: "" });
+    state.isVitest = "__vitest_worker__" in globalThis;
     try {
       state.key = globalThis.Symbol.for("proofrun.test");
       state.inherited = process.env.PROOFRUN_TEST || "\t";

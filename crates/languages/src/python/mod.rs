@@ -10,9 +10,9 @@ pub(crate) static PYTHON: Language = Language {
     compiled: OnceLock::new(),
     is_out_of_reach: |path| path == "setup.py" || path == "noxfile.py" || path.ends_with("docs/conf.py"),
     runtime: &Runtime {
-        // One underscore, since a class would mangle a name with two.
-        hit: "_proofrun_hit($id)",
-        on: "(_proofrun_mutant == $id)",
+        // A class does not mangle such names. They are built in, so that no module gains a name.
+        hit: "__proofrun_hit__($id)",
+        on: "(__proofrun_mutant__ == $id)",
         up: "",
         banner: "",
         code: include_str!("runtime.py"),

@@ -10,8 +10,9 @@
   (#set! swap "== to !=, != to ==, in to not in, not in to in, is to is not, is not to is"))
 ([(if_statement condition: (_) @mutate) (elif_clause condition: (_) @mutate) (while_statement condition: (_) @mutate)
   (if_clause (_) @mutate) (conditional_expression . (_) . (_) @mutate)]
-  (#set! to "not ($self)") (#set! wrap "($on != (not not ($self)))"))
-((binary_operator operator: _ @mutate) (#set! swap "+ to -, - to +, * to /, / to *, // to *"))
+  (#set! negate "not ") (#set! wrap "($on != (not not ($self)))"))
+((binary_operator operator: _ @mutate) @_whole (#not-match? @_whole "^\\w*[\"']|[\"']$")
+  (#set! swap "+ to -, - to +, * to /, / to *, // to *"))
 
 ((expression_statement [(call) (await) (yield)] @mutate) (#set! to "pass") (#set! wrap "($on or ($self))"))
 ((expression_statement (augmented_assignment)) @mutate (#set! alone) (#set! to "pass") (#set! wrap "if not $on: $self"))

@@ -1,4 +1,4 @@
-[(if_statement) (for_statement)] @guard
+[(if_statement) (for_statement) (function_definition)] @guard
 ((comment) @noise.line (#match? @noise.line "(?i)pragma:? *no ?cover"))
 
 ; Logging, warnings and waiting.
@@ -18,7 +18,6 @@
 (assert_statement) @noise
 (expression_statement [(ellipsis) (assignment !right)]) @noise
 ((expression_statement (assignment left: (_) @_name)) @noise (#match? @_name "^__(all|version|author|slots)__$"))
-((function_definition name: (_) @_name body: (block . (expression_statement (ellipsis)) .)) @noise)
 ((function_definition name: (_) @_name) @noise (#eq? @_name "__repr__"))
 (decorator) @fixed
 

@@ -1,4 +1,5 @@
 # Uses `posix` and not `os`, so that it works while a test has `os` or `open` mocked.
+import builtins
 import sys
 from posix import O_APPEND, O_RDONLY, O_WRONLY, close, environ, read, write
 from posix import open as open_file
@@ -38,3 +39,4 @@ try:
     close(switch)
 except (OSError, ValueError):
     mutant = -1
+vars(builtins).update(__proofrun_mutant__=mutant, __proofrun_hit__=hit)

@@ -9,7 +9,7 @@
 (future_import_statement) @preamble @noise
 (expression_statement . [(string) (concatenated_string)] .) @preamble @noise
 ((module) @header
-  (#set! wrap "_proofrun_hit, _proofrun_mutant = (lambda it: __import__('builtins').exec(\"$runtime\", it) or (it['hit'], it['mutant']))({})$break"))
+  (#set! wrap "hasattr(__import__('builtins'), '__proofrun_hit__') or exec(\"$runtime\", {})$break"))
 
 ((function_definition name: (_) @name body: (_) @body) @function (#set! wrap "$hit$break"))
 ((lambda body: (_) @body) @function (#set! wrap "($hit or ($self))"))

@@ -14,14 +14,17 @@
   (#not-match? @_type "Result<(bool|String)\\w")
   (#set! to "{ Ok(Default::default()) }") (#set! wrap "if $on { return Ok(Default::default()); } "))
 
-([(binary_expression) (integer_literal) (float_literal) (boolean_literal) (string_literal)] @switch
+; At the start of a block, `unsafe { a } == b` would be two statements.
+((binary_expression) @switch
+  (#set! wrap "$upproofrun_$first::group(if $on { $upproofrun_$first::group($copy) } else { $upproofrun_$first::group($self) })"))
+([(integer_literal) (float_literal) (boolean_literal) (string_literal)] @switch
   (#set! wrap "$upproofrun_$first::group(if $on { $copy } else { $self })"))
 
 ((binary_expression operator: _ @mutate) (#set! boundary) (#set! swap "< to <=, <= to <, > to >=, >= to >"))
 ((binary_expression operator: _ @mutate) (#set! swap "&& to ||, == to !=, != to =="))
 ([(if_expression condition: (_expression) @mutate) (while_expression condition: (_expression) @mutate)
   (match_pattern condition: (_expression) @mutate)]
-  (#set! to "!($self)") (#set! wrap "$on != $upproofrun_$first::group::<bool>($self)"))
+  (#set! negate "!") (#set! wrap "$on != $upproofrun_$first::group::<bool>($self)"))
 ; Only between plain variables. Text, times and constants may have no such operator, or overflow as they are compiled.
 ((binary_expression left: [(identifier) (field_expression) (binary_expression) (parenthesized_expression)] operator: _ @mutate
    right: [(identifier) (field_expression) (binary_expression) (parenthesized_expression)]) @_whole

@@ -1,4 +1,4 @@
-[(if_expression) (for_expression) (match_arm) (expression_statement [(if_expression) (for_expression)])] @guard
+[(if_expression) (for_expression) (match_arm) (function_item) (expression_statement [(if_expression) (for_expression)])] @guard
 
 ; Code that may be for another platform or feature, or that runs in the compiler.
 ((attribute_item (attribute) @_attribute) @noise.next
@@ -30,6 +30,8 @@
  (field_expression field: (_) @fixed) (field_initializer field: (_) @fixed) (type_cast_expression value: (integer_literal) @fixed)
  (reference_expression value: [(array_expression) (integer_literal) (tuple_expression) (struct_expression)] @fixed)]
 (token_tree) @fixed
+; After a cast, `<` would start a list of types.
+((binary_expression left: (_) @_left) @tie (#match? @_left " as \\w+$"))
 ; An unsigned number is never below zero.
 ((binary_expression (integer_literal) @_zero) @tie (#eq? @_zero "0"))
 

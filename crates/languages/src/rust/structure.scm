@@ -20,6 +20,7 @@
 
 (block [(expression_statement) (let_declaration) (_expression)] @statement)
 ((else_clause (if_expression) @statement) (#set! wrap "{ $hit; $self }"))
+(match_arm value: (block) @marked) @statement
 ((match_arm value: (_) @marked) @statement (#set! wrap "{ $hit; $self }"))
 ; A marker would take this statement's attribute.
 (block (attribute_item) @noise.next)

@@ -2,6 +2,9 @@
  (ambient_declaration) (function_signature) (method_signature) (abstract_method_signature)] @opaque
 (export_statement [(type_alias_declaration) (interface_declaration) (ambient_declaration) (function_signature)]) @opaque
 [(import_statement "type") (export_statement "type")] @opaque
+; A file of types is never loaded, and so nor are its imports.
+((program) @noise (#match? @noise "(?m)^export (type|interface) ")
+  (#not-match? @noise "(?m)^(export +)?(default|const|let|var|async|function|abstract|class|enum|namespace|await|if|for|[\\w.]+\\()"))
 [(as_expression "as" @noise . (_) @noise) (satisfies_expression "satisfies" @noise . (_) @noise) (non_null_expression "!" @noise)]
 [(enum_declaration) (accessibility_modifier)] @fixed
 (public_field_definition name: (_) @fixed)

@@ -1,7 +1,7 @@
 use expect_test::expect;
-use proofrun_languages::{names, same_family};
+use proofrun_languages::{Lines, names, same_family};
 
-use crate::project::Project;
+use crate::project::{Project, outline};
 
 const SCRIPT: &str = r#"#!/usr/bin/env node
 "use strict"
@@ -49,7 +49,7 @@ fn a_script_keeps_its_directives_labels_and_portable_functions() {
         missed 3: const CURRENCY = "EURX"
         missed 4: const half = (n) => n * 2
         caught 6: if (grams >= 500) return 690
-        caught 7: else if (!(!grams)) throw new Error("no weight")
+        caught 7: else if (grams) throw new Error("no weight")
         caught 9: return 269
         caught 12: let total = 1
         missed 15: case 1: continue outer
@@ -111,6 +111,29 @@ fn vitest_names_its_own_tests() {
         unrun: {5, 6, 7}
     "#]]
     .assert_eq(&project.hits("vitest run"));
+}
+
+#[test]
+fn jest_may_mock_the_file_system_and_hoist_a_factory() {
+    let setup = "jest.mock('./rate', () => ({ rate: () => 2 }));\nconst { rate } = require('./rate');\n\
+                 exports.double = (n) => n * rate();\n";
+    let test =
+        "jest.mock('fs'); const { double } = require('./setup'); it('doubles', () => expect(double(3)).toBe(6));";
+    let project = Project::new("setup.js", setup, &[("a.test.js", test), ("rate.js", ""), ("package.json", "{}")]);
+    expect![[r#"
+        - -: {1, 2, 3}
+        unrun: {}
+    "#]]
+    .assert_eq(&project.hits("jest"));
+}
+
+#[test]
+fn a_file_of_types_and_a_change_of_quotes_or_types_have_no_lines() {
+    let types = "import { B } from './b';\nexport type A = B[];\n";
+    assert_eq!(outline("a.ts", types, Lines::ChangedFrom("")), "lines []\n");
+    let (old, new) =
+        ("export function a(b) { return f(b, 'c') }", "export function a(b: B) {\n  return f(b!, \"c\");\n}");
+    assert_eq!(outline("a.ts", new, Lines::ChangedFrom(old)), "lines []\n");
 }
 
 #[test]

@@ -2,4 +2,5 @@ mod go;
 mod javascript;
 mod project;
 mod python;
+mod records;
 mod rust;

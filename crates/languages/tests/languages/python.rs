@@ -1,6 +1,9 @@
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use crate::project::{Project, outline};
 use expect_test::expect;
-use proofrun_languages::{Lines, definitions, names};
+use proofrun_languages::{Analysis, Ids, Lines, definitions, names};
 
 const SOURCE: &str = r#""""Prices."""
 from __future__ import annotations
@@ -61,7 +64,7 @@ fn instrumented_code_records_its_tests_and_switches_mutants() {
         test_prices.py test_child: {3, 4, 7, 9}
         test_prices.py test_postage: {11, 13, 14, 17}
         test_prices.py test_rest: {22, 23, 25, 26, 27, 28, 29, 30}
-        unrun: {8, 16, 19, 20}
+        unrun: {16, 19, 20}
     "#]]
     .assert_eq(&project.hits("python3 -m pytest -q"));
     expect![[r#"
@@ -120,6 +123,18 @@ fn noise_and_equivalent_mutants_are_left_out() {
         4: if not (n > top):
     "#]]
     .assert_eq(&outline("a.py", source, Lines::OfFunctions(&["cap".into()])));
+}
+
+#[test]
+fn a_file_with_a_byte_order_mark_tabs_and_crlf_runs_and_its_lines_can_be_traced() {
+    let source = "\u{feff}def a():\r\n\tif b\"\" == b'':\r\n\t\treturn b''\r\nraise KeyError(a())\r\n";
+    let project = Project::new("a.py", source, &[]);
+    assert_eq!(project.hits("python3 a.py 2>&1 | grep \"KeyError: b''\""), "- -: {1, 2, 3, 4}\nunrun: {}\n");
+
+    let analysis = Analysis::of("a.py", source, Lines::ChangedFrom("")).unwrap();
+    let written = analysis.instrument(Ids::default(), Path::new("/records"), &BTreeSet::from([3]), true);
+    let (index, line) = written.files[0].1.lines().enumerate().find(|(_, line)| line.contains("return b")).unwrap();
+    assert_eq!((written.original_line(index as u32 + 1), line), (3, "\t\treturn b''"));
 }
 
 #[test]

@@ -27,6 +27,7 @@ pub mod stock {
         }
     }
 }
+pub fn is_heavy(grams: u8) -> bool { 9 < grams as u32 }
 #[cfg(test)]
 mod tests {
     #[test]
@@ -43,18 +44,20 @@ fn a_strict_crate_builds_in_old_and_new_editions() {
     expect![[r#"
         - tests::counts: {16, 19, 20, 21}
         - tests::weighs: {6, 7, 8, 9, 12}
-        unrun: {22}
+        unrun: {22, 26}
     "#]]
     .assert_eq(&project.hits(&format!("{build} && ./lib --test-threads 1")));
     expect![[r#"
         caught 6: pub fn postage(grams: u32) -> u32 { 0 }
         caught 16: pub fn kind(count: &mut (u8, bool)) -> &'static str { Default::default() }
+        missed 26: pub fn is_heavy(grams: u8) -> bool { false }
         caught 7: if grams >= 500 {
         caught 8: 689
         missed 9: } else if let Some(0) = grams.checked_sub(6) {
         caught 19:
-        caught 21: 1 if !(count.1) => "first",
+        caught 21: 1 if !count.1 => "first",
         missed 22: _ => [254u8].iter().map(|_| "later").next().unwrap_or(""),
+        missed 26: pub fn is_heavy(grams: u8) -> bool { 9 <= grams as u32 }
     "#]]
     .assert_eq(&project.mutants("./lib"));
 }
