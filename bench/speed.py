@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import checks
+import installs
 import shapes
 import tickets
 from workbench import Figure, Workbench
@@ -21,6 +22,7 @@ BENCHMARKS: dict[str, Callable[[Workbench], Iterator[Figure]]] = {
     "go": checks.go,
     "growth": checks.growth,
     "guard": shapes.guard,
+    "installs": installs.first_dependency,
     "backlog": tickets.hundred,
     "ls": tickets.listing,
 }
