@@ -15,6 +15,8 @@ from pathlib import Path
 from workbench import Figure, Workbench
 
 ROUNDS = 15
+#: The exit status of a timed `prepare` whose install worked.
+INSTALLED = 9
 
 
 @dataclass(frozen=True)
@@ -68,24 +70,35 @@ PROJECTS = {
 
 
 def first_dependency(bench: Workbench) -> Iterator[Figure]:
-    env = _home_with_toolchains(bench.root / "home")
+    home = _home_with_toolchains(bench.root / "home")
     for tool, project in PROJECTS.items():
-        listed, direct = (
-            _project(bench, f"{tool}-{name}", project, env, name == "direct") for name in ("listed", "direct")
-        )
-        first, _ = _install(listed), _install(direct)
+        # proofrun prefers uv where it finds one.
+        env = home | {"PATH": home["PATH"].replace(".local/bin", "no-uv")} if tool == "pip" else home
+        command, _ = _install(_project(bench, tool, project, env, {}), ("pass", 0))
+        # These end with the install, so that a round takes little more than that.
+        prepare = json.dumps(f"{command} && if [ -e NOTES ]; then exit {INSTALLED}; fi")
+        settings = f'[[component]]\nname = "shop"\nprepare = {prepare}\n'
+        listed = _project(bench, f"{tool}-listed", project, env, {"proofrun.toml": settings})
+        direct = _project(bench, f"{tool}-direct", project, env, {"proofrun.toml": settings + 'network = "host"\n'})
         # Each goes first in every other round, since the second of two downloads is often the faster.
-        rounds = [{side: _install(side) for side in (listed, direct)[:: (-1) ** index]} for index in range(ROUNDS)]
-        ratio = statistics.median(times[listed] / times[direct] for times in rounds)
+        first, *rounds = (
+            {side: _install(side, ("reject", INSTALLED))[1] for side in (listed, direct)[:: (-1) ** index]}
+            for index in range(ROUNDS + 1)
+        )
         usual = statistics.median(times[direct] for times in rounds)
         yield Figure(f"{tool}: an install with no proxy, in seconds", usual)
-        yield Figure(f"{tool}: the same through the proxy, in that", ratio, 1.05)
-        yield Figure(f"{tool}: the first, which may ask the package managers, in that", first / usual, 1.05)
+        yield Figure(
+            f"{tool}: through the proxy, in that",
+            statistics.median(times[listed] / times[direct] for times in rounds),
+            1.05,
+        )
+        yield Figure(f"{tool}: the first, which asks the package manager, in that", first[listed] / usual, 1.05)
 
 
-def _project(parent: Workbench, name: str, project: Project, env: dict[str, str], is_direct: bool) -> Workbench:
+def _project(
+    parent: Workbench, name: str, project: Project, env: dict[str, str], settings: dict[str, str]
+) -> Workbench:
     bench = Workbench(parent.binary, parent.root / name)
-    settings = {"proofrun.toml": '[[component]]\nname = "shop"\nnetwork = "host"\n'} if is_direct else {}
     ignored = {".gitignore": ".venv/\nnode_modules/\ntarget/\n__pycache__/\n"}
     # The author's downloads go elsewhere, so that the sandbox has no cache of the user's to draw on.
     author = env | {name: str(parent.root / "author" / name) for name in ("CARGO_HOME", "GOPATH", "XDG_CACHE_HOME")}
@@ -106,14 +119,15 @@ def _project(parent: Workbench, name: str, project: Project, env: dict[str, str]
     return bench
 
 
-def _install(bench: Workbench) -> float:
-    """The seconds that a change's `prepare` took, in a `check` that passed."""
+def _install(bench: Workbench, expected: tuple[str, int]) -> tuple[str, float]:
+    """A change's `prepare`, and the seconds that it took."""
     bench.append("NOTES", "Another change.\n")
-    verdict = json.loads(bench.check().stdout)
+    stdout = bench.run("sh", "-c", '"$0" check --base main --json; [ $? -le 1 ]', str(bench.binary)).stdout
+    verdict = json.loads(stdout)
     (prepare,) = (ran for ran in verdict["commands"] if ran["check"] == "prepare")
-    if refused := prepare.get("refused"):
-        raise SystemExit(f"`{prepare['command']}` was refused {refused}")
-    return float(prepare["millis"]) / 1000
+    if (verdict["verdict"], prepare["exit"]) != expected or "refused" in prepare:
+        raise SystemExit(stdout)
+    return prepare["command"], prepare["millis"] / 1000
 
 
 def _home_with_toolchains(home: Path) -> dict[str, str]:
@@ -139,12 +153,23 @@ def _home_with_toolchains(home: Path) -> dict[str, str]:
             shutil.copytree(source, home / place, symlinks=True, ignore=shutil.ignore_patterns("site-packages", "doc"))
         else:
             shutil.copy(source, home / place)
+    subprocess.run([home / ".pyenv/versions/3/bin/python3", "-m", "ensurepip"], check=True, capture_output=True)
     for tool in ("npm", "pnpm"):
         (home / node / "bin" / tool).symlink_to(f"../lib/node_modules/{tool}/bin/{ask(f'command -v {tool}').name}")
     for tool in ("cargo", "rustc", "rustdoc"):
         (home / ".cargo/bin" / tool).symlink_to("rustup")
     (home / ".rustup/settings.toml").write_text('version = "12"\ndefault_toolchain = "own"\n')
     folders = [str(home / place / "bin") for place in (".pyenv/versions/3", ".local", node, ".cargo", "sdk/go")]
-    moved = ("XDG_", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "PYENV_", "GOROOT", "GOPATH", "PIP_FIND_LINKS")
+    moved = (
+        "XDG_",
+        "CARGO_HOME",
+        "RUSTUP_HOME",
+        "RUSTUP_TOOLCHAIN",
+        "PYENV_",
+        "GOROOT",
+        "GOPATH",
+        "PIP_FIND_LINKS",
+        "COREPACK_",
+    )
     kept = {name: value for name, value in os.environ.items() if not name.startswith(moved)}
     return kept | {"HOME": str(home), "PATH": ":".join([*folders, "/usr/bin", "/bin"]), "GIT_CONFIG_GLOBAL": os.devnull}

@@ -33,7 +33,7 @@ pub struct Component {
     /// From the repository's root, with `/` between folders. The root itself is `.`.
     #[serde(default = "root")]
     pub path: String,
-    /// Installs its dependencies, with the network. Like the other commands, a shell runs it in `path`.
+    /// Installs its dependencies. On a change, it reaches only the base's registries and `[sandbox] hosts`. Like the other commands, a shell runs it in `path`.
     pub prepare: Option<String>,
     /// The files, folders and globs that `prepare` depends on, from `path`, besides manifests and lock files. A change
     /// that touches none of them reuses what the base installed.

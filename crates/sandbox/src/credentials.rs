@@ -27,8 +27,9 @@ const NAMED_BY: &[&str] = &[
 const OFTEN_LINKED: &[&str] =
     &[".ssh", ".gnupg", ".netrc", ".git-credentials", ".aws", ".azure", ".kube", ".docker", ".claude", ".codex", ".gemini"];
 
-/// Stores that stay hidden when the user opens the folder around them.
-const NESTED: &[&str] = &[".config/gh", ".config/glab-cli", ".config/git", ".config/gcloud", ".cargo/credentials.toml"];
+/// Stores that stay hidden when the folder around them is opened.
+const NESTED: &[&str] =
+    &[".config/gh", ".config/glab-cli", ".config/git", ".config/gcloud", ".cargo/credentials.toml", ".gem/credentials"];
 
 /// Containers and service accounts point HOME and its kin at folders above these, which no command can do without.
 const SYSTEM: &[&str] =

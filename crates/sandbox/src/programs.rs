@@ -112,7 +112,7 @@ fn holds_only_programs(root: &Path, folder: &Path, layout: &Layout) -> bool {
     root.ends_with("node_modules")
         || folder.ends_with("shims")
         || LIBRARIES.iter().any(|name| root.join(name).is_dir())
-            && !root.join(".git").exists()
+            && ![".git", ".env"].iter().any(|name| root.join(name).exists())
             && !layout.hides_something_in(root)
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
@@ -32,9 +32,9 @@ pub(crate) struct Proxy {
 struct Rules {
     sandbox: Sandbox,
     policy: Policy,
-    listed: HostList,
-    /// What the package managers said. They are asked only when a command wants a host that is not listed.
-    asked: OnceLock<HostList>,
+    listed: Arc<HostList>,
+    /// What each of the registries' probes said. The next is run only when a command wants a host that none has named.
+    asked: Mutex<Vec<Arc<HostList>>>,
     cancel: Cancel,
     refused: Mutex<BTreeSet<String>>,
 }
@@ -48,9 +48,15 @@ impl Proxy {
             Network::Observed if Upstream::is_usable() => Vec::new(),
             _ => return Ok(None),
         };
-        let (sandbox, policy, listed) = (sandbox.clone(), policy.clone(), HostList::new(&hosts));
-        let rules =
-            Rules { sandbox, policy, listed, asked: OnceLock::new(), cancel: Cancel::new(), refused: Mutex::default() };
+        let (sandbox, policy, listed) = (sandbox.clone(), policy.clone(), Arc::new(HostList::new(&hosts)));
+        let rules = Rules {
+            sandbox,
+            policy,
+            listed,
+            asked: Mutex::default(),
+            cancel: Cancel::new(),
+            refused: Mutex::default(),
+        };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let port = listener.local_addr()?.port();
         Ok(Some(Self { rules: Arc::new(rules), server: Server::new()?, port, listener: Some(listener) }))
@@ -194,7 +200,7 @@ impl Rules {
         let list = (self.policy.network == Network::Listed).then(|| self.list_with(target)).transpose()?;
         // Behind a proxy, this machine may be unable to look a name up, and needs to only for a pattern.
         let mut addresses = match upstream {
-            Some(_) if list.is_none_or(|list| list.names(target)) => Vec::new(),
+            Some(_) if list.as_ref().is_none_or(|list| list.names(target)) => Vec::new(),
             Some(_) => resolve(target).unwrap_or_default(),
             None => resolve(target)?,
         };
@@ -220,20 +226,21 @@ impl Rules {
     }
 
     /// The list that allows `target`. A name that none does is not even looked up, since that too sends it away.
-    fn list_with(&self, target: &Target) -> Result<&HostList, Failure> {
+    fn list_with(&self, target: &Target) -> Result<Arc<HostList>, Failure> {
         if self.listed.allows(target) {
-            return Ok(&self.listed);
+            return Ok(Arc::clone(&self.listed));
         }
         // The command may give up, and end, before the package managers have answered.
         self.note_refusal(target);
-        let asked = self
-            .asked
-            .get_or_init(|| HostList::new(&self.policy.registries.ask(&self.sandbox, &self.policy, &self.cancel)));
-        if !asked.allows(target) {
-            return Err(Failure::Refused(target.clone()));
+        let mut asked = self.asked.lock().unwrap_or_else(PoisonError::into_inner);
+        loop {
+            if let Some(list) = asked.iter().find(|list| list.allows(target)) {
+                self.refused().remove(&target.to_string());
+                return Ok(Arc::clone(list));
+            }
+            let hosts = self.policy.registries.ask(asked.len(), &self.sandbox, &self.policy, &self.cancel);
+            asked.push(Arc::new(HostList::new(&hosts.ok_or_else(|| Failure::Refused(target.clone()))?)));
         }
-        self.refused().remove(&target.to_string());
-        Ok(asked)
     }
 
     fn note_refusal(&self, target: &Target) {

@@ -3,11 +3,11 @@
 //! when they are asked for a small package. Nothing is learned from a change.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, thread};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,39 +19,57 @@ const SEEN: &str = "seen";
 const ANSWER_LASTS: Duration = Duration::from_secs(24 * 60 * 60);
 const TIME_BOX: Duration = Duration::from_secs(60);
 
-/// A family of package managers.
+/// A question to a package manager.
 struct Probe {
     /// A project uses it if it has a file whose name starts with one of these, or its `prepare` has such a word.
     signs: &'static [&'static str],
     /// Downloads a package without running any of it, which shows the host of the files as well as that of the
     /// index. Addresses that it prints count too.
-    script: &'static str,
+    script: &'static [&'static str],
 }
 
+const PYTHON: &[&str] = &["pyproject.toml", "requirements", "setup.py", "Pipfile", "pip", "uv", "poetry"];
+/// Writes `probe.txt`, which wants one package from the indexes that the project's requirements name.
+const REQUIREMENTS: &str = "unset PIP_FIND_LINKS UV_FIND_LINKS
+    (cat requirements*.txt | grep -E '^(-i|--(extra-)?index-url|--trusted-host)'; echo six) >probe.txt";
+
+/// The quickest first, since a command waits for them.
 #[rustfmt::skip]
 const PROBES: &[Probe] = &[
+    Probe { signs: &["go.mod"], script: &["go env GOPROXY && go env GOSUMDB | sed '/^off$/d; s,^,https://,; s,+, ,'"] },
     Probe {
-        signs: &["pyproject.toml", "requirements", "setup.py", "Pipfile", "pip", "uv", "poetry"],
-        script: "unset PIP_FIND_LINKS UV_FIND_LINKS; status=1
-            cat requirements*.txt | grep -E '^(-i|--(extra-)?index-url|--trusted-host)' >probe.txt; echo six >>probe.txt
-            uv pip install --no-deps --only-binary :all: --target uv -r probe.txt >/dev/null && status=0
-            python=python3; $python -c 'import pip' || { $python -m venv venv; python=venv/bin/python; }
-            $python -m pip download --no-deps --only-binary :all: --retries 1 -r probe.txt >/dev/null && status=0
-            exit $status",
-    },
-    Probe {
-        signs: &["package.json", "npm", "pnpm", "yarn", "bun"],
-        script: "echo {} >package.json
-            pnpm config get registry; yarn config get registry; yarn config get npmRegistryServer
-            if command -v npm; then npm pack --fetch-retries 0 ms; else bun add --ignore-scripts ms; fi >/dev/null",
+        signs: PYTHON,
+        script: &[
+            REQUIREMENTS,
+            "command -v uv || exit 0",
+            "uv pip install --no-deps --only-binary :all: --target uv -r probe.txt >/dev/null",
+        ],
     },
     Probe {
         signs: &["Cargo.toml", "cargo"],
-        script: "mkdir src; : >src/lib.rs
-            printf '[package]\\nname = \"probe\"\\nversion = \"0.1.0\"\\n[dependencies]\\nitoa = \"=1.0.0\"\\n' >Cargo.toml
-            CARGO_NET_RETRY=1 cargo fetch",
+        script: &[
+            "mkdir src; : >src/lib.rs",
+            r#"printf '[package]\nname = "probe"\nversion = "0.1.0"\n[dependencies]\nitoa = "=1.0.0"\n' >Cargo.toml"#,
+            "CARGO_NET_RETRY=1 cargo fetch",
+        ],
     },
-    Probe { signs: &["go.mod"], script: "go env GOPROXY && go env GOSUMDB | sed '/^off$/d; s,^,https://,; s,+, ,'" },
+    Probe {
+        signs: &["package.json", "npm", "pnpm", "yarn", "bun"],
+        script: &[
+            "echo {} >package.json",
+            "if command -v npm; then npm pack --fetch-retries 0 ms; else bun add --ignore-scripts ms; fi >/dev/null",
+        ],
+    },
+    Probe { signs: &["pnpm"], script: &["pnpm config get registry"] },
+    Probe { signs: &["yarn"], script: &["yarn config get registry; yarn config get npmRegistryServer"] },
+    Probe {
+        signs: PYTHON,
+        script: &[
+            REQUIREMENTS,
+            "python=python3; $python -c 'import pip' || { $python -m venv venv; python=venv/bin/python; }",
+            "$python -m pip download --no-deps --only-binary :all: --retries 1 -r probe.txt >/dev/null",
+        ],
+    },
 ];
 
 /// Files that configure a package manager, or choose its version.
@@ -123,37 +141,29 @@ impl Registries {
         fs::File::options().append(true).create(true).open(store.join(SEEN))?.write_all(format!("{host}\n").as_bytes())
     }
 
-    /// Runs the probes, or recalls what they found. Each sees what `policy` does, and writes none of it.
-    pub(crate) fn ask(&self, sandbox: &Sandbox, policy: &Policy, cancel: &Cancel) -> Vec<String> {
-        let Some(store) = &self.store else { return Vec::new() };
-        let ask = |probe: &(usize, BTreeMap<String, String>)| {
-            let mut key = DefaultHasher::new();
-            (PROBES[probe.0].script, &probe.1, users_settings()).hash(&mut key);
-            let name = format!("asked-{:x}", key.finish());
-            let age = fs::metadata(store.join(&name)).ok().and_then(|found| found.modified().ok()?.elapsed().ok());
-            if let Some(hosts) = age.filter(|age| *age < ANSWER_LASTS).and_then(|_| lines_of(&store.join(&name))) {
-                return hosts;
-            }
-            let (hosts, is_whole) = run(PROBES[probe.0].script, &probe.1, sandbox, policy, cancel).unwrap_or_default();
-            if is_whole {
-                // Without the file, the next command asks again.
-                let _ = Folder::create(store.clone()).and_then(|store| store.write(name, &hosts.join("\n")));
-            }
-            hosts
-        };
-        thread::scope(|scope| {
-            let family = |number| self.probes.iter().filter(move |probe| probe.0 == number);
-            let asking: Vec<_> = (0..PROBES.len())
-                .map(|number| scope.spawn(move || family(number).flat_map(ask).collect::<Vec<_>>()))
-                .collect();
-            asking.into_iter().filter_map(|thread| thread.join().ok()).flatten().collect()
-        })
+    /// Runs the probe at `index`, or recalls what it found. It sees what `policy` does, and writes none of it. None if
+    /// there are no more probes.
+    pub(crate) fn ask(&self, index: usize, sandbox: &Sandbox, policy: &Policy, cancel: &Cancel) -> Option<Vec<String>> {
+        let (store, probe) = (self.store.as_ref()?, self.probes.iter().nth(index)?);
+        let mut key = DefaultHasher::new();
+        (PROBES[probe.0].script, &probe.1, users_settings()).hash(&mut key);
+        let name = format!("asked-{:x}", key.finish());
+        let age = fs::metadata(store.join(&name)).ok().and_then(|found| found.modified().ok()?.elapsed().ok());
+        if let Some(hosts) = age.filter(|age| *age < ANSWER_LASTS).and_then(|_| lines_of(&store.join(&name))) {
+            return Some(hosts);
+        }
+        let (hosts, is_whole) = run(PROBES[probe.0].script, &probe.1, sandbox, policy, cancel).unwrap_or_default();
+        if is_whole {
+            // Without the file, the next command asks again.
+            let _ = Folder::create(store.clone()).and_then(|store| store.write(name, &hosts.join("\n")));
+        }
+        Some(hosts)
     }
 }
 
 /// The hosts that a probe went to or printed, and whether it succeeded.
 fn run(
-    script: &str,
+    script: &[&str],
     files: &BTreeMap<String, String>,
     sandbox: &Sandbox,
     like: &Policy,
@@ -165,7 +175,7 @@ fn run(
     let mut policy = Policy::new(temp.path().join("scratch")).write(work.path()).network(Network::Observed);
     (policy.readable, policy.hidden) = (like.readable.clone(), like.hidden.clone());
     (policy.registries, policy.mirror_logins) = (Registries::new(temp.path().join("hosts")), true);
-    let command = Command::shell(format!("exec 2>/dev/null; {script}"), work.path());
+    let command = Command::shell(format!("exec 2>/dev/null\n{}", script.join("\n")), work.path());
     let finished = sandbox.run(&policy, &command, Path::new("/dev/null"), Deadline::after(TIME_BOX), cancel).ok()?;
     let printed = finished.output.split(|c: char| c.is_whitespace() || ",|".contains(c)).filter_map(host_of);
     Some((printed.chain(policy.registries.seen()).collect(), finished.ending.success()))
@@ -270,10 +280,10 @@ mod tests {
             |registries: Registries| registries.probes.iter().map(|probe| PROBES[probe.0].signs[0]).collect::<Vec<_>>();
         assert_eq!(
             probes(learned(&[("api/go.mod", ""), ("api/requirements-dev.txt", "")])),
-            ["pyproject.toml", "go.mod"]
+            ["go.mod", "pyproject.toml", "pyproject.toml"]
         );
         let mut registries = Registries::default();
         registries.add(".", ".venv/bin/pip3 install -e .", &[], |_| None);
-        assert_eq!(probes(registries), ["pyproject.toml"]);
+        assert_eq!(probes(registries), ["pyproject.toml"; 2]);
     }
 }

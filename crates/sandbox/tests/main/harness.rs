@@ -106,6 +106,8 @@ fn sealed(claim: Claim, sandbox: &Sandbox, nobody: bool) -> Result<(), Failed> {
         for name in ["CARGO_HOME", "GOPATH", "GOMODCACHE", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"] {
             command.env_remove(name);
         }
+        // It would name npm's registry, which the sandbox is to find out by itself.
+        command.env_remove("COREPACK_NPM_REGISTRY");
     } else {
         let own = ["checkout/.venv/bin", "checkout/bin", "home/.local/bin"].map(inside);
         let path = env::join_paths(own.into_iter().chain(["/usr/bin".into(), "/bin".into()]))?;

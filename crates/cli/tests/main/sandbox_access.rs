@@ -1,4 +1,4 @@
-//! Where a change's `prepare` may go, through the gate. Every server is the test's own.
+//! What a change's commands can reach, through the gate. Every server is the test's own.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -70,4 +70,14 @@ fn a_mirrors_password_reaches_prepare_and_is_masked_in_what_it_prints() {
     stage.commit(&[("install.sh", "echo error: $(cat ~/.npmrc) $PIP_INDEX_URL; false")]);
     let done = stage.proofrun(&["check", "--base", "main"]).expect(1);
     assert!(done.stdout.contains("_authToken=[redacted] https://me:[redacted]@"), "{}", done.stdout);
+}
+
+#[test]
+fn what_one_change_writes_to_its_home_does_not_reach_the_next() {
+    let stage = project("");
+    for name in ["first", "second"] {
+        let body = format!("    (Path.home() / '{name}').touch()\n    assert (Path.home() / 'first').exists()\n");
+        stage.write(&[("test_home.py", &format!("from pathlib import Path\n\n\ndef test_home():\n{body}"))]);
+        stage.proofrun(&["check", "--base", "main"]).expect(i32::from(name == "second"));
+    }
 }
