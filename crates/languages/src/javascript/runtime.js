@@ -19,7 +19,7 @@ function mockProofrun(id, isSwitch) {
   function vitestName(worker) {
     var titles = [];
     var task = worker.current && worker.current.type !== "suite" ? worker.current : undefined;
-    for (; task && !task.filepath; task = task.suite) titles.unshift(task.name);
+    for (; task && !task.filepath; task = task.suite) if (task.name) titles.unshift(task.name);
     return worker.filepath + "\t" + titles.join(" > ");
   }
 

@@ -5,7 +5,7 @@ const { announce } = require("./running.cjs");
 
 /** @param {any} task @returns {string[]} */
 function titles(task) {
-  return task && !task.filepath ? [...titles(task.suite), task.name] : [];
+  return task && !task.filepath ? [...titles(task.suite), task.name].filter(Boolean) : [];
 }
 
 const worker = /** @type {any} */ (globalThis).__vitest_worker__;
