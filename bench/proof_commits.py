@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Proves the latest merged commits of some repositories: how often proof is blind, what it says, and what it costs.
 
-Each commit that changes source is judged against its parent. Its test changes are declared, so that it reaches the proof
-layer. The projects' commands run only in proofrun's sandbox. Results are added to a file, and known ones are skipped.
+Each commit that changes source is judged against its parent. Its test changes are declared, so that it reaches the
+proof layer. The projects' commands run only in the sandbox. Results are added to a file, and known ones are skipped.
 """
 
 import argparse

@@ -142,6 +142,14 @@ impl<'a> Part<'a> {
         &self.component.name
     }
 
+    /// The same with other commands.
+    pub(crate) fn with<'b>(self, component: &'b Component) -> Part<'b>
+    where
+        'a: 'b,
+    {
+        Part { component, ..self }
+    }
+
     pub(crate) fn dir(&self, root: &Path) -> PathBuf {
         if self.component.path == "." { root.into() } else { root.join(&self.component.path) }
     }

@@ -8,7 +8,7 @@ use proofrun_config::Component;
 use crate::rig::Rig;
 use crate::runner::{self, Runner};
 use crate::site::Site;
-use crate::{Report, Selection, homes, session};
+use crate::{Report, Selection, direct, homes, session};
 
 pub struct Instrumented {
     site: Site,
@@ -56,6 +56,7 @@ impl Instrumented {
             sessions.extend(runner::compile_errors(&self.site, log));
         }
         let mut report = session::merge(sessions, &self.site, exit);
+        report.direct = direct::command(&self.site).filter(|_| report.runners.len() == 1 && !report.built);
         if let Some(command) = &self.reporting {
             homes::resolve(&mut report.tests, &self.site, command);
         }

@@ -13,6 +13,7 @@ macro_rules! regex {
 }
 
 mod detect;
+mod direct;
 mod environment;
 mod files;
 mod homes;

@@ -25,6 +25,9 @@ pub struct Report {
     /// The runner was handed compiled copies of the tests, which are reported under the files that they were made from.
     #[serde(default)]
     pub built: bool,
+    /// A command that starts the same runner directly, where that is known. It may lack a step that the tests need.
+    #[serde(default)]
+    pub direct: Option<String>,
     /// The ids of the tests that failed, and passed when their runner tried them again. Each is reported as passed.
     #[serde(default)]
     pub retried: BTreeSet<String>,

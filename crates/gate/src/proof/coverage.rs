@@ -49,6 +49,7 @@ impl Coverage {
     /// Shows the tree with its markers and mutants, and runs the likeliest tests on it.
     pub(super) fn start(runner: &mut Runner, case: &Case, sources: &Sources, tests: &Tests) -> Step<Self> {
         let new = tests.new_ones().count();
+        runner.is_direct = tests.all.iter().any(|test| test.direct.is_some());
         Self::of(runner, case, sources, tests, &(0..end_of_round(tests, 0, FIRST_ROUND).max(new)).collect::<Vec<_>>())
     }
 
@@ -80,6 +81,11 @@ impl Coverage {
                         return Ok(Self::out_of_time());
                     }
                     coverage.take(runner, tests, first, &results)?;
+                    if runner.is_direct && (coverage.reached.is_empty() || results.passed.len() * 4 < first.len() * 3) {
+                        // The project's script may build what the tests run.
+                        runner.is_direct = false;
+                        continue;
+                    }
                     results.broken
                 }
             };

@@ -46,7 +46,9 @@ pub(crate) fn run(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bool>
     // The many runs, most of which fail by design, are listed as one.
     if let Some(first) = trial.bench.ran.split_off(before).into_iter().find(|ran| ran.check == Check::Proof) {
         let millis = started.elapsed().as_millis() as u64;
-        trial.bench.ran.push(Ran { exit: Some(0), counts: None, log: None, millis, ..first });
+        let part = case.parts.iter().find(|part| part.name() == first.component);
+        let command = part.and_then(|part| part.component.test.clone()).unwrap_or_default();
+        trial.bench.ran.push(Ran { command, exit: Some(0), counts: None, log: None, millis, ..first });
     }
     trial.add(flags.into_iter().map(|flag| if request.required { required(flag) } else { flag.note() }));
     Ok(is_applied)

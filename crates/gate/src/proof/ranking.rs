@@ -16,6 +16,8 @@ use crate::trial::Case;
 /// A test with all its cases.
 pub(super) struct Test<'a> {
     pub(super) part: Part<'a>,
+    /// The command that starts its runner directly.
+    pub(super) direct: Option<&'a String>,
     pub(super) results: Vec<&'a TestResult>,
     pub(super) is_new: bool,
     pub(super) requirement: Option<u32>,
@@ -75,7 +77,8 @@ impl<'a> Tests<'a> {
                 let place = *places.entry(test.family()).or_insert_with(|| {
                     let requirement = case.requirement(test);
                     let is_new = requirement.is_some() || is_new(test);
-                    all.push(Test { part, results: Vec::new(), is_new, requirement, time: Duration::ZERO });
+                    let direct = head.report.direct.as_ref();
+                    all.push(Test { part, direct, results: Vec::new(), is_new, requirement, time: Duration::ZERO });
                     *sizes.entry(test.file.as_deref()).or_default() += 1;
                     all.len() - 1
                 });

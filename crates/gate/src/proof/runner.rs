@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use proofrun_config::Component;
 use proofrun_languages::Hit;
 use proofrun_model::Check;
 use proofrun_runners::Outcome;
 
-use super::ranking::Tests;
+use super::ranking::{Test, Tests};
 use crate::error::{AtPath, Halt, Result, Step};
 use crate::outcome::Ended;
 use crate::tree::Tree;
@@ -17,6 +18,8 @@ use crate::trial::Trial;
 pub(super) struct Runner<'t, 's> {
     trial: &'t mut Trial<'s>,
     deadline: Instant,
+    /// Whether runners are started without the project's scripts around them.
+    pub(super) is_direct: bool,
 }
 
 /// What one run of some tests showed. A test that is in none of the sets was not reported.
@@ -34,7 +37,7 @@ pub(super) struct Results {
 
 impl<'t, 's> Runner<'t, 's> {
     pub(super) fn new(trial: &'t mut Trial<'s>, deadline: Instant) -> Self {
-        Self { trial, deadline }
+        Self { trial, deadline, is_direct: false }
     }
 
     pub(super) fn time_left(&self) -> Duration {
@@ -87,7 +90,10 @@ impl<'t, 's> Runner<'t, 's> {
             self.trial.bench.set_time_box(left);
             // Each new test has to show for itself whether it notices the mutant.
             let fail_fast = mutant.is_some() && !chosen.iter().any(|index| tests.all[*index].is_new);
-            let part = tests.all[chosen[0]].part;
+            let Test { part, direct, .. } = tests.all[chosen[0]];
+            let test = direct.filter(|_| self.is_direct).or(part.component.test.as_ref()).cloned();
+            let component = Component { test, ..part.component.clone() };
+            let part = part.with(&component);
             let (selection, by_name) = tests.selection(chosen);
             let run = match (!left.is_zero())
                 .then(|| self.trial.bench.tests_until(part, Check::Proof, &selection, fail_fast))

@@ -76,11 +76,12 @@ fn python_is_proved() {
     });
 }
 
+/// The first step of its script stands for a formatter's check, which the markers would fail.
 fn javascript_is_proved() {
     let head = "const assert = require('node:assert');\nconst test = require('node:test');\n";
-    let old = format!("{head}test('old', () => {{\n  assert.equal(require('../two.js'), 2);\n}});\n");
+    let old = format!("{head}test('old', () => {{\n  assert.equal(require('../two.js'), process.env.RATE);\n}});\n");
     let shop = Shop::of(&[
-        ("package.json", r#"{"scripts": {"test": "node --test"}}"#),
+        ("package.json", r#"{"scripts": {"test": "test $(cat *.js | wc -c) -lt 200 && RATE=2 node --test"}}"#),
         ("two.js", "module.exports = 2;\n"),
         ("test/old.test.js", &old),
     ]);

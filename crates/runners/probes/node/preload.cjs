@@ -1,17 +1,33 @@
 "use strict";
 // Loaded into each Node process that the test command starts. Every probe waits until its own runner shows itself.
 
+// Taken now, since a runner may change both.
+const FOLDER = process.cwd();
+const ARGUMENTS = [...process.execArgv, ...process.argv.slice(1)];
+
 if (process.env.PROOFRUN_PROBE && require("node:worker_threads").isMainThread) {
   require("./on-node-test.cjs").watch();
   // A file that Node's runner started may drive any other runner, and that is the file's own business.
   if (!process.env.NODE_TEST_CONTEXT) {
     const { real } = require("./session.cjs");
     if (/\/vitest\/(vitest\.mjs|dist\/cli[\w-]*\.m?js)$/.test(real(process.argv[1] ?? ""))) {
+      recordStart();
       require("./on-vitest.cjs").attach();
     }
+    if (process.execArgv.includes("--test")) recordStart();
     watchModules();
     keepShimsFirst();
   }
+}
+
+/** Says how this process was started, so that it can be again without the rest of the project's script. */
+function recordStart() {
+  const names = Array.from((process.env.npm_lifecycle_script ?? "").matchAll(/\b([A-Z_][A-Z\d_]*)=/g), (it) => it[1]);
+  const work = `${process.env.PROOFRUN_PROBE}`;
+  const own = (/** @type {string} */ name) => process.env[name]?.replace(`--require "${work}/node/preload.cjs"`, "");
+  const variables = Object.fromEntries(names.map((name) => [name, own(name)]));
+  const start = JSON.stringify({ folder: FOLDER, words: ["node", ...ARGUMENTS], variables });
+  require("node:fs").writeFileSync(`${work}/out/start.${process.pid}`, start);
 }
 
 /** jest and mocha are known by their modules, since many programs start them: `react-scripts`, `nyc`, `ts-mocha`. */
@@ -21,8 +37,11 @@ function watchModules() {
   prototype.load = function (/** @type {string} */ file) {
     const result = load.call(this, file);
     if (process.env.PROOFRUN_PROBE) {
-      if (file.endsWith("/jest-config/build/index.js")) require("./on-jest.cjs").attach(this.exports);
-      if (/\/mocha\/lib\/mocha\.c?js$/.test(file)) require("./on-mocha.cjs").attach(this.exports);
+      const isJest = file.endsWith("/jest-config/build/index.js");
+      if (isJest || /\/mocha\/lib\/mocha\.c?js$/.test(file)) {
+        recordStart();
+        require(isJest ? "./on-jest.cjs" : "./on-mocha.cjs").attach(this.exports);
+      }
     }
     return result;
   };
