@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced from the repository's root: installs each pinned tool that is missing, and puts them all on PATH.
 
-for program in cargo cc git python3 npm micromamba; do
+for program in cargo cc git python3 npm micromamba prove; do
     if ! command -v "$program" >/dev/null; then
         echo "The tests need $program, which is not on PATH. Install it, and run this again." >&2
         exit 1

@@ -19,8 +19,6 @@ pub struct Ids {
 pub struct Instrumented {
     /// Each path, with its text.
     pub files: Vec<(String, String)>,
-    /// How many lines were added at the top.
-    pub shift: u32,
     /// The indexes of the points that are really in it.
     pub points: BTreeSet<usize>,
     /// The indexes of the mutants that are really in it.
@@ -30,7 +28,7 @@ pub struct Instrumented {
 }
 
 impl Instrumented {
-    /// Where a line was before. That is `line - shift`, unless the language needs a line for each function's marker.
+    /// Where a line was before. Some languages need lines of their own at the top, or for each function's marker.
     pub fn original_line(&self, line: u32) -> u32 {
         line - self.added.partition_point(|added| *added < line) as u32
     }
@@ -201,8 +199,7 @@ impl Analysis {
         if !headers.iter().flat_map(|edit| &edit.opening).any(|(_, text)| text.contains("$runtime")) {
             written.extend(["\n", &code]);
         }
-        let shift = runtime.banner.lines().count() as u32;
-        Instrumented { files: vec![(path.clone(), written)], shift, points, mutants, added }
+        Instrumented { files: vec![(path.clone(), written)], points, mutants, added }
     }
 }
 

@@ -5,6 +5,7 @@ use std::fs::File as Log;
 use std::io::Read;
 use std::time::Duration;
 
+use proofrun_languages::Instrumented;
 use proofrun_model::{Code, Proof};
 use regex::Regex;
 
@@ -64,13 +65,13 @@ impl Coverage {
         let (folder, mut refused) = (runner.folder()?, vec![BTreeSet::new(); sources.files.len()]);
         let (mut rebuilds, mut with_mutants, mut afresh) = (0, true, false);
         loop {
-            let (mut coverage, mut edits, mut shifts) = (Self::default(), Vec::new(), Vec::new());
+            let (mut coverage, mut edits, mut written) = (Self::default(), Vec::new(), Vec::new());
             for (file, refused) in sources.files.iter().zip(&refused) {
-                let marked = file.analysis.instrument(file.ids(), &folder, refused, with_mutants);
+                let mut marked = file.analysis.instrument(file.ids(), &folder, refused, with_mutants);
                 coverage.points.extend(marked.points.iter().map(|index| file.first_point + index));
                 coverage.mutants.extend(marked.mutants.iter().map(|index| file.first_mutant + index));
-                edits.extend(marked.files.into_iter().map(|(path, text)| (path, Some(text.into_bytes()))));
-                shifts.push(marked.shift);
+                edits.extend(marked.files.drain(..).map(|(path, text)| (path, Some(text.into_bytes()))));
+                written.push(marked);
             }
             let Ok(built) = runner.show(&case.tree.edited(edits), afresh)? else { return Ok(Self::out_of_time()) };
             let broken = match built.filter(|_| case.record.builds()) {
@@ -96,7 +97,7 @@ impl Coverage {
                 }
                 return Ok(coverage);
             };
-            if rebuilds < REBUILDS && blame(&broken, sources, &shifts, &mut refused) {
+            if rebuilds < REBUILDS && blame(&broken, sources, &written, &mut refused) {
                 rebuilds += 1;
             } else if with_mutants && !coverage.mutants.is_empty() {
                 with_mutants = false;
@@ -218,14 +219,14 @@ fn end_of_round(tests: &Tests, from: usize, time: Duration) -> usize {
 }
 
 /// Adds the lines that a failed command complains of to those that are left alone. Says whether any is new.
-fn blame(broken: &Ended, sources: &Sources, shifts: &[u32], refused: &mut [BTreeSet<u32>]) -> bool {
+fn blame(broken: &Ended, sources: &Sources, written: &[Instrumented], refused: &mut [BTreeSet<u32>]) -> bool {
     let mut bytes = Vec::new();
     broken.log().and_then(|log| Log::open(log).ok()?.take(MAX_LOG_BYTES).read_to_end(&mut bytes).ok());
     let (output, mut is_new) = (String::from_utf8_lossy(&bytes), false);
-    for ((file, shift), refused) in sources.files.iter().zip(shifts).zip(refused) {
+    for ((file, marked), refused) in sources.files.iter().zip(written).zip(refused) {
         let place = format!(r#"\b{}(?::|\(|", line )(\d+)"#, regex::escape(file_name(&file.path)));
         for found in Regex::new(&place).expect("the name is escaped").captures_iter(&output) {
-            is_new |= found[1].parse::<u32>().is_ok_and(|line| refused.insert(line.saturating_sub(*shift)));
+            is_new |= found[1].parse::<u32>().is_ok_and(|line| refused.insert(marked.original_line(line)));
         }
     }
     is_new
