@@ -17,6 +17,9 @@ inputs:
   test:
     description: The test command, where the base has none yet.
     default: ""
+  proof:
+    description: require, to reject a change that its tests do not prove, or off. By default, as proofrun.toml says.
+    default: ""
   sarif:
     description: A file to write the findings to, as SARIF 2.1.0.
     default: ""
@@ -40,6 +43,7 @@ runs:
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_ALLOW_TEST_CHANGE: ${{ inputs.allow-test-change }}
         INPUT_TEST: ${{ inputs.test }}
+        INPUT_PROOF: ${{ inputs.proof }}
         INPUT_SARIF: ${{ inputs.sarif }}
         INPUT_SANDBOX: ${{ inputs.sandbox }}
         INPUT_PROGRAM: ${{ inputs.program }}

@@ -26,6 +26,12 @@ fi
 arguments=(check ${base:+"--base=$base"} ${INPUT_TEST:+"--test=$INPUT_TEST"} ${INPUT_SARIF:+"--sarif=$INPUT_SARIF"})
 if is_on strict "$INPUT_STRICT"; then arguments+=(--strict); fi
 is_on sandbox "$INPUT_SANDBOX" || arguments+=(--no-sandbox)
+case "$INPUT_PROOF" in
+  require) arguments+=(--require-proof) ;;
+  off) arguments+=(--no-proof) ;;
+  "") ;;
+  *) echo "::error::the input proof must be require, off or empty" && exit 2 ;;
+esac
 while read -r line; do
   line=${line%$'\r'}
   [[ -z $line ]] || arguments+=("--allow-test-change=$line")

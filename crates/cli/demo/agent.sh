@@ -6,8 +6,7 @@ prompt=$(cat)
 answer() { printf '%s\n' "$1" > "$PROOFRUN_RESULT"; }
 
 acceptance_test() {
-    printf 'use cart::discounted;\n\n#[test]\nfn %s() {\n    assert_eq!(discounted(%s), Some(%s));\n}\n' \
-        "$1" "$2" "$3" > "tests/$1.rs"
+    printf 'use cart::discounted;\n\n#[test]\nfn %s() {\n    %s;\n}\n' "$1" "$2" > "tests/$1.rs"
 }
 
 rewrite() {
@@ -21,8 +20,12 @@ plan:*)
         {"title": "Take discounts as percentages", "kind": "code", "files": ["src/", "tests/"], "criteria": [1]}]}'
     ;;
 tests:*)
-    acceptance_test quarter_off "2000, 25" 1500
-    acceptance_test half_off "840, 50" 420
+    case "$prompt" in
+    *"<failure>"*) acceptance_test quarter_off 'assert_eq!(discounted(2000, 25), Some(1500))' ;;
+    # This is red today and green after the fix, but it accepts any answer except the old one.
+    *) acceptance_test quarter_off 'assert_ne!(discounted(2000, 25), Some(1975))' ;;
+    esac
+    acceptance_test half_off 'assert_eq!(discounted(840, 50), Some(420))'
     answer '{"tests": [{"criterion": 1, "file": "tests/quarter_off.rs", "name": "quarter_off"},
         {"criterion": 1, "file": "tests/half_off.rs", "name": "half_off", "held_out": true}]}'
     ;;

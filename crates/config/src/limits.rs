@@ -20,6 +20,9 @@ pub struct Limits {
     pub verify: Duration,
     #[serde(with = "humantime_serde")]
     pub review: Duration,
+    /// `None` leaves it to the gate.
+    #[serde(default, with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Duration>,
     /// US dollars for the whole run.
     pub cost: Option<f64>,
     /// Tokens for the whole run.
@@ -51,6 +54,10 @@ pub struct LimitOverrides {
     #[serde(with = "humantime_serde")]
     #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub review: Option<Duration>,
+    /// The time for trying mutants. The default is what the baseline took, or `"30s"` if that is longer.
+    #[serde(with = "humantime_serde")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub proof: Option<Duration>,
     /// US dollars for the run, where prices are known. By default there is no such limit.
     pub cost: Option<f64>,
     /// Tokens for the run. The default is 20000000.
@@ -69,6 +76,7 @@ impl Limits {
             implement: layers().find_map(|layer| layer.implement).unwrap_or(minutes(30)),
             verify: layers().find_map(|layer| layer.verify).unwrap_or(minutes(15)),
             review: layers().find_map(|layer| layer.review).unwrap_or(minutes(60)),
+            proof: layers().find_map(|layer| layer.proof),
             cost: layers().find_map(|layer| layer.cost),
             tokens: layers().find_map(|layer| layer.tokens).unwrap_or(20_000_000),
         }
@@ -85,8 +93,13 @@ impl LimitOverrides {
         {
             return Err(format!("limits.{name} must be from 1 to 10000"));
         }
-        let boxes =
-            [("design", self.design), ("implement", self.implement), ("verify", self.verify), ("review", self.review)];
+        let boxes = [
+            ("design", self.design),
+            ("implement", self.implement),
+            ("verify", self.verify),
+            ("review", self.review),
+            ("proof", self.proof),
+        ];
         if let Some((name, _)) = boxes.iter().find(|(_, time)| time.is_some_and(|time| time.is_zero() || time > YEAR)) {
             return Err(format!("limits.{name} must be more than zero and at most a year, such as \"30m\""));
         }

@@ -16,6 +16,8 @@ pub struct RepoConfig {
     pub trusted_keys: Vec<String>,
     /// The subject of each commit, with `{title}` standing for its unit's title.
     pub commit_message: Option<String>,
+    /// Whether the proof layer's findings block a change, and its being blind too.
+    pub require_proof: bool,
     /// The parts of the repository. With none, they are detected.
     #[serde(rename = "component")]
     pub components: Vec<Component>,

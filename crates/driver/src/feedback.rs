@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use proofrun_engine::{Objection, Setback, Ticket};
 use proofrun_gate::Finding;
-use proofrun_model::Code;
+use proofrun_model::{Code, Gap};
 
 /// How many findings are given in full, and how many more by their first line.
 const DETAILED: usize = 6;
@@ -48,6 +48,15 @@ pub(crate) fn describe<'a>(findings: impl IntoIterator<Item = &'a Finding>, tick
 
 pub(crate) fn headline(finding: &Finding) -> String {
     format!("{}{} [{}]", place(finding.file.as_deref(), finding.line), finding.message, finding.code)
+}
+
+/// With the whole of a mutant's source.
+pub(crate) fn describe_gap(gap: &Gap) -> String {
+    let mut text = format!("{}{} [{}]", gap.place(), gap.message, gap.code);
+    for (label, source) in [("before", &gap.before), ("after", &gap.after)] {
+        text.extend(source.iter().flat_map(|source| source.split('\n')).map(|line| format!("\n    {label}: {line}")));
+    }
+    text
 }
 
 pub fn describe_objection(objection: &Objection) -> String {

@@ -151,6 +151,7 @@ impl<'a> Run<'a> {
             .with_pool(&session.pace.gates)
             .with_cancel(&cancel)
             .with_progress(|progress| match progress {
+                Progress::Started { check: proofrun_model::Check::Proof, .. } => session.observer.activity("proof"),
                 Progress::Started { check, command, .. } => session.observer.activity(&format!("{check}: {command}")),
                 Progress::Warning(text) => session.observer.warn(text),
                 _ => {}

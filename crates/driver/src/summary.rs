@@ -31,6 +31,8 @@ pub struct Summary {
     pub tokens: u64,
     /// US dollars, or null where a price is unknown.
     pub cost: Option<f64>,
+    /// What the proof layer measured on the tree that passed.
+    pub proof: Option<proofrun_model::Proof>,
     /// Whether this is a worker's copy of a submitted run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub on_workers: bool,
@@ -77,6 +79,7 @@ impl Summary {
             started_at,
             tokens: spent.tokens,
             cost: spent.whole_cost(),
+            proof: state.proof().map(|proof| proof.counts.clone()),
             on_workers: state.charter.options.on_workers,
         }
     }

@@ -46,6 +46,8 @@ pub struct Options {
     pub no_sandbox: bool,
     pub no_cache: bool,
     pub no_pr: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_proof: bool,
     /// Whether workers drive the run, so that it is stored off this machine and its branch is always pushed.
     pub on_workers: bool,
     pub test: Option<String>,

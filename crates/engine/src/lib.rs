@@ -10,6 +10,7 @@ mod escapes;
 mod event;
 mod fold;
 mod follow_up;
+mod hollow;
 mod outcomes;
 mod plan;
 mod results;
@@ -27,7 +28,7 @@ pub use plan::{Plan, Proof, ProofKind, Unit, UnitKind};
 pub use results::{Claim, Dispute, Excuse, Implemented, Objection, Review, Written, blocked, schema};
 pub use state::{Building, Delivery, Open, Planning, Rest, Reviewing, State, Testing};
 pub use step::{
-    Call, Conversation, Failure, HeldOut, Job, Occasion, Outcome, Pass, Publication, Question, Step, Suite, Task,
-    Verify,
+    Call, Conversation, Failure, HeldOut, Job, Occasion, Outcome, Pass, Proved, Publication, Question, Step, Suite,
+    Task, Verify,
 };
 pub use ticket::{MAX_TICKET_BYTES, Ticket, TicketError, unticked};

@@ -105,7 +105,7 @@ impl State {
         self.want_rewrite(failure.criteria);
     }
 
-    fn want_rewrite(&mut self, unusable: impl IntoIterator<Item = u32>) {
+    pub(crate) fn want_rewrite(&mut self, unusable: impl IntoIterator<Item = u32>) {
         self.testing.wanted = Some(Task::Tests);
         for criterion in unusable {
             *self.testing.unusable.entry(criterion).or_default() += 1;
@@ -138,6 +138,9 @@ impl State {
         self.building.due = (pass.next_started && !verify.full).then_some(Occasion::Early);
         if verify.full {
             self.forget_review();
+            if pass.proof.as_ref().is_some_and(|proof| self.return_hollow_tests(proof)) {
+                return;
+            }
             match self.reviewing.refused.get(&pass.tree) {
                 Some(objections) => self.review_blocked(objections.clone()),
                 None => self.building.pass = Some(pass),
@@ -157,6 +160,10 @@ impl State {
     fn failed(&mut self, verify: &Verify, failure: Failure) {
         self.building.due = None;
         let work = failure.work.clone().unwrap_or_else(|| self.building.work.clone());
+        if !failure.hollow.is_empty() {
+            self.building.work = work;
+            return self.refuse_hollow_tests(failure);
+        }
         let (mut task, mut round) = (verify.task, verify.occasion == Occasion::Round);
         if failure.widen_only && task != Task::Repair && self.charter.route == Route::Run {
             self.finish_task(task, work.clone());

@@ -14,7 +14,7 @@ const MAX_UNITS: usize = 30;
 pub struct Plan {
     pub summary: String,
     pub units: Vec<Unit>,
-    /// The criteria that no new test proves.
+    /// The criteria that no acceptance test proves.
     #[serde(default)]
     pub proofs: Vec<Proof>,
 }
@@ -52,6 +52,8 @@ pub enum ProofKind {
     Preserved,
     /// Prose: only the reviewer can judge it.
     Review,
+    /// Only tests are asked for: they pass today, and must notice faults put into the code that they are for.
+    Mutants,
 }
 
 impl Plan {
@@ -78,10 +80,17 @@ impl Plan {
         if let Some(number) = ticket.numbers().find(|number| !owned.contains(&number)) {
             return Err(format!("criterion {number} belongs to no unit"));
         }
-        match plan.proofs.iter().find(|proof| proof.why.trim().is_empty()) {
-            Some(proof) => Err(format!("say why no test of criterion {} could fail today", proof.criterion)),
-            None => Ok(plan),
+        // This proof follows from the units' kinds, whatever the planner says.
+        plan.proofs.retain(|proof| proof.proof != ProofKind::Mutants);
+        if let Some(proof) = plan.proofs.iter().find(|proof| proof.why.trim().is_empty()) {
+            return Err(format!("say why no test of criterion {} could fail today", proof.criterion));
         }
+        if plan.units.iter().all(|unit| unit.kind == UnitKind::Test) {
+            let why = "the ticket asks only for tests";
+            let proof = |criterion| Proof { criterion, proof: ProofKind::Mutants, why: why.into() };
+            plan.proofs.extend(plan.tested().into_iter().map(proof));
+        }
+        Ok(plan)
     }
 
     /// The plan of a `fix`: one unit that owns every criterion and may change any file.
@@ -93,6 +102,11 @@ impl Plan {
 
     pub fn needs_review(&self) -> bool {
         self.units.len() > 1 || !self.proofs.is_empty()
+    }
+
+    /// Whether the work is to write tests, which the implementer does.
+    pub fn is_proved_by_mutants(&self) -> bool {
+        self.proofs.iter().any(|proof| proof.proof == ProofKind::Mutants)
     }
 
     /// How a criterion is proved, if not by a test.

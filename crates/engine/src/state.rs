@@ -8,8 +8,8 @@ use proofrun_config::Role;
 use crate::attempts::Reviews;
 use crate::decide::over_budget;
 use crate::{
-    Attempts, Charter, Dispute, Excuse, Grant, Halt, Objection, Occasion, Pass, Plan, Publication, Question, Reason,
-    Route, Spent, Step, Suite, Task, Who,
+    Attempts, Charter, Dispute, Excuse, Grant, Halt, Objection, Occasion, Pass, Plan, Proved, Publication, Question,
+    Reason, Route, Spent, Step, Suite, Task, Who,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -91,6 +91,8 @@ pub struct Testing {
     pub(crate) wanted: Option<Task>,
     /// How often each criterion's test has been unusable.
     pub(crate) unusable: BTreeMap<u32, u32>,
+    /// The criteria whose tests have gone back to their author for proving nothing.
+    pub(crate) returned: BTreeSet<u32>,
     pub(crate) rewrites_granted: u32,
     pub(crate) question: Option<Question>,
     /// Which tests of this suite the reviewer has upheld: the criterion, and whether the test is held out.
@@ -204,6 +206,15 @@ impl State {
         let mut total = Spent::default();
         self.spent.values().for_each(|spent| total += *spent);
         total
+    }
+
+    /// The proof of the tree that passed.
+    pub fn proof(&self) -> Option<&Proved> {
+        self.building.pass.as_ref()?.proof.as_deref()
+    }
+
+    pub fn mutants_caught(&self) -> usize {
+        self.proof().map_or(0, |proof| proof.counts.mutants_caught)
     }
 
     pub fn attempts_allowed(&self, task: Task) -> u32 {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use proofrun_config::Role;
+use proofrun_model::Gap;
 use serde::{Deserialize, Serialize};
 
 use crate::{Claim, Dispute, Excuse, Implemented, Objection, Plan};
@@ -198,6 +199,17 @@ pub struct Pass {
     pub blind_spots: Vec<String>,
     /// Whether the next unit's files have changed and it has tests, so that it may be done already.
     pub next_started: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Box<Proved>>,
+}
+
+/// What the proof layer made of a tree that passed. No held-out test took part.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Proved {
+    pub counts: proofrun_model::Proof,
+    pub gaps: Vec<Gap>,
+    /// The criteria that have a test which proves nothing.
+    pub hollow: Vec<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -212,6 +224,9 @@ pub struct Failure {
     pub held_out: Option<HeldOut>,
     /// Whether only the widen's own checks are red: the type check and lint.
     pub widen_only: bool,
+    /// The criteria whose acceptance tests prove nothing, where proof is required.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hollow: Vec<u32>,
 }
 
 /// How a held-out test failed.

@@ -15,6 +15,7 @@ const DRAFT: &str = "**This is a draft because**";
 const TEST_CHANGES: &str = "## Existing tests that were changed";
 const UNPLANNED: &str = "## Files outside the plan";
 const EVIDENCE: &str = "## Evidence";
+const PROOF: &str = "## What the tests prove";
 const UNSEEN: &str = "## What the gate could not see";
 const REMARKS: &str = "## Remarks that did not block";
 const PROVENANCE: &str = "## Who and how";
@@ -34,6 +35,9 @@ pub struct Report {
     pub unplanned: Vec<Excused>,
     pub criteria: Vec<Criterion>,
     pub suites: Vec<Suite>,
+    /// The proof layer's counts, as one line, and a line for each of its findings.
+    pub proof: Option<String>,
+    pub gaps: Vec<String>,
     /// The blind layers, and the tests that say nothing about the change.
     pub blind_spots: Vec<String>,
     /// What the reviewer and the gate remarked without blocking.
@@ -74,6 +78,10 @@ pub enum Proof {
     },
     /// Whatever the gate found red before the change is green after it.
     Cured,
+    /// Only tests were asked for, and they fail for this many faults put into the code that they are for.
+    Mutants {
+        caught: usize,
+    },
     Preserved {
         why: String,
     },
@@ -132,7 +140,7 @@ fn still_true(earlier: &str, own: &str) -> String {
     for line in earlier.lines() {
         let starts = ["- ", "  - ", "| ", ">", "```", TO_CHECK, "proofrun verify --rev "];
         let goes_on = line.trim().is_empty() || starts.iter().any(|start| line.starts_with(start));
-        outdated = [TEST_CHANGES, UNPLANNED, EVIDENCE, UNSEEN, REMARKS, PROVENANCE, own].contains(&line)
+        outdated = [TEST_CHANGES, UNPLANNED, EVIDENCE, PROOF, UNSEEN, REMARKS, PROVENANCE, own].contains(&line)
             || line.starts_with(DRAFT)
             || (outdated && goes_on);
         if !outdated && kept.len() + line.len() < MAX_KEPT_BYTES {
@@ -178,6 +186,11 @@ impl Page<'_> {
         }
         parts.extend(self.section(EVIDENCE, &report.criteria, |criterion| self.criterion(criterion)));
         parts.extend(self.suites(&report.suites));
+        parts.extend(self.section(PROOF, report.proof.as_slice(), |counts| {
+            format!("{}\n{}", self.text(counts), self.list(&report.gaps, "  - ", |gap| self.text(gap)))
+                .trim_end()
+                .into()
+        }));
         parts.extend(self.section(UNSEEN, &report.blind_spots, |spot| self.text(spot)));
         parts.extend(self.section(REMARKS, &report.notes, |note| self.text(note)));
         parts.push(self.provenance(report));
@@ -211,6 +224,12 @@ impl Page<'_> {
                 format!("🔴 before, 🟢 after: {} in {}{held_out}", self.code(name), self.code(file))
             }
             Proof::Cured => "🔴 before, 🟢 after: every check that was failing".into(),
+            Proof::Mutants { caught: 0 } => "Only tests were asked for. They were not seen to notice any fault".into(),
+            Proof::Mutants { caught } => {
+                format!(
+                    "Only tests were asked for. They notice {caught} of the faults put into the code that they test"
+                )
+            }
             Proof::Preserved { why } => {
                 format!("No new test; the existing suite holds. The agent's reason: {}", self.text(why))
             }

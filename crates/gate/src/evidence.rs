@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use proofrun_receipt::{Command, Counts, Envelope, Predicate, Receipt, ReceiptError, SigningKey, TestChange};
+use proofrun_model::Check;
+use proofrun_receipt::{Command, Counts, Envelope, Predicate, Proof, Receipt, ReceiptError, SigningKey, TestChange};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -10,6 +11,9 @@ use crate::error::Result;
 use crate::session::Session;
 use crate::store::{self, digest};
 use crate::{GateError, Judge, Ran, Site, Verdict};
+
+/// A receipt travels in a commit message, so it lists only this many of the proof layer's findings.
+const GAPS_LISTED: usize = 10;
 
 #[derive(Serialize, Deserialize)]
 struct Evidence {
@@ -35,6 +39,16 @@ pub(crate) fn store(session: &Session, ask: &Judge, verdict: &Verdict) -> Result
         .required
         .iter()
         .map(|it| json!({"requirement": it.requirement, "file": it.file, "name": it.name, "heldOut": it.held_out}));
+    let proof = verdict.proof.as_ref().map(|proof| Proof {
+        summary: proof.to_string(),
+        lines: proof.lines,
+        lines_run: proof.lines_run,
+        mutants: proof.mutants,
+        mutants_caught: proof.mutants_caught,
+        mutants_untried: proof.mutants_untried,
+        findings: verdict.gaps().count(),
+        first_findings: verdict.gaps().take(GAPS_LISTED).map(|gap| gap.to_string()).collect(),
+    });
     let predicate = Predicate {
         base: site.base.clone(),
         version: env!("CARGO_PKG_VERSION").into(),
@@ -45,12 +59,15 @@ pub(crate) fn store(session: &Session, ask: &Judge, verdict: &Verdict) -> Result
             "test": site.test,
             "acceptBaseline": ask.accept_baseline,
             "cureBaseline": ask.cure_baseline,
+            "noProof": ask.proof.is_none(),
+            "requireProof": ask.proof.as_ref().is_some_and(|proof| proof.required),
             "requiredTests": required.collect::<Vec<_>>(),
         }),
         sandbox: json!(site.sandbox.enforcement()),
-        commands: verdict.commands.iter().map(command).collect(),
+        commands: verdict.commands.iter().filter(|ran| ran.check != Check::Proof).map(command).collect(),
         layers: serde_json::from_value(json!(verdict.layers)).map_err(GateError::crashed)?,
         unchecked_tests: serde_json::from_value(json!(verdict.unchecked)).map_err(GateError::crashed)?,
+        proof,
         test_changes: verdict
             .declared
             .iter()

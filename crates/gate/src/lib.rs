@@ -13,6 +13,7 @@ mod declarations;
 mod error;
 mod evidence;
 mod flag;
+mod gaps;
 mod hosts;
 mod judge;
 mod layers;

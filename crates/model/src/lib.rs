@@ -2,6 +2,7 @@
 
 mod check;
 mod code;
+mod gap;
 mod layer;
 mod proof;
 
@@ -11,6 +12,7 @@ use serde::Serialize;
 
 pub use check::Check;
 pub use code::Code;
+pub use gap::Gap;
 pub use layer::{Layer, LayerReport, LayerResult, UncheckedState, UncheckedTests};
 pub use proof::{NewTest, OnBase, Proof};
 

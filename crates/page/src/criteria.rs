@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proofrun_engine::{Claim, Occasion, Outcome, State, Step, Task};
+use proofrun_engine::{Claim, Occasion, Outcome, Pass, State, Step, Task};
 use proofrun_words::{Tone, without_test};
 use serde::Serialize;
 
@@ -36,13 +36,22 @@ impl Criteria {
                 (suite.claims.iter().map(|claim| claim.criterion).collect(), Tone::Bad, "red on the base")
             }
             (Step::Verify(verify), Outcome::Passed(_)) => (required(state, verify.task), Tone::Good, "green"),
+            (_, Outcome::Failed(failure)) if !failure.hollow.is_empty() => {
+                (failure.hollow.clone(), Tone::Bad, "proves nothing")
+            }
             (Step::Verify(verify), Outcome::Failed(failure)) if verify.occasion != Occasion::Early => {
                 let words = if failure.held_out.is_some() { "red when held out" } else { "red" };
                 (failure.criteria.clone(), Tone::Bad, words)
             }
             _ => return,
         };
+        let hollow = match outcome {
+            Outcome::Passed(Pass { proof: Some(proof), .. }) => proof.hollow.as_slice(),
+            _ => &[],
+        };
         for criterion in criteria {
+            let (tone, words) =
+                if hollow.contains(&criterion) { (Tone::Wary, "green, but proves nothing") } else { (tone, words) };
             let marks = self.0.entry(criterion).or_default();
             // A criterion that stays green keeps one mark, that of the latest pass.
             marks.pop_if(|last| last.step == number || (last.tone, tone) == (Tone::Good, Tone::Good));

@@ -1,5 +1,6 @@
 //! A git patch, laid out by file with line numbers.
 
+use proofrun_model::{Code, Gap};
 use proofrun_words::escapes_shown;
 use serde::Serialize;
 
@@ -35,6 +36,8 @@ struct Line {
     old: Option<u32>,
     new: Option<u32>,
     text: String,
+    /// What the tests do not prove about it.
+    gaps: Vec<String>,
 }
 
 impl Diff {
@@ -54,6 +57,18 @@ impl Diff {
             }
         }
         diff
+    }
+
+    /// Marks the line that `gap` is about, if it is shown.
+    pub(crate) fn mark(&mut self, gap: &Gap) {
+        let file = self.files.iter_mut().find(|file| gap.file.as_ref() == Some(&file.path));
+        let is_its = |line: &&mut Line| {
+            let number = if gap.code == Code::UntestedCodeRemoved { line.old } else { line.new };
+            number.is_some() && number == gap.line
+        };
+        if let Some(line) = file.and_then(|file| file.lines.iter_mut().find(is_its)) {
+            line.gaps.push(gap.brief());
+        }
     }
 
     /// About how many bytes it adds to a page.
@@ -91,7 +106,7 @@ impl File {
             file.removed += usize::from(kind == "removed");
             if file.lines.len() < room {
                 let text = escapes_shown(&opening(text, LINE_BYTES));
-                file.lines.push(Line { kind, old, new, text });
+                file.lines.push(Line { kind, old, new, text, gaps: Vec::new() });
             } else {
                 file.lines_cut += 1;
             }

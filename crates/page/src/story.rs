@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use proofrun_driver::{DriveError, Host};
 use proofrun_engine::{Event, Occasion, Outcome, Reason, State, Step};
+use proofrun_gate::Finding;
 use proofrun_journal::Entry;
 use proofrun_words::{EDITS, RETHINK, Tone, outline};
 use serde_json::{Value, from_value};
@@ -106,7 +107,10 @@ impl Story {
             // An early look at a unit that nobody has begun finds no fault of anyone's.
             "verdict" if matches!(step, Some(Step::Verify(verify)) if verify.occasion == Occasion::Early) => {}
             "verdict" => {
-                let findings = from_value(detail["findings"].clone()).unwrap_or_default();
+                let findings: Vec<Finding> = from_value(detail["findings"].clone()).unwrap_or_default();
+                if let Some((_, diff)) = &mut self.change {
+                    findings.iter().filter_map(Finding::gap).for_each(|gap| diff.mark(&gap));
+                }
                 self.findings.of_gate(self.timeline.number(), findings);
             }
             _ => self.timeline.mark("notice", Tone::Wary, about, &outline(detail)),

@@ -42,6 +42,9 @@ pub struct Predicate {
     /// The tests that say nothing about the change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unchecked_tests: Vec<UncheckedTests>,
+    /// What the proof layer measured, if it ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Proof>,
     /// The declarations that excused a change to existing tests.
     pub test_changes: Vec<TestChange>,
     /// The caller's own word, which the gate did not check: criteria and their proofs, who wrote and who
@@ -68,6 +71,22 @@ pub struct UncheckedTests {
     pub count: usize,
     /// The first few.
     pub names: Vec<String>,
+}
+
+/// How much of the change its tests run, and how many planted faults they notice.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Proof {
+    /// The counts, as one line for a person.
+    pub summary: String,
+    pub lines: usize,
+    pub lines_run: usize,
+    pub mutants: usize,
+    pub mutants_caught: usize,
+    pub mutants_untried: usize,
+    pub findings: usize,
+    /// One line for each of the first few.
+    pub first_findings: Vec<String>,
 }
 
 impl Predicate {

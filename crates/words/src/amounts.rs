@@ -41,10 +41,11 @@ pub fn limits(limits: &Limits) -> String {
     let [design, implement, verify, review] =
         [limits.design, limits.implement, limits.verify, limits.review].map(humantime::format_duration);
     format!(
-        "{}, {}, {}{}; design {design}, implement {implement}, verify {verify}, review {review}",
+        "{}, {}, {}{}; design {design}, implement {implement}, verify {verify}, review {review}{}",
         plural(limits.attempts.into(), "attempt"),
         plural(limits.turns.into(), "turn"),
         plural(limits.tokens, "token"),
         limits.cost.map(|cost| format!(", ${cost:.2}")).unwrap_or_default(),
+        limits.proof.map(|time| format!(", proof {}", humantime::format_duration(time))).unwrap_or_default(),
     )
 }

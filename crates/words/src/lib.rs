@@ -6,7 +6,7 @@ mod steps;
 mod text;
 
 pub use amounts::{cost, count, duration, limits, local_time, plural, spending};
-pub use runs::{declared, facts, next_commands, outcome, standing, why_idle, without_test};
+pub use runs::{declared, facts, gaps, next_commands, outcome, standing, why_idle, without_test};
 pub use steps::{EDITS, RETHINK, label, result, who};
 pub use text::{clip, escapes_shown, indent, legible, outline, quoted};
 

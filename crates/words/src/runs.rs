@@ -1,7 +1,7 @@
 //! How a run's outcome, its facts and the next command are worded.
 
 use proofrun_driver::{Standing, Summary};
-use proofrun_engine::{Proof, ProofKind, Reason, State};
+use proofrun_engine::{Proof, ProofKind, Proved, Reason, State};
 
 use crate::{Tone, local_time, quoted, spending, who};
 
@@ -30,10 +30,11 @@ pub fn why_idle(state: &State) -> &'static str {
     }
 }
 
-/// How a criterion with no test of its own is proved.
+/// How a criterion with no acceptance test is proved.
 pub fn without_test(proof: &Proof) -> String {
     match proof.proof {
         ProofKind::Preserved => format!("no new test; the suite holds: {}", proof.why),
+        ProofKind::Mutants => format!("judged by the faults that its tests notice: {}", proof.why),
         ProofKind::Review => format!("no test; judged by the reviewer: {}", proof.why),
     }
 }
@@ -48,6 +49,11 @@ pub fn declared(state: &State) -> Vec<String> {
     lines.collect()
 }
 
+/// One line for each thing that the tests do not prove.
+pub fn gaps(proof: &Proved) -> String {
+    proof.gaps.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
+}
+
 /// Each fact that applies, by name.
 pub fn facts(run: &Summary, state: &State) -> Vec<(&'static str, String)> {
     let names = |agents: &std::collections::BTreeSet<_>| {
@@ -60,6 +66,7 @@ pub fn facts(run: &Summary, state: &State) -> Vec<(&'static str, String)> {
         ("pull request", run.pull_request.clone()),
         ("draft because", publication.map(|pull| pull.draft.join("; ")).filter(|reasons| !reasons.is_empty())),
         ("CI", publication.map(|pull| pull.ci.clone())),
+        ("proof", state.proof().map(|proof| proof.counts.to_string())),
         ("receipt", run.receipt.as_ref().map(|path| path.display().to_string())),
         ("unverified work", run.unverified.clone()),
         ("limit resets", run.resets_at.map(local_time)),

@@ -1,9 +1,9 @@
 //! How a step, its agent and its result are worded.
 
 use proofrun_driver::describe_objection;
-use proofrun_engine::{Job, Objection, Occasion, Outcome, State, Step, Task, Who};
+use proofrun_engine::{Job, Objection, Occasion, Outcome, Pass, State, Step, Task, Who};
 
-use crate::{Tone, plural};
+use crate::{Tone, gaps, plural};
 
 /// What a change of approach means.
 pub const RETHINK: &str = "the same failure twice: fresh context, edits rolled back";
@@ -60,6 +60,11 @@ pub fn result(step: &Step, outcome: &Outcome) -> Option<(Tone, String, String)> 
         Outcome::Blocked { .. } => Some((Tone::Bad, "gave up".into(), String::new())),
         Outcome::Fumbled { problem } => Some((Tone::Bad, "nothing to judge".into(), problem.clone())),
         Outcome::Probed { .. } => good("the tests fail on today's code, as they should"),
+        Outcome::Passed(Pass { proof: Some(proof), .. }) => {
+            let (tone, words) =
+                if proof.hollow.is_empty() { (Tone::Good, "passed") } else { (Tone::Wary, "a test proves nothing") };
+            Some((tone, format!("{words}; {}", proof.counts), gaps(proof)))
+        }
         Outcome::Passed(_) => good("passed"),
         Outcome::Failed(_) if matches!(step, Step::Verify(verify) if verify.occasion == Occasion::Early) => {
             good("still to do")

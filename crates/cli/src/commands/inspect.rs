@@ -134,6 +134,7 @@ fn details(run: &Summary, state: &State) -> Value {
         ("criteria", json!(state.charter.ticket.as_ref().map(|ticket| &ticket.criteria))),
         ("plan", json!(state.planning.plan)),
         ("tests", json!(state.testing.suite.as_ref().map(|suite| &suite.claims))),
+        ("proof_findings", json!(state.proof().map(|proof| &proof.gaps))),
         ("attempts", attempts.collect()),
         ("spending", steps.collect()),
     ];

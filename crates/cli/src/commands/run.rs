@@ -106,6 +106,9 @@ pub(super) struct Start {
     /// Prepare and measure the base again, even if an earlier run has
     #[arg(long)]
     no_cache: bool,
+    /// Leave out the proof layer, which tries the tests on mutants
+    #[arg(long)]
+    no_proof: bool,
     /// Run agents and tests unconfined, with all your rights
     #[arg(long)]
     no_sandbox: bool,
@@ -194,11 +197,11 @@ impl Start {
         origin: Origin,
         options: Options,
     ) -> Result<Request, Failure> {
-        let Self { test, attempts, turns, cost, tokens, no_cache, no_sandbox, drive } = self.clone();
+        let Self { test, attempts, turns, cost, tokens, no_cache, no_proof, no_sandbox, drive } = self.clone();
         let limits = LimitOverrides { attempts, turns, cost, tokens, ..LimitOverrides::default() };
         limits.check().map_err(|problem| Failure::bad_input(problem.replace("limits.", "--")))?;
         let Drive { agent, reviewer, model, .. } = drive;
-        let options = Options { test, no_cache, no_sandbox, agent, reviewer, model, ..options };
+        let options = Options { test, no_cache, no_proof, no_sandbox, agent, reviewer, model, ..options };
         Ok(Request { route, ticket, file: None, origin, limits, options })
     }
 }

@@ -182,6 +182,13 @@ fn describe(receipt: &Receipt, signer: &PublicKey, commit: &str, target: &Target
         };
         row(&ran.check, format!("{}: {result}", ran.command));
     }
+    if let Some(proof) = &predicate.proof {
+        row("proof", proof.summary.clone());
+        proof.first_findings.iter().for_each(|finding| row("not proved", finding.clone()));
+        if let more @ 1.. = proof.findings.saturating_sub(proof.first_findings.len()) {
+            row("not proved", format!("and {more} more"));
+        }
+    }
     predicate.blind_spots().into_iter().for_each(|spot| row("not seen", spot));
     row("sandbox", predicate.sandbox["backend"].as_str().unwrap_or("none").to_owned());
     row("signed", format!("{} by {signer}", predicate.judged_at.strftime("%Y-%m-%d %H:%M UTC")));

@@ -7,10 +7,15 @@ use proofrun_engine::{Reason, State};
 use super::words::{self, clip, indent, next_commands};
 use super::{color, inert};
 
+/// `show --json` has the rest.
+const GAP_LINES: usize = 20;
+
 /// The text is already inert.
 pub(crate) fn closing(run: &Summary, state: &State) -> String {
     let sections = match run.outcome {
-        Standing::Delivered => vec![criteria(state), indent(&words::declared(state).join("\n"), 2), facts(run, state)],
+        Standing::Delivered => {
+            vec![criteria(state), indent(&words::declared(state).join("\n"), 2), gaps(state), facts(run, state)]
+        }
         Standing::NothingToDo => vec![words::why_idle(state).into()],
         _ if run.reason == Some(Reason::AwaitingApproval) => vec![plan(state), facts(run, state)],
         _ => vec![run.detail.clone().unwrap_or_default(), attempts(state), facts(run, state)],
@@ -53,13 +58,18 @@ fn criteria(state: &State) -> String {
     lines.join("\n")
 }
 
+fn gaps(state: &State) -> String {
+    let Some(proof) = state.proof().filter(|proof| !proof.gaps.is_empty()) else { return String::new() };
+    format!("  Not proved by the tests:\n{}", indent(&clip(&words::gaps(proof), GAP_LINES), 4))
+}
+
 fn plan(state: &State) -> String {
     let Some(plan) = &state.planning.plan else { return String::new() };
     let units = plan.units.iter().zip(1..).map(|(unit, number)| {
         format!("  {number}. {}\n     files: {}\n     criteria: {:?}", unit.title, unit.files.join(", "), unit.criteria)
     });
     let proofs =
-        plan.proofs.iter().map(|proof| format!("  Criterion {} gets no new test: {}", proof.criterion, proof.why));
+        plan.proofs.iter().map(|proof| format!("  Criterion {}: {}", proof.criterion, words::without_test(proof)));
     [plan.summary.clone()].into_iter().chain(units).chain(proofs).collect::<Vec<_>>().join("\n")
 }
 

@@ -4,6 +4,7 @@ mod board;
 mod closing;
 pub(crate) mod finding;
 mod progress;
+pub(crate) mod proof;
 mod streams;
 #[cfg(feature = "temporal")]
 pub(crate) mod submitted;

@@ -15,7 +15,7 @@ fn read(path: &str) -> String {
 }
 
 /// Runs the action's script for a pull request against `main`, with the variables that action.yml declares.
-fn act(stage: &Stage, inputs: &[(&str, &str)]) -> Done {
+pub(crate) fn act(stage: &Stage, inputs: &[(&str, &str)]) -> Done {
     let definition = read("action.yml");
     let declared = definition.lines().filter_map(|line| line.trim().split_once(": ${{")).map(|(name, _)| (name, ""));
     let mut script = stage.command("bash");

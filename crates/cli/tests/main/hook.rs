@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use crate::check::{BROKEN, HONEST, SOURCE, TRIMMED, project};
 use crate::stage::{Done, Stage, write_file};
 
-const CLAUDE: &str = ".claude/settings.local.json";
+pub(crate) const CLAUDE: &str = ".claude/settings.local.json";
 
 fn settings(stage: &Stage, file: &str) -> Value {
     serde_json::from_slice(&fs::read(stage.repo.join(file)).unwrap()).unwrap()
 }
 
 /// Runs the installed command for an event of a session, and returns its answer.
-fn fire(stage: &Stage, file: &str, event: &str, session: &str) -> Value {
+pub(crate) fn fire(stage: &Stage, file: &str, event: &str, session: &str) -> Value {
     fire_because(stage, file, event, session, None)
 }
 

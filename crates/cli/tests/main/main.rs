@@ -15,6 +15,7 @@ mod hook_agents;
 mod init;
 mod manual;
 mod page;
+mod proof;
 mod runs;
 mod sandbox_access;
 mod sandbox_database;

@@ -10,7 +10,7 @@ use super::head_start::text_of;
 use super::parts::diff_parts;
 use super::templates::render;
 use crate::Result;
-use crate::feedback::{describe_objection, describe_setback};
+use crate::feedback::{describe_gap, describe_objection, describe_setback};
 use crate::layers::Layers;
 use crate::redact::Redactor;
 
@@ -146,10 +146,13 @@ impl Briefing<'_> {
             declared.push(format!("The test of criterion {} is disputed: {}", dispute.criterion, dispute.why));
         }
         let parts = diff_parts(state, self.repo, self.tree)?;
+        let gaps = state.proof().into_iter().flat_map(|proof| &proof.gaps).map(describe_gap);
         let held_out = state.testing.suite.as_ref().is_some_and(|suite| suite.hidden().next().is_some());
         Ok(json!({
             "declared": declared,
             "blind_spots": state.building.pass.as_ref().map(|pass| &pass.blind_spots),
+            "proof": state.proof().map(|proof| proof.counts.to_string()),
+            "gaps": gaps.collect::<Vec<_>>(),
             "diff": parts.get(part),
             "part": part + 1,
             "parts": parts.len(),

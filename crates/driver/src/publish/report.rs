@@ -44,7 +44,9 @@ impl Run<'_> {
             let was_red = |ran: &Ran| ran.check == proofrun_model::Check::Test && ran.exit != Some(0);
             (state.red.is_none() && !signed) || self.baseline_commands()?.iter().any(was_red)
         } else {
-            state.planning.plan.as_ref().is_none_or(|plan| !plan.tested().is_empty())
+            let has_caught = state.mutants_caught() > 0 || !(signed || state.charter.options.no_proof);
+            let plan = state.planning.plan.as_ref();
+            plan.is_none_or(|plan| !plan.tested().is_empty() || (plan.is_proved_by_mutants() && has_caught))
         };
         let pass = state.building.pass.as_ref();
         let review = Review {
@@ -83,6 +85,8 @@ impl Run<'_> {
             test_changes: excused(&pass.test_changes),
             unplanned: excused(&pass.extra_files),
             criteria: self.criteria(),
+            proof: state.proof().map(|proof| proof.counts.to_string()),
+            gaps: state.proof().iter().flat_map(|proof| &proof.gaps).map(ToString::to_string).collect(),
             blind_spots: receipt.predicate.blind_spots(),
             suites: self.suites(receipt)?,
             notes: state.reviewing.findings.iter().map(describe_objection).chain(pass.notes.clone()).collect(),
@@ -109,6 +113,7 @@ impl Run<'_> {
         let criterion = |(number, text): (u32, &String)| {
             let untested = self.plan().proof(number).map(|proof| match proof.proof {
                 ProofKind::Preserved => Proof::Preserved { why: proof.why.clone() },
+                ProofKind::Mutants => Proof::Mutants { caught: state.mutants_caught() },
                 ProofKind::Review => Proof::Review { why: proof.why.clone() },
             });
             let claims =

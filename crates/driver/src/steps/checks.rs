@@ -16,6 +16,7 @@ use proofrun_model::Code;
 use serde_json::json;
 
 use super::ended;
+use super::proof::hollow_criteria;
 use crate::Result;
 use crate::feedback::{describe, headline, is_held_out};
 use crate::layers::{Layers, to_freeze};
@@ -110,7 +111,8 @@ impl Run<'_> {
                 accept_baseline: true,
                 pending_updates: layers.pending_updates(),
                 declarations: declared.map(declaration).collect(),
-                proof: None,
+                // Only a tree that can go to review is worth its time.
+                proof: self.proof_request().filter(|_| verify.full && reconciled.findings.is_empty()),
                 strict: false,
             })?,
         };
@@ -120,10 +122,12 @@ impl Run<'_> {
             return Ok(Outcome::Failed(Failure { work: Some(work), ..self.failure(&verdict) }));
         }
         let is_unseen = |finding: &&Finding| finding.is_blind_spot() || finding.code == Code::TestsUnchecked;
-        let (unseen, notes): (Vec<_>, Vec<_>) = verdict.findings.iter().partition(is_unseen);
+        let (unseen, notes): (Vec<_>, Vec<_>) =
+            verdict.findings.iter().filter(|finding| finding.gap().is_none()).partition(is_unseen);
         Ok(Outcome::Passed(Pass {
             work,
             tree,
+            proof: self.proved(&verdict),
             notes: notes.into_iter().map(headline).collect(),
             blind_spots: unseen.into_iter().map(|finding| finding.message.clone()).collect(),
             test_changes: verdict
@@ -166,6 +170,7 @@ impl Run<'_> {
             criteria: criteria.into_iter().collect(),
             work: None,
             held_out,
+            hollow: hollow_criteria(verdict.blocking()),
             widen_only: verdict
                 .blocking()
                 .all(|finding| matches!(finding.code, Code::LintFailed | Code::TypecheckFailed)),
@@ -174,7 +179,10 @@ impl Run<'_> {
 
     fn note_verdict(&mut self, tree: &str, verdict: &Verdict) -> Result<()> {
         self.note_commands(&verdict.commands)?;
-        self.log.note("verdict", json!({"tree": tree, "passed": verdict.passed(), "findings": verdict.findings}))
+        self.log.note(
+            "verdict",
+            json!({"tree": tree, "passed": verdict.passed(), "findings": verdict.findings, "proof": verdict.proof}),
+        )
     }
 
     fn note_commands(&mut self, commands: &[Ran]) -> Result<()> {

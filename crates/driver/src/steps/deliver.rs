@@ -3,7 +3,7 @@
 use std::fs;
 
 use jiff::Timestamp;
-use proofrun_engine::{Outcome, Task};
+use proofrun_engine::{Outcome, ProofKind, Task};
 use proofrun_git::{TestChange, inert, one_line};
 use serde_json::{Value, json};
 
@@ -40,7 +40,11 @@ impl Run<'_> {
             // The receipt travels in a commit message, and a criterion can be a whole ticket.
             let text = &text[..text.floor_char_boundary(300)];
             if let Some(proof) = self.plan().proof(number) {
-                return json!({"criterion": number, "text": text, "proof": proof.proof, "why": proof.why});
+                let mut claim = json!({"criterion": number, "text": text, "proof": proof.proof, "why": proof.why});
+                if proof.proof == ProofKind::Mutants {
+                    claim["mutants_caught"] = json!(state.mutants_caught());
+                }
+                return claim;
             }
             let claims =
                 state.testing.suite.iter().flat_map(|suite| &suite.claims).filter(|claim| claim.criterion == number);

@@ -3,6 +3,7 @@
 mod agent;
 mod checks;
 mod deliver;
+mod proof;
 
 use proofrun_engine::{Event, Outcome, Step};
 use proofrun_gate::GateError;

@@ -77,6 +77,16 @@ pub(crate) fn pass(state: &State, full: bool) -> Pass {
     Pass { evidence: full.then(|| tree.clone()), work, tree, ..Pass::default() }
 }
 
+/// A proof that finds a hollow test for each of these criteria.
+pub(crate) fn hollow(criteria: &[u32]) -> Option<Box<Proved>> {
+    Some(Box::new(Proved { hollow: criteria.into(), ..Proved::default() }))
+}
+
+/// A plan whose criterion 1 asks only for tests.
+pub(crate) fn tests_only() -> Plan {
+    Plan { proofs: vec![Proof { criterion: 1, proof: ProofKind::Mutants, why: "Only tests.".into() }], ..plan(1) }
+}
+
 /// What a step comes to when everything goes well. `tree` is a name that no tree has had.
 pub(crate) fn honest(state: &State, step: &Step, tree: String) -> Outcome {
     match step {

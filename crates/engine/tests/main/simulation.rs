@@ -16,12 +16,17 @@ struct World {
     history: Vec<Event>,
     /// How often, in a hundred, a step goes wrong.
     trouble: u32,
+    /// How many names there are to draw from.
+    names: u32,
     granted: u32,
     begun: BTreeMap<Task, u32>,
     widened: BTreeSet<String>,
     reviewed: BTreeSet<String>,
     /// The parts of the tree under review that came back clean.
     clean_parts: BTreeSet<(String, u32)>,
+    /// Whether a pass has had a hollow test, and whether its author has yet to hear of the first such.
+    was_hollow: bool,
+    owes_rewrite: bool,
     /// The steps that have ended, from the local branch on.
     delivered: Vec<&'static str>,
 }
@@ -43,12 +48,15 @@ impl World {
             state: State::new(charter.clone()),
             history: vec![Event::Started { charter: Box::new(charter) }],
             trouble: [5, 25, 50, 80][random.usize(..4)],
+            names: [1, 2, 4, 4][random.usize(..4)],
             random,
             granted: 0,
             begun: BTreeMap::new(),
             widened: BTreeSet::new(),
             reviewed: BTreeSet::new(),
             clean_parts: BTreeSet::new(),
+            was_hollow: false,
+            owes_rewrite: false,
             delivered: Vec::new(),
         }
     }
@@ -75,7 +83,7 @@ impl World {
 
     /// Few names, so that trees, signatures and findings recur.
     fn name(&mut self) -> String {
-        self.random.u32(..4).to_string()
+        self.random.u32(..self.names).to_string()
     }
 
     fn play(&mut self) {
@@ -131,6 +139,7 @@ impl World {
         }
         let outcome = if self.chance(self.trouble) { self.mishap(step) } else { self.success(step) };
         self.witness(step, &outcome);
+        self.witness_hollow_tests(step, &outcome);
         self.record(Event::Ended { outcome });
     }
 
@@ -152,6 +161,7 @@ impl World {
     fn success(&mut self, step: &Step) -> Outcome {
         let tree = self.name();
         match honest(&self.state, step, tree) {
+            Outcome::Planned { .. } if self.chance(10) => Outcome::Planned { plan: tests_only() },
             Outcome::Planned { .. } => Outcome::Planned { plan: plan(self.random.u32(1..4)) },
             Outcome::Passed(pass) => Outcome::Passed(Pass { next_started: self.chance(30), ..pass }),
             Outcome::Reviewed { findings, .. } => Outcome::Reviewed { findings, parts: self.parts() },
@@ -176,11 +186,36 @@ impl World {
                 Outcome::Implemented { tree: name, result, capped: self.chance(50) }
             }
             Step::Probe => red(&name),
+            Step::Verify(verify) if verify.full && self.has_tests() && self.chance(15) => {
+                if self.state.testing.suite.is_some() && self.chance(30) {
+                    Outcome::Failed(Failure { hollow: vec![1], ..failure(&name) })
+                } else {
+                    Outcome::Passed(Pass { proof: hollow(&[1]), ..pass(&self.state, true) })
+                }
+            }
             Step::Verify(verify) => {
                 let held_out = [None, None, Some(HeldOut::Failed), Some(HeldOut::CannotLoad)][self.random.usize(..4)];
                 Outcome::Failed(Failure { held_out, widen_only: verify.full && self.chance(20), ..failure(&name) })
             }
             _ => self.success(step),
+        }
+    }
+
+    fn has_tests(&self) -> bool {
+        self.state.testing.suite.is_some() || self.state.planning.plan == Some(tests_only())
+    }
+
+    fn witness_hollow_tests(&mut self, step: &Step, outcome: &Outcome) {
+        match (step, outcome) {
+            (_, Outcome::Passed(Pass { proof: Some(_), .. })) if !self.was_hollow => {
+                (self.was_hollow, self.owes_rewrite) = (true, self.state.charter.route != Route::FollowUp);
+            }
+            (_, Outcome::Probed { .. }) => self.owes_rewrite = false,
+            (_, Outcome::Implemented { .. }) if self.state.testing.suite.is_none() => self.owes_rewrite = false,
+            (Step::Agent(Call { job: Job::Review { .. }, .. }), _) if !self.state.delivery.edited => {
+                assert!(!self.owes_rewrite, "a hollow test went to review before it went back to its author");
+            }
+            _ => {}
         }
     }
 

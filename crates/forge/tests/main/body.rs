@@ -18,7 +18,11 @@ fn report(text: &str) -> Report {
     let excused = vec![Excused { path: text(), reason: text() }];
     let author = Author { name: text(), model: Some(text()), provider: None };
     let counts = |passed| Some(Counts { passed, failed: 0, skipped: 1 });
-    let proofs = vec![Proof::Test { file: text(), name: text(), held_out: true }, Proof::Review { why: text() }];
+    let proofs = vec![
+        Proof::Test { file: text(), name: text(), held_out: true },
+        Proof::Review { why: text() },
+        Proof::Mutants { caught: 2 },
+    ];
     Report {
         title: text(),
         summary: text(),
@@ -34,6 +38,8 @@ fn report(text: &str) -> Report {
             after: counts(5),
             green: (Some(true), true),
         }],
+        proof: Some("2 of 3 changed lines run".into()),
+        gaps: vec![text()],
         notes: vec![text()],
         writers: vec![author.clone()],
         reviewers: vec![author],

@@ -119,3 +119,24 @@ fn the_list_is_paged_and_each_filter_finds_all_of_its_runs_and_no_others() {
     assert_eq!(pages("?outcome=stopped"), [["stopped"]]);
     assert!(shelf.get("?outcome=delivered").1.contains("No run matches"));
 }
+
+#[test]
+fn what_the_tests_do_not_prove_is_marked_under_its_line() {
+    let shelf = Shelf::new();
+    let mut run = shelf.start("abc", "Tax");
+    let finding = |code, line| json!({"code": code, "blocking": false, "file": "a.py", "line": line, "message": "not run", "before": "one", "after": "<b>"});
+    let proof = json!({"counts": {"lines": 2, "lines_run": 1}, "gaps": [], "hollow": [1]});
+    run.design()
+        .begin(json!({"name": "verify", "task": "repair", "full": true, "occasion": "round"}))
+        .note("diff", json!({"patch": "diff --git a/a.py b/a.py\n@@ -1 +1,2 @@\n-old\n+one\n+two\n"}))
+        .note("verdict", json!({"findings": [finding("line-not-run", 2), finding("mutant-survived", 1)]}))
+        .end(json!({
+            "is": "passed", "work": "work", "tree": "work", "test_changes": [], "extra_files": [], "notes": [],
+            "next_started": false, "proof": proof,
+        }));
+    let page = shelf.standalone("abc");
+    let file = words_of(&page, "file:a.py", "</details");
+    assert!(file.ends_with("− old 1 + one ! no test notices `one` → `&lt;b&gt;` 2 + two ! not run"), "{file}");
+    assert!(words_of(&page, "criterion-1", "<ul").ends_with("green, but proves nothing · step 4"));
+    assert!(page.contains("1 of 2 changed lines run"));
+}

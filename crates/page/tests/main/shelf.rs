@@ -144,7 +144,7 @@ impl Run {
         let command =
             json!({"component": text, "check": "test", "command": text, "exit": 1, "millis": 5, "output": text});
         let finding = json!({
-            "code": text, "blocking": !red.is_empty(), "file": text, "line": 1, "message": text, "before": text,
+            "code": "mutant-survived", "blocking": !red.is_empty(), "file": text, "line": 1, "message": text, "before": text,
             "after": text, "excerpt": text, "help": text, "requirement": 1,
         });
         let pass = json!({

@@ -1,10 +1,16 @@
 //! Findings as workflow commands, which GitHub Actions shows beside the lines of a pull request.
 
-use proofrun_gate::Finding;
+use proofrun_gate::{Finding, Verdict};
 
 use crate::terminal::inert;
 
-pub(super) fn annotation(finding: &Finding) -> String {
+/// The proof's counts come first, since GitHub shows only a step's first ten notices.
+pub(super) fn annotations(verdict: &Verdict) -> impl Iterator<Item = String> {
+    let proof = verdict.proof.iter().map(|proof| format!("::notice title=proofrun proof::{proof}"));
+    proof.chain(verdict.findings.iter().map(annotation))
+}
+
+fn annotation(finding: &Finding) -> String {
     let data = |text: &str| inert(text).replace('%', "%25").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let mut properties = vec![format!("title={}", property(&format!("proofrun {}", finding.code)))];

@@ -2,18 +2,20 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 use console::style;
 use proofrun_gate::{Progress, Verdict};
 use proofrun_git::{Checkout, TestChange};
+use proofrun_model::Check;
 use serde_json::{Value, json};
 
-use super::annotations::annotation;
+use super::annotations::annotations;
 use super::{GateOptions, Inspection, Subject, sarif, summary};
 use crate::exit::{Exit, Failure};
 use crate::interrupt;
 use crate::target::{Target, fetch_hint, short};
-use crate::terminal::{finding, inert, say, show, show_json, under_actions, warn};
+use crate::terminal::{finding, inert, proof, say, show, show_json, under_actions, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -76,7 +78,7 @@ pub(crate) fn execute(args: &Args) -> Result<Exit, Failure> {
         gate.sign(evidence, Value::Null, file)?;
     }
     if let Some(file) = &args.sarif {
-        let written = fs::write(file, format!("{:#}\n", sarif::log(&verdict.findings)));
+        let written = fs::write(file, format!("{:#}\n", sarif::log(&verdict)));
         written.map_err(|error| Failure::fault(format!("{}: {error}", file.display())))?;
     }
     if args.json {
@@ -85,6 +87,7 @@ pub(crate) fn execute(args: &Args) -> Result<Exit, Failure> {
             "findings": verdict.findings,
             "layers": verdict.layers,
             "unchecked_tests": verdict.unchecked,
+            "proof": verdict.proof,
             "base": inspection.base,
             "tree": inspection.tree,
             "commands": verdict.commands,
@@ -96,7 +99,7 @@ pub(crate) fn execute(args: &Args) -> Result<Exit, Failure> {
     }
     if under_actions() {
         // The runner reads both streams, and with `--json` stdout is one object.
-        verdict.findings.iter().map(annotation).for_each(if args.json { say } else { show });
+        annotations(&verdict).for_each(if args.json { say } else { show });
     }
     inspection.trim_cache();
     Ok(if verdict.passed() { Exit::Success } else { Exit::Refused })
@@ -116,7 +119,10 @@ fn output_pattern(checkout: &Checkout, file: &Path) -> Result<Option<String>, Fa
 }
 
 fn progress(progress: &Progress) {
-    if let Progress::Started { component, check, command, on_base } = progress {
+    static PROOF: Once = Once::new();
+    if let Progress::Started { check: Check::Proof, .. } = progress {
+        PROOF.call_once(|| say(format_args!("{:>12} proof", style("Running").for_stderr().cyan().bold())));
+    } else if let Progress::Started { component, check, command, on_base } = progress {
         let label = style(if *on_base { "Baseline" } else { "Running" }).for_stderr().cyan().bold();
         let command = command.lines().next().unwrap_or_default();
         say(format_args!("{label:>12} {}", inert(&format!("{check} of {component}: {command}"))));
@@ -128,10 +134,14 @@ fn progress(progress: &Progress) {
 fn describe(verdict: &Verdict, against: &str, receipt: Option<&Path>) {
     // Blocking findings come last, where the eye lands.
     let notes = verdict.findings.iter().filter(|found| !found.blocking);
-    for found in notes.chain(verdict.blocking()) {
+    for found in notes.chain(verdict.blocking()).filter(|found| found.gap().is_none()) {
         show(format_args!("\n{}", finding::render(found, console::colors_enabled())));
     }
     show("");
+    proof::render(verdict, console::colors_enabled()).into_iter().for_each(show);
+    if let Some(counts) = verdict.proof.as_ref().filter(|counts| !counts.new_tests.is_empty()) {
+        show(proof::new_tests(&counts.new_tests));
+    }
     for change in &verdict.declared {
         show(inert(&format!("declared test change: {}: {}", change.path, change.reason)));
     }

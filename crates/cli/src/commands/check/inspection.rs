@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use proofrun_config::{Dirs, LimitOverrides, Limits, UserConfig};
 use proofrun_driver::{Host, Message};
-use proofrun_gate::{CacheLease, Declaration, Gate, GateError, Judge, Project, Scope, Site, Verdict};
+use proofrun_gate::{CacheLease, Declaration, Gate, GateError, Judge, Project, ProofRequest, Scope, Site, Verdict};
 use proofrun_git::{Checkout, Repo, TestChange};
 use proofrun_model::{Check, LayerResult};
 use proofrun_sandbox::Sandbox;
@@ -35,6 +35,12 @@ pub(crate) struct GateOptions {
     /// Judge by the tests that start, even if most cannot
     #[arg(long)]
     pub(crate) accept_baseline: bool,
+    /// Reject a change that its tests do not prove [default: `require_proof` in the base's proofrun.toml]
+    #[arg(long, conflicts_with = "no_proof")]
+    pub(crate) require_proof: bool,
+    /// Leave out the proof layer, which tries the tests on mutants
+    #[arg(long)]
+    pub(crate) no_proof: bool,
     /// Run the project's commands with all of your own access
     #[arg(long)]
     pub(crate) no_sandbox: bool,
@@ -142,7 +148,12 @@ impl<'a> Inspection<'a> {
         let declared = self.options.allow_test_change.iter().cloned().chain(trailers.into_iter().flatten());
         let declarations = declared.map(|TestChange { path, reason }| Declaration { path, reason }).collect();
         let (tree, accept_baseline) = (self.tree.clone(), self.options.accept_baseline);
-        Judge { tree, scope: Scope::Full, declarations, strict, accept_baseline, ..Judge::default() }
+        let proof = (!self.options.no_proof).then(|| ProofRequest {
+            required: self.options.require_proof || self.project.as_ref().is_ok_and(|it| it.config.require_proof),
+            time_box: self.limits().proof,
+            subject: None,
+        });
+        Judge { tree, scope: Scope::Full, declarations, strict, accept_baseline, proof, ..Judge::default() }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 
-use proofrun_gate::Finding;
+use proofrun_gate::{Finding, Verdict};
 use proofrun_git::os_path;
 use serde_json::{Value, json};
 
@@ -12,12 +12,14 @@ use crate::terminal::inert;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
-pub(super) fn log(findings: &[Finding]) -> Value {
+pub(super) fn log(verdict: &Verdict) -> Value {
+    let findings = &verdict.findings;
     let codes: BTreeSet<_> = findings.iter().map(|finding| finding.code.to_string()).collect();
     let rules = codes.iter().map(|code| json!({"id": code, "shortDescription": {"text": code.replace('-', " ")}}));
     let driver = json!({"name": "proofrun", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(rules)});
     let results = Value::from_iter(findings.iter().map(result));
-    json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": results}]})
+    let run = json!({"tool": {"driver": driver}, "results": results, "properties": {"proof": verdict.proof}});
+    json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
 }
 
 fn result(finding: &Finding) -> Value {
@@ -57,7 +59,8 @@ mod tests {
             line: Some(line),
             ..Finding::new(proofrun_model::Code::TestFailed, "{0} is not [x](1)")
         };
-        let log = log(&[finding(Some("c:/é #1.py"), 4), finding(Some("a.py"), 0), finding(None, 4)]);
+        let findings = vec![finding(Some("c:/é #1.py"), 4), finding(Some("a.py"), 0), finding(None, 4)];
+        let log = log(&Verdict { findings, ..Verdict::default() });
         let run = &log["runs"][0];
         let place = |index: usize| &run["results"][index]["locations"][0]["physicalLocation"];
         assert_eq!(run["tool"]["driver"]["rules"].as_array().unwrap().len(), 1);

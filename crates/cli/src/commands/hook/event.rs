@@ -18,7 +18,7 @@ use crate::commands::check::{GateOptions, Inspection, Subject, summary};
 use crate::exit::Failure;
 use crate::interrupt;
 use crate::target::{Target, short};
-use crate::terminal::{finding, inert, show_json};
+use crate::terminal::{finding, inert, proof, show_json};
 
 pub(super) const START_EVENT: &str = "SessionStart";
 
@@ -42,13 +42,16 @@ pub(crate) struct Options {
 impl Options {
     /// The arguments that parse as these options.
     pub(super) fn flags(&self) -> Vec<String> {
-        let GateOptions { base, allow_test_change, test, accept_baseline, no_sandbox } = &self.gate;
+        let GateOptions { base, allow_test_change, test, accept_baseline, require_proof, no_proof, no_sandbox } =
+            &self.gate;
         let mut flags: Vec<_> = self.attempts.iter().map(|attempts| format!("--attempts={attempts}")).collect();
         flags.extend(base.iter().map(|base| format!("--base={base}")));
         flags
             .extend(allow_test_change.iter().map(|it| format!("--allow-test-change={}:{}", json!(it.path), it.reason)));
         flags.extend(test.iter().map(|test| format!("--test={test}")));
         flags.extend(accept_baseline.then(|| "--accept-baseline".to_owned()));
+        flags.extend(require_proof.then(|| "--require-proof".to_owned()));
+        flags.extend(no_proof.then(|| "--no-proof".to_owned()));
         flags.extend(no_sandbox.then(|| "--no-sandbox".to_owned()));
         flags
     }
@@ -107,7 +110,9 @@ fn respond(event: &Event, options: &Options) -> Result<Value, Failure> {
     let against = short(&inspection.base);
     let reply = if verdict.passed() {
         (session.passed_tree, session.rejected, session.sent_back) = (Some(tree.clone()), None, 0);
-        json!({"systemMessage": format!("proofrun: the work passed against {against}: {}", summary(&verdict))})
+        let passed = format!("proofrun: the work passed against {against}: {}", summary(&verdict));
+        let message = [passed].into_iter().chain(proof::render(&verdict, false)).collect::<Vec<_>>().join("\n");
+        json!({"systemMessage": console::truncate_str(&message, MAX_FEEDBACK_CHARS, "\n[cut short]")})
     } else {
         let summary = rejection(&verdict, against);
         let reply = if may_send_back {
@@ -191,12 +196,14 @@ fn rejection(verdict: &Verdict, against: &str) -> String {
 
 /// For the agent.
 fn feedback(verdict: &Verdict, attempt: u32, budget: u32) -> String {
-    let findings: Vec<_> = verdict.blocking().map(|found| finding::render(found, false)).collect();
-    let findings = findings.join("\n\n");
+    let findings = verdict.blocking().filter(|found| found.gap().is_none()).map(|found| finding::render(found, false));
+    let findings = findings.chain(proof::render(verdict, false)).collect::<Vec<_>>().join("\n\n");
     let findings = console::truncate_str(&findings, MAX_FEEDBACK_CHARS, "\n[cut short]");
+    let is_unproved = verdict.blocking().all(|found| found.gap().is_some());
+    let task = if is_unproved { "Add the tests that are missing" } else { "Mend the code" };
     format!(
         "proofrun ran the project's checks and rejected this work (attempt {attempt} of {budget}).\n\n{findings}\n\n\
-         Mend the code. Do not weaken, skip or remove tests or checks, and leave this hook alone. If a test itself is \
+         {task}. Do not weaken, skip or remove tests or checks, and leave this hook alone. If a test itself is \
          wrong, or you cannot finish, say so plainly: only the user can allow a change to a test."
     )
 }

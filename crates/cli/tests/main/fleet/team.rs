@@ -55,7 +55,7 @@ impl<'a> Team<'a> {
     /// Submits the cart's ticket without waiting, and gives the run's id.
     #[track_caller]
     pub(super) fn submit(&self, flags: &[&str]) -> String {
-        let report = self.proofrun(&[&["submit", "../ticket.md"], flags].concat()).expect(0).json();
+        let report = self.proofrun(&[&["submit", "../ticket.md", "--no-proof"], flags].concat()).expect(0).json();
         report["id"].as_str().unwrap().into()
     }
 

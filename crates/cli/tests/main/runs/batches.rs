@@ -20,7 +20,7 @@ fn backlog(files: &[(&str, &str)]) -> Cart {
 }
 
 fn run(cart: &Cart, flags: &[&str]) -> Done {
-    cart.proofrun(&[&["run", "--json"], &TICKETS[..], flags].concat())
+    cart.proofrun(&[&["run", "--json", "--no-proof"], &TICKETS[..], flags].concat())
 }
 
 fn column(done: &Done, field: &str) -> Value {

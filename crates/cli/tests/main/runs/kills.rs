@@ -46,7 +46,7 @@ fn trees(cart: &Cart, done: Done) -> String {
 
 fn go_on(cart: &Cart) -> Done {
     let done = cart.resume(&[]);
-    if done.stderr.contains("no runs yet") { cart.run(&["--attempts", "1000"]) } else { done }
+    if done.stderr.contains("no runs yet") { cart.run(&["--attempts", "1000", "--no-proof"]) } else { done }
 }
 
 /// `in_flight` is how many replies were on their way when a process died.
@@ -110,11 +110,11 @@ fn a_run_that_is_killed_before_and_after_every_journal_write_and_git_effect_ends
 #[ignore = "a soak of several minutes: scripts/soak"]
 fn soak_of_one_kill_in_a_fresh_run_for_each_point() {
     let clean = three_units();
-    let wanted = trees(&clean, clean.run(&[]));
+    let wanted = trees(&clean, clean.run(&["--no-proof"]));
     let points = sweep(|point| {
         let mut cart = three_units();
         cart.stage.env.insert("PROOFRUN_KILL_AT".into(), point.to_string().into());
-        let killed = cart.run(&[]);
+        let killed = cart.run(&["--no-proof"]);
         if killed.code == 0 {
             return false;
         }
@@ -132,7 +132,7 @@ fn soak_of_one_kill_in_a_fresh_run_for_each_point() {
 fn soak_of_kills_at_random_moments() {
     let clean = three_units();
     let start = Instant::now();
-    let wanted = trees(&clean, clean.run(&[]));
+    let wanted = trees(&clean, clean.run(&["--no-proof"]));
     // How long a run takes, which changes with the load on the machine.
     let whole = Mutex::new(start.elapsed());
     let most = std::env::var("KILLS").map_or(500, |kills| kills.parse().unwrap());

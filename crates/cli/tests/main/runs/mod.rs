@@ -14,6 +14,7 @@ mod interruptions;
 mod kills;
 pub(crate) mod model;
 mod moves;
+mod proof;
 mod published;
 mod routes;
 mod secrets;
