@@ -210,3 +210,45 @@ fn codex_renews_an_expired_login_and_the_user_gets_the_new_tokens() {
         assert_eq!(kept["tokens"], tokens(fresh, "refresh-new"));
     });
 }
+
+/// The user's proxy is the test's own, so the program's request for its real service ends there.
+fn asks_for_its_service(program: Program) {
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+    // SAFETY: an isolated test has a process of its own, in which no other thread is at work yet.
+    unsafe { std::env::set_var("https_proxy", format!("http://{}", proxy.local_addr().unwrap())) };
+    let (later, token) = (4_000_000_000_000_u64, "e30.eyJleHAiOjQwMDAwMDAwMDB9.c2ln");
+    let (file, login, service) = match program {
+        Program::Claude => {
+            let login = json!({"accessToken": token, "expiresAt": later, "scopes": ["user:inference"]});
+            (".claude/.credentials.json", json!({"claudeAiOauth": login}), "api.anthropic.com")
+        }
+        Program::Codex => {
+            let tokens =
+                json!({"id_token": token, "access_token": token, "refresh_token": token, "account_id": "dummy"});
+            (".codex/auth.json", json!({"tokens": tokens, "last_refresh": "2096-01-01T00:00:00Z"}), "chatgpt.com")
+        }
+        _ => {
+            (".gemini/oauth_creds.json", json!({"access_token": token, "expiry_date": later}), "oauth2.googleapis.com")
+        }
+    };
+    let mut bench = Bench::with(
+        &program.table("none").lines().filter(|line| !line.starts_with("base_url")).collect::<Vec<_>>().join("\n"),
+    );
+    bench.write(&format!("user/{file}"), login.to_string());
+    let cancel = bench.cancel.clone();
+    std::thread::spawn(move || {
+        let is_for_service = |stream: std::net::TcpStream| {
+            proofrun_sandbox::Request::read(&mut std::io::BufReader::new(stream)).unwrap().target
+                == format!("{service}:443")
+        };
+        proxy.incoming().flatten().any(is_for_service).then(|| cancel.cancel())
+    });
+    bench.call();
+    assert!(bench.cancel.is_cancelled(), "{:#?}", bench.trail.records);
+    assert!(!format!("{:?}", bench.trail.records).contains("refused to connect"), "{:#?}", bench.trail.records);
+}
+
+for_programs!(
+    with_a_login_it_goes_through_the_proxy_to_a_listed_host, asks_for_its_service,
+    claude: Claude, codex: Codex, gemini: Gemini
+);
