@@ -59,9 +59,9 @@ fn commands(root: &Path) -> Outcome {
             let policy = policy.clone().network(network);
             median(51, || Ok(sandbox.run(&policy, &command, &log, Deadline::never(), &Cancel::new()).map(drop)?))
         };
-        let (private, host) = (cost(Network::Private)?, cost(Network::Host)?);
+        let (private, listed) = (cost(Network::Private)?, cost(Network::Listed)?);
         let ratio = private.div_duration_f32(plain);
-        println!("{backend:10} {private:.1?} a command, {ratio:.1} times {plain:.1?}; with the network {host:.1?}");
+        println!("{backend:10} {private:.1?} a command, {ratio:.1} times {plain:.1?}; with the proxy {listed:.1?}");
     }
     Ok(())
 }
