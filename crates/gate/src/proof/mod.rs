@@ -38,6 +38,9 @@ pub(crate) fn run(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bool>
     flags.extend(sources.unread.iter().map(|(reason, files)| {
         Flag::blind(format!("{} cannot be proved: {reason}", some_of(files))).file(Some(&files[0]))
     }));
+    if request.subject.is_some() && sources.files.is_empty() {
+        flags.push(Flag::blind("neither the ticket nor the new tests name a function or file that has mutants"));
+    }
     let is_applied = !sources.files.is_empty() || tests.new_ones().next().is_some() || !flags.is_empty();
     if is_applied {
         let mut runner = Runner::new(trial, started + time);

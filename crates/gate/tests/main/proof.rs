@@ -205,6 +205,7 @@ fn new_tests_alone_are_proved_by_the_code_that_they_are_for() {
         let request = ProofRequest { subject: Some("Test `discounted`, to get it covered.".into()), ..required() };
         prove(&shop, &[("tests/test_discount.py", test)], request)
     };
+    with(&module(&[("test_sum", "self.assertEqual(1 + 1, 2)")])).says("that has mutants");
     assert!(with(&discount_test()).passes().proof.unwrap().mutants_caught >= 2);
     with(&module(&[("test_runs", "cart.discounted(2000, 25)")]))
         .blocked_by(&["mutant-survived", "test-proves-nothing"]);
