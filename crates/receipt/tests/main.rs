@@ -30,6 +30,7 @@ fn receipt(components: u32) -> Receipt {
         options: json!({"strict": false}),
         sandbox: json!({"backend": "landlock"}),
         commands: (0..components).map(command).collect(),
+        proof: None,
         layers: Vec::new(),
         unchecked_tests: Vec::new(),
         test_changes: vec![TestChange { path: "tests/é.py".into(), reason: "obsolete???>>>".into() }],
