@@ -30,8 +30,8 @@ static REFERENCE: LazyLock<Regex> = LazyLock::new(|| regex(r"^(<.*>|\$\{.*\}|\$[
 static PATH: LazyLock<Regex> =
     LazyLock::new(|| regex(r"^(~|\.\.?)/|^/[a-z._-]+/|^[\w./-]+\.(json|pem|key|txt|ya?ml)$"));
 static URL: LazyLock<Regex> = LazyLock::new(|| regex(r"://(?:([^\s/:@]*)(?::(\S*))?@)?"));
-/// `password=…` in a query or a connection string.
-static PARAMETER: LazyLock<Regex> = LazyLock::new(|| regex(r#"(?:^|[?&; ])([\w.-]+)=([^&;\s'"]+)"#));
+/// `password=…` in a query or a connection string, or after a registry's address in npm's settings.
+static PARAMETER: LazyLock<Regex> = LazyLock::new(|| regex(r#"(?:^|[?&; ]|/:)([\w.-]+)=([^&;\s'"]+)"#));
 static PRIVATE_KEY: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)-----END"));
 
@@ -44,6 +44,8 @@ pub(crate) fn is_too_plain(key: &str) -> bool {
 
 /// The secrets in a setting: its whole value, or such parts of it as the password of a URL.
 pub(crate) fn secrets_in(name: &str, value: &str) -> Vec<String> {
+    // Bundler names a login after its server: `BUNDLE_GEMS__EXAMPLE__COM: "user:password"`.
+    let is_bundlers = name.contains("BUNDLE_") && name.contains("__") && !value.contains("://");
     let (name, value) = (words(name), value.trim());
     if value.contains("-----BEGIN ") {
         // Each line counts alone, since a key is indented, quoted and joined in many ways.
@@ -53,6 +55,10 @@ pub(crate) fn secrets_in(name: &str, value: &str) -> Vec<String> {
     }
     if PATH.is_match(value) {
         return Vec::new();
+    }
+    if is_bundlers && !value.starts_with('-') {
+        let (user, password) = value.split_once(':').unwrap_or((value, ""));
+        return in_login(user, password);
     }
     let mut found = Vec::new();
     for parameter in PARAMETER.captures_iter(value) {

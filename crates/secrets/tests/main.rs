@@ -36,6 +36,8 @@ fn a_file_gives_the_same_secret_however_it_is_written() {
         (".env", "DB=\"Server=db;User Id=app;Password=@;\"\n"),
         (".git-credentials", "https://@@git.example\nhttps://other.example\n"),
         (".npmrc", "//registry.example/:_authToken=@\n"),
+        (".npmrc", "//registry.example:8443/npm/:_authToken=@\n"),
+        (".bundle/config", "BUNDLE_GEMS__EXAMPLE__COM: \"me:@\"\nBUNDLE_BUILD__PG: \"--with-pg=a1b2c3d4\"\n"),
         ("app.ini", "[db]\nhost: db.example\npassword: @\n"),
         ("local_settings.py", "DEBUG = True\nSECRET_KEY = '@'\nDB_PASSWORD = os.environ['DB_PASSWORD']\n"),
         ("settings.xml", "<server><id>main</id><password>@</password></server>"),
