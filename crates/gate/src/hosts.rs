@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use proofrun_config::is_account_variable;
 use proofrun_guard::Snapshot;
 use proofrun_sandbox::{Network, Policy, Registries};
 
@@ -16,12 +17,18 @@ const FOLDER: &str = "hosts";
 /// whose tests have the network keeps it.
 pub(crate) fn open_for_prepare(policy: &mut Policy, session: &Session, is_base: bool) {
     policy.mirror_logins = true;
+    policy.registries = session.project.registries_in(&session.home);
     if is_base {
-        (policy.network, policy.registries) = (Network::Observed, Registries::new(session.home.join(FOLDER)));
+        policy.network = Network::Observed;
     } else if policy.network == Network::Private {
-        (policy.network, policy.registries) = (Network::Listed, session.project.registries_in(&session.home));
+        policy.network = Network::Listed;
         policy.hosts.clone_from(&session.site.allowed.hosts);
     }
+}
+
+/// The variables that hold logins for `prepare`. The gate's process has no account's token to begin with.
+pub(crate) fn login_variables(registries: &Registries) -> impl Iterator<Item = (String, String)> + use<> {
+    proofrun_sandbox::login_variables(registries).into_iter().filter(|(name, _)| !is_account_variable(name))
 }
 
 impl Project {
@@ -30,12 +37,13 @@ impl Project {
         Ok(self.registries_in(&CacheLease::take(&site.dirs.cache, &site.checkout)?.home))
     }
 
-    fn registries_in(&self, home: &Path) -> Registries {
+    pub(crate) fn registries_in(&self, home: &Path) -> Registries {
         let mut registries = Registries::new(home.join(FOLDER));
         for part in self.parts() {
             let prepare = part.component.prepare.as_deref().unwrap_or_default();
             registries.add(&part.component.path, prepare, &part.needs.manifests, |path| self.base.text(path));
         }
+        self.base.files().for_each(|path| registries.add_file(path, |path| self.base.text(path)));
         registries
     }
 }

@@ -1,7 +1,7 @@
 //! Runs a component's commands, sandboxed, in a checkout.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use proofrun_model::{Check, Code};
 use proofrun_runners::excerpt;
@@ -13,7 +13,7 @@ use crate::outcome::Ended;
 use crate::project::Part;
 use crate::session::Session;
 use crate::tree::Tree;
-use crate::{GateError, Progress, Ran, borrow, hosts};
+use crate::{GateError, Progress, Ran, borrow, hosts, secrets};
 
 /// The base's time sets the change's time box, so the base itself gets at least this.
 pub(crate) const BASE_TIME_BOX: Duration = Duration::from_secs(60 * 60);
@@ -78,7 +78,11 @@ impl<'s> Place<'s> {
         });
 
         let time_box = self.time_box.unwrap_or(site.time_box.max(BASE_TIME_BOX));
+        let started = SystemTime::now();
         let finished = site.sandbox.run(&policy, &command, &log, Deadline::after(time_box), &self.cancel);
+        if policy.mirror_logins {
+            secrets::sweep(&policy, &self.root, started, &self.session.secrets)?;
+        }
         let mut finished = finished.map_err(GateError::from)?;
         finished.output = self.session.secrets.mask(&finished.output);
         self.session.secrets.mask_file(&log).map_err(GateError::crashed)?;
@@ -138,7 +142,8 @@ impl<'s> Place<'s> {
         };
         // `uv run` may build the project again, and would first ask the index about what it has already.
         let offline = (!online).then(|| ("UV_OFFLINE".to_owned(), "1".to_owned()));
-        (policy, command.envs(around.env.into_iter().chain(offline)))
+        let logins = policy.mirror_logins.then(|| hosts::login_variables(&policy.registries)).into_iter().flatten();
+        (policy, command.envs(logins.chain(around.env).chain(offline)))
     }
 
     /// Links the user's installed folders in place of a component's own, if they suit `tree`.

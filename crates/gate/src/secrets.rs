@@ -1,29 +1,34 @@
 //! A project's secrets, and the search for any secret in the blobs of a change.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{env, fs};
 
 use proofrun_git::{Change, Entry, GitError, MAX_FILE_BYTES, Mode, Repo};
 use proofrun_model::Code;
+use proofrun_sandbox::{Policy, Registries};
 use proofrun_secrets::Secrets;
+use walkdir::WalkDir;
 
 use crate::error::{AtPath, Result};
 use crate::flag::{Flag, signature};
 use crate::store::{self, digest};
-use crate::{CacheLease, Project, Verdict, borrow};
+use crate::{CacheLease, Project, Verdict, borrow, hosts};
 
 /// A larger `copy` file is data, as are those past this count, which goes from the top folder down.
 const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 const MOST_SETTINGS_FILES: usize = 200;
+/// A larger file that `prepare` wrote is an archive or a program.
+const MAX_SWEPT_BYTES: u64 = 16 << 20;
+/// How far a file's change time can lag behind the clock.
+const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 impl Project {
     /// The values of its `env` variables, `copy` files and mirrors' settings that look secret, less those that the base tracks.
     pub fn secrets(&self, checkout: &Path, cache: &Path) -> Result<Secrets> {
-        let mut secrets = Secrets::default();
-        for (origin, settings) in proofrun_sandbox::mirror_logins() {
-            secrets.add_file(&origin, settings.as_bytes());
-        }
+        let mut secrets = logins(&self.registries_in(cache));
         for part in self.parts() {
             for name in &part.component.env {
                 secrets.add_variable(name, &env::var(name).unwrap_or_default());
@@ -53,6 +58,47 @@ impl Project {
         secrets.retain(|value| !tracked.contains(value));
         Ok(secrets)
     }
+}
+
+/// The passwords of the user's mirrors and proxy.
+fn logins(registries: &Registries) -> Secrets {
+    let mut secrets = Secrets::default();
+    for (origin, settings) in proofrun_sandbox::mirror_logins() {
+        secrets.add_file(&origin, settings.as_bytes());
+    }
+    for (name, value) in hosts::login_variables(registries).filter(|(name, _)| !name.contains("USER")) {
+        // Whatever its name, it is used as a token.
+        secrets.add_variable(&name, &value);
+        if !name.starts_with("BUNDLE_") {
+            secrets.add(&name, &value);
+        }
+    }
+    secrets
+}
+
+/// Takes the logins out of what a `prepare` wrote, since tests and agents read that. A file in its scratch folder is
+/// deleted, and one in the checkout `root` is masked. A value that is not among `secrets` is tracked by the base.
+pub(crate) fn sweep(policy: &Policy, root: &Path, started: SystemTime, secrets: &Secrets) -> Result<()> {
+    let mut logins = logins(&policy.registries);
+    logins.retain(|value| secrets.origin(value).is_some());
+    if logins.is_empty() {
+        return Ok(());
+    }
+    let since = started.duration_since(UNIX_EPOCH).unwrap_or_default().saturating_sub(CLOCK_TICK);
+    for entry in [&policy.scratch, root].into_iter().flat_map(WalkDir::new).flatten() {
+        let (path, Ok(found)) = (entry.path(), fs::symlink_metadata(entry.path())) else { continue };
+        // Some file systems keep whole seconds.
+        let nanos = if found.ctime_nsec() == 0 { 999_999_999 } else { found.ctime_nsec() as u32 };
+        if !found.is_file() || found.len() > MAX_SWEPT_BYTES || Duration::new(found.ctime() as u64, nanos) < since {
+            continue;
+        }
+        let Some(masked) = fs::read(path).ok().and_then(|bytes| logins.mask_bytes(&bytes)) else { continue };
+        fs::remove_file(path).at(path)?;
+        if !path.starts_with(&policy.scratch) {
+            fs::write(path, masked).and_then(|()| fs::set_permissions(path, found.permissions())).at(path)?;
+        }
+    }
+    Ok(())
 }
 
 /// The values that some file of `tree` holds.

@@ -6,7 +6,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use crate::layout::{Access, Layout, resolve};
-use crate::{Network, Policy, credentials, environment, home, programs};
+use crate::{Network, Policy, credentials, environment, home, programs, settings};
 
 #[rustfmt::skip]
 const UNREACHABLE: &[&str] = &[
@@ -49,7 +49,15 @@ pub fn explain_denial(output: &str, policy: &Policy) -> Option<String> {
          from there. On Linux before 5.19, Landlock refuses every such move: install bubblewrap."
             .to_owned()
     });
-    let hints: Vec<_> = [network, ignored, variable, file, moved].into_iter().flatten().collect();
+    let is_refused = |file: &PathBuf| output.contains("ermission denied") && output.contains(&*file.to_string_lossy());
+    let with_login = settings::withheld().find(is_refused).map(|file| {
+        format!(
+            "{} holds a secret, perhaps in a comment, so the sandbox hides it, and a tool stopped at it. Install \
+             bubblewrap, or move the secret to a variable, such as Cargo's CARGO_REGISTRIES_<NAME>_TOKEN.",
+            file.display()
+        )
+    });
+    let hints: Vec<_> = [network, ignored, variable, with_login.or(file), moved].into_iter().flatten().collect();
     (!hints.is_empty()).then(|| hints.join("\n"))
 }
 

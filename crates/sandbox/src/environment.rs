@@ -49,7 +49,7 @@ pub(crate) fn allowed(own: impl Iterator<Item = (OsString, OsString)>, policy: &
             // A proxy's login is kept, since nothing is reachable without it.
             return policy.network.is_open().then_some((name, value));
         }
-        let cleaned = value.to_str().filter(|_| !policy.mirror_logins).map(without_logins);
+        let cleaned = value.to_str().filter(|_| !policy.keeps_login_in(&upper)).map(without_logins);
         is_allowed(&upper).then(|| (name, cleaned.map_or(value, Into::into)))
     })
     .collect()

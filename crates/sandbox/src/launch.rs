@@ -38,11 +38,9 @@ pub(crate) fn launch(
     fs::create_dir_all(&policy.scratch).at(&policy.scratch)?;
     let dir = command.dir.canonicalize().at(&command.dir)?;
     let caches = policy.caches().open(&policy.scratch, &dir)?;
-    let temp = match mechanism {
-        Mechanism::Bubblewrap { .. } => None,
-        _ => Some(TempFolder::create()?),
-    };
-    let temp_path = temp.as_ref().map(TempFolder::path);
+    let is_bubblewrap = matches!(mechanism, Mechanism::Bubblewrap { .. });
+    let temp = (!is_bubblewrap || policy.mirror_logins).then(TempFolder::create).transpose()?;
+    let temp_path = temp.as_ref().map(TempFolder::path).filter(|_| !is_bubblewrap);
 
     let mut env = environment::allowed(std::env::vars_os(), policy);
     env.extend(caches.variables(&dir, policy));
@@ -59,7 +57,7 @@ pub(crate) fn launch(
         }
         home::prepare(policy, &layout, &mut env)?;
     }
-    settings::provide(policy, &dir, matches!(mechanism, Mechanism::Bubblewrap { .. }), &mut layout, &mut env);
+    settings::provide(policy, &dir, temp.as_ref().map(TempFolder::path), is_bubblewrap, &mut layout, &mut env);
     env.extend(command.env.clone());
     let failed = |source| SandboxError::Start { program: program.display().to_string(), source };
 

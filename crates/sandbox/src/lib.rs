@@ -19,6 +19,8 @@ mod folder;
 mod home;
 mod launch;
 mod layout;
+mod lines;
+mod logins;
 mod network;
 mod policy;
 mod programs;
@@ -43,5 +45,5 @@ pub use network::{Registries, Request, Server, Sockets, explain_refusal, host_of
 pub use policy::{Network, Policy};
 pub use restorable::Restorable;
 pub use sandbox::Sandbox;
-pub use settings::mirror_logins;
+pub use settings::{login_variables, mirror_logins};
 pub use trees::remove_tree;

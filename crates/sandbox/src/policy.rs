@@ -28,7 +28,7 @@ pub struct Policy {
     pub scratch: PathBuf,
     /// Package caches to use in place of `cache` in `scratch`. They are writable.
     pub caches: Option<Caches>,
-    /// Whether the user's settings for package mirrors keep their passwords, as an installer needs.
+    /// Whether the user's settings for package mirrors keep the passwords that the base of `registries` can need.
     pub mirror_logins: bool,
 }
 
@@ -97,6 +97,10 @@ impl Policy {
     pub fn network(mut self, network: Network) -> Self {
         self.network = network;
         self
+    }
+
+    pub(crate) fn keeps_login_in(&self, variable: &str) -> bool {
+        self.mirror_logins && self.registries.installers.reads(variable)
     }
 
     /// The package caches that commands under this policy use.

@@ -50,12 +50,21 @@ static IN_SETTINGS: LazyLock<Vec<Resolved>> = LazyLock::new(|| {
     all.iter().filter_map(|path| resolve(path)).collect()
 });
 
+/// The roots of the installations that PATH leads to.
+pub(crate) fn installations() -> BTreeSet<PathBuf> {
+    ON_PATH.iter().filter_map(|found| installation(folder_of(found))).map(Into::into).collect()
+}
+
 pub(crate) fn show_toolchains(layout: &mut Layout, policy: &Policy) {
     for found in IN_SETTINGS.iter() {
         reveal(layout, found);
     }
+    let hidden = Vec::from_iter(ON_PATH.iter().filter(|found| found.folder && !layout.access(&found.path).visible()));
     for found in ON_PATH.iter() {
         reveal_program(layout, found);
+    }
+    for folder in hidden {
+        hide_dotfiles(layout, &folder.path);
     }
     for python in policy.readable.iter().filter_map(|folder| python_of(folder)) {
         reveal_program(layout, &python);
@@ -81,6 +90,43 @@ pub(crate) fn show_named(layout: &mut Layout, command: &Command, program: &Path)
             reveal_program(layout, &folder);
         }
     }
+}
+
+/// A folder of scripts may have a `.env` or a `.git` of its own.
+fn hide_dotfiles(layout: &mut Layout, folder: &Path) {
+    for path in entries_starting(folder, ".") {
+        let is_needed = path.is_file() && which::which(&path).is_ok() || is_environment(&path);
+        let inside = resolve(&path).filter(|found| found.links.is_empty() && !layout.rules.contains_key(&found.path));
+        if let Some(found) = inside.filter(|found| !is_needed && layout.access(&found.path) == Access::Read) {
+            layout.set(&found, Access::Hidden);
+        }
+    }
+}
+
+fn entries_starting(folder: &Path, start: &str) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(move |entry| entry.file_name().to_string_lossy().starts_with(start)).map(|entry| entry.path())
+}
+
+fn is_environment(folder: &Path) -> bool {
+    ["pyvenv.cfg", "conda-meta"].iter().any(|mark| folder.join(mark).exists())
+}
+
+/// Whether `root` is among a checkout's own files. What is installed into a checkout, as into pyenv's or Homebrew's,
+/// is an environment, or lies below a dot folder or a version number.
+fn is_source(root: &Path, layout: &Layout) -> bool {
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    let is_version = |name: &[u8]| name.windows(3).any(|it| matches!(it, [b'0'..=b'9', b'.', b'0'..=b'9']));
+    for above in root.ancestors().take_while(|above| !layout.access(above).visible() && Some(*above) != home.as_deref())
+    {
+        let name = above.file_name().unwrap_or_default().as_encoded_bytes();
+        if above.join(".git").exists() {
+            return above == root || !name.starts_with(b".");
+        } else if name.starts_with(b".") || is_version(name) || is_environment(above) {
+            break;
+        }
+    }
+    false
 }
 
 fn folder_of(found: &Resolved) -> &Path {
@@ -112,7 +158,8 @@ fn holds_only_programs(root: &Path, folder: &Path, layout: &Layout) -> bool {
     root.ends_with("node_modules")
         || folder.ends_with("shims")
         || LIBRARIES.iter().any(|name| root.join(name).is_dir())
-            && ![".git", ".env"].iter().any(|name| root.join(name).exists())
+            && !is_source(root, layout)
+            && entries_starting(root, ".env").next().is_none()
             && !layout.hides_something_in(root)
 }
 

@@ -1,51 +1,126 @@
 //! The user's settings for toolchains and package managers. One file often holds both a mirror's address and its
-//! password, so only `prepare` gets it whole, and every other command gets a copy without the second.
+//! password, so `prepare` gets a copy with the logins that it needs, and every other command a copy with none.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{env, fs, io};
 
 use crate::environment::{Variables, allowed, path_in, without_logins};
 use crate::layout::{Access, Layout, resolve};
-use crate::{Folder, Policy, home};
+use crate::lines::{files_named_in, has_login, in_tables, settings_in, without_secrets};
+use crate::logins::Family::{self, Cargo, Conda, Go, Maven, Node, Python, Ruby};
+use crate::logins::{host_in, hosts_in, variables_in};
+use crate::{Folder, Network, Policy, Registries, home, programs};
 
-/// Places in the home folder, for files that have one setting a line.
+/// Places in the home folder. Those of no family are toolchains', whose logins no command gets.
 #[rustfmt::skip]
-const PLACES: &[&str] = &[
-    ".npmrc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml", ".config/pnpm/rc", ".config/pnpm/config.yaml",
-    ".pip/pip.conf", ".config/pip/pip.conf", ".config/uv/uv.toml", ".config/pypoetry/config.toml",
-    ".config/pdm/config.toml", ".config/go/env", ".cargo/config", ".cargo/config.toml", ".bundle/config", ".gemrc",
-    "Library/Application Support/pip/pip.conf", "Library/Application Support/go/env",
-    ".tool-versions", ".asdfrc", ".config/mise/config.toml", ".python-version", ".node-version", ".nvmrc",
-    ".ruby-version", ".editorconfig",
+const PLACES: &[(Option<Family>, &[&str])] = &[
+    (Some(Node), &[".npmrc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml", ".config/pnpm/rc", ".config/pnpm/config.yaml"]),
+    (Some(Python), &[
+        ".pip/pip.conf", ".config/pip/pip.conf", "Library/Application Support/pip/pip.conf", ".config/uv/uv.toml",
+        ".config/pypoetry/config.toml", ".config/pypoetry/auth.toml", ".config/pdm/config.toml",
+    ]),
+    (Some(Go), &[".config/go/env", "Library/Application Support/go/env"]),
+    (Some(Cargo), &[".cargo/config", ".cargo/config.toml"]),
+    (Some(Ruby), &[".bundle/config", ".gemrc"]),
+    (Some(Conda), &[".condarc"]),
+    (Some(Maven), &[".m2/settings.xml"]),
+    (None, &[
+        ".tool-versions", ".asdfrc", MISE, ".python-version", ".node-version", ".nvmrc", ".ruby-version", ".editorconfig",
+    ]),
 ];
+
+const MISE: &str = ".config/mise/config.toml";
+/// The tables that choose versions. The others, such as `[env]`, hold the user's own values.
+const MISE_TABLES: &[&str] = &["tools", "settings", "alias", "tool_alias", "plugins"];
 
 /// Files whose passwords cannot be taken out line by line. Only `prepare` gets them.
 const LOGINS: &[&str] = &[".condarc", ".m2/settings.xml", ".config/pypoetry/auth.toml"];
 
 /// Variables that name another file than the usual one, and the place of its copy.
-const NAMED_BY: &[(&str, &str)] = &[
-    ("npm_config_userconfig", ".config/named/npmrc"),
-    ("NPM_CONFIG_USERCONFIG", ".config/named/npmrc"),
-    ("PIP_CONFIG_FILE", ".config/named/pip.conf"),
-    ("UV_CONFIG_FILE", ".config/named/uv.toml"),
-    ("GOENV", ".config/named/go.env"),
+const NAMED_BY: &[(&str, Family, &str)] = &[
+    ("npm_config_userconfig", Node, ".config/named/npmrc"),
+    ("NPM_CONFIG_USERCONFIG", Node, ".config/named/npmrc"),
+    ("PIP_CONFIG_FILE", Python, ".config/named/pip.conf"),
+    ("UV_CONFIG_FILE", Python, ".config/named/uv.toml"),
+    ("GOENV", Go, ".config/named/go.env"),
 ];
 
-const SECRET_WORDS: &[&str] = &["token", "password", "secret", "auth", "key", "client-cert"];
+/// Places in an installation. A tool finds these by its own path, so they are shown whole or hidden.
+const INSTALLED: &[(Family, &str)] = &[(Node, "etc/npmrc"), (Python, "pip.conf"), (Conda, ".condarc")];
+
 const LARGEST: usize = 1 << 20;
 
 struct File {
+    family: Option<Family>,
     place: &'static str,
     variable: Option<&'static str>,
     path: PathBuf,
+    text: String,
+}
+
+impl File {
+    fn read(
+        family: Option<Family>,
+        place: &'static str,
+        variable: Option<&'static str>,
+        path: PathBuf,
+    ) -> Option<Self> {
+        let text = String::from_utf8_lossy(&path.is_file().then(|| fs::read(&path).ok())??).into();
+        Some(Self { family, place, variable, path, text })
+    }
+
+    /// What any command may have.
+    fn cleaned(&self) -> Option<String> {
+        if self.place == MISE {
+            let is_kept = |table: &str| MISE_TABLES.contains(&table.split('.').next().unwrap_or_default());
+            let kept = in_tables(&self.text).filter(|(table, _)| is_kept(table));
+            return Some(without_secrets(&Vec::from_iter(kept.map(|(_, line)| line)).join("\n")));
+        }
+        (!LOGINS.contains(&self.place)).then(|| without_secrets(&self.text))
+    }
+
+    /// What an installer may have, if the base uses this package manager.
+    fn for_installer(&self, registries: &Registries) -> Option<String> {
+        let family = self.family.filter(|family| registries.installers.uses(*family))?;
+        let hosts = if family == Node { node_hosts(registries) } else { BTreeSet::new() };
+        Some(registries.installers.needed(family, &self.text, &hosts))
+    }
+
+    /// Whether the file holds more than a copy that has `given`, apart from harmless comments.
+    fn exceeds(&self, given: Option<&str>) -> bool {
+        let Some(given) = given else { return true };
+        let is_withheld = |line: &str| !line.trim().is_empty() && !given.lines().any(|kept| kept == line);
+        let lines = self.text.trim_start_matches('\u{feff}').lines();
+        settings_in(&self.text).chain(lines.filter(|line| has_login(line))).any(is_withheld)
+    }
 }
 
 fn found() -> impl Iterator<Item = File> {
-    let usual =
-        PLACES.iter().chain(LOGINS).filter_map(|place| Some(File { place, variable: None, path: home::users(place)? }));
-    let named =
-        NAMED_BY.iter().filter_map(|(name, place)| Some(File { place, variable: Some(name), path: path_in(name)? }));
-    usual.chain(named).filter(|file| file.path.is_file())
+    let places = PLACES.iter().flat_map(|(family, places)| places.iter().map(|place| (*family, *place)));
+    let usual = places.filter_map(|(family, place)| File::read(family, place, None, home::users(place)?));
+    let named = NAMED_BY
+        .iter()
+        .filter_map(|(name, family, place)| File::read(Some(*family), place, Some(name), path_in(name)?));
+    usual.chain(named)
+}
+
+/// The files in the installations on PATH, and in `more`.
+fn installed(more: &[PathBuf]) -> impl Iterator<Item = File> {
+    let roots = programs::installations().into_iter().chain(more.to_vec());
+    roots.flat_map(|root| {
+        INSTALLED.iter().filter_map(move |(family, place)| File::read(Some(*family), place, None, root.join(place)))
+    })
+}
+
+/// The registries that the base's lock files name, or a setting for npm and its kin.
+fn node_hosts(registries: &Registries) -> BTreeSet<String> {
+    let variables = allowed(env::vars_os(), &Policy::new("")).into_iter();
+    let variables = variables.filter(|(name, _)| name.to_string_lossy().to_uppercase().contains("REGISTRY"));
+    let files = found().chain(installed(&[])).filter(|file| file.family == Some(Node)).map(|file| file.text);
+    let texts = Vec::from_iter(files.chain(variables.map(|(_, value)| value.display().to_string())));
+    let named = texts.iter().chain([&registries.installers.node_settings]).flat_map(|text| hosts_in(text));
+    named.chain(registries.named.iter().map(|host| host_in(host))).collect()
 }
 
 /// The user's files that exist.
@@ -53,39 +128,79 @@ pub(crate) fn files() -> impl Iterator<Item = PathBuf> {
     found().map(|file| file.path)
 }
 
-/// The user's settings that hold a password, each with the name of its file or variable. `prepare` is given them, so
-/// they must be masked in what it prints and writes.
+/// Those of them that hold something which tests may not read.
+pub(crate) fn withheld() -> impl Iterator<Item = PathBuf> {
+    found().filter(|file| file.exceeds(file.cleaned().as_deref())).map(|file| file.path)
+}
+
+/// The user's settings that hold the password of a mirror or a proxy, each with the name of its file or variable.
+/// `prepare` may be given them, so they must be masked in what it prints and writes.
 pub fn mirror_logins() -> Vec<(String, String)> {
-    let installer = Policy { mirror_logins: true, ..Policy::new("") };
-    let variables = allowed(std::env::vars_os(), &installer).into_iter();
-    let variables =
-        variables.map(|(name, value)| (name.display().to_string(), format!("{}={}", name.display(), value.display())));
-    let files = found().filter_map(|file| {
-        let text = fs::read_to_string(&file.path).ok()?;
-        let lines = text
-            .lines()
-            .filter(|line| LOGINS.contains(&file.place) || is_secret(line) || without_logins(line) != *line);
-        Some((file.path.display().to_string(), lines.collect::<Vec<_>>().join("\n")))
+    let names = allowed(env::vars_os(), &Policy::new("").network(Network::Host)).into_keys();
+    let variables = names.filter_map(|name| {
+        let line = format!("{}={}", name.display(), env::var(&name).ok()?);
+        (without_logins(&line) != line).then(|| (name.display().to_string(), line))
     });
-    variables.filter(|(_, line)| without_logins(line) != *line).chain(files).collect()
+    let files = found().chain(installed(&[])).map(|file| {
+        let lines = file.text.lines().filter(|line| LOGINS.contains(&file.place) || has_login(line));
+        (file.path.display().to_string(), lines.map(str::trim).collect::<Vec<_>>().join("\n"))
+    });
+    variables.chain(files).collect()
+}
+
+/// The user's variables that hold a login for the base's package managers, or that a needed login refers to.
+pub fn login_variables(registries: &Registries) -> Vec<(String, String)> {
+    let installers = &registries.installers;
+    let mut texts = Vec::from_iter(found().chain(installed(&[])).filter_map(|file| file.for_installer(registries)));
+    texts.push(installers.needed(Node, &installers.node_settings, &node_hosts(registries)));
+    let named: BTreeSet<_> = texts.iter().flat_map(|text| variables_in(text)).collect();
+    let all = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let is_withheld = |name: &str| !crate::environment::is_allowed(name);
+    all.filter(|(name, _)| is_withheld(name) && (named.contains(&**name) || installers.reads_login_from(name)))
+        .collect()
 }
 
 /// Puts each file where a command in `dir` looks for it. `hides_names` is false where a hidden file still seems to exist.
-pub(crate) fn provide(policy: &Policy, dir: &Path, hides_names: bool, layout: &mut Layout, env: &mut Variables) {
-    for File { place, variable, path } in found() {
-        let (Some(real), Ok(bytes)) = (resolve(&path), fs::read(&path)) else { continue };
-        let whole = String::from_utf8_lossy(&bytes);
-        let cleaned = (!LOGINS.contains(&place)).then(|| without_secrets(&whole));
-        let has_secret = cleaned.as_ref().is_none_or(|cleaned| cleaned.lines().ne(settings_in(&whole)));
+/// Copies with a login go to `temp`, which ends with the command.
+pub(crate) fn provide(
+    policy: &Policy,
+    dir: &Path,
+    temp: Option<&Path>,
+    hides_names: bool,
+    layout: &mut Layout,
+    env: &mut Variables,
+) {
+    let for_installer = |file: &File| policy.mirror_logins.then(|| file.for_installer(&policy.registries)).flatten();
+    let environments = policy.readable.iter().filter(|folder| folder.join("pyvenv.cfg").exists());
+    for file in installed(&Vec::from_iter(environments.cloned())) {
+        let given = for_installer(&file).unwrap_or_else(|| without_secrets(&file.text));
+        let real = resolve(&file.path).filter(|real| !layout.rules.contains_key(&real.path));
+        if let Some(real) = real.filter(|real| layout.access(&real.path) == Access::Read && file.exceeds(Some(&given)))
+        {
+            layout.set(&real, Access::Hidden);
+        }
+    }
+    for (number, file) in found().enumerate() {
+        let File { place, variable, path, .. } = &file;
+        let Some(real) = resolve(path) else { continue };
+        let cleaned = file.cleaned();
+        let given = for_installer(&file).or(cleaned.clone());
         // Many tools also look in each folder above the project, and stop at a file that they can see and not read.
         let is_above =
-            std::env::home_dir().and_then(|home| home.canonicalize().ok()).is_some_and(|home| dir.starts_with(home));
-        let is_shown = layout.access(&real.path).visible()
-            || if has_secret { policy.mirror_logins } else { is_above && !hides_names };
-        if is_shown {
-            layout.set(&real, Access::Read);
-        }
-        let given = if is_shown { &whole } else { cleaned.as_deref().unwrap_or_default() };
+            env::home_dir().and_then(|home| home.canonicalize().ok()).is_some_and(|home| dir.starts_with(home));
+        let is_shown =
+            layout.access(&real.path).visible() || is_above && !hides_names && !file.exceeds(given.as_deref());
+        let has_secret = file.exceeds(cleaned.as_deref());
+        let with_logins = match &given {
+            _ if is_shown => Some(real.clone()),
+            Some(text) if has_secret && given != cleaned => temp.and_then(|temp| {
+                let copy = temp.join(format!(".settings-{number}"));
+                fs::write(&copy, text).ok().and_then(|()| resolve(&copy))
+            }),
+            _ => None,
+        };
+        with_logins.iter().for_each(|shown| layout.set(shown, Access::Read));
+        let given = if is_shown { &file.text } else { given.as_deref().unwrap_or_default() };
         for named in files_named_in(given).filter_map(resolve).filter(|named| !named.folder) {
             if !layout.access(&named.path).visible() && !layout.rules.contains_key(&named.path) {
                 layout.set(&named, Access::Read);
@@ -98,13 +213,13 @@ pub(crate) fn provide(policy: &Policy, dir: &Path, hides_names: bool, layout: &m
         env.extend(variable.map(|variable| (variable.into(), root.join(&name).into())));
         // Cargo would read the file twice, and join each list in it with itself.
         let is_read_anyway =
-            is_shown && dir.ancestors().any(|above| above.join(place) == path) && name.starts_with("cargo");
+            is_shown && dir.ancestors().any(|above| above.join(place) == *path) && name.starts_with("cargo");
         // A command that has spoilt the place goes without the file.
-        let _ = Folder::create(root).and_then(|folder| match cleaned {
+        let _ = Folder::create(root).and_then(|folder| match (with_logins, cleaned) {
             _ if is_read_anyway => folder.remove(&name),
-            _ if is_shown && has_secret => folder.remove(&name).and_then(|()| folder.link(&name, &real.path)),
-            Some(cleaned) => copy(&folder, &name, &cleaned),
-            None => folder.remove(&name),
+            (Some(shown), _) if has_secret => folder.remove(&name).and_then(|()| folder.link(&name, &shown.path)),
+            (_, Some(cleaned)) => copy(&folder, &name, &cleaned),
+            _ => folder.remove(&name),
         });
     }
 }
@@ -115,65 +230,5 @@ fn copy(folder: &Folder, name: &Path, text: &str) -> io::Result<()> {
         Ok(())
     } else {
         folder.write(name, text)
-    }
-}
-
-/// The lines that are not comments, which often hold an old password.
-fn settings_in(text: &str) -> impl Iterator<Item = &str> {
-    text.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim_start().starts_with(['#', ';']))
-}
-
-fn without_secrets(text: &str) -> String {
-    settings_in(text).filter(|line| !is_secret(line)).map(|line| without_logins(line) + "\n").collect()
-}
-
-/// Whether a line gives a value to a name such as `_authToken`. An address or a table may have any word in it.
-fn is_secret(line: &str) -> bool {
-    let line = line.trim().to_ascii_lowercase().replace("keyring", "");
-    let opens_block = line.starts_with('[') || line.ends_with([':', '[', '{']);
-    let values = line.split("://").enumerate();
-    let mut outside_addresses = values.map(|(index, part)| match index {
-        0 => part,
-        _ => part.split_once(char::is_whitespace).map_or("", |(_, rest)| rest),
-    });
-    // Bundler's login for a server is `BUNDLE_GEMS__EXAMPLE__COM: "user:password"`.
-    let is_bundlers = line.starts_with("bundle_") && line.contains("__") && !line.contains("://");
-    !opens_block
-        && (is_bundlers
-            || line.starts_with("//")
-            || outside_addresses.any(|part| SECRET_WORDS.iter().any(|word| part.contains(word))))
-}
-
-/// Absolute paths among the values, such as a certificate authority's file or a linker.
-fn files_named_in(text: &str) -> impl Iterator<Item = &Path> {
-    let words = settings_in(text).flat_map(|line| line.split(|c: char| c.is_whitespace() || "=\"',".contains(c)));
-    words.filter(|word| word.starts_with('/') && !word.starts_with("//")).map(Path::new)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_copy_keeps_mirrors_and_drops_logins() {
-        for (theirs, ours) in [
-            (
-                "\u{feff}//r.example/:_authToken=one\r\nregistry=https://me:two@r.example/\r\n_auth = three\r\n; four\r\n",
-                "registry=https://r.example/\n",
-            ),
-            (
-                "[registries.authors]\nindex = \"sparse+https://auth.example/keys/\"\ntoken = \"one\"\n",
-                "[registries.authors]\nindex = \"sparse+https://auth.example/keys/\"\n",
-            ),
-            (
-                "[global]\nextra-index-url =\n    https://me:one@r.example/simple\nkeyring-provider = import\n",
-                "[global]\nextra-index-url =\n    https://r.example/simple\nkeyring-provider = import\n",
-            ),
-            ("[install]\nregistry = { url = \"https://r.example\", token = \"one\" }\n", "[install]\n"),
-            ("npmRegistries:\n  //r.example:\n    npmAuthToken: one\n", "npmRegistries:\n  //r.example:\n"),
-            ("BUNDLE_GEMS__EXAMPLE__COM: \"me:one\"\nBUNDLE_JOBS: \"2\"\n", "BUNDLE_JOBS: \"2\"\n"),
-        ] {
-            assert_eq!(without_secrets(theirs), ours);
-        }
     }
 }

@@ -62,10 +62,44 @@ fn a_changes_prepare_reaches_what_the_bases_did_and_what_the_user_lists() {
     assert_ne!(requests(), 0);
 }
 
+/// Its base installs Python's packages and npm's, the second from a mirror.
+fn project_with_mirror() -> Stage {
+    let stage = project("");
+    stage.git(&["switch", "main"]);
+    let npmrc = "registry=https://mirror.example:8443/\n//mirror.example:8443/a/:_authToken=${MIRROR}\n";
+    stage.commit(&[("web/package.json", "{}"), ("web/.npmrc", npmrc), ("docs/requirements.txt", "")]);
+    stage.git(&["switch", "-C", "change"]);
+    stage
+}
+
+#[test]
+fn logins_in_variables_reach_prepare_alone_and_nothing_that_it_wrote_keeps_one() {
+    let mut stage = project_with_mirror();
+    write_file(&stage.root.join("home/.npmrc"), "//mirror.example:8443/b/:_authToken=${GITHUB_TOKEN}\n");
+    for (name, value) in [
+        ("MIRROR", "made-up-1d09c7e41b"),
+        ("UV_INDEX_OURS_PASSWORD", "made-up-2d09c7e41b"),
+        ("GITHUB_TOKEN", "made-up-3d09c7e41b"),
+        ("OTHER", "made-up-4d09c7e41b"),
+        ("CARGO_REGISTRIES_OURS_TOKEN", "made-up-5d09c7e41b"),
+        ("HTTPS_PROXY", &format!("http://me:made-up-6d09c7e41b@{}", server().0)),
+    ] {
+        stage.env.insert(name.into(), value.into());
+    }
+    let install = "test \"$GITHUB_TOKEN$OTHER$CARGO_REGISTRIES_OURS_TOKEN\" = '' &&
+        echo $MIRROR $UV_INDEX_OURS_PASSWORD made-up-6d09$(echo c7e41b) | tee kept.txt >~/debug.log";
+    let test = "import os\nfrom pathlib import Path\n\n\ndef test_swept():
+    assert Path('kept.txt').read_text().split() == ['[redacted]'] * 3
+    assert not (Path.home() / 'debug.log').exists() and 'MIRROR' not in os.environ\n";
+    let npmrc = "//mirror.example:8443/:_authToken=${OTHER}\n";
+    stage.commit(&[("install.sh", install), ("test_swept.py", test), ("web/.npmrc", npmrc)]);
+    stage.proofrun(&["check", "--base", "main"]).expect(0);
+}
+
 #[test]
 fn a_mirrors_password_reaches_prepare_and_is_masked_in_what_it_prints() {
-    let mut stage = project("");
-    write_file(&stage.root.join("home/.npmrc"), "//mirror.example/:_authToken=made-up-5d09c7e41b\n");
+    let mut stage = project_with_mirror();
+    write_file(&stage.root.join("home/.npmrc"), "//mirror.example:8443/:_authToken=made-up-5d09c7e41b\n");
     stage.env.insert("PIP_INDEX_URL".into(), "https://me:made-up-e41b5d09c7@mirror.example/simple".into());
     stage.commit(&[("install.sh", "echo error: $(cat ~/.npmrc) $PIP_INDEX_URL; false")]);
     let done = stage.proofrun(&["check", "--base", "main"]).expect(1);

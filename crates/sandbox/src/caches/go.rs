@@ -54,7 +54,7 @@ pub(super) fn variables(policy: &Policy) -> Variables {
     {
         let address: String =
             folder.chars().map(|c| if "%,|?# ".contains(c) { format!("%{:02X}", c as u8) } else { c.into() }).collect();
-        let rest = if policy.mirror_logins { proxies.clone() } else { without_logins(proxies) };
+        let rest = if policy.keeps_login_in("GOPROXY") { proxies.clone() } else { without_logins(proxies) };
         all.insert("GOPROXY".into(), format!("file://{address},{rest}").into());
     }
     all

@@ -12,6 +12,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::host_of;
+use crate::logins::Installers;
 use crate::temp::TempFolder;
 use crate::{Cancel, Command, Deadline, Folder, Network, Policy, Sandbox, environment, settings};
 
@@ -89,7 +90,8 @@ const ARCHIVES: &[&str] = &[".tgz", ".tar.gz", ".whl", ".zip"];
 pub struct Registries {
     /// Keeps what was learned for later processes.
     store: Option<PathBuf>,
-    named: BTreeSet<String>,
+    pub(crate) named: BTreeSet<String>,
+    pub(crate) installers: Installers,
     /// Each probe's number, with the base's settings to run it among.
     probes: BTreeSet<(usize, BTreeMap<String, String>)>,
 }
@@ -102,6 +104,7 @@ impl Registries {
 
     /// Takes in a component of the base: its folder, its `prepare`, and the paths of its manifests and lock files.
     pub fn add(&mut self, folder: &str, prepare: &str, manifests: &[String], read: impl Fn(&str) -> Option<String>) {
+        self.installers.add_command(prepare);
         let above: Vec<_> = Path::new(folder.strip_suffix('.').unwrap_or(folder)).ancestors().collect();
         let settings = above.iter().rev().flat_map(|folder| SETTINGS.iter().map(|name| (folder.join(name), *name)));
         let listed = manifests.iter().map(|path| (PathBuf::from(path), path.rsplit('/').next().unwrap_or_default()));
@@ -120,6 +123,11 @@ impl Registries {
         };
         let used = PROBES.iter().enumerate().filter(|(_, probe)| probe.signs.iter().any(has));
         self.probes.extend(used.map(|(number, _)| (number, files.clone())));
+    }
+
+    /// Takes in a file of the base. Together they tell which of the user's logins an installer can need.
+    pub fn add_file(&mut self, path: &str, read: impl Fn(&str) -> Option<String>) {
+        self.installers.add_file(path, read);
     }
 
     /// The hosts that are known without running anything.
@@ -174,7 +182,8 @@ fn run(
     files.iter().try_for_each(|(name, text)| work.write(name, text)).ok()?;
     let mut policy = Policy::new(temp.path().join("scratch")).write(work.path()).network(Network::Observed);
     (policy.readable, policy.hidden) = (like.readable.clone(), like.hidden.clone());
-    (policy.registries, policy.mirror_logins) = (Registries::new(temp.path().join("hosts")), true);
+    (policy.registries, policy.mirror_logins) = (like.registries.clone(), true);
+    (policy.registries.store, policy.registries.probes) = (Some(temp.path().join("hosts")), BTreeSet::new());
     let command = Command::shell(format!("exec 2>/dev/null\n{}", script.join("\n")), work.path());
     let finished = sandbox.run(&policy, &command, Path::new("/dev/null"), Deadline::after(TIME_BOX), cancel).ok()?;
     let printed = finished.output.split(|c: char| c.is_whitespace() || ",|".contains(c)).filter_map(host_of);

@@ -14,6 +14,8 @@ claims! {
     packages_of_pip_install_user_are_found: Promise(|it| it.hidden_files),
     a_borrowed_environment_finds_its_python: Promise(|it| it.hidden_files),
     only_an_installer_gets_a_mirrors_password: Promise(|it| it.hidden_files),
+    no_command_gets_a_secret_that_the_base_does_not_need: Promise(|it| it.hidden_files),
+    other_projects_on_path_keep_their_secrets: Promise(|it| it.hidden_files),
     cargo_works_in_a_worktree_below_its_settings: Toolchains,
 }
 
@@ -126,6 +128,45 @@ fn a_borrowed_environment_finds_its_python(site: &Site) {
     assert_no_secret(site, &policy);
 }
 
+fn installer(site: &Site, prepare: &str) -> Policy {
+    let mut policy = Policy { mirror_logins: true, ..site.policy() };
+    policy.registries.add(".", prepare, &[], |_| None);
+    policy
+}
+
+fn no_command_gets_a_secret_that_the_base_does_not_need(site: &Site) {
+    let named = site.write("home/.env.global", "dummy secret\n");
+    let mise = format!("[env]\nA = 'dummy secret'\n_.file = {named:?}\n[tools]\nnode = '22'\n");
+    site.write("home/.config/mise/config.toml", &mise);
+    site.write("home/.npmrc", "//public.example/:_authToken=dummy secret\n");
+    site.write("home/.yarnrc", "# _authToken=dummy secret\n");
+    site.write("home/.config/pypoetry/auth.toml", "[pypi-token]\npypi = 'dummy secret'\n");
+    site.write("home/.bundle/config", "BUNDLE_GEMS__EXAMPLE: 'me:dummy secret'\n");
+    set("GOPROXY", "https://me:dummy-secret@r.example");
+    let work = site.write("home/work/file", "").with_file_name("");
+    let line = "cat ~/.config/mise/config.toml; grep -RhIs 'dummy secret' ~ ..; env | grep dummy.secret";
+    for policy in [installer(site, "npm ci && poetry install"), site.policy()] {
+        let output = site.run(&policy.write(&work), &Command::shell(line, &work)).output;
+        assert_eq!(output, "[tools]\nnode = '22'\n");
+    }
+}
+
+fn other_projects_on_path_keep_their_secrets(site: &Site) {
+    site.script("home/work/scripts/one", "echo 1");
+    site.link("home/.local/bin/two", site.script("home/work/mono/api/bin/two", "echo 2"));
+    site.script("home/.nvm/versions/v22/bin/three", "cat $ROOT/home/.nvm/versions/v22/include/data");
+    for file in ["work/mono/.git/HEAD", "work/mono/api/lib/a", ".nvm/.git/HEAD", ".nvm/versions/v22/lib/a"] {
+        site.write(format!("home/{file}"), "");
+    }
+    site.write("home/.nvm/versions/v22/include/data", "3\n");
+    for file in ["work/scripts/.env", "work/mono/api/config/master.key", ".nvm/versions/v22/etc/npmrc"] {
+        site.write(format!("home/{file}"), "//r.example/:_authToken=dummy secret\n");
+    }
+    put_on_path(site, &["home/work/scripts", "home/.local/bin", "home/.nvm/versions/v22/bin"]);
+    assert_eq!(site.ok(&site.policy(), "one && two && three"), "1\n2\n3\n");
+    assert_no_secret(site, &site.policy());
+}
+
 fn only_an_installer_gets_a_mirrors_password(site: &Site) {
     let authority = site.write("home/certificates/company.pem", "authority\n");
     let cafile = format!("cafile={}\n", authority.display());
@@ -134,7 +175,7 @@ fn only_an_installer_gets_a_mirrors_password(site: &Site) {
     set("PIP_CONFIG_FILE", site.write("elsewhere/pip.conf", "index-url = https://me:dummy-secret@r.example\n"));
     set("UV_DEFAULT_INDEX", "https://me:dummy-secret@r.example");
     let line = "cat ~/.npmrc $CARGO_HOME/config.toml $PIP_CONFIG_FILE $ROOT/home/certificates/company.pem; echo $UV_DEFAULT_INDEX";
-    let installer = Policy { mirror_logins: true, ..site.policy() };
+    let installer = installer(site, "npm ci --registry https://r.example && cargo fetch && pip install .");
     let cleaned = format!("{cafile}[registries.r]\nindex-url = https://r.example\nauthority\nhttps://r.example\n");
     for _ in 0..2 {
         assert_eq!(site.ok(&installer, line).matches("secret").count(), 4);
@@ -146,9 +187,16 @@ fn only_an_installer_gets_a_mirrors_password(site: &Site) {
 
 /// By default worktrees are in `~/.local/state`, and Cargo looks for `.cargo` in each folder above a project.
 fn cargo_works_in_a_worktree_below_its_settings(site: &Site) {
-    site.write("home/.cargo/config.toml", "[alias]\nmine = [\"locate-project\"]\n");
+    site.write(
+        "home/.cargo/config.toml",
+        "registry.global-credential-providers = ['cargo:token']\nalias.mine = ['locate-project']\n",
+    );
     let manifest = site.write("home/.local/state/proofrun/work/Cargo.toml", "[package]\nname = \"a\"\n");
     let work = manifest.parent().unwrap();
     let output = site.run(&site.policy().write(work), &Command::shell("cargo mine", work)).output;
     assert!(output.starts_with("{\"root\""), "{output}");
+
+    let file = site.write("home/.cargo/config.toml", "[registries.r]\ntoken = 'dummy secret'\n");
+    let output = format!("failed to read configuration file `{}`\n\nPermission denied", file.display());
+    assert!(proofrun_sandbox::explain_denial(&output, &site.policy()).unwrap().contains("CARGO_REGISTRIES_"));
 }

@@ -1,0 +1,111 @@
+//! Reads files that have one setting a line, and tells which lines hold a login.
+
+use std::path::Path;
+
+use crate::environment::without_logins;
+
+const SECRET_WORDS: &[&str] = &["token", "pass", "pwd", "secret", "auth", "key", "client-cert"];
+
+/// Words of the settings whose value is a file that the tool needs.
+#[rustfmt::skip]
+const FILE_WORDS: &[&str] = &[
+    "cert", "cafile", "cainfo", "ssl", "keyfile", "linker", "rustc", "rustflags", "runner", "credential-provider",
+    "shell", "python", "yarnpath", "constraint",
+];
+
+/// The lines that are not comments, which often hold an old password.
+pub(crate) fn settings_in(text: &str) -> impl Iterator<Item = &str> {
+    text.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim_start().starts_with(['#', ';']))
+}
+
+/// Each setting, with the name of the table that it is in or opens.
+pub(crate) fn in_tables(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    settings_in(text).scan("", |table, line| {
+        if line.trim_start().starts_with('[') {
+            *table = line.trim_start_matches([' ', '\t', '[']).split(']').next().unwrap_or_default().trim();
+        }
+        Some((*table, line))
+    })
+}
+
+pub(crate) fn without_secrets(text: &str) -> String {
+    settings_in(text).filter(|line| !is_secret(line)).map(|line| without_logins(line) + "\n").collect()
+}
+
+/// Whether a setting or a comment holds a login. In a comment it may have no name.
+pub(crate) fn has_login(line: &str) -> bool {
+    let setting = line.trim_start_matches(['\u{feff}', ' ', '\t', '#', ';']);
+    let is_token = |word: &str| word.len() >= 20 && word.contains(|c: char| c.is_ascii_digit());
+    let is_noted =
+        line.trim_start().starts_with(['#', ';']) && line.split(|c: char| !c.is_alphanumeric()).any(is_token);
+    is_secret(setting) || without_logins(line) != line || is_noted
+}
+
+/// Whether a line gives a value to a name such as `_authToken`. A value or a table may have any word in it.
+pub(crate) fn is_secret(line: &str) -> bool {
+    let line = line.trim().to_ascii_lowercase().replace("keyring", "");
+    let opens_block = line.starts_with('[') || line.ends_with([':', '[', '{']);
+    // Bundler's login for a server is `BUNDLE_GEMS__EXAMPLE__COM: "user:password"`.
+    let is_bundlers = line.starts_with("bundle_") && line.contains("__") && !line.contains("://");
+    !opens_block && (is_bundlers || line.trim_start_matches('"').starts_with("//") || names_any(&line, SECRET_WORDS))
+}
+
+/// Whether a name has one of `words` in it. Names are a line's first word, and each word before a `=` or `:`.
+fn names_any(line: &str, words: &[&str]) -> bool {
+    let line = line.to_ascii_lowercase();
+    let first = line.trim_start().split([' ', '\t', '=', ':']).next();
+    let before = line.rsplit(['=', ':']).skip(1).filter_map(|part| part.split_whitespace().last());
+    let mut names = first.into_iter().chain(before).filter(|name| !name.starts_with("//"));
+    names.any(|name| words.iter().any(|word| name.contains(word)))
+}
+
+/// The files that settings need, such as a certificate authority's or a linker.
+pub(crate) fn files_named_in(text: &str) -> impl Iterator<Item = &Path> {
+    let naming = settings_in(text).filter(|line| names_any(line, FILE_WORDS));
+    let words = naming.flat_map(|line| line.split(|c: char| c.is_whitespace() || "=\"',".contains(c)));
+    words.filter(|word| word.starts_with('/') && !word.starts_with("//")).map(Path::new)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_keeps_mirrors_and_drops_logins() {
+        for (theirs, ours) in [
+            (
+                "\u{feff}//r.example/:_authToken=one\r\nregistry=https://me:two@r.example/\r\n_auth = three\r\n; four\r\n",
+                "registry=https://r.example/\n",
+            ),
+            (
+                "[registries.authors]\nindex = \"sparse+https://auth.example/keys/\"\ntoken = \"one\"\n",
+                "[registries.authors]\nindex = \"sparse+https://auth.example/keys/\"\n",
+            ),
+            (
+                "[global]\nextra-index-url =\n    https://me:one@r.example/simple\nkeyring-provider = import\n",
+                "[global]\nextra-index-url =\n    https://r.example/simple\nkeyring-provider = import\n",
+            ),
+            ("[install]\nregistry = { url = \"https://r.example\", token = \"one\" }\n", "[install]\n"),
+            ("npmRegistries:\n  //r.example:\n    npmAuthToken: one\n", "npmRegistries:\n  //r.example:\n"),
+            ("BUNDLE_GEMS__EXAMPLE__COM: \"me:one\"\nBUNDLE_JOBS: \"2\"\n", "BUNDLE_JOBS: \"2\"\n"),
+        ] {
+            assert_eq!(without_secrets(theirs), ours);
+        }
+    }
+
+    #[test]
+    fn a_login_is_told_by_its_name_even_in_a_comment() {
+        for line in ["DB_PASS = \"one\"", "# //r.example/:_authToken=one", "; old token: one", "_authToken \"one\""] {
+            assert!(has_login(line), "{line}");
+        }
+        for line in ["global-credential-providers = [\"cargo:token\"]", "  \"cargo:token\",", "# Ask for a token."] {
+            assert!(!has_login(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn only_files_that_a_tool_needs_are_followed() {
+        let text = "cafile=/a.pem\n_.file = \"/home/me/.env\"\nlinker = \"/b\"\n";
+        assert_eq!(Vec::from_iter(files_named_in(text)), ["/a.pem", "/b"].map(Path::new));
+    }
+}
