@@ -108,7 +108,15 @@ impl Component {
             *report = inside("report", report)?;
         }
         for input in self.prepare_inputs.iter_mut().flatten() {
-            *input = inside("prepare_inputs", input)?;
+            // From here on, it is from the repository's root.
+            let mut folder: Vec<_> = self.path.split('/').filter(|part| *part != ".").collect();
+            let mut rest = input.trim();
+            while let Some(below) = rest.strip_prefix("../").filter(|_| folder.pop().is_some()) {
+                rest = below;
+            }
+            let rest = inside("prepare_inputs", rest)?;
+            *input = folder.into_iter().chain(Some(&*rest).filter(|rest| *rest != ".")).collect::<Vec<_>>().join("/");
+            input.extend(input.is_empty().then_some('.'));
         }
         for file in &mut self.copy {
             *file = inside("copy", file)?;

@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use proofrun_git::Repo;
+use proofrun_git::{Origin, Repo};
 use proofrun_sandbox::Cancel;
 use proofrun_secrets::Secrets;
 use serde::Serialize;
@@ -33,6 +33,7 @@ pub(crate) struct Session<'a> {
     /// This repository's folder in the cache.
     pub(crate) home: PathBuf,
     pub(crate) toolchain: String,
+    pub(crate) origin: Origin,
     /// The project's own. proofrun's tokens reach neither this process nor its commands.
     pub(crate) secrets: Secrets,
     /// Everything that a result depends on, apart from the change.
@@ -45,10 +46,22 @@ impl<'a> Session<'a> {
         let project = Project::read(&Repo::open(&site.git_dir)?, &site.base, site.test.as_deref())?;
         let toolchain = toolchain::fingerprint(&project);
         let setting = (&site.sandbox, &site.allowed, &toolchain, toolchain::inputs(&project, site));
-        let key = digest(&(toolchain::own_build(), project.base.base_id(), &project.components, setting));
+        let origin = Origin::of(project.base.repo())?;
+        let key = digest(&(toolchain::own_build(), (&site.base, origin.tags()), &project.components, setting));
         let lease = CacheLease::take(&site.dirs.cache, &site.checkout)?;
         let secrets = project.secrets(&site.checkout, &site.dirs.cache)?;
-        Ok(Self { site, project, secrets, cancels, report, home: lease.home.clone(), toolchain, key, _lease: lease })
+        Ok(Self {
+            site,
+            project,
+            secrets,
+            cancels,
+            report,
+            home: lease.home.clone(),
+            toolchain,
+            origin,
+            key,
+            _lease: lease,
+        })
     }
 
     /// Where the result of a question about this base is cached. Under `--no-cache`, only this run finds it again.

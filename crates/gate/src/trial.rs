@@ -158,7 +158,7 @@ impl<'a> Trial<'a> {
         }
         let Some(head) = self.bench.check(part, check)? else { return Ok(Vec::new()) };
         let mut flags = checks::compare(check, (!case.ask.cure_baseline).then_some(base), &head, case.change);
-        flags.extend(checks::hidden(check, &head).filter(|_| flags.is_empty()));
+        flags.extend(checks::hidden(&head).filter(|_| flags.is_empty()));
         let suppressions = self.flags.iter().filter(|flag| flag.finding.code == Code::LineSuppressed);
         flags.extend(suppressions.filter_map(|note| checks::silenced(check, base, &head, case.change, note)));
         Ok(flags)

@@ -2,17 +2,16 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
 
-use gix_object::Kind;
+use gix_object::{FindExt, Kind};
 
 use crate::layout::{self, Layout};
 use crate::process::{self, Call};
 use crate::snapshot::copy_index;
 use crate::{GitError, Repo, Result, Worktree};
 
-/// For a user's checkout that is on no branch.
-const DEFAULT_BRANCH: &str = "refs/heads/main";
+/// None of the user's branches is moved, since a check may compare the tree with one of them.
+const BRANCH: &str = "refs/heads/change-under-test";
 
 /// What a clone gets from the user's repository.
 #[derive(Clone, Debug)]
@@ -20,7 +19,6 @@ pub struct Origin {
     objects: PathBuf,
     /// Its branches and tags, as in `packed-refs`.
     refs: Vec<u8>,
-    branch: String,
 }
 
 impl Origin {
@@ -30,11 +28,16 @@ impl Origin {
         let mut list = process::as_user(git_dir(&objects));
         list.arg("--git-dir").arg(git_dir(&objects));
         let list = Call::new(list, "for-each-ref refs/heads refs/remotes refs/tags");
-        let listed = list.arg("--format=%(HEAD)%(objectname) %(refname)").bytes()?;
-        let rows = || listed.split_inclusive(|byte| *byte == b'\n');
-        let current = rows().find_map(|row| str::from_utf8(row.strip_prefix(b"*")?).ok()?.trim_end().split_once(' '));
-        let branch = current.map_or(DEFAULT_BRANCH, |(_, name)| name).to_owned();
-        Ok(Self { refs: rows().flat_map(|row| &row[1..]).copied().collect(), objects, branch })
+        Ok(Self { refs: list.arg("--format=%(objectname) %(refname)").bytes()?, objects })
+    }
+
+    /// Its tags, from which a project may take its version.
+    pub fn tags(&self) -> Vec<String> {
+        String::from_utf8_lossy(&self.refs)
+            .lines()
+            .filter(|row| row.contains(" refs/tags/"))
+            .map(String::from)
+            .collect()
     }
 
     /// The object folders that a clone borrows, which its commands have to be able to read.
@@ -80,13 +83,13 @@ impl Worktree {
             alternates: std::slice::from_ref(&origin.objects),
             files: &[("packed-refs", &origin.refs), ("info/exclude", &self.exclude_file()?)],
             shallow_like: git_dir(&origin.objects),
-            head: &format!("ref: {}", origin.branch),
+            head: &format!("ref: {BRANCH}"),
         };
         layout.write(&folder)?;
         let clone = Repo::open(&folder)?.disposable();
         let tree = store_tree(&clone)?;
         let tip = if tree == clone.tree_of(base)? { base.to_owned() } else { commit(&clone, &tree, base)? };
-        let branch = folder.join(&origin.branch);
+        let branch = folder.join(BRANCH);
         for made in [branch.parent().unwrap_or(&folder), &folder.join("hooks")] {
             fs::create_dir_all(made).map_err(GitError::at(made))?;
         }
@@ -99,9 +102,10 @@ impl Worktree {
     }
 }
 
+/// It has its parent's author and message, so that a linter of commits finds nothing that the base lacks.
 fn commit(clone: &Repo, tree: &str, parent: &str) -> Result<String> {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-    let who = format!("proofrun <proofrun@localhost> {now} +0000");
-    let text = format!("tree {tree}\nparent {parent}\nauthor {who}\ncommitter {who}\n\nThe change under test\n");
-    Ok(clone.store(Kind::Commit, text.as_bytes())?.to_string())
+    let (id, mut bytes) = (clone.objects.id(parent)?, Vec::new());
+    let old = clone.objects.handle().find_commit(&id, &mut bytes).map_err(GitError::in_store)?;
+    let head = format!("tree {tree}\nparent {parent}\nauthor {}\ncommitter {}\n\n", old.author, old.committer);
+    Ok(clone.store(Kind::Commit, &[head.as_bytes(), old.message].concat())?.to_string())
 }

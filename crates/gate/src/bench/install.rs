@@ -107,7 +107,7 @@ impl Install {
                 (None, ..) => true,
                 _ if changed.iter().any(|path| is_manifest(path) || self.written.has(path)) => false,
                 (_, Some(inputs), _) => {
-                    let inputs: Vec<_> = inputs.iter().map(|input| Pattern::new(&part.component.join(input))).collect();
+                    let inputs: Vec<_> = inputs.iter().map(|input| Pattern::new(input)).collect();
                     !changed.iter().any(|path| inputs.iter().any(|input| input.covers(path)))
                 }
                 (_, None, Some(read)) => !affects_installer(part, read, &changed, old, new),

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use proofrun_git::{Mode, Origin, Worktree, os_path};
+use proofrun_git::{Mode, Worktree, os_path};
 use proofrun_guard::Snapshot;
 use proofrun_runners::is_manifest;
 use proofrun_sandbox::Restorable;
@@ -47,19 +47,18 @@ pub(super) struct Open<'s> {
     pub(super) watch: Option<Watch>,
     /// Whether `prepare` ran for the tree that is shown.
     pub(super) prepared_again: bool,
-    origin: Origin,
 }
 
 impl<'s> Open<'s> {
     pub(super) fn new(session: &'s Session, lane: Lane) -> Result<Self> {
         let (site, project) = (session.site, &session.project);
         toolchain::require_tools(project, &site.checkout)?;
-        let (slot, origin) = (Slot::take(session, lane)?, Origin::of(project.base.repo())?);
+        let slot = Slot::take(session, lane)?;
         // Some projects import themselves by the name of their folder.
         let name = site.checkout.file_name().unwrap_or("checkout".as_ref());
         let live = slot.folder.join("live");
         let mut place = Place::new(session, live.join("tree").join(name), live.join("scratch"));
-        place.readable = origin.object_folders()?;
+        place.readable = session.origin.object_folders()?;
         if lane == Lane::Aside {
             place.cancel = session.cancels.aside.clone();
         }
@@ -74,7 +73,7 @@ impl<'s> Open<'s> {
         };
         let saved = slot.saved().filter(|found| found.environment == wanted.environment).unwrap_or_default();
         let shown = project.base.clone();
-        let mut open = Self { place, slot, used: true, saved, shown, watch: None, prepared_again: false, origin };
+        let mut open = Self { place, slot, used: true, saved, shown, watch: None, prepared_again: false };
         open.bring_up(wanted)?;
         Ok(open)
     }
@@ -142,7 +141,8 @@ impl<'s> Open<'s> {
     pub(super) fn save_caches(&mut self, since: SystemTime) -> Result<()> {
         let (root, parked) = (self.place.root.clone(), self.slot.folder.join("parked"));
         let (cargo, bytecode) = (warm::cargo_caches(&root), warm::bytecode(&root, since)?);
-        let mut kept: Vec<_> = cargo.iter().chain(&bytecode).cloned().chain(self.place.caches().reusable()).collect();
+        let mut kept: Vec<_> =
+            cargo.iter().chain(&bytecode).cloned().chain(self.place.caches().of_compilers()).collect();
         kept.retain(|path| path.exists());
         clear(&parked)?;
         fs::create_dir(&parked).at(&parked)?;
@@ -240,7 +240,8 @@ impl<'s> Open<'s> {
             lfs::fill(&self.place.root, tree, tree.files())?;
         }
         clear(&self.place.root.join(".git"))?;
-        self.worktree().write_clone(&self.origin, &self.place.session.site.base, |clone| tree.store_in(clone))?;
+        let session = self.place.session;
+        self.worktree().write_clone(&session.origin, &session.site.base, |clone| tree.store_in(clone))?;
         self.shown = tree.clone();
         Ok(())
     }

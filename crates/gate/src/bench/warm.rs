@@ -68,7 +68,7 @@ pub(super) fn invalidate(cargo: &[PathBuf], caches: &Caches, old: &Tree, new: &T
     let changed = new.differences(old);
     let touches = |endings: &[&str]| changed.iter().any(|path| endings.iter().any(|ending| path.ends_with(ending)));
     // Go tracks only the C files in a package's own folder.
-    if touches(&[".h", ".hpp", ".c", ".a"]) {
+    if touches(&[".h", ".hh", ".hpp", ".hxx", ".inc", ".def", ".c", ".cc", ".cpp", ".cxx", ".a"]) {
         clear(&caches.go_build())?;
     }
     // Package managers take a release to be the same for ever, even one that is a file in the repository.

@@ -32,7 +32,7 @@ pub(crate) fn as_on_base(trial: &mut Trial, case: &Case, part: Part, check: Chec
         return trial.add([not_installed(run)]);
     }
     trial.bench.ran.push(run.ended.ran.clone());
-    trial.add(if case.ask.cure_baseline { red(check, run) } else { hidden(check, run).into_iter().collect() });
+    trial.add(if case.ask.cure_baseline { red(check, run) } else { hidden(run).into_iter().collect() });
 }
 
 pub(crate) fn not_installed(base: &CheckRun) -> Flag {
@@ -41,11 +41,10 @@ pub(crate) fn not_installed(base: &CheckRun) -> Flag {
     Flag::new(Code::DidNotRun, message).note()
 }
 
-/// For a run that fails as the base's does. A build may stop at its first error, and other output cannot be told apart.
-pub(crate) fn hidden(check: Check, run: &CheckRun) -> Option<Flag> {
+/// For a run that fails as the base's does. It may stop at its first error, or have a later step that it never reaches.
+pub(crate) fn hidden(run: &CheckRun) -> Option<Flag> {
     let message = format!("`{}` fails on the base too, which may hide a new error", run.ended.ran.command);
-    (!run.ended.succeeded() && (check == Check::Build || run.diagnostics.is_empty()))
-        .then(|| Flag::blind(message).log(run.ended.log()))
+    (!run.ended.succeeded()).then(|| Flag::blind(message).log(run.ended.log()))
 }
 
 /// What is red in `head` and was not in `base`.
@@ -55,6 +54,12 @@ pub(crate) fn compare(check: Check, base: Option<&CheckRun>, head: &CheckRun, ch
     };
     if !base.diagnostics.is_empty() && !head.diagnostics.is_empty() {
         let new = surplus(&head.diagnostics, &base.diagnostics, |diagnostic| identity(diagnostic, change));
+        if new.is_empty()
+            && head.diagnostics.len() == base.diagnostics.len()
+            && head.ended.ran.exit != base.ended.ran.exit
+        {
+            return vec![whole(check, head, &head.ended.excerpt)];
+        }
         return new.into_iter().map(|diagnostic| single(check, head, diagnostic)).collect();
     }
     let new = surplus(&head.lines, &base.lines, |line| gist(line));
@@ -207,5 +212,6 @@ mod tests {
     fn a_linter_that_crashes_does_not_hide_behind_the_old_findings() {
         let base = run(1, &[("a.py", 1, "unused os")], "a.py:1: unused os");
         assert_eq!(new(&base, &run(2, &[], "cannot parse ruff.toml")), ["cannot parse ruff.toml"]);
+        assert_eq!(new(&base, &run(2, &[("a.py", 1, "unused os")], "")).len(), 1);
     }
 }

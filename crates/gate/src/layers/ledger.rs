@@ -193,10 +193,12 @@ fn exit_status(base: &TestRun, head: &TestRun, cure: bool) -> Option<Flag> {
         });
     }
     if head.reports_failure() {
-        // The base's status ignores its failing tests, so something else has failed.
-        let message = format!("`{command}` {}; on the base it exits with 0, although tests fail", head.ended.status());
+        // The same failing tests gave the base another status, so something else has failed.
+        let faults = |run: &TestRun| (run.red().count(), run.report.load_errors.len());
+        let is_alike = base.reports_failure() && (base.ended.succeeded() || faults(base) == faults(head));
+        let message = format!("`{command}` {}; on the base it {}", head.ended.status(), base.ended.status());
         let flag = Flag::new(Code::TestCommandFailed, message).excerpt(&head.ended.excerpt);
-        return (base.ended.succeeded() && base.reports_failure()).then(|| explained(flag, head));
+        return (is_alike && base.ended.ran.exit != head.ended.ran.exit).then(|| explained(flag, head));
     }
     let as_on_base = !base.reports_failure()
         && base.ended.ran.exit == head.ended.ran.exit
@@ -328,6 +330,7 @@ mod tests {
         assert_eq!(judged(&silent(1), &silent(1), &[], true), ["test-command-failed"]);
         assert_eq!(judged(&silent(1), &silent(1), &[], false), NONE);
         assert_eq!(judged(&sketch(5, &[]), &sketch(5, &[]), &[], true), NONE);
+        assert_eq!(judged(&sketch(1, &[ONE, RED]), &sketch(2, &[ONE, RED]), &[], false), ["test-command-failed"]);
         assert_eq!(judged(&sketch(0, &[ONE, RED]), &sketch(1, &[ONE, RED]), &[], false), ["test-command-failed"]);
     }
 
@@ -345,6 +348,16 @@ mod tests {
         assert_eq!(with(&[("de", "passed"), ("fr", "passed"), ("it", "failed")]), ["test-failed"]);
         assert_eq!(with(&[("it", "failed"), ("fr", "passed")]), ["test-failed"]);
         assert_eq!(with(&[("it", "passed"), ("de", "failed"), ("fr", "passed")]), NONE);
+    }
+
+    #[test]
+    fn a_new_red_test_does_not_inherit_the_failure_of_one_that_is_gone() {
+        let run = |name: &str| {
+            let mut run = sketch(1, &[&format!("cases.t::{name} failed")]);
+            run.report.tests[0].message = format!("bad {}", name.len());
+            run
+        };
+        assert_eq!(judged(&run("accent"), &run("digit"), &[], false), ["test-failed"]);
     }
 
     #[test]

@@ -233,7 +233,9 @@ impl<'a> Lineage<'a> {
                 let carried = match self.on_base(heir) {
                     Some(before) => before.is_red() || (shifted && fails_alike),
                     // A test that was split or became a table may fail in several places. Replay watches the rest.
-                    None if heir.family() != first.family() || first.id == first.family() && renamed > 0 => true,
+                    None if heir.family() != first.family() || first.id == first.family() && renamed > 0 => {
+                        self.fate(first).is_some() || heir.name == first.name || fails_alike
+                    }
                     None if renamed > 0 && fails_alike => {
                         renamed -= 1;
                         true

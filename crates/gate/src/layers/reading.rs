@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use proofrun_guard::{Kind, Unread};
+use proofrun_config::{REPO_FILE, RepoConfig};
+use proofrun_guard::{Kind, Snapshot, Unread};
 use proofrun_model::Code;
 
 use super::list::Runs;
@@ -36,6 +37,11 @@ pub(super) fn inventory(trial: &mut Trial, case: &Case, _: &mut Runs) -> Step<bo
 
 pub(super) fn settings(trial: &mut Trial, case: &Case, _: &mut Runs) -> Step<bool> {
     trial.add(proofrun_guard::settings(case.change).into_iter().map(Flag::from));
+    let components = case.tree.read(REPO_FILE).map(|bytes| RepoConfig::parse(&bytes).ok().map(|new| new.components));
+    if components.unwrap_or(Some(Vec::new())).as_ref() != Some(&case.session.project.config.components) {
+        let message = "the change alters the components, and was judged with the base's";
+        trial.add([Flag::blind(message).file(Some(REPO_FILE))]);
+    }
     Ok(!case.change.paths.is_empty())
 }
 

@@ -43,11 +43,9 @@ pub(super) fn build(trial: &mut Trial, case: &Case, _: &mut Runs) -> Step<bool> 
 
 pub(super) fn ledger(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bool> {
     runs.replay = replay::Plan::of(case);
-    for &part in case.parts {
+    for &part in case.parts.iter().filter(|part| part.component.test.is_some()) {
         if trial.is_red() {
             break;
-        } else if part.component.test.is_none() {
-            trial.add(untested(case, part));
         } else if case.tree.is_base() {
             as_on_base(trial, case, part);
         } else {
@@ -57,17 +55,9 @@ pub(super) fn ledger(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bo
     }
     if !trial.is_red() {
         trial.add(unmet(case, &trial.bench.ran));
+        trial.add(unchecked::unreached(case, runs));
     }
     Ok(case.parts.iter().any(|part| part.component.test.is_some()))
-}
-
-/// A change to a component with no tests, outside every component that has some.
-fn untested(case: &Case, part: Part) -> Option<Flag> {
-    let is_untested =
-        |path: &&String| part.component.relative(path).is_some() && case.session.project.owner(path).is_none();
-    case.change.paths.iter().find(is_untested).map(|path| {
-        Flag::blind(format!("component `{}` is changed, and has no test command", part.name())).file(Some(path))
-    })
 }
 
 /// The baseline has already run this very tree.

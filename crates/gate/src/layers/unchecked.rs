@@ -1,9 +1,13 @@
 //! Names what a component's suite does not show about a change, although nothing in it blocks.
 
+use std::collections::HashSet;
+
+use proofrun_guard::{Kind, TestRef, tests_in};
 use proofrun_model::{Code, UncheckedState, UncheckedTests};
 use proofrun_runners::Outcome;
 
 use super::lineage::Lineage;
+use super::list::{Runs, SuiteRun};
 use crate::bench::lfs;
 use crate::flag::{Flag, plural, some_of};
 use crate::outcome::TestRun;
@@ -52,12 +56,51 @@ pub(super) fn name(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage
     }
 }
 
+/// Changed code that no component covers, and new test files that no run reported.
+pub(super) fn unreached(case: &Case, runs: &Runs) -> Vec<Flag> {
+    let (project, change) = (&case.session.project, case.change);
+    let code = change
+        .paths
+        .iter()
+        .filter(|path| case.tree.has(path) && matches!(change.kind(path), Kind::Source | Kind::Test));
+    let (owned, outside): (Vec<_>, Vec<_>) = code.partition(|path| project.owner(path).is_some());
+    let names: HashSet<_> =
+        runs.suites.values().flat_map(|suite| &suite.head.report.tests).map(|test| &test.name).collect();
+    let is_unrun = |path: &&String| {
+        let suite = project.owner(path).and_then(|owner| runs.suites.get(owner.name()));
+        let is_reported = |suite: &SuiteRun| {
+            suite.head.has_no_report()
+                || suite.head.hides(path)
+                || suite.head.report.tests.iter().any(|test| test.file.as_ref() == Some(path))
+        };
+        let has_no_result =
+            |tests: Vec<TestRef>| tests.first().is_some_and(|test| !names.iter().any(|name| test.is(name)));
+        !project.base.has(path)
+            && suite.is_some_and(|suite| !is_reported(suite))
+            && tests_in(case.tree, path).is_some_and(has_no_result)
+    };
+    let unrun: Vec<_> = owned.into_iter().filter(|path| change.kind(path) == Kind::Test).filter(is_unrun).collect();
+    let groups =
+        [(outside, "no component with tests covers"), (unrun, "the test command does not run the new tests in")];
+    let note = |(files, what): (Vec<&String>, &str)| {
+        Some(Flag::blind(format!("{what} {}", some_of(&files))).file(Some(files.first()?)))
+    };
+    groups.into_iter().filter_map(note).collect()
+}
+
 /// A run whose report does not cover all that it ran.
 fn unreported(base: &TestRun, head: &TestRun) -> Option<Flag> {
     let command = &head.ended.ran.command;
     if head.has_no_report() {
         let flag = Flag::blind(format!("`{command}` reports no test by name, so only its exit status was checked"));
         return Some(flag.help("if it can write JUnit XML or TAP, name that as `report` in proofrun.toml"));
+    }
+    let runs_only_tests =
+        !command.contains([';', '&', '|', '\n']) && head.report.runners.iter().all(|runner| command.contains(runner));
+    if !runs_only_tests && head.reports_failure() && !head.ended.succeeded() && !base.ended.succeeded() {
+        return Some(Flag::blind(format!(
+            "`{command}` fails on the base too, which hides any other step of it that fails"
+        )));
     }
     let is_cut_off = !head.report.complete && !base.report.complete && head.report.load_errors.is_empty();
     is_cut_off.then(|| {

@@ -14,6 +14,7 @@ claims![
     a_command_with_no_report_is_held_to_its_exit_status_and_replayed,
     a_test_that_awaits_its_update_may_fail_only_at_a_narrow_scope,
     the_gates_own_work_has_a_time_box,
+    code_and_tests_that_nothing_runs_are_named,
 ];
 
 fn ended(verdict: &Verdict, result: LayerResult) -> String {
@@ -79,6 +80,18 @@ fn a_test_that_awaits_its_update_may_fail_only_at_a_narrow_scope() {
     };
     assert!(ended(&judge(Scope::Touched).passes().says("test_old"), LayerResult::Passed).contains("canary"));
     judge(Scope::Full).blocked_by(&["test-failed"]);
+}
+
+fn code_and_tests_that_nothing_runs_are_named() {
+    let config = "[[component]]\nname = 'api'\npath = 'api'\ntest = 'python3 -m unittest'\n";
+    let shop =
+        Shop::of(&[("proofrun.toml", config), ("api/cart.py", FIXED), ("api/test_discount.py", &discount_test())]);
+    let more = format!("{config}[[component]]\nname = 'worker'\npath = 'worker'\n");
+    let hidden = module(&[("test_hidden", "self.fail()")]);
+    let verdict =
+        shop.judge(&[("proofrun.toml", &more), ("worker/job.py", "RATE = 2\n"), ("api/deep/test_hidden.py", &hidden)]);
+    let verdict = verdict.passes().says("covers worker/job.py").says("new tests in api/deep/test_hidden.py");
+    assert_eq!(ended(&verdict, LayerResult::Blind), "settings ledger");
 }
 
 fn the_gates_own_work_has_a_time_box() {

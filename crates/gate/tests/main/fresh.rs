@@ -17,6 +17,8 @@ claims![
     a_remembered_failure_excuses_nothing_until_it_is_seen_again,
     git_lfs_files_have_their_content_or_the_finding_says_why_not,
     a_damaged_saved_copy_is_made_anew,
+    a_new_tag_sets_a_cached_pass_aside,
+    prepare_inputs_may_lie_outside_the_component,
 ];
 
 fn prepared(shop: &Shop) -> Vec<String> {
@@ -128,9 +130,10 @@ fn tests_find_a_clean_repository_on_a_branch_that_holds_the_change() {
     let git = |command: &str| format!("os.popen('git {command}').read()");
     let tests = module(&[
         ("test_folder", "self.assertTrue(os.path.isdir('.git'))"),
-        ("test_branch", &format!("self.assertEqual({}, 'main\\n')", git("branch --show-current"))),
+        ("test_branch", &format!("self.assertEqual({}, 'change-under-test\\n')", git("branch --show-current"))),
         ("test_listed", &format!("self.assertEqual({}, 'new.md\\n')", git("ls-files *.md old.md"))),
         ("test_committed", &format!("self.assertEqual({}, 'New.')", git("show HEAD:new.md"))),
+        ("test_main", &format!("self.assertIn('new.md', {})", git("diff --name-only main"))),
         ("test_clean", &format!("self.assertEqual({}, '')", git("diff-index --name-only HEAD"))),
     ]);
     let shop = Shop::cart("", &[("old.md", "Old.")]);
@@ -158,6 +161,25 @@ fn git_lfs_files_have_their_content_or_the_finding_says_why_not() {
     shop.judge(&[("cart.py", FIXED)]).passes().says("test_data").says("git lfs pull");
     shop.install(&[(&format!(".git/lfs/objects/ab/ab/{name}"), "8")]);
     shop.judge_with(&[("cart.py", FIXED)], Judge::default()).blocked_by(&["test-failed"]);
+}
+
+fn a_new_tag_sets_a_cached_pass_aside() {
+    let test =
+        module(&[("test_tag", "self.assertTrue(os.popen('git tag').read() == '' or cart.discounted(9, 1) == 8)")]);
+    let shop = Shop::cart("", &[("tests/test_tag.py", &test)]);
+    shop.judge(&[("cart.py", FIXED)]).passes();
+    shop.install(&[(".git/refs/tags/v1", &shop.site.base)]);
+    shop.judge(&[("cart.py", FIXED)]).blocked_by(&["test-failed"]);
+}
+
+fn prepare_inputs_may_lie_outside_the_component() {
+    let config = "[[component]]\nname = 'app'\npath = 'app'\ntest = 'python3 -m unittest'\n\
+        prepare = 'cp ../schema/rate cart.py'\nprepare_inputs = ['../schema']";
+    let test = module(&[("test_rate", "self.assertEqual(cart.RATE, 2)")]);
+    let shop = Shop::of(&[("proofrun.toml", config), ("schema/rate", "RATE = 2"), ("app/test_rate.py", &test)]);
+    shop.judge(&[("README.md", "Rates.")]).passes();
+    assert_eq!(prepared(&shop), ["base prepare"]);
+    shop.judge(&[("schema/rate", "RATE = 30")]).blocked_by(&["test-failed"]);
 }
 
 fn a_damaged_saved_copy_is_made_anew() {

@@ -31,4 +31,9 @@ impl Caches {
     pub fn reusable(&self) -> Vec<PathBuf> {
         REUSABLE.iter().map(|place| self.dir().join(place)).collect()
     }
+
+    /// Those of them that never hold a package which was built from a project's own source.
+    pub fn of_compilers(&self) -> Vec<PathBuf> {
+        ["cargo/git", "cargo/registry", "go-build", "go/pkg"].map(|place| self.dir().join(place)).into()
+    }
 }
