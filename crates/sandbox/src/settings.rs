@@ -113,14 +113,16 @@ fn installed(more: &[PathBuf]) -> impl Iterator<Item = File> {
     })
 }
 
-/// The registries that the base's lock files name, or a setting for npm and its kin.
+/// The registries that a setting for npm and its kin names, or for which the base has a login. A lock file does not
+/// count: most name the public registry, whose token can publish.
 fn node_hosts(registries: &Registries) -> BTreeSet<String> {
     let variables = allowed(env::vars_os(), &Policy::new("")).into_iter();
     let variables = variables.filter(|(name, _)| name.to_string_lossy().to_uppercase().contains("REGISTRY"));
     let files = found().chain(installed(&[])).filter(|file| file.family == Some(Node)).map(|file| file.text);
     let texts = Vec::from_iter(files.chain(variables.map(|(_, value)| value.display().to_string())));
     let named = texts.iter().chain([&registries.installers.node_settings]).flat_map(|text| hosts_in(text));
-    named.chain(registries.named.iter().map(|host| host_in(host))).collect()
+    let with_login = registries.installers.node_settings.lines().filter_map(|line| line.trim().strip_prefix("//"));
+    named.chain(with_login.map(host_in)).collect()
 }
 
 /// The user's files that exist.

@@ -130,7 +130,10 @@ fn a_borrowed_environment_finds_its_python(site: &Site) {
 
 fn installer(site: &Site, prepare: &str) -> Policy {
     let mut policy = Policy { mirror_logins: true, ..site.policy() };
-    policy.registries.add(".", prepare, &[], |_| None);
+    let lock = r#""resolved": "https://public.example/a.tgz""#;
+    policy
+        .registries
+        .add(".", prepare, &["package-lock.json".into()], |path| path.ends_with("lock.json").then(|| lock.into()));
     policy
 }
 
