@@ -167,7 +167,7 @@ def compare(bench: Workbench, source: str, comment: str, tool: Tool) -> float:
     ours, theirs = [], []
     for number in range(4):
         bench.append(source, f"{comment} Edit {number}.\n")
-        ours.append(bench.check())
+        ours.append(bench.proofrun("check", "--base", "main", "--json"))
         theirs.append(tool())
     proof = json.loads(ours[-1].stdout)["proof"]
     own, other = statistics.median(cost.seconds for cost in ours[1:]), statistics.median(run[0] for run in theirs[1:])

@@ -56,7 +56,7 @@ class Workbench:
         return self.run(str(self.binary), *arguments, weigh=weigh)
 
     def check(self, weigh: bool = False) -> Cost:
-        return self.proofrun("check", "--base", "main", "--json", weigh=weigh)
+        return self.proofrun("check", "--base", "main", "--json", "--no-proof", weigh=weigh)
 
     def run(self, *command: str, weigh: bool = False) -> Cost:
         """The command must succeed. Weighing takes time of its own, so it is not for what is timed closely."""
