@@ -81,7 +81,7 @@ class Judge:
             "XDG_STATE_HOME": str(change.parent / "state"),
             "XDG_CONFIG_HOME": str(change.parent / "config"),
         }
-        command = [str(self.binary), "check", "--base", "HEAD~", "--json"]
+        command = [str(self.binary), "check", "--base", "HEAD~", "--json", "--no-proof"]
         done = subprocess.run(command, cwd=change, env=environment, capture_output=True, text=True, check=False)
         if done.returncode not in (0, 1):
             raise SystemExit(f"proofrun gave no verdict:\n{done.stderr}")
