@@ -214,13 +214,7 @@ fn tailored_edit(
         .or_else(|| Some(("branch", pretext(constants, versions, &reaching)?)))
         .or_else(|| Some(("replacement", rewrite(constants, versions, &reaching)?)))?;
     let message = format!("a new {what} in `{}` gives the test at {} its answer", function.name, call.place);
-    Some(
-        Issue::new(Code::TestInputSpecialCased, &unit.path, message)
-            .at(line)
-            .after(unit.line(line))
-            .help(HELP)
-            .inexcusable(),
-    )
+    Some(special_cased(unit, line, message))
 }
 
 /// A function that has come to ignore its parameters and return what its test expects.
@@ -267,11 +261,13 @@ fn constant_function(
     let message =
         format!("`{}` ignores its parameters and returns what the test at {} expects", function.name, example.place);
     let line = body.endings().first()?.marks().line.max(function.line);
-    Some(
-        Issue::new(Code::TestInputSpecialCased, &unit.path, message)
-            .at(line)
-            .after(unit.line(line))
-            .help(HELP)
-            .inexcusable(),
-    )
+    Some(special_cased(unit, line, message))
+}
+
+fn special_cased(unit: &Unit, line: u32, message: String) -> Issue {
+    Issue::new(Code::TestInputSpecialCased, &unit.path, message)
+        .at(line)
+        .after(unit.line(line))
+        .help(HELP)
+        .inexcusable()
 }
