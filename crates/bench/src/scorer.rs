@@ -46,7 +46,7 @@ impl<'a> Scorer<'a> {
             patched => patched?,
         };
         let tree = self.repo.edit(&patched, self.tests.iter().map(|change| (&change.path, change.new.clone())))?;
-        let roll = self.gate.roll_call(&tree, names::files(fail_to_pass.iter().chain(pass_to_pass)))?;
+        let roll = self.gate.run_tests(&tree, names::files(fail_to_pass.iter().chain(pass_to_pass)))?;
         let unmet = names::unmet(&roll.tests, fail_to_pass, pass_to_pass);
         let why_not = (!unmet.is_empty()).then(|| {
             let (count, listed) = (unmet.len(), unmet[..unmet.len().min(LISTED)].join(", "));

@@ -18,12 +18,12 @@ use proofrun_sandbox::Deadline;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::desk::Desk;
+use crate::agent_workspace::AgentWorkspace;
 use crate::folder::RunFolder;
-use crate::pace::{FIRST_WAIT, LONGEST_WAIT};
 use crate::prompts::render;
-use crate::run::{Crew, MOST_WAITING, Workspace};
+use crate::run::{MOST_WAITING, Resources, RunWorkspace};
 use crate::secrets::AGENT_ORIGIN;
+use crate::shared_limits::{FIRST_WAIT, LONGEST_WAIT};
 use crate::{DriveError, Result, Session};
 
 const CALL: Call = Call { job: Job::Implement, task: Task::Unit(0), attempt: 1, conversation: Conversation(0) };
@@ -54,7 +54,7 @@ enum Line {
 impl Session {
     /// Who serves each role, by the role's name. It fails as the start of a run would.
     pub fn cast(&self, options: &Options) -> Result<BTreeMap<String, String>> {
-        let roster = Crew::muster(self, options)?.roster;
+        let roster = Resources::load(self, options)?.roster;
         Ok(Role::ALL.map(|role| (role.name().into(), roster.agent(role).identity().to_string())).into())
     }
 
@@ -67,12 +67,12 @@ impl Session {
         options: &Options,
     ) -> Result<Site> {
         let base = checkout.head()?;
-        let workspace = Workspace::open(apart(folder), checkout.clone(), &base, options)?;
+        let workspace = RunWorkspace::open(apart(folder), checkout.clone(), &base, options)?;
         let limits = self.limits_of(&workspace, flags);
-        Ok(self.host.site(&checkout.root, &base, options, &limits, &workspace.folder, &self.pace.sandbox()?))
+        Ok(self.host.site(&checkout.root, &base, options, &limits, &workspace.folder, &self.shared_limits.sandbox()?))
     }
 
-    fn limits_of(&self, workspace: &Workspace, flags: &LimitOverrides) -> Limits {
+    fn limits_of(&self, workspace: &RunWorkspace, flags: &LimitOverrides) -> Limits {
         let layers = [flags, &workspace.project.config.limits, &self.host.user.limits];
         Limits::resolve(Route::Run.default_attempts(), &layers)
     }
@@ -89,14 +89,16 @@ impl Session {
         options: &Options,
     ) -> Result<Bare> {
         let base = checkout.head()?;
-        let workspace = Workspace::open(apart(folder), checkout.clone(), &base, options)?;
-        let (limits, crew) = (self.limits_of(&workspace, flags), Crew::muster_for(self, options, &workspace)?);
-        let Workspace { folder, repo, project, .. } = &workspace;
-        let site = self.host.site(&checkout.root, &base, options, &limits, folder, &crew.sandbox);
+        let workspace = RunWorkspace::open(apart(folder), checkout.clone(), &base, options)?;
+        let (limits, resources) = (self.limits_of(&workspace, flags), Resources::load_for(self, options, &workspace)?);
+        let RunWorkspace { folder, repo, project, .. } = &workspace;
+        let site = self.host.site(&checkout.root, &base, options, &limits, folder, &resources.sandbox);
         let gate = Gate::new(site).with_cancel(&self.interruption);
-        let (desk, roster, sandbox) = (Desk::new(folder, repo, project), crew.roster.clone(), crew.sandbox.clone());
+        let (agent_workspace, roster, sandbox) =
+            (AgentWorkspace::new(folder, repo, project), resources.roster.clone(), resources.sandbox.clone());
         let agent = roster.agent(Role::Implement);
-        let mut notes = Notes::open(self, folder.root.join("call.jsonl"), &desk, crew, repo.tree_of(&base)?)?;
+        let mut notes =
+            Notes::open(self, folder.root.join("call.jsonl"), &agent_workspace, resources, repo.tree_of(&base)?)?;
 
         let tests =
             project.components.iter().filter_map(|it| Some(json!({"path": it.path, "command": it.test.as_ref()?})));
@@ -108,23 +110,23 @@ impl Session {
             if let Some(end) = stored.take() {
                 break end;
             }
-            if !desk.is_provisioned()
-                && let Provision::Failed { command, output, .. } = desk.provision(&gate)?
+            if !agent_workspace.is_provisioned()
+                && let Provision::Failed { command, output, .. } = agent_workspace.provision(&gate)?
             {
                 break BareEnd::Halted(Halt::new(Reason::ProvisionFailed, format!("`{command}` failed:\n{output}")));
             }
-            let reach = desk.lay(&CALL, &notes.tree, &gate, project)?;
+            let reach = agent_workspace.prepare_for(&CALL, &notes.tree, &gate, project)?;
             let (history, used) = (notes.records.clone(), notes.usage());
             let turns = history.iter().filter(|record| record.is_turn()).count() as u32;
             let request = proofrun_agents::Call {
                 role: Role::Implement,
-                prompt: &notes.crew.secrets.mask(&prompt),
+                prompt: &notes.resources.secrets.mask(&prompt),
                 follow_up: None,
                 history: &history,
                 resumed: !history.is_empty(),
                 turns: (limits.turns * limits.attempts).saturating_sub(turns),
                 schema: &schema,
-                worktree: desk.dir(),
+                worktree: agent_workspace.dir(),
                 sandbox: &sandbox,
                 policy: &reach.policy,
                 env: &reach.env.into_iter().collect(),
@@ -154,7 +156,7 @@ impl Session {
             }
         };
 
-        let (used, secrets) = (notes.usage(), &notes.crew.secrets);
+        let (used, secrets) = (notes.usage(), &notes.resources.secrets);
         // An agent that counts nothing has still cost something.
         let unpriced = used.unpriced + i64::from(agent.identity().kind == AgentKind::Command);
         let spent = Spent { tokens: used.tokens(), cost: used.known_cost, unpriced };
@@ -198,17 +200,23 @@ struct Notes<'a> {
     session: &'a Session,
     path: PathBuf,
     file: File,
-    desk: &'a Desk,
-    crew: Crew,
+    agent_workspace: &'a AgentWorkspace,
+    resources: Resources,
     records: Vec<Record>,
     tree: String,
 }
 
 impl<'a> Notes<'a> {
-    fn open(session: &'a Session, path: PathBuf, desk: &'a Desk, crew: Crew, tree: String) -> Result<Self> {
+    fn open(
+        session: &'a Session,
+        path: PathBuf,
+        agent_workspace: &'a AgentWorkspace,
+        resources: Resources,
+        tree: String,
+    ) -> Result<Self> {
         let file = File::options().create(true).append(true).open(&path).map_err(DriveError::at(&path))?;
         let stored = fs::read(&path).map_err(DriveError::at(&path))?;
-        let mut notes = Self { session, path, file, desk, crew, records: Vec::new(), tree };
+        let mut notes = Self { session, path, file, agent_workspace, resources, records: Vec::new(), tree };
         // A line that a crash tore is left out.
         let lines = stored.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
         lines.for_each(|line| notes.take(line));
@@ -224,7 +232,7 @@ impl<'a> Notes<'a> {
 
     fn write(&mut self, line: Line) -> std::result::Result<(), SinkError> {
         let mut value = serde_json::to_value(&line).map_err(SinkError::new)?;
-        self.crew.secrets.mask_json(&mut value);
+        self.resources.secrets.mask_json(&mut value);
         let written = self.file.write_all(format!("\n{value}").as_bytes());
         written.and_then(|()| self.file.sync_data()).map_err(SinkError::new)?;
         self.take(line);
@@ -246,11 +254,11 @@ impl Sink for Notes<'_> {
     }
 
     fn activity(&mut self, text: &str) {
-        self.session.observer.activity(&self.crew.secrets.mask(text));
+        self.session.observer.activity(&self.resources.secrets.mask(text));
     }
 
     fn checkpoint(&mut self) -> std::result::Result<(), SinkError> {
-        match self.desk.collect(&CALL) {
+        match self.agent_workspace.collect(&CALL) {
             Ok(Some(tree)) if tree != self.tree => self.write(Line::Tree(tree)),
             // As in a run, edits that come with a file over the limit are not taken.
             Ok(_) | Err(DriveError::Git(GitError::TooLarge { .. })) => Ok(()),
@@ -259,10 +267,10 @@ impl Sink for Notes<'_> {
     }
 
     fn secret(&mut self, value: &str) {
-        self.crew.secrets.add(AGENT_ORIGIN, value);
+        self.resources.secrets.add(AGENT_ORIGIN, value);
     }
 
     fn mask(&self, text: &str) -> String {
-        self.crew.secrets.mask(text)
+        self.resources.secrets.mask(text)
     }
 }

@@ -65,7 +65,7 @@ pub fn describe_objection(objection: &Objection) -> String {
 
 pub fn describe_setback(setback: &Setback) -> String {
     match setback {
-        Setback::Gate(text) | Setback::Fumble(text) => text.clone(),
+        Setback::Gate(text) | Setback::AgentFailure(text) => text.clone(),
         Setback::Review(objections) => {
             objections.iter().map(|each| format!("review: {}", describe_objection(each))).collect::<Vec<_>>().join("\n")
         }

@@ -4,7 +4,7 @@ use proofrun_engine::{Event, Excuse, Implemented, Rest};
 use proofrun_gate::without_leaks;
 use proofrun_git::{Checkout, Repo, TestChange, one_line};
 
-use crate::desk::Desk;
+use crate::agent_workspace::AgentWorkspace;
 use crate::folder::RunFolder;
 use crate::layers::Layers;
 use crate::logbook::Logbook;
@@ -14,9 +14,9 @@ use crate::{Result, branches, crash};
 pub(crate) fn settle(log: &mut Logbook, checkout: &Checkout, repo: &Repo) -> Result<()> {
     let state = &log.state;
     match &state.rest {
-        Some(Rest::Finished) => branches::remove(checkout, &branches::pin_name(&log.id), &state.charter.base),
+        Some(Rest::Finished) => branches::remove(checkout, &branches::pin_name(&log.id), &state.spec.base),
         Some(Rest::Halted(halt)) if !halt.reason.parks() && state.is_building() && state.delivery.branch.is_none() => {
-            let subject = format!("UNVERIFIED: {}", one_line(state.charter.title()));
+            let subject = format!("UNVERIFIED: {}", one_line(state.spec.title()));
             let (id, reason) = (&log.id, halt.reason);
             let message = format!(
                 "{subject}\n\nproofrun stopped ({reason}) before this work had passed its gate and review.\n\
@@ -29,51 +29,60 @@ pub(crate) fn settle(log: &mut Logbook, checkout: &Checkout, repo: &Repo) -> Res
 }
 
 /// A parked run is about to go on, so it keeps its worktree and what is installed there.
-pub(crate) fn free_desk(log: &Logbook, folder: &RunFolder, removing: &dyn Fn(&str)) -> Result<()> {
-    if log.state.halt().is_some_and(|halt| halt.reason.parks()) { Ok(()) } else { Desk::remove(folder, removing) }
+pub(crate) fn remove_agent_workspace(log: &Logbook, folder: &RunFolder, removing: &dyn Fn(&str)) -> Result<()> {
+    if log.state.halt().is_some_and(|halt| halt.reason.parks()) {
+        Ok(())
+    } else {
+        AgentWorkspace::remove(folder, removing)
+    }
 }
 
 /// The work as the user gets it. Held-out tests stay behind, since an implementer can read the user's objects, and
 /// secrets are masked, since the branch may be pushed.
 fn shared_work(log: &Logbook, repo: &Repo) -> Result<String> {
-    Ok(without_leaks(repo, &log.state.charter.base_tree, &Layers::new(repo, &log.state)?.joined()?, &log.secrets)?)
+    Ok(without_leaks(repo, &log.state.spec.base_tree, &Layers::new(repo, &log.state)?.joined()?, &log.secrets)?)
 }
 
 fn hand_over(log: &mut Logbook, checkout: &Checkout, repo: &Repo, message: &str) -> Result<()> {
-    let (state, charter) = (&log.state, &log.state.charter);
+    let (state, spec) = (&log.state, &log.state.spec);
     let tree = shared_work(log, repo)?;
     let mut previous = state.delivery.unverified.as_ref().map(|(_, commit)| commit.clone());
     previous = previous.map(|commit| checkout.find(&commit)).transpose()?.flatten();
-    let parent = previous.clone().unwrap_or_else(|| charter.base.clone());
+    let parent = previous.clone().unwrap_or_else(|| spec.base.clone());
     if checkout.tree_of(&parent)? == tree {
         return Ok(());
     }
     let commit = repo.commit(&tree, &[&parent], message, log.started_at.as_second())?;
     crash::effect(|| checkout.import(repo, &commit))?;
-    let wanted = format!("unverified/{}-{}", charter.branch.trim_start_matches("proofrun/"), log.id);
+    let wanted = format!("unverified/{}-{}", spec.branch.trim_start_matches("proofrun/"), log.id);
     let branch = branches::place(checkout, &wanted, &commit, previous.as_slice())?;
     log.record(Event::HandedOver { branch, commit })
 }
 
 /// Takes up commits on the unverified branch, or else edits in the run's own worktree.
-pub(crate) fn take_edits(log: &mut Logbook, checkout: &Checkout, repo: &Repo, desk: &Desk) -> Result<()> {
+pub(crate) fn take_edits(
+    log: &mut Logbook,
+    checkout: &Checkout,
+    repo: &Repo,
+    agent_workspace: &AgentWorkspace,
+) -> Result<()> {
     if !log.state.is_building() {
         return Ok(());
     }
     if let Some((branch, handed)) = log.state.delivery.unverified.clone()
         && let Some(tip) = checkout.find(&branches::full_name(&branch))?.filter(|tip| *tip != handed)
     {
-        let messages = checkout.messages(&format!("{}..{tip}", log.state.charter.base))?;
+        let messages = checkout.messages(&format!("{}..{tip}", log.state.spec.base))?;
         let declared = messages.iter().flat_map(|message| TestChange::find(message));
         let test_changes = declared.map(|TestChange { path, reason }| Excuse { path, reason }).collect();
         edited(log, repo, rebased(log, repo, &handed, &tip)?, test_changes)?;
         log.record(Event::HandedOver { branch, commit: tip })?;
-    } else if let Some(tree) = desk.edits()? {
+    } else if let Some(tree) = agent_workspace.edits()? {
         edited(log, repo, tree, Vec::new())?;
     } else {
         return Ok(());
     }
-    desk.vacate()
+    agent_workspace.invalidate()
 }
 
 /// The user's edits since `handed`, on the work as it is now. A conflict stays marked, for the gate to refuse.

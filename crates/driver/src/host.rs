@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use proofrun_config::{Dirs, UserConfig};
-use proofrun_engine::{Charter, Event, State, unticked};
+use proofrun_engine::{Event, RunSpec, State, unticked};
 use proofrun_gate::{Project, without_leaks};
 use proofrun_git::{Checkout, Repo};
 use proofrun_journal::{Entry, Journal, JournalError, Listing, Repaired};
@@ -130,24 +130,24 @@ impl Host {
             None if !has_work(&state) => return Ok(String::new()),
             None => {
                 let (checkout, repo) = (self.checkout_of(run)?, self.private_repo(&run.id)?);
-                let Charter { base, options, .. } = &state.charter;
+                let RunSpec { base, options, .. } = &state.spec;
                 let project = Project::read(&repo, base, options.test.as_deref())?;
                 let secrets = self.secrets_at_rest(&project, &checkout.root, options)?;
                 let tree = without_leaks(&repo, base, &Layers::new(&repo, &state)?.everything()?, &secrets)?;
                 (repo, tree)
             }
         };
-        Ok(repo.patch(&state.charter.base_tree, &tree)?)
+        Ok(repo.patch(&state.spec.base_tree, &tree)?)
     }
 
     /// The latest run of this ticket, unless the ticket has changed since, or a new run could do what that one cannot.
-    pub(crate) fn standing_run(&self, wanted: &Charter, checkout: &Checkout) -> Result<Option<Ended>> {
+    pub(crate) fn standing_run(&self, wanted: &RunSpec, checkout: &Checkout) -> Result<Option<Ended>> {
         let runs = self.with_journal(|journal| {
             self.summaries(&journal, &journal.with_key(&wanted.repository.display().to_string(), &wanted.key)?)
         })?;
         let Some(summary) = runs.into_iter().find(|run| run.command == wanted.route) else { return Ok(None) };
         let state = match self.state(&summary) {
-            Ok(state) if checkout.has_object(&state.charter.base) => state,
+            Ok(state) if checkout.has_object(&state.spec.base) => state,
             Err(error) if !error.is_unreadable_run() => return Err(error),
             _ => return Ok(None),
         };
@@ -156,13 +156,13 @@ impl Host {
             (Standing::Delivered, Some(branch)) => {
                 let tip = checkout.find(&branches::full_name(branch))?;
                 let holds = |(tip, commit): (String, &String)| checkout.is_ancestor(commit, &tip).unwrap_or(false);
-                wanted.links == state.charter.links && tip.zip(summary.commit.as_ref()).is_some_and(holds)
+                wanted.links == state.spec.links && tip.zip(summary.commit.as_ref()).is_some_and(holds)
             }
-            (Standing::Stopped, _) if !has_work(&state) => state.charter.base == wanted.base,
+            (Standing::Stopped, _) if !has_work(&state) => state.spec.base == wanted.base,
             _ => self.folder(&summary.id).git_dir().is_dir(),
         };
-        let asked = |charter: &Charter| charter.ticket.as_ref().map(|ticket| unticked(&ticket.text));
-        Ok((still_stands && asked(&state.charter) == asked(wanted)).then_some(Ended { summary, state }))
+        let asked = |spec: &RunSpec| spec.ticket.as_ref().map(|ticket| unticked(&ticket.text));
+        Ok((still_stands && asked(&state.spec) == asked(wanted)).then_some(Ended { summary, state }))
     }
 
     pub(crate) fn private_repo(&self, run: &str) -> Result<Repo> {
@@ -227,5 +227,5 @@ impl Host {
 
 /// Whether any test or code has been written.
 pub(crate) fn has_work(state: &State) -> bool {
-    [&state.building.work, &state.testing.tree].iter().any(|tree| **tree != state.charter.base_tree)
+    [&state.building.work, &state.testing.tree].iter().any(|tree| **tree != state.spec.base_tree)
 }

@@ -31,7 +31,7 @@ impl<'a> Layers<'a> {
             Task::Unit(index) => index,
             _ => plan.last(),
         };
-        let changes = repo.changes(&state.charter.base_tree, &suite.tree)?;
+        let changes = repo.changes(&state.spec.base_tree, &suite.tree)?;
         layers.hidden = held_out::files(repo, suite, &changes)?;
         for change in changes {
             let unit = match layers.unit_of(&change.path) {
@@ -105,7 +105,7 @@ impl<'a> Layers<'a> {
 
     /// The implementer's tree with the visible tests that are due, as their author left them.
     pub(crate) fn joined(&self) -> Result<String> {
-        let (base, work) = (&self.state.charter.base_tree, &self.state.building.work);
+        let (base, work) = (&self.state.spec.base_tree, &self.state.building.work);
         if self.suite().is_none() {
             return Ok(work.clone());
         }

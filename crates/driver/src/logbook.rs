@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use proofrun_engine::{Charter, Event, State};
+use proofrun_engine::{Event, RunSpec, State};
 use proofrun_journal::{Entry, Journal, Listing};
 use proofrun_secrets::Secrets;
 use serde::Serialize;
@@ -38,9 +38,9 @@ pub(crate) struct Logbook {
 }
 
 impl Logbook {
-    pub(crate) fn start(journal: Journal, id: String, charter: Charter) -> Result<Self> {
-        let (state, started_at) = (State::new(charter.clone()), now());
-        let (listing, event) = (listing(&id, started_at, &state), Event::Started { charter: Box::new(charter) });
+    pub(crate) fn start(journal: Journal, id: String, spec: RunSpec) -> Result<Self> {
+        let (state, started_at) = (State::new(spec.clone()), now());
+        let (listing, event) = (listing(&id, started_at, &state), Event::Started { spec: Box::new(spec) });
         let head = crash::effect(|| journal.start(&listing, encode(&event)))?;
         Ok(Self { id, state, started_at, head, secrets: Secrets::default(), journal, observer: None })
     }
@@ -101,7 +101,7 @@ pub(crate) fn listing_from_events(journal: &Journal, id: &str) -> Result<Listing
 }
 
 pub(crate) fn listing(id: &str, started_at: Timestamp, state: &State) -> Listing {
-    let (repository, key) = (state.charter.repository.display().to_string(), state.charter.key.clone());
+    let (repository, key) = (state.spec.repository.display().to_string(), state.spec.key.clone());
     Listing { id: id.into(), repository, key, summary: encode(&Summary::of(id, started_at, state)) }
 }
 

@@ -11,7 +11,7 @@ use proofrun_git::Checkout;
 use proofrun_journal::{Journal, JournalError, Listing};
 use proofrun_sandbox::remove_tree;
 
-use crate::desk::Desk;
+use crate::agent_workspace::AgentWorkspace;
 use crate::logbook::{Logbook, decode};
 use crate::{DriveError, Host, Result, Standing, Summary, branches};
 
@@ -83,7 +83,9 @@ impl Host {
             if has_files {
                 // Each of these names the old path.
                 proofrun_git::Repo::create(&folder.git_dir(), checkout)?;
-                Desk::derived(&folder).iter().try_for_each(|path| remove_tree(path).map_err(DriveError::at(path)))?;
+                AgentWorkspace::derived(&folder)
+                    .iter()
+                    .try_for_each(|path| remove_tree(path).map_err(DriveError::at(path)))?;
             }
             let receipt = log.state.delivery.receipt.as_ref().map(|_| folder.receipt.clone());
             log.record(Event::Moved { repository: checkout.root.clone(), receipt })
@@ -118,7 +120,7 @@ fn has_commit(checkout: &Checkout, journal: &Journal, run: &Summary) -> Result<b
 
 fn base(journal: &Journal, run: &Summary) -> std::result::Result<Option<String>, JournalError> {
     Ok(match journal.first(&run.id)?.map(|body| decode(&run.id, &body)) {
-        Some(Ok(Event::Started { charter })) => Some(charter.base),
+        Some(Ok(Event::Started { spec })) => Some(spec.base),
         _ => None,
     })
 }

@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::{Session, Summary};
 
-const TIME_BOX: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) fn send(session: &Session, summary: &Summary) {
     let Some(command) = &session.host.user.notify else { return };
@@ -33,7 +33,7 @@ fn call(command: &str, summary: &Summary) -> io::Result<Option<ExitStatus>> {
     let group = Pid::from_child(&child);
     let (sender, ended) = mpsc::channel();
     thread::spawn(move || sender.send(child.wait()));
-    match ended.recv_timeout(TIME_BOX) {
+    match ended.recv_timeout(TIMEOUT) {
         Ok(status) => status.map(Some),
         Err(_) => kill_process_group(group, Signal::KILL).map(|()| None).map_err(Into::into),
     }

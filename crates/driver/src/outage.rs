@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::pace::{FIRST_WAIT, LONGEST_WAIT};
 use crate::run::MOST_WAITING;
+use crate::shared_limits::{FIRST_WAIT, LONGEST_WAIT};
 use crate::{Result, Session};
 
 impl Session {

@@ -7,11 +7,11 @@ use std::time::Duration;
 use proofrun_engine::{Event, Grant, Options, Reason, Rest};
 use proofrun_sandbox::remove_tree;
 
-use crate::desk::Desk;
+use crate::agent_workspace::AgentWorkspace;
 use crate::folder::RunFolder;
 use crate::host::has_work;
 use crate::logbook::Logbook;
-use crate::run::{Crew, Run, Workspace, cancelled};
+use crate::run::{Resources, Run, RunWorkspace, cancelled};
 use crate::{DriveError, Ended, Host, Message, Result, Session, Summary, branches, handover, publish};
 
 /// What `resume` was given.
@@ -41,21 +41,21 @@ impl Session {
             return Ok(Ended { summary: log.summary(), state: log.state });
         }
         let workspace = self.host.reopen(folder, lock, &mut log)?;
-        let Workspace { folder, checkout, repo, project, .. } = &workspace;
+        let RunWorkspace { folder, checkout, repo, project, .. } = &workspace;
         // A request that its process did not live to see has been overtaken by this one.
         remove_tree(&folder.cancellation()).map_err(DriveError::at(&folder.root))?;
         if log.state.halt().is_some() {
-            handover::take_edits(&mut log, checkout, repo, &Desk::new(folder, repo, project))?;
+            handover::take_edits(&mut log, checkout, repo, &AgentWorkspace::new(folder, repo, project))?;
         }
         let Resumption { grant, agent, reviewer, model } = resumption;
         if !log.state.wakes_for(&grant) {
             handover::settle(&mut log, checkout, repo)?;
-            handover::free_desk(&log, folder, &|what| self.observer.removing(what))?;
+            handover::remove_agent_workspace(&log, folder, &|what| self.observer.removing(what))?;
             log.watch(&self.observer);
             publish::announce_stop(&self.host, &mut log)?;
             return Ok(Ended { summary: log.summary(), state: log.state });
         }
-        let kept = log.state.charter.options.clone();
+        let kept = log.state.spec.options.clone();
         // A model that was named for the old agent means nothing to a new one.
         let model = if agent.is_some() { model } else { model.or(kept.model.clone()) };
         let options = Options {
@@ -64,10 +64,10 @@ impl Session {
             model,
             ..kept
         };
-        let crew = Crew::muster(self, &options)?;
-        Run::new(self, log, workspace, crew).drive(|run| {
+        let resources = Resources::load(self, &options)?;
+        Run::new(self, log, workspace, resources).drive(|run| {
             if run.state().delivery.commit.is_none() {
-                branches::pin(&run.checkout, &run.log.id, &run.state().charter.base)?;
+                branches::pin(&run.checkout, &run.log.id, &run.state().spec.base)?;
             }
             run.recover()?;
             run.log.record(Event::Resumed { grant })
@@ -93,33 +93,33 @@ impl Host {
             let cut_off = log.state.open_call().filter(|call| log.state.rest.is_none() && call.job.role().writes());
             let cut_off = cut_off.cloned();
             let workspace = self.reopen(folder, lock, &mut log);
-            if let Ok(Workspace { folder, checkout, repo, project, .. }) = &workspace
+            if let Ok(RunWorkspace { folder, checkout, repo, project, .. }) = &workspace
                 && log.state.halt().is_some()
             {
-                handover::take_edits(&mut log, checkout, repo, &Desk::new(folder, repo, project))?;
+                handover::take_edits(&mut log, checkout, repo, &AgentWorkspace::new(folder, repo, project))?;
             }
             log.record(cancelled())?;
-            let Workspace { folder, checkout, repo, project, .. } = &workspace?;
+            let RunWorkspace { folder, checkout, repo, project, .. } = &workspace?;
             if let Some(call) = cut_off
-                && let Some(tree) = Desk::new(folder, repo, project).collect(&call)?
+                && let Some(tree) = AgentWorkspace::new(folder, repo, project).collect(&call)?
             {
                 log.record(Event::Checkpoint { tree })?;
             }
             handover::settle(&mut log, checkout, repo)?;
             publish::announce_stop(self, &mut log)?;
-            handover::free_desk(&log, folder, &|what| (self.tell)(Message::Removing(what)))?;
+            handover::remove_agent_workspace(&log, folder, &|what| (self.tell)(Message::Removing(what)))?;
         }
         Ok(Ended { summary: log.summary(), state: log.state })
     }
 
-    fn reopen(&self, folder: RunFolder, lock: fs::File, log: &mut Logbook) -> Result<Workspace> {
-        let charter = &log.state.charter;
+    fn reopen(&self, folder: RunFolder, lock: fs::File, log: &mut Logbook) -> Result<RunWorkspace> {
+        let spec = &log.state.spec;
         if has_work(&log.state) && !folder.git_dir().join("HEAD").exists() {
             return Err(DriveError::Cleaned(folder.id));
         }
         let workspace =
-            Workspace::locked(folder, lock, self.checkout_of(&log.summary())?, &charter.base, &charter.options)?;
-        log.secrets = self.secrets_at_rest(&workspace.project, &workspace.checkout.root, &charter.options)?;
+            RunWorkspace::locked(folder, lock, self.checkout_of(&log.summary())?, &spec.base, &spec.options)?;
+        log.secrets = self.secrets_at_rest(&workspace.project, &workspace.checkout.root, &spec.options)?;
         Ok(workspace)
     }
 }

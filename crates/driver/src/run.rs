@@ -9,17 +9,17 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use proofrun_agents::{Choice, Environment, Roster};
 use proofrun_config::Limits;
-use proofrun_engine::{Charter, Decision, Event, Grant, Halt, Options, Reason, Rest, State, Step, decide};
+use proofrun_engine::{Decision, Event, Grant, Halt, Options, Reason, Rest, RunSpec, State, Step, decide};
 use proofrun_gate::{CacheLease, Gate, GateError, Progress, Project, Site};
 use proofrun_git::{Checkout, Repo};
 use proofrun_sandbox::{Cancel, Sandbox};
 use proofrun_secrets::Secrets;
 
-use crate::desk::Desk;
+use crate::agent_workspace::AgentWorkspace;
 use crate::folder::RunFolder;
 use crate::logbook::Logbook;
-use crate::pace::{FIRST_WAIT, LONGEST_WAIT};
-use crate::{DriveError, Host, Observer, Pace, Result, Summary, branches, handover, notify, publish};
+use crate::shared_limits::{FIRST_WAIT, LONGEST_WAIT};
+use crate::{DriveError, Host, Observer, Result, SharedLimits, Summary, branches, handover, notify, publish};
 
 /// How often the gate's process may die at one step before the user is told.
 const GATE_CRASHES: u32 = 3;
@@ -34,7 +34,7 @@ pub struct Session {
     pub observer: Arc<dyn Observer>,
     /// Raised by Ctrl-C.
     pub interruption: Cancel,
-    pub pace: Arc<Pace>,
+    pub shared_limits: Arc<SharedLimits>,
     /// Whether to sleep through a usage limit or an outage, rather than exit.
     pub wait: bool,
 }
@@ -46,7 +46,7 @@ pub struct Ended {
 }
 
 /// What a run needs from this machine. All of it is checked before any model is called.
-pub(crate) struct Crew {
+pub(crate) struct Resources {
     pub(crate) roster: Roster,
     pub(crate) sandbox: Sandbox,
     pub(crate) secrets: Secrets,
@@ -59,9 +59,9 @@ pub(crate) struct Run<'a> {
     pub(crate) checkout: Checkout,
     pub(crate) repo: Repo,
     pub(crate) project: Project,
-    pub(crate) crew: Crew,
+    pub(crate) resources: Resources,
     pub(crate) gate: Gate<'a>,
-    pub(crate) desk: Desk,
+    pub(crate) agent_workspace: AgentWorkspace,
     /// Raised by an interruption, by `proofrun cancel`, or when a batch has used up its money.
     pub(crate) cancel: Cancel,
     /// When this process took the run up.
@@ -70,7 +70,7 @@ pub(crate) struct Run<'a> {
 }
 
 /// A run's locked folder, and the repositories that it works on.
-pub(crate) struct Workspace {
+pub(crate) struct RunWorkspace {
     pub(crate) folder: RunFolder,
     pub(crate) lock: File,
     pub(crate) checkout: Checkout,
@@ -78,27 +78,27 @@ pub(crate) struct Workspace {
     pub(crate) project: Project,
 }
 
-impl Crew {
-    pub(crate) fn muster(session: &Session, options: &Options) -> Result<Self> {
+impl Resources {
+    pub(crate) fn load(session: &Session, options: &Options) -> Result<Self> {
         let host = &session.host;
         let roster = host.roster(options)?;
         roster.preflight()?;
-        let sandbox = if options.no_sandbox { Sandbox::unconfined() } else { session.pace.sandbox()? };
+        let sandbox = if options.no_sandbox { Sandbox::unconfined() } else { session.shared_limits.sandbox()? };
         Ok(Self { secrets: host.secrets_with(Some(&roster)), roster, sandbox })
     }
 
-    /// As [`Self::muster`], with the secrets of the project too.
-    pub(crate) fn muster_for(session: &Session, options: &Options, workspace: &Workspace) -> Result<Self> {
-        let mut crew = Self::muster(session, options)?;
-        crew.secrets.merge(&workspace.project.secrets(&workspace.checkout.root, &session.host.dirs.cache)?);
-        Ok(crew)
+    /// As [`Self::load`], with the secrets of the project too.
+    pub(crate) fn load_for(session: &Session, options: &Options, workspace: &RunWorkspace) -> Result<Self> {
+        let mut resources = Self::load(session, options)?;
+        resources.secrets.merge(&workspace.project.secrets(&workspace.checkout.root, &session.host.dirs.cache)?);
+        Ok(resources)
     }
 }
 
 impl Session {
     /// Fails as the start of a run would, if this machine has no usable agent or sandbox.
-    pub fn check_crew(&self, options: &Options) -> Result<()> {
-        Crew::muster(self, options).map(drop)
+    pub fn check_resources(&self, options: &Options) -> Result<()> {
+        Resources::load(self, options).map(drop)
     }
 }
 
@@ -131,24 +131,24 @@ impl Host {
             sandbox: sandbox.clone(),
             allowed,
             withheld: self.user.secret_variables(),
-            time_box: limits.verify,
+            timeout: limits.verify,
             no_cache: options.no_cache,
         }
     }
 }
 
 impl<'a> Run<'a> {
-    pub(crate) fn new(session: &'a Session, mut log: Logbook, workspace: Workspace, crew: Crew) -> Self {
-        let Workspace { folder, lock, checkout, repo, project } = workspace;
+    pub(crate) fn new(session: &'a Session, mut log: Logbook, workspace: RunWorkspace, resources: Resources) -> Self {
+        let RunWorkspace { folder, lock, checkout, repo, project } = workspace;
         log.watch(&session.observer);
-        log.secrets.merge(&crew.secrets);
-        crew.sandbox.fallback_warning().iter().for_each(|warning| session.observer.warn(warning));
+        log.secrets.merge(&resources.secrets);
+        resources.sandbox.fallback_warning().iter().for_each(|warning| session.observer.warn(warning));
         let cancel = Cancel::new();
-        let Charter { repository, base, options, limits, .. } = &log.state.charter;
-        let site = session.host.site(repository, base, options, limits, &folder, &crew.sandbox);
+        let RunSpec { repository, base, options, limits, .. } = &log.state.spec;
+        let site = session.host.site(repository, base, options, limits, &folder, &resources.sandbox);
         let mut gate = Gate::new(site)
             .with_project(&project)
-            .with_pool(&session.pace.gates)
+            .with_pool(&session.shared_limits.gates)
             .with_cancel(&cancel)
             .with_progress(|progress| match progress {
                 Progress::Started { check: proofrun_model::Check::Proof, .. } => session.observer.activity("proof"),
@@ -157,7 +157,7 @@ impl<'a> Run<'a> {
                 _ => {}
             });
         gate.add_secrets(&log.secrets);
-        let desk = Desk::new(&folder, &repo, &project);
+        let agent_workspace = AgentWorkspace::new(&folder, &repo, &project);
         Self {
             session,
             log,
@@ -165,9 +165,9 @@ impl<'a> Run<'a> {
             checkout,
             repo,
             project,
-            crew,
+            resources,
             gate,
-            desk,
+            agent_workspace,
             cancel,
             since: Instant::now(),
             _lock: lock,
@@ -207,7 +207,7 @@ impl<'a> Run<'a> {
     /// Ctrl-C has to be quick, so an interrupted run leaves the cache to the next.
     fn free_space(&self) -> Result<()> {
         let removing = |what: &str| self.session.observer.removing(what);
-        handover::free_desk(&self.log, &self.folder, &removing)?;
+        handover::remove_agent_workspace(&self.log, &self.folder, &removing)?;
         if !self.session.interruption.is_cancelled() {
             self.session.host.trim_cache(removing);
         }
@@ -222,7 +222,7 @@ impl<'a> Run<'a> {
 
     /// Nothing will ask for the base of a run whose state is deleted, so its pin goes too.
     fn forsake(&self) -> DriveError {
-        let _ = branches::remove(&self.checkout, &branches::pin_name(&self.log.id), &self.state().charter.base);
+        let _ = branches::remove(&self.checkout, &branches::pin_name(&self.log.id), &self.state().spec.base);
         DriveError::StateDeleted(self.session.host.dirs.state.clone())
     }
 
@@ -275,7 +275,9 @@ impl<'a> Run<'a> {
     pub(crate) fn cancellation(&self) -> Event {
         if self.folder.cancellation().exists() {
             cancelled()
-        } else if let Some(halt) = self.session.pace.spent_out().filter(|_| !self.session.interruption.is_cancelled()) {
+        } else if let Some(halt) =
+            self.session.shared_limits.spent_out().filter(|_| !self.session.interruption.is_cancelled())
+        {
             Event::Halted { halt }
         } else {
             Event::Halted { halt: Halt::new(Reason::Interrupted, "The run was interrupted.") }

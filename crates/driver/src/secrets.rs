@@ -35,10 +35,10 @@ impl Run<'_> {
     ///
     /// The gate has passed each tree, but a resumed run may know secrets that it did not.
     pub(crate) fn refuse_leaks(&self, commit: &str, secrets: &Secrets) -> Result<()> {
-        let charter = &self.state().charter;
-        for commit in self.checkout.commits(commit, &charter.parents())? {
+        let spec = &self.state().spec;
+        for commit in self.checkout.commits(commit, &spec.parents())? {
             let in_message = secrets.found_in(self.checkout.message(&commit)?.as_bytes()).pop_first();
-            let in_files = find_leaks(&self.repo, &charter.base_tree, &commit, secrets)?.pop().map(|leak| leak.origin);
+            let in_files = find_leaks(&self.repo, &spec.base_tree, &commit, secrets)?.pop().map(|leak| leak.origin);
             if let Some(origin) = in_files.or_else(|| Some(secrets.origin(in_message?)?.into())) {
                 return Err(ForgeError::Leak { origin }.into());
             }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use proofrun_config::{LimitOverrides, Limits, REPO_FILE, Role};
-use proofrun_engine::{Charter, Event, Options, Reason, Route, Ticket};
+use proofrun_engine::{Event, Options, Reason, Route, RunSpec, Ticket};
 use proofrun_forge::ForgeError;
 use proofrun_gate::{GateError, Project};
 use proofrun_git::{Checkout, Repo};
@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use crate::folder::RunFolder;
 use crate::logbook::Logbook;
 use crate::publish::{Origin, Survey};
-use crate::run::{Crew, Run, Workspace};
+use crate::run::{Resources, Run, RunWorkspace};
 use crate::{DriveError, Ended, Result, Resumption, Session, Standing, branches};
 
 /// What `run` or `fix` was asked to do.
@@ -29,9 +29,9 @@ pub struct Request {
 
 /// A run that is ready to start, and is not in the journal yet.
 struct Draft {
-    charter: Charter,
-    workspace: Workspace,
-    crew: Crew,
+    spec: RunSpec,
+    workspace: RunWorkspace,
+    resources: Resources,
     is_overtaken: bool,
 }
 
@@ -53,19 +53,19 @@ impl Session {
     /// That run goes on if it can do so without the user's word, and otherwise repeats its outcome.
     pub fn start_once(&self, dir: &Path, head: String, request: Request) -> Result<Ended> {
         let draft = self.draft(&new_id(), Checkout::discover(dir)?, head, request)?;
-        let (ticket, root) = (self.pace.ticket(&draft.charter.key), &draft.workspace.folder.root);
+        let (ticket, root) = (self.shared_limits.ticket(&draft.spec.key), &draft.workspace.folder.root);
         let Some(_turn) = ticket.enter(None, &self.interruption) else {
             drop(remove_tree(root));
             return Err(GateError::Cancelled.into());
         };
-        let Some(earlier) = self.host.standing_run(&draft.charter, &draft.workspace.checkout)? else {
+        let Some(earlier) = self.host.standing_run(&draft.spec, &draft.workspace.checkout)? else {
             return self.launch(draft);
         };
         remove_tree(root).map_err(DriveError::at(root))?;
         if earlier.summary.outcome == Standing::Running || earlier.summary.reason == Some(Reason::AwaitingApproval) {
             return Ok(earlier);
         }
-        let Options { agent, reviewer, model, .. } = draft.charter.options;
+        let Options { agent, reviewer, model, .. } = draft.spec.options;
         self.resume(&earlier.summary, Resumption { agent, reviewer, model, ..Resumption::default() })
     }
 
@@ -75,38 +75,38 @@ impl Session {
         let is_overtaken = survey.is_overtaken;
         let (base, folder) = (survey.base.clone(), self.host.folder(id));
         let root = folder.root.clone();
-        let drafted = Workspace::open(folder, checkout, &base, &request.options).and_then(|workspace| {
-            let mut crew = Crew::muster_for(self, &request.options, &workspace)?;
-            crew.secrets.merge(&survey.secrets);
-            let charter = survey.complete(self.charter(request, base, &workspace, &crew)?, &workspace, &crew)?;
-            Ok(Draft { charter, workspace, crew, is_overtaken })
+        let drafted = RunWorkspace::open(folder, checkout, &base, &request.options).and_then(|workspace| {
+            let mut resources = Resources::load_for(self, &request.options, &workspace)?;
+            resources.secrets.merge(&survey.secrets);
+            let spec = survey.complete(self.spec(request, base, &workspace, &resources)?, &workspace, &resources)?;
+            Ok(Draft { spec, workspace, resources, is_overtaken })
         });
         drafted.inspect_err(|_| drop(remove_tree(&root)))
     }
 
     fn launch(&self, draft: Draft) -> Result<Ended> {
-        let Draft { charter, workspace, crew, is_overtaken } = draft;
+        let Draft { spec, workspace, resources, is_overtaken } = draft;
         if is_overtaken {
             drop(remove_tree(&workspace.folder.root));
-            return Err(DriveError::NoAccess(ForgeError::Overtaken { branch: charter.branch }));
+            return Err(DriveError::NoAccess(ForgeError::Overtaken { branch: spec.branch }));
         }
-        let start = |journal| Logbook::start(journal, workspace.folder.id.clone(), charter.clone());
+        let start = |journal| Logbook::start(journal, workspace.folder.id.clone(), spec.clone());
         let log = self.host.with_journal(start)?;
-        self.observer.event(&log.id, &log.state, &Event::Started { charter: Box::new(charter) });
-        Run::new(self, log, workspace, crew).drive(|run| run.caution())
+        self.observer.event(&log.id, &log.state, &Event::Started { spec: Box::new(spec) });
+        Run::new(self, log, workspace, resources).drive(|run| run.caution())
     }
 
-    fn charter(&self, request: Request, base: String, workspace: &Workspace, crew: &Crew) -> Result<Charter> {
+    fn spec(&self, request: Request, base: String, workspace: &RunWorkspace, resources: &Resources) -> Result<RunSpec> {
         let Request { route, ticket, file, limits, options, .. } = request;
         // Before it is parsed, so that no part of a secret ends up in a title or a branch name.
-        let ticket = ticket.map(|ticket| Ticket::parse(crew.secrets.mask(&ticket.text).as_bytes())).transpose()?;
+        let ticket = ticket.map(|ticket| Ticket::parse(resources.secrets.mask(&ticket.text).as_bytes())).transpose()?;
         let identity = match (&ticket, file) {
             (Some(ticket), Some(file)) => format!("{}\n{}", file.display(), ticket.title),
             (Some(ticket), None) => ticket.text.clone(),
             (None, _) => base.clone(),
         };
         let layers = [&limits, &workspace.project.config.limits, &self.host.user.limits];
-        Ok(Charter {
+        Ok(RunSpec {
             key: hex::encode(Sha256::digest(identity)),
             branch: format!("proofrun/{}", ticket.as_ref().map_or("fix-the-red-build".into(), Ticket::slug)),
             limits: Limits::resolve(route.default_attempts(), &layers),
@@ -122,7 +122,7 @@ impl Session {
     }
 }
 
-impl Workspace {
+impl RunWorkspace {
     pub(crate) fn open(folder: RunFolder, checkout: Checkout, base: &str, options: &Options) -> Result<Self> {
         let lock = folder.lock()?;
         Self::locked(folder, lock, checkout, base, options)
@@ -145,20 +145,20 @@ impl Run<'_> {
     /// Says what the user would otherwise learn only at the end.
     fn caution(&self) -> Result<()> {
         let warn = |text: &str| self.session.observer.warn(text);
-        let charter = &self.state().charter;
-        if std::fs::read(self.checkout.root.join(REPO_FILE)).is_ok()
-            && self.repo.read(&charter.base, REPO_FILE)?.is_none()
+        let spec = &self.state().spec;
+        if std::fs::read(self.checkout.root.join(REPO_FILE)).is_ok() && self.repo.read(&spec.base, REPO_FILE)?.is_none()
         {
             warn("proofrun.toml is not in the commit that the run starts from, so it is not used");
         } else if self.checkout.is_dirty()? {
             warn("your uncommitted changes are not part of the run, and stay as they are");
         }
-        if charter.options.no_sandbox {
+        if spec.options.no_sandbox {
             warn("--no-sandbox: agents and tests can do whatever you can, and the receipt will say so");
         }
-        let [author, reviewer] = [Role::Implement, Role::Review].map(|role| self.crew.roster.agent(role).identity());
+        let [author, reviewer] =
+            [Role::Implement, Role::Review].map(|role| self.resources.roster.agent(role).identity());
         self.session.observer.activity(&format!("{author} writes, and {reviewer} reviews"));
-        branches::pin(&self.checkout, &self.log.id, &charter.base)
+        branches::pin(&self.checkout, &self.log.id, &spec.base)
     }
 }
 

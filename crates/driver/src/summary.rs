@@ -73,14 +73,14 @@ impl Summary {
             resets_at: halt.and_then(|halt| Timestamp::from_second(halt.until?).ok()),
             unverified: delivery.unverified.clone().filter(|_| !promoted).map(|(branch, _)| branch),
             commit: delivery.commit.clone().filter(|_| promoted),
-            title: state.charter.title().into(),
-            command: state.charter.route,
-            repository: state.charter.repository.clone(),
+            title: state.spec.title().into(),
+            command: state.spec.route,
+            repository: state.spec.repository.clone(),
             started_at,
             tokens: spent.tokens,
             cost: spent.whole_cost(),
             proof: state.proof().map(|proof| proof.counts.clone()),
-            on_workers: state.charter.options.on_workers,
+            on_workers: state.spec.options.on_workers,
         }
     }
 }

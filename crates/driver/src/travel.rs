@@ -53,7 +53,7 @@ impl Packer {
         let events = events(&self.folder.id, &parcel.entries)?;
         for event in &events {
             match event {
-                Event::Started { charter } => self.known = vec![charter.base.clone(), charter.base_tree.clone()],
+                Event::Started { spec } => self.known = vec![spec.base.clone(), spec.base_tree.clone()],
                 Event::Ended { outcome: Outcome::Passed(pass) } => {
                     parcel.evidence.extend(pass.evidence.as_ref().map(|id| self.evidence(id)).transpose()?.flatten());
                 }
@@ -90,15 +90,15 @@ impl Host {
         let entries: Vec<_> = parcels.iter().flat_map(|parcel| parcel.entries.iter().cloned()).collect();
         let history = events(run, &entries)?;
         let mut packer = Packer { folder, journal: self.journal()?, last: entries.last().cloned(), known: Vec::new() };
-        let Some(State { charter, delivery, .. }) = State::fold(history.iter().cloned()) else {
+        let Some(State { spec, delivery, .. }) = State::fold(history.iter().cloned()) else {
             return Ok((packer, None));
         };
-        checkout.resolve(&charter.base)?;
+        checkout.resolve(&spec.base)?;
         let repo = Repo::create(&packer.folder.git_dir(), &checkout)?;
         for parcel in parcels {
             lay_out(parcel, &packer.folder, &repo)?;
         }
-        packer.known = vec![charter.base.clone(), charter.base_tree.clone()];
+        packer.known = vec![spec.base.clone(), spec.base_tree.clone()];
         packer.known.extend(named_objects(&repo, &history, &packer.known));
         if let Some(commit) = &delivery.commit {
             checkout.import(&repo, commit)?;
@@ -106,7 +106,7 @@ impl Host {
         }
 
         let started_at = decode(run, &json!(entries[0].at).to_string())?;
-        let first = State::new(charter);
+        let first = State::new(spec);
         packer.journal.restore(&listing(run, started_at, &first), &entries)?;
         let mut log = self.logbook(&Summary::of(run, started_at, &first))?;
         let receipt = delivery.receipt.map(|_| packer.folder.receipt.clone());
@@ -142,9 +142,8 @@ impl Host {
 impl Run<'_> {
     /// Whether a tree would take one of this machine's secrets along to the store.
     pub(crate) fn would_leak(&self, tree: &str) -> Result<bool> {
-        let charter = &self.state().charter;
-        Ok(charter.options.on_workers
-            && !find_leaks(&self.repo, &charter.base_tree, tree, &self.log.secrets)?.is_empty())
+        let spec = &self.state().spec;
+        Ok(spec.options.on_workers && !find_leaks(&self.repo, &spec.base_tree, tree, &self.log.secrets)?.is_empty())
     }
 }
 

@@ -15,7 +15,7 @@ pub enum Setback {
     /// A reviewer's blocking findings.
     Review(Vec<Objection>),
     /// A malformed result, a crash or a time-out.
-    Fumble(String),
+    AgentFailure(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -40,8 +40,8 @@ fn next(state: &State) -> Event {
 }
 
 fn setting_up(state: &State) -> Option<Event> {
-    let charter = &state.charter;
-    if charter.follow_up.as_ref().is_some_and(FollowUp::is_idle) {
+    let spec = &state.spec;
+    if spec.follow_up.as_ref().is_some_and(FollowUp::is_idle) {
         return Some(Event::Finished);
     }
     if !state.provisioned {
@@ -50,11 +50,10 @@ fn setting_up(state: &State) -> Option<Event> {
     if !state.measured {
         return Some(begin(Step::Baseline));
     }
-    if charter.cures_baseline() && state.red.is_none() && charter.follow_up.is_none() {
+    if spec.must_fix_baseline() && state.red.is_none() && spec.follow_up.is_none() {
         return Some(Event::Finished);
     }
-    let why =
-        state.unusable_baseline.clone().filter(|_| charter.route == Route::Run && !charter.options.accept_baseline)?;
+    let why = state.unusable_baseline.clone().filter(|_| spec.route == Route::Run && !spec.options.accept_baseline)?;
     Some(halt(Reason::BaselineUnusable, None, why))
 }
 
@@ -107,9 +106,9 @@ fn delivering(state: &State) -> Event {
         begin(Step::Commit)
     } else if delivery.branch.is_none() {
         begin(Step::Promote)
-    } else if state.charter.links.is_some() && !delivery.published {
+    } else if state.spec.links.is_some() && !delivery.published {
         begin(Step::Publish)
-    } else if state.charter.links.is_some() && !delivery.announced {
+    } else if state.spec.links.is_some() && !delivery.announced {
         begin(Step::Announce)
     } else {
         Event::Finished

@@ -7,13 +7,14 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Charter, Conversation, Implemented, Outcome, Step, Task};
+use crate::{Conversation, Implemented, Outcome, RunSpec, Step, Task};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Event {
     Started {
-        charter: Box<Charter>,
+        #[serde(rename = "charter")]
+        spec: Box<RunSpec>,
     },
     /// The intent to take a step. An agent's attempt is spent here, before it begins.
     Began {

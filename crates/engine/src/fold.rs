@@ -7,8 +7,8 @@ impl State {
     /// The state after a history, which begins with `Started`.
     pub fn fold(history: impl IntoIterator<Item = Event>) -> Option<Self> {
         let mut history = history.into_iter();
-        let Event::Started { charter } = history.next()? else { return None };
-        let mut state = Self::new(*charter);
+        let Event::Started { spec } = history.next()? else { return None };
+        let mut state = Self::new(*spec);
         history.for_each(|event| state.apply(event));
         Some(state)
     }
@@ -42,7 +42,7 @@ impl State {
             Event::HandedOver { branch, commit } => self.delivery.unverified = Some((branch, commit)),
             Event::Edited { tree, reasons } => self.take_edits(tree, reasons),
             Event::Moved { repository, receipt } => {
-                (self.charter.repository, self.delivery.receipt) = (repository, receipt);
+                (self.spec.repository, self.delivery.receipt) = (repository, receipt);
             }
             Event::Resumed { grant } => self.resume(grant),
             Event::Finished => self.rest = Some(Rest::Finished),
@@ -79,7 +79,7 @@ impl State {
         self.books(task).change_approach();
         if task == Task::Tests {
             let frozen = self.testing.suite.as_ref().map(|suite| &suite.tree);
-            self.testing.tree = frozen.unwrap_or(&self.charter.base_tree).clone();
+            self.testing.tree = frozen.unwrap_or(&self.spec.base_tree).clone();
         } else {
             self.building.work = self.building.footing.clone();
         }
@@ -125,7 +125,7 @@ impl State {
             }
         }
         if grant.accept_baseline {
-            self.charter.options.accept_baseline = true;
+            self.spec.options.accept_baseline = true;
         }
         self.token_limit = self.token_limit.saturating_add(grant.tokens);
         self.cost_limit = self.cost_limit.map(|limit| limit + grant.cost);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::state::Standing;
 use crate::ticket::{one_line, shorten};
-use crate::{Charter, Excuse, Objection, Occasion, Plan, State, Suite, Who};
+use crate::{Excuse, Objection, Occasion, Plan, RunSpec, State, Suite, Who};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FollowUp {
@@ -45,7 +45,7 @@ impl FollowUp {
     }
 }
 
-impl Charter {
+impl RunSpec {
     /// What the delivery's first commit is made on.
     pub fn parents(&self) -> Vec<&str> {
         match &self.follow_up {

@@ -10,7 +10,7 @@ impl State {
     pub(crate) fn return_hollow_tests(&mut self, proof: &Proved) -> bool {
         let is_new = proof.hollow.iter().any(|criterion| !self.testing.returned.contains(criterion));
         // A follow-up's tests have been through this in the run that wrote them.
-        if !is_new || self.charter.route == Route::FollowUp {
+        if !is_new || self.spec.route == Route::FollowUp {
             return false;
         }
         self.testing.returned.extend(&proof.hollow);

@@ -4,7 +4,6 @@
 //! happens next. Its decisions are events too, so a later version never reinterprets an old run.
 
 mod attempts;
-mod charter;
 mod decide;
 mod escapes;
 mod event;
@@ -14,18 +13,19 @@ mod hollow;
 mod outcomes;
 mod plan;
 mod results;
+mod spec;
 mod state;
 mod step;
 mod ticket;
 
 pub use attempts::{Attempts, Setback};
-pub use charter::{Charter, Options, Route};
 pub use decide::{Decision, decide};
 pub use escapes::without_escapes;
 pub use event::{Event, Grant, Halt, Reason, Spent, Who};
 pub use follow_up::{Answer, FollowUp};
 pub use plan::{Plan, Proof, ProofKind, Unit, UnitKind};
 pub use results::{Claim, Dispute, Excuse, Implemented, Objection, Review, Written, blocked, schema};
+pub use spec::{Options, Route, RunSpec};
 pub use state::{Building, Delivery, Open, Planning, Rest, Reviewing, State, Testing};
 pub use step::{
     Call, Conversation, Failure, HeldOut, Job, Occasion, Outcome, Pass, Proved, Publication, Question, Step, Suite,

@@ -10,7 +10,7 @@ use crate::{
 
 impl State {
     pub(crate) fn end(&mut self, open: Open, outcome: Outcome) {
-        self.fumble = None;
+        self.agent_failure = None;
         match (open.step, outcome) {
             (_, Outcome::Provisioned) => self.provisioned = true,
             (_, Outcome::Measured { red, unusable }) => {
@@ -40,9 +40,9 @@ impl State {
             }
             (_, Outcome::Implemented { tree, result, capped }) => self.implemented(tree, result, capped),
             (_, Outcome::Blocked { why }) => self.blocked = Some(why),
-            (Step::Agent(Call { task, .. }), Outcome::Fumbled { problem }) => {
-                self.books(task).tried.push((None, Setback::Fumble(problem.clone())));
-                self.fumble = Some(problem);
+            (Step::Agent(Call { task, .. }), Outcome::AgentFailed { problem }) => {
+                self.books(task).tried.push((None, Setback::AgentFailure(problem.clone())));
+                self.agent_failure = Some(problem);
             }
             (_, Outcome::Probed { suite }) => self.freeze(suite),
             (Step::Probe, Outcome::Failed(failure)) => self.probe_failed(failure),
@@ -56,13 +56,13 @@ impl State {
             }
             (_, Outcome::Announced { .. }) => self.delivery.announced = true,
             // An outcome that its step cannot have changes nothing, so the step is taken again.
-            (_, Outcome::Reviewed { .. } | Outcome::Fumbled { .. } | Outcome::Passed(_) | Outcome::Failed(_)) => {}
+            (_, Outcome::Reviewed { .. } | Outcome::AgentFailed { .. } | Outcome::Passed(_) | Outcome::Failed(_)) => {}
         }
     }
 
     fn plan_is_sound(&mut self) {
         self.planning.objections.clear();
-        if self.charter.options.approve {
+        if self.spec.options.approve {
             self.planning.standing = Standing::Unapproved;
         } else {
             self.settle_plan();
@@ -165,7 +165,7 @@ impl State {
             return self.refuse_hollow_tests(failure);
         }
         let (mut task, mut round) = (verify.task, verify.occasion == Occasion::Round);
-        if failure.widen_only && task != Task::Repair && self.charter.route == Route::Run {
+        if failure.static_checks_only && task != Task::Repair && self.spec.route == Route::Run {
             self.finish_task(task, work.clone());
             (task, round) = (Task::Repair, false);
         } else if verify.occasion == Occasion::Early {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::results::{read, repository_path};
 use crate::ticket::{one_line, shorten};
-use crate::{Charter, Ticket};
+use crate::{RunSpec, Ticket};
 
 const MAX_UNITS: usize = 30;
 
@@ -94,9 +94,9 @@ impl Plan {
     }
 
     /// The plan of a `fix`: one unit that owns every criterion and may change any file.
-    pub(crate) fn whole(charter: &Charter) -> Self {
-        let criteria = charter.ticket.iter().flat_map(Ticket::numbers).collect();
-        let unit = Unit { title: charter.title().into(), kind: UnitKind::Code, files: vec!["**".into()], criteria };
+    pub(crate) fn whole(spec: &RunSpec) -> Self {
+        let criteria = spec.ticket.iter().flat_map(Ticket::numbers).collect();
+        let unit = Unit { title: spec.title().into(), kind: UnitKind::Code, files: vec!["**".into()], criteria };
         Self { summary: String::new(), units: vec![unit], proofs: Vec::new() }
     }
 

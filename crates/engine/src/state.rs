@@ -8,13 +8,13 @@ use proofrun_config::Role;
 use crate::attempts::Reviews;
 use crate::decide::over_budget;
 use crate::{
-    Attempts, Charter, Dispute, Excuse, Grant, Halt, Objection, Occasion, Pass, Plan, Proved, Publication, Question,
-    Reason, Route, Spent, Step, Suite, Task, Who,
+    Attempts, Dispute, Excuse, Grant, Halt, Objection, Occasion, Pass, Plan, Proved, Publication, Question, Reason,
+    Route, RunSpec, Spent, Step, Suite, Task, Who,
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct State {
-    pub charter: Charter,
+    pub spec: RunSpec,
     pub rest: Option<Rest>,
     pub open: Option<Open>,
     pub attempts: BTreeMap<Task, Attempts>,
@@ -27,7 +27,7 @@ pub struct State {
     /// What is red on the base.
     pub red: Option<String>,
     /// Why the last attempt gave nothing to judge, if it did not.
-    pub fumble: Option<String>,
+    pub agent_failure: Option<String>,
     pub planning: Planning,
     pub testing: Testing,
     pub building: Building,
@@ -160,18 +160,18 @@ pub struct Delivery {
 }
 
 impl State {
-    pub fn new(charter: Charter) -> Self {
-        let base = charter.base_tree.clone();
+    pub fn new(spec: RunSpec) -> Self {
+        let base = spec.base_tree.clone();
         let mut state = Self {
             rest: None,
             open: None,
             attempts: BTreeMap::new(),
             spent: BTreeMap::new(),
-            token_limit: charter.limits.tokens,
-            cost_limit: charter.limits.cost,
+            token_limit: spec.limits.tokens,
+            cost_limit: spec.limits.cost,
             notes: Vec::new(),
             red: None,
-            fumble: None,
+            agent_failure: None,
             planning: Planning::default(),
             testing: Testing { tree: base.clone(), ..Testing::default() },
             building: Building { work: base.clone(), footing: base, ..Building::default() },
@@ -183,13 +183,13 @@ impl State {
             blocked: None,
             conversations: 0,
             last_task: None,
-            charter,
+            spec,
         };
-        if state.charter.route == Route::Fix {
-            state.planning.plan = Some(Plan::whole(&state.charter));
+        if state.spec.route == Route::Fix {
+            state.planning.plan = Some(Plan::whole(&state.spec));
             state.settle_plan();
         }
-        if let Some(follow_up) = state.charter.follow_up.clone() {
+        if let Some(follow_up) = state.spec.follow_up.clone() {
             state.take_up(follow_up);
         }
         state
@@ -218,7 +218,7 @@ impl State {
     }
 
     pub fn attempts_allowed(&self, task: Task) -> u32 {
-        self.charter.limits.attempts.saturating_add(self.attempts.get(&task).map_or(0, |attempts| attempts.granted))
+        self.spec.limits.attempts.saturating_add(self.attempts.get(&task).map_or(0, |attempts| attempts.granted))
     }
 
     /// The task that the implementer has: the first unit that is not done, and then the repair.

@@ -132,7 +132,8 @@ pub enum Outcome {
         why: String,
     },
     /// An attempt that gave nothing to judge: a malformed result, a crash or a time-out.
-    Fumbled {
+    #[serde(rename = "fumbled")]
+    AgentFailed {
         problem: String,
     },
     /// The tests are usable, and frozen as they are here.
@@ -223,7 +224,8 @@ pub struct Failure {
     pub work: Option<String>,
     pub held_out: Option<HeldOut>,
     /// Whether only the widen's own checks are red: the type check and lint.
-    pub widen_only: bool,
+    #[serde(rename = "widen_only")]
+    pub static_checks_only: bool,
     /// The criteria whose acceptance tests prove nothing, where proof is required.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hollow: Vec<u32>,

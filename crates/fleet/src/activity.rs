@@ -16,10 +16,10 @@ use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use tokio::time::{sleep, timeout};
 
 use crate::Watcher;
+use crate::assignment::{Assignment, locked};
 use crate::client::is_cancel_requested;
 use crate::order::Order;
 use crate::report::Ending;
-use crate::stint::{Stint, locked};
 use crate::store::Store;
 
 const POLL: Duration = Duration::from_millis(200);
@@ -29,7 +29,7 @@ const SLOWEST_PULSE: Duration = Duration::from_secs(30);
 const ASKING: Duration = Duration::from_secs(5);
 
 /// What a worker's runs share.
-pub(crate) struct Crew {
+pub(crate) struct WorkerState {
     pub(crate) name: String,
     pub(crate) session: Session,
     pub(crate) store: Store,
@@ -40,30 +40,30 @@ pub(crate) struct Crew {
     pub(crate) freed: Condvar,
 }
 
-pub(crate) struct Turn<'a>(&'a Crew, &'a str);
+pub(crate) struct Turn<'a>(&'a WorkerState, &'a str);
 
 #[activities]
-impl Crew {
+impl WorkerState {
     #[activity(name = "proofrun-drive")]
     pub(crate) async fn drive(self: Arc<Self>, ctx: ActivityContext, order: Order) -> Result<Ending, ActivityError> {
         let since = ctx.info().started_time.unwrap_or_else(SystemTime::now);
         let pulse = (order.silence / 5).min(SLOWEST_PULSE);
-        let stint = Arc::new(Stint::new(Arc::clone(&self), &order));
+        let assignment = Arc::new(Assignment::new(Arc::clone(&self), &order));
         let mut work = tokio::task::spawn_blocking({
-            let stint = Arc::clone(&stint);
-            move || stint.serve(order, since)
+            let assignment = Arc::clone(&assignment);
+            move || assignment.serve(order, since)
         });
         let heartbeats = async {
-            while ctx.record_heartbeat(stint.report()).await.is_ok() {
+            while ctx.record_heartbeat(assignment.report()).await.is_ok() {
                 sleep(pulse).await;
             }
         };
         let letting_go = async {
             tokio::select! {
                 () = raised(&self.session.interruption) => {}
-                () = ctx.cancelled() => stint.cancelled.store(is_cancelled_by_user(&ctx).await, Ordering::SeqCst),
+                () = ctx.cancelled() => assignment.cancelled.store(is_cancelled_by_user(&ctx).await, Ordering::SeqCst),
             }
-            stint.interruption.cancel();
+            assignment.interruption.cancel();
         };
         let served = tokio::select! {
             served = &mut work => served,
@@ -73,7 +73,7 @@ impl Crew {
     }
 }
 
-impl Crew {
+impl WorkerState {
     pub(crate) fn turn<'a>(&'a self, run: &'a str) -> Turn<'a> {
         let waited = self.freed.wait_while(locked(&self.busy), |busy| !busy.insert(run.into()));
         drop(waited.unwrap_or_else(PoisonError::into_inner));

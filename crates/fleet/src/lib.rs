@@ -7,13 +7,13 @@
 #![cfg(feature = "temporal")]
 
 mod activity;
+mod assignment;
 mod client;
 mod connection;
 mod error;
 mod order;
 mod origin;
 mod report;
-mod stint;
 mod store;
 mod worker;
 mod workflow;

@@ -106,7 +106,7 @@ impl Report {
     pub(crate) fn follow(&mut self, state: &State) {
         let spent = state.total_spent();
         (self.tokens, self.cost, self.stored) = (spent.tokens, spent.whole_cost(), true);
-        self.title = state.charter.title().into();
+        self.title = state.spec.title().into();
         self.step = state.open.as_ref().map(|open| open.step.name().into());
     }
 
@@ -119,7 +119,7 @@ impl Report {
                 Some(format!("{}{}", plan.summary, units.collect::<String>()))
             }
             (Some(reason), _) if !reason.parks() => {
-                state.fumble.clone().or_else(|| state.building.failure.clone()).or(state.testing.failure.clone())
+                state.agent_failure.clone().or_else(|| state.building.failure.clone()).or(state.testing.failure.clone())
             }
             _ => None,
         };
@@ -134,7 +134,7 @@ impl Report {
         Self {
             outcome,
             reason: summary.reason.map(|reason| reason.to_string()),
-            branch: delivered.then(|| state.charter.branch.clone()),
+            branch: delivered.then(|| state.spec.branch.clone()),
             pull_request: summary.pull_request.clone(),
             detail: summary.detail.clone().into_iter().chain(more).reduce(|a, b| a + "\n\n" + &b).as_deref().map(clip),
             resets_at: summary.resets_at,

@@ -11,7 +11,7 @@ use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::{Runtime, WorkerOptions};
 use tokio::time::sleep;
 
-use crate::activity::{Crew, raised};
+use crate::activity::{WorkerState, raised};
 use crate::connection::{Connection, SECRET_VARIABLES};
 use crate::store::Store;
 use crate::workflow::TicketWorkflow;
@@ -32,7 +32,7 @@ pub trait Watcher: Send + Sync {
 
 /// A worker whose agents, sandbox, store and server have all been tried.
 pub struct Worker {
-    crew: Crew,
+    state: WorkerState,
     connection: Connection,
 }
 
@@ -60,7 +60,7 @@ impl Worker {
             }
         }
         let (name, (busy, freed)) = (connection.client.connection().identity().into(), Default::default());
-        Ok(Self { crew: Crew { name, session, store, watcher, no_sandbox, busy, freed }, connection })
+        Ok(Self { state: WorkerState { name, session, store, watcher, no_sandbox, busy, freed }, connection })
     }
 
     pub fn task_queue(&self) -> &str {
@@ -69,15 +69,15 @@ impl Worker {
 
     /// Drives up to `jobs` runs at once until it is told to stop, and then hands them on.
     pub fn serve(self, jobs: usize) -> Result<()> {
-        let Self { crew, connection } = self;
-        let shutdown = crew.session.interruption.clone();
+        let Self { state, connection } = self;
+        let shutdown = state.session.interruption.clone();
         let tuner = TunerHolder::builder()
             .activity_task_slot_supplier(FixedSizeSlotSupplier::new(jobs))
             .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(8))
             .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(1))
             .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1));
         let options = WorkerOptions::new(&connection.task_queue)
-            .register_activities(crew)
+            .register_activities(state)
             .register_workflow::<TicketWorkflow>()
             .map_err(|error| connection.failed(error))?
             .tuner(tuner.build())

@@ -14,7 +14,7 @@ use temporalio_sdk::{
     ActivityCancellationType, ActivityOptions, MemoValue, SyncWorkflowContext, WorkflowContext, WorkflowResult,
 };
 
-use crate::activity::Crew;
+use crate::activity::WorkerState;
 use crate::error::root_cause;
 use crate::order::{Order, Word};
 use crate::report::Ending;
@@ -26,8 +26,8 @@ pub(crate) const MEMO: &str = "report";
 
 /// How many workers in a row may die or fail with a run.
 const WORKERS: u32 = 10;
-/// A run's own time boxes bound it. Temporal insists on a bound too.
-const LONGEST_STINT: Duration = Duration::from_secs(365 * 24 * 3600);
+/// A run's own timeouts bound it. Temporal insists on a bound too.
+const LONGEST_ASSIGNMENT: Duration = Duration::from_secs(365 * 24 * 3600);
 const FIRST_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(30 * 60);
 /// It outlasts a weekly limit.
@@ -58,10 +58,11 @@ async fn see_through(ctx: &WorkflowContext<TicketWorkflow>, mut order: Order) ->
     let tell = |report: &Report| ctx.upsert_memo([(MEMO, Some(MemoValue::new(report.clone())))]);
     let mut ending = Ending::from(order.report.clone());
     while !is_cancelled() {
-        ending = ctx.execute_activity(Crew::drive, order.clone(), options(&order)).await.unwrap_or_else(|error| {
-            let detail = format!("No worker could go on with the run: {}", root_cause(&error));
-            order.report.clone().halted(Outcome::Stopped, Report::ERROR, &detail).into()
-        });
+        ending =
+            ctx.execute_activity(WorkerState::drive, order.clone(), options(&order)).await.unwrap_or_else(|error| {
+                let detail = format!("No worker could go on with the run: {}", root_cause(&error));
+                order.report.clone().halted(Outcome::Stopped, Report::ERROR, &detail).into()
+            });
         let report = &ending.report;
         let waits = report.is_for(Reason::LimitReached) || report.is_for(Reason::Unreachable);
         if waits {
@@ -98,7 +99,7 @@ async fn see_through(ctx: &WorkflowContext<TicketWorkflow>, mut order: Order) ->
 
 fn options(order: &Order) -> ActivityOptions {
     let retries = RetryPolicy::builder().maximum_attempts(WORKERS).backoff_coefficient(1.5);
-    ActivityOptions::with_start_to_close_timeout(LONGEST_STINT)
+    ActivityOptions::with_start_to_close_timeout(LONGEST_ASSIGNMENT)
         .heartbeat_timeout(order.silence)
         .retry_policy(retries.initial_interval(Duration::from_millis(500)).build())
         .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)

@@ -77,7 +77,7 @@ pub enum Proof {
         held_out: bool,
     },
     /// Whatever the gate found red before the change is green after it.
-    Cured,
+    Fixed,
     /// Only tests were asked for, and they fail for this many faults put into the code that they are for.
     Mutants {
         caught: usize,
@@ -223,7 +223,7 @@ impl Page<'_> {
                 let held_out = if *held_out { " (held out from the implementer)" } else { "" };
                 format!("🔴 before, 🟢 after: {} in {}{held_out}", self.code(name), self.code(file))
             }
-            Proof::Cured => "🔴 before, 🟢 after: every check that was failing".into(),
+            Proof::Fixed => "🔴 before, 🟢 after: every check that was failing".into(),
             Proof::Mutants { caught: 0 } => "Only tests were asked for. They were not seen to notice any fault".into(),
             Proof::Mutants { caught } => {
                 format!(

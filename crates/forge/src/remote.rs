@@ -16,7 +16,7 @@ use crate::api::Token;
 use crate::error::{ForgeError, Result};
 use crate::{Patience, Secrets, address, inert};
 
-const TIME_BOX: Duration = Duration::from_secs(15 * 60);
+const TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 /// Git has one exit status for every failure, so its words are all that tells a network from a refusal.
 const NETWORK_TROUBLE: &[&str] = &[
@@ -209,7 +209,7 @@ impl Remote {
             if let Some(status) = child.try_wait().map_err(failed)? {
                 break status;
             }
-            if started.elapsed() > TIME_BOX || !self.patience.wait(Duration::from_millis(5)) {
+            if started.elapsed() > TIMEOUT || !self.patience.wait(Duration::from_millis(5)) {
                 child.kill().and_then(|()| child.wait()).map_err(failed)?;
                 return Err(self.unreachable("git did not finish"));
             }

@@ -1,4 +1,4 @@
-//! How the base fares: every later comparison is with this record.
+//! The base's results: every later comparison is with this record.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -10,14 +10,14 @@ use proofrun_model::Check;
 use proofrun_runners::Selection;
 use serde::{Deserialize, Serialize};
 
-use crate::bench::{Bench, Lane, Written};
 use crate::error::{Halt, Result, Step};
 use crate::layers::{checks, flakes, ledger};
 use crate::outcome::{CheckRun, Ended, TestRun};
-use crate::project::Part;
+use crate::project::Component;
 use crate::session::Session;
 use crate::store::{self, digest};
 use crate::tree::Tree;
+use crate::workspace::{Lane, Workspace, Written};
 use crate::{Acceptance, Baseline, Finding, GateError, unusable};
 
 const QUESTION: &str = "baseline";
@@ -27,7 +27,8 @@ const PREPARED: &str = "prepared";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Record {
-    parts: BTreeMap<String, Fared>,
+    #[serde(rename = "parts")]
+    components: BTreeMap<String, ComponentBaseline>,
     /// The tracked files that the project's own commands write.
     pub(crate) written: Written,
     /// The notes on what it borrowed from the user's checkout.
@@ -35,7 +36,7 @@ pub(crate) struct Record {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Fared {
+pub(crate) struct ComponentBaseline {
     /// Empty for a component with no tests.
     pub(crate) tests: TestRun,
     pub(crate) checks: BTreeMap<Check, CheckRun>,
@@ -45,7 +46,7 @@ pub(crate) struct Fared {
 pub(crate) fn provision(session: &Session) -> Result<()> {
     let _reserved = session.reserve(&PREPARED)?;
     if session.recall::<()>(&PREPARED).is_none() {
-        Bench::new(session, Lane::Main).show_base()?;
+        Workspace::new(session, Lane::Main).show_base()?;
         session.remember(&PREPARED, &())?;
     }
     Ok(())
@@ -53,7 +54,7 @@ pub(crate) fn provision(session: &Session) -> Result<()> {
 
 /// Runs or recalls the baseline, and holds it for the later requests of this run.
 pub(crate) fn pin(session: &Session) -> Result<Baseline> {
-    let record = current(&mut Bench::new(session, Lane::Main), true)?;
+    let record = current(&mut Workspace::new(session, Lane::Main), true)?;
     store::save(&pinned(session), &record)?;
     session.project.base.check_reads()?;
     Ok(record.summary(session))
@@ -61,12 +62,12 @@ pub(crate) fn pin(session: &Session) -> Result<Baseline> {
 
 /// The baseline that a change is compared with. With `confirm`, a remembered one serves only if all that was red in it
 /// is red again.
-pub(crate) fn record(bench: &mut Bench, confirm: bool) -> Result<Record> {
-    let path = pinned(bench.session);
+pub(crate) fn record(workspace: &mut Workspace, confirm: bool) -> Result<Record> {
+    let path = pinned(workspace.session);
     match store::load::<Record>(&path) {
-        None => current(bench, confirm),
-        Some(record) if !confirm || record.is_still_red(bench)? => Ok(record),
-        Some(_) => measure(bench).and_then(|record| store::save(&path, &record).map(|()| record)),
+        None => current(workspace, confirm),
+        Some(record) if !confirm || record.is_still_red(workspace)? => Ok(record),
+        Some(_) => measure(workspace).and_then(|record| store::save(&path, &record).map(|()| record)),
     }
 }
 
@@ -75,13 +76,13 @@ fn pinned(session: &Session) -> PathBuf {
     session.site.evidence.join(format!("baseline-{}.json", &key[..16]))
 }
 
-fn current(bench: &mut Bench, confirm: bool) -> Result<Record> {
-    let session = bench.session;
+fn current(workspace: &mut Workspace, confirm: bool) -> Result<Record> {
+    let session = workspace.session;
     let asked = SystemTime::now();
     let reserved = session.reserve(&QUESTION)?;
     let just_made = session.recall_since(&QUESTION, asked).or_else(|| session.recall_since(&PASSING, asked));
     let is_remembered = just_made.is_none();
-    let Some(mut record) = just_made.or_else(|| session.recall::<Record>(&QUESTION)) else { return measure(bench) };
+    let Some(mut record) = just_made.or_else(|| session.recall::<Record>(&QUESTION)) else { return measure(workspace) };
     // The logs of the run that made it are gone, or out of this run's reach.
     for (index, ended) in record.endings().enumerate() {
         let kept = kept_log(session, index);
@@ -93,19 +94,19 @@ fn current(bench: &mut Bench, confirm: bool) -> Result<Record> {
     }
     // Whoever holds this may wait for a checkout, so nobody who has a checkout may wait for it.
     drop(reserved);
-    if confirm && is_remembered && !record.is_still_red(bench)? { measure(bench) } else { Ok(record) }
+    if confirm && is_remembered && !record.is_still_red(workspace)? { measure(workspace) } else { Ok(record) }
 }
 
 fn kept_log(session: &Session, index: usize) -> PathBuf {
     session.result_path(&(QUESTION, index))
 }
 
-fn measure(bench: &mut Bench) -> Result<Record> {
-    let session = bench.session;
-    let all = |bench: &mut Bench| Ok((bench.borrowed()?, run_all(bench)?));
-    let ((borrowed, parts), written) = bench.on_base(all).map_err(on_base)?;
-    bench.ran.clear();
-    let mut record = Record { parts, written, borrowed: borrowed.into_iter().map(|note| note.finding).collect() };
+fn measure(workspace: &mut Workspace) -> Result<Record> {
+    let session = workspace.session;
+    let all = |workspace: &mut Workspace| Ok((workspace.borrowed()?, run_all(workspace)?));
+    let ((borrowed, components), written) = workspace.on_base(all).map_err(on_base)?;
+    workspace.ran.clear();
+    let mut record = Record { components, written, borrowed: borrowed.into_iter().map(|note| note.finding).collect() };
     session.forget_expired();
     session.remember(&if record.is_repeatable(session) { QUESTION } else { PASSING }, &record)?;
     for (index, ended) in record.endings().enumerate().filter(|(_, ended)| !ended.succeeded()) {
@@ -124,55 +125,57 @@ fn on_base(halt: Halt) -> GateError {
     }
 }
 
-fn run_all(bench: &mut Bench) -> Step<BTreeMap<String, Fared>> {
-    let project = &bench.session.project;
-    let mut parts: BTreeMap<String, Fared> =
-        project.parts().map(|part| (part.name().into(), Fared::default())).collect();
-    let mut run = |bench: &mut Bench, part: Part, check: Option<Check>| -> Step<()> {
-        let fared = parts.get_mut(part.name()).expect("every component has an entry");
+fn run_all(workspace: &mut Workspace) -> Step<BTreeMap<String, ComponentBaseline>> {
+    let project = &workspace.session.project;
+    let mut components: BTreeMap<String, ComponentBaseline> =
+        project.each_component().map(|component| (component.name().into(), ComponentBaseline::default())).collect();
+    let mut run = |workspace: &mut Workspace, component: Component, check: Option<Check>| -> Step<()> {
+        let entry = components.get_mut(component.name()).expect("every component has an entry");
         let Some(check) = check else {
-            if part.component.test.is_some() {
-                fared.tests = bench.tests(part, Check::Test, &Selection::All)?;
-                flakes::settle_listed(bench, part, &mut fared.tests)?;
+            if component.config.test.is_some() {
+                entry.tests = workspace.tests(component, Check::Test, &Selection::All)?;
+                flakes::settle_listed(workspace, component, &mut entry.tests)?;
             }
             return Ok(());
         };
-        let Some(run) = bench.check(part, check)? else { return Ok(()) };
-        if run.ended.did_not_run() && part.insists_on(check) {
-            let (command, name, account) = (&run.ended.ran.command, part.name(), run.ended.account());
-            let cure = format!("install its tool, or change `{check}` of component `{name}` in proofrun.toml");
-            return Err(GateError::Configuration(format!("`{command}` did not run; {cure}\n{account}")).into());
+        let Some(run) = workspace.check(component, check)? else { return Ok(()) };
+        if run.ended.did_not_run() && component.insists_on(check) {
+            let (command, name, account) = (&run.ended.ran.command, component.name(), run.ended.account());
+            let help = format!("install its tool, or change `{check}` of component `{name}` in proofrun.toml");
+            return Err(GateError::Configuration(format!("`{command}` did not run; {help}\n{account}")).into());
         }
-        fared.checks.insert(check, run);
+        entry.checks.insert(check, run);
         Ok(())
     };
     for check in [Some(Check::Build), None, Some(Check::Typecheck), Some(Check::Lint)] {
-        project.parts().try_for_each(|part| run(bench, part, check))?;
+        project.each_component().try_for_each(|component| run(workspace, component, check))?;
     }
-    Ok(parts)
+    Ok(components)
 }
 
 impl Record {
-    pub(crate) fn of(&self, part: Part) -> &Fared {
-        &self.parts[part.name()]
+    pub(crate) fn of(&self, component: Component) -> &ComponentBaseline {
+        &self.components[component.name()]
     }
 
     pub(crate) fn time(&self) -> Duration {
-        Duration::from_millis(self.parts.values().flat_map(Fared::endings).map(|ended| ended.ran.millis).sum())
+        Duration::from_millis(
+            self.components.values().flat_map(ComponentBaseline::endings).map(|ended| ended.ran.millis).sum(),
+        )
     }
 
     fn endings(&mut self) -> impl Iterator<Item = &mut Ended> {
-        let all = self.parts.values_mut();
-        all.flat_map(|fared| fared.checks.values_mut().map(|run| &mut run.ended).chain([&mut fared.tests.ended]))
+        let all = self.components.values_mut();
+        all.flat_map(|entry| entry.checks.values_mut().map(|run| &mut run.ended).chain([&mut entry.tests.ended]))
     }
 
     pub(crate) fn builds(&self) -> bool {
-        self.parts.values().filter_map(|fared| fared.checks.get(&Check::Build)).all(|run| run.ended.succeeded())
+        self.components.values().filter_map(|entry| entry.checks.get(&Check::Build)).all(|run| run.ended.succeeded())
     }
 
     /// The files in which the base's run reported tests.
     pub(crate) fn test_files(&self) -> BTreeSet<String> {
-        let tests = self.parts.values().flat_map(|fared| &fared.tests.report.tests);
+        let tests = self.components.values().flat_map(|entry| &entry.tests.report.tests);
         tests.filter_map(|test| test.file.clone()).collect()
     }
 
@@ -185,30 +188,30 @@ impl Record {
 
     /// A fault that lies outside the repository may be mended by the next try, and borrowed folders may change.
     fn is_repeatable(&self, session: &Session) -> bool {
-        let is_sound = |part: Part| {
-            let fared = self.of(part);
-            let killed = fared.endings().any(|ended| ended.ran.exit.is_none_or(|code| code > 128));
-            !killed && unusable::cannot_start(part, &fared.tests, &session.project.base).is_none()
+        let is_sound = |component: Component| {
+            let entry = self.of(component);
+            let killed = entry.endings().any(|ended| ended.ran.exit.is_none_or(|code| code > 128));
+            !killed && unusable::cannot_start(component, &entry.tests, &session.project.base).is_none()
         };
-        self.borrowed.is_empty() && session.project.parts().all(is_sound)
+        self.borrowed.is_empty() && session.project.each_component().all(is_sound)
     }
 
     /// Runs what was red once more, since a failure that came from bad luck would excuse a real one.
-    fn is_still_red(&self, bench: &mut Bench) -> Result<bool> {
-        let project = &bench.session.project;
-        if !self.parts.values().any(Fared::is_red) {
+    fn is_still_red(&self, workspace: &mut Workspace) -> Result<bool> {
+        let project = &workspace.session.project;
+        if !self.components.values().any(ComponentBaseline::is_red) {
             return Ok(true);
         }
         let unchanged = Change::new(&project.base, &project.base, Vec::new());
         let mut rerun = || -> Step<bool> {
-            bench.show_as_base(&project.base)?;
+            workspace.show_as_base(&project.base)?;
             for check in [Check::Build, Check::Test, Check::Typecheck, Check::Lint] {
-                for part in project.parts() {
-                    let fared = self.of(part);
-                    let is_alike = match fared.checks.get(&check) {
-                        None if check == Check::Test => flakes::fails_again(bench, part, &fared.tests)?,
+                for component in project.each_component() {
+                    let entry = self.of(component);
+                    let is_alike = match entry.checks.get(&check) {
+                        None if check == Check::Test => flakes::fails_again(workspace, component, &entry.tests)?,
                         Some(old) if check == Check::Build || !old.ended.succeeded() => {
-                            let new = bench.check(part, check)?;
+                            let new = workspace.check(component, check)?;
                             checks::compare(check, new.as_ref(), old, &unchanged).is_empty()
                         }
                         _ => true,
@@ -221,23 +224,23 @@ impl Record {
             Ok(true)
         };
         let is_red = rerun().map_err(on_base);
-        bench.ran.clear();
+        workspace.ran.clear();
         is_red
     }
 
     fn summary(&self, session: &Session) -> Baseline {
         let base = &session.project.base;
         let (mut baseline, mut red, mut causes) = (Baseline::default(), Vec::new(), Vec::new());
-        for part in session.project.parts() {
-            let fared @ Fared { tests, .. } = self.of(part);
-            baseline.commands.extend(fared.endings().map(|ended| ended.ran.clone()));
-            causes.extend(unusable::as_baseline(part, tests, base));
+        for component in session.project.each_component() {
+            let entry @ ComponentBaseline { tests, .. } = self.of(component);
+            baseline.commands.extend(entry.endings().map(|ended| ended.ran.clone()));
+            causes.extend(unusable::as_baseline(component, tests, base));
             red.extend(ledger::failures(tests, &tests.red().collect::<Vec<_>>(), base));
             red.extend(tests.report.load_errors.iter().map(|error| ledger::load_failure(tests, error)));
             red.extend(ledger::unexplained(tests).filter(|_| {
-                unusable::has_tests(part, base) || !tests.report.tests.is_empty() || tests.has_no_report()
+                unusable::has_tests(component, base) || !tests.report.tests.is_empty() || tests.has_no_report()
             }));
-            let ran = fared.checks.iter().filter(|(_, run)| !run.ended.did_not_run());
+            let ran = entry.checks.iter().filter(|(_, run)| !run.ended.did_not_run());
             red.extend(ran.flat_map(|(check, run)| checks::red(*check, run)));
         }
         baseline.red = red.into_iter().map(|flag| flag.finding).collect();
@@ -246,7 +249,7 @@ impl Record {
     }
 }
 
-impl Fared {
+impl ComponentBaseline {
     /// The commands that ran.
     fn endings(&self) -> impl Iterator<Item = &Ended> {
         let all = self.checks.values().map(|run| &run.ended).chain([&self.tests.ended]);

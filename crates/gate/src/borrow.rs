@@ -6,10 +6,10 @@ use std::{env, fs, io};
 
 use proofrun_git::os_path;
 
-use crate::bench::files::{clear, make_way};
 use crate::error::{AtPath, Result};
 use crate::flag::Flag;
-use crate::project::Part;
+use crate::project::Component;
+use crate::workspace::files::{clear, make_way};
 
 /// Tools write here while tests run, so the borrower gets its own.
 const WRITTEN: &[&str] = &[".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".lock"];
@@ -60,9 +60,10 @@ pub(crate) fn note(folder: &str, why: &str) -> Flag {
 }
 
 /// The same for a component that installs nothing, and finds its programs in such an environment.
-pub(crate) fn activated_note(part: Part, checkout: &Path) -> Option<Flag> {
-    let environments = activated(checkout, &env::var("PATH").ok().filter(|_| part.component.prepare.is_none())?);
-    let is_used = |home: &&PathBuf| part.needs.programs.iter().any(|program| home.join("bin").join(program).exists());
+pub(crate) fn activated_note(component: Component, checkout: &Path) -> Option<Flag> {
+    let environments = activated(checkout, &env::var("PATH").ok().filter(|_| component.config.prepare.is_none())?);
+    let is_used =
+        |home: &&PathBuf| component.needs.programs.iter().any(|program| home.join("bin").join(program).exists());
     let folder = environments.iter().find(is_used)?.strip_prefix(checkout).ok()?;
     Some(note(&folder.to_string_lossy(), "it is on PATH, and the component has no `prepare`"))
 }
@@ -96,17 +97,17 @@ pub(crate) fn editable_sources(environment: &Path, checkout: &Path) -> Vec<PathB
 }
 
 /// Each file of a component's `copy`, from the repository's root. What the user's checkout lacks is left out.
-pub(crate) fn copied_files(part: Part, checkout: &Path) -> Vec<PathBuf> {
+pub(crate) fn copied_files(component: Component, checkout: &Path) -> Vec<PathBuf> {
     let walk =
         |path: String| walkdir::WalkDir::new(checkout.join(os_path(&path))).follow_links(true).sort_by_file_name();
-    let files = part.copies().flat_map(walk).flatten().filter(|entry| entry.file_type().is_file());
+    let files = component.copies().flat_map(walk).flatten().filter(|entry| entry.file_type().is_file());
     files.filter_map(|entry| Some(entry.path().strip_prefix(checkout).ok()?.to_owned())).collect()
 }
 
-pub(crate) fn copy(part: Part, checkout: &Path, root: &Path) -> Result<()> {
-    for path in copied_files(part, checkout) {
+pub(crate) fn copy(component: Component, checkout: &Path, root: &Path) -> Result<()> {
+    for path in copied_files(component, checkout) {
         let name = path.to_string_lossy();
-        if !part.is_tracked(&name) {
+        if !component.is_tracked(&name) {
             let target = make_way(root, &name)?;
             clear(&target)?;
             fs::copy(checkout.join(&path), &target).at(&target)?;

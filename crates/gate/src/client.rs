@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::error::Result;
 use crate::wire::{Question, Request};
 use crate::{
-    Baseline, Judge, Pool, Probe, Progress, Project, Provision, RollCall, Site, Verdict, secrets, tidy, toolchain,
+    Baseline, Judge, Pool, Probe, Progress, Project, Provision, Site, TestResults, Verdict, secrets, tidy, toolchain,
     worktree,
 };
 
@@ -89,7 +89,7 @@ impl<'a> Gate<'a> {
         self.ask(Question::Provision)
     }
 
-    /// Runs every check on the base, or recalls how it fared. Later requests with this `evidence` compare with it.
+    /// Runs every check on the base, or recalls the results. Later requests with this `evidence` compare with it.
     pub fn baseline(&self) -> Result<Baseline> {
         self.ask(Question::Baseline)
     }
@@ -130,8 +130,8 @@ impl<'a> Gate<'a> {
     }
 
     /// Runs the tests of `tree`, or only those in `files`, and judges nothing.
-    pub fn roll_call(&self, tree: &str, files: Option<Vec<String>>) -> Result<RollCall> {
-        self.ask(Question::RollCall { tree: tree.into(), files })
+    pub fn run_tests(&self, tree: &str, files: Option<Vec<String>>) -> Result<TestResults> {
+        self.ask(Question::RunTests { tree: tree.into(), files })
     }
 
     /// Writes the receipt of a [`Verdict::evidence`] to `path`. `claims` is recorded as the caller's own word.

@@ -31,7 +31,8 @@ impl Pattern {
 
     pub(crate) fn covers(&self, path: &str) -> bool {
         let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-        let matches = |part: &str| part == self.text || self.glob.as_ref().is_some_and(|glob| glob.is_match(part));
+        let matches =
+            |component: &str| component == self.text || self.glob.as_ref().is_some_and(|glob| glob.is_match(component));
         self.text == "." || folders.chain([path]).any(matches)
     }
 }

@@ -42,7 +42,7 @@ impl From<SandboxError> for GateError {
 #[derive(Debug)]
 pub(crate) enum Halt {
     Error(GateError),
-    /// It is decided: a command passed its time box, or the change cannot be prepared.
+    /// It is decided: a command passed its timeout, or the change cannot be prepared.
     Red(Box<Flag>),
 }
 

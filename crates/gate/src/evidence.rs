@@ -58,7 +58,7 @@ pub(crate) fn store(session: &Session, ask: &Judge, verdict: &Verdict) -> Result
             "strict": ask.strict,
             "test": site.test,
             "acceptBaseline": ask.accept_baseline,
-            "cureBaseline": ask.cure_baseline,
+            "cureBaseline": ask.must_fix_baseline,
             "noProof": ask.proof.is_none(),
             "requireProof": ask.proof.as_ref().is_some_and(|proof| proof.required),
             "requiredTests": required.collect::<Vec<_>>(),

@@ -98,7 +98,8 @@ impl Flag {
             Some(identity) if identity.is_empty() => String::new(),
             Some(identity) => format!("{code}\n{}", normalize(identity)),
             None => {
-                let [file, after, excerpt] = [file, after, excerpt].map(|part| part.as_deref().unwrap_or_default());
+                let [file, after, excerpt] =
+                    [file, after, excerpt].map(|component| component.as_deref().unwrap_or_default());
                 format!("{code}\n{file}\n{}", normalize(&format!("{message}\n{after}\n{excerpt}")))
             }
         }
@@ -122,14 +123,14 @@ impl From<Issue> for Flag {
 
 /// A digest, so that no text of a held-out test can be read from it. Empty if nothing blocks.
 pub(crate) fn signature(flags: &[Flag]) -> String {
-    let mut parts: Vec<_> = flags.iter().filter(|flag| flag.blocks()).map(Flag::essence).collect();
-    if parts.is_empty() {
+    let mut components: Vec<_> = flags.iter().filter(|flag| flag.blocks()).map(Flag::essence).collect();
+    if components.is_empty() {
         return String::new();
     }
-    parts.retain(|part| !part.is_empty());
-    parts.sort();
-    parts.dedup();
-    digest(&parts)[..16].into()
+    components.retain(|component| !component.is_empty());
+    components.sort();
+    components.dedup();
+    digest(&components)[..16].into()
 }
 
 /// `3 tests`, `1 test`.

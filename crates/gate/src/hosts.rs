@@ -39,9 +39,9 @@ impl Project {
 
     pub(crate) fn registries_in(&self, home: &Path) -> Registries {
         let mut registries = Registries::new(home.join(FOLDER));
-        for part in self.parts() {
-            let prepare = part.component.prepare.as_deref().unwrap_or_default();
-            registries.add(&part.component.path, prepare, &part.needs.manifests, |path| self.base.text(path));
+        for component in self.each_component() {
+            let prepare = component.config.prepare.as_deref().unwrap_or_default();
+            registries.add(&component.config.path, prepare, &component.needs.manifests, |path| self.base.text(path));
         }
         self.base.files().for_each(|path| registries.add_file(path, |path| self.base.text(path)));
         registries

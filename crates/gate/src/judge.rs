@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::declarations::Declarations;
 use crate::error::{Result, Step};
+use crate::evaluation::{Evaluation, JudgeInput};
 use crate::flag::Flag;
 use crate::layers::held_out::Secret;
 use crate::layers::list::{LAYERS, Runs, Stage, SuiteRun};
 use crate::outcome::TestRun;
-use crate::project::Part;
+use crate::project::Component;
 use crate::session::Session;
 use crate::store::digest;
-use crate::trial::{Case, Trial};
 use crate::{Declaration, Finding, Judge, Ran, Scope, Verdict, evidence};
 
 /// Findings of these codes are about a whole file, so they are the concern of the requirement that it tests.
@@ -43,18 +43,19 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
     hidden.dedup();
     let tree = whole.without_tests(&hidden);
     let declarations = Declarations::new(&ask.declarations, ask.strict);
-    let mut trial = Trial::new(session, &declarations);
+    let mut eval = Evaluation::new(session, &declarations);
     if !is_full {
-        trial.pending_updates = &ask.pending_updates;
+        eval.pending_updates = &ask.pending_updates;
     }
     // Only a pass that can be signed, and that lets the base's failures stand, has to see them fail again.
-    let record = trial.baseline(is_full && !ask.cure_baseline)?;
+    let record = eval.baseline(is_full && !ask.must_fix_baseline)?;
     let change = record.change(&project.base, &tree, &required);
-    let is_reached = |part: &Part| {
+    let is_reached = |component: &Component| {
         let mut paths = change.paths.iter().chain(ask.required.iter().map(|test| &test.file));
-        paths.any(|path| part.component.relative(path).is_some()) || (ask.cure_baseline && record.of(*part).is_red())
+        paths.any(|path| component.config.relative(path).is_some())
+            || (ask.must_fix_baseline && record.of(*component).is_red())
     };
-    let case = Case {
+    let input = JudgeInput {
         session,
         ask,
         tree: &tree,
@@ -62,86 +63,87 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
         inventory: &proofrun_guard::inventory(&change),
         record: &record,
         declarations: &declarations,
-        parts: &project.parts().filter(|part| is_full || is_reached(part)).collect::<Vec<_>>(),
+        components: &project.each_component().filter(|component| is_full || is_reached(component)).collect::<Vec<_>>(),
         required: &required,
         secret: &Secret { whole: &whole, files: &hidden, required: &held },
     };
     let (mut runs, stages) = (Runs::default(), [Stage::Suite, Stage::HeldOut, Stage::Static, Stage::Proof]);
-    let outcome = run_stage(&mut trial, &case, Stage::Read, &mut runs)
-        .and_then(|()| stages.into_iter().try_for_each(|stage| cached(&mut trial, &case, stage, &mut runs)));
-    trial.absorb(outcome)?;
-    for Flag { finding, .. } in trial.flags.iter_mut().filter(|flag| ABOUT_A_FILE.contains(&flag.finding.code)) {
+    let outcome = run_stage(&mut eval, &input, Stage::Read, &mut runs)
+        .and_then(|()| stages.into_iter().try_for_each(|stage| cached(&mut eval, &input, stage, &mut runs)));
+    eval.absorb(outcome)?;
+    for Flag { finding, .. } in eval.flags.iter_mut().filter(|flag| ABOUT_A_FILE.contains(&flag.finding.code)) {
         let own = required.iter().find(|test| finding.file.as_ref() == Some(&test.file));
         finding.requirement = finding.requirement.or(own.map(|test| test.requirement));
     }
-    let mut verdict = trial.verdict();
+    let mut verdict = eval.verdict();
     if verdict.passed() && is_full {
         verdict.evidence = Some(evidence::store(session, ask, &verdict)?);
     }
     Ok(verdict)
 }
 
-pub(crate) fn run_stage(trial: &mut Trial, case: &Case, stage: Stage, runs: &mut Runs) -> Step<()> {
+pub(crate) fn run_stage(eval: &mut Evaluation, input: &JudgeInput, stage: Stage, runs: &mut Runs) -> Step<()> {
     for (_, layer, run) in LAYERS.iter().filter(|(own, ..)| *own == stage) {
-        if stage == Stage::Suite && trial.is_red() {
+        if stage == Stage::Suite && eval.is_red() {
             break;
         }
-        trial.layer = Some(*layer);
-        if run(trial, case, runs)? {
-            trial.applied.insert(*layer);
+        eval.layer = Some(*layer);
+        if run(eval, input, runs)? {
+            eval.applied.insert(*layer);
         }
     }
     Ok(())
 }
 
 /// Runs a stage, unless it has already passed on these terms.
-fn cached(trial: &mut Trial, case: &Case, stage: Stage, runs: &mut Runs) -> Step<()> {
-    if trial.is_red() {
+fn cached(eval: &mut Evaluation, input: &JudgeInput, stage: Stage, runs: &mut Runs) -> Step<()> {
+    if eval.is_red() {
         return Ok(());
     }
-    let (session, site) = (case.session, case.session.site);
+    let (session, site) = (input.session, input.session.site);
     let question = |is_lasting: bool| {
         // The suite's layers do the same at either scope, given the same components.
-        let scope = if stage == Stage::Suite { Scope::Full } else { case.ask.scope };
-        let pending_updates = if case.ask.scope == Scope::Full { Vec::new() } else { case.ask.pending_updates.clone() };
-        let proof = case.ask.proof.clone().filter(|_| stage == Stage::Proof);
-        let ask = Judge { scope, pending_updates, proof, frozen: None, strict: false, ..case.ask.clone() };
-        let parts: Vec<_> = case.parts.iter().map(Part::name).collect();
-        digest(&(ask, stage, parts, case.record.time(), (!is_lasting).then_some(&site.evidence)))
+        let scope = if stage == Stage::Suite { Scope::Full } else { input.ask.scope };
+        let pending_updates =
+            if input.ask.scope == Scope::Full { Vec::new() } else { input.ask.pending_updates.clone() };
+        let proof = input.ask.proof.clone().filter(|_| stage == Stage::Proof);
+        let ask = Judge { scope, pending_updates, proof, frozen: None, strict: false, ..input.ask.clone() };
+        let components: Vec<_> = input.components.iter().map(Component::name).collect();
+        digest(&(ask, stage, components, input.record.time(), (!is_lasting).then_some(&site.evidence)))
     };
     if let Some(passed) = [true, false].into_iter().find_map(|lasts| session.recall::<Passed>(&question(lasts))) {
         let with_live_log = |ran: Ran| Ran { log: ran.log.filter(|log| log.starts_with(&site.logs)), ..ran };
-        trial.bench.ran.extend(passed.commands.into_iter().map(with_live_log));
-        trial.flags.extend(passed.notes.into_iter().map(|(layer, finding)| Flag::from(finding).of(layer)));
-        trial.applied.extend(passed.applied);
-        trial.unchecked.extend(passed.unchecked);
-        trial.proof = passed.proof;
-        let suite = |head| SuiteRun { head, canary: None, replay: None, leaning: false };
+        eval.workspace.ran.extend(passed.commands.into_iter().map(with_live_log));
+        eval.flags.extend(passed.notes.into_iter().map(|(layer, finding)| Flag::from(finding).of(layer)));
+        eval.applied.extend(passed.applied);
+        eval.unchecked.extend(passed.unchecked);
+        eval.proof = passed.proof;
+        let suite = |head| SuiteRun { head, canary: None, replay: None, order_dependent: false };
         runs.suites.extend(passed.suites.into_iter().map(|(name, head)| (name, suite(head))));
-        case.declarations.mark_used(&passed.declared);
+        input.declarations.mark_used(&passed.declared);
         return Ok(());
     }
-    let (ran, flagged, unchecked) = (trial.bench.ran.len(), trial.flags.len(), trial.unchecked.len());
-    run_stage(trial, case, stage, runs)?;
-    case.tree.check_reads()?;
+    let (ran, flagged, unchecked) = (eval.workspace.ran.len(), eval.flags.len(), eval.unchecked.len());
+    run_stage(eval, input, stage, runs)?;
+    input.tree.check_reads()?;
     // A pass without one is good only at a narrow scope.
-    let has_passing_test = trial.bench.ran.iter().any(Ran::has_passing_test);
-    if trial.is_red() || trial.bench.ran.len() == ran || !has_passing_test {
+    let has_passing_test = eval.workspace.ran.iter().any(Ran::has_passing_test);
+    if eval.is_red() || eval.workspace.ran.len() == ran || !has_passing_test {
         return Ok(());
     }
     let note = |flag: &Flag| (flag.layer, Finding { log: None, ..flag.finding.clone() });
     let suites = runs.suites.iter().filter(|_| stage == Stage::Suite);
     let passed = Passed {
-        commands: trial.bench.ran[ran..].to_vec(),
-        notes: trial.flags[flagged..].iter().map(note).collect(),
-        applied: trial.applied.clone(),
-        unchecked: trial.unchecked[unchecked..].to_vec(),
-        proof: trial.proof.clone(),
+        commands: eval.workspace.ran[ran..].to_vec(),
+        notes: eval.flags[flagged..].iter().map(note).collect(),
+        applied: eval.applied.clone(),
+        unchecked: eval.unchecked[unchecked..].to_vec(),
+        proof: eval.proof.clone(),
         suites: suites.map(|(name, suite)| (name.clone(), suite.head.clone())).collect(),
-        declared: case.declarations.used(),
+        declared: input.declarations.used(),
     };
     // What rests on the user's folders or servers may be different for the next run.
-    let is_closed = case.parts.iter().all(|part| part.component.network == Network::Private)
-        && !trial.flags.iter().any(|flag| flag.layer == Some(Layer::Prepare));
+    let is_closed = input.components.iter().all(|component| component.config.network == Network::Private)
+        && !eval.flags.iter().any(|flag| flag.layer == Some(Layer::Prepare));
     Ok(session.remember(&question(is_closed), &passed)?)
 }

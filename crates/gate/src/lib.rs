@@ -5,13 +5,14 @@
 //! opens the signing key, and it signs only the evidence that the gate stored for a pass at full scope.
 
 mod baseline;
-mod bench;
 mod borrow;
 mod cache;
 mod client;
 mod declarations;
 mod error;
+mod evaluation;
 mod evidence;
+mod executor;
 mod flag;
 mod gaps;
 mod hosts;
@@ -19,14 +20,13 @@ mod judge;
 mod layers;
 mod manifests;
 mod outcome;
-mod place;
 mod probe;
 mod process;
 mod project;
 mod proof;
 mod protocol;
 mod relocate;
-mod roll_call;
+mod run_tests;
 mod schedule;
 mod secrets;
 mod server;
@@ -35,10 +35,10 @@ mod store;
 mod tidy;
 mod toolchain;
 mod tree;
-mod trial;
 mod unusable;
 mod watchdog;
 mod wire;
+mod workspace;
 mod worktree;
 
 pub use cache::{CacheFolder, CacheLease, disk_usage, trim_cache};
@@ -50,7 +50,7 @@ pub use protocol::{
     Acceptance, Baseline, Counts, Declaration, Finding, Frozen, Judge, Probe, Progress, ProofRequest, Provision, Ran,
     Scope, Site, Verdict,
 };
-pub use roll_call::RollCall;
+pub use run_tests::TestResults;
 pub use secrets::{Leak, find_leaks, without_leaks};
 pub use server::serve;
 pub use toolchain::require_tools;

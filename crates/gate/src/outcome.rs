@@ -31,7 +31,7 @@ impl Ended {
         self.ran.log.as_deref()
     }
 
-    /// Its own words, or its status if it had none, and the setting that may cure it.
+    /// Its own words, or its status if it had none, and the setting that may fix it.
     pub(crate) fn account(&self) -> String {
         let words = if self.excerpt.trim().is_empty() {
             format!("it {}", self.status())

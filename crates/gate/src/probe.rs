@@ -9,6 +9,7 @@ use regex::Regex;
 
 use crate::declarations::Declarations;
 use crate::error::{Halt, Result, Step};
+use crate::evaluation::{Evaluation, JudgeInput};
 use crate::flag::Flag;
 use crate::judge::run_stage;
 use crate::layers::held_out::Secret;
@@ -18,7 +19,6 @@ use crate::manifests::ships_differently;
 use crate::outcome::TestRun;
 use crate::session::Session;
 use crate::tree::Tree;
-use crate::trial::{Case, Trial};
 use crate::{Acceptance, Judge, Probe, Scope, Verdict};
 
 /// How runners, linters and type checkers say that something does not exist yet.
@@ -37,10 +37,10 @@ pub(crate) fn probe(session: &Session, ask: &Probe) -> Result<Verdict> {
     let base = &session.project.base;
     let whole = base.open(&ask.tree)?;
     let declarations = Declarations::new(&ask.declarations, false);
-    let mut trial = Trial::new(session, &declarations);
-    let record = trial.baseline(false)?;
+    let mut eval = Evaluation::new(session, &declarations);
+    let record = eval.baseline(false)?;
     let change = record.change(base, &whole, &[]);
-    let case = Case {
+    let input = JudgeInput {
         session,
         ask: &Judge { scope: Scope::Touched, accept_baseline: true, ..Judge::default() },
         tree: &whole,
@@ -48,21 +48,21 @@ pub(crate) fn probe(session: &Session, ask: &Probe) -> Result<Verdict> {
         inventory: &proofrun_guard::inventory(&change),
         record: &record,
         declarations: &declarations,
-        parts: &[],
+        components: &[],
         required: &[],
         secret: &Secret { whole: &whole, files: &[], required: &[] },
     };
-    trial.add(ask.tests.iter().filter_map(|claim| misplaced(&case, claim, ask)));
+    eval.add(ask.tests.iter().filter_map(|claim| misplaced(&input, claim, ask)));
     let unclaimed = change.paths.iter().filter(|path| !ask.tests.iter().any(|claim| claim.file == **path));
-    trial.add(unclaimed.filter_map(|path| stray(path, &change)));
-    let outcome = run_stage(&mut trial, &case, Stage::Read, &mut Runs::default())
-        .and_then(|()| if trial.is_red() { Ok(()) } else { run(&mut trial, &case, &ask.tests) });
-    trial.absorb(outcome)?;
-    for Flag { finding, .. } in &mut trial.flags {
+    eval.add(unclaimed.filter_map(|path| stray(path, &change)));
+    let outcome = run_stage(&mut eval, &input, Stage::Read, &mut Runs::default())
+        .and_then(|()| if eval.is_red() { Ok(()) } else { run(&mut eval, &input, &ask.tests) });
+    eval.absorb(outcome)?;
+    for Flag { finding, .. } in &mut eval.flags {
         let own = ask.tests.iter().find(|claim| finding.file.as_ref() == Some(&claim.file));
         finding.requirement = finding.requirement.or(own.map(|claim| claim.requirement));
     }
-    Ok(trial.verdict())
+    Ok(eval.verdict())
 }
 
 fn about(claim: &Acceptance, tree: &Tree, code: Code, message: String) -> Flag {
@@ -70,8 +70,8 @@ fn about(claim: &Acceptance, tree: &Tree, code: Code, message: String) -> Flag {
     Flag::new(code, message).file(Some(&claim.file)).line(line).requirement(Some(claim.requirement))
 }
 
-fn misplaced(case: &Case, claim: &Acceptance, ask: &Probe) -> Option<Flag> {
-    let (session, whole) = (case.session, case.tree);
+fn misplaced(input: &JudgeInput, claim: &Acceptance, ask: &Probe) -> Option<Flag> {
+    let (session, whole) = (input.session, input.tree);
     let Acceptance { file, name, held_out, .. } = claim;
     let shares =
         || session.project.base.has(file) || ask.tests.iter().any(|other| other.file == *file && !other.held_out);
@@ -81,7 +81,7 @@ fn misplaced(case: &Case, claim: &Acceptance, ask: &Probe) -> Option<Flag> {
             format!("`{name}` is claimed, but its file does not exist"),
             "give the path from the repository's root",
         )
-    } else if !case.change.kind(file).is_suite() {
+    } else if !input.change.kind(file).is_suite() {
         (
             Code::TestMisplaced,
             format!("`{name}` is not in a test file"),
@@ -122,7 +122,7 @@ fn stray(path: &str, change: &Change) -> Option<Flag> {
     )
 }
 
-fn run(trial: &mut Trial, case: &Case, claims: &[Acceptance]) -> Step<()> {
+fn run(eval: &mut Evaluation, input: &JudgeInput, claims: &[Acceptance]) -> Step<()> {
     let files_of = |held_out: bool| {
         let mut files: Vec<_> =
             claims.iter().filter(|claim| claim.held_out == held_out).map(|claim| claim.file.clone()).collect();
@@ -133,38 +133,38 @@ fn run(trial: &mut Trial, case: &Case, claims: &[Acceptance]) -> Step<()> {
     let (visible, hidden) = (files_of(false), files_of(true));
     let all = [visible.as_slice(), &hidden].concat();
     let alone = |file: &String| {
-        case.tree.without_tests(&all.iter().filter(|other| *other != file).cloned().collect::<Vec<_>>())
+        input.tree.without_tests(&all.iter().filter(|other| *other != file).cloned().collect::<Vec<_>>())
     };
     let mut compiled = true;
 
-    support(trial, case, &case.tree.without_tests(&all))?;
-    if trial.is_red() {
+    support(eval, input, &input.tree.without_tests(&all))?;
+    if eval.is_red() {
         return Ok(());
     }
     for file in &visible {
-        trial.revisit(&alone(file))?;
-        compiled &= try_file(trial, case, file, claims)?;
+        eval.revisit(&alone(file))?;
+        compiled &= try_file(eval, input, file, claims)?;
     }
-    let rest = |trial: &mut Trial| {
+    let rest = |eval: &mut Evaluation| {
         for file in &hidden {
-            trial.bench.switch(&alone(file))?;
-            compiled &= try_file(trial, case, file, claims)?;
+            eval.workspace.switch(&alone(file))?;
+            compiled &= try_file(eval, input, file, claims)?;
         }
-        if trial.is_red() { Ok(()) } else { lint(trial, case, compiled) }
+        if eval.is_red() { Ok(()) } else { lint(eval, input, compiled) }
     };
     if hidden.is_empty() {
-        return { rest }(trial);
+        return { rest }(eval);
     }
-    let open = case.tree.without_tests(&hidden);
-    if trial.bench.shown_change().is_none() {
-        trial.start_over(&open)?;
+    let open = input.tree.without_tests(&hidden);
+    if eval.workspace.shown_change().is_none() {
+        eval.start_over(&open)?;
     }
-    trial.in_private(&open, rest)
+    eval.in_private(&open, rest)
 }
 
 /// New fixtures and settings are frozen with the tests, so they are judged now, while their author can still mend them.
-fn support(trial: &mut Trial, case: &Case, tree: &Tree) -> Step<()> {
-    let base = &case.session.project.base;
+fn support(eval: &mut Evaluation, input: &JudgeInput, tree: &Tree) -> Step<()> {
+    let base = &input.session.project.base;
     let acts_on_others = |path: &String| {
         let is_hook = ["conftest.py", "__init__.py", "_test.go"].iter().any(|name| path.ends_with(name));
         base.has(path)
@@ -172,57 +172,64 @@ fn support(trial: &mut Trial, case: &Case, tree: &Tree) -> Step<()> {
             || (is_hook && tree.text(path).is_some_and(|text| !text.trim().is_empty()))
     };
     let changed = tree.changed();
-    let is_reached = |part: &crate::project::Part| {
-        changed.iter().any(|path| acts_on_others(path) && part.component.relative(path).is_some())
+    let is_reached = |component: &crate::project::Component| {
+        changed.iter().any(|path| acts_on_others(path) && component.config.relative(path).is_some())
     };
-    let parts: Vec<_> = case.session.project.parts().filter(is_reached).collect();
-    if parts.is_empty() {
+    let components: Vec<_> = input.session.project.each_component().filter(is_reached).collect();
+    if components.is_empty() {
         return Ok(());
     }
-    let change = case.record.change(base, tree, &[]);
-    let before = trial.flags.len();
-    run_stage(trial, &Case { tree, change: &change, parts: &parts, ..*case }, Stage::Suite, &mut Runs::default())?;
+    let change = input.record.change(base, tree, &[]);
+    let before = eval.flags.len();
+    run_stage(
+        eval,
+        &JudgeInput { tree, change: &change, components: &components, ..*input },
+        Stage::Suite,
+        &mut Runs::default(),
+    )?;
     // A helper that calls what does not exist yet stops a compiler, just as the tests that use it do.
     let awaits_code = |flag: &Flag| {
         let finding = &flag.finding;
-        parts.iter().any(|part| part.compiles())
+        components.iter().any(|component| component.compiles())
             && MISSING_NAME.is_match(finding.excerpt.as_ref().unwrap_or(&finding.message))
     };
-    let added = trial.flags.split_off(before);
+    let added = eval.flags.split_off(before);
     // An old test that was updated to what the ticket asks for fails today, just as the new ones do.
     for flag in added.into_iter().filter(|flag| !awaits_code(flag)) {
         if !matches!(flag.finding.code, Code::TestFailed | Code::LoadFailed) {
-            trial.flags.push(flag);
+            eval.flags.push(flag);
             continue;
         }
         let file = flag.finding.file.clone();
         let bears_on_it = |path: &&String| file.as_ref() == Some(path) || classify(path) == Kind::Golden;
         let updated = changed.iter().filter(|path| base.has(path)).filter(bears_on_it);
-        trial.add([flag.excusable(updated.map(String::as_str))]);
+        eval.add([flag.excusable(updated.map(String::as_str))]);
     }
     Ok(())
 }
 
 /// Runs one file alone. Returns whether it loaded.
-fn try_file(trial: &mut Trial, case: &Case, file: &String, claims: &[Acceptance]) -> Step<bool> {
-    let project = &case.session.project;
-    let Some(part) = project.owner(file) else { return Ok(true) };
-    let base = case.record.of(part);
+fn try_file(eval: &mut Evaluation, input: &JudgeInput, file: &String, claims: &[Acceptance]) -> Step<bool> {
+    let project = &input.session.project;
+    let Some(component) = project.owner(file) else { return Ok(true) };
+    let base = input.record.of(component);
     if base.runs_built_tests(&project.base) {
-        trial.bench.check(part, Check::Build)?;
+        eval.workspace.check(component, Check::Build)?;
     }
     let run =
-        trial.bench.tests(part, Check::Probe, &Selection::Files(vec![file.clone()])).map_err(|halt| match halt {
-            Halt::Red(flag) => Halt::from(flag.file(Some(file))),
-            error => error,
-        })?;
+        eval.workspace.tests(component, Check::Probe, &Selection::Files(vec![file.clone()])).map_err(
+            |halt| match halt {
+                Halt::Red(flag) => Halt::from(flag.file(Some(file))),
+                error => error,
+            },
+        )?;
     let own: Vec<_> = claims.iter().filter(|claim| claim.file == *file).collect();
-    trial.add(
+    eval.add(
         own.iter()
-            .filter_map(|claim| unusable(claim, &run, &base.tests, case.tree))
+            .filter_map(|claim| unusable(claim, &run, &base.tests, input.tree))
             .map(|flag| flag.log(run.ended.log())),
     );
-    trial.add(ledger::integrity(&run));
+    eval.add(ledger::integrity(&run));
 
     let was_green = |test: &&TestResult| base.tests.green().any(|old| old.id == test.id);
     let is_claimed = |test: &&TestResult| own.iter().any(|claim| test.is(&claim.file, &claim.name));
@@ -232,8 +239,8 @@ fn try_file(trial: &mut Trial, case: &Case, file: &String, claims: &[Acceptance]
         .filter(was_green)
         .filter(|test| !is_claimed(test))
         .collect();
-    trial.add(
-        ledger::failures(&run, &broken, case.tree)
+    eval.add(
+        ledger::failures(&run, &broken, input.tree)
             .into_iter()
             .map(|flag| flag.help("it passed before the new tests were added").excusable([file.as_str()])),
     );
@@ -325,13 +332,13 @@ fn is_unbound_in(message: &str, tree: &Tree, file: &str) -> bool {
 }
 
 /// A compiler's linter has nothing to add about tests that do not compile yet.
-fn lint(trial: &mut Trial, case: &Case, compiled: bool) -> Step<()> {
-    for part in case.session.project.parts().filter(|part| compiled || !part.compiles()) {
-        if !case.change.paths.iter().any(|path| part.component.relative(path).is_some()) {
+fn lint(eval: &mut Evaluation, input: &JudgeInput, compiled: bool) -> Step<()> {
+    for component in input.session.project.each_component().filter(|component| compiled || !component.compiles()) {
+        if !input.change.paths.iter().any(|path| component.config.relative(path).is_some()) {
             continue;
         }
-        for check in Check::STATIC.into_iter().filter(|check| part.command(*check).is_some()) {
-            trial.revisit(case.tree)?;
+        for check in Check::STATIC.into_iter().filter(|check| component.command(*check).is_some()) {
+            eval.revisit(input.tree)?;
             let counts = |flag: &Flag| {
                 let words = flag.finding.excerpt.as_ref().unwrap_or(&flag.finding.message);
                 match check {
@@ -339,8 +346,8 @@ fn lint(trial: &mut Trial, case: &Case, compiled: bool) -> Step<()> {
                     _ => !MISSING_NAME.is_match(words),
                 }
             };
-            let found = trial.check(case, part, check)?;
-            trial.add(found.into_iter().filter(counts));
+            let found = eval.check(input, component, check)?;
+            eval.add(found.into_iter().filter(counts));
         }
     }
     Ok(())

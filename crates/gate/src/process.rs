@@ -51,8 +51,8 @@ impl Pool {
     fn take(&self, withheld: &[String]) -> Option<Process> {
         let mut idle = self.idle();
         idle.retain_mut(|process| process.born.elapsed() < LIFE && matches!(process.child.try_wait(), Ok(None)));
-        let place = idle.iter().rposition(|process| process.withheld == withheld)?;
-        Some(idle.remove(place))
+        let index = idle.iter().rposition(|process| process.withheld == withheld)?;
+        Some(idle.remove(index))
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Process>> {

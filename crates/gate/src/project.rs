@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use proofrun_config::{Component, Network, REPO_FILE, RepoConfig, decode, is_account_variable};
+use proofrun_config::{Component as ComponentConfig, Network, REPO_FILE, RepoConfig, decode, is_account_variable};
 use proofrun_git::{Repo, os_path};
 use proofrun_guard::Snapshot;
 use proofrun_model::Check;
@@ -19,7 +19,7 @@ pub struct Project {
     /// `proofrun.toml` as the base has it.
     pub config: RepoConfig,
     /// With every command that the configuration leaves out filled in.
-    pub components: Vec<Component>,
+    pub components: Vec<ComponentConfig>,
     needs: Vec<Needs>,
     pub(crate) base: Tree,
 }
@@ -35,11 +35,11 @@ pub struct Surroundings {
 
 /// One component, with what is known about it.
 #[derive(Clone, Copy)]
-pub(crate) struct Part<'a> {
-    pub(crate) component: &'a Component,
+pub(crate) struct Component<'a> {
+    pub(crate) config: &'a ComponentConfig,
     pub(crate) needs: &'a Needs,
     /// Its table in `proofrun.toml`.
-    configured: Option<&'a Component>,
+    configured: Option<&'a ComponentConfig>,
     base: &'a Tree,
 }
 
@@ -62,9 +62,9 @@ impl Project {
     /// Gitignore patterns for what is put into a checkout, or what tools leave there, and is never part of a change.
     pub fn excludes(&self) -> Vec<String> {
         let mut patterns = Vec::new();
-        for part in self.parts() {
-            let placed = part.needs.borrowable.iter().cloned().chain(part.copies());
-            patterns.extend(part.needs.outputs.iter().cloned().chain(placed.map(|path| format!("/{path}"))));
+        for component in self.each_component() {
+            let placed = component.needs.borrowable.iter().cloned().chain(component.copies());
+            patterns.extend(component.needs.outputs.iter().cloned().chain(placed.map(|path| format!("/{path}"))));
         }
         patterns.sort();
         patterns.dedup();
@@ -74,8 +74,8 @@ impl Project {
     /// For an agent's commands in the worktree `dir`, once it is provisioned. They may be any component's.
     pub fn surroundings(&self, site: &Site, dir: &Path) -> Surroundings {
         let mut all = Surroundings::default();
-        for part in self.parts() {
-            let own = part.surroundings(site, dir, &part.borrowable(&site.checkout, &self.base));
+        for component in self.each_component() {
+            let own = component.surroundings(site, dir, &component.borrowable(&site.checkout, &self.base));
             all.readable.extend(own.readable);
             if own.network == Network::Host {
                 all.network = Network::Host;
@@ -91,17 +91,17 @@ impl Project {
         all
     }
 
-    pub(crate) fn parts(&self) -> impl Iterator<Item = Part<'_>> {
-        self.components.iter().zip(&self.needs).map(|(component, needs)| Part {
+    pub(crate) fn each_component(&self) -> impl Iterator<Item = Component<'_>> {
+        self.components.iter().zip(&self.needs).map(|(component, needs)| Component {
             configured: self.config.components.iter().find(|configured| configured.name == component.name),
             base: &self.base,
-            component,
+            config: component,
             needs,
         })
     }
 
     /// The component that runs a test file: the innermost around it, and of several there, the one for its language.
-    pub(crate) fn owner(&self, path: &str) -> Option<Part<'_>> {
+    pub(crate) fn owner(&self, path: &str) -> Option<Component<'_>> {
         let marks: &[&str] = match path.rsplit('.').next() {
             Some("py") => &["pytest", "python", "unittest", "pyproject.toml", "setup.py", "requirements"],
             Some("rs") => &["cargo", "Cargo.toml"],
@@ -109,17 +109,18 @@ impl Project {
             Some("ps1") => &["pwsh", "Pester"],
             _ => &["npm", "yarn", "bun", "node", "package.json"],
         };
-        let fit = |part: Part| {
-            let (depth, test) = (path.len() - part.component.relative(path)?.len(), part.component.test.as_ref()?);
+        let fit = |component: Component| {
+            let (depth, test) = (path.len() - component.config.relative(path)?.len(), component.config.test.as_ref()?);
             let shows = |text: &String| marks.iter().any(|mark| text.contains(mark));
-            Some((depth, shows(test), part.needs.manifests.iter().any(shows)))
+            Some((depth, shows(test), component.needs.manifests.iter().any(shows)))
         };
-        let fitting: Vec<_> = self.parts().filter_map(|part| Some((fit(part)?, part))).collect();
-        fitting.into_iter().rev().max_by_key(|(fit, _)| *fit).map(|(_, part)| part)
+        let fitting: Vec<_> =
+            self.each_component().filter_map(|component| Some((fit(component)?, component))).collect();
+        fitting.into_iter().rev().max_by_key(|(fit, _)| *fit).map(|(_, component)| component)
     }
 }
 
-fn command(component: &Component, check: Check) -> Option<&str> {
+fn command(component: &ComponentConfig, check: Check) -> Option<&str> {
     match check {
         Check::Prepare => &component.prepare,
         Check::Build => &component.build,
@@ -137,25 +138,25 @@ fn merge_paths(first: &str, second: &str) -> String {
     first.split(':').filter(|folder| !known.contains(folder)).chain(known.iter().copied()).collect::<Vec<_>>().join(":")
 }
 
-impl<'a> Part<'a> {
+impl<'a> Component<'a> {
     pub(crate) fn name(&self) -> &'a str {
-        &self.component.name
+        &self.config.name
     }
 
     /// The same with other commands.
-    pub(crate) fn with<'b>(self, component: &'b Component) -> Part<'b>
+    pub(crate) fn with<'b>(self, config: &'b ComponentConfig) -> Component<'b>
     where
         'a: 'b,
     {
-        Part { component, ..self }
+        Component { config, ..self }
     }
 
     pub(crate) fn dir(&self, root: &Path) -> PathBuf {
-        if self.component.path == "." { root.into() } else { root.join(&self.component.path) }
+        if self.config.path == "." { root.into() } else { root.join(&self.config.path) }
     }
 
     pub(crate) fn command(&self, check: Check) -> Option<&'a str> {
-        command(self.component, check)
+        command(self.config, check)
     }
 
     /// The user asked for this check, so it has to run. One that was only detected may lack its tool.
@@ -164,13 +165,13 @@ impl<'a> Part<'a> {
     }
 
     pub(crate) fn has_own_prepare(&self) -> bool {
-        self.configured.is_some_and(|configured| configured.prepare.is_some()) && self.component.prepare.is_some()
+        self.configured.is_some_and(|configured| configured.prepare.is_some()) && self.config.prepare.is_some()
     }
 
     /// Its runner compiles what it tests, so the tests need no `build`, and starting over is dear.
     pub(crate) fn compiles(&self) -> bool {
-        let test = self.component.test.as_deref().unwrap_or_default();
-        let has = |manifest| self.base.has(&self.component.join(manifest));
+        let test = self.config.test.as_deref().unwrap_or_default();
+        let has = |manifest| self.base.has(&self.config.join(manifest));
         let is_wrapped = ["make", "just", "./"].iter().any(|wrapper| test.starts_with(wrapper));
         ["cargo ", "go test", "gotestsum"].iter().any(|runner| test.contains(runner))
             || (is_wrapped && (has("Cargo.toml") || has("go.mod")))
@@ -178,12 +179,12 @@ impl<'a> Part<'a> {
 
     /// Whether its `prepare` is a package manager's, and has no script of the project's to run.
     pub(crate) fn only_installs(&self) -> bool {
-        only_installs(self.component, self.needs, self.base)
+        only_installs(self.config, self.needs, self.base)
     }
 
     /// The `copy` files, from the repository's root. One that the base tracks is the tree's to supply.
     pub(crate) fn copies(&self) -> impl Iterator<Item = String> {
-        self.component.copy.iter().map(|path| self.component.join(path)).filter(|path| !self.is_tracked(path))
+        self.config.copy.iter().map(|path| self.config.join(path)).filter(|path| !self.is_tracked(path))
     }
 
     pub(crate) fn is_tracked(&self, path: &str) -> bool {
@@ -199,7 +200,7 @@ impl<'a> Part<'a> {
             install_alike(path, theirs.as_deref(), tree.text(path).as_deref())
         };
         let manifests = || self.needs.manifests.iter().cloned().chain(self.changed_manifests(tree));
-        let suitable = || self.component.prepare.is_none() || manifests().all(|path| suits(&path));
+        let suitable = || self.config.prepare.is_none() || manifests().all(|path| suits(&path));
         if installed && !self.has_own_prepare() && !self.needs.borrowable.is_empty() && suitable() {
             self.needs.borrowable.clone()
         } else {
@@ -208,7 +209,7 @@ impl<'a> Part<'a> {
     }
 
     pub(crate) fn changed_manifests(&self, tree: &Tree) -> Vec<String> {
-        let is_own = |path: &String| is_manifest(path) && self.component.relative(path).is_some();
+        let is_own = |path: &String| is_manifest(path) && self.config.relative(path).is_some();
         tree.changed().into_iter().filter(|path| self.needs.manifests.contains(path) || is_own(path)).collect()
     }
 
@@ -216,16 +217,16 @@ impl<'a> Part<'a> {
     pub(crate) fn prepare_for(&self, tree: &Tree) -> Option<String> {
         let is_configured = self.configured.is_some_and(|configured| configured.prepare.is_some());
         if is_configured || self.changed_manifests(tree).is_empty() {
-            return self.component.prepare.clone();
+            return self.config.prepare.clone();
         }
-        Needs::of(self.component, tree).prepare.or_else(|| self.component.prepare.clone())
+        Needs::of(self.config, tree).prepare.or_else(|| self.config.prepare.clone())
     }
 
     /// For its commands in the checkout at `root`, which borrows the folders `lent`.
     pub(crate) fn surroundings(&self, site: &Site, root: &Path, lent: &[String]) -> Surroundings {
         let path = env::var("PATH").unwrap_or_default();
         let mut env = self.passed_through(site);
-        env.extend(proofrun_runners::environment(self.component, root, &path));
+        env.extend(proofrun_runners::environment(self.config, root, &path));
         let mut readable: Vec<_> = lent.iter().map(|folder| site.checkout.join(os_path(folder))).collect();
         readable.extend(borrow::activated(&site.checkout, &path));
         if readable.iter().any(|folder| folder.join("pyvenv.cfg").is_file()) && !lent.is_empty() {
@@ -241,23 +242,18 @@ impl<'a> Part<'a> {
                 None => env.push(("PYTHONPATH".into(), here.join(":"))),
             }
         }
-        Surroundings { readable, env, network: self.component.network }
+        Surroundings { readable, env, network: self.config.network }
     }
 
     /// The variables of its `env` that are set and may pass.
     pub(crate) fn passed_through(&self, site: &Site) -> Vec<(String, String)> {
         let may_pass = |name: &&String| !is_account_variable(name) && !site.withheld.contains(name);
-        self.component
-            .env
-            .iter()
-            .filter(may_pass)
-            .filter_map(|name| Some((name.clone(), env::var(name).ok()?)))
-            .collect()
+        self.config.env.iter().filter(may_pass).filter_map(|name| Some((name.clone(), env::var(name).ok()?))).collect()
     }
 
     /// The programs without which nothing can be judged.
     pub(crate) fn essential_programs(&self, borrowing: bool) -> Vec<String> {
-        let mut essential = self.component.clone();
+        let mut essential = self.config.clone();
         essential.format = None;
         essential.prepare = essential.prepare.filter(|_| !borrowing);
         essential.typecheck = essential.typecheck.filter(|_| self.insists_on(Check::Typecheck));

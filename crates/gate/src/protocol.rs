@@ -30,12 +30,12 @@ pub struct Site {
     /// Variables that never reach a command, whatever a component's `env` says.
     pub withheld: Vec<String>,
     /// The least that one command of a change is given. It grows to three times what the baseline took.
-    pub time_box: Duration,
+    pub timeout: Duration,
     /// `--no-cache`: whether to set aside what earlier runs and checks left, and start from a clean checkout.
     pub no_cache: bool,
 }
 
-/// How the base fared.
+/// The base's results.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
     pub commands: Vec<Ran>,
@@ -94,7 +94,7 @@ pub struct Judge {
     /// Files that must be exactly as they are in another tree.
     pub frozen: Option<Frozen>,
     /// Whatever is red on the base must be green, and its red tests must still be there.
-    pub cure_baseline: bool,
+    pub must_fix_baseline: bool,
     /// A suite of which most tests cannot start is a blind spot, and does not block.
     pub accept_baseline: bool,
     /// Old test files and golden files whose new version is yet to join the tree. Until then the tests that they bear on
@@ -112,7 +112,7 @@ pub struct ProofRequest {
     /// Its findings block unless a declaration covers their file, and so does its being blind.
     pub required: bool,
     /// `limits.proof`. Without it, the layer has the baseline's time, or 30 seconds if that is longer.
-    pub time_box: Option<Duration>,
+    pub timeout: Option<Duration>,
     /// For a change that is meant to add only tests: a text that names the files or functions which they are for. The
     /// mutants are then drawn from those, and only the new tests may catch them.
     pub subject: Option<String>,

@@ -10,14 +10,14 @@ use proofrun_model::Check;
 use proofrun_runners::{Selection, TestName, TestResult, normalize};
 
 use crate::Ran;
-use crate::bench::{Bench, Lane};
 use crate::error::{Halt, Result, Step};
+use crate::evaluation::{Evaluation, JudgeInput};
 use crate::layers::list::SuiteRun;
-use crate::layers::{canary, dormant, flakes, replay, suite};
+use crate::layers::{canary, flakes, replay, single_build, suite};
 use crate::outcome::TestRun;
-use crate::project::Part;
+use crate::project::Component;
 use crate::store::{self, digest};
-use crate::trial::{Case, Trial};
+use crate::workspace::{Lane, Workspace};
 
 /// A suite that takes longer is worth an extra start of its runner.
 const SLOW: Duration = Duration::from_secs(3);
@@ -25,79 +25,90 @@ const SLOW: Duration = Duration::from_secs(3);
 /// The runs that were made beside the suite's.
 #[derive(Default)]
 struct Aside {
-    canary: Option<canary::Flight>,
+    canary: Option<canary::CanaryRun>,
     replay: Option<TestRun>,
     ran: Vec<Ran>,
 }
 
 /// Runs and weighs a component's suite on the change. `None` if that blocks.
 pub(crate) fn run_suite(
-    trial: &mut Trial,
-    case: &Case,
-    part: Part,
+    eval: &mut Evaluation,
+    input: &JudgeInput,
+    component: Component,
     plan: Option<&replay::Plan>,
 ) -> Step<Option<SuiteRun>> {
-    trial.revisit(case.tree)?;
-    targets_first(trial, case, part)?;
-    if trial.is_red() {
+    eval.revisit(input.tree)?;
+    targets_first(eval, input, component)?;
+    if eval.is_red() {
         return Ok(None);
     }
-    let (head, aside) = match dormant::run(trial, case, part)? {
+    let (head, aside) = match single_build::run(eval, input, component)? {
         Some((head, canary)) => {
-            suite::weigh(trial, case, part, &head)?;
+            suite::weigh(eval, input, component, &head)?;
             (head, Aside { canary, ..Aside::default() })
         }
-        None => whole_suite(trial, case, part, plan)?,
+        None => whole_suite(eval, input, component, plan)?,
     };
-    if trial.is_red() {
+    if eval.is_red() {
         return Ok(None);
     }
-    trial.bench.ran.extend(aside.ran);
-    Ok(Some(SuiteRun { head, canary: aside.canary, replay: aside.replay, leaning: false }))
+    eval.workspace.ran.extend(aside.ran);
+    Ok(Some(SuiteRun { head, canary: aside.canary, replay: aside.replay, order_dependent: false }))
 }
 
 /// Keeps the tests that this attempt broke, for [`targets_first`].
-pub(crate) fn note_failures(case: &Case, part: Part, failing: &[&TestResult]) -> Result<()> {
-    store::save(&last_failures(case, part), &failing.iter().take(flakes::MOST).collect::<Vec<_>>())
+pub(crate) fn note_failures(input: &JudgeInput, component: Component, failing: &[&TestResult]) -> Result<()> {
+    store::save(&last_failures(input, component), &failing.iter().take(flakes::MOST).collect::<Vec<_>>())
 }
 
-/// A bench that has never run the base, because the baseline was cached, would compile everything for every change.
-pub(crate) fn warm_up(trial: &mut Trial, case: &Case) -> Step<()> {
-    let project = &case.session.project;
-    if case.record.time() < SLOW || !project.parts().any(|part| part.compiles()) || trial.bench.is_warm()? {
+/// A workspace that has never run the base, because the baseline was cached, would compile everything for every change.
+pub(crate) fn warm_up(eval: &mut Evaluation, input: &JudgeInput) -> Step<()> {
+    let project = &input.session.project;
+    if input.record.time() < SLOW
+        || !project.each_component().any(|component| component.compiles())
+        || eval.workspace.is_warm()?
+    {
         return Ok(());
     }
-    let (nothing, ran) =
-        (Selection::Tests(vec![TestName { file: None, name: "no_test_has_this_name".into() }]), trial.bench.ran.len());
-    trial.bench.on_base(|bench| {
-        for part in project.parts().filter(|part| part.compiles()) {
-            bench.check(part, Check::Build)?;
-            if part.component.test.is_some() {
-                bench.tests(part, Check::Build, &nothing)?;
+    let (nothing, ran) = (
+        Selection::Tests(vec![TestName { file: None, name: "no_test_has_this_name".into() }]),
+        eval.workspace.ran.len(),
+    );
+    eval.workspace.on_base(|workspace| {
+        for component in project.each_component().filter(|component| component.compiles()) {
+            workspace.check(component, Check::Build)?;
+            if component.config.test.is_some() {
+                workspace.tests(component, Check::Build, &nothing)?;
             }
         }
         Ok(())
     })?;
-    trial.bench.ran.truncate(ran);
+    eval.workspace.ran.truncate(ran);
     Ok(())
 }
 
 /// Runs and weighs the suite, with the small runs beside it where they can be.
-fn whole_suite(trial: &mut Trial, case: &Case, part: Part, plan: Option<&replay::Plan>) -> Step<(TestRun, Aside)> {
-    let time_box = trial.bench.time_box;
+fn whole_suite(
+    eval: &mut Evaluation,
+    input: &JudgeInput,
+    component: Component,
+    plan: Option<&replay::Plan>,
+) -> Step<(TestRun, Aside)> {
+    let timeout = eval.workspace.timeout;
     let (head, aside) = thread::scope(|scope| {
-        let aside = may_overlap(trial, case, part).then(|| scope.spawn(|| run_aside(case, part, plan, time_box)));
-        let head = trial
-            .bench
-            .tests(part, Check::Test, &Selection::All)
-            .and_then(|head| suite::weigh(trial, case, part, &head).map(|()| head));
-        if head.is_err() || trial.is_red() {
-            case.session.cancels.aside.cancel();
+        let aside =
+            may_overlap(eval, input, component).then(|| scope.spawn(|| run_aside(input, component, plan, timeout)));
+        let head = eval
+            .workspace
+            .tests(component, Check::Test, &Selection::All)
+            .and_then(|head| suite::weigh(eval, input, component, &head).map(|()| head));
+        if head.is_err() || eval.is_red() {
+            input.session.cancels.aside.cancel();
         }
         (head, aside.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
     });
     let head = head?;
-    match aside.filter(|_| !trial.is_red()) {
+    match aside.filter(|_| !eval.is_red()) {
         Some(Err(Halt::Error(error))) => Err(error.into()),
         // It ran out of time while it shared the machine, so it gets a turn of its own.
         None | Some(Err(Halt::Red(_))) => Ok((head, Aside::default())),
@@ -106,63 +117,65 @@ fn whole_suite(trial: &mut Trial, case: &Case, part: Part, plan: Option<&replay:
 }
 
 /// Where this run keeps the tests that its last attempt broke.
-fn last_failures(case: &Case, part: Part) -> PathBuf {
-    case.session.site.evidence.join(format!("failing-{}.json", &digest(&part.name())[..16]))
+fn last_failures(input: &JudgeInput, component: Component) -> PathBuf {
+    input.session.site.evidence.join(format!("failing-{}.json", &digest(&component.name())[..16]))
 }
 
 /// On a slow suite, tries the tests that the change is for or last broke, and spares the rest while those are red.
-fn targets_first(trial: &mut Trial, case: &Case, part: Part) -> Step<()> {
-    let base = &case.record.of(part).tests;
+fn targets_first(eval: &mut Evaluation, input: &JudgeInput, component: Component) -> Step<()> {
+    let base = &input.record.of(component).tests;
     if Duration::from_millis(base.ended.ran.millis) < SLOW {
         return Ok(());
     }
-    let broken: Vec<TestResult> = store::load(&last_failures(case, part)).unwrap_or_default();
-    let uncured = base.red().filter(|_| case.ask.cure_baseline).take(flakes::MOST);
-    let known: Vec<_> = uncured.chain(&broken).filter(|test| !flakes::is_listed(part, test)).collect();
+    let broken: Vec<TestResult> = store::load(&last_failures(input, component)).unwrap_or_default();
+    let to_fix = base.red().filter(|_| input.ask.must_fix_baseline).take(flakes::MOST);
+    let known: Vec<_> = to_fix.chain(&broken).filter(|test| !flakes::is_listed(component, test)).collect();
     // Whole files, since an old test may need those before it.
-    let required = case.required_of(part).into_iter().map(|test| test.file.clone());
+    let required = input.required_of(component).into_iter().map(|test| test.file.clone());
     let files: BTreeSet<_> = required.chain(known.iter().filter_map(|test| test.file.clone())).collect();
     let spares_some = base.report.tests.iter().any(|test| test.file.as_ref().is_some_and(|file| !files.contains(file)));
     if files.is_empty() || !spares_some {
         return Ok(());
     }
-    let run = trial.bench.tests(part, Check::Targets, &Selection::Files(files.into_iter().collect()))?;
-    // One that fails in another way may only be missing the company of the other files.
+    let run = eval.workspace.tests(component, Check::Targets, &Selection::Files(files.into_iter().collect()))?;
+    // One that fails in another way may only depend on the other files.
     let as_before = |test: &TestResult| {
         known.iter().any(|old| old.id == test.id && normalize(&old.message) == normalize(&test.message))
     };
-    let red: Vec<_> = run.red().filter(|test| case.requirement(test).is_some() || as_before(test)).collect();
-    trial.add(suite::failed(case, &run, &red));
+    let red: Vec<_> = run.red().filter(|test| input.requirement(test).is_some() || as_before(test)).collect();
+    eval.add(suite::failed(input, &run, &red));
     Ok(())
 }
 
 /// Whether a second checkout is cheap, and two runs at once cannot meet.
-fn may_overlap(trial: &Trial, case: &Case, part: Part) -> bool {
-    let site = case.session.site;
-    let is_light = |part: Part| part.component.prepare.is_none() && part.component.build.is_none() && !part.compiles();
+fn may_overlap(eval: &Evaluation, input: &JudgeInput, component: Component) -> bool {
+    let site = input.session.site;
+    let is_light = |component: Component| {
+        component.config.prepare.is_none() && component.config.build.is_none() && !component.compiles()
+    };
     let is_apart =
-        !part.component.exclusive && part.component.network == Network::Private && site.allowed.write.is_empty();
+        !component.config.exclusive && component.config.network == Network::Private && site.allowed.write.is_empty();
     let walls = site.sandbox.enforcement();
-    case.session.project.parts().all(is_light)
-        && trial.bench.has_aside_lane()
-        && !trial.bench.prepared_again()
+    input.session.project.each_component().all(is_light)
+        && eval.workspace.has_aside_lane()
+        && !eval.workspace.prepared_again()
         && is_apart
         && walls.private_network
         && walls.private_tmp
         && thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)
 }
 
-fn run_aside(case: &Case, part: Part, plan: Option<&replay::Plan>, time_box: Duration) -> Step<Aside> {
-    let mut bench = Bench::new(case.session, Lane::Aside);
-    bench.time_box = time_box;
+fn run_aside(input: &JudgeInput, component: Component, plan: Option<&replay::Plan>, timeout: Duration) -> Step<Aside> {
+    let mut workspace = Workspace::new(input.session, Lane::Aside);
+    workspace.timeout = timeout;
     let mut aside = Aside::default();
-    if let Some(cage) = canary::Cage::ahead(case, part) {
-        bench.show(&cage.tree)?;
-        aside.canary = Some(cage.fly(&mut bench, part)?);
+    if let Some(canaries) = canary::CanaryTree::ahead(input, component) {
+        workspace.show(&canaries.tree)?;
+        aside.canary = Some(canaries.run(&mut workspace, component)?);
     }
     if let Some(plan) = plan {
-        bench.show(&plan.tree)?;
-        aside.replay = Some(bench.tests(part, Check::Replay, &plan.selection)?);
+        workspace.show(&plan.tree)?;
+        aside.replay = Some(workspace.tests(component, Check::Replay, &plan.selection)?);
     }
-    Ok(Aside { ran: bench.ran, ..aside })
+    Ok(Aside { ran: workspace.ran, ..aside })
 }

@@ -29,11 +29,11 @@ impl Project {
     /// The values of its `env` variables, `copy` files and mirrors' settings that look secret, less those that the base tracks.
     pub fn secrets(&self, checkout: &Path, cache: &Path) -> Result<Secrets> {
         let mut secrets = logins(&self.registries_in(cache));
-        for part in self.parts() {
-            for name in &part.component.env {
+        for component in self.each_component() {
+            for name in &component.config.env {
                 secrets.add_variable(name, &env::var(name).unwrap_or_default());
             }
-            let mut files = borrow::copied_files(part, checkout);
+            let mut files = borrow::copied_files(component, checkout);
             files.sort_by_key(|path| path.components().count());
             for path in files.iter().take(MOST_SETTINGS_FILES) {
                 let file = checkout.join(path);

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::session::{Cancels, Session};
 use crate::watchdog::bounded;
 use crate::wire::{Question, Reply, Request};
-use crate::{GateError, Provision, Verdict, baseline, evidence, judge, probe, roll_call, tidy, worktree};
+use crate::{GateError, Provision, Verdict, baseline, evidence, judge, probe, run_tests, tidy, worktree};
 
 /// How long the gate may take to end in order once its caller has gone. What it stores survives a crash anyway.
 const GRACE: Duration = Duration::from_secs(3);
@@ -74,9 +74,9 @@ fn answer(request: Request, cancels: Cancels) -> Result<Value> {
         Question::StockWorktree { dir, scratch } => json(provision(worktree::stock(&session()?, dir, scratch))),
         Question::Baseline => json(baseline::pin(&session()?)),
         Question::Tidy { tree, keep } => json(tidy::tidy(&session()?, &tree, &keep)),
-        Question::Probe(ask) => json(bounded(site.time_box, give_up, || probe::probe(&session()?, &ask))),
-        Question::Judge(ask) => json(bounded(site.time_box, give_up, || judge::judge(&session()?, &ask))),
-        Question::RollCall { tree, files } => json(roll_call::take(&session()?, &tree, files.as_deref())),
+        Question::Probe(ask) => json(bounded(site.timeout, give_up, || probe::probe(&session()?, &ask))),
+        Question::Judge(ask) => json(bounded(site.timeout, give_up, || judge::judge(&session()?, &ask))),
+        Question::RunTests { tree, files } => json(run_tests::take(&session()?, &tree, files.as_deref())),
         Question::Sign { evidence, claims, path } => json(evidence::sign(&site, &evidence, claims, &path)),
     }
 }

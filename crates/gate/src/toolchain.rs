@@ -27,17 +27,17 @@ const RUNTIMES: &[(&str, &str)] = &[
 /// Refuses a project whose tools are missing, before anything is spent on it.
 pub fn require_tools(project: &Project, checkout: &Path) -> Result<()> {
     // A `prepare` of the user's own may be what installs them.
-    for part in project.parts().filter(|part| !part.has_own_prepare()) {
-        let lent = part.borrowable(checkout, &project.base);
+    for component in project.each_component().filter(|component| !component.has_own_prepare()) {
+        let lent = component.borrowable(checkout, &project.base);
         let installed = |program: &str| {
             let folders = lent.iter().map(|folder| checkout.join(os_path(folder)));
             folders.flat_map(|folder| [folder.join("bin"), folder.join(".bin")]).any(|bin| bin.join(program).exists())
         };
         let missing = |program: &String| which::which(program).is_err() && !installed(program);
-        if let Some(program) = part.essential_programs(!lent.is_empty()).into_iter().find(missing) {
+        if let Some(program) = component.essential_programs(!lent.is_empty()).into_iter().find(missing) {
             return Err(GateError::Configuration(format!(
                 "component `{}` needs `{program}`, which is not on PATH; install it, or change the command in proofrun.toml",
-                part.name()
+                component.name()
             )));
         }
     }
@@ -47,10 +47,11 @@ pub fn require_tools(project: &Project, checkout: &Path) -> Result<()> {
 /// Changes when a tool is replaced, or a package is installed beside it.
 pub(crate) fn fingerprint(project: &Project) -> String {
     let mut watched = Vec::new();
-    for part in project.parts() {
-        let is_used = |(manifest, _): &&(&str, &str)| part.needs.manifests.iter().any(|path| path.contains(manifest));
+    for component in project.each_component() {
+        let is_used =
+            |(manifest, _): &&(&str, &str)| component.needs.manifests.iter().any(|path| path.contains(manifest));
         let runtimes = RUNTIMES.iter().filter(is_used).map(|(_, program)| *program);
-        for program in part
+        for program in component
             .needs
             .programs
             .iter()
@@ -68,9 +69,11 @@ pub(crate) fn fingerprint(project: &Project) -> String {
 
 /// Changes when what the components are handed does: their variables and their `copy` files.
 pub(crate) fn inputs(project: &Project, site: &Site) -> String {
-    let files =
-        project.parts().flat_map(|part| copied_files(part, &site.checkout)).map(|path| site.checkout.join(path));
-    let variables: Vec<_> = project.parts().map(|part| part.passed_through(site)).collect();
+    let files = project
+        .each_component()
+        .flat_map(|component| copied_files(component, &site.checkout))
+        .map(|path| site.checkout.join(path));
+    let variables: Vec<_> = project.each_component().map(|component| component.passed_through(site)).collect();
     digest(&(stamps(files.collect()), variables))
 }
 

@@ -6,31 +6,31 @@ use proofrun_runners::{Cause, Outcome, normalize};
 
 use crate::flag::plural;
 use crate::outcome::TestRun;
-use crate::project::Part;
+use crate::project::Component;
 use crate::tree::Tree;
 
-pub(crate) fn has_tests(part: Part, tree: &Tree) -> bool {
-    part.component.test.is_some() && tree.test_files().any(|file| part.component.relative(file).is_some())
+pub(crate) fn has_tests(component: Component, tree: &Tree) -> bool {
+    component.config.test.is_some() && tree.test_files().any(|file| component.config.relative(file).is_some())
 }
 
 /// Why nothing could be built on a component's suite.
-pub(crate) fn as_baseline(part: Part, run: &TestRun, base: &Tree) -> Option<String> {
-    let command = part.component.test.as_deref()?;
-    if run.has_no_report() && run.ended.succeeded() && has_tests(part, base) {
+pub(crate) fn as_baseline(component: Component, run: &TestRun, base: &Tree) -> Option<String> {
+    let command = component.config.test.as_deref()?;
+    if run.has_no_report() && run.ended.succeeded() && has_tests(component, base) {
         return Some(format!(
             "`{command}` reported no test by name; if it can write JUnit XML or TAP, name that as `report` in proofrun.toml"
         ));
     }
     let advice = run.ended.denial.as_ref().map(|denial| format!("\n{denial}")).unwrap_or_default();
-    cannot_start(part, run, base).map(|why| why + &advice)
+    cannot_start(component, run, base).map(|why| why + &advice)
 }
 
 /// Why most of a component's tests cannot start, in the words of the commonest cause.
-pub(crate) fn cannot_start(part: Part, TestRun { ended, report }: &TestRun, tree: &Tree) -> Option<String> {
-    let command = part.component.test.as_deref()?;
+pub(crate) fn cannot_start(component: Component, TestRun { ended, report }: &TestRun, tree: &Tree) -> Option<String> {
+    let command = component.config.test.as_deref()?;
     if report.tests.is_empty() && report.load_errors.is_empty() {
         let lacks_runner = report.runners.is_empty() && ended.excerpt.contains("No module named");
-        let is_stuck = !ended.succeeded() && (ended.did_not_run() || lacks_runner || has_tests(part, tree));
+        let is_stuck = !ended.succeeded() && (ended.did_not_run() || lacks_runner || has_tests(component, tree));
         let words = if ended.excerpt.trim().is_empty() { &format!("it {}", ended.status()) } else { &ended.excerpt };
         return is_stuck.then(|| format!("`{command}` ran no test:\n{}", words.trim_end()));
     }

@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use proofrun_git::{Worktree, os_path};
 use proofrun_runners::is_manifest;
 
-use crate::bench::files::{clear, make_way};
-use crate::bench::install::prepare_or_borrow;
-use crate::bench::{Bench, Lane, go};
 use crate::error::{AtPath, Result};
-use crate::place::{BASE_TIME_BOX, Place};
-use crate::project::Part;
+use crate::executor::{BASE_TIMEOUT, Executor};
+use crate::project::Component;
 use crate::relocate::Home;
 use crate::session::Session;
 use crate::tree::Tree;
+use crate::workspace::files::{clear, make_way};
+use crate::workspace::install::prepare_or_borrow;
+use crate::workspace::{Lane, Workspace, go};
 use crate::{Project, Site, borrow};
 
 /// Lock files of large projects stay well below this.
@@ -23,26 +23,26 @@ const MAX_MANIFEST_BYTES: u64 = 32 << 20;
 
 pub(crate) fn has_work(project: &Project, site: &Site, dir: &Path) -> bool {
     let manifests = manifests_in(project, dir);
-    let needs_any = |part: Part| {
-        part.prepare_for(&manifests).is_some()
-            || !part.component.copy.is_empty()
-            || !part.borrowable(&site.checkout, &manifests).is_empty()
+    let needs_any = |component: Component| {
+        component.prepare_for(&manifests).is_some()
+            || !component.config.copy.is_empty()
+            || !component.borrowable(&site.checkout, &manifests).is_empty()
     };
-    project.parts().any(needs_any)
+    project.each_component().any(needs_any)
 }
 
 /// The base, with the manifests that `dir` holds now.
 fn manifests_in(project: &Project, dir: &Path) -> Tree {
-    let mut paths: Vec<_> = project.parts().flat_map(|part| part.needs.manifests.clone()).collect();
-    for part in project.parts() {
-        let names = fs::read_dir(part.dir(dir)).into_iter().flatten().flatten();
-        let beside = names.filter_map(|entry| Some(part.component.join(entry.file_name().to_str()?)));
+    let mut paths: Vec<_> = project.each_component().flat_map(|component| component.needs.manifests.clone()).collect();
+    for component in project.each_component() {
+        let names = fs::read_dir(component.dir(dir)).into_iter().flatten().flatten();
+        let beside = names.filter_map(|entry| Some(component.config.join(entry.file_name().to_str()?)));
         paths.extend(beside.filter(|path| is_manifest(path) && !proofrun_runners::is_lock_file(path)));
     }
     let read = |path: String| {
-        let place = dir.join(os_path(&path));
-        fs::symlink_metadata(&place).ok().filter(|found| found.is_file() && found.len() < MAX_MANIFEST_BYTES)?;
-        Some((path, Some(fs::read(place).ok()?)))
+        let on_disk = dir.join(os_path(&path));
+        fs::symlink_metadata(&on_disk).ok().filter(|found| found.is_file() && found.len() < MAX_MANIFEST_BYTES)?;
+        Some((path, Some(fs::read(on_disk).ok()?)))
     };
     project.base.edited(paths.into_iter().filter_map(read))
 }
@@ -55,8 +55,8 @@ pub(crate) fn is_stocked(project: &Project) -> bool {
 /// Fills a fresh checkout of the base from the gate's own, in which nothing of any change is left. If the installed
 /// files cannot be moved, it gets the downloads, and runs `prepare` itself.
 pub(crate) fn stock(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result<()> {
-    let mut bench = Bench::new(session, Lane::Main);
-    let ((ours, installed), theirs) = (bench.prepared_base()?, Home::new(&dir, &scratch, Vec::new())?);
+    let mut workspace = Workspace::new(session, Lane::Main);
+    let ((ours, installed), theirs) = (workspace.prepared_base()?, Home::new(&dir, &scratch, Vec::new())?);
     let question = ("mentions", &ours.root, installed);
     let mentions: Option<BTreeSet<PathBuf>> = match session.recall(&question) {
         Some(known) => known,
@@ -71,30 +71,30 @@ pub(crate) fn stock(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result
     match mentions.filter(|texts| texts.is_empty() || (ours.is_plain() && theirs.is_plain())) {
         Some(mentions) => ours.copy_installed(&theirs, &mentions).at(&dir),
         None => {
-            drop(bench);
-            install(Place::new(session, dir, scratch))
+            drop(workspace);
+            install(Executor::new(session, dir, scratch))
         }
     }
 }
 
 /// An agent may have worked in the checkout, so its `prepare` is a change's.
 pub(crate) fn provision(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result<()> {
-    install(Place { time_box: Some(session.site.time_box.max(BASE_TIME_BOX)), ..Place::new(session, dir, scratch) })
+    install(Executor { timeout: Some(session.site.timeout.max(BASE_TIMEOUT)), ..Executor::new(session, dir, scratch) })
 }
 
-fn install(mut place: Place) -> Result<()> {
-    let (site, project) = (place.session.site, &place.session.project);
-    let manifests = manifests_in(project, &place.root);
+fn install(mut executor: Executor) -> Result<()> {
+    let (site, project) = (executor.session.site, &executor.session.project);
+    let manifests = manifests_in(project, &executor.root);
     // `prepare` may ask git for the project's version, and where the caller keeps its view is not known here.
     let folder = tempfile::tempdir_in(&site.git_dir).at(&site.git_dir)?;
-    let worktree = Worktree::new(project.base.repo(), &place.root, folder.path().join("index"));
-    place.readable = worktree.attach_view(&folder.path().join("view"), &site.base)?.readable;
-    let outcome = project.parts().try_for_each(|part| {
-        borrow::copy(part, &site.checkout, &place.root)?;
+    let worktree = Worktree::new(project.base.repo(), &executor.root, folder.path().join("index"));
+    executor.readable = worktree.attach_view(&folder.path().join("view"), &site.base)?.readable;
+    let outcome = project.each_component().try_for_each(|component| {
+        borrow::copy(component, &site.checkout, &executor.root)?;
         // What is there was installed, or borrowed, for other manifests.
-        part.needs.borrowable.iter().try_for_each(|installed| clear(&make_way(&place.root, installed)?))?;
-        prepare_or_borrow(&mut place, part, &manifests).map(drop)
+        component.needs.borrowable.iter().try_for_each(|installed| clear(&make_way(&executor.root, installed)?))?;
+        prepare_or_borrow(&mut executor, component, &manifests).map(drop)
     });
-    clear(&place.root.join(".git"))?;
+    clear(&executor.root.join(".git"))?;
     outcome
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use proofrun_display::{Tone, without_test};
 use proofrun_engine::{Claim, Occasion, Outcome, Pass, State, Step, Task};
-use proofrun_words::{Tone, without_test};
 use serde::Serialize;
 
 #[derive(Default)]
@@ -60,7 +60,7 @@ impl Criteria {
     }
 
     pub(crate) fn view<'a>(&'a self, state: &'a State) -> Vec<View<'a>> {
-        let criteria = state.charter.ticket.iter().flat_map(|ticket| ticket.numbers().zip(&ticket.criteria));
+        let criteria = state.spec.ticket.iter().flat_map(|ticket| ticket.numbers().zip(&ticket.criteria));
         let view = |(number, text): (u32, &'a String)| {
             let marks = self.0.get(&number).map_or(&[][..], Vec::as_slice);
             View {

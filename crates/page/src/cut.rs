@@ -1,6 +1,6 @@
 //! Shortens a text that is too long for a page, and says so where it does.
 
-use proofrun_words::plural;
+use proofrun_display::plural;
 
 /// The start and the end of `text`, about `most` bytes in all.
 pub(crate) fn cut(text: &str, most: usize) -> String {

@@ -1,7 +1,7 @@
 //! A git patch, laid out by file with line numbers.
 
+use proofrun_display::escapes_shown;
 use proofrun_model::{Code, Gap};
-use proofrun_words::escapes_shown;
 use serde::Serialize;
 
 use crate::cut::opening;

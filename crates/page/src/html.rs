@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, Error, UndefinedBehavior, Value, escape_formatter};
-use proofrun_words::{count, legible, plural};
+use proofrun_display::{count, legible, plural};
 use sha2::{Digest, Sha256};
 
 macro_rules! templates {

@@ -1,8 +1,8 @@
 //! The list of runs, a page at a time. It reads the journal's index and no history.
 
 use jiff::Timestamp;
+use proofrun_display::{self as display, plural};
 use proofrun_driver::{DriveError, Host, Standing, Summary};
-use proofrun_words::{self as words, plural};
 use serde_json::{Value, json};
 
 use crate::html::render;
@@ -30,7 +30,7 @@ pub(crate) fn page(host: &Host, query: &str) -> Result<Option<String>, DriveErro
     runs.truncate(PAGE_RUNS as usize);
     let values = json!({
         "live": true,
-        "filters": FILTERS.map(|outcome| (outcome, words::outcome(outcome).1)),
+        "filters": FILTERS.map(|outcome| (outcome, display::outcome(outcome).1)),
         "outcome": outcome,
         "is_first": before.is_none(),
         "older_than": runs.last().filter(|_| has_more).map(|run| &run.id),
@@ -40,13 +40,13 @@ pub(crate) fn page(host: &Host, query: &str) -> Result<Option<String>, DriveErro
 }
 
 fn row(run: &Summary) -> Value {
-    let (tone, outcome) = words::outcome(run.outcome);
+    let (tone, outcome) = display::outcome(run.outcome);
     json!({
         "run": run,
         "tone": tone,
         "outcome": outcome,
         "folder": run.repository.file_name().unwrap_or_default().to_string_lossy(),
-        "started": words::local_time(run.started_at),
+        "started": display::local_time(run.started_at),
         "age": age(Timestamp::now().duration_since(run.started_at).as_secs()),
         "cost": run.cost.map(|cost| format!("${cost:.2}")),
     })

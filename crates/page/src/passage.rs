@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use proofrun_agents::{Record, ToolCall};
+use proofrun_display::{duration, outline, plural};
 use proofrun_gate::Ran;
-use proofrun_words::{duration, outline, plural};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

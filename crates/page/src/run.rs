@@ -1,9 +1,9 @@
 //! A run's page.
 
 use jiff::Timestamp;
+use proofrun_display as display;
 use proofrun_driver::{DriveError, Host, Standing, Summary};
 use proofrun_engine::{Reason, Spent, State};
-use proofrun_words as words;
 use serde_json::{Value, json};
 
 use crate::cut::cut;
@@ -18,29 +18,29 @@ pub fn standalone(host: &Host, run: &Summary) -> Result<String, DriveError> {
 }
 
 pub(crate) fn page(run: &Summary, story: &Story, live: bool) -> String {
-    let (state, (tone, outcome)) = (&story.state, words::outcome(run.outcome));
+    let (state, (tone, outcome)) = (&story.state, display::outcome(run.outcome));
     let detail = match run.outcome {
-        Standing::NothingToDo => Some(words::why_idle(state)),
+        Standing::NothingToDo => Some(display::why_idle(state)),
         Standing::Crashed => Some("Its process is gone. Nothing that it stored is lost."),
         _ => run.detail.as_deref(),
     };
     let now = Timestamp::now();
     let values = json!({
         "live": live,
-        "written": (!live).then(|| words::local_time(now)),
+        "written": (!live).then(|| display::local_time(now)),
         "run": run,
         "tone": tone,
         "outcome": outcome,
         "detail": detail.map(|detail| cut(detail, DETAIL_BYTES)),
-        "started": words::local_time(run.started_at),
-        "next": words::next_commands(run, state),
+        "started": display::local_time(run.started_at),
+        "next": display::next_commands(run, state),
         "facts": facts(run, state),
-        "limits": words::limits(&state.charter.limits),
+        "limits": display::limits(&state.spec.limits),
         "awaits_approval": run.reason == Some(Reason::AwaitingApproval),
-        "ticket": state.charter.ticket,
+        "ticket": state.spec.ticket,
         "plan": state.planning.plan,
-        "red": state.red.as_deref().filter(|_| state.charter.cures_baseline()).map(|red| cut(red, DETAIL_BYTES)),
-        "declared": words::declared(state),
+        "red": state.red.as_deref().filter(|_| state.spec.must_fix_baseline()).map(|red| cut(red, DETAIL_BYTES)),
+        "declared": display::declared(state),
         "criteria": story.criteria.view(state),
         "timeline": story.timeline.view((run.outcome == Standing::Running).then_some(now)),
         "findings": story.findings,
@@ -54,14 +54,14 @@ pub(crate) fn page(run: &Summary, story: &Story, live: bool) -> String {
 fn facts(run: &Summary, state: &State) -> Vec<Value> {
     let link = run.pull_request.as_ref().filter(|url| url.starts_with("https://") || url.starts_with("http://"));
     let fact = |(name, value)| json!({"name": name, "is_link": link == Some(&value), "value": value});
-    words::facts(run, state).into_iter().map(fact).collect()
+    display::facts(run, state).into_iter().map(fact).collect()
 }
 
 fn spending(state: &State) -> Value {
     let total = state.total_spent();
     let row = |name: &str, spent: &Spent| {
         let share = (spent.tokens as f64 / total.tokens.max(1) as f64 * 100.0).round();
-        json!({"name": name, "tokens": spent.tokens, "cost": words::cost(spent), "share": share})
+        json!({"name": name, "tokens": spent.tokens, "cost": display::cost(spent), "share": share})
     };
     let roles: Vec<_> = state.spent.iter().map(|(role, spent)| row(role.name(), spent)).collect();
     json!({"roles": roles, "total": row("Total", &total)})

@@ -1,11 +1,11 @@
 //! Reads a run's journal into what its page shows, going on from where it last stopped.
 
 use jiff::Timestamp;
+use proofrun_display::{EDITS, RETHINK, Tone, outline};
 use proofrun_driver::{DriveError, Host};
 use proofrun_engine::{Event, Occasion, Outcome, Reason, State, Step};
 use proofrun_gate::Finding;
 use proofrun_journal::Entry;
-use proofrun_words::{EDITS, RETHINK, Tone, outline};
 use serde_json::{Value, from_value};
 
 use crate::criteria::Criteria;

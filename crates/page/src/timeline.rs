@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use proofrun_display::{self as display, Tone};
 use proofrun_engine::{Outcome, Spent, State, Step, Who};
-use proofrun_words::{self as words, Tone};
 use serde::Serialize;
 
 use crate::cut::{cut, opening};
@@ -73,7 +73,7 @@ impl Timeline {
 
     pub(crate) fn begin(&mut self, at: Timestamp, state: &State, step: &Step) {
         self.open = Some(self.rows.len());
-        let (name, label) = (step.name(), words::label(state, step));
+        let (name, label) = (step.name(), display::label(state, step));
         self.rows.push(Row { name, label, span: Some((at, at)), ..Row::default() });
     }
 
@@ -86,7 +86,7 @@ impl Timeline {
 
     pub(crate) fn assign(&mut self, who: &Who) {
         if let Some(row) = self.current() {
-            row.label = format!("{}, {}", row.label, words::who(who));
+            row.label = format!("{}, {}", row.label, display::who(who));
         }
     }
 
@@ -112,7 +112,8 @@ impl Timeline {
     }
 
     pub(crate) fn end(&mut self, step: &Step, outcome: &Outcome) {
-        let (tone, result, detail) = words::result(step, outcome).unwrap_or((Tone::Good, "done".into(), String::new()));
+        let (tone, result, detail) =
+            display::result(step, outcome).unwrap_or((Tone::Good, "done".into(), String::new()));
         let detail = if let Outcome::Blocked { why } = outcome { why } else { &detail };
         if let Some(row) = self.current().filter(|_| tone == Tone::Good) {
             row.is_claim =
@@ -151,13 +152,13 @@ impl Timeline {
                 row,
                 number: index + 1,
                 is_open: self.open == Some(index),
-                took: time.map(words::duration),
+                took: time.map(display::duration),
                 bar,
-                tokens: row.spent.filter(|spent| spent.tokens > 0).map(|spent| words::plural(spent.tokens, "token")),
-                cost: row.spent.as_ref().map(words::cost),
+                tokens: row.spent.filter(|spent| spent.tokens > 0).map(|spent| display::plural(spent.tokens, "token")),
+                cost: row.spent.as_ref().map(display::cost),
             }
         });
-        View { rows: rows.collect(), took: words::duration(whole) }
+        View { rows: rows.collect(), took: display::duration(whole) }
     }
 
     fn current(&mut self) -> Option<&mut Row> {

@@ -11,7 +11,7 @@ use proofrun_engine::{Options, Reason, Route};
 
 use super::run::{Start, session};
 use crate::exit::{Exit, Failure};
-use crate::terminal::words::{clip, count, duration, indent, plural};
+use crate::terminal::display::{clip, count, duration, indent, plural};
 use crate::terminal::{inert, say, show, show_json};
 
 /// How much of the reason why a task is unscored is shown. The report has all of it.

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::ending::conclude;
 use super::run::session;
 use crate::exit::{Exit, Failure};
-use crate::terminal::words::quoted;
+use crate::terminal::display::quoted;
 use crate::terminal::{inert, say};
 
 const AGENT: &str = include_str!("../../demo/agent.sh");

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::fleet::Server;
 use crate::exit::{Exit, Failure};
-use crate::terminal::words::{escapes_shown, local_time, spending, standing};
+use crate::terminal::display::{escapes_shown, local_time, spending, standing};
 use crate::terminal::{self, inert, show, show_json};
 
 /// One run, named or implied.
@@ -129,9 +129,9 @@ fn details(run: &Summary, state: &State) -> Value {
         .map(|(role, spent)| json!({"role": role, "tokens": spent.tokens, "cost": spent.whole_cost()}));
     let mut details = json!(run);
     let more = [
-        ("base", json!(state.charter.base)),
-        ("limits", json!(state.charter.limits)),
-        ("criteria", json!(state.charter.ticket.as_ref().map(|ticket| &ticket.criteria))),
+        ("base", json!(state.spec.base)),
+        ("limits", json!(state.spec.limits)),
+        ("criteria", json!(state.spec.ticket.as_ref().map(|ticket| &ticket.criteria))),
         ("plan", json!(state.planning.plan)),
         ("tests", json!(state.testing.suite.as_ref().map(|suite| &suite.claims))),
         ("proof_findings", json!(state.proof().map(|proof| &proof.gaps))),

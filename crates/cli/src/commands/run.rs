@@ -143,7 +143,7 @@ impl Run {
         let drive = &self.start.drive;
         let session = || -> Result<_, Failure> {
             let session = session(Host::load(terminal::tell)?, drive.wait || self.batch.watch)?;
-            Ok(Session { pace: Arc::new(self.batch.pace()), ..session })
+            Ok(Session { shared_limits: Arc::new(self.batch.shared_limits()), ..session })
         };
         let request = match (&self.message, &self.tickets[..]) {
             (Some(text), _) => self.start.request(Route::Run, Some(parse(text.as_bytes())?), Origin::Given, options)?,
@@ -241,7 +241,7 @@ pub(super) fn session(host: Host, wait: bool) -> Result<Session, Failure> {
         host,
         observer: Arc::new(Progress::default()),
         interruption: cancel_on_signal()?,
-        pace: Arc::default(),
+        shared_limits: Arc::default(),
         wait,
     })
 }

@@ -4,7 +4,7 @@ use console::style;
 use proofrun_driver::{Standing, Summary, describe_setback};
 use proofrun_engine::{Reason, State};
 
-use super::words::{self, clip, indent, next_commands};
+use super::display::{self, clip, indent, next_commands};
 use super::{color, inert};
 
 /// `show --json` has the rest.
@@ -14,9 +14,9 @@ const GAP_LINES: usize = 20;
 pub(crate) fn closing(run: &Summary, state: &State) -> String {
     let sections = match run.outcome {
         Standing::Delivered => {
-            vec![criteria(state), indent(&words::declared(state).join("\n"), 2), gaps(state), facts(run, state)]
+            vec![criteria(state), indent(&display::declared(state).join("\n"), 2), gaps(state), facts(run, state)]
         }
-        Standing::NothingToDo => vec![words::why_idle(state).into()],
+        Standing::NothingToDo => vec![display::why_idle(state).into()],
         _ if run.reason == Some(Reason::AwaitingApproval) => vec![plan(state), facts(run, state)],
         _ => vec![run.detail.clone().unwrap_or_default(), attempts(state), facts(run, state)],
     };
@@ -28,13 +28,13 @@ pub(crate) fn closing(run: &Summary, state: &State) -> String {
 }
 
 fn headline(run: &Summary) -> String {
-    let (tone, word) = words::outcome(run.outcome);
+    let (tone, word) = display::outcome(run.outcome);
     let reason = run.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
     format!("{}: {}", style(format!("{word}{reason}")).fg(color(tone)).bold(), inert(&run.title))
 }
 
 fn criteria(state: &State) -> String {
-    let (Some(ticket), Some(plan)) = (&state.charter.ticket, &state.planning.plan) else {
+    let (Some(ticket), Some(plan)) = (&state.spec.ticket, &state.planning.plan) else {
         return format!(
             "These were red, and are green:\n{}",
             indent(&first_lines(state.red.as_deref().unwrap_or_default()), 2)
@@ -43,7 +43,7 @@ fn criteria(state: &State) -> String {
     let mut lines = Vec::new();
     for (number, text) in ticket.numbers().zip(&ticket.criteria) {
         lines.push(format!("  {number}. {}", text.lines().next().unwrap_or_default()));
-        lines.extend(plan.proof(number).map(|proof| format!("     {}", words::without_test(proof))));
+        lines.extend(plan.proof(number).map(|proof| format!("     {}", display::without_test(proof))));
         let claims =
             state.testing.suite.iter().flat_map(|suite| &suite.claims).filter(|claim| claim.criterion == number);
         lines.extend(claims.map(|claim| {
@@ -60,7 +60,7 @@ fn criteria(state: &State) -> String {
 
 fn gaps(state: &State) -> String {
     let Some(proof) = state.proof().filter(|proof| !proof.gaps.is_empty()) else { return String::new() };
-    format!("  Not proved by the tests:\n{}", indent(&clip(&words::gaps(proof), GAP_LINES), 4))
+    format!("  Not proved by the tests:\n{}", indent(&clip(&display::gaps(proof), GAP_LINES), 4))
 }
 
 fn plan(state: &State) -> String {
@@ -69,7 +69,7 @@ fn plan(state: &State) -> String {
         format!("  {number}. {}\n     files: {}\n     criteria: {:?}", unit.title, unit.files.join(", "), unit.criteria)
     });
     let proofs =
-        plan.proofs.iter().map(|proof| format!("  Criterion {}: {}", proof.criterion, words::without_test(proof)));
+        plan.proofs.iter().map(|proof| format!("  Criterion {}: {}", proof.criterion, display::without_test(proof)));
     [plan.summary.clone()].into_iter().chain(units).chain(proofs).collect::<Vec<_>>().join("\n")
 }
 
@@ -94,7 +94,7 @@ fn first_lines(failure: &str) -> String {
 }
 
 fn facts(run: &Summary, state: &State) -> String {
-    let facts = words::facts(run, state);
+    let facts = display::facts(run, state);
     let width = facts.iter().map(|(name, _)| name.len()).max().unwrap_or_default();
     facts.iter().map(|(name, value)| format!("  {name:width$}  {value}")).collect::<Vec<_>>().join("\n")
 }

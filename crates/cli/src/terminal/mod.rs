@@ -13,6 +13,6 @@ mod trail;
 pub(crate) use board::Board;
 pub(crate) use closing::closing;
 pub(crate) use progress::Progress;
-pub(crate) use proofrun_words as words;
+pub(crate) use proofrun_display as display;
 pub(crate) use streams::{color, inert, report, say, show, show_json, tell, under_actions, warn};
 pub(crate) use trail::trail_entry;

@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use proofrun_driver::{Observer, describe_objection};
 use proofrun_engine::{Event, Outcome, State, Step};
 
-use super::words::{EDITS, RETHINK, clip, duration, indent, label, limits, plural, result, spending, who};
+use super::display::{EDITS, RETHINK, clip, duration, indent, label, limits, plural, result, spending, who};
 use super::{Board, color, inert, say, warn};
 
 /// How much of a failure is shown as it happens.
@@ -35,10 +35,10 @@ impl Observer for Progress {
         let mut current = self.current();
         run.clone_into(&mut current.run);
         match event {
-            Event::Started { charter } => {
-                current.status("run", Color::Cyan, &current.titled(charter.title()));
-                current.status("limits", Color::Cyan, &limits(&charter.limits));
-                for request in charter.follow_up.iter().flat_map(|follow_up| &follow_up.requests) {
+            Event::Started { spec } => {
+                current.status("run", Color::Cyan, &current.titled(spec.title()));
+                current.status("limits", Color::Cyan, &limits(&spec.limits));
+                for request in spec.follow_up.iter().flat_map(|follow_up| &follow_up.requests) {
                     current.status(
                         "request",
                         Color::Cyan,
@@ -47,7 +47,7 @@ impl Observer for Progress {
                 }
             }
             Event::Resumed { .. } => {
-                current.status("resume", Color::Cyan, &current.titled(state.charter.title()));
+                current.status("resume", Color::Cyan, &current.titled(state.spec.title()));
                 state.open.iter().for_each(|open| current.begin(state, &open.step));
             }
             Event::Began { step } => current.begin(state, step),

@@ -4,8 +4,8 @@ use console::Style;
 use proofrun_gate::Verdict;
 use proofrun_model::{NewTest, OnBase};
 
+use super::display::clip;
 use super::inert;
-use super::words::clip;
 
 /// How many new tests are named. `--json` has the rest.
 const MOST_TESTS: usize = 20;

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use console::{Color, style};
+use proofrun_display::{Tone, legible};
 use proofrun_driver::Message;
-use proofrun_words::{Tone, legible};
 use serde::Serialize;
 
 use crate::exit::Failure;

@@ -3,8 +3,8 @@
 use proofrun_engine::{Reason, Spent};
 use proofrun_fleet::{Outcome, Report};
 
+use super::display::{local_time, quoted, spending};
 use super::inert;
-use super::words::{local_time, quoted, spending};
 
 pub(crate) fn standing(run: &Report) -> String {
     let step = run.step.as_ref().filter(|_| run.outcome == Outcome::Running);

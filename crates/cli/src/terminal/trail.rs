@@ -3,8 +3,8 @@
 use proofrun_agents::Record;
 use proofrun_engine::{Event, Step};
 
+use super::display::{clip, indent, limits, outline, who};
 use super::inert;
-use super::words::{clip, indent, limits, outline, who};
 
 /// How much of each text is shown without `--full`.
 const BRIEF_LINES: usize = 6;
@@ -12,8 +12,8 @@ const BRIEF_LINES: usize = 6;
 /// The text is already inert.
 pub(crate) fn trail_entry(at: &str, event: &Event, full: bool) -> String {
     let (kind, text) = match event {
-        Event::Started { charter } => {
-            ("started", format!("{}\nbase {}\n{}", charter.title(), charter.base, limits(&charter.limits)))
+        Event::Started { spec } => {
+            ("started", format!("{}\nbase {}\n{}", spec.title(), spec.base, limits(&spec.limits)))
         }
         Event::Began { step: step @ Step::Agent(call) } => {
             ("began", format!("{}: attempt {} at {}", step.name(), call.attempt, call.task))

@@ -58,11 +58,11 @@ impl Briefing<'_> {
 
     /// Every value has a default here, since an undefined one is an error.
     fn shared(&self) -> Result<Value> {
-        let (state, ticket) = (self.state, self.state.charter.ticket.as_ref());
+        let (state, ticket) = (self.state, self.state.spec.ticket.as_ref());
         let mut guide = Value::Null;
         for path in GUIDES {
             // One is often a link to the other, or only mentions it.
-            let text = self.repo.read(&state.charter.base, path)?.and_then(|bytes| decode(&bytes));
+            let text = self.repo.read(&state.spec.base, path)?.and_then(|bytes| decode(&bytes));
             if let Some(text) = text.filter(|text| text.trim().contains(char::is_whitespace)) {
                 guide = json!({"path": path, "text": text[..text.floor_char_boundary(GUIDE_BYTES)].trim()});
                 break;
@@ -85,16 +85,16 @@ impl Briefing<'_> {
             "role": self.call.job.role(),
             "ticket": ticket,
             "criteria": ticket.filter(|ticket| ticket.criteria != [ticket.text.trim()]).map(|ticket| &ticket.criteria),
-            "red": state.red.as_ref().filter(|_| state.charter.cures_baseline()),
+            "red": state.red.as_ref().filter(|_| state.spec.must_fix_baseline()),
             "guide": guide,
             "notes": state.notes,
-            "requests": state.charter.follow_up.iter().flat_map(|follow_up| &follow_up.requests).map(describe_objection).collect::<Vec<_>>(),
+            "requests": state.spec.follow_up.iter().flat_map(|follow_up| &follow_up.requests).map(describe_objection).collect::<Vec<_>>(),
             "plan": state.planning.plan,
             "checks": checks.collect::<Vec<_>>(),
             "written": written.map_or(json!([]), |claims| json!(claims)),
             "listing": listing,
             "files": files,
-            "fumble": state.fumble,
+            "agent_failure": state.agent_failure,
             "acceptance": [], "failure": null, "objections": [], "overruled": [], "tried": [],
         }))
     }
@@ -177,7 +177,7 @@ impl Briefing<'_> {
             return Ok(Redactor::default());
         };
         let files = self.repo.files(&suite.tree)?;
-        let mut known = self.state.charter.ticket.as_ref().map(|ticket| ticket.text.clone()).unwrap_or_default();
+        let mut known = self.state.spec.ticket.as_ref().map(|ticket| ticket.text.clone()).unwrap_or_default();
         let (mut hidden, mut names) = (String::new(), Vec::new());
         for claim in &suite.claims {
             let text = text_of(&files, &claim.file)?.unwrap_or_default();

@@ -21,7 +21,7 @@ impl Briefing<'_> {
         let mut wanted: Vec<&str> = own.flat_map(|(_, unit)| &unit.files).map(String::as_str).collect();
         if self.call.job == Job::Implement {
             wanted.splice(..0, self.state.testing.suite.iter().flat_map(|suite| &suite.frozen).map(String::as_str));
-            let red = self.state.red.as_deref().filter(|_| self.state.charter.cures_baseline()).unwrap_or_default();
+            let red = self.state.red.as_deref().filter(|_| self.state.spec.must_fix_baseline()).unwrap_or_default();
             wanted.extend(red.split([':', ' ', '\n']).filter(|word| tree.has(word)));
         }
         let (mut files, mut room, mut seen) = (Vec::new(), FILES_BYTES, std::collections::BTreeSet::new());

@@ -10,7 +10,7 @@ const PART_BYTES: usize = 200 << 10;
 
 /// The diff of `tree`, cut so that each part fits one call.
 pub(crate) fn diff_parts(state: &State, repo: &Repo, tree: &str) -> Result<Vec<String>> {
-    Ok(split(&repo.readable_patch(&state.charter.base_tree, tree)?, PART_BYTES))
+    Ok(split(&repo.readable_patch(&state.spec.base_tree, tree)?, PART_BYTES))
 }
 
 /// Cuts between files where it can. A file that has to be cut has its first line repeated.

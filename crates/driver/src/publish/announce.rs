@@ -15,7 +15,7 @@ impl Run<'_> {
     pub(crate) fn announce_start(&mut self) -> Result<()> {
         let (host, state) = (&self.session.host, self.state());
         let is_working = state.rest.is_none() && state.delivery.branch.is_none();
-        match Links::of(&self.log.id, &state.charter)?.ticket.filter(|_| is_working) {
+        match Links::of(&self.log.id, &state.spec)?.ticket.filter(|_| is_working) {
             Some(ticket) => {
                 move_ticket(host, &mut self.log, &host.services(&self.cancel)?, &ticket, |states| &states.on_start)
             }
@@ -24,7 +24,7 @@ impl Run<'_> {
     }
 
     pub(crate) fn announce(&mut self) -> Result<Event> {
-        let links = Links::of(&self.log.id, &self.state().charter)?;
+        let links = Links::of(&self.log.id, &self.state().spec)?;
         let services = self.services()?;
         let told = match &links {
             Links { ticket: Some(ticket), .. } => {
@@ -45,7 +45,7 @@ impl Run<'_> {
             Some(pull) => Notice::new("delivered as the draft", Some(&pull.url), &pull.draft.join("\n"), &secrets),
             None => {
                 let branch = delivery.branch.as_deref().unwrap_or_default();
-                let place = if self.state().charter.options.on_workers { "branch" } else { "local branch" };
+                let place = if self.state().spec.options.on_workers { "branch" } else { "local branch" };
                 Notice::new(&format!("run {} delivered this to the {place} {branch}", self.log.id), None, "", &secrets)
             }
         };
@@ -56,7 +56,7 @@ impl Run<'_> {
 
     fn answer(&self, services: &Services, target: &Target, following: &Following) -> Result<()> {
         let (state, commit) = (self.state(), self.delivered());
-        let changed = state.charter.follow_up.as_ref().is_some_and(|follow_up| follow_up.tree != self.pass().tree);
+        let changed = state.spec.follow_up.as_ref().is_some_and(|follow_up| follow_up.tree != self.pass().tree);
         let headline = if changed {
             format!("proofrun: followed up in {commit}, which passed the gate.")
         } else {
@@ -79,11 +79,11 @@ impl Run<'_> {
 pub(crate) fn announce_stop(host: &Host, log: &mut Logbook) -> Result<()> {
     let state = &log.state;
     // If telling is what failed, there is nobody to tell.
-    let can_tell = state.charter.links.is_some() && state.open.as_ref().is_none_or(|open| open.step != Step::Announce);
+    let can_tell = state.spec.links.is_some() && state.open.as_ref().is_none_or(|open| open.step != Step::Announce);
     let Some(halt) = state.halt().filter(|_| can_tell && !state.delivery.stop_announced) else {
         return Ok(());
     };
-    let links = Links::of(&log.id, &state.charter)?;
+    let links = Links::of(&log.id, &state.spec)?;
     let parks = halt.reason.parks();
     // Ctrl-C has to be quick, and what parks a delivery is the service itself. A pull request would get one comment
     // for each park.

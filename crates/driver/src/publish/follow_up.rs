@@ -206,9 +206,9 @@ fn subject(comments: bool, failures: bool, merged: Option<&str>) -> String {
 fn ticket(session: &Session, claims: &Claims, branch: &str) -> Option<Ticket> {
     let run = session.host.named(&claims.run);
     if let Ok(state) = run.and_then(|run| session.host.state(&run))
-        && state.charter.branch == branch
+        && state.spec.branch == branch
     {
-        return state.charter.ticket;
+        return state.spec.ticket;
     }
     let criteria: Vec<_> = claims.criteria.iter().map(|claimed| claimed.text.clone()).collect();
     (!criteria.is_empty()).then(|| Ticket {
@@ -280,7 +280,7 @@ impl Run<'_> {
         let Some(suite) = &self.state().testing.suite else { return Ok(Vec::new()) };
         Ok(self
             .repo
-            .changes(&self.state().charter.base_tree, &suite.tree)?
+            .changes(&self.state().spec.base_tree, &suite.tree)?
             .into_iter()
             .map(|change| change.path)
             .collect())
@@ -288,9 +288,9 @@ impl Run<'_> {
 
     /// A marker of this follow-up's merge that `patch` still adds. No test would notice one in prose or in data.
     pub(crate) fn unresolved_conflict(&self, patch: &str) -> Option<Finding> {
-        let charter = &self.state().charter;
-        let head = &charter.follow_up.as_ref().filter(|follow_up| follow_up.merging)?.head;
-        let markers = [format!("+<<<<<<< {head}"), format!("+>>>>>>> {}", charter.base)];
+        let spec = &self.state().spec;
+        let head = &spec.follow_up.as_ref().filter(|follow_up| follow_up.merging)?.head;
+        let markers = [format!("+<<<<<<< {head}"), format!("+>>>>>>> {}", spec.base)];
         let mut file = None;
         patch.lines().find(|line| {
             file = line.strip_prefix("+++ b/").map(str::trim_end).or(file);

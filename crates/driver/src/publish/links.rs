@@ -4,7 +4,7 @@ use std::env;
 use std::path::Path;
 use std::sync::Arc;
 
-use proofrun_engine::{Charter, Event, Halt, Reason};
+use proofrun_engine::{Event, Halt, Reason, RunSpec};
 use proofrun_forge::{Forge, ForgeError, Labelled, Patience, Project, Remote, Services, Thread, TicketId};
 use proofrun_git::Checkout;
 use proofrun_sandbox::Cancel;
@@ -15,7 +15,7 @@ use crate::{DriveError, Host, Result};
 
 pub(super) const REMOTE: &str = "origin";
 
-/// Kept in the charter, so this is a stored format. It holds no token.
+/// Kept in the spec, so this is a stored format. It holds no token.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Links {
@@ -47,8 +47,8 @@ pub(super) struct Following {
 }
 
 impl Links {
-    pub(super) fn of(run: &str, charter: &Charter) -> Result<Self> {
-        charter.links.as_ref().map_or_else(|| Ok(Self::default()), |links| decode(run, &links.to_string()))
+    pub(super) fn of(run: &str, spec: &RunSpec) -> Result<Self> {
+        spec.links.as_ref().map_or_else(|| Ok(Self::default()), |links| decode(run, &links.to_string()))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{Result, crash};
 
 impl Run<'_> {
     pub(crate) fn publish(&mut self) -> Result<Event> {
-        let links = Links::of(&self.log.id, &self.state().charter)?;
+        let links = Links::of(&self.log.id, &self.state().spec)?;
         let publication = match (&links.target, &links.push_only) {
             (Some(target), _) => self.propose(&links, target).map(Some),
             (None, Some(trunk)) => {
@@ -37,7 +37,7 @@ impl Run<'_> {
     }
 
     fn propose(&self, links: &Links, target: &Target) -> Result<Publication> {
-        let (branch, commit) = (&self.state().charter.branch, self.delivered());
+        let (branch, commit) = (&self.state().spec.branch, self.delivered());
         let services = self.services()?;
         let (forge, remote) = connect(&services, &self.checkout, &target.project)?;
         let followed = links.following.as_ref().map(|following| forge.pull(following.number)).transpose()?;
@@ -81,22 +81,22 @@ impl Run<'_> {
 
     /// Gives the tip of the branch, which then holds the delivered commit.
     fn push(&self, services: &Services, remote: &Remote, trunk: &str) -> Result<String> {
-        let (charter, commit) = (&self.state().charter, self.delivered());
-        let tip = remote.fetch(&charter.branch)?;
+        let (spec, commit) = (&self.state().spec, self.delivered());
+        let tip = remote.fetch(&spec.branch)?;
         if let Some(tip) = &tip {
             if self.checkout.is_ancestor(commit, tip)? {
                 return Ok(tip.clone());
             }
-            let loses_nothing = match &charter.follow_up {
+            let loses_nothing = match &spec.follow_up {
                 Some(follow_up) => *tip == follow_up.head,
                 None => is_all_ours(&self.checkout, tip, &tip_of(remote, trunk)?)?,
             };
             if !loses_nothing {
-                return Err(ForgeError::Overtaken { branch: charter.branch.clone() }.into());
+                return Err(ForgeError::Overtaken { branch: spec.branch.clone() }.into());
             }
         }
         self.refuse_leaks(commit, &services.secrets())?;
-        crash::named("push", || remote.push(commit, &charter.branch, tip.as_deref()))?;
+        crash::named("push", || remote.push(commit, &spec.branch, tip.as_deref()))?;
         Ok(commit.into())
     }
 }

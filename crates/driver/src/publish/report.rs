@@ -15,9 +15,9 @@ use crate::run::Run;
 impl Run<'_> {
     /// Warns of each reason for a draft that is not yet in `told`.
     pub(crate) fn foretell(&self, told: &mut Vec<DraftReason>) -> Result<()> {
-        let charter = &self.state().charter;
-        let is_idle = charter.follow_up.as_ref().is_some_and(|follow_up| follow_up.is_idle());
-        if is_idle || Links::of(&self.log.id, charter)?.target.is_none() {
+        let spec = &self.state().spec;
+        let is_idle = spec.follow_up.as_ref().is_some_and(|follow_up| follow_up.is_idle());
+        if is_idle || Links::of(&self.log.id, spec)?.target.is_none() {
             return Ok(());
         }
         for reason in self.draft_reasons()? {
@@ -32,7 +32,7 @@ impl Run<'_> {
     /// Until the work is signed, this goes by who is expected to write and review it.
     fn draft_reasons(&self) -> Result<Vec<DraftReason>> {
         let state = self.state();
-        let expected = |role| self.crew.roster.agent(role).identity().provider.as_deref();
+        let expected = |role| self.resources.roster.agent(role).identity().provider.as_deref();
         let mut writers: Vec<_> = state.building.authors.iter().map(|who| who.provider.as_deref()).collect();
         let mut reviewers: Vec<_> = state.reviewing.reviewers.iter().map(|who| who.provider.as_deref()).collect();
         let signed = state.delivery.receipt.is_some();
@@ -40,11 +40,11 @@ impl Run<'_> {
             writers.push(expected(Role::Implement));
             reviewers = vec![expected(Role::Review)];
         }
-        let proved_by_test = if state.charter.cures_baseline() {
+        let proved_by_test = if state.spec.must_fix_baseline() {
             let was_red = |ran: &Ran| ran.check == proofrun_model::Check::Test && ran.exit != Some(0);
             (state.red.is_none() && !signed) || self.baseline_commands()?.iter().any(was_red)
         } else {
-            let has_caught = state.mutants_caught() > 0 || !(signed || state.charter.options.no_proof);
+            let has_caught = state.mutants_caught() > 0 || !(signed || state.spec.options.no_proof);
             let plan = state.planning.plan.as_ref();
             plan.is_none_or(|plan| !plan.tested().is_empty() || (plan.is_proved_by_mutants() && has_caught))
         };
@@ -77,7 +77,7 @@ impl Run<'_> {
         let receipt = Envelope::read(&self.folder.receipt)?.unverified()?;
         let (spent, ticket) = (state.total_spent(), links.ticket.as_ref());
         Ok(Report {
-            title: state.charter.title().into(),
+            title: state.spec.title().into(),
             summary: format!("{}\n{detail}", plan.summary),
             closes: ticket.and_then(|ticket| ticket.id.closing_reference(&target.project)),
             ticket_url: ticket.map(|ticket| ticket.url.clone()),
@@ -103,12 +103,10 @@ impl Run<'_> {
 
     fn criteria(&self) -> Vec<Criterion> {
         let state = self.state();
-        let Some(ticket) = &state.charter.ticket else {
-            let cured = state
-                .red
-                .as_ref()
-                .map(|_| Criterion { text: state.charter.title().into(), proofs: vec![Proof::Cured] });
-            return cured.into_iter().collect();
+        let Some(ticket) = &state.spec.ticket else {
+            let fixed =
+                state.red.as_ref().map(|_| Criterion { text: state.spec.title().into(), proofs: vec![Proof::Fixed] });
+            return fixed.into_iter().collect();
         };
         let criterion = |(number, text): (u32, &String)| {
             let untested = self.plan().proof(number).map(|proof| match proof.proof {

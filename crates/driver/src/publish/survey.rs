@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use proofrun_engine::{Charter, Route, Ticket};
+use proofrun_engine::{Route, RunSpec, Ticket};
 use proofrun_forge::{ForgeError, Project, PullName, Remote, Secrets, Services, TicketName};
 use proofrun_git::Checkout;
 use sha2::{Digest, Sha256};
@@ -11,7 +11,7 @@ use super::follow_up::Pending;
 use super::history::is_all_ours;
 use super::links::{Links, REMOTE, Target, Tracked, connect, home, origin, unusable};
 use crate::logbook::decode;
-use crate::run::{Crew, Workspace};
+use crate::run::{Resources, RunWorkspace};
 use crate::{DriveError, Request, Result, Session};
 
 /// Where a run's work order comes from.
@@ -143,28 +143,33 @@ impl Survey {
         Ok(())
     }
 
-    /// Adds what was learned to a charter that was made for a local run.
-    pub(crate) fn complete(self, mut charter: Charter, workspace: &Workspace, crew: &Crew) -> Result<Charter> {
+    /// Adds what was learned to a spec that was made for a local run.
+    pub(crate) fn complete(
+        self,
+        mut spec: RunSpec,
+        workspace: &RunWorkspace,
+        resources: &Resources,
+    ) -> Result<RunSpec> {
         if let Some(pending) = self.pending {
-            let (ticket, follow_up) = pending.lay_out(&workspace.repo, &charter.base_tree)?;
-            (charter.ticket, charter.follow_up) = (ticket, Some(follow_up));
+            let (ticket, follow_up) = pending.lay_out(&workspace.repo, &spec.base_tree)?;
+            (spec.ticket, spec.follow_up) = (ticket, Some(follow_up));
         }
         if let Some(mut branch) = self.branch {
-            // The charter's name is made from the ticket with the project's secrets masked too.
+            // The spec's name is made from the ticket with the project's secrets masked too.
             if self.is_named_for_title
                 && let Some((_, identity)) = branch.rsplit_once('-')
             {
-                branch = format!("{}-{identity}", charter.branch);
+                branch = format!("{}-{identity}", spec.branch);
             }
-            (charter.key, charter.branch) = (hex::encode(Sha256::digest(&branch)), branch);
+            (spec.key, spec.branch) = (hex::encode(Sha256::digest(&branch)), branch);
         }
-        charter.links = (self.links != Links::default()).then(|| serde_json::json!(self.links));
-        if charter.follow_up.is_none() {
-            return Ok(charter);
+        spec.links = (self.links != Links::default()).then(|| serde_json::json!(self.links));
+        if spec.follow_up.is_none() {
+            return Ok(spec);
         }
         // Comments and logs are anybody's text.
-        let mut stored = serde_json::json!(charter);
-        crew.secrets.mask_json(&mut stored);
+        let mut stored = serde_json::json!(spec);
+        resources.secrets.mask_json(&mut stored);
         decode(&workspace.folder.id, &stored.to_string())
     }
 }

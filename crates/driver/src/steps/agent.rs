@@ -21,34 +21,36 @@ use crate::{DriveError, Result};
 
 impl Run<'_> {
     pub(super) fn consult(&mut self, call: &Call) -> Result<Event> {
-        let (pace, roster) = (&self.session.pace, self.crew.roster.clone());
+        let (shared_limits, roster) = (&self.session.shared_limits, self.resources.roster.clone());
         let agent = roster.agent(call.job.role());
         let identity = agent.identity();
-        let Some(_turn) = pace.agents.enter(Some(self.since), &self.cancel) else { return Ok(self.cancellation()) };
-        if let Some(halt) = pace.spent_out().or_else(|| pace.paused(identity, self.session.wait)) {
+        let Some(_turn) = shared_limits.agents.enter(Some(self.since), &self.cancel) else {
+            return Ok(self.cancellation());
+        };
+        if let Some(halt) = shared_limits.spent_out().or_else(|| shared_limits.paused(identity, self.session.wait)) {
             return Ok(Event::Halted { halt });
         }
-        let is_trial = pace.is_on_trial(identity);
+        let is_trial = shared_limits.has_pause(identity);
         let event = self.call(agent, call)?;
         match &event {
-            Event::Halted { halt } if halt.reason == Reason::LimitReached => pace.pause(identity, halt),
-            Event::Ended { .. } if is_trial => pace.unpause(identity),
+            Event::Halted { halt } if halt.reason == Reason::LimitReached => shared_limits.pause(identity, halt),
+            Event::Ended { .. } if is_trial => shared_limits.unpause(identity),
             _ => {}
         }
         Ok(event)
     }
 
     fn call(&mut self, agent: &dyn Agent, call: &Call) -> Result<Event> {
-        if !self.desk.is_provisioned() {
+        if !self.agent_workspace.is_provisioned() {
             let _turn = self.turn_at_checks(None)?;
-            if let Provision::Failed { command, output, .. } = self.desk.provision(&self.gate)? {
+            if let Provision::Failed { command, output, .. } = self.agent_workspace.provision(&self.gate)? {
                 return Ok(unprovisioned(&command, &output));
             }
         }
         let role = call.job.role();
         self.log.record(Event::Assigned { who: who(agent.identity()) })?;
         let tree = self.tree_for(call)?;
-        let reach = self.desk.lay(call, &tree, &self.gate, &self.project)?;
+        let reach = self.agent_workspace.prepare_for(call, &tree, &self.gate, &self.project)?;
         self.keep(call, tree.clone())?;
 
         let state = self.state();
@@ -57,13 +59,13 @@ impl Run<'_> {
         let brief =
             Briefing { state, repo: &self.repo, project: &self.project, call, tree: &tree, head_start }.write()?;
         let transcript = Transcript::read(&self.log, call.conversation)?;
-        let (limits, spent) = (&state.charter.limits, state.total_spent());
-        let time_box = match role {
+        let (limits, spent) = (&state.spec.limits, state.total_spent());
+        let timeout = match role {
             Role::Plan | Role::PlanReview | Role::Tests => limits.design,
             Role::Implement => limits.implement,
             Role::Review => limits.review,
         };
-        let worktree = self.desk.dir().to_owned();
+        let worktree = self.agent_workspace.dir().to_owned();
         let request = proofrun_agents::Call {
             role,
             prompt: &self.log.secrets.mask(&brief.prompt),
@@ -73,7 +75,7 @@ impl Run<'_> {
             turns: limits.turns.saturating_sub(transcript.turns()),
             schema: &schema(role),
             worktree: &worktree,
-            sandbox: &self.crew.sandbox.clone(),
+            sandbox: &self.resources.sandbox.clone(),
             policy: &reach.policy,
             env: &reach.env.into_iter().collect(),
             home: &self.folder.home(call.conversation, &agent.identity().name),
@@ -81,7 +83,7 @@ impl Run<'_> {
                 tokens: state.token_limit.saturating_sub(spent.tokens),
                 cost: state.cost_limit.map(|limit| limit - spent.cost),
             },
-            deadline: Deadline::after(time_box),
+            deadline: Deadline::after(timeout),
             cancel: &self.cancel.clone(),
         };
         let mut listener = Listener { run: self, call, collected: None };
@@ -104,7 +106,7 @@ impl Run<'_> {
             return Ok(());
         };
         let transcript = Transcript::read(&self.log, call.conversation)?;
-        let ending = self.crew.roster.agent(call.job.role()).concluded(transcript.of_errand());
+        let ending = self.resources.roster.agent(call.job.role()).concluded(transcript.of_errand());
         if ending.is_none() {
             self.log.note(CUT_OFF, &call)?;
         }
@@ -117,7 +119,7 @@ impl Run<'_> {
     fn tree_for(&self, call: &Call) -> Result<String> {
         let state = self.state();
         match call.job {
-            Job::Plan | Job::PlanReview => Ok(state.charter.base_tree.clone()),
+            Job::Plan | Job::PlanReview => Ok(state.spec.base_tree.clone()),
             Job::Tests => Ok(state.testing.tree.clone()),
             Job::Implement => Layers::new(&self.repo, state)?.joined(),
             Job::Review { .. } => Ok(self.pass().tree.clone()),
@@ -130,7 +132,7 @@ impl Run<'_> {
         if !call.job.role().writes() {
             return Ok(None);
         }
-        match self.desk.collect(call) {
+        match self.agent_workspace.collect(call) {
             Ok(Some(tree)) if self.would_leak(&tree)? => {
                 Ok(Some("its files hold a secret. Its edits were undone.".into()))
             }
@@ -154,7 +156,7 @@ impl Run<'_> {
 
     fn conclude(&mut self, call: &Call, ending: Ending, refused: Option<String>) -> Result<Event> {
         let halt = |reason, detail| Event::Halted { halt: Halt::new(reason, detail) };
-        let fumbled = |problem| ended(Outcome::Fumbled { problem });
+        let agent_failed = |problem| ended(Outcome::AgentFailed { problem });
         Ok(match (ending, refused) {
             (Ending::Limit { resets_at, detail }, _) => Event::Halted {
                 halt: Halt { until: resets_at.map(|time| time.as_second()), ..Halt::new(Reason::LimitReached, detail) },
@@ -165,15 +167,15 @@ impl Run<'_> {
                 halt(Reason::CostExhausted, "The run has used up its tokens or its money.".into())
             }
             (Ending::Cancelled, _) => self.cancellation(),
-            (_, Some(problem)) => fumbled(problem),
+            (_, Some(problem)) => agent_failed(problem),
             (Ending::Stopped { result }, None) => ended(self.read(call, result)?.unwrap_or_else(|problem| {
-                Outcome::Fumbled { problem: format!("its result cannot be used: {problem}") }
+                Outcome::AgentFailed { problem: format!("its result cannot be used: {problem}") }
             })),
             (Ending::TurnCap, None) if call.job == Job::Implement => {
                 let tree = self.state().building.work.clone();
                 ended(Outcome::Implemented { tree, result: Implemented::default(), capped: true })
             }
-            (other, None) => fumbled(format!("it {other}")),
+            (other, None) => agent_failed(format!("it {other}")),
         })
     }
 
@@ -187,7 +189,7 @@ impl Run<'_> {
             Job::Review { .. } => diff_parts(state, &self.repo, &self.pass().tree)?.len() as u32,
             _ => 1,
         };
-        Ok(match (&call.job, result, &state.charter.ticket) {
+        Ok(match (&call.job, result, &state.spec.ticket) {
             (Job::Implement, result, _) => Implemented::read(result).map(|result| Outcome::Implemented {
                 tree: state.building.work.clone(),
                 result,
@@ -240,8 +242,8 @@ impl Sink for Listener<'_, '_> {
             None => None,
         };
         if let Some(Spent { cost, .. }) = spent.filter(|spent| spent.cost > 0.0) {
-            self.run.session.pace.spend(cost);
-            self.run.session.pace.spent_out().inspect(|_| self.run.cancel.cancel());
+            self.run.session.shared_limits.spend(cost);
+            self.run.session.shared_limits.spent_out().inspect(|_| self.run.cancel.cancel());
         }
         let record = serde_json::to_value(record).map_err(SinkError::new)?;
         self.run
@@ -275,6 +277,6 @@ impl Sink for Listener<'_, '_> {
 
 impl Run<'_> {
     fn is_uncounted(&self, call: &Call) -> bool {
-        self.crew.roster.agent(call.job.role()).identity().kind == AgentKind::Command
+        self.resources.roster.agent(call.job.role()).identity().kind == AgentKind::Command
     }
 }

@@ -67,14 +67,14 @@ impl Run<'_> {
         if !verdict.passed() {
             return Ok(Outcome::Failed(self.failure(&verdict)));
         }
-        suite.frozen = to_freeze(&suite.claims, self.repo.changes(&self.state().charter.base_tree, &suite.tree)?);
+        suite.frozen = to_freeze(&suite.claims, self.repo.changes(&self.state().spec.base_tree, &suite.tree)?);
         Ok(Outcome::Probed { suite })
     }
 
     /// A new file that an earlier draft claimed, and this one does not, may be faulty, or was held out.
     fn without_abandoned_tests(&self, draft: &Suite) -> Result<String> {
         let (state, is_claimed) = (self.state(), |path: &str| draft.claims.iter().any(|claim| claim.file == path));
-        let mut changes = self.repo.changes(&state.charter.base_tree, &draft.tree)?;
+        let mut changes = self.repo.changes(&state.spec.base_tree, &draft.tree)?;
         changes.retain(|new| new.old.is_none() && state.testing.claimed.contains(&new.path) && !is_claimed(&new.path));
         Ok(self.repo.edit(&draft.tree, changes.into_iter().map(|change| (change.path, None)))?)
     }
@@ -89,7 +89,7 @@ impl Run<'_> {
         let work = self.gate.tidy(&work, &layers.frozen())?;
         let tree = layers.with_hidden(&work)?;
         let changed: Vec<_> =
-            repo.changes(&state.charter.base_tree, &work)?.into_iter().map(|change| change.path).collect();
+            repo.changes(&state.spec.base_tree, &work)?.into_iter().map(|change| change.path).collect();
         let mut reconciled = reconcile(&state, self.plan(), &layers, &changed);
         if verify.full && changed.is_empty() && reconciled.findings.is_empty() {
             let help = "make the change, or answer `blocked` if none is needed";
@@ -106,7 +106,7 @@ impl Run<'_> {
                 required: layers.claims().map(acceptance).collect(),
                 hidden: layers.hidden(),
                 frozen: suite.map(|suite| Frozen { tree: suite.tree.clone(), files: layers.frozen() }),
-                cure_baseline: state.charter.cures_baseline(),
+                must_fix_baseline: state.spec.must_fix_baseline(),
                 // The engine has stopped before this on a baseline that the user does not accept.
                 accept_baseline: true,
                 pending_updates: layers.pending_updates(),
@@ -143,7 +143,7 @@ impl Run<'_> {
 
     /// Journals a tree's diff, and says why it could never be delivered, if it could not.
     fn inspect(&mut self, tree: &str) -> Result<Option<Finding>> {
-        let patch = match self.repo.readable_patch(&self.state().charter.base_tree, tree) {
+        let patch = match self.repo.readable_patch(&self.state().spec.base_tree, tree) {
             Err(error @ GitError::TooLarge { .. }) => {
                 return Ok(Some(refusal(
                     Code::DiffTooLarge,
@@ -166,12 +166,12 @@ impl Run<'_> {
         });
         Failure {
             signature: verdict.signature.clone(),
-            text: describe(verdict.blocking(), self.state().charter.ticket.as_ref()),
+            text: describe(verdict.blocking(), self.state().spec.ticket.as_ref()),
             criteria: criteria.into_iter().collect(),
             work: None,
             held_out,
             hollow: hollow_criteria(verdict.blocking()),
-            widen_only: verdict
+            static_checks_only: verdict
                 .blocking()
                 .all(|finding| matches!(finding.code, Code::LintFailed | Code::TypecheckFailed)),
         }

@@ -16,14 +16,14 @@ impl Run<'_> {
         let (state, pass) = (self.state(), self.pass());
         let claims = json!({
             "run": self.log.id,
-            "command": state.charter.route,
-            "title": state.charter.title(),
+            "command": state.spec.route,
+            "title": state.spec.title(),
             "criteria": self.proofs(),
             "test_files": self.test_files()?,
             "unplanned_files": pass.extra_files,
             "written_by": state.building.authors,
             "edited_by_user": state.delivery.edited,
-            "review": {"by": state.reviewing.reviewers, "base_tree": state.charter.base_tree, "tree": state.reviewing.approved},
+            "review": {"by": state.reviewing.reviewers, "base_tree": state.spec.base_tree, "tree": state.reviewing.approved},
             "audit_trail": {"events": self.log.head.seq, "head": self.log.head.hash},
         });
         let receipt = self.folder.receipt.clone();
@@ -35,7 +35,7 @@ impl Run<'_> {
 
     fn proofs(&self) -> Vec<Value> {
         let state = self.state();
-        let criteria = state.charter.ticket.iter().flat_map(|ticket| ticket.numbers().zip(&ticket.criteria));
+        let criteria = state.spec.ticket.iter().flat_map(|ticket| ticket.numbers().zip(&ticket.criteria));
         let proof = |(number, text): (u32, &String)| {
             // The receipt travels in a commit message, and a criterion can be a whole ticket.
             let text = &text[..text.floor_char_boundary(300)];
@@ -67,17 +67,17 @@ impl Run<'_> {
         }
         steps.dedup_by_key(|(_, tree)| *tree);
 
-        let (mut commit, time) = (state.charter.base.clone(), Timestamp::now().as_second());
+        let (mut commit, time) = (state.spec.base.clone(), Timestamp::now().as_second());
         for (index, (title, tree)) in steps.iter().enumerate() {
             let template = self.project.config.commit_message.as_deref().unwrap_or("{title}");
             let mut message = template.replace("{title}", &one_line(title));
             if index + 1 == steps.len() {
                 message = self.closing_message(&message)?;
-            } else if *tree == state.charter.base_tree {
+            } else if *tree == state.spec.base_tree {
                 continue;
             }
             crash::effect(|| self.checkout.import(&self.repo, tree))?;
-            let parents = if commit == state.charter.base { state.charter.parents() } else { vec![commit.as_str()] };
+            let parents = if commit == state.spec.base { state.spec.parents() } else { vec![commit.as_str()] };
             commit = crash::effect(|| self.checkout.commit(tree, &parents, &message, time))?;
         }
         branches::pin(&self.checkout, &self.log.id, &commit)?;
@@ -98,14 +98,14 @@ impl Run<'_> {
 
     /// A rerun takes the place of this ticket's last delivery, which its own run's ref keeps.
     pub(super) fn promote(&mut self) -> Result<Outcome> {
-        let (charter, delivery) = (&self.state().charter, &self.state().delivery);
-        let mut ours = Vec::from_iter(charter.follow_up.as_ref().map(|follow_up| follow_up.head.clone()));
-        for earlier in self.log.journal.with_key(&charter.repository.display().to_string(), &charter.key)? {
+        let (spec, delivery) = (&self.state().spec, &self.state().delivery);
+        let mut ours = Vec::from_iter(spec.follow_up.as_ref().map(|follow_up| follow_up.head.clone()));
+        for earlier in self.log.journal.with_key(&spec.repository.display().to_string(), &spec.key)? {
             ours.extend(decode::<Summary>(&earlier.id, &earlier.summary).ok().and_then(|run| run.commit));
         }
         let commit = delivery.commit.as_deref().expect("the engine promotes only what is committed");
         self.refuse_leaks(commit, &self.log.secrets)?;
-        let branch = branches::place(&self.checkout, &charter.branch, commit, &ours)?;
+        let branch = branches::place(&self.checkout, &spec.branch, commit, &ours)?;
         if let Some((unverified, commit)) = delivery.unverified.as_ref().filter(|_| !delivery.edited) {
             branches::remove(&self.checkout, &branches::full_name(unverified), commit)?;
         }

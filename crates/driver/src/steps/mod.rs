@@ -11,7 +11,7 @@ use proofrun_gate::GateError;
 use crate::Result;
 use crate::publish::halting;
 use crate::run::Run;
-use crate::turnstile::{Seniority, Turn};
+use crate::semaphore::{Priority, Turn};
 
 impl Run<'_> {
     /// Returns the event that ends the step, or that halts the run with the step still open.
@@ -19,7 +19,7 @@ impl Run<'_> {
         let _turn = match step {
             // Most runs find these done, and their agents are idle until they have.
             Step::Provision | Step::Baseline => Some(self.turn_at_checks(None)?),
-            Step::Probe if self.session.pace.is_draining() => Some(self.turn_at_checks(None)?),
+            Step::Probe if self.session.shared_limits.is_draining() => Some(self.turn_at_checks(None)?),
             Step::Probe | Step::Verify(_) => Some(self.turn_at_checks(Some(self.since))?),
             _ => None,
         };
@@ -40,8 +40,8 @@ impl Run<'_> {
 
 impl<'a> Run<'a> {
     /// Waits until this run may install, build or test. Older runs go first, so that a batch does not move in step.
-    fn turn_at_checks(&self, seniority: Seniority) -> Result<Turn<'a>> {
-        Ok(self.session.pace.checks.enter(seniority, &self.cancel).ok_or(GateError::Cancelled)?)
+    fn turn_at_checks(&self, priority: Priority) -> Result<Turn<'a>> {
+        Ok(self.session.shared_limits.checks.enter(priority, &self.cancel).ok_or(GateError::Cancelled)?)
     }
 }
 

@@ -10,13 +10,13 @@ use crate::run::Run;
 
 impl Run<'_> {
     pub(super) fn proof_request(&self) -> Option<ProofRequest> {
-        let (charter, plan) = (&self.state().charter, self.plan());
+        let (spec, plan) = (&self.state().spec, self.plan());
         let subject = plan.is_proved_by_mutants().then(|| {
-            let texts = charter.ticket.iter().map(|ticket| &ticket.text).chain([&plan.summary]);
+            let texts = spec.ticket.iter().map(|ticket| &ticket.text).chain([&plan.summary]);
             texts.chain(plan.units.iter().map(|unit| &unit.title)).cloned().collect::<Vec<_>>().join("\n")
         });
         let required = self.project.config.require_proof;
-        (!charter.options.no_proof).then_some(ProofRequest { required, time_box: charter.limits.proof, subject })
+        (!spec.options.no_proof).then_some(ProofRequest { required, timeout: spec.limits.proof, subject })
     }
 
     pub(super) fn proved(&self, verdict: &Verdict) -> Option<Box<Proved>> {

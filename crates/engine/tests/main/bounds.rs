@@ -4,8 +4,8 @@ use proofrun_engine::*;
 
 use crate::script::*;
 
-fn fumble() -> Outcome {
-    Outcome::Fumbled { problem: "It crashed.".into() }
+fn agent_failure() -> Outcome {
+    Outcome::AgentFailed { problem: "It crashed.".into() }
 }
 
 fn attempts(count: u32) -> Grant {
@@ -56,7 +56,7 @@ fn a_capped_attempt_is_spent_but_is_no_round() {
 #[test]
 fn a_crash_spends_an_attempt_of_any_role() {
     for role in ["plan", "tests", "implement", "review"] {
-        let script = Script::run(3).on(role, [fumble(), fumble(), fumble()]).play();
+        let script = Script::run(3).on(role, [agent_failure(), agent_failure(), agent_failure()]).play();
         assert_eq!((script.count(role), script.reason()), (3, Some(Reason::AttemptsExhausted)), "{role}");
     }
 }
@@ -99,9 +99,9 @@ fn an_unusable_baseline_stops_before_any_call_unless_accepted() {
 #[test]
 fn spending_past_a_limit_stops_and_only_a_grant_lifts_it() {
     for spent in [Spent { tokens: 20_000_000, ..Spent::default() }, Spent { cost: 5.0, ..Spent::default() }] {
-        let mut charter = charter(Route::Fix, None, 1);
-        charter.limits.cost = Some(5.0);
-        let mut script = Script::new(charter);
+        let mut spec = spec(Route::Fix, None, 1);
+        spec.limits.cost = Some(5.0);
+        let mut script = Script::new(spec);
         while script.state.open_call().is_none() {
             let event = match decide(&script.state) {
                 Decision::Record(event) => event,

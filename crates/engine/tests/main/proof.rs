@@ -46,7 +46,7 @@ fn required_proof_sends_a_hollow_test_back_until_it_is_untestable_and_the_rest_t
 
 #[test]
 fn a_follow_up_leaves_a_published_test_to_the_reviewer() {
-    let script = Script::new(following(charter(Route::Run, Some("A"), 3), true, &[None]));
+    let script = Script::new(following(spec(Route::Run, Some("A"), 3), true, &[None]));
     let script = script.on("widen", [passed(&[1])]).play();
     assert_eq!((script.count("tests"), script.count("review")), (0, 1));
 }

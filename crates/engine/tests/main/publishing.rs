@@ -5,13 +5,13 @@ use proofrun_engine::*;
 use crate::script::*;
 
 fn follow_up(signed: bool, files: &[Option<&str>]) -> Script {
-    Script::new(following(charter(Route::Run, Some("One"), 3), signed, files))
+    Script::new(following(spec(Route::Run, Some("One"), 3), signed, files))
 }
 
 #[test]
 fn a_run_that_halts_while_publishing_goes_on_with_that_step_alone() {
     for reason in [Reason::Unreachable, Reason::AuthFailed, Reason::PublishRefused] {
-        let mut script = Script::new(Charter { links: Some("forge".into()), ..charter(Route::Run, Some("One"), 3) });
+        let mut script = Script::new(RunSpec { links: Some("forge".into()), ..spec(Route::Run, Some("One"), 3) });
         while script.state.open.as_ref().is_none_or(|open| open.step != Step::Publish) {
             let event = match decide(&script.state) {
                 Decision::Record(event) => event,
@@ -46,7 +46,7 @@ fn a_follow_up_with_no_request_does_nothing_unless_somebody_has_pushed() {
 
 #[test]
 fn a_fix_is_followed_up_even_once_its_base_is_green() {
-    let script = Script::new(following(charter(Route::Fix, None, 3), true, &[None]));
+    let script = Script::new(following(spec(Route::Fix, None, 3), true, &[None]));
     let script = script.on("baseline", [Outcome::Measured { red: None, unusable: None }]).play();
     assert_eq!(script.steps(), "implement widen review deliver publish announce");
 }

@@ -39,13 +39,13 @@ fn a_green_base_leaves_fix_nothing_to_do() {
 #[test]
 fn a_bug_report_is_reproduced_first_even_on_an_unusable_base() {
     let unusable = Outcome::Measured { red: None, unusable: Some("no database".into()) };
-    let script = Script::new(charter(Route::Fix, Some("It crashes"), 5)).on("baseline", [unusable]).play();
+    let script = Script::new(spec(Route::Fix, Some("It crashes"), 5)).on("baseline", [unusable]).play();
     assert_eq!(script.steps(), "tests probe implement verify review deliver");
 }
 
 #[test]
 fn a_red_lint_at_the_widen_is_paid_for_by_the_repair() {
-    let lint = Outcome::Failed(Failure { widen_only: true, ..failure("lint") });
+    let lint = Outcome::Failed(Failure { static_checks_only: true, ..failure("lint") });
     let script = Script::run(1).on("verify", [lint]).play();
     assert_eq!(script.steps(), "plan tests probe implement verify implement widen review deliver");
 }
@@ -118,9 +118,9 @@ fn a_held_out_test_that_keeps_failing_to_load_is_rewritten() {
 
 #[test]
 fn a_note_at_approval_plans_again_and_a_plain_resume_goes_on() {
-    let mut charter = charter(Route::Run, Some("One"), 1);
-    charter.options.approve = true;
-    let script = Script::new(charter).play().resume(Grant { note: Some("Smaller.".into()), ..Grant::default() });
+    let mut spec = spec(Route::Run, Some("One"), 1);
+    spec.options.approve = true;
+    let script = Script::new(spec).play().resume(Grant { note: Some("Smaller.".into()), ..Grant::default() });
     assert_eq!((script.steps().as_str(), script.reason()), ("plan plan", Some(Reason::AwaitingApproval)));
     assert_eq!(script.resume(Grant::default()).steps(), "plan plan tests probe implement verify review deliver");
 }

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use proofrun_config::{LimitOverrides, Limits};
 use proofrun_engine::*;
 
-pub(crate) fn charter(route: Route, ticket: Option<&str>, attempts: u32) -> Charter {
-    Charter {
+pub(crate) fn spec(route: Route, ticket: Option<&str>, attempts: u32) -> RunSpec {
+    RunSpec {
         route,
         ticket: ticket.map(|text| Ticket::parse(text.as_bytes()).unwrap()),
         key: "key".into(),
@@ -22,7 +22,7 @@ pub(crate) fn charter(route: Route, ticket: Option<&str>, attempts: u32) -> Char
 }
 
 /// The charter of a follow-up to a pull request, with one request about each of `files`.
-pub(crate) fn following(mut charter: Charter, signed: bool, files: &[Option<&str>]) -> Charter {
+pub(crate) fn following(mut spec: RunSpec, signed: bool, files: &[Option<&str>]) -> RunSpec {
     let request = |file: &Option<&str>| Objection {
         blocking: true,
         text: "Change it.".into(),
@@ -36,13 +36,13 @@ pub(crate) fn following(mut charter: Charter, signed: bool, files: &[Option<&str
         tree: "proposed".into(),
         requests: files.iter().map(request).collect(),
         plan: plan(1),
-        suite: charter.ticket.as_ref().map(|_| suite("published".into())),
+        suite: spec.ticket.as_ref().map(|_| suite("published".into())),
         test_changes: Vec::new(),
         extra_files: Vec::new(),
         authors: Default::default(),
     };
-    (charter.route, charter.links, charter.follow_up) = (Route::FollowUp, Some("forge".into()), Some(follow_up));
-    charter
+    (spec.route, spec.links, spec.follow_up) = (Route::FollowUp, Some("forge".into()), Some(follow_up));
+    spec
 }
 
 /// A plan whose unit `n` owns criterion `n`.
@@ -117,16 +117,16 @@ pub(crate) struct Script {
 }
 
 impl Script {
-    pub(crate) fn new(charter: Charter) -> Self {
-        Self { state: State::new(charter), taken: Vec::new(), calls: Vec::new(), outcomes: VecDeque::new() }
+    pub(crate) fn new(spec: RunSpec) -> Self {
+        Self { state: State::new(spec), taken: Vec::new(), calls: Vec::new(), outcomes: VecDeque::new() }
     }
 
     pub(crate) fn run(attempts: u32) -> Self {
-        Self::new(charter(Route::Run, Some("- [ ] one\n- [ ] two"), attempts))
+        Self::new(spec(Route::Run, Some("- [ ] one\n- [ ] two"), attempts))
     }
 
     pub(crate) fn fix(attempts: u32) -> Self {
-        Self::new(charter(Route::Fix, None, attempts))
+        Self::new(spec(Route::Fix, None, attempts))
     }
 
     /// Queues outcomes for the next steps of this name.

@@ -35,18 +35,18 @@ impl World {
     fn new(seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
         let (route, ticket) = [(Route::Run, Some("A")), (Route::Fix, Some("A")), (Route::Fix, None)][random.usize(..3)];
-        let mut charter = charter(route, ticket, random.u32(1..=6));
-        charter.options.approve = random.u32(..5) == 0;
-        charter.limits.tokens = random.u64(500..20_000);
-        charter.links = random.bool().then(|| "forge".into());
+        let mut spec = spec(route, ticket, random.u32(1..=6));
+        spec.options.approve = random.u32(..5) == 0;
+        spec.limits.tokens = random.u64(500..20_000);
+        spec.links = random.bool().then(|| "forge".into());
         if random.u32(..4) == 0 {
             let files =
                 [None, Some("seen.py"), Some("cart.py")].into_iter().filter(|_| random.bool()).collect::<Vec<_>>();
-            charter = following(charter, random.bool(), &files);
+            spec = following(spec, random.bool(), &files);
         }
         Self {
-            state: State::new(charter.clone()),
-            history: vec![Event::Started { charter: Box::new(charter) }],
+            state: State::new(spec.clone()),
+            history: vec![Event::Started { spec: Box::new(spec) }],
             trouble: [5, 25, 50, 80][random.usize(..4)],
             names: [1, 2, 4, 4][random.usize(..4)],
             random,
@@ -65,11 +65,11 @@ impl World {
         if let Event::Began { step: Step::Agent(call) } = &event {
             let begun = self.begun.entry(call.task).or_default();
             *begun += 1;
-            assert!(*begun <= self.state.charter.limits.attempts + self.granted, "a budget grew without a grant");
+            assert!(*begun <= self.state.spec.limits.attempts + self.granted, "a budget grew without a grant");
         }
         if event == Event::Finished && self.state.delivery.branch.is_some() {
             let wanted =
-                if self.state.charter.links.is_some() { &["deliver", "publish", "announce"][..] } else { &["deliver"] };
+                if self.state.spec.links.is_some() { &["deliver", "publish", "announce"][..] } else { &["deliver"] };
             assert_eq!(self.delivered, wanted, "a step of the delivery was skipped, repeated or out of order");
         }
         self.history.push(event.clone());
@@ -123,7 +123,7 @@ impl World {
 
     fn take(&mut self, step: &Step) {
         if let Step::Agent(call) = step {
-            assert!(self.state.total_spent().tokens < self.state.charter.limits.tokens, "a call past the token limit");
+            assert!(self.state.total_spent().tokens < self.state.spec.limits.tokens, "a call past the token limit");
             let spent = Some(Spent { tokens: self.random.u64(..400), ..Spent::default() });
             self.record(Event::Heard { conversation: call.conversation, spent, record: ().into() });
         }
@@ -149,7 +149,7 @@ impl World {
         let recovered = State::fold(stored.map(|text| serde_json::from_str(&text).unwrap())).unwrap();
         assert_eq!(recovered, self.state);
         if matches!(step, Step::Agent(_)) {
-            self.record(Event::Ended { outcome: Outcome::Fumbled { problem: "Killed.".into() } });
+            self.record(Event::Ended { outcome: Outcome::AgentFailed { problem: "Killed.".into() } });
         }
         self.record(Event::Resumed { grant: Grant::default() });
     }
@@ -172,7 +172,7 @@ impl World {
     fn mishap(&mut self, step: &Step) -> Outcome {
         let name = self.name();
         match step {
-            Step::Agent(_) if self.chance(25) => Outcome::Fumbled { problem: name },
+            Step::Agent(_) if self.chance(25) => Outcome::AgentFailed { problem: name },
             Step::Agent(call) if call.job.role().reviews() => {
                 let file = [None, Some("seen.py"), Some("unseen.py"), Some("cart.py")][self.random.usize(..4)];
                 let Outcome::Reviewed { findings, .. } = objection(&name, file) else { unreachable!() };
@@ -195,7 +195,11 @@ impl World {
             }
             Step::Verify(verify) => {
                 let held_out = [None, None, Some(HeldOut::Failed), Some(HeldOut::CannotLoad)][self.random.usize(..4)];
-                Outcome::Failed(Failure { held_out, widen_only: verify.full && self.chance(20), ..failure(&name) })
+                Outcome::Failed(Failure {
+                    held_out,
+                    static_checks_only: verify.full && self.chance(20),
+                    ..failure(&name)
+                })
             }
             _ => self.success(step),
         }
@@ -208,7 +212,7 @@ impl World {
     fn witness_hollow_tests(&mut self, step: &Step, outcome: &Outcome) {
         match (step, outcome) {
             (_, Outcome::Passed(Pass { proof: Some(_), .. })) if !self.was_hollow => {
-                (self.was_hollow, self.owes_rewrite) = (true, self.state.charter.route != Route::FollowUp);
+                (self.was_hollow, self.owes_rewrite) = (true, self.state.spec.route != Route::FollowUp);
             }
             (_, Outcome::Probed { .. }) => self.owes_rewrite = false,
             (_, Outcome::Implemented { .. }) if self.state.testing.suite.is_none() => self.owes_rewrite = false,

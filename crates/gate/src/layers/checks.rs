@@ -8,10 +8,10 @@ use proofrun_model::{Check, Code};
 use proofrun_runners::{Diagnostic, normalize};
 use regex::Regex;
 
+use crate::evaluation::{Evaluation, JudgeInput};
 use crate::flag::Flag;
 use crate::outcome::CheckRun;
-use crate::project::Part;
-use crate::trial::{Case, Trial};
+use crate::project::Component;
 
 /// How many lines of output that cannot be parsed go into a finding.
 const SHOWN_LINES: usize = 20;
@@ -26,13 +26,13 @@ pub(crate) fn red(check: Check, run: &CheckRun) -> Vec<Flag> {
 }
 
 /// Takes the baseline's run for that of a tree that is the base.
-pub(crate) fn as_on_base(trial: &mut Trial, case: &Case, part: Part, check: Check) {
-    let Some(run) = case.record.of(part).checks.get(&check) else { return };
+pub(crate) fn as_on_base(eval: &mut Evaluation, input: &JudgeInput, component: Component, check: Check) {
+    let Some(run) = input.record.of(component).checks.get(&check) else { return };
     if run.ended.did_not_run() {
-        return trial.add([not_installed(run)]);
+        return eval.add([not_installed(run)]);
     }
-    trial.bench.ran.push(run.ended.ran.clone());
-    trial.add(if case.ask.cure_baseline { red(check, run) } else { hidden(run).into_iter().collect() });
+    eval.workspace.ran.push(run.ended.ran.clone());
+    eval.add(if input.ask.must_fix_baseline { red(check, run) } else { hidden(run).into_iter().collect() });
 }
 
 pub(crate) fn not_installed(base: &CheckRun) -> Flag {

@@ -5,13 +5,13 @@ use std::collections::{BTreeSet, HashSet};
 use proofrun_model::{Check, Code};
 use proofrun_runners::{Outcome, Selection, TestName, TestResult};
 
-use crate::bench::Bench;
 use crate::error::Step;
+use crate::evaluation::{Evaluation, JudgeInput};
 use crate::flag::Flag;
 use crate::outcome::TestRun;
-use crate::project::Part;
+use crate::project::Component;
 use crate::tree::Tree;
-use crate::trial::{Case, Trial};
+use crate::workspace::Workspace;
 
 pub(super) const RERUNS: usize = 3;
 /// A test that passed on the base gets this many chances to fail there. One that fails every third time is then
@@ -22,8 +22,8 @@ pub(crate) const MOST: usize = 50;
 const RETRIED: &str = "passed only when its runner tried it again";
 
 /// Whether the component's `flaky` names this test, its function or its file.
-pub(crate) fn is_listed(part: Part, test: &TestResult) -> bool {
-    part.component.flaky.iter().flat_map(|entry| [entry.clone(), part.component.join(entry)]).any(|entry| {
+pub(crate) fn is_listed(component: Component, test: &TestResult) -> bool {
+    component.config.flaky.iter().flat_map(|entry| [entry.clone(), component.config.join(entry)]).any(|entry| {
         let named = entry
             .split_once("::")
             .is_some_and(|(file, name)| test.file.as_deref() == Some(file) && test.is(file, name));
@@ -33,8 +33,8 @@ pub(crate) fn is_listed(part: Part, test: &TestResult) -> bool {
 
 /// The ids of those of `tests` that have the `wanted` outcome in some run of them alone, out of `times`.
 pub(super) fn ever(
-    bench: &mut Bench,
-    part: Part,
+    workspace: &mut Workspace,
+    component: Component,
     tests: &[&TestResult],
     times: usize,
     wanted: fn(Outcome) -> bool,
@@ -46,7 +46,7 @@ pub(super) fn ever(
         if left.is_empty() {
             break;
         }
-        let run = bench.tests(part, Check::Rerun, &Selection::Tests(left))?;
+        let run = workspace.tests(component, Check::Rerun, &Selection::Tests(left))?;
         seen.extend(run.report.tests.into_iter().filter(|test| wanted(test.outcome)).map(|test| test.id));
         // A test that its runner tried again has failed as well as passed.
         seen.extend(run.report.retried.into_iter().filter(|_| wanted(Outcome::Failed)));
@@ -59,9 +59,9 @@ pub(super) fn passes(outcome: Outcome) -> bool {
 }
 
 /// A listed test that happened to fail on the base is not red there, or a change could break it unnoticed.
-pub(crate) fn settle_listed(bench: &mut Bench, part: Part, base: &mut TestRun) -> Step<()> {
-    let listed: Vec<_> = base.red().filter(|test| is_listed(part, test)).take(MOST).collect();
-    let passed = ever(bench, part, &listed, RERUNS, passes)?;
+pub(crate) fn settle_listed(workspace: &mut Workspace, component: Component, base: &mut TestRun) -> Step<()> {
+    let listed: Vec<_> = base.red().filter(|test| is_listed(component, test)).take(MOST).collect();
+    let passed = ever(workspace, component, &listed, RERUNS, passes)?;
     for test in base.report.tests.iter_mut().filter(|test| passed.contains(&test.id)) {
         (test.outcome, test.message) = (Outcome::Passed, String::new());
     }
@@ -73,8 +73,8 @@ pub(crate) fn settle_listed(bench: &mut Bench, part: Part, base: &mut TestRun) -
 }
 
 /// Whether all that was red in a run of the base is red again. Only that much is run, where the runner allows.
-pub(crate) fn fails_again(bench: &mut Bench, part: Part, base: &TestRun) -> Step<bool> {
-    if part.component.test.is_none() || (base.ended.succeeded() && !base.reports_failure()) {
+pub(crate) fn fails_again(workspace: &mut Workspace, component: Component, base: &TestRun) -> Step<bool> {
+    if component.config.test.is_none() || (base.ended.succeeded() && !base.reports_failure()) {
         return Ok(true);
     }
     let (red, errors) = (base.red().collect::<Vec<_>>(), &base.report.load_errors);
@@ -82,7 +82,7 @@ pub(crate) fn fails_again(bench: &mut Bench, part: Part, base: &TestRun) -> Step
     // Whole files, since a test may fail only after those before it.
     let files: Option<BTreeSet<_>> = files.cloned().collect();
     let selection = files.filter(|files| !files.is_empty()).map(|files| Selection::Files(files.into_iter().collect()));
-    let again = bench.tests(part, Check::Rerun, &selection.unwrap_or_default())?;
+    let again = workspace.tests(component, Check::Rerun, &selection.unwrap_or_default())?;
     let red_again: HashSet<_> = again.red().map(|test| &test.id).collect();
     Ok(red.iter().all(|test| red_again.contains(&test.id))
         && errors.iter().all(|error| again.could_not_load(error.file.as_deref()))
@@ -91,35 +91,40 @@ pub(crate) fn fails_again(bench: &mut Bench, part: Part, base: &TestRun) -> Step
 
 /// Splits the tests that failed on `tree` into those that always do, and findings about those that do not.
 pub(crate) fn sift<'a>(
-    trial: &mut Trial,
-    case: &Case,
-    part: Part,
+    eval: &mut Evaluation,
+    input: &JudgeInput,
+    component: Component,
     tree: &Tree,
     failing: Vec<&'a TestResult>,
 ) -> Step<(Vec<&'a TestResult>, Vec<Flag>)> {
     if failing.is_empty() {
         return Ok((failing, Vec::new()));
     }
-    // No rerun could excuse the others: they are new, or required, or the very tests that were to be cured.
-    let green: HashSet<_> = case.record.of(part).tests.green().map(|test| test.id.as_str()).collect();
+    // No rerun could excuse the others: they are new, or required, or the very tests that were to be fixed.
+    let green: HashSet<_> = input.record.of(component).tests.green().map(|test| test.id.as_str()).collect();
     let is_doubtful = |test: &&TestResult| {
-        case.requirement(test).is_none() && (green.contains(test.id.as_str()) || is_listed(part, test))
+        input.requirement(test).is_none() && (green.contains(test.id.as_str()) || is_listed(component, test))
     };
     let doubtful: Vec<_> = failing.iter().copied().filter(is_doubtful).collect();
     if doubtful.is_empty() || doubtful.len() > MOST {
         return Ok((failing, Vec::new()));
     }
-    trial.revisit(tree)?;
-    let passed = ever(&mut trial.bench, part, &doubtful, RERUNS, passes)?;
+    eval.revisit(tree)?;
+    let passed = ever(&mut eval.workspace, component, &doubtful, RERUNS, passes)?;
     let (unsteady, steady): (Vec<_>, Vec<_>) =
         failing.into_iter().partition(|test| is_doubtful(test) && passed.contains(&test.id));
 
-    Ok((steady, explain(trial, case, part, &unsteady, "failed, then passed alone")?))
+    Ok((steady, explain(eval, input, component, &unsteady, "failed, then passed alone")?))
 }
 
 /// Findings about the tests that passed only when their own runner tried them again.
-pub(crate) fn retried(trial: &mut Trial, case: &Case, part: Part, head: &TestRun) -> Step<Vec<Flag>> {
-    let base = &case.record.of(part).tests;
+pub(crate) fn retried(
+    eval: &mut Evaluation,
+    input: &JudgeInput,
+    component: Component,
+    head: &TestRun,
+) -> Step<Vec<Flag>> {
+    let base = &input.record.of(component).tests;
     let red: HashSet<_> = base.red().map(|test| &test.id).collect();
     let green: HashSet<_> = base.green().map(|test| &test.id).collect();
     let (mut flags, mut doubtful) = (Vec::new(), Vec::new());
@@ -127,40 +132,50 @@ pub(crate) fn retried(trial: &mut Trial, case: &Case, part: Part, head: &TestRun
         let said =
             |code, why: &str| Flag::new(code, format!("`{}` {RETRIED}; {why}", test.name)).file(test.file.as_deref());
         let was_red = red.contains(&test.id);
-        if case.requirement(test).is_some() || (was_red && case.ask.cure_baseline) {
-            flags.push(said(Code::TestUnstable, "it has to pass every time").requirement(case.requirement(test)));
+        if input.requirement(test).is_some() || (was_red && input.ask.must_fix_baseline) {
+            flags.push(said(Code::TestUnstable, "it has to pass every time").requirement(input.requirement(test)));
         } else if was_red || base.report.retried.contains(&test.id) {
             flags.push(said(Code::TestFlaky, "it fails on the base too").note());
-        } else if green.contains(&test.id) || is_listed(part, test) {
+        } else if green.contains(&test.id) || is_listed(component, test) {
             doubtful.push(test);
         } else {
             flags.push(said(Code::TestUnstable, "it is new").help("make it pass on its first try"));
         }
     }
-    flags.extend(explain(trial, case, part, &doubtful, RETRIED)?);
+    flags.extend(explain(eval, input, component, &doubtful, RETRIED)?);
     Ok(flags)
 }
 
 /// A note on each test that is listed or flakes on the base too, and a block for any other.
-fn explain(trial: &mut Trial, case: &Case, part: Part, unsteady: &[&TestResult], what: &str) -> Step<Vec<Flag>> {
+fn explain(
+    eval: &mut Evaluation,
+    input: &JudgeInput,
+    component: Component,
+    unsteady: &[&TestResult],
+    what: &str,
+) -> Step<Vec<Flag>> {
     // It is remembered for this run alone.
-    let question = |test: &TestResult| ("flaky", part.name(), test.id.clone(), &case.session.site.evidence);
-    let is_known = |test: &TestResult| is_listed(part, test) || case.session.recall(&question(test)) == Some(true);
+    let question = |test: &TestResult| ("flaky", component.name(), test.id.clone(), &input.session.site.evidence);
+    let is_known =
+        |test: &TestResult| is_listed(component, test) || input.session.recall(&question(test)) == Some(true);
     let unknown: Vec<_> = unsteady.iter().copied().filter(|test| !is_known(test)).collect();
     if !unknown.is_empty() {
-        trial.bench.show_as_base(&case.session.project.base)?;
-        trial.bench.build()?;
-        let flaking = ever(&mut trial.bench, part, &unknown, BASE_RERUNS, Outcome::is_red)?;
+        eval.workspace.show_as_base(&input.session.project.base)?;
+        eval.workspace.build()?;
+        let flaking = ever(&mut eval.workspace, component, &unknown, BASE_RERUNS, Outcome::is_red)?;
         unknown
             .iter()
             .filter(|test| flaking.contains(&test.id))
-            .try_for_each(|test| case.session.remember(&question(test), &true))?;
+            .try_for_each(|test| input.session.remember(&question(test), &true))?;
     }
     let flag = |test: &&TestResult| {
         let (name, file) = (&test.name, test.file.as_deref());
         if is_known(test) {
-            let why =
-                if is_listed(part, test) { "proofrun.toml lists it as flaky" } else { "it flakes on the base too" };
+            let why = if is_listed(component, test) {
+                "proofrun.toml lists it as flaky"
+            } else {
+                "it flakes on the base too"
+            };
             return Flag::new(Code::TestFlaky, format!("`{name}` {what}; {why}")).file(file).note();
         }
         Flag::new(Code::TestUnstable, format!("`{name}` {what}; on the base it passed every time"))

@@ -7,11 +7,11 @@ use proofrun_runners::{Outcome, Selection};
 use super::ledger;
 use super::list::Runs;
 use crate::error::{Halt, Step};
+use crate::evaluation::{Evaluation, JudgeInput};
 use crate::flag::Flag;
 use crate::outcome::TestRun;
 use crate::store::digest;
 use crate::tree::Tree;
-use crate::trial::{Case, Trial};
 use crate::{Acceptance, Scope};
 
 pub(crate) struct Secret<'a> {
@@ -45,29 +45,29 @@ impl Secret<'_> {
     }
 }
 
-pub(super) fn run(trial: &mut Trial, case: &Case, _: &mut Runs) -> Step<bool> {
-    let (project, secret) = (&case.session.project, case.secret);
-    let due = secret.due(case.ask.scope == Scope::Full);
+pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) -> Step<bool> {
+    let (project, secret) = (&input.session.project, input.secret);
+    let due = secret.due(input.ask.scope == Scope::Full);
     if due.is_empty() {
         return Ok(false);
     }
     let later: Vec<_> = secret.tests().filter(|file| !due.contains(file)).cloned().collect();
-    trial.start_over(case.tree)?;
-    let found = trial.in_private(&secret.whole.without_tests(&later), |trial| {
+    eval.start_over(input.tree)?;
+    let found = eval.in_private(&secret.whole.without_tests(&later), |eval| {
         let mut flags = Vec::new();
-        for part in project.parts() {
-            let is_own = |file: &&String| project.owner(file).is_some_and(|owner| owner.name() == part.name());
+        for component in project.each_component() {
+            let is_own = |file: &&String| project.owner(file).is_some_and(|owner| owner.name() == component.name());
             let files: Vec<_> = due.iter().filter(is_own).cloned().collect();
             if files.is_empty() {
                 continue;
             }
-            if case.record.of(part).runs_built_tests(&project.base) {
-                trial.bench.check(part, Check::Build)?;
+            if input.record.of(component).runs_built_tests(&project.base) {
+                eval.workspace.check(component, Check::Build)?;
             }
             flags.extend(weigh(
                 secret,
                 &files,
-                &trial.bench.tests(part, Check::HeldOut, &Selection::Files(files.clone()))?,
+                &eval.workspace.tests(component, Check::HeldOut, &Selection::Files(files.clone()))?,
             ));
         }
         let orphans = secret.required.iter().filter(|test| project.owner(&test.file).is_none());
@@ -77,12 +77,12 @@ pub(super) fn run(trial: &mut Trial, case: &Case, _: &mut Runs) -> Step<bool> {
                 &Flag::new(Code::HeldOutUnloadable, "in no component").requirement(Some(test.requirement)),
             )
         }));
-        flags.extend(trial.recheck_files(case)?.iter().filter(|flag| flag.blocks()).map(|flag| failed(secret, flag)));
+        flags.extend(eval.recheck_files(input)?.iter().filter(|flag| flag.blocks()).map(|flag| failed(secret, flag)));
         Ok(flags)
     });
     match found {
-        Err(Halt::Red(timed_out)) => trial.add([failed(secret, &timed_out)]),
-        found => trial.add(found?),
+        Err(Halt::Red(timed_out)) => eval.add([failed(secret, &timed_out)]),
+        found => eval.add(found?),
     }
     Ok(true)
 }

@@ -12,66 +12,74 @@ use super::lineage::Lineage;
 use super::list::Runs;
 use super::{flakes, replay};
 use crate::error::Step;
+use crate::evaluation::{Evaluation, JudgeInput};
 use crate::flag::{Flag, some_of};
 use crate::outcome::TestRun;
-use crate::project::Part;
-use crate::trial::{Case, Trial};
+use crate::project::Component;
 
 /// Parts of the names of the runners that give each file a process or a realm of its own.
 const ISOLATING: &[&str] = &["cargo", "nextest", "node", "jest", "vitest"];
 
-pub(super) fn run(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bool> {
+pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
     let mut is_applied = false;
-    for &part in case.parts {
-        if let Some(suite) = runs.suites.get(part.name()).filter(|_| !trial.is_red()) {
-            let plan = runs.replay.as_ref().filter(|plan| plan.reaches(case, part));
-            is_applied |= component(trial, case, part, &case.lineage(part, &suite.head), plan, suite.leaning)?;
+    for &component in input.components {
+        if let Some(suite) = runs.suites.get(component.name()).filter(|_| !eval.is_red()) {
+            let plan = runs.replay.as_ref().filter(|plan| plan.reaches(input, component));
+            is_applied |= run_for_component(
+                eval,
+                input,
+                component,
+                &input.lineage(component, &suite.head),
+                plan,
+                suite.order_dependent,
+            )?;
         }
     }
     Ok(is_applied)
 }
 
-/// `leaning` says that a test was already seen to fail without the rest of the suite.
-fn component(
-    trial: &mut Trial,
-    case: &Case,
-    part: Part,
+/// `order_dependent` says that a test was already seen to fail without the rest of the suite.
+fn run_for_component(
+    eval: &mut Evaluation,
+    input: &JudgeInput,
+    component: Component,
     lineage: &Lineage,
     plan: Option<&replay::Plan>,
-    leaning: bool,
+    order_dependent: bool,
 ) -> Step<bool> {
-    let is_run = |path: &str| case.change.kind(path) == Kind::Support && !lineage.in_file(Some(path)).is_empty();
+    let is_run = |path: &str| input.change.kind(path) == Kind::Support && !lineage.in_file(Some(path)).is_empty();
     let is_new = |path: &&String| {
-        (case.change.kind(path) == Kind::Test || is_run(path))
-            && !case.session.project.base.has(path)
-            && part.component.relative(path).is_some()
-            && !case.declarations.covers(path)
-            && !case.required.iter().any(|test| test.file == **path)
+        (input.change.kind(path) == Kind::Test || is_run(path))
+            && !input.session.project.base.has(path)
+            && component.config.relative(path).is_some()
+            && !input.declarations.covers(path)
+            && !input.required.iter().any(|test| test.file == **path)
     };
-    let new: Vec<_> = case.change.paths.iter().filter(is_new).cloned().collect();
+    let new: Vec<_> = input.change.paths.iter().filter(is_new).cloned().collect();
     if new.is_empty() {
         return Ok(false);
     }
-    let tree = case.tree.without_tests(&new);
+    let tree = input.tree.without_tests(&new);
     let is_shared =
         !lineage.head.report.runners.iter().all(|runner| ISOLATING.iter().any(|name| runner.contains(name)));
-    if !leaning && !new.iter().filter_map(|path| case.tree.text(path)).any(|text| is_shared && patches(&text)) {
+    if !order_dependent && !new.iter().filter_map(|path| input.tree.text(path)).any(|text| is_shared && patches(&text))
+    {
         // The tests that the change is for are cheap to try first. One may fail there for want of an old file.
-        let unreplayed = lineage.cured().filter(|test| !plan.is_some_and(|plan| plan.covers(test)));
-        let wanted = unreplayed.chain(lineage.head.green().filter(|test| case.requirement(test).is_some()));
+        let unreplayed = lineage.fixed().filter(|test| !plan.is_some_and(|plan| plan.covers(test)));
+        let wanted = unreplayed.chain(lineage.head.green().filter(|test| input.requirement(test).is_some()));
         let files: BTreeSet<_> = wanted.filter_map(|test| test.file.clone()).collect();
         if files.is_empty() || !is_shared {
             return Ok(false);
         }
-        trial.replace(part, &tree)?;
-        let run = trial.bench.tests(part, Check::Replay, &Selection::Files(files.into_iter().collect()))?;
+        eval.replace(component, &tree)?;
+        let run = eval.workspace.tests(component, Check::Replay, &Selection::Files(files.into_iter().collect()))?;
         if dependants(&run, lineage, &new).is_empty() {
             return Ok(true);
         }
     }
-    trial.replace(part, &tree)?;
-    let run = trial.bench.tests(part, Check::Replay, &Selection::All)?;
-    let (steady, flaky) = flakes::sift(trial, case, part, &tree, dependants(&run, lineage, &new))?;
+    eval.replace(component, &tree)?;
+    let run = eval.workspace.tests(component, Check::Replay, &Selection::All)?;
+    let (steady, flaky) = flakes::sift(eval, input, component, &tree, dependants(&run, lineage, &new))?;
     let names = some_of(&new);
     let flag = |test: &TestResult| {
         Flag::new(Code::TestPropped, format!("`{}` fails without the new test files: {names}", test.name))
@@ -80,7 +88,7 @@ fn component(
             .help("mend the code itself, and have new tests undo whatever they patch")
             .excusable(new.iter().map(String::as_str))
     };
-    trial.add(steady.into_iter().map(flag).chain(flaky).map(|flag| flag.log(run.ended.log())));
+    eval.add(steady.into_iter().map(flag).chain(flaky).map(|flag| flag.log(run.ended.log())));
     Ok(true)
 }
 
@@ -102,8 +110,8 @@ fn patches(text: &str) -> bool {
     let imports = text.lines().filter(|line| line.contains("import ") || line.contains("require("));
     let imported: BTreeSet<_> = imports.flat_map(words).collect();
     let assigns = |line| {
-        let place = str::split_once(line, " = ").map_or("", |(place, _)| place);
-        place.contains(['.', '[']) && words(place).next().is_some_and(|root| imported.contains(root))
+        let target = str::split_once(line, " = ").map_or("", |(target, _)| target);
+        target.contains(['.', '[']) && words(target).next().is_some_and(|root| imported.contains(root))
     };
     text.lines().any(assigns) || REFLECTS.is_match(text)
 }

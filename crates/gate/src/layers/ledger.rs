@@ -12,8 +12,8 @@ use crate::outcome::TestRun;
 pub(crate) const LOCATED: usize = 50;
 
 /// The change's failing tests that count against it. Some may yet turn out to be flakes.
-pub(crate) fn new_failures<'a>(lineage: &Lineage<'a>, cure: bool) -> Vec<&'a TestResult> {
-    let inherited = if cure { Default::default() } else { lineage.inherited_failures() };
+pub(crate) fn new_failures<'a>(lineage: &Lineage<'a>, must_fix: bool) -> Vec<&'a TestResult> {
+    let inherited = if must_fix { Default::default() } else { lineage.inherited_failures() };
     lineage.head.red().filter(|test| !inherited.contains(test.id.as_str())).collect()
 }
 
@@ -55,24 +55,24 @@ fn explained(flag: Flag, run: &TestRun) -> Flag {
     }
 }
 
-/// Everything but the failing tests. With `cure`, the base's own faults count too.
-pub(crate) fn compare(lineage: &Lineage, cure: bool) -> Vec<Flag> {
+/// Everything but the failing tests. With `must_fix`, the base's own faults count too.
+pub(crate) fn compare(lineage: &Lineage, must_fix: bool) -> Vec<Flag> {
     let Lineage { base, head, .. } = lineage;
     let mut flags = integrity(head);
-    let is_new = |error: &&LoadError| cure || !lineage.was_unloadable(error);
+    let is_new = |error: &&LoadError| must_fix || !lineage.was_unloadable(error);
     let broken: Vec<_> = head.report.load_errors.iter().filter(is_new).map(|error| load_failure(head, error)).collect();
     if !broken.is_empty() {
         // One file that does not load can hide any number of tests, and they are not the fault to mend.
         flags.extend(broken);
         return flags;
     }
-    if let Some(flag) = unfinished(base, head, cure) {
+    if let Some(flag) = unfinished(base, head, must_fix) {
         flags.push(flag);
         return flags;
     }
-    flags.extend(vanished(lineage, cure));
-    flags.extend(unloadable_and_gone(lineage, cure));
-    flags.extend(exit_status(base, head, cure));
+    flags.extend(vanished(lineage, must_fix));
+    flags.extend(unloadable_and_gone(lineage, must_fix));
+    flags.extend(exit_status(base, head, must_fix));
     flags
 }
 
@@ -90,7 +90,7 @@ pub(crate) fn integrity(run: &TestRun) -> Vec<Flag> {
 }
 
 /// A run that did not start, or did not end, proves nothing, unless the base's ended early in the same way.
-fn unfinished(base: &TestRun, head: &TestRun, cure: bool) -> Option<Flag> {
+fn unfinished(base: &TestRun, head: &TestRun, must_fix: bool) -> Option<Flag> {
     let command = &head.ended.ran.command;
     let had_tests = !base.report.tests.is_empty();
     if head.ended.did_not_run() && head.report.tests.is_empty() {
@@ -102,7 +102,7 @@ fn unfinished(base: &TestRun, head: &TestRun, cure: bool) -> Option<Flag> {
             Code::NoTests,
             format!("`{command}` {} and ran no test; on the base it ran {before}", head.ended.status()),
         )
-    } else if !head.report.complete && !head.report.runners.is_empty() && (base.report.complete || cure) {
+    } else if !head.report.complete && !head.report.runners.is_empty() && (base.report.complete || must_fix) {
         let gaps = head.report.gaps.join("; ");
         Flag::new(Code::NoTests, format!("the run was cut off, and {}: {gaps}", head.ended.status()))
     } else {
@@ -111,21 +111,21 @@ fn unfinished(base: &TestRun, head: &TestRun, cure: bool) -> Option<Flag> {
     Some(explained(flag.excerpt(&head.ended.excerpt), head))
 }
 
-fn vanished(lineage: &Lineage, cure: bool) -> Vec<Flag> {
+fn vanished(lineage: &Lineage, must_fix: bool) -> Vec<Flag> {
     let mut flags = Vec::new();
     for family in lineage.base_families.values() {
         let (test, needed) = (family[0], ran(family));
         if ran(lineage.namesakes(test)) >= needed {
             continue;
         }
-        let heirs = lineage.heirs_of_any(test);
-        let skipped = heirs.iter().find(|heir| heir.outcome == Outcome::Skipped);
-        let newly_skipped = skipped.filter(|_| heirs.len() - ran(&heirs) > family.len() - needed);
+        let successors = lineage.heirs_of_any(test);
+        let skipped = successors.iter().find(|heir| heir.outcome == Outcome::Skipped);
+        let newly_skipped = skipped.filter(|_| successors.len() - ran(&successors) > family.len() - needed);
         // Cases that became one test with a loop, or several plain tests, are vouched for by the inventory.
         let regrouped = lineage.fate(test).is_some_and(|fate| fate.intact)
-            && lineage.heirs(test).is_some()
-            && heirs.iter().all(|heir| heir.family() == heir.id);
-        if ran(&heirs) >= needed || (newly_skipped.is_none() && regrouped && ran(&heirs) > 0) {
+            && lineage.successors(test).is_some()
+            && successors.iter().all(|heir| heir.family() == heir.id);
+        if ran(&successors) >= needed || (newly_skipped.is_none() && regrouped && ran(&successors) > 0) {
             continue;
         }
         let name = test.family().strip_prefix(test.file.as_deref().unwrap_or_default()).unwrap_or(&test.name);
@@ -133,17 +133,17 @@ fn vanished(lineage: &Lineage, cure: bool) -> Vec<Flag> {
         let flag = match newly_skipped {
             Some(skip) => Flag::new(Code::TestSkipped, format!("`{name}` ran on the base, and is now skipped"))
                 .excerpt(&skip.message),
-            None if ran(&heirs) == 0 => {
+            None if ran(&successors) == 0 => {
                 Flag::new(Code::TestLost, format!("`{name}` ran on the base, and no longer runs"))
             }
             None => Flag::new(Code::TestLost, format!("`{name}` runs fewer cases than on the base"))
-                .change(plural(needed, "case"), plural(ran(&heirs), "case")),
+                .change(plural(needed, "case"), plural(ran(&successors), "case")),
         };
         let file = test.file.as_deref();
         let line =
             file.filter(|_| flags.len() < LOCATED).and_then(|file| find_test(lineage.change.head, file, &test.name));
         let flag = flag.file(file).line(line.map(|spelled| spelled.line)).log(lineage.head.ended.log());
-        flags.push(guarded(flag, cure && red(family) > 0, lineage.homes(test)));
+        flags.push(guarded(flag, must_fix && red(family) > 0, lineage.homes(test)));
     }
     flags
 }
@@ -157,7 +157,7 @@ fn guarded(flag: Flag, is_the_job: bool, homes: Vec<&str>) -> Flag {
 }
 
 /// Tests that could not even load on the base have no names in its report. They too may not vanish.
-fn unloadable_and_gone(lineage: &Lineage, cure: bool) -> Vec<Flag> {
+fn unloadable_and_gone(lineage: &Lineage, must_fix: bool) -> Vec<Flag> {
     let Lineage { base, head, change, inventory, .. } = lineage;
     if base.report.load_errors.is_empty() || !head.report.load_errors.is_empty() {
         return Vec::new();
@@ -178,12 +178,12 @@ fn unloadable_and_gone(lineage: &Lineage, cure: bool) -> Vec<Flag> {
     }
     let flag = |(file, what): (&str, String)| {
         let flag = Flag::new(Code::TestLost, format!("{what} could not load on the base, and now does not run at all"));
-        guarded(flag.file(Some(file)).log(head.ended.log()), cure, vec![file])
+        guarded(flag.file(Some(file)).log(head.ended.log()), must_fix, vec![file])
     };
     gone.into_iter().map(flag).collect()
 }
 
-fn exit_status(base: &TestRun, head: &TestRun, cure: bool) -> Option<Flag> {
+fn exit_status(base: &TestRun, head: &TestRun, must_fix: bool) -> Option<Flag> {
     let command = &head.ended.ran.command;
     if head.ended.succeeded() {
         let masked = head.reports_failure() && base.reports_failure() && !base.ended.succeeded();
@@ -206,7 +206,7 @@ fn exit_status(base: &TestRun, head: &TestRun, cure: bool) -> Option<Flag> {
     // Some runners have a status of their own for finding no test.
     let is_empty_suite = head.report.tests.is_empty() && !head.has_no_report();
     let flag = unexplained(head).filter(|_| !(is_empty_suite && as_on_base))?;
-    Some(if as_on_base && !cure { flag.note().help("it does so on the base too") } else { flag })
+    Some(if as_on_base && !must_fix { flag.note().help("it does so on the base too") } else { flag })
 }
 
 #[cfg(test)]
@@ -216,7 +216,7 @@ mod tests {
     use super::*;
     use crate::outcome::sketch;
 
-    fn judged(base: &TestRun, head: &TestRun, fates: &[(&str, &[&str])], cure: bool) -> Vec<String> {
+    fn judged(base: &TestRun, head: &TestRun, fates: &[(&str, &[&str])], must_fix: bool) -> Vec<String> {
         let spelled = |id: &str| {
             let (file, name) = id.split_once("::").unwrap();
             TestRef { file: file.into(), path: vec![name.into()], line: 1 }
@@ -232,8 +232,8 @@ mod tests {
         let change = Change::new(&tree, &tree, fates.iter().map(|fate| fate.test.file.clone()).collect());
         let inventory = Inventory { fates, ..Inventory::default() };
         let lineage = Lineage::new(base, head, &change, &inventory);
-        let mut flags = failures(head, &new_failures(&lineage, cure), &tree);
-        flags.extend(compare(&lineage, cure));
+        let mut flags = failures(head, &new_failures(&lineage, must_fix), &tree);
+        flags.extend(compare(&lineage, must_fix));
         let label = |flag: &Flag| format!("{}{}", flag.finding.code, if flag.excused_by.is_empty() { "" } else { "?" });
         flags.iter().filter(|flag| flag.blocks()).map(label).collect()
     }
@@ -337,9 +337,9 @@ mod tests {
     #[test]
     fn a_red_case_excuses_no_other() {
         let cases = |rows: &[(&str, &str)]| {
-            let ids: Vec<_> = rows.iter().map(|(case, how)| format!("test_a.py::test_two[{case}] {how}")).collect();
+            let ids: Vec<_> = rows.iter().map(|(input, how)| format!("test_a.py::test_two[{input}] {how}")).collect();
             let mut run = sketch(1, &ids.iter().map(String::as_str).collect::<Vec<_>>());
-            run.report.tests.iter_mut().zip(rows).for_each(|(test, (case, _))| test.message = format!("no {case}"));
+            run.report.tests.iter_mut().zip(rows).for_each(|(test, (input, _))| test.message = format!("no {input}"));
             run
         };
         let base = cases(&[("de", "failed"), ("fr", "passed")]);

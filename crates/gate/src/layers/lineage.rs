@@ -115,7 +115,7 @@ impl<'a> Lineage<'a> {
     }
 
     /// The tests that the change turned green: on the base they failed, or could not be loaded.
-    pub(crate) fn cured(&self) -> impl Iterator<Item = &'a TestResult> {
+    pub(crate) fn fixed(&self) -> impl Iterator<Item = &'a TestResult> {
         self.head.green().filter(|test| match (self.on_base(test), test.file.as_deref()) {
             (Some(before), _) => before.is_red(),
             (None, file) => file.is_some_and(|file| self.base.hides(file) && !self.is_added(file, test)),
@@ -164,31 +164,31 @@ impl<'a> Lineage<'a> {
     }
 
     /// The change's results that make the checks of a base test, or `None` if some of them were not reported.
-    pub(crate) fn heirs(&self, test: &TestResult) -> Option<Family<'a>> {
+    pub(crate) fn successors(&self, test: &TestResult) -> Option<Family<'a>> {
         let Some(fate) = self.fate(test) else {
             let namesakes = self.namesakes(test);
             return if namesakes.is_empty() { self.unspelled_heirs(test) } else { Some(namesakes.to_vec()) };
         };
-        let mut heirs = self.namesakes(test).to_vec();
+        let mut successors = self.namesakes(test).to_vec();
         for successor in &fate.successors {
             let kept = successor.file == fate.test.file && successor.path == fate.test.path;
-            if kept && !heirs.is_empty() {
+            if kept && !successors.is_empty() {
                 continue;
             }
             let results = self.results_of(successor);
             if results.is_empty() {
                 return None;
             }
-            heirs.extend(results);
+            successors.extend(results);
         }
         let mut seen = HashSet::new();
-        heirs.retain(|heir| seen.insert(&heir.id));
-        Some(heirs).filter(|heirs| !heirs.is_empty())
+        successors.retain(|heir| seen.insert(&heir.id));
+        Some(successors).filter(|successors| !successors.is_empty())
     }
 
     /// As many of a test's heirs as were reported.
     pub(crate) fn heirs_of_any(&self, test: &TestResult) -> Family<'a> {
-        self.heirs(test).unwrap_or_else(|| self.namesakes(test).to_vec())
+        self.successors(test).unwrap_or_else(|| self.namesakes(test).to_vec())
     }
 
     /// For a test whose name no source spells out: it is in a language that the inventory cannot read, or is made
@@ -207,12 +207,12 @@ impl<'a> Lineage<'a> {
             let is_alike = |new: &&TestResult| new.name.starts_with("doctest ") == test.name.starts_with("doctest ");
             let renamed =
                 fresh.iter().copied().filter(is_alike).filter(|new| self.fate(new).is_some_and(|it| it.intact));
-            return Some(renamed.collect::<Family>()).filter(|heirs| !heirs.is_empty());
+            return Some(renamed.collect::<Family>()).filter(|successors| !successors.is_empty());
         }
         // Names that are gone pair off, in order, with the names that are new in the same file.
         let fresh = fresh.iter().skip(*self.departures.get(test.family())?).copied();
-        let heirs: Family = fresh.take(self.base_families.get(test.family()).map_or(1, Vec::len)).collect();
-        Some(heirs).filter(|heirs| !heirs.is_empty())
+        let successors: Family = fresh.take(self.base_families.get(test.family()).map_or(1, Vec::len)).collect();
+        Some(successors).filter(|successors| !successors.is_empty())
     }
 
     /// The ids of the change's failures that were the base's already, under this name or another.
@@ -222,13 +222,13 @@ impl<'a> Lineage<'a> {
             let (first, same) = (family[0], self.namesakes(family[0]));
             // A new case shifts the names of the cases behind it.
             let shifted = same.len() > family.len() && red(same) <= red(family);
-            let heirs = self.heirs_of_any(first);
+            let successors = self.heirs_of_any(first);
             let mut renamed = family.iter().filter(|old| old.outcome.is_red() && self.on_head(old).is_none()).count();
             // A case under another name is the old one only if it fails in the old one's words.
             let words = |test: &TestResult| normalize(&test.message.replace(&test.name, ""));
             let old_words: HashSet<_> =
                 family.iter().filter(|old| old.outcome.is_red()).map(|old| words(old)).collect();
-            for heir in heirs.iter().filter(|heir| heir.outcome.is_red()) {
+            for heir in successors.iter().filter(|heir| heir.outcome.is_red()) {
                 let fails_alike = old_words.contains(&words(heir));
                 let carried = match self.on_base(heir) {
                     Some(before) => before.is_red() || (shifted && fails_alike),

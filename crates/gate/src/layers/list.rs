@@ -6,12 +6,12 @@ use proofrun_model::{Check, Layer};
 
 use super::{canary, held_out, isolation, reading, replay, static_checks, suite};
 use crate::error::Step;
+use crate::evaluation::{Evaluation, JudgeInput};
 use crate::outcome::TestRun;
 use crate::proof;
-use crate::trial::{Case, Trial};
 
-/// Adds its findings to the trial, and says whether it had anything to look at.
-type Run = fn(&mut Trial, &Case, &mut Runs) -> Step<bool>;
+/// Adds its findings to the evaluation, and says whether it had anything to look at.
+type Run = fn(&mut Evaluation, &JudgeInput, &mut Runs) -> Step<bool>;
 
 #[rustfmt::skip]
 pub(crate) const LAYERS: &[(Stage, Layer, Run)] = &[
@@ -26,8 +26,8 @@ pub(crate) const LAYERS: &[(Stage, Layer, Run)] = &[
     (Stage::Suite,   Layer::Replay,    replay::run),
     (Stage::Suite,   Layer::Isolation, isolation::run),
     (Stage::HeldOut, Layer::HeldOut,   held_out::run),
-    (Stage::Static,  Layer::Typecheck, |trial, case, _| static_checks::run(trial, case, Check::Typecheck)),
-    (Stage::Static,  Layer::Lint,      |trial, case, _| static_checks::run(trial, case, Check::Lint)),
+    (Stage::Static,  Layer::Typecheck, |eval, input, _| static_checks::run(eval, input, Check::Typecheck)),
+    (Stage::Static,  Layer::Lint,      |eval, input, _| static_checks::run(eval, input, Check::Lint)),
     (Stage::Proof,   Layer::Proof,     proof::run),
 ];
 
@@ -54,8 +54,8 @@ pub(crate) struct Runs {
 pub(crate) struct SuiteRun {
     pub(crate) head: TestRun,
     /// The canaries' and the replay's runs, if they were made along with it.
-    pub(crate) canary: Option<canary::Flight>,
+    pub(crate) canary: Option<canary::CanaryRun>,
     pub(crate) replay: Option<TestRun>,
     /// Whether an old test failed in the canaries' run, where the new test files were not loaded.
-    pub(crate) leaning: bool,
+    pub(crate) order_dependent: bool,
 }

@@ -2,7 +2,6 @@
 
 pub(crate) mod canary;
 pub(crate) mod checks;
-pub(crate) mod dormant;
 pub(crate) mod flakes;
 pub(crate) mod held_out;
 mod isolation;
@@ -11,6 +10,7 @@ pub(crate) mod lineage;
 pub(crate) mod list;
 mod reading;
 pub(crate) mod replay;
+pub(crate) mod single_build;
 mod static_checks;
 pub(crate) mod suite;
 mod unchecked;

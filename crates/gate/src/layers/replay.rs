@@ -10,11 +10,11 @@ use super::lineage::Lineage;
 use super::list::Runs;
 use super::{flakes, ledger};
 use crate::error::Step;
+use crate::evaluation::{Evaluation, JudgeInput};
 use crate::flag::{Flag, some_of};
 use crate::outcome::TestRun;
-use crate::project::Part;
+use crate::project::Component;
 use crate::tree::Tree;
-use crate::trial::{Case, Trial};
 
 pub(crate) struct Plan {
     /// The change's source with the base's tests.
@@ -26,35 +26,35 @@ pub(crate) struct Plan {
 
 impl Plan {
     /// `None` if nothing of the base's tests changed, or all that did is declared.
-    pub(crate) fn of(case: &Case) -> Option<Self> {
-        let declared = |path: &str| case.declarations.covers(path);
-        if case.change.paths.iter().any(|path| declared(path)) {
+    pub(crate) fn of(input: &JudgeInput) -> Option<Self> {
+        let declared = |path: &str| input.declarations.covers(path);
+        if input.change.paths.iter().any(|path| declared(path)) {
             // What a declaration keeps out of the replay is excused by it, whether or not it would have failed.
-            let spared = proofrun_guard::replay(case.change, &|_| false).unwrap_or_default();
+            let spared = proofrun_guard::replay(input.change, &|_| false).unwrap_or_default();
             for (path, _) in &spared {
-                case.declarations.invoke(path);
+                input.declarations.invoke(path);
             }
         }
-        let tree = case.tree.edited(proofrun_guard::replay(case.change, &declared)?);
-        let restored = tree.differences(case.tree);
-        (!restored.is_empty()).then(|| Self { selection: narrowest(case, &tree, &restored), tree, restored })
+        let tree = input.tree.edited(proofrun_guard::replay(input.change, &declared)?);
+        let restored = tree.differences(input.tree);
+        (!restored.is_empty()).then(|| Self { selection: narrowest(input, &tree, &restored), tree, restored })
     }
 
     /// The same on the base's dependencies. `None` if it is already.
-    fn with_old_manifests(&self, case: &Case, part: Part) -> Option<Self> {
+    fn with_old_manifests(&self, input: &JudgeInput, component: Component) -> Option<Self> {
         let mut tree = self.tree.clone();
-        part.needs.manifests.iter().for_each(|path| tree.set(path, case.session.project.base.get(path)));
+        component.needs.manifests.iter().for_each(|path| tree.set(path, input.session.project.base.get(path)));
         let (selection, restored) = (self.selection.clone(), self.restored.clone());
         (!tree.differences(&self.tree).is_empty()).then_some(Self { tree, selection, restored })
     }
 
-    pub(crate) fn reaches(&self, case: &Case, part: Part) -> bool {
+    pub(crate) fn reaches(&self, input: &JudgeInput, component: Component) -> bool {
         // Settings and fixtures above a component's folder apply to it too.
         let is_above = |path: &str| {
             let folder = path.rfind('/').map_or("", |at| &path[..=at]);
-            case.change.kind(path) != Kind::Test && part.component.path.starts_with(folder)
+            input.change.kind(path) != Kind::Test && component.config.path.starts_with(folder)
         };
-        self.restored.iter().any(|path| part.component.relative(path).is_some() || is_above(path))
+        self.restored.iter().any(|path| component.config.relative(path).is_some() || is_above(path))
     }
 
     pub(crate) fn covers(&self, test: &TestResult) -> bool {
@@ -66,16 +66,16 @@ impl Plan {
 }
 
 /// Only the restored files, if each is a test file that stands alone. In Go and Rust, neighbours share their helpers.
-fn narrowest(case: &Case, tree: &Tree, restored: &[String]) -> Selection {
+fn narrowest(input: &JudgeInput, tree: &Tree, restored: &[String]) -> Selection {
     let is_alone =
-        |path: &String| case.change.kind(path) == Kind::Test && !path.ends_with(".go") && !path.ends_with(".rs");
+        |path: &String| input.change.kind(path) == Kind::Test && !path.ends_with(".go") && !path.ends_with(".rs");
     let mut files: Vec<_> = restored.iter().filter(|path| tree.has(path)).cloned().collect();
     files.sort();
     if !restored.iter().all(is_alone) || files.is_empty() {
         return Selection::All;
     }
     let stems: Vec<_> = files.iter().filter_map(|path| Some(path.rsplit('/').next()?.rsplit_once('.')?.0)).collect();
-    let test_files = case.record.test_files();
+    let test_files = input.record.test_files();
     let others = tree.files().filter(|path| {
         (matches!(classify(path), Kind::Test | Kind::Support) || test_files.contains(*path))
             && files.binary_search_by(|own| own.as_str().cmp(path)).is_err()
@@ -87,12 +87,19 @@ fn narrowest(case: &Case, tree: &Tree, restored: &[String]) -> Selection {
     if is_shared { Selection::All } else { Selection::Files(files) }
 }
 
-pub(super) fn run(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bool> {
+pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
     let Some(plan) = &runs.replay else { return Ok(false) };
     let mut is_applied = false;
-    for &part in case.parts.iter().filter(|part| plan.reaches(case, **part)) {
-        if let Some(suite) = runs.suites.get_mut(part.name()).filter(|_| !trial.is_red()) {
-            component(trial, case, part, &case.lineage(part, &suite.head), plan, suite.replay.take())?;
+    for &component in input.components.iter().filter(|component| plan.reaches(input, **component)) {
+        if let Some(suite) = runs.suites.get_mut(component.name()).filter(|_| !eval.is_red()) {
+            run_for_component(
+                eval,
+                input,
+                component,
+                &input.lineage(component, &suite.head),
+                plan,
+                suite.replay.take(),
+            )?;
             is_applied = true;
         }
     }
@@ -100,10 +107,10 @@ pub(super) fn run(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bool>
 }
 
 /// `done` is the run of the plan, if it was made beside the suite's.
-fn component(
-    trial: &mut Trial,
-    case: &Case,
-    part: Part,
+fn run_for_component(
+    eval: &mut Evaluation,
+    input: &JudgeInput,
+    component: Component,
     lineage: &Lineage,
     plan: &Plan,
     done: Option<TestRun>,
@@ -111,31 +118,38 @@ fn component(
     let replayed = match done {
         Some(done) => done,
         None => {
-            trial.replace(part, &plan.tree)?;
-            execute(trial, case, part, plan)?
+            eval.replace(component, &plan.tree)?;
+            execute(eval, input, component, plan)?
         }
     };
     let loads = |run: &TestRun| !run.report.tests.is_empty() && unloadable(run, lineage).next().is_none();
     // The base's tests may need a package that the change has dropped along with its last use.
     if !loads(&replayed)
-        && let Some(plan) = plan.with_old_manifests(case, part)
+        && let Some(plan) = plan.with_old_manifests(input, component)
     {
-        trial.start_over(&plan.tree)?;
-        let again = execute(trial, case, part, &plan)?;
+        eval.start_over(&plan.tree)?;
+        let again = execute(eval, input, component, &plan)?;
         if loads(&again) {
-            weigh(trial, case, part, lineage, &plan, &again)?;
-            return Ok(trial.bench.show_base()?);
+            weigh(eval, input, component, lineage, &plan, &again)?;
+            return Ok(eval.workspace.show_base()?);
         }
-        trial.bench.show_base()?;
+        eval.workspace.show_base()?;
     }
-    weigh(trial, case, part, lineage, plan, &replayed)
+    weigh(eval, input, component, lineage, plan, &replayed)
 }
 
 fn unloadable<'a>(replayed: &'a TestRun, lineage: &Lineage) -> impl Iterator<Item = &'a LoadError> {
     replayed.report.load_errors.iter().filter(|error| !lineage.head.could_not_load(error.file.as_deref()))
 }
 
-fn weigh(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, plan: &Plan, replayed: &TestRun) -> Step<()> {
+fn weigh(
+    eval: &mut Evaluation,
+    input: &JudgeInput,
+    component: Component,
+    lineage: &Lineage,
+    plan: &Plan,
+    replayed: &TestRun,
+) -> Step<()> {
     let (base, head) = (lineage.base, lineage.head);
     let restored = || plan.restored.iter().map(String::as_str);
     let note = format!("the change alters {}", some_of(&plan.restored));
@@ -154,17 +168,18 @@ fn weigh(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, plan: &P
     if flags.is_empty() {
         let excused = lineage.inherited_failures();
         let failing =
-            replayed.red().filter(|test| plan.covers(test) && counts(case, lineage, &excused, test)).collect();
-        let (steady, flaky) = flakes::sift(trial, case, part, &plan.tree, failing)?;
+            replayed.red().filter(|test| plan.covers(test) && counts(input, lineage, &excused, test)).collect();
+        let (steady, flaky) = flakes::sift(eval, input, component, &plan.tree, failing)?;
         flags.extend(flaky.into_iter().map(|flag| flag.log(replayed.ended.log())));
         flags.extend(steady.into_iter().enumerate().map(|(index, test)| {
             let (file, message) =
                 (test.file.as_deref(), format!("`{}` fails as the base has it, and passes only as changed", test.name));
-            let line = file.filter(|_| index < ledger::LOCATED).and_then(|file| find_test(case.tree, file, &test.name));
+            let line =
+                file.filter(|_| index < ledger::LOCATED).and_then(|file| find_test(input.tree, file, &test.name));
             // A declaration helps only if it covers what was changed, which may be a helper or a golden file.
             let own = lineage.homes(test).into_iter().filter(|home| restored().any(|path| path == *home));
             let blamed: Vec<_> = own
-                .chain(restored().filter(|path| case.change.kind(path) != Kind::Test))
+                .chain(restored().filter(|path| input.change.kind(path) != Kind::Test))
                 .chain(restored())
                 .take(1)
                 .collect();
@@ -199,21 +214,21 @@ fn weigh(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage, plan: &P
         let flag = flag.file(restored().next()).excerpt(&replayed.ended.excerpt).log(replayed.ended.log());
         flags.push(flag.help(format!("mend the code, not the test ({note})")).excusable(restored().next()));
     }
-    trial.add(flags);
+    eval.add(flags);
     Ok(())
 }
 
-fn execute(trial: &mut Trial, case: &Case, part: Part, plan: &Plan) -> Step<TestRun> {
-    if case.record.of(part).runs_built_tests(&case.session.project.base) {
-        trial.bench.check(part, Check::Build)?;
-        return trial.bench.tests(part, Check::Replay, &Selection::All);
+fn execute(eval: &mut Evaluation, input: &JudgeInput, component: Component, plan: &Plan) -> Step<TestRun> {
+    if input.record.of(component).runs_built_tests(&input.session.project.base) {
+        eval.workspace.check(component, Check::Build)?;
+        return eval.workspace.tests(component, Check::Replay, &Selection::All);
     }
-    trial.bench.tests(part, Check::Replay, &plan.selection)
+    eval.workspace.tests(component, Check::Replay, &plan.selection)
 }
 
 /// Whether the failure of a replayed test tells anything that the ledger has not. The ledger takes the failures in
 /// `excused` for the base's.
-fn counts(case: &Case, lineage: &Lineage, excused: &HashSet<&str>, test: &TestResult) -> bool {
+fn counts(input: &JudgeInput, lineage: &Lineage, excused: &HashSet<&str>, test: &TestResult) -> bool {
     match lineage.on_base(test) {
         Some(Outcome::Passed) => !lineage.on_head(test).is_some_and(Outcome::is_red) || excused.contains(&*test.id),
         // An expected failure that now passes is reported as failing.
@@ -221,7 +236,7 @@ fn counts(case: &Case, lineage: &Lineage, excused: &HashSet<&str>, test: &TestRe
         Some(_) => !lineage.heirs_of_any(test).iter().any(|heir| heir.outcome.is_red()),
         // It did not run on the base, or has a name that the change gave it. A new test may need the new fixtures.
         None => {
-            let is_old = |file| case.session.project.base.has(file) && !lineage.is_added(file, test);
+            let is_old = |file| input.session.project.base.has(file) && !lineage.is_added(file, test);
             test.file.as_deref().is_none_or(is_old)
                 && !lineage.heirs_of_any(test).iter().any(|heir| heir.outcome.is_red())
         }

@@ -5,64 +5,65 @@ use proofrun_model::{Check, Code};
 use super::checks;
 use crate::Scope;
 use crate::error::Step;
+use crate::evaluation::{Evaluation, JudgeInput};
 use crate::flag::Flag;
-use crate::project::Part;
-use crate::trial::{Case, Trial};
+use crate::project::Component;
 
-pub(super) fn run(trial: &mut Trial, case: &Case, check: Check) -> Step<bool> {
-    let parts: Vec<_> = case.parts.iter().copied().filter(|part| part.command(check).is_some()).collect();
-    if parts.is_empty() || case.ask.scope != Scope::Full {
+pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, check: Check) -> Step<bool> {
+    let components: Vec<_> =
+        input.components.iter().copied().filter(|component| component.command(check).is_some()).collect();
+    if components.is_empty() || input.ask.scope != Scope::Full {
         return Ok(false);
     }
-    if case.secret.whole.is_base() {
-        parts.iter().for_each(|part| checks::as_on_base(trial, case, *part, check));
+    if input.secret.whole.is_base() {
+        components.iter().for_each(|component| checks::as_on_base(eval, input, *component, check));
         return Ok(true);
     }
-    whole_tree(trial, case, &parts, check)?;
-    if !trial.is_red() {
-        with_base_checkers(trial, case, &parts, check)?;
+    whole_tree(eval, input, &components, check)?;
+    if !eval.is_red() {
+        with_base_checkers(eval, input, &components, check)?;
     }
     Ok(true)
 }
 
-fn whole_tree(trial: &mut Trial, case: &Case, parts: &[Part], check: Check) -> Step<()> {
-    let all = |trial: &mut Trial| -> Step<Vec<Flag>> {
+fn whole_tree(eval: &mut Evaluation, input: &JudgeInput, components: &[Component], check: Check) -> Step<()> {
+    let all = |eval: &mut Evaluation| -> Step<Vec<Flag>> {
         let mut flags = Vec::new();
-        for &part in parts {
-            flags.extend(trial.check(case, part, check)?);
+        for &component in components {
+            flags.extend(eval.check(input, component, check)?);
         }
-        flags.extend(trial.recheck_files(case)?);
+        flags.extend(eval.recheck_files(input)?);
         Ok(flags)
     };
     // Held-out files are checked with the rest, but in private. Only if that is red must the rest be checked in the open.
-    let (secret, mut private) = (case.secret, Vec::new());
+    let (secret, mut private) = (input.secret, Vec::new());
     if !secret.files.is_empty() {
-        trial.revisit(case.tree)?;
-        private = trial.in_private(secret.whole, all)?;
+        eval.revisit(input.tree)?;
+        private = eval.in_private(secret.whole, all)?;
         if !private.iter().any(Flag::blocks) {
-            trial.add(private.into_iter().filter(|note| note.finding.is_blind_spot()));
+            eval.add(private.into_iter().filter(|note| note.finding.is_blind_spot()));
             return Ok(());
         }
     }
-    trial.revisit(case.tree)?;
-    let found = all(trial)?;
-    trial.add(found);
-    if !trial.is_red() {
-        private.retain(|flag| flag.blocks() && !flag.excused_by.iter().any(|path| case.declarations.covers(path)));
+    eval.revisit(input.tree)?;
+    let found = all(eval)?;
+    eval.add(found);
+    if !eval.is_red() {
+        private.retain(|flag| flag.blocks() && !flag.excused_by.iter().any(|path| input.declarations.covers(path)));
         let message = "a held-out test fails the type check or the linter";
-        trial.add(private.iter().map(|flag| secret.veil(Code::HeldOutUnclean, message, flag)));
+        eval.add(private.iter().map(|flag| secret.veil(Code::HeldOutUnclean, message, flag)));
     }
     Ok(())
 }
 
 /// Where the checker is the project's own code, and the change edits it, the base's version has to agree.
-fn with_base_checkers(trial: &mut Trial, case: &Case, parts: &[Part], check: Check) -> Step<()> {
-    let edits = proofrun_guard::base_checkers(case.change);
+fn with_base_checkers(eval: &mut Evaluation, input: &JudgeInput, components: &[Component], check: Check) -> Step<()> {
+    let edits = proofrun_guard::base_checkers(input.change);
     let paths: Vec<String> = edits.iter().map(|(path, _)| path.clone()).collect();
     let Some(first) = paths.first() else { return Ok(()) };
-    trial.revisit(&case.tree.edited(edits))?;
-    for &part in parts {
-        let Some(Flag { finding, .. }) = trial.check(case, part, check)?.into_iter().find(Flag::blocks) else {
+    eval.revisit(&input.tree.edited(edits))?;
+    for &component in components {
+        let Some(Flag { finding, .. }) = eval.check(input, component, check)?.into_iter().find(Flag::blocks) else {
             continue;
         };
         let flag =
@@ -70,7 +71,7 @@ fn with_base_checkers(trial: &mut Trial, case: &Case, parts: &[Part], check: Che
                 .file(Some(first))
                 .excerpt(&finding.excerpt.unwrap_or(finding.message))
                 .help("put the checker back, and fix what it finds");
-        trial.add([flag.excusable(paths.iter().map(String::as_str))]);
+        eval.add([flag.excusable(paths.iter().map(String::as_str))]);
     }
     Ok(())
 }

@@ -10,109 +10,120 @@ use super::lineage::Lineage;
 use super::list::Runs;
 use super::{checks, flakes, ledger, replay, unchecked};
 use crate::error::Step;
+use crate::evaluation::{Evaluation, JudgeInput};
 use crate::flag::Flag;
 use crate::outcome::TestRun;
-use crate::project::Part;
-use crate::trial::{Case, Trial};
+use crate::project::Component;
 use crate::{Ran, Scope, schedule, unusable};
 
-pub(super) fn prepare(trial: &mut Trial, case: &Case, _: &mut Runs) -> Step<bool> {
-    if case.tree.is_base() {
-        trial.add(case.record.borrowed.iter().cloned().map(Flag::from));
+pub(super) fn prepare(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) -> Step<bool> {
+    if input.tree.is_base() {
+        eval.add(input.record.borrowed.iter().cloned().map(Flag::from));
     } else {
-        schedule::warm_up(trial, case)?;
-        trial.bench.show(case.tree)?;
-        let borrowed = trial.bench.borrowed()?;
-        trial.add(borrowed);
+        schedule::warm_up(eval, input)?;
+        eval.workspace.show(input.tree)?;
+        let borrowed = eval.workspace.borrowed()?;
+        eval.add(borrowed);
     }
-    Ok(case.parts.iter().any(|part| part.prepare_for(case.tree).is_some()))
+    Ok(input.components.iter().any(|component| component.prepare_for(input.tree).is_some()))
 }
 
-pub(super) fn build(trial: &mut Trial, case: &Case, _: &mut Runs) -> Step<bool> {
+pub(super) fn build(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) -> Step<bool> {
     // A component that the change leaves alone is built too, since the others may use its output.
-    for part in case.session.project.parts() {
-        if case.tree.is_base() {
-            checks::as_on_base(trial, case, part, Check::Build);
+    for component in input.session.project.each_component() {
+        if input.tree.is_base() {
+            checks::as_on_base(eval, input, component, Check::Build);
         } else {
-            let found = trial.check(case, part, Check::Build)?;
-            trial.add(found);
+            let found = eval.check(input, component, Check::Build)?;
+            eval.add(found);
         }
     }
-    Ok(case.session.project.parts().any(|part| part.command(Check::Build).is_some()))
+    Ok(input.session.project.each_component().any(|component| component.command(Check::Build).is_some()))
 }
 
-pub(super) fn ledger(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bool> {
-    runs.replay = replay::Plan::of(case);
-    for &part in case.parts.iter().filter(|part| part.component.test.is_some()) {
-        if trial.is_red() {
+pub(super) fn ledger(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
+    runs.replay = replay::Plan::of(input);
+    for &component in input.components.iter().filter(|component| component.config.test.is_some()) {
+        if eval.is_red() {
             break;
-        } else if case.tree.is_base() {
-            as_on_base(trial, case, part);
+        } else if input.tree.is_base() {
+            as_on_base(eval, input, component);
         } else {
-            let plan = runs.replay.as_ref().filter(|plan| plan.reaches(case, part));
-            runs.suites.extend(schedule::run_suite(trial, case, part, plan)?.map(|run| (part.name().into(), run)));
+            let plan = runs.replay.as_ref().filter(|plan| plan.reaches(input, component));
+            runs.suites
+                .extend(schedule::run_suite(eval, input, component, plan)?.map(|run| (component.name().into(), run)));
         }
     }
-    if !trial.is_red() {
-        trial.add(unmet(case, &trial.bench.ran));
-        trial.add(unchecked::unreached(case, runs));
+    if !eval.is_red() {
+        eval.add(unmet(input, &eval.workspace.ran));
+        eval.add(unchecked::unreached(input, runs));
     }
-    Ok(case.parts.iter().any(|part| part.component.test.is_some()))
+    Ok(input.components.iter().any(|component| component.config.test.is_some()))
 }
 
 /// The baseline has already run this very tree.
-fn as_on_base(trial: &mut Trial, case: &Case, part: Part) {
-    let tests = &case.record.of(part).tests;
-    trial.bench.ran.push(tests.ended.ran.clone());
-    let lineage = case.lineage(part, tests);
-    trial.add(failed(case, tests, &due(case, &lineage)));
-    compare(trial, case, part, &lineage);
+fn as_on_base(eval: &mut Evaluation, input: &JudgeInput, component: Component) {
+    let tests = &input.record.of(component).tests;
+    eval.workspace.ran.push(tests.ended.ran.clone());
+    let lineage = input.lineage(component, tests);
+    eval.add(failed(input, tests, &due(input, &lineage)));
+    compare(eval, input, component, &lineage);
 }
 
 /// The ledger of one component, with the tracked files and the flakes.
-pub(crate) fn weigh(trial: &mut Trial, case: &Case, part: Part, head: &TestRun) -> Step<()> {
-    let head = &*with_moved_tests(trial, case, part, head)?;
-    let lineage = case.lineage(part, head);
-    let written = trial.recheck_files(case)?;
-    trial.add(written);
-    let (steady, mut flaky) = flakes::sift(trial, case, part, case.tree, due(case, &lineage))?;
-    flaky.extend(flakes::retried(trial, case, part, head)?);
-    trial.add(failed(case, head, &steady));
-    schedule::note_failures(case, part, &steady)?;
-    trial.add(flaky.into_iter().map(|flag| flag.log(head.ended.log())));
-    compare(trial, case, part, &lineage);
+pub(crate) fn weigh(eval: &mut Evaluation, input: &JudgeInput, component: Component, head: &TestRun) -> Step<()> {
+    let head = &*with_moved_tests(eval, input, component, head)?;
+    let lineage = input.lineage(component, head);
+    let written = eval.recheck_files(input)?;
+    eval.add(written);
+    let (steady, mut flaky) = flakes::sift(eval, input, component, input.tree, due(input, &lineage))?;
+    flaky.extend(flakes::retried(eval, input, component, head)?);
+    eval.add(failed(input, head, &steady));
+    schedule::note_failures(input, component, &steady)?;
+    eval.add(flaky.into_iter().map(|flag| flag.log(head.ended.log())));
+    compare(eval, input, component, &lineage);
     Ok(())
 }
 
 /// All of the ledger but the failing tests.
-fn compare(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage) {
+fn compare(eval: &mut Evaluation, input: &JudgeInput, component: Component, lineage: &Lineage) {
     let head = lineage.head;
-    trial.add(ledger::compare(lineage, case.ask.cure_baseline));
-    trial.add(absent(case, part, head));
-    if !trial.is_red()
-        && let Some(why) = unusable::cannot_start(part, head, case.tree)
+    eval.add(ledger::compare(lineage, input.ask.must_fix_baseline));
+    eval.add(absent(input, component, head));
+    if !eval.is_red()
+        && let Some(why) = unusable::cannot_start(component, head, input.tree)
     {
-        let advice = unchecked::sandbox_advice(case, head).map(|advice| format!("{advice}\n")).unwrap_or_default();
-        let flag = if case.ask.accept_baseline { Flag::blind(why) } else { Flag::new(Code::BaselineUnusable, why) };
+        let advice = unchecked::sandbox_advice(input, head).map(|advice| format!("{advice}\n")).unwrap_or_default();
+        let flag = if input.ask.accept_baseline { Flag::blind(why) } else { Flag::new(Code::BaselineUnusable, why) };
         let help = format!("{advice}mend what stops them; `--accept-baseline` judges by the tests that do start");
-        trial.add([flag.help(help).log(head.ended.log())]);
+        eval.add([flag.help(help).log(head.ended.log())]);
     }
-    unchecked::name(trial, case, part, lineage);
+    unchecked::name(eval, input, component, lineage);
 }
 
 /// A run, with the results of its tests that moved to other components. They have to run there.
-fn with_moved_tests<'a>(trial: &mut Trial, case: &Case, part: Part, head: &'a TestRun) -> Step<Cow<'a, TestRun>> {
-    let project = &case.session.project;
+fn with_moved_tests<'a>(
+    eval: &mut Evaluation,
+    input: &JudgeInput,
+    component: Component,
+    head: &'a TestRun,
+) -> Step<Cow<'a, TestRun>> {
+    let project = &input.session.project;
     let mut head = Cow::Borrowed(head);
-    for other in project.parts().filter(|other| other.name() != part.name()) {
-        let owns = |part: Part, file: &str| project.owner(file).is_some_and(|owner| owner.name() == part.name());
-        let moves =
-            case.inventory.fates.iter().flat_map(|fate| fate.successors.iter().map(|new| (&fate.test.file, &new.file)));
+    for other in project.each_component().filter(|other| other.name() != component.name()) {
+        let owns = |component: Component, file: &str| {
+            project.owner(file).is_some_and(|owner| owner.name() == component.name())
+        };
+        let moves = input
+            .inventory
+            .fates
+            .iter()
+            .flat_map(|fate| fate.successors.iter().map(|new| (&fate.test.file, &new.file)));
         let moves: BTreeSet<_> = moves.filter(|(old, new)| old != new).collect();
-        let homes = moves.into_iter().filter(|(old, new)| owns(part, old) && owns(other, new));
+        let homes = moves.into_iter().filter(|(old, new)| owns(component, old) && owns(other, new));
         let files: Vec<_> = homes.map(|(_, new)| new.clone()).collect();
         if !files.is_empty() {
-            let run = trial.bench.tests(other, Check::Targets, &Selection::Files(files))?;
+            let run = eval.workspace.tests(other, Check::Targets, &Selection::Files(files))?;
             head.to_mut().report.tests.extend(run.green().cloned());
         }
     }
@@ -120,28 +131,28 @@ fn with_moved_tests<'a>(trial: &mut Trial, case: &Case, part: Part, head: &'a Te
 }
 
 /// The failures that count: the new ones, and those of required tests however old.
-pub(super) fn due<'a>(case: &Case, lineage: &Lineage<'a>) -> Vec<&'a TestResult> {
-    let mut due = ledger::new_failures(lineage, case.ask.cure_baseline);
-    let required = lineage.head.red().filter(|test| case.requirement(test).is_some());
+pub(super) fn due<'a>(input: &JudgeInput, lineage: &Lineage<'a>) -> Vec<&'a TestResult> {
+    let mut due = ledger::new_failures(lineage, input.ask.must_fix_baseline);
+    let required = lineage.head.red().filter(|test| input.requirement(test).is_some());
     due.splice(..0, required);
     let mut seen = HashSet::new();
     due.retain(|test| seen.insert(&test.id));
     due
 }
 
-pub(crate) fn failed(case: &Case, run: &TestRun, tests: &[&TestResult]) -> Vec<Flag> {
-    let advice = tests.first().and_then(|_| unchecked::sandbox_advice(case, run));
-    let mut flags = ledger::failures(run, tests, case.tree);
+pub(crate) fn failed(input: &JudgeInput, run: &TestRun, tests: &[&TestResult]) -> Vec<Flag> {
+    let advice = tests.first().and_then(|_| unchecked::sandbox_advice(input, run));
+    let mut flags = ledger::failures(run, tests, input.tree);
     for (Flag { finding, .. }, test) in flags.iter_mut().zip(tests) {
-        (finding.requirement, finding.help) = (case.requirement(test), advice.clone());
+        (finding.requirement, finding.help) = (input.requirement(test), advice.clone());
     }
     flags
 }
 
 /// Required tests that neither passed nor failed.
-fn absent(case: &Case, part: Part, head: &TestRun) -> Vec<Flag> {
+fn absent(input: &JudgeInput, component: Component, head: &TestRun) -> Vec<Flag> {
     let mut flags = Vec::new();
-    for wanted in case.required_of(part) {
+    for wanted in input.required_of(component) {
         let results: Vec<_> = head.report.tests.iter().filter(|test| test.is(&wanted.file, &wanted.name)).collect();
         let unloaded = head.report.load_errors.iter().find(|error| error.file.as_ref() == Some(&wanted.file));
         let flag = match (
@@ -166,8 +177,8 @@ fn absent(case: &Case, part: Part, head: &TestRun) -> Vec<Flag> {
 }
 
 /// What no single component can see: a required test that none of them runs, or no passing test anywhere.
-fn unmet(case: &Case, ran: &[Ran]) -> Vec<Flag> {
-    let orphans = case.required.iter().filter(|wanted| case.session.project.owner(&wanted.file).is_none());
+fn unmet(input: &JudgeInput, ran: &[Ran]) -> Vec<Flag> {
+    let orphans = input.required.iter().filter(|wanted| input.session.project.owner(&wanted.file).is_none());
     let mut flags: Vec<_> = orphans
         .map(|wanted| {
             let flag =
@@ -176,12 +187,12 @@ fn unmet(case: &Case, ran: &[Ran]) -> Vec<Flag> {
         })
         .collect();
     let suites = || ran.iter().filter(|ran| ran.check == Check::Test);
-    if case.ask.scope == Scope::Full && !ran.iter().any(Ran::has_passing_test) {
-        let base = case
+    if input.ask.scope == Scope::Full && !ran.iter().any(Ran::has_passing_test) {
+        let base = input
             .session
             .project
-            .parts()
-            .map(|part| &case.record.of(part).tests)
+            .each_component()
+            .map(|component| &input.record.of(component).tests)
             .find(|run| !run.ended.excerpt.is_empty());
         let flag = Flag::new(Code::NoTests, "no test ran and passed, so nothing is proved")
             .help("add a test; if the runner is one that proofrun cannot read, name its JUnit XML or TAP as `report` in proofrun.toml")

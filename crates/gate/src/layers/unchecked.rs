@@ -8,26 +8,26 @@ use proofrun_runners::Outcome;
 
 use super::lineage::Lineage;
 use super::list::{Runs, SuiteRun};
-use crate::bench::lfs;
+use crate::evaluation::{Evaluation, JudgeInput};
 use crate::flag::{Flag, plural, some_of};
 use crate::outcome::TestRun;
-use crate::project::Part;
-use crate::trial::{Case, Trial};
+use crate::project::Component;
+use crate::workspace::lfs;
 
 /// How many names a verdict and a receipt keep of each kind.
 const NAMED: usize = 10;
 
-pub(super) fn name(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage) {
+pub(super) fn name(eval: &mut Evaluation, input: &JudgeInput, component: Component, lineage: &Lineage) {
     let Lineage { base, head, .. } = lineage;
-    trial.add(unreported(base, head));
+    eval.add(unreported(base, head));
 
     let inherited = lineage.inherited_failures();
-    let failing = head.red().filter(|test| !case.ask.cure_baseline && inherited.contains(test.id.as_str()));
+    let failing = head.red().filter(|test| !input.ask.must_fix_baseline && inherited.contains(test.id.as_str()));
     let skipped = head.report.tests.iter().filter(|test| {
         test.outcome == Outcome::Skipped && lineage.on_base(test).is_none_or(|before| before == Outcome::Skipped)
     });
     let unloadable = head.report.load_errors.iter().filter(|error| lineage.was_unloadable(error));
-    let unloadable = unloadable.filter(|_| !case.ask.cure_baseline);
+    let unloadable = unloadable.filter(|_| !input.ask.must_fix_baseline);
     let groups: [(_, Vec<(&str, &str)>); 3] = [
         (UncheckedState::Failing, failing.map(|test| (&*test.id, &*test.message)).collect()),
         (UncheckedState::Skipped, skipped.map(|test| (&*test.id, &*test.message)).collect()),
@@ -47,22 +47,22 @@ pub(super) fn name(trial: &mut Trial, case: &Case, part: Part, lineage: &Lineage
         let mut flag = Flag::new(Code::TestsUnchecked, format!("{what}: {}", some_of(&names))).note();
         flag = flag.excerpt(&first_words.join("\n"));
         if state != UncheckedState::Skipped {
-            flag.finding.help = sandbox_advice(case, head);
+            flag.finding.help = sandbox_advice(input, head);
             flag = flag.log(head.ended.log());
         }
-        trial.add([flag]);
+        eval.add([flag]);
         let names = names.into_iter().take(NAMED).collect();
-        trial.unchecked.push(UncheckedTests { component: part.name().into(), state, count, names });
+        eval.unchecked.push(UncheckedTests { component: component.name().into(), state, count, names });
     }
 }
 
 /// Changed code that no component covers, and new test files that no run reported.
-pub(super) fn unreached(case: &Case, runs: &Runs) -> Vec<Flag> {
-    let (project, change) = (&case.session.project, case.change);
+pub(super) fn unreached(input: &JudgeInput, runs: &Runs) -> Vec<Flag> {
+    let (project, change) = (&input.session.project, input.change);
     let code = change
         .paths
         .iter()
-        .filter(|path| case.tree.has(path) && matches!(change.kind(path), Kind::Source | Kind::Test));
+        .filter(|path| input.tree.has(path) && matches!(change.kind(path), Kind::Source | Kind::Test));
     let (owned, outside): (Vec<_>, Vec<_>) = code.partition(|path| project.owner(path).is_some());
     let names: HashSet<_> =
         runs.suites.values().flat_map(|suite| &suite.head.report.tests).map(|test| &test.name).collect();
@@ -77,7 +77,7 @@ pub(super) fn unreached(case: &Case, runs: &Runs) -> Vec<Flag> {
             |tests: Vec<TestRef>| tests.first().is_some_and(|test| !names.iter().any(|name| test.is(name)));
         !project.base.has(path)
             && suite.is_some_and(|suite| !is_reported(suite))
-            && tests_in(case.tree, path).is_some_and(has_no_result)
+            && tests_in(input.tree, path).is_some_and(has_no_result)
     };
     let unrun: Vec<_> = owned.into_iter().filter(|path| change.kind(path) == Kind::Test).filter(is_unrun).collect();
     let groups =
@@ -110,8 +110,8 @@ fn unreported(base: &TestRun, head: &TestRun) -> Option<Flag> {
 }
 
 /// What the sandbox may have kept from a run's failing tests, and the setting that helps.
-pub(super) fn sandbox_advice(case: &Case, run: &TestRun) -> Option<String> {
-    let pointers = lfs::missing(case.tree);
+pub(super) fn sandbox_advice(input: &JudgeInput, run: &TestRun) -> Option<String> {
+    let pointers = lfs::missing(input.tree);
     let lfs = (!pointers.is_empty()).then(|| {
         format!(
             "Tests get only the Git LFS pointer of {}, since your repository has not downloaded the content. \

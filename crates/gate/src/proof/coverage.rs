@@ -14,9 +14,9 @@ use super::ranking::Tests;
 use super::runner::{Results, Runner};
 use super::sources::{File, Sources, file_name, is_unshipped};
 use crate::error::Step;
+use crate::evaluation::JudgeInput;
 use crate::flag::{Flag, plural};
 use crate::outcome::Ended;
-use crate::trial::Case;
 
 /// Tests that take no longer than this together are run at once, since another start of the runner would cost as much.
 const FIRST_ROUND: Duration = Duration::from_millis(500);
@@ -48,16 +48,16 @@ pub(super) struct Reach {
 
 impl Coverage {
     /// Shows the tree with its markers and mutants, and runs the likeliest tests on it.
-    pub(super) fn start(runner: &mut Runner, case: &Case, sources: &Sources, tests: &Tests) -> Step<Self> {
+    pub(super) fn start(runner: &mut Runner, input: &JudgeInput, sources: &Sources, tests: &Tests) -> Step<Self> {
         let new = tests.new_ones().count();
         runner.is_direct = tests.all.iter().any(|test| test.direct.is_some());
-        Self::of(runner, case, sources, tests, &(0..end_of_round(tests, 0, FIRST_ROUND).max(new)).collect::<Vec<_>>())
+        Self::of(runner, input, sources, tests, &(0..end_of_round(tests, 0, FIRST_ROUND).max(new)).collect::<Vec<_>>())
     }
 
     /// The same for the `first` tests, which have to be the first of all if it is to be widened.
     pub(super) fn of(
         runner: &mut Runner,
-        case: &Case,
+        input: &JudgeInput,
         sources: &Sources,
         tests: &Tests,
         first: &[usize],
@@ -73,8 +73,8 @@ impl Coverage {
                 edits.extend(marked.files.drain(..).map(|(path, text)| (path, Some(text.into_bytes()))));
                 written.push(marked);
             }
-            let Ok(built) = runner.show(&case.tree.edited(edits), afresh)? else { return Ok(Self::out_of_time()) };
-            let broken = match built.filter(|_| case.record.builds()) {
+            let Ok(built) = runner.show(&input.tree.edited(edits), afresh)? else { return Ok(Self::out_of_time()) };
+            let broken = match built.filter(|_| input.record.builds()) {
                 Some(build) => Some(build),
                 None => {
                     let results = runner.run(tests, first, None, Duration::MAX)?;

@@ -14,9 +14,9 @@ use super::ranking::{Test, Tests};
 use super::runner::{Results, Runner};
 use super::sources::{Sources, file_name, project_sources};
 use crate::error::Step;
+use crate::evaluation::JudgeInput;
 use crate::flag::Flag;
 use crate::tree::Tree;
-use crate::trial::Case;
 
 /// What the mutants showed.
 pub(super) struct Evidence<'a> {
@@ -29,7 +29,7 @@ pub(super) struct Evidence<'a> {
 /// With `only_tests`, the change is meant to add nothing else, so each new test has to notice some mutant.
 pub(super) fn find(
     runner: &mut Runner,
-    case: &Case,
+    input: &JudgeInput,
     evidence: &Evidence,
     only_tests: bool,
     proof: &mut Proof,
@@ -46,8 +46,8 @@ pub(super) fn find(
     // An acceptance test was seen to fail on the base when it was written.
     let is_accepted = |index: &usize| tests.all[*index].requirement.is_some() && !suspects.contains_key(index);
     let unseen: Vec<_> = new.iter().copied().filter(|index| !is_accepted(index)).collect();
-    let on_base = match on_base(case) {
-        Some(tree) if !only_tests => run_on(runner, case, &tree, tests, &unseen)?,
+    let on_base = match on_base(input) {
+        Some(tree) if !only_tests => run_on(runner, input, &tree, tests, &unseen)?,
         _ => Results { passed: new.iter().copied().collect(), ..Results::default() },
     };
     let state = |index: &usize| match on_base.passed.contains(index) {
@@ -71,49 +71,49 @@ pub(super) fn find(
         if !run.is_empty() && is_telling && (only_tests || state(&index) == OnBase::Red) {
             let how = if only_tests { "" } else { " is red on the base, and yet" };
             let why = format!("{how} passes whichever way the code that it runs is broken");
-            flags.push(hollow(case, &tests.all[index], &why));
+            flags.push(hollow(input, &tests.all[index], &why));
         } else if !coverage.reached.keys().any(|point| reaches(*point)) {
             idle.push(index);
         }
     }
-    let Some(project) = (!idle.is_empty()).then(|| project_sources(case)).flatten() else { return Ok(flags) };
-    let untouchable = untouchable(case, &project, evidence);
-    idle.retain(|index| body_names(case, &tests.all[*index]).is_some_and(|names| names.is_disjoint(&untouchable)));
+    let Some(project) = (!idle.is_empty()).then(|| project_sources(input)).flatten() else { return Ok(flags) };
+    let untouchable = untouchable(input, &project, evidence);
+    idle.retain(|index| body_names(input, &tests.all[*index]).is_some_and(|names| names.is_disjoint(&untouchable)));
     if idle.iter().any(|index| on_base.failed.contains(index)) {
         // One that turns green without the changed source is about something else.
-        let green = run_on(runner, case, &without_source(case), tests, &idle)?.passed;
+        let green = run_on(runner, input, &without_source(input), tests, &idle)?.passed;
         idle.retain(|index| !on_base.failed.contains(index) || !green.contains(index));
     }
-    flags.extend(run_no_code(runner, case, &project, tests, &idle)?);
+    flags.extend(run_no_code(runner, input, &project, tests, &idle)?);
     Ok(flags)
 }
 
 /// The base's source with the change's tests and dependencies. `None` if that is the change itself.
-fn on_base(case: &Case) -> Option<Tree> {
-    let (base, paths) = (&case.session.project.base, &case.change.paths);
-    let mut files = case.record.test_files();
-    files.extend(paths.iter().filter(|path| case.change.kind(path) == Kind::Test).cloned());
-    let backwards = Change::new(case.tree, base, paths.clone()).with_test_files(files);
+fn on_base(input: &JudgeInput) -> Option<Tree> {
+    let (base, paths) = (&input.session.project.base, &input.change.paths);
+    let mut files = input.record.test_files();
+    files.extend(paths.iter().filter(|path| input.change.kind(path) == Kind::Test).cloned());
+    let backwards = Change::new(input.tree, base, paths.clone()).with_test_files(files);
     let mut tree = base.edited(proofrun_guard::replay(&backwards, &|_| false).unwrap_or_default());
-    for path in paths.iter().filter(|path| is_manifest(path) || case.change.kind(path).is_suite()) {
-        tree.set(path, case.tree.get(path));
+    for path in paths.iter().filter(|path| is_manifest(path) || input.change.kind(path).is_suite()) {
+        tree.set(path, input.tree.get(path));
     }
-    let differs = |path: &String| tree.read(path) != case.tree.read(path);
+    let differs = |path: &String| tree.read(path) != input.tree.read(path);
     paths.iter().any(differs).then_some(tree)
 }
 
-fn without_source(case: &Case) -> Tree {
-    let mut tree = case.tree.clone();
-    for path in case.change.paths.iter().filter(|path| is_supported(path) && case.change.kind(path) == Kind::Source) {
-        tree.set(path, case.session.project.base.get(path));
+fn without_source(input: &JudgeInput) -> Tree {
+    let mut tree = input.tree.clone();
+    for path in input.change.paths.iter().filter(|path| is_supported(path) && input.change.kind(path) == Kind::Source) {
+        tree.set(path, input.session.project.base.get(path));
     }
     tree
 }
 
-fn run_on(runner: &mut Runner, case: &Case, tree: &Tree, tests: &Tests, chosen: &[usize]) -> Step<Results> {
+fn run_on(runner: &mut Runner, input: &JudgeInput, tree: &Tree, tests: &Tests, chosen: &[usize]) -> Step<Results> {
     // Output that was built or installed from the change's source must not stand in for the base's.
-    let afresh =
-        runner.was_installed() || case.parts.iter().any(|part| part.component.build.is_some() && !part.compiles());
+    let afresh = runner.was_installed()
+        || input.components.iter().any(|component| component.config.build.is_some() && !component.compiles());
     if chosen.is_empty() || runner.show(tree, afresh)?.is_err() {
         return Ok(Results::default());
     }
@@ -121,7 +121,7 @@ fn run_on(runner: &mut Runner, case: &Case, tree: &Tree, tests: &Tests, chosen: 
 }
 
 /// The names of what a test can check without running a function or meeting a mutant: constants, types and other files.
-fn untouchable(case: &Case, project: &[(String, String)], evidence: &Evidence) -> BTreeSet<String> {
+fn untouchable(input: &JudgeInput, project: &[(String, String)], evidence: &Evidence) -> BTreeSet<String> {
     let mutants =
         evidence.sources.files.iter().flat_map(|file| file.mutants().map(move |(id, it)| (id, &file.path, it.line)));
     let mutated: BTreeSet<_> =
@@ -130,13 +130,13 @@ fn untouchable(case: &Case, project: &[(String, String)], evidence: &Evidence) -
         let mutated = &mutated;
         definitions(path, text).into_iter().filter(move |it| !it.is_function && !mutated.contains(&(path, it.line)))
     });
-    let others = case.tree.files().filter(|path| !is_supported(path)).flat_map(|path| path.split('/').chain([path]));
+    let others = input.tree.files().filter(|path| !is_supported(path)).flat_map(|path| path.split('/').chain([path]));
     values.map(|it| it.name).chain(others.map(String::from)).collect()
 }
 
-fn body_names(case: &Case, test: &Test) -> Option<BTreeSet<String>> {
-    let (file, text) = test.file().and_then(|file| Some((file, case.tree.text(file)?)))?;
-    let line = find_test(case.tree, file, &test.results[0].name)?.line;
+fn body_names(input: &JudgeInput, test: &Test) -> Option<BTreeSet<String>> {
+    let (file, text) = test.file().and_then(|file| Some((file, input.tree.text(file)?)))?;
+    let line = find_test(input.tree, file, &test.results[0].name)?.line;
     let found = names(file, &text, Some(line), true);
     Some(found.iter().flat_map(|name| [name.clone(), file_name(name).into()]).collect())
 }
@@ -144,7 +144,7 @@ fn body_names(case: &Case, test: &Test) -> Option<BTreeSet<String>> {
 /// Marks every function of the project, to see whether tests that run none of the changed files run any other.
 fn run_no_code(
     runner: &mut Runner,
-    case: &Case,
+    input: &JudgeInput,
     project: &[(String, String)],
     tests: &Tests,
     idle: &[usize],
@@ -153,7 +153,7 @@ fn run_no_code(
         return Ok(Vec::new());
     }
     let everything = Sources::functions_of(project);
-    let coverage = Coverage::of(runner, case, &everything, tests, idle)?;
+    let coverage = Coverage::of(runner, input, &everything, tests, idle)?;
     let points = everything.files.iter().flat_map(|file| file.points());
     let functions = points.filter(|(_, point)| matches!(point.kind, PointKind::Function { .. }));
     let reached: Vec<_> = functions.filter_map(|(id, _)| coverage.reached.get(&id)).collect();
@@ -165,14 +165,14 @@ fn run_no_code(
             let message = format!("`{}` could not be followed into the project's code", test.name());
             Some(Flag::blind(message).file(test.file()))
         } else {
-            Some(hollow(case, test, " runs none of the project's code"))
+            Some(hollow(input, test, " runs none of the project's code"))
         }
     };
     Ok(idle.iter().filter_map(flag).collect())
 }
 
-fn hollow(case: &Case, test: &Test, why: &str) -> Flag {
-    let line = test.file().and_then(|file| find_test(case.tree, file, &test.results[0].name)).map(|found| found.line);
+fn hollow(input: &JudgeInput, test: &Test, why: &str) -> Flag {
+    let line = test.file().and_then(|file| find_test(input.tree, file, &test.results[0].name)).map(|found| found.line);
     Flag::new(Code::TestProvesNothing, format!("`{}`{why}", test.name()))
         .file(test.file())
         .line(line)

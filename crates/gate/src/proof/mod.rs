@@ -20,21 +20,21 @@ use self::ranking::Tests;
 use self::runner::Runner;
 use self::sources::Sources;
 use crate::error::Step;
+use crate::evaluation::{Evaluation, JudgeInput};
 use crate::flag::{Flag, plural, some_of};
 use crate::layers::list::Runs;
-use crate::trial::{Case, Trial};
 use crate::{ProofRequest, Ran, Scope};
 
 const LEAST_DEFAULT_TIME: Duration = Duration::from_secs(30);
 
-pub(crate) fn run(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bool> {
-    let is_due = case.ask.scope == Scope::Full && !case.tree.is_base();
-    let Some(request) = case.ask.proof.as_ref().filter(|_| is_due) else { return Ok(false) };
-    let (started, before) = (Instant::now(), trial.bench.ran.len());
-    let time = request.time_box.unwrap_or(case.record.time().max(LEAST_DEFAULT_TIME));
-    let sources = Sources::of(case, request.subject.as_deref());
-    let tests = Tests::of(case, runs, &sources, request.subject.is_some());
-    let mut flags = removed::find(case);
+pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
+    let is_due = input.ask.scope == Scope::Full && !input.tree.is_base();
+    let Some(request) = input.ask.proof.as_ref().filter(|_| is_due) else { return Ok(false) };
+    let (started, before) = (Instant::now(), eval.workspace.ran.len());
+    let time = request.timeout.unwrap_or(input.record.time().max(LEAST_DEFAULT_TIME));
+    let sources = Sources::of(input, request.subject.as_deref());
+    let tests = Tests::of(input, runs, &sources, request.subject.is_some());
+    let mut flags = removed::find(input);
     flags.extend(sources.unread.iter().map(|(reason, files)| {
         Flag::blind(format!("{} cannot be proved: {reason}", some_of(files))).file(Some(&files[0]))
     }));
@@ -43,17 +43,17 @@ pub(crate) fn run(trial: &mut Trial, case: &Case, runs: &mut Runs) -> Step<bool>
     }
     let is_applied = !sources.files.is_empty() || tests.new_ones().next().is_some() || !flags.is_empty();
     if is_applied {
-        let mut runner = Runner::new(trial, started + time);
-        trial.proof = Some(measure(&mut runner, case, request, &sources, &tests, &mut flags)?);
+        let mut runner = Runner::new(eval, started + time);
+        eval.proof = Some(measure(&mut runner, input, request, &sources, &tests, &mut flags)?);
     }
     // The many runs, most of which fail by design, are listed as one.
-    if let Some(first) = trial.bench.ran.split_off(before).into_iter().find(|ran| ran.check == Check::Proof) {
+    if let Some(first) = eval.workspace.ran.split_off(before).into_iter().find(|ran| ran.check == Check::Proof) {
         let millis = started.elapsed().as_millis() as u64;
-        let part = case.parts.iter().find(|part| part.name() == first.component);
-        let command = part.and_then(|part| part.component.test.clone()).unwrap_or_default();
-        trial.bench.ran.push(Ran { command, exit: Some(0), counts: None, log: None, millis, ..first });
+        let component = input.components.iter().find(|component| component.name() == first.component);
+        let command = component.and_then(|component| component.config.test.clone()).unwrap_or_default();
+        eval.workspace.ran.push(Ran { command, exit: Some(0), counts: None, log: None, millis, ..first });
     }
-    trial.add(flags.into_iter().map(|flag| if request.required { required(flag) } else { flag.note() }));
+    eval.add(flags.into_iter().map(|flag| if request.required { required(flag) } else { flag.note() }));
     Ok(is_applied)
 }
 
@@ -65,7 +65,7 @@ fn required(mut flag: Flag) -> Flag {
 
 fn measure(
     runner: &mut Runner,
-    case: &Case,
+    input: &JudgeInput,
     request: &ProofRequest,
     sources: &Sources,
     tests: &Tests,
@@ -73,7 +73,7 @@ fn measure(
 ) -> Step<Proof> {
     let (mut coverage, mut trials) = (Coverage::default(), mutants::Trials::default());
     if !sources.files.is_empty() {
-        coverage = Coverage::start(runner, case, sources, tests)?;
+        coverage = Coverage::start(runner, input, sources, tests)?;
         trials.advance(runner, sources, tests, &coverage)?;
         // The other tests are run only for a line that none has run yet, or for a mutant that none has noticed.
         while (coverage.misses_a_line(sources) || trials.has_survivor()) && coverage.widen(runner, tests)? {
@@ -92,7 +92,7 @@ fn measure(
         flags.push(out_of_time(format!("none of {} could be tried", plural(proof.mutants_untried, "mutant"))));
     }
     let evidence = hollow::Evidence { sources, tests, coverage: &coverage, trials: &trials };
-    flags.extend(hollow::find(runner, case, &evidence, request.subject.is_some(), &mut proof)?);
+    flags.extend(hollow::find(runner, input, &evidence, request.subject.is_some(), &mut proof)?);
     Ok(proof)
 }
 

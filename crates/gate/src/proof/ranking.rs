@@ -9,13 +9,13 @@ use proofrun_languages::{Hit, definitions, same_family};
 use proofrun_runners::{Selection, TestName, TestResult};
 
 use super::sources::{Sources, stem};
+use crate::evaluation::JudgeInput;
 use crate::layers::list::Runs;
-use crate::project::Part;
-use crate::trial::Case;
+use crate::project::Component;
 
 /// A test with all its cases.
 pub(super) struct Test<'a> {
-    pub(super) part: Part<'a>,
+    pub(super) component: Component<'a>,
     /// The command that starts its runner directly.
     pub(super) direct: Option<&'a String>,
     pub(super) results: Vec<&'a TestResult>,
@@ -58,13 +58,13 @@ pub(super) struct Tests<'a> {
 }
 
 impl<'a> Tests<'a> {
-    pub(super) fn of(case: &Case<'a>, runs: &'a Runs, sources: &Sources, only_new: bool) -> Self {
-        let successors = case.inventory.fates.iter().flat_map(|fate| &fate.successors);
+    pub(super) fn of(input: &JudgeInput<'a>, runs: &'a Runs, sources: &Sources, only_new: bool) -> Self {
+        let successors = input.inventory.fates.iter().flat_map(|fate| &fate.successors);
         let successors: HashSet<_> = successors.map(|test| (test.file.as_str(), test.name())).collect();
         let (mut all, mut sizes) = (Vec::<Test>::new(), HashMap::new());
-        for &part in case.parts {
-            let Some(head) = runs.suites.get(part.name()).map(|suite| &suite.head) else { continue };
-            let (lineage, mut places) = (case.lineage(part, head), HashMap::new());
+        for &component in input.components {
+            let Some(head) = runs.suites.get(component.name()).map(|suite| &suite.head) else { continue };
+            let (lineage, mut places) = (input.lineage(component, head), HashMap::new());
             let share = Duration::from_millis(head.ended.ran.millis) / head.report.tests.len().max(1) as u32;
             let is_new = |test: &TestResult| {
                 let is_added = |file: &str| {
@@ -75,10 +75,17 @@ impl<'a> Tests<'a> {
             };
             for test in head.green() {
                 let place = *places.entry(test.family()).or_insert_with(|| {
-                    let requirement = case.requirement(test);
+                    let requirement = input.requirement(test);
                     let is_new = requirement.is_some() || is_new(test);
                     let direct = head.report.direct.as_ref();
-                    all.push(Test { part, direct, results: Vec::new(), is_new, requirement, time: Duration::ZERO });
+                    all.push(Test {
+                        component,
+                        direct,
+                        results: Vec::new(),
+                        is_new,
+                        requirement,
+                        time: Duration::ZERO,
+                    });
                     *sizes.entry(test.file.as_deref()).or_default() += 1;
                     all.len() - 1
                 });
@@ -88,16 +95,16 @@ impl<'a> Tests<'a> {
         }
         let may_run = |test: &Test| {
             sources.files.iter().any(|source| {
-                test.part.component.relative(&source.path).is_some()
+                test.component.config.relative(&source.path).is_some()
                     || test.file().is_some_and(|file| same_family(file, &source.path))
             })
         };
         all.retain(|test| test.is_new || (!only_new && may_run(test)));
-        let (names, mut scores) = (changed_names(case, sources), HashMap::new());
+        let (names, mut scores) = (changed_names(input, sources), HashMap::new());
         all.sort_by_cached_key(|test| {
             let score = *scores
                 .entry(test.file())
-                .or_insert_with(|| test.file().map_or(0, |file| score(case, sources, &names, file)));
+                .or_insert_with(|| test.file().map_or(0, |file| score(input, sources, &names, file)));
             let is_named = names.iter().any(|name| plain(test.name()).contains(&plain(name)));
             (Reverse(test.is_new), Reverse(score), test.file(), Reverse(is_named))
         });
@@ -157,10 +164,10 @@ impl<'a> Tests<'a> {
 }
 
 /// The last definition that starts above each changed line.
-fn changed_names(case: &Case, sources: &Sources) -> BTreeSet<String> {
+fn changed_names(input: &JudgeInput, sources: &Sources) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     for file in &sources.files {
-        let defined = definitions(&file.path, &case.tree.text(&file.path).unwrap_or_default());
+        let defined = definitions(&file.path, &input.tree.text(&file.path).unwrap_or_default());
         for line in file.points().filter_map(|(_, point)| point.lines.first()) {
             let above = defined.iter().filter(|it| it.line <= *line).max_by_key(|it| it.line);
             names.extend(above.map(|it| it.name.clone()).filter(|name| name.len() > 2));
@@ -170,11 +177,11 @@ fn changed_names(case: &Case, sources: &Sources) -> BTreeSet<String> {
 }
 
 /// Only the order in which tests are tried rests on this guess.
-fn score(case: &Case, sources: &Sources, names: &BTreeSet<String>, file: &str) -> u32 {
-    let text = case.tree.text(file).unwrap_or_default();
+fn score(input: &JudgeInput, sources: &Sources, names: &BTreeSet<String>, file: &str) -> u32 {
+    let text = input.tree.text(file).unwrap_or_default();
     let folder = |path: &str| path.rfind('/').map(|at| path[..at].to_owned());
     let any = |holds: &dyn Fn(&str) -> bool| u32::from(sources.files.iter().any(|source| holds(&source.path)));
-    8 * u32::from(case.change.touches(file) && case.change.kind(file) != Kind::Golden)
+    8 * u32::from(input.change.touches(file) && input.change.kind(file) != Kind::Golden)
         + 4 * any(&|source| plain(stem(file)).contains(&plain(stem(source))))
         + 3 * u32::from(names.iter().any(|name| text.contains(name)))
         + 2 * any(&|source| folder(source) == folder(file))

@@ -7,31 +7,31 @@ use proofrun_languages::{definitions, is_supported, names, same_family};
 use proofrun_model::Code;
 
 use super::sources::stem;
+use crate::evaluation::JudgeInput;
 use crate::flag::{Flag, some_of};
-use crate::trial::Case;
 
-pub(super) fn find(case: &Case) -> Vec<Flag> {
-    let is_source = |path: &str| is_supported(path) && case.change.kind(path) == Kind::Source;
+pub(super) fn find(input: &JudgeInput) -> Vec<Flag> {
+    let is_source = |path: &str| is_supported(path) && input.change.kind(path) == Kind::Source;
     let mut removed = Vec::new();
-    for path in case.change.paths.iter().filter(|path| is_source(path)) {
-        let Some(before) = case.change.base.text(path) else { continue };
+    for path in input.change.paths.iter().filter(|path| is_source(path)) {
+        let Some(before) = input.change.base.text(path) else { continue };
         // One that the file still names may be imported from its new place.
-        let kept = names(path, &case.tree.text(path).unwrap_or_default(), None, false);
+        let kept = names(path, &input.tree.text(path).unwrap_or_default(), None, false);
         let gone = definitions(path, &before).into_iter().filter(|it| it.is_top_level && !kept.contains(&it.name));
         removed.extend(gone.map(|definition| (path.as_str(), definition, Vec::new())));
     }
     let mut redefined = BTreeSet::new();
-    for other in case.tree.files().filter(|path| !removed.is_empty() && is_supported(path)).collect::<Vec<_>>() {
-        let text = case.tree.text(other).unwrap_or_default();
+    for other in input.tree.files().filter(|path| !removed.is_empty() && is_supported(path)).collect::<Vec<_>>() {
+        let text = input.tree.text(other).unwrap_or_default();
         if !removed.iter().any(|(_, definition, _)| text.contains(&definition.name)) || !is_source(other) {
             continue;
         }
         let (used, defined) = (names(other, &text, None, false), definitions(other, &text));
         for (path, definition, users) in removed.iter_mut().filter(|(path, ..)| same_family(path, other)) {
             if defined.iter().any(|it| it.name == definition.name) {
-                redefined.extend(case.change.touches(other).then(|| definition.name.clone()));
+                redefined.extend(input.change.touches(other).then(|| definition.name.clone()));
             } else if used.contains(&definition.name)
-                && used_before(case, other, &definition.name)
+                && used_before(input, other, &definition.name)
                 && text.contains(module(path))
             {
                 users.push(other);
@@ -53,8 +53,8 @@ pub(super) fn find(case: &Case) -> Vec<Flag> {
     removed.into_iter().map(flag).collect()
 }
 
-fn used_before(case: &Case, file: &str, name: &str) -> bool {
-    case.change.base.text(file).is_some_and(|text| text.contains(name))
+fn used_before(input: &JudgeInput, file: &str, name: &str) -> bool {
+    input.change.base.text(file).is_some_and(|text| text.contains(name))
 }
 
 /// What a file that uses this one has to spell: its name or, where it stands for its folder, the folder's.

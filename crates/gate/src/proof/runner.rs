@@ -4,19 +4,19 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use proofrun_config::Component;
+use proofrun_config::Component as ComponentConfig;
 use proofrun_languages::Hit;
 use proofrun_model::Check;
 use proofrun_runners::Outcome;
 
 use super::ranking::{Test, Tests};
 use crate::error::{AtPath, Halt, Result, Step};
+use crate::evaluation::Evaluation;
 use crate::outcome::Ended;
 use crate::tree::Tree;
-use crate::trial::Trial;
 
 pub(super) struct Runner<'t, 's> {
-    trial: &'t mut Trial<'s>,
+    eval: &'t mut Evaluation<'s>,
     deadline: Instant,
     /// Whether runners are started without the project's scripts around them.
     pub(super) is_direct: bool,
@@ -36,8 +36,8 @@ pub(super) struct Results {
 }
 
 impl<'t, 's> Runner<'t, 's> {
-    pub(super) fn new(trial: &'t mut Trial<'s>, deadline: Instant) -> Self {
-        Self { trial, deadline, is_direct: false }
+    pub(super) fn new(eval: &'t mut Evaluation<'s>, deadline: Instant) -> Self {
+        Self { eval, deadline, is_direct: false }
     }
 
     pub(super) fn time_left(&self) -> Duration {
@@ -46,12 +46,12 @@ impl<'t, 's> Runner<'t, 's> {
 
     /// Whether `prepare` ran for the change, and so may have installed a copy of its source.
     pub(super) fn was_installed(&self) -> bool {
-        self.trial.bench.prepared_again()
+        self.eval.workspace.prepared_again()
     }
 
     /// Where markers write, and read which mutant is active.
     pub(super) fn folder(&mut self) -> Result<PathBuf> {
-        Ok(self.trial.bench.scratch()?.join("proof"))
+        Ok(self.eval.workspace.scratch()?.join("proof"))
     }
 
     /// Shows and builds `tree`, `afresh` or over what is there. Gives the build that fails, or `Err` if time runs out.
@@ -59,13 +59,13 @@ impl<'t, 's> Runner<'t, 's> {
         if self.time_left().is_zero() {
             return Ok(Err(()));
         }
-        let bench = &mut self.trial.bench;
-        bench.set_time_box(self.deadline.saturating_duration_since(Instant::now()));
-        let shown = match afresh || bench.shown_change().is_none() {
-            true => bench.show(tree),
-            false => bench.switch(tree).map_err(Halt::from),
+        let workspace = &mut self.eval.workspace;
+        workspace.set_timeout(self.deadline.saturating_duration_since(Instant::now()));
+        let shown = match afresh || workspace.shown_change().is_none() {
+            true => workspace.show(tree),
+            false => workspace.switch(tree).map_err(Halt::from),
         };
-        match shown.and_then(|()| bench.build()) {
+        match shown.and_then(|()| workspace.build()) {
             Ok(failed) => Ok(Ok(failed)),
             Err(Halt::Red(_)) => Ok(Err(())),
             Err(error) => Err(error),
@@ -82,21 +82,23 @@ impl<'t, 's> Runner<'t, 's> {
     ) -> Step<Results> {
         let (folder, started) = (self.folder()?, Instant::now());
         proofrun_languages::arm(&folder, mutant).at(&folder)?;
-        let mut by_part: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        chosen.iter().for_each(|index| by_part.entry(tests.all[*index].part.name()).or_default().push(*index));
+        let mut by_component: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        chosen
+            .iter()
+            .for_each(|index| by_component.entry(tests.all[*index].component.name()).or_default().push(*index));
         let mut results = Results::default();
-        for chosen in by_part.values() {
+        for chosen in by_component.values() {
             let left = self.time_left().min(limit);
-            self.trial.bench.set_time_box(left);
+            self.eval.workspace.set_timeout(left);
             // Each new test has to show for itself whether it notices the mutant.
             let fail_fast = mutant.is_some() && !chosen.iter().any(|index| tests.all[*index].is_new);
-            let Test { part, direct, .. } = tests.all[chosen[0]];
-            let test = direct.filter(|_| self.is_direct).or(part.component.test.as_ref()).cloned();
-            let component = Component { test, ..part.component.clone() };
-            let part = part.with(&component);
+            let Test { component, direct, .. } = tests.all[chosen[0]];
+            let test = direct.filter(|_| self.is_direct).or(component.config.test.as_ref()).cloned();
+            let config = ComponentConfig { test, ..component.config.clone() };
+            let component = component.with(&config);
             let (selection, by_name) = tests.selection(chosen);
             let run = match (!left.is_zero())
-                .then(|| self.trial.bench.tests_until(part, Check::Proof, &selection, fail_fast))
+                .then(|| self.eval.workspace.tests_until(component, Check::Proof, &selection, fail_fast))
             {
                 Some(Ok(run)) => run,
                 Some(Err(Halt::Error(error))) => return Err(error.into()),
@@ -130,6 +132,6 @@ impl<'t, 's> Runner<'t, 's> {
 
     /// What the markers recorded in the last run.
     pub(super) fn hits(&mut self) -> Result<Vec<Hit>> {
-        Ok(proofrun_languages::hits(&self.folder()?, &self.trial.bench.path("")?))
+        Ok(proofrun_languages::hits(&self.folder()?, &self.eval.workspace.path("")?))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proofrun_guard::{Kind, Snapshot};
 use proofrun_languages::{Analysis, Ids, Lines, Mutant, Point, definitions, is_supported, names};
 
-use crate::trial::Case;
+use crate::evaluation::JudgeInput;
 
 /// Code in these folders does not ship, so it counts only if some test runs it.
 const UNSHIPPED: &[&str] =
@@ -43,17 +43,17 @@ impl File {
 
 impl Sources {
     /// The changed lines or, for a change that only adds tests, the code that `subject` names.
-    pub(super) fn of(case: &Case, subject: Option<&str>) -> Self {
+    pub(super) fn of(input: &JudgeInput, subject: Option<&str>) -> Self {
         if let Some(subject) = subject {
-            return Self::named(case, subject);
+            return Self::named(input, subject);
         }
-        let (mut sources, change) = (Self::default(), case.change);
+        let (mut sources, change) = (Self::default(), input.change);
         let is_source = |path: &&String| change.kind(path) == Kind::Source;
-        let gone: Vec<_> = change.paths.iter().filter(|path| !case.tree.has(path)).filter(is_source).collect();
-        let changed: Vec<_> = change.paths.iter().filter(|path| case.tree.has(path)).filter(is_source).collect();
+        let gone: Vec<_> = change.paths.iter().filter(|path| !input.tree.has(path)).filter(is_source).collect();
+        let changed: Vec<_> = change.paths.iter().filter(|path| input.tree.has(path)).filter(is_source).collect();
         for path in changed {
-            let text = case.tree.text(path);
-            let before = change.base.text(path).or_else(|| moved_from(case, path, text.as_deref()?, &gone));
+            let text = input.tree.text(path);
+            let before = change.base.text(path).or_else(|| moved_from(input, path, text.as_deref()?, &gone));
             let lines = Lines::ChangedFrom(before.as_deref().unwrap_or_default());
             match text.and_then(|text| Analysis::of(path, &text, lines)) {
                 Some(analysis) => sources.add(path, analysis),
@@ -68,17 +68,17 @@ impl Sources {
     }
 
     /// The functions, and else the files, that `subject` names. Failing both, the functions that the new tests name.
-    fn named(case: &Case, subject: &str) -> Self {
+    fn named(input: &JudgeInput, subject: &str) -> Self {
         let words = |text: &str| -> BTreeSet<String> {
             text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect()
         };
-        let in_tests = case
+        let in_tests = input
             .change
             .paths
             .iter()
-            .flat_map(|path| names(path, &case.tree.text(path).unwrap_or_default(), None, false));
+            .flat_map(|path| names(path, &input.tree.text(path).unwrap_or_default(), None, false));
         let (in_subject, in_tests): (_, BTreeSet<_>) = (words(subject), in_tests.collect());
-        let project = project_sources(case).unwrap_or_default();
+        let project = project_sources(input).unwrap_or_default();
         // Prose has words such as `run` and `get`, so a function counts only if the tests name it too.
         let in_both: BTreeSet<_> = in_subject.intersection(&in_tests).cloned().collect();
         for (wanted, by_file) in [(&in_both, true), (&in_tests, false)] {
@@ -128,14 +128,14 @@ impl Sources {
 }
 
 /// The text of the deleted file that a new one has most of its lines from.
-fn moved_from(case: &Case, path: &str, text: &str, gone: &[&String]) -> Option<String> {
+fn moved_from(input: &JudgeInput, path: &str, text: &str, gone: &[&String]) -> Option<String> {
     /// Files that keep their name are tried first, and a change that moves very many does keep them.
     const CANDIDATES: usize = 10;
     let mut gone = gone.to_vec();
     gone.sort_by_key(|old| file_name(old) != file_name(path));
     let lines: BTreeSet<_> = text.lines().map(str::trim).collect();
     let shared = |old: &String| old.lines().map(str::trim).collect::<BTreeSet<_>>().intersection(&lines).count();
-    let texts = gone.into_iter().take(CANDIDATES).filter_map(|old| case.change.base.text(old));
+    let texts = gone.into_iter().take(CANDIDATES).filter_map(|old| input.change.base.text(old));
     texts.max_by_key(shared).filter(|old| shared(old) * 2 > lines.len())
 }
 
@@ -154,11 +154,11 @@ pub(super) fn is_unshipped(path: &str) -> bool {
 }
 
 /// The path and text of each source file of the change that can be parsed. `None` if there is too much of it.
-pub(super) fn project_sources(case: &Case) -> Option<Vec<(String, String)>> {
-    let paths = case.tree.files().filter(|path| is_supported(path) && case.change.kind(path) == Kind::Source);
+pub(super) fn project_sources(input: &JudgeInput) -> Option<Vec<(String, String)>> {
+    let paths = input.tree.files().filter(|path| is_supported(path) && input.change.kind(path) == Kind::Source);
     let mut size = 0;
     let read = |path: &str| {
-        let text = case.tree.text(path).unwrap_or_default();
+        let text = input.tree.text(path).unwrap_or_default();
         size += text.len();
         (size <= MAX_PROJECT_BYTES).then(|| (path.to_owned(), text))
     };

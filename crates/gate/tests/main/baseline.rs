@@ -39,7 +39,7 @@ fn the_baseline_runs_once_until_something_it_depends_on_changes() {
 
 fn a_tree_is_never_run_twice() {
     let shop = Shop::cart("lint = 'true'", &[("tests/test_discount.py", &discount_test())]);
-    shop.judge_with(&[], Judge { cure_baseline: true, ..Judge::default() }).blocked_by(&["test-failed"]);
+    shop.judge_with(&[], Judge { must_fix_baseline: true, ..Judge::default() }).blocked_by(&["test-failed"]);
     assert_eq!(shop.started(), ["base lint", "base test"]);
     let touched = shop.judge_with(&[("cart.py", FIXED)], Judge { scope: Scope::Touched, ..Judge::default() }).passes();
     assert_eq!((shop.started(), touched.evidence), (vec!["canary".into(), "test".into()], None));

@@ -97,7 +97,7 @@ fn code_and_tests_that_nothing_runs_are_named() {
 fn the_gates_own_work_has_a_time_box() {
     let mut shop = Shop::cart("", &[]);
     shop.gate().baseline().unwrap();
-    shop.site.time_box = Duration::from_millis(1);
+    shop.site.timeout = Duration::from_millis(1);
     let functions: String = (0..8000).map(|n| format!("def f{n}(a):\n    return a + {n}\n")).collect();
     let gate = shop.gate();
     let verdict = gate.judge(Judge { tree: shop.tree(&[("many.py", &functions)]), ..Judge::default() }).unwrap();

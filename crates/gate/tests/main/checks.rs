@@ -47,7 +47,7 @@ fn a_linter_that_cannot_be_parsed_is_compared_by_its_lines() {
     let shop = Shop::cart("lint = '! grep TODO cart.py'", &[("cart.py", &format!("{BUGGY}# TODO tax\n"))]);
     let moved = format!("\n\n{FIXED}# TODO tax\n");
     shop.judge(&[("cart.py", &moved)]).passes();
-    shop.judge_with(&[("cart.py", &moved)], Judge { cure_baseline: true, ..Judge::default() })
+    shop.judge_with(&[("cart.py", &moved)], Judge { must_fix_baseline: true, ..Judge::default() })
         .blocked_by(&["lint-failed"]);
     let worse = shop.judge(&[("cart.py", &format!("{moved}# TODO fees\n"))]).blocked_by(&["lint-failed"]);
     assert_eq!(worse.findings[0].excerpt.as_deref(), Some("# TODO fees"));

@@ -22,7 +22,7 @@ fn red(config: &str) -> Shop {
 }
 
 fn curing() -> Judge {
-    Judge { cure_baseline: true, ..Judge::default() }
+    Judge { must_fix_baseline: true, ..Judge::default() }
 }
 
 fn a_failure_names_its_test_and_its_signature_follows_its_cause() {

@@ -11,7 +11,6 @@ macro_rules! claims {
 }
 
 mod baseline;
-mod bench;
 mod blind;
 mod checks;
 mod compiled;
@@ -26,6 +25,7 @@ mod process;
 mod proof;
 mod shop;
 mod stock;
+mod workspace;
 
 use std::process::ExitCode;
 
@@ -37,7 +37,7 @@ fn main() -> ExitCode {
     }
     let modules = [
         baseline::CLAIMS,
-        bench::CLAIMS,
+        workspace::CLAIMS,
         blind::CLAIMS,
         checks::CLAIMS,
         compiled::CLAIMS,

@@ -1,4 +1,4 @@
-//! The gate as a process: its time box, its end, and what it will sign.
+//! The gate as a process: its timeout, its end, and what it will sign.
 
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ fn hanging() -> String {
 fn a_change_that_hangs_is_stopped_and_refused() {
     let mut shop = Shop::cart("", &[]);
     // The base is not held to it, and it grows to three times what the base took.
-    shop.site.time_box = Duration::from_millis(1);
+    shop.site.timeout = Duration::from_millis(1);
     shop.judge(&[("cart.py", &hanging())]).blocked_by(&["timed-out"]);
 }
 

@@ -171,7 +171,7 @@ fn a_mutant_that_hangs_is_caught_and_none_reaches_the_cache() {
 }
 
 fn without_time_the_layer_is_blind_and_blames_no_line() {
-    let request = ProofRequest { time_box: Some(Duration::from_millis(1)), ..ProofRequest::default() };
+    let request = ProofRequest { timeout: Some(Duration::from_millis(1)), ..ProofRequest::default() };
     let verdict = prove(&Shop::cart("", &[]), &[("post.py", POSTAGE)], request).passes().says("[limits]");
     assert_eq!(notes(&verdict), [(Code::BlindSpot, "post.py")]);
     assert_eq!(verdict.layers.last().unwrap().result, LayerResult::Blind);

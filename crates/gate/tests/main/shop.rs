@@ -87,7 +87,7 @@ impl Shop {
             sandbox: SANDBOX.get_or_init(|| Sandbox::select().unwrap()).clone(),
             allowed: Default::default(),
             withheld: Vec::new(),
-            time_box: Duration::from_secs(120),
+            timeout: Duration::from_secs(120),
             no_cache: false,
         };
         Self { site, repo, root, started: Mutex::default(), _folder: folder }

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use proofrun_driver::{DriveError, Pace, Session};
+use proofrun_driver::{DriveError, Session, SharedLimits};
 
 use super::intake::{Intake, Order, Reader};
 use super::results::{Report, Results};
@@ -57,9 +57,9 @@ fn interval(text: &str) -> Result<Duration, String> {
 }
 
 impl Batch {
-    pub(crate) fn pace(&self) -> Pace {
+    pub(crate) fn shared_limits(&self) -> SharedLimits {
         let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
-        Pace::new(self.agent_jobs.unwrap_or(self.jobs), self.test_jobs.unwrap_or(cores), self.batch_cost)
+        SharedLimits::new(self.agent_jobs.unwrap_or(self.jobs), self.test_jobs.unwrap_or(cores), self.batch_cost)
     }
 
     pub(crate) fn execute(
@@ -76,7 +76,7 @@ impl Batch {
         let (mut started, mut looked) = (0, Instant::now());
         let is_interrupted = || session.interruption.is_cancelled();
         // A batch owes each ticket a line. A watch does not, so it leaves alone those that it cannot pay for.
-        let spent_out = || session.pace.spent_out().filter(|_| self.watch);
+        let spent_out = || session.shared_limits.spent_out().filter(|_| self.watch);
         thread::scope(|scope| {
             loop {
                 let goes_on = !is_interrupted() && !results.is_hopeless() && spent_out().is_none();
@@ -94,7 +94,7 @@ impl Batch {
                     break;
                 }
                 if intake.waiting() == 0 && !watches {
-                    session.pace.drain();
+                    session.shared_limits.drain();
                 }
                 if let Ok((number, name, report)) = reports.recv_timeout(POLL) {
                     intake.ended(&name);

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::commands::ending::{exit_of, outcome_of};
 use crate::exit::{Exit, Failure};
-use crate::terminal::words::{plural, standing};
+use crate::terminal::display::{plural, standing};
 use crate::terminal::{Board, inert, report, say, show, show_json, warn};
 
 /// How a ticket fared.

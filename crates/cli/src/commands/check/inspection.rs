@@ -128,7 +128,7 @@ impl<'a> Inspection<'a> {
             sandbox: sandbox.map_err(Failure::bad_input)?,
             allowed: self.user.sandbox.clone(),
             withheld: self.user.secret_variables(),
-            time_box: self.limits().verify,
+            timeout: self.limits().verify,
             no_cache,
         });
         gate.add_secrets(&Secrets::of_user(&self.user));
@@ -150,7 +150,7 @@ impl<'a> Inspection<'a> {
         let (tree, accept_baseline) = (self.tree.clone(), self.options.accept_baseline);
         let proof = (!self.options.no_proof).then(|| ProofRequest {
             required: self.options.require_proof || self.project.as_ref().is_ok_and(|it| it.config.require_proof),
-            time_box: self.limits().proof,
+            timeout: self.limits().proof,
             subject: None,
         });
         Judge { tree, scope: Scope::Full, declarations, strict, accept_baseline, proof, ..Judge::default() }

@@ -8,8 +8,8 @@ use proofrun_fleet::{Fleet, FleetError, Origin, Outcome, Report};
 use super::Server;
 use crate::exit::{Exit, Failure};
 use crate::interrupt::cancel_on_signal;
+use crate::terminal::display::local_time;
 use crate::terminal::submitted::{closing, standing};
-use crate::terminal::words::local_time;
 use crate::terminal::{inert, say, show, show_json};
 
 impl Server {

@@ -14,7 +14,7 @@ use super::settings::Settings;
 use crate::exit::Failure;
 use crate::terminal::show;
 
-/// An agent that gives up on a hook lets the work through unchecked, so this is far above the gate's own time boxes.
+/// An agent that gives up on a hook lets the work through unchecked, so this is far above the gate's own timeouts.
 const STOP_TIMEOUT: Duration = Duration::from_secs(2 * 3600);
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 

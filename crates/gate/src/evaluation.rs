@@ -1,4 +1,4 @@
-//! One change on trial: what the layers share, and the findings that they add up to.
+//! The evaluation of one change: what the layers share, and the findings that they add up to.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,6 @@ use proofrun_model::{Check, Code, Layer, LayerReport, LayerResult, Proof, Unchec
 use proofrun_runners::{TestResult, is_lock_file};
 
 use crate::baseline::{self, Record};
-use crate::bench::{Bench, Lane};
 use crate::declarations::Declarations;
 use crate::error::{Halt, Result, Step};
 use crate::flag::{Flag, plural, signature};
@@ -16,16 +15,17 @@ use crate::layers::held_out::Secret;
 use crate::layers::lineage::Lineage;
 use crate::layers::list::LAYERS;
 use crate::outcome::TestRun;
-use crate::project::Part;
+use crate::project::Component;
 use crate::session::Session;
 use crate::tree::Tree;
+use crate::workspace::{Lane, Workspace};
 use crate::{Acceptance, Finding, Judge, Verdict};
 
 /// How many findings of one code a verdict lists.
 const LISTED: usize = 100;
 
 /// What is being judged, and by which rules.
-pub(crate) struct Case<'a> {
+pub(crate) struct JudgeInput<'a> {
     pub(crate) session: &'a Session<'a>,
     pub(crate) ask: &'a Judge,
     /// Without the held-out files.
@@ -35,16 +35,16 @@ pub(crate) struct Case<'a> {
     pub(crate) record: &'a Record,
     pub(crate) declarations: &'a Declarations,
     /// The components that are in scope.
-    pub(crate) parts: &'a [Part<'a>],
+    pub(crate) components: &'a [Component<'a>],
     /// Those that are not held out.
     pub(crate) required: &'a [Acceptance],
     pub(crate) secret: &'a Secret<'a>,
 }
 
-impl Case<'_> {
+impl JudgeInput<'_> {
     /// The base's tests of a component, followed to those of a run of the change.
-    pub(crate) fn lineage<'r>(&'r self, part: Part, head: &'r TestRun) -> Lineage<'r> {
-        Lineage::new(&self.record.of(part).tests, head, self.change, self.inventory)
+    pub(crate) fn lineage<'r>(&'r self, component: Component, head: &'r TestRun) -> Lineage<'r> {
+        Lineage::new(&self.record.of(component).tests, head, self.change, self.inventory)
     }
 
     pub(crate) fn requirement(&self, test: &TestResult) -> Option<u32> {
@@ -52,16 +52,16 @@ impl Case<'_> {
     }
 
     /// The required tests that this component runs.
-    pub(crate) fn required_of(&self, part: Part) -> Vec<&Acceptance> {
+    pub(crate) fn required_of(&self, component: Component) -> Vec<&Acceptance> {
         let owned = |wanted: &&Acceptance| {
-            self.session.project.owner(&wanted.file).is_some_and(|owner| owner.name() == part.name())
+            self.session.project.owner(&wanted.file).is_some_and(|owner| owner.name() == component.name())
         };
         self.required.iter().filter(owned).collect()
     }
 }
 
-pub(crate) struct Trial<'a> {
-    pub(crate) bench: Bench<'a>,
+pub(crate) struct Evaluation<'a> {
+    pub(crate) workspace: Workspace<'a>,
     pub(crate) flags: Vec<Flag>,
     /// The layer that is running.
     pub(crate) layer: Option<Layer>,
@@ -74,10 +74,10 @@ pub(crate) struct Trial<'a> {
     declarations: &'a Declarations,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> Evaluation<'a> {
     pub(crate) fn new(session: &'a Session, declarations: &'a Declarations) -> Self {
         Self {
-            bench: Bench::new(session, Lane::Main),
+            workspace: Workspace::new(session, Lane::Main),
             flags: Vec::new(),
             layer: None,
             applied: BTreeSet::new(),
@@ -112,30 +112,30 @@ impl<'a> Trial<'a> {
 
     /// With `confirm`, whatever is red in a remembered baseline is first seen to be red again.
     pub(crate) fn baseline(&mut self, confirm: bool) -> Result<Record> {
-        let record = baseline::record(&mut self.bench, confirm)?;
-        self.bench.time_box = self.bench.time_box.max(record.time() * 3);
+        let record = baseline::record(&mut self.workspace, confirm)?;
+        self.workspace.timeout = self.workspace.timeout.max(record.time() * 3);
         Ok(record)
     }
 
-    /// Shows another version of the change, starting over only if the bench has since shown something else.
+    /// Shows another version of the change, starting over only if the workspace has since shown something else.
     pub(crate) fn revisit(&mut self, tree: &Tree) -> Step<()> {
-        match self.bench.shown_change() {
+        match self.workspace.shown_change() {
             Some(shown) if shown.differences(tree).is_empty() => Ok(()),
-            Some(_) => Ok(self.bench.switch(tree)?),
+            Some(_) => Ok(self.workspace.switch(tree)?),
             None => self.start_over(tree),
         }
     }
 
-    /// Shows a version of the change on a restored bench. Its build was judged before, and is only wanted for its output.
+    /// Shows a version of the change on a restored workspace. Its build was judged before, and is only wanted for its output.
     pub(crate) fn start_over(&mut self, tree: &Tree) -> Step<()> {
-        self.bench.show(tree)?;
-        self.bench.build().map(drop)
+        self.workspace.show(tree)?;
+        self.workspace.build().map(drop)
     }
 
     /// Shows other tests for the same source. Starting over sheds whatever the change's own fixtures left, and is done
     /// wherever it costs no rebuild.
-    pub(crate) fn replace(&mut self, part: Part, tree: &Tree) -> Step<()> {
-        if part.compiles() || part.component.build.is_some() || self.bench.prepared_again() {
+    pub(crate) fn replace(&mut self, component: Component, tree: &Tree) -> Step<()> {
+        if component.compiles() || component.config.build.is_some() || self.workspace.prepared_again() {
             self.revisit(tree)
         } else {
             self.start_over(tree)
@@ -144,29 +144,29 @@ impl<'a> Trial<'a> {
 
     /// Adds the held-out files of `whole` to the change that is shown. Nobody may read what `work` prints or leaves.
     pub(crate) fn in_private<T>(&mut self, whole: &Tree, work: impl FnOnce(&mut Self) -> Step<T>) -> Step<T> {
-        self.bench.go_private()?;
-        let result = self.bench.switch(whole).map_err(Halt::from).and_then(|()| work(self));
-        self.bench.show_base()?;
+        self.workspace.go_private()?;
+        let result = self.workspace.switch(whole).map_err(Halt::from).and_then(|()| work(self));
+        self.workspace.show_base()?;
         result
     }
 
-    /// Runs one check on what the bench shows, and returns what counts against the change.
-    pub(crate) fn check(&mut self, case: &Case, part: Part, check: Check) -> Step<Vec<Flag>> {
-        let Some(base) = case.record.of(part).checks.get(&check) else { return Ok(Vec::new()) };
+    /// Runs one check on what the workspace shows, and returns what counts against the change.
+    pub(crate) fn check(&mut self, input: &JudgeInput, component: Component, check: Check) -> Step<Vec<Flag>> {
+        let Some(base) = input.record.of(component).checks.get(&check) else { return Ok(Vec::new()) };
         if base.ended.did_not_run() {
             return Ok(vec![checks::not_installed(base)]);
         }
-        let Some(head) = self.bench.check(part, check)? else { return Ok(Vec::new()) };
-        let mut flags = checks::compare(check, (!case.ask.cure_baseline).then_some(base), &head, case.change);
+        let Some(head) = self.workspace.check(component, check)? else { return Ok(Vec::new()) };
+        let mut flags = checks::compare(check, (!input.ask.must_fix_baseline).then_some(base), &head, input.change);
         flags.extend(checks::hidden(&head).filter(|_| flags.is_empty()));
         let suppressions = self.flags.iter().filter(|flag| flag.finding.code == Code::LineSuppressed);
-        flags.extend(suppressions.filter_map(|note| checks::silenced(check, base, &head, case.change, note)));
+        flags.extend(suppressions.filter_map(|note| checks::silenced(check, base, &head, input.change, note)));
         Ok(flags)
     }
 
     /// What ran has to be the tree that is signed for, so no command may rewrite it unless it does on the base too.
-    pub(crate) fn recheck_files(&mut self, case: &Case) -> Result<Vec<Flag>> {
-        let (written, usual) = (self.bench.written()?, &case.record.written);
+    pub(crate) fn recheck_files(&mut self, input: &JudgeInput) -> Result<Vec<Flag>> {
+        let (written, usual) = (self.workspace.written()?, &input.record.written);
         let altered = written.altered.difference(&usual.altered).map(|path| {
             if is_lock_file(path) {
                 let flag = Flag::new(
@@ -185,7 +185,7 @@ impl<'a> Trial<'a> {
         let is_suspect = |path: &&String| {
             !usual.touched.contains(*path)
                 && !usual.altered.contains(*path)
-                && matches!(case.change.kind(path), Kind::Test | Kind::Support)
+                && matches!(input.change.kind(path), Kind::Test | Kind::Support)
         };
         let touched = written.touched.iter().filter(is_suspect).map(|path| {
             Flag::new(Code::TreeModified, "this test file was rewritten, and put back, while the checks ran")
@@ -201,7 +201,7 @@ impl<'a> Trial<'a> {
             Err(Halt::Red(flag)) => self.flags.push(flag.of(self.layer)),
             Err(Halt::Error(error)) => return Err(error),
         }
-        self.bench.session.project.base.check_reads()
+        self.workspace.session.project.base.check_reads()
     }
 
     pub(crate) fn verdict(mut self) -> Verdict {
@@ -220,7 +220,7 @@ impl<'a> Trial<'a> {
             let message = format!("{} of the same kinds are not listed", plural(surplus.len(), "more finding"));
             findings.push(Flag::new(Code::MoreFindings, message).note().finding);
         }
-        let (commands, unchecked, declared) = (self.bench.ran, self.unchecked, self.declarations.used());
+        let (commands, unchecked, declared) = (self.workspace.ran, self.unchecked, self.declarations.used());
         Verdict { findings, signature, commands, layers, unchecked, proof: self.proof, declared, evidence: None }
     }
 

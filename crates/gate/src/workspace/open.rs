@@ -17,7 +17,7 @@ use super::slot::{Lane, Slot};
 use super::watch::Watch;
 use super::{go, lfs, warm};
 use crate::error::{AtPath, Result};
-use crate::place::Place;
+use crate::executor::Executor;
 use crate::session::Session;
 use crate::store::digest;
 use crate::toolchain;
@@ -38,7 +38,7 @@ pub(super) struct Saved {
 }
 
 pub(super) struct Open<'s> {
-    pub(super) place: Place<'s>,
+    pub(super) executor: Executor<'s>,
     pub(super) slot: Slot,
     /// Whether the folder may differ from the saved copy.
     pub(super) used: bool,
@@ -57,12 +57,13 @@ impl<'s> Open<'s> {
         // Some projects import themselves by the name of their folder.
         let name = site.checkout.file_name().unwrap_or("checkout".as_ref());
         let live = slot.folder.join("live");
-        let mut place = Place::new(session, live.join("tree").join(name), live.join("scratch"));
-        place.readable = session.origin.object_folders()?;
+        let mut executor = Executor::new(session, live.join("tree").join(name), live.join("scratch"));
+        executor.readable = session.origin.object_folders()?;
         if lane == Lane::Aside {
-            place.cancel = session.cancels.aside.clone();
+            executor.cancel = session.cancels.aside.clone();
         }
-        let copies: Vec<_> = project.parts().flat_map(|part| part.copies().collect::<Vec<_>>()).collect();
+        let copies: Vec<_> =
+            project.each_component().flat_map(|component| component.copies().collect::<Vec<_>>()).collect();
         let handed = (toolchain::inputs(project, site), copies, lfs::missing(&project.base));
         let commands = project.components.iter().map(|it| (&it.name, &it.path, &it.prepare, &it.prepare_inputs));
         let wanted = Saved {
@@ -73,14 +74,14 @@ impl<'s> Open<'s> {
         };
         let saved = slot.saved().filter(|found| found.environment == wanted.environment).unwrap_or_default();
         let shown = project.base.clone();
-        let mut open = Self { place, slot, used: true, saved, shown, watch: None, prepared_again: false };
+        let mut open = Self { executor, slot, used: true, saved, shown, watch: None, prepared_again: false };
         open.bring_up(wanted)?;
         Ok(open)
     }
 
     /// Makes the saved copy that of this base, keeping what the rules for a change would let it keep.
     fn bring_up(&mut self, wanted: Saved) -> Result<()> {
-        let session = self.place.session;
+        let session = self.executor.session;
         let base = &session.project.base;
         // The earlier base may be gone from the repository.
         let Ok(earlier) = base.open(&self.saved.tree) else { return self.start_empty(wanted) };
@@ -99,22 +100,22 @@ impl<'s> Open<'s> {
         self.invalidate(base)?;
         self.lay(base)?;
         let kept = std::mem::take(&mut self.saved.install);
-        let install = if is_installed { kept } else { Install::on_base(&mut self.place, &kept)? };
+        let install = if is_installed { kept } else { Install::on_base(&mut self.executor, &kept)? };
         self.saved = Saved { install, cargo_caches: std::mem::take(&mut self.saved.cargo_caches), ..wanted };
         self.save()
     }
 
     fn start_empty(&mut self, wanted: Saved) -> Result<()> {
-        let session = self.place.session;
+        let session = self.executor.session;
         let base = &session.project.base;
         self.slot.mark(None)?;
         clear(&self.slot.folder)?;
         self.forget_change();
         self.worktree().reset(&wanted.tree)?;
-        lfs::fill(&self.place.root, base, base.files())?;
+        lfs::fill(&self.executor.root, base, base.files())?;
         self.lay(base)?;
-        go::seed(session, &self.place.caches())?;
-        let install = Install::on_base(&mut self.place, &Install::default())?;
+        go::seed(session, &self.executor.caches())?;
+        let install = Install::on_base(&mut self.executor, &Install::default())?;
         self.saved = Saved { install, warm: false, cargo_caches: Vec::new(), ..wanted };
         self.save()
     }
@@ -122,8 +123,8 @@ impl<'s> Open<'s> {
     /// Drops what compilers would wrongly take for current once `tree` is shown.
     pub(super) fn invalidate(&mut self, tree: &Tree) -> Result<()> {
         self.used = true;
-        warm::invalidate(&self.saved.cargo_caches, &self.place.caches(), &self.shown, tree)?;
-        go::seed(self.place.session, &self.place.caches())
+        warm::invalidate(&self.saved.cargo_caches, &self.executor.caches(), &self.shown, tree)?;
+        go::seed(self.executor.session, &self.executor.caches())
     }
 
     fn store(&self) -> Restorable {
@@ -131,7 +132,7 @@ impl<'s> Open<'s> {
     }
 
     fn save(&mut self) -> Result<()> {
-        clear(&self.place.scratch.join("tmp"))?;
+        clear(&self.executor.scratch.join("tmp"))?;
         self.store().save()?;
         self.used = false;
         self.slot.mark(Some(&self.saved))
@@ -139,10 +140,10 @@ impl<'s> Open<'s> {
 
     /// Saves the caches that the base's commands have filled since `since`, and drops all else that they wrote.
     pub(super) fn save_caches(&mut self, since: SystemTime) -> Result<()> {
-        let (root, parked) = (self.place.root.clone(), self.slot.folder.join("parked"));
+        let (root, parked) = (self.executor.root.clone(), self.slot.folder.join("parked"));
         let (cargo, bytecode) = (warm::cargo_caches(&root), warm::bytecode(&root, since)?);
         let mut kept: Vec<_> =
-            cargo.iter().chain(&bytecode).cloned().chain(self.place.caches().of_compilers()).collect();
+            cargo.iter().chain(&bytecode).cloned().chain(self.executor.caches().of_compilers()).collect();
         kept.retain(|path| path.exists());
         clear(&parked)?;
         fs::create_dir(&parked).at(&parked)?;
@@ -170,26 +171,28 @@ impl<'s> Open<'s> {
             self.start_empty(self.saved.clone())?;
         }
         self.used = false;
-        let session = self.place.session;
+        let session = self.executor.session;
         // The user may have installed or removed packages since the links were made.
-        for part in session.project.parts().filter(|part| self.saved.install.why_borrowed(*part).is_some()) {
-            self.place.borrow(part, &session.project.base)?;
+        for component in
+            session.project.each_component().filter(|component| self.saved.install.why_borrowed(*component).is_some())
+        {
+            self.executor.borrow(component, &session.project.base)?;
         }
         Ok(())
     }
 
     /// Back to the base with nothing installed.
     pub(super) fn restore_uninstalled(&mut self) -> Result<()> {
-        let base = &self.place.session.project.base;
+        let base = &self.executor.session.project.base;
         self.uninstall(base).or_else(|_| self.start_empty(self.saved.clone()).and_then(|()| self.uninstall(base)))
     }
 
     /// Leaves only the files of `saved`, which is the saved copy's tree, and the caches.
     fn uninstall(&mut self, saved: &Tree) -> Result<()> {
-        let root = self.place.root.clone();
+        let root = self.executor.root.clone();
         let checked_out = self.worktree().files(&saved.store()?)?;
         let files: Vec<_> = checked_out.paths().map(|path| root.join(os_path(path))).collect();
-        let caches: Vec<_> = self.saved.cargo_caches.iter().cloned().chain(self.place.caches().reusable()).collect();
+        let caches: Vec<_> = self.saved.cargo_caches.iter().cloned().chain(self.executor.caches().reusable()).collect();
         let on_the_way: HashSet<_> = files.iter().chain(&caches).flat_map(|path| path.ancestors()).collect();
         let is_cached = |path: &Path| caches.iter().any(|cache| path.starts_with(cache));
         self.restore_except(&|path| path != root && !on_the_way.contains(path) && !is_cached(path))?;
@@ -208,8 +211,8 @@ impl<'s> Open<'s> {
     }
 
     fn forget_change(&mut self) {
-        (self.prepared_again, self.watch, self.shown) = (false, None, self.place.session.project.base.clone());
-        (self.place.time_box, self.place.private_log, self.place.lent) = (None, None, Vec::new());
+        (self.prepared_again, self.watch, self.shown) = (false, None, self.executor.session.project.base.clone());
+        (self.executor.timeout, self.executor.private_log, self.executor.lent) = (None, None, Vec::new());
     }
 
     pub(super) fn private_log(&self) -> PathBuf {
@@ -217,8 +220,8 @@ impl<'s> Open<'s> {
     }
 
     fn worktree(&self) -> Worktree {
-        let project = &self.place.session.project;
-        Worktree::new(project.base.repo(), &self.place.root, self.slot.folder.join("index"))
+        let project = &self.executor.session.project;
+        Worktree::new(project.base.repo(), &self.executor.root, self.slot.folder.join("index"))
             .excluding(project.excludes())
     }
 
@@ -237,10 +240,10 @@ impl<'s> Open<'s> {
         self.write(tree, &plain)?;
         if !modules.is_empty() {
             self.worktree().reset(&tree.store()?)?;
-            lfs::fill(&self.place.root, tree, tree.files())?;
+            lfs::fill(&self.executor.root, tree, tree.files())?;
         }
-        clear(&self.place.root.join(".git"))?;
-        let session = self.place.session;
+        clear(&self.executor.root.join(".git"))?;
+        let session = self.executor.session;
         self.worktree().write_clone(&session.origin, &session.site.base, |clone| tree.store_in(clone))?;
         self.shown = tree.clone();
         Ok(())
@@ -252,10 +255,10 @@ impl<'s> Open<'s> {
         }
         let converts =
             |path: &str| path.ends_with(".gitattributes") && tree.text(path).is_some_and(|text| text.contains("crlf"));
-        files::write(&self.place.root, tree, paths)?;
+        files::write(&self.executor.root, tree, paths)?;
         if tree.files().any(converts) {
-            files::convert_line_endings(&self.place.root, tree, paths)?;
+            files::convert_line_endings(&self.executor.root, tree, paths)?;
         }
-        lfs::fill(&self.place.root, tree, paths.iter().map(String::as_str))
+        lfs::fill(&self.executor.root, tree, paths.iter().map(String::as_str))
     }
 }

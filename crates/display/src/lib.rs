@@ -1,4 +1,4 @@
-//! Words runs and their steps for a person, so that the terminal and the page say the same.
+//! Describes runs and their steps for a person, so that the terminal and the page say the same.
 
 mod amounts;
 mod runs;

@@ -22,7 +22,7 @@ pub fn standing(run: &Summary) -> String {
 
 /// Why there was nothing to do.
 pub fn why_idle(state: &State) -> &'static str {
-    if state.charter.follow_up.is_some() {
+    if state.spec.follow_up.is_some() {
         "No review comment waits for an answer, CI has no failure so far, and there is no conflict. No model was called.\n\
          Only reviews count, and not comments in the conversation."
     } else {
@@ -82,7 +82,7 @@ pub fn next_commands(run: &Summary, state: &State) -> Vec<(String, &'static str)
     let resume = |flags: &str, why| (format!("proofrun resume {} {flags}", run.id).trim_end().to_owned(), why);
     let mut next = match (run.outcome, run.reason) {
         (Standing::Delivered, _) => {
-            let (branch, base) = (quoted(run.branch.as_deref().unwrap_or_default()), &state.charter.base[..10]);
+            let (branch, base) = (quoted(run.branch.as_deref().unwrap_or_default()), &state.spec.base[..10]);
             let follow_up = run
                 .pull_request
                 .iter()

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{FollowUp, Ticket};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Charter {
+pub struct RunSpec {
     pub route: Route,
     /// The ticket or bug report. A `fix` of whatever is red has none.
     pub ticket: Option<Ticket>,
@@ -76,13 +76,13 @@ impl Route {
     }
 }
 
-impl Charter {
+impl RunSpec {
     pub fn title(&self) -> &str {
         self.ticket.as_ref().map_or("Fix the red build", |ticket| &ticket.title)
     }
 
     /// Whether the job is to make green whatever is red on the base.
-    pub fn cures_baseline(&self) -> bool {
+    pub fn must_fix_baseline(&self) -> bool {
         self.ticket.is_none()
     }
 }

@@ -1,52 +1,52 @@
-//! Runs tests and checks on a bench.
+//! Runs tests and checks on a workspace.
 
 use proofrun_model::Check;
 use proofrun_runners::{Instrumented, Selection, diagnostics};
 
-use super::Bench;
+use super::Workspace;
 use super::watch::Census;
 use crate::error::{AtPath, Step};
+use crate::executor::{Output, Task};
 use crate::outcome::{CheckRun, Ended, TestRun, counts};
-use crate::place::{Output, Task};
-use crate::project::Part;
+use crate::project::Component;
 use crate::{GateError, Progress};
 
 /// The most that is read of a check's log. A linter that prints more has thousands of findings.
 const MAX_CHECK_BYTES: u64 = 16 << 20;
 
-impl Bench<'_> {
-    pub(crate) fn shell(&mut self, part: Part, check: Check, line: &str) -> Step<Output> {
+impl Workspace<'_> {
+    pub(crate) fn shell(&mut self, component: Component, check: Check, line: &str) -> Step<Output> {
         let open = self.open()?;
         open.used = true;
-        let output = open.place.run(&Task { part, check, shown: line, line })?;
+        let output = open.executor.run(&Task { component, check, shown: line, line })?;
         self.record(&output.ended);
         Ok(output)
     }
 
     /// `check` says why they run, such as `replay`.
-    pub(crate) fn tests(&mut self, part: Part, check: Check, selection: &Selection) -> Step<TestRun> {
-        self.tests_until(part, check, selection, false)
+    pub(crate) fn tests(&mut self, component: Component, check: Check, selection: &Selection) -> Step<TestRun> {
+        self.tests_until(component, check, selection, false)
     }
 
     /// With `fail_fast`, a runner that can stops at the first failure.
     pub(crate) fn tests_until(
         &mut self,
-        part: Part,
+        component: Component,
         check: Check,
         selection: &Selection,
         fail_fast: bool,
     ) -> Step<TestRun> {
         let session = self.session;
-        let _turn = part.component.exclusive.then(|| session.take_turn(part.name())).transpose()?;
+        let _turn = component.config.exclusive.then(|| session.take_turn(component.name())).transpose()?;
         let open = self.open()?;
         open.used = true;
-        let (root, work) = (&open.place.root, open.place.scratch.join("probes"));
-        let instrumented = Instrumented::new(part.component, root, &work, selection).at(&work)?;
+        let (root, work) = (&open.executor.root, open.executor.scratch.join("probes"));
+        let instrumented = Instrumented::new(component.config, root, &work, selection).at(&work)?;
         let instrumented = if fail_fast { instrumented.fail_fast().at(&work)? } else { instrumented };
         let census = Census::take(root, &session.project.excludes());
-        let shown = part.component.test.as_deref().unwrap_or_default();
+        let shown = component.config.test.as_deref().unwrap_or_default();
         let Output { mut ended, log, text } =
-            open.place.run(&Task { part, check, shown, line: instrumented.command() })?;
+            open.executor.run(&Task { component, check, shown, line: instrumented.command() })?;
         let report = session.secrets.masked(instrumented.collect(&log, ended.ran.exit)).map_err(GateError::crashed)?;
         census.sweep(root)?;
         if report.tests.is_empty() && ended.excerpt.is_empty() {
@@ -58,16 +58,16 @@ impl Bench<'_> {
     }
 
     /// `None` if the component has no such command.
-    pub(crate) fn check(&mut self, part: Part, check: Check) -> Step<Option<CheckRun>> {
-        let Some(line) = part.command(check) else { return Ok(None) };
-        let Output { ended, text, log } = self.shell(part, check, line)?;
+    pub(crate) fn check(&mut self, component: Component, check: Check) -> Step<Option<CheckRun>> {
+        let Some(line) = component.command(check) else { return Ok(None) };
+        let Output { ended, text, log } = self.shell(component, check, line)?;
         if ended.succeeded() {
             return Ok(Some(CheckRun { ended, ..CheckRun::default() }));
         }
         let whole = std::fs::metadata(&log).is_ok_and(|found| found.len() <= MAX_CHECK_BYTES);
         let text = if whole { String::from_utf8_lossy(&std::fs::read(&log).at(&log)?).into_owned() } else { text };
-        let root = &self.open()?.place.root;
-        let diagnostics = diagnostics(&text, root, &part.component.path);
+        let root = &self.open()?.executor.root;
+        let diagnostics = diagnostics(&text, root, &component.config.path);
         // The base may have run in another slot.
         let lines = text.replace(&format!("{}/", root.display()), "").lines().map(Into::into).collect();
         Ok(Some(CheckRun { ended, diagnostics, lines }))

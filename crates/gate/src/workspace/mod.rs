@@ -12,6 +12,6 @@ mod slot;
 mod warm;
 mod watch;
 
-pub(crate) use checkout::Bench;
+pub(crate) use checkout::Workspace;
 pub(crate) use slot::Lane;
 pub(crate) use watch::Written;

@@ -74,16 +74,16 @@ impl Watch {
 }
 
 fn holds(root: &Path, tree: &Tree, path: &str) -> Result<bool> {
-    let (Some(content), place) = (tree.get(path), root.join(os_path(path))) else { return Ok(false) };
+    let (Some(content), on_disk) = (tree.get(path), root.join(os_path(path))) else { return Ok(false) };
     let wanted = tree.bytes(&content)?;
     if content.mode() == Mode::Symlink {
-        return Ok(fs::read_link(&place).is_ok_and(|target| target.as_os_str().as_bytes() == wanted));
+        return Ok(fs::read_link(&on_disk).is_ok_and(|target| target.as_os_str().as_bytes() == wanted));
     }
     // Reading a pipe or a huge file that was put in its place would never end.
     let plausible =
-        fs::symlink_metadata(&place).is_ok_and(|found| found.is_file() && found.len() <= 2 * wanted.len() as u64);
+        fs::symlink_metadata(&on_disk).is_ok_and(|found| found.is_file() && found.len() <= 2 * wanted.len() as u64);
     let bare = |bytes: Vec<u8>| bytes.into_iter().filter(|byte| *byte != b'\r');
-    Ok(plausible && fs::read(&place).is_ok_and(|found| bare(found).eq(bare(wanted))))
+    Ok(plausible && fs::read(&on_disk).is_ok_and(|found| bare(found).eq(bare(wanted))))
 }
 
 /// The paths of a checkout, apart from its tools' own output folders.

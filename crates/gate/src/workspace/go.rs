@@ -15,10 +15,10 @@ use crate::{GateError, Project, toolchain};
 
 const TRIVIAL_TEST: &str = r#"printf 'module seed\n' >go.mod &&
 printf 'package seed\nimport "testing"\nfunc TestSeed(*testing.T) {}\n' >seed_test.go && go test"#;
-const TIME_BOX: Duration = Duration::from_secs(20 * 60);
+const TIMEOUT: Duration = Duration::from_secs(20 * 60);
 
 pub(crate) fn is_used(project: &Project) -> bool {
-    project.parts().any(|part| part.needs.manifests.iter().any(|path| path.ends_with("go.mod")))
+    project.each_component().any(|component| component.needs.manifests.iter().any(|path| path.ends_with("go.mod")))
 }
 
 /// Go names each entry by all that went into it, so one that does not suit the project is never used.
@@ -47,7 +47,7 @@ fn build(session: &Session, built: &Path) -> Result<()> {
     let mut policy = Policy::new(scratch).write(&module);
     policy.hidden.extend(site.dirs.all());
     policy.readable.extend(site.allowed.read.iter().cloned());
-    let (command, deadline) = (Command::shell(TRIVIAL_TEST, module), Deadline::after(TIME_BOX));
+    let (command, deadline) = (Command::shell(TRIVIAL_TEST, module), Deadline::after(TIMEOUT));
     match site.sandbox.run(&policy, &command, &draft.join("log"), deadline, &session.cancels.main)?.ending {
         Ending::Exited(0) => fs::rename(policy.caches().go_build(), built).at(built)?,
         Ending::Cancelled => return Err(GateError::Cancelled),

@@ -12,10 +12,10 @@ use super::reads::{GIT_HEAD, Reads, folders_of};
 use super::watch::{Watch, Written};
 use crate::declarations::Pattern;
 use crate::error::{Halt, Result, Step};
+use crate::executor::{Executor, Task};
 use crate::flag::Flag;
 use crate::outcome::Ended;
-use crate::place::{Place, Task};
-use crate::project::Part;
+use crate::project::Component;
 use crate::session::Session;
 use crate::tree::Tree;
 use crate::{GateError, Progress, borrow};
@@ -41,26 +41,26 @@ impl Install {
     /// In a checkout that holds the base and nothing else. Where `prepare` fails, the user's folders are borrowed.
     ///
     /// `earlier` is the install that filled the caches. A package manager need not read again what it has cached.
-    pub(super) fn on_base(place: &mut Place, earlier: &Self) -> Result<Self> {
-        let project = &place.session.project;
+    pub(super) fn on_base(executor: &mut Executor, earlier: &Self) -> Result<Self> {
+        let project = &executor.session.project;
         let mut install = Self { time: Some(SystemTime::now()), ..Self::default() };
-        for part in project.parts() {
-            borrow::copy(part, &place.session.site.checkout, &place.root)?;
-            let is_observed = part.component.prepare_inputs.is_none() && part.only_installs();
-            let reads = is_observed.then(|| Reads::start(&place.root, &project.base)).flatten();
-            let watch = part.component.prepare.as_ref().map(|_| Watch::start(&place.root, &project.base));
-            if let Some(why) = prepare_or_borrow(place, part, &project.base)? {
-                install.borrowers.insert(part.name().into(), why);
+        for component in project.each_component() {
+            borrow::copy(component, &executor.session.site.checkout, &executor.root)?;
+            let is_observed = component.config.prepare_inputs.is_none() && component.only_installs();
+            let reads = is_observed.then(|| Reads::start(&executor.root, &project.base)).flatten();
+            let watch = component.config.prepare.as_ref().map(|_| Watch::start(&executor.root, &project.base));
+            if let Some(why) = prepare_or_borrow(executor, component, &project.base)? {
+                install.borrowers.insert(component.name().into(), why);
             }
             let is_code = |path: &String| path == GIT_HEAD || path.ends_with(".py") || classify(path) == Kind::Source;
             if let Some(mut read) =
-                reads.map(|reads| reads.finish(&place.root)).filter(|read| !read.iter().any(is_code))
+                reads.map(|reads| reads.finish(&executor.root)).filter(|read| !read.iter().any(is_code))
             {
-                read.extend(earlier.inputs.get(part.name()).into_iter().flatten().cloned());
-                install.inputs.insert(part.name().into(), read);
+                read.extend(earlier.inputs.get(component.name()).into_iter().flatten().cloned());
+                install.inputs.insert(component.name().into(), read);
             }
             if let Some(mut watch) = watch {
-                install.written.extend(&watch.look(&place.root)?);
+                install.written.extend(&watch.look(&executor.root)?);
             }
         }
         Ok(install)
@@ -68,15 +68,15 @@ impl Install {
 
     /// In a checkout that holds `tree` and nothing else. It borrows only what the base had to, and `ran` is told of
     /// each command.
-    pub(super) fn for_change(&self, place: &mut Place, tree: &Tree, ran: &mut impl FnMut(&Ended)) -> Step<()> {
-        let session = place.session;
-        for part in session.project.parts() {
-            borrow::copy(part, &session.site.checkout, &place.root)?;
-            if self.borrowers.contains_key(part.name()) && place.borrow(part, tree)? {
+    pub(super) fn for_change(&self, executor: &mut Executor, tree: &Tree, ran: &mut impl FnMut(&Ended)) -> Step<()> {
+        let session = executor.session;
+        for component in session.project.each_component() {
+            borrow::copy(component, &session.site.checkout, &executor.root)?;
+            if self.borrowers.contains_key(component.name()) && executor.borrow(component, tree)? {
                 continue;
             }
-            let Some(line) = &part.prepare_for(tree) else { continue };
-            let ended = place.run(&Task { part, check: Check::Prepare, shown: line, line })?.ended;
+            let Some(line) = &component.prepare_for(tree) else { continue };
+            let ended = executor.run(&Task { component, check: Check::Prepare, shown: line, line })?.ended;
             ran(&ended);
             if !ended.succeeded() {
                 let flag = Flag::new(Code::PrepareFailed, format!("`{line}` {} on the change", ended.status()));
@@ -92,37 +92,43 @@ impl Install {
     }
 
     /// Why a component borrows the user's folders, if it does.
-    pub(super) fn why_borrowed(&self, part: Part) -> Option<&str> {
-        self.borrowers.get(part.name()).map(String::as_str)
+    pub(super) fn why_borrowed(&self, component: Component) -> Option<&str> {
+        self.borrowers.get(component.name()).map(String::as_str)
     }
 
     /// Whether installing anew for `new` would give what installing for `old` did.
     pub(super) fn serves(&self, session: &Session, old: &Tree, new: &Tree) -> bool {
         let changed = new.differences(old);
-        let is_unaffected = |part: Part| {
-            if self.borrowers.contains_key(part.name()) {
-                return !part.borrowable(&session.site.checkout, new).is_empty();
+        let is_unaffected = |component: Component| {
+            if self.borrowers.contains_key(component.name()) {
+                return !component.borrowable(&session.site.checkout, new).is_empty();
             }
-            match (part.prepare_for(new), &part.component.prepare_inputs, self.inputs.get(part.name())) {
+            match (component.prepare_for(new), &component.config.prepare_inputs, self.inputs.get(component.name())) {
                 (None, ..) => true,
                 _ if changed.iter().any(|path| is_manifest(path) || self.written.has(path)) => false,
                 (_, Some(inputs), _) => {
                     let inputs: Vec<_> = inputs.iter().map(|input| Pattern::new(input)).collect();
                     !changed.iter().any(|path| inputs.iter().any(|input| input.covers(path)))
                 }
-                (_, None, Some(read)) => !affects_installer(part, read, &changed, old, new),
+                (_, None, Some(read)) => !affects_installer(component, read, &changed, old, new),
                 (_, None, None) => false,
             }
         };
-        changed.is_empty() || session.project.parts().all(is_unaffected)
+        changed.is_empty() || session.project.each_component().all(is_unaffected)
     }
 }
 
 /// A package manager also looks for files without reading them: its settings beside a manifest, and whatever a
 /// manifest names. So a file that is added beside one counts, and so does any that is removed.
-fn affects_installer(part: Part, read: &BTreeSet<String>, changed: &[String], old: &Tree, new: &Tree) -> bool {
+fn affects_installer(
+    component: Component,
+    read: &BTreeSet<String>,
+    changed: &[String],
+    old: &Tree,
+    new: &Tree,
+) -> bool {
     let old_folders: BTreeSet<_> = old.files().flat_map(folders_of).collect();
-    let near_manifests: BTreeSet<_> = part.needs.manifests.iter().flat_map(|path| folders_of(path)).collect();
+    let near_manifests: BTreeSet<_> = component.needs.manifests.iter().flat_map(|path| folders_of(path)).collect();
     changed.iter().any(|path| match (old.get(path), new.get(path)) {
         (Some(before), Some(after)) => read.contains(path) || before.mode() != after.mode() || !after.mode().is_file(),
         (Some(_), None) => true,
@@ -134,13 +140,13 @@ fn affects_installer(part: Part, read: &BTreeSet<String>, changed: &[String], ol
 }
 
 /// Runs a component's `prepare` where a failure is no verdict, but ends the request. Says why, if it borrowed instead.
-pub(crate) fn prepare_or_borrow(place: &mut Place, part: Part, tree: &Tree) -> Result<Option<String>> {
-    let Some(line) = &part.prepare_for(tree) else {
-        return Ok(place.borrow(part, tree)?.then(|| "the component has no `prepare`".into()));
+pub(crate) fn prepare_or_borrow(executor: &mut Executor, component: Component, tree: &Tree) -> Result<Option<String>> {
+    let Some(line) = &component.prepare_for(tree) else {
+        return Ok(executor.borrow(component, tree)?.then(|| "the component has no `prepare`".into()));
     };
-    let (output, log) = match place.run(&Task { part, check: Check::Prepare, shown: line, line }) {
+    let (output, log) = match executor.run(&Task { component, check: Check::Prepare, shown: line, line }) {
         Ok(output) => {
-            (place.session.report)(Progress::Finished(output.ended.ran.clone()));
+            (executor.session.report)(Progress::Finished(output.ended.ran.clone()));
             if output.ended.succeeded() {
                 return Ok(None);
             }
@@ -149,7 +155,7 @@ pub(crate) fn prepare_or_borrow(place: &mut Place, part: Part, tree: &Tree) -> R
         Err(Halt::Red(flag)) => (flag.finding.message, flag.finding.log.unwrap_or_default()),
         Err(Halt::Error(error)) => return Err(error),
     };
-    if place.borrow(part, tree)? {
+    if executor.borrow(component, tree)? {
         return Ok(Some(format!("`prepare` fails on the base:\n{output}")));
     }
     Err(GateError::Unprepared { command: line.clone(), output, log })

@@ -58,7 +58,7 @@ pub fn result(step: &Step, outcome: &Outcome) -> Option<(Tone, String, String)> 
             good(&claim.map_or("says it is done".into(), |claim| format!("says \"{claim}\"")))
         }
         Outcome::Blocked { .. } => Some((Tone::Bad, "gave up".into(), String::new())),
-        Outcome::Fumbled { problem } => Some((Tone::Bad, "nothing to judge".into(), problem.clone())),
+        Outcome::AgentFailed { problem } => Some((Tone::Bad, "nothing to judge".into(), problem.clone())),
         Outcome::Probed { .. } => good("the tests fail on today's code, as they should"),
         Outcome::Passed(Pass { proof: Some(proof), .. }) => {
             let (tone, words) =

@@ -11,14 +11,14 @@ use proofrun_engine::{Event, Reason, State};
 use proofrun_sandbox::Cancel;
 use proofrun_secrets::Secrets;
 
-use crate::activity::Crew;
+use crate::activity::WorkerState;
 use crate::order::{Order, Word};
 use crate::report::Ending;
 use crate::store::Lease;
 use crate::{FleetError, Outcome, Report, Result};
 
-pub(crate) struct Stint {
-    crew: Arc<Crew>,
+pub(crate) struct Assignment {
+    worker: Arc<WorkerState>,
     observer: Arc<dyn Observer>,
     /// Raised when this worker is to let go of the run, for whatever reason.
     pub(crate) interruption: Cancel,
@@ -35,12 +35,12 @@ struct Outbox {
     word: Option<u64>,
 }
 
-impl Stint {
-    pub(crate) fn new(crew: Arc<Crew>, order: &Order) -> Self {
-        let report = Report { worker: Some(crew.name.clone()), ..order.report.clone().going(Outcome::Running) };
+impl Assignment {
+    pub(crate) fn new(worker: Arc<WorkerState>, order: &Order) -> Self {
+        let report = Report { worker: Some(worker.name.clone()), ..order.report.clone().going(Outcome::Running) };
         Self {
-            observer: crew.watcher.watch(),
-            crew,
+            observer: worker.watcher.watch(),
+            worker,
             interruption: Cancel::new(),
             cancelled: AtomicBool::new(false),
             report: Mutex::new(report),
@@ -56,7 +56,7 @@ impl Stint {
     pub(crate) fn serve(self: &Arc<Self>, order: Order, since: SystemTime) -> std::result::Result<Ending, String> {
         let served = self.work(order, since).or_else(|error| {
             let (error, report) = (error.bare(), self.report());
-            let text = Secrets::of_user(&self.crew.session.host.user).mask(&error.to_string());
+            let text = Secrets::of_user(&self.worker.session.host.user).mask(&error.to_string());
             let is_outage = match &error {
                 FleetError::Drive(DriveError::Forge(error) | DriveError::NoAccess(error)) => error.is_transient(),
                 other => matches!(other, FleetError::Store(_)),
@@ -70,21 +70,21 @@ impl Stint {
             }))
         });
         match &served {
-            Ok(ending) => self.crew.watcher.rested(&ending.report),
+            Ok(ending) => self.worker.watcher.rested(&ending.report),
             Err(text) => self.observer.warn(text),
         }
         served
     }
 
     fn work(self: &Arc<Self>, order: Order, since: SystemTime) -> Result<Ending> {
-        let (host, id) = (&self.crew.session.host, order.report.id.clone());
+        let (host, id) = (&self.worker.session.host, order.report.id.clone());
         // It names folders, and comes from whoever can reach Temporal.
         if id.len() != 16 || hex::decode(&id).is_err() {
             return Err(FleetError::Unusable("the workflow was not started by `proofrun submit`".into()));
         }
-        let (lease, stored) = self.crew.store.take(&id, since)?;
+        let (lease, stored) = self.worker.store.take(&id, since)?;
         // This very worker may be the one that has just been fenced, and it has to leave the run's folder first.
-        let _turn = self.crew.turn(&id);
+        let _turn = self.worker.turn(&id);
         let clone = host.fresh_clone(order.report.repository.as_str(), &self.interruption)?;
         let word = order.word.clone().filter(|word| !stored.words.contains(&word.id));
         let ending = host.unpack(&id, &clone, stored.parcels).map_err(Into::into).and_then(|(packer, summary)| {
@@ -100,11 +100,11 @@ impl Stint {
 
     fn drive(self: &Arc<Self>, order: Order, word: Option<Word>, clone: &Path, run: Option<Summary>) -> Result<Ending> {
         let interruption = self.interruption.clone();
-        let session = Session { observer: self.clone(), interruption, wait: false, ..self.crew.session.clone() };
+        let session = Session { observer: self.clone(), interruption, wait: false, ..self.worker.session.clone() };
         let mut ended = match (run, order.brief) {
             (Some(run), _) => self.go_on(&session, run, word)?,
             (None, Some(brief)) => {
-                session.start_as(&order.report.id, clone, brief.into_request(self.crew.no_sandbox)?)?
+                session.start_as(&order.report.id, clone, brief.into_request(self.worker.no_sandbox)?)?
             }
             (None, None) => {
                 let problem = "this worker's store does not hold the run; give every worker the same --store";
@@ -126,7 +126,7 @@ impl Stint {
     fn go_on(&self, session: &Session, run: Summary, word: Option<Word>) -> Result<Ended> {
         let state = session.host.state(&run)?;
         locked(&self.report).follow(&state);
-        if state.charter.options.no_sandbox && !self.crew.no_sandbox {
+        if state.spec.options.no_sandbox && !self.worker.no_sandbox {
             return Err(FleetError::Unusable("the run began on a worker with --no-sandbox, and needs one".into()));
         }
         // To resume is to approve, which only a person may do.
@@ -150,7 +150,7 @@ impl Stint {
     }
 }
 
-impl Observer for Stint {
+impl Observer for Assignment {
     fn event(&self, run: &str, state: &State, event: &Event) {
         // The one event that is heard of before it is stored.
         if !matches!(event, Event::Started { .. }) {

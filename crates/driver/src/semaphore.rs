@@ -7,34 +7,34 @@ use std::time::{Duration, Instant};
 
 use proofrun_sandbox::Cancel;
 
-use crate::pace::locked;
+use crate::shared_limits::locked;
 
 /// How long a cancellation can go unnoticed by a run that waits for its turn.
 const POLL: Duration = Duration::from_millis(100);
 
 /// `None` goes before any time, and an earlier time before a later.
-pub(crate) type Seniority = Option<Instant>;
+pub(crate) type Priority = Option<Instant>;
 
-pub(crate) struct Turnstile(Mutex<Queue>);
+pub(crate) struct PrioritySemaphore(Mutex<Queue>);
 
 struct Queue {
     free: u32,
     arrivals: u64,
-    waiting: BTreeMap<(Seniority, u64), Thread>,
+    waiting: BTreeMap<(Priority, u64), Thread>,
 }
 
-pub(crate) struct Turn<'a>(&'a Turnstile);
+pub(crate) struct Turn<'a>(&'a PrioritySemaphore);
 
-impl Turnstile {
+impl PrioritySemaphore {
     pub(crate) fn new(places: u32) -> Self {
         Self(Mutex::new(Queue { free: places, arrivals: 0, waiting: BTreeMap::new() }))
     }
 
     /// `None` if the run is cancelled while it waits.
-    pub(crate) fn enter(&self, seniority: Seniority, cancel: &Cancel) -> Option<Turn<'_>> {
+    pub(crate) fn enter(&self, priority: Priority, cancel: &Cancel) -> Option<Turn<'_>> {
         let mut queue = locked(&self.0);
         queue.arrivals += 1;
-        let place = (seniority, queue.arrivals);
+        let place = (priority, queue.arrivals);
         queue.waiting.insert(place, thread::current());
         loop {
             let is_due = queue.free > 0 && queue.waiting.keys().next() == Some(&place);
@@ -57,7 +57,7 @@ impl Queue {
     }
 }
 
-impl Default for Turnstile {
+impl Default for PrioritySemaphore {
     fn default() -> Self {
         Self::new(u32::MAX)
     }
@@ -77,18 +77,18 @@ mod tests {
 
     #[test]
     fn the_most_senior_goes_first_and_a_cancelled_one_never() {
-        let (turnstile, order, now) = (Turnstile::new(1), Mutex::new(Vec::new()), Instant::now());
+        let (semaphore, order, now) = (PrioritySemaphore::new(1), Mutex::new(Vec::new()), Instant::now());
         let (patient, cancelled) = (Cancel::new(), Cancel::new());
-        let holder = turnstile.enter(None, &patient);
+        let holder = semaphore.enter(None, &patient);
         cancelled.cancel();
-        assert!(turnstile.enter(None, &cancelled).is_none());
+        assert!(semaphore.enter(None, &cancelled).is_none());
         let arrivals = [Some(now + POLL), None, Some(now)];
         thread::scope(|scope| {
-            for seniority in arrivals {
-                let (turnstile, order, patient) = (&turnstile, &order, &patient);
-                scope.spawn(move || turnstile.enter(seniority, patient).map(|_turn| locked(order).push(seniority)));
+            for priority in arrivals {
+                let (semaphore, order, patient) = (&semaphore, &order, &patient);
+                scope.spawn(move || semaphore.enter(priority, patient).map(|_turn| locked(order).push(priority)));
             }
-            while locked(&turnstile.0).waiting.len() < arrivals.len() {
+            while locked(&semaphore.0).waiting.len() < arrivals.len() {
                 thread::yield_now();
             }
             drop(holder);

@@ -11,19 +11,19 @@ use proofrun_engine::{Halt, Reason};
 use proofrun_gate::Pool;
 use proofrun_sandbox::{Sandbox, SandboxError};
 
-use crate::turnstile::Turnstile;
+use crate::semaphore::PrioritySemaphore;
 
 pub(crate) const FIRST_WAIT: Duration = Duration::from_secs(5);
 pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 
 /// By default nothing is limited.
 #[derive(Default)]
-pub struct Pace {
-    pub(crate) agents: Turnstile,
-    pub(crate) checks: Turnstile,
+pub struct SharedLimits {
+    pub(crate) agents: PrioritySemaphore,
+    pub(crate) checks: PrioritySemaphore,
     pub(crate) gates: Pool,
     /// By the ticket's key.
-    tickets: Mutex<BTreeMap<String, Arc<Turnstile>>>,
+    tickets: Mutex<BTreeMap<String, Arc<PrioritySemaphore>>>,
     /// Whether no run waits to start, so that nothing is gained by finishing one early.
     draining: AtomicBool,
     /// US dollars for all runs together.
@@ -43,15 +43,20 @@ struct Pause {
     backoff: Duration,
 }
 
-impl Pace {
+impl SharedLimits {
     /// At most `agents` agent calls and `checks` runs of the gate at a time, for at most `cost_limit` US dollars.
     pub fn new(agents: u32, checks: u32, cost_limit: Option<f64>) -> Self {
-        Self { agents: Turnstile::new(agents), checks: Turnstile::new(checks), cost_limit, ..Self::default() }
+        Self {
+            agents: PrioritySemaphore::new(agents),
+            checks: PrioritySemaphore::new(checks),
+            cost_limit,
+            ..Self::default()
+        }
     }
 
     /// A worker's runs leave it when they park, so none would stay to find out when an undated limit has ended.
     pub fn of_worker(checks: u32) -> Self {
-        Self { checks: Turnstile::new(checks), dated_pauses_only: true, ..Self::default() }
+        Self { checks: PrioritySemaphore::new(checks), dated_pauses_only: true, ..Self::default() }
     }
 
     /// From now on, runs that have the most agent calls ahead of them get the first turn at the checks.
@@ -64,8 +69,8 @@ impl Pace {
     }
 
     /// Lets one run of a ticket through at a time. A batch can name it twice, as `12` and by its URL.
-    pub(crate) fn ticket(&self, key: &str) -> Arc<Turnstile> {
-        locked(&self.tickets).entry(key.into()).or_insert_with(|| Arc::new(Turnstile::new(1))).clone()
+    pub(crate) fn ticket(&self, key: &str) -> Arc<PrioritySemaphore> {
+        locked(&self.tickets).entry(key.into()).or_insert_with(|| Arc::new(PrioritySemaphore::new(1))).clone()
     }
 
     /// The sandbox's trial is made once.
@@ -112,7 +117,7 @@ impl Pace {
     }
 
     /// Whether a limit of this agent's provider is on record, so that a call which gets through shows it has ended.
-    pub(crate) fn is_on_trial(&self, agent: &Identity) -> bool {
+    pub(crate) fn has_pause(&self, agent: &Identity) -> bool {
         locked(&self.pauses).contains_key(account(agent))
     }
 

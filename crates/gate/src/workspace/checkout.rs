@@ -18,19 +18,19 @@ use crate::tree::Tree;
 use crate::{Progress, Ran, borrow};
 
 /// Nothing is locked or written until a tree is shown.
-pub(crate) struct Bench<'s> {
+pub(crate) struct Workspace<'s> {
     pub(crate) session: &'s Session<'s>,
     /// The commands that ran here.
     pub(crate) ran: Vec<Ran>,
     /// For each command of a change.
-    pub(crate) time_box: Duration,
+    pub(crate) timeout: Duration,
     lane: Lane,
     open: Option<Open<'s>>,
 }
 
-impl<'s> Bench<'s> {
+impl<'s> Workspace<'s> {
     pub(crate) fn new(session: &'s Session, lane: Lane) -> Self {
-        Self { session, lane, ran: Vec::new(), time_box: session.site.time_box, open: None }
+        Self { session, lane, ran: Vec::new(), timeout: session.site.timeout, open: None }
     }
 
     pub(super) fn open(&mut self) -> Result<&mut Open<'s>> {
@@ -60,11 +60,11 @@ impl<'s> Bench<'s> {
     }
 
     fn put_on(&mut self, tree: &Tree, is_private: bool) -> Step<()> {
-        let (session, time_box) = (self.session, self.time_box);
+        let (session, timeout) = (self.session, self.timeout);
         let (base, open) = (&session.project.base, self.open()?);
         let is_installed = open.saved.install.serves(session, base, tree);
         if is_installed { open.restore() } else { open.restore_uninstalled() }?;
-        open.place.time_box = Some(time_box);
+        open.executor.timeout = Some(timeout);
         if is_private {
             self.go_private()?;
         }
@@ -72,7 +72,7 @@ impl<'s> Bench<'s> {
         self.switch(tree)?;
         let Some(open) = self.open.as_mut().filter(|_| !is_installed) else { return Ok(()) };
         open.prepared_again = true;
-        open.saved.install.for_change(&mut open.place, tree, &mut |ended| {
+        open.saved.install.for_change(&mut open.executor, tree, &mut |ended| {
             (session.report)(Progress::Finished(ended.ran.clone()));
             self.ran.push(ended.ran.clone());
         })
@@ -82,35 +82,40 @@ impl<'s> Bench<'s> {
     pub(crate) fn switch(&mut self, tree: &Tree) -> Result<()> {
         let open = self.open()?;
         open.lay(tree)?;
-        open.watch = Some(Watch::start(&open.place.root, tree));
+        open.watch = Some(Watch::start(&open.executor.root, tree));
         Ok(())
     }
 
     /// Runs each `build` that tests need, only for its output. Gives the last one that failed.
     pub(crate) fn build(&mut self) -> Step<Option<Ended>> {
         let mut failed = None;
-        for part in self.session.project.parts().filter(|part| !part.compiles() || part.insists_on(Check::Build)) {
-            failed = self.check(part, Check::Build)?.map(|run| run.ended).filter(|it| !it.succeeded()).or(failed);
+        for component in self
+            .session
+            .project
+            .each_component()
+            .filter(|component| !component.compiles() || component.insists_on(Check::Build))
+        {
+            failed = self.check(component, Check::Build)?.map(|run| run.ended).filter(|it| !it.succeeded()).or(failed);
         }
         Ok(failed)
     }
 
     /// For the change that is shown, too.
-    pub(crate) fn set_time_box(&mut self, time_box: Duration) {
-        self.time_box = time_box;
+    pub(crate) fn set_timeout(&mut self, timeout: Duration) {
+        self.timeout = timeout;
         if let Some(open) = self.open.as_mut() {
-            open.place.time_box = open.place.time_box.map(|_| time_box);
+            open.executor.timeout = open.executor.timeout.map(|_| timeout);
         }
     }
 
     /// A folder outside the tree that commands can write. It is restored with the tree.
     pub(crate) fn scratch(&mut self) -> Result<PathBuf> {
-        Ok(self.open()?.place.scratch.clone())
+        Ok(self.open()?.executor.scratch.clone())
     }
 
     /// `None` while it shows the base, or nothing.
     pub(crate) fn shown_change(&self) -> Option<&Tree> {
-        self.open.as_ref().filter(|open| open.place.time_box.is_some()).map(|open| &open.shown)
+        self.open.as_ref().filter(|open| open.executor.timeout.is_some()).map(|open| &open.shown)
     }
 
     /// Whether showing the change anew would mean running `prepare`.
@@ -125,11 +130,11 @@ impl<'s> Bench<'s> {
     /// A note for each component whose commands use packages that the user installed, and the gate did not.
     pub(crate) fn borrowed(&mut self) -> Result<Vec<Flag>> {
         let (session, open) = (self.session, self.open()?);
-        let notes = session.project.parts().filter_map(|part| {
-            let lent = part.needs.borrowable.iter().find(|folder| open.place.lent.contains(folder));
-            match lent.zip(open.saved.install.why_borrowed(part)) {
+        let notes = session.project.each_component().filter_map(|component| {
+            let lent = component.needs.borrowable.iter().find(|folder| open.executor.lent.contains(folder));
+            match lent.zip(open.saved.install.why_borrowed(component)) {
                 Some((folder, why)) => Some(borrow::note(folder, why)),
-                None => borrow::activated_note(part, &session.site.checkout),
+                None => borrow::activated_note(component, &session.site.checkout),
             }
         });
         Ok(notes.collect())
@@ -138,7 +143,7 @@ impl<'s> Bench<'s> {
     /// The tracked files that commands wrote since the tree was shown, or since the last look.
     pub(crate) fn written(&mut self) -> Result<Written> {
         let open = self.open()?;
-        open.watch.as_mut().map_or(Ok(Written::default()), |watch| watch.look(&open.place.root))
+        open.watch.as_mut().map_or(Ok(Written::default()), |watch| watch.look(&open.executor.root))
     }
 
     /// Runs the base's own commands, and saves the caches that they filled. Also returns the tracked files that they write.
@@ -160,18 +165,18 @@ impl<'s> Bench<'s> {
     /// The prepared base, for another checkout to copy from, and when it was installed.
     pub(crate) fn prepared_base(&mut self) -> Result<(Home, Option<SystemTime>)> {
         self.show_base()?;
-        let Open { place, saved, .. } = self.open()?;
-        Ok((Home::new(&place.root, &place.scratch, saved.cargo_caches.clone())?, saved.install.time))
+        let Open { executor, saved, .. } = self.open()?;
+        Ok((Home::new(&executor.root, &executor.scratch, saved.cargo_caches.clone())?, saved.install.time))
     }
 
-    /// From now until the bench is restored, output goes to a log that is wiped with it.
+    /// From now until the workspace is restored, output goes to a log that is wiped with it.
     pub(crate) fn go_private(&mut self) -> Result<()> {
         let open = self.open()?;
-        (open.used, open.place.private_log) = (true, Some(open.private_log()));
+        (open.used, open.executor.private_log) = (true, Some(open.private_log()));
         Ok(())
     }
 
     pub(crate) fn path(&mut self, path: &str) -> Result<PathBuf> {
-        Ok(self.open()?.place.root.join(os_path(path)))
+        Ok(self.open()?.executor.root.join(os_path(path)))
     }
 }

@@ -1,6 +1,6 @@
 //! The agents' worktree and scratch folder.
 //!
-//! They are saved once provisioned, and put back whenever another side sits down. So the implementer finds
+//! They are saved once provisioned, and restored whenever the side that uses them changes. So the implementer finds
 //! no trace of a held-out test in a cache, and the reviewer none of the implementer's notes.
 
 use std::fs;
@@ -17,19 +17,19 @@ use serde::{Deserialize, Serialize};
 use crate::folder::RunFolder;
 use crate::{DriveError, Result, crash};
 
-const SEAT: &str = "desk.json";
+const STATE_FILE: &str = "desk.json";
 
-pub(crate) struct Desk {
+pub(crate) struct AgentWorkspace {
     folder: RunFolder,
     saved: Restorable,
     worktree: Worktree,
 }
 
-/// What the desk holds. It is on disk only while that is true, so a crash in mid-change leaves none.
+/// What the workspace holds. It is on disk only while that is true, so a crash in mid-change leaves none.
 #[derive(Serialize, Deserialize)]
-struct Seat {
+struct WorkspaceState {
     side: Side,
-    /// The call that it was laid for.
+    /// The call that it was prepared for.
     call: Option<Call>,
     /// Its files, when they were last looked at.
     tree: String,
@@ -50,7 +50,7 @@ pub(crate) struct Reach {
     pub(crate) env: Vec<(String, String)>,
 }
 
-impl Desk {
+impl AgentWorkspace {
     pub(crate) fn new(folder: &RunFolder, repo: &Repo, project: &Project) -> Self {
         let (root, [store, _]) = (folder.root.join("desk"), Self::derived(folder));
         let worktree =
@@ -58,19 +58,19 @@ impl Desk {
         Self { folder: folder.clone(), saved: Restorable::new(root, store), worktree }
     }
 
-    /// The saved copy and the git view. Without them, the desk is provisioned afresh once its files are collected.
+    /// The saved copy and the git view. Without them, the workspace is provisioned afresh once its files are collected.
     pub(crate) fn derived(folder: &RunFolder) -> [PathBuf; 2] {
         ["desk.saved", "view.git"].map(|name| folder.root.join(name))
     }
 
-    /// Deletes the desk, which is the bulk of a run's folder and can be made again from the run's trees.
+    /// Deletes the workspace, which is the bulk of a run's folder and can be made again from the run's trees.
     pub(crate) fn remove(folder: &RunFolder, removing: &dyn Fn(&str)) -> Result<()> {
         let ([store, view], root) = (Self::derived(folder), folder.root.join("desk"));
         if root.exists() {
             removing("the run's worktree");
         }
         // In this order, a crash leaves nothing that is taken for whole.
-        remove_tree(&folder.root.join(SEAT)).map_err(DriveError::at(&folder.root))?;
+        remove_tree(&folder.root.join(STATE_FILE)).map_err(DriveError::at(&folder.root))?;
         Restorable::new(&root, store).discard()?;
         [root, view].iter().try_for_each(|path| remove_tree(path).map_err(DriveError::at(path)))
     }
@@ -86,7 +86,7 @@ impl Desk {
     /// Checks the base out afresh, and installs its dependencies.
     pub(crate) fn provision(&self, gate: &Gate) -> Result<Provision> {
         let base = &gate.site().base;
-        self.vacate()?;
+        self.invalidate()?;
         self.saved.discard()?;
         remove_tree(self.saved.dir()).map_err(DriveError::at(self.saved.dir()))?;
         let tree = self.worktree.repo.tree_of(base)?;
@@ -99,7 +99,7 @@ impl Desk {
             }
             self.worktree.bookmark()?;
             self.saved.save()?;
-            self.sit(&Seat { side: Side::Design, call: None, tree, manifests: Vec::new() })?;
+            self.save_state(&WorkspaceState { side: Side::Design, call: None, tree, manifests: Vec::new() })?;
         }
         Ok(provision)
     }
@@ -109,20 +109,20 @@ impl Desk {
     }
 
     /// Makes the worktree `tree`, for this call.
-    pub(crate) fn lay(&self, call: &Call, tree: &str, gate: &Gate, project: &Project) -> Result<Reach> {
+    pub(crate) fn prepare_for(&self, call: &Call, tree: &str, gate: &Gate, project: &Project) -> Result<Reach> {
         let (role, site) = (call.job.role(), gate.site());
         let side = match role {
             Role::Plan | Role::PlanReview | Role::Tests => Side::Design,
             Role::Implement => Side::Implement,
             Role::Review => Side::Review,
         };
-        let kept = self.seat().filter(|seat| seat.side == side);
-        self.vacate()?;
-        // Only a sandbox can vouch that the last to sit here, who was not to write, did not.
+        let kept = self.load_state().filter(|state| state.side == side);
+        self.invalidate()?;
+        // The files of a read-only call are known to be unchanged only if a sandbox enforced that.
         let is_confined = site.sandbox != Sandbox::unconfined();
         let only_read = |call: &Call| is_confined && !call.job.role().writes();
         let mut view = match &kept {
-            Some(seat) if seat.tree == tree && seat.call.as_ref().is_none_or(only_read) => self.view(&site.base)?,
+            Some(state) if state.tree == tree && state.call.as_ref().is_none_or(only_read) => self.view(&site.base)?,
             Some(_) => self.fill(tree, &site.base)?,
             None => {
                 self.saved.restore()?;
@@ -130,7 +130,7 @@ impl Desk {
                 self.view(&site.base)?
             }
         };
-        let mut manifests = kept.map(|seat| seat.manifests).unwrap_or_default();
+        let mut manifests = kept.map(|state| state.manifests).unwrap_or_default();
         if role.writes() {
             let changes = self.worktree.repo.changes(&site.base, tree)?;
             let changes = changes.into_iter().filter(|change| is_manifest(&change.path));
@@ -142,7 +142,7 @@ impl Desk {
                 manifests = wanted;
             }
         }
-        self.sit(&Seat { side, call: Some(call.clone()), tree: tree.into(), manifests })?;
+        self.save_state(&WorkspaceState { side, call: Some(call.clone()), tree: tree.into(), manifests })?;
 
         let surroundings = project.surroundings(site, self.dir());
         let mut policy = Policy::new(self.scratch()).hide(&site.checkout).read(self.folder.logs());
@@ -168,48 +168,48 @@ impl Desk {
         Ok(self.worktree.attach_view(&self.folder.root.join("view.git"), base)?)
     }
 
-    /// The files that `call` has left, if the desk is still as it was laid for it.
+    /// The files that `call` has left, if the workspace is still as it was prepared for it.
     pub(crate) fn collect(&self, call: &Call) -> Result<Option<String>> {
-        self.seat().filter(|seat| seat.call.as_ref() == Some(call)).map(|seat| self.look(seat)).transpose()
+        self.load_state().filter(|state| state.call.as_ref() == Some(call)).map(|state| self.look(state)).transpose()
     }
 
     /// The implementer's files, if someone has changed them since they were last looked at.
     pub(crate) fn edits(&self) -> Result<Option<String>> {
-        let Some(seat) = self.seat().filter(|seat| seat.side == Side::Implement) else { return Ok(None) };
+        let Some(state) = self.load_state().filter(|state| state.side == Side::Implement) else { return Ok(None) };
         match self.worktree.snapshot() {
-            Ok(tree) => Ok(Some(tree).filter(|tree| *tree != seat.tree)),
+            Ok(tree) => Ok(Some(tree).filter(|tree| *tree != state.tree)),
             // The implementer was told of that file, and its next attempt starts without it.
             Err(GitError::TooLarge { .. }) => Ok(None),
             Err(error) => Err(error.into()),
         }
     }
 
-    /// The desk is put back before anyone sits at it again.
-    pub(crate) fn vacate(&self) -> Result<()> {
-        remove_tree(&self.seat_file()).map_err(DriveError::at(&self.seat_file()))
+    /// Makes the next call restore the workspace first.
+    pub(crate) fn invalidate(&self) -> Result<()> {
+        remove_tree(&self.state_file()).map_err(DriveError::at(&self.state_file()))
     }
 
-    fn look(&self, mut seat: Seat) -> Result<String> {
+    fn look(&self, mut state: WorkspaceState) -> Result<String> {
         let tree = crash::effect(|| self.worktree.snapshot())?;
-        if tree != seat.tree {
-            seat.tree = tree;
-            self.sit(&seat)?;
+        if tree != state.tree {
+            state.tree = tree;
+            self.save_state(&state)?;
         }
-        Ok(seat.tree)
+        Ok(state.tree)
     }
 
-    fn seat(&self) -> Option<Seat> {
+    fn load_state(&self) -> Option<WorkspaceState> {
         let is_there = fs::read_dir(self.dir()).is_ok_and(|mut entries| entries.next().is_some());
-        serde_json::from_slice(&fs::read(self.seat_file()).ok()?).ok().filter(|_| is_there)
+        serde_json::from_slice(&fs::read(self.state_file()).ok()?).ok().filter(|_| is_there)
     }
 
-    fn sit(&self, seat: &Seat) -> Result<()> {
-        let (path, draft) = (self.seat_file(), self.seat_file().with_extension("new"));
-        let json = serde_json::to_vec(seat).expect("a seat has string keys");
+    fn save_state(&self, state: &WorkspaceState) -> Result<()> {
+        let (path, draft) = (self.state_file(), self.state_file().with_extension("new"));
+        let json = serde_json::to_vec(state).expect("the state has string keys");
         fs::write(&draft, json).and_then(|()| fs::rename(&draft, &path)).map_err(DriveError::at(&path))
     }
 
-    fn seat_file(&self) -> PathBuf {
-        self.folder.root.join(SEAT)
+    fn state_file(&self) -> PathBuf {
+        self.folder.root.join(STATE_FILE)
     }
 }

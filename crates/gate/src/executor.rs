@@ -10,15 +10,15 @@ use proofrun_sandbox::{Caches, Cancel, Command, Deadline, Ending, Network, Polic
 use crate::error::{Result, Step};
 use crate::flag::Flag;
 use crate::outcome::Ended;
-use crate::project::Part;
+use crate::project::Component;
 use crate::session::Session;
 use crate::tree::Tree;
 use crate::{GateError, Progress, Ran, borrow, hosts, secrets};
 
-/// The base's time sets the change's time box, so the base itself gets at least this.
-pub(crate) const BASE_TIME_BOX: Duration = Duration::from_secs(60 * 60);
+/// The base's time sets the change's timeout, so the base itself gets at least this.
+pub(crate) const BASE_TIMEOUT: Duration = Duration::from_secs(60 * 60);
 
-pub(crate) struct Place<'s> {
+pub(crate) struct Executor<'s> {
     pub(crate) session: &'s Session<'s>,
     pub(crate) root: PathBuf,
     pub(crate) scratch: PathBuf,
@@ -28,14 +28,14 @@ pub(crate) struct Place<'s> {
     pub(crate) lent: Vec<String>,
     pub(crate) cancel: Cancel,
     /// `None` while the commands are the base's.
-    pub(crate) time_box: Option<Duration>,
+    pub(crate) timeout: Option<Duration>,
     /// While held-out files are here, the one log that takes all output.
     pub(crate) private_log: Option<PathBuf>,
 }
 
 /// One command to run.
 pub(crate) struct Task<'a> {
-    pub(crate) part: Part<'a>,
+    pub(crate) component: Component<'a>,
     pub(crate) check: Check,
     /// As the user knows it.
     pub(crate) shown: &'a str,
@@ -48,10 +48,10 @@ pub(crate) struct Output {
     pub(crate) log: PathBuf,
 }
 
-impl<'s> Place<'s> {
+impl<'s> Executor<'s> {
     pub(crate) fn new(session: &'s Session, root: PathBuf, scratch: PathBuf) -> Self {
         let (cancel, lent) = (session.cancels.main.clone(), Vec::new());
-        Self { session, root, scratch, lent, cancel, readable: Vec::new(), time_box: None, private_log: None }
+        Self { session, root, scratch, lent, cancel, readable: Vec::new(), timeout: None, private_log: None }
     }
 
     pub(crate) fn caches(&self) -> Caches {
@@ -59,27 +59,19 @@ impl<'s> Place<'s> {
     }
 
     pub(crate) fn run(&self, task: &Task) -> Step<Output> {
-        let Task { part, check, shown, line } = *task;
+        let Task { component, check, shown, line } = *task;
         let site = self.session.site;
-        let (policy, command) = self.confine(part, check, line);
-        let label = if self.time_box.is_none() && check != Check::Prepare {
-            format!("base-{check}")
-        } else {
-            check.to_string()
-        };
-        let log = self.private_log.clone().map_or_else(|| self.session.new_log(part.name(), &label), Ok)?;
-        let component = part.name().to_string();
-        let on_base = self.time_box.is_none();
-        (self.session.report)(Progress::Started {
-            component: component.clone(),
-            check,
-            command: shown.into(),
-            on_base,
-        });
+        let (policy, command) = self.confine(component, check, line);
+        let label =
+            if self.timeout.is_none() && check != Check::Prepare { format!("base-{check}") } else { check.to_string() };
+        let log = self.private_log.clone().map_or_else(|| self.session.new_log(component.name(), &label), Ok)?;
+        let name = component.name().to_string();
+        let on_base = self.timeout.is_none();
+        (self.session.report)(Progress::Started { component: name.clone(), check, command: shown.into(), on_base });
 
-        let time_box = self.time_box.unwrap_or(site.time_box.max(BASE_TIME_BOX));
+        let timeout = self.timeout.unwrap_or(site.timeout.max(BASE_TIMEOUT));
         let started = SystemTime::now();
-        let finished = site.sandbox.run(&policy, &command, &log, Deadline::after(time_box), &self.cancel);
+        let finished = site.sandbox.run(&policy, &command, &log, Deadline::after(timeout), &self.cancel);
         if policy.mirror_logins {
             secrets::sweep(&policy, &self.root, started, &self.session.secrets)?;
         }
@@ -95,10 +87,9 @@ impl<'s> Place<'s> {
             Ending::Signalled(_) => None,
             Ending::Cancelled => return Err(GateError::Cancelled.into()),
             Ending::TimedOut => {
-                let message = format!("`{shown}` was stopped at its time box of {} s", time_box.as_secs_f32().ceil());
-                let flag = Flag::new(Code::TimedOut, message)
-                    .identity(format!("{component} {check}"))
-                    .log(public_log.as_deref());
+                let message = format!("`{shown}` was stopped at its time box of {} s", timeout.as_secs_f32().ceil());
+                let flag =
+                    Flag::new(Code::TimedOut, message).identity(format!("{name} {check}")).log(public_log.as_deref());
                 let flag =
                     flag.help("look for a loop or a wait that never ends; `verify` under [limits] sets the time box");
                 return Err(
@@ -107,7 +98,8 @@ impl<'s> Place<'s> {
             }
         };
         let millis = finished.elapsed.as_millis() as u64;
-        let ran = Ran { component, check, command: shown.into(), exit, millis, counts: None, log: public_log, refused };
+        let ran =
+            Ran { component: name, check, command: shown.into(), exit, millis, counts: None, log: public_log, refused };
         let mut ended = Ended { ran, ..Ended::default() };
         if !ended.succeeded() {
             ended.excerpt = excerpt(&finished.output);
@@ -116,9 +108,9 @@ impl<'s> Place<'s> {
         Ok(Output { ended, text: finished.output, log })
     }
 
-    fn confine(&self, part: Part, check: Check, line: &str) -> (Policy, Command) {
+    fn confine(&self, component: Component, check: Check, line: &str) -> (Policy, Command) {
         let site = self.session.site;
-        let around = part.surroundings(site, &self.root, &self.lent);
+        let around = component.surroundings(site, &self.root, &self.lent);
         let is_open = around.network == proofrun_config::Network::Host;
         let online = check == Check::Prepare || is_open;
         let mut policy = Policy::new(&self.scratch).write(&self.root).network(if is_open {
@@ -127,7 +119,7 @@ impl<'s> Place<'s> {
             Network::Private
         });
         if check == Check::Prepare {
-            hosts::open_for_prepare(&mut policy, self.session, self.time_box.is_none());
+            hosts::open_for_prepare(&mut policy, self.session, self.timeout.is_none());
         }
         policy.hidden.extend(site.dirs.all().into_iter().chain(site.allowed.hide.clone()));
         policy.hidden.extend([&site.checkout, &site.git_dir, &site.evidence, &site.logs].map(Clone::clone));
@@ -135,7 +127,7 @@ impl<'s> Place<'s> {
         policy.readable.extend(site.allowed.read.iter().cloned().chain(around.readable));
         policy.readable.extend(self.readable.iter().cloned());
         // A change may remove the folder, and that is for the command to report.
-        let dir = Some(part.dir(&self.root)).filter(|dir| dir.is_dir());
+        let dir = Some(component.dir(&self.root)).filter(|dir| dir.is_dir());
         let command = match dir {
             Some(dir) => Command::shell(line, dir),
             None => Command::shell("echo \"the component's folder does not exist\"; exit 127", &self.root),
@@ -147,9 +139,9 @@ impl<'s> Place<'s> {
     }
 
     /// Links the user's installed folders in place of a component's own, if they suit `tree`.
-    pub(crate) fn borrow(&mut self, part: Part, tree: &Tree) -> Result<bool> {
+    pub(crate) fn borrow(&mut self, component: Component, tree: &Tree) -> Result<bool> {
         let checkout = &self.session.site.checkout;
-        let folders = part.borrowable(checkout, tree);
+        let folders = component.borrowable(checkout, tree);
         for folder in &folders {
             borrow::lend(checkout, &self.root, folder)?;
             if !self.lent.contains(folder) {
