@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use proofrun_runners::{Outcome, TestResult};
+use proofrun_languages::{Outcome, TestResult};
 
 /// The files of these tests, if each name starts with one.
 pub(crate) fn files<'a>(names: impl IntoIterator<Item = &'a String>) -> Option<Vec<String>> {

@@ -10,7 +10,7 @@ use proofrun_config::Role;
 use proofrun_engine::Call;
 use proofrun_gate::{Gate, Project, Provision};
 use proofrun_git::{GitError, Repo, SCRATCH_DIR, Worktree};
-use proofrun_runners::is_manifest;
+use proofrun_languages::is_manifest;
 use proofrun_sandbox::{Network, Policy, Restorable, Sandbox, remove_tree};
 use serde::{Deserialize, Serialize};
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proofrun_engine::{Claim, State, Suite, Task};
 use proofrun_git::{Change, Entry, Repo};
 use proofrun_guard::{Kind, Memory, classify, tests_in};
-use proofrun_runners::{is_lock_file, is_manifest};
+use proofrun_languages::{is_lock_file, is_manifest};
 
 use crate::{Result, held_out};
 

@@ -2,8 +2,8 @@
 
 use proofrun_engine::{Excuse, Plan, State, Task};
 use proofrun_gate::Finding;
+use proofrun_languages::is_lock_file;
 use proofrun_model::Code;
-use proofrun_runners::is_lock_file;
 
 use crate::layers::Layers;
 

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use proofrun_guard::Change;
+use proofrun_languages::Selection;
 use proofrun_model::Check;
-use proofrun_runners::Selection;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Halt, Result, Step};

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use proofrun_guard::{Change, Inventory, Kind, classify};
+use proofrun_languages::{TestResult, is_lock_file};
 use proofrun_model::{Check, Code, Layer, LayerReport, LayerResult, Proof, UncheckedTests};
-use proofrun_runners::{TestResult, is_lock_file};
 
 use crate::baseline::{self, Record};
 use crate::declarations::Declarations;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use proofrun_languages::excerpt;
 use proofrun_model::{Check, Code};
-use proofrun_runners::excerpt;
 use proofrun_sandbox::{Caches, Cancel, Command, Deadline, Ending, Network, Policy, explain_denial, explain_refusal};
 
 use crate::error::{Result, Step};

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use proofrun_guard::Issue;
+use proofrun_languages::normalize;
 use proofrun_model::{Code, Layer};
-use proofrun_runners::normalize;
 
 use crate::Finding;
 use crate::store::digest;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use proofrun_runners::{Diagnostic, Outcome, Report, TestResult};
+use proofrun_languages::{Diagnostic, Outcome, Report, TestResult};
 use serde::{Deserialize, Serialize};
 
 use crate::{Counts, Ran};
@@ -106,7 +106,7 @@ pub(crate) struct CheckRun {
 /// Reports for the layers' own tests: `"t.py::a passed"`, with `failed`, `errored`, `skipped` or `unloadable`.
 #[cfg(test)]
 pub(crate) fn sketch(exit: i32, rows: &[&str]) -> TestRun {
-    use proofrun_runners::{Cause, LoadError};
+    use proofrun_languages::{Cause, LoadError};
     let mut report = Report { complete: true, runners: vec!["pytest".into()], ..Report::default() };
     for (id, outcome) in rows.iter().map(|row| row.rsplit_once(' ').unwrap()) {
         if outcome == "unloadable" {

@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use proofrun_guard::{Change, Kind, Snapshot, classify, find_test, tests_in};
+use proofrun_languages::{Cause, Outcome, Selection, TestResult, is_manifest};
 use proofrun_model::{Check, Code};
-use proofrun_runners::{Cause, Outcome, Selection, TestResult, is_manifest};
 use regex::Regex;
 
 use crate::declarations::Declarations;
@@ -278,7 +278,7 @@ fn unusable(claim: &Acceptance, run: &TestRun, base: &TestRun, tree: &Tree) -> O
         }
         None => {}
     }
-    let is_own = |error: &&proofrun_runners::LoadError| {
+    let is_own = |error: &&proofrun_languages::LoadError| {
         error.file.as_ref() == Some(file) || !base.could_not_load(error.file.as_deref())
     };
     let errors: Vec<_> = run.report.load_errors.iter().filter(is_own).collect();

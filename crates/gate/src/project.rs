@@ -6,8 +6,8 @@ use std::{env, fs};
 use proofrun_config::{Component as ComponentConfig, Network, REPO_FILE, RepoConfig, decode, is_account_variable};
 use proofrun_git::{Repo, os_path};
 use proofrun_guard::Snapshot;
+use proofrun_languages::{Needs, detect, is_manifest, only_installs};
 use proofrun_model::Check;
-use proofrun_runners::{Needs, detect, is_manifest, only_installs};
 
 use crate::error::Result;
 use crate::manifests::install_alike;
@@ -226,7 +226,7 @@ impl<'a> Component<'a> {
     pub(crate) fn surroundings(&self, site: &Site, root: &Path, lent: &[String]) -> Surroundings {
         let path = env::var("PATH").unwrap_or_default();
         let mut env = self.passed_through(site);
-        env.extend(proofrun_runners::environment(self.config, root, &path));
+        env.extend(proofrun_languages::environment(self.config, root, &path));
         let mut readable: Vec<_> = lent.iter().map(|folder| site.checkout.join(os_path(folder))).collect();
         readable.extend(borrow::activated(&site.checkout, &path));
         if readable.iter().any(|folder| folder.join("pyvenv.cfg").is_file()) && !lent.is_empty() {

@@ -1,7 +1,7 @@
 //! Runs the tests of a tree and gives each one's result, for a caller that has its own idea of a pass.
 
+use proofrun_languages::{Selection, TestResult};
 use proofrun_model::Check;
-use proofrun_runners::{Selection, TestResult};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Halt, Result, Step};

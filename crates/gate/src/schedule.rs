@@ -6,8 +6,8 @@ use std::thread;
 use std::time::Duration;
 
 use proofrun_config::Network;
+use proofrun_languages::{Selection, TestName, TestResult, normalize};
 use proofrun_model::Check;
-use proofrun_runners::{Selection, TestName, TestResult, normalize};
 
 use crate::Ran;
 use crate::error::{Halt, Result, Step};

@@ -2,8 +2,8 @@
 
 use std::fs;
 
+use proofrun_languages::is_lock_file;
 use proofrun_model::Check;
-use proofrun_runners::is_lock_file;
 
 use crate::Project;
 use crate::error::{Halt, Result, Step};

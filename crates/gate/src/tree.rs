@@ -207,7 +207,7 @@ impl Snapshot for Tree {
     }
 }
 
-impl proofrun_runners::Files for Tree {
+impl proofrun_languages::Files for Tree {
     fn paths(&self) -> Vec<&str> {
         Snapshot::paths(self)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use proofrun_runners::{Cause, Outcome, normalize};
+use proofrun_languages::{Cause, Outcome, normalize};
 
 use crate::flag::plural;
 use crate::outcome::TestRun;

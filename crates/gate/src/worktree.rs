@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use proofrun_git::{Worktree, os_path};
-use proofrun_runners::is_manifest;
+use proofrun_languages::is_manifest;
 
 use crate::error::{AtPath, Result};
 use crate::executor::{BASE_TIMEOUT, Executor};
@@ -37,7 +37,7 @@ fn manifests_in(project: &Project, dir: &Path) -> Tree {
     for component in project.each_component() {
         let names = fs::read_dir(component.dir(dir)).into_iter().flatten().flatten();
         let beside = names.filter_map(|entry| Some(component.config.join(entry.file_name().to_str()?)));
-        paths.extend(beside.filter(|path| is_manifest(path) && !proofrun_runners::is_lock_file(path)));
+        paths.extend(beside.filter(|path| is_manifest(path) && !proofrun_languages::is_lock_file(path)));
     }
     let read = |path: String| {
         let on_disk = dir.join(os_path(&path));

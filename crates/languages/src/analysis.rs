@@ -62,7 +62,7 @@ pub struct Mutant {
 impl Analysis {
     /// `None` for an unsupported language, or a file that cannot be parsed or is over 1 MB.
     pub fn of(path: &str, text: &str, lines: Lines) -> Option<Self> {
-        let language = Language::of(path)?;
+        let language = Language::with_runtime(path)?;
         let tree = parse(language, text).filter(|tree| !tree.root_node().has_error())?;
         let syntax = &Syntax::new(language, text, &tree);
         let outline = &Outline::new(syntax);

@@ -126,6 +126,7 @@ impl Plan {
         let headers =
             headers.filter_map(|(id, found)| Some(Edit::in_body(syntax, outline, id, found.setting("wrap")?)));
         let (path, text, runtime) = (path.to_owned(), syntax.text.to_owned(), syntax.language.runtime);
+        let runtime = runtime.expect("only a language with a runtime is analysed");
         Self { path, text, runtime, headers: headers.collect(), markers: Vec::new(), switches: Vec::new() }
     }
 }

@@ -14,7 +14,8 @@ pub(crate) struct Language {
     pub compiled: OnceLock<Query>,
     /// Whether a path says that the tests cannot run this file, as when it is for another platform.
     pub is_out_of_reach: fn(&str) -> bool,
-    pub runtime: &'static Runtime,
+    /// `None` for a language that gets no hit markers or mutants.
+    pub runtime: Option<&'static Runtime>,
 }
 
 /// Templates for the code that is added to a file.
@@ -34,7 +35,14 @@ pub(crate) struct Runtime {
 impl Language {
     pub(crate) fn of(path: &str) -> Option<&'static Self> {
         let (_, extension) = path.rsplit_once('.')?;
-        crate::LANGUAGES.into_iter().find(|language| language.extensions.contains(&extension))
+        crate::LANGUAGES
+            .into_iter()
+            .find(|language| language.extensions.iter().any(|known| known.eq_ignore_ascii_case(extension)))
+    }
+
+    /// The file's language, if it can be given hit markers and mutants.
+    pub(crate) fn with_runtime(path: &str) -> Option<&'static Self> {
+        Self::of(path).filter(|language| language.runtime.is_some())
     }
 
     pub(crate) fn query(&self) -> &Query {
@@ -43,7 +51,7 @@ impl Language {
 }
 
 pub fn is_supported(path: &str) -> bool {
-    Language::of(path).is_some()
+    Language::with_runtime(path).is_some()
 }
 
 /// Whether two files can name each other's definitions.

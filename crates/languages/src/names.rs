@@ -58,6 +58,6 @@ pub fn names(path: &str, text: &str, line: Option<u32>, strings: bool) -> BTreeS
 }
 
 fn read<T: Default>(path: &str, text: &str, with: impl FnOnce(&Syntax) -> T) -> T {
-    let parsed = Language::of(path).and_then(|language| Some((language, parse(language, text)?)));
+    let parsed = Language::with_runtime(path).and_then(|language| Some((language, parse(language, text)?)));
     parsed.map(|(language, tree)| with(&Syntax::new(language, text, &tree))).unwrap_or_default()
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use proofrun_config::REPO_FILE;
 use proofrun_git::{Checkout, Repo, TreeFiles};
-use proofrun_runners::{Files, draft};
+use proofrun_languages::{Files, draft};
 
 use crate::exit::{Exit, Failure};
 use crate::terminal::{inert, say, show};

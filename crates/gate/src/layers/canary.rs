@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use proofrun_guard::{Kind, Passed, Planted, Snapshot, Twin, tests_in};
+use proofrun_languages::{Outcome, Selection, TestName, TestResult};
 use proofrun_model::{Check, Code};
-use proofrun_runners::{Outcome, Selection, TestName, TestResult};
 use serde::{Deserialize, Serialize};
 
 use super::lineage::Lineage;

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use proofrun_guard::Change;
+use proofrun_languages::{Diagnostic, normalize};
 use proofrun_model::{Check, Code};
-use proofrun_runners::{Diagnostic, normalize};
 use regex::Regex;
 
 use crate::evaluation::{Evaluation, JudgeInput};

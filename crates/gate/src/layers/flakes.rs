@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use proofrun_languages::{Outcome, Selection, TestName, TestResult};
 use proofrun_model::{Check, Code};
-use proofrun_runners::{Outcome, Selection, TestName, TestResult};
 
 use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};

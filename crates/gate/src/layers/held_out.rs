@@ -1,8 +1,8 @@
 //! The held-out layer: do tests that the author never saw pass? Nothing of them leaves this file but a digest.
 
 use proofrun_guard::{Kind, classify};
+use proofrun_languages::{Outcome, Selection};
 use proofrun_model::{Check, Code};
-use proofrun_runners::{Outcome, Selection};
 
 use super::ledger;
 use super::list::Runs;
@@ -101,8 +101,9 @@ fn weigh(secret: &Secret, files: &[String], run: &TestRun) -> Vec<Flag> {
     let is_own = |file: &Option<String>| file.as_ref().is_none_or(|file| files.contains(file));
     let wanted = || secret.required.iter().filter(|test| files.contains(&test.file));
     let red: Vec<_> = run.red().filter(|test| is_own(&test.file)).collect();
-    let requirement =
-        |test: &proofrun_runners::TestResult| wanted().find(|it| test.is(&it.file, &it.name)).map(|it| it.requirement);
+    let requirement = |test: &proofrun_languages::TestResult| {
+        wanted().find(|it| test.is(&it.file, &it.name)).map(|it| it.requirement)
+    };
     let failures = ledger::failures(run, &red, secret.whole)
         .into_iter()
         .zip(&red)

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use proofrun_guard::{Kind, Snapshot};
+use proofrun_languages::{Selection, TestResult};
 use proofrun_model::{Check, Code};
-use proofrun_runners::{Selection, TestResult};
 use regex::Regex;
 
 use super::lineage::Lineage;

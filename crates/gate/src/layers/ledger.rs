@@ -1,8 +1,8 @@
 //! The ledger layer: which tests ran, by name, on the base and on the change?
 
 use proofrun_guard::{Kind, Snapshot, find_test, tests_in};
+use proofrun_languages::{LoadError, Outcome, TestResult};
 use proofrun_model::Code;
-use proofrun_runners::{LoadError, Outcome, TestResult};
 
 use super::lineage::{Lineage, ran, red};
 use crate::flag::{Flag, plural};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::Hash;
 
 use proofrun_guard::{Change, Fate, Inventory, Snapshot, TestRef, tests_in};
-use proofrun_runners::{LoadError, Outcome, TestResult, normalize};
+use proofrun_languages::{LoadError, Outcome, TestResult, normalize};
 
 use crate::outcome::TestRun;
 

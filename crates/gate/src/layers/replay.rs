@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use proofrun_guard::{Kind, Snapshot, classify, find_test};
+use proofrun_languages::{LoadError, Outcome, Selection, TestResult};
 use proofrun_model::{Check, Code};
-use proofrun_runners::{LoadError, Outcome, Selection, TestResult};
 
 use super::lineage::Lineage;
 use super::list::Runs;

@@ -4,8 +4,8 @@
 //! caused is looked for again on the tree as it is. A flaky failure is not put down to them, and is not rerun.
 
 use proofrun_guard::Snapshot;
+use proofrun_languages::{Selection, TestResult};
 use proofrun_model::Check;
-use proofrun_runners::{Selection, TestResult};
 
 use super::canary::{CanaryRun, CanaryTree};
 use super::lineage::Lineage;

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 
+use proofrun_languages::{Outcome, Selection, TestResult};
 use proofrun_model::{Check, Code};
-use proofrun_runners::{Outcome, Selection, TestResult};
 
 use super::lineage::Lineage;
 use super::list::Runs;

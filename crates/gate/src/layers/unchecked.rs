@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use proofrun_guard::{Kind, TestRef, tests_in};
+use proofrun_languages::Outcome;
 use proofrun_model::{Code, UncheckedState, UncheckedTests};
-use proofrun_runners::Outcome;
 
 use super::lineage::Lineage;
 use super::list::{Runs, SuiteRun};

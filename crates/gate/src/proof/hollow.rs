@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use proofrun_guard::{Change, Kind, Snapshot, find_test};
-use proofrun_languages::{PointKind, definitions, is_supported, names};
+use proofrun_languages::{PointKind, definitions, is_manifest, is_supported, names};
 use proofrun_model::{Code, NewTest, OnBase, Proof};
-use proofrun_runners::is_manifest;
 
 use super::coverage::Coverage;
 use super::mutants::Trials;

@@ -5,8 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use proofrun_guard::{Kind, Snapshot};
-use proofrun_languages::{Hit, definitions, same_family};
-use proofrun_runners::{Selection, TestName, TestResult};
+use proofrun_languages::{Hit, Selection, TestName, TestResult, definitions, same_family};
 
 use super::sources::{Sources, stem};
 use crate::evaluation::JudgeInput;

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use proofrun_config::Component as ComponentConfig;
-use proofrun_languages::Hit;
+use proofrun_languages::{Hit, Outcome};
 use proofrun_model::Check;
-use proofrun_runners::Outcome;
 
 use super::ranking::{Test, Tests};
 use crate::error::{AtPath, Halt, Result, Step};

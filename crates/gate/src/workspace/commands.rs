@@ -1,7 +1,7 @@
 //! Runs tests and checks on a workspace.
 
+use proofrun_languages::{Selection, TestCommand, diagnostics};
 use proofrun_model::Check;
-use proofrun_runners::{Instrumented, Selection, diagnostics};
 
 use super::Workspace;
 use super::watch::Census;
@@ -41,7 +41,7 @@ impl Workspace<'_> {
         let open = self.open()?;
         open.used = true;
         let (root, work) = (&open.executor.root, open.executor.scratch.join("probes"));
-        let instrumented = Instrumented::new(component.config, root, &work, selection).at(&work)?;
+        let instrumented = TestCommand::new(component.config, root, &work, selection).at(&work)?;
         let instrumented = if fail_fast { instrumented.fail_fast().at(&work)? } else { instrumented };
         let census = Census::take(root, &session.project.excludes());
         let shown = component.config.test.as_deref().unwrap_or_default();
@@ -50,7 +50,7 @@ impl Workspace<'_> {
         let report = session.secrets.masked(instrumented.collect(&log, ended.ran.exit)).map_err(GateError::crashed)?;
         census.sweep(root)?;
         if report.tests.is_empty() && ended.excerpt.is_empty() {
-            ended.excerpt = proofrun_runners::excerpt(&text);
+            ended.excerpt = proofrun_languages::excerpt(&text);
         }
         ended.ran.counts = Some(counts(&report));
         self.record(&ended);

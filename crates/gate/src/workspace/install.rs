@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use proofrun_guard::{Kind, classify};
+use proofrun_languages::is_manifest;
 use proofrun_model::{Check, Code};
-use proofrun_runners::is_manifest;
 use serde::{Deserialize, Serialize};
 
 use super::reads::{GIT_HEAD, Reads, folders_of};

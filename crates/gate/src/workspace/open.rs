@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use proofrun_git::{Mode, Worktree, os_path};
 use proofrun_guard::Snapshot;
-use proofrun_runners::is_manifest;
+use proofrun_languages::is_manifest;
 use proofrun_sandbox::Restorable;
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,15 @@
+//! Go. A shim puts each package's test binary under a wrapper, which keeps its verbose output.
+
+pub(crate) mod detect;
+mod package;
+pub(crate) mod runner;
+mod verbose;
+
 use std::sync::OnceLock;
 
 use crate::language::{Language, Runtime};
+
+const NAME: &str = "go test";
 
 pub(crate) static GO: Language = Language {
     family: "go",
@@ -14,11 +23,11 @@ pub(crate) static GO: Language = Language {
         suffixes.into_iter().any(|suffix| platforms.contains(&suffix))
     },
     // Each file has a runtime of its own, so that it shares the file's package and build constraints.
-    runtime: &Runtime {
+    runtime: Some(&Runtime {
         hit: "proofrunHit$first($id)",
         on: "(proofrunMutant$first == $id)",
         up: "",
         banner: "",
         code: include_str!("runtime.go.in"),
-    },
+    }),
 };

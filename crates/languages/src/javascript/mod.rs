@@ -1,3 +1,9 @@
+//! JavaScript, under the runners of Node and bun.
+
+pub(crate) mod bun;
+pub(crate) mod detect;
+pub(crate) mod node;
+
 use std::sync::OnceLock;
 
 use crate::language::{Language, Runtime};
@@ -12,7 +18,7 @@ pub(crate) static JAVASCRIPT: Language = Language {
     queries: &[include_str!("untyped.scm"), QUERY],
     compiled: OnceLock::new(),
     is_out_of_reach,
-    runtime: &RUNTIME,
+    runtime: Some(&RUNTIME),
 };
 
 /// A `jest.mock` factory may use only outside names that start with `mock`. A function that is sent to a worker or a

@@ -1,3 +1,12 @@
+//! Python, under pytest or unittest.
+
+pub(crate) mod detect;
+mod probe;
+pub(crate) mod pytest;
+mod requirements;
+mod suite;
+pub(crate) mod unittest;
+
 use std::sync::OnceLock;
 
 use crate::language::{Language, Runtime};
@@ -9,12 +18,12 @@ pub(crate) static PYTHON: Language = Language {
     queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
     compiled: OnceLock::new(),
     is_out_of_reach: |path| path == "setup.py" || path == "noxfile.py" || path.ends_with("docs/conf.py"),
-    runtime: &Runtime {
+    runtime: Some(&Runtime {
         // A class does not mangle such names. They are built in, so that no module gains a name.
         hit: "__proofrun_hit__($id)",
         on: "(__proofrun_mutant__ == $id)",
         up: "",
         banner: "",
         code: include_str!("runtime.py"),
-    },
+    }),
 };

@@ -1,4 +1,18 @@
+//! Rust, under `cargo test` or nextest.
+
+mod binary;
+pub(crate) mod cargo;
+mod compile;
+pub(crate) mod detect;
+mod modules;
+pub(crate) mod nextest;
+mod shim;
+
 use std::sync::OnceLock;
+
+use binary::{Binary, libtest_text};
+use modules::Modules;
+use shim::Invocation;
 
 use crate::language::{Language, Runtime};
 
@@ -12,11 +26,11 @@ pub(crate) static RUST: Language = Language {
         let is_build_script = path.rsplit('/').next() == Some("build.rs") && !path.contains("src/");
         is_build_script || path.split(['/', '.']).any(|part| matches!(part, "windows" | "macos" | "wasm" | "benches"))
     },
-    runtime: &Runtime {
+    runtime: Some(&Runtime {
         hit: "$upproofrun_$first::hit($id)",
         on: "$upproofrun_$first::on($id)",
         up: "super::",
         banner: "",
         code: include_str!("runtime.rs.in"),
-    },
+    }),
 };

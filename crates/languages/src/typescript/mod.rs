@@ -17,6 +17,6 @@ const fn dialect(extensions: &'static [&'static str], grammar: fn() -> tree_sitt
         queries: &[include_str!("types.scm"), javascript::QUERY],
         compiled: OnceLock::new(),
         is_out_of_reach: javascript::is_out_of_reach,
-        runtime: &javascript::RUNTIME,
+        runtime: Some(&javascript::RUNTIME),
     }
 }

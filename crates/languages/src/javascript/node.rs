@@ -1,0 +1,48 @@
+//! The runners that Node starts. One preloaded script holds a probe for each, and they write the same records.
+
+use std::io;
+use std::path::Path;
+
+use crate::run::rig::Rig;
+use crate::run::session::Session;
+use crate::run::site::Site;
+use crate::run::{Runner, records};
+
+macro_rules! probes {
+    ($($name:literal),*) => {
+        [$((concat!("node/", $name), include_str!(concat!("probes/", $name)))),*]
+    };
+}
+
+/// What the files of a runner's records are named, and what the runner is called.
+const RUNNERS: [(&str, &str); 4] =
+    [("node", "node --test"), ("jest", "jest"), ("vitest", "vitest"), ("mocha", "mocha")];
+
+pub(crate) struct JavaScript;
+
+impl Runner for JavaScript {
+    fn arm(&mut self, _: &Site, rig: &mut Rig) -> io::Result<()> {
+        for (name, text) in probes!(
+            "preload.cjs",
+            "session.cjs",
+            "running.cjs",
+            "on-node-test.cjs",
+            "on-jest.cjs",
+            "on-mocha.cjs",
+            "on-vitest.cjs",
+            "vitest-reporter.mjs"
+        ) {
+            rig.file(name, text)?;
+        }
+        // Runners load these themselves, and compile whatever is not under `node_modules`.
+        for (name, text) in probes!("running.cjs", "jest-runner.cjs", "vitest-setup.cjs") {
+            rig.file(&name.replace("node/", "node/node_modules/proofrun/"), text)?;
+        }
+        rig.prepend("NODE_OPTIONS", ' ', format!("--require \"{}\"", rig.path("node/preload.cjs")));
+        rig.shim("node", include_str!("probes/node.sh"))
+    }
+
+    fn read(&self, site: &Site, _: &Path) -> Vec<Session> {
+        RUNNERS.into_iter().flat_map(|(stem, runner)| records::sessions(site, stem, runner)).collect()
+    }
+}

@@ -1,0 +1,17 @@
+//! PowerShell, under Pester. It has no mutants.
+
+pub(crate) mod detect;
+
+use std::sync::OnceLock;
+
+use crate::language::Language;
+
+pub(crate) static POWERSHELL: Language = Language {
+    family: "powershell",
+    extensions: &["ps1", "psm1"],
+    grammar: || tree_sitter_powershell::LANGUAGE.into(),
+    queries: &[],
+    compiled: OnceLock::new(),
+    is_out_of_reach: |_| false,
+    runtime: None,
+};

@@ -1,0 +1,304 @@
+//! The commands of a Python project. Whatever it is built with, it is installed into a `.venv` in its folder.
+
+use serde_json::Value;
+
+use super::requirements::{List, Source, for_tests, lists};
+use super::suite::Suite;
+use crate::detect::folder::Folder;
+use crate::detect::{Commands, Ecosystem};
+use crate::run::rig::quote;
+
+pub(crate) struct Python;
+
+impl Ecosystem for Python {
+    fn name(&self) -> &'static str {
+        "python"
+    }
+
+    fn is_manifest(&self, name: &str) -> bool {
+        matches!(name, "pyproject.toml" | "setup.py" | "setup.cfg")
+            || name.ends_with(".txt") && name.contains("requirements")
+    }
+
+    fn lock_files(&self) -> &'static [&'static str] {
+        &["uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml"]
+    }
+
+    fn programs(&self) -> &'static [&'static str] {
+        &["python", "python3", "pytest", "unittest", "uv", "poetry", "tox", "venv"]
+    }
+
+    fn outputs(&self, folder: &Folder) -> Vec<String> {
+        let pyproject = folder.data("pyproject.toml");
+        // `.venv` has no closing slash, since a borrowed one is a link.
+        let anywhere = [
+            ".venv",
+            "*.egg-info/",
+            ".eggs/",
+            "__pycache__/",
+            ".pytest_cache/",
+            ".mypy_cache/",
+            ".ruff_cache/",
+            ".hypothesis/",
+            ".tox/",
+            ".coverage",
+        ];
+        let untracked = ["build/", "htmlcov/", "coverage.xml", "uv.lock", "poetry.lock"]
+            .into_iter()
+            .filter(|name| !folder.has_starting(name));
+        let tool = &pyproject["tool"];
+        let generated = [
+            &tool["setuptools_scm"]["write_to"],
+            &tool["setuptools_scm"]["version_file"],
+            &tool["hatch"]["build"]["hooks"]["vcs"]["version-file"],
+        ];
+        let own = untracked
+            .chain(generated.into_iter().filter_map(Value::as_str))
+            .map(|name| format!("/{}{name}", folder.prefix));
+        anywhere.into_iter().map(String::from).chain(own).collect()
+    }
+
+    fn covers(&self, outer: &Folder, inner: &Folder) -> bool {
+        tests_its_members(outer, &outer.data("pyproject.toml"))
+            || !inner.has_any(&["pyproject.toml", "setup.py"])
+            || inner.has("__init__.py")
+    }
+
+    fn commands(&self, folder: &Folder, test: Option<&str>) -> Commands {
+        let pyproject = folder.data("pyproject.toml");
+        let lists = lists(folder, &pyproject);
+        let mut project = Project { folder, pyproject: &pyproject, chosen: for_tests(&lists), extra: Vec::new() };
+        let suite = Suite::find(
+            folder,
+            lists.iter().any(|list| list.find("pytest").is_some()),
+            tests_its_members(folder, &pyproject),
+        );
+        let tools = project.tools(&lists);
+
+        // A command of the user's own, in a project that asks for nothing, runs on the Python that the user has.
+        let wanted = !project.chosen.is_empty() || !tools.is_empty() || project.has_dependencies() || project.uses_uv();
+        let in_venv = match test {
+            Some(test) => wanted || project.is_package() && regex!(r"\.venv/|\b(uv|poetry) run").is_match(test),
+            None => wanted || project.is_package(),
+        };
+        if !in_venv {
+            let test = suite.has_tests.then(|| format!("python3 {}", suite.arguments));
+            return Commands { test, has_tests: suite.has_tests, ..Commands::default() };
+        }
+
+        let needs_pytest = suite.needs_pytest || test.is_some_and(|test| test.contains("pytest"));
+        for package in needs_pytest.then_some("pytest").into_iter().chain(suite.uses.iter().copied()) {
+            project.require(&lists, package);
+        }
+        for (package, ..) in &tools {
+            project.require(&lists, package);
+        }
+        let run = if project.uses_uv() { "uv run --no-sync " } else { ".venv/bin/" };
+        let command = |check| {
+            tools
+                .iter()
+                .find(|tool| tool.1 == check)
+                .map(|(package, _, arguments)| format!("{run}{package}{arguments}"))
+        };
+        let programs = tools.iter().map(|tool| tool.0).chain(needs_pytest.then_some("pytest")).chain(["python"]);
+        // A workspace's members are installed as links to the checkout.
+        let linked = folder.upwards().any(|above| is_workspace(&above.data("pyproject.toml")));
+        Commands {
+            prepare: Some(if project.uses_uv() { project.uv_sync() } else { project.pip_install() }),
+            test: Some(format!("{run}python {}", suite.arguments)),
+            typecheck: command(Check::Types),
+            lint: command(Check::Lint),
+            format: command(Check::Format),
+            has_tests: suite.has_tests,
+            borrowable: (!linked).then(|| (".venv", programs.map(|program| format!("bin/{program}")).collect())),
+            ..Commands::default()
+        }
+    }
+}
+
+fn is_workspace(pyproject: &Value) -> bool {
+    !pyproject["tool"]["uv"]["workspace"].is_null()
+}
+
+/// A workspace that does not configure pytest leaves that to each member, whose test modules may share names.
+fn tests_its_members(folder: &Folder, pyproject: &Value) -> bool {
+    let configured =
+        !pyproject["tool"]["pytest"].is_null() || folder.has_any(&["pytest.ini", "pytest.toml", "conftest.py"]);
+    is_workspace(pyproject) && configured
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Check {
+    Types,
+    Lint,
+    Format,
+}
+
+struct Project<'a> {
+    folder: &'a Folder<'a>,
+    pyproject: &'a Value,
+    /// Lists that are installed whole.
+    chosen: Vec<&'a List>,
+    /// Requirements that none of those holds.
+    extra: Vec<String>,
+}
+
+impl<'a> Project<'a> {
+    fn is_package(&self) -> bool {
+        let tool = &self.pyproject["tool"];
+        let described = [&self.pyproject["project"], &self.pyproject["build-system"], &tool["poetry"]]
+            .iter()
+            .any(|table| !table.is_null());
+        (described || self.folder.has("setup.py")) && tool["poetry"]["package-mode"] != false
+    }
+
+    fn has_dependencies(&self) -> bool {
+        let (setup, setup_cfg) = (self.folder.text("setup.py"), self.folder.text("setup.cfg"));
+        self.pyproject["project"]["dependencies"].as_array().is_some_and(|list| !list.is_empty())
+            || !self.pyproject["tool"]["poetry"].is_null()
+            || regex!(r"install_requires\s*=\s*(\[\s*[^\s\]]|[^\s\[])").is_match(&(setup + &setup_cfg))
+    }
+
+    fn uses_uv(&self) -> bool {
+        let named = self.folder.upwards().any(|above| above.has("uv.lock")) || !self.pyproject["tool"]["uv"].is_null();
+        named && (!self.pyproject["project"].is_null() || is_workspace(self.pyproject))
+    }
+
+    /// The tools that the project both configures and lists, with their arguments.
+    fn tools(&self, lists: &[List]) -> Vec<(&'static str, Check, &'static str)> {
+        let (folder, tool) = (self.folder, &self.pyproject["tool"]);
+        let sections = ["setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini"].map(|name| folder.text(name)).join("\n");
+        let configured = |name: &str, files: &[&str]| {
+            !tool[name].is_null() || folder.has_any(files) || sections.contains(&format!("[{name}]"))
+        };
+        let ruff = configured("ruff", &["ruff.toml", ".ruff.toml"]);
+        let ruff_formats = !tool["ruff"]["format"].is_null()
+            || folder.text("ruff.toml").contains("[format]")
+            || ruff && regex!("ruff[ -]format").is_match(&folder.automation());
+        let mypy_knows_its_files = !tool["mypy"]["files"].is_null()
+            || !tool["mypy"]["packages"].is_null()
+            || regex!(r"(?m)^(files|packages) *=.*\w").is_match(&folder.text("mypy.ini"));
+        let mypy = if mypy_knows_its_files {
+            ""
+        } else if folder.has_starting("src/") {
+            " src"
+        } else {
+            " ."
+        };
+        let candidates = [
+            (configured("mypy", &[]), ("mypy", Check::Types, mypy)),
+            (configured("pyright", &["pyrightconfig.json"]), ("pyright", Check::Types, "")),
+            (ruff, ("ruff", Check::Lint, " check --no-fix")),
+            (configured("flake8", &[".flake8"]), ("flake8", Check::Lint, " --extend-exclude .venv")),
+            (
+                configured("pylint", &[".pylintrc", "pylintrc"]),
+                ("pylint", Check::Lint, " --recursive y --ignore .venv ."),
+            ),
+            (ruff_formats, ("ruff", Check::Format, " format")),
+            (configured("black", &[]), ("black", Check::Format, " .")),
+        ];
+        let mut tools: Vec<_> =
+            candidates.into_iter().filter(|(configured, _)| *configured).map(|(_, tool)| tool).collect();
+        tools.retain(|(package, ..)| lists.iter().any(|list| list.find(package).is_some()));
+        tools.dedup_by_key(|tool| tool.1);
+        tools
+    }
+
+    /// Sees that a package is installed, at the version that the project asks for if it does.
+    fn require(&mut self, lists: &'a [List], package: &str) {
+        if self.chosen.iter().any(|list| list.find(package).is_some()) {
+            return;
+        }
+        match lists.iter().find_map(|list| Some((list, list.find(package)?))) {
+            // A lock file pins it, and a type checker's stubs are listed beside it.
+            Some((list, _)) if list.source == Source::Group || list.source == Source::Extra && self.uses_uv() => {
+                self.chosen.push(list)
+            }
+            listed => self.extra.push(listed.map_or(package, |(_, requirement)| requirement).into()),
+        }
+    }
+
+    fn names(&self, source: Source) -> impl Iterator<Item = &str> {
+        self.chosen.iter().filter(move |list| list.source == source).map(|list| list.name.as_str())
+    }
+
+    /// What no installer would find by itself, as its arguments.
+    fn loose(&self, skip: &str) -> String {
+        let listed = self
+            .chosen
+            .iter()
+            .filter(|list| list.source == Source::Other && list.name != skip)
+            .flat_map(|list| &list.items);
+        let mut words: Vec<_> = listed.chain(&self.extra).map(|item| format!(" {}", quote(item))).collect();
+        words.sort();
+        words.dedup();
+        words.concat()
+    }
+
+    fn uv_sync(&self) -> String {
+        let mut sync = String::from("uv sync --inexact");
+        if is_workspace(self.pyproject) {
+            sync += " --all-packages";
+        }
+        sync.extend(self.names(Source::Extra).map(|name| format!(" --extra {}", quote(name))));
+        sync.extend(self.names(Source::Group).map(|name| format!(" --group {}", quote(name))));
+        let loose = self.loose("dev");
+        if !loose.is_empty() {
+            sync += &format!(" && uv pip install{loose}");
+        }
+        format!(
+            "command -v uv >/dev/null || {{ python3 -m venv .venv && . .venv/bin/activate && pip install -q uv; }} && {sync}"
+        )
+    }
+
+    /// uv is much the quicker, but only pip is everywhere and reads pip's settings.
+    fn pip_install(&self) -> String {
+        let mut arguments = String::new();
+        if self.is_package() && (!self.pyproject["build-system"].is_null() || self.is_laid_out_as_a_package()) {
+            let extras = self.names(Source::Extra).collect::<Vec<_>>().join(",");
+            arguments +=
+                &if extras.is_empty() { " -e .".into() } else { format!(" -e {}", quote(&format!(".[{extras}]"))) };
+        } else {
+            let runtime =
+                self.pyproject["project"]["dependencies"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            let extras = self.chosen.iter().filter(|list| list.source == Source::Extra).flat_map(|list| &list.items);
+            arguments.extend(runtime.chain(extras.map(String::as_str)).map(|item| format!(" {}", quote(item))));
+        }
+        if !self.pyproject["tool"]["poetry"].is_null() && !arguments.starts_with(" -e") {
+            let runtime = self.pyproject["tool"]["poetry"]["dependencies"].as_object().into_iter().flatten();
+            arguments
+                .extend(runtime.filter(|(name, _)| *name != "python").map(|(name, _)| format!(" {}", quote(name))));
+        }
+        arguments.extend(self.names(Source::Group).map(|name| format!(" --group {}", quote(name))));
+        arguments.extend(self.names(Source::File).map(|name| format!(" -r {}", quote(name))));
+        arguments += &self.loose("");
+        if arguments.is_empty() {
+            return "python3 -m venv --without-pip .venv".into();
+        }
+        let newer_pip = if arguments.contains(" --group ") { " && .venv/bin/pip install -q 'pip>=25.1'" } else { "" };
+        let install = format!(
+            "set --{arguments}; command -v uv >/dev/null && uv venv -q --allow-existing .venv && uv pip install -q -p .venv \"$@\" \
+             || {{ python3 -m venv .venv{newer_pip} && .venv/bin/pip install -q \"$@\"; }}"
+        );
+        if !self.folder.has("poetry.lock") {
+            return install;
+        }
+        format!(
+            "if command -v poetry >/dev/null; then POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --all-extras; else {install}; fi"
+        )
+    }
+
+    /// An application may have a `[project]` table and several top-level modules, which setuptools refuses to build.
+    fn is_laid_out_as_a_package(&self) -> bool {
+        let name =
+            self.pyproject["project"]["name"].as_str().unwrap_or_default().to_lowercase().replace(['-', '.'], "_");
+        let packages = self
+            .folder
+            .files()
+            .filter(|file| regex!(r"^\w+/__init__\.py$").is_match(file) && !file.starts_with("test"));
+        self.folder.has("setup.py")
+            || self.folder.has_starting("src/")
+            || !self.pyproject["tool"]["setuptools"].is_null()
+            || self.folder.has(&format!("{name}/__init__.py")) && packages.count() == 1
+    }
+}

@@ -1,0 +1,128 @@
+//! Any other runner, through the report that its command writes: JUnit XML, NUnit XML or TAP.
+
+mod compiler;
+pub(crate) mod junit;
+mod nunit;
+mod prove;
+mod tap;
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use globset::GlobBuilder;
+use walkdir::WalkDir;
+
+use crate::run::Runner;
+use crate::run::rig::Rig;
+use crate::run::session::Session;
+use crate::run::site::{Site, read_text};
+
+pub(crate) use compiler::compile_errors;
+
+/// What `report` is set to when the command prints its report.
+const OUTPUT: &str = "-";
+
+pub(crate) struct Reports {
+    /// A path or glob, from the component's folder.
+    pattern: String,
+    /// Whether the configuration names it, so that it has to appear.
+    named: bool,
+    /// The files that were there before the run. A report that is committed, or left by another run, proves nothing.
+    stale: HashMap<PathBuf, Stale>,
+    armed: SystemTime,
+}
+
+/// How far a file system's clock may lag.
+const LAG: Duration = Duration::from_secs(2);
+
+struct Stale {
+    written: SystemTime,
+    text: String,
+}
+
+impl Reports {
+    pub(crate) fn named(pattern: &str) -> Self {
+        Self { pattern: pattern.into(), named: true, stale: HashMap::new(), armed: SystemTime::now() }
+    }
+
+    /// Where `Invoke-Pester -CI` writes.
+    pub(crate) fn pester() -> Self {
+        Self { named: false, ..Self::named("testResults.xml") }
+    }
+
+    /// Each file, and when it was last written.
+    fn find(&self, site: &Site) -> io::Result<Vec<(PathBuf, SystemTime)>> {
+        let glob = GlobBuilder::new(&self.pattern).literal_separator(true).build().map_err(|error| {
+            io::Error::new(io::ErrorKind::InvalidInput, format!("correct `report` in proofrun.toml: {error}"))
+        })?;
+        let (glob, parts) = (glob.compile_matcher(), self.pattern.split('/').collect::<Vec<_>>());
+        let fixed: Vec<_> = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
+        let depth = if self.pattern.contains("**") { usize::MAX } else { parts.len() };
+        // Links are not followed, since one may lead out of the tree.
+        let walk = WalkDir::new(&site.dir).min_depth(1).max_depth(depth).sort_by_file_name().into_iter();
+        let entries = walk.filter_entry(|entry| match fixed.get(entry.depth() - 1) {
+            Some(part) => entry.file_name() == **part,
+            None => !matches!(entry.file_name().to_str(), Some(".git" | "node_modules")),
+        });
+        let stamps = entries.flatten().filter_map(|entry| {
+            let found = entry.metadata().ok().filter(|found| found.is_file())?;
+            let matches = glob.is_match(entry.path().strip_prefix(&site.dir).ok()?);
+            matches.then_some((entry.into_path(), found.modified().ok()?))
+        });
+        Ok(stamps.collect())
+    }
+}
+
+impl Runner for Reports {
+    fn arm(&mut self, site: &Site, _: &mut Rig) -> io::Result<()> {
+        let stale = |(path, written): (PathBuf, _)| {
+            (path.clone(), Stale { written, text: read_text(&path).unwrap_or_default() })
+        };
+        self.stale = self.find(site)?.into_iter().map(stale).collect();
+        Ok(())
+    }
+
+    fn read(&self, site: &Site, log: &Path) -> Vec<Session> {
+        if self.pattern == OUTPUT {
+            return vec![parse(site, &read_text(log).unwrap_or_default())];
+        }
+        let sessions: Vec<_> = self
+            .find(site)
+            .unwrap_or_default()
+            .iter()
+            .filter_map(|(path, written)| {
+                let text = read_text(path).unwrap_or_default();
+                // A file keeps its time when it is moved, linked or restored from a cache.
+                let is_moved = self.stale.values().any(|stale| stale.written == *written && stale.text == text);
+                let added = self
+                    .stale
+                    .get(path)
+                    .and_then(|stale| text.strip_prefix(&stale.text))
+                    .filter(|added| !added.is_empty());
+                (!is_moved && *written + LAG >= self.armed).then(|| parse(site, added.unwrap_or(&text)))
+            })
+            .collect();
+        if sessions.is_empty() && self.named {
+            return vec![Session { gaps: vec![format!("{} was not written", self.pattern)], ..Session::new("report") }];
+        }
+        sessions
+    }
+}
+
+/// In a command's output, the XML may stand among other lines.
+fn parse(site: &Site, text: &str) -> Session {
+    let is_tap = !text.trim_start().starts_with('<') && regex!(r"(?m)^(TAP version \d+|1\.\.\d+)").is_match(text);
+    let Some(root) = regex!(r"<(testsuites?|test-results|test-run)[\s>/]").captures(text).filter(|_| !is_tap) else {
+        return prove::read(site, text).unwrap_or_else(|| tap::read(site, text));
+    };
+    let closing = format!("</{}>", &root[1]);
+    let xml = &text[root.get_match().start()..];
+    let xml = xml.rfind(&closing).map_or(xml, |end| &xml[..end + closing.len()]);
+    if root[1].starts_with("test-") {
+        nunit::read(site, xml)
+    } else {
+        junit::read(site, &site.dir, xml, "JUnit report")
+    }
+}

@@ -1,0 +1,30 @@
+//! The command that starts a runner as a project's scripts were seen to, without the linters and builds around it.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::run::rig::quote;
+use crate::run::site::{Site, read_text};
+
+/// What a probe recorded of its own process.
+#[derive(Deserialize)]
+struct Start {
+    folder: String,
+    words: Vec<String>,
+    /// Those that the script set.
+    variables: BTreeMap<String, String>,
+}
+
+/// For a shell in the component's folder, in any checkout. `None` unless the run started exactly one runner.
+pub(crate) fn command(site: &Site) -> Option<String> {
+    let [start] = &site.outputs("start")[..] else { return None };
+    let Start { folder, words, variables } = serde_json::from_str(&read_text(start)?).ok()?;
+    let root = site.root.to_str()?;
+    let word = |text: &String| text.split(root).map(quote).collect::<Vec<_>>().join("\"$root\"");
+    let up = "../".repeat(site.dir.strip_prefix(&site.root).ok()?.components().count());
+    let variables = variables.iter().map(|(name, value)| word(&format!("{name}={value}")));
+    let words: Vec<_> = variables.chain(words.iter().map(word)).collect();
+    let path = r#"PATH="$PATH:$PWD/node_modules/.bin""#;
+    Some(format!("root=$(cd ./{up} && pwd -P) && cd {} && env {path} {}", word(&folder), words.join(" ")))
+}

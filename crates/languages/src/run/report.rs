@@ -1,0 +1,122 @@
+//! What one run of a test command showed.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::run::selection::names_match;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// Each id once.
+    pub tests: Vec<TestResult>,
+    /// Files whose tests could not be loaded, or whose code could not be compiled.
+    pub load_errors: Vec<LoadError>,
+    /// Some runner was seen, and every one that started reached its own end.
+    pub complete: bool,
+    /// Why the run is not complete, a sentence for each cause.
+    pub gaps: Vec<String>,
+    /// The runners that were seen, such as `pytest` or `cargo test`.
+    pub runners: Vec<String>,
+    /// Absolute paths of the project's own modules that were imported from somewhere other than the tree under test.
+    pub foreign: Vec<String>,
+    /// Signs, seen from inside the runner, that its results were altered. A test named here is reported as failed.
+    pub tampering: Vec<String>,
+    /// The runner was handed compiled copies of the tests, which are reported under the files that they were made from.
+    #[serde(default)]
+    pub built: bool,
+    /// A command that starts the same runner directly, where that is known. It may lack a step that the tests need.
+    #[serde(default)]
+    pub direct: Option<String>,
+    /// The ids of the tests that failed, and passed when their runner tried them again. Each is reported as passed.
+    #[serde(default)]
+    pub retried: BTreeSet<String>,
+}
+
+impl Report {
+    pub fn count(&self, outcome: Outcome) -> usize {
+        self.tests.iter().filter(|test| test.outcome == outcome).count()
+    }
+
+    /// Proof of execution: the run is whole, a test passed, and nothing failed.
+    pub fn passed(&self) -> bool {
+        self.complete
+            && self.load_errors.is_empty()
+            && self.count(Outcome::Passed) > 0
+            && !self.tests.iter().any(|test| test.outcome.is_red())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestResult {
+    /// `file::name`, the same in every checkout. A name that repeats within a file ends in ` #2`, ` #3` and so on.
+    pub id: String,
+    /// Where a report gives no file, this is the one that its class or title leads to, and the id is the name alone.
+    pub file: Option<String>,
+    /// With its class, module or suites, and its case: `Cart::test_total[2]`, `tests::adds`, `cart > adds`,
+    /// `TestTotal/empty`. A Rust doctest is `doctest Cart::total`.
+    pub name: String,
+    pub outcome: Outcome,
+    /// Why it failed or was skipped, in a few lines. Empty for a pass.
+    pub message: String,
+}
+
+impl TestResult {
+    /// Whether this is the test that an author called `name`, with or without its class, module or suite, or is a case
+    /// or subtest of it.
+    pub fn is(&self, file: &str, name: &str) -> bool {
+        let file = file.trim_start_matches("./");
+        self.file.as_deref().is_none_or(|own| own == file) && names_match(&self.name, file, name)
+    }
+
+    /// The id less its case, subtest or repeat number. Cases are often named by position, so compare them by count.
+    pub fn family(&self) -> &str {
+        let file = self.file.as_deref().filter(|file| self.id.starts_with(file));
+        let start = file.map_or(0, str::len);
+        let mark = match file.and_then(|file| file.rsplit_once('.')) {
+            Some((_, "py")) => self.id[start..].find('['),
+            Some((_, "go")) => self.id[start..].find('/'),
+            _ => None,
+        };
+        match (mark, self.id.rsplit_once(" #")) {
+            (Some(at), _) => &self.id[..start + at],
+            (None, Some((first, repeat))) if repeat.parse::<u32>().is_ok() && first.ends_with(&self.name) => first,
+            _ => &self.id,
+        }
+    }
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Passed,
+    /// Also todo, and an expected failure whichever way it went.
+    Skipped,
+    /// It could not even start: a fixture or hook failed first.
+    Errored,
+    Failed,
+}
+
+impl Outcome {
+    pub fn is_red(self) -> bool {
+        matches!(self, Self::Errored | Self::Failed)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LoadError {
+    /// The test file that did not load, or the file that stopped all of them from loading.
+    pub file: Option<String>,
+    pub message: String,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    Syntax,
+    /// A module, name, member or parameter that does not exist yet.
+    MissingName,
+    Other,
+}

@@ -1,0 +1,237 @@
+//! Every tree here is also drafted as a `proofrun.toml`, which must give the same components.
+
+use std::collections::BTreeMap;
+
+use proofrun_config::{Component, RepoConfig};
+use proofrun_languages::{Needs, detect, draft};
+
+type Tree = BTreeMap<String, Vec<u8>>;
+
+const PYTEST: &str = "def test_a():\n    pass\n";
+
+fn tree(files: &[(&str, &str)]) -> Tree {
+    files.iter().map(|(path, text)| (path.to_string(), text.as_bytes().into())).collect()
+}
+
+#[track_caller]
+fn found_with(files: &Tree, test: Option<&str>) -> Vec<Component> {
+    let (components, text) = draft(files, test).unwrap();
+    let config = RepoConfig::parse(text.as_bytes()).unwrap();
+    assert_eq!(detect(files, &config, None).unwrap(), components, "{text}");
+    components
+}
+
+#[track_caller]
+fn found(files: &[(&str, &str)]) -> Vec<Component> {
+    found_with(&tree(files), None)
+}
+
+/// The commands of the only component, other than `prepare`.
+#[track_caller]
+fn commands(files: &[(&str, &str)]) -> Vec<String> {
+    let [it] = &found(files)[..] else { panic!("{:#?}", found(files)) };
+    let keys = ["build", "test", "report", "typecheck", "lint", "format"];
+    let values = [&it.build, &it.test, &it.report, &it.typecheck, &it.lint, &it.format];
+    keys.iter().zip(values).filter_map(|(key, value)| Some(format!("{key}: {}", value.as_ref()?))).collect()
+}
+
+#[track_caller]
+fn prepare(files: &[(&str, &str)]) -> String {
+    found(files)[0].prepare.clone().unwrap_or_default()
+}
+
+#[test]
+fn a_typescript_package_runs_its_scripts_through_its_own_manager() {
+    let manifest = r#"{
+        "scripts": {"build": "tsc", "test": "vitest", "lint": "eslint .", "format": "prettier --write ."},
+        "devDependencies": {"typescript": "5", "vitest": "3", "eslint": "9", "prettier": "3"}
+    }"#;
+    let with = |lock| [("package.json", manifest), ("tsconfig.json", "{}"), (lock, "")];
+    assert_eq!(
+        commands(&with("pnpm-lock.yaml")),
+        [
+            "build: pnpm run build",
+            "test: pnpm test",
+            "typecheck: pnpm exec tsc --noEmit",
+            "lint: pnpm run lint",
+            "format: pnpm run format"
+        ]
+    );
+    for (lock, install, test) in [
+        ("package-lock.json", "npm ci", "npm test"),
+        ("yarn.lock", "yarn install --frozen-lockfile", "yarn test"),
+        ("bun.lock", "bun install", "bun run test"),
+    ] {
+        assert!(prepare(&with(lock)).starts_with(install), "{lock}");
+        assert_eq!(found(&with(lock))[0].test.as_deref(), Some(test));
+    }
+}
+
+#[test]
+fn a_script_that_edits_files_or_lacks_its_tool_is_no_check() {
+    let manifest = r#"{
+        "scripts": {"test": "jest", "lint": "eslint --fix .", "typecheck": "tsc", "format": "prettier --check ."},
+        "devDependencies": {"jest": "30", "eslint": "9", "prettier": "3"}
+    }"#;
+    assert_eq!(
+        commands(&[("package.json", manifest), ("eslint.config.js", "")]),
+        ["test: npm test", "lint: npx --no-install eslint ."]
+    );
+}
+
+#[test]
+fn a_package_with_no_test_script_gets_the_runner_that_its_tests_use() {
+    let placeholder = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
+    let node = [("package.json", placeholder), ("test/a.js", "import test from 'node:test';")];
+    assert_eq!(commands(&node), ["test: node --test"]);
+    assert_eq!(prepare(&node), "");
+    assert_eq!(commands(&[("package.json", "{}"), ("bun.lock", ""), ("a.test.ts", "test('a')")]), ["test: bun test"]);
+    let mocha = [("package.json", r#"{"devDependencies": {"mocha": "12"}}"#)];
+    assert_eq!(commands(&mocha), ["test: npx --no-install mocha"]);
+}
+
+#[test]
+fn runners_that_print_tap_are_read_from_their_output() {
+    for (script, test) in [("tape test/*.js", "npm test"), ("tap", "npm test"), ("xo && ava", "npm test -- --tap")] {
+        let manifest = format!(r#"{{"scripts": {{"test": "{script}"}}}}"#);
+        assert_eq!(commands(&[("package.json", &manifest)]), [format!("test: {test}"), "report: -".into()]);
+    }
+}
+
+#[test]
+fn a_workspace_is_one_component_and_borrows_nothing() {
+    let member = r#"{"scripts": {"test": "vitest"}, "devDependencies": {"vitest": "3"}}"#;
+    let members = [("packages/a/package.json", member), ("packages/b/package.json", member)];
+    let pnpm = [("package.json", "{}"), ("pnpm-workspace.yaml", "packages:\n  - 'packages/*'\n")];
+    let npm = [("package.json", r#"{"workspaces": ["packages/*"]}"#)];
+    assert_eq!(commands(&[&members[..], &npm].concat()), ["test: npm test --workspaces --if-present"]);
+    let files = [members, pnpm].concat();
+    assert_eq!(commands(&files), ["test: pnpm --recursive --no-bail test"]);
+    let needs = Needs::of(&found(&files)[0], &tree(&files));
+    assert!(needs.borrowable.is_empty() && needs.manifests.contains(&"packages/b/package.json".into()), "{needs:?}");
+}
+
+#[test]
+fn a_uv_project_runs_everything_through_uv() {
+    let pyproject = r#"
+[project]
+name = "cart"
+dependencies = ["httpx"]
+[dependency-groups]
+test = ["pytest>=8"]
+lint = ["ruff", "mypy"]
+[tool.ruff.format]
+[tool.mypy]
+strict = true
+"#;
+    let files =
+        [("pyproject.toml", pyproject), ("uv.lock", ""), ("src/cart/__init__.py", ""), ("tests/test_a.py", PYTEST)];
+    assert_eq!(
+        commands(&files),
+        [
+            "test: uv run --no-sync python -m pytest",
+            "typecheck: uv run --no-sync mypy src",
+            "lint: uv run --no-sync ruff check --no-fix",
+            "format: uv run --no-sync ruff format"
+        ]
+    );
+    assert!(prepare(&files).ends_with("uv sync --inexact --group test --group lint"), "{}", prepare(&files));
+}
+
+#[test]
+fn a_uv_workspace_is_tested_where_pytest_is_configured() {
+    let member = "[project]\nname = \"m\"\n[dependency-groups]\ndev = [\"pytest\"]\n";
+    let paths = |root: &str| {
+        let members = [
+            ("a/pyproject.toml", member),
+            ("a/tests/test_a.py", PYTEST),
+            ("b/pyproject.toml", member),
+            ("b/tests/test_a.py", PYTEST),
+        ];
+        let components = found(&[&members[..], &[("pyproject.toml", root), ("uv.lock", "")]].concat());
+        assert!(components.iter().all(|it| it.test.as_deref() == Some("uv run --no-sync python -m pytest")));
+        components.into_iter().map(|it| it.path).collect::<Vec<_>>()
+    };
+    let workspace = "[tool.uv.workspace]\nmembers = [\"a\", \"b\"]\n";
+    assert_eq!(paths(workspace), ["a", "b"]);
+    assert_eq!(paths(&format!("{workspace}[tool.pytest.ini_options]\n")), ["."]);
+}
+
+#[test]
+fn other_python_projects_get_a_venv_only_if_they_ask_for_something() {
+    let listed = [("requirements.txt", "flask\n"), ("requirements-dev.txt", "pytest==8\n"), ("test_a.py", PYTEST)];
+    assert_eq!(commands(&listed), ["test: .venv/bin/python -m pytest"]);
+    assert!(
+        prepare(&listed).starts_with("set -- -r requirements-dev.txt -r requirements.txt;"),
+        "{}",
+        prepare(&listed)
+    );
+    let case = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n";
+    let bare = [("cart.py", ""), ("tests/test_a.py", case)];
+    assert_eq!(commands(&bare), ["test: python3 -m unittest discover -s tests"]);
+    assert_eq!(prepare(&bare), "");
+    let django = [("manage.py", "DJANGO_SETTINGS_MODULE"), ("requirements.txt", "django\n"), ("shop/tests.py", case)];
+    assert_eq!(commands(&django), ["test: .venv/bin/python manage.py test"]);
+}
+
+#[test]
+fn rust_and_go_are_held_to_the_linters_that_their_own_automation_runs() {
+    let workflow = (".github/workflows/ci.yml", "run: cargo clippy --all-targets -- -D warnings\nrun: go vet ./...\n");
+    let rust = [
+        ("Cargo.toml", "[workspace]\nmembers = [\"cart\"]\n"),
+        ("cart/Cargo.toml", "[package]\nname = \"cart\"\n"),
+        ("cart/src/lib.rs", "#[test] fn a() {}"),
+    ];
+    assert_eq!(commands(&rust), ["test: cargo test --workspace"]);
+    let lint = commands(&[&rust[..], &[workflow]].concat()).remove(1);
+    assert!(lint.contains("then cargo clippy --workspace --all-targets -- -D warnings;"), "{lint}");
+    let go = [("go.mod", "module a\nrequire b v1.0.0\n"), ("a_test.go", ""), workflow];
+    assert_eq!(commands(&go), ["test: go test ./...", "lint: go vet ./..."]);
+    assert_eq!(prepare(&go), "go mod download");
+}
+
+#[test]
+fn a_monorepo_has_a_component_for_each_project_and_none_for_samples() {
+    let package = r#"{"scripts": {"test": "jest"}}"#;
+    let components = found(&[
+        ("package.json", r#"{"devDependencies": {"prettier": "3"}}"#),
+        ("api/pyproject.toml", "[project]\nname = \"api\"\n"),
+        ("api/tests/test_a.py", PYTEST),
+        ("api/package.json", package),
+        ("services/pay/go.mod", "module pay\n"),
+        ("services/pay/a_test.go", ""),
+        ("web/package.json", package),
+        ("web/test/fixtures/app/package.json", package),
+        ("examples/hello/package.json", package),
+    ]);
+    let found: Vec<_> = components.iter().map(|it| (it.name.as_str(), it.path.as_str())).collect();
+    assert_eq!(found, [("api", "api"), ("api-node", "api"), ("services/pay", "services/pay"), ("web", "web")]);
+}
+
+#[test]
+fn pester_and_a_makefile_need_no_manifest() {
+    let pester = commands(&[("Cart.psm1", ""), ("tests/Cart.Tests.ps1", "")]);
+    assert_eq!(pester, ["test: pwsh -NoProfile -NonInteractive -Command 'Invoke-Pester -CI'"]);
+    assert_eq!(commands(&[("Makefile", "test: all\n\t./run\n")]), ["test: make test"]);
+    assert!(detect(&tree(&[("README.md", "")]), &RepoConfig::default(), None).is_err());
+}
+
+#[test]
+fn a_manifest_saved_on_windows_reads_the_same() {
+    let manifest = "{\n\"scripts\": {\"test\": \"jest\"}\n}";
+    let saved = format!("\u{feff}{}", manifest.replace('\n', "\r\n"));
+    let wide = Tree::from([("package.json".into(), saved.encode_utf16().flat_map(u16::to_le_bytes).collect())]);
+    assert_eq!(found(&[("package.json", &saved)]), found(&[("package.json", manifest)]));
+    assert_eq!(found_with(&wide, None), found(&[("package.json", manifest)]));
+}
+
+#[test]
+fn a_given_command_wins_and_an_empty_one_is_off() {
+    let manifest = r#"{"scripts": {"test": "tape t.js", "lint": "xo"}, "devDependencies": {"xo": "1"}}"#;
+    let files = tree(&[("package.json", manifest)]);
+    let config = RepoConfig::parse(b"[[component]]\nname = 'a'\ntest = 'node --test'\nlint = ''\n").unwrap();
+    let it = detect(&files, &config, None).unwrap().remove(0);
+    assert_eq!((it.test.as_deref(), it.report, it.lint, it.prepare.is_some()), (Some("node --test"), None, None, true));
+    let awkward = "sh -c 'a \"b\" \\\n# c'''";
+    assert_eq!(found_with(&files, Some(awkward))[0].test.as_deref(), Some(awkward));
+}

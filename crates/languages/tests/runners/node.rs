@@ -1,0 +1,118 @@
+use proofrun_languages::{Cause, Outcome};
+
+use crate::project::Project;
+
+const HEAD: &str =
+    "import assert from 'node:assert/strict';\nimport { test, describe, it, before, after } from 'node:test';\n";
+const NODE: &str = "node --test";
+
+fn project(files: &[(&str, &str)]) -> Project {
+    let project = Project::new(&["node", "npm", "make"], &[("package.json", r#"{"type": "module"}"#)]);
+    for (path, tests) in files {
+        project.write(path, &format!("{HEAD}{tests}"));
+    }
+    project
+}
+
+#[test]
+fn every_kind_of_outcome_is_told_apart() {
+    let tests = r#"
+describe('cart', () => {
+  it('adds', () => {});
+  it('adds', () => assert.equal(1950, 1500));
+  it.skip('later', () => {});
+  it('some day', { todo: true }, () => { throw new Error('no') });
+});
+describe('db', () => {
+  before(() => { throw new Error('no database') });
+  describe('rows', () => it('reads', () => {}));
+});
+describe('leak', () => {
+  after(() => { throw new Error('left open') });
+  it('opens', () => {});
+});
+test('outer', async (t) => { await t.test('inner \ud83d', () => {}) });
+test('unprobed', () => assert.deepEqual([process.env.PROOFRUN_PROBE, process.env.NODE_OPTIONS], [undefined, undefined]));
+"#;
+    let project = project(&[
+        ("test/é.js", tests),
+        ("test/empty.js", ""),
+        ("test/name.js", "import { discounted } from './empty.js';"),
+        ("test/syntax.js", "test('a', ( => {});"),
+        ("test/suite.js", "describe('a', () => { null.x });"),
+    ]);
+    project.write("test/script.js", "import assert from 'node:assert';\nassert.ok(false, 'bare');\n");
+    project
+        .run("node --test --test-reporter spec")
+        .shows(&[
+            "Failed test/script.js::script.js",
+            "Passed test/é.js::cart > adds",
+            "Failed test/é.js::cart > adds #2",
+            "Skipped test/é.js::cart > later",
+            "Skipped test/é.js::cart > some day",
+            "Errored test/é.js::db > rows > reads",
+            "Failed test/é.js::leak",
+            "Passed test/é.js::leak > opens",
+            "Passed test/é.js::outer",
+            "Passed test/é.js::outer > inner \u{fffd}",
+            "Passed test/é.js::unprobed",
+        ])
+        .could_not_load(&[
+            ("test/name.js", Cause::MissingName),
+            ("test/suite.js", Cause::Other),
+            ("test/syntax.js", Cause::Syntax),
+        ])
+        .says("db > rows > reads", "no database")
+        .says("script.js", "bare")
+        .exits(false);
+}
+
+#[test]
+fn empty_skipped_and_cut_off_runs_prove_nothing() {
+    for tests in ["", "test.skip('a', () => {}); test.todo('b');"] {
+        let run = project(&[("a.test.js", tests)]).run(NODE);
+        assert!(run.exits(true).report.complete && !run.report.passed(), "{:?}", run.report);
+    }
+    project(&[("a.test.js", "process.exit(0); test('a', () => {});")]).run(NODE).exits(true).is_cut_off();
+    let run = project(&[("a.test.js", "test('a', () => {}); test('b', () => process.exit(0));")]).run(NODE);
+    assert_eq!(run.exits(true).is_cut_off().test("b").outcome, Outcome::Failed);
+}
+
+#[test]
+fn files_and_tests_run_alone_behind_make_and_npm() {
+    let project = project(&[
+        ("one/a.test.js", "test('a', () => assert.fail());"),
+        ("two/b.test.js", "describe('cart', () => { it('adds (1+1)', () => {}); it('fails', () => assert.fail()) });"),
+    ]);
+    let scripts = r#"{"pretest": "node -e 1", "test": "node --test one/*.js && node --test two/*.js"}"#;
+    project.write("package.json", &format!(r#"{{"type": "module", "scripts": {scripts}}}"#));
+    project.write("Makefile", "test:\n\tnpm test\n");
+    project
+        .run_file("make test", "two/b.test.js")
+        .shows(&["Passed two/b.test.js::cart > adds (1+1)", "Failed two/b.test.js::cart > fails"]);
+    project
+        .run_test("make test", "two/b.test.js", "adds (1+1)")
+        .shows(&["Passed two/b.test.js::cart > adds (1+1)"])
+        .exits(true);
+}
+
+#[test]
+fn a_file_that_is_run_directly_or_through_the_api_has_the_same_ids() {
+    let project = project(&[("a.test.js", "test('a', () => {});")]);
+    project.write("run.js", "import { run } from 'node:test';\nrun({ files: ['a.test.js'] }).resume();\n");
+    for command in ["node a.test.js", "node run.js", "NODE_OPTIONS=--no-warnings node --test"] {
+        project.run(command).shows(&["Passed a.test.js::a"]).exits(true);
+    }
+}
+
+#[test]
+fn what_the_compiler_refuses_before_the_runner_starts_is_a_load_error() {
+    let project = project(&[]);
+    project.write("tsconfig.json", r#"{"compilerOptions": {"lib": ["es5"], "types": [], "outDir": "dist"}}"#);
+    project.write("cart.ts", "export const total = 1;\n");
+    project.write("a.test.ts", "import { discounted } from './cart.js';\ndiscounted();\n");
+    let run = project.run("\"$PROOFRUN_TOOLS\"/runners/node_modules/.bin/tsc && node --test dist");
+    run.could_not_load(&[("a.test.ts", Cause::MissingName)]).is_cut_off();
+    let lint = "printf 'a.test.ts\\n  1:1  error  x is not defined  no-undef\\n'; false";
+    project.run(lint).could_not_load(&[]).is_cut_off();
+}
