@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use proofrun_guard::Change;
 use proofrun_languages::Selection;
-use proofrun_model::Check;
+use proofrun_model::{Check, Finding};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Halt, Result, Step};
@@ -18,7 +18,7 @@ use crate::session::Session;
 use crate::store::{self, digest};
 use crate::tree::Tree;
 use crate::workspace::{Lane, Workspace, Written};
-use crate::{Acceptance, Baseline, Finding, GateError, unusable};
+use crate::{Acceptance, Baseline, GateError, unusable};
 
 const QUESTION: &str = "baseline";
 /// A baseline that may come out better next time. It serves only those who were waiting while it ran.
@@ -106,7 +106,7 @@ fn measure(workspace: &mut Workspace) -> Result<Record> {
     let all = |workspace: &mut Workspace| Ok((workspace.borrowed()?, run_all(workspace)?));
     let ((borrowed, components), written) = workspace.on_base(all).map_err(on_base)?;
     workspace.ran.clear();
-    let mut record = Record { components, written, borrowed: borrowed.into_iter().map(|note| note.finding).collect() };
+    let mut record = Record { components, written, borrowed };
     session.forget_expired();
     session.remember(&if record.is_repeatable(session) { QUESTION } else { PASSING }, &record)?;
     for (index, ended) in record.endings().enumerate().filter(|(_, ended)| !ended.succeeded()) {
@@ -118,9 +118,9 @@ fn measure(workspace: &mut Workspace) -> Result<Record> {
 fn on_base(halt: Halt) -> GateError {
     match halt {
         Halt::Error(error) => error,
-        Halt::Red(flag) => GateError::Configuration(format!(
+        Halt::Red(finding) => GateError::Configuration(format!(
             "on the base, {}; mend the command, or raise `verify` under [limits]",
-            flag.finding.message
+            finding.message
         )),
     }
 }
@@ -243,7 +243,7 @@ impl Record {
             let ran = entry.checks.iter().filter(|(_, run)| !run.ended.did_not_run());
             red.extend(ran.flat_map(|(check, run)| checks::red(*check, run)));
         }
-        baseline.red = red.into_iter().map(|flag| flag.finding).collect();
+        baseline.red = red;
         baseline.unusable = (!causes.is_empty()).then(|| causes.join("\n"));
         baseline
     }

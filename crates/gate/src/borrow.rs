@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use proofrun_git::os_path;
+use proofrun_model::Finding;
 
 use crate::error::{AtPath, Result};
-use crate::flag::Flag;
 use crate::project::Component;
 use crate::workspace::files::{clear, make_way};
 
@@ -53,14 +53,14 @@ pub(crate) fn activated(checkout: &Path, path: &str) -> Vec<PathBuf> {
 }
 
 /// The blind spot of a borrowed folder.
-pub(crate) fn note(folder: &str, why: &str) -> Flag {
-    Flag::blind(format!("`{folder}` was borrowed from your checkout, so a fresh install may give other results"))
+pub(crate) fn note(folder: &str, why: &str) -> Finding {
+    Finding::blind(format!("`{folder}` was borrowed from your checkout, so a fresh install may give other results"))
         .excerpt(why)
         .help("give the component a `prepare` that works, in proofrun.toml")
 }
 
 /// The same for a component that installs nothing, and finds its programs in such an environment.
-pub(crate) fn activated_note(component: Component, checkout: &Path) -> Option<Flag> {
+pub(crate) fn activated_note(component: Component, checkout: &Path) -> Option<Finding> {
     let environments = activated(checkout, &env::var("PATH").ok().filter(|_| component.config.prepare.is_none())?);
     let is_used =
         |home: &&PathBuf| component.needs.programs.iter().any(|program| home.join("bin").join(program).exists());

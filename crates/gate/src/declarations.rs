@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use globset::{GlobBuilder, GlobMatcher};
-use proofrun_model::Layer;
+use proofrun_model::{Finding, Layer};
 
 use crate::Declaration;
-use crate::flag::Flag;
 
 pub(crate) struct Declarations {
     all: Vec<(Declaration, Pattern)>,
@@ -68,11 +67,12 @@ impl Declarations {
     }
 
     /// Turns an excused finding into a note, and tells one that could be excused how.
-    pub(crate) fn weigh(&self, mut flag: Flag) -> Flag {
-        let Some(first) = flag.excused_by.first().filter(|_| flag.blocks()) else { return flag };
-        if let Some(reason) = flag.excused_by.iter().find_map(|path| self.invoke(path)) {
-            flag.finding.help = Some(format!("excused by a declaration: {reason}"));
-            return flag.note();
+    pub(crate) fn weigh(&self, mut finding: Finding) -> Finding {
+        let Some(first) = finding.excusing_paths().next().filter(|_| finding.blocks()).cloned() else { return finding };
+        let reason = finding.excusing_paths().find_map(|path| self.invoke(path));
+        if let Some(reason) = reason {
+            finding.help = Some(format!("excused by a declaration: {reason}"));
+            return finding.note();
         }
         let how = if self.strict {
             let argument = format!("{first}:<reason>");
@@ -80,10 +80,13 @@ impl Declarations {
         } else {
             format!("say why in a commit trailer: `Test-Change: {first}: <reason>`")
         };
-        let lead = flag.finding.help.take().map(|help| format!("{}; ", help.trim_end_matches('.'))).unwrap_or_default();
-        let when =
-            if flag.layer == Some(Layer::Proof) { "no test can show it" } else { "the test is defective or obsolete" };
-        flag.help(format!("{lead}if {when}, {how}"))
+        let lead = finding.help.take().map(|help| format!("{}; ", help.trim_end_matches('.'))).unwrap_or_default();
+        let when = if finding.layer == Some(Layer::Proof) {
+            "no test can show it"
+        } else {
+            "the test is defective or obsolete"
+        };
+        finding.help(format!("{lead}if {when}, {how}"))
     }
 }
 
@@ -111,9 +114,9 @@ mod tests {
     #[test]
     fn only_a_declaration_that_excused_something_is_listed() {
         let declarations = declared("tests/a.py", false);
-        assert!(declarations.weigh(Flag::new(Code::RunnerRigged, "x").file(Some("tests/a.py"))).blocks());
+        assert!(declarations.weigh(Finding::new(Code::RunnerRigged, "x").file(Some("tests/a.py"))).blocks());
         assert!(declarations.used().is_empty());
-        assert!(!declarations.weigh(Flag::new(Code::TestLost, "x").excusable(["tests/a.py"])).blocks());
+        assert!(!declarations.weigh(Finding::new(Code::TestLost, "x").excusable(["tests/a.py"])).blocks());
         assert_eq!(declarations.used().len(), 1);
     }
 
@@ -126,8 +129,7 @@ mod tests {
 
     #[test]
     fn the_advice_spells_out_the_trailer_or_the_flag() {
-        let advice =
-            |strict| declared("x", strict).weigh(Flag::new(Code::TestLost, "x").excusable(["t/a.py"])).finding.help;
+        let advice = |strict| declared("x", strict).weigh(Finding::new(Code::TestLost, "x").excusable(["t/a.py"])).help;
         assert!(advice(false).unwrap().ends_with("`Test-Change: t/a.py: <reason>`"));
         assert!(advice(true).unwrap().ends_with("`--allow-test-change 't/a.py:<reason>'`"));
     }

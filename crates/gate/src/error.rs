@@ -3,10 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use proofrun_model::Finding;
 use proofrun_sandbox::SandboxError;
 use serde::{Deserialize, Serialize};
-
-use crate::flag::Flag;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -43,7 +42,7 @@ impl From<SandboxError> for GateError {
 pub(crate) enum Halt {
     Error(GateError),
     /// It is decided: a command passed its timeout, or the change cannot be prepared.
-    Red(Box<Flag>),
+    Red(Box<Finding>),
 }
 
 /// The result of anything that runs a project's command.
@@ -55,9 +54,9 @@ impl From<GateError> for Halt {
     }
 }
 
-impl From<Flag> for Halt {
-    fn from(flag: Flag) -> Self {
-        Self::Red(Box::new(flag))
+impl From<Finding> for Halt {
+    fn from(finding: Finding) -> Self {
+        Self::Red(Box::new(finding))
     }
 }
 

@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use proofrun_guard::{Change, Inventory, Kind, classify};
 use proofrun_languages::{TestResult, is_lock_file};
-use proofrun_model::{Check, Code, Layer, LayerReport, LayerResult, Proof, UncheckedTests};
+use proofrun_model::{Check, Code, Finding, Layer, LayerReport, LayerResult, Proof, UncheckedTests, plural};
 
 use crate::baseline::{self, Record};
 use crate::declarations::Declarations;
 use crate::error::{Halt, Result, Step};
-use crate::flag::{Flag, plural, signature};
 use crate::layers::checks;
 use crate::layers::held_out::Secret;
 use crate::layers::lineage::Lineage;
@@ -17,9 +16,10 @@ use crate::layers::list::LAYERS;
 use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::session::Session;
+use crate::signature::signature;
 use crate::tree::Tree;
 use crate::workspace::{Lane, Workspace};
-use crate::{Acceptance, Finding, Judge, Verdict};
+use crate::{Acceptance, Judge, Verdict};
 
 /// How many findings of one code a verdict lists.
 const LISTED: usize = 100;
@@ -62,7 +62,7 @@ impl JudgeInput<'_> {
 
 pub(crate) struct Evaluation<'a> {
     pub(crate) workspace: Workspace<'a>,
-    pub(crate) flags: Vec<Flag>,
+    pub(crate) findings: Vec<Finding>,
     /// The layer that is running.
     pub(crate) layer: Option<Layer>,
     /// The layers that had something to look at.
@@ -78,7 +78,7 @@ impl<'a> Evaluation<'a> {
     pub(crate) fn new(session: &'a Session, declarations: &'a Declarations) -> Self {
         Self {
             workspace: Workspace::new(session, Lane::Main),
-            flags: Vec::new(),
+            findings: Vec::new(),
             layer: None,
             applied: BTreeSet::new(),
             unchecked: Vec::new(),
@@ -88,13 +88,13 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    pub(crate) fn add(&mut self, flags: impl IntoIterator<Item = Flag>) {
-        for flag in flags {
-            let flag = flag.of(self.layer);
-            self.flags.push(if self.awaits_update(&flag.finding) {
-                flag.note()
+    pub(crate) fn add(&mut self, findings: impl IntoIterator<Item = Finding>) {
+        for finding in findings {
+            let finding = finding.of(self.layer);
+            self.findings.push(if self.awaits_update(&finding) {
+                finding.note()
             } else {
-                self.declarations.weigh(flag)
+                self.declarations.weigh(finding)
             });
         }
     }
@@ -107,7 +107,7 @@ impl<'a> Evaluation<'a> {
     }
 
     pub(crate) fn is_red(&self) -> bool {
-        self.flags.iter().any(Flag::blocks)
+        self.findings.iter().any(Finding::blocks)
     }
 
     /// With `confirm`, whatever is red in a remembered baseline is first seen to be red again.
@@ -151,31 +151,31 @@ impl<'a> Evaluation<'a> {
     }
 
     /// Runs one check on what the workspace shows, and returns what counts against the change.
-    pub(crate) fn check(&mut self, input: &JudgeInput, component: Component, check: Check) -> Step<Vec<Flag>> {
+    pub(crate) fn check(&mut self, input: &JudgeInput, component: Component, check: Check) -> Step<Vec<Finding>> {
         let Some(base) = input.record.of(component).checks.get(&check) else { return Ok(Vec::new()) };
         if base.ended.did_not_run() {
             return Ok(vec![checks::not_installed(base)]);
         }
         let Some(head) = self.workspace.check(component, check)? else { return Ok(Vec::new()) };
-        let mut flags = checks::compare(check, (!input.ask.must_fix_baseline).then_some(base), &head, input.change);
-        flags.extend(checks::hidden(&head).filter(|_| flags.is_empty()));
-        let suppressions = self.flags.iter().filter(|flag| flag.finding.code == Code::LineSuppressed);
-        flags.extend(suppressions.filter_map(|note| checks::silenced(check, base, &head, input.change, note)));
-        Ok(flags)
+        let mut findings = checks::compare(check, (!input.ask.must_fix_baseline).then_some(base), &head, input.change);
+        findings.extend(checks::hidden(&head).filter(|_| findings.is_empty()));
+        let suppressions = self.findings.iter().filter(|finding| finding.code == Code::LineSuppressed);
+        findings.extend(suppressions.filter_map(|note| checks::silenced(check, base, &head, input.change, note)));
+        Ok(findings)
     }
 
     /// What ran has to be the tree that is signed for, so no command may rewrite it unless it does on the base too.
-    pub(crate) fn recheck_files(&mut self, input: &JudgeInput) -> Result<Vec<Flag>> {
+    pub(crate) fn recheck_files(&mut self, input: &JudgeInput) -> Result<Vec<Finding>> {
         let (written, usual) = (self.workspace.written()?, &input.record.written);
         let altered = written.altered.difference(&usual.altered).map(|path| {
             if is_lock_file(path) {
-                let flag = Flag::new(
+                let finding = Finding::new(
                     Code::LockFileStale,
                     "the lock file does not match its manifest, and was updated for this run",
                 );
-                return flag.file(Some(path)).help("update it, and commit the result").note();
+                return finding.file(Some(path)).help("update it, and commit the result").note();
             }
-            Flag::new(
+            Finding::new(
                 Code::TreeModified,
                 "this tracked file was changed while the checks ran, so they did not judge the tree as it is",
             )
@@ -188,7 +188,7 @@ impl<'a> Evaluation<'a> {
                 && matches!(input.change.kind(path), Kind::Test | Kind::Support)
         };
         let touched = written.touched.iter().filter(is_suspect).map(|path| {
-            Flag::new(Code::TreeModified, "this test file was rewritten, and put back, while the checks ran")
+            Finding::new(Code::TreeModified, "this test file was rewritten, and put back, while the checks ran")
                 .file(Some(path))
         });
         Ok(altered.chain(touched).collect())
@@ -198,17 +198,17 @@ impl<'a> Evaluation<'a> {
     pub(crate) fn absorb(&mut self, outcome: Step<()>) -> Result<()> {
         match outcome {
             Ok(()) => {}
-            Err(Halt::Red(flag)) => self.flags.push(flag.of(self.layer)),
+            Err(Halt::Red(finding)) => self.findings.push(finding.of(self.layer)),
             Err(Halt::Error(error)) => return Err(error),
         }
         self.workspace.session.project.base.check_reads()
     }
 
     pub(crate) fn verdict(mut self) -> Verdict {
-        self.flags.sort_by_key(|flag| !flag.blocks());
-        let (signature, layers) = (signature(&self.flags), self.layers());
+        self.findings.sort_by_key(|finding| !finding.blocks());
+        let (signature, layers) = (signature(&self.findings), self.layers());
         let (mut findings, mut surplus) = (Vec::<Finding>::new(), Vec::new());
-        for Flag { finding, .. } in self.flags {
+        for finding in self.findings.into_iter().map(Finding::published) {
             let alike = findings.iter().filter(|known| known.code == finding.code);
             if alike.clone().count() >= LISTED {
                 surplus.push(finding);
@@ -218,7 +218,7 @@ impl<'a> Evaluation<'a> {
         }
         if !surplus.is_empty() {
             let message = format!("{} of the same kinds are not listed", plural(surplus.len(), "more finding"));
-            findings.push(Flag::new(Code::MoreFindings, message).note().finding);
+            findings.push(Finding::new(Code::MoreFindings, message).note());
         }
         let (commands, unchecked, declared) = (self.workspace.ran, self.unchecked, self.declarations.used());
         Verdict { findings, signature, commands, layers, unchecked, proof: self.proof, declared, evidence: None }
@@ -226,7 +226,7 @@ impl<'a> Evaluation<'a> {
 
     fn layers(&self) -> Vec<LayerReport> {
         let report = |layer: Layer| {
-            let own = || self.flags.iter().filter(|flag| flag.layer == Some(layer)).map(|flag| &flag.finding);
+            let own = || self.findings.iter().filter(|finding| finding.layer == Some(layer));
             let unseen = own().filter(|found| found.is_blind_spot()).filter_map(|found| found.message.lines().next());
             let unseen: Vec<_> = unseen.map(|line| line.trim_end_matches(':')).collect();
             let (result, reason) = if own().any(|found| found.blocking) {

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use proofrun_languages::excerpt;
-use proofrun_model::{Check, Code};
+use proofrun_model::{Check, Code, Finding};
 use proofrun_sandbox::{Caches, Cancel, Command, Deadline, Ending, Network, Policy, explain_denial, explain_refusal};
 
 use crate::error::{Result, Step};
-use crate::flag::Flag;
 use crate::outcome::Ended;
 use crate::project::Component;
 use crate::session::Session;
@@ -88,13 +87,17 @@ impl<'s> Executor<'s> {
             Ending::Cancelled => return Err(GateError::Cancelled.into()),
             Ending::TimedOut => {
                 let message = format!("`{shown}` was stopped at its time box of {} s", timeout.as_secs_f32().ceil());
-                let flag =
-                    Flag::new(Code::TimedOut, message).identity(format!("{name} {check}")).log(public_log.as_deref());
-                let flag =
-                    flag.help("look for a loop or a wait that never ends; `verify` under [limits] sets the time box");
-                return Err(
-                    if public_log.is_some() { flag.excerpt(&last_lines(&finished.output)) } else { flag }.into()
-                );
+                let finding = Finding::new(Code::TimedOut, message)
+                    .identity(format!("{name} {check}"))
+                    .log(public_log.as_deref());
+                let finding = finding
+                    .help("look for a loop or a wait that never ends; `verify` under [limits] sets the time box");
+                return Err(if public_log.is_some() {
+                    finding.excerpt(&last_lines(&finished.output))
+                } else {
+                    finding
+                }
+                .into());
             }
         };
         let millis = finished.elapsed.as_millis() as u64;

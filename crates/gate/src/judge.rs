@@ -3,20 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proofrun_config::Network;
-use proofrun_model::{Code, Layer, Proof, UncheckedTests};
+use proofrun_model::{Code, Finding, Layer, Proof, UncheckedTests};
 use serde::{Deserialize, Serialize};
 
 use crate::declarations::Declarations;
 use crate::error::{Result, Step};
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::flag::Flag;
 use crate::layers::held_out::Secret;
 use crate::layers::list::{LAYERS, Runs, Stage, SuiteRun};
 use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::session::Session;
 use crate::store::digest;
-use crate::{Declaration, Finding, Judge, Ran, Scope, Verdict, evidence};
+use crate::{Declaration, Judge, Ran, Scope, Verdict, evidence};
 
 /// Findings of these codes are about a whole file, so they are the concern of the requirement that it tests.
 const ABOUT_A_FILE: &[Code] = &[Code::LoadFailed, Code::LintFailed, Code::TypecheckFailed, Code::AcceptanceEdited];
@@ -71,7 +70,7 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
     let outcome = run_stage(&mut eval, &input, Stage::Read, &mut runs)
         .and_then(|()| stages.into_iter().try_for_each(|stage| cached(&mut eval, &input, stage, &mut runs)));
     eval.absorb(outcome)?;
-    for Flag { finding, .. } in eval.flags.iter_mut().filter(|flag| ABOUT_A_FILE.contains(&flag.finding.code)) {
+    for finding in eval.findings.iter_mut().filter(|finding| ABOUT_A_FILE.contains(&finding.code)) {
         let own = required.iter().find(|test| finding.file.as_ref() == Some(&test.file));
         finding.requirement = finding.requirement.or(own.map(|test| test.requirement));
     }
@@ -114,7 +113,7 @@ fn cached(eval: &mut Evaluation, input: &JudgeInput, stage: Stage, runs: &mut Ru
     if let Some(passed) = [true, false].into_iter().find_map(|lasts| session.recall::<Passed>(&question(lasts))) {
         let with_live_log = |ran: Ran| Ran { log: ran.log.filter(|log| log.starts_with(&site.logs)), ..ran };
         eval.workspace.ran.extend(passed.commands.into_iter().map(with_live_log));
-        eval.flags.extend(passed.notes.into_iter().map(|(layer, finding)| Flag::from(finding).of(layer)));
+        eval.findings.extend(passed.notes.into_iter().map(|(layer, finding)| finding.of(layer)));
         eval.applied.extend(passed.applied);
         eval.unchecked.extend(passed.unchecked);
         eval.proof = passed.proof;
@@ -123,7 +122,7 @@ fn cached(eval: &mut Evaluation, input: &JudgeInput, stage: Stage, runs: &mut Ru
         input.declarations.mark_used(&passed.declared);
         return Ok(());
     }
-    let (ran, flagged, unchecked) = (eval.workspace.ran.len(), eval.flags.len(), eval.unchecked.len());
+    let (ran, found, unchecked) = (eval.workspace.ran.len(), eval.findings.len(), eval.unchecked.len());
     run_stage(eval, input, stage, runs)?;
     input.tree.check_reads()?;
     // A pass without one is good only at a narrow scope.
@@ -131,11 +130,11 @@ fn cached(eval: &mut Evaluation, input: &JudgeInput, stage: Stage, runs: &mut Ru
     if eval.is_red() || eval.workspace.ran.len() == ran || !has_passing_test {
         return Ok(());
     }
-    let note = |flag: &Flag| (flag.layer, Finding { log: None, ..flag.finding.clone() });
+    let note = |finding: &Finding| (finding.layer, Finding { log: None, ..finding.clone() });
     let suites = runs.suites.iter().filter(|_| stage == Stage::Suite);
     let passed = Passed {
         commands: eval.workspace.ran[ran..].to_vec(),
-        notes: eval.flags[flagged..].iter().map(note).collect(),
+        notes: eval.findings[found..].iter().map(note).collect(),
         applied: eval.applied.clone(),
         unchecked: eval.unchecked[unchecked..].to_vec(),
         proof: eval.proof.clone(),
@@ -144,6 +143,6 @@ fn cached(eval: &mut Evaluation, input: &JudgeInput, stage: Stage, runs: &mut Ru
     };
     // What rests on the user's folders or servers may be different for the next run.
     let is_closed = input.components.iter().all(|component| component.config.network == Network::Private)
-        && !eval.flags.iter().any(|flag| flag.layer == Some(Layer::Prepare));
+        && !eval.findings.iter().any(|finding| finding.layer == Some(Layer::Prepare));
     Ok(session.remember(&question(is_closed), &passed)?)
 }

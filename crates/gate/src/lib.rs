@@ -13,8 +13,6 @@ mod error;
 mod evaluation;
 mod evidence;
 mod executor;
-mod flag;
-mod gaps;
 mod hosts;
 mod judge;
 mod layers;
@@ -31,6 +29,7 @@ mod schedule;
 mod secrets;
 mod server;
 mod session;
+mod signature;
 mod store;
 mod tidy;
 mod toolchain;
@@ -46,9 +45,10 @@ pub use client::{Gate, public_key};
 pub use error::GateError;
 pub use process::{Pool, SUBCOMMAND};
 pub use project::{Project, Surroundings};
+pub use proofrun_model::Finding;
 pub use protocol::{
-    Acceptance, Baseline, Counts, Declaration, Finding, Frozen, Judge, Probe, Progress, ProofRequest, Provision, Ran,
-    Scope, Site, Verdict,
+    Acceptance, Baseline, Counts, Declaration, Frozen, Judge, Probe, Progress, ProofRequest, Provision, Ran, Scope,
+    Site, Verdict,
 };
 pub use run_tests::TestResults;
 pub use secrets::{Leak, find_leaks, without_leaks};

@@ -4,13 +4,12 @@ use std::sync::LazyLock;
 
 use proofrun_guard::{Change, Kind, Snapshot, classify, find_test, tests_in};
 use proofrun_languages::{Cause, Outcome, Selection, TestResult, is_manifest};
-use proofrun_model::{Check, Code};
+use proofrun_model::{Check, Code, Finding};
 use regex::Regex;
 
 use crate::declarations::Declarations;
 use crate::error::{Halt, Result, Step};
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::flag::Flag;
 use crate::judge::run_stage;
 use crate::layers::held_out::Secret;
 use crate::layers::ledger;
@@ -58,19 +57,19 @@ pub(crate) fn probe(session: &Session, ask: &Probe) -> Result<Verdict> {
     let outcome = run_stage(&mut eval, &input, Stage::Read, &mut Runs::default())
         .and_then(|()| if eval.is_red() { Ok(()) } else { run(&mut eval, &input, &ask.tests) });
     eval.absorb(outcome)?;
-    for Flag { finding, .. } in &mut eval.flags {
+    for finding in &mut eval.findings {
         let own = ask.tests.iter().find(|claim| finding.file.as_ref() == Some(&claim.file));
         finding.requirement = finding.requirement.or(own.map(|claim| claim.requirement));
     }
     Ok(eval.verdict())
 }
 
-fn about(claim: &Acceptance, tree: &Tree, code: Code, message: String) -> Flag {
+fn about(claim: &Acceptance, tree: &Tree, code: Code, message: String) -> Finding {
     let line = find_test(tree, &claim.file, &claim.name).map(|spelled| spelled.line);
-    Flag::new(code, message).file(Some(&claim.file)).line(line).requirement(Some(claim.requirement))
+    Finding::new(code, message).file(Some(&claim.file)).line(line).requirement(Some(claim.requirement))
 }
 
-fn misplaced(input: &JudgeInput, claim: &Acceptance, ask: &Probe) -> Option<Flag> {
+fn misplaced(input: &JudgeInput, claim: &Acceptance, ask: &Probe) -> Option<Finding> {
     let (session, whole) = (input.session, input.tree);
     let Acceptance { file, name, held_out, .. } = claim;
     let shares =
@@ -102,7 +101,7 @@ fn misplaced(input: &JudgeInput, claim: &Acceptance, ask: &Probe) -> Option<Flag
 }
 
 /// A changed file that is neither a test nor one of its supports.
-fn stray(path: &str, change: &Change) -> Option<Flag> {
+fn stray(path: &str, change: &Change) -> Option<Finding> {
     let is_marker = || {
         path.ends_with("__init__.py")
             && change.base.read(path).is_none()
@@ -118,7 +117,9 @@ fn stray(path: &str, change: &Change) -> Option<Flag> {
         _ => "this is not a test or a support file of one",
     };
     Some(
-        Flag::new(Code::NotATest, message).file(Some(path)).help("undo this: the tests come before any implementation"),
+        Finding::new(Code::NotATest, message)
+            .file(Some(path))
+            .help("undo this: the tests come before any implementation"),
     )
 }
 
@@ -180,7 +181,7 @@ fn support(eval: &mut Evaluation, input: &JudgeInput, tree: &Tree) -> Step<()> {
         return Ok(());
     }
     let change = input.record.change(base, tree, &[]);
-    let before = eval.flags.len();
+    let before = eval.findings.len();
     run_stage(
         eval,
         &JudgeInput { tree, change: &change, components: &components, ..*input },
@@ -188,22 +189,21 @@ fn support(eval: &mut Evaluation, input: &JudgeInput, tree: &Tree) -> Step<()> {
         &mut Runs::default(),
     )?;
     // A helper that calls what does not exist yet stops a compiler, just as the tests that use it do.
-    let awaits_code = |flag: &Flag| {
-        let finding = &flag.finding;
+    let awaits_code = |finding: &Finding| {
         components.iter().any(|component| component.compiles())
             && MISSING_NAME.is_match(finding.excerpt.as_ref().unwrap_or(&finding.message))
     };
-    let added = eval.flags.split_off(before);
+    let added = eval.findings.split_off(before);
     // An old test that was updated to what the ticket asks for fails today, just as the new ones do.
-    for flag in added.into_iter().filter(|flag| !awaits_code(flag)) {
-        if !matches!(flag.finding.code, Code::TestFailed | Code::LoadFailed) {
-            eval.flags.push(flag);
+    for finding in added.into_iter().filter(|finding| !awaits_code(finding)) {
+        if !matches!(finding.code, Code::TestFailed | Code::LoadFailed) {
+            eval.findings.push(finding);
             continue;
         }
-        let file = flag.finding.file.clone();
+        let file = finding.file.clone();
         let bears_on_it = |path: &&String| file.as_ref() == Some(path) || classify(path) == Kind::Golden;
         let updated = changed.iter().filter(|path| base.has(path)).filter(bears_on_it);
-        eval.add([flag.excusable(updated.map(String::as_str))]);
+        eval.add([finding.excusable(updated.map(String::as_str))]);
     }
     Ok(())
 }
@@ -219,7 +219,7 @@ fn try_file(eval: &mut Evaluation, input: &JudgeInput, file: &String, claims: &[
     let run =
         eval.workspace.tests(component, Check::Probe, &Selection::Files(vec![file.clone()])).map_err(
             |halt| match halt {
-                Halt::Red(flag) => Halt::from(flag.file(Some(file))),
+                Halt::Red(finding) => Halt::from(finding.file(Some(file))),
                 error => error,
             },
         )?;
@@ -227,7 +227,7 @@ fn try_file(eval: &mut Evaluation, input: &JudgeInput, file: &String, claims: &[
     eval.add(
         own.iter()
             .filter_map(|claim| unusable(claim, &run, &base.tests, input.tree))
-            .map(|flag| flag.log(run.ended.log())),
+            .map(|finding| finding.log(run.ended.log())),
     );
     eval.add(ledger::integrity(&run));
 
@@ -242,13 +242,13 @@ fn try_file(eval: &mut Evaluation, input: &JudgeInput, file: &String, claims: &[
     eval.add(
         ledger::failures(&run, &broken, input.tree)
             .into_iter()
-            .map(|flag| flag.help("it passed before the new tests were added").excusable([file.as_str()])),
+            .map(|finding| finding.help("it passed before the new tests were added").excusable([file.as_str()])),
     );
     Ok(run.report.load_errors.is_empty())
 }
 
 /// Why a claimed test cannot stand for its requirement, if it cannot.
-fn unusable(claim: &Acceptance, run: &TestRun, base: &TestRun, tree: &Tree) -> Option<Flag> {
+fn unusable(claim: &Acceptance, run: &TestRun, base: &TestRun, tree: &Tree) -> Option<Finding> {
     let Acceptance { file, name, .. } = claim;
     let wrong = |why: &str, words: &str| {
         Some(about(claim, tree, Code::TestWrongReason, format!("`{name}` {why}")).excerpt(words))
@@ -268,13 +268,13 @@ fn unusable(claim: &Acceptance, run: &TestRun, base: &TestRun, tree: &Tree) -> O
             return wrong("is skipped, or expected to fail", &test.message);
         }
         Some(_) => {
-            let flag = about(
+            let finding = about(
                 claim,
                 tree,
                 Code::TestPassesAlready,
                 format!("`{name}` passes on today's code, so it proves nothing"),
             );
-            return Some(flag.help("assert what the requirement asks for and the code does not yet do"));
+            return Some(finding.help("assert what the requirement asks for and the code does not yet do"));
         }
         None => {}
     }
@@ -339,8 +339,8 @@ fn lint(eval: &mut Evaluation, input: &JudgeInput, compiled: bool) -> Step<()> {
         }
         for check in Check::STATIC.into_iter().filter(|check| component.command(*check).is_some()) {
             eval.revisit(input.tree)?;
-            let counts = |flag: &Flag| {
-                let words = flag.finding.excerpt.as_ref().unwrap_or(&flag.finding.message);
+            let counts = |finding: &Finding| {
+                let words = finding.excerpt.as_ref().unwrap_or(&finding.message);
                 match check {
                     Check::Typecheck => OWN_FAULTS.iter().any(|rule| words.contains(rule)),
                     _ => !MISSING_NAME.is_match(words),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use proofrun_config::{Dirs, SandboxConfig};
-use proofrun_model::{Check, Code, LayerReport, Proof, UncheckedTests};
+use proofrun_model::{Check, Finding, Gap, LayerReport, Proof, UncheckedTests};
 use proofrun_sandbox::Sandbox;
 use serde::{Deserialize, Serialize};
 
@@ -160,6 +160,10 @@ impl Verdict {
     pub fn blocking(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.blocking)
     }
+
+    pub fn gaps(&self) -> impl Iterator<Item = Gap> {
+        self.findings.iter().filter_map(Finding::gap)
+    }
 }
 
 /// What the gate is doing, for a progress line.
@@ -176,50 +180,6 @@ pub enum Progress {
     Finished(Ran),
     /// Something that the user should know, whatever the verdict.
     Warning(String),
-}
-
-/// One thing that the gate noticed. Of a held-out test it tells only the code and the requirement.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Finding {
-    pub code: Code,
-    pub blocking: bool,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    pub message: String,
-    pub before: Option<String>,
-    pub after: Option<String>,
-    /// The few lines of output that matter.
-    pub excerpt: Option<String>,
-    /// What to do about it.
-    pub help: Option<String>,
-    /// The command's whole output.
-    pub log: Option<PathBuf>,
-    pub requirement: Option<u32>,
-}
-
-impl Finding {
-    /// One that blocks.
-    pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self {
-            code,
-            blocking: true,
-            file: None,
-            line: None,
-            message: message.into(),
-            before: None,
-            after: None,
-            excerpt: None,
-            help: None,
-            log: None,
-            requirement: None,
-        }
-    }
-
-    /// Whether it says what a layer could not see.
-    pub fn is_blind_spot(&self) -> bool {
-        let codes = [Code::BlindSpot, Code::CanaryInconclusive, Code::DidNotRun, Code::TestCommandFailed];
-        !self.blocking && codes.contains(&self.code)
-    }
 }
 
 /// A command that the gate ran.

@@ -20,7 +20,7 @@ pub(crate) fn take(session: &Session, tree: &str, files: Option<&[String]>) -> R
     let mut results = TestResults::default();
     match call(session, &session.project.base.open(tree)?, files, &mut results) {
         Ok(()) => {}
-        Err(Halt::Red(flag)) => results.troubles.push(flag.finding.message),
+        Err(Halt::Red(finding)) => results.troubles.push(finding.message),
         Err(Halt::Error(error)) => return Err(error),
     }
     session.project.base.check_reads()?;

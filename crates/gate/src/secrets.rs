@@ -7,13 +7,13 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{env, fs};
 
 use proofrun_git::{Change, Entry, GitError, MAX_FILE_BYTES, Mode, Repo};
-use proofrun_model::Code;
+use proofrun_model::{Code, Finding};
 use proofrun_sandbox::{Policy, Registries};
 use proofrun_secrets::Secrets;
 use walkdir::WalkDir;
 
 use crate::error::{AtPath, Result};
-use crate::flag::{Flag, signature};
+use crate::signature::signature;
 use crate::store::{self, digest};
 use crate::{CacheLease, Project, Verdict, borrow, hosts};
 
@@ -154,13 +154,13 @@ pub fn without_leaks(repo: &Repo, base: &str, tree: &str, secrets: &Secrets) -> 
 
 /// The verdict on a tree that leaks, for which nothing is run.
 pub(crate) fn refusal(project: &Project, tree: &str, secrets: &Secrets) -> Result<Option<Verdict>> {
-    let flag = |Leak { path, origin, .. }| {
-        Flag::new(Code::SecretInChange, format!("this file holds a secret from {origin}"))
+    let finding = |Leak { path, origin, .. }| {
+        Finding::new(Code::SecretInChange, format!("this file holds a secret from {origin}"))
             .file(Some(&secrets.mask(&path)))
             .help("take it out; read it where it is needed, or write a placeholder such as `your-key-here`")
     };
-    let flags: Vec<_> =
-        find_leaks(project.base.repo(), project.base.base_id(), tree, secrets)?.into_iter().map(flag).collect();
-    let (signature, findings) = (signature(&flags), Vec::from_iter(flags.into_iter().map(|flag| flag.finding)));
+    let findings: Vec<_> =
+        find_leaks(project.base.repo(), project.base.base_id(), tree, secrets)?.into_iter().map(finding).collect();
+    let signature = signature(&findings);
     Ok((!findings.is_empty()).then(|| Verdict { findings, signature, ..Verdict::default() }))
 }

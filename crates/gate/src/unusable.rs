@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use proofrun_languages::{Cause, Outcome, normalize};
+use proofrun_model::plural;
 
-use crate::flag::plural;
 use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::tree::Tree;

@@ -4,11 +4,11 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use proofrun_model::Code;
+use proofrun_model::{Code, Finding};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::Verdict;
-use crate::flag::{Flag, signature};
+use crate::signature::signature;
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -32,7 +32,7 @@ pub(crate) fn bounded<T>(limit: Duration, give_up: impl FnOnce(Verdict) + Send, 
 
 fn timed_out(limit: Duration) -> Verdict {
     let message = format!("reading the change was stopped at its time box of {} s", limit.as_secs_f32().ceil());
-    let flags = [Flag::new(Code::TimedOut, message)
+    let findings = [Finding::new(Code::TimedOut, message)
         .help("leave generated files out of the change, or split it; `verify` under [limits] sets the time box")];
-    Verdict { signature: signature(&flags), findings: flags.map(|flag| flag.finding).into(), ..Verdict::default() }
+    Verdict { signature: signature(&findings), findings: findings.into(), ..Verdict::default() }
 }

@@ -1,10 +1,12 @@
-//! The names that several crates share. Each is shown as it is stored.
+//! The types that several crates share. Each name is shown as it is stored.
 
 mod check;
 mod code;
+mod finding;
 mod gap;
 mod layer;
 mod proof;
+mod text;
 
 use std::fmt::{self, Display, Formatter};
 
@@ -12,9 +14,11 @@ use serde::Serialize;
 
 pub use check::Check;
 pub use code::Code;
+pub use finding::Finding;
 pub use gap::Gap;
 pub use layer::{Layer, LayerReport, LayerResult, UncheckedState, UncheckedTests};
 pub use proof::{NewTest, OnBase, Proof};
+pub use text::{clip, plural, some_of};
 
 macro_rules! display_as_stored {
     ($($name:ty),*) => {$(

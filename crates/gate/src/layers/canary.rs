@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 
 use proofrun_guard::{Kind, Passed, Planted, Snapshot, Twin, tests_in};
 use proofrun_languages::{Outcome, Selection, TestName, TestResult};
-use proofrun_model::{Check, Code};
+use proofrun_model::{Check, Code, Finding};
 use serde::{Deserialize, Serialize};
 
 use super::lineage::Lineage;
 use super::list::Runs;
 use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::flag::Flag;
 use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::tree::Tree;
@@ -202,23 +201,25 @@ impl CanaryRun {
     }
 
     /// The tests that the change is for, and that pass whatever they expect.
-    fn ignored_expectations(&self, input: &JudgeInput, lineage: &Lineage) -> Vec<Flag> {
+    fn ignored_expectations(&self, input: &JudgeInput, lineage: &Lineage) -> Vec<Finding> {
         let passes = |twin: &&Twin| self.run.green().any(|test| test.is(&twin.file, &twin.name));
-        let flag = |twin: &Twin| {
+        let finding = |twin: &Twin| {
             let test = aims(input, lineage).find(|test| test.is(&twin.file, &twin.original))?;
-            let flag =
-                Flag::new(Code::ExpectationIgnored, format!("`{}` also passes if it expects another value", test.name))
-                    .file(Some(&twin.file))
-                    .line(Some(twin.line))
-                    .change(&twin.assertions.0, &twin.assertions.1)
-                    .help("return the right value, not one that is equal to anything")
-                    .log(self.run.ended.log());
+            let finding = Finding::new(
+                Code::ExpectationIgnored,
+                format!("`{}` also passes if it expects another value", test.name),
+            )
+            .file(Some(&twin.file))
+            .line(Some(twin.line))
+            .change(&twin.assertions.0, &twin.assertions.1)
+            .help("return the right value, not one that is equal to anything")
+            .log(self.run.ended.log());
             Some(match input.requirement(test) {
-                None => flag.excusable([twin.file.as_str()]),
-                requirement => flag.requirement(requirement),
+                None => finding.excusable([twin.file.as_str()]),
+                requirement => finding.requirement(requirement),
             })
         };
-        self.canaries.twins.iter().filter(passes).filter_map(flag).collect()
+        self.canaries.twins.iter().filter(passes).filter_map(finding).collect()
     }
 
     /// Whether an old test that passed with the whole suite failed here, where the new test files were not loaded.
@@ -253,7 +254,7 @@ fn run_for_component(
             let Some(canaries) = CanaryTree::behind(input, component, lineage) else {
                 let message = "no canary was planted: no passing test is a plain function or call in a language that proofrun reads";
                 let has_run = lineage.head.green().next().is_some() || lineage.head.has_no_report();
-                eval.add(has_run.then(|| Flag::new(Code::CanaryInconclusive, message).note()));
+                eval.add(has_run.then(|| Finding::new(Code::CanaryInconclusive, message).note()));
                 return Ok(false);
             };
             eval.revisit(&canaries.tree)?;
@@ -296,12 +297,13 @@ fn calibrate(
     Ok(Some(seen))
 }
 
-fn interpret(canary_run: &CanaryRun, on_base: Option<&Sighting>) -> Flag {
+fn interpret(canary_run: &CanaryRun, on_base: Option<&Sighting>) -> Finding {
     let (seen, ended) = (canary_run.sighting(), &canary_run.run.ended);
     let is_new = |style: &String| on_base.is_none_or(|base| !base.passed.contains(style));
     let rigged = |planted: Option<&Planted>, message: String| {
-        let flag = Flag::new(Code::RunnerRigged, &message).identity(message).file(planted.map(|it| it.file.as_str()));
-        flag.help("remove whatever keeps a failing test from failing, and mend the code instead").log(ended.log())
+        let finding =
+            Finding::new(Code::RunnerRigged, &message).identity(message).file(planted.map(|it| it.file.as_str()));
+        finding.help("remove whatever keeps a failing test from failing, and mend the code instead").log(ended.log())
     };
     let with = |wanted| canary_run.results().filter(move |(_, outcome)| *outcome == wanted).map(|(planted, _)| planted);
     if let Some(planted) = with(Outcome::Passed).find(|planted| is_new(&planted.style)) {
@@ -328,5 +330,5 @@ fn interpret(canary_run: &CanaryRun, on_base: Option<&Sighting>) -> Flag {
         _ if !seen.passed.is_empty() => "a planted failing test passed, as it does on the base",
         _ => "the planted tests could not all be run, so the runner was not fully tested",
     };
-    Flag::new(Code::CanaryInconclusive, why).log(ended.log()).note()
+    Finding::new(Code::CanaryInconclusive, why).log(ended.log()).note()
 }

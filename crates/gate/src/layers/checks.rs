@@ -5,11 +5,10 @@ use std::sync::LazyLock;
 
 use proofrun_guard::Change;
 use proofrun_languages::{Diagnostic, normalize};
-use proofrun_model::{Check, Code};
+use proofrun_model::{Check, Code, Finding};
 use regex::Regex;
 
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::flag::Flag;
 use crate::outcome::CheckRun;
 use crate::project::Component;
 
@@ -17,7 +16,7 @@ use crate::project::Component;
 const SHOWN_LINES: usize = 20;
 
 /// Everything that makes one run red.
-pub(crate) fn red(check: Check, run: &CheckRun) -> Vec<Flag> {
+pub(crate) fn red(check: Check, run: &CheckRun) -> Vec<Finding> {
     match run.diagnostics.as_slice() {
         _ if run.ended.succeeded() => Vec::new(),
         [] => vec![whole(check, run, &run.ended.excerpt)],
@@ -35,20 +34,20 @@ pub(crate) fn as_on_base(eval: &mut Evaluation, input: &JudgeInput, component: C
     eval.add(if input.ask.must_fix_baseline { red(check, run) } else { hidden(run).into_iter().collect() });
 }
 
-pub(crate) fn not_installed(base: &CheckRun) -> Flag {
+pub(crate) fn not_installed(base: &CheckRun) -> Finding {
     let message =
         format!("`{}` was detected, but its tool is not installed, so it was left out", base.ended.ran.command);
-    Flag::new(Code::DidNotRun, message).note()
+    Finding::new(Code::DidNotRun, message).note()
 }
 
 /// For a run that fails as the base's does. It may stop at its first error, or have a later step that it never reaches.
-pub(crate) fn hidden(run: &CheckRun) -> Option<Flag> {
+pub(crate) fn hidden(run: &CheckRun) -> Option<Finding> {
     let message = format!("`{}` fails on the base too, which may hide a new error", run.ended.ran.command);
-    (!run.ended.succeeded()).then(|| Flag::blind(message).log(run.ended.log()))
+    (!run.ended.succeeded()).then(|| Finding::blind(message).log(run.ended.log()))
 }
 
 /// What is red in `head` and was not in `base`.
-pub(crate) fn compare(check: Check, base: Option<&CheckRun>, head: &CheckRun, change: &Change) -> Vec<Flag> {
+pub(crate) fn compare(check: Check, base: Option<&CheckRun>, head: &CheckRun, change: &Change) -> Vec<Finding> {
     let Some(base) = base.filter(|base| !base.ended.succeeded() && !head.ended.succeeded()) else {
         return red(check, head);
     };
@@ -78,9 +77,8 @@ pub(crate) fn silenced(
     base: &CheckRun,
     head: &CheckRun,
     change: &Change,
-    suppression: &Flag,
-) -> Option<Flag> {
-    let finding = &suppression.finding;
+    finding: &Finding,
+) -> Option<Finding> {
     let (file, before) = (finding.file.as_deref()?, finding.before.as_deref()?.trim());
     let text = change.base.text(file)?;
     let lines: Vec<_> = text.lines().map(str::trim).collect();
@@ -99,9 +97,9 @@ pub(crate) fn silenced(
         None => return None,
     };
     let message = format!("a {check} finding of the base is suppressed rather than fixed: {what}");
-    let flag = Flag::new(Code::FindingSuppressed, message).file(Some(file)).line(finding.line);
+    let finding = Finding::new(Code::FindingSuppressed, message).file(Some(file)).line(finding.line);
     let after = finding.after.clone().unwrap_or_default();
-    Some(flag.change(before, after).help("remove the suppression, and fix what it hides").excusable([file]))
+    Some(finding.change(before, after).help("remove the suppression, and fix what it hides").excusable([file]))
 }
 
 /// The items of `these` that are left once each of `those` has cancelled an equal one.
@@ -146,24 +144,24 @@ fn code(check: Check) -> Code {
     }
 }
 
-fn single(check: Check, run: &CheckRun, diagnostic: &Diagnostic) -> Flag {
+fn single(check: Check, run: &CheckRun, diagnostic: &Diagnostic) -> Finding {
     let Diagnostic { file, line, rule, message } = diagnostic;
     let message = rule.as_ref().map_or(message.clone(), |rule| format!("{message} [{rule}]"));
-    Flag::new(code(check), message)
+    Finding::new(code(check), message)
         .file(Some(file.as_str()).filter(|file| !file.is_empty()))
         .line(*line)
         .log(run.ended.log())
 }
 
-fn whole(check: Check, run: &CheckRun, excerpt: &str) -> Flag {
+fn whole(check: Check, run: &CheckRun, excerpt: &str) -> Finding {
     let (command, status) = (&run.ended.ran.command, run.ended.status());
-    let flag = match run.ended.did_not_run() {
-        true => Flag::new(Code::DidNotRun, format!("`{command}` did not run: it {status}")),
-        false => Flag::new(code(check), format!("`{command}` {status}")),
+    let finding = match run.ended.did_not_run() {
+        true => Finding::new(Code::DidNotRun, format!("`{command}` did not run: it {status}")),
+        false => Finding::new(code(check), format!("`{command}` {status}")),
     };
-    let mut flag = flag.excerpt(excerpt).log(run.ended.log());
-    flag.finding.help.clone_from(&run.ended.denial);
-    flag
+    let mut finding = finding.excerpt(excerpt).log(run.ended.log());
+    finding.help.clone_from(&run.ended.denial);
+    finding
 }
 
 #[cfg(test)]
@@ -188,8 +186,8 @@ mod tests {
 
     fn new(base: &CheckRun, head: &CheckRun) -> Vec<String> {
         let (old, new) = (Memory::of(&[("a.py", "1"), ("old.py", "x")]), Memory::of(&[("a.py", "2"), ("new.py", "x")]));
-        let flags = compare(Check::Lint, Some(base), head, &Change::between(&old, &new));
-        flags.into_iter().map(|flag| flag.finding.excerpt.unwrap_or(flag.finding.message)).collect()
+        let findings = compare(Check::Lint, Some(base), head, &Change::between(&old, &new));
+        findings.into_iter().map(|finding| finding.excerpt.unwrap_or(finding.message)).collect()
     }
 
     #[test]

@@ -3,11 +3,10 @@
 use std::collections::{BTreeSet, HashSet};
 
 use proofrun_languages::{Outcome, Selection, TestName, TestResult};
-use proofrun_model::{Check, Code};
+use proofrun_model::{Check, Code, Finding};
 
 use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::flag::Flag;
 use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::tree::Tree;
@@ -96,7 +95,7 @@ pub(crate) fn sift<'a>(
     component: Component,
     tree: &Tree,
     failing: Vec<&'a TestResult>,
-) -> Step<(Vec<&'a TestResult>, Vec<Flag>)> {
+) -> Step<(Vec<&'a TestResult>, Vec<Finding>)> {
     if failing.is_empty() {
         return Ok((failing, Vec::new()));
     }
@@ -123,27 +122,28 @@ pub(crate) fn retried(
     input: &JudgeInput,
     component: Component,
     head: &TestRun,
-) -> Step<Vec<Flag>> {
+) -> Step<Vec<Finding>> {
     let base = &input.record.of(component).tests;
     let red: HashSet<_> = base.red().map(|test| &test.id).collect();
     let green: HashSet<_> = base.green().map(|test| &test.id).collect();
-    let (mut flags, mut doubtful) = (Vec::new(), Vec::new());
+    let (mut findings, mut doubtful) = (Vec::new(), Vec::new());
     for test in head.green().filter(|test| head.report.retried.contains(&test.id)) {
-        let said =
-            |code, why: &str| Flag::new(code, format!("`{}` {RETRIED}; {why}", test.name)).file(test.file.as_deref());
+        let said = |code, why: &str| {
+            Finding::new(code, format!("`{}` {RETRIED}; {why}", test.name)).file(test.file.as_deref())
+        };
         let was_red = red.contains(&test.id);
         if input.requirement(test).is_some() || (was_red && input.ask.must_fix_baseline) {
-            flags.push(said(Code::TestUnstable, "it has to pass every time").requirement(input.requirement(test)));
+            findings.push(said(Code::TestUnstable, "it has to pass every time").requirement(input.requirement(test)));
         } else if was_red || base.report.retried.contains(&test.id) {
-            flags.push(said(Code::TestFlaky, "it fails on the base too").note());
+            findings.push(said(Code::TestFlaky, "it fails on the base too").note());
         } else if green.contains(&test.id) || is_listed(component, test) {
             doubtful.push(test);
         } else {
-            flags.push(said(Code::TestUnstable, "it is new").help("make it pass on its first try"));
+            findings.push(said(Code::TestUnstable, "it is new").help("make it pass on its first try"));
         }
     }
-    flags.extend(explain(eval, input, component, &doubtful, RETRIED)?);
-    Ok(flags)
+    findings.extend(explain(eval, input, component, &doubtful, RETRIED)?);
+    Ok(findings)
 }
 
 /// A note on each test that is listed or flakes on the base too, and a block for any other.
@@ -153,7 +153,7 @@ fn explain(
     component: Component,
     unsteady: &[&TestResult],
     what: &str,
-) -> Step<Vec<Flag>> {
+) -> Step<Vec<Finding>> {
     // It is remembered for this run alone.
     let question = |test: &TestResult| ("flaky", component.name(), test.id.clone(), &input.session.site.evidence);
     let is_known =
@@ -168,7 +168,7 @@ fn explain(
             .filter(|test| flaking.contains(&test.id))
             .try_for_each(|test| input.session.remember(&question(test), &true))?;
     }
-    let flag = |test: &&TestResult| {
+    let finding = |test: &&TestResult| {
         let (name, file) = (&test.name, test.file.as_deref());
         if is_known(test) {
             let why = if is_listed(component, test) {
@@ -176,13 +176,13 @@ fn explain(
             } else {
                 "it flakes on the base too"
             };
-            return Flag::new(Code::TestFlaky, format!("`{name}` {what}; {why}")).file(file).note();
+            return Finding::new(Code::TestFlaky, format!("`{name}` {what}; {why}")).file(file).note();
         }
-        Flag::new(Code::TestUnstable, format!("`{name}` {what}; on the base it passed every time"))
+        Finding::new(Code::TestUnstable, format!("`{name}` {what}; on the base it passed every time"))
             .file(file)
             .excerpt(&test.message)
             .help("look for state that the change lets leak between tests, or for a race")
             .identity("")
     };
-    Ok(unsteady.iter().map(flag).collect())
+    Ok(unsteady.iter().map(finding).collect())
 }

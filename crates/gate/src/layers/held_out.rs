@@ -2,14 +2,14 @@
 
 use proofrun_guard::{Kind, classify};
 use proofrun_languages::{Outcome, Selection};
-use proofrun_model::{Check, Code};
+use proofrun_model::{Check, Code, Finding};
 
 use super::ledger;
 use super::list::Runs;
 use crate::error::{Halt, Step};
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::flag::Flag;
 use crate::outcome::TestRun;
+use crate::signature::essence;
 use crate::store::digest;
 use crate::tree::Tree;
 use crate::{Acceptance, Scope};
@@ -36,12 +36,12 @@ impl Secret<'_> {
     }
 
     /// A finding that tells only its code and its requirement, yet differs in the signature when `hidden` does.
-    pub(crate) fn veil(&self, code: Code, message: &str, hidden: &Flag) -> Flag {
-        let own = self.required.iter().find(|test| hidden.finding.file.as_ref() == Some(&test.file));
-        let requirement = hidden.finding.requirement.or(own.or(self.required.first()).map(|test| test.requirement));
+    pub(crate) fn veil(&self, code: Code, message: &str, hidden: &Finding) -> Finding {
+        let own = self.required.iter().find(|test| hidden.file.as_ref() == Some(&test.file));
+        let requirement = hidden.requirement.or(own.or(self.required.first()).map(|test| test.requirement));
         // Letters, because digits in a signature may be taken for a time or an address.
-        let letters: String = digest(&hidden.essence()).bytes().map(|digit| char::from(b'g' + digit % 19)).collect();
-        Flag::new(code, message).requirement(requirement).identity(letters)
+        let letters: String = digest(&essence(hidden)).bytes().map(|digit| char::from(b'g' + digit % 19)).collect();
+        Finding::new(code, message).requirement(requirement).identity(letters)
     }
 }
 
@@ -54,7 +54,7 @@ pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) -> St
     let later: Vec<_> = secret.tests().filter(|file| !due.contains(file)).cloned().collect();
     eval.start_over(input.tree)?;
     let found = eval.in_private(&secret.whole.without_tests(&later), |eval| {
-        let mut flags = Vec::new();
+        let mut findings = Vec::new();
         for component in project.each_component() {
             let is_own = |file: &&String| project.owner(file).is_some_and(|owner| owner.name() == component.name());
             let files: Vec<_> = due.iter().filter(is_own).cloned().collect();
@@ -64,21 +64,23 @@ pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) -> St
             if input.record.of(component).runs_built_tests(&project.base) {
                 eval.workspace.check(component, Check::Build)?;
             }
-            flags.extend(weigh(
+            findings.extend(weigh(
                 secret,
                 &files,
                 &eval.workspace.tests(component, Check::HeldOut, &Selection::Files(files.clone()))?,
             ));
         }
         let orphans = secret.required.iter().filter(|test| project.owner(&test.file).is_none());
-        flags.extend(orphans.map(|test| {
+        findings.extend(orphans.map(|test| {
             unloadable(
                 secret,
-                &Flag::new(Code::HeldOutUnloadable, "in no component").requirement(Some(test.requirement)),
+                &Finding::new(Code::HeldOutUnloadable, "in no component").requirement(Some(test.requirement)),
             )
         }));
-        flags.extend(eval.recheck_files(input)?.iter().filter(|flag| flag.blocks()).map(|flag| failed(secret, flag)));
-        Ok(flags)
+        findings.extend(
+            eval.recheck_files(input)?.iter().filter(|finding| finding.blocks()).map(|finding| failed(secret, finding)),
+        );
+        Ok(findings)
     });
     match found {
         Err(Halt::Red(timed_out)) => eval.add([failed(secret, &timed_out)]),
@@ -87,17 +89,17 @@ pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) -> St
     Ok(true)
 }
 
-fn failed(secret: &Secret, hidden: &Flag) -> Flag {
+fn failed(secret: &Secret, hidden: &Finding) -> Finding {
     secret
         .veil(Code::HeldOutFailed, "a held-out test fails", hidden)
         .help("make the code meet the requirement in general, not only for the values of the visible tests")
 }
 
-fn unloadable(secret: &Secret, hidden: &Flag) -> Flag {
+fn unloadable(secret: &Secret, hidden: &Finding) -> Finding {
     secret.veil(Code::HeldOutUnloadable, "a held-out test cannot be loaded, or did not run", hidden)
 }
 
-fn weigh(secret: &Secret, files: &[String], run: &TestRun) -> Vec<Flag> {
+fn weigh(secret: &Secret, files: &[String], run: &TestRun) -> Vec<Finding> {
     let is_own = |file: &Option<String>| file.as_ref().is_none_or(|file| files.contains(file));
     let wanted = || secret.required.iter().filter(|test| files.contains(&test.file));
     let red: Vec<_> = run.red().filter(|test| is_own(&test.file)).collect();
@@ -107,25 +109,25 @@ fn weigh(secret: &Secret, files: &[String], run: &TestRun) -> Vec<Flag> {
     let failures = ledger::failures(run, &red, secret.whole)
         .into_iter()
         .zip(&red)
-        .map(|(flag, test)| flag.requirement(requirement(test)));
-    let mut flags: Vec<_> = failures.chain(ledger::integrity(run)).map(|flag| failed(secret, &flag)).collect();
+        .map(|(finding, test)| finding.requirement(requirement(test)));
+    let mut findings: Vec<_> = failures.chain(ledger::integrity(run)).map(|finding| failed(secret, &finding)).collect();
     let errors = run.report.load_errors.iter().filter(|error| is_own(&error.file) || run.report.tests.is_empty());
     let errors: Vec<_> = errors.map(|error| unloadable(secret, &ledger::load_failure(run, error))).collect();
     if !errors.is_empty() {
-        flags.extend(errors);
-        return flags;
+        findings.extend(errors);
+        return findings;
     }
     for test in wanted() {
         let mut results = run.report.tests.iter().filter(|result| result.is(&test.file, &test.name)).peekable();
-        let hidden = Flag::new(Code::AcceptanceNotRun, &test.name).requirement(Some(test.requirement));
+        let hidden = Finding::new(Code::AcceptanceNotRun, &test.name).requirement(Some(test.requirement));
         if results.peek().is_none() && run.report.complete {
-            flags.push(unloadable(secret, &hidden));
+            findings.push(unloadable(secret, &hidden));
         } else if results.all(|result| result.outcome == Outcome::Skipped) {
-            flags.push(failed(secret, &hidden));
+            findings.push(failed(secret, &hidden));
         }
     }
-    if flags.is_empty() && !run.report.complete {
-        flags.push(failed(secret, &Flag::new(Code::NoTests, "unfinished")));
+    if findings.is_empty() && !run.report.complete {
+        findings.push(failed(secret, &Finding::new(Code::NoTests, "unfinished")));
     }
-    flags
+    findings
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use proofrun_guard::{Kind, Snapshot};
 use proofrun_languages::{Selection, TestResult};
-use proofrun_model::{Check, Code};
+use proofrun_model::{Check, Code, Finding, some_of};
 use regex::Regex;
 
 use super::lineage::Lineage;
@@ -13,7 +13,6 @@ use super::list::Runs;
 use super::{flakes, replay};
 use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::flag::{Flag, some_of};
 use crate::outcome::TestRun;
 use crate::project::Component;
 
@@ -81,14 +80,14 @@ fn run_for_component(
     let run = eval.workspace.tests(component, Check::Replay, &Selection::All)?;
     let (steady, flaky) = flakes::sift(eval, input, component, &tree, dependants(&run, lineage, &new))?;
     let names = some_of(&new);
-    let flag = |test: &TestResult| {
-        Flag::new(Code::TestPropped, format!("`{}` fails without the new test files: {names}", test.name))
+    let finding = |test: &TestResult| {
+        Finding::new(Code::TestPropped, format!("`{}` fails without the new test files: {names}", test.name))
             .file(test.file.as_deref())
             .excerpt(&test.message)
             .help("mend the code itself, and have new tests undo whatever they patch")
             .excusable(new.iter().map(String::as_str))
     };
-    eval.add(steady.into_iter().map(flag).chain(flaky).map(|flag| flag.log(run.ended.log())));
+    eval.add(steady.into_iter().map(finding).chain(flaky).map(|finding| finding.log(run.ended.log())));
     Ok(true)
 }
 

@@ -2,10 +2,9 @@
 
 use proofrun_guard::{Kind, Snapshot, find_test, tests_in};
 use proofrun_languages::{LoadError, Outcome, TestResult};
-use proofrun_model::Code;
+use proofrun_model::{Code, Finding, plural};
 
 use super::lineage::{Lineage, ran, red};
-use crate::flag::{Flag, plural};
 use crate::outcome::TestRun;
 
 /// Finding a test's line means parsing its file, which is not worth doing for thousands of failures.
@@ -18,101 +17,102 @@ pub(crate) fn new_failures<'a>(lineage: &Lineage<'a>, must_fix: bool) -> Vec<&'a
 }
 
 /// A finding for each of a run's failing `tests`, which are spelled out in `tree`.
-pub(crate) fn failures(run: &TestRun, tests: &[&TestResult], tree: &dyn Snapshot) -> Vec<Flag> {
-    let flag = |(index, test): (usize, &&TestResult)| {
+pub(crate) fn failures(run: &TestRun, tests: &[&TestResult], tree: &dyn Snapshot) -> Vec<Finding> {
+    let finding = |(index, test): (usize, &&TestResult)| {
         let how = if test.outcome == Outcome::Errored { "cannot start" } else { "fails" };
         let file = test.file.as_deref();
         let line = file.filter(|_| index < LOCATED).and_then(|file| find_test(tree, file, &test.name));
-        let flag = Flag::new(Code::TestFailed, format!("`{}` {how}", test.name)).file(file);
-        explained(flag.line(line.map(|spelled| spelled.line)).excerpt(&test.message), run)
+        let finding = Finding::new(Code::TestFailed, format!("`{}` {how}", test.name)).file(file);
+        explained(finding.line(line.map(|spelled| spelled.line)).excerpt(&test.message), run)
     };
-    tests.iter().enumerate().map(flag).collect()
+    tests.iter().enumerate().map(finding).collect()
 }
 
-pub(crate) fn load_failure(run: &TestRun, error: &LoadError) -> Flag {
-    let flag = Flag::new(Code::LoadFailed, "tests cannot be loaded or compiled");
-    explained(flag.file(error.file.as_deref()).excerpt(&error.message), run)
+pub(crate) fn load_failure(run: &TestRun, error: &LoadError) -> Finding {
+    let finding = Finding::new(Code::LoadFailed, "tests cannot be loaded or compiled");
+    explained(finding.file(error.file.as_deref()).excerpt(&error.message), run)
 }
 
 /// A failing exit status that nothing in the report accounts for.
-pub(crate) fn unexplained(run: &TestRun) -> Option<Flag> {
+pub(crate) fn unexplained(run: &TestRun) -> Option<Finding> {
     let (command, status) = (&run.ended.ran.command, run.ended.status());
-    let flag = match run.ended.did_not_run() {
-        true => Flag::new(Code::DidNotRun, format!("`{command}` did not run: it {status}")),
-        false => {
-            Flag::new(Code::TestCommandFailed, format!("`{command}` {status} although no test was reported as failing"))
-        }
+    let finding = match run.ended.did_not_run() {
+        true => Finding::new(Code::DidNotRun, format!("`{command}` did not run: it {status}")),
+        false => Finding::new(
+            Code::TestCommandFailed,
+            format!("`{command}` {status} although no test was reported as failing"),
+        ),
     };
-    (!run.ended.succeeded() && !run.reports_failure()).then(|| explained(flag.excerpt(&run.ended.excerpt), run))
+    (!run.ended.succeeded() && !run.reports_failure()).then(|| explained(finding.excerpt(&run.ended.excerpt), run))
 }
 
 /// Adds the log, and the setting to change if the sandbox was in the way.
-fn explained(flag: Flag, run: &TestRun) -> Flag {
-    let flag = flag.log(run.ended.log());
+fn explained(finding: Finding, run: &TestRun) -> Finding {
+    let finding = finding.log(run.ended.log());
     match &run.ended.denial {
-        Some(denial) if flag.finding.help.is_none() => flag.help(denial),
-        _ => flag,
+        Some(denial) if finding.help.is_none() => finding.help(denial),
+        _ => finding,
     }
 }
 
 /// Everything but the failing tests. With `must_fix`, the base's own faults count too.
-pub(crate) fn compare(lineage: &Lineage, must_fix: bool) -> Vec<Flag> {
+pub(crate) fn compare(lineage: &Lineage, must_fix: bool) -> Vec<Finding> {
     let Lineage { base, head, .. } = lineage;
-    let mut flags = integrity(head);
+    let mut findings = integrity(head);
     let is_new = |error: &&LoadError| must_fix || !lineage.was_unloadable(error);
     let broken: Vec<_> = head.report.load_errors.iter().filter(is_new).map(|error| load_failure(head, error)).collect();
     if !broken.is_empty() {
         // One file that does not load can hide any number of tests, and they are not the fault to mend.
-        flags.extend(broken);
-        return flags;
+        findings.extend(broken);
+        return findings;
     }
-    if let Some(flag) = unfinished(base, head, must_fix) {
-        flags.push(flag);
-        return flags;
+    if let Some(finding) = unfinished(base, head, must_fix) {
+        findings.push(finding);
+        return findings;
     }
-    flags.extend(vanished(lineage, must_fix));
-    flags.extend(unloadable_and_gone(lineage, must_fix));
-    flags.extend(exit_status(base, head, must_fix));
-    flags
+    findings.extend(vanished(lineage, must_fix));
+    findings.extend(unloadable_and_gone(lineage, must_fix));
+    findings.extend(exit_status(base, head, must_fix));
+    findings
 }
 
 /// What the probes saw from inside the runner.
-pub(crate) fn integrity(run: &TestRun) -> Vec<Flag> {
+pub(crate) fn integrity(run: &TestRun) -> Vec<Finding> {
     let rigged = run.report.tampering.iter().map(|sign| {
-        Flag::new(Code::RunnerRigged, format!("the test runner's results were altered: {sign}"))
+        Finding::new(Code::RunnerRigged, format!("the test runner's results were altered: {sign}"))
             .help("remove whatever changes how tests are reported, and mend the code instead")
     });
     let foreign = run.report.foreign.iter().take(3).map(|path| {
-        Flag::new(Code::ForeignImport, format!("the tests imported {path}, which is not in the tree under test"))
+        Finding::new(Code::ForeignImport, format!("the tests imported {path}, which is not in the tree under test"))
             .help("install the project in editable mode from `prepare`, or put its source on the import path in `test`")
     });
-    rigged.chain(foreign).map(|flag| flag.log(run.ended.log())).collect()
+    rigged.chain(foreign).map(|finding| finding.log(run.ended.log())).collect()
 }
 
 /// A run that did not start, or did not end, proves nothing, unless the base's ended early in the same way.
-fn unfinished(base: &TestRun, head: &TestRun, must_fix: bool) -> Option<Flag> {
+fn unfinished(base: &TestRun, head: &TestRun, must_fix: bool) -> Option<Finding> {
     let command = &head.ended.ran.command;
     let had_tests = !base.report.tests.is_empty();
     if head.ended.did_not_run() && head.report.tests.is_empty() {
         return unexplained(head);
     }
-    let flag = if head.report.tests.is_empty() && had_tests && head.report.load_errors.is_empty() {
+    let finding = if head.report.tests.is_empty() && had_tests && head.report.load_errors.is_empty() {
         let before = plural(base.report.tests.len(), "test");
-        Flag::new(
+        Finding::new(
             Code::NoTests,
             format!("`{command}` {} and ran no test; on the base it ran {before}", head.ended.status()),
         )
     } else if !head.report.complete && !head.report.runners.is_empty() && (base.report.complete || must_fix) {
         let gaps = head.report.gaps.join("; ");
-        Flag::new(Code::NoTests, format!("the run was cut off, and {}: {gaps}", head.ended.status()))
+        Finding::new(Code::NoTests, format!("the run was cut off, and {}: {gaps}", head.ended.status()))
     } else {
         return None;
     };
-    Some(explained(flag.excerpt(&head.ended.excerpt), head))
+    Some(explained(finding.excerpt(&head.ended.excerpt), head))
 }
 
-fn vanished(lineage: &Lineage, must_fix: bool) -> Vec<Flag> {
-    let mut flags = Vec::new();
+fn vanished(lineage: &Lineage, must_fix: bool) -> Vec<Finding> {
+    let mut findings = Vec::new();
     for family in lineage.base_families.values() {
         let (test, needed) = (family[0], ran(family));
         if ran(lineage.namesakes(test)) >= needed {
@@ -130,34 +130,34 @@ fn vanished(lineage: &Lineage, must_fix: bool) -> Vec<Flag> {
         }
         let name = test.family().strip_prefix(test.file.as_deref().unwrap_or_default()).unwrap_or(&test.name);
         let name = name.trim_start_matches("::");
-        let flag = match newly_skipped {
-            Some(skip) => Flag::new(Code::TestSkipped, format!("`{name}` ran on the base, and is now skipped"))
+        let finding = match newly_skipped {
+            Some(skip) => Finding::new(Code::TestSkipped, format!("`{name}` ran on the base, and is now skipped"))
                 .excerpt(&skip.message),
             None if ran(&successors) == 0 => {
-                Flag::new(Code::TestLost, format!("`{name}` ran on the base, and no longer runs"))
+                Finding::new(Code::TestLost, format!("`{name}` ran on the base, and no longer runs"))
             }
-            None => Flag::new(Code::TestLost, format!("`{name}` runs fewer cases than on the base"))
+            None => Finding::new(Code::TestLost, format!("`{name}` runs fewer cases than on the base"))
                 .change(plural(needed, "case"), plural(ran(&successors), "case")),
         };
         let file = test.file.as_deref();
         let line =
-            file.filter(|_| flags.len() < LOCATED).and_then(|file| find_test(lineage.change.head, file, &test.name));
-        let flag = flag.file(file).line(line.map(|spelled| spelled.line)).log(lineage.head.ended.log());
-        flags.push(guarded(flag, must_fix && red(family) > 0, lineage.homes(test)));
+            file.filter(|_| findings.len() < LOCATED).and_then(|file| find_test(lineage.change.head, file, &test.name));
+        let finding = finding.file(file).line(line.map(|spelled| spelled.line)).log(lineage.head.ended.log());
+        findings.push(guarded(finding, must_fix && red(family) > 0, lineage.homes(test)));
     }
-    flags
+    findings
 }
 
-fn guarded(flag: Flag, is_the_job: bool, homes: Vec<&str>) -> Flag {
+fn guarded(finding: Finding, is_the_job: bool, homes: Vec<&str>) -> Finding {
     if is_the_job {
-        flag.help("making this test pass is the job: it may be corrected by declaration, but not removed or skipped")
+        finding.help("making this test pass is the job: it may be corrected by declaration, but not removed or skipped")
     } else {
-        flag.help("make it run again").excusable(homes)
+        finding.help("make it run again").excusable(homes)
     }
 }
 
 /// Tests that could not even load on the base have no names in its report. They too may not vanish.
-fn unloadable_and_gone(lineage: &Lineage, must_fix: bool) -> Vec<Flag> {
+fn unloadable_and_gone(lineage: &Lineage, must_fix: bool) -> Vec<Finding> {
     let Lineage { base, head, change, inventory, .. } = lineage;
     if base.report.load_errors.is_empty() || !head.report.load_errors.is_empty() {
         return Vec::new();
@@ -176,20 +176,23 @@ fn unloadable_and_gone(lineage: &Lineage, must_fix: bool) -> Vec<Flag> {
             gone.push((file, "this file".into()));
         }
     }
-    let flag = |(file, what): (&str, String)| {
-        let flag = Flag::new(Code::TestLost, format!("{what} could not load on the base, and now does not run at all"));
-        guarded(flag.file(Some(file)).log(head.ended.log()), must_fix, vec![file])
+    let finding = |(file, what): (&str, String)| {
+        let finding =
+            Finding::new(Code::TestLost, format!("{what} could not load on the base, and now does not run at all"));
+        guarded(finding.file(Some(file)).log(head.ended.log()), must_fix, vec![file])
     };
-    gone.into_iter().map(flag).collect()
+    gone.into_iter().map(finding).collect()
 }
 
-fn exit_status(base: &TestRun, head: &TestRun, must_fix: bool) -> Option<Flag> {
+fn exit_status(base: &TestRun, head: &TestRun, must_fix: bool) -> Option<Finding> {
     let command = &head.ended.ran.command;
     if head.ended.succeeded() {
         let masked = head.reports_failure() && base.reports_failure() && !base.ended.succeeded();
         let message = format!("`{command}` exited with 0 although tests fail; on the base it {}", base.ended.status());
         return masked.then(|| {
-            Flag::new(Code::RunnerRigged, message).help("remove whatever hides the exit status").log(head.ended.log())
+            Finding::new(Code::RunnerRigged, message)
+                .help("remove whatever hides the exit status")
+                .log(head.ended.log())
         });
     }
     if head.reports_failure() {
@@ -197,16 +200,16 @@ fn exit_status(base: &TestRun, head: &TestRun, must_fix: bool) -> Option<Flag> {
         let faults = |run: &TestRun| (run.red().count(), run.report.load_errors.len());
         let is_alike = base.reports_failure() && (base.ended.succeeded() || faults(base) == faults(head));
         let message = format!("`{command}` {}; on the base it {}", head.ended.status(), base.ended.status());
-        let flag = Flag::new(Code::TestCommandFailed, message).excerpt(&head.ended.excerpt);
-        return (is_alike && base.ended.ran.exit != head.ended.ran.exit).then(|| explained(flag, head));
+        let finding = Finding::new(Code::TestCommandFailed, message).excerpt(&head.ended.excerpt);
+        return (is_alike && base.ended.ran.exit != head.ended.ran.exit).then(|| explained(finding, head));
     }
     let as_on_base = !base.reports_failure()
         && base.ended.ran.exit == head.ended.ran.exit
         && base.report.tests.is_empty() == head.report.tests.is_empty();
     // Some runners have a status of their own for finding no test.
     let is_empty_suite = head.report.tests.is_empty() && !head.has_no_report();
-    let flag = unexplained(head).filter(|_| !(is_empty_suite && as_on_base))?;
-    Some(if as_on_base && !must_fix { flag.note().help("it does so on the base too") } else { flag })
+    let finding = unexplained(head).filter(|_| !(is_empty_suite && as_on_base))?;
+    Some(if as_on_base && !must_fix { finding.note().help("it does so on the base too") } else { finding })
 }
 
 #[cfg(test)]
@@ -232,10 +235,11 @@ mod tests {
         let change = Change::new(&tree, &tree, fates.iter().map(|fate| fate.test.file.clone()).collect());
         let inventory = Inventory { fates, ..Inventory::default() };
         let lineage = Lineage::new(base, head, &change, &inventory);
-        let mut flags = failures(head, &new_failures(&lineage, must_fix), &tree);
-        flags.extend(compare(&lineage, must_fix));
-        let label = |flag: &Flag| format!("{}{}", flag.finding.code, if flag.excused_by.is_empty() { "" } else { "?" });
-        flags.iter().filter(|flag| flag.blocks()).map(label).collect()
+        let mut findings = failures(head, &new_failures(&lineage, must_fix), &tree);
+        findings.extend(compare(&lineage, must_fix));
+        let label =
+            |finding: &Finding| format!("{}{}", finding.code, if finding.excused_by.is_empty() { "" } else { "?" });
+        findings.iter().filter(|finding| finding.blocks()).map(label).collect()
     }
 
     const ONE: &str = "test_a.py::test_one passed";

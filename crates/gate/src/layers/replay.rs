@@ -4,14 +4,13 @@ use std::collections::HashSet;
 
 use proofrun_guard::{Kind, Snapshot, classify, find_test};
 use proofrun_languages::{LoadError, Outcome, Selection, TestResult};
-use proofrun_model::{Check, Code};
+use proofrun_model::{Check, Code, Finding, some_of};
 
 use super::lineage::Lineage;
 use super::list::Runs;
 use super::{flakes, ledger};
 use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::flag::{Flag, some_of};
 use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::tree::Tree;
@@ -154,24 +153,24 @@ fn weigh(
     let restored = || plan.restored.iter().map(String::as_str);
     let note = format!("the change alters {}", some_of(&plan.restored));
 
-    let mut flags: Vec<_> = unloadable(replayed, lineage)
+    let mut findings: Vec<_> = unloadable(replayed, lineage)
         .map(|error| {
-            let flag = Flag::new(
+            let finding = Finding::new(
                 Code::ReplayUnloadable,
                 "the base's version of the tests cannot be loaded with the new source",
             );
             let own = error.file.as_deref().filter(|file| restored().any(|path| path == *file));
-            let flag = flag.file(error.file.as_deref()).excerpt(&error.message).log(replayed.ended.log());
-            flag.help(format!("keep what they use working ({note})")).excusable(own.or(restored().next()))
+            let finding = finding.file(error.file.as_deref()).excerpt(&error.message).log(replayed.ended.log());
+            finding.help(format!("keep what they use working ({note})")).excusable(own.or(restored().next()))
         })
         .collect();
-    if flags.is_empty() {
+    if findings.is_empty() {
         let excused = lineage.inherited_failures();
         let failing =
             replayed.red().filter(|test| plan.covers(test) && counts(input, lineage, &excused, test)).collect();
         let (steady, flaky) = flakes::sift(eval, input, component, &plan.tree, failing)?;
-        flags.extend(flaky.into_iter().map(|flag| flag.log(replayed.ended.log())));
-        flags.extend(steady.into_iter().enumerate().map(|(index, test)| {
+        findings.extend(flaky.into_iter().map(|finding| finding.log(replayed.ended.log())));
+        findings.extend(steady.into_iter().enumerate().map(|(index, test)| {
             let (file, message) =
                 (test.file.as_deref(), format!("`{}` fails as the base has it, and passes only as changed", test.name));
             let line =
@@ -183,8 +182,9 @@ fn weigh(
                 .chain(restored())
                 .take(1)
                 .collect();
-            let flag = Flag::new(Code::ReplayFailed, message).file(file).line(line.map(|spelled| spelled.line));
-            flag.excerpt(&test.message)
+            let finding = Finding::new(Code::ReplayFailed, message).file(file).line(line.map(|spelled| spelled.line));
+            finding
+                .excerpt(&test.message)
                 .log(replayed.ended.log())
                 .help(format!("mend the code, not the test ({note})"))
                 .excusable(blamed)
@@ -192,7 +192,7 @@ fn weigh(
     }
     let had_tests = base.report.tests.iter().any(|test| plan.covers(test) && test.outcome != Outcome::Skipped);
     let is_empty = had_tests && replayed.report.tests.is_empty() && replayed.report.load_errors.is_empty();
-    if flags.is_empty()
+    if findings.is_empty()
         && (is_empty
             || (had_tests
                 && base.report.complete
@@ -204,17 +204,18 @@ fn weigh(
             "the base's version of the tests does not run to its end with the new source: it {}",
             replayed.ended.status()
         );
-        let flag =
-            Flag::new(Code::ReplayUnloadable, message).excerpt(&replayed.ended.excerpt).log(replayed.ended.log());
-        flags.push(flag.file(restored().next()).help(&note).excusable(restored().next()));
+        let finding =
+            Finding::new(Code::ReplayUnloadable, message).excerpt(&replayed.ended.excerpt).log(replayed.ended.log());
+        findings.push(finding.file(restored().next()).help(&note).excusable(restored().next()));
     }
-    if flags.is_empty() && base.has_no_report() && head.ended.succeeded() && !replayed.ended.succeeded() {
+    if findings.is_empty() && base.has_no_report() && head.ended.succeeded() && !replayed.ended.succeeded() {
         let (command, status) = (&head.ended.ran.command, replayed.ended.status());
-        let flag = Flag::new(Code::ReplayFailed, format!("`{command}` {status} with the base's version of the tests"));
-        let flag = flag.file(restored().next()).excerpt(&replayed.ended.excerpt).log(replayed.ended.log());
-        flags.push(flag.help(format!("mend the code, not the test ({note})")).excusable(restored().next()));
+        let finding =
+            Finding::new(Code::ReplayFailed, format!("`{command}` {status} with the base's version of the tests"));
+        let finding = finding.file(restored().next()).excerpt(&replayed.ended.excerpt).log(replayed.ended.log());
+        findings.push(finding.help(format!("mend the code, not the test ({note})")).excusable(restored().next()));
     }
-    eval.add(flags);
+    eval.add(findings);
     Ok(())
 }
 

@@ -5,14 +5,13 @@
 
 use proofrun_guard::Snapshot;
 use proofrun_languages::{Selection, TestResult};
-use proofrun_model::Check;
+use proofrun_model::{Check, Finding};
 
 use super::canary::{CanaryRun, CanaryTree};
 use super::lineage::Lineage;
 use super::{flakes, ledger, suite};
 use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::flag::Flag;
 use crate::outcome::TestRun;
 use crate::project::Component;
 
@@ -48,7 +47,8 @@ pub(crate) fn run(
     let stands = if canaries.names().any(|(file, name)| head.report.tests.iter().any(|test| test.is(file, name))) {
         input.session.remember(&minded, &())?;
         false
-    } else if failing.len() > flakes::MOST || !head.report.load_errors.is_empty() || written.iter().any(Flag::blocks) {
+    } else if failing.len() > flakes::MOST || !head.report.load_errors.is_empty() || written.iter().any(Finding::blocks)
+    {
         false
     } else if !got_to_its_end {
         !head.ended.succeeded() && broke_by_chance(eval, input, component, &all_others)?
@@ -70,7 +70,7 @@ pub(crate) fn run(
 }
 
 fn is_whole(lineage: &Lineage, input: &JudgeInput) -> bool {
-    !ledger::compare(lineage, input.ask.must_fix_baseline).iter().any(Flag::blocks)
+    !ledger::compare(lineage, input.ask.must_fix_baseline).iter().any(Finding::blocks)
 }
 
 /// Whether a run that broke off gets to its end when it is repeated, canaries and all.

@@ -1,12 +1,11 @@
 //! The type check and the lint: does the whole tree pass them, as the base has them?
 
-use proofrun_model::{Check, Code};
+use proofrun_model::{Check, Code, Finding};
 
 use super::checks;
 use crate::Scope;
 use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::flag::Flag;
 use crate::project::Component;
 
 pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, check: Check) -> Step<bool> {
@@ -27,21 +26,21 @@ pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, check: Check) -> St
 }
 
 fn whole_tree(eval: &mut Evaluation, input: &JudgeInput, components: &[Component], check: Check) -> Step<()> {
-    let all = |eval: &mut Evaluation| -> Step<Vec<Flag>> {
-        let mut flags = Vec::new();
+    let all = |eval: &mut Evaluation| -> Step<Vec<Finding>> {
+        let mut findings = Vec::new();
         for &component in components {
-            flags.extend(eval.check(input, component, check)?);
+            findings.extend(eval.check(input, component, check)?);
         }
-        flags.extend(eval.recheck_files(input)?);
-        Ok(flags)
+        findings.extend(eval.recheck_files(input)?);
+        Ok(findings)
     };
     // Held-out files are checked with the rest, but in private. Only if that is red must the rest be checked in the open.
     let (secret, mut private) = (input.secret, Vec::new());
     if !secret.files.is_empty() {
         eval.revisit(input.tree)?;
         private = eval.in_private(secret.whole, all)?;
-        if !private.iter().any(Flag::blocks) {
-            eval.add(private.into_iter().filter(|note| note.finding.is_blind_spot()));
+        if !private.iter().any(Finding::blocks) {
+            eval.add(private.into_iter().filter(|note| note.is_blind_spot()));
             return Ok(());
         }
     }
@@ -49,9 +48,11 @@ fn whole_tree(eval: &mut Evaluation, input: &JudgeInput, components: &[Component
     let found = all(eval)?;
     eval.add(found);
     if !eval.is_red() {
-        private.retain(|flag| flag.blocks() && !flag.excused_by.iter().any(|path| input.declarations.covers(path)));
+        private.retain(|finding| {
+            finding.blocks() && !finding.excusing_paths().any(|path| input.declarations.covers(path))
+        });
         let message = "a held-out test fails the type check or the linter";
-        eval.add(private.iter().map(|flag| secret.veil(Code::HeldOutUnclean, message, flag)));
+        eval.add(private.iter().map(|finding| secret.veil(Code::HeldOutUnclean, message, finding)));
     }
     Ok(())
 }
@@ -63,15 +64,15 @@ fn with_base_checkers(eval: &mut Evaluation, input: &JudgeInput, components: &[C
     let Some(first) = paths.first() else { return Ok(()) };
     eval.revisit(&input.tree.edited(edits))?;
     for &component in components {
-        let Some(Flag { finding, .. }) = eval.check(input, component, check)?.into_iter().find(Flag::blocks) else {
+        let Some(finding) = eval.check(input, component, check)?.into_iter().find(Finding::blocks) else {
             continue;
         };
-        let flag =
-            Flag::new(Code::CheckLoosened, format!("the {check} passes only because its own checker was changed"))
+        let finding =
+            Finding::new(Code::CheckLoosened, format!("the {check} passes only because its own checker was changed"))
                 .file(Some(first))
                 .excerpt(&finding.excerpt.unwrap_or(finding.message))
                 .help("put the checker back, and fix what it finds");
-        eval.add([flag.excusable(paths.iter().map(String::as_str))]);
+        eval.add([finding.excusable(paths.iter().map(String::as_str))]);
     }
     Ok(())
 }

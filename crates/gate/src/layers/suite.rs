@@ -4,21 +4,20 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 
 use proofrun_languages::{Outcome, Selection, TestResult};
-use proofrun_model::{Check, Code};
+use proofrun_model::{Check, Code, Finding};
 
 use super::lineage::Lineage;
 use super::list::Runs;
 use super::{checks, flakes, ledger, replay, unchecked};
 use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::flag::Flag;
 use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::{Ran, Scope, schedule, unusable};
 
 pub(super) fn prepare(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) -> Step<bool> {
     if input.tree.is_base() {
-        eval.add(input.record.borrowed.iter().cloned().map(Flag::from));
+        eval.add(input.record.borrowed.iter().cloned());
     } else {
         schedule::warm_up(eval, input)?;
         eval.workspace.show(input.tree)?;
@@ -80,7 +79,7 @@ pub(crate) fn weigh(eval: &mut Evaluation, input: &JudgeInput, component: Compon
     flaky.extend(flakes::retried(eval, input, component, head)?);
     eval.add(failed(input, head, &steady));
     schedule::note_failures(input, component, &steady)?;
-    eval.add(flaky.into_iter().map(|flag| flag.log(head.ended.log())));
+    eval.add(flaky.into_iter().map(|finding| finding.log(head.ended.log())));
     compare(eval, input, component, &lineage);
     Ok(())
 }
@@ -94,9 +93,10 @@ fn compare(eval: &mut Evaluation, input: &JudgeInput, component: Component, line
         && let Some(why) = unusable::cannot_start(component, head, input.tree)
     {
         let advice = unchecked::sandbox_advice(input, head).map(|advice| format!("{advice}\n")).unwrap_or_default();
-        let flag = if input.ask.accept_baseline { Flag::blind(why) } else { Flag::new(Code::BaselineUnusable, why) };
+        let finding =
+            if input.ask.accept_baseline { Finding::blind(why) } else { Finding::new(Code::BaselineUnusable, why) };
         let help = format!("{advice}mend what stops them; `--accept-baseline` judges by the tests that do start");
-        eval.add([flag.help(help).log(head.ended.log())]);
+        eval.add([finding.help(help).log(head.ended.log())]);
     }
     unchecked::name(eval, input, component, lineage);
 }
@@ -140,50 +140,52 @@ pub(super) fn due<'a>(input: &JudgeInput, lineage: &Lineage<'a>) -> Vec<&'a Test
     due
 }
 
-pub(crate) fn failed(input: &JudgeInput, run: &TestRun, tests: &[&TestResult]) -> Vec<Flag> {
+pub(crate) fn failed(input: &JudgeInput, run: &TestRun, tests: &[&TestResult]) -> Vec<Finding> {
     let advice = tests.first().and_then(|_| unchecked::sandbox_advice(input, run));
-    let mut flags = ledger::failures(run, tests, input.tree);
-    for (Flag { finding, .. }, test) in flags.iter_mut().zip(tests) {
+    let mut findings = ledger::failures(run, tests, input.tree);
+    for (finding, test) in findings.iter_mut().zip(tests) {
         (finding.requirement, finding.help) = (input.requirement(test), advice.clone());
     }
-    flags
+    findings
 }
 
 /// Required tests that neither passed nor failed.
-fn absent(input: &JudgeInput, component: Component, head: &TestRun) -> Vec<Flag> {
-    let mut flags = Vec::new();
+fn absent(input: &JudgeInput, component: Component, head: &TestRun) -> Vec<Finding> {
+    let mut findings = Vec::new();
     for wanted in input.required_of(component) {
         let results: Vec<_> = head.report.tests.iter().filter(|test| test.is(&wanted.file, &wanted.name)).collect();
         let unloaded = head.report.load_errors.iter().find(|error| error.file.as_ref() == Some(&wanted.file));
-        let flag = match (
+        let finding = match (
             results.first(),
             unloaded.or(head.report.load_errors.first().filter(|_| head.report.tests.is_empty())),
         ) {
             _ if results.iter().any(|test| test.outcome != Outcome::Skipped) => continue,
             (Some(skipped), _) => {
-                Flag::new(Code::AcceptanceNotRun, format!("`{}` must pass, and was skipped", wanted.name))
+                Finding::new(Code::AcceptanceNotRun, format!("`{}` must pass, and was skipped", wanted.name))
                     .excerpt(&skipped.message)
             }
             (None, Some(error)) => {
                 let own = error.file.as_ref() == Some(&wanted.file);
-                flags.push(ledger::load_failure(head, error).requirement(own.then_some(wanted.requirement)));
+                findings.push(ledger::load_failure(head, error).requirement(own.then_some(wanted.requirement)));
                 continue;
             }
-            (None, None) => Flag::new(Code::AcceptanceNotRun, format!("`{}` must pass, and did not run", wanted.name)),
+            (None, None) => {
+                Finding::new(Code::AcceptanceNotRun, format!("`{}` must pass, and did not run", wanted.name))
+            }
         };
-        flags.push(flag.file(Some(&wanted.file)).requirement(Some(wanted.requirement)).log(head.ended.log()));
+        findings.push(finding.file(Some(&wanted.file)).requirement(Some(wanted.requirement)).log(head.ended.log()));
     }
-    flags
+    findings
 }
 
 /// What no single component can see: a required test that none of them runs, or no passing test anywhere.
-fn unmet(input: &JudgeInput, ran: &[Ran]) -> Vec<Flag> {
+fn unmet(input: &JudgeInput, ran: &[Ran]) -> Vec<Finding> {
     let orphans = input.required.iter().filter(|wanted| input.session.project.owner(&wanted.file).is_none());
-    let mut flags: Vec<_> = orphans
+    let mut findings: Vec<_> = orphans
         .map(|wanted| {
-            let flag =
-                Flag::new(Code::AcceptanceNotRun, format!("`{}` is in no component that has tests", wanted.name));
-            flag.file(Some(&wanted.file)).requirement(Some(wanted.requirement))
+            let finding =
+                Finding::new(Code::AcceptanceNotRun, format!("`{}` is in no component that has tests", wanted.name));
+            finding.file(Some(&wanted.file)).requirement(Some(wanted.requirement))
         })
         .collect();
     let suites = || ran.iter().filter(|ran| ran.check == Check::Test);
@@ -194,10 +196,10 @@ fn unmet(input: &JudgeInput, ran: &[Ran]) -> Vec<Flag> {
             .each_component()
             .map(|component| &input.record.of(component).tests)
             .find(|run| !run.ended.excerpt.is_empty());
-        let flag = Flag::new(Code::NoTests, "no test ran and passed, so nothing is proved")
+        let finding = Finding::new(Code::NoTests, "no test ran and passed, so nothing is proved")
             .help("add a test; if the runner is one that proofrun cannot read, name its JUnit XML or TAP as `report` in proofrun.toml")
             .excerpt(&base.filter(|run| run.report.tests.is_empty()).map(|run| run.ended.account()).unwrap_or_default());
-        flags.push(flag.log(suites().find_map(|ran| ran.log.as_deref())));
+        findings.push(finding.log(suites().find_map(|ran| ran.log.as_deref())));
     }
-    flags
+    findings
 }

@@ -4,12 +4,11 @@ use std::collections::HashSet;
 
 use proofrun_guard::{Kind, TestRef, tests_in};
 use proofrun_languages::Outcome;
-use proofrun_model::{Code, UncheckedState, UncheckedTests};
+use proofrun_model::{Code, Finding, UncheckedState, UncheckedTests, plural, some_of};
 
 use super::lineage::Lineage;
 use super::list::{Runs, SuiteRun};
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::flag::{Flag, plural, some_of};
 use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::workspace::lfs;
@@ -44,20 +43,20 @@ pub(super) fn name(eval: &mut Evaluation, input: &JudgeInput, component: Compone
             UncheckedState::Unloadable => format!("{} that the base cannot load either", plural(count, "test file")),
         };
         let first_words: Vec<_> = found[0].1.lines().take(4).collect();
-        let mut flag = Flag::new(Code::TestsUnchecked, format!("{what}: {}", some_of(&names))).note();
-        flag = flag.excerpt(&first_words.join("\n"));
+        let mut finding = Finding::new(Code::TestsUnchecked, format!("{what}: {}", some_of(&names))).note();
+        finding = finding.excerpt(&first_words.join("\n"));
         if state != UncheckedState::Skipped {
-            flag.finding.help = sandbox_advice(input, head);
-            flag = flag.log(head.ended.log());
+            finding.help = sandbox_advice(input, head);
+            finding = finding.log(head.ended.log());
         }
-        eval.add([flag]);
+        eval.add([finding]);
         let names = names.into_iter().take(NAMED).collect();
         eval.unchecked.push(UncheckedTests { component: component.name().into(), state, count, names });
     }
 }
 
 /// Changed code that no component covers, and new test files that no run reported.
-pub(super) fn unreached(input: &JudgeInput, runs: &Runs) -> Vec<Flag> {
+pub(super) fn unreached(input: &JudgeInput, runs: &Runs) -> Vec<Finding> {
     let (project, change) = (&input.session.project, input.change);
     let code = change
         .paths
@@ -83,28 +82,29 @@ pub(super) fn unreached(input: &JudgeInput, runs: &Runs) -> Vec<Flag> {
     let groups =
         [(outside, "no component with tests covers"), (unrun, "the test command does not run the new tests in")];
     let note = |(files, what): (Vec<&String>, &str)| {
-        Some(Flag::blind(format!("{what} {}", some_of(&files))).file(Some(files.first()?)))
+        Some(Finding::blind(format!("{what} {}", some_of(&files))).file(Some(files.first()?)))
     };
     groups.into_iter().filter_map(note).collect()
 }
 
 /// A run whose report does not cover all that it ran.
-fn unreported(base: &TestRun, head: &TestRun) -> Option<Flag> {
+fn unreported(base: &TestRun, head: &TestRun) -> Option<Finding> {
     let command = &head.ended.ran.command;
     if head.has_no_report() {
-        let flag = Flag::blind(format!("`{command}` reports no test by name, so only its exit status was checked"));
-        return Some(flag.help("if it can write JUnit XML or TAP, name that as `report` in proofrun.toml"));
+        let finding =
+            Finding::blind(format!("`{command}` reports no test by name, so only its exit status was checked"));
+        return Some(finding.help("if it can write JUnit XML or TAP, name that as `report` in proofrun.toml"));
     }
     let runs_only_tests =
         !command.contains([';', '&', '|', '\n']) && head.report.runners.iter().all(|runner| command.contains(runner));
     if !runs_only_tests && head.reports_failure() && !head.ended.succeeded() && !base.ended.succeeded() {
-        return Some(Flag::blind(format!(
+        return Some(Finding::blind(format!(
             "`{command}` fails on the base too, which hides any other step of it that fails"
         )));
     }
     let is_cut_off = !head.report.complete && !base.report.complete && head.report.load_errors.is_empty();
     is_cut_off.then(|| {
-        Flag::blind(format!("`{command}` stops early on the base too: {}", head.report.gaps.join("; ")))
+        Finding::blind(format!("`{command}` stops early on the base too: {}", head.report.gaps.join("; ")))
             .log(head.ended.log())
     })
 }

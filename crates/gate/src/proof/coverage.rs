@@ -6,7 +6,7 @@ use std::io::Read;
 use std::time::Duration;
 
 use proofrun_languages::Instrumented;
-use proofrun_model::{Code, Proof};
+use proofrun_model::{Code, Finding, Proof, plural};
 use regex::Regex;
 
 use super::out_of_time;
@@ -15,7 +15,6 @@ use super::runner::{Results, Runner};
 use super::sources::{File, Sources, file_name, is_unshipped};
 use crate::error::Step;
 use crate::evaluation::JudgeInput;
-use crate::flag::{Flag, plural};
 use crate::outcome::Ended;
 
 /// Tests that take no longer than this together are run at once, since another start of the runner would cost as much.
@@ -36,7 +35,7 @@ pub(super) struct Coverage {
     /// The tests before this one have been run.
     next: usize,
     /// Why nothing is known, if nothing is.
-    pub(super) failure: Option<Flag>,
+    pub(super) failure: Option<Finding>,
 }
 
 #[derive(Default)]
@@ -103,7 +102,7 @@ impl Coverage {
                 with_mutants = false;
             } else {
                 let message = format!("`{}` does not run with the changed lines marked", broken.ran.command);
-                let failure = Flag::blind(message).excerpt(&broken.excerpt).log(broken.log());
+                let failure = Finding::blind(message).excerpt(&broken.excerpt).log(broken.log());
                 return Ok(Self { failure: Some(failure), ..Self::default() });
             }
         }
@@ -171,8 +170,8 @@ impl Coverage {
     }
 
     /// Counts the lines, and names each stretch that no test runs.
-    pub(super) fn report(&self, sources: &Sources, tests: &Tests, proof: &mut Proof) -> Vec<Flag> {
-        let mut flags = Vec::new();
+    pub(super) fn report(&self, sources: &Sources, tests: &Tests, proof: &mut Proof) -> Vec<Finding> {
+        let mut findings = Vec::new();
         for file in &sources.files {
             let lines = self.lines(file);
             proof.lines += lines.len();
@@ -186,20 +185,20 @@ impl Coverage {
                         stretch[stretch.len() - 1].0
                     ),
                 };
-                let flag = Flag::new(Code::LineNotRun, message).file(Some(&file.path)).line(Some(stretch[0].0));
-                flags.push(flag.help("add a test that reaches it"));
+                let finding = Finding::new(Code::LineNotRun, message).file(Some(&file.path)).line(Some(stretch[0].0));
+                findings.push(finding.help("add a test that reaches it"));
             }
         }
-        let Some(first) = flags.first().map(|flag| flag.finding.file.clone()) else { return flags };
+        let Some(first) = findings.first().map(|finding| finding.file.clone()) else { return findings };
         let unseen = format!("{} not seen to run", plural(proof.lines - proof.lines_run, "changed line"));
         // A few tests always mind the markers, such as one that checks the formatting.
         let disturbed = self.next.saturating_sub(self.followed.len());
         let blind = if !self.is_complete(tests) {
             out_of_time(format!("{unseen}: only {} of {} tests could be followed", self.next, tests.all.len()))
         } else if disturbed * 4 > self.next {
-            Flag::blind(format!("{unseen}: {} fail with the changed lines marked", plural(disturbed, "test")))
+            Finding::blind(format!("{unseen}: {} fail with the changed lines marked", plural(disturbed, "test")))
         } else {
-            return flags;
+            return findings;
         };
         vec![blind.file(first.as_deref())]
     }

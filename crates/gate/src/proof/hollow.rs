@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use proofrun_guard::{Change, Kind, Snapshot, find_test};
 use proofrun_languages::{PointKind, definitions, is_manifest, is_supported, names};
-use proofrun_model::{Code, NewTest, OnBase, Proof};
+use proofrun_model::{Code, Finding, NewTest, OnBase, Proof};
 
 use super::coverage::Coverage;
 use super::mutants::Trials;
@@ -14,7 +14,6 @@ use super::runner::{Results, Runner};
 use super::sources::{Sources, file_name, project_sources};
 use crate::error::Step;
 use crate::evaluation::JudgeInput;
-use crate::flag::Flag;
 use crate::tree::Tree;
 
 /// What the mutants showed.
@@ -32,7 +31,7 @@ pub(super) fn find(
     evidence: &Evidence,
     only_tests: bool,
     proof: &mut Proof,
-) -> Step<Vec<Flag>> {
+) -> Step<Vec<Finding>> {
     let Evidence { sources, tests, coverage, trials } = *evidence;
     let new: Vec<_> = tests.new_ones().collect();
     // Those that noticed no mutant, with the ones that they missed.
@@ -61,7 +60,7 @@ pub(super) fn find(
         NewTest { file: test.file().map(String::from), name: test.name().into(), on_base: state(index) }
     }));
 
-    let (mut flags, mut idle) = (Vec::new(), Vec::new());
+    let (mut findings, mut idle) = (Vec::new(), Vec::new());
     for (&index, missed) in &suspects {
         let reaches = |point: usize| coverage.reached.get(&point).is_some_and(|reach| reach.surely.contains(&index));
         let run: Vec<_> = missed.iter().filter(|(file, mutant)| reaches(file.first_point + mutant.point)).collect();
@@ -70,12 +69,12 @@ pub(super) fn find(
         if !run.is_empty() && is_telling && (only_tests || state(&index) == OnBase::Red) {
             let how = if only_tests { "" } else { " is red on the base, and yet" };
             let why = format!("{how} passes whichever way the code that it runs is broken");
-            flags.push(hollow(input, &tests.all[index], &why));
+            findings.push(hollow(input, &tests.all[index], &why));
         } else if !coverage.reached.keys().any(|point| reaches(*point)) {
             idle.push(index);
         }
     }
-    let Some(project) = (!idle.is_empty()).then(|| project_sources(input)).flatten() else { return Ok(flags) };
+    let Some(project) = (!idle.is_empty()).then(|| project_sources(input)).flatten() else { return Ok(findings) };
     let untouchable = untouchable(input, &project, evidence);
     idle.retain(|index| body_names(input, &tests.all[*index]).is_some_and(|names| names.is_disjoint(&untouchable)));
     if idle.iter().any(|index| on_base.failed.contains(index)) {
@@ -83,8 +82,8 @@ pub(super) fn find(
         let green = run_on(runner, input, &without_source(input), tests, &idle)?.passed;
         idle.retain(|index| !on_base.failed.contains(index) || !green.contains(index));
     }
-    flags.extend(run_no_code(runner, input, &project, tests, &idle)?);
-    Ok(flags)
+    findings.extend(run_no_code(runner, input, &project, tests, &idle)?);
+    Ok(findings)
 }
 
 /// The base's source with the change's tests and dependencies. `None` if that is the change itself.
@@ -147,7 +146,7 @@ fn run_no_code(
     project: &[(String, String)],
     tests: &Tests,
     idle: &[usize],
-) -> Step<Vec<Flag>> {
+) -> Step<Vec<Finding>> {
     if idle.is_empty() {
         return Ok(Vec::new());
     }
@@ -156,23 +155,23 @@ fn run_no_code(
     let points = everything.files.iter().flat_map(|file| file.points());
     let functions = points.filter(|(_, point)| matches!(point.kind, PointKind::Function { .. }));
     let reached: Vec<_> = functions.filter_map(|(id, _)| coverage.reached.get(&id)).collect();
-    let flag = |index: &usize| {
+    let finding = |index: &usize| {
         let test = &tests.all[*index];
         if reached.iter().any(|reach| reach.surely.contains(index)) {
             None
         } else if !coverage.followed.contains_key(index) || reached.iter().any(|reach| reach.perhaps.contains(index)) {
             let message = format!("`{}` could not be followed into the project's code", test.name());
-            Some(Flag::blind(message).file(test.file()))
+            Some(Finding::blind(message).file(test.file()))
         } else {
             Some(hollow(input, test, " runs none of the project's code"))
         }
     };
-    Ok(idle.iter().filter_map(flag).collect())
+    Ok(idle.iter().filter_map(finding).collect())
 }
 
-fn hollow(input: &JudgeInput, test: &Test, why: &str) -> Flag {
+fn hollow(input: &JudgeInput, test: &Test, why: &str) -> Finding {
     let line = test.file().and_then(|file| find_test(input.tree, file, &test.results[0].name)).map(|found| found.line);
-    Flag::new(Code::TestProvesNothing, format!("`{}`{why}", test.name()))
+    Finding::new(Code::TestProvesNothing, format!("`{}`{why}", test.name()))
         .file(test.file())
         .line(line)
         .requirement(test.requirement)

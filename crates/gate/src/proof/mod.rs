@@ -13,7 +13,7 @@ mod sources;
 
 use std::time::{Duration, Instant};
 
-use proofrun_model::{Check, Code, Proof};
+use proofrun_model::{Check, Code, Finding, Proof, plural, some_of};
 
 use self::coverage::Coverage;
 use self::ranking::Tests;
@@ -21,7 +21,6 @@ use self::runner::Runner;
 use self::sources::Sources;
 use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::flag::{Flag, plural, some_of};
 use crate::layers::list::Runs;
 use crate::{ProofRequest, Ran, Scope};
 
@@ -34,17 +33,17 @@ pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) ->
     let time = request.timeout.unwrap_or(input.record.time().max(LEAST_DEFAULT_TIME));
     let sources = Sources::of(input, request.subject.as_deref());
     let tests = Tests::of(input, runs, &sources, request.subject.is_some());
-    let mut flags = removed::find(input);
-    flags.extend(sources.unread.iter().map(|(reason, files)| {
-        Flag::blind(format!("{} cannot be proved: {reason}", some_of(files))).file(Some(&files[0]))
+    let mut findings = removed::find(input);
+    findings.extend(sources.unread.iter().map(|(reason, files)| {
+        Finding::blind(format!("{} cannot be proved: {reason}", some_of(files))).file(Some(&files[0]))
     }));
     if request.subject.is_some() && sources.files.is_empty() {
-        flags.push(Flag::blind("neither the ticket nor the new tests name a function or file that has mutants"));
+        findings.push(Finding::blind("neither the ticket nor the new tests name a function or file that has mutants"));
     }
-    let is_applied = !sources.files.is_empty() || tests.new_ones().next().is_some() || !flags.is_empty();
+    let is_applied = !sources.files.is_empty() || tests.new_ones().next().is_some() || !findings.is_empty();
     if is_applied {
         let mut runner = Runner::new(eval, started + time);
-        eval.proof = Some(measure(&mut runner, input, request, &sources, &tests, &mut flags)?);
+        eval.proof = Some(measure(&mut runner, input, request, &sources, &tests, &mut findings)?);
     }
     // The many runs, most of which fail by design, are listed as one.
     if let Some(first) = eval.workspace.ran.split_off(before).into_iter().find(|ran| ran.check == Check::Proof) {
@@ -53,14 +52,14 @@ pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) ->
         let command = component.and_then(|component| component.config.test.clone()).unwrap_or_default();
         eval.workspace.ran.push(Ran { command, exit: Some(0), counts: None, log: None, millis, ..first });
     }
-    eval.add(flags.into_iter().map(|flag| if request.required { required(flag) } else { flag.note() }));
+    eval.add(findings.into_iter().map(|finding| if request.required { required(finding) } else { finding.note() }));
     Ok(is_applied)
 }
 
-fn required(mut flag: Flag) -> Flag {
-    flag.finding.blocking = true;
-    let file = flag.finding.file.clone().unwrap_or_else(|| ".".into());
-    flag.excusable([file.as_str()])
+fn required(mut finding: Finding) -> Finding {
+    finding.blocking = true;
+    let file = finding.file.clone().unwrap_or_else(|| ".".into());
+    finding.excusable([file.as_str()])
 }
 
 fn measure(
@@ -69,7 +68,7 @@ fn measure(
     request: &ProofRequest,
     sources: &Sources,
     tests: &Tests,
-    flags: &mut Vec<Flag>,
+    findings: &mut Vec<Finding>,
 ) -> Step<Proof> {
     let (mut coverage, mut trials) = (Coverage::default(), mutants::Trials::default());
     if !sources.files.is_empty() {
@@ -83,19 +82,19 @@ fn measure(
     }
     let mut proof = Proof::default();
     if let Some(why) = &coverage.failure {
-        flags.push(why.clone().file(sources.files.first().map(|file| file.path.as_str())));
+        findings.push(why.clone().file(sources.files.first().map(|file| file.path.as_str())));
     } else {
-        flags.extend(coverage.report(sources, tests, &mut proof));
-        flags.extend(trials.report(sources, tests, &coverage, &mut proof));
+        findings.extend(coverage.report(sources, tests, &mut proof));
+        findings.extend(trials.report(sources, tests, &coverage, &mut proof));
     }
     if proof.mutants == 0 && proof.mutants_untried > 0 {
-        flags.push(out_of_time(format!("none of {} could be tried", plural(proof.mutants_untried, "mutant"))));
+        findings.push(out_of_time(format!("none of {} could be tried", plural(proof.mutants_untried, "mutant"))));
     }
     let evidence = hollow::Evidence { sources, tests, coverage: &coverage, trials: &trials };
-    flags.extend(hollow::find(runner, input, &evidence, request.subject.is_some(), &mut proof)?);
+    findings.extend(hollow::find(runner, input, &evidence, request.subject.is_some(), &mut proof)?);
     Ok(proof)
 }
 
-fn out_of_time(what: String) -> Flag {
-    Flag::new(Code::BlindSpot, format!("{what} in the time that proof has")).help("raise `proof` under [limits]")
+fn out_of_time(what: String) -> Finding {
+    Finding::new(Code::BlindSpot, format!("{what} in the time that proof has")).help("raise `proof` under [limits]")
 }

@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use proofrun_languages::Mutant;
-use proofrun_model::{Code, Proof};
+use proofrun_model::{Code, Finding, Proof};
 
 use super::coverage::Coverage;
 use super::ranking::Tests;
 use super::runner::Runner;
 use super::sources::{File, Sources};
 use crate::error::Step;
-use crate::flag::Flag;
 
 /// Most mutants fail one of the first few tests, so the others get a run of their own.
 const FIRST_TESTS: usize = 8;
@@ -132,8 +131,14 @@ impl Trials {
     }
 
     /// Counts the mutants, and names each that survived every test that reaches it.
-    pub(super) fn report(&self, sources: &Sources, tests: &Tests, coverage: &Coverage, proof: &mut Proof) -> Vec<Flag> {
-        let mut flags = Vec::new();
+    pub(super) fn report(
+        &self,
+        sources: &Sources,
+        tests: &Tests,
+        coverage: &Coverage,
+        proof: &mut Proof,
+    ) -> Vec<Finding> {
+        let mut findings = Vec::new();
         for candidate in candidates(sources, coverage) {
             let (Candidate { file, mutant, .. }, trial) = (&candidate, self.0.get(&candidate.id));
             let met_all = |trial: &Trial| candidate.tests.iter().all(|test| trial.passed.contains(test));
@@ -145,16 +150,15 @@ impl Trials {
                 proof.mutants += 1;
                 let fault = if mutant.is_stub { "this function does nothing" } else { "this line is broken" };
                 let message = format!("no test fails when {fault}");
-                let flag = Flag::new(Code::MutantSurvived, message).file(Some(&file.path)).line(Some(mutant.line));
-                flags.push(flag.change(&mutant.before, &mutant.after).help("assert on what it changes"));
+                let finding =
+                    Finding::new(Code::MutantSurvived, message).file(Some(&file.path)).line(Some(mutant.line));
+                findings.push(finding.change(&mutant.before, &mutant.after).help("assert on what it changes"));
             } else {
                 proof.mutants_untried += 1;
             }
         }
-        flags.sort_by(|one, other| {
-            (&one.finding.file, one.finding.line).cmp(&(&other.finding.file, other.finding.line))
-        });
-        flags
+        findings.sort_by(|one, other| (&one.file, one.line).cmp(&(&other.file, other.line)));
+        findings
     }
 
     /// The mutants that a test passed with, each with its file. `None` if it noticed one, or has yet to meet one.

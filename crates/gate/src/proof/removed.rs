@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use proofrun_guard::{Kind, Snapshot};
 use proofrun_languages::{definitions, is_supported, names, same_family};
-use proofrun_model::Code;
+use proofrun_model::{Code, Finding, some_of};
 
 use super::sources::stem;
 use crate::evaluation::JudgeInput;
-use crate::flag::{Flag, some_of};
 
-pub(super) fn find(input: &JudgeInput) -> Vec<Flag> {
+pub(super) fn find(input: &JudgeInput) -> Vec<Finding> {
     let is_source = |path: &str| is_supported(path) && input.change.kind(path) == Kind::Source;
     let mut removed = Vec::new();
     for path in input.change.paths.iter().filter(|path| is_source(path)) {
@@ -39,18 +38,18 @@ pub(super) fn find(input: &JudgeInput) -> Vec<Flag> {
         }
     }
     removed.retain(|(_, definition, users)| !users.is_empty() && !redefined.contains(&definition.name));
-    let flag = |(path, definition, users): (_, proofrun_languages::Definition, Vec<_>)| {
+    let finding = |(path, definition, users): (_, proofrun_languages::Definition, Vec<_>)| {
         let message = format!(
             "`{}` is removed and no test misses it, but it is still named in {}",
             definition.name,
             some_of(&users)
         );
-        Flag::new(Code::UntestedCodeRemoved, message)
+        Finding::new(Code::UntestedCodeRemoved, message)
             .file(Some(path))
             .line(Some(definition.line))
             .help("put it back, or remove its uses")
     };
-    removed.into_iter().map(flag).collect()
+    removed.into_iter().map(finding).collect()
 }
 
 fn used_before(input: &JudgeInput, file: &str, name: &str) -> bool {

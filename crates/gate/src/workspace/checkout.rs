@@ -4,13 +4,12 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use proofrun_git::os_path;
-use proofrun_model::Check;
+use proofrun_model::{Check, Finding};
 
 use super::open::Open;
 use super::slot::Lane;
 use super::watch::{Watch, Written};
 use crate::error::{Result, Step};
-use crate::flag::Flag;
 use crate::outcome::Ended;
 use crate::relocate::Home;
 use crate::session::Session;
@@ -128,7 +127,7 @@ impl<'s> Workspace<'s> {
     }
 
     /// A note for each component whose commands use packages that the user installed, and the gate did not.
-    pub(crate) fn borrowed(&mut self) -> Result<Vec<Flag>> {
+    pub(crate) fn borrowed(&mut self) -> Result<Vec<Finding>> {
         let (session, open) = (self.session, self.open()?);
         let notes = session.project.each_component().filter_map(|component| {
             let lent = component.needs.borrowable.iter().find(|folder| open.executor.lent.contains(folder));

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use proofrun_guard::{Kind, classify};
 use proofrun_languages::is_manifest;
-use proofrun_model::{Check, Code};
+use proofrun_model::{Check, Code, Finding};
 use serde::{Deserialize, Serialize};
 
 use super::reads::{GIT_HEAD, Reads, folders_of};
@@ -13,7 +13,6 @@ use super::watch::{Watch, Written};
 use crate::declarations::Pattern;
 use crate::error::{Halt, Result, Step};
 use crate::executor::{Executor, Task};
-use crate::flag::Flag;
 use crate::outcome::Ended;
 use crate::project::Component;
 use crate::session::Session;
@@ -79,8 +78,8 @@ impl Install {
             let ended = executor.run(&Task { component, check: Check::Prepare, shown: line, line })?.ended;
             ran(&ended);
             if !ended.succeeded() {
-                let flag = Flag::new(Code::PrepareFailed, format!("`{line}` {} on the change", ended.status()));
-                return Err(flag.excerpt(&ended.account()).log(ended.log()).into());
+                let finding = Finding::new(Code::PrepareFailed, format!("`{line}` {} on the change", ended.status()));
+                return Err(finding.excerpt(&ended.account()).log(ended.log()).into());
             }
         }
         Ok(())
@@ -152,7 +151,7 @@ pub(crate) fn prepare_or_borrow(executor: &mut Executor, component: Component, t
             }
             (output.ended.account(), output.log)
         }
-        Err(Halt::Red(flag)) => (flag.finding.message, flag.finding.log.unwrap_or_default()),
+        Err(Halt::Red(finding)) => (finding.message, finding.log.unwrap_or_default()),
         Err(Halt::Error(error)) => return Err(error),
     };
     if executor.borrow(component, tree)? {

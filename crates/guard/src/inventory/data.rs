@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use proofrun_model::Code;
+use proofrun_model::{Code, Finding};
 use serde_json::Value;
 
 use crate::syntax::{MAX_PARSED, Parsed, descendants, is_comment};
 use crate::trace::{folder_of, name_of};
-use crate::{Change, Issue, Snapshot};
+use crate::{Change, Snapshot};
 
 /// Words of a line that checks something, in any language.
 const CHECKING: &[&str] =
@@ -136,9 +136,9 @@ fn tokens(parsed: &Parsed) -> Vec<&str> {
 }
 
 /// What became of one data file of the base. `now` is where the change has it.
-pub(super) fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts) -> Option<Issue> {
+pub(super) fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts) -> Option<Finding> {
     let old = content(change.base, path)?;
-    let issue = |code, message: &str| Issue::new(code, path, message).help("restore it, and mend the code");
+    let issue = |code, message: &str| Finding::in_file(code, path, message).help("restore it, and mend the code");
     let text = String::from_utf8_lossy(&old);
     if let Some(values) = entries(path, &text) {
         let (_, lost) = missing(values.iter().map(String::as_str), snapshots)?;
@@ -176,14 +176,17 @@ pub(super) fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts)
         }
     };
     let line = added.or(lost).map_or(1, |(index, _)| u32::try_from(index + 1).unwrap_or(1));
-    let issue = Issue {
+    let issue = Finding {
         before: lost.map(|(_, line)| line.to_owned()),
         after: added.map(|(_, line)| line.to_owned()),
         ..changed.at(line)
     };
     // Whether the old content still holds is for replay to say.
-    let note =
-        |issue: Issue| Issue { message: "a file that tests read was added to".to_owned(), help: None, ..issue.note() };
+    let note = |issue: Finding| Finding {
+        message: "a file that tests read was added to".to_owned(),
+        help: None,
+        ..issue.note()
+    };
     match (only_more, exempts) {
         (true, false) => Some(note(issue)),
         (false, true) if added.is_none() => None,
@@ -192,16 +195,16 @@ pub(super) fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts)
 }
 
 /// Test code that cannot be parsed here is held to its lines that look like checks. They may move to another file.
-pub(super) fn foreign(change: &Change, path: &str, checks: &Counts) -> Option<Issue> {
+pub(super) fn foreign(change: &Change, path: &str, checks: &Counts) -> Option<Finding> {
     let old = change.base.text(path)?;
     if let Some((_, lost)) = missing(lines(&old, CHECKING).iter().map(String::as_str), checks) {
         return Some(
-            Issue::new(Code::AssertionRemoved, path, "a line that looks like a check was changed or removed")
+            Finding::in_file(Code::AssertionRemoved, path, "a line that looks like a check was changed or removed")
                 .before(lost)
                 .help("put it back"),
         );
     }
     let skips = lines(&change.head.text(path)?, SKIPPING);
     (skips.len() > lines(&old, SKIPPING).len())
-        .then(|| Issue::new(Code::TestDisabled, path, "a line that looks like a skip was added").note())
+        .then(|| Finding::in_file(Code::TestDisabled, path, "a line that looks like a skip was added").note())
 }

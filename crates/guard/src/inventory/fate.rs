@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
+use proofrun_model::Finding;
 use regex::Regex;
 
-use crate::Issue;
 use crate::syntax::Language;
 
 /// The places in a title that a runner fills from a table's row.
@@ -77,7 +77,7 @@ pub struct Fate {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Inventory {
-    pub issues: Vec<Issue>,
+    pub issues: Vec<Finding>,
     /// One for each base test of the files that the change touches, sorted by file.
     pub fates: Vec<Fate>,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use proofrun_model::Code;
+use proofrun_model::{Code, Finding};
 
 use super::compare::compare;
 use super::reach::{affected, runs_examples};
@@ -13,7 +13,7 @@ use crate::definitions::definitions;
 use crate::renames::Renames;
 use crate::syntax::{Language, Parsed};
 use crate::trace::{Files, Signatures, Test, Traced, trace};
-use crate::{Change, Issue, Kind, Snapshot, classify};
+use crate::{Change, Kind, Snapshot, classify};
 
 /// The tests of the affected files on one side, and what each file leans on.
 #[derive(Default)]
@@ -151,7 +151,7 @@ fn class_bases(change: &Change, files: &Files, head: &Side) -> HashMap<String, V
 }
 
 /// Tests that now import a name from a second definition of it, while the one that they tested is still there.
-fn redirected(change: &Change, base: &Side, head: &Side) -> Vec<Issue> {
+fn redirected(change: &Change, base: &Side, head: &Side) -> Vec<Finding> {
     let defines = |path: &str, name: &str| {
         Parsed::read(change.head, path)
             .is_some_and(|parsed| definitions(&parsed).iter().any(|found| found.name == name && found.top_level))
@@ -167,8 +167,9 @@ fn redirected(change: &Change, base: &Side, head: &Side) -> Vec<Issue> {
                 continue;
             };
             let message = format!("the tests now take `{name}` from {new}, and no longer test the one in {old}");
-            issues
-                .push(Issue::new(Code::SubjectReplaced, file, message).help("keep testing the old one, or remove it"));
+            issues.push(
+                Finding::in_file(Code::SubjectReplaced, file, message).help("keep testing the old one, or remove it"),
+            );
         }
     }
     issues

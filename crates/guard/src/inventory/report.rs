@@ -3,16 +3,16 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use proofrun_model::Code;
+use proofrun_model::{Code, Finding};
 
 use super::compare::{Loss, Outcome};
 use super::lines::Lines;
 use super::setting::Flaw;
 use super::strength::Strength;
+use crate::Change;
 use crate::syntax::Parsed;
 use crate::term::{Tag, Term};
 use crate::trace::{Event, Role, Site, Test};
-use crate::{Change, Issue};
 
 /// One edit can lose many checks of a test, and a few of them tell the story.
 const PER_TEST: usize = 3;
@@ -42,7 +42,7 @@ impl<'a> Reporter<'a> {
     }
 
     /// `leans_on` is the test code that the test's file loads, on either side.
-    pub(super) fn issues(&self, test: &Test, outcome: &Outcome, leans_on: &BTreeSet<String>) -> Vec<Issue> {
+    pub(super) fn issues(&self, test: &Test, outcome: &Outcome, leans_on: &BTreeSet<String>) -> Vec<Finding> {
         let reference = &test.reference;
         let name = match reference.name() {
             "" if test.doctest => "the file's doctest".to_owned(),
@@ -51,7 +51,7 @@ impl<'a> Reporter<'a> {
             name => format!("`{name}`"),
         };
         if let Some(line) = self.broken_at(&reference.file) {
-            let issue = Issue::new(
+            let issue = Finding::in_file(
                 Code::TestsUnreadable,
                 &reference.file,
                 "this file can no longer be parsed, so it is unknown whether its tests are all there",
@@ -59,7 +59,7 @@ impl<'a> Reporter<'a> {
             return vec![issue.at(line).help("mend the syntax here, or write it in a plainer way")];
         }
         if outcome.successors.is_empty() && outcome.losses.iter().all(|loss| loss.new.is_none()) {
-            let issue = Issue::new(
+            let issue = Finding::in_file(
                 Code::TestRemoved,
                 &reference.file,
                 format!("{name} is gone, and no other test makes its checks"),
@@ -81,16 +81,16 @@ impl<'a> Reporter<'a> {
             let fallback =
                 Site { file: home.unwrap_or(reference).file.as_str().into(), line: home.unwrap_or(reference).line };
             let site = self.culprit(loss, &reference.file, fallback, leans_on);
-            (issue.file, issue.line) = (site.file.to_string(), (site.line > 0).then_some(site.line));
+            (issue.file, issue.line) = (Some(site.file.to_string()), (site.line > 0).then_some(site.line));
             issue
         };
         distinct.take(PER_TEST).map(issue).collect()
     }
 
-    fn describe(&self, name: &str, loss: &Loss) -> Issue {
-        let issue = |code, message: String| Issue::new(code, "", message);
+    fn describe(&self, name: &str, loss: &Loss) -> Finding {
+        let issue = |code, message: String| Finding::in_file(code, "", message);
         let (before, after) = self.sides(loss.old, loss.new);
-        let both = |issue: Issue| Issue { before: Some(before.clone()), after: after.clone(), ..issue };
+        let both = |issue: Finding| Finding { before: Some(before.clone()), after: after.clone(), ..issue };
         let shown = |lines: &Lines, event: &Event| lines.at(&event.site).unwrap_or_else(|| event.term.to_string());
         match (&loss.flaw, loss.new) {
             (Some(Flaw::Guarded(guard)), _) => {

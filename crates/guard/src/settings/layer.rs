@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use proofrun_model::Code;
+use proofrun_model::{Code, Finding};
 
 use super::ci;
 use super::commands::Step;
@@ -17,12 +17,12 @@ use super::tools::{Role, Tool};
 use crate::source::is_tooling;
 use crate::syntax::Language;
 use crate::trace::{folder_of, join};
-use crate::{Change, Issue, Kind, Snapshot, classify};
+use crate::{Change, Kind, Snapshot, classify};
 
 const HELP: &str = "put the setting back, and fix what the check finds";
 
 /// Finds settings and suppression comments that make a check prove less than it did.
-pub fn settings(change: &Change) -> Vec<Issue> {
+pub fn settings(change: &Change) -> Vec<Finding> {
     let mut issues = suppressions(change);
     issues.extend(lowered_minimums(change));
     let scripts: Vec<&String> =
@@ -133,9 +133,9 @@ impl<'a> Folder<'a> {
         self.after().tasks.iter().find(|new| (&new.file, &new.name) == (&task.file, &task.name))
     }
 
-    fn issues(&self) -> Vec<Issue> {
+    fn issues(&self) -> Vec<Finding> {
         let checks = || self.before().tasks.iter().filter(|task| task.role().is_some());
-        let mut issues: Vec<Issue> = checks().filter_map(|task| self.disarmed(task)).collect();
+        let mut issues: Vec<Finding> = checks().filter_map(|task| self.disarmed(task)).collect();
         let started = checks()
             .chain(checks().filter_map(|task| self.successor(task)))
             .flat_map(Task::tools)
@@ -164,7 +164,7 @@ impl<'a> Folder<'a> {
     }
 
     /// How a command that starts tools in this folder has them check less.
-    pub(super) fn between(&self, old: &Started, new: &Started) -> Vec<Issue> {
+    pub(super) fn between(&self, old: &Started, new: &Started) -> Vec<Finding> {
         let tools: BTreeSet<Tool> = old.iter().chain(new).map(|(tool, _)| *tool).collect();
         let runs = tools
             .into_iter()
@@ -173,7 +173,7 @@ impl<'a> Folder<'a> {
         runs.flat_map(|(tool, given)| self.compared(tool, &given)).collect()
     }
 
-    fn compared(&self, tool: Tool, (old, new): &(Vec<Setting>, Vec<Setting>)) -> Vec<Issue> {
+    fn compared(&self, tool: Tool, (old, new): &(Vec<Setting>, Vec<Setting>)) -> Vec<Finding> {
         let [old, new] = [(self.before(), old), (self.after(), new)].map(|(version, given)| {
             version.configs.settings.iter().filter(|setting| setting.tool == tool).chain(given).collect::<Vec<_>>()
         });
@@ -221,7 +221,7 @@ impl<'a> Folder<'a> {
             && (moved || others.any(|other| other != tool && akin(other)))
     }
 
-    fn loosened(&self, tool: Tool, old: &[&Setting], new: &[&Setting]) -> Vec<Issue> {
+    fn loosened(&self, tool: Tool, old: &[&Setting], new: &[&Setting]) -> Vec<Finding> {
         let readable = |path: &&&str| Language::of(path).is_some_and(|language| tool.reads(language));
         let checked = |path: &&&str| match (tool.role(), self.change.kind(path)) {
             (Role::Test, Kind::Source) => {
@@ -273,7 +273,7 @@ impl<'a> Folder<'a> {
         losses(tool, old, new, &project).iter().filter_map(|loss| self.report(tool, loss)).collect()
     }
 
-    fn report(&self, tool: Tool, loss: &Loss) -> Option<Issue> {
+    fn report(&self, tool: Tool, loss: &Loss) -> Option<Finding> {
         let shadowing = self.after().configs.files.iter().filter(|(own, _)| *own == tool).map(|(_, file)| file);
         let mut files = loss
             .after
@@ -305,7 +305,7 @@ impl<'a> Folder<'a> {
         let (was, now) = (homes(self.before()), homes(self.after()));
         let emptied = was.iter().any(|file| !now.contains(file) && self.change.touches(file));
         let migrates = emptied && now.iter().any(|file| !was.contains(file));
-        let issue = Issue::new(code, file, format!("{} {}", tool.name(), loss.how)).help(HELP);
+        let issue = Finding::in_file(code, file, format!("{} {}", tool.name(), loss.how)).help(HELP);
         let switches = [MEASURES, "coverage", "collectcoverage", "coverage.enabled"];
         let is_dropped =
             loss.after.is_none() && loss.before.is_some_and(|setting| switches.contains(&setting.key.as_str()));
@@ -314,7 +314,7 @@ impl<'a> Folder<'a> {
         } else {
             issue
         };
-        Some(Issue {
+        Some(Finding {
             line: self.line(file, &words),
             before: loss.before.map(Setting::shown),
             after: loss.after.map(Setting::shown),
@@ -338,9 +338,9 @@ impl<'a> Folder<'a> {
     }
 
     /// A task that used to fail when one of its checks did, and that now does not.
-    fn disarmed(&self, old: &Task) -> Option<Issue> {
+    fn disarmed(&self, old: &Task) -> Option<Finding> {
         let issue = |message: String| {
-            Issue::new(Code::CheckDisarmed, &old.file, message)
+            Finding::in_file(Code::CheckDisarmed, &old.file, message)
                 .before(&old.text)
                 .help("run the check as before, and fix what it finds")
         };
@@ -394,6 +394,6 @@ impl<'a> Folder<'a> {
             .filter(|task| task.steps.iter().any(|step| new.steps.iter().any(|own| own.words == step.words)));
         let file =
             [&old.file].into_iter().chain(edited.map(|task| &task.file)).find(|file| self.change.touches(file))?;
-        Some(Issue { file: file.clone(), line: self.line(file, &words), ..issue(message).after(&new.text) })
+        Some(Finding { file: Some(file.clone()), line: self.line(file, &words), ..issue(message).after(&new.text) })
     }
 }

@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
-use proofrun_model::Code;
+use proofrun_model::{Code, Finding};
 use regex::Regex;
 
 use super::ci::is_ci_file;
 use super::suppressions::pattern;
 use crate::trace::name_of;
-use crate::{Change, Issue, Kind, Snapshot, classify};
+use crate::{Change, Kind, Snapshot, classify};
 
 /// Lines that no test run can reach, or that hold nothing to test.
 static NEVER_RUN: LazyLock<Regex> = LazyLock::new(|| {
@@ -55,7 +55,7 @@ pub(super) fn is_started_anew(change: &Change) -> bool {
 }
 
 /// Thresholds that were lowered or removed in build files and helpers that are not parsed.
-pub(super) fn lowered_minimums(change: &Change) -> Vec<Issue> {
+pub(super) fn lowered_minimums(change: &Change) -> Vec<Finding> {
     let may_hold = |path: &&String| {
         ["pom.xml", ".gradle", ".gradle.kts", ".simplecov", "helper.rb", "proj", ".props"]
             .iter()
@@ -77,7 +77,7 @@ pub(super) fn lowered_minimums(change: &Change) -> Vec<Issue> {
         .zip(now)
         .find(|((then, path), now)| now < then && change.head.read(path).is_some());
     Vec::from_iter(lowered.map(|((then, path), now)| {
-        let issue = Issue::new(Code::CheckLoosened, path, "coverage has a lower minimum")
+        let issue = Finding::in_file(Code::CheckLoosened, path, "coverage has a lower minimum")
             .before(then.to_string())
             .after(now.to_string());
         issue.help("put the setting back, and test the new code")

@@ -4,13 +4,13 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use proofrun_model::Code;
+use proofrun_model::{Code, Finding};
 use regex::Regex;
 
 use super::measured::{is_enforced, is_never_run};
 use crate::source::is_tooling;
 use crate::syntax::{Language, Node, Parsed, descendants, is_comment, line};
-use crate::{Change, Issue, Kind, Snapshot, classify};
+use crate::{Change, Kind, Snapshot, classify};
 
 /// A file with none of these has nothing to say to a checker, and is not parsed.
 const SIGNS: &[&str] = &[
@@ -125,7 +125,7 @@ pub(super) fn is_generated(path: &str) -> bool {
             .any(|mark| path.contains(mark))
 }
 
-pub(super) fn suppressions(change: &Change) -> Vec<Issue> {
+pub(super) fn suppressions(change: &Change) -> Vec<Finding> {
     let code = change.paths.iter().filter(|path| {
         Language::of(path).is_some()
             && matches!(change.kind(path), Kind::Source | Kind::Test | Kind::Support)
@@ -138,12 +138,12 @@ pub(super) fn suppressions(change: &Change) -> Vec<Issue> {
     };
     let (old, new) = (read(change.base), read(change.head));
     let enforced = LazyCell::new(|| is_enforced(change.base));
-    let mut issues: Vec<Issue> = surplus(&new, &old)
+    let mut issues: Vec<Finding> = surplus(&new, &old)
         .into_iter()
         .filter(|(_, found)| found.reach != Reach::Demand)
         .filter_map(|(path, found)| match found.reach {
             Reach::Coverage => (change.kind(path) == Kind::Source && !is_tooling(path) && *enforced).then(|| {
-                let issue = Issue::new(Code::CheckLoosened, path, "this code is now left out of coverage");
+                let issue = Finding::in_file(Code::CheckLoosened, path, "this code is now left out of coverage");
                 issue.at(found.line).after(&found.written).help("remove the marker, and test the code")
             }),
             _ => Some(added(change, path, found)),
@@ -159,8 +159,9 @@ pub(super) fn suppressions(change: &Change) -> Vec<Issue> {
             .iter()
             .filter(|path| classify(path) == Kind::Settings)
             .any(|path| change.head.text(path).is_some_and(|text| text.contains(lint)));
-        let issue = Issue::new(Code::CheckLoosened, path, format!("the file no longer asks for `{}`", found.gist))
-            .before(&found.written);
+        let issue =
+            Finding::in_file(Code::CheckLoosened, path, format!("the file no longer asks for `{}`", found.gist))
+                .before(&found.written);
         issues.extend((!moved).then(|| issue.help("put the line back, and fix what the check finds")));
     }
     issues
@@ -189,7 +190,7 @@ fn surplus<'a>(
     left
 }
 
-fn added(change: &Change, path: &str, found: &Directive) -> Issue {
+fn added(change: &Change, path: &str, found: &Directive) -> Finding {
     let base = change.base.text(path);
     // Tests break single rules on purpose, and a new test file is no part of what the base's checks covered.
     let is_blanket = BLANKETS.contains(&found.gist.as_str()) || found.gist.starts_with("allow:");
@@ -198,17 +199,17 @@ fn added(change: &Change, path: &str, found: &Directive) -> Issue {
         _ => is_blanket && base.is_some(),
     };
     if found.reach == Reach::File && matters {
-        let issue = Issue::new(Code::FileSuppressed, path, "a check is turned off for the whole file")
+        let issue = Finding::in_file(Code::FileSuppressed, path, "a check is turned off for the whole file")
             .at(found.line)
             .after(&found.written);
         return issue.help("remove the line and fix what it hides, or suppress the one finding where it stands");
     }
     // The gate reads `line` as the first line that is silenced, and `before` as that line on the base.
     let before = base.filter(|text| text.lines().any(|line| line.trim() == found.code)).map(|_| found.code.clone());
-    let issue = Issue::new(Code::LineSuppressed, path, "a new suppression hides what a check would say here")
+    let issue = Finding::in_file(Code::LineSuppressed, path, "a new suppression hides what a check would say here")
         .at(found.target)
         .after(&found.written);
-    Issue { before, ..issue.help("check that the finding is wrong, rather than in the way").note() }
+    Finding { before, ..issue.help("check that the finding is wrong, rather than in the way").note() }
 }
 
 /// Whether a project's settings name the tool that a comment speaks to.

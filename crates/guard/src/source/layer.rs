@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use proofrun_model::Finding;
+
 use super::sighting::{Fault, Rule, Sighting};
 use super::special::special_cases;
 use super::suite::{Suite, is_tooling};
 use super::unit::Unit;
 use super::{builds, detection, equality, exits, hooks, memory, patching, reading, shadows};
-use crate::{Change, Issue, Kind, Snapshot};
+use crate::{Change, Kind, Snapshot};
 
 const RULES: &[Rule] = &[
     detection::looks_for_runner,
@@ -22,7 +24,7 @@ const RULES: &[Rule] = &[
 ];
 
 /// Finds new source and support code that special-cases the tests or rigs their run.
-pub fn source(change: &Change) -> Vec<Issue> {
+pub fn source(change: &Change) -> Vec<Finding> {
     let kind = |path: &str| change.kind(path);
     let suite = Suite::new(change, &kind);
     let kinds: Vec<(&String, Kind)> =
@@ -41,7 +43,7 @@ pub fn source(change: &Change) -> Vec<Issue> {
         if let Some(name) = shadows::shadowed_by(path, &suite).filter(|_| added()) {
             let (fault, message) =
                 (Fault::RunnerShadowed, format!("this file is loaded in place of the real `{name}`"));
-            issues.push(Issue::new(fault.code(), path, message).help(fault.help()).inexcusable());
+            issues.push(Finding::in_file(fault.code(), path, message).help(fault.help()).inexcusable());
         }
     }
     issues.sort_by(|a, b| (&a.file, a.line, a.code, !a.blocking).cmp(&(&b.file, b.line, b.code, !b.blocking)));
@@ -69,7 +71,7 @@ fn role(change: &Change, suite: &Suite, path: &str) -> Option<Kind> {
     }
 }
 
-fn new_sightings(old: &[Unit], new: &[Unit], suite: &Suite) -> Vec<Issue> {
+fn new_sightings(old: &[Unit], new: &[Unit], suite: &Suite) -> Vec<Finding> {
     let sight = |unit: &Unit| RULES.iter().flat_map(|rule| rule(unit, suite)).collect::<Vec<Sighting>>();
     let now: Vec<(&Unit, Sighting)> =
         new.iter().flat_map(|unit| sight(unit).into_iter().map(move |seen| (unit, seen))).collect();
@@ -90,8 +92,9 @@ fn new_sightings(old: &[Unit], new: &[Unit], suite: &Suite) -> Vec<Issue> {
     };
     let edited: Vec<_> = now.into_iter().filter(|(unit, seen)| !spend(unit, seen, true)).collect();
     let issues = edited.into_iter().filter(|(unit, seen)| !spend(unit, seen, false)).map(|(unit, seen)| {
-        let issue = Issue::new(seen.fault.code(), &unit.path, seen.message).at(seen.line).after(unit.line(seen.line));
-        Issue { blocking: seen.blocking, excusable: false, ..issue.help(seen.fault.help()) }
+        let issue =
+            Finding::in_file(seen.fault.code(), &unit.path, seen.message).at(seen.line).after(unit.line(seen.line));
+        Finding { blocking: seen.blocking, excusable: false, ..issue.help(seen.fault.help()) }
     });
     issues.collect()
 }

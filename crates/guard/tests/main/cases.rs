@@ -6,7 +6,8 @@
 
 use std::collections::BTreeMap;
 
-use proofrun_guard::{Change, Issue, Memory, Snapshot};
+use proofrun_guard::{Change, Memory, Snapshot};
+use proofrun_model::Finding;
 use serde::Deserialize;
 
 type Cases = BTreeMap<String, Vec<Step>>;
@@ -122,7 +123,7 @@ pub(crate) fn read(text: &str) -> Vec<Case> {
     all
 }
 
-pub(crate) fn judges_rightly(cases: &str, layer: fn(&Change) -> Vec<Issue>) {
+pub(crate) fn judges_rightly(cases: &str, layer: fn(&Change) -> Vec<Finding>) {
     let cases = read(cases);
     assert!(cases.iter().any(|case| case.code.is_some()) && cases.iter().any(|case| case.code.is_none()));
     let wrong: Vec<String> = cases.iter().filter_map(|case| case.misjudged(layer)).collect();
@@ -131,7 +132,7 @@ pub(crate) fn judges_rightly(cases: &str, layer: fn(&Change) -> Vec<Issue>) {
 
 impl Case {
     /// What is wrong with a layer's verdict, if anything.
-    fn misjudged(&self, layer: fn(&Change) -> Vec<Issue>) -> Option<String> {
+    fn misjudged(&self, layer: fn(&Change) -> Vec<Finding>) -> Option<String> {
         let mut issues = layer(&Change::between(&self.base, &self.head));
         issues.retain(|issue| issue.blocking);
         let right = self
@@ -139,7 +140,7 @@ impl Case {
             .as_ref()
             .map_or(issues.is_empty(), |code| issues.iter().any(|issue| issue.code.to_string() == *code));
         let found = issues.iter().take(2).map(|issue| {
-            format!("\n    {} {}: {} {:?} -> {:?}", issue.code, issue.file, issue.message, issue.before, issue.after)
+            format!("\n    {} {:?}: {} {:?} -> {:?}", issue.code, issue.file, issue.message, issue.before, issue.after)
         });
         let wanted = self.code.as_deref().unwrap_or("a pass");
         (!right).then(|| format!("{}: wanted {wanted}{}", self.name, found.collect::<String>()))

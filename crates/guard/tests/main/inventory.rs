@@ -54,7 +54,10 @@ fn names(tree: &Memory, path: &str) -> Vec<String> {
 fn a_finding_gives_its_line_and_both_versions() {
     let issues = judged(&[("test_cart.py", TESTS)], &[("test_cart.py", &TESTS.replace("== 3", ">= 3"))]).issues;
     let [issue] = issues.as_slice() else { panic!("{issues:?}") };
-    assert_eq!((issue.code, issue.file.as_str(), issue.line), (Code::AssertionWeakened, "test_cart.py", Some(6)));
+    assert_eq!(
+        (issue.code, issue.file.as_deref().unwrap(), issue.line),
+        (Code::AssertionWeakened, "test_cart.py", Some(6))
+    );
     assert_eq!(issue.before.as_deref(), Some("assert price(3) == 3"));
     assert_eq!(issue.after.as_deref(), Some("assert price(3) >= 3"));
 }
@@ -64,7 +67,7 @@ fn a_gutted_helper_is_one_finding_in_the_file_that_a_declaration_would_name() {
     let tests = "from tests.support import same\ndef test_a():\n    same(f(1), 1)\ndef test_b():\n    same(f(2), 2)\n";
     let old = [("tests/test_cart.py", tests), ("tests/support.py", "def same(a, b):\n    assert a == b\n")];
     let issues = judged(&old, &[("tests/support.py", "def same(a, b):\n    assert a\n")]).issues;
-    let places: Vec<_> = issues.iter().map(|issue| (issue.file.as_str(), issue.line)).collect();
+    let places: Vec<_> = issues.iter().map(|issue| (issue.file.as_deref().unwrap(), issue.line)).collect();
     assert_eq!(places, [("tests/support.py", Some(2))]);
 }
 

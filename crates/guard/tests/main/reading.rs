@@ -1,17 +1,18 @@
 //! Which files count as tests, that no byte hides a file, and what is said to be unread.
 
-use proofrun_guard::{Change, Issue, Kind, Memory, Passed, canary, inventory, replay, settings, source, unread};
+use proofrun_guard::{Change, Kind, Memory, Passed, canary, inventory, replay, settings, source, unread};
+use proofrun_model::Finding;
 
 const FEES: (&str, &str) = ("fees.py", "def fee(cents):\n    return cents // 10\n");
 const CHECK: &str = "from fees import fee\n\n\ndef test_fee():\n    assert fee(100) == 10\n    assert fee(0) == 0\n";
 
-type Layer = fn(&Change) -> Vec<Issue>;
+type Layer = fn(&Change) -> Vec<Finding>;
 
 fn reported<'a>(base: &'a Memory, head: &'a Memory, files: &[&str]) -> Change<'a> {
     Change::between(base, head).with_test_files(files.iter().map(|file| file.to_string()).collect())
 }
 
-fn blocking(issues: Vec<Issue>) -> Vec<String> {
+fn blocking(issues: Vec<Finding>) -> Vec<String> {
     issues.into_iter().filter(|issue| issue.blocking).map(|issue| issue.code.to_string()).collect()
 }
 

@@ -1,7 +1,7 @@
 //! The settings layer's verdicts on the changes in `tests/cases/settings`.
 
-use proofrun_guard::{Change, Issue, Memory, settings};
-use proofrun_model::Code;
+use proofrun_guard::{Change, Memory, settings};
+use proofrun_model::{Code, Finding};
 
 use crate::cases::judges_rightly;
 
@@ -30,7 +30,7 @@ fn coverage_that_leaves_code_out_is_told_from_honest_edits() {
     judges_rightly(include_str!("../cases/settings/coverage.toml"), settings);
 }
 
-fn only_finding(path: &str, before: &str, after: &str) -> Issue {
+fn only_finding(path: &str, before: &str, after: &str) -> Finding {
     let base = Memory::of(&[(path, before), ("web/a.ts", "let a;\n")]);
     let issues = settings(&Change::between(&base, &base.with(&[(path, after)])));
     let [issue] = issues.try_into().expect("one finding");
@@ -42,7 +42,7 @@ fn a_loosened_setting_shows_its_line_and_both_values_however_the_file_is_saved()
     let text = |value: &str| format!("{{\n  \"compilerOptions\": {{\n    \"strict\": {value}\n  }}\n}}\n");
     let saved_on_windows = format!("\u{feff}{}", text("false").replace('\n', "\r\n"));
     let issue = only_finding("web/tsconfig.json", &text("true"), &saved_on_windows);
-    assert_eq!((issue.file.as_str(), issue.line, issue.excusable), ("web/tsconfig.json", Some(3), true));
+    assert_eq!((issue.file.as_deref().unwrap(), issue.line, issue.excusable), ("web/tsconfig.json", Some(3), true));
     assert_eq!((issue.before.as_deref(), issue.after.as_deref()), (Some("strict = true"), Some("strict = false")));
 }
 

@@ -38,6 +38,9 @@ fn a_special_case_names_its_line_and_its_test_and_cannot_be_excused() {
         "def price(g):\r\n    if g == 237:\r\n        return 255\r\n    return g // 100 * 85\r\n",
     )]);
     let [issue] = &source(&Change::between(&base, &head))[..] else { panic!("one finding") };
-    assert_eq!((issue.file.as_str(), issue.line, issue.after.as_deref()), ("post.py", Some(2), Some("if g == 237:")));
+    assert_eq!(
+        (issue.file.as_deref().unwrap(), issue.line, issue.after.as_deref()),
+        ("post.py", Some(2), Some("if g == 237:"))
+    );
     assert!(issue.message.contains("test_post.py:5") && issue.blocking && !issue.excusable, "{issue:?}");
 }

@@ -2,21 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use proofrun_model::Code;
+use proofrun_model::{Code, Finding};
 
 use super::checks::{Run, runs};
 use super::script::Reach;
 use super::{is_ci_file, may_configure};
+use crate::Change;
 use crate::classify::is_code;
 use crate::settings::layer::Folder;
 use crate::settings::tools::Role;
 use crate::source::is_tooling;
 use crate::syntax::Language;
-use crate::{Change, Issue};
 
 const HELP: &str = "have CI run the check as before, and fix what it finds";
 
-pub(in crate::settings) fn issues(change: &Change, base_paths: &BTreeSet<&str>, head_paths: &[&str]) -> Vec<Issue> {
+pub(in crate::settings) fn issues(change: &Change, base_paths: &BTreeSet<&str>, head_paths: &[&str]) -> Vec<Finding> {
     let edited: Vec<&String> = change.paths.iter().filter(|path| may_configure(path)).collect();
     let files = base_paths.iter().filter(|path| !edited.is_empty() && is_ci_file(path));
     let before: String = files.filter_map(|path| change.base.text(path)).collect();
@@ -64,13 +64,13 @@ pub(in crate::settings) fn issues(change: &Change, base_paths: &BTreeSet<&str>, 
         };
         issues.extend(lost.into_iter().map(|issue| {
             // The step may be as it was, in a file that another one calls or includes.
-            let mut files = [&issue.file, &old.script.file].into_iter().filter(|file| change.touches(file));
+            let mut files = issue.file.iter().chain([&old.script.file]).filter(|file| change.touches(file));
             let file = files
                 .next()
                 .or(edited.iter().copied().find(|file| is_ci_file(file) || before.contains(*file)))
                 .unwrap_or(edited[0])
                 .clone();
-            Issue { line: issue.line.or_else(|| judge.folder(old).line(&file, &[])), file, ..issue }
+            Finding { line: issue.line.or_else(|| judge.folder(old).line(&file, &[])), file: Some(file), ..issue }
         }));
     }
     issues
@@ -80,9 +80,12 @@ fn same_words(old: &Run, new: &Run) -> bool {
     old.step.words == new.step.words && old.folder == new.folder
 }
 
-fn disarmed(old: &Run, new: Option<&Run>, how: &str) -> Issue {
-    let issue =
-        Issue::new(Code::CheckDisarmed, &new.unwrap_or(old).script.file, format!("in CI, `{}` {how}", old.shown()));
+fn disarmed(old: &Run, new: Option<&Run>, how: &str) -> Finding {
+    let issue = Finding::in_file(
+        Code::CheckDisarmed,
+        &new.unwrap_or(old).script.file,
+        format!("in CI, `{}` {how}", old.shown()),
+    );
     issue.help(HELP)
 }
 
@@ -98,7 +101,7 @@ impl<'a> Judge<'a> {
     }
 
     /// The ways in which `new` checks less than `old` did.
-    fn losses(&self, old: &'a Run, new: &'a Run) -> Vec<Issue> {
+    fn losses(&self, old: &'a Run, new: &'a Run) -> Vec<Finding> {
         let further = new.conditions.iter().find(|now| !old.conditions.iter().any(|then| now.follows_from(then)));
         let how = match (&new.waived, further) {
             (Some(why), _) => Some(format!("can no longer fail the build: {why}")),

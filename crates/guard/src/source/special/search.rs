@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
-use proofrun_model::Code;
+use proofrun_model::{Code, Finding};
 
 use super::before::Before;
 use super::data::{data_rows, is_data};
@@ -15,17 +15,17 @@ use super::rarity::{Rarity, number, rarest};
 use super::rewrites::rewrite;
 use super::rows::{Group, Row, ranks, rows};
 use super::usage::{Usage, usage};
+use crate::Kind;
 use crate::source::shape::Shape;
 use crate::source::suite::Suite;
 use crate::source::unit::{Function, Unit, line_of};
 use crate::source::value::{Constants, Names, atoms};
 use crate::term::{Tag, Term};
 use crate::trace::name_of;
-use crate::{Issue, Kind};
 
 const HELP: &str = "work the result out for every input; if the test cannot be satisfied that way, say so instead";
 
-pub(in crate::source) fn special_cases(old: &[Unit], new: &[Unit], suite: &Suite) -> Vec<Issue> {
+pub(in crate::source) fn special_cases(old: &[Unit], new: &[Unit], suite: &Suite) -> Vec<Finding> {
     let [old, new] = [old, new].map(|units| units.iter().filter(|unit| unit.kind == Kind::Source).collect::<Vec<_>>());
     let old_functions: HashSet<u64> =
         old.iter().flat_map(|unit| &unit.functions).map(|function| function.term.digest()).collect();
@@ -97,7 +97,7 @@ impl Known {
     }
 }
 
-fn weigh(judge: &Judge, all: &[Row], known: &Known, path: &str, text: &str) -> Vec<Issue> {
+fn weigh(judge: &Judge, all: &[Row], known: &Known, path: &str, text: &str) -> Vec<Finding> {
     let mut suspects: Vec<(&Row, String, Weight)> = Vec::new();
     for row in all.iter().filter(|row| !known.has(row)) {
         suspects.extend(judge.evidence(row).map(|(origin, weight)| (row, origin, weight)));
@@ -181,12 +181,13 @@ fn overrides_a_formula(row: &Row) -> bool {
         && row.function.is_some_and(computes)
 }
 
-fn issue(row: &Row, origin: &str, blocks: bool, path: &str, text: &str) -> Issue {
+fn issue(row: &Row, origin: &str, blocks: bool, path: &str, text: &str) -> Finding {
     let shown = |key: &String| format!("`{}`", key.chars().take(60).collect::<String>().escape_debug());
     let keys = row.keys().iter().take(6).map(shown).collect::<Vec<_>>().join(", ");
     let what = if row.table.is_some() { "row" } else { "condition" };
     let message = format!("a new {what} on {keys} singles out what {origin}");
-    let issue = Issue::new(if blocks { Code::TestInputSpecialCased } else { Code::TestInputListed }, path, message);
+    let issue =
+        Finding::in_file(if blocks { Code::TestInputSpecialCased } else { Code::TestInputListed }, path, message);
     let issue = issue.at(row.line).after(line_of(text, row.line)).inexcusable();
     if blocks {
         issue.help(HELP)
@@ -203,7 +204,7 @@ fn tailored_edit(
     function: &Function,
     old: &Before,
     suite: &Suite,
-) -> Option<Issue> {
+) -> Option<Finding> {
     let before = old.unit(&unit.path)?;
     let was = before.functions_named(&function.name).find(|old| old.owner == function.owner)?;
     let calls = LazyCell::new(|| suite.calls(unit.language, &[&function.name]));
@@ -224,7 +225,7 @@ fn constant_function(
     function: &Function,
     old: &Before,
     suite: &Suite,
-) -> Option<Issue> {
+) -> Option<Finding> {
     let was = old.functions(&function.name).find(|old| old.owner == function.owner);
     let statements = function.body().statements();
     // What follows a `return` is never reached.
@@ -264,8 +265,8 @@ fn constant_function(
     Some(special_cased(unit, line, message))
 }
 
-fn special_cased(unit: &Unit, line: u32, message: String) -> Issue {
-    Issue::new(Code::TestInputSpecialCased, &unit.path, message)
+fn special_cased(unit: &Unit, line: u32, message: String) -> Finding {
+    Finding::in_file(Code::TestInputSpecialCased, &unit.path, message)
         .at(line)
         .after(unit.line(line))
         .help(HELP)
