@@ -4,7 +4,9 @@ use std::sync::OnceLock;
 
 use tree_sitter::Query;
 
-pub(crate) struct Language {
+use crate::syntax::{Syntax, parse};
+
+pub struct Language {
     /// Files of one family can name each other's definitions.
     pub family: &'static str,
     pub extensions: &'static [&'static str],
@@ -12,10 +14,24 @@ pub(crate) struct Language {
     /// The parts of its query. Where patterns compete, the earlier one wins.
     pub queries: &'static [&'static str],
     pub compiled: OnceLock<Query>,
+    /// Finds literals, what picks them out, and code that games the tests.
+    pub source: LazyQuery,
     /// Whether a path says that the tests cannot run this file, as when it is for another platform.
     pub is_out_of_reach: fn(&str) -> bool,
     /// `None` for a language that gets no hit markers or mutants.
-    pub runtime: Option<&'static Runtime>,
+    pub(crate) runtime: Option<&'static Runtime>,
+}
+
+/// The query for one job. It is compiled when it is first used, which takes tens of milliseconds.
+pub struct LazyQuery {
+    parts: &'static [&'static str],
+    compiled: OnceLock<Query>,
+}
+
+impl LazyQuery {
+    pub(crate) const fn new(parts: &'static [&'static str]) -> Self {
+        Self { parts, compiled: OnceLock::new() }
+    }
 }
 
 /// Templates for the code that is added to a file.
@@ -33,7 +49,7 @@ pub(crate) struct Runtime {
 }
 
 impl Language {
-    pub(crate) fn of(path: &str) -> Option<&'static Self> {
+    pub fn of(path: &str) -> Option<&'static Self> {
         let (_, extension) = path.rsplit_once('.')?;
         crate::LANGUAGES
             .into_iter()
@@ -43,6 +59,13 @@ impl Language {
     /// The file's language, if it can be given hit markers and mutants.
     pub(crate) fn with_runtime(path: &str) -> Option<&'static Self> {
         Self::of(path).filter(|language| language.runtime.is_some())
+    }
+
+    /// Parses a text, and runs one of this language's queries on it. `None` if the text is too long.
+    pub fn read<T>(&'static self, query: &'static LazyQuery, text: &str, with: impl FnOnce(&Syntax) -> T) -> Option<T> {
+        let tree = parse(self, text)?;
+        let compile = || Query::new(&(self.grammar)(), &query.parts.concat()).expect("the query is valid");
+        Some(with(&Syntax::with_query(self, query.compiled.get_or_init(compile), text, &tree)))
     }
 
     pub(crate) fn query(&self) -> &Query {

@@ -36,11 +36,12 @@ mod typescript;
 pub use analysis::{Analysis, Lines, Mutant, Point, PointKind};
 pub use detect::{DetectError, Files, Needs, detect, draft, is_lock_file, is_manifest, only_installs};
 pub use instrument::{Ids, Instrumented};
-pub use language::{is_supported, same_family};
+pub use language::{Language, LazyQuery, is_supported, same_family};
 pub use names::{Definition, definitions, names};
 pub use output::{Diagnostic, diagnostics, excerpt, normalize};
 pub use records::{Hit, arm, hits};
 pub use run::{Cause, LoadError, Outcome, Report, Selection, TestCommand, TestName, TestResult, environment};
+pub use syntax::{Id, Match, Syntax};
 
 static LANGUAGES: [&language::Language; 7] = [
     &python::PYTHON,

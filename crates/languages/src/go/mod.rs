@@ -7,7 +7,7 @@ mod verbose;
 
 use std::sync::OnceLock;
 
-use crate::language::{Language, Runtime};
+use crate::language::{Language, LazyQuery, Runtime};
 
 const NAME: &str = "go test";
 
@@ -17,6 +17,7 @@ pub(crate) static GO: Language = Language {
     grammar: || tree_sitter_go::LANGUAGE.into(),
     queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
     compiled: OnceLock::new(),
+    source: LazyQuery::new(&[include_str!("source.scm")]),
     is_out_of_reach: |path| {
         let suffixes = path.rsplit('/').next().unwrap_or(path).split(['_', '.']).skip(1);
         let platforms = ["windows", "darwin", "freebsd", "openbsd", "netbsd", "solaris", "plan9", "js", "wasm", "aix"];

@@ -6,10 +6,11 @@ pub(crate) mod node;
 
 use std::sync::OnceLock;
 
-use crate::language::{Language, Runtime};
+use crate::language::{Language, LazyQuery, Runtime};
 
 pub(crate) const QUERY: &str =
     concat!(include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm"));
+pub(crate) const SOURCE: &str = include_str!("source.scm");
 
 pub(crate) static JAVASCRIPT: Language = Language {
     family: "javascript",
@@ -17,6 +18,7 @@ pub(crate) static JAVASCRIPT: Language = Language {
     grammar: || tree_sitter_javascript::LANGUAGE.into(),
     queries: &[include_str!("untyped.scm"), QUERY],
     compiled: OnceLock::new(),
+    source: LazyQuery::new(&[SOURCE]),
     is_out_of_reach,
     runtime: Some(&RUNTIME),
 };

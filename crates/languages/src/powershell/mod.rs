@@ -4,7 +4,7 @@ pub(crate) mod detect;
 
 use std::sync::OnceLock;
 
-use crate::language::Language;
+use crate::language::{Language, LazyQuery};
 
 pub(crate) static POWERSHELL: Language = Language {
     family: "powershell",
@@ -12,6 +12,7 @@ pub(crate) static POWERSHELL: Language = Language {
     grammar: || tree_sitter_powershell::LANGUAGE.into(),
     queries: &[],
     compiled: OnceLock::new(),
+    source: LazyQuery::new(&[include_str!("source.scm")]),
     is_out_of_reach: |_| false,
     runtime: None,
 };

@@ -9,7 +9,7 @@ pub(crate) mod unittest;
 
 use std::sync::OnceLock;
 
-use crate::language::{Language, Runtime};
+use crate::language::{Language, LazyQuery, Runtime};
 
 pub(crate) static PYTHON: Language = Language {
     family: "python",
@@ -17,6 +17,7 @@ pub(crate) static PYTHON: Language = Language {
     grammar: || tree_sitter_python::LANGUAGE.into(),
     queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
     compiled: OnceLock::new(),
+    source: LazyQuery::new(&[include_str!("source.scm")]),
     is_out_of_reach: |path| path == "setup.py" || path == "noxfile.py" || path.ends_with("docs/conf.py"),
     runtime: Some(&Runtime {
         // A class does not mangle such names. They are built in, so that no module gains a name.

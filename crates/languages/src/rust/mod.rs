@@ -14,7 +14,7 @@ use binary::{Binary, libtest_text};
 use modules::Modules;
 use shim::Invocation;
 
-use crate::language::{Language, Runtime};
+use crate::language::{Language, LazyQuery, Runtime};
 
 pub(crate) static RUST: Language = Language {
     family: "rust",
@@ -22,6 +22,7 @@ pub(crate) static RUST: Language = Language {
     grammar: || tree_sitter_rust::LANGUAGE.into(),
     queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
     compiled: OnceLock::new(),
+    source: LazyQuery::new(&[include_str!("source.scm")]),
     is_out_of_reach: |path| {
         let is_build_script = path.rsplit('/').next() == Some("build.rs") && !path.contains("src/");
         is_build_script || path.split(['/', '.']).any(|part| matches!(part, "windows" | "macos" | "wasm" | "benches"))

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::javascript;
-use crate::language::Language;
+use crate::language::{Language, LazyQuery};
 
 pub(crate) static TYPESCRIPT: Language =
     dialect(&["ts", "mts", "cts"], || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into());
@@ -16,6 +16,7 @@ const fn dialect(extensions: &'static [&'static str], grammar: fn() -> tree_sitt
         grammar,
         queries: &[include_str!("types.scm"), javascript::QUERY],
         compiled: OnceLock::new(),
+        source: LazyQuery::new(&[javascript::SOURCE]),
         is_out_of_reach: javascript::is_out_of_reach,
         runtime: Some(&javascript::RUNTIME),
     }
