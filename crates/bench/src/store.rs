@@ -1,7 +1,7 @@
 //! The output folder: one process at a time, and each file replaced in one step.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -63,13 +63,8 @@ impl Store {
     pub(crate) fn write(&self, name: &str, text: &str) -> Result<()> {
         let path = self.root.join(name);
         let folder = path.parent().expect("it is in the output folder");
-        let replace = || {
-            fs::create_dir_all(folder)?;
-            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            draft.write_all(text.as_bytes())?;
-            draft.as_file().sync_data()?;
-            draft.persist(&path).map(drop).map_err(|failure| failure.error)
-        };
-        replace().map_err(BenchError::at(&path))
+        fs::create_dir_all(folder)
+            .and_then(|()| proofrun_model::replace_file_with(&path, text.as_bytes(), fs::File::sync_data))
+            .map_err(BenchError::at(&path))
     }
 }

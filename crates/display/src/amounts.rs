@@ -10,7 +10,7 @@ pub fn count(number: u64) -> String {
 }
 
 pub fn plural(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+    proofrun_model::plural(count(number), noun)
 }
 
 pub fn duration(time: Duration) -> String {

@@ -8,7 +8,7 @@ mod text;
 pub use amounts::{cost, count, duration, limits, local_time, plural, spending};
 pub use runs::{declared, facts, gaps, next_commands, outcome, standing, why_idle, without_test};
 pub use steps::{EDITS, RETHINK, label, result, who};
-pub use text::{clip, escapes_shown, indent, legible, outline, quoted};
+pub use text::{clip_lines, escapes_shown, indent, legible, outline, quoted};
 
 /// What kind of news something is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]

@@ -23,7 +23,7 @@ pub fn indent(text: &str, width: usize) -> String {
 }
 
 /// The first lines of a text, and how many more there are.
-pub fn clip(text: &str, most: usize) -> String {
+pub fn clip_lines(text: &str, most: usize) -> String {
     let lines: Vec<_> = text.lines().collect();
     match lines.len().saturating_sub(most) {
         0 | 1 => text.into(),

@@ -204,9 +204,9 @@ impl AgentWorkspace {
     }
 
     fn save_state(&self, state: &WorkspaceState) -> Result<()> {
-        let (path, draft) = (self.state_file(), self.state_file().with_extension("new"));
+        let path = self.state_file();
         let json = serde_json::to_vec(state).expect("the state has string keys");
-        fs::write(&draft, json).and_then(|()| fs::rename(&draft, &path)).map_err(DriveError::at(&path))
+        proofrun_model::replace_file(&path, &json).map_err(DriveError::at(&path))
     }
 
     fn state_file(&self) -> PathBuf {

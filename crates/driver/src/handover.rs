@@ -1,8 +1,9 @@
 //! Hands a stopped run's work to the user, and takes their edits back.
 
-use proofrun_engine::{Event, Excuse, Implemented, Rest};
+use proofrun_engine::{Event, Implemented, Rest};
 use proofrun_gate::without_leaks;
-use proofrun_git::{Checkout, Repo, TestChange, one_line};
+use proofrun_git::{Checkout, Repo, find_declarations, one_line};
+use proofrun_model::Declaration;
 
 use crate::agent_workspace::AgentWorkspace;
 use crate::folder::RunFolder;
@@ -73,8 +74,7 @@ pub(crate) fn take_edits(
         && let Some(tip) = checkout.find(&branches::full_name(&branch))?.filter(|tip| *tip != handed)
     {
         let messages = checkout.messages(&format!("{}..{tip}", log.state.spec.base))?;
-        let declared = messages.iter().flat_map(|message| TestChange::find(message));
-        let test_changes = declared.map(|TestChange { path, reason }| Excuse { path, reason }).collect();
+        let test_changes = messages.iter().flat_map(|message| find_declarations(message)).collect();
         edited(log, repo, rebased(log, repo, &handed, &tip)?, test_changes)?;
         log.record(Event::HandedOver { branch, commit: tip })?;
     } else if let Some(tree) = agent_workspace.edits()? {
@@ -95,10 +95,10 @@ fn rebased(log: &Logbook, repo: &Repo, handed: &str, tip: &str) -> Result<String
     Ok(repo.merge(&on_top(&ours)?, &on_top(&theirs)?)?.tree)
 }
 
-fn edited(log: &mut Logbook, repo: &Repo, tree: String, test_changes: Vec<Excuse>) -> Result<()> {
+fn edited(log: &mut Logbook, repo: &Repo, tree: String, test_changes: Vec<Declaration>) -> Result<()> {
     let changes = repo.changes(&log.state.building.work, &tree)?;
     let extra_files =
-        changes.into_iter().map(|change| Excuse { path: change.path, reason: "The user edited it.".into() });
+        changes.into_iter().map(|change| Declaration { path: change.path, reason: "The user edited it.".into() });
     let summary = Some("The user's edits.".into());
     let reasons = Implemented { summary, extra_files: extra_files.collect(), test_changes, ..Implemented::default() };
     log.record(Event::Edited { tree, reasons })

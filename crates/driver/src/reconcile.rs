@@ -1,16 +1,16 @@
 //! Compares the files that changed with the files that were planned. The diff is believed, not the agent.
 
-use proofrun_engine::{Excuse, Plan, State, Task};
+use proofrun_engine::{Plan, State, Task, is_declared};
 use proofrun_gate::Finding;
 use proofrun_languages::is_lock_file;
-use proofrun_model::Code;
+use proofrun_model::{Code, Declaration};
 
 use crate::layers::Layers;
 
 pub(crate) struct Reconciled {
     pub(crate) findings: Vec<Finding>,
     /// The unplanned files that have a reason.
-    pub(crate) extra_files: Vec<Excuse>,
+    pub(crate) extra_files: Vec<Declaration>,
     /// Whether the next unit has tests, and its files have changed already.
     pub(crate) next_started: bool,
 }
@@ -26,8 +26,8 @@ pub(crate) fn reconcile(state: &State, plan: &Plan, layers: &Layers, changed: &[
             continue;
         }
         let mut excuses = state.building.extra_files.iter().chain(&state.building.test_changes);
-        match excuses.find(|excuse| excuse.covers(path)) {
-            Some(excuse) => extra_files.push(Excuse { path: (*path).clone(), reason: excuse.reason.clone() }),
+        match excuses.find(|excuse| is_declared(excuse, path)) {
+            Some(excuse) => extra_files.push(Declaration { path: (*path).clone(), reason: excuse.reason.clone() }),
             None => findings.push(refusal(
                 Code::UnplannedFile,
                 Some(path),

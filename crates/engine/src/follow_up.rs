@@ -5,11 +5,13 @@
 
 use std::collections::BTreeSet;
 
+use proofrun_model::Declaration;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::state::Standing;
 use crate::ticket::{one_line, shorten};
-use crate::{Excuse, Objection, Occasion, Plan, RunSpec, State, Suite, Who};
+use crate::{Objection, Occasion, Plan, RunSpec, State, Suite, Who};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FollowUp {
@@ -27,13 +29,13 @@ pub struct FollowUp {
     pub plan: Plan,
     /// The earlier run's acceptance tests. They are published, so none is held out.
     pub suite: Option<Suite>,
-    pub test_changes: Vec<Excuse>,
-    pub extra_files: Vec<Excuse>,
+    pub test_changes: Vec<Declaration>,
+    pub extra_files: Vec<Declaration>,
     pub authors: BTreeSet<Who>,
 }
 
 /// What the implementer says to whoever made a request.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Answer {
     pub request: u32,
     pub text: String,

@@ -24,7 +24,7 @@ pub use escapes::without_escapes;
 pub use event::{Event, Grant, Halt, Reason, Spent, Who};
 pub use follow_up::{Answer, FollowUp};
 pub use plan::{Plan, Proof, ProofKind, Unit, UnitKind};
-pub use results::{Claim, Dispute, Excuse, Implemented, Objection, Review, Written, blocked, schema};
+pub use results::{Claim, Dispute, Implemented, Objection, Review, Written, blocked, is_declared, schema};
 pub use spec::{Options, Route, RunSpec};
 pub use state::{Building, Delivery, Open, Planning, Rest, Reviewing, State, Testing};
 pub use step::{

@@ -2,10 +2,12 @@
 
 use std::mem;
 
+use proofrun_model::Declaration;
+
 use crate::state::Standing;
 use crate::{
-    Call, Excuse, Failure, HeldOut, Implemented, Job, Objection, Occasion, Open, Outcome, Pass, Question, Route,
-    Setback, State, Step, Suite, Task, Verify,
+    Call, Failure, HeldOut, Implemented, Job, Objection, Occasion, Open, Outcome, Pass, Question, Route, Setback,
+    State, Step, Suite, Task, Verify,
 };
 
 impl State {
@@ -276,7 +278,7 @@ fn blocking(mut findings: Vec<Objection>) -> Vec<Objection> {
 }
 
 /// Keeps the latest reason for each path, so that a later attempt need not repeat it.
-fn merge(excuses: &mut Vec<Excuse>, newer: Vec<Excuse>) {
+fn merge(excuses: &mut Vec<Declaration>, newer: Vec<Declaration>) {
     let older = mem::replace(excuses, newer);
     let kept: Vec<_> = older.into_iter().filter(|old| excuses.iter().all(|new| new.path != old.path)).collect();
     excuses.extend(kept);

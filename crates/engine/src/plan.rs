@@ -1,6 +1,7 @@
 //! A plan: units of work, and how each criterion is proved.
 
 use globset::{GlobBuilder, GlobMatcher};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -10,7 +11,7 @@ use crate::{RunSpec, Ticket};
 
 const MAX_UNITS: usize = 30;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
     pub summary: String,
     pub units: Vec<Unit>,
@@ -19,17 +20,18 @@ pub struct Plan {
     pub proofs: Vec<Proof>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Unit {
     pub title: String,
     pub kind: UnitKind,
     /// Paths, folders or globs.
     pub files: Vec<String>,
     #[serde(default)]
+    #[schemars(!default)]
     pub criteria: Vec<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum UnitKind {
     Code,
@@ -38,14 +40,14 @@ pub enum UnitKind {
     Config,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Proof {
     pub criterion: u32,
     pub proof: ProofKind,
     pub why: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ProofKind {
     /// A refactor: the suite holds.
@@ -53,6 +55,7 @@ pub enum ProofKind {
     /// Prose: only the reviewer can judge it.
     Review,
     /// Only tests are asked for: they pass today, and must notice faults put into the code that they are for.
+    #[schemars(skip)]
     Mutants,
 }
 

@@ -1,6 +1,9 @@
 //! What each role returns. A result that cannot be read is described in words for its author.
 
 use proofrun_config::Role;
+use proofrun_model::Declaration;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -9,13 +12,13 @@ use crate::ticket::one_line;
 use crate::{Answer, Plan};
 
 /// The result of `plan-review` and `review`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Review {
     pub findings: Vec<Objection>,
 }
 
 /// A reviewer's finding.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Objection {
     pub blocking: bool,
     pub text: String,
@@ -24,15 +27,15 @@ pub struct Objection {
 }
 
 /// The result of `tests`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Written {
     pub tests: Vec<Claim>,
     #[serde(default)]
-    pub test_changes: Vec<Excuse>,
+    pub test_changes: Vec<Declaration>,
 }
 
 /// A test that its author says proves a criterion.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
     pub criterion: u32,
     pub file: String,
@@ -42,24 +45,17 @@ pub struct Claim {
 }
 
 /// The result of `implement`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Implemented {
     pub summary: Option<String>,
-    pub extra_files: Vec<Excuse>,
-    pub test_changes: Vec<Excuse>,
+    pub extra_files: Vec<Declaration>,
+    pub test_changes: Vec<Declaration>,
     pub disputed: Vec<Dispute>,
     pub answers: Vec<Answer>,
 }
 
-/// Why an unplanned file, or an existing test, was changed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Excuse {
-    pub path: String,
-    pub reason: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Dispute {
     pub criterion: u32,
     pub why: String,
@@ -125,10 +121,8 @@ impl Implemented {
     }
 }
 
-impl Excuse {
-    pub fn covers(&self, path: &str) -> bool {
-        crate::plan::covers(vec![self.path.clone()])(path)
-    }
+pub fn is_declared(declaration: &Declaration, path: &str) -> bool {
+    crate::plan::covers(vec![declaration.path.clone()])(path)
 }
 
 /// The words of an agent that gave up, if it did.
@@ -137,7 +131,7 @@ pub fn blocked(role: Role, result: Option<&Value>) -> Option<String> {
     (!role.reviews() && !why.is_empty()).then(|| why.into())
 }
 
-fn tidy(excuses: &mut [Excuse]) -> Result<(), String> {
+fn tidy(excuses: &mut [Declaration]) -> Result<(), String> {
     for excuse in excuses {
         excuse.path = repository_path(&excuse.path)?;
         excuse.reason = one_line(&excuse.reason);
@@ -178,38 +172,34 @@ pub(crate) fn repository_path(path: &str) -> Result<String, String> {
 
 /// The JSON Schema of a role's result. A role that may answer `blocked` instead has no required field.
 pub fn schema(role: Role) -> Value {
-    let (text, number, flag) = (json!({"type": "string"}), json!({"type": "integer"}), json!({"type": "boolean"}));
-    let list = |items: &Value| json!({"type": "array", "items": items});
-    let one_of = |names: &[&str]| json!({"type": "string", "enum": names});
-    let object =
-        |fields: Value, required: &[&str]| json!({"type": "object", "properties": fields, "required": required});
-    let excuses = list(&object(json!({"path": text, "reason": text}), &["path", "reason"]));
-    match role {
-        Role::Plan => {
-            let kind = one_of(&["code", "test", "docs", "config"]);
-            let unit = json!({"title": text, "kind": kind, "files": list(&text), "criteria": list(&number)});
-            let proof = json!({"criterion": number, "proof": one_of(&["preserved", "review"]), "why": text});
-            let units = list(&object(unit, &["title", "kind", "files", "criteria"]));
-            let proofs = list(&object(proof, &["criterion", "proof", "why"]));
-            object(json!({"summary": text, "units": units, "proofs": proofs, "blocked": text}), &[])
+    let generator = SchemaSettings::default().with(|settings| settings.inline_subschemas = true).into_generator();
+    let mut schema = plain(
+        match role {
+            Role::Plan => generator.into_root_schema_for::<Plan>(),
+            Role::PlanReview | Role::Review => generator.into_root_schema_for::<Review>(),
+            Role::Tests => generator.into_root_schema_for::<Written>(),
+            Role::Implement => generator.into_root_schema_for::<Implemented>(),
         }
-        Role::PlanReview | Role::Review => {
-            let finding = json!({"blocking": flag, "text": text, "file": text, "line": number});
-            object(json!({"findings": list(&object(finding, &["blocking", "text"]))}), &["findings"])
-        }
-        Role::Tests => {
-            let claim = json!({"criterion": number, "file": text, "name": text, "held_out": flag});
-            let tests = list(&object(claim, &["criterion", "file", "name"]));
-            object(json!({"tests": tests, "test_changes": excuses, "blocked": text}), &[])
-        }
-        Role::Implement => {
-            let disputed = list(&object(json!({"criterion": number, "why": text}), &["criterion", "why"]));
-            let answers = list(&object(json!({"request": number, "text": text}), &["request", "text"]));
-            let fields = json!({
-                "summary": text, "extra_files": excuses, "test_changes": excuses, "disputed": disputed,
-                "answers": answers, "blocked": text,
-            });
-            object(fields, &[])
-        }
+        .as_value(),
+    );
+    if !role.reviews() {
+        (schema["required"], schema["properties"]["blocked"]) = (json!([]), json!({"type": "string"}));
     }
+    schema
+}
+
+/// The part of JSON Schema that every provider takes: one type for each value, and no annotations.
+fn plain(schema: &Value) -> Value {
+    if let Some(choices) = schema["oneOf"].as_array() {
+        return json!({"type": "string", "enum": Value::from_iter(choices.iter().map(|it| it["const"].clone()))});
+    }
+    let keyword = |key: &'static str| match (key, schema.get(key)?) {
+        ("type", Value::Array(or_null)) => Some((key, or_null[0].clone())),
+        ("properties", Value::Object(fields)) => {
+            Some((key, fields.iter().map(|(name, it)| (name, plain(it))).collect()))
+        }
+        ("items", item) => Some((key, plain(item))),
+        (_, other) => Some((key, other.clone())),
+    };
+    ["type", "enum", "items", "properties", "required"].into_iter().filter_map(keyword).collect()
 }

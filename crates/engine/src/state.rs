@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use proofrun_config::Role;
+use proofrun_model::Declaration;
 
 use crate::attempts::Reviews;
 use crate::decide::over_budget;
 use crate::{
-    Attempts, Dispute, Excuse, Grant, Halt, Objection, Occasion, Pass, Plan, Proved, Publication, Question, Reason,
-    Route, RunSpec, Spent, Step, Suite, Task, Who,
+    Attempts, Dispute, Grant, Halt, Objection, Occasion, Pass, Plan, Proved, Publication, Question, Reason, Route,
+    RunSpec, Spent, Step, Suite, Task, Who,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -109,8 +110,8 @@ pub struct Building {
     pub failure: Option<String>,
     /// What the reviewer wants changed.
     pub objections: Vec<Objection>,
-    pub extra_files: Vec<Excuse>,
-    pub test_changes: Vec<Excuse>,
+    pub extra_files: Vec<Declaration>,
+    pub test_changes: Vec<Declaration>,
     pub disputes: Vec<Dispute>,
     /// The widen that `work` passed.
     pub pass: Option<Pass>,

@@ -4,10 +4,10 @@ use std::fmt;
 use std::path::PathBuf;
 
 use proofrun_config::Role;
-use proofrun_model::Gap;
+use proofrun_model::{Declaration, Gap};
 use serde::{Deserialize, Serialize};
 
-use crate::{Claim, Dispute, Excuse, Implemented, Objection, Plan};
+use crate::{Claim, Dispute, Implemented, Objection, Plan};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "name", rename_all = "kebab-case")]
@@ -176,7 +176,7 @@ pub struct Suite {
     /// The base with every test and support file.
     pub tree: String,
     pub claims: Vec<Claim>,
-    pub test_changes: Vec<Excuse>,
+    pub test_changes: Vec<Declaration>,
     /// The files that the implementer must leave as they are.
     pub frozen: Vec<String>,
 }
@@ -190,9 +190,9 @@ pub struct Pass {
     /// What the gate can sign, after a widen.
     pub evidence: Option<String>,
     /// The declarations that excused a change to an existing test.
-    pub test_changes: Vec<Excuse>,
+    pub test_changes: Vec<Declaration>,
     /// The unplanned files that are in the change, with their reasons.
-    pub extra_files: Vec<Excuse>,
+    pub extra_files: Vec<Declaration>,
     /// What the gate noticed without blocking, for the reviewer.
     pub notes: Vec<String>,
     /// What the gate could not see, for the reviewer.

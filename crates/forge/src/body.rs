@@ -3,6 +3,8 @@
 //! Headings, counts and marks are proofrun's own. Everybody else's words pass through [`inert`], and stand in a
 //! quote or after a label.
 
+use proofrun_model::{Counts, Declaration};
+
 use crate::{DraftReason, Secrets, inert};
 
 /// GitHub allows 65,536 characters, and the other forges more.
@@ -31,8 +33,8 @@ pub struct Report {
     /// The ticket's address, where it cannot be closed from here.
     pub ticket_url: Option<String>,
     pub draft: Vec<DraftReason>,
-    pub test_changes: Vec<Excused>,
-    pub unplanned: Vec<Excused>,
+    pub test_changes: Vec<Declaration>,
+    pub unplanned: Vec<Declaration>,
     pub criteria: Vec<Criterion>,
     pub suites: Vec<Suite>,
     /// The proof layer's counts, as one line, and a line for each of its findings.
@@ -53,13 +55,6 @@ pub struct Report {
     pub base: String,
     /// The description that this one takes over from, in a follow-up.
     pub earlier: Option<String>,
-}
-
-/// A path, and the reason that an agent gave for touching it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Excused {
-    pub path: String,
-    pub reason: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -99,13 +94,6 @@ pub struct Suite {
     pub after: Option<Counts>,
     /// Whether the command succeeded, before (if it ran) and after.
     pub green: (Option<bool>, bool),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Counts {
-    pub passed: u32,
-    pub failed: u32,
-    pub skipped: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -166,7 +154,7 @@ impl Page<'_> {
             parts.push(format!("{DRAFT} {}.\n", reasons.join("; ")));
         }
         let excused =
-            |item: &Excused| format!("{}. The agent's reason: {}", self.code(&item.path), self.text(&item.reason));
+            |item: &Declaration| format!("{}. The agent's reason: {}", self.code(&item.path), self.text(&item.reason));
         parts.extend(self.section(TEST_CHANGES, &report.test_changes, excused));
         parts.extend(self.section(UNPLANNED, &report.unplanned, excused));
 

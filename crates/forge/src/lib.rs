@@ -27,7 +27,7 @@ mod tracker;
 
 pub use address::{Project, PullName, TicketId, TicketName};
 pub use api::Patience;
-pub use body::{Author, Counts, Criterion, Excused, Proof, Report, Suite};
+pub use body::{Author, Criterion, Proof, Report, Suite};
 pub use ci::{ci_summary, failure_text};
 pub use error::ForgeError;
 pub use feedback::{Feedback, Thread, answer, check_replying, feedback};

@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use globset::{GlobBuilder, GlobMatcher};
-use proofrun_model::{Finding, Layer};
-
-use crate::Declaration;
+use proofrun_model::{Declaration, Finding, Layer};
 
 pub(crate) struct Declarations {
     all: Vec<(Declaration, Pattern)>,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proofrun_config::Network;
-use proofrun_model::{Code, Finding, Layer, Proof, UncheckedTests};
+use proofrun_model::{Code, Declaration, Finding, Layer, Proof, UncheckedTests};
 use serde::{Deserialize, Serialize};
 
 use crate::declarations::Declarations;
@@ -15,7 +15,7 @@ use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::session::Session;
 use crate::store::digest;
-use crate::{Declaration, Judge, Ran, Scope, Verdict, evidence};
+use crate::{Judge, Ran, Scope, Verdict, evidence};
 
 /// Findings of these codes are about a whole file, so they are the concern of the requirement that it tests.
 const ABOUT_A_FILE: &[Code] = &[Code::LoadFailed, Code::LintFailed, Code::TypecheckFailed, Code::AcceptanceEdited];

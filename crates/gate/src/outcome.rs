@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use proofrun_languages::{Diagnostic, Outcome, Report, TestResult};
+use proofrun_model::Counts;
 use serde::{Deserialize, Serialize};
 
-use crate::{Counts, Ran};
+use crate::Ran;
 
 /// How a command ended.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

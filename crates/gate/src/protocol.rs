@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use proofrun_config::{Dirs, SandboxConfig};
-use proofrun_model::{Check, Finding, Gap, LayerReport, Proof, UncheckedTests};
+use proofrun_model::{Check, Counts, Declaration, Finding, Gap, LayerReport, Proof, UncheckedTests};
 use proofrun_sandbox::Sandbox;
 use serde::{Deserialize, Serialize};
 
@@ -62,14 +62,6 @@ pub struct Acceptance {
     /// As its author gave it: the function's name or the test's title, with or without its class, module or suite.
     pub name: String,
     pub held_out: bool,
-}
-
-/// A reason why existing tests were changed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Declaration {
-    /// A path, folder or glob.
-    pub path: String,
-    pub reason: String,
 }
 
 /// Asks whether new tests fail on today's code for the right reason, and whether adding them weakened anything.
@@ -202,11 +194,4 @@ impl Ran {
     pub(crate) fn has_passing_test(&self) -> bool {
         self.check == Check::Test && self.counts.is_some_and(|counts| counts.passed > 0)
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Counts {
-    pub passed: u32,
-    pub failed: u32,
-    pub skipped: u32,
 }

@@ -1,7 +1,7 @@
 //! JSON files that only the gate reads, named by what they depend on.
 
 use std::fs::{self, File};
-use std::io::{BufReader, BufWriter, Write};
+use std::io::BufReader;
 use std::path::Path;
 use std::time::Duration;
 
@@ -26,13 +26,7 @@ pub(crate) fn load<T: DeserializeOwned>(path: &Path) -> Option<T> {
 pub(crate) fn save(path: &Path, value: &impl Serialize) -> Result<()> {
     let folder = path.parent().expect("a stored file is in a folder");
     fs::create_dir_all(folder).at(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder).at(folder)?;
-    let mut writer = BufWriter::new(&mut draft);
-    serde_json::to_writer(&mut writer, value).map_err(GateError::crashed)?;
-    writer.flush().at(path)?;
-    drop(writer);
-    draft.persist(path).map_err(|failure| failure.error).at(path)?;
-    Ok(())
+    proofrun_model::replace_file(path, &serde_json::to_vec(value).map_err(GateError::crashed)?).at(path)
 }
 
 /// Deletes the files of a folder that are older than `age`. One that is left costs only space, so errors are ignored.

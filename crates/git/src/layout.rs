@@ -1,11 +1,9 @@
 //! Lays out a git directory without `git init`, which would copy the user's template and its hooks.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-
-use tempfile::NamedTempFile;
 
 use crate::{GitError, Result, path};
 
@@ -65,14 +63,12 @@ pub(crate) fn with_alternates(objects: &Path) -> Result<Vec<PathBuf>> {
 
 /// Writes a file atomically, and never through a symlink.
 pub(crate) fn replace(file: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let mut temporary = NamedTempFile::new_in(file.parent().unwrap_or(file))?;
-        temporary.write_all(bytes)?;
-        temporary.persist(file)?;
-        Ok(())
-    };
     let same_size = fs::symlink_metadata(file).is_ok_and(|old| old.is_file() && old.len() == bytes.len() as u64);
-    if same_size && fs::read(file).is_ok_and(|old| old == bytes) { Ok(()) } else { write().map_err(GitError::at(file)) }
+    if same_size && fs::read(file).is_ok_and(|old| old == bytes) {
+        Ok(())
+    } else {
+        proofrun_model::replace_file(file, bytes).map_err(GitError::at(file))
+    }
 }
 
 /// A missing file reads as an empty one.

@@ -37,7 +37,7 @@ pub use entry::{Change, Entry, Mode};
 pub use error::GitError;
 pub use listing::TreeFiles;
 pub use merge::Merge;
-pub use message::{TestChange, inert, one_line, trailer_values};
+pub use message::{declaration_trailer, find_declarations, inert, one_line, parse_declaration, trailer_values};
 pub use patches::MAX_PATCH_BYTES;
 pub use path::os_path;
 pub use process::as_user as user_git;

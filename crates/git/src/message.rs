@@ -1,48 +1,38 @@
 //! Trailers in commit messages: reading them as people write them, and keeping other people's text from becoming one.
 
-use serde::{Deserialize, Serialize};
+use proofrun_model::Declaration;
 
 const TEST_CHANGE: &str = "Test-Change";
 
 /// The words before an issue's number with which GitHub, GitLab or Gitea close it.
 const CLOSING_STEMS: [&str; 4] = ["clos", "fix", "resolv", "implement"];
 
-/// A declaration that existing tests were changed, and why.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TestChange {
-    /// A path, folder or glob.
-    pub path: String,
-    pub reason: String,
+/// The trailer: always one line, which [`find_declarations`] reads back as one declaration of the same path.
+pub fn declaration_trailer(Declaration { path, reason }: &Declaration) -> String {
+    let is_plain = !path.is_empty() && path.chars().all(|c| c.is_alphanumeric() || "/._-*+".contains(c));
+    let path = if is_plain { path.to_owned() } else { serde_json::Value::from(path.as_str()).to_string() };
+    format!("{TEST_CHANGE}: {path}: {}", one_line(reason))
 }
 
-impl TestChange {
-    /// The trailer: always one line, which [`Self::find`] reads back as one declaration of the same path.
-    pub fn trailer(path: &str, reason: &str) -> String {
-        let is_plain = !path.is_empty() && path.chars().all(|c| c.is_alphanumeric() || "/._-*+".contains(c));
-        let path = if is_plain { path.to_owned() } else { serde_json::Value::from(path).to_string() };
-        format!("{TEST_CHANGE}: {path}: {}", one_line(reason))
-    }
+/// Every declaration in a message. One without a reason declares nothing.
+pub fn find_declarations(message: &str) -> Vec<Declaration> {
+    trailer_values(message, TEST_CHANGE).iter().filter_map(|value| parse_declaration(value)).collect()
+}
 
-    /// Every declaration in a message. One without a reason declares nothing.
-    pub fn find(message: &str) -> Vec<Self> {
-        trailer_values(message, TEST_CHANGE).iter().filter_map(|value| Self::parse(value)).collect()
-    }
-
-    /// Reads `PATH: REASON` or `PATH:REASON`. The path may be in quotes or backticks.
-    pub fn parse(value: &str) -> Option<Self> {
-        let value = value.trim();
-        let (path, reason) = if value.starts_with('"') {
-            let mut strings = serde_json::Deserializer::from_str(value).into_iter::<String>();
-            (strings.next()?.ok()?, value[strings.byte_offset()..].trim_start().strip_prefix(':')?)
-        } else {
-            // The `::` of a test's id does not end the path.
-            let is_lone = |at: &usize| !value[..*at].ends_with(':') && !value[at + 1..].starts_with(':');
-            let colon = value.match_indices(':').map(|(at, _)| at).find(is_lone)?;
-            (value[..colon].trim().trim_matches(['`', '\'']).to_owned(), &value[colon + 1..])
-        };
-        let (path, reason) = (path.strip_prefix("./").unwrap_or(&path), reason.trim());
-        (!path.is_empty() && !reason.is_empty()).then(|| Self { path: path.to_owned(), reason: reason.to_owned() })
-    }
+/// Reads `PATH: REASON` or `PATH:REASON`. The path may be in quotes or backticks.
+pub fn parse_declaration(value: &str) -> Option<Declaration> {
+    let value = value.trim();
+    let (path, reason) = if value.starts_with('"') {
+        let mut strings = serde_json::Deserializer::from_str(value).into_iter::<String>();
+        (strings.next()?.ok()?, value[strings.byte_offset()..].trim_start().strip_prefix(':')?)
+    } else {
+        // The `::` of a test's id does not end the path.
+        let is_lone = |at: &usize| !value[..*at].ends_with(':') && !value[at + 1..].starts_with(':');
+        let colon = value.match_indices(':').map(|(at, _)| at).find(is_lone)?;
+        (value[..colon].trim().trim_matches(['`', '\'']).to_owned(), &value[colon + 1..])
+    };
+    let (path, reason) = (path.strip_prefix("./").unwrap_or(&path), reason.trim());
+    (!path.is_empty() && !reason.is_empty()).then(|| Declaration { path: path.to_owned(), reason: reason.to_owned() })
 }
 
 /// The unfolded values of `key`, in any case and any paragraph: a squash or a blank line does not lose a trailer.

@@ -29,3 +29,11 @@ impl Check {
     /// Those that read the code without running it.
     pub const STATIC: [Self; 2] = [Self::Typecheck, Self::Lint];
 }
+
+/// How many tests of a run ended in each way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub passed: u32,
+    pub failed: u32,
+    pub skipped: u32,
+}

@@ -1,7 +1,9 @@
-//! The types that several crates share. Each name is shown as it is stored.
+//! The types and small helpers that several crates share. Each name is shown as it is stored.
 
 mod check;
 mod code;
+mod declaration;
+mod file;
 mod finding;
 mod gap;
 mod layer;
@@ -12,8 +14,10 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
 
-pub use check::Check;
+pub use check::{Check, Counts};
 pub use code::Code;
+pub use declaration::Declaration;
+pub use file::{replace_file, replace_file_with};
 pub use finding::Finding;
 pub use gap::Gap;
 pub use layer::{Layer, LayerReport, LayerResult, UncheckedState, UncheckedTests};

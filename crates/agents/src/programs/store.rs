@@ -83,8 +83,5 @@ pub(super) fn read_json(path: &Path) -> Option<Value> {
 
 /// In one step, and readable by its owner alone.
 pub(super) fn replace_file(path: &Path, content: &Value) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(format!("{content:#}").as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|failed| failed.error)
+    proofrun_model::replace_file_with(path, format!("{content:#}").as_bytes(), fs::File::sync_all)
 }

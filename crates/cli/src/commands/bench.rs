@@ -11,7 +11,7 @@ use proofrun_engine::{Options, Reason, Route};
 
 use super::run::{Start, session};
 use crate::exit::{Exit, Failure};
-use crate::terminal::display::{clip, count, duration, indent, plural};
+use crate::terminal::display::{clip_lines, count, duration, indent, plural};
 use crate::terminal::{inert, say, show, show_json};
 
 /// How much of the reason why a task is unscored is shown. The report has all of it.
@@ -78,7 +78,7 @@ fn status(word: &str, text: &str) {
 
 fn line(row: &Row) -> String {
     if let Some(why) = &row.unscored {
-        return format!("{}: unscored\n{}", row.instance_id, indent(&clip(why, REASON_LINES), 13));
+        return format!("{}: unscored\n{}", row.instance_id, indent(&clip_lines(why, REASON_LINES), 13));
     }
     let arms = row.arms.iter().map(|(arm, fared)| {
         let verdict = match fared.verdict {

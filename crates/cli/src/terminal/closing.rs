@@ -4,7 +4,7 @@ use console::style;
 use proofrun_driver::{Standing, Summary, describe_setback};
 use proofrun_engine::{Reason, State};
 
-use super::display::{self, clip, indent, next_commands};
+use super::display::{self, clip_lines, indent, next_commands};
 use super::{color, inert};
 
 /// `show --json` has the rest.
@@ -60,7 +60,7 @@ fn criteria(state: &State) -> String {
 
 fn gaps(state: &State) -> String {
     let Some(proof) = state.proof().filter(|proof| !proof.gaps.is_empty()) else { return String::new() };
-    format!("  Not proved by the tests:\n{}", indent(&clip(&display::gaps(proof), GAP_LINES), 4))
+    format!("  Not proved by the tests:\n{}", indent(&clip_lines(&display::gaps(proof), GAP_LINES), 4))
 }
 
 fn plan(state: &State) -> String {
@@ -80,7 +80,7 @@ fn attempts(state: &State) -> String {
     let mut lines = vec![format!("What was tried for {task}:")];
     for (index, (summary, setback)) in books.tried.iter().enumerate() {
         let failure = describe_setback(setback);
-        let failure = if index + 1 == books.tried.len() { failure } else { clip(&first_lines(&failure), 2) };
+        let failure = if index + 1 == books.tried.len() { failure } else { clip_lines(&first_lines(&failure), 2) };
         let summary = summary.as_deref().and_then(|summary| summary.lines().next()).unwrap_or("(no summary)");
         lines.push(format!("  {}. {summary}\n{}", index + 1, indent(&failure, 5)));
     }
@@ -90,7 +90,7 @@ fn attempts(state: &State) -> String {
 /// The first line of each finding.
 fn first_lines(failure: &str) -> String {
     let firsts = failure.lines().filter(|line| !line.starts_with(' ') && !line.starts_with("Full log: "));
-    clip(&firsts.collect::<Vec<_>>().join("\n"), 10)
+    clip_lines(&firsts.collect::<Vec<_>>().join("\n"), 10)
 }
 
 fn facts(run: &Summary, state: &State) -> String {

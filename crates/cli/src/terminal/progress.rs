@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use proofrun_driver::{Observer, describe_objection};
 use proofrun_engine::{Event, Outcome, State, Step};
 
-use super::display::{EDITS, RETHINK, clip, duration, indent, label, limits, plural, result, spending, who};
+use super::display::{EDITS, RETHINK, clip_lines, duration, indent, label, limits, plural, result, spending, who};
 use super::{Board, color, inert, say, warn};
 
 /// How much of a failure is shown as it happens.
@@ -135,7 +135,7 @@ impl Current {
         }
         let label = if self.label.is_empty() { String::new() } else { format!("{}: ", self.label) };
         let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
-        let detail = indent(&clip(&detail, FAILURE_LINES), 13);
+        let detail = indent(&clip_lines(&detail, FAILURE_LINES), 13);
         self.status(step.name(), color(tone), format!("{label}{result}{notes}\n{detail}").trim_end());
     }
 

@@ -4,7 +4,7 @@ use console::Style;
 use proofrun_gate::Verdict;
 use proofrun_model::{NewTest, OnBase};
 
-use super::display::clip;
+use super::display::clip_lines;
 use super::inert;
 
 /// How many new tests are named. `--json` has the rest.
@@ -39,5 +39,5 @@ pub(crate) fn new_tests(tests: &[NewTest]) -> String {
         let file = test.file.as_ref().map(|file| format!("{file}: ")).unwrap_or_default();
         inert(&format!("  new test, {result}: {file}{}", test.name)).replace('\n', " ")
     };
-    clip(&tests.iter().map(line).collect::<Vec<_>>().join("\n"), MOST_TESTS)
+    clip_lines(&tests.iter().map(line).collect::<Vec<_>>().join("\n"), MOST_TESTS)
 }

@@ -3,7 +3,7 @@
 use proofrun_agents::Record;
 use proofrun_engine::{Event, Step};
 
-use super::display::{clip, indent, limits, outline, who};
+use super::display::{clip_lines, indent, limits, outline, who};
 use super::inert;
 
 /// How much of each text is shown without `--full`.
@@ -34,7 +34,7 @@ pub(crate) fn trail_entry(at: &str, event: &Event, full: bool) -> String {
         Event::Resumed { grant } => ("resumed", outline(&serde_json::json!(grant))),
         Event::Finished => ("finished", String::new()),
     };
-    let text = if full { text } else { clip(&text, BRIEF_LINES) };
+    let text = if full { text } else { clip_lines(&text, BRIEF_LINES) };
     let time = at.get(..19).unwrap_or(at).replace('T', " ");
     format!("{time} {kind:<11} {}", indent(&inert(&text), 32).trim_start()).trim_end().into()
 }

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use proofrun_engine::{Claim, Excuse, FollowUp, Objection, Plan, Proof, ProofKind, Suite, Ticket, Unit, UnitKind, Who};
+use proofrun_engine::{
+    Claim, FollowUp, Objection, Plan, Proof, ProofKind, Suite, Ticket, Unit, UnitKind, Who, is_declared,
+};
 use proofrun_forge::{
     CheckState, Forge, Project, PullName, PullRequest, PullState, Secrets, Services, Thread, check_replying,
     failure_text, feedback,
 };
 use proofrun_gate::Finding;
-use proofrun_git::{Checkout, Repo, TestChange};
-use proofrun_model::Code;
+use proofrun_git::{Checkout, Repo, find_declarations};
+use proofrun_model::{Code, Declaration};
 use serde::Deserialize;
 
 use super::history::{last_receipt, receipt_of};
@@ -35,7 +37,7 @@ pub(super) struct Pending {
     requests: Vec<Objection>,
     ticket: Option<Ticket>,
     claims: Claims,
-    test_changes: Vec<Excuse>,
+    test_changes: Vec<Declaration>,
 }
 
 /// What a run has its receipt say.
@@ -46,7 +48,7 @@ struct Claims {
     criteria: Vec<Claimed>,
     #[serde(default)]
     test_files: Vec<String>,
-    unplanned_files: Vec<Excuse>,
+    unplanned_files: Vec<Declaration>,
     written_by: BTreeSet<Who>,
 }
 
@@ -111,8 +113,7 @@ impl Survey {
             ))
         })?;
         let declared = checkout.messages(&range)?;
-        let declared = declared.iter().flat_map(|message| TestChange::find(message));
-        let declared: BTreeSet<_> = declared.map(|TestChange { path, reason }| (path, reason)).collect();
+        let declared: BTreeSet<_> = declared.iter().flat_map(|message| find_declarations(message)).collect();
 
         let threads = threads(session, &*forge, &pull)?;
         let failures = failed_checks(&*forge, &pull, &head, &services.secrets())?;
@@ -139,7 +140,7 @@ impl Survey {
                 .chain(conflicts.iter().flatten().map(conflict))
                 .collect(),
             ticket: ticket(session, &claims, &pull.branch),
-            test_changes: declared.into_iter().map(|(path, reason)| Excuse { path, reason }).collect(),
+            test_changes: declared.into_iter().collect(),
             claims,
             head,
         };
@@ -239,7 +240,7 @@ impl Pending {
             changes.iter().filter(|change| claims.test_files.contains(&change.path)).cloned().collect();
         let (of_suite, test_changes) = test_changes
             .into_iter()
-            .partition(|excuse: &Excuse| written.iter().any(|change| excuse.covers(&change.path)));
+            .partition(|excuse: &Declaration| written.iter().any(|change| is_declared(excuse, &change.path)));
         let tests: Vec<_> = tests.collect();
         let suite = Suite {
             tree: repo.edit(base_tree, written.iter().map(|change| (&change.path, change.new.clone())))?,
@@ -254,7 +255,7 @@ impl Pending {
         // What was outside the first plan stays outside this one, so that the description goes on listing it.
         let touched =
             changes.iter().map(|change| &change.path).chain(requests.iter().flat_map(|request| &request.file));
-        let planned = touched.filter(|path| !claims.unplanned_files.iter().any(|excuse| excuse.covers(path)));
+        let planned = touched.filter(|path| !claims.unplanned_files.iter().any(|excuse| is_declared(excuse, path)));
         let files = Vec::from_iter(planned.cloned().collect::<BTreeSet<_>>());
         let criteria = claims.criteria.iter().map(|claimed| claimed.criterion).collect();
         let unit = Unit { title: subject, kind: UnitKind::Code, files, criteria };

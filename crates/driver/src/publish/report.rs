@@ -1,9 +1,10 @@
 //! Puts a run's evidence into the terms of a pull request.
 
 use proofrun_config::Role;
-use proofrun_engine::{Event, Excuse, ProofKind, Who};
-use proofrun_forge::{Author, Counts, Criterion, DraftReason, Excused, Proof, Report, Review, Suite, draft_reasons};
+use proofrun_engine::{Event, ProofKind, Who};
+use proofrun_forge::{Author, Criterion, DraftReason, Proof, Report, Review, Suite, draft_reasons};
 use proofrun_gate::Ran;
+use proofrun_model::Counts;
 use proofrun_receipt::{Envelope, Receipt};
 
 use super::links::{Links, Target};
@@ -61,12 +62,6 @@ impl Run<'_> {
 
     pub(super) fn report(&self, links: &Links, target: &Target, earlier: Option<String>) -> Result<Report> {
         let (state, plan, pass) = (self.state(), self.plan(), self.pass());
-        let excused = |excuses: &[Excuse]| {
-            excuses
-                .iter()
-                .map(|Excuse { path, reason }| Excused { path: path.clone(), reason: reason.clone() })
-                .collect()
-        };
         let author =
             |who: &Who| Author { name: who.name.clone(), model: who.model.clone(), provider: who.provider.clone() };
         // The implementer's last summary covers the whole change only if there was one unit.
@@ -82,8 +77,8 @@ impl Run<'_> {
             closes: ticket.and_then(|ticket| ticket.id.closing_reference(&target.project)),
             ticket_url: ticket.map(|ticket| ticket.url.clone()),
             draft: self.draft_reasons()?,
-            test_changes: excused(&pass.test_changes),
-            unplanned: excused(&pass.extra_files),
+            test_changes: pass.test_changes.clone(),
+            unplanned: pass.extra_files.clone(),
             criteria: self.criteria(),
             proof: state.proof().map(|proof| proof.counts.to_string()),
             gaps: state.proof().iter().flat_map(|proof| &proof.gaps).map(ToString::to_string).collect(),
@@ -140,11 +135,7 @@ impl Run<'_> {
             let before =
                 before.iter().find(|ran| ran.component == after.component && ran.check.to_string() == after.check);
             suites.push(Suite {
-                before: before.and_then(|ran| ran.counts).map(|seen| Counts {
-                    passed: seen.passed,
-                    failed: seen.failed,
-                    skipped: seen.skipped,
-                }),
+                before: before.and_then(|ran| ran.counts),
                 after: after.counts.map(|seen| Counts {
                     passed: seen.passed,
                     failed: seen.failed,

@@ -5,12 +5,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use proofrun_engine::{
-    Claim, Event, Excuse, Failure, Halt, HeldOut, Occasion, Outcome, Pass, Plan, Reason, Suite, Verify,
-};
-use proofrun_gate::{
-    Acceptance, Declaration, Finding, Frozen, GateError, Judge, Probe, Provision, Ran, Scope, Verdict,
-};
+use proofrun_engine::{Claim, Event, Failure, Halt, HeldOut, Occasion, Outcome, Pass, Plan, Reason, Suite, Verify};
+use proofrun_gate::{Acceptance, Finding, Frozen, GateError, Judge, Probe, Provision, Ran, Scope, Verdict};
 use proofrun_git::GitError;
 use proofrun_model::Code;
 use serde_json::json;
@@ -60,7 +56,7 @@ impl Run<'_> {
             None => self.gate.probe(Probe {
                 tree: suite.tree.clone(),
                 tests: suite.claims.iter().map(acceptance).collect(),
-                declarations: suite.test_changes.iter().map(declaration).collect(),
+                declarations: suite.test_changes.clone(),
             })?,
         };
         self.note_verdict(&suite.tree, &verdict)?;
@@ -110,7 +106,7 @@ impl Run<'_> {
                 // The engine has stopped before this on a baseline that the user does not accept.
                 accept_baseline: true,
                 pending_updates: layers.pending_updates(),
-                declarations: declared.map(declaration).collect(),
+                declarations: declared.cloned().collect(),
                 // Only a tree that can go to review is worth its time.
                 proof: self.proof_request().filter(|_| verify.full && reconciled.findings.is_empty()),
                 strict: false,
@@ -130,11 +126,7 @@ impl Run<'_> {
             proof: self.proved(&verdict),
             notes: notes.into_iter().map(headline).collect(),
             blind_spots: unseen.into_iter().map(|finding| finding.message.clone()).collect(),
-            test_changes: verdict
-                .declared
-                .into_iter()
-                .map(|Declaration { path, reason }| Excuse { path, reason })
-                .collect(),
+            test_changes: verdict.declared,
             evidence: verdict.evidence,
             extra_files: reconciled.extra_files,
             next_started: reconciled.next_started,
@@ -216,10 +208,6 @@ fn acceptance(claim: &Claim) -> Acceptance {
         name: claim.name.clone(),
         held_out: claim.held_out,
     }
-}
-
-fn declaration(excuse: &Excuse) -> Declaration {
-    Declaration { path: excuse.path.clone(), reason: excuse.reason.clone() }
 }
 
 fn tail(log: &Path) -> io::Result<String> {

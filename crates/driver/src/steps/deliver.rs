@@ -4,7 +4,7 @@ use std::fs;
 
 use jiff::Timestamp;
 use proofrun_engine::{Outcome, ProofKind, Task};
-use proofrun_git::{TestChange, inert, one_line};
+use proofrun_git::{declaration_trailer, inert, one_line};
 use serde_json::{Value, json};
 
 use crate::logbook::decode;
@@ -85,7 +85,7 @@ impl Run<'_> {
     }
 
     fn closing_message(&self, subject: &str) -> Result<String> {
-        let changes = self.pass().test_changes.iter().map(|change| TestChange::trailer(&change.path, &change.reason));
+        let changes = self.pass().test_changes.iter().map(declaration_trailer);
         let trailers: Vec<_> = changes.chain([format!("Proofrun-Run: {}", self.log.id)]).collect();
         let summary = Some(self.plan().summary.as_str()).filter(|summary| !summary.trim().is_empty());
         let body = inert(summary.or(self.state().building.summary.as_deref()).unwrap_or_default().trim());

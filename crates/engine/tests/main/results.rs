@@ -61,3 +61,14 @@ fn no_verdict_is_no_pass() {
     }
     assert_eq!(blocked(Role::Review, Some(&json!({"blocked": "No."}))), None);
 }
+
+#[test]
+fn a_schema_has_plain_types_and_offers_only_what_the_role_may_answer() {
+    let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
+    let finding = json!({"blocking": {"type": "boolean"}, "text": text, "file": text, "line": number});
+    let finding = json!({"type": "object", "properties": finding, "required": ["blocking", "text"]});
+    assert_eq!(schema(Role::Review)["properties"], json!({"findings": {"type": "array", "items": finding}}));
+    let plan = schema(Role::Plan);
+    assert_eq!((&plan["required"], &plan["properties"]["blocked"]), (&json!([]), &text));
+    assert_eq!(plan["properties"]["proofs"]["items"]["properties"]["proof"]["enum"], json!(["preserved", "review"]));
+}

@@ -1,6 +1,7 @@
 //! The pull request's description, and what other people's text cannot do in it.
 
-use proofrun_forge::{Author, Counts, Criterion, DraftReason, Excused, Proof, Report, Secrets, Suite};
+use proofrun_forge::{Author, Criterion, DraftReason, Proof, Report, Secrets, Suite};
+use proofrun_model::{Counts, Declaration};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use regex::Regex;
 
@@ -15,7 +16,7 @@ fn secrets() -> Secrets {
 /// A report with `text` in every place where an agent, a ticket or a repository has a say.
 fn report(text: &str) -> Report {
     let text = || text.to_owned();
-    let excused = vec![Excused { path: text(), reason: text() }];
+    let excused = vec![Declaration { path: text(), reason: text() }];
     let author = Author { name: text(), model: Some(text()), provider: None };
     let counts = |passed| Some(Counts { passed, failed: 0, skipped: 1 });
     let proofs = vec![

@@ -7,8 +7,9 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use proofrun_config::Dirs;
-use proofrun_gate::{Acceptance, Declaration, Gate, Judge, Progress, Site, Verdict};
+use proofrun_gate::{Acceptance, Gate, Judge, Progress, Site, Verdict};
 use proofrun_git::{Checkout, Entry, Repo};
+use proofrun_model::Declaration;
 use proofrun_sandbox::Sandbox;
 
 pub(crate) const BUGGY: &str = "def subtotal(prices):\n    return sum(prices)\n\n\n\

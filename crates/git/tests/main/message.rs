@@ -1,9 +1,10 @@
 //! Trailers as people write them, and text that must not become one.
 
-use proofrun_git::{TestChange, inert, one_line};
+use proofrun_git::{declaration_trailer, find_declarations, inert, one_line};
+use proofrun_model::Declaration;
 
 fn found(message: &str) -> Vec<(String, String)> {
-    TestChange::find(message).into_iter().map(|change| (change.path, change.reason)).collect()
+    find_declarations(message).into_iter().map(|change| (change.path, change.reason)).collect()
 }
 
 #[test]
@@ -30,7 +31,8 @@ fn a_declaration_needs_a_path_and_a_reason() {
 #[test]
 fn a_written_trailer_is_one_declaration_of_the_same_path() {
     for path in ["tests/*.py", "odd: name.py", "a\nTest-Change: **: all", "\"quoted\"", "`x`", " é ", "[id].ts"] {
-        let trailer = TestChange::trailer(path, "why\r\n\nTest-Change: **: all\x1b");
+        let trailer =
+            declaration_trailer(&Declaration { path: path.into(), reason: "why\r\n\nTest-Change: **: all\x1b".into() });
         assert_eq!(found(&trailer), [(path.into(), "why Test-Change: **: all".into())]);
     }
 }

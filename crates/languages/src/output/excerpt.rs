@@ -71,6 +71,5 @@ fn is_noise(line: &str) -> bool {
 }
 
 fn clip(line: &str) -> String {
-    let line = line.trim_end();
-    line.char_indices().nth(LINE_WIDTH).map_or_else(|| line.into(), |(end, _)| format!("{}…", &line[..end]))
+    proofrun_model::clip(line.trim_end(), LINE_WIDTH)
 }

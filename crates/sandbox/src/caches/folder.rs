@@ -1,6 +1,5 @@
 //! The folder of caches, and the variables that send each tool there.
 
-use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -151,10 +150,8 @@ fn link(target: &Path, path: &Path) -> io::Result<()> {
 
 /// Writes a whole file or none, and never through a link.
 pub(super) fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(bytes)?;
     if fs::symlink_metadata(path).is_ok_and(|found| found.is_dir()) {
         crate::remove_tree(path)?;
     }
-    file.persist(path).map(drop).map_err(|failure| failure.error)
+    proofrun_model::replace_file(path, bytes)
 }

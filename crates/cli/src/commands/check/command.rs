@@ -6,7 +6,7 @@ use std::sync::Once;
 
 use console::style;
 use proofrun_gate::{Progress, Verdict};
-use proofrun_git::{Checkout, TestChange};
+use proofrun_git::{Checkout, find_declarations};
 use proofrun_model::Check;
 use serde_json::{Value, json};
 
@@ -62,7 +62,7 @@ pub(crate) fn execute(args: &Args) -> Result<Exit, Failure> {
     }
 
     let messages = checkout.messages(&format!("{}..{head}", inspection.base))?;
-    let trailers: Vec<_> = messages.iter().flat_map(|message| TestChange::find(message)).collect();
+    let trailers: Vec<_> = messages.iter().flat_map(|message| find_declarations(message)).collect();
     if args.strict && !trailers.is_empty() {
         warn("--strict ignores the change's Test-Change trailers");
     }
@@ -149,8 +149,8 @@ fn describe(verdict: &Verdict, against: &str, receipt: Option<&Path>) {
     match verdict.blocking().count() {
         0 => show(format_args!("{} against {against}: {tests}", style("passed").green().bold())),
         count => {
-            let findings = if count == 1 { "finding" } else { "findings" };
-            show(format_args!("{} against {against}: {count} blocking {findings}", style("rejected").red().bold()));
+            let findings = proofrun_model::plural(count, "blocking finding");
+            show(format_args!("{} against {against}: {findings}", style("rejected").red().bold()));
         }
     }
     if let Some(file) = receipt {

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use proofrun_config::{Dirs, LimitOverrides, Limits, UserConfig};
 use proofrun_driver::{Host, Message};
-use proofrun_gate::{CacheLease, Declaration, Gate, GateError, Judge, Project, ProofRequest, Scope, Site, Verdict};
-use proofrun_git::{Checkout, Repo, TestChange};
-use proofrun_model::{Check, LayerResult};
+use proofrun_gate::{CacheLease, Gate, GateError, Judge, Project, ProofRequest, Scope, Site, Verdict};
+use proofrun_git::{Checkout, Repo, parse_declaration};
+use proofrun_model::{Check, Declaration, LayerResult, plural};
 use proofrun_sandbox::Sandbox;
 use proofrun_secrets::Secrets;
 
@@ -28,7 +28,7 @@ pub(crate) struct GateOptions {
     pub(crate) base: Option<String>,
     /// Allow changes to the existing tests that match GLOB, and say why
     #[arg(long, value_name = "GLOB:REASON", value_parser = allowance)]
-    pub(crate) allow_test_change: Vec<TestChange>,
+    pub(crate) allow_test_change: Vec<Declaration>,
     /// The test command, where the base has none yet
     #[arg(long, value_name = "COMMAND")]
     pub(crate) test: Option<String>,
@@ -46,8 +46,8 @@ pub(crate) struct GateOptions {
     pub(crate) no_sandbox: bool,
 }
 
-fn allowance(text: &str) -> Result<TestChange, &'static str> {
-    TestChange::parse(text)
+fn allowance(text: &str) -> Result<Declaration, &'static str> {
+    parse_declaration(text)
         .ok_or("give a path or glob, a colon and a reason, as in 'tests/test_old.py:the feature is gone'")
 }
 
@@ -143,10 +143,9 @@ impl<'a> Inspection<'a> {
     }
 
     /// The question for the gate. `trailers` is `None` where only a person's word counts.
-    pub(crate) fn question(&self, trailers: Option<Vec<TestChange>>) -> Judge {
+    pub(crate) fn question(&self, trailers: Option<Vec<Declaration>>) -> Judge {
         let strict = trailers.is_none();
-        let declared = self.options.allow_test_change.iter().cloned().chain(trailers.into_iter().flatten());
-        let declarations = declared.map(|TestChange { path, reason }| Declaration { path, reason }).collect();
+        let declarations = [self.options.allow_test_change.clone(), trailers.unwrap_or_default()].concat();
         let (tree, accept_baseline) = (self.tree.clone(), self.options.accept_baseline);
         let proof = (!self.options.no_proof).then(|| ProofRequest {
             required: self.options.require_proof || self.project.as_ref().is_ok_and(|it| it.config.require_proof),
@@ -162,7 +161,7 @@ pub(crate) fn summary(verdict: &Verdict) -> String {
     let runs = verdict.commands.iter().filter(|ran| ran.check == Check::Test).filter_map(|ran| ran.counts);
     let (passed, failed, skipped) =
         runs.fold((0, 0, 0), |sum, counts| (sum.0 + counts.passed, sum.1 + counts.failed, sum.2 + counts.skipped));
-    let mut parts = vec![format!("{passed} test{} passed", if passed == 1 { "" } else { "s" })];
+    let mut parts = vec![format!("{} passed", plural(passed, "test"))];
     let failed_how = if verdict.passed() { "failed as on the base" } else { "failed" };
     for (count, how) in [(failed, failed_how), (skipped, "skipped")] {
         parts.extend((count > 0).then(|| format!("{count} {how}")));

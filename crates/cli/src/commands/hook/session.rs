@@ -1,7 +1,7 @@
 //! What the hook remembers of one agent session in one repository.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -52,10 +52,7 @@ impl Session {
                 folder.parent().into_iter().for_each(|sessions| remove_older_than(sessions, LIFETIME));
                 fs::create_dir_all(folder)?;
             }
-            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            draft.write_all(&serde_json::to_vec(self)?)?;
-            draft.persist(&self.file)?;
-            Ok(())
+            proofrun_model::replace_file(&self.file, &serde_json::to_vec(self)?)
         };
         write().map_err(|error| Failure::fault(format!("{}: {error}", self.file.display())))
     }

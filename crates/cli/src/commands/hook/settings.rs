@@ -1,7 +1,7 @@
 //! Edits the hooks in an agent's settings file, and keeps all else. The three agents share one shape.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use proofrun_config::decode;
@@ -70,15 +70,10 @@ impl Settings {
             if self.edited.is_empty() && !self.file.is_symlink() {
                 return fs::remove_file(file);
             }
-            let folder = file.parent().unwrap_or(&file);
-            fs::create_dir_all(folder)?;
-            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            writeln!(draft, "{:#}", json!(self.edited))?;
-            if let Ok(old) = fs::metadata(&file) {
-                draft.as_file().set_permissions(old.permissions())?;
-            }
-            draft.persist(&file)?;
-            Ok(())
+            fs::create_dir_all(file.parent().unwrap_or(&file))?;
+            proofrun_model::replace_file_with(&file, format!("{:#}\n", json!(self.edited)).as_bytes(), |draft| {
+                fs::metadata(&file).map_or(Ok(()), |old| draft.set_permissions(old.permissions()))
+            })
         };
         write().map(|()| true).map_err(|error| Failure::fault(format!("{}: {error}", self.file.display())))
     }

@@ -82,5 +82,5 @@ fn an_agents_words_stay_text_in_commits_and_on_the_terminal() {
     let done = cart.run(&[]).expect(0);
     assert!(!done.stderr.contains('\u{1b}') && !cart.proofrun(&["log", "--full"]).stdout.contains('\u{1b}'));
     let message = cart.git(&["log", "-1", "--format=%B", done.json()["branch"].as_str().unwrap()]);
-    assert!(message.contains("$(touch pwned)") && proofrun_git::TestChange::find(&message).is_empty(), "{message}");
+    assert!(message.contains("$(touch pwned)") && proofrun_git::find_declarations(&message).is_empty(), "{message}");
 }

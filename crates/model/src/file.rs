@@ -1,0 +1,19 @@
+//! Replaces a file in one step.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+/// A reader sees all of the file or none, and a link at `path` is replaced, not followed. Only its owner can read it.
+pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    replace_file_with(path, bytes, |_| Ok(()))
+}
+
+/// The same, with `finish` called before the rename: [`File::sync_all`] for a file that has to survive a power cut.
+pub fn replace_file_with(path: &Path, bytes: &[u8], finish: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    draft.write_all(bytes)?;
+    finish(draft.as_file())?;
+    draft.persist(path)?;
+    Ok(())
+}
