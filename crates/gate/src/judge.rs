@@ -117,7 +117,8 @@ fn cached(eval: &mut Evaluation, input: &JudgeInput, stage: Stage, runs: &mut Ru
         eval.applied.extend(passed.applied);
         eval.unchecked.extend(passed.unchecked);
         eval.proof = passed.proof;
-        let suite = |head| SuiteRun { head, canary: None, replay: None, order_dependent: false };
+        let suite =
+            |head| SuiteRun { head, canary: None, replay: None, proof: Default::default(), order_dependent: false };
         runs.suites.extend(passed.suites.into_iter().map(|(name, head)| (name, suite(head))));
         input.declarations.mark_used(&passed.declared);
         return Ok(());

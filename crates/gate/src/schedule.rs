@@ -16,6 +16,7 @@ use crate::layers::list::SuiteRun;
 use crate::layers::{canary, flakes, replay, single_build, suite};
 use crate::outcome::TestRun;
 use crate::project::Component;
+use crate::proof::EarlyRuns;
 use crate::store::{self, digest};
 use crate::workspace::{Lane, Workspace};
 
@@ -27,6 +28,7 @@ const SLOW: Duration = Duration::from_secs(3);
 struct Aside {
     canary: Option<canary::CanaryRun>,
     replay: Option<TestRun>,
+    proof: EarlyRuns,
     ran: Vec<Ran>,
 }
 
@@ -53,7 +55,7 @@ pub(crate) fn run_suite(
         return Ok(None);
     }
     eval.workspace.ran.extend(aside.ran);
-    Ok(Some(SuiteRun { head, canary: aside.canary, replay: aside.replay, order_dependent: false }))
+    Ok(Some(SuiteRun { head, canary: aside.canary, replay: aside.replay, proof: aside.proof, order_dependent: false }))
 }
 
 /// Keeps the tests that this attempt broke, for [`targets_first`].
@@ -177,5 +179,7 @@ fn run_aside(input: &JudgeInput, component: Component, plan: Option<&replay::Pla
         workspace.show(&plan.tree)?;
         aside.replay = Some(workspace.tests(component, Check::Replay, &plan.selection)?);
     }
-    Ok(Aside { ran: workspace.ran, ..aside })
+    aside.ran = std::mem::take(&mut workspace.ran);
+    aside.proof = EarlyRuns::make(&mut workspace, input, component)?;
+    Ok(aside)
 }

@@ -39,7 +39,7 @@ pub use instrument::{Ids, Instrumented};
 pub use language::{Language, LazyQuery, is_supported, same_family};
 pub use names::{Definition, definitions, names};
 pub use output::{Diagnostic, diagnostics, excerpt, normalize};
-pub use records::{Hit, arm, hits};
+pub use records::{Hit, MutantPlan, Records, arm};
 pub use run::{Cause, LoadError, Outcome, Report, Selection, TestCommand, TestName, TestResult, environment};
 pub use syntax::{Id, Match, Syntax};
 

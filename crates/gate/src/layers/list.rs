@@ -56,6 +56,7 @@ pub(crate) struct SuiteRun {
     /// The canaries' and the replay's runs, if they were made along with it.
     pub(crate) canary: Option<canary::CanaryRun>,
     pub(crate) replay: Option<TestRun>,
+    pub(crate) proof: proof::EarlyRuns,
     /// Whether an old test failed in the canaries' run, where the new test files were not loaded.
     pub(crate) order_dependent: bool,
 }

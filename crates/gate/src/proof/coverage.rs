@@ -1,14 +1,15 @@
 //! Which tests run each changed line.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs::File as Log;
 use std::io::Read;
 use std::time::Duration;
 
-use proofrun_languages::Instrumented;
+use proofrun_languages::{Hit, Instrumented, Records};
 use proofrun_model::{Code, Finding, Proof, plural};
 use regex::Regex;
 
+use super::early::EarlyRuns;
 use super::out_of_time;
 use super::ranking::Tests;
 use super::runner::{Results, Runner};
@@ -32,8 +33,11 @@ pub(super) struct Coverage {
     pub(super) reached: HashMap<usize, Reach>,
     /// The tests that passed with the markers in, each with the time that its round took.
     pub(super) followed: BTreeMap<usize, Duration>,
-    /// The tests before this one have been run.
-    next: usize,
+    /// The tests that have been run.
+    ran: BTreeSet<usize>,
+    /// For each mutant that the probes tried, the tests that failed with it, and those that passed.
+    pub(super) caught: HashMap<usize, BTreeSet<usize>>,
+    pub(super) missed: HashMap<usize, BTreeSet<usize>>,
     /// Why nothing is known, if nothing is.
     pub(super) failure: Option<Finding>,
 }
@@ -46,14 +50,50 @@ pub(super) struct Reach {
 }
 
 impl Coverage {
-    /// Shows the tree with its markers and mutants, and runs the likeliest tests on it.
-    pub(super) fn start(runner: &mut Runner, input: &JudgeInput, sources: &Sources, tests: &Tests) -> Step<Self> {
-        let new = tests.new_ones().count();
-        runner.is_direct = tests.all.iter().any(|test| test.direct.is_some());
-        Self::of(runner, input, sources, tests, &(0..end_of_round(tests, 0, FIRST_ROUND).max(new)).collect::<Vec<_>>())
+    fn new(sources: &Sources, marked: &[Instrumented]) -> Self {
+        let mut coverage = Self::default();
+        for (file, marked) in sources.files.iter().zip(marked) {
+            coverage.points.extend(marked.points.iter().map(|index| file.first_point + index));
+            coverage.mutants.extend(marked.mutants.iter().map(|index| file.first_mutant + index));
+        }
+        coverage
     }
 
-    /// The same for the `first` tests, which have to be the first of all if it is to be widened.
+    /// Shows the tree with its markers and mutants, and runs the likeliest tests on it unless they ran `early`.
+    pub(super) fn start(
+        runner: &mut Runner,
+        input: &JudgeInput,
+        sources: &Sources,
+        tests: &Tests,
+        early: &EarlyRuns,
+    ) -> Step<Self> {
+        let direct = tests.all.iter().find_map(|test| test.direct);
+        runner.is_direct = direct.is_some();
+        if !early.rounds.is_empty() && early.direct.as_ref() == direct {
+            let none = vec![BTreeSet::new(); sources.files.len()];
+            let marked = sources.mark(input.tree, &runner.folder()?, &none, true);
+            let mut coverage = Self::new(sources, &marked.files);
+            for (run, records) in &early.rounds {
+                let all: Vec<_> = (0..tests.all.len()).collect();
+                let mut results = Results { time: Duration::from_millis(run.ended.ran.millis), ..Results::default() };
+                results.take(tests, &all, run);
+                let passed: Vec<_> = results.passed.iter().copied().collect();
+                coverage.take(sources, tests, &passed, &results, records);
+            }
+            // Anything else is looked into below, where a tree that does not run is mended.
+            let is_sound = early.rounds.iter().all(|(run, _)| run.ended.succeeded())
+                && tests.new_ones().all(|test| coverage.ran.contains(&test))
+                && (direct.is_none() || !coverage.reached.is_empty());
+            if is_sound && runner.show(&marked.tree, false)?.is_ok() {
+                return Ok(coverage);
+            }
+        }
+        let all: Vec<_> = (0..tests.all.len()).collect();
+        let end = end_of_round(tests, &all, FIRST_ROUND).max(tests.new_ones().count());
+        Self::of(runner, input, sources, tests, &all[..end])
+    }
+
+    /// The same for the `first` tests.
     pub(super) fn of(
         runner: &mut Runner,
         input: &JudgeInput,
@@ -64,23 +104,17 @@ impl Coverage {
         let (folder, mut refused) = (runner.folder()?, vec![BTreeSet::new(); sources.files.len()]);
         let (mut rebuilds, mut with_mutants, mut afresh) = (0, true, false);
         loop {
-            let (mut coverage, mut edits, mut written) = (Self::default(), Vec::new(), Vec::new());
-            for (file, refused) in sources.files.iter().zip(&refused) {
-                let mut marked = file.analysis.instrument(file.ids(), &folder, refused, with_mutants);
-                coverage.points.extend(marked.points.iter().map(|index| file.first_point + index));
-                coverage.mutants.extend(marked.mutants.iter().map(|index| file.first_mutant + index));
-                edits.extend(marked.files.drain(..).map(|(path, text)| (path, Some(text.into_bytes()))));
-                written.push(marked);
-            }
-            let Ok(built) = runner.show(&input.tree.edited(edits), afresh)? else { return Ok(Self::out_of_time()) };
+            let marked = sources.mark(input.tree, &folder, &refused, with_mutants);
+            let mut coverage = Self::new(sources, &marked.files);
+            let Ok(built) = runner.show(&marked.tree, afresh)? else { return Ok(Self::out_of_time()) };
             let broken = match built.filter(|_| input.record.builds()) {
                 Some(build) => Some(build),
                 None => {
-                    let results = runner.run(tests, first, None, Duration::MAX)?;
+                    let (results, records) = runner.follow(tests, first)?;
                     if results.timed_out {
                         return Ok(Self::out_of_time());
                     }
-                    coverage.take(runner, tests, first, &results)?;
+                    coverage.take(sources, tests, first, &results, &records);
                     if runner.is_direct && (coverage.reached.is_empty() || results.passed.len() * 4 < first.len() * 3) {
                         // The project's script may build what the tests run.
                         runner.is_direct = false;
@@ -96,7 +130,7 @@ impl Coverage {
                 }
                 return Ok(coverage);
             };
-            if rebuilds < REBUILDS && blame(&broken, sources, &written, &mut refused) {
+            if rebuilds < REBUILDS && blame(&broken, sources, &marked.files, &mut refused) {
                 rebuilds += 1;
             } else if with_mutants && !coverage.mutants.is_empty() {
                 with_mutants = false;
@@ -113,43 +147,60 @@ impl Coverage {
     }
 
     /// Runs more of the tests. Says whether there were any, and time for them.
-    pub(super) fn widen(&mut self, runner: &mut Runner, tests: &Tests) -> Step<bool> {
-        let rest: Duration = tests.all[self.next..].iter().map(|test| test.time).sum();
-        let done: Duration = tests.all[..self.next].iter().map(|test| test.time).sum();
+    pub(super) fn widen(&mut self, runner: &mut Runner, sources: &Sources, tests: &Tests) -> Step<bool> {
+        let (done, rest): (Vec<_>, Vec<_>) = (0..tests.all.len()).partition(|test| self.ran.contains(test));
+        let time = |some: &[usize]| some.iter().map(|test| tests.all[*test].time).sum::<Duration>();
         // The likelier tests go first where the rest takes long enough to be worth sparing.
-        let wanted = if rest > 8 * done.max(FIRST_ROUND) { rest / 5 } else { rest };
-        let round: Vec<_> =
-            (self.next..end_of_round(tests, self.next, wanted.min(runner.time_left().mul_f32(0.8)))).collect();
-        if round.is_empty() || self.failure.is_some() {
+        let wanted = if time(&rest) > 8 * time(&done).max(FIRST_ROUND) { time(&rest) / 5 } else { time(&rest) };
+        if rest.is_empty() || self.failure.is_some() || runner.time_left().is_zero() {
             return Ok(false);
         }
-        let results = runner.run(tests, &round, None, Duration::MAX)?;
-        self.take(runner, tests, &round, &results)?;
+        let round = &rest[..end_of_round(tests, &rest, wanted.min(runner.time_left().mul_f32(0.8)))];
+        runner.plan.mutants.retain(|(mutant, _)| !self.caught.contains_key(mutant));
+        let (results, records) = runner.follow(tests, round)?;
+        self.take(sources, tests, round, &results, &records);
         Ok(!results.timed_out)
     }
 
-    fn take(&mut self, runner: &mut Runner, tests: &Tests, round: &[usize], results: &Results) -> Step<()> {
+    fn take(&mut self, sources: &Sources, tests: &Tests, round: &[usize], results: &Results, records: &Records) {
         let (running, mut named, mut near) = (round.iter().copied().collect(), HashMap::new(), HashMap::new());
-        for hit in runner.hits()? {
-            let reach = self.reached.entry(hit.point).or_default();
+        let mut named_by = |hit: &Hit| -> Vec<usize> {
             let key = (hit.place.clone(), hit.test.clone());
-            let surely: &Vec<_> = named.entry(key).or_insert_with(|| tests.named_by(&hit, &running));
-            reach.surely.extend(surely);
-            if surely.is_empty() && !tests.is_named(&hit) {
+            named.entry(key).or_insert_with(|| tests.named_by(hit, &running)).clone()
+        };
+        let mut by_point: HashMap<_, Vec<_>> = HashMap::new();
+        for hit in &records.hits {
+            let (reach, surely) = (self.reached.entry(hit.number).or_default(), named_by(hit));
+            if surely.is_empty() && !tests.is_named(hit) {
                 let place = hit.place.as_deref();
                 let perhaps: &Vec<_> = near.entry(hit.place.clone()).or_insert_with(|| tests.at(place, &running));
                 reach.perhaps.extend(perhaps);
             }
+            reach.surely.extend(surely);
+            by_point.entry(hit.number).or_default().push(hit);
+        }
+        for hit in &records.caught {
+            self.caught.entry(hit.number).or_default().extend(named_by(hit));
+        }
+        // A test missed a mutant if each of its cases did, and the line was not also run before the mutant was on.
+        let missed: HashSet<_> = records.missed.iter().map(|hit| (hit.number, &hit.place, &hit.test)).collect();
+        for (mutant, point) in sources.mutant_points() {
+            let (mut tried, mut untried) = (BTreeSet::new(), BTreeSet::new());
+            for hit in by_point.get(&point).into_iter().flatten() {
+                let is_missed = missed.contains(&(mutant, &hit.place, &hit.test));
+                if is_missed { &mut tried } else { &mut untried }.extend(named_by(hit));
+            }
+            tried.retain(|test| !untried.contains(test) && !self.reached[&point].perhaps.contains(test));
+            self.missed.entry(mutant).or_default().extend(tried);
         }
         self.followed.extend(results.passed.iter().map(|index| (*index, results.time)));
         if !results.timed_out {
-            self.next += round.len();
+            self.ran.extend(round);
         }
-        Ok(())
     }
 
     pub(super) fn is_complete(&self, tests: &Tests) -> bool {
-        self.next >= tests.all.len()
+        self.ran.len() >= tests.all.len()
     }
 
     /// Each counted line of a file, and whether it is run. A file that does not ship has none until a test runs it.
@@ -192,10 +243,10 @@ impl Coverage {
         let Some(first) = findings.first().map(|finding| finding.file.clone()) else { return findings };
         let unseen = format!("{} not seen to run", plural(proof.lines - proof.lines_run, "changed line"));
         // A few tests always mind the markers, such as one that checks the formatting.
-        let disturbed = self.next.saturating_sub(self.followed.len());
+        let disturbed = self.ran.len().saturating_sub(self.followed.len());
         let blind = if !self.is_complete(tests) {
-            out_of_time(format!("{unseen}: only {} of {} tests could be followed", self.next, tests.all.len()))
-        } else if disturbed * 4 > self.next {
+            out_of_time(format!("{unseen}: only {} of {} tests could be followed", self.ran.len(), tests.all.len()))
+        } else if disturbed * 4 > self.ran.len() {
             Finding::blind(format!("{unseen}: {} fail with the changed lines marked", plural(disturbed, "test")))
         } else {
             return findings;
@@ -204,11 +255,11 @@ impl Coverage {
     }
 }
 
-/// Where a round that starts at `from` and may take `time` ends. It takes whole files, and at least one if it is the first.
-fn end_of_round(tests: &Tests, from: usize, time: Duration) -> usize {
-    let (mut end, mut spent) = (from, Duration::ZERO);
-    for file in tests.all[from..].chunk_by(|one, next| one.file() == next.file()) {
-        spent += file.iter().map(|test| test.time).sum();
+/// How many of `waiting` go into a round that may take `time`. It takes whole files, and at least one.
+fn end_of_round(tests: &Tests, waiting: &[usize], time: Duration) -> usize {
+    let (mut end, mut spent) = (0, Duration::ZERO);
+    for file in waiting.chunk_by(|one, next| tests.all[*one].file() == tests.all[*next].file()) {
+        spent += file.iter().map(|test| tests.all[*test].time).sum();
         if spent > time && end > 0 {
             break;
         }

@@ -4,6 +4,7 @@
 //! runs here can make a change pass.
 
 mod coverage;
+mod early;
 mod hollow;
 mod mutants;
 mod ranking;
@@ -13,9 +14,12 @@ mod sources;
 
 use std::time::{Duration, Instant};
 
+use proofrun_guard::Kind;
+use proofrun_languages::MutantPlan;
 use proofrun_model::{Check, Code, Finding, Proof, plural, some_of};
 
 use self::coverage::Coverage;
+pub(crate) use self::early::EarlyRuns;
 use self::ranking::Tests;
 use self::runner::Runner;
 use self::sources::Sources;
@@ -27,10 +31,11 @@ use crate::{ProofRequest, Ran, Scope};
 const LEAST_DEFAULT_TIME: Duration = Duration::from_secs(30);
 
 pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
-    let is_due = input.ask.scope == Scope::Full && !input.tree.is_base();
-    let Some(request) = input.ask.proof.as_ref().filter(|_| is_due) else { return Ok(false) };
+    let Some(request) = request(input) else { return Ok(false) };
+    let early = runs.suites.values_mut().next().map(|suite| std::mem::take(&mut suite.proof)).unwrap_or_default();
     let (started, before) = (Instant::now(), eval.workspace.ran.len());
-    let time = request.timeout.unwrap_or(input.record.time().max(LEAST_DEFAULT_TIME));
+    eval.workspace.ran.extend(early.rounds.iter().map(|(run, _)| run.ended.ran.clone()));
+    let time = time_limit(input, request).saturating_sub(early.time);
     let sources = Sources::of(input, request.subject.as_deref());
     let tests = Tests::of(input, runs, &sources, request.subject.is_some());
     let mut findings = removed::find(input);
@@ -43,17 +48,38 @@ pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) ->
     let is_applied = !sources.files.is_empty() || tests.new_ones().next().is_some() || !findings.is_empty();
     if is_applied {
         let mut runner = Runner::new(eval, started + time);
-        eval.proof = Some(measure(&mut runner, input, request, &sources, &tests, &mut findings)?);
+        eval.proof = Some(measure(&mut runner, input, request, &sources, &tests, &early, &mut findings)?);
     }
     // The many runs, most of which fail by design, are listed as one.
     if let Some(first) = eval.workspace.ran.split_off(before).into_iter().find(|ran| ran.check == Check::Proof) {
-        let millis = started.elapsed().as_millis() as u64;
+        let millis = (early.time + started.elapsed()).as_millis() as u64;
         let component = input.components.iter().find(|component| component.name() == first.component);
         let command = component.and_then(|component| component.config.test.clone()).unwrap_or_default();
         eval.workspace.ran.push(Ran { command, exit: Some(0), counts: None, log: None, millis, ..first });
     }
     eval.add(findings.into_iter().map(|finding| if request.required { required(finding) } else { finding.note() }));
     Ok(is_applied)
+}
+
+fn request<'a>(input: &JudgeInput<'a>) -> Option<&'a ProofRequest> {
+    input.ask.proof.as_ref().filter(|_| input.ask.scope == Scope::Full && !input.tree.is_base())
+}
+
+fn time_limit(input: &JudgeInput, request: &ProofRequest) -> Duration {
+    request.timeout.unwrap_or(input.record.time().max(LEAST_DEFAULT_TIME))
+}
+
+fn plan(input: &JudgeInput, sources: &Sources) -> MutantPlan {
+    let mut plan = MutantPlan { mutants: sources.mutant_points().collect(), ..MutantPlan::default() };
+    let changed =
+        input.change.paths.iter().filter(|path| input.change.kind(path) == Kind::Test && input.tree.has(path));
+    plan.old_tests.extend(changed.map(|path| (path.clone(), Vec::new())));
+    for test in input.components.iter().flat_map(|component| &input.record.of(*component).tests.report.tests) {
+        if let Some(names) = test.file.as_ref().and_then(|file| plan.old_tests.get_mut(file)) {
+            names.push(test.name.clone());
+        }
+    }
+    plan
 }
 
 fn required(mut finding: Finding) -> Finding {
@@ -68,16 +94,25 @@ fn measure(
     request: &ProofRequest,
     sources: &Sources,
     tests: &Tests,
-    findings: &mut Vec<Finding>,
+    early: &EarlyRuns,
+    flags: &mut Vec<Flag>,
 ) -> Step<Proof> {
     let (mut coverage, mut trials) = (Coverage::default(), mutants::Trials::default());
     if !sources.files.is_empty() {
-        coverage = Coverage::start(runner, input, sources, tests)?;
-        trials.advance(runner, sources, tests, &coverage)?;
+        runner.plan = plan(input, sources);
+        coverage = Coverage::start(runner, input, sources, tests, early)?;
         // The other tests are run only for a line that none has run yet, or for a mutant that none has noticed.
-        while (coverage.misses_a_line(sources) || trials.has_survivor()) && coverage.widen(runner, tests)? {
+        while coverage.misses_a_line(sources) && coverage.widen(runner, sources, tests)? {}
+        // The new tests have yet to run on the base.
+        let new = tests.new_ones().filter_map(|test| coverage.followed.get(&test)).max();
+        let spared = new.map_or(Duration::ZERO, |time| (*time * 2).min(runner.time_left() / 3));
+        runner.deadline -= spared;
+        trials.advance(runner, sources, tests, &coverage)?;
+        while trials.has_survivor() && coverage.widen(runner, sources, tests)? {
             trials.advance(runner, sources, tests, &coverage)?;
         }
+        runner.deadline += spared;
+        runner.plan.mutants.clear();
         trials.confirm(runner, tests)?;
     }
     let mut proof = Proof::default();

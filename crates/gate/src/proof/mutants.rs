@@ -8,7 +8,7 @@ use proofrun_model::{Code, Finding, Proof};
 
 use super::coverage::Coverage;
 use super::ranking::Tests;
-use super::runner::Runner;
+use super::runner::{GRACE, Runner};
 use super::sources::{File, Sources};
 use crate::error::Step;
 
@@ -16,8 +16,6 @@ use crate::error::Step;
 const FIRST_TESTS: usize = 8;
 /// That is worth a second start of the runner only if they take longer than this.
 const QUICK: Duration = Duration::from_millis(300);
-/// A run hangs once it has taken twice as long as without a mutant, and this much more.
-const GRACE: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub(super) struct Trials(BTreeMap<usize, Trial>);
@@ -25,8 +23,9 @@ pub(super) struct Trials(BTreeMap<usize, Trial>);
 #[derive(Default)]
 struct Trial {
     is_caught: bool,
+    /// By a crash or a hang, which says nothing of any one test.
+    has_stopped_runner: bool,
     passed: BTreeSet<usize>,
-    /// Empty if it was caught by a crash or a hang, which says nothing of any one test.
     failed: BTreeSet<usize>,
     /// Whether they ran without the rest of their files.
     failed_by_name: bool,
@@ -70,37 +69,61 @@ impl Trials {
         coverage: &Coverage,
     ) -> Step<()> {
         let candidates = candidates(sources, coverage);
+        for Candidate { id, .. } in &candidates {
+            let trial = self.0.entry(*id).or_default();
+            trial.passed.extend(coverage.missed.get(id).into_iter().flatten());
+            if let Some(failed) = coverage.caught.get(id) {
+                (trial.is_caught, trial.failed_by_name) = (true, false);
+                trial.failed.extend(failed);
+            }
+        }
         for is_first_pass in [true, false] {
             for candidate in &candidates {
                 if self.is_in_surviving_stub(candidate) {
                     continue;
                 }
+                // Each new test has to be seen to notice something, so it also meets mutants that others caught.
+                let in_doubt =
+                    candidate.tests.iter().filter(|test| tests.all[**test].is_new && !self.has_noticed(**test));
+                let in_doubt: BTreeSet<_> = in_doubt.collect();
                 let trial = self.0.entry(candidate.id).or_default();
-                let mut left: Vec<_> =
-                    candidate.tests.iter().copied().filter(|test| !trial.passed.contains(test)).collect();
+                let is_due = |test: &usize| {
+                    !trial.passed.contains(test)
+                        && (!trial.is_caught || (in_doubt.contains(test) && !trial.has_stopped_runner))
+                };
+                let mut left: Vec<_> = candidate.tests.iter().copied().filter(is_due).collect();
                 if is_first_pass && left.iter().map(|test| tests.all[*test].time).sum::<Duration>() > QUICK {
-                    // Every new test is among the first, since each has to be seen to notice something.
                     let mut room = FIRST_TESTS;
                     left.retain(|test| {
-                        tests.all[*test].is_new || room.checked_sub(1).inspect(|less| room = *less).is_some()
+                        in_doubt.contains(test) || room.checked_sub(1).inspect(|less| room = *less).is_some()
                     });
                 }
-                if trial.is_caught || left.is_empty() || runner.time_left().is_zero() {
+                if left.is_empty() || runner.time_left().is_zero() {
                     continue;
                 }
                 let rounds: BTreeSet<_> = left.iter().map(|test| coverage.followed[test]).collect();
                 let limit = rounds.iter().sum::<Duration>() * 2 + GRACE;
                 let has_time = limit < runner.time_left();
-                let results = runner.run(tests, &left, Some(candidate.id), limit)?;
-                trial.is_caught =
+                runner.arm(Some(candidate.id))?;
+                let results =
+                    runner.run_armed(tests, &left, limit, !left.iter().any(|test| in_doubt.contains(test)))?;
+                let is_stopped = results.timed_out || (results.broken.is_some() && results.failed.is_empty());
+                trial.has_stopped_runner |= is_stopped;
+                trial.failed_by_name = results.by_name && (trial.failed_by_name || !trial.is_caught);
+                trial.is_caught |=
                     !results.failed.is_empty() || results.broken.is_some() || (results.timed_out && has_time);
                 if !results.timed_out && results.broken.is_none() {
                     trial.passed.extend(left.iter().filter(|test| !results.failed.contains(test)));
                 }
-                (trial.failed, trial.failed_by_name) = (results.failed, results.by_name);
+                trial.failed.extend(results.failed);
             }
         }
+        runner.plan.mutants.retain(|(mutant, _)| !self.0.get(mutant).is_some_and(|trial| trial.is_caught));
         Ok(())
+    }
+
+    fn has_noticed(&self, test: usize) -> bool {
+        self.0.values().any(|trial| trial.failed.contains(&test))
     }
 
     /// If no test notices that a function does nothing, one note says it all.
@@ -112,7 +135,7 @@ impl Trials {
     }
 
     pub(super) fn has_survivor(&self) -> bool {
-        self.0.values().any(|trial| !trial.is_caught)
+        self.0.values().any(|trial| !trial.is_caught && !trial.passed.is_empty())
     }
 
     /// A test that needs the others in its file fails without any mutant. What only such tests caught is not tried.
@@ -168,6 +191,9 @@ impl Trials {
         sources: &'a Sources,
         coverage: &Coverage,
     ) -> Option<Vec<(&'a File, &'a Mutant)>> {
+        if self.has_noticed(test) {
+            return None;
+        }
         let own = candidates(sources, coverage)
             .into_iter()
             .filter(|it| it.tests.contains(&test) && !self.is_in_surviving_stub(it));

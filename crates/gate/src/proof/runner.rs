@@ -5,18 +5,23 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use proofrun_config::Component as ComponentConfig;
-use proofrun_languages::{Hit, Outcome};
+use proofrun_languages::{MutantPlan, Outcome, Records};
 use proofrun_model::Check;
 
 use super::ranking::{Test, Tests};
 use crate::error::{AtPath, Halt, Result, Step};
 use crate::evaluation::Evaluation;
-use crate::outcome::Ended;
+use crate::outcome::{Ended, TestRun};
 use crate::tree::Tree;
+
+/// A run hangs once it has taken twice as long as without a mutant, and this much more.
+pub(super) const GRACE: Duration = Duration::from_secs(3);
 
 pub(super) struct Runner<'t, 's> {
     eval: &'t mut Evaluation<'s>,
-    deadline: Instant,
+    pub(super) deadline: Instant,
+    /// What the probes are to try while tests are followed.
+    pub(super) plan: MutantPlan,
     /// Whether runners are started without the project's scripts around them.
     pub(super) is_direct: bool,
 }
@@ -34,9 +39,27 @@ pub(super) struct Results {
     pub(super) time: Duration,
 }
 
+impl Results {
+    pub(super) fn take(&mut self, tests: &Tests, chosen: &[usize], run: &TestRun) {
+        let outcomes: HashMap<_, _> = run.report.tests.iter().map(|test| (test.id.as_str(), test.outcome)).collect();
+        for &index in chosen {
+            let test = &tests.all[index];
+            let seen: Vec<_> = test.results.iter().filter_map(|result| outcomes.get(result.id.as_str())).collect();
+            if seen.iter().any(|outcome| outcome.is_red()) {
+                self.failed.insert(index);
+            } else if seen.contains(&&Outcome::Passed) {
+                self.passed.insert(index);
+            } else if seen.is_empty() && !run.ended.succeeded() {
+                self.unloaded.insert(index);
+                self.broken = Some(run.ended.clone());
+            }
+        }
+    }
+}
+
 impl<'t, 's> Runner<'t, 's> {
     pub(super) fn new(eval: &'t mut Evaluation<'s>, deadline: Instant) -> Self {
-        Self { eval, deadline, is_direct: false }
+        Self { eval, deadline, plan: MutantPlan::default(), is_direct: false }
     }
 
     pub(super) fn time_left(&self) -> Duration {
@@ -79,8 +102,51 @@ impl<'t, 's> Runner<'t, 's> {
         mutant: Option<usize>,
         limit: Duration,
     ) -> Step<Results> {
-        let (folder, started) = (self.folder()?, Instant::now());
-        proofrun_languages::arm(&folder, mutant).at(&folder)?;
+        // Each new test has to show for itself whether it notices the mutant.
+        let fail_fast = mutant.is_some() && !chosen.iter().any(|index| tests.all[*index].is_new);
+        self.arm(mutant)?;
+        self.run_armed(tests, chosen, limit, fail_fast)
+    }
+
+    pub(super) fn arm(&mut self, mutant: Option<usize>) -> Result<()> {
+        let folder = self.folder()?;
+        proofrun_languages::arm(&folder, mutant).at(&folder)
+    }
+
+    /// Runs `chosen` for what the markers record, and has the probes try the plan's mutants on the way.
+    pub(super) fn follow(&mut self, tests: &Tests, chosen: &[usize]) -> Step<(Results, Records)> {
+        let (folder, root) = (self.folder()?, self.eval.workspace.path("")?);
+        let mut caught = Vec::new();
+        // A compiler takes a time of its own, which a hang could not be told from.
+        if !self.plan.mutants.is_empty() && !chosen.iter().any(|index| tests.all[*index].component.compiles()) {
+            let time = self.time_left() / 4;
+            self.arm(None)?;
+            self.plan.write(&folder, &root, time).at(&folder)?;
+            let suites: Duration = tests.all.iter().map(|test| test.time).sum();
+            let results = self.run_armed(tests, chosen, time + suites * 2 + GRACE, false)?;
+            let records = Records::read(&folder, &root);
+            let has_tried = !records.caught.is_empty() || !records.missed.is_empty();
+            let is_disturbed =
+                results.timed_out || results.broken.is_some() || (has_tried && !results.failed.is_empty());
+            if !is_disturbed || records.hits.is_empty() {
+                return Ok((results, records));
+            }
+            // A mutant may have hung or crashed the runner, or left something behind that failed a later test.
+            self.plan.mutants.clear();
+            caught = records.caught;
+        }
+        let results = self.run(tests, chosen, None, Duration::MAX)?;
+        Ok((results, Records { caught, ..Records::read(&folder, &root) }))
+    }
+
+    pub(super) fn run_armed(
+        &mut self,
+        tests: &Tests,
+        chosen: &[usize],
+        limit: Duration,
+        fail_fast: bool,
+    ) -> Step<Results> {
+        let started = Instant::now();
         let mut by_component: BTreeMap<_, Vec<_>> = BTreeMap::new();
         chosen
             .iter()
@@ -89,8 +155,6 @@ impl<'t, 's> Runner<'t, 's> {
         for chosen in by_component.values() {
             let left = self.time_left().min(limit);
             self.eval.workspace.set_timeout(left);
-            // Each new test has to show for itself whether it notices the mutant.
-            let fail_fast = mutant.is_some() && !chosen.iter().any(|index| tests.all[*index].is_new);
             let Test { component, direct, .. } = tests.all[chosen[0]];
             let test = direct.filter(|_| self.is_direct).or(component.config.test.as_ref()).cloned();
             let config = ComponentConfig { test, ..component.config.clone() };
@@ -106,20 +170,7 @@ impl<'t, 's> Runner<'t, 's> {
                     break;
                 }
             };
-            let outcomes: HashMap<_, _> =
-                run.report.tests.iter().map(|test| (test.id.as_str(), test.outcome)).collect();
-            for &index in chosen {
-                let test = &tests.all[index];
-                let seen: Vec<_> = test.results.iter().filter_map(|result| outcomes.get(result.id.as_str())).collect();
-                if seen.iter().any(|outcome| outcome.is_red()) {
-                    results.failed.insert(index);
-                } else if seen.contains(&&Outcome::Passed) {
-                    results.passed.insert(index);
-                } else if seen.is_empty() && !run.ended.succeeded() {
-                    results.unloaded.insert(index);
-                    results.broken = Some(run.ended.clone());
-                }
-            }
+            results.take(tests, chosen, &run);
             results.by_name |= by_name;
             if fail_fast && !results.failed.is_empty() {
                 break;
@@ -127,10 +178,5 @@ impl<'t, 's> Runner<'t, 's> {
         }
         results.time = started.elapsed();
         Ok(results)
-    }
-
-    /// What the markers recorded in the last run.
-    pub(super) fn hits(&mut self) -> Result<Vec<Hit>> {
-        Ok(proofrun_languages::hits(&self.folder()?, &self.eval.workspace.path("")?))
     }
 }

@@ -1,11 +1,13 @@
 //! The source files that are to be proved, with their points and mutants numbered across all of them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use proofrun_guard::{Kind, Snapshot};
-use proofrun_languages::{Analysis, Ids, Lines, Mutant, Point, definitions, is_supported, names};
+use proofrun_languages::{Analysis, Ids, Instrumented, Lines, Mutant, Point, definitions, is_supported, names};
 
 use crate::evaluation::JudgeInput;
+use crate::tree::Tree;
 
 /// Code in these folders does not ship, so it counts only if some test runs it.
 const UNSHIPPED: &[&str] =
@@ -28,7 +30,7 @@ pub(super) struct File {
 }
 
 impl File {
-    pub(super) fn ids(&self) -> Ids {
+    fn ids(&self) -> Ids {
         Ids { first_point: self.first_point, first_mutant: self.first_mutant }
     }
 
@@ -41,7 +43,23 @@ impl File {
     }
 }
 
+/// A tree with markers and mutants, and what became of each source file.
+pub(super) struct Marked {
+    pub(super) tree: Tree,
+    pub(super) files: Vec<Instrumented>,
+}
+
 impl Sources {
+    /// The markers record in `folder`. `refused` has, for each file, the lines to leave alone.
+    pub(super) fn mark(&self, tree: &Tree, folder: &Path, refused: &[BTreeSet<u32>], with_mutants: bool) -> Marked {
+        let instrument =
+            |(file, refused): (&File, _)| file.analysis.instrument(file.ids(), folder, refused, with_mutants);
+        let mut files: Vec<_> = self.files.iter().zip(refused).map(instrument).collect();
+        let written = files.iter_mut().flat_map(|file| file.files.drain(..));
+        let edits: Vec<_> = written.map(|(path, text)| (path, Some(text.into_bytes()))).collect();
+        Marked { tree: tree.edited(edits), files }
+    }
+
     /// The changed lines or, for a change that only adds tests, the code that `subject` names.
     pub(super) fn of(input: &JudgeInput, subject: Option<&str>) -> Self {
         if let Some(subject) = subject {
@@ -107,6 +125,11 @@ impl Sources {
             Analysis::of(path, text, Lines::None).into_iter().for_each(|analysis| sources.add(path, analysis));
         }
         sources
+    }
+
+    /// Each mutant, with its point.
+    pub(super) fn mutant_points(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.files.iter().flat_map(|file| file.mutants().map(|(id, mutant)| (id, file.first_point + mutant.point)))
     }
 
     fn add(&mut self, path: &str, analysis: Analysis) {

@@ -9,7 +9,10 @@ use crate::shop::{BUGGY, Expect, FIXED, Files, Shop, claim, declared, discount_t
 
 claims![
     python_is_proved,
+    pytest_is_proved_in_a_few_starts,
     javascript_is_proved,
+    vitest_jest_and_mocha_are_proved_in_a_few_starts,
+    a_result_that_is_kept_between_runs_hides_no_fault,
     rust_is_proved,
     go_is_proved,
     required_proof_blocks_unless_a_declaration_covers_the_file,
@@ -76,27 +79,81 @@ fn python_is_proved() {
     });
 }
 
+/// Each of the two changes takes one start to follow the tests, one on the base, and the second one more to look for
+/// the code that its empty test runs. A third may follow the old tests.
+fn took_few_starts(shop: &Shop) {
+    let starts = shop.started().iter().filter(|check| *check == "proof").count();
+    assert!((4..=6).contains(&starts), "{starts}");
+}
+
+fn pytest_is_proved_in_a_few_starts() {
+    let shop = Shop::cart("test = 'python3 -m pytest'", &[]);
+    postage(&shop, ("post.py", POSTAGE), "tests/test_post.py", |checks| {
+        let test = |(name, grams, cents): &(&str, Option<u32>, Option<u32>)| match (grams, cents) {
+            (Some(grams), Some(cents)) => {
+                format!("def test_{name}(tmp_path):\n    assert postage({grams}) == {cents}\n")
+            }
+            (Some(grams), None) => format!("def test_{name}():\n    postage({grams})\n"),
+            _ => format!("def test_{name}():\n    assert True\n"),
+        };
+        format!("from post import postage\n{}", checks.iter().map(test).collect::<String>())
+    });
+    took_few_starts(&shop);
+}
+
+fn a_result_that_is_kept_between_runs_hides_no_fault() {
+    let source = format!("import functools\n\n\n@functools.cache\n{POSTAGE}");
+    let checks = "self.assertEqual([post.postage(500), post.postage(501)], [270, 690])";
+    let tests = format!("import post\n{}", module(&[("test_both", checks)]));
+    let files = [("post.py", &*source), ("tests/test_post.py", &*tests)];
+    let proof = prove(&Shop::cart("", &[]), &files, required()).passes().proof.unwrap();
+    assert!(proof.mutants_caught >= 3 && proof.mutants_untried == 0, "{proof}");
+}
+
+const POSTAGE_JS: &str = "function postage(grams) {\n  if (grams > 500) {\n    return 690;\n  }\n  return 270;\n}\nmodule.exports = { postage };\n";
+
+fn javascript_tests(head: &str, checks: &[(&str, Option<u32>, Option<u32>)]) -> String {
+    let test = |(name, grams, cents): &(&str, Option<u32>, Option<u32>)| {
+        let body = match (grams, cents) {
+            (Some(grams), Some(cents)) => format!("assert.equal(postage({grams}), {cents})"),
+            (Some(grams), None) => format!("postage({grams})"),
+            _ => "assert.ok(true)".into(),
+        };
+        format!("it('{name}', () => {{\n  {body};\n}});\n")
+    };
+    format!("{head}const {{ postage }} = require('../post.js');\n{}", checks.iter().map(test).collect::<String>())
+}
+
+fn vitest_jest_and_mocha_are_proved_in_a_few_starts() {
+    let tools = std::env::var("PROOFRUN_TOOLS").expect("`scripts/test` installs the runners");
+    let (modules, head) = (format!("{tools}/runners/node_modules"), "const assert = require('node:assert');\n");
+    for runner in ["vitest run --globals", "jest", "mocha"] {
+        let mut shop = Shop::of(&[
+            ("proofrun.toml", &format!("[[component]]\nname = 'post'\nprepare = ''\ntest = '{modules}/.bin/{runner}'")),
+            ("package.json", "{}"),
+            (".gitignore", "node_modules/"),
+            ("two.js", "module.exports = 2;\n"),
+            (
+                "test/old.test.js",
+                &format!("{head}it('old', () => {{\n  assert.equal(require('../two.js'), 2);\n}});\n"),
+            ),
+        ]);
+        shop.site.allowed.read.push(modules.clone().into());
+        postage(&shop, ("post.js", POSTAGE_JS), "test/post.test.js", |checks| javascript_tests(head, checks));
+        took_few_starts(&shop);
+    }
+}
+
 /// The first step of its script stands for a formatter's check, which the markers would fail.
 fn javascript_is_proved() {
-    let head = "const assert = require('node:assert');\nconst test = require('node:test');\n";
-    let old = format!("{head}test('old', () => {{\n  assert.equal(require('../two.js'), process.env.RATE);\n}});\n");
+    let head = "const assert = require('node:assert');\nconst { it } = require('node:test');\n";
+    let old = format!("{head}it('old', () => {{\n  assert.equal(require('../two.js'), process.env.RATE);\n}});\n");
     let shop = Shop::of(&[
         ("package.json", r#"{"scripts": {"test": "test $(cat *.js | wc -c) -lt 200 && RATE=2 node --test"}}"#),
         ("two.js", "module.exports = 2;\n"),
         ("test/old.test.js", &old),
     ]);
-    let source = "function postage(grams) {\n  if (grams > 500) {\n    return 690;\n  }\n  return 270;\n}\nmodule.exports = { postage };\n";
-    postage(&shop, ("post.js", source), "test/post.test.js", |checks| {
-        let test = |(name, grams, cents): &(&str, Option<u32>, Option<u32>)| {
-            let body = match (grams, cents) {
-                (Some(grams), Some(cents)) => format!("assert.equal(postage({grams}), {cents})"),
-                (Some(grams), None) => format!("postage({grams})"),
-                _ => "assert.ok(true)".into(),
-            };
-            format!("test('{name}', () => {{\n  {body};\n}});\n")
-        };
-        format!("{head}const {{ postage }} = require('../post.js');\n{}", checks.iter().map(test).collect::<String>())
-    });
+    postage(&shop, ("post.js", POSTAGE_JS), "test/post.test.js", |checks| javascript_tests(head, checks));
 }
 
 fn rust_is_proved() {

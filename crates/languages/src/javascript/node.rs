@@ -26,6 +26,7 @@ impl Runner for JavaScript {
             "preload.cjs",
             "session.cjs",
             "running.cjs",
+            "mutants.cjs",
             "on-node-test.cjs",
             "on-jest.cjs",
             "on-mocha.cjs",
@@ -35,7 +36,7 @@ impl Runner for JavaScript {
             rig.file(name, text)?;
         }
         // Runners load these themselves, and compile whatever is not under `node_modules`.
-        for (name, text) in probes!("running.cjs", "jest-runner.cjs", "vitest-setup.cjs") {
+        for (name, text) in probes!("running.cjs", "mutants.cjs", "jest-runner.cjs", "vitest-setup.cjs") {
             rig.file(&name.replace("node/", "node/node_modules/proofrun/"), text)?;
         }
         rig.prepend("NODE_OPTIONS", ' ', format!("--require \"{}\"", rig.path("node/preload.cjs")));

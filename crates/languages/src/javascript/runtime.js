@@ -2,15 +2,18 @@
 /* istanbul ignore next */
 function mockProofrun(id, isSwitch) {
   var state = mockProofrun.state || start();
-  if (isSwitch) return state.mutant === id;
-  if (state.write === undefined || id < 0) return;
+  var run = state.run;
+  if (run === undefined) return false;
+  if (run.listener) run.listener(isSwitch ? -1 : id);
+  if (isSwitch) return run.mutant === id;
+  if (run.mutant >= 0 || id < 0) return;
   var worker = state.isVitest && globalThis.__vitest_worker__;
   var test = worker ? worker.current || worker.filepath : state.process[state.key] || state.inherited;
   if (state.seen[id - $first] === test) return;
   state.seen[id - $first] = test;
   state.unwritten += id + "\t" + (worker ? vitestName(worker) : test).replace(/\n/g, "\x1e") + "\n";
   try {
-    state.write(state.file, state.unwritten);
+    run.write(run.file, state.unwritten);
     state.unwritten = "";
   } catch (error) {
     // The file system is mocked. The next point tries again.
@@ -32,14 +35,15 @@ function mockProofrun(id, isSwitch) {
       state.key = globalThis.Symbol.for("proofrun.test");
       state.inherited = process.env.PROOFRUN_TEST || "\t";
       var fs = process.getBuiltinModule ? process.getBuiltinModule("fs") : module["require"]("fs");
-      var shared = globalThis.Symbol.for("$folder");
+      var shared = globalThis.Symbol.for("proofrun.markers");
       var run = process[shared] || {
-        mutant: +fs.readFileSync("$folder/mutant", "utf8"),
+        folder: "$folder",
+        mutant: +(process.env.PROOFRUN_MUTANT || fs.readFileSync("$folder/mutant", "utf8")),
         file: fs.openSync("$folder/hits", "a"),
         write: fs.writeSync,
       };
       globalThis.Object.defineProperty(process, shared, { value: run });
-      globalThis.Object.assign(state, run);
+      state.run = run;
     } catch (error) {
       // There is no file system here, so the code runs as it was written.
     }

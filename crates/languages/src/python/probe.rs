@@ -14,6 +14,7 @@ pub(super) fn arm(site: &Site, rig: &mut Rig) -> io::Result<()> {
     rig.file("python/sitecustomize.py", include_str!("probes/sitecustomize.py"))?;
     rig.file("python/proofrun_probe/__init__.py", include_str!("probes/proofrun_probe/__init__.py"))?;
     rig.file("python/proofrun_probe/session.py", include_str!("probes/proofrun_probe/session.py"))?;
+    rig.file("python/proofrun_probe/mutants.py", include_str!("probes/proofrun_probe/mutants.py"))?;
     rig.prepend("PYTHONPATH", ':', rig.path("python"));
     for program in ["python", "python3", "pytest", "coverage", "uv", "poetry"] {
         rig.shim(program, include_str!("probes/python.sh"))?;

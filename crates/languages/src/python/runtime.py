@@ -6,6 +6,8 @@ from posix import open as open_file
 
 state = vars(sys)
 seen = {-1: object()}
+reached: "set[int]" = set()
+state["_proofrun_markers"] = ("$folder", reached)
 
 
 def is_importing() -> bool:
@@ -20,6 +22,9 @@ def hit(point: int) -> None:
     test = state.get("_proofrun_test") or environ.get(b"PROOFRUN_TEST") or environ.get(b"PYTEST_CURRENT_TEST") or b"\t"
     if seen.get(point) is not test:
         seen[point] = test
+        reached.add(point)
+        if vars(builtins)["__proofrun_mutant__"] >= 0:
+            return
         if b"\t" not in test:
             test = test.rpartition(b" ")[0].replace(b"::", b"\t", 1)
         lines = b"%d\t%s\n" % (point, test.replace(b"\n", b"\x1e"))
@@ -35,7 +40,7 @@ def hit(point: int) -> None:
 
 try:
     switch = open_file("$folder/mutant", O_RDONLY)
-    mutant = int(read(switch, 32))
+    mutant = int(environ.get(b"PROOFRUN_MUTANT") or read(switch, 32))
     close(switch)
 except (OSError, ValueError):
     mutant = -1

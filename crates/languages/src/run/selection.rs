@@ -32,7 +32,7 @@ impl From<&TestResult> for TestName {
 }
 
 impl Selection {
-    pub(crate) fn includes(&self, test: &TestResult) -> bool {
+    pub fn includes(&self, test: &TestResult) -> bool {
         match self {
             Self::All | Self::AllBut(_) => true,
             Self::Files(files) => test.file.as_ref().is_none_or(|file| files.contains(file)),

@@ -11,14 +11,15 @@
 ; Logging, wording, waiting and what cannot happen.
 ([(expression_statement (macro_invocation macro: (_) @_name)) @noise (block (macro_invocation macro: (_) @_name) @noise)
   (match_arm value: (macro_invocation macro: (_) @_name)) @noise]
-  (#match? @_name "(^|::)(trace|debug|info|warn|error|log|event|eprint|eprintln|dbg|unreachable|unimplemented|panic|(debug_)?assert\\w*)$"))
+  (#match? @_name "(^|::)(trace|debug|info|warn|error|log|event|eprint|eprintln|dbg|unreachable|unimplemented|(debug_)?assert\\w*)$"))
+((expression_statement (macro_invocation macro: (_) @_name)) @fixed (#eq? @_name "panic"))
 ((impl_item trait: (_) @_trait) @noise (#match? @_trait "(^|::)(Debug|Display|Error)$"))
 ((function_item name: (_) @_name) @noise (#match? @_name "^(size_hint|expecting)$"))
 ((expression_statement [(call_expression function: (_) @_callee) (await_expression (call_expression function: (_) @_callee))]) @noise
   (#match? @_callee "(^|::|\\.)(sleep|reserve|reserve_exact|shrink_to_fit|yield_now)$"))
 ((call_expression function: (_) @_callee arguments: (_) @noise)
   (#match? @_callee "(::|\\.)(expect|context|with_context|wrap_err|with_capacity)$"))
-((macro_invocation macro: (_) @_name (token_tree (string_literal) @noise)) (#match? @_name "(^|::)(bail|anyhow|ensure|eyre)$"))
+((macro_invocation macro: (_) @_name (token_tree (string_literal) @noise)) (#match? @_name "(^|::)(bail|anyhow|ensure|eyre|panic)$"))
 ((call_expression function: (_) @_callee) @fixed (#match? @_callee "Duration::\\w+$"))
 ((match_arm pattern: (_) @_pattern value: (_) @_value) @noise
   (#match? @_pattern "^Err\\(\\w+\\)$") (#match? @_value "^(return )?Err\\(\\w+(\\.into\\(\\))?\\)$"))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::{Command, Output};
 use std::{env, fs};
 
-use proofrun_languages::{Analysis, Ids, Lines, Mutant, arm, hits};
+use proofrun_languages::{Analysis, Ids, Lines, Mutant, Records, arm};
 use tempfile::TempDir;
 
 const IDS: Ids = Ids { first_point: 100, first_mutant: 200 };
@@ -53,8 +53,8 @@ impl Project {
         self.run(command, None);
         let mut unrun: BTreeSet<u32> = self.analysis.points.iter().flat_map(|point| point.lines.clone()).collect();
         let mut tests: BTreeMap<String, BTreeSet<u32>> = BTreeMap::new();
-        for hit in hits(&self.folder(), &self.root()) {
-            let lines = &self.analysis.points[hit.point - IDS.first_point].lines;
+        for hit in Records::read(&self.folder(), &self.root()).hits {
+            let lines = &self.analysis.points[hit.number - IDS.first_point].lines;
             let test = format!("{} {}", hit.place.as_deref().unwrap_or("-"), hit.test.as_deref().unwrap_or("-"));
             tests.entry(test).or_default().extend(lines);
             unrun.retain(|line| !lines.contains(line));

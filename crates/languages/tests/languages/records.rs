@@ -1,7 +1,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use proofrun_languages::{Hit, arm, hits};
+use proofrun_languages::{Hit, Records, arm};
 
 #[test]
 fn links_that_a_run_leaves_are_not_followed() {
@@ -11,7 +11,7 @@ fn links_that_a_run_leaves_are_not_followed() {
     fs::write(&other, "1\t\t\n").unwrap();
     symlink(&other, folder.join("hits")).unwrap();
     symlink(&other, folder.join("mutant")).unwrap();
-    assert_eq!(hits(&folder, scratch.path()), []);
+    assert_eq!(Records::read(&folder, scratch.path()).hits, []);
     arm(&folder, Some(3)).unwrap();
     assert_eq!(fs::read_to_string(other).unwrap(), "1\t\t\n");
 }
@@ -22,6 +22,6 @@ fn repeats_broken_lines_and_places_outside_the_tree_are_dropped() {
     let root = scratch.path().display();
     let lines = format!("1\t{root}/a.py\tone\n1\t{root}/a.py\tone\nhalf\n2\t{root}/../b.py\t\n");
     fs::write(scratch.path().join("hits"), lines).unwrap();
-    let first = Hit { point: 1, place: Some("a.py".into()), test: Some("one".into()) };
-    assert_eq!(hits(scratch.path(), scratch.path()), [first, Hit { point: 2, place: None, test: None }]);
+    let first = Hit { number: 1, place: Some("a.py".into()), test: Some("one".into()) };
+    assert_eq!(Records::read(scratch.path(), scratch.path()).hits, [first, Hit { number: 2, place: None, test: None }]);
 }

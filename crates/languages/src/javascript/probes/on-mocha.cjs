@@ -1,6 +1,7 @@
 "use strict";
 // mocha: listens to its runner, beside whichever reporter the project uses.
 
+const { Repeats, markersOf } = require("./mutants.cjs");
 const { announce } = require("./running.cjs");
 const { Session, disarm, explain, failsFast, narrowed, origin, plan, wants } = require("./session.cjs");
 
@@ -70,6 +71,7 @@ class Run {
         announce(process, origin(test.file ?? ""), test.titlePath());
       });
       runner.on("test end", () => announce(process, "", []));
+      repeatWithMutants(runner);
     }
     runner.on("pass", (/** @type {any} */ test) => this.result(test, "passed"));
     runner.on("pending", (/** @type {any} */ test) => this.result(test, "skipped"));
@@ -82,6 +84,37 @@ class Run {
       this.session.end();
     });
   }
+}
+
+/** Has each test run again with its mutants, as mocha retries one that fails. A hook never gets one: it would end the suite. */
+function repeatWithMutants(/** @type {any} */ runner) {
+  const { runTest } = runner;
+  /** @type {InstanceType<typeof Repeats> | undefined} */
+  let repeats;
+  /** @type {Set<number>} */
+  let inHooks = new Set();
+  runner.on("test", () => {
+    const markers = markersOf(process);
+    if (markers) markers.listener = (point) => void inHooks.add(point);
+  });
+  runner.runTest = function (/** @type {(error?: unknown) => void} */ done) {
+    const { test } = this;
+    const isReal = test.currentRetry() === 0;
+    if (isReal) {
+      const markers = test.retries() > 0 ? undefined : markersOf(process);
+      repeats = markers && new Repeats(markers, origin(test.file ?? ""), test.titlePath());
+    }
+    const [own, skipped] = [repeats, inHooks];
+    inHooks = new Set();
+    if (own === undefined) return runTest.call(this, done);
+    own.start();
+    return runTest.call(this, (/** @type {unknown} */ error) => {
+      skipped.forEach((point) => own.reached.delete(point));
+      const again = own.end(!error && !test.pending);
+      test.retries(again ? Infinity : -1);
+      done(again ? new Error("to be run again") : isReal ? error : undefined);
+    });
+  };
 }
 
 /** @param {any} suite @returns {any[]} */

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
+from .mutants import Mutants
 from .session import FAILS_FAST, FILES, NARROWED, Session, announce, choose, wants_path
 
 _Hook = TypeVar("_Hook", bound=Callable[..., object])
@@ -57,6 +59,7 @@ class _Plugin:
         self.failed_tries: set[str] = set()
         self.running = ("", "")
         self.has_failed = False
+        self.mutants = Mutants()
         self.finished = 0
         self.unrun = 0
         config.add_cleanup(lambda: self.session.end(self.unrun))
@@ -109,15 +112,24 @@ class _Plugin:
             self.session.record("load-error", file=self.place(report.nodeid)[0], message=message)
 
     @_hook(hookwrapper=True)
-    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+    def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> Generator[None, Any, None]:
         """Child processes learn of the test from pytest's own variable."""
         self.running = self.place(item.nodeid)
         announce(*self.running)
+        self.mutants.start_test()
         yield
+        if item.nodeid in self.called:
+            self.mutants.try_on(*self.running, lambda: self.passes(item, nextitem))
         self.running = ("", "")
         announce()
         if FAILS_FAST and self.has_failed:
             item.session.shouldfail = "stopping at the first failure"
+
+    def passes(self, item: Any, nextitem: Any) -> bool:
+        """With the same next test, it tears down just the fixtures that it sets up. Subtests are always logged."""
+        self.has_failed = False
+        reports = sys.modules["_pytest.runner"].runtestprotocol(item, log=False, nextitem=nextitem)
+        return not self.has_failed and all(report.passed for report in reports)
 
     @_hook(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:

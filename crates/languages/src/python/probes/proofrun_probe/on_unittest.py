@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from os import environb
 from typing import Any
 
+from .mutants import Mutants
 from .session import FAILS_FAST, NARROWED, Session, announce, choose, disarm, wants_path
 
 _SET_UP = {"setUp", "asyncSetUp"}
@@ -58,11 +59,13 @@ class _Probe:
             _prune(suite, {id(test) for test, wanted in zip(tests, chosen) if wanted or _is_stand_in(test)})
         self.places = {test.id(): self.place(test) for test in _leaves(suite) if not _is_stand_in(test)}
         self.waiting = set(self.places)
+        self.mutants = Mutants()
+        self.passed: object = None
         result.failfast = FAILS_FAST
         self.observers: dict[str, Callable[..., None]] = {
             "startTest": self.started,
-            "stopTest": lambda test: _announce("", ""),
-            "addSuccess": lambda test: self.report(test, "passed"),
+            "stopTest": self.stopped,
+            "addSuccess": self.succeeded,
             "addFailure": self.raised,
             "addError": self.raised,
             "addSubTest": lambda test, subtest, error: self.raised(test, error, subtest) if error else None,
@@ -96,6 +99,16 @@ class _Probe:
     def started(self, test: Any) -> None:
         self.report(test, "started")
         _announce(*self.places.get(test.id(), ("", "")))
+        self.mutants.start_test()
+
+    def succeeded(self, test: Any) -> None:
+        self.report(test, "passed")
+        self.passed = test
+
+    def stopped(self, test: Any) -> None:
+        if test is self.passed and test.id() in self.places:
+            self.mutants.try_on(*self.places[test.id()], lambda: _passes(test))
+        _announce("", "")
 
     def raised(self, test: Any, error: Any, subtest: Any = None) -> None:
         message = "".join(traceback.format_exception_only(error[0], error[1])).strip()
@@ -133,6 +146,12 @@ class _Probe:
     def record(self, key: str, place: tuple[str, str], outcome: str, message: str) -> None:
         self.waiting.discard(key)
         self.session.record("test", key=key, file=place[0], name=place[1], outcome=outcome, message=message)
+
+
+def _passes(test: Any) -> bool:
+    result = sys.modules["unittest"].TestResult()
+    type(test)(test._testMethodName).run(result)
+    return bool(result.wasSuccessful())
 
 
 def _announce(file: str, name: str) -> None:

@@ -1,0 +1,83 @@
+"""Runs a test again, in a forked process, with each mutant that it reached. That spares a start of the runner for each."""
+
+from __future__ import annotations
+
+import builtins
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable
+from time import monotonic, time
+from typing import Any
+
+from .session import announce
+
+#: The seconds that one mutant may take. For the tests that are left then, one more start of the runner is cheaper.
+_BUDGET = 0.3
+_FAILED, _MISSED, _NOT_REACHED = 1, 0, 2
+
+
+class Mutants:
+    def __init__(self) -> None:
+        self.plan: dict[str, Any] = {}
+        self.spent: dict[int, float] = {}
+        self.caught: set[int] = set()
+        self.started = 0.0
+
+    def start_test(self) -> None:
+        _markers()[1].clear()
+        self.started = monotonic()
+
+    def try_on(self, file: str, name: str, passes: Callable[[], bool]) -> None:
+        """Call it when the test has passed. `passes` runs it once more."""
+        folder, reached = _markers()
+        if not reached:
+            return
+        if not self.plan:
+            with open(os.path.join(folder, "plan"), encoding="utf-8") as text:
+                self.plan = json.load(text)
+        limit = 1 + 10 * (monotonic() - self.started)
+        # A new test has to show for itself that it notices something.
+        must_notice = name not in self.plan["old_tests"].get(file, [name])
+        for mutant, point in sorted(self.plan["mutants"], key=lambda pair: pair[0] in self.caught):
+            is_wanted = must_notice or (mutant not in self.caught and self.spent.get(mutant, 0) < _BUDGET)
+            if point not in reached or not is_wanted or time() > self.plan["until"]:
+                continue
+            before = monotonic()
+            result = _forked(mutant, point, limit, file, name, passes)
+            self.spent[mutant] = self.spent.get(mutant, 0) + monotonic() - before
+            if result == _FAILED:
+                if _forked(-1, point, limit, file, name, passes) == _FAILED:
+                    return  # It cannot be run twice, so its failure says nothing.
+                self.caught.add(mutant)
+                must_notice = False
+            if result != _NOT_REACHED:
+                with open(os.path.join(folder, "caught" if result == _FAILED else "missed"), "ab") as record:
+                    record.write(b"%d\t%s\n" % (mutant, announce(file, name).replace(b"\n", b"\x1e")))
+        announce()
+
+
+def _markers() -> tuple[str, set[int]]:
+    """Where marked code keeps its records, and the points that it has reached. There are none in other code."""
+    markers: tuple[str, set[int]] = vars(sys).get("_proofrun_markers", ("", set()))
+    return markers
+
+
+def _forked(mutant: int, point: int, limit: float, file: str, name: str, passes: Callable[[], bool]) -> int:
+    child = os.fork()
+    if child == 0:
+        result = _FAILED
+        try:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.setitimer(signal.ITIMER_REAL, limit)
+            vars(builtins)["__proofrun_mutant__"] = mutant
+            os.environ["PROOFRUN_MUTANT"] = str(mutant)
+            _markers()[1].clear()
+            announce(file, name)
+            if passes():
+                result = _MISSED if point in _markers()[1] else _NOT_REACHED
+        finally:
+            os._exit(result)
+    status = os.waitpid(child, 0)[1]
+    return os.WEXITSTATUS(status) if os.WIFEXITED(status) and os.WEXITSTATUS(status) <= _NOT_REACHED else _FAILED
