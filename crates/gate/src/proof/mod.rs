@@ -95,7 +95,7 @@ fn measure(
     sources: &Sources,
     tests: &Tests,
     early: &EarlyRuns,
-    flags: &mut Vec<Flag>,
+    findings: &mut Vec<Finding>,
 ) -> Step<Proof> {
     let (mut coverage, mut trials) = (Coverage::default(), mutants::Trials::default());
     if !sources.files.is_empty() {
