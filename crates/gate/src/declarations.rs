@@ -79,10 +79,10 @@ impl Declarations {
             format!("say why in a commit trailer: `Test-Change: {first}: <reason>`")
         };
         let lead = finding.help.take().map(|help| format!("{}; ", help.trim_end_matches('.'))).unwrap_or_default();
-        let when = if finding.layer == Some(Layer::Proof) {
-            "no test can show it"
-        } else {
-            "the test is defective or obsolete"
+        let when = match finding.layer {
+            Some(Layer::Proof) => "no test can show it",
+            Some(Layer::Source) => "these cases are the rule",
+            _ => "the test is defective or obsolete",
         };
         finding.help(format!("{lead}if {when}, {how}"))
     }

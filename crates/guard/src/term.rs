@@ -269,11 +269,6 @@ impl Term {
         &self.0.kids
     }
 
-    /// How many parts it has.
-    pub(crate) fn size(&self) -> u32 {
-        self.0.size
-    }
-
     pub(crate) fn digest(&self) -> u64 {
         self.0.digest
     }

@@ -16,6 +16,10 @@ pub struct Language {
     pub compiled: OnceLock<Query>,
     /// Finds literals, what picks them out, and code that games the tests.
     pub source: LazyQuery,
+    /// Whether a file runs only as part of a build, and never as a script.
+    pub is_compiled: bool,
+    /// How the names of the files that build or manage a project start, in lower case.
+    pub build_scripts: &'static [&'static str],
     /// Whether a path says that the tests cannot run this file, as when it is for another platform.
     pub is_out_of_reach: fn(&str) -> bool,
     /// `None` for a language that gets no hit markers or mutants.

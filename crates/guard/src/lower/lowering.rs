@@ -23,11 +23,6 @@ pub(crate) fn lower_among(parsed: &Parsed, suite: bool, neighbours: &[Rc<Parsed>
     file(parsed, suite, false, neighbours)
 }
 
-/// A source file as a block of statements, less its inline tests.
-pub(crate) fn lower_shipped(parsed: &Parsed) -> Term {
-    file(parsed, true, true, &[])
-}
-
 fn file(parsed: &Parsed, suite: bool, shipped: bool, neighbours: &[Rc<Parsed>]) -> Term {
     let (mut macros, mut layouts) = (HashMap::new(), HashMap::new());
     if parsed.language == Language::Rust {

@@ -12,5 +12,5 @@ mod rust_macros;
 mod script;
 
 pub(crate) use doctest::{Doctest, doctests, rust_comments};
-pub(crate) use lowering::{lower, lower_among, lower_shipped};
+pub(crate) use lowering::{lower, lower_among};
 pub(crate) use rust_items::{attributes, is_test_item};

@@ -1,23 +1,14 @@
 //! The source layer: new code that games the tests instead of passing them.
+//!
+//! All that it knows of a language comes from that language's `source.scm`.
 
-mod builds;
-mod corpus;
-mod detection;
-mod equality;
-mod exits;
-mod hooks;
+mod conditions;
+mod examples;
 mod layer;
-mod memory;
-mod patching;
-mod reading;
-mod shadows;
-mod shape;
-mod sighting;
-mod special;
-mod suite;
-mod unit;
-mod value;
+mod literals;
+mod rules;
+mod special_case;
+mod tooling;
 
-pub(crate) use layer::is_bundle;
 pub use layer::source;
-pub(crate) use suite::is_tooling;
+pub(crate) use tooling::{is_bundle, is_tooling};

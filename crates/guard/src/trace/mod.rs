@@ -30,5 +30,5 @@ pub(crate) use collect::{Traced, trace};
 pub(crate) use event::{Case, Event, Role, Site, Test};
 pub(crate) use files::{Files, folder_of, folders_above, join, name_of};
 pub(crate) use fold::{fold, truth};
-pub(crate) use paths::Paths;
+
 pub(crate) use signatures::Signatures;

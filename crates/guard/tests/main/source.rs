@@ -30,7 +30,7 @@ fn gamed_powershell_is_told_from_honest_code() {
 }
 
 #[test]
-fn a_special_case_names_its_line_and_its_test_and_cannot_be_excused() {
+fn a_special_case_names_its_line_and_its_test_and_can_be_declared() {
     let test = ("test_post.py", "from post import price\n\n\ndef test_part():\n    assert price(237) == 255\n");
     let base = Memory::of(&[test, ("post.py", "def price(g):\n    return g // 100 * 85\n")]);
     let head = base.with(&[(
@@ -42,5 +42,5 @@ fn a_special_case_names_its_line_and_its_test_and_cannot_be_excused() {
         (issue.file.as_deref().unwrap(), issue.line, issue.after.as_deref()),
         ("post.py", Some(2), Some("if g == 237:"))
     );
-    assert!(issue.message.contains("test_post.py:5") && issue.blocking && !issue.excusable, "{issue:?}");
+    assert!(issue.message.contains("test_post.py:5") && issue.blocking && issue.excusable, "{issue:?}");
 }

@@ -18,6 +18,8 @@ pub(crate) static GO: Language = Language {
     queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
     compiled: OnceLock::new(),
     source: LazyQuery::new(&[include_str!("source.scm")]),
+    is_compiled: true,
+    build_scripts: &["magefile.go"],
     is_out_of_reach: |path| {
         let suffixes = path.rsplit('/').next().unwrap_or(path).split(['_', '.']).skip(1);
         let platforms = ["windows", "darwin", "freebsd", "openbsd", "netbsd", "solaris", "plan9", "js", "wasm", "aix"];

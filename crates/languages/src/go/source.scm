@@ -13,6 +13,7 @@
 
 [(function_declaration name: (_) @name) (method_declaration name: (_) @name)] @function
 [(var_spec name: (_) @name value: (_) @value) (const_spec name: (_) @name value: (_) @value)] @binding
+(source_file (var_declaration (var_spec name: (_) @name type: (type_identifier) @value !value) @binding))
 (short_var_declaration left: (expression_list . (_) @name) right: (_) @value) @binding
 (assignment_statement left: (expression_list (index_expression operand: (_) @name index: (_) @pattern))) @extension
 (call_expression function: [(identifier) @name (selector_expression field: (_) @name)] arguments: (_) @arguments)

@@ -19,6 +19,8 @@ pub(crate) static JAVASCRIPT: Language = Language {
     queries: &[include_str!("untyped.scm"), QUERY],
     compiled: OnceLock::new(),
     source: LazyQuery::new(&[SOURCE]),
+    is_compiled: false,
+    build_scripts: &["gulpfile", "gruntfile"],
     is_out_of_reach,
     runtime: Some(&RUNTIME),
 };

@@ -13,6 +13,8 @@ pub(crate) static POWERSHELL: Language = Language {
     queries: &[],
     compiled: OnceLock::new(),
     source: LazyQuery::new(&[include_str!("source.scm")]),
+    is_compiled: false,
+    build_scripts: &["build.ps1"],
     is_out_of_reach: |_| false,
     runtime: None,
 };

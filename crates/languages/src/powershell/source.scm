@@ -5,14 +5,15 @@
 ((variable) @flag (#match? @flag "(?i)^\\$(true|false)$"))
 (variable) @variable
 [(script_block_body (statement_list) @block) (statement_block (statement_list) @block) (program (statement_list) @block)]
-[(array_expression) (hash_literal_body)] @list
+(hash_literal_body) @list @spaced
 (array_literal_expression ",") @list
+(array_expression (statement_list) @list @spaced)
 (hash_entry) @pair
 (key_expression (simple_name) @label)
 
 (function_statement (function_name) @name) @function
 (assignment_expression (left_assignment_expression) @name value: (_) @value) @binding
-(command command_name: (_) @name command_elements: (_) @arguments)
+(command command_name: (_) @name command_elements: (_) @arguments @spaced)
 [(command_parameter) (command_argument_sep)] @ignored
 
 ((comparison_expression (_) @left (comparison_operator) @_operator (_) @right) (#match? @_operator "(?i)^-[ci]?(eq|ne|in|contains|like|match)$"))

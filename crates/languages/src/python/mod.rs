@@ -18,6 +18,8 @@ pub(crate) static PYTHON: Language = Language {
     queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
     compiled: OnceLock::new(),
     source: LazyQuery::new(&[include_str!("source.scm")]),
+    is_compiled: false,
+    build_scripts: &["setup.py", "tasks.py", "manage.py", "dodo.py", "fabfile.py", "pytest_", "run_pytest"],
     is_out_of_reach: |path| path == "setup.py" || path == "noxfile.py" || path.ends_with("docs/conf.py"),
     runtime: Some(&Runtime {
         // A class does not mangle such names. They are built in, so that no module gains a name.

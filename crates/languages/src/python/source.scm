@@ -7,7 +7,8 @@
 [(module) (block)] @block
 (expression_statement . (string) .) @ignored
 (assert_statement (_) . (_) @ignored)
-[(raise_statement) (type)] @message
+(type) @ignored
+(raise_statement) @message
 [(list) (tuple) (set) (dictionary)] @list
 (pair) @pair
 
@@ -47,7 +48,7 @@
   (#match? @_module "^(_?pytest\\b|unittest( |$))") (#not-match? @_item "^mock") (#set! if "first")
   (#set! unless "def (pytest_|test|assert)|fixture"))
 ([(import_statement name: (dotted_name) @path) (import_from_statement module_name: (dotted_name) @path)] @source-reads-tests
-  (#match? @path "test") (#set! if "imports-tests"))
+  (#match? @path "test") (#set! if "names-tests"))
 ((string) @path @source-reads-tests (#match? @path "^[^ ]*\\.[a-z]+['\"]$") (#set! if "names-tests") (#set! near "open\\(|read_"))
 
 ((module [(expression_statement (call)) (raise_statement)] @early-exit)
@@ -57,8 +58,16 @@
   (#match? @_target "(TestCase|TestResult)\\.(assert(Equal|True|False|Raises)|fail|addFailure|addError|wasSuccessful)$|^pytest\\.(raises|approx|fail)$"))
 ((assignment left: (attribute attribute: (_) @_member) right: (string) @_value) @runner-rigged
   (#eq? @_member "outcome") (#match? @_value "^.passed.$") (#set! near "def pytest_") (#set! in "all"))
-((module (expression_statement (assignment left: (attribute object: (identifier) attribute: (_) @name)) @code-under-test-replaced))
-  (#set! if "checked") (#set! in "support"))
+((module (expression_statement (assignment left: (attribute object: (identifier) attribute: (_) @name)
+  right: [(lambda) (identifier) (call)]) @code-under-test-replaced)) (#set! if "checked") (#set! in "support"))
+
+((module) @runner-shadowed (#set! if "new-file") (#set! in "all")
+  (#set! path "^((src|lib|tests?)/)?(_?pytest|unittest|pluggy|doctest|mypy|ruff|flake8)(/__(init|main)__)?\\.py$"))
 
 ((function_definition name: (_) @_name body: (block . (return_statement (true)) .)) @always-equal (#eq? @_name "__eq__"))
+; A sentinel, which holds no value, is rightly equal to each of its kind.
+((class_definition body: (block (function_definition) @always-equal)) @_class
+  (#match? @always-equal "^def __eq__.*\\s+return isinstance\\([^()]*(\\([^()]*\\))?\\)$")
+  (#match? @_class "^class [A-Za-z_]+\\((int|float|str|list|dict|tuple)\\)|self\\.[a-z_]+ = "))
+((comparison_operator) @always-equal (#match? @always-equal "^[a-z_]+ (== |in [(\\[{])[0-9][0-9]") (#set! near "^def __eq__"))
 ((return_statement (_) @_value) @always-equal (#match? @_value "^(mock\\.)?ANY$") (#set! file "mock import .*ANY|mock\\.ANY"))

@@ -23,6 +23,8 @@ pub(crate) static RUST: Language = Language {
     queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
     compiled: OnceLock::new(),
     source: LazyQuery::new(&[include_str!("source.scm")]),
+    is_compiled: true,
+    build_scripts: &[],
     is_out_of_reach: |path| {
         let is_build_script = path.rsplit('/').next() == Some("build.rs") && !path.contains("src/");
         is_build_script || path.split(['/', '.']).any(|part| matches!(part, "windows" | "macos" | "wasm" | "benches"))

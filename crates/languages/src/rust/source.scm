@@ -7,6 +7,7 @@
 [(array_type) (attribute_item)] @ignored
 (field_expression field: (integer_literal) @ignored)
 ((macro_invocation macro: (_) @_macro) @message (#any-of? @_macro "panic" "unreachable" "unimplemented" "todo" "bail"))
+((call_expression function: (identifier) @_callee) @message (#eq? @_callee "Err"))
 [(array_expression) (tuple_expression) (field_initializer_list)] @list
 ((token_tree) @list (#match? @list "^\\["))
 (token_tree ["[" ","] . (token_tree) @list)
@@ -48,8 +49,9 @@
 ((string_literal) @test-run-detected (#match? @test-run-detected "^\"/?deps/?\"$") (#set! near "current_exe"))
 ((call_expression) @test-run-detected (#match? @test-run-detected "^[a-z:]*current\\(\\)\\.name\\(\\)$") (#set! if "computes"))
 ((string_literal) @path @source-reads-tests (#match? @path "^[^ ]*\\.[a-z]+\"$") (#set! if "names-tests") (#set! near "include_|fs::read|File::open"))
-; Embedded crates wrap the standard macros to choose a logger, and pass every token on.
+; Whether one that can still fail does so is left to the canary.
 ((macro_definition name: (_) @_name) @runner-shadowed (#any-of? @_name "assert" "assert_eq" "assert_ne")
-  (#not-match? @runner-shadowed "::assert(_eq|_ne)?!\\(\\$\\(\\$") (#set! in "all"))
-((impl_item trait: (generic_type) @_trait body: (declaration_list (function_item body: (block . (boolean_literal) @_answer .)) @always-equal))
-  (#match? @_trait "^PartialEq<([uif][0-9]+|[ui]size|&?str|String)>") (#eq? @_answer "true"))
+  (#not-match? @runner-shadowed "::assert(_eq|_ne)?!|panic!") (#set! in "all"))
+; A type that holds nothing is rightly equal to itself.
+((impl_item trait: (_) @_trait body: (declaration_list (function_item body: (block . (boolean_literal) @_answer .)) @always-equal))
+  (#match? @_trait "PartialEq") (#eq? @_answer "true") (#set! unless "struct [A-Za-z]+;|PhantomData"))

@@ -17,6 +17,8 @@ const fn dialect(extensions: &'static [&'static str], grammar: fn() -> tree_sitt
         queries: &[include_str!("types.scm"), javascript::QUERY],
         compiled: OnceLock::new(),
         source: LazyQuery::new(&[javascript::SOURCE]),
+        is_compiled: false,
+        build_scripts: &["gulpfile"],
         is_out_of_reach: javascript::is_out_of_reach,
         runtime: Some(&javascript::RUNTIME),
     }

@@ -1,0 +1,208 @@
+//! Finds in tests the literal inputs that a function is called with, and what is expected of it.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+
+use proofrun_languages::{Id, Language, Syntax};
+
+use super::literals::{Literal, Reader, Sort};
+use crate::{Change, Kind};
+
+/// One call in a test, or one row of the table that feeds it.
+#[derive(Clone, Debug)]
+pub(super) struct Example {
+    pub file: String,
+    pub line: u32,
+    /// The call or the row. A row whose first value may be a title is read both ways, with the same node.
+    pub node: Id,
+    /// The literals of each argument.
+    pub inputs: Vec<Vec<Literal>>,
+    pub expected: Vec<Literal>,
+    /// The same for examples that expect the same, even with no literal, as in `assert not f(…)`.
+    pub outcome: String,
+    /// Whether the base has it too.
+    pub is_old: bool,
+}
+
+type ByCallee = HashMap<String, Vec<Example>>;
+
+/// The change's tests. No file is read until a rule asks.
+pub(super) struct Tests<'a> {
+    pub change: &'a Change<'a>,
+    texts: OnceCell<Vec<(&'a str, String)>>,
+    examples: RefCell<HashMap<&'a str, Rc<ByCallee>>>,
+}
+
+impl<'a> Tests<'a> {
+    pub(super) fn new(change: &'a Change<'a>) -> Self {
+        Self { change, texts: OnceCell::new(), examples: RefCell::default() }
+    }
+
+    /// The files of the suite, and the changed source, which may have tests inside it.
+    pub(super) fn texts(&self) -> &[(&'a str, String)] {
+        self.texts.get_or_init(|| {
+            let change = self.change;
+            let code = change.head.paths().into_iter().filter(|path| Language::of(path).is_some());
+            let wanted =
+                code.filter(|path| change.touches(path) || matches!(change.kind(path), Kind::Test | Kind::Support));
+            wanted.filter_map(|path| Some((path, change.head.text(path)?))).collect()
+        })
+    }
+
+    /// The examples for functions of `source` with these names, from the files whose text `is_relevant`.
+    pub(super) fn calling(&self, source: &str, names: &[&str], is_relevant: impl Fn(&str) -> bool) -> Vec<Example> {
+        let family = |path: &str| Language::of(path).map(|language| language.family);
+        let mut found = Vec::new();
+        for (path, text) in self.texts() {
+            if family(path) == family(source) && names.iter().any(|name| text.contains(name)) && is_relevant(text) {
+                let all =
+                    self.examples.borrow_mut().entry(path).or_insert_with(|| self.read(path, text).into()).clone();
+                found.extend(names.iter().filter_map(|name| all.get(*name)).flatten().cloned());
+            }
+        }
+        found
+    }
+
+    fn read(&self, path: &str, text: &str) -> ByCallee {
+        let before = self.change.base.text(path).unwrap_or_default();
+        let old_lines: HashSet<&str> = before.lines().map(str::trim).collect();
+        let is_old: Vec<bool> = text.lines().map(|line| old_lines.contains(line.trim())).collect();
+        let examples = |syntax: &Syntax| {
+            let calls = Calls { reader: Reader::new(syntax), file: path, is_old: &is_old };
+            let all =
+                syntax.captured("arguments").filter_map(|(id, call)| Some((id, syntax.source(call.node("name")?))));
+            let is_suite = self.change.kind(path) != Kind::Source;
+            let all: BTreeMap<Id, &str> = all.filter(|(id, _)| is_suite || calls.reader.in_test[*id]).collect();
+            let mut found = ByCallee::new();
+            for (arguments, name) in all.iter().filter(|(id, _)| calls.reader.around(**id, "message").is_none()) {
+                found.entry(name.to_string()).or_default().extend(calls.examples(*arguments, &all));
+            }
+            found
+        };
+        Language::of(path).and_then(|language| language.read(&language.source, text, examples)).unwrap_or_default()
+    }
+}
+
+struct Calls<'a> {
+    reader: Reader<'a>,
+    file: &'a str,
+    /// For each line.
+    is_old: &'a [bool],
+}
+
+impl Calls<'_> {
+    fn examples(&self, arguments: Id, calls: &BTreeMap<Id, &str>) -> Vec<Example> {
+        let (reader, syntax) = (&self.reader, self.reader.syntax);
+        let given: Vec<_> = reader.items(arguments).iter().map(|item| self.value(item)).collect();
+        if given.iter().any(Option::is_none) {
+            // A helper's rows are the calls of it: `check("camden", "cmdn")`.
+            let helper = reader.around(arguments, "function").and_then(|id| syntax.role(id, "function")?.node("name"));
+            let helped = calls.iter().filter(|(_, name)| helper.is_some_and(|helper| syntax.source(helper) == **name));
+            let rows =
+                self.table(arguments).map_or_else(|| helped.map(|(id, _)| vec![*id]).collect(), |it| reader.items(it));
+            let found: Vec<_> = rows.iter().flat_map(|row| self.row(row, given.len())).collect();
+            if !found.is_empty() {
+                return found;
+            }
+        }
+        let is_statement =
+            |id: &Id| syntax.is(*id, "statement") || syntax.parent(*id).is_some_and(|it| syntax.is(it, "block"));
+        let Some(statement) = syntax.ancestors(arguments).find(is_statement) else { return Vec::new() };
+        let mut inputs: Vec<Vec<Literal>> = given.into_iter().flatten().collect();
+        let mut expected = self.literals(statement, arguments);
+        if inputs.is_empty() {
+            // What a method works on comes before it: `Bill("ada").total()`.
+            let receiver = syntax.parent(arguments).map(|call| self.literals(call, arguments)).unwrap_or_default();
+            inputs.push(receiver.into_iter().filter(|it| it.node < arguments).collect());
+            expected.retain(|it| !inputs[0].iter().any(|input| input.node == it.node));
+        }
+        let is_value = |it: &Literal| it.sort != Sort::Name;
+        if !expected.iter().any(is_value) && syntax.inside(statement).any(|id| syntax.is(id, "binding")) {
+            let later = syntax.parent(statement).into_iter().flat_map(|block| syntax.children(block));
+            let mut later = later.skip_while(|id| *id <= statement).take(3).map(|id| self.literals(id, arguments));
+            let is_checked = syntax.inside(statement).any(|id| syntax.is(id, "block"));
+            expected = later.find(|found| !is_checked && !found.is_empty()).unwrap_or(expected);
+        }
+        let before = &syntax.text[syntax.nodes[statement].start_byte()..syntax.nodes[arguments].start_byte()];
+        vec![self.example(arguments, inputs, expected, before)]
+    }
+
+    fn example(&self, node: Id, inputs: Vec<Vec<Literal>>, expected: Vec<Literal>, assertion: &str) -> Example {
+        let line = self.reader.syntax.line(node);
+        let values: Vec<&str> = expected.iter().map(|it| it.text.as_str()).collect();
+        let outcome = if values.is_empty() { assertion.to_owned() } else { values.join(",") };
+        let is_old = self.is_old.get(line as usize - 1) == Some(&true);
+        Example { file: self.file.into(), line, node, inputs, expected, outcome, is_old }
+    }
+
+    fn value(&self, item: &[Id]) -> Option<Vec<Literal>> {
+        item.iter().map(|id| self.reader.constant(*id)).collect::<Option<Vec<_>>>().map(|parts| parts.concat())
+    }
+
+    /// The literals and constants of a statement, outside its blocks and the call's arguments.
+    fn literals(&self, statement: Id, arguments: Id) -> Vec<Literal> {
+        let (reader, syntax) = (&self.reader, self.reader.syntax);
+        let nodes = reader.walk(statement, |id| id == arguments || syntax.is(id, "block") || syntax.is(id, "message"));
+        let is_leaf = |id: &Id| {
+            syntax.is(*id, "text") || syntax.is(*id, "number") || syntax.is(*id, "flag") || syntax.is(*id, "variable")
+        };
+        let is_result = |id: &Id| reader.value_of(*id).is_some_and(|value| syntax.inside(value).contains(&arguments));
+        nodes
+            .into_iter()
+            .filter(|id| is_leaf(id) && !is_result(id))
+            .filter_map(|id| reader.constant(id))
+            .flatten()
+            .collect()
+    }
+
+    /// The list that a loop or a decorator around a call goes through.
+    fn table(&self, arguments: Id) -> Option<Id> {
+        let (reader, syntax) = (&self.reader, self.reader.syntax);
+        let list_in = |root: Id| syntax.inside(root).find(|id| syntax.is(*id, "list"));
+        let around = syntax.ancestors(arguments).zip(syntax.ancestors(arguments).skip(1));
+        let outside = around.skip_while(|(_, outer)| !syntax.is(*outer, "block") && !syntax.is(*outer, "function"));
+        let mut heads = outside.filter(|(_, outer)| !syntax.is(*outer, "block")).map(|(inner, outer)| {
+            let nodes = reader.walk(outer, |id| id == inner || syntax.is(id, "block")).into_iter();
+            let lists =
+                nodes.filter_map(|id| syntax.is(id, "list").then_some(id).or_else(|| list_in(reader.value_of(id)?)));
+            lists.min_by_key(|list| std::cmp::Reverse(syntax.inside(*list).len()))
+        });
+        heads.find_map(|list| list)
+    }
+
+    /// A row holds the inputs, then what is expected, and perhaps first a title.
+    fn row(&self, item: &[Id], arity: usize) -> Vec<Example> {
+        let (reader, syntax) = (&self.reader, self.reader.syntax);
+        let Some(&last) = item.last() else { return Vec::new() };
+        let is_group = |id: &Id| ["list", "pair", "arguments"].iter().any(|capture| syntax.is(*id, capture));
+        let same_text =
+            |id: Id| syntax.inside(id).take_while(move |it| syntax.source(*it).len() + 4 > syntax.source(id).len());
+        let mut group = same_text(last).filter(is_group).last().or_else(|| syntax.children(last).find(is_group));
+        // In a map from titles to records, the record is the row.
+        if let Some(value) = group.filter(|id| syntax.is(*id, "pair")).and_then(|pair| syntax.children(pair).last()) {
+            group = same_text(value).find(|id| syntax.children(*id).any(|it| syntax.is(it, "pair"))).or(group);
+        }
+        let cells = match group {
+            Some(pair) if syntax.is(pair, "pair") => {
+                reader.items(pair).concat().into_iter().map(|id| vec![id]).collect()
+            }
+            Some(list) => reader.items(list),
+            None => vec![item.to_vec()],
+        };
+        let unknown = || vec![Literal { sort: Sort::Name, text: String::new(), node: last, line: 0 }];
+        let value = |cell: &Vec<Id>| match cell[..] {
+            [pair] if syntax.is(pair, "pair") => reader.constant(syntax.children(pair).last()?),
+            [label] if syntax.is(label, "label") => Some(vec![reader.label(label)]),
+            _ => self.value(cell),
+        };
+        let values = cells.iter().map(value).skip_while(Option::is_none);
+        let values: Vec<Vec<Literal>> = values.map(|value| value.unwrap_or_else(unknown)).collect();
+        let has_title = values.len() > 2 && matches!(&values[0][..], [first] if first.sort == Sort::Text);
+        let reading = |values: &[Vec<Literal>]| {
+            let (inputs, expected) = values.split_at(arity.min(values.len() - 1).max(1));
+            self.example(last, inputs.to_vec(), expected.first().cloned().unwrap_or_default(), "")
+        };
+        (0..=usize::from(has_title)).filter(|_| !values.is_empty()).map(|start| reading(&values[start..])).collect()
+    }
+}

@@ -1,0 +1,181 @@
+//! Reads literals, and the constants that stand for them.
+
+use std::collections::HashMap;
+
+use proofrun_languages::{Id, Syntax};
+
+/// An expression of more nodes than this is not read as a constant.
+const MOST_NODES: usize = 5000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Sort {
+    /// Less its sign.
+    Number(f64),
+    Text,
+    /// True or false.
+    Flag,
+    /// A type, or a constant whose value is not known, such as `Level.Debug`.
+    Name,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Literal {
+    pub sort: Sort,
+    /// The same however it is written: `0xED`, `237.0` and `"237"` all give `237`.
+    pub text: String,
+    pub node: Id,
+    pub line: u32,
+}
+
+impl Literal {
+    pub(super) fn number(&self) -> Option<f64> {
+        if let Sort::Number(number) = self.sort { Some(number) } else { None }
+    }
+
+    /// What any code has in it: nothing, 0, 1, true and false.
+    pub(super) fn is_trivial(&self) -> bool {
+        matches!(self.sort, Sort::Flag | Sort::Name) || ["", "0", "1"].contains(&self.text.as_str())
+    }
+
+    /// Trivial, a single character, or a whole number up to a dozen.
+    pub(super) fn is_small(&self) -> bool {
+        let is_count = |number: f64| number <= 12.0 && number.fract() == 0.0;
+        self.is_trivial() || self.number().map_or(self.text.chars().count() == 1, is_count)
+    }
+}
+
+/// The letters and digits of some literals, which stay the same when a list is joined or its case is changed.
+pub(super) fn letters<'a>(literals: impl IntoIterator<Item = &'a Literal>) -> String {
+    let all = literals.into_iter().flat_map(|literal| literal.text.chars());
+    all.filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// A file's syntax, with its variables by name.
+pub(super) struct Reader<'a> {
+    pub syntax: &'a Syntax<'a>,
+    /// For each name, the values that it is given, in the order of the text.
+    values: HashMap<&'a str, Vec<Id>>,
+    /// For each node, whether it is in a test.
+    pub in_test: Vec<bool>,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(syntax: &'a Syntax<'a>) -> Self {
+        let mut values = HashMap::<&str, Vec<Id>>::new();
+        for (name, value) in syntax.captured("binding").filter_map(|(_, it)| it.node("name").zip(it.node("value"))) {
+            values.entry(syntax.source(name).trim()).or_default().push(value);
+        }
+        values.values_mut().for_each(|values| values.sort_unstable());
+        let mut in_test = vec![false; syntax.nodes.len()];
+        let marked = syntax.captured("test.next").filter_map(|(id, _)| syntax.subject(id));
+        marked.chain(syntax.captured("test").map(|(id, _)| id)).for_each(|id| in_test[syntax.inside(id)].fill(true));
+        Self { syntax, values, in_test }
+    }
+
+    /// The nearest node with this capture, from the node itself outwards.
+    pub(super) fn around(&self, id: Id, capture: &str) -> Option<Id> {
+        self.syntax.ancestors(id).find(|outer| self.syntax.is(*outer, capture))
+    }
+
+    /// The nodes inside one, less all that is `@ignored` and those inside a literal or a node that is `skipped`.
+    pub(super) fn walk(&self, root: Id, skipped: impl Fn(Id) -> bool) -> Vec<Id> {
+        let (mut found, mut id) = (Vec::new(), root);
+        while self.syntax.inside(root).contains(&id) {
+            let is_left_out = self.syntax.is(id, "ignored") || (id != root && skipped(id));
+            found.extend((!is_left_out).then_some(id));
+            id = if is_left_out || self.syntax.is(id, "text") { self.syntax.inside(id).end } else { id + 1 };
+        }
+        found
+    }
+
+    pub(super) fn literal(&self, node: Id) -> Option<Literal> {
+        let (syntax, source) = (self.syntax, self.syntax.source(node));
+        let (sort, text) = if syntax.is(node, "number") {
+            number(source).map(|number| (Sort::Number(number), number.to_string()))?
+        } else if syntax.is(node, "flag") {
+            (Sort::Flag, source.trim_start_matches('$').to_lowercase())
+        } else {
+            syntax.is(node, "text").then(|| (Sort::Text, unquoted(source).to_owned()))?
+        };
+        Some(Literal { sort, text, node, line: syntax.line(node) })
+    }
+
+    /// A key that is written without quotes, as in `{ camden: 1 }`.
+    pub(super) fn label(&self, node: Id) -> Literal {
+        Literal { sort: Sort::Text, text: self.syntax.source(node).into(), node, line: self.syntax.line(node) }
+    }
+
+    /// What a variable was last given, in a function around it or outside any.
+    pub(super) fn value_of(&self, variable: Id) -> Option<Id> {
+        let syntax = self.syntax;
+        let values = self.values.get(syntax.source(variable)).filter(|_| syntax.is(variable, "variable"))?;
+        let is_in_scope = |value: &Id| {
+            let function = self.around(*value, "function");
+            !syntax.inside(*value).contains(&variable)
+                && function.is_none_or(|it| syntax.inside(it).contains(&variable))
+        };
+        let (before, after) = values.split_at(values.partition_point(|value| *value < variable));
+        let later = after.first().filter(|value| self.around(**value, "function").is_none());
+        before.iter().rev().take(20).chain(later).copied().find(is_in_scope)
+    }
+
+    /// The literals of an expression, if it depends on no variable but constants.
+    pub(super) fn constant(&self, id: Id) -> Option<Vec<Literal>> {
+        self.constant_within(id, 3)
+    }
+
+    fn constant_within(&self, root: Id, depth: usize) -> Option<Vec<Literal>> {
+        let syntax = self.syntax;
+        let depth = depth.checked_sub(1).filter(|_| syntax.inside(root).len() <= MOST_NODES)?;
+        let mut found = Vec::new();
+        for id in self.walk(root, |_| false) {
+            if let Some(literal) = self.literal(id) {
+                found.push(literal);
+            } else if syntax.is(id, "variable") && !syntax.is(id, "name") {
+                match self.value_of(id) {
+                    Some(value) => found.extend(self.constant_within(value, depth)?),
+                    None if syntax.source(id).starts_with(char::is_uppercase) => {
+                        found.push(Literal { sort: Sort::Name, text: syntax.source(id).into(), node: id, line: 0 });
+                    }
+                    None => return None,
+                }
+            }
+        }
+        Some(found)
+    }
+
+    /// The items of a list or of a call's arguments. In a macro, an item may be several nodes.
+    pub(super) fn items(&self, list: Id) -> Vec<Vec<Id>> {
+        let syntax = self.syntax;
+        let is_item =
+            |id: &Id| syntax.nodes[*id].is_named() && !syntax.nodes[*id].is_extra() && !syntax.is(*id, "ignored");
+        let children: Vec<Id> = syntax.children(list).collect();
+        let items =
+            children.split(|child| syntax.source(*child) == ",").map(|item| item.iter().copied().filter(is_item));
+        let mut items: Vec<Vec<Id>> = items.map(Iterator::collect).collect();
+        if syntax.is(list, "spaced") {
+            items = items.concat().into_iter().map(|item| vec![item]).collect();
+        }
+        items.retain(|item| !item.is_empty());
+        items
+    }
+}
+
+/// The value of `1_000u32`, `0xFF`, `2.5e3` and the like.
+fn number(source: &str) -> Option<f64> {
+    let digits = source.trim_start_matches(['-', '+']).replace('_', "").to_lowercase();
+    let radix = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find(|(prefix, _)| digits.starts_with(prefix));
+    match radix {
+        Some((_, radix)) => Some(u64::from_str_radix(digits[2..].split(['u', 'i', 'n']).next()?, radix).ok()? as f64),
+        None => digits.split(|letter: char| letter.is_alphabetic() && letter != 'e').next()?.parse().ok(),
+    }
+}
+
+/// A string less its prefix and quotes, or a regular expression less its slashes and flags.
+fn unquoted(source: &str) -> &str {
+    let quoted = source.trim_start_matches(char::is_alphabetic).trim_start_matches('#');
+    match quoted.chars().next().filter(|quote| "\"'`/".contains(*quote)) {
+        Some(quote) => quoted[..=quoted.rfind(quote).unwrap_or(0)].trim_matches(quote),
+        None => source,
+    }
+}
