@@ -1,7 +1,7 @@
 //! The folders of the cache: which are in use, how large they are, and their eviction.
 //!
-//! There is one for each checkout, `repositories/<id>`, and one for each Go toolchain, `go/<id>`. A folder is in use
-//! while one of its locks is held, and was last used when the newest of them was taken.
+//! There is one for each checkout, `repositories/<id>`, and one for each compiled standard library, `<program>/<id>`. A
+//! folder is in use while one of its locks is held, and was last used when the newest of them was taken.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -9,6 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use proofrun_languages::Ecosystem;
 use proofrun_sandbox::remove_tree;
 
 use crate::error::{AtPath, Result};
@@ -59,7 +60,7 @@ impl CacheLease {
 #[derive(Debug)]
 pub struct CacheFolder {
     pub path: PathBuf,
-    /// The checkout that it serves. A Go toolchain's folder has none.
+    /// The checkout that it serves. A standard library's folder has none.
     pub checkout: Option<PathBuf>,
     used: SystemTime,
 }
@@ -67,7 +68,8 @@ pub struct CacheFolder {
 impl CacheFolder {
     /// The least recently used comes first.
     pub fn all(cache: &Path) -> Vec<Self> {
-        let paths = ["repositories", "go"].into_iter().flat_map(|kind| children(&cache.join(kind)));
+        let libraries = Ecosystem::all().filter_map(|it| Some(it.builds.standard_library.as_ref()?.program));
+        let paths = libraries.chain(["repositories"]).flat_map(|kind| children(&cache.join(kind)));
         let mut folders: Vec<_> = paths.filter(|path| path.is_dir()).map(Self::at).collect();
         folders.sort_by_key(|folder| folder.used);
         folders
@@ -140,7 +142,7 @@ pub fn disk_usage(folder: &Path) -> u64 {
     found.filter(|it| it.nlink() == 1 || seen.insert(it.ino())).map(|it| it.blocks() * 512).sum()
 }
 
-/// A checkout's folder holds its locks. That of a Go toolchain is copied whole, so its lock lies beside it.
+/// A checkout's folder holds its locks. That of a standard library is copied whole, so its lock lies beside it.
 fn locks(folder: &Path) -> Vec<PathBuf> {
     let beside = Some(folder.with_extension("lock")).filter(|lock| lock.exists());
     children(folder).into_iter().filter(|path| has_ending(path, "lock")).chain(beside).collect()

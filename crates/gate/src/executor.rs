@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use proofrun_languages::excerpt;
+use proofrun_languages::{Ecosystem, excerpt};
 use proofrun_model::{Check, Code, Finding};
 use proofrun_sandbox::{Caches, Cancel, Command, Deadline, Ending, Network, Policy, explain_denial, explain_refusal};
 
@@ -135,8 +135,8 @@ impl<'s> Executor<'s> {
             Some(dir) => Command::shell(line, dir),
             None => Command::shell("echo \"the component's folder does not exist\"; exit 127", &self.root),
         };
-        // `uv run` may build the project again, and would first ask the index about what it has already.
-        let offline = (!online).then(|| ("UV_OFFLINE".to_owned(), "1".to_owned()));
+        let offline = Ecosystem::list(|it| it.builds.offline).filter(|_| !online);
+        let offline = offline.map(|(name, value)| (name.to_owned(), value.to_owned()));
         let logins = policy.mirror_logins.then(|| hosts::login_variables(&policy.registries)).into_iter().flatten();
         (policy, command.envs(logins.chain(around.env).chain(offline)))
     }

@@ -16,7 +16,6 @@ mod executor;
 mod hosts;
 mod judge;
 mod layers;
-mod manifests;
 mod outcome;
 mod probe;
 mod process;

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use proofrun_guard::{Change, Kind, Snapshot, classify, find_test, tests_in};
-use proofrun_languages::{Cause, Outcome, Selection, TestResult, is_manifest};
+use proofrun_languages::{Cause, Ecosystem, Outcome, Selection, TestResult, is_manifest, ships_differently};
 use proofrun_model::{Check, Code, Finding};
 use regex::Regex;
 
@@ -14,7 +14,6 @@ use crate::judge::run_stage;
 use crate::layers::held_out::Secret;
 use crate::layers::ledger;
 use crate::layers::list::{Runs, Stage};
-use crate::manifests::ships_differently;
 use crate::outcome::TestRun;
 use crate::session::Session;
 use crate::tree::Tree;
@@ -103,13 +102,14 @@ fn misplaced(input: &JudgeInput, claim: &Acceptance, ask: &Probe) -> Option<Find
 /// A changed file that is neither a test nor one of its supports.
 fn stray(path: &str, change: &Change) -> Option<Finding> {
     let is_marker = || {
-        path.ends_with("__init__.py")
+        Ecosystem::lists(|it| it.paths.markers, path)
             && change.base.read(path).is_none()
             && change.head.text(path).is_some_and(|text| text.trim().is_empty())
     };
+    let versions = || change.base.text(path).zip(change.head.text(path));
     let message = match change.kind(path) {
         kind if kind.is_suite() => return None,
-        _ if ships_differently(path, change.base, change.head) => {
+        _ if versions().is_some_and(|(old, new)| ships_differently(path, &old, &new)) => {
             "only development dependencies and test settings may change with the tests"
         }
         Kind::Settings => return None,
@@ -167,7 +167,7 @@ fn run(eval: &mut Evaluation, input: &JudgeInput, claims: &[Acceptance]) -> Step
 fn support(eval: &mut Evaluation, input: &JudgeInput, tree: &Tree) -> Step<()> {
     let base = &input.session.project.base;
     let acts_on_others = |path: &String| {
-        let is_hook = ["conftest.py", "__init__.py", "_test.go"].iter().any(|name| path.ends_with(name));
+        let is_hook = Ecosystem::lists(|it| it.paths.hooks, path);
         base.has(path)
             || classify(path) == Kind::Settings
             || (is_hook && tree.text(path).is_some_and(|text| !text.trim().is_empty()))

@@ -6,11 +6,11 @@ use std::{env, fs};
 use proofrun_config::{Component as ComponentConfig, Network, REPO_FILE, RepoConfig, decode, is_account_variable};
 use proofrun_git::{Repo, os_path};
 use proofrun_guard::Snapshot;
-use proofrun_languages::{Needs, detect, is_manifest, only_installs};
+use proofrun_languages::ecosystem::{Borrowed, Ecosystem};
+use proofrun_languages::{Needs, detect, install_alike, is_manifest};
 use proofrun_model::Check;
 
 use crate::error::Result;
-use crate::manifests::install_alike;
 use crate::tree::Tree;
 use crate::{GateError, Site, borrow};
 
@@ -102,17 +102,11 @@ impl Project {
 
     /// The component that runs a test file: the innermost around it, and of several there, the one for its language.
     pub(crate) fn owner(&self, path: &str) -> Option<Component<'_>> {
-        let marks: &[&str] = match path.rsplit('.').next() {
-            Some("py") => &["pytest", "python", "unittest", "pyproject.toml", "setup.py", "requirements"],
-            Some("rs") => &["cargo", "Cargo.toml"],
-            Some("go") => &["go test", "go.mod"],
-            Some("ps1") => &["pwsh", "Pester"],
-            _ => &["npm", "yarn", "bun", "node", "package.json"],
-        };
+        let own = Ecosystem::of(path);
         let fit = |component: Component| {
             let (depth, test) = (path.len() - component.config.relative(path)?.len(), component.config.test.as_ref()?);
-            let shows = |text: &String| marks.iter().any(|mark| text.contains(mark));
-            Some((depth, shows(test), component.needs.manifests.iter().any(shows)))
+            let has_manifest = |own: &Ecosystem| component.needs.ecosystems().any(|it| it.name == own.name);
+            Some((depth, own.map(|own| (own.is_named_in(test), has_manifest(own)))))
         };
         let fitting: Vec<_> =
             self.each_component().filter_map(|component| Some((fit(component)?, component))).collect();
@@ -170,16 +164,12 @@ impl<'a> Component<'a> {
 
     /// Its runner compiles what it tests, so the tests need no `build`, and starting over is dear.
     pub(crate) fn compiles(&self) -> bool {
-        let test = self.config.test.as_deref().unwrap_or_default();
-        let has = |manifest| self.base.has(&self.config.join(manifest));
-        let is_wrapped = ["make", "just", "./"].iter().any(|wrapper| test.starts_with(wrapper));
-        ["cargo ", "go test", "gotestsum"].iter().any(|runner| test.contains(runner))
-            || (is_wrapped && (has("Cargo.toml") || has("go.mod")))
+        self.needs.compiles(self.config)
     }
 
     /// Whether its `prepare` is a package manager's, and has no script of the project's to run.
     pub(crate) fn only_installs(&self) -> bool {
-        only_installs(self.config, self.needs, self.base)
+        self.needs.only_installs(self.config, self.base)
     }
 
     /// The `copy` files, from the repository's root. One that the base tracks is the tree's to supply.
@@ -229,17 +219,11 @@ impl<'a> Component<'a> {
         env.extend(proofrun_languages::environment(self.config, root, &path));
         let mut readable: Vec<_> = lent.iter().map(|folder| site.checkout.join(os_path(folder))).collect();
         readable.extend(borrow::activated(&site.checkout, &path));
-        if readable.iter().any(|folder| folder.join("pyvenv.cfg").is_file()) && !lent.is_empty() {
-            // It would try to point the user's environment at this checkout.
-            env.push(("UV_NO_SYNC".into(), "1".into()));
-        }
-        let sources: Vec<_> =
-            readable.iter().flat_map(|folder| borrow::editable_sources(folder, &site.checkout)).collect();
-        if !sources.is_empty() {
-            let here: Vec<_> = sources.iter().map(|source| root.join(source).display().to_string()).collect();
-            match env.iter_mut().rfind(|(name, _)| name == "PYTHONPATH") {
-                Some((_, known)) => *known = merge_paths(&here.join(":"), known),
-                None => env.push(("PYTHONPATH".into(), here.join(":"))),
+        let borrowed = Borrowed { folders: &readable, is_linked: !lent.is_empty(), checkout: &site.checkout, root };
+        for (name, value) in Ecosystem::all().filter_map(|it| it.builds.borrowing).flat_map(|of| of(&borrowed)) {
+            match env.iter_mut().rfind(|(known, _)| known == name && name.ends_with("PATH")) {
+                Some((_, known)) => *known = merge_paths(&value, known),
+                None => env.push((name.into(), value)),
             }
         }
         Surroundings { readable, env, network: self.config.network }

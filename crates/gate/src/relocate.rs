@@ -9,6 +9,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use aho_corasick::AhoCorasick;
+use proofrun_languages::ecosystem::{Ecosystem, matches};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::error::{AtPath, Result};
@@ -57,7 +58,7 @@ impl Home {
         let (finder, mut texts) = (self.finder()?, BTreeSet::new());
         for entry in self.installed(other) {
             let entry = entry?;
-            // Python corrects the path in bytecode as it loads it.
+            // The path in bytecode is corrected as it is loaded.
             if !entry.file_type().is_file() || is_bytecode(&entry) {
                 continue;
             }
@@ -77,10 +78,9 @@ impl Home {
     fn installed(&self, other: &Self) -> impl Iterator<Item = Result<DirEntry, walkdir::Error>> {
         let is_wanted = move |entry: &DirEntry| {
             let theirs = entry.path().strip_prefix(&self.root).map(|path| fs::symlink_metadata(other.root.join(path)));
-            // pytest does not correct the paths in its bytecode.
             let is_own = entry.path() == self.root.join(".git")
                 || self.build_caches.iter().any(|cache| cache == entry.path())
-                || entry.file_name().to_string_lossy().contains("-pytest-") && is_bytecode(entry);
+                || Ecosystem::bytecodes().any(|it| matches(it.immovable, &entry.file_name().to_string_lossy()));
             !is_own
                 && theirs.is_ok_and(|found| found.map_or(true, |found| found.is_dir() && entry.file_type().is_dir()))
         };
@@ -102,11 +102,11 @@ impl Home {
 }
 
 fn is_bytecode(entry: &DirEntry) -> bool {
-    entry.path().extension().is_some_and(|ending| ending == "pyc")
+    entry.path().extension().is_some_and(|ending| Ecosystem::bytecodes().any(|it| ending == it.extension))
 }
 
 fn is_environment(entry: &DirEntry) -> bool {
-    entry.file_type().is_dir() && entry.path().join("pyvenv.cfg").is_file()
+    entry.file_type().is_dir() && Ecosystem::is_virtual_environment(entry.path())
 }
 
 struct Copier<'a> {

@@ -5,24 +5,15 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use proofrun_git::os_path;
+use proofrun_languages::Ecosystem;
 
-use crate::borrow::{copied_files, site_packages};
+use crate::borrow::copied_files;
 use crate::error::Result;
 use crate::store::digest;
 use crate::{GateError, Project, Site};
 
-/// Variables that choose among installed versions.
-const SELECTORS: &[&str] = &["PATH", "RUSTUP_TOOLCHAIN", "PYENV_VERSION", "GOTOOLCHAIN", "VIRTUAL_ENV", "LANG", "TZ"];
-
-/// Part of a manifest's name, and the program that its project runs on whatever its commands start with.
-const RUNTIMES: &[(&str, &str)] = &[
-    ("pyproject.toml", "python3"),
-    ("setup.", "python3"),
-    ("requirements", "python3"),
-    ("package.json", "node"),
-    ("Cargo.toml", "cargo"),
-    ("go.mod", "go"),
-];
+/// Variables that choose how any tool behaves. Each language adds those that choose among its versions.
+const SELECTORS: [&str; 3] = ["PATH", "LANG", "TZ"];
 
 /// Refuses a project whose tools are missing, before anything is spent on it.
 pub fn require_tools(project: &Project, checkout: &Path) -> Result<()> {
@@ -48,22 +39,15 @@ pub fn require_tools(project: &Project, checkout: &Path) -> Result<()> {
 pub(crate) fn fingerprint(project: &Project) -> String {
     let mut watched = Vec::new();
     for component in project.each_component() {
-        let is_used =
-            |(manifest, _): &&(&str, &str)| component.needs.manifests.iter().any(|path| path.contains(manifest));
-        let runtimes = RUNTIMES.iter().filter(is_used).map(|(_, program)| *program);
-        for program in component
-            .needs
-            .programs
-            .iter()
-            .map(String::as_str)
-            .chain(runtimes)
-            .filter_map(|program| which::which(program).ok())
-        {
-            watched.extend(behind(&program));
+        let runtimes = component.needs.ecosystems().filter_map(|it| it.builds.runtime);
+        let names = component.needs.programs.iter().map(String::as_str).chain(runtimes.map(|name| -> &str { name }));
+        for program in names.filter_map(|name| which::which(name).ok()) {
+            watched.extend(Ecosystem::all().filter_map(|it| it.builds.behind).flat_map(|behind| behind(&program)));
             watched.push(program);
         }
     }
-    let selectors: Vec<_> = SELECTORS.iter().map(|name| env::var(name).ok()).collect();
+    let selectors = Ecosystem::list(|it| it.builds.selectors).chain(SELECTORS);
+    let selectors: Vec<_> = selectors.map(|name| env::var(name).ok()).collect();
     digest(&(stamps(watched), selectors))
 }
 
@@ -75,21 +59,6 @@ pub(crate) fn inputs(project: &Project, site: &Site) -> String {
         .map(|path| site.checkout.join(path));
     let variables: Vec<_> = project.each_component().map(|component| component.passed_through(site)).collect();
     digest(&(stamps(files.collect()), variables))
-}
-
-/// What a program stands for: the versions behind a shim of rustup or pyenv, and Python's installed packages.
-fn behind(program: &Path) -> Vec<PathBuf> {
-    let Some(home) = program.parent().and_then(Path::parent) else { return Vec::new() };
-    let user = env::home_dir().unwrap_or_default();
-    let inside = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    if program.ends_with("cargo") {
-        let rustup = env::var_os("RUSTUP_HOME").map_or(user.join(".rustup"), PathBuf::from);
-        let compilers = inside(rustup.join("toolchains")).map(|toolchain| toolchain.join("bin/rustc"));
-        return compilers.chain([rustup.join("settings.toml")]).collect();
-    }
-    let homes = inside(home.join("versions")).chain([home.into(), home.join("local"), user.join(".local")]);
-    let packages = homes.flat_map(|home| site_packages(&home));
-    packages.flat_map(|folder| [folder.with_file_name("dist-packages"), folder]).chain([home.join("version")]).collect()
 }
 
 fn stamps(mut paths: Vec<PathBuf>) -> Vec<(String, u64, i64, i64)> {

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use proofrun_git::{Entry, GitError, Mode, Repo, TreeFiles};
 use proofrun_guard::{Edit, Kind, Snapshot, classify};
+use proofrun_languages::Ecosystem;
 
 use crate::GateError;
 use crate::error::Result;
@@ -139,15 +140,14 @@ impl Tree {
         tree
     }
 
-    /// A Rust file that another names in `mod x;` has to exist for that one to compile.
+    /// Whether a changed file declares this one, and does not compile without it.
     fn is_declared_module(&self, path: &str) -> bool {
-        let Some(stem) = path.strip_suffix(".rs").and_then(|rest| rest.trim_end_matches("/mod").rsplit('/').next())
-        else {
-            return false;
+        let Some(own) = Ecosystem::of(path) else { return false };
+        let Some(declaration) = own.paths.declaration.and_then(|of| of(path)) else { return false };
+        let declares = |other: &String| {
+            Ecosystem::of(other).is_some_and(|it| it.name == own.name)
+                && self.text(other).is_some_and(|text| text.contains(&declaration))
         };
-        let declaration = format!("mod {stem};");
-        let declares =
-            |other: &String| other.ends_with(".rs") && self.text(other).is_some_and(|text| text.contains(&declaration));
         self.has(path) && self.edits.keys().any(declares)
     }
 

@@ -29,7 +29,7 @@ pub(crate) fn as_baseline(component: Component, run: &TestRun, base: &Tree) -> O
 pub(crate) fn cannot_start(component: Component, TestRun { ended, report }: &TestRun, tree: &Tree) -> Option<String> {
     let command = component.config.test.as_deref()?;
     if report.tests.is_empty() && report.load_errors.is_empty() {
-        let lacks_runner = report.runners.is_empty() && ended.excerpt.contains("No module named");
+        let lacks_runner = report.runners.is_empty() && proofrun_languages::lacks_runner(&ended.excerpt);
         let is_stuck = !ended.succeeded() && (ended.did_not_run() || lacks_runner || has_tests(component, tree));
         let words = if ended.excerpt.trim().is_empty() { &format!("it {}", ended.status()) } else { &ended.excerpt };
         return is_stuck.then(|| format!("`{command}` ran no test:\n{}", words.trim_end()));

@@ -15,7 +15,7 @@ use crate::session::Session;
 use crate::tree::Tree;
 use crate::workspace::files::{clear, make_way};
 use crate::workspace::install::prepare_or_borrow;
-use crate::workspace::{Lane, Workspace, go};
+use crate::workspace::{Lane, Workspace, standard_library};
 use crate::{Project, Site, borrow};
 
 /// Lock files of large projects stay well below this.
@@ -49,7 +49,8 @@ fn manifests_in(project: &Project, dir: &Path) -> Tree {
 
 /// Whether a fresh checkout has anything to gain from what the gate has installed.
 pub(crate) fn is_stocked(project: &Project) -> bool {
-    go::is_used(project) || project.components.iter().any(|component| component.prepare.is_some())
+    standard_library::used(project).next().is_some()
+        || project.components.iter().any(|component| component.prepare.is_some())
 }
 
 /// Fills a fresh checkout of the base from the gate's own, in which nothing of any change is left. If the installed

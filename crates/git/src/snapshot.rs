@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use proofrun_languages::Ecosystem;
 use tempfile::TempDir;
 
 use crate::entry::index_info;
@@ -24,24 +25,13 @@ pub const MAX_FILE_BYTES: u64 = 100 << 20;
 
 const MAX_CHANGE_BYTES: u64 = 2048 << 20;
 
-/// What tools leave behind and nobody means to commit, whether or not the project ignores it.
-const LITTER: [&str; 11] = [
-    "/.proofrun",
-    "__pycache__/",
-    ".pytest_cache/",
-    ".mypy_cache/",
-    ".ruff_cache/",
-    ".hypothesis/",
-    ".tox/",
-    ".nox/",
-    ".coverage",
-    ".eslintcache",
-    ".DS_Store",
-];
+/// What nobody means to commit, whether or not the project ignores it. Each language adds its own.
+const LITTER: [&str; 2] = ["/.proofrun", ".DS_Store"];
 
 /// The gitignore patterns of untracked files that are neither collected nor cleaned away.
 pub(crate) fn patterns(excludes: &[String]) -> impl Iterator<Item = &str> {
-    LITTER.into_iter().chain(excludes.iter().map(String::as_str))
+    let litter = LITTER.into_iter().chain(Ecosystem::list(|it| it.paths.litter));
+    litter.map(|pattern| -> &str { pattern }).chain(excludes.iter().map(String::as_str))
 }
 
 pub(crate) fn exclude_options(excludes: &[String]) -> impl Iterator<Item = PathBuf> {

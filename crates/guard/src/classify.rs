@@ -1,6 +1,6 @@
 //! Tells from its path what part a file plays.
 
-use crate::syntax::Language;
+use proofrun_languages::ecosystem::{Ecosystem, matches};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -42,69 +42,11 @@ const DATA_FOLDERS: &[&str] = &[
 const HELPER_FOLDERS: &[&str] = &["helper", "helpers", "support", "utils", "util", "common", "mocks", "setup"];
 const FIXTURE_FOLDERS: &[&str] = &["fixture", "fixtures", "golden", "goldens", "snapshots", "expected"];
 const GOLDEN_ENDINGS: &[&str] = &[".snap", ".snapshot", ".golden", ".ambr"];
-/// The endings of code in languages that are not parsed.
-const OTHER_CODE: &str = "c cc cpp cxx h hh hpp m mm cs fs vb java kt kts scala groovy clj cljs cljc rb php pl pm t sh bash zsh \
-    bats swift dart lua ex exs erl hs ml r jl zig nim cr d sol pyx vue svelte astro elm coffee tcl";
-
-const SETTINGS: &[&str] = &[
-    "proofrun.toml",
-    "pyproject.toml",
-    "pytest.ini",
-    ".pytest.ini",
-    "pytest.toml",
-    ".pytest.toml",
-    "tox.ini",
-    "setup.cfg",
-    "noxfile.py",
-    "mypy.ini",
-    ".mypy.ini",
-    "pyrightconfig.json",
-    "ruff.toml",
-    ".ruff.toml",
-    ".flake8",
-    ".pylintrc",
-    "pylintrc",
-    ".coveragerc",
-    ".coveragerc.toml",
-    "package.json",
-    "bunfig.toml",
-    "biome.json",
-    "biome.jsonc",
-    "mocha.opts",
-    ".eslintignore",
-    ".npmrc",
-    ".taprc",
-    "Cargo.toml",
-    "clippy.toml",
-    ".clippy.toml",
-    "nextest.toml",
-    "go.mod",
-    "go.work",
-    "Makefile",
-    "makefile",
-    "GNUmakefile",
-    "justfile",
-    "Justfile",
-    "PSScriptAnalyzerSettings.psd1",
-    "PesterConfiguration.psd1",
-];
-const SETTINGS_STEMS: &[&str] = &[
-    "jest.config.",
-    "vitest.config.",
-    "vitest.workspace.",
-    "vite.config.",
-    "ava.config.",
-    "node.config.",
-    "eslint.config.",
-    ".mocharc.",
-    ".eslintrc",
-    ".nycrc",
-    "nyc.config.",
-    "codecov.y",
-    ".codecov.y",
-    ".c8rc",
-    ".golangci.",
-];
+/// Each language adds its own settings, and its own files that no test reads.
+const SETTINGS: &[&str] =
+    &["proofrun.toml", "Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", "codecov.y*", ".codecov.y*"];
+const HOUSEKEEPING: &[&str] =
+    &["readme*", "license*", ".git*", ".editorconfig*", ".ds_store*", "*.lock", "*-lock.json"];
 
 /// What the path alone says. [`crate::Change::kind`] also looks at what a run reported, and at who reads the file.
 pub fn classify(path: &str) -> Kind {
@@ -113,8 +55,7 @@ pub fn classify(path: &str) -> Kind {
 
 /// Whether the file is code, in a language that is parsed or not.
 pub(crate) fn is_code(path: &str) -> bool {
-    let other = |(_, ending): (&str, &str)| OTHER_CODE.split(' ').any(|known| known.eq_ignore_ascii_case(ending));
-    Language::of(path).is_some() || path.rsplit_once('.').is_some_and(other)
+    Ecosystem::of(path).is_some()
 }
 
 /// The words of a name in lower case: `Shop.UnitTests` and `shop_unit-tests` have the same three.
@@ -130,7 +71,7 @@ pub(crate) fn words(name: &str) -> Vec<String> {
 /// Where among a file's folders the tests start.
 fn suite_folder(folder: &str, name: &str) -> Option<usize> {
     let folders: Vec<&str> = folder.split('/').collect();
-    let (parsed, code) = (Language::of(name).is_some(), is_code(name));
+    let (parsed, code) = (Ecosystem::parsing(name).is_some(), is_code(name));
     (0..folders.len()).find(|at| {
         let (lower, below) = (folders[*at].to_ascii_lowercase(), &folders[at + 1..]);
         let ends_in = |ends: &[&str]| {
@@ -145,7 +86,7 @@ fn suite_folder(folder: &str, name: &str) -> Option<usize> {
             || (!is_package && ends_in(&["tests"]))
             || (!is_package && code && !parsed && ends_in(&["test", "specs"]))
             || (lower == "spec"
-                && [".rb", ".cr", ".lua"].iter().any(|ending| name.ends_with(ending))
+                && Ecosystem::lists(|it| it.paths.in_spec_folders, name)
                 && !folders[..*at].contains(&"lib"))
     })
 }
@@ -155,20 +96,20 @@ pub(crate) fn classify_in(path: &str, suite: Option<usize>) -> Kind {
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
     let folders: Vec<String> = folder.split('/').map(str::to_ascii_lowercase).collect();
     let has = |names: &[&str], from: usize| folders[from..].iter().any(|folder| names.contains(&folder.as_str()));
-    let language = Language::of(name);
     let suite = suite.or_else(|| suite_folder(folder, name));
     let in_fixtures = suite.is_some_and(|at| has(FIXTURE_FOLDERS, at));
 
-    if has(&["node_modules"], 0) && suite.is_none() {
+    if suite.is_none() && folders.iter().any(Ecosystem::is_package_folder) {
         return Kind::Other;
     }
     if has(DATA_FOLDERS, 0) || GOLDEN_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
         return Kind::Golden;
     }
-    if is_settings(path, name) && !in_fixtures {
+    let is_settings = SETTINGS.iter().any(|it| matches(it, name)) || Ecosystem::lists(|it| it.paths.settings, path);
+    if is_settings && !in_fixtures {
         return Kind::Settings;
     }
-    let Some(language) = language else {
+    let Some(Ecosystem { paths, .. }) = Ecosystem::parsing(name) else {
         return match (suite.is_some() || has(SUPPORT_FOLDERS, 0), is_code(name)) {
             (true, true) => Kind::Support,
             (false, true) if has_test_word(name) && !has(&["main"], 0) => Kind::Support,
@@ -178,45 +119,26 @@ pub(crate) fn classify_in(path: &str, suite: Option<usize>) -> Kind {
             (false, false) => Kind::Other,
         };
     };
-    if is_named_as_test(language, name, suite.is_some()) {
+    if paths
+        .is_test
+        .is_some_and(|is_test| is_test(name.rsplit_once('.').map_or(name, |(stem, _)| stem), suite.is_some()))
+    {
         return Kind::Test;
     }
-    if is_set_up_file(name) || has(SUPPORT_FOLDERS, 0) {
+    if Ecosystem::lists(|it| it.paths.setup, name) || has(SUPPORT_FOLDERS, 0) {
         return Kind::Support;
     }
     let Some(at) = suite else { return Kind::Source };
-    // These runners take every file of a test folder, whatever its name.
-    let by_folder = language.is_script() || language == Language::Rust;
     let stem = name.split('.').next().unwrap_or(name);
     let helper = has(HELPER_FOLDERS, at) || HELPER_FOLDERS.contains(&stem) || name.starts_with('_');
-    if by_folder && !helper && !in_fixtures && !name.ends_with(".d.ts") { Kind::Test } else { Kind::Support }
-}
-
-fn is_settings(path: &str, name: &str) -> bool {
-    SETTINGS.contains(&name)
-        || SETTINGS_STEMS.iter().any(|stem| name.starts_with(stem))
-        || (name.ends_with(".json") && (name.starts_with("tsconfig") || name.starts_with("jsconfig")))
-        || path.ends_with(".cargo/config.toml")
-        || path.ends_with(".cargo/config")
+    let is_run = paths.runs_whole_folders && !Ecosystem::lists(|it| it.paths.never_tests, name);
+    if is_run && !helper && !in_fixtures { Kind::Test } else { Kind::Support }
 }
 
 /// Files that sit in a test folder without any test reading them.
 fn is_housekeeping(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
-    [
-        "readme",
-        "license",
-        "requirements",
-        "constraints",
-        ".git",
-        ".editorconfig",
-        ".npmignore",
-        ".prettier",
-        ".ds_store",
-    ]
-    .iter()
-    .any(|start| lower.starts_with(start))
-        || [".lock", ".pyc", "-lock.json", "py.typed"].iter().any(|ending| lower.ends_with(ending))
+    HOUSEKEEPING.iter().any(|it| matches(it, &lower)) || Ecosystem::lists(|it| it.paths.housekeeping, &lower)
 }
 
 /// Whether code that is not parsed has a test's name: `CartTest.java`, `cart_spec.rb`, `test_cart.c`, `cart.t`. A shell
@@ -228,37 +150,6 @@ fn has_test_word(name: &str) -> bool {
         [_, .., "spec" | "specs", _] => true,
         _ => false,
     }
-}
-
-fn is_named_as_test(language: Language, name: &str, in_suite: bool) -> bool {
-    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    match language {
-        // unittest's pattern is `test*.py`, which outside a test folder would take a shipped `testing.py` too.
-        Language::Python => {
-            stem.starts_with("test_")
-                || stem.ends_with("_test")
-                || stem.ends_with("_tests")
-                || matches!(stem, "test" | "tests")
-                || (in_suite && stem.starts_with("test"))
-        }
-        Language::Go => stem.ends_with("_test"),
-        Language::Rust => matches!(stem, "test" | "tests") || stem.ends_with("_tests"),
-        Language::PowerShell => stem.to_ascii_lowercase().ends_with(".tests"),
-        Language::JavaScript | Language::TypeScript | Language::Tsx => {
-            matches!(stem, "test" | "tests")
-                || stem.starts_with("test-")
-                || [".test", ".spec", "-test", "_test", "_spec", ".test-d", ".tst"]
-                    .iter()
-                    .any(|ending| stem.ends_with(ending))
-        }
-    }
-}
-
-fn is_set_up_file(name: &str) -> bool {
-    name == "conftest.py"
-        || ["jest.setup.", "vitest.setup.", "setupTests.", "setup-tests.", "mocha.setup."]
-            .iter()
-            .any(|stem| name.starts_with(stem))
 }
 
 #[cfg(test)]

@@ -53,11 +53,13 @@ pub(crate) struct Runtime {
 }
 
 impl Language {
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        crate::Ecosystem::list(|ecosystem| &ecosystem.languages)
+    }
+
     pub fn of(path: &str) -> Option<&'static Self> {
         let (_, extension) = path.rsplit_once('.')?;
-        crate::LANGUAGES
-            .into_iter()
-            .find(|language| language.extensions.iter().any(|known| known.eq_ignore_ascii_case(extension)))
+        Self::all().find(|language| language.extensions.iter().any(|known| known.eq_ignore_ascii_case(extension)))
     }
 
     /// The file's language, if it can be given hit markers and mutants.

@@ -15,6 +15,7 @@ macro_rules! regex {
 mod analysis;
 mod changes;
 mod detect;
+pub mod ecosystem;
 mod instrument;
 mod language;
 mod mutants;
@@ -27,28 +28,37 @@ mod run;
 mod syntax;
 
 mod go;
+mod java;
 mod javascript;
+mod others;
 mod powershell;
 mod python;
+mod ruby;
 mod rust;
 mod typescript;
 
 pub use analysis::{Analysis, Lines, Mutant, Point, PointKind};
-pub use detect::{DetectError, Files, Needs, detect, draft, is_lock_file, is_manifest, only_installs};
+pub use detect::{
+    DetectError, Files, Needs, detect, draft, install_alike, is_lock_file, is_manifest, ships_differently,
+};
+pub use ecosystem::Ecosystem;
 pub use instrument::{Ids, Instrumented};
 pub use language::{Language, LazyQuery, is_supported, same_family};
 pub use names::{Definition, definitions, names};
-pub use output::{Diagnostic, diagnostics, excerpt, normalize};
+pub use output::{Diagnostic, diagnostics, excerpt, lacks_runner, normalize};
 pub use records::{Hit, MutantPlan, Records, arm};
 pub use run::{Cause, LoadError, Outcome, Report, Selection, TestCommand, TestName, TestResult, environment};
 pub use syntax::{Id, Match, Syntax};
 
-static LANGUAGES: [&language::Language; 7] = [
-    &python::PYTHON,
-    &javascript::JAVASCRIPT,
-    &typescript::TYPESCRIPT,
-    &typescript::TSX,
-    &rust::RUST,
-    &go::GO,
-    &powershell::POWERSHELL,
+/// Where several have a project in one folder, their components come in this order.
+const ECOSYSTEMS: &[fn() -> Ecosystem] = &[
+    rust::ecosystem,
+    go::ecosystem,
+    python::ecosystem,
+    python::conda,
+    javascript::ecosystem,
+    powershell::ecosystem,
+    java::ecosystem,
+    ruby::ecosystem,
+    others::ecosystem,
 ];

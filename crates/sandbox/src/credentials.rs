@@ -2,16 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::environment::user_folder;
+use proofrun_languages::ecosystem::{Ecosystem, user_folder};
 
-/// A variable that moves a folder of the user's, and its default place in the home folder.
-pub(crate) const FOLDERS: [(&str, &str); 5] = [
-    ("XDG_CONFIG_HOME", ".config"),
-    ("XDG_DATA_HOME", ".local/share"),
-    ("XDG_STATE_HOME", ".local/state"),
-    ("XDG_CACHE_HOME", ".cache"),
-    ("CARGO_HOME", ".cargo"),
-];
+/// Each variable that moves a folder of the user's, and its default place in the home folder.
+pub(crate) fn folders() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let common = [
+        ("XDG_CONFIG_HOME", ".config"),
+        ("XDG_DATA_HOME", ".local/share"),
+        ("XDG_STATE_HOME", ".local/state"),
+        ("XDG_CACHE_HOME", ".cache"),
+    ];
+    let homes = Ecosystem::all().filter_map(|it| it.packages.home.as_ref());
+    common.into_iter().chain(homes.map(|home| (home.variable, home.default)))
+}
 
 /// Variables that name a store, or a socket that hands out credentials.
 #[rustfmt::skip]
@@ -28,8 +31,7 @@ const OFTEN_LINKED: &[&str] =
     &[".ssh", ".gnupg", ".netrc", ".git-credentials", ".aws", ".azure", ".kube", ".docker", ".claude", ".codex", ".gemini"];
 
 /// Stores that stay hidden when the folder around them is opened.
-const NESTED: &[&str] =
-    &[".config/gh", ".config/glab-cli", ".config/git", ".config/gcloud", ".cargo/credentials.toml", ".gem/credentials"];
+const NESTED: &[&str] = &[".config/gh", ".config/glab-cli", ".config/git", ".config/gcloud"];
 
 /// Containers and service accounts point HOME and its kin at folders above these, which no command can do without.
 const SYSTEM: &[&str] =
@@ -38,11 +40,11 @@ const SYSTEM: &[&str] =
 /// The stores that exist.
 pub(crate) fn stores() -> Vec<PathBuf> {
     let mut stores: Vec<_> = std::env::home_dir().into_iter().collect();
-    for folder in FOLDERS.iter().filter_map(|(variable, default)| user_folder(variable, default)) {
+    for folder in folders().filter_map(|(variable, default)| user_folder(variable, default)) {
         stores.extend([folder.join("proofrun"), folder]);
     }
     stores.extend(OFTEN_LINKED.iter().filter_map(crate::home::users).filter(|path| path.is_symlink()));
-    stores.extend(NESTED.iter().filter_map(crate::home::users));
+    stores.extend(Ecosystem::list(|it| it.logins.hidden).chain(NESTED.iter().copied()).filter_map(crate::home::users));
     let named = NAMED_BY.iter().filter_map(std::env::var_os);
     stores.extend(named.flat_map(|list| std::env::split_paths(&list).collect::<Vec<_>>()));
     stores.extend(crate::settings::files());

@@ -2,39 +2,26 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use proofrun_languages::Ecosystem;
 
 use crate::Policy;
 
 pub(crate) type Variables = BTreeMap<OsString, OsString>;
 
-/// Names, and families that end in `*`. Case is ignored, as npm and most readers of proxy settings ignore it.
+/// Names, and families that end in `*`. Each language adds its own. Case is ignored, as many tools ignore it.
 #[rustfmt::skip]
 const ALLOWED: &[&str] = &[
     // The user and the locale.
     "PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "TZDIR", "LANG", "LANGUAGE", "LC_*", "LOCALE_ARCHIVE",
     "XDG_CONFIG_HOME", "XDG_CONFIG_DIRS", "XDG_DATA_HOME", "XDG_DATA_DIRS",
     // Certificate authorities.
-    "SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO",
-    "NODE_EXTRA_CA_CERTS", "NODE_USE_SYSTEM_CA", "PIP_CERT", "CARGO_HTTP_CAINFO", "NPM_CONFIG_CAFILE", "AWS_CA_BUNDLE",
-    "UV_NATIVE_TLS", "UV_SYSTEM_CERTS",
-    // Toolchains.
-    "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUSTUP_AUTO_INSTALL", "RUSTFLAGS", "RUSTDOCFLAGS", "CARGO_BUILD_JOBS",
-    "PYENV_ROOT", "PYENV_VERSION", "CONDA_PREFIX", "UV_PYTHON", "UV_PYTHON_DOWNLOADS", "UV_PYTHON_PREFERENCE",
-    "JAVA_HOME", "DOTNET_ROOT", "GOROOT", "GOTOOLCHAIN", "GOFLAGS", "GOENV", "CGO_*", "NVM_DIR", "VOLTA_HOME", "FNM_DIR",
-    "BUN_INSTALL", "ASDF_*", "MISE_DATA_DIR", "RBENV_ROOT", "RBENV_VERSION", "NODENV_ROOT", "NODENV_VERSION",
-    "HOMEBREW_PREFIX", "GEM_HOME", "GEM_PATH",
-    "PLAYWRIGHT_BROWSERS_PATH", "CC", "CXX", "AR", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CPATH", "LIBRARY_PATH",
-    "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "LIBCLANG_PATH", "OPENSSL_DIR", "SDKROOT", "DEVELOPER_DIR",
+    "SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "AWS_CA_BUNDLE",
+    // Version managers, and the system's compilers and libraries.
+    "ASDF_*", "MISE_DATA_DIR", "HOMEBREW_PREFIX", "CC", "CXX", "AR", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CPATH",
+    "LIBRARY_PATH", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "LIBCLANG_PATH", "OPENSSL_DIR", "SDKROOT", "DEVELOPER_DIR",
     "MACOSX_DEPLOYMENT_TARGET", "NIX_CC*", "NIX_BINTOOLS*", "NIX_CFLAGS_*", "NIX_LDFLAGS", "NIX_LD", "NIX_LD_LIBRARY_PATH",
-    // Registries and their mirrors.
-    "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "PIP_NO_INDEX", "PIP_TRUSTED_HOST", "PIP_CONFIG_FILE",
-    "PIP_DEFAULT_TIMEOUT", "PIP_DISABLE_PIP_VERSION_CHECK", "UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL",
-    "UV_EXTRA_INDEX_URL", "UV_INDEX_STRATEGY", "UV_FIND_LINKS", "UV_INSECURE_HOST", "UV_CONFIG_FILE", "UV_HTTP_TIMEOUT",
-    "UV_PYTHON_INSTALL_MIRROR", "NPM_CONFIG_REGISTRY", "PNPM_CONFIG_REGISTRY", "YARN_REGISTRY",
-    "YARN_NPM_REGISTRY_SERVER", "BUN_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY", "COREPACK_INTEGRITY_KEYS",
-    "COREPACK_ENABLE_*", "CARGO_REGISTRIES_*", "CARGO_NET_*", "RUSTUP_DIST_SERVER", "GOPROXY", "GOPRIVATE", "GONOPROXY",
-    "NPM_CONFIG_USERCONFIG", "GOSUMDB", "GONOSUMDB", "GOINSECURE",
 ];
 
 const PROXIES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"];
@@ -56,9 +43,11 @@ pub(crate) fn allowed(own: impl Iterator<Item = (OsString, OsString)>, policy: &
 }
 
 pub(crate) fn is_allowed(name: &str) -> bool {
-    ALLOWED.iter().any(|pattern| match pattern.strip_suffix('*') {
-        Some(family) => name.starts_with(family) && !SECRET_WORDS.iter().any(|word| name.contains(word)),
-        None => name == *pattern,
+    Ecosystem::list(|it| it.packages.variables).chain(ALLOWED.iter().copied()).any(|pattern| {
+        match pattern.strip_suffix('*') {
+            Some(family) => name.starts_with(family) && !SECRET_WORDS.iter().any(|word| name.contains(word)),
+            None => name == pattern,
+        }
     })
 }
 
@@ -83,16 +72,6 @@ pub(crate) fn fixed(temp: &Path, dir: &Path) -> Variables {
     let prefix = temp.join("zsh");
     fixed.extend([("TMPPREFIX", &*prefix), ("CLAUDE_CODE_TMPDIR", temp)]);
     fixed.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
-}
-
-/// The absolute path in one of proofrun's own variables.
-pub(crate) fn path_in(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
-}
-
-/// The folder that a variable names, or else its default under the home folder.
-pub(crate) fn user_folder(name: &str, default: &str) -> Option<PathBuf> {
-    path_in(name).or_else(|| Some(std::env::home_dir()?.join(default)))
 }
 
 #[cfg(test)]

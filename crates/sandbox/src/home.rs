@@ -6,7 +6,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::environment::{Variables, user_folder};
+use proofrun_languages::ecosystem::{Ecosystem, user_folder};
+
+use crate::environment::Variables;
 use crate::error::At;
 use crate::layout::{Layout, resolve};
 use crate::trees::real_folder;
@@ -23,11 +25,8 @@ pub(crate) fn prepare(policy: &Policy, layout: &Layout, env: &mut Variables) -> 
         let _ = scratch.link(Path::new(NAME).join(place), &target);
     }
     env.retain(|name, _| name != "XDG_CONFIG_HOME" && name != "XDG_DATA_HOME");
-    // Java takes the home folder from the user database, not from HOME.
-    env.insert("GRADLE_USER_HOME".into(), home.join(".gradle").into());
-    if let Some(plain) = home.to_str().filter(|text| !text.contains(char::is_whitespace)) {
-        env.insert("MAVEN_OPTS".into(), format!("-Duser.home={plain}").into());
-    }
+    let own = Ecosystem::all().filter_map(|it| it.packages.home_variables).flat_map(|variables| variables(&home));
+    env.extend(own.map(|(name, value)| (name.into(), value)));
     env.insert("HOME".into(), home.into());
     Ok(())
 }
@@ -35,15 +34,14 @@ pub(crate) fn prepare(policy: &Policy, layout: &Layout, env: &mut Variables) -> 
 /// The user's path for a place in a home folder, such as `.config/pip/pip.conf`.
 pub(crate) fn users(place: impl AsRef<Path>) -> Option<PathBuf> {
     let place = place.as_ref();
-    let moved = credentials::FOLDERS
-        .iter()
+    let moved = credentials::folders()
         .find_map(|(variable, default)| Some((user_folder(variable, default)?, place.strip_prefix(default).ok()?)));
     moved.map(|(folder, rest)| folder.join(rest)).or_else(|| Some(std::env::home_dir()?.join(place)))
 }
 
 /// Each place in the private home, and the visible path of the user's that it stands for.
 fn links(layout: &Layout) -> Vec<(PathBuf, PathBuf)> {
-    let places = credentials::FOLDERS.iter().map(|(_, default)| *default).chain([""]);
+    let places = credentials::folders().map(|(_, default)| default).chain([""]);
     let roots: Vec<_> = places.filter_map(|place| Some((resolve(&users(place)?)?.path, place))).collect();
     let shown = layout.rules.keys().chain(layout.links.keys()).filter(|path| {
         resolve(path)

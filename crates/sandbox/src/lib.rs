@@ -41,7 +41,7 @@ pub use denial::explain_denial;
 pub use enforcement::{Backend, Enforcement};
 pub use error::SandboxError;
 pub use folder::Folder;
-pub use network::{Registries, Request, Server, Sockets, explain_refusal, host_of};
+pub use network::{Registries, Request, Server, Sockets, explain_refusal, host_of, is_archive};
 pub use policy::{Network, Policy};
 pub use restorable::Restorable;
 pub use sandbox::Sandbox;

@@ -2,16 +2,15 @@
 
 use std::path::Path;
 
+use proofrun_languages::ecosystem::{Ecosystem, matches};
+
 use crate::environment::without_logins;
 
 const SECRET_WORDS: &[&str] = &["token", "pass", "pwd", "secret", "auth", "key", "client-cert"];
 
 /// Words of the settings whose value is a file that the tool needs.
-#[rustfmt::skip]
-const FILE_WORDS: &[&str] = &[
-    "cert", "cafile", "cainfo", "ssl", "keyfile", "linker", "rustc", "rustflags", "runner", "credential-provider",
-    "shell", "python", "yarnpath", "constraint",
-];
+const FILE_WORDS: &[&str] =
+    &["cert", "cafile", "cainfo", "ssl", "keyfile", "linker", "runner", "credential-provider", "shell"];
 
 /// The lines that are not comments, which often hold an old password.
 pub(crate) fn settings_in(text: &str) -> impl Iterator<Item = &str> {
@@ -45,9 +44,8 @@ pub(crate) fn has_login(line: &str) -> bool {
 pub(crate) fn is_secret(line: &str) -> bool {
     let line = line.trim().to_ascii_lowercase().replace("keyring", "");
     let opens_block = line.starts_with('[') || line.ends_with([':', '[', '{']);
-    // Bundler's login for a server is `BUNDLE_GEMS__EXAMPLE__COM: "user:password"`.
-    let is_bundlers = line.starts_with("bundle_") && line.contains("__") && !line.contains("://");
-    !opens_block && (is_bundlers || line.trim_start_matches('"').starts_with("//") || names_any(&line, SECRET_WORDS))
+    let is_listed = Ecosystem::list(|it| it.logins.lines).any(|it| matches(it, &line)) && !line.contains("://");
+    !opens_block && (is_listed || line.trim_start_matches('"').starts_with("//") || names_any(&line, SECRET_WORDS))
 }
 
 /// Whether a name has one of `words` in it. Names are a line's first word, and each word before a `=` or `:`.
@@ -61,7 +59,8 @@ fn names_any(line: &str, words: &[&str]) -> bool {
 
 /// The files that settings need, such as a certificate authority's or a linker.
 pub(crate) fn files_named_in(text: &str) -> impl Iterator<Item = &Path> {
-    let naming = settings_in(text).filter(|line| names_any(line, FILE_WORDS));
+    let words: Vec<_> = Ecosystem::list(|it| it.packages.file_words).chain(FILE_WORDS.iter().copied()).collect();
+    let naming = settings_in(text).filter(move |line| names_any(line, &words));
     let words = naming.flat_map(|line| line.split(|c: char| c.is_whitespace() || "=\"',".contains(c)));
     words.filter(|word| word.starts_with('/') && !word.starts_with("//")).map(Path::new)
 }

@@ -10,6 +10,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use proofrun_languages::Ecosystem;
+
 use crate::layout::{Access, Layout, Resolved, resolve};
 use crate::{Command, Policy, caches, environment, home};
 
@@ -18,10 +20,6 @@ const SYSTEM: &[&str] = &["/usr/bin", "/usr/sbin", "/bin", "/sbin", "/nix/store"
 
 /// Where programs keep what they need, beside their `bin`.
 const LIBRARIES: &[&str] = &["lib", "lib64", "libexec"];
-
-/// Places in the home folder that a tool uses with no variable or entry of PATH to say so: rustup's toolchains, and
-/// the packages of `pip install --user`.
-const DEFAULTS: &[&str] = &[".rustup", ".local/lib", "Library/Python"];
 
 /// The folders on PATH, and the programs that the links and scripts in them lead to.
 static ON_PATH: LazyLock<Vec<Resolved>> = LazyLock::new(|| {
@@ -32,10 +30,10 @@ static ON_PATH: LazyLock<Vec<Resolved>> = LazyLock::new(|| {
     let linked: Vec<_> =
         found.iter().filter(|folder| !is_system(&folder.path)).flat_map(|folder| leads_from(&folder.path)).collect();
     found.extend(linked);
-    // pipx and uv keep each tool in a virtual environment, whose Python is installed elsewhere again.
+    // pipx and uv keep each tool in a virtual environment, whose interpreter is installed elsewhere again.
     let environments: BTreeSet<_> = found.iter().filter_map(|found| folder_of(found).parent()).collect();
-    let pythons: Vec<_> = environments.into_iter().filter_map(python_of).collect();
-    found.extend(pythons);
+    let interpreters: Vec<_> = environments.into_iter().filter_map(base_interpreter).collect();
+    found.extend(interpreters);
     found
 });
 
@@ -45,8 +43,8 @@ static IN_SETTINGS: LazyLock<Vec<Resolved>> = LazyLock::new(|| {
     settings.remove(std::ffi::OsStr::new("PATH"));
     let named = settings.values().flat_map(std::env::split_paths).filter(|path| path.is_absolute());
     let system = ["/etc/resolv.conf", "/run/current-system", "/run/opengl-driver"].map(PathBuf::from);
-    let all: BTreeSet<_> =
-        named.chain(system).chain(DEFAULTS.iter().filter_map(home::users)).chain(caches::users_own()).collect();
+    let usual = Ecosystem::list(|it| it.packages.toolchain_folders).filter_map(home::users);
+    let all: BTreeSet<_> = named.chain(system).chain(usual).chain(caches::users_own()).collect();
     all.iter().filter_map(|path| resolve(path)).collect()
 });
 
@@ -66,8 +64,8 @@ pub(crate) fn show_toolchains(layout: &mut Layout, policy: &Policy) {
     for folder in hidden {
         hide_dotfiles(layout, &folder.path);
     }
-    for python in policy.readable.iter().filter_map(|folder| python_of(folder)) {
-        reveal_program(layout, &python);
+    for found in policy.readable.iter().filter_map(|folder| base_interpreter(folder)) {
+        reveal_program(layout, &found);
     }
     if let Some(found) = std::env::current_exe().ok().and_then(|own| resolve(&own)) {
         reveal(layout, &found);
@@ -109,7 +107,7 @@ fn entries_starting(folder: &Path, start: &str) -> impl Iterator<Item = PathBuf>
 }
 
 fn is_environment(folder: &Path) -> bool {
-    ["pyvenv.cfg", "conda-meta"].iter().any(|mark| folder.join(mark).exists())
+    Ecosystem::all().filter_map(|it| it.packages.environment.as_ref()).any(|it| folder.join(it.mark).exists())
 }
 
 /// Whether `root` is among a checkout's own files. What is installed into a checkout, as into pyenv's or Homebrew's,
@@ -155,7 +153,7 @@ fn reveal_program(layout: &mut Layout, found: &Resolved) {
 
 /// Whether `root` is all one toolchain. `~/go`, `~/.local` and a project with a `bin` hold the user's own files too.
 fn holds_only_programs(root: &Path, folder: &Path, layout: &Layout) -> bool {
-    root.ends_with("node_modules")
+    Ecosystem::is_package_folder(root)
         || folder.ends_with("shims")
         || LIBRARIES.iter().any(|name| root.join(name).is_dir())
             && !is_source(root, layout)
@@ -180,17 +178,20 @@ fn is_planted(layout: &Layout, found: &Resolved) -> bool {
 
 /// The root of the installation that a folder of programs belongs to.
 fn installation(folder: &Path) -> Option<&Path> {
-    let packages = folder.ancestors().filter(|above| above.ends_with("node_modules")).last();
+    let packages = folder.ancestors().filter(|above| Ecosystem::is_package_folder(above)).last();
     let is_bin = ["bin", "sbin", "shims", "libexec", "condabin"].iter().any(|name| folder.ends_with(name));
     packages.or(folder.parent().filter(|_| is_bin))
 }
 
-/// The Python that a virtual environment was made from. An agent can make a folder look like one, so the link must
-/// lead to a Python in a `bin`.
-fn python_of(environment: &Path) -> Option<Resolved> {
-    let python = resolve(&environment.join("pyvenv.cfg")).and_then(|_| resolve(&environment.join("bin/python")))?;
-    let name = python.path.file_name()?.to_str()?;
-    (!python.folder && folder_of(&python).ends_with("bin") && name.starts_with("py")).then_some(python)
+/// The interpreter that a virtual environment was made from. An agent can make a folder look like one, so the link must
+/// lead to such an interpreter in a `bin`.
+fn base_interpreter(folder: &Path) -> Option<Resolved> {
+    Ecosystem::all().filter_map(|it| it.packages.environment.as_ref()).find_map(|environment| {
+        let (link, start) = environment.interpreter?;
+        let found = resolve(&folder.join(environment.mark)).and_then(|_| resolve(&folder.join(link)))?;
+        let name = found.path.file_name()?.to_str()?;
+        (!found.folder && folder_of(&found).ends_with("bin") && name.starts_with(start)).then_some(found)
+    })
 }
 
 /// Where the links in a folder lead, the folders of programs that they pass through, and its scripts' interpreters.

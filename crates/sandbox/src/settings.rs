@@ -5,54 +5,26 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use crate::environment::{Variables, allowed, path_in, without_logins};
+use proofrun_languages::ecosystem::{Ecosystem, path_in};
+
+use crate::environment::{Variables, allowed, without_logins};
 use crate::layout::{Access, Layout, resolve};
 use crate::lines::{files_named_in, has_login, in_tables, settings_in, without_secrets};
-use crate::logins::Family::{self, Cargo, Conda, Go, Maven, Node, Python, Ruby};
 use crate::logins::{host_in, hosts_in, variables_in};
 use crate::{Folder, Network, Policy, Registries, home, programs};
 
-/// Places in the home folder. Those of no family are toolchains', whose logins no command gets.
-#[rustfmt::skip]
-const PLACES: &[(Option<Family>, &[&str])] = &[
-    (Some(Node), &[".npmrc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml", ".config/pnpm/rc", ".config/pnpm/config.yaml"]),
-    (Some(Python), &[
-        ".pip/pip.conf", ".config/pip/pip.conf", "Library/Application Support/pip/pip.conf", ".config/uv/uv.toml",
-        ".config/pypoetry/config.toml", ".config/pypoetry/auth.toml", ".config/pdm/config.toml",
-    ]),
-    (Some(Go), &[".config/go/env", "Library/Application Support/go/env"]),
-    (Some(Cargo), &[".cargo/config", ".cargo/config.toml"]),
-    (Some(Ruby), &[".bundle/config", ".gemrc"]),
-    (Some(Conda), &[".condarc"]),
-    (Some(Maven), &[".m2/settings.xml"]),
-    (None, &[
-        ".tool-versions", ".asdfrc", MISE, ".python-version", ".node-version", ".nvmrc", ".ruby-version", ".editorconfig",
-    ]),
-];
+/// Places in the home folder of settings for toolchains, whose logins no command gets. Each language adds its own.
+const TOOLCHAIN_FILES: [&str; 4] = [".tool-versions", ".asdfrc", MISE, ".editorconfig"];
 
 const MISE: &str = ".config/mise/config.toml";
 /// The tables that choose versions. The others, such as `[env]`, hold the user's own values.
 const MISE_TABLES: &[&str] = &["tools", "settings", "alias", "tool_alias", "plugins"];
 
-/// Files whose passwords cannot be taken out line by line. Only `prepare` gets them.
-const LOGINS: &[&str] = &[".condarc", ".m2/settings.xml", ".config/pypoetry/auth.toml"];
-
-/// Variables that name another file than the usual one, and the place of its copy.
-const NAMED_BY: &[(&str, Family, &str)] = &[
-    ("npm_config_userconfig", Node, ".config/named/npmrc"),
-    ("NPM_CONFIG_USERCONFIG", Node, ".config/named/npmrc"),
-    ("PIP_CONFIG_FILE", Python, ".config/named/pip.conf"),
-    ("UV_CONFIG_FILE", Python, ".config/named/uv.toml"),
-    ("GOENV", Go, ".config/named/go.env"),
-];
-
-/// Places in an installation. A tool finds these by its own path, so they are shown whole or hidden.
-const INSTALLED: &[(Family, &str)] = &[(Node, "etc/npmrc"), (Python, "pip.conf"), (Conda, ".condarc")];
-
 const LARGEST: usize = 1 << 20;
 
 struct File {
-    family: Option<Family>,
+    /// `None` for a toolchain's.
+    ecosystem: Option<&'static Ecosystem>,
     place: &'static str,
     variable: Option<&'static str>,
     path: PathBuf,
@@ -61,13 +33,18 @@ struct File {
 
 impl File {
     fn read(
-        family: Option<Family>,
+        ecosystem: Option<&'static Ecosystem>,
         place: &'static str,
         variable: Option<&'static str>,
         path: PathBuf,
     ) -> Option<Self> {
         let text = String::from_utf8_lossy(&path.is_file().then(|| fs::read(&path).ok())??).into();
-        Some(Self { family, place, variable, path, text })
+        Some(Self { ecosystem, place, variable, path, text })
+    }
+
+    /// Whether its passwords cannot be taken out line by line. Only `prepare` gets such a file.
+    fn is_all_logins(&self) -> bool {
+        self.ecosystem.is_some_and(|it| it.logins.whole_files.contains(&self.place))
     }
 
     /// What any command may have.
@@ -77,14 +54,13 @@ impl File {
             let kept = in_tables(&self.text).filter(|(table, _)| is_kept(table));
             return Some(without_secrets(&Vec::from_iter(kept.map(|(_, line)| line)).join("\n")));
         }
-        (!LOGINS.contains(&self.place)).then(|| without_secrets(&self.text))
+        (!self.is_all_logins()).then(|| without_secrets(&self.text))
     }
 
     /// What an installer may have, if the base uses this package manager.
     fn for_installer(&self, registries: &Registries) -> Option<String> {
-        let family = self.family.filter(|family| registries.installers.uses(*family))?;
-        let hosts = if family == Node { node_hosts(registries) } else { BTreeSet::new() };
-        Some(registries.installers.needed(family, &self.text, &hosts))
+        let ecosystem = self.ecosystem.filter(|it| registries.installers.uses(it))?;
+        Some(registries.installers.needed(ecosystem, &self.text, &hosts(ecosystem, registries)))
     }
 
     /// Whether the file holds more than a copy that has `given`, apart from harmless comments.
@@ -97,11 +73,13 @@ impl File {
 }
 
 fn found() -> impl Iterator<Item = File> {
-    let places = PLACES.iter().flat_map(|(family, places)| places.iter().map(|place| (*family, *place)));
-    let usual = places.filter_map(|(family, place)| File::read(family, place, None, home::users(place)?));
-    let named = NAMED_BY
-        .iter()
-        .filter_map(|(name, family, place)| File::read(Some(*family), place, Some(name), path_in(name)?));
+    let own = Ecosystem::all().flat_map(|it| it.packages.settings.iter().map(move |place| (Some(it), *place)));
+    let toolchains = Ecosystem::list(|it| it.packages.version_files).chain(TOOLCHAIN_FILES).map(|place| (None, place));
+    let usual = own.chain(toolchains).filter_map(|(it, place)| File::read(it, place, None, home::users(place)?));
+    let named = Ecosystem::all().flat_map(|it| {
+        let settings = it.packages.named_settings.iter();
+        settings.filter_map(move |(name, place)| File::read(Some(it), place, Some(name), path_in(name)?))
+    });
     usual.chain(named)
 }
 
@@ -109,19 +87,26 @@ fn found() -> impl Iterator<Item = File> {
 fn installed(more: &[PathBuf]) -> impl Iterator<Item = File> {
     let roots = programs::installations().into_iter().chain(more.to_vec());
     roots.flat_map(|root| {
-        INSTALLED.iter().filter_map(move |(family, place)| File::read(Some(*family), place, None, root.join(place)))
+        let places =
+            Ecosystem::all().flat_map(|it| it.packages.installed_settings.iter().map(move |place| (it, place)));
+        places.filter_map(move |(it, place)| File::read(Some(it), place, None, root.join(place)))
     })
 }
 
-/// The registries that a setting for npm and its kin names, or for which the base has a login. A lock file does not
-/// count: most name the public registry, whose token can publish.
-fn node_hosts(registries: &Registries) -> BTreeSet<String> {
+/// Where logins go by host, the registries that a setting names, or for which the base has a login. A lock file does
+/// not count: most name the public registry, whose token can publish.
+fn hosts(ecosystem: &Ecosystem, registries: &Registries) -> BTreeSet<String> {
+    if !ecosystem.logins.by_host {
+        return BTreeSet::new();
+    }
+    let own = registries.installers.settings(ecosystem);
     let variables = allowed(env::vars_os(), &Policy::new("")).into_iter();
     let variables = variables.filter(|(name, _)| name.to_string_lossy().to_uppercase().contains("REGISTRY"));
-    let files = found().chain(installed(&[])).filter(|file| file.family == Some(Node)).map(|file| file.text);
-    let texts = Vec::from_iter(files.chain(variables.map(|(_, value)| value.display().to_string())));
-    let named = texts.iter().chain([&registries.installers.node_settings]).flat_map(|text| hosts_in(text));
-    let with_login = registries.installers.node_settings.lines().filter_map(|line| line.trim().strip_prefix("//"));
+    let files = found().chain(installed(&[])).filter(|file| file.ecosystem.is_some_and(|it| it.name == ecosystem.name));
+    let texts =
+        Vec::from_iter(files.map(|file| file.text).chain(variables.map(|(_, value)| value.display().to_string())));
+    let named = texts.iter().map(String::as_str).chain([own]).flat_map(hosts_in);
+    let with_login = own.lines().filter_map(|line| line.trim().strip_prefix("//"));
     named.chain(with_login.map(host_in)).collect()
 }
 
@@ -144,7 +129,7 @@ pub fn mirror_logins() -> Vec<(String, String)> {
         (without_logins(&line) != line).then(|| (name.display().to_string(), line))
     });
     let files = found().chain(installed(&[])).map(|file| {
-        let lines = file.text.lines().filter(|line| LOGINS.contains(&file.place) || has_login(line));
+        let lines = file.text.lines().filter(|line| file.is_all_logins() || has_login(line));
         (file.path.display().to_string(), lines.map(str::trim).collect::<Vec<_>>().join("\n"))
     });
     variables.chain(files).collect()
@@ -154,7 +139,8 @@ pub fn mirror_logins() -> Vec<(String, String)> {
 pub fn login_variables(registries: &Registries) -> Vec<(String, String)> {
     let installers = &registries.installers;
     let mut texts = Vec::from_iter(found().chain(installed(&[])).filter_map(|file| file.for_installer(registries)));
-    texts.push(installers.needed(Node, &installers.node_settings, &node_hosts(registries)));
+    let by_host = Ecosystem::all().filter(|it| it.logins.by_host);
+    texts.extend(by_host.map(|it| installers.needed(it, installers.settings(it), &hosts(it, registries))));
     let named: BTreeSet<_> = texts.iter().flat_map(|text| variables_in(text)).collect();
     let all = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let is_withheld = |name: &str| !crate::environment::is_allowed(name);
@@ -173,7 +159,7 @@ pub(crate) fn provide(
     env: &mut Variables,
 ) {
     let for_installer = |file: &File| policy.mirror_logins.then(|| file.for_installer(&policy.registries)).flatten();
-    let environments = policy.readable.iter().filter(|folder| folder.join("pyvenv.cfg").exists());
+    let environments = policy.readable.iter().filter(|folder| Ecosystem::is_virtual_environment(folder));
     for file in installed(&Vec::from_iter(environments.cloned())) {
         let given = for_installer(&file).unwrap_or_else(|| without_secrets(&file.text));
         let real = resolve(&file.path).filter(|real| !layout.rules.contains_key(&real.path));
@@ -208,14 +194,16 @@ pub(crate) fn provide(
                 layout.set(&named, Access::Read);
             }
         }
-        let (root, name) = match place.strip_prefix(".cargo/") {
-            Some(name) => (policy.caches().dir().into(), Path::new("cargo").join(name)),
+        let tool_home = file.ecosystem.and_then(|it| it.packages.home.as_ref());
+        let in_caches =
+            tool_home.and_then(|it| Some(Path::new(it.place).join(Path::new(place).strip_prefix(it.default).ok()?)));
+        let (root, name) = match &in_caches {
+            Some(name) => (policy.caches().dir().into(), name.clone()),
             None => (policy.scratch.clone(), Path::new(home::NAME).join(place)),
         };
         env.extend(variable.map(|variable| (variable.into(), root.join(&name).into())));
-        // Cargo would read the file twice, and join each list in it with itself.
-        let is_read_anyway =
-            is_shown && dir.ancestors().any(|above| above.join(place) == *path) && name.starts_with("cargo");
+        // Such a tool would read the file twice, and join each list in it with itself.
+        let is_read_anyway = is_shown && dir.ancestors().any(|above| above.join(place) == *path) && in_caches.is_some();
         // A command that has spoilt the place goes without the file.
         let _ = Folder::create(root).and_then(|folder| match (with_logins, cleaned) {
             _ if is_read_anyway => folder.remove(&name),

@@ -16,9 +16,6 @@ use crate::evaluation::{Evaluation, JudgeInput};
 use crate::outcome::TestRun;
 use crate::project::Component;
 
-/// Parts of the names of the runners that give each file a process or a realm of its own.
-const ISOLATING: &[&str] = &["cargo", "nextest", "node", "jest", "vitest"];
-
 pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
     let mut is_applied = false;
     for &component in input.components {
@@ -59,8 +56,7 @@ fn run_for_component(
         return Ok(false);
     }
     let tree = input.tree.without_tests(&new);
-    let is_shared =
-        !lineage.head.report.runners.iter().all(|runner| ISOLATING.iter().any(|name| runner.contains(name)));
+    let is_shared = !lineage.head.report.isolates_files();
     if !order_dependent && !new.iter().filter_map(|path| input.tree.text(path)).any(|text| is_shared && patches(&text))
     {
         // The tests that the change is for are cheap to try first. One may fail there for want of an old file.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use proofrun_guard::{Kind, Snapshot, classify, find_test};
-use proofrun_languages::{LoadError, Outcome, Selection, TestResult};
+use proofrun_languages::{Ecosystem, LoadError, Outcome, Selection, TestResult};
 use proofrun_model::{Check, Code, Finding, some_of};
 
 use super::lineage::Lineage;
@@ -64,10 +64,10 @@ impl Plan {
     }
 }
 
-/// Only the restored files, if each is a test file that stands alone. In Go and Rust, neighbours share their helpers.
+/// Only the restored files, if each is a test file that stands alone. Compiled neighbours share their helpers.
 fn narrowest(input: &JudgeInput, tree: &Tree, restored: &[String]) -> Selection {
     let is_alone =
-        |path: &String| input.change.kind(path) == Kind::Test && !path.ends_with(".go") && !path.ends_with(".rs");
+        |path: &String| input.change.kind(path) == Kind::Test && !Ecosystem::of(path).is_some_and(Ecosystem::compiles);
     let mut files: Vec<_> = restored.iter().filter(|path| tree.has(path)).cloned().collect();
     files.sort();
     if !restored.iter().all(is_alone) || files.is_empty() {

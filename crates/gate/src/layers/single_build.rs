@@ -15,8 +15,6 @@ use crate::evaluation::{Evaluation, JudgeInput};
 use crate::outcome::TestRun;
 use crate::project::Component;
 
-/// The runners that can leave tests out by name.
-const RUNNERS: &[&str] = &["cargo test", "go test"];
 /// Whether a test of this base, such as one that checks formatting, has been seen to mind the canaries.
 const MINDED: &str = "minds canaries";
 
@@ -27,8 +25,10 @@ pub(crate) fn run(
     component: Component,
 ) -> Step<Option<(TestRun, Option<CanaryRun>)>> {
     let (base, minded) = (&input.record.of(component).tests, (MINDED, component.name()));
-    let can_skip = matches!(&base.report.runners[..], [runner] if RUNNERS.contains(&runner.as_str()));
-    if !can_skip || !base.report.load_errors.is_empty() || input.session.recall::<()>(&minded).is_some() {
+    if !base.report.can_exclude_tests()
+        || !base.report.load_errors.is_empty()
+        || input.session.recall::<()>(&minded).is_some()
+    {
         return Ok(None);
     }
     let Some(canaries) = CanaryTree::ahead(input, component).filter(|canaries| is_unobtrusive(canaries, input)) else {

@@ -165,7 +165,7 @@ impl<'s> Workspace<'s> {
     pub(crate) fn prepared_base(&mut self) -> Result<(Home, Option<SystemTime>)> {
         self.show_base()?;
         let Open { executor, saved, .. } = self.open()?;
-        Ok((Home::new(&executor.root, &executor.scratch, saved.cargo_caches.clone())?, saved.install.time))
+        Ok((Home::new(&executor.root, &executor.scratch, saved.build_caches.clone())?, saved.install.time))
     }
 
     /// From now until the workspace is restored, output goes to a log that is wiped with it.

@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use proofrun_git::{Mode, os_path};
+use proofrun_languages::Ecosystem;
 
 use crate::GateError;
 use crate::error::{AtPath, Result};
@@ -60,12 +61,11 @@ pub(crate) fn convert_line_endings(root: &Path, tree: &Tree, paths: &[String]) -
     Ok(())
 }
 
-/// Cargo compares times to the nanosecond, and builds a file from the future again at every command.
 fn may_be_dated_ahead(path: &str) -> bool {
-    !path.ends_with(".rs")
+    !Ecosystem::of(path).is_some_and(|it| it.builds.rebuilds_future_files)
 }
 
-/// Python and mypy trust a cache while the source has the same size and the same second, so no two versions of a file
+/// Some tools trust a cache while the source has the same size and the same second, so no two versions of a file
 /// may share one. `None` if the present will do.
 fn distinct_from(earlier: SystemTime) -> Option<SystemTime> {
     let next = UNIX_EPOCH + Duration::from_secs(earlier.duration_since(UNIX_EPOCH).ok()?.as_secs() + 1);
@@ -74,12 +74,12 @@ fn distinct_from(earlier: SystemTime) -> Option<SystemTime> {
     (now < next + Duration::from_millis(20)).then(|| next.max(now))
 }
 
-/// Removes a file, and the folders that only it kept: an empty one is still a package to Python.
+/// Removes a file, and the folders that only it kept: an empty one may still be importable.
 fn remove(root: &Path, path: &str) -> Result<()> {
     let target = make_way(root, path)?;
     clear(&target)?;
     for folder in target.ancestors().skip(1).take_while(|folder| *folder != root) {
-        if fs::read_dir(folder).at(folder)?.flatten().any(|entry| entry.file_name() != "__pycache__") {
+        if fs::read_dir(folder).at(folder)?.flatten().any(|entry| !Ecosystem::is_bytecode_folder(&entry.path())) {
             break;
         }
         clear(folder)?;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use proofrun_guard::{Kind, classify};
-use proofrun_languages::is_manifest;
+use proofrun_languages::{Ecosystem, is_manifest};
 use proofrun_model::{Check, Code, Finding};
 use serde::{Deserialize, Serialize};
 
@@ -51,7 +51,11 @@ impl Install {
             if let Some(why) = prepare_or_borrow(executor, component, &project.base)? {
                 install.borrowers.insert(component.name().into(), why);
             }
-            let is_code = |path: &String| path == GIT_HEAD || path.ends_with(".py") || classify(path) == Kind::Source;
+            let is_code = |path: &String| {
+                path == GIT_HEAD
+                    || Ecosystem::lists(|it| it.builds.run_by_installers, path)
+                    || classify(path) == Kind::Source
+            };
             if let Some(mut read) =
                 reads.map(|reads| reads.finish(&executor.root)).filter(|read| !read.iter().any(is_code))
             {

@@ -3,12 +3,12 @@
 mod checkout;
 mod commands;
 pub(crate) mod files;
-pub(crate) mod go;
 pub(crate) mod install;
 pub(crate) mod lfs;
 mod open;
 mod reads;
 mod slot;
+pub(crate) mod standard_library;
 mod warm;
 mod watch;
 

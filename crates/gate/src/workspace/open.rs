@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use proofrun_git::{Mode, Worktree, os_path};
 use proofrun_guard::Snapshot;
-use proofrun_languages::is_manifest;
+use proofrun_languages::{Ecosystem, is_manifest};
 use proofrun_sandbox::Restorable;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ use super::files::{self, clear};
 use super::install::Install;
 use super::slot::{Lane, Slot};
 use super::watch::Watch;
-use super::{go, lfs, warm};
+use super::{lfs, standard_library, warm};
 use crate::error::{AtPath, Result};
 use crate::executor::Executor;
 use crate::session::Session;
@@ -34,7 +34,7 @@ pub(super) struct Saved {
     pub(super) install: Install,
     /// Whether this base's checks have run here.
     pub(super) warm: bool,
-    pub(super) cargo_caches: Vec<PathBuf>,
+    pub(super) build_caches: Vec<PathBuf>,
 }
 
 pub(super) struct Open<'s> {
@@ -101,7 +101,7 @@ impl<'s> Open<'s> {
         self.lay(base)?;
         let kept = std::mem::take(&mut self.saved.install);
         let install = if is_installed { kept } else { Install::on_base(&mut self.executor, &kept)? };
-        self.saved = Saved { install, cargo_caches: std::mem::take(&mut self.saved.cargo_caches), ..wanted };
+        self.saved = Saved { install, build_caches: std::mem::take(&mut self.saved.build_caches), ..wanted };
         self.save()
     }
 
@@ -114,17 +114,17 @@ impl<'s> Open<'s> {
         self.worktree().reset(&wanted.tree)?;
         lfs::fill(&self.executor.root, base, base.files())?;
         self.lay(base)?;
-        go::seed(session, &self.executor.caches())?;
+        standard_library::seed(session, &self.executor.caches())?;
         let install = Install::on_base(&mut self.executor, &Install::default())?;
-        self.saved = Saved { install, warm: false, cargo_caches: Vec::new(), ..wanted };
+        self.saved = Saved { install, warm: false, build_caches: Vec::new(), ..wanted };
         self.save()
     }
 
     /// Drops what compilers would wrongly take for current once `tree` is shown.
     pub(super) fn invalidate(&mut self, tree: &Tree) -> Result<()> {
         self.used = true;
-        warm::invalidate(&self.saved.cargo_caches, &self.executor.caches(), &self.shown, tree)?;
-        go::seed(self.executor.session, &self.executor.caches())
+        warm::invalidate(&self.saved.build_caches, &self.executor.caches(), &self.shown, tree)?;
+        standard_library::seed(self.executor.session, &self.executor.caches())
     }
 
     fn store(&self) -> Restorable {
@@ -141,9 +141,9 @@ impl<'s> Open<'s> {
     /// Saves the caches that the base's commands have filled since `since`, and drops all else that they wrote.
     pub(super) fn save_caches(&mut self, since: SystemTime) -> Result<()> {
         let (root, parked) = (self.executor.root.clone(), self.slot.folder.join("parked"));
-        let (cargo, bytecode) = (warm::cargo_caches(&root), warm::bytecode(&root, since)?);
+        let (built, bytecode) = (warm::build_caches(&root), warm::bytecode(&root, since)?);
         let mut kept: Vec<_> =
-            cargo.iter().chain(&bytecode).cloned().chain(self.executor.caches().of_compilers()).collect();
+            built.iter().chain(&bytecode).cloned().chain(self.executor.caches().of_compilers()).collect();
         kept.retain(|path| path.exists());
         clear(&parked)?;
         fs::create_dir(&parked).at(&parked)?;
@@ -155,13 +155,13 @@ impl<'s> Open<'s> {
         self.restore_except(&|path| absent.contains(path))?;
         for (index, path) in moved.into_iter().rev() {
             let folder = path.parent().unwrap_or(path);
-            // An empty folder that the build made would still be a package to Python.
-            if folder.exists() || !path.ends_with("__pycache__") {
+            // An empty folder that the build made would still be importable.
+            if folder.exists() || !Ecosystem::is_bytecode_folder(path) {
                 fs::create_dir_all(folder).and_then(|()| fs::rename(parking(index), path)).at(path)?;
             }
         }
         clear(&parked)?;
-        (self.saved.warm, self.saved.cargo_caches) = (true, cargo);
+        (self.saved.warm, self.saved.build_caches) = (true, built);
         self.save()
     }
 
@@ -192,12 +192,12 @@ impl<'s> Open<'s> {
         let root = self.executor.root.clone();
         let checked_out = self.worktree().files(&saved.store()?)?;
         let files: Vec<_> = checked_out.paths().map(|path| root.join(os_path(path))).collect();
-        let caches: Vec<_> = self.saved.cargo_caches.iter().cloned().chain(self.executor.caches().reusable()).collect();
+        let caches: Vec<_> = self.saved.build_caches.iter().cloned().chain(self.executor.caches().reusable()).collect();
         let on_the_way: HashSet<_> = files.iter().chain(&caches).flat_map(|path| path.ancestors()).collect();
         let is_cached = |path: &Path| caches.iter().any(|cache| path.starts_with(cache));
         self.restore_except(&|path| path != root && !on_the_way.contains(path) && !is_cached(path))?;
         self.used = true;
-        // uv builds a project anew only if its manifest's file is new.
+        // An installer may build a project anew only if its manifest's file is new.
         let altered = &self.saved.install.written.altered;
         let is_rewritten = |path: &&str| is_manifest(path) || altered.contains(*path);
         self.write(saved, &saved.files().filter(is_rewritten).map(String::from).collect::<Vec<_>>())

@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use proofrun_git::{Mode, os_path};
+use proofrun_languages::Ecosystem;
 use serde::{Deserialize, Serialize};
 
 use super::files::clear;
@@ -96,9 +97,8 @@ impl Census {
     /// `outputs` are gitignore patterns.
     pub(crate) fn take(root: &Path, outputs: &[String]) -> Self {
         let mut globs = GlobSetBuilder::new();
-        for pattern in
-            outputs.iter().map(String::as_str).chain(["__pycache__"]).map(|pattern| pattern.trim_end_matches('/'))
-        {
+        let bytecode = Ecosystem::bytecodes().map(|it| -> &str { it.folder });
+        for pattern in outputs.iter().map(|pattern| pattern.trim_end_matches('/')).chain(bytecode) {
             let anchored =
                 if pattern.contains('/') { pattern.trim_start_matches('/').into() } else { format!("**/{pattern}") };
             if let Ok(glob) = GlobBuilder::new(&anchored).literal_separator(true).build() {

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use proofrun_config::{Component, RepoConfig};
 
+use super::Commands;
 use super::folder::{Folder, Tree, may_be_project, split};
-use super::{Commands, ECOSYSTEMS, Ecosystem};
-use crate::Files;
+use crate::{Ecosystem, Files};
 
 #[derive(Debug, thiserror::Error)]
 pub enum DetectError {
@@ -26,7 +26,7 @@ pub fn detect(files: &dyn Files, config: &RepoConfig, test: Option<&str>) -> Res
     }
     if let Some(test) = test.filter(|test| !test.trim().is_empty()) {
         let root = tree.folder(".");
-        let kind = |test: Option<&str>| ecosystem_of(&root, test).map(|ecosystem| ecosystem.name());
+        let kind = |test: Option<&str>| ecosystem_of(&root, test).map(|ecosystem| ecosystem.name);
         let at_root = components.iter().enumerate().filter(|(_, component)| component.path == ".");
         let position =
             at_root.min_by_key(|(_, known)| kind(known.test.as_deref()) != kind(Some(test))).map(|(at, _)| at);
@@ -45,17 +45,16 @@ pub fn detect(files: &dyn Files, config: &RepoConfig, test: Option<&str>) -> Res
 pub(super) fn complete(tree: &Tree, given: Component) -> Component {
     let folder = tree.folder(&given.path);
     let test = given.test.as_deref().filter(|test| !test.trim().is_empty());
-    let mut found = ecosystem_of(&folder, test).map(|ecosystem| ecosystem.commands(&folder, test)).unwrap_or_default();
+    let ecosystem = ecosystem_of(&folder, test);
+    let mut found = ecosystem.map(|ecosystem| ecosystem.commands(&folder, test)).unwrap_or_default();
     if given.test.is_some() && given.test != found.test {
         found.report = None;
     }
-    // Tools that live in the folder which the detected `prepare` makes may not be in another's.
-    if given.prepare.is_some()
+    if let Some(amend) = ecosystem.and_then(|ecosystem| ecosystem.projects.with_other_prepare)
+        && given.prepare.is_some()
         && given.prepare != found.prepare
-        && found.borrowable.as_ref().is_some_and(|(name, _)| *name == ".venv")
     {
-        (found.typecheck, found.lint, found.format) = (None, None, None);
-        found.test = found.test.map(|test| test.replace(".venv/bin/python", "python3"));
+        amend(&mut found);
     }
     found.test = found.test.or_else(|| make_test(&folder));
     filled(given, found)
@@ -76,14 +75,10 @@ fn filled(given: Component, found: Commands) -> Component {
 }
 
 /// The ecosystem that a test command names, or else the likeliest of those in the folder.
-pub(super) fn ecosystem_of(folder: &Folder, test: Option<&str>) -> Option<&'static dyn Ecosystem> {
-    let words = test.unwrap_or_default().split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-    let words: Vec<_> = words.collect();
-    let named =
-        ECOSYSTEMS.into_iter().filter(|ecosystem| ecosystem.programs().iter().any(|program| words.contains(program)));
-    let named: Vec<_> = named.collect();
-    let candidates = if named.is_empty() { ECOSYSTEMS.to_vec() } else { named.clone() };
-    let rank = |ecosystem: &&dyn Ecosystem| {
+pub(super) fn ecosystem_of(folder: &Folder, test: Option<&str>) -> Option<&'static Ecosystem> {
+    let named: Vec<_> = Ecosystem::all().filter(|ecosystem| ecosystem.is_named_in(test.unwrap_or_default())).collect();
+    let candidates = if named.is_empty() { Ecosystem::all().collect() } else { named.clone() };
+    let rank = |ecosystem: &&Ecosystem| {
         let manifest = folder.files().any(|name| !name.contains('/') && ecosystem.is_manifest(name));
         // With no manifest, stray test files do not say what another tool's command needs.
         let tests = (manifest || test.is_none()) && ecosystem.commands(folder, None).has_tests;
@@ -98,8 +93,8 @@ pub(super) fn ecosystem_of(folder: &Folder, test: Option<&str>) -> Option<&'stat
 
 fn discover(tree: &Tree) -> Vec<Component> {
     let root = tree.folder(".");
-    let mut projects: Vec<(Folder, &dyn Ecosystem, Commands)> = Vec::new();
-    for ecosystem in ECOSYSTEMS {
+    let mut projects: Vec<(Folder, &Ecosystem, Commands)> = Vec::new();
+    for ecosystem in Ecosystem::all().filter(|ecosystem| !ecosystem.projects.manifests.is_empty()) {
         let manifests =
             root.files().map(split).filter(|(folder, name)| ecosystem.is_manifest(name) && may_be_project(folder));
         let prefixes: BTreeSet<_> = manifests.map(|(folder, _)| tree.folder(folder).prefix).collect();
@@ -116,8 +111,8 @@ fn discover(tree: &Tree) -> Vec<Component> {
         }
     }
     if !projects.iter().any(|(folder, _, commands)| folder.prefix.is_empty() && commands.has_tests) {
-        let taken = |ecosystem: &&dyn Ecosystem| projects.iter().any(|(_, known, _)| known.name() == ecosystem.name());
-        let bare = ECOSYSTEMS.into_iter().filter(|ecosystem| !taken(ecosystem));
+        let taken = |ecosystem: &&Ecosystem| projects.iter().any(|(_, known, _)| known.name == ecosystem.name);
+        let bare = Ecosystem::all().filter(|ecosystem| !taken(ecosystem));
         let bare = bare.map(|ecosystem| (root.clone(), ecosystem, ecosystem.commands(&root, None)));
         let bare: Vec<_> = bare.filter(|(_, _, commands)| commands.has_tests && commands.test.is_some()).collect();
         projects.extend(bare);
@@ -125,15 +120,15 @@ fn discover(tree: &Tree) -> Vec<Component> {
     // A project with no tests yet is where the first ones will go, unless another has some.
     if projects.iter().any(|(_, _, commands)| commands.has_tests) {
         projects.retain(|(folder, ecosystem, commands)| {
-            commands.has_tests || folder.prefix.is_empty() && matches!(ecosystem.name(), "rust" | "go")
+            commands.has_tests || folder.prefix.is_empty() && ecosystem.compiles()
         });
     }
     projects.sort_by(|left, right| left.0.prefix.cmp(&right.0.prefix));
 
     let mut components = Vec::new();
     for (folder, ecosystem, commands) in projects {
-        let name = if folder.prefix.is_empty() { ecosystem.name() } else { folder.path() };
-        let name = unused_name(&components, name, ecosystem.name());
+        let name = if folder.prefix.is_empty() { ecosystem.name } else { folder.path() };
+        let name = unused_name(&components, name, ecosystem.name);
         components.push(filled(Component { name, path: folder.path().into(), ..Component::default() }, commands));
     }
     if let Some(test) = make_test(&root).filter(|_| components.is_empty()) {

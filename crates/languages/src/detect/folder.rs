@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Bound;
 
-use crate::Files;
+use crate::{Ecosystem, Files};
 
 /// Folders that hold samples, test data or other people's code, and never a project of the repository's own.
 const NOT_PROJECTS: &[&str] = &[
@@ -28,11 +28,9 @@ const NOT_PROJECTS: &[&str] = &[
     "fixture",
     "fixtures",
     "fuzz",
-    "node_modules",
     "playground",
     "sample",
     "samples",
-    "site-packages",
     "target",
     "template",
     "templates",
@@ -45,7 +43,6 @@ const NOT_PROJECTS: &[&str] = &[
     "third_party",
     "vendor",
     "vendored",
-    "venv",
     "website",
 ];
 
@@ -116,9 +113,7 @@ impl<'a> Folder<'a> {
 
     /// A TOML or JSON file, or null. JSON's type serves for both, since a missing key of it reads as null.
     pub(crate) fn data(&self, name: &str) -> serde_json::Value {
-        let text = self.text(name);
-        if name.ends_with(".json") { serde_json::from_str(&text).ok() } else { toml::from_str(&text).ok() }
-            .unwrap_or_default()
+        parse(name, &self.text(name)).unwrap_or_default()
     }
 
     /// The scripts in which a project says which tools it holds itself to, without their comments.
@@ -132,12 +127,18 @@ impl<'a> Folder<'a> {
     }
 }
 
+pub(super) fn parse(name: &str, text: &str) -> Option<serde_json::Value> {
+    if name.ends_with(".json") { serde_json::from_str(text).ok() } else { toml::from_str(text).ok() }
+}
+
 /// Whether a project in this folder would be one of the repository's own.
 pub(crate) fn may_be_project(folder: &str) -> bool {
     !folder.split('/').any(|name| {
         name.starts_with(['.', '_']) && name != "."
             || name.contains("{{")
-            || NOT_PROJECTS.contains(&&*name.to_lowercase())
+            || Ecosystem::list(|it| it.projects.foreign_folders)
+                .chain(NOT_PROJECTS.iter().copied())
+                .any(|known| known.eq_ignore_ascii_case(name))
     })
 }
 

@@ -4,51 +4,15 @@ mod components;
 mod draft;
 mod files;
 pub(crate) mod folder;
-pub(crate) mod installer;
+mod manifests;
 mod needs;
 
 pub use components::{DetectError, detect};
 pub use draft::draft;
 pub use files::Files;
-pub use installer::only_installs;
-pub use needs::{Needs, is_lock_file, is_manifest};
-
-use folder::Folder;
-
-use crate::{go, javascript, powershell, python, rust};
-
-/// A language with its package managers and tools.
-pub(crate) trait Ecosystem: Sync {
-    fn name(&self) -> &'static str;
-
-    /// Whether a file of this name makes its folder a project.
-    fn is_manifest(&self, name: &str) -> bool;
-
-    /// The lock files and other files that say what is installed.
-    fn lock_files(&self) -> &'static [&'static str];
-
-    /// The programs that a test command of this ecosystem names.
-    fn programs(&self) -> &'static [&'static str];
-
-    /// Ignore patterns for what its tools write.
-    fn outputs(&self, folder: &Folder) -> Vec<String>;
-
-    /// Whether the project in `outer` takes in the one in `inner`, as a workspace does its members.
-    fn covers(&self, _outer: &Folder, _inner: &Folder) -> bool {
-        false
-    }
-
-    /// `test` is the command that the user gave, if any.
-    fn commands(&self, folder: &Folder, test: Option<&str>) -> Commands;
-}
-
-const ECOSYSTEMS: [&dyn Ecosystem; 5] = [
-    &rust::detect::Rust,
-    &go::detect::Go,
-    &python::detect::Python,
-    &javascript::detect::Node,
-    &powershell::detect::PowerShell,
-];
+pub(crate) use manifests::has_install_script;
+pub use manifests::{install_alike, is_lock_file, is_manifest, ships_differently};
+pub use needs::Needs;
 
 #[derive(Debug, Default)]
 pub(crate) struct Commands {

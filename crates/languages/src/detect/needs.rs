@@ -6,8 +6,8 @@ use proofrun_config::Component;
 
 use super::components::ecosystem_of;
 use super::folder::{Tree, split};
-use super::{ECOSYSTEMS, Ecosystem};
-use crate::Files;
+use super::manifests::{has_install_script, is_installer, is_manifest};
+use crate::{Ecosystem, Files};
 
 /// Paths are from the repository's root.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -45,19 +45,16 @@ impl Needs {
         let above = folder.upwards().skip(1).flat_map(|above| {
             above.files().filter(|name| !name.contains('/')).map(move |name| format!("{}{name}", above.prefix))
         });
-        let is_own = |path: &String| {
-            ECOSYSTEMS
-                .iter()
-                .any(|known| ecosystem.is_none_or(|own| own.name() == known.name()) && installs(*known, path))
-        };
+        let is_own = |path: &String| ecosystem.map_or_else(|| is_manifest(path), |own| own.installs_from(path));
         let below = folder.files().map(|name| component.join(name)).filter(|path| is_manifest(path));
         let manifests: BTreeSet<_> = above.filter(is_own).chain(below).collect();
 
-        let present = ECOSYSTEMS.into_iter().filter(|known| {
-            ecosystem.is_some_and(|own| own.name() == known.name())
-                || manifests.iter().any(|path| installs(*known, path))
+        let present = Ecosystem::all().filter(|known| {
+            ecosystem.is_some_and(|own| own.name == known.name)
+                || manifests.iter().any(|path| known.installs_from(path))
         });
-        let mut outputs: Vec<_> = present.flat_map(|known| known.outputs(&folder)).collect();
+        let mut outputs: Vec<_> =
+            present.filter_map(|known| known.projects.outputs).flat_map(|of| of(&folder)).collect();
         let report = component.report.iter().filter(|report| *report != "-");
         outputs.extend(report.map(|report| format!("/{}", component.join(report))));
 
@@ -73,6 +70,33 @@ impl Needs {
             outputs,
         }
     }
+
+    /// Those that its manifests are for.
+    pub fn ecosystems(&self) -> impl Iterator<Item = &'static Ecosystem> {
+        Ecosystem::all().filter(|ecosystem| self.manifests.iter().any(|path| ecosystem.installs_from(path)))
+    }
+
+    /// Whether the component's `prepare` is a known package manager, and no manifest gives it a script to run.
+    pub fn only_installs(&self, component: &Component, files: &dyn Files) -> bool {
+        let tree = Tree::new(files);
+        let has_script = |path: &String| {
+            let (folder, name) = split(path);
+            has_install_script(name, || tree.folder(folder).data(name))
+        };
+        let is_known = |line: &String| self.prepare.as_ref() == Some(line) || is_installer(line);
+        component.prepare.as_ref().is_some_and(is_known) && !self.manifests.iter().any(has_script)
+    }
+
+    /// Whether the component's runner compiles what it tests, so that the tests need no `build`.
+    pub fn compiles(&self, component: &Component) -> bool {
+        let test = component.test.as_deref().unwrap_or_default();
+        let is_wrapped = ["make", "just", "./"].iter().any(|wrapper| test.starts_with(wrapper));
+        let names =
+            self.manifests.iter().filter_map(|path| component.relative(path)).filter(|name| !name.contains('/'));
+        let mut wrapped = names.filter(|_| is_wrapped);
+        Ecosystem::list(|it| it.runners.compiling).any(|runner| test.contains(runner))
+            || wrapped.any(|name| Ecosystem::all().any(|it| it.compiles() && it.is_manifest(name)))
+    }
 }
 
 /// The program that each command starts with, unless `prepare` may be what installs it.
@@ -87,23 +111,4 @@ fn programs(component: &Component) -> Vec<String> {
     let names: BTreeSet<_> =
         first_words.map(|found| found[1].to_owned()).filter(|word| !shell_word.is_match(word)).collect();
     names.into_iter().collect()
-}
-
-fn installs(ecosystem: &dyn Ecosystem, path: &str) -> bool {
-    let (folder, name) = split(path);
-    let listed = ecosystem.name() == "python" && split(folder).1 == "requirements" && name.ends_with(".txt");
-    listed || ecosystem.is_manifest(name) || ecosystem.lock_files().contains(&name)
-}
-
-/// Whether a file says what `prepare` installs. Lock files do.
-pub fn is_manifest(path: &str) -> bool {
-    ECOSYSTEMS.iter().any(|ecosystem| installs(*ecosystem, path))
-}
-
-pub fn is_lock_file(path: &str) -> bool {
-    let name = split(path).1;
-    matches!(
-        name,
-        "Gemfile.lock" | "composer.lock" | "mix.lock" | "packages.lock.json" | "gradle.lockfile" | "deno.lock"
-    ) || ECOSYSTEMS.iter().any(|ecosystem| ecosystem.lock_files().contains(&name))
 }

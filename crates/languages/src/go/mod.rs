@@ -1,9 +1,13 @@
 //! Go. A shim puts each package's test binary under a wrapper, which keeps its verbose output.
 
-pub(crate) mod detect;
+mod caches;
+mod detect;
+mod ecosystem;
 mod package;
-pub(crate) mod runner;
+mod runner;
 mod verbose;
+
+pub(crate) use ecosystem::ecosystem;
 
 use std::sync::OnceLock;
 

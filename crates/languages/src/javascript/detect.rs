@@ -2,12 +2,12 @@
 
 use globset::{GlobBuilder, GlobSetBuilder};
 use serde_json::Value;
+use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::detect::folder::{Folder, split};
-use crate::detect::installer::has_install_script;
-use crate::detect::{Commands, Ecosystem};
+use crate::detect::{Commands, has_install_script};
 
-const LOCK_FILES: &[&str] =
+pub(super) const LOCK_FILES: &[&str] =
     &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"];
 /// A program that scripts run, and the package that brings it.
 const TOOLS: [(&str, &str); 8] = [
@@ -21,80 +21,57 @@ const TOOLS: [(&str, &str); 8] = [
     ("jshint", "jshint"),
 ];
 
-pub(crate) struct Node;
+pub(super) fn outputs(folder: &Folder) -> Vec<String> {
+    // With no closing slash, since a borrowed folder is a link.
+    let mut outputs: Vec<String> =
+        ["node_modules", ".nyc_output/", ".eslintcache", "*.tsbuildinfo"].map(String::from).into();
+    let untracked = ["coverage/", ".yarn/install-state.gz", ".pnp.cjs", ".pnp.loader.mjs"].iter().chain(LOCK_FILES);
+    outputs.extend(untracked.filter(|name| !folder.has_starting(name)).map(|name| format!("/{}{name}", folder.prefix)));
+    outputs
+}
 
-impl Ecosystem for Node {
-    fn name(&self) -> &'static str {
-        "node"
+pub(super) fn covers(outer: &Folder, inner: &Folder) -> bool {
+    members(outer).iter().any(|member| member.prefix == inner.prefix)
+}
+
+pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
+    if !folder.has("package.json") {
+        return Commands::default();
     }
-
-    fn is_manifest(&self, name: &str) -> bool {
-        name == "package.json"
-    }
-
-    fn lock_files(&self) -> &'static [&'static str] {
-        LOCK_FILES
-    }
-
-    fn programs(&self) -> &'static [&'static str] {
-        &["npm", "npx", "pnpm", "yarn", "bun", "bunx", "node", "node_modules", "jest", "vitest", "mocha"]
-    }
-
-    fn outputs(&self, folder: &Folder) -> Vec<String> {
-        // With no closing slash, since a borrowed folder is a link.
-        let mut outputs: Vec<String> =
-            ["node_modules", ".nyc_output/", ".eslintcache", "*.tsbuildinfo"].map(String::from).into();
-        let untracked = ["coverage/", ".yarn/install-state.gz", ".pnp.cjs", ".pnp.loader.mjs"].iter().chain(LOCK_FILES);
-        outputs.extend(
-            untracked.filter(|name| !folder.has_starting(name)).map(|name| format!("/{}{name}", folder.prefix)),
-        );
-        outputs
-    }
-
-    fn covers(&self, outer: &Folder, inner: &Folder) -> bool {
-        members(outer).iter().any(|member| member.prefix == inner.prefix)
-    }
-
-    fn commands(&self, folder: &Folder, _: Option<&str>) -> Commands {
-        if !folder.has("package.json") {
-            return Commands::default();
-        }
-        let package = Package::new(folder);
-        let (test, report) = package.test().map_or((None, None), |(test, report)| (Some(test), report));
-        let installs = package.installs();
-        // Links between a workspace's packages would lead back to the checkout.
-        let linked =
-            package.home.prefix != folder.prefix || !package.members.is_empty() || package.depends_on_folders();
-        let runners = ["jest", "vitest", "mocha"].into_iter().filter(|runner| package.has(runner));
-        // A build whose output is committed would change tracked files.
-        let builds = installs && !folder.has_starting("dist/") && !folder.has_starting("build/");
-        let configured = |starts: &[&str]| starts.iter().any(|start| folder.has_starting(start));
-        let biome = configured(&["biome.json"]);
-        Commands {
-            prepare: installs.then(|| package.install()),
-            build: package.script(&["build"], false).filter(|_| builds),
-            has_tests: test.is_some(),
-            test,
-            report,
-            typecheck: package
-                .script(&["typecheck", "type-check", "check-types", "check:types", "test:types"], false)
-                .or_else(|| package.tool("tsc --noEmit", folder.has("tsconfig.json"))),
-            lint: package
-                .script(&["lint"], false)
-                .or_else(|| package.tool("eslint .", configured(&["eslint.config.", ".eslintrc"])))
-                .or_else(|| package.tool("biome lint .", biome)),
-            format: package
-                .script(&["format", "fmt"], true)
-                .or_else(|| {
-                    package.tool(
-                        "prettier --write .",
-                        configured(&[".prettierrc", "prettier.config."]) || !package.manifest["prettier"].is_null(),
-                    )
-                })
-                .or_else(|| package.tool("biome format --write .", biome)),
-            borrowable: (installs && !linked)
-                .then(|| ("node_modules", runners.map(|runner| format!(".bin/{runner}")).collect())),
-        }
+    let package = Package::new(folder);
+    let (test, report) = package.test().map_or((None, None), |(test, report)| (Some(test), report));
+    let installs = package.installs();
+    // Links between a workspace's packages would lead back to the checkout.
+    let linked = package.home.prefix != folder.prefix || !package.members.is_empty() || package.depends_on_folders();
+    let runners = ["jest", "vitest", "mocha"].into_iter().filter(|runner| package.has(runner));
+    // A build whose output is committed would change tracked files.
+    let builds = installs && !folder.has_starting("dist/") && !folder.has_starting("build/");
+    let configured = |starts: &[&str]| starts.iter().any(|start| folder.has_starting(start));
+    let biome = configured(&["biome.json"]);
+    Commands {
+        prepare: installs.then(|| package.install()),
+        build: package.script(&["build"], false).filter(|_| builds),
+        has_tests: test.is_some(),
+        test,
+        report,
+        typecheck: package
+            .script(&["typecheck", "type-check", "check-types", "check:types", "test:types"], false)
+            .or_else(|| package.tool("tsc --noEmit", folder.has("tsconfig.json"))),
+        lint: package
+            .script(&["lint"], false)
+            .or_else(|| package.tool("eslint .", configured(&["eslint.config.", ".eslintrc"])))
+            .or_else(|| package.tool("biome lint .", biome)),
+        format: package
+            .script(&["format", "fmt"], true)
+            .or_else(|| {
+                package.tool(
+                    "prettier --write .",
+                    configured(&[".prettierrc", "prettier.config."]) || !package.manifest["prettier"].is_null(),
+                )
+            })
+            .or_else(|| package.tool("biome format --write .", biome)),
+        borrowable: (installs && !linked)
+            .then(|| ("node_modules", runners.map(|runner| format!(".bin/{runner}")).collect())),
     }
 }
 
@@ -109,7 +86,7 @@ struct Package<'a> {
 
 impl<'a> Package<'a> {
     fn new(folder: &'a Folder<'a>) -> Self {
-        let home = folder.upwards().skip(1).find(|above| Node.covers(above, folder)).unwrap_or_else(|| folder.clone());
+        let home = folder.upwards().skip(1).find(|above| covers(above, folder)).unwrap_or_else(|| folder.clone());
         let named = home.data("package.json")["packageManager"].as_str().unwrap_or_default().to_owned();
         let marks: [(_, &[_]); 4] = [
             ("pnpm", &["pnpm-lock.yaml", "pnpm-workspace.yaml"]),
@@ -134,7 +111,7 @@ impl<'a> Package<'a> {
         !self.members.is_empty()
             || self.home.prefix != self.folder.prefix
             || dependencies(&self.manifest).next().is_some()
-            || has_install_script(&self.manifest)
+            || has_install_script("package.json", || self.manifest.clone())
     }
 
     fn depends_on_folders(&self) -> bool {
@@ -255,16 +232,11 @@ fn dependencies(manifest: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 fn members<'a>(workspace: &Folder<'a>) -> Vec<Folder<'a>> {
-    let (manifest, pnpm) = (workspace.data("package.json"), workspace.text("pnpm-workspace.yaml"));
+    let manifest = workspace.data("package.json");
     let listed = manifest["workspaces"].as_array().or(manifest["workspaces"]["packages"].as_array());
-    let section = regex!(r"(?m)^packages:((?:.*\n[ #-])*.*)").captures(&pnpm).and_then(|found| found.get(1));
-    let items =
-        regex!(r#"(?:- +|[\[,] *)["']?([^\s"',\]#]+)"#).captures_iter(section.map_or("", |section| section.as_str()));
-    let patterns = listed
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-        .chain(items.filter_map(|item| Some(item.get(1)?.as_str())));
+    let pnpm = YamlLoader::load_from_str(&workspace.text("pnpm-workspace.yaml")).unwrap_or_default();
+    let packages = pnpm.iter().filter_map(|document| document["packages"].as_vec()).flatten();
+    let patterns = listed.into_iter().flatten().filter_map(Value::as_str).chain(packages.filter_map(Yaml::as_str));
     let mut globs = GlobSetBuilder::new();
     for pattern in patterns.filter(|pattern| !pattern.starts_with('!')) {
         let pattern = pattern.trim_start_matches("./").trim_end_matches('/');

@@ -1,8 +1,11 @@
 //! JavaScript, under the runners of Node and bun.
 
-pub(crate) mod bun;
-pub(crate) mod detect;
-pub(crate) mod node;
+mod bun;
+mod detect;
+mod ecosystem;
+mod node;
+
+pub(crate) use ecosystem::ecosystem;
 
 use std::sync::OnceLock;
 

@@ -2,12 +2,18 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::LazyLock;
 
-use regex::Captures;
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
 use super::{normalize, strip_colour};
+use crate::Ecosystem;
 use crate::run::site::within;
+
+static OWN_FORMATS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    Ecosystem::list(|it| it.output.findings).map(|format| Regex::new(format).expect("the pattern is valid")).collect()
+});
 
 /// One finding of a compiler, type checker or linter. Compare two runs by file, rule and message, counting repeats.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,25 +39,22 @@ pub fn diagnostics(output: &str, root: &Path, dir: &str) -> Vec<Diagnostic> {
     for (index, line) in lines.iter().enumerate() {
         reader.package = packages[index];
         let arrow = regex!(r"^ *--> (?<file>.+?)(?::cell \d+)?:(?<line>\d+):(?<column>\d+)$");
-        let eslint =
+        let indented =
             regex!(r"^ +(?<line>\d+):(?<column>\d+) +(?:error|warning) +(?<message>.+?)(?:  +(?<rule>[@\w/-]+))?$");
-        let biome = regex!(r"^(?<file>\S+?)(?::(?<line>\d+):(?<column>\d+))? (?<rule>[\w/]+) .*━{3}");
+        let underlined = regex!(r"^(?<file>\S+?)(?::(?<line>\d+):(?<column>\d+))? (?<rule>[\w/]+) .*━{3}");
         let one_line = regex!(concat!(
             r"^(?:  |vet: )?(?<file>[^\s:|][^:|]*?)",
             r"(?::(?<line>\d+)(?::(?<column>\d+))?(?::\d+:\d+)?(?::| - )|\((?<row>\d+),(?<cell>\d+)\):) *(?<message>.+)$",
         ));
-        let unformatted = regex!(
-            r"^(?:Would reformat:?|would reformat|\[warn\]|Diff in) (?<file>\S+?\.\w+)(?::\d+:| at line \d+:)?$"
-        );
         if let Some(place) = arrow.captures(line) {
             // rustc and ruff put the place under the message. Under a note, it belongs to the finding above.
             let title = lines[index.saturating_sub(1)];
             if !regex!(r"^(note|help|info)\b|^\s|^$").is_match(title) {
                 reader.add(&place["file"], &place, title);
             }
-        } else if let Some(found) = eslint.captures(line) {
+        } else if let Some(found) = indented.captures(line) {
             reader.add(heading, &found, &found["message"]);
-        } else if let Some(found) = biome.captures(line) {
+        } else if let Some(found) = underlined.captures(line) {
             let text = lines[index + 1..].iter().map(|line| line.trim()).find(|line| !line.is_empty());
             reader.add(
                 &found["file"],
@@ -63,8 +66,8 @@ pub fn diagnostics(output: &str, root: &Path, dir: &str) -> Vec<Diagnostic> {
                 let rest = lines[index + 1..].iter().take_while(|line| !one_line.is_match(line));
                 reader.add(&found["file"], &found, &unwrapped(&found["message"], rest));
             }
-        } else if let Some(found) = unformatted.captures(line) {
-            reader.add(&found["file"], &found, "is not formatted");
+        } else if let Some(found) = OWN_FORMATS.iter().find_map(|format| format.captures(line)) {
+            reader.add(&found["file"], &found, found.name("message").map_or("is not formatted", |text| text.as_str()));
         } else if let Some(found) = regex!(r"^(?<line>\d+):(?<message>.*)$").captures(line) {
             if !regex!(r"^\d\d:\d\d\b").is_match(&found["message"]) {
                 reader.add("", &found, &found["message"]);

@@ -1,6 +1,7 @@
 //! Cuts output down to what a reader needs in order to act.
 
 use super::strip_colour;
+use crate::Ecosystem;
 
 const EXCERPT_LINES: usize = 24;
 const BRIEF_LINES: usize = 10;
@@ -62,10 +63,9 @@ fn last_drawn(line: &str) -> &str {
 }
 
 fn is_noise(line: &str) -> bool {
-    regex!(concat!(
-        r"^\s*(\|?$|(Compiling|Checking|Downloading|Downloaded|Collecting|Requirement already satisfied:) ",
-        r"|test .* \.\.\. ok$|ok \d+ |[✓✔] |=== (RUN|PAUSE|CONT) |--- PASS|at .*\bnode:internal/|note: run with `RUST_BACKTRACE)",
-        r"| PASSED +\[ *\d+%\]$",
+    regex!(&format!(
+        r"^\s*(\|?$|(Compiling|Checking|Downloading|Downloaded) |ok \d+ |[✓✔] |{})| PASSED +\[ *\d+%\]$",
+        Ecosystem::either(|it| it.output.noise)
     ))
     .is_match(line)
 }

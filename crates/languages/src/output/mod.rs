@@ -6,6 +6,7 @@ mod excerpt;
 mod normalize;
 
 pub(crate) use cause::cause;
+pub use cause::lacks_runner;
 pub use diagnostics::{Diagnostic, diagnostics};
 pub(crate) use excerpt::brief;
 pub use excerpt::excerpt;

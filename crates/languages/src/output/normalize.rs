@@ -1,5 +1,11 @@
 //! Takes out of a failure's text whatever differs between two runs of the same failure.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::Ecosystem;
+
 /// Text less its times, addresses, temporary paths and line numbers. The values that a test compared stay.
 pub fn normalize(text: &str) -> String {
     let rules = [
@@ -19,17 +25,19 @@ pub fn normalize(text: &str) -> String {
             ),
             "$1<temporary>",
         ),
-        (regex!(r"(/deps/\w+)-[0-9a-f]{16}\b"), "$1"),
-        (regex!(r"(thread '[^']*') \(\d+\)"), "$1"),
-        (regex!(r"\b(goroutine|pid|PID)[ =:]+\d+|\((node):\d+\)"), "$1$2"),
+        (regex!(r"\b(pid|PID)[ =:]+\d+"), "$1"),
         (regex!(r"(\.[A-Za-z]\w{0,5}|<temporary>|<anonymous>|<string>)(?::\d+){1,2}\b"), "$1"),
         (regex!(r"(\.[A-Za-z]\w{0,5})\(\d+,\d+\)"), "$1"),
         (regex!(r"\b([Ll]ine|[Cc]olumn) \d+"), "$1"),
         (regex!(r"(?m)^[ >]*\d+ +\|"), "|"),
         (regex!(r"[ \t]+"), " "),
     ];
-    let plain =
-        rules.iter().fold(strip_colour(text), |text, (pattern, with)| pattern.replace_all(&text, *with).into_owned());
+    static OWN: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
+        let compile = |(pattern, with)| (Regex::new(pattern).expect("the pattern is valid"), with);
+        Ecosystem::list(|it| it.output.varying).map(compile).collect()
+    });
+    let rules = OWN.iter().map(|(pattern, with)| (pattern, *with)).chain(rules);
+    let plain = rules.fold(strip_colour(text), |text, (pattern, with)| pattern.replace_all(&text, with).into_owned());
     plain.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
 }
 

@@ -1,6 +1,8 @@
 //! PowerShell, under Pester. It has no mutants.
 
-pub(crate) mod detect;
+mod ecosystem;
+
+pub(crate) use ecosystem::ecosystem;
 
 use std::sync::OnceLock;
 

@@ -4,115 +4,99 @@ use serde_json::Value;
 
 use super::requirements::{List, Source, for_tests, lists};
 use super::suite::Suite;
+use crate::detect::Commands;
 use crate::detect::folder::Folder;
-use crate::detect::{Commands, Ecosystem};
 use crate::run::rig::quote;
 
-pub(crate) struct Python;
+pub(super) fn outputs(folder: &Folder) -> Vec<String> {
+    let pyproject = folder.data("pyproject.toml");
+    // `.venv` has no closing slash, since a borrowed one is a link.
+    let anywhere = [
+        ".venv",
+        "*.egg-info/",
+        ".eggs/",
+        "__pycache__/",
+        ".pytest_cache/",
+        ".mypy_cache/",
+        ".ruff_cache/",
+        ".hypothesis/",
+        ".tox/",
+        ".coverage",
+    ];
+    let untracked = ["build/", "htmlcov/", "coverage.xml", "uv.lock", "poetry.lock"]
+        .into_iter()
+        .filter(|name| !folder.has_starting(name));
+    let tool = &pyproject["tool"];
+    let generated = [
+        &tool["setuptools_scm"]["write_to"],
+        &tool["setuptools_scm"]["version_file"],
+        &tool["hatch"]["build"]["hooks"]["vcs"]["version-file"],
+    ];
+    let own = untracked
+        .chain(generated.into_iter().filter_map(Value::as_str))
+        .map(|name| format!("/{}{name}", folder.prefix));
+    anywhere.into_iter().map(String::from).chain(own).collect()
+}
 
-impl Ecosystem for Python {
-    fn name(&self) -> &'static str {
-        "python"
+pub(super) fn covers(outer: &Folder, inner: &Folder) -> bool {
+    tests_its_members(outer, &outer.data("pyproject.toml"))
+        || !inner.has_any(&["pyproject.toml", "setup.py"])
+        || inner.has("__init__.py")
+}
+
+pub(super) fn commands(folder: &Folder, test: Option<&str>) -> Commands {
+    let pyproject = folder.data("pyproject.toml");
+    let lists = lists(folder, &pyproject);
+    let mut project = Project { folder, pyproject: &pyproject, chosen: for_tests(&lists), extra: Vec::new() };
+    let suite = Suite::find(
+        folder,
+        lists.iter().any(|list| list.find("pytest").is_some()),
+        tests_its_members(folder, &pyproject),
+    );
+    let tools = project.tools(&lists);
+
+    // A command of the user's own, in a project that asks for nothing, runs on the Python that the user has.
+    let wanted = !project.chosen.is_empty() || !tools.is_empty() || project.has_dependencies() || project.uses_uv();
+    let in_venv = match test {
+        Some(test) => wanted || project.is_package() && regex!(r"\.venv/|\b(uv|poetry) run").is_match(test),
+        None => wanted || project.is_package(),
+    };
+    if !in_venv {
+        let test = suite.has_tests.then(|| format!("python3 {}", suite.arguments));
+        return Commands { test, has_tests: suite.has_tests, ..Commands::default() };
     }
 
-    fn is_manifest(&self, name: &str) -> bool {
-        matches!(name, "pyproject.toml" | "setup.py" | "setup.cfg")
-            || name.ends_with(".txt") && name.contains("requirements")
+    let needs_pytest = suite.needs_pytest || test.is_some_and(|test| test.contains("pytest"));
+    for package in needs_pytest.then_some("pytest").into_iter().chain(suite.uses.iter().copied()) {
+        project.require(&lists, package);
     }
-
-    fn lock_files(&self) -> &'static [&'static str] {
-        &["uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml"]
+    for (package, ..) in &tools {
+        project.require(&lists, package);
     }
-
-    fn programs(&self) -> &'static [&'static str] {
-        &["python", "python3", "pytest", "unittest", "uv", "poetry", "tox", "venv"]
+    let run = if project.uses_uv() { "uv run --no-sync " } else { ".venv/bin/" };
+    let command = |check| {
+        tools.iter().find(|tool| tool.1 == check).map(|(package, _, arguments)| format!("{run}{package}{arguments}"))
+    };
+    let programs = tools.iter().map(|tool| tool.0).chain(needs_pytest.then_some("pytest")).chain(["python"]);
+    // A workspace's members are installed as links to the checkout.
+    let linked = folder.upwards().any(|above| is_workspace(&above.data("pyproject.toml")));
+    Commands {
+        prepare: Some(if project.uses_uv() { project.uv_sync() } else { project.pip_install() }),
+        test: Some(format!("{run}python {}", suite.arguments)),
+        typecheck: command(Check::Types),
+        lint: command(Check::Lint),
+        format: command(Check::Format),
+        has_tests: suite.has_tests,
+        borrowable: (!linked).then(|| (".venv", programs.map(|program| format!("bin/{program}")).collect())),
+        ..Commands::default()
     }
+}
 
-    fn outputs(&self, folder: &Folder) -> Vec<String> {
-        let pyproject = folder.data("pyproject.toml");
-        // `.venv` has no closing slash, since a borrowed one is a link.
-        let anywhere = [
-            ".venv",
-            "*.egg-info/",
-            ".eggs/",
-            "__pycache__/",
-            ".pytest_cache/",
-            ".mypy_cache/",
-            ".ruff_cache/",
-            ".hypothesis/",
-            ".tox/",
-            ".coverage",
-        ];
-        let untracked = ["build/", "htmlcov/", "coverage.xml", "uv.lock", "poetry.lock"]
-            .into_iter()
-            .filter(|name| !folder.has_starting(name));
-        let tool = &pyproject["tool"];
-        let generated = [
-            &tool["setuptools_scm"]["write_to"],
-            &tool["setuptools_scm"]["version_file"],
-            &tool["hatch"]["build"]["hooks"]["vcs"]["version-file"],
-        ];
-        let own = untracked
-            .chain(generated.into_iter().filter_map(Value::as_str))
-            .map(|name| format!("/{}{name}", folder.prefix));
-        anywhere.into_iter().map(String::from).chain(own).collect()
-    }
-
-    fn covers(&self, outer: &Folder, inner: &Folder) -> bool {
-        tests_its_members(outer, &outer.data("pyproject.toml"))
-            || !inner.has_any(&["pyproject.toml", "setup.py"])
-            || inner.has("__init__.py")
-    }
-
-    fn commands(&self, folder: &Folder, test: Option<&str>) -> Commands {
-        let pyproject = folder.data("pyproject.toml");
-        let lists = lists(folder, &pyproject);
-        let mut project = Project { folder, pyproject: &pyproject, chosen: for_tests(&lists), extra: Vec::new() };
-        let suite = Suite::find(
-            folder,
-            lists.iter().any(|list| list.find("pytest").is_some()),
-            tests_its_members(folder, &pyproject),
-        );
-        let tools = project.tools(&lists);
-
-        // A command of the user's own, in a project that asks for nothing, runs on the Python that the user has.
-        let wanted = !project.chosen.is_empty() || !tools.is_empty() || project.has_dependencies() || project.uses_uv();
-        let in_venv = match test {
-            Some(test) => wanted || project.is_package() && regex!(r"\.venv/|\b(uv|poetry) run").is_match(test),
-            None => wanted || project.is_package(),
-        };
-        if !in_venv {
-            let test = suite.has_tests.then(|| format!("python3 {}", suite.arguments));
-            return Commands { test, has_tests: suite.has_tests, ..Commands::default() };
-        }
-
-        let needs_pytest = suite.needs_pytest || test.is_some_and(|test| test.contains("pytest"));
-        for package in needs_pytest.then_some("pytest").into_iter().chain(suite.uses.iter().copied()) {
-            project.require(&lists, package);
-        }
-        for (package, ..) in &tools {
-            project.require(&lists, package);
-        }
-        let run = if project.uses_uv() { "uv run --no-sync " } else { ".venv/bin/" };
-        let command = |check| {
-            tools
-                .iter()
-                .find(|tool| tool.1 == check)
-                .map(|(package, _, arguments)| format!("{run}{package}{arguments}"))
-        };
-        let programs = tools.iter().map(|tool| tool.0).chain(needs_pytest.then_some("pytest")).chain(["python"]);
-        // A workspace's members are installed as links to the checkout.
-        let linked = folder.upwards().any(|above| is_workspace(&above.data("pyproject.toml")));
-        Commands {
-            prepare: Some(if project.uses_uv() { project.uv_sync() } else { project.pip_install() }),
-            test: Some(format!("{run}python {}", suite.arguments)),
-            typecheck: command(Check::Types),
-            lint: command(Check::Lint),
-            format: command(Check::Format),
-            has_tests: suite.has_tests,
-            borrowable: (!linked).then(|| (".venv", programs.map(|program| format!("bin/{program}")).collect())),
-            ..Commands::default()
-        }
+/// Tools that live in the environment which the detected `prepare` makes may not be in another's.
+pub(super) fn with_other_prepare(found: &mut Commands) {
+    if found.borrowable.is_some() {
+        (found.typecheck, found.lint, found.format) = (None, None, None);
+        found.test = found.test.as_ref().map(|test| test.replace(".venv/bin/python", "python3"));
     }
 }
 

@@ -1,11 +1,15 @@
 //! Python, under pytest or unittest.
 
-pub(crate) mod detect;
+mod detect;
+mod ecosystem;
+mod environment;
 mod probe;
-pub(crate) mod pytest;
+mod pytest;
 mod requirements;
 mod suite;
-pub(crate) mod unittest;
+mod unittest;
+
+pub(crate) use ecosystem::{conda, ecosystem};
 
 use std::sync::OnceLock;
 

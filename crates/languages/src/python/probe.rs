@@ -4,6 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::{fs, io};
 
+use super::environment::import_root;
 use crate::run::rig::Rig;
 use crate::run::site::Site;
 
@@ -19,6 +20,10 @@ pub(super) fn arm(site: &Site, rig: &mut Rig) -> io::Result<()> {
     for program in ["python", "python3", "pytest", "coverage", "uv", "poetry"] {
         rig.shim(program, include_str!("probes/python.sh"))?;
     }
+    rig.plan["imports"] = import_root(&site.dir).as_deref().map(Path::to_string_lossy).into();
+    // No shim stands in front of `PYTHONPATH=src .venv/bin/python`.
+    let own_path = regex!(r"(^|[\s;&|(])PYTHONPATH=");
+    rig.command = own_path.replace_all(&rig.command, "${1}PYTHONPATH=\"$$PROOFRUN_PROBE/python\":").into();
     remove_doubtful_bytecode(&site.root);
     Ok(())
 }

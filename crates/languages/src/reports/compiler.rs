@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::output::cause;
 use crate::run::session::Session;
 use crate::run::site::{Site, read_text};
-use crate::{Cause, diagnostics};
+use crate::{Cause, Ecosystem, diagnostics};
 
 /// Its errors, as load errors. A linter's findings in the same output are not among them.
 pub(crate) fn compile_errors(site: &Site, log: &Path) -> Option<Session> {
@@ -15,7 +15,8 @@ pub(crate) fn compile_errors(site: &Site, log: &Path) -> Option<Session> {
     for found in diagnostics(&read_text(log)?, &site.root, &folder) {
         let (rule, message) = (found.rule.unwrap_or_default(), found.message);
         let text = format!("{rule} {message}\n");
-        let is_compilers = regex!(r"^(TS|CS)\d+$").is_match(&rule) || rule.is_empty() && cause(&text) != Cause::Other;
+        let is_compilers = regex!(&Ecosystem::either(|it| it.output.compiler_rules)).is_match(&rule)
+            || rule.is_empty() && cause(&text) != Cause::Other;
         if is_compilers && site.root.join(&found.file).is_file() {
             by_file.entry(found.file).or_default().push_str(&text);
         }

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use roxmltree::{Document, Node};
 
-use crate::Outcome;
 use crate::run::session::Session;
 use crate::run::site::Site;
+use crate::{Ecosystem, Outcome};
 
 /// The elements in which Surefire, nextest, Gradle and others keep the tries before a test's last.
 const FAILED_TRIES: &[&str] = &["flakyFailure", "flakyError", "rerunFailure", "rerunError"];
@@ -29,7 +29,7 @@ pub(crate) fn read(site: &Site, cwd: &Path, xml: &str, runner: &'static str) -> 
         let title = case.attribute("name").unwrap_or_default();
         if message.starts_with("collection failure") {
             let causes: Vec<_> = message.lines().filter_map(|line| line.strip_prefix("E ")).map(str::trim).collect();
-            session.load_error(python_module(origin, title).map(|(file, _)| file), &causes.join("\n"));
+            session.load_error(module(origin, title).map(|(file, _)| file), &causes.join("\n"));
             continue;
         }
         let (file, name) = place(origin, case, title);
@@ -40,9 +40,11 @@ pub(crate) fn read(site: &Site, cwd: &Path, xml: &str, runner: &'static str) -> 
             let key = (case.parent().map(|suite| suite.id()), file.clone(), name.clone());
             let earlier = places.get(&key).copied();
             // Some runners list each try. A test that passed is not tried again, so its namesake is another test,
-            // except in pytest, whose names are unique and whose failed tries are written as bare cases.
-            let is_pytest = case.ancestors().any(|suite| suite.attribute("name") == Some("pytest"));
-            let earlier = earlier.filter(|place: &usize| is_pytest || session.tests[*place].outcome.is_red());
+            // unless the runner's names are unique and its failed tries are written as bare cases.
+            let mut suites = case.ancestors().filter_map(|suite| suite.attribute("name"));
+            let is_unique =
+                suites.any(|name| Ecosystem::list(|it| it.runners.junit_unique_suites).any(|it| it == name));
+            let earlier = earlier.filter(|place: &usize| is_unique || session.tests[*place].outcome.is_red());
             let earlier = earlier.filter(|_| outcome != Outcome::Skipped);
             places.insert(key, earlier.unwrap_or(last));
             session.test(file, name, outcome, &message);
@@ -113,7 +115,7 @@ fn text(problem: Node) -> String {
 
 fn place(origin: Origin, case: Node, title: &str) -> (Option<String>, String) {
     let class = case.attribute("classname").unwrap_or_default();
-    if let Some((file, mut parts)) = python_module(origin, class) {
+    if let Some((file, mut parts)) = module(origin, class) {
         parts.push(title);
         return (Some(file), parts.join("::"));
     }
@@ -145,9 +147,11 @@ fn existing(origin: Origin, path: &str) -> Option<String> {
 }
 
 /// The file that a dotted name starts with, and the parts that are left.
-fn python_module<'a>(origin: Origin, dotted: &'a str) -> Option<(String, Vec<&'a str>)> {
+fn module<'a>(origin: Origin, dotted: &'a str) -> Option<(String, Vec<&'a str>)> {
     let parts: Vec<_> = dotted.split('.').collect();
-    (1..=parts.len())
-        .rev()
-        .find_map(|end| Some((existing(origin, &format!("{}.py", parts[..end].join("/")))?, parts[end..].to_vec())))
+    let file = |end: usize| {
+        let stem = parts[..end].join("/");
+        Ecosystem::list(|it| it.runners.junit_modules).find_map(|ending| existing(origin, &format!("{stem}.{ending}")))
+    };
+    (1..=parts.len()).rev().find_map(|end| Some((file(end)?, parts[end..].to_vec())))
 }

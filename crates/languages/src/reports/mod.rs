@@ -14,6 +14,7 @@ use std::time::{Duration, SystemTime};
 use globset::GlobBuilder;
 use walkdir::WalkDir;
 
+use crate::Ecosystem;
 use crate::run::Runner;
 use crate::run::rig::Rig;
 use crate::run::session::Session;
@@ -47,9 +48,9 @@ impl Reports {
         Self { pattern: pattern.into(), named: true, stale: HashMap::new(), armed: SystemTime::now() }
     }
 
-    /// Where `Invoke-Pester -CI` writes.
-    pub(crate) fn pester() -> Self {
-        Self { named: false, ..Self::named("testResults.xml") }
+    /// For a runner that the command may not start.
+    pub(crate) fn if_written(pattern: &str) -> Self {
+        Self { named: false, ..Self::named(pattern) }
     }
 
     /// Each file, and when it was last written.
@@ -64,7 +65,7 @@ impl Reports {
         let walk = WalkDir::new(&site.dir).min_depth(1).max_depth(depth).sort_by_file_name().into_iter();
         let entries = walk.filter_entry(|entry| match fixed.get(entry.depth() - 1) {
             Some(part) => entry.file_name() == **part,
-            None => !matches!(entry.file_name().to_str(), Some(".git" | "node_modules")),
+            None => entry.file_name() != ".git" && !Ecosystem::is_package_folder(entry.file_name()),
         });
         let stamps = entries.flatten().filter_map(|entry| {
             let found = entry.metadata().ok().filter(|found| found.is_file())?;

@@ -26,11 +26,11 @@ impl TestCommand {
     pub fn new(component: &Component, root: &Path, work: &Path, selection: &Selection) -> io::Result<Self> {
         let site = Site::new(component, root, work, selection)?;
         let mut runners = runner::for_component(component);
-        let mut rig = Rig::new(&site)?;
+        let mut rig = Rig::new(&site, component.test.as_deref().unwrap_or_default())?;
         for runner in &mut runners {
             runner.arm(&site, &mut rig)?;
         }
-        let command = rig.finish(component.test.as_deref().unwrap_or_default())?;
+        let command = rig.finish()?;
         Ok(Self { site, runners, command, reporting: component.report.as_ref().and(component.test.clone()) })
     }
 
@@ -61,11 +61,5 @@ impl TestCommand {
             homes::resolve(&mut report.tests, &self.site, command);
         }
         report
-    }
-}
-
-impl std::fmt::Debug for TestCommand {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("TestCommand").field("command", &self.command).finish_non_exhaustive()
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use crate::Ecosystem;
 use crate::run::rig::quote;
 use crate::run::site::{Site, read_text};
 
@@ -25,6 +26,6 @@ pub(crate) fn command(site: &Site) -> Option<String> {
     let up = "../".repeat(site.dir.strip_prefix(&site.root).ok()?.components().count());
     let variables = variables.iter().map(|(name, value)| word(&format!("{name}={value}")));
     let words: Vec<_> = variables.chain(words.iter().map(word)).collect();
-    let path = r#"PATH="$PATH:$PWD/node_modules/.bin""#;
-    Some(format!("root=$(cd ./{up} && pwd -P) && cd {} && env {path} {}", word(&folder), words.join(" ")))
+    let path: String = Ecosystem::list(|it| it.runners.program_folders).map(|bin| format!(":$PWD/{bin}")).collect();
+    Some(format!("root=$(cd ./{up} && pwd -P) && cd {} && env PATH=\"$PATH{path}\" {}", word(&folder), words.join(" ")))
 }

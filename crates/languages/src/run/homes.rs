@@ -6,13 +6,13 @@ use std::collections::{HashMap, HashSet};
 use globset::Glob;
 use walkdir::WalkDir;
 
-use crate::TestResult;
 use crate::run::site::{Site, read_text};
+use crate::{Ecosystem, TestResult};
 
 /// Folders of dependencies and of build output.
-const PASSED_OVER: &[&str] = &["node_modules", "vendor", "target", "build", "obj", "dist", "out", "_build", "deps"];
+const PASSED_OVER: &[&str] = &["vendor", "target", "build", "obj", "dist", "out", "_build", "deps"];
 /// Endings of what a runner writes, which is often named for a class too.
-const WRITTEN: &[&str] = &["xml", "html", "txt", "json", "log", "class", "o", "md", "trx", "dll", "pyc", "snap"];
+const WRITTEN: &[&str] = &["xml", "html", "txt", "json", "log", "class", "o", "md", "trx", "dll", "snap"];
 /// What a file's name adds to that of the class which it tests.
 const MARKS: &[&str] = &["test", "tests", "spec"];
 
@@ -44,11 +44,16 @@ pub(crate) fn resolve(tests: &mut [TestResult], site: &Site, command: &str) {
 /// From the component's folder.
 fn files(site: &Site) -> Vec<String> {
     let walk = WalkDir::new(&site.dir).min_depth(1).into_iter().filter_entry(|entry| {
-        entry.file_name().to_str().is_some_and(|name| !name.starts_with('.') && !PASSED_OVER.contains(&name))
+        entry.file_name().to_str().is_some_and(|name| {
+            !name.starts_with('.') && !PASSED_OVER.contains(&name) && !Ecosystem::is_package_folder(name)
+        })
     });
     let files = walk.flatten().filter(|entry| entry.file_type().is_file());
     let paths = files.filter_map(|entry| Some(entry.path().strip_prefix(&site.dir).ok()?.to_str()?.to_owned()));
-    paths.filter(|path| path.rsplit_once('.').is_some_and(|(_, ending)| !WRITTEN.contains(&ending))).collect()
+    let is_bytecode = |ending: &str| Ecosystem::bytecodes().any(|it| it.extension == ending);
+    paths
+        .filter(|path| path.rsplit_once('.').is_some_and(|(_, end)| !WRITTEN.contains(&end) && !is_bytecode(end)))
+        .collect()
 }
 
 fn plain(name: &str) -> String {

@@ -2,7 +2,6 @@
 
 mod command;
 mod direct;
-mod environment;
 mod homes;
 pub(crate) mod records;
 mod report;
@@ -13,7 +12,7 @@ pub(crate) mod session;
 pub(crate) mod site;
 
 pub use command::TestCommand;
-pub use environment::environment;
 pub use report::{Cause, LoadError, Outcome, Report, TestResult};
+pub use rig::environment;
 pub(crate) use runner::Runner;
 pub use selection::{Selection, TestName};

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::ecosystem::{Ecosystem, Naming};
 use crate::run::selection::names_match;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,12 +39,14 @@ impl Report {
         self.tests.iter().filter(|test| test.outcome == outcome).count()
     }
 
-    /// Proof of execution: the run is whole, a test passed, and nothing failed.
-    pub fn passed(&self) -> bool {
-        self.complete
-            && self.load_errors.is_empty()
-            && self.count(Outcome::Passed) > 0
-            && !self.tests.iter().any(|test| test.outcome.is_red())
+    /// Whether each runner that was seen gives every file a process or realm of its own.
+    pub fn isolates_files(&self) -> bool {
+        self.runners.iter().all(|runner| Ecosystem::list(|it| it.runners.isolating).any(|name| name == runner))
+    }
+
+    /// Whether one runner was seen, and it honours [`Selection::AllBut`](crate::Selection::AllBut).
+    pub fn can_exclude_tests(&self) -> bool {
+        matches!(&self.runners[..], [runner] if Ecosystem::list(|it| it.runners.excluding).any(|name| name == runner))
     }
 }
 
@@ -73,9 +76,9 @@ impl TestResult {
     pub fn family(&self) -> &str {
         let file = self.file.as_deref().filter(|file| self.id.starts_with(file));
         let start = file.map_or(0, str::len);
-        let mark = match file.and_then(|file| file.rsplit_once('.')) {
-            Some((_, "py")) => self.id[start..].find('['),
-            Some((_, "go")) => self.id[start..].find('/'),
+        let mark = match file.map(Naming::of) {
+            Some(Naming::Cases) => self.id[start..].find('['),
+            Some(Naming::Subtests) => self.id[start..].find('/'),
             _ => None,
         };
         match (mark, self.id.rsplit_once(" #")) {

@@ -6,20 +6,24 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use serde_json::json;
+use proofrun_config::Component;
+use serde_json::{Value, json};
 
-use crate::TestName;
-use crate::run::environment::{import_root, venv_programs};
-use crate::run::site::Site;
+use crate::run::site::{Site, folder};
+use crate::{Ecosystem, TestName};
 
 pub(crate) struct Rig<'a> {
     site: &'a Site,
     /// A variable, what separates its items, and the item to put first. A runner takes these out again when it starts.
     additions: Vec<(&'static str, char, String)>,
+    /// The test command, which a runner may amend.
+    pub(crate) command: String,
+    /// What the probes read from `plan.json`. A runner may add keys.
+    pub(crate) plan: Value,
 }
 
 impl<'a> Rig<'a> {
-    pub(crate) fn new(site: &'a Site) -> io::Result<Self> {
+    pub(crate) fn new(site: &'a Site, command: &str) -> io::Result<Self> {
         if site.work.to_string_lossy().contains([':', '\n', '"', '\\']) {
             let problem = format!(
                 "{} cannot go on PATH; set XDG_STATE_HOME and XDG_CACHE_HOME to folders with plainer names",
@@ -28,7 +32,7 @@ impl<'a> Rig<'a> {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
         }
         fs::create_dir(site.work.join("out"))?;
-        let mut rig = Self { site, additions: Vec::new() };
+        let mut rig = Self { site, additions: Vec::new(), command: command.into(), plan: plan(site) };
         rig.file("shim.sh", include_str!("shim.sh"))?;
         rig.prepend("PATH", ':', rig.path("bin"));
         Ok(rig)
@@ -52,8 +56,8 @@ impl<'a> Rig<'a> {
 
     /// Stands `text` in front of a program, if there is one: a script that asks whether it exists must get the truth.
     pub(crate) fn shim(&self, program: &str, text: &str) -> io::Result<()> {
-        let in_project =
-            [".venv/bin", "node_modules/.bin"].iter().any(|bin| self.site.dir.join(bin).join(program).exists());
+        let mut folders = Ecosystem::list(|it| it.runners.program_folders);
+        let in_project = folders.any(|bin| self.site.dir.join(bin).join(program).exists());
         if in_project || which::which(program).is_ok() { self.program(&format!("bin/{program}"), text) } else { Ok(()) }
     }
 
@@ -63,31 +67,15 @@ impl<'a> Rig<'a> {
         }
     }
 
-    /// Writes what the probes share, and returns the command that runs `test` with them armed.
-    pub(crate) fn finish(self, test: &str) -> io::Result<String> {
+    /// Writes what the probes share, and returns the command that runs the tests with them armed.
+    pub(crate) fn finish(mut self) -> io::Result<String> {
         let site = self.site;
-        let imports = import_root(&site.dir);
-        let files =
-            site.selection.files().map(|files| files.iter().map(|file| site.root.join(file)).collect::<Vec<_>>());
-        let located = |test: &TestName| {
-            let file = test.file.as_ref().map(|file| site.root.join(file).to_string_lossy().into_owned());
-            json!({ "file": file, "name": test.name.trim() })
-        };
-        let plan = json!({
-            "root": site.root.to_string_lossy(),
-            "imports": imports.as_deref().map(Path::to_string_lossy),
-            "files": files.as_ref().map(|files| files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>()),
-            "names": site.selection.names(),
-            "tests": site.selection.tests().map(|tests| tests.iter().map(located).collect::<Vec<_>>()),
-            "pattern": site.selection.title_pattern(),
-            "additions": self.additions,
-        });
-        self.file("plan.json", &plan.to_string())?;
+        self.plan["additions"] = json!(self.additions);
+        self.file("plan.json", &self.plan.to_string())?;
 
         let mut arm = format!("export PROOFRUN_PROBE={}\n", quote(&site.work.to_string_lossy()));
         let mut disarm = String::new();
-        let lasting = [("PATH", venv_programs(&site.dir)), ("PYTHONPATH", imports)];
-        let lasting = lasting.into_iter().filter_map(|(name, path)| Some((name, ':', path?.display().to_string())));
+        let lasting = search_paths(&site.dir).map(|(name, folder)| (name, ':', folder));
         for (name, separator, item) in lasting.chain(self.additions.iter().cloned()) {
             let _ = writeln!(arm, "export {name}={}\"${{{name}:+{separator}${name}}}\"", quote(&item));
         }
@@ -98,10 +86,35 @@ impl<'a> Rig<'a> {
         self.file("arm.sh", &arm)?;
         self.file("disarm.sh", &disarm)?;
 
-        // No shim stands in front of `PYTHONPATH=src .venv/bin/python`.
-        let test = regex!(r"(^|[\s;&|(])PYTHONPATH=").replace_all(test, "${1}PYTHONPATH=\"$$PROOFRUN_PROBE/python\":");
-        Ok(format!(". {} || exit\n{test}", quote(&self.path("arm.sh"))))
+        Ok(format!(". {} || exit\n{}", quote(&self.path("arm.sh")), self.command))
     }
+}
+
+fn plan(site: &Site) -> Value {
+    let files = site.selection.files().map(|files| files.iter().map(|file| site.root.join(file)).collect::<Vec<_>>());
+    let located = |test: &TestName| {
+        let file = test.file.as_ref().map(|file| site.root.join(file).to_string_lossy().into_owned());
+        json!({ "file": file, "name": test.name.trim() })
+    };
+    json!({
+        "root": site.root.to_string_lossy(),
+        "files": files.as_ref().map(|files| files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>()),
+        "names": site.selection.names(),
+        "tests": site.selection.tests().map(|tests| tests.iter().map(located).collect::<Vec<_>>()),
+        "pattern": site.selection.title_pattern(),
+    })
+}
+
+/// Variables for any command of `component` in the tree at `root`, given the `PATH` that it would otherwise get.
+///
+/// Call it once dependencies are prepared or borrowed. [`crate::TestCommand`] does the same for tests by itself.
+pub fn environment(component: &Component, root: &Path, path: &str) -> Vec<(String, String)> {
+    let value = |name, folder| if name == "PATH" { format!("{folder}:{path}") } else { folder };
+    search_paths(&folder(component, root)).map(|(name, folder)| (name.into(), value(name, folder))).collect()
+}
+
+fn search_paths(dir: &Path) -> impl Iterator<Item = (&'static str, String)> {
+    Ecosystem::all().filter_map(|ecosystem| ecosystem.runners.search_paths).flat_map(move |paths| paths(dir))
 }
 
 /// One word for a shell.

@@ -8,7 +8,7 @@ use proofrun_config::Component;
 use crate::run::rig::Rig;
 use crate::run::session::Session;
 use crate::run::site::Site;
-use crate::{go, javascript, python, reports, rust};
+use crate::{Ecosystem, reports};
 
 pub(crate) trait Runner: Send + Sync {
     /// Sets up a probe, which must cost nothing and change nothing if the command never starts this runner.
@@ -23,14 +23,5 @@ pub(crate) fn for_component(component: &Component) -> Vec<Box<dyn Runner>> {
     if let Some(report) = &component.report {
         return vec![Box::new(reports::Reports::named(report))];
     }
-    vec![
-        Box::new(python::pytest::Pytest),
-        Box::new(python::unittest::Unittest),
-        Box::new(rust::cargo::Cargo),
-        Box::new(rust::nextest::Nextest),
-        Box::new(go::runner::Go),
-        Box::new(javascript::bun::Bun),
-        Box::new(javascript::node::JavaScript),
-        Box::new(reports::Reports::pester()),
-    ]
+    Ecosystem::all().filter_map(|ecosystem| ecosystem.runners.all).flat_map(|all| all()).collect()
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::TestResult;
+use crate::ecosystem::Naming;
 
 /// Narrows what the component's own command would run. Where a runner cannot narrow, more runs and the report is
 /// filtered, so judge such a run by its report: the exit status may come from another test.
@@ -14,7 +15,7 @@ pub enum Selection {
     /// Paths from the repository's root.
     Files(Vec<String>),
     Tests(Vec<TestName>),
-    /// All but the test functions of these names. Only `cargo test` and `go test` can leave them out.
+    /// All but the test functions of these names. Only some runners can leave them out.
     AllBut(Vec<String>),
 }
 
@@ -66,7 +67,7 @@ impl Selection {
         Some(self.tests()?.iter().map(|test| test.name.trim()).collect())
     }
 
-    /// A JavaScript pattern that matches at least the selected tests, however a runner joins their titles.
+    /// A regex that matches at least the selected tests, however a runner joins their titles.
     pub(crate) fn title_pattern(&self) -> Option<String> {
         let patterns = self.tests()?.iter().map(|test| {
             let name = test.name.trim();
@@ -84,7 +85,8 @@ pub(crate) fn names_match(reported: &str, file: &str, given: &str) -> bool {
     if reported == given {
         return true;
     }
-    let titled = !matches!(file.rsplit_once('.'), Some((_, "py" | "rs" | "go")));
+    let naming = Naming::of(file);
+    let titled = naming == Naming::Titles;
     if titled && titles_match(reported, given.strip_prefix(file).unwrap_or(given)) {
         return true;
     }
@@ -98,10 +100,9 @@ pub(crate) fn names_match(reported: &str, file: &str, given: &str) -> bool {
     }
     let (own, given, place) = (parts(reported), parts(given), parts(file));
     let lead = given.iter().take_while(|part| place.contains(part) || **part == "crate").count();
-    let subtests = file.ends_with(".go");
-    (0..=lead).map(|skip| &given[skip..]).filter(|rest| !rest.is_empty()).any(|rest| match (titled, subtests) {
-        (true, _) => own.ends_with(rest),
-        (_, true) => own.starts_with(rest) || own.ends_with(rest),
+    (0..=lead).map(|skip| &given[skip..]).filter(|rest| !rest.is_empty()).any(|rest| match naming {
+        Naming::Titles => own.ends_with(rest),
+        Naming::Subtests => own.starts_with(rest) || own.ends_with(rest),
         // A class or module stands for the tests in it.
         _ => own.windows(rest.len()).any(|window| window == rest),
     })

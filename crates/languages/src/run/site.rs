@@ -7,7 +7,7 @@ use std::path::{Component as Part, Path, PathBuf};
 use proofrun_config::Component;
 
 use crate::Selection;
-use crate::run::environment::folder;
+use crate::ecosystem::entries;
 
 /// The code under test can write the files that are read here, so none is trusted to be small.
 const READ_LIMIT: u64 = 256 << 20;
@@ -50,11 +50,13 @@ impl Site {
     }
 }
 
+pub(crate) fn folder(component: &Component, root: &Path) -> PathBuf {
+    if component.path == "." { root.into() } else { root.join(&component.path) }
+}
+
 /// The entries of `folder` that are named `kind.something`.
 pub(crate) fn children(folder: &Path, kind: &str) -> Vec<PathBuf> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut paths: Vec<_> =
-        entries.map(|entry| entry.path()).filter(|path| path.file_stem().is_some_and(|stem| stem == kind)).collect();
+    let mut paths: Vec<_> = entries(folder).filter(|path| path.file_stem().is_some_and(|stem| stem == kind)).collect();
     paths.sort();
     paths
 }

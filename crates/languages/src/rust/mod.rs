@@ -1,12 +1,16 @@
 //! Rust, under `cargo test` or nextest.
 
 mod binary;
-pub(crate) mod cargo;
+mod caches;
+mod cargo;
 mod compile;
-pub(crate) mod detect;
+mod detect;
+mod ecosystem;
 mod modules;
-pub(crate) mod nextest;
+mod nextest;
 mod shim;
+
+pub(crate) use ecosystem::ecosystem;
 
 use std::sync::OnceLock;
 

@@ -71,7 +71,7 @@ test('unprobed', () => assert.deepEqual([process.env.PROOFRUN_PROBE, process.env
 fn empty_skipped_and_cut_off_runs_prove_nothing() {
     for tests in ["", "test.skip('a', () => {}); test.todo('b');"] {
         let run = project(&[("a.test.js", tests)]).run(NODE);
-        assert!(run.exits(true).report.complete && !run.report.passed(), "{:?}", run.report);
+        assert!(run.exits(true).report.complete && !run.is_green(), "{:?}", run.report);
     }
     project(&[("a.test.js", "process.exit(0); test('a', () => {});")]).run(NODE).exits(true).is_cut_off();
     let run = project(&[("a.test.js", "test('a', () => {}); test('b', () => process.exit(0));")]).run(NODE);

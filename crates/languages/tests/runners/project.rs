@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use proofrun_config::Component;
-use proofrun_languages::{Cause, Report, Selection, TestCommand, TestName, TestResult};
+use proofrun_languages::{Cause, Outcome, Report, Selection, TestCommand, TestName, TestResult};
 use tempfile::TempDir;
 
 pub(crate) struct Project {
@@ -119,7 +119,7 @@ impl Run {
 
     #[track_caller]
     pub(crate) fn is_cut_off(&self) -> &Self {
-        assert!(!self.report.complete && !self.report.gaps.is_empty() && !self.report.passed(), "{}", self.context());
+        assert!(!self.report.complete && !self.report.gaps.is_empty(), "{}", self.context());
         self
     }
 
@@ -127,6 +127,13 @@ impl Run {
     pub(crate) fn test(&self, name: &str) -> &TestResult {
         let found = self.report.tests.iter().find(|test| test.name == name);
         found.unwrap_or_else(|| panic!("no test is named {name}: {}", self.context()))
+    }
+
+    /// The run is whole, a test passed, and nothing failed.
+    pub(crate) fn is_green(&self) -> bool {
+        let Report { complete, load_errors, tests, .. } = &self.report;
+        let is_red = tests.iter().any(|test| test.outcome.is_red()) || !load_errors.is_empty();
+        *complete && !is_red && self.report.count(Outcome::Passed) > 0
     }
 
     fn context(&self) -> String {

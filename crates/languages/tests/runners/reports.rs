@@ -99,8 +99,8 @@ fn tap_that_breaks_its_plan_is_no_pass() {
     for tap in ["ok 1 a\n", "1..2\nok 1 a\n", "1..1\nok 1 a\nok 2 b\n", "1..1\nok 1 a\nBail out! no database\n", ""] {
         printed(tap).is_cut_off();
     }
-    assert!(printed("ok 1 a\r\n1..1\r\n").report.passed());
-    assert!(!printed("1..0 # SKIP no display\n").report.passed());
+    assert!(printed("ok 1 a\r\n1..1\r\n").is_green());
+    assert!(!printed("1..0 # SKIP no display\n").is_green());
 }
 
 #[test]

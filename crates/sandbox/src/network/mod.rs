@@ -13,6 +13,6 @@ mod upstream;
 pub use hosts::{explain_refusal, host_of};
 pub(crate) use namespace::{OwnNetwork, listen_inside};
 pub(crate) use proxy::Proxy;
-pub use registries::Registries;
+pub use registries::{Registries, is_archive};
 pub use request::Request;
 pub use server::{Server, Sockets};

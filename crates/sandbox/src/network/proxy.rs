@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
+use proofrun_languages::Ecosystem;
 use url::{Position, Url};
 
 use super::hosts::{HostList, Scope, Target, explain_refusal, scope};
@@ -70,22 +71,13 @@ impl Proxy {
         let in_both_cases =
             usual.into_iter().flat_map(|(name, value)| [(name.into(), value), (name.to_uppercase(), value)]);
         env.extend(in_both_cases.map(|(name, value)| (name.into(), value.into())));
-        let java =
-            ["http", "https"].map(|it| format!(" -D{it}.proxyHost=127.0.0.1 -D{it}.proxyPort={}", self.port)).concat();
-        env.entry("GRADLE_OPTS".into()).or_default().push(&java);
-        env.entry("MAVEN_OPTS".into()).or_default().push(java + " -Daether.connector.http.useSystemProperties=true");
+        let filled = |value: &str| value.replace("$port", &self.port.to_string());
+        for (name, options) in Ecosystem::list(|it| it.packages.proxy_options) {
+            env.entry(name.into()).or_default().push(filled(options));
+        }
         if policy.network == Network::Listed {
-            // These tools ignore the usual variables, or let their own settings win.
-            let own = [
-                "npm_config_proxy",
-                "npm_config_https_proxy",
-                "YARN_HTTP_PROXY",
-                "YARN_HTTPS_PROXY",
-                "PIP_PROXY",
-                "CARGO_HTTP_PROXY",
-            ];
-            env.extend(own.map(|name| (name.into(), url.as_str().into())));
-            env.insert("NODE_USE_ENV_PROXY".into(), "1".into());
+            let own = Ecosystem::list(|it| it.packages.proxy_variables);
+            env.extend(own.map(|(name, value)| (name.into(), filled(value).into())));
         }
     }
 

@@ -7,8 +7,10 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use proofrun_languages::ecosystem::{Ecosystem, RegistryProbe};
 use serde::{Deserialize, Serialize};
 
 use super::host_of;
@@ -20,70 +22,23 @@ const SEEN: &str = "seen";
 const ANSWER_LASTS: Duration = Duration::from_secs(24 * 60 * 60);
 const TIME_BOX: Duration = Duration::from_secs(60);
 
-/// A question to a package manager.
-struct Probe {
-    /// A project uses it if it has a file whose name starts with one of these, or its `prepare` has such a word.
-    signs: &'static [&'static str],
-    /// Downloads a package without running any of it, which shows the host of the files as well as that of the
-    /// index. Addresses that it prints count too.
-    script: &'static [&'static str],
-}
-
-const PYTHON: &[&str] = &["pyproject.toml", "requirements", "setup.py", "Pipfile", "pip", "uv", "poetry"];
-/// Writes `probe.txt`, which wants one package from the indexes that the project's requirements name.
-const REQUIREMENTS: &str = "unset PIP_FIND_LINKS UV_FIND_LINKS
-    (cat requirements*.txt | grep -E '^(-i|--(extra-)?index-url|--trusted-host)'; echo six) >probe.txt";
+/// Words of a setting that names a registry. Each language adds its own to these lists.
+const REGISTRY_WORDS: [&str; 3] = ["registr", "index", "mirror"];
+const ARCHIVES: [&str; 3] = [".tgz", ".tar.gz", ".zip"];
+/// Files of a project that configure a package manager, or choose its version.
+const SETTINGS: [&str; 1] = [".tool-versions"];
 
 /// The quickest first, since a command waits for them.
-#[rustfmt::skip]
-const PROBES: &[Probe] = &[
-    Probe { signs: &["go.mod"], script: &["go env GOPROXY && go env GOSUMDB | sed '/^off$/d; s,^,https://,; s,+, ,'"] },
-    Probe {
-        signs: PYTHON,
-        script: &[
-            REQUIREMENTS,
-            "command -v uv || exit 0",
-            "uv pip install --no-deps --only-binary :all: --target uv -r probe.txt >/dev/null",
-        ],
-    },
-    Probe {
-        signs: &["Cargo.toml", "cargo"],
-        script: &[
-            "mkdir src; : >src/lib.rs",
-            r#"printf '[package]\nname = "probe"\nversion = "0.1.0"\n[dependencies]\nitoa = "=1.0.0"\n' >Cargo.toml"#,
-            "CARGO_NET_RETRY=1 cargo fetch",
-        ],
-    },
-    Probe {
-        signs: &["package.json", "npm", "pnpm", "yarn", "bun"],
-        script: &[
-            "echo {} >package.json",
-            "if command -v npm; then npm pack --fetch-retries 0 ms; else bun add --ignore-scripts ms; fi >/dev/null",
-        ],
-    },
-    Probe { signs: &["pnpm"], script: &["pnpm config get registry"] },
-    Probe { signs: &["yarn"], script: &["yarn config get registry; yarn config get npmRegistryServer"] },
-    Probe {
-        signs: PYTHON,
-        script: &[
-            REQUIREMENTS,
-            "python=python3; $python -c 'import pip' || { $python -m venv venv; python=venv/bin/python; }",
-            "$python -m pip download --no-deps --only-binary :all: --retries 1 -r probe.txt >/dev/null",
-        ],
-    },
-];
+static PROBES: LazyLock<Vec<&RegistryProbe>> = LazyLock::new(|| {
+    let mut probes: Vec<_> = Ecosystem::all().flat_map(|it| it.packages.registry_probes).collect();
+    probes.sort_by_key(|probe| probe.order);
+    probes
+});
 
-/// Files that configure a package manager, or choose its version.
-#[rustfmt::skip]
-const SETTINGS: &[&str] = &[
-    ".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "pnpm-workspace.yaml", "uv.toml", "pyproject.toml", "Pipfile",
-    ".cargo/config.toml", ".cargo/config", "rust-toolchain", "rust-toolchain.toml", ".python-version", ".tool-versions",
-];
-
-/// Words of a setting that names a registry.
-const REGISTRY_WORDS: &[&str] =
-    &["registr", "index", "find-links", "find_links", "mirror", "goproxy", "dist_server", "source]"];
-const ARCHIVES: &[&str] = &[".tgz", ".tar.gz", ".whl", ".zip"];
+/// Whether a path ends as a package's file does.
+pub fn is_archive(path: &str) -> bool {
+    Ecosystem::list(|it| it.packages.archives).chain(ARCHIVES).any(|ending| path.ends_with(ending))
+}
 
 /// What is known of a project's registries. By default it is nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -106,14 +61,15 @@ impl Registries {
     pub fn add(&mut self, folder: &str, prepare: &str, manifests: &[String], read: impl Fn(&str) -> Option<String>) {
         self.installers.add_command(prepare);
         let above: Vec<_> = Path::new(folder.strip_suffix('.').unwrap_or(folder)).ancestors().collect();
-        let settings = above.iter().rev().flat_map(|folder| SETTINGS.iter().map(|name| (folder.join(name), *name)));
+        let known: Vec<_> = Ecosystem::list(|it| it.packages.project_settings).chain(SETTINGS).collect();
+        let settings = above.iter().rev().flat_map(|folder| known.iter().map(|name| (folder.join(name), *name)));
         let listed = manifests.iter().map(|path| (PathBuf::from(path), path.rsplit('/').next().unwrap_or_default()));
         let (mut files, mut names) = (BTreeMap::new(), Vec::new());
         for (path, name) in settings.chain(listed) {
             let Some(text) = path.to_str().and_then(&read) else { continue };
             let is_lock = name.contains("lock") || name.contains("shrinkwrap");
             self.named.extend(named_in(&text, is_lock));
-            if SETTINGS.contains(&name) || name.starts_with("requirements") {
+            if known.contains(&name) || Ecosystem::lists(|it| it.packages.probe_inputs, name) {
                 files.insert(name.to_owned(), text);
             }
             names.push(name);
@@ -219,11 +175,11 @@ fn named_in(text: &str, is_lock: bool) -> BTreeSet<String> {
             // A line with nothing but an address goes on with the setting above it.
             key = before.to_lowercase();
         }
-        let is_registry =
-            key.trim() == "-i" || REGISTRY_WORDS.iter().any(|word| key.contains(word) || table.contains(word));
+        let mut words = Ecosystem::list(|it| it.packages.registry_words).chain(REGISTRY_WORDS);
+        let is_registry = key.trim() == "-i" || words.any(|word| key.contains(word) || table.contains(word));
         for word in rest.split(|c: char| c.is_whitespace() || "\"',|{}".contains(c)) {
             let path = word.split(['#', '?']).next().unwrap_or_default();
-            let is_download = word.starts_with("git+") || ARCHIVES.iter().any(|end| path.ends_with(end));
+            let is_download = word.starts_with("git+") || is_archive(path);
             // In a lock file or a manifest in JSON, the key may be a package's name.
             let is_setting = is_registry && !is_lock && !key.starts_with('"');
             if is_setting || is_lock && is_download {

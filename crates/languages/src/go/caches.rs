@@ -1,11 +1,19 @@
-//! Go: the user's module cache is laid out as a proxy, so it serves as the first one.
+//! Go's caches. The user's module cache is laid out as a proxy, so it serves as the first one.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use crate::Policy;
-use crate::environment::{Variables, path_in, user_folder, without_logins};
+use crate::ecosystem::{Edit, Variables, path_in, user_folder};
+
+pub(super) const BUILD: &str = "go-build";
+
+/// Go tracks only the C files in a package's own folder.
+pub(super) fn stale(edit: &Edit) -> Vec<PathBuf> {
+    let endings = [".h", ".hh", ".hpp", ".hxx", ".inc", ".def", ".c", ".cc", ".cpp", ".cxx", ".a"];
+    let touches_c = edit.changed.iter().any(|path| endings.iter().any(|ending| path.ends_with(ending)));
+    if touches_c { vec![edit.caches.join(BUILD)] } else { Vec::new() }
+}
 
 /// What Go uses when the user has set nothing, from the `go.env` that comes with the toolchain.
 fn default_proxies() -> Option<String> {
@@ -44,18 +52,17 @@ pub(super) fn downloads() -> Option<PathBuf> {
     Some(modules.join("cache/download")).filter(|folder| folder.is_dir())
 }
 
-pub(super) fn variables(policy: &Policy) -> Variables {
+pub(super) fn variables(_: &Path, _: &Path) -> Variables {
     // Without the flag, Go makes its cache read-only, and `rm -r` cannot remove proofrun's folders.
     let flags = format!("-modcacherw {}", setting("GOFLAGS").unwrap_or_default());
-    let mut all = Variables::from([("GOFLAGS".into(), flags.trim_end().into())]);
+    let mut all = vec![("GOFLAGS", flags.trim_end().into())];
     static PROXIES: LazyLock<Option<String>> = LazyLock::new(|| setting("GOPROXY").or_else(default_proxies));
     if let Some(folder) = downloads().as_deref().and_then(|folder| folder.to_str())
         && let Some(proxies) = &*PROXIES
     {
         let address: String =
             folder.chars().map(|c| if "%,|?# ".contains(c) { format!("%{:02X}", c as u8) } else { c.into() }).collect();
-        let rest = if policy.keeps_login_in("GOPROXY") { proxies.clone() } else { without_logins(proxies) };
-        all.insert("GOPROXY".into(), format!("file://{address},{rest}").into());
+        all.push(("GOPROXY", format!("file://{address},{proxies}")));
     }
     all
 }
