@@ -3,7 +3,7 @@
 use globset::{Glob, GlobMatcher};
 
 use crate::Snapshot;
-use crate::settings::pytest_option;
+use crate::settings::option_of;
 
 /// What `python_functions` and `python_classes` add to the usual names, which unittest keeps whatever they say.
 pub(crate) struct Naming {
@@ -17,7 +17,7 @@ impl Naming {
         let [functions, classes] = ["python_functions", "python_classes"].map(|option| {
             let glob =
                 |word: &str| Glob::new(&if word.contains(['*', '?', '[']) { word.into() } else { format!("{word}*") });
-            let values = pytest_option(tree, folder, option);
+            let values = option_of(tree, folder, "pytest", option);
             let words = values.iter().flat_map(|value| value.split_whitespace());
             words.filter_map(|word| Some(glob(word).ok()?.compile_matcher())).collect()
         });

@@ -20,6 +20,10 @@ pub struct Language {
     pub is_compiled: bool,
     /// How the names of the files that build or manage a project start, in lower case.
     pub build_scripts: &'static [&'static str],
+    /// Finds the values in a settings file that is written in it.
+    pub(crate) data: LazyQuery,
+    /// The kinds of node that, like a comment, may speak to a checker.
+    pub(crate) attributes: &'static [&'static str],
     /// Whether a path says that the tests cannot run this file, as when it is for another platform.
     pub is_out_of_reach: fn(&str) -> bool,
     /// `None` for a language that gets no hit markers or mutants.

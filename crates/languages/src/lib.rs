@@ -25,6 +25,7 @@ mod output;
 mod records;
 mod reports;
 mod run;
+pub mod settings;
 mod syntax;
 
 mod go;

@@ -2,48 +2,89 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value;
+use proofrun_languages::Language;
+use proofrun_languages::settings::List;
+use serde_json::{Map, Value, json};
 use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::ini;
-use crate::lower::lower;
-use crate::syntax::{Language, MAX_PARSED, Parsed};
-use crate::term::{Tag, Term};
+use crate::Snapshot;
+use crate::trace::name_of;
 
 /// The most values that a YAML file may come to, since each alias can multiply its size.
 const MOST_VALUES: usize = 200_000;
-
 /// A deeper one would overflow the stack of its reader.
 const DEEPEST: usize = 100;
 
-/// `None` if the file is broken, which its tool will say better.
-pub(super) fn parse(name: &str, text: &str) -> Option<Value> {
-    let ending = name.rsplit('.').next().unwrap_or(name);
-    let script = |language, text: &str| {
-        Some(Parsed::new(language, text))
-            .filter(|parsed| parsed.error_line().is_none())
-            .map(|parsed| lower(&parsed, true))
-    };
-    match ending {
-        "toml" | "config" => toml::from_str(text).ok(),
-        "yml" | "yaml" if yaml_size(text)? > MOST_VALUES => None,
-        "yml" | "yaml" => {
-            YamlLoader::load_from_str(text).ok().map(|documents| documents.first().map_or(Value::Null, from_yaml))
+/// `None` if the file is broken, which its tool will say better. `language` is for a name that tells no format.
+pub(super) fn parse(path: &str, text: &str, language: Option<&'static Language>) -> Option<Value> {
+    match name_of(path) {
+        name if List::Toml.has(name) => toml::from_str(text).ok(),
+        name if List::Json.has(name) => jsonc_parser::parse_to_serde_value(text, &Default::default()).ok(),
+        name if List::Ini.has(name) => Some(ini(text)),
+        name if List::IgnoreFiles.has(name) => {
+            Some(json!({ "ignores": text.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>() }))
         }
-        "ini" | "cfg" | "flake8" | "pylintrc" | "coveragerc" | "npmrc" => Some(ini::parse(text)),
-        "eslintignore" => Some(
-            serde_json::json!({ "ignores": text.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>() }),
-        ),
-        "json" if text.len() >= MAX_PARSED - 3 => serde_json::from_str(text).ok(),
-        // JSON with comments and trailing commas is JavaScript.
-        "json" | "jsonc" | "eslintrc" | "lintrc" | "nycrc" | "c8rc" => {
-            script(Language::JavaScript, &format!("({text}\n)"))?.kids().first().map(json)
-        }
-        "psd1" => script(Language::PowerShell, text).map(|root| written(&root)),
-        "py" => script(Language::Python, text).map(|root| assigned(&root)),
-        _ => script(Language::of(name)?, text).map(|root| written(&root)),
+        name if is_yaml(name) && yaml_size(text)? > MOST_VALUES => None,
+        name if is_yaml(name) => Some(YamlLoader::load_from_str(text).ok()?.first().map_or(Value::Null, from_yaml)),
+        name => Language::of(name).or(language)?.data(text),
     }
+}
+
+/// Null if the file is missing or broken.
+pub(super) fn read(tree: &dyn Snapshot, path: &str) -> Value {
+    tree.text(path).and_then(|text| parse(path, &text, None)).unwrap_or_default()
+}
+
+pub(super) fn is_yaml(path: &str) -> bool {
+    path.ends_with(".yml") || path.ends_with(".yaml")
+}
+
+/// The texts of a value, or of a list at any depth.
+pub(super) fn leaves(value: &Value) -> Vec<String> {
+    match value {
+        Value::Null | Value::Object(_) => Vec::new(),
+        Value::Array(items) => items.iter().flat_map(leaves).collect(),
+        other => vec![plain(other).trim().into()],
+    }
+}
+
+/// A value as text, with no quotes around a string.
+pub(super) fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
+pub(super) fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(super) fn ini_heading(line: &str) -> Option<&str> {
+    Some(line.strip_prefix('[')?.split_once(']')?.0.trim())
+}
+
+/// An object of sections, each an object of strings. An indented line continues the value above it.
+pub(super) fn ini(text: &str) -> Value {
+    let (mut sections, mut section, mut key) = (json!({}), "", "");
+    for line in text.lines() {
+        let content = line.split(" #").next().unwrap_or(line).trim();
+        if content.is_empty() || content.starts_with(['#', ';']) {
+            continue;
+        }
+        if let Some(name) = ini_heading(line) {
+            (section, key) = (name, "");
+            sections[section] = sections.get(section).cloned().unwrap_or(json!({}));
+        } else if line.starts_with([' ', '\t']) && !key.is_empty() {
+            sections[section][key] = format!("{}\n{content}", plain(&sections[section][key])).into();
+        } else if let Some((name, value)) = content.split_once(['=', ':']) {
+            key = name.trim();
+            sections[section][key] = value.trim().into();
+        }
+    }
+    sections
 }
 
 /// How many values a YAML text has with its aliases written out.
@@ -69,60 +110,15 @@ fn from_yaml(node: &Yaml) -> Value {
     match node {
         Yaml::Hash(pairs) => {
             let merged = node["<<"].as_vec().map_or(std::slice::from_ref(&node["<<"]), Vec::as_slice);
-            let mut members = serde_json::Map::new();
-            members.extend(merged.iter().rev().filter_map(|other| from_yaml(other).as_object().cloned()).flatten());
-            let key = |key: &Yaml| {
-                key.as_i64()
-                    .map(|number| number.to_string())
-                    .or(key.as_str().filter(|key| *key != "<<").map(String::from))
-            };
-            members.extend(pairs.iter().filter_map(|(name, value)| Some((key(name)?, from_yaml(value)))));
-            members.into()
+            let merged = merged.iter().rev().filter_map(|other| from_yaml(other).as_object().cloned()).flatten();
+            let own = pairs.iter().filter(|(key, _)| key.as_str() != Some("<<"));
+            let own = own.map(|(key, value)| (plain(&from_yaml(key)), from_yaml(value)));
+            merged.chain(own).collect::<Map<_, _>>().into()
         }
         Yaml::Array(items) => items.iter().map(from_yaml).collect(),
         Yaml::String(text) | Yaml::Real(text) => text.as_str().into(),
         Yaml::Integer(number) => (*number).into(),
         Yaml::Boolean(on) => (*on).into(),
         _ => Value::Null,
-    }
-}
-
-/// The objects that a program spells out, in order, and the presets that it names.
-fn written(root: &Term) -> Value {
-    let (mut found, mut pending) = (Vec::new(), vec![root]);
-    while let Some(term) = pending.pop() {
-        match term.tag() {
-            Tag::Record => found.push(json(term)),
-            Tag::Call if term.word() == "globalIgnores" => {
-                found.push(serde_json::json!({ "ignores": term.arguments().first().map(json) }))
-            }
-            Tag::Attr if term[0].word() == "configs" => found.push(serde_json::json!({ "extends": term.to_string() })),
-            Tag::Let => pending.push(&term[1]),
-            _ => pending.extend(term.kids().iter().rev()),
-        }
-    }
-    found.into()
-}
-
-/// What a Python module assigns whatever the platform.
-fn assigned(root: &Term) -> Value {
-    let statements = root.kids().iter().filter(|statement| statement.is(Tag::Block)).flat_map(Term::kids);
-    let constants = statements.filter(|statement| statement.is(Tag::Let) && statement[1].is_literal());
-    Value::Object(constants.map(|constant| (constant[0].text().to_owned(), json(&constant[1]))).collect())
-}
-
-fn json(term: &Term) -> Value {
-    match term.tag() {
-        Tag::Null => Value::Null,
-        Tag::Record => Value::Object(
-            term.kids()
-                .iter()
-                .filter(|pair| pair.is(Tag::Pair))
-                .map(|pair| (pair[0].text().to_owned(), json(&pair[1])))
-                .collect(),
-        ),
-        Tag::List => term.kids().iter().map(json).collect(),
-        _ if term.is_scalar() => term.text().into(),
-        _ => term.to_string().into(),
     }
 }

@@ -1,24 +1,24 @@
-//! The settings layer: runners, linters and type checkers told to look away.
+//! The settings layer: changes that make a runner, a linter or a type checker check less.
+//!
+//! What each tool's settings mean is data, in `proofrun_languages::settings`.
 
-mod checkers;
 mod ci;
 mod commands;
 mod compare;
 mod configs;
 mod coverage;
+mod folder;
 mod formats;
-mod ini;
 mod layer;
-mod measured;
+mod patterns;
 mod restore;
-mod rules;
 mod setting;
+mod shell;
 mod suppressions;
+mod task_checks;
 mod tasks;
-mod tools;
 
-pub use checkers::base_checkers;
 pub(crate) use ci::is_ci_file;
-pub(crate) use configs::pytest_option;
+pub(crate) use configs::option_of;
 pub use layer::settings;
-pub use restore::base_settings;
+pub use restore::{base_checkers, base_settings};

@@ -1,35 +1,24 @@
-//! Finds the named commands of one folder: scripts of `package.json`, targets of a Makefile, and their kin.
+//! Finds the named commands of one folder: a manifest's scripts, a Makefile's targets, and the like.
 
 use std::collections::{BTreeMap, HashMap};
 
+use proofrun_config::REPO_FILE;
+use proofrun_languages::settings::{List, Role, TaskFile, Tool, task_files};
+use proofrun_model::clip;
 use serde_json::Value;
 
-use super::commands::{Step, options, steps};
-use super::formats::parse;
-use super::setting::Setting;
-use super::tools::{Role, Tool};
+use super::commands::{Started, Step, started_by};
+use super::formats::{items, members, plain, read};
+use super::setting::{QUOTED, options};
+use super::shell::steps;
 use crate::Snapshot;
 use crate::trace::{join, name_of};
 
-pub(super) const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile", "justfile", "Justfile"];
+const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile", "justfile", "Justfile"];
+/// Words in the name of a task that is for a person at work, and is no check.
+const BY_HAND: &str = "watch update fix debug dev snapshot snapshots ui only fast quick install clean";
 /// How many tasks may call one another.
 pub(super) const NESTING: usize = 4;
-/// Words in the name of a task that is for a person at work, and is no check.
-const BY_HAND: &[&str] = &[
-    "watch",
-    "update",
-    "fix",
-    "debug",
-    "dev",
-    "snapshot",
-    "snapshots",
-    "ui",
-    "only",
-    "fast",
-    "quick",
-    "install",
-    "clean",
-];
 
 /// A command that has a name, with the tasks that it calls read in their place.
 pub(super) struct Task {
@@ -41,16 +30,14 @@ pub(super) struct Task {
 }
 
 impl Task {
-    /// Each tool that it starts, with the settings that it gives it.
-    pub(super) fn tools(&self) -> Vec<(Tool, Vec<Setting>)> {
-        let lints = matches!(self.role(), Some(Role::Lint | Role::Types));
+    /// Each tool that it starts. In a task that lints, a program that is not known is the project's own linter.
+    pub(super) fn tools(&self) -> Started {
+        let (lints, linter) = (matches!(self.role(), Some(Role::Lint | Role::Types)), Tool::named("linter"));
+        let is_linter =
+            |step: &Step| !step.is_inert() && (lints || step.script().is_some_and(|it| it.contains("lint")));
         let started = |step: &Step| match step.tools(&self.file) {
-            known
-                if known.is_empty()
-                    && !step.is_inert()
-                    && (lints || step.script().is_some_and(|script| script.contains("lint"))) =>
-            {
-                vec![(Tool::Linter, options(Tool::Linter, step.arguments(), &self.file))]
+            known if known.is_empty() && is_linter(step) => {
+                vec![(linter, options(linter, step.arguments(), &self.file))]
             }
             known => known,
         };
@@ -60,14 +47,15 @@ impl Task {
     /// What its name says that it checks.
     pub(super) fn role(&self) -> Option<Role> {
         let name = self.name.to_lowercase();
-        let words: Vec<&str> = name.split(|c: char| !c.is_alphanumeric()).collect();
-        let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
+        let words = || name.split(|c: char| !c.is_alphanumeric());
+        let has = |wanted: &str| wanted.split(' ').any(|wanted| words().any(|word| word == wanted));
+        let lists = |list: List| words().any(|word| list.has(word));
         match () {
             () if has(BY_HAND) => None,
-            () if has(&["typecheck", "types", "type", "tsc", "mypy", "typing"]) => Some(Role::Types),
-            () if has(&["lint", "clippy", "vet", "eslint", "ruff"]) => Some(Role::Lint),
-            () if has(&["test", "tests", "testenv", "runtests", "unit", "cov", "coverage"]) => Some(Role::Test),
-            () => has(&["check", "verify", "ci"]).then_some(Role::Aid),
+            () if lists(List::Types) || has("type types") => Some(Role::Types),
+            () if lists(List::Lints) => Some(Role::Lint),
+            () if lists(List::Tests) || has("unit cov coverage") => Some(Role::Test),
+            () => has("check verify ci").then_some(Role::Other),
         }
     }
 }
@@ -76,169 +64,139 @@ impl Task {
 pub(super) type Recipes = BTreeMap<(String, String), Vec<String>>;
 
 pub(super) fn tasks(tree: &dyn Snapshot, folder: &str, scripts: &[&String]) -> Vec<Task> {
-    let recipes = recipes(tree, folder, scripts);
+    let mut recipes = recipes(tree, folder);
+    for path in scripts {
+        recipes.extend(tree.text(path).map(|text| ((path.to_string(), name_of(path).into()), vec![text])));
+    }
     let task = |((file, name), lines): (&(String, String), &Vec<String>)| Task {
         file: file.clone(),
         name: name.clone(),
-        text: lines.join("; ").chars().take(200).collect(),
-        steps: expand(&recipes, lines.iter().flat_map(|line| steps(line)).collect(), NESTING),
+        text: clip(&lines.join("; "), QUOTED),
+        steps: expand_lines(&recipes, lines, NESTING),
     };
     recipes.iter().map(task).collect()
 }
 
-pub(super) fn recipes(tree: &dyn Snapshot, folder: &str, scripts: &[&String]) -> Recipes {
+pub(super) fn recipes(tree: &dyn Snapshot, folder: &str) -> Recipes {
     let mut recipes = Recipes::new();
-    let read = |name: &str| {
-        let path = join(folder, name);
-        tree.text(&path).and_then(|text| parse(name, &text)).map(|whole| (path, whole))
-    };
-    let text = |value: &Value| value.as_str().map(String::from);
-    if let Some((path, whole)) = read("package.json") {
-        let all = &whole["scripts"];
-        for name in all.as_object().into_iter().flat_map(|scripts| scripts.keys()) {
-            let around = ["pre", "", "post"].iter().filter_map(|when| text(&all[format!("{when}{name}")]));
-            recipes.insert((path.clone(), name.clone()), around.collect());
+    for form in task_files() {
+        let path = join(folder, &form.file);
+        let whole = read(tree, &path);
+        let table = if form.table.is_empty() { &whole } else { &whole[&form.table] };
+        for (name, _) in members(table).filter(|(name, _)| form.names.has(name)) {
+            recipes.insert((path.clone(), name.clone()), task_lines(form, table, name));
         }
     }
-    if let Some((path, whole)) = read("proofrun.toml") {
-        for component in whole["component"].as_array().into_iter().flatten() {
-            for check in ["test", "lint", "typecheck"] {
-                let name = format!("{check} of {}", component["name"].as_str().unwrap_or_default());
-                recipes.extend(text(&component[check]).map(|command| ((path.clone(), name), vec![command])));
-            }
-        }
-    }
-    if let Some((path, whole)) = read("tox.ini") {
-        for (name, section) in whole.as_object().into_iter().flatten().filter(|(name, _)| name.starts_with("testenv")) {
-            let ignores = text(&section["ignore_outcome"]).is_some_and(|value| value.eq_ignore_ascii_case("true"));
-            let commands = text(&section["commands"]).unwrap_or_default().replace("\\\n", " ");
-            recipes.insert(
-                (path.clone(), name.clone()),
-                commands.lines().map(|line| recipe_line(line, ignores)).collect(),
-            );
+    let path = join(folder, REPO_FILE);
+    for component in items(&read(tree, &path)["component"]) {
+        for check in ["test", "lint", "typecheck"] {
+            let name = format!("{check} of {}", plain(&component["name"]));
+            recipes.extend(component[check].as_str().map(|command| ((path.clone(), name), vec![command.into()])));
         }
     }
     for path in MAKEFILES.iter().map(|name| join(folder, name)) {
         recipes.extend(tree.text(&path).into_iter().flat_map(|text| targets(&text, &path)));
     }
-    for path in scripts {
-        let name = name_of(path);
-        recipes.extend(tree.text(path).map(|text| (((*path).clone(), name.to_owned()), vec![text])));
-    }
     recipes
 }
 
-/// To make and tox, a line that starts with a dash may fail.
-fn recipe_line(line: &str, ignores: bool) -> String {
+fn task_lines(form: &TaskFile, table: &Value, name: &str) -> Vec<String> {
+    let Some(key) = &form.commands else {
+        let [before, after] = form.hooks.each_ref().map(|hook| format!("{hook}{name}"));
+        return [&before, name, &after].iter().filter_map(|name| table[name].as_str().map(String::from)).collect();
+    };
+    let may_fail = plain(&table[name][&form.may_fail]).eq_ignore_ascii_case("true");
+    let commands = table[name][key].as_str().unwrap_or_default().replace("\\\n", " ");
+    commands.lines().map(|line| recipe_line(line, may_fail)).collect()
+}
+
+/// A line that starts with a dash may fail.
+fn recipe_line(line: &str, may_fail: bool) -> String {
     let command = line.trim_start_matches(['@', '-', '+', ' ', '\t']);
-    if ignores || line[..line.len() - command.len()].contains('-') {
-        format!("{command} || true")
-    } else {
-        command.into()
-    }
+    let may_fail = may_fail || line[..line.len() - command.len()].contains('-');
+    // A placeholder such as `{program}` opens no group of commands.
+    let escape = if command.starts_with('{') && !command.starts_with("{ ") { "\\" } else { "" };
+    format!("{escape}{command}{}", if may_fail { " || true" } else { "" })
 }
 
 fn targets(text: &str, path: &str) -> Recipes {
     let text = text.replace("\\\n", " ");
-    let mut variables = HashMap::from([("MAKE".to_owned(), "make".to_owned())]);
-    let indented = |line: &str| line.starts_with([' ', '\t']);
-    for (name, value) in text.lines().filter(|line| !indented(line)).filter_map(|line| line.split_once('=')) {
-        let known = variables
-            .entry(name.trim_end_matches([':', '?', '+', ' ']).trim_start_matches("export ").into())
-            .or_default();
+    let is_indented = |line: &str| line.starts_with([' ', '\t']);
+    let mut variables = HashMap::from([("MAKE", "make".to_owned())]);
+    for (name, value) in text.lines().filter(|line| !is_indented(line)).filter_map(|line| line.split_once('=')) {
+        let known =
+            variables.entry(name.trim_end_matches([':', '?', '+', ' ']).trim_start_matches("export ")).or_default();
         *known = format!("{} {value}", if name.ends_with('+') { known.as_str() } else { "" }).trim().to_owned();
     }
+    // A variable's value may name another.
     let filled = |line: &str| {
-        let once = |line: String| {
-            variables.iter().fold(line, |line, (name, value)| {
+        variables.iter().chain(&variables).fold(line.to_owned(), |line, (name, value)| match line.len() {
+            ..2000 if line.contains('$') => {
                 line.replace(&format!("$({name})"), value).replace(&format!("${{{name}}}"), value)
-            })
-        };
-        (0..2).fold(line.to_owned(), |line, _| if line.contains('$') && line.len() < 2000 { once(line) } else { line })
-    };
-    let by_flag = variables
-        .get("MAKEFLAGS")
-        .is_some_and(|flags| flags.split_whitespace().any(|flag| ["-i", "--ignore-errors"].contains(&flag)));
-    let ignored = text.lines().find_map(|line| line.strip_prefix(".IGNORE:"));
-    let (mut recipes, mut current) = (Recipes::new(), Vec::new());
-    for line in text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#')) {
-        let rule = line
-            .split_once(':')
-            .filter(|(names, rest)| !indented(line) && !names.contains('=') && !rest.starts_with('='));
-        let lines = match rule {
-            Some((names, needs)) => {
-                current = names.split_whitespace().filter(|name| !name.starts_with('.')).collect();
-                let (needs, inline) = needs
-                    .split('#')
-                    .next()
-                    .and_then(|needs| needs.split_once(';'))
-                    .unwrap_or((needs.split('#').next().unwrap_or(needs), ""));
-                filled(needs)
-                    .split_whitespace()
-                    .map(|need| format!("make {need}"))
-                    .chain((!inline.is_empty()).then(|| filled(inline)))
-                    .collect()
             }
-            None if indented(line) => vec![filled(line)],
-            None => Vec::new(),
+            _ => line,
+        })
+    };
+    let flags = variables.get("MAKEFLAGS").map_or("", String::as_str);
+    let ignored = text.lines().find_map(|line| line.strip_prefix(".IGNORE:")).map(str::trim);
+    let all_may_fail =
+        ignored == Some("") || flags.split_whitespace().any(|flag| ["-i", "--ignore-errors"].contains(&flag));
+    let (mut recipes, mut current) = (Recipes::new(), Vec::new());
+    let is_remark =
+        |line: &str| line.is_empty() || ["#", "$(info ", "$(warning "].iter().any(|it| line.starts_with(it));
+    for line in text.lines().filter(|line| !is_remark(line.trim_start())) {
+        let lines = match line.split_once(':') {
+            _ if is_indented(line) => vec![filled(line)],
+            Some((names, rest)) if !names.contains('=') && !rest.starts_with('=') => {
+                current = names.split_whitespace().filter(|name| !name.starts_with('.')).collect();
+                let rest = filled(rest.split('#').next().unwrap_or(rest));
+                let (needs, inline) =
+                    rest.split_once(';').map_or((&*rest, None), |(needs, it)| (needs, Some(it.into())));
+                needs.split_whitespace().map(|need| format!("make {need}")).chain(inline).collect()
+            }
+            _ => Vec::new(),
         };
         for name in &current {
-            let ignores = by_flag
-                || ignored.is_some_and(|names| {
-                    names.trim().is_empty() || names.split_whitespace().any(|ignored| ignored == *name)
-                });
-            recipes
-                .entry((path.into(), (*name).into()))
-                .or_default()
-                .extend(lines.iter().map(|line| recipe_line(line, ignores)));
+            let may_fail = all_may_fail || ignored.is_some_and(|names| names.split_whitespace().any(|it| it == *name));
+            let recipe = recipes.entry((path.into(), (*name).into())).or_default();
+            recipe.extend(lines.iter().map(|line| recipe_line(&line.replace("$$", "$"), may_fail)));
         }
     }
     recipes
 }
 
-pub(super) fn expand(recipes: &Recipes, own: Vec<Step>, room: usize) -> Vec<Step> {
-    let mut found = Vec::new();
-    for mut step in own {
-        let is_make = step.program().first().is_some_and(|name| name == "make");
-        step.counts &= !(is_make
-            && step.words.iter().any(|word| ["-i", "--ignore-errors", "-n", "--dry-run"].contains(&word.as_str())));
-        let (names, extra) = step
-            .program()
-            .split_at(step.program().iter().position(|word| word == "--").unwrap_or(step.program().len()));
-        let home: &[&str] = match names.first().map(String::as_str) {
-            Some("bun") if names.get(1).is_some_and(|verb| verb == "test") => &[],
-            Some("npm" | "pnpm" | "yarn" | "bun" | "run-s" | "run-p" | "npm-run-all" | "concurrently") => {
-                &["package.json"]
-            }
-            Some("node") if names.iter().any(|word| word == "--run") => &["package.json"],
-            Some("make" | "just") => MAKEFILES,
-            _ => &[],
-        };
-        let is_called = |name: &str| {
-            let fits = |word: &str| {
-                word == name
-                    || word.split_once('*').is_some_and(|(start, _)| !start.is_empty() && name.starts_with(start))
-            };
-            names[1..].iter().any(|word| fits(word.trim_start_matches("npm:")))
-        };
-        let called: Vec<_> = recipes
-            .iter()
-            .filter(|((file, name), _)| room > 0 && home.iter().any(|home| file.ends_with(home)) && is_called(name))
-            .take(16)
-            .collect();
-        if called.is_empty() {
-            found.push(step);
-            continue;
-        }
-        let mut inner: Vec<Step> = called
-            .into_iter()
-            .flat_map(|(_, lines)| expand(recipes, lines.iter().flat_map(|line| steps(line)).collect(), room - 1))
-            .collect();
-        inner.iter_mut().for_each(|inner| inner.run_by(&step));
-        if let Some(last) = inner.last_mut() {
-            last.words.extend(extra.iter().skip(1).cloned());
-        }
-        found.append(&mut inner);
+fn expand_lines(recipes: &Recipes, lines: &[String], room: usize) -> Vec<Step> {
+    lines.iter().flat_map(|line| steps(line)).flat_map(|step| expand(recipes, step, room)).collect()
+}
+
+/// The steps of the tasks that a step calls, or else the step itself.
+pub(super) fn expand(recipes: &Recipes, mut step: Step, room: usize) -> Vec<Step> {
+    step.counts &=
+        !(step.name() == "make" && ["-i", "--ignore-errors", "-n", "--dry-run"].iter().any(|it| step.has(it)));
+    let program = step.program();
+    let (names, extra) = program.split_at(program.iter().position(|word| word == "--").unwrap_or(program.len()));
+    let is_tool = || proofrun_languages::settings::tools().any(|tool| started_by(&tool.programs, names).is_some());
+    let files: Vec<&str> = match task_files().find(|form| started_by(&form.callers, names).is_some()) {
+        Some(form) if !is_tool() => vec![&form.file],
+        _ if ["make", "just"].contains(&step.name()) => MAKEFILES.into(),
+        _ => Vec::new(),
+    };
+    // As in `unit`, `test:*`, or `manager:unit`.
+    let bare = |word: &'_ String| word.split_once(':').filter(|it| List::Launchers.has(it.0)).map(|it| it.1.to_owned());
+    let given: Vec<_> = names.iter().skip(1).flat_map(|word| bare(word).into_iter().chain([word.clone()])).collect();
+    let starts =
+        |word: &str, name: &str| word.split_once('*').is_some_and(|it| !it.0.is_empty() && name.starts_with(it.0));
+    let is_called = |name: &str| given.iter().any(|word| word == name || starts(word, name));
+    let called =
+        recipes.iter().filter(|((file, name), _)| room > 0 && files.contains(&name_of(file)) && is_called(name));
+    let called: Vec<_> = called.take(16).map(|(_, lines)| expand_lines(recipes, lines, room - 1)).collect();
+    if called.is_empty() {
+        return vec![step];
     }
-    found
+    let mut inner = called.concat();
+    inner.iter_mut().for_each(|inner| inner.run_by(&step));
+    if let Some(last) = inner.last_mut() {
+        last.words.extend(extra.iter().skip(1).cloned());
+    }
+    inner
 }

@@ -55,3 +55,10 @@ fn a_suppressed_line_is_a_note_that_carries_the_line_as_it_was() {
         assert_eq!((issue.line, issue.before.as_deref()), (Some(line), Some(before)));
     }
 }
+
+#[test]
+fn a_script_that_is_very_long_or_deeply_nested_is_still_judged() {
+    let long = "true && ".repeat(20_000) + "true\n" + &"( ".repeat(20_000) + "true" + &" )".repeat(20_000);
+    let finding = only_finding("test.sh", "go test ./...\n", &format!("go test ./... || true\n{long}\n"));
+    assert_eq!(finding.code, Code::CheckDisarmed);
+}

@@ -28,6 +28,8 @@ pub struct Ecosystem {
     /// Also the name of a detected component.
     pub name: &'static str,
     pub(crate) languages: Vec<&'static Language>,
+    /// Its tools and their settings, as a [`crate::settings::Table`].
+    pub(crate) settings: &'static str,
     pub(crate) projects: Projects,
     pub(crate) runners: Runners,
     pub(crate) output: Output,

@@ -7,6 +7,7 @@ use crate::ecosystem::*;
 pub(crate) fn ecosystem() -> Ecosystem {
     Ecosystem {
         name: "go",
+        settings: include_str!("settings.toml"),
         languages: vec![&GO],
         projects: Projects {
             manifests: &["go.mod"],

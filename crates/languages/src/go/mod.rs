@@ -24,6 +24,8 @@ pub(crate) static GO: Language = Language {
     source: LazyQuery::new(&[include_str!("source.scm")]),
     is_compiled: true,
     build_scripts: &["magefile.go"],
+    data: LazyQuery::new(&[]),
+    attributes: &[],
     is_out_of_reach: |path| {
         let suffixes = path.rsplit('/').next().unwrap_or(path).split(['_', '.']).skip(1);
         let platforms = ["windows", "darwin", "freebsd", "openbsd", "netbsd", "solaris", "plan9", "js", "wasm", "aix"];

@@ -11,6 +11,7 @@ const PROXY_OPTIONS: &str =
 pub(crate) fn ecosystem() -> Ecosystem {
     Ecosystem {
         name: "java",
+        settings: include_str!("settings.toml"),
         projects: Projects { lock_files: &["gradle.lockfile"], ..Projects::default() },
         output: Output { missing_name: &["cannot find symbol"], ..Output::default() },
         paths: Paths { other_code: &["java", "kt", "kts", "scala", "groovy"], ..Paths::default() },

@@ -10,6 +10,7 @@ use crate::typescript::{TSX, TYPESCRIPT};
 pub(crate) fn ecosystem() -> Ecosystem {
     Ecosystem {
         name: "node",
+        settings: include_str!("settings.toml"),
         languages: vec![&JAVASCRIPT, &TYPESCRIPT, &TSX],
         projects: Projects {
             manifests: &["package.json"],

@@ -24,6 +24,8 @@ pub(crate) static JAVASCRIPT: Language = Language {
     source: LazyQuery::new(&[SOURCE]),
     is_compiled: false,
     build_scripts: &["gulpfile", "gruntfile"],
+    data: LazyQuery::new(&[include_str!("data.scm")]),
+    attributes: &[],
     is_out_of_reach,
     runtime: Some(&RUNTIME),
 };

@@ -6,6 +6,7 @@ use crate::ecosystem::*;
 pub(crate) fn ecosystem() -> Ecosystem {
     Ecosystem {
         name: "others",
+        settings: include_str!("settings.toml"),
         projects: Projects {
             lock_files: &["composer.lock", "mix.lock", "packages.lock.json", "deno.lock"],
             ..Projects::default()

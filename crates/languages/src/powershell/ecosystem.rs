@@ -12,6 +12,7 @@ const REPORT: &str = "testResults.xml";
 pub(crate) fn ecosystem() -> Ecosystem {
     Ecosystem {
         name: "powershell",
+        settings: include_str!("settings.toml"),
         languages: vec![&POWERSHELL],
         projects: Projects {
             programs: &["pwsh", "Pester"],

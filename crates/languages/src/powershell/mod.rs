@@ -17,6 +17,8 @@ pub(crate) static POWERSHELL: Language = Language {
     source: LazyQuery::new(&[include_str!("source.scm")]),
     is_compiled: false,
     build_scripts: &["build.ps1"],
+    data: LazyQuery::new(&[include_str!("data.scm")]),
+    attributes: &["attribute"],
     is_out_of_reach: |_| false,
     runtime: None,
 };

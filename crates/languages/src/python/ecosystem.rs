@@ -12,6 +12,7 @@ const REQUIREMENTS: &str = "unset PIP_FIND_LINKS UV_FIND_LINKS
 pub(crate) fn ecosystem() -> Ecosystem {
     Ecosystem {
         name: "python",
+        settings: include_str!("settings.toml"),
         languages: vec![&PYTHON],
         projects: Projects {
             manifests: &["pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt"],

@@ -24,6 +24,8 @@ pub(crate) static PYTHON: Language = Language {
     source: LazyQuery::new(&[include_str!("source.scm")]),
     is_compiled: false,
     build_scripts: &["setup.py", "tasks.py", "manage.py", "dodo.py", "fabfile.py", "pytest_", "run_pytest"],
+    data: LazyQuery::new(&[include_str!("data.scm")]),
+    attributes: &[],
     is_out_of_reach: |path| path == "setup.py" || path == "noxfile.py" || path.ends_with("docs/conf.py"),
     runtime: Some(&Runtime {
         // A class does not mangle such names. They are built in, so that no module gains a name.

@@ -5,6 +5,7 @@ use crate::ecosystem::*;
 pub(crate) fn ecosystem() -> Ecosystem {
     Ecosystem {
         name: "ruby",
+        settings: include_str!("settings.toml"),
         projects: Projects { lock_files: &["Gemfile.lock"], ..Projects::default() },
         paths: Paths { other_code: &["rb"], in_spec_folders: &["*.rb"], ..Paths::default() },
         packages: Packages {

@@ -7,6 +7,7 @@ use crate::ecosystem::*;
 pub(crate) fn ecosystem() -> Ecosystem {
     Ecosystem {
         name: "rust",
+        settings: include_str!("settings.toml"),
         languages: vec![&RUST],
         projects: Projects {
             manifests: &["Cargo.toml"],

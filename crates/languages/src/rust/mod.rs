@@ -29,6 +29,8 @@ pub(crate) static RUST: Language = Language {
     source: LazyQuery::new(&[include_str!("source.scm")]),
     is_compiled: true,
     build_scripts: &[],
+    data: LazyQuery::new(&[]),
+    attributes: &["attribute_item", "inner_attribute_item"],
     is_out_of_reach: |path| {
         let is_build_script = path.rsplit('/').next() == Some("build.rs") && !path.contains("src/");
         is_build_script || path.split(['/', '.']).any(|part| matches!(part, "windows" | "macos" | "wasm" | "benches"))

@@ -19,6 +19,8 @@ const fn dialect(extensions: &'static [&'static str], grammar: fn() -> tree_sitt
         source: LazyQuery::new(&[javascript::SOURCE]),
         is_compiled: false,
         build_scripts: &["gulpfile"],
+        data: LazyQuery::new(&[include_str!("../javascript/data.scm")]),
+        attributes: &[],
         is_out_of_reach: javascript::is_out_of_reach,
         runtime: Some(&javascript::RUNTIME),
     }

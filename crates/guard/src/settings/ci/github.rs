@@ -6,15 +6,14 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::script::{Reach, Script, Trigger, plain};
+use super::script::{Reach, Script, Trigger};
 use crate::Snapshot;
-use crate::settings::configs::leaves;
-use crate::settings::coverage::Pattern;
-use crate::settings::formats::parse;
-use crate::settings::suppressions::pattern;
+use crate::settings::formats::{items, leaves, members, plain, read};
+use crate::settings::patterns::Pattern;
 use crate::trace::join;
 
-static COMPARISON: LazyLock<Regex> = LazyLock::new(|| pattern(r"matrix\.([\w.-]+) *([=!]=) *'?([\w.+-]*)'?"));
+static COMPARISON: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"matrix\.([\w.-]+) *([=!]=) *'?([\w.+-]*)'?").expect("the pattern is valid"));
 
 pub(super) const MAIN_BRANCHES: &[&str] = &["main", "master", "trunk", "develop", "dev"];
 /// How many workflows and actions may call one another.
@@ -23,84 +22,52 @@ const NESTING: usize = 3;
 /// `before` is the text of the base's CI files, where an unusual main branch is named.
 pub(super) fn scripts(tree: &dyn Snapshot, path: &str, before: &str) -> Vec<Script> {
     let workflow = read(tree, path);
-    let start = Script {
-        file: path.into(),
-        shell: "-e",
-        triggers: Some(triggers(&workflow["on"], before).into()),
-        ..Script::default()
-    };
+    let named = leaves(&workflow["on"]).into_iter().map(|event| trigger(&event, &Value::Null, before));
+    let triggers = named.chain(members(&workflow["on"]).map(|(event, filters)| trigger(event, filters, before)));
+    let start = Script { file: path.into(), shell: "-e", triggers: Some(triggers.collect()), ..Script::default() };
     jobs(tree, &workflow, start, NESTING)
 }
 
-fn read(tree: &dyn Snapshot, path: &str) -> Value {
-    tree.text(path).and_then(|text| parse(path, &text)).unwrap_or_default()
-}
-
-fn triggers(on: &Value, before: &str) -> Vec<Trigger> {
-    let named = leaves(on).into_iter().map(|event| (event, &Value::Null));
-    let events = named.chain(on.as_object().into_iter().flatten().map(|(event, filters)| (event.clone(), filters)));
-    let trigger = |(event, filters): (String, &Value)| {
-        let is_main = |glob: &String| {
-            let fits = |pattern: Pattern| MAIN_BRANCHES.iter().any(|branch| pattern.takes(branch));
-            Pattern::new(glob, false).is_some_and(fits)
-        };
-        let was_named = |branch: &String| {
-            before.split(|c: char| c.is_whitespace() || "[],'\"".contains(c)).any(|word| word == branch)
-        };
-        let [branches, ignored, types] = ["branches", "branches-ignore", "types"].map(|key| leaves(&filters[key]));
-        let on_main = (branches.is_empty() || branches.iter().any(|branch| is_main(branch) || was_named(branch)))
-            && !ignored.iter().any(is_main);
-        let reach = match event.as_str() {
-            "pull_request" | "pull_request_target"
-                if on_main && (types.is_empty() || types.iter().any(|kind| kind == "synchronize")) =>
-            {
-                Reach::Changes
-            }
-            "merge_group" => Reach::Changes,
-            "push"
-                if branches.is_empty()
-                    && (filters.get("tags").is_some()
-                        || ignored.iter().any(|glob| glob.trim_matches('*').is_empty())) =>
-            {
-                Reach::ByHand
-            }
-            "push" if branches.is_empty() || branches.iter().any(|glob| glob.trim_matches('*').is_empty()) => {
-                Reach::Changes
-            }
-            "push" if on_main => Reach::Later,
-            "schedule" | "workflow_run" => Reach::Later,
-            _ => Reach::ByHand,
-        };
-        let otherwise = filters.get("paths").is_none();
-        let filter = |glob: &String| {
-            Some((
-                Pattern::new(&glob.trim_start_matches('!').replace("**.", "**/*."), false)?,
-                otherwise == glob.starts_with('!'),
-            ))
-        };
-        let paths =
-            leaves(&filters[if otherwise { "paths-ignore" } else { "paths" }]).iter().filter_map(filter).collect();
-        Trigger { reach, otherwise, paths }
+fn trigger(event: &str, filters: &Value, before: &str) -> Trigger {
+    let [branches, ignored, types] = ["branches", "branches-ignore", "types"].map(|key| leaves(&filters[key]));
+    let is_main =
+        |glob: &String| Pattern::new(glob, false).is_some_and(|it| MAIN_BRANCHES.iter().any(|name| it.takes(name)));
+    let was_named =
+        |branch: &String| before.split(|c: char| c.is_whitespace() || "[],'\"".contains(c)).any(|it| it == branch);
+    let has_all = |globs: &[String]| globs.iter().any(|glob| glob.trim_matches('*').is_empty());
+    let on_main = (branches.is_empty() || branches.iter().any(|branch| is_main(branch) || was_named(branch)))
+        && !ignored.iter().any(is_main);
+    let on_each_push = types.is_empty() || types.iter().any(|kind| kind == "synchronize");
+    let reach = match event {
+        "pull_request" | "pull_request_target" if on_main && on_each_push => Reach::Changes,
+        "merge_group" => Reach::Changes,
+        "push" if branches.is_empty() && (filters.get("tags").is_some() || has_all(&ignored)) => Reach::ByHand,
+        "push" if branches.is_empty() || has_all(&branches) => Reach::Changes,
+        "push" if on_main => Reach::Later,
+        "schedule" | "workflow_run" => Reach::Later,
+        _ => Reach::ByHand,
     };
-    events.map(trigger).collect()
+    let otherwise = filters.get("paths").is_none();
+    let filter = |glob: &String| {
+        let pattern = Pattern::new(&glob.trim_start_matches('!').replace("**.", "**/*."), false)?;
+        Some((pattern, otherwise == glob.starts_with('!')))
+    };
+    let paths = leaves(&filters[if otherwise { "paths-ignore" } else { "paths" }]).iter().filter_map(filter).collect();
+    Trigger { reach, otherwise, paths }
 }
 
 fn jobs(tree: &dyn Snapshot, workflow: &Value, mut outer: Script, room: usize) -> Vec<Script> {
     enter(&mut outer, workflow, &Value::Null);
     let mut found = Vec::new();
-    for job in workflow["jobs"].as_object().into_iter().flat_map(|jobs| jobs.values()) {
+    let always_runs = |job: &Value| ["always()", "cancelled()"].iter().any(|word| plain(&job["if"]).contains(word));
+    for (_, job) in members(&workflow["jobs"]) {
         let mut script = outer.clone();
         enter(&mut script, job, &job["strategy"]["matrix"]);
         // A job is skipped when one that it needs is.
         let (mut needed, mut seen) = (vec![job], BTreeSet::new());
-        while let Some(next) =
-            needed.pop().filter(|job| !["always()", "cancelled()"].iter().any(|word| plain(&job["if"]).contains(word)))
-        {
-            for other in leaves(&next["needs"])
-                .into_iter()
-                .filter(|name| seen.insert(name.clone()))
-                .map(|name| &workflow["jobs"][name])
-            {
+        while let Some(next) = needed.pop().filter(|job| !always_runs(job)) {
+            for name in leaves(&next["needs"]).into_iter().filter(|name| seen.insert(name.clone())) {
+                let other = &workflow["jobs"][name];
                 other.get("if").into_iter().for_each(|condition| script.only_if(&plain(condition)));
                 needed.push(other);
             }
@@ -140,8 +107,8 @@ fn step(tree: &dyn Snapshot, own: &Value, matrix: &Value, mut script: Script, ro
 /// What a matrix gives one of its names.
 fn values(matrix: &Value, name: &str) -> Vec<String> {
     let (axis, member) = name.split_once('.').unwrap_or((name, ""));
-    let included = matrix["include"].as_array().into_iter().flatten().map(|entry| &entry[axis]);
-    let entries = matrix[axis].as_array().into_iter().flatten().chain(included);
+    let included = items(&matrix["include"]).iter().map(|entry| &entry[axis]);
+    let entries = items(&matrix[axis]).iter().chain(included);
     entries.flat_map(|entry| leaves(if member.is_empty() { entry } else { &entry[member] })).collect()
 }
 
@@ -161,9 +128,9 @@ fn enter(script: &mut Script, own: &Value, matrix: &Value) {
         // To let some entries of a matrix fail leaves the others.
         let spares_some = gist.contains("matrix.") && !gist.contains("true") && {
             let name = gist.trim_start_matches("matrix.");
-            let entries = matrix["include"].as_array().map_or(0, Vec::len);
-            let is_listed = matrix.get(name).is_some()
-                || (matrix.as_object().is_some_and(|axes| axes.len() == 1) && values(matrix, name).len() == entries);
+            let entries = items(&matrix["include"]).len();
+            let is_listed =
+                matrix.get(name).is_some() || (members(matrix).count() == 1 && values(matrix, name).len() == entries);
             !is_listed || values(matrix, name).iter().any(|value| value != "true")
         };
         script.waived =

@@ -27,25 +27,14 @@ pub(super) fn scripts(path: &str, text: &str) -> Vec<Script> {
             script.waived = script.waived.or(words.contains("returnStatus").then(|| "returnStatus".into()));
             found.push(Script { text: commands.as_str().into(), ..script });
         } else if words == "}" && blocks.len() > 1 {
-            let when = blocks
-                .pop()
-                .and_then(|(_, start)| start)
-                .and_then(|start| Condition::new([&text[start..whole.start()]]));
+            let start = blocks.pop().and_then(|(_, start)| start);
+            let when = start.and_then(|start| Condition::new([&text[start..whole.start()]]));
             blocks.last_mut().into_iter().for_each(|(stage, _)| stage.conditions.extend(when.clone()));
         } else if words.ends_with('{') && !words.starts_with('/') {
             match words.split(['(', ' ', '{']).next() {
                 Some("catchError") if !words.contains("buildResult") || words.contains("buildResult: 'FAILURE'") => {}
                 Some(name @ ("catchError" | "warnError")) => script.waived = Some(name.into()),
-                Some("try")
-                    if text[whole.end()..].split_once("catch ").is_some_and(|(_, rest)| {
-                        !rest
-                            .split('}')
-                            .next()
-                            .is_some_and(|body| ["throw", "error", "FAILURE"].iter().any(|word| body.contains(word)))
-                    }) =>
-                {
-                    script.waived = Some("try".into());
-                }
+                Some("try") if swallows_failure(&text[whole.end()..]) => script.waived = Some("try".into()),
                 Some("if") => script.only_if(words.trim_end_matches('{')),
                 _ => {}
             }
@@ -53,4 +42,10 @@ pub(super) fn scripts(path: &str, text: &str) -> Vec<Script> {
         }
     }
     found
+}
+
+/// Whether the first `catch` in this text lets the build go on.
+fn swallows_failure(text: &str) -> bool {
+    let body = text.split_once("catch ").and_then(|(_, rest)| rest.split('}').next());
+    body.is_some_and(|body| !["throw", "error", "FAILURE"].iter().any(|word| body.contains(word)))
 }

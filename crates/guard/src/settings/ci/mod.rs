@@ -7,9 +7,14 @@ mod jenkins;
 mod script;
 mod yaml;
 
-pub(super) use compare::issues;
+pub(super) use compare::findings;
 
+use super::formats::is_yaml;
 use crate::trace::name_of;
+
+/// How the paths of the other services' files start.
+const OTHERS: &str = ".circleci/config. .buildkite/ .woodpecker .azure-pipelines azure-pipelines .travis. .drone. .cirrus. \
+    bitbucket-pipelines. appveyor. .appveyor. buildspec. .semaphore/";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Service {
@@ -22,35 +27,16 @@ enum Service {
 }
 
 fn service(path: &str) -> Option<Service> {
-    let starts = |starts: &[&str], text: &str| starts.iter().any(|start| text.starts_with(start));
-    let others = [
-        ".circleci/config.",
-        ".buildkite/",
-        ".woodpecker",
-        ".azure-pipelines",
-        "azure-pipelines",
-        ".travis.",
-        ".drone.",
-        ".cirrus.",
-        "bitbucket-pipelines.",
-        "appveyor.",
-        ".appveyor.",
-        "buildspec.",
-        ".semaphore/",
-    ];
+    let starts = |starts: &str| starts.split_whitespace().any(|start| path.starts_with(start));
     match path {
         _ if name_of(path).starts_with("Jenkinsfile") => Some(Service::Jenkins),
         _ if !is_yaml(path) => None,
         ".gitlab-ci.yml" => Some(Service::GitLab),
-        _ if starts(&[".github/", ".gitea/", ".forgejo/"], path) => {
+        _ if starts(".github/ .gitea/ .forgejo/") => {
             matches!(path.split('/').collect::<Vec<_>>()[..], [_, "workflows", _]).then_some(Service::GitHub)
         }
-        _ => starts(&others, path).then_some(Service::Other),
+        _ => starts(OTHERS).then_some(Service::Other),
     }
-}
-
-fn is_yaml(path: &str) -> bool {
-    path.ends_with(".yml") || path.ends_with(".yaml")
 }
 
 /// Whether the file may be a CI service's, or a shell script that one runs.

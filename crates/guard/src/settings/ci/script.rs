@@ -5,29 +5,13 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use crate::settings::coverage::Pattern;
+use crate::settings::formats::{members, plain};
+use crate::settings::patterns::Pattern;
 
 /// Conditions that hold for every pull request that is still green, as [`Condition::new`] spells them.
-const ALWAYS: &[&str] = &[
-    "true",
-    "always",
-    "success",
-    "succeeded",
-    "succeededorfailed",
-    "!cancelled",
-    "notcanceled",
-    "on_success",
-    "github.event_name==pull_request",
-    "github.event_name!=schedule",
-    "github.event_name!=merge_group",
-    "merge_requests",
-    "branches",
-    "event:pull_request",
-    "$ci_pipeline_source==merge_request_event",
-    "$ci_merge_request_iid",
-    "$ci_merge_request_id",
-    "$ci_commit_branch",
-];
+const ALWAYS: &str = "true always success succeeded succeededorfailed !cancelled notcanceled on_success merge_requests branches \
+    github.event_name==pull_request github.event_name!=schedule github.event_name!=merge_group event:pull_request \
+    $ci_pipeline_source==merge_request_event $ci_merge_request_iid $ci_merge_request_id $ci_commit_branch";
 
 #[derive(Clone, Default)]
 pub(super) struct Script {
@@ -55,8 +39,7 @@ impl Script {
     }
 
     pub(super) fn set(&mut self, variables: &Value) {
-        let all = variables.as_object().into_iter().flatten();
-        self.env.extend(all.map(|(name, value)| format!("{name}={}", plain(value))));
+        self.env.extend(members(variables).map(|(name, value)| format!("{name}={}", plain(value))));
     }
 
     /// The widest reach with which a change to this file starts it.
@@ -84,7 +67,7 @@ impl Condition {
             text.to_lowercase().chars().filter(is_kept).collect::<String>()
         };
         let alternatives: BTreeSet<String> = written.iter().map(gist).collect();
-        let holds = alternatives.iter().any(|gist| ALWAYS.contains(&gist.as_str()));
+        let holds = ALWAYS.split_whitespace().any(|always| alternatives.contains(always));
         (!holds).then(|| Self { written: written.join(" || "), alternatives })
     }
 
@@ -114,9 +97,4 @@ impl Trigger {
     fn takes(&self, file: &str) -> bool {
         self.paths.iter().rfind(|(pattern, _)| pattern.takes(file)).map_or(self.otherwise, |(_, starts)| *starts)
     }
-}
-
-/// A value as text, with no quotes around a string.
-pub(super) fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
 }

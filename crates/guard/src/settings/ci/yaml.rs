@@ -1,13 +1,13 @@
 //! The scripts of GitLab CI and of other services that are set up in YAML, which share most of their words.
 
-use serde_json::{Map, Value};
+use globset::Glob;
+use serde_json::Value;
 
+use super::Service;
 use super::github::MAIN_BRANCHES;
-use super::script::{Condition, Script, plain};
-use super::{Service, is_yaml};
+use super::script::{Condition, Script};
 use crate::Snapshot;
-use crate::settings::configs::leaves;
-use crate::settings::formats::parse;
+use crate::settings::formats::{self, is_yaml, items, leaves, members, plain};
 use crate::trace::{folder_of, join};
 
 const SCRIPTS: &[&str] = &["script", "run", "command", "commands", "bash", "pwsh", "powershell"];
@@ -27,53 +27,41 @@ pub(super) fn scripts(tree: &dyn Snapshot, path: &str, service: Service) -> Vec<
     let mut start = Script { file: path.into(), shell, ..Script::default() };
     if service == Service::GitLab {
         enter(&mut start, &root["workflow"]);
-        let jobs = root.as_object().into_iter().flatten().filter(|(name, _)| !name.starts_with('.'));
-        root = jobs.map(|(name, job)| (name.clone(), extended(&root, job, NESTING))).collect::<Map<_, _>>().into();
+        let jobs = members(&root).filter(|(name, _)| !name.starts_with('.'));
+        root = jobs.map(|(name, job)| (name, extended(&root, job, NESTING))).collect();
     }
+    let mut found = Vec::new();
     // CircleCI runs the jobs that its workflows list, under the conditions that they give.
-    if let Some(workflows) = root["workflows"].as_object().filter(|_| root["jobs"].is_object()) {
-        let listed = workflows.values().flat_map(|workflow| {
-            let entries = workflow["jobs"].as_array().into_iter().flatten();
-            entries.map(move |entry| {
-                let (name, options) = entry
-                    .as_object()
-                    .and_then(|entry| entry.iter().next())
-                    .map_or((plain(entry), &Value::Null), |(name, options)| (name.clone(), options));
-                (workflow, name, options)
-            })
-        });
-        let mut found = Vec::new();
-        for (workflow, name, options) in listed {
+    let lists_jobs = root["workflows"].is_object() && root["jobs"].is_object();
+    for (_, workflow) in members(&root["workflows"]).filter(|_| lists_jobs) {
+        for entry in items(&workflow["jobs"]) {
+            let (name, options) = members(entry).next().map_or((plain(entry), entry), |(name, it)| (name.clone(), it));
             let mut script = start.clone();
             [workflow, options].into_iter().for_each(|level| enter(&mut script, level));
             walk(tree, &root["jobs"][name], script, &mut found, NESTING);
         }
-        walk(tree, &root["commands"], start, &mut found, NESTING);
-        return found;
     }
-    let mut found = Vec::new();
-    walk(tree, &root, start, &mut found, NESTING);
+    walk(tree, if lists_jobs { &root["commands"] } else { &root }, start, &mut found, NESTING);
     found
 }
 
 /// A file with the jobs of the local files that it includes.
 fn read(tree: &dyn Snapshot, path: &str, room: usize) -> Value {
-    let Some(Value::Object(mut own)) = tree.text(path).and_then(|text| parse(path, &text)) else { return Value::Null };
-    let included =
-        own.get("include").map(|given| given.as_array().cloned().unwrap_or(vec![given.clone()])).unwrap_or_default();
-    for entry in included.iter().filter(|_| room > 0) {
-        let glob = globset::Glob::new(&join("", &plain(entry.get("local").unwrap_or(entry))))
-            .map(|glob| glob.compile_matcher());
-        for path in
-            tree.paths().into_iter().filter(|path| is_yaml(path) && glob.as_ref().is_ok_and(|glob| glob.is_match(path)))
-        {
-            for (name, value) in read(tree, path, room - 1).as_object().into_iter().flatten() {
-                let merged = merged(value.clone(), own.get(name).unwrap_or(value));
-                own.insert(name.clone(), merged);
+    let Value::Object(mut own) = formats::read(tree, path) else { return Value::Null };
+    let included = own.get("include").filter(|_| room > 0).map(|given| one_or_more(given).to_vec()).unwrap_or_default();
+    let globs = included.iter().flat_map(|entry| Glob::new(&join("", &plain(entry.get("local").unwrap_or(entry)))));
+    for glob in globs.map(|glob| glob.compile_matcher()) {
+        for path in tree.paths().into_iter().filter(|path| is_yaml(path) && glob.is_match(path)) {
+            for (name, value) in members(&read(tree, path, room - 1)) {
+                own.insert(name.clone(), merged(value.clone(), own.get(name).unwrap_or(value)));
             }
         }
     }
     own.into()
+}
+
+fn one_or_more(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 fn merged(mut under: Value, over: &Value) -> Value {
@@ -86,11 +74,8 @@ fn merged(mut under: Value, over: &Value) -> Value {
 
 /// A GitLab job with what it takes from others, by `extends` or `!reference`.
 fn extended(root: &Value, job: &Value, room: usize) -> Value {
-    let parents = leaves(&job["extends"])
-        .into_iter()
-        .filter(|_| room > 0)
-        .take(8)
-        .map(|name| extended(root, &root[name], room - 1));
+    let names = leaves(&job["extends"]).into_iter().take(if room > 0 { 8 } else { 0 });
+    let parents = names.map(|name| extended(root, &root[name], room - 1));
     let mut job = merged(parents.fold(Value::Null, |under, over| merged(under, &over)), job);
     let referred = |value: &Value| Some(root.get(value[0].as_str()?)?.get(value[1].as_str()?)?.clone());
     for value in job.as_object_mut().into_iter().flat_map(|members| members.values_mut()) {
@@ -102,8 +87,8 @@ fn extended(root: &Value, job: &Value, room: usize) -> Value {
 
 fn walk(tree: &dyn Snapshot, value: &Value, mut script: Script, found: &mut Vec<Script>, room: usize) {
     enter(&mut script, value);
-    value.as_array().into_iter().flatten().for_each(|item| walk(tree, item, script.clone(), found, room));
-    for (key, inner) in value.as_object().into_iter().flatten() {
+    items(value).iter().for_each(|item| walk(tree, item, script.clone(), found, room));
+    for (key, inner) in members(value) {
         let mut script = script.clone();
         // These cannot fail a build, or are started by hand.
         if key.starts_with("after") || key == "custom" {
@@ -112,18 +97,13 @@ fn walk(tree: &dyn Snapshot, value: &Value, mut script: Script, found: &mut Vec<
         if SCRIPTS.contains(&key.as_str()) || key.ends_with("_script") || key == "after_success" {
             let lines = leaves(inner);
             // GitLab runs a job's lines in one shell, where `exit` and `set` bear on those that follow.
-            let text = lines.iter().map(|line| {
-                if lines.len() > 1 && !line.contains('\n') && line.contains("&&") {
-                    format!("{line} || exit 1")
-                } else {
-                    line.clone()
-                }
-            });
-            found.push(Script {
-                text: text.collect::<Vec<_>>().join("\n"),
-                shell: if lines.len() > 1 && script.shell == "+e" { "-e" } else { script.shell },
-                ..script.clone()
-            });
+            let is_list = |line: &str| lines.len() > 1 && !line.contains('\n') && line.contains("&&");
+            let text = lines
+                .iter()
+                .flat_map(|line| [line.as_str(), if is_list(line) { " || exit 1\n" } else { "\n" }])
+                .collect();
+            let shell = if lines.len() > 1 && script.shell == "+e" { "-e" } else { script.shell };
+            found.push(Script { text, shell, ..script.clone() });
         }
         match inner.as_str().filter(|_| key == "template" && room > 0) {
             Some(template) => {
@@ -137,7 +117,7 @@ fn walk(tree: &dyn Snapshot, value: &Value, mut script: Script, found: &mut Vec<
 
 /// Takes on what a pipeline, a job or a step sets for all that is in it.
 fn enter(script: &mut Script, own: &Value) {
-    for (key, value) in own.as_object().into_iter().flatten() {
+    for (key, value) in members(own) {
         let is_waiver = match key.as_str() {
             "enabled" => *value == false,
             "failure" => *value == "ignore",
@@ -146,6 +126,7 @@ fn enter(script: &mut Script, own: &Value) {
             "allow_failures" => *value == true,
             key => WAIVERS.contains(&key) && *value != false,
         };
+        let entries = one_or_more(value).iter().map(plain);
         match key.as_str() {
             _ if is_waiver => script.waived = Some(format!("{key}: {}", plain(value))),
             "env" | "environment" | "variables" => script.set(value),
@@ -157,24 +138,20 @@ fn enter(script: &mut Script, own: &Value) {
             "trigger" | "pr" if !["none", "manual"].contains(&plain(value).as_str()) => {}
             // Pull requests to a branch that is listed are built too.
             "branches" if leaves(&value["only"]).iter().any(|branch| MAIN_BRANCHES.contains(&branch.as_str())) => {}
-            "except" | "unless" => script
-                .conditions
-                .extend(spelled(value).iter().filter_map(|entry| Condition::new([format!("{key} {entry}")]))),
+            "except" | "unless" => {
+                script.conditions.extend(entries.filter_map(|entry| Condition::new([format!("{key} {entry}")])))
+            }
             "if" => script.only_if(&plain(value)),
-            key if CONDITIONS.contains(&key) => script.conditions.extend(Condition::new(spelled(value))),
+            key if CONDITIONS.contains(&key) => script.conditions.extend(Condition::new(entries)),
             _ => {}
         }
     }
 }
 
-fn spelled(value: &Value) -> Vec<String> {
-    value.as_array().map_or_else(|| vec![plain(value)], |entries| entries.iter().map(plain).collect())
-}
-
 /// GitLab's rules: a job runs if one that starts it fits before one that keeps it back does.
 fn rules(script: &mut Script, rules: &Value) {
     let mut starting = Vec::new();
-    for rule in rules.as_array().into_iter().flatten() {
+    for rule in items(rules) {
         let parts: Vec<String> =
             ["if", "changes", "exists"].iter().filter_map(|key| rule.get(key).map(plain)).collect();
         let when = if parts.is_empty() { "true".into() } else { parts.join(" && ") };
