@@ -1,4 +1,4 @@
-"""Runs a test again, in a forked process, with each mutant that it reached. That spares a start of the runner for each."""
+"""Runs a test again, in a forked process, with each mutant that it reached. That spares starts of the runner."""
 
 from __future__ import annotations
 

@@ -60,7 +60,7 @@ class _Probe:
         self.places = {test.id(): self.place(test) for test in _leaves(suite) if not _is_stand_in(test)}
         self.waiting = set(self.places)
         self.mutants = Mutants()
-        self.passed: object = None
+        self.passed: Any = None
         result.failfast = FAILS_FAST
         self.observers: dict[str, Callable[..., None]] = {
             "startTest": self.started,
