@@ -98,8 +98,12 @@ fn whole_suite(
 ) -> Step<(TestRun, Aside)> {
     let timeout = eval.workspace.timeout;
     let (head, aside) = thread::scope(|scope| {
-        let aside =
-            may_overlap(eval, input, component).then(|| scope.spawn(|| run_aside(input, component, plan, timeout)));
+        let aside = may_overlap(eval, input, component).then(|| {
+            (
+                scope.spawn(|| run_aside(input, component, plan, timeout)),
+                scope.spawn(|| EarlyRuns::make(input, component)),
+            )
+        });
         let head = eval
             .workspace
             .tests(component, Check::Test, &Selection::All)
@@ -107,7 +111,11 @@ fn whole_suite(
         if head.is_err() || eval.is_red() {
             input.session.cancels.aside.cancel();
         }
-        (head, aside.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
+        let both = |(aside, proof)| {
+            let (aside, proof): (Step<Aside>, _) = (join(aside), join(proof));
+            Ok(Aside { proof: proof?, ..aside? })
+        };
+        (head, aside.map(both))
     });
     let head = head?;
     match aside.filter(|_| !eval.is_red()) {
@@ -116,6 +124,10 @@ fn whole_suite(
         None | Some(Err(Halt::Red(_))) => Ok((head, Aside::default())),
         Some(Ok(aside)) => Ok((head, aside)),
     }
+}
+
+fn join<T>(thread: thread::ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// Where this run keeps the tests that its last attempt broke.
@@ -179,7 +191,5 @@ fn run_aside(input: &JudgeInput, component: Component, plan: Option<&replay::Pla
         workspace.show(&plan.tree)?;
         aside.replay = Some(workspace.tests(component, Check::Replay, &plan.selection)?);
     }
-    aside.ran = std::mem::take(&mut workspace.ran);
-    aside.proof = EarlyRuns::make(&mut workspace, input, component)?;
-    Ok(aside)
+    Ok(Aside { ran: workspace.ran, ..aside })
 }

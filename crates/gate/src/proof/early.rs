@@ -13,7 +13,7 @@ use crate::error::{AtPath, Halt, Step};
 use crate::evaluation::JudgeInput;
 use crate::outcome::TestRun;
 use crate::project::Component;
-use crate::workspace::Workspace;
+use crate::workspace::{Lane, Workspace};
 
 /// Runs of the marked tree: the changed test files, and then the whole suite if they left anything open.
 #[derive(Default)]
@@ -25,7 +25,7 @@ pub(crate) struct EarlyRuns {
 }
 
 impl EarlyRuns {
-    pub(crate) fn make(workspace: &mut Workspace, input: &JudgeInput, component: Component) -> Step<Self> {
+    pub(crate) fn make(input: &JudgeInput, component: Component) -> Step<Self> {
         let is_plain = |request: &&crate::ProofRequest| request.subject.is_none() && input.components.len() == 1;
         let Some(request) = request(input).filter(is_plain) else { return Ok(Self::default()) };
         let (started, limit, base) = (Instant::now(), time_limit(input, request), &input.record.of(component).tests);
@@ -35,6 +35,7 @@ impl EarlyRuns {
         if sources.files.is_empty() || timeout > limit + limit / 2 {
             return Ok(Self::default());
         }
+        let mut workspace = Workspace::new(input.session, Lane::Proof);
         let folder = workspace.scratch()?.join("proof");
         let marked = sources.mark(input.tree, &folder, &vec![BTreeSet::new(); sources.files.len()], true);
         workspace.show(&marked.tree)?;

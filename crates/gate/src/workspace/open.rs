@@ -59,7 +59,7 @@ impl<'s> Open<'s> {
         let live = slot.folder.join("live");
         let mut executor = Executor::new(session, live.join("tree").join(name), live.join("scratch"));
         executor.readable = session.origin.object_folders()?;
-        if lane == Lane::Aside {
+        if lane != Lane::Main {
             executor.cancel = session.cancels.aside.clone();
         }
         let copies: Vec<_> =

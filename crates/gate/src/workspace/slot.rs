@@ -15,6 +15,8 @@ pub(crate) enum Lane {
     Main,
     /// For the small runs that go on while the whole suite does. It belongs to whoever has the first main slot.
     Aside,
+    /// The same, for the proof layer's early runs.
+    Proof,
 }
 
 pub(super) struct Slot {
@@ -28,7 +30,11 @@ impl Slot {
     pub(super) fn take(session: &Session, lane: Lane) -> Result<Self> {
         // More test runs than cores would finish no sooner, and each further folder has to be prepared and built.
         let cores = thread::available_parallelism().map_or(1, usize::from);
-        let (name, count) = if lane == Lane::Main { ("bench", cores.max(2)) } else { ("aside", 1) };
+        let (name, count) = match lane {
+            Lane::Main => ("bench", cores.max(2)),
+            Lane::Aside => ("aside", 1),
+            Lane::Proof => ("proof", 1),
+        };
         let locks: Vec<_> = (1..=count).map(|number| session.home.join(format!("{name}-{number}.lock"))).collect();
         let (index, lock) = session.lock_any(&locks)?;
         Ok(Self { folder: locks[index].with_extension(""), is_first: index == 0, _lock: lock })

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import gc
 import json
 import os
 import signal
@@ -40,6 +41,7 @@ class Mutants:
         limit = 1 + 10 * (monotonic() - self.started)
         # A new test has to show for itself that it notices something.
         must_notice = name not in self.plan["old_tests"].get(file, [name])
+        is_repeatable = False
         for mutant, point in sorted(self.plan["mutants"], key=lambda pair: pair[0] in self.caught):
             is_wanted = must_notice or (mutant not in self.caught and self.spent.get(mutant, 0) < _BUDGET)
             if point not in reached or not is_wanted or time() > self.plan["until"]:
@@ -48,10 +50,11 @@ class Mutants:
             result = _forked(mutant, point, limit, file, name, passes)
             self.spent[mutant] = self.spent.get(mutant, 0) + monotonic() - before
             if result == _FAILED:
-                if _forked(-1, point, limit, file, name, passes) == _FAILED:
+                if not is_repeatable and _forked(-1, point, limit, file, name, passes) == _FAILED:
                     return  # It cannot be run twice, so its failure says nothing.
                 self.caught.add(mutant)
                 must_notice = False
+            is_repeatable = True
             if result != _NOT_REACHED:
                 with open(os.path.join(folder, "caught" if result == _FAILED else "missed"), "ab") as record:
                     record.write(b"%d\t%s\n" % (mutant, announce(file, name).replace(b"\n", b"\x1e")))
@@ -69,6 +72,7 @@ def _forked(mutant: int, point: int, limit: float, file: str, name: str, passes:
     if child == 0:
         result = _FAILED
         try:
+            gc.freeze()  # A collection would copy every page.
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             signal.setitimer(signal.ITIMER_REAL, limit)
             vars(builtins)["__proofrun_mutant__"] = mutant

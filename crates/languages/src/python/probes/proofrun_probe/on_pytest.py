@@ -128,6 +128,8 @@ class _Plugin:
     def passes(self, item: Any, nextitem: Any) -> bool:
         """With the same next test, it tears down just the fixtures that it sets up. Subtests are always logged."""
         self.has_failed = False
+        # Explaining a failure takes longer than most tests.
+        item.repr_failure = item._repr_failure_py = lambda *_, **__: ""
         reports = sys.modules["_pytest.runner"].runtestprotocol(item, log=False, nextitem=nextitem)
         return not self.has_failed and all(report.passed for report in reports)
 
