@@ -30,7 +30,7 @@ pub struct Ecosystem {
     pub(crate) languages: Vec<&'static Language>,
     /// Its tools and their settings, as a [`crate::settings::Table`].
     pub(crate) settings: &'static str,
-    pub(crate) projects: Projects,
+    pub projects: Projects,
     pub(crate) runners: Runners,
     pub(crate) output: Output,
     pub paths: Paths,
@@ -42,13 +42,13 @@ pub struct Ecosystem {
 
 /// How its projects and their commands are detected.
 #[derive(Default)]
-pub(crate) struct Projects {
+pub struct Projects {
     /// Files that make their folder a project.
     pub manifests: Patterns,
     /// Other files that list dependencies.
     pub dependency_lists: Patterns,
     pub lock_files: Patterns,
-    pub keys: &'static [ManifestKeys],
+    pub(crate) keys: &'static [ManifestKeys],
     /// The words of a test command that show it to be for this ecosystem.
     pub programs: Words,
     /// Folders that never hold a project of the repository's own.
@@ -56,13 +56,13 @@ pub(crate) struct Projects {
     /// Regexes for the start of a command that only installs packages.
     pub installer: Words,
     /// The second argument is the test command that the user gave, if any.
-    pub commands: Option<fn(&Folder, Option<&str>) -> Commands>,
+    pub(crate) commands: Option<fn(&Folder, Option<&str>) -> Commands>,
     /// Amends the commands for a component whose `prepare` is not the detected one.
-    pub with_other_prepare: Option<fn(&mut Commands)>,
+    pub(crate) with_other_prepare: Option<fn(&mut Commands)>,
     /// Whether the first project takes in the second, as a workspace does its members.
-    pub covers: Option<fn(&Folder, &Folder) -> bool>,
+    pub(crate) covers: Option<fn(&Folder, &Folder) -> bool>,
     /// Gitignore patterns for what its tools write in a project.
-    pub outputs: Option<fn(&Folder) -> Vec<String>>,
+    pub(crate) outputs: Option<fn(&Folder) -> Vec<String>>,
 }
 
 /// JSON pointers into a manifest or lock file, which is JSON or TOML.

@@ -8,37 +8,38 @@ use super::NAME;
 use super::package::{self, test_functions};
 use crate::Selection;
 use crate::run::Runner;
-use crate::run::rig::Rig;
+use crate::run::context::{Context, children, read_text};
 use crate::run::session::Session;
-use crate::run::site::{Site, children, read_text};
+use crate::run::setup::Setup;
 
 pub(crate) struct Go;
 
 impl Runner for Go {
-    fn arm(&mut self, site: &Site, rig: &mut Rig) -> io::Result<()> {
-        rig.shim("go", include_str!("probes/go.sh"))?;
-        rig.program("go-binary", include_str!("probes/go-binary.sh"))?;
-        let files = site.selection.files().unwrap_or_default();
-        let folders = files.iter().filter_map(|file| Some(format!("{}\n", site.root.join(file).parent()?.display())));
-        rig.file("go-packages", &folders.collect::<BTreeSet<_>>().into_iter().collect::<String>())?;
-        rig.file("go-left-out", &format!("{}\n", site.selection.left_out().join("|")))?;
-        rig.file("go-names", &format!("{}\n", functions(site).unwrap_or_default().join("|")))
+    fn arm(&mut self, context: &Context, setup: &mut Setup) -> io::Result<()> {
+        setup.shim("go", include_str!("probes/go.sh"))?;
+        setup.program("go-binary", include_str!("probes/go-binary.sh"))?;
+        let files = context.selection.files().unwrap_or_default();
+        let folders =
+            files.iter().filter_map(|file| Some(format!("{}\n", context.root.join(file).parent()?.display())));
+        setup.file("go-packages", &folders.collect::<BTreeSet<_>>().into_iter().collect::<String>())?;
+        setup.file("go-left-out", &format!("{}\n", context.selection.left_out().join("|")))?;
+        setup.file("go-names", &format!("{}\n", functions(context).unwrap_or_default().join("|")))
     }
 
-    fn read(&self, site: &Site, _: &Path) -> Vec<Session> {
+    fn read(&self, context: &Context, _: &Path) -> Vec<Session> {
         let mut sessions = Vec::new();
-        for out in site.outputs("go") {
-            sessions.extend(children(&out, "package").iter().map(|run| package::read(site, run)));
-            sessions.push(build(site, &out));
+        for out in context.outputs("go") {
+            sessions.extend(children(&out, "package").iter().map(|run| package::read(context, run)));
+            sessions.push(build(context, &out));
         }
         sessions
     }
 }
 
 /// The only test functions that need to run, if that is known.
-fn functions(site: &Site) -> Option<Vec<String>> {
-    let in_file = |file: &str| Some(test_functions(&site.root.join(file))).filter(|found| !found.is_empty());
-    let lists: Option<Vec<_>> = match &site.selection {
+fn functions(context: &Context) -> Option<Vec<String>> {
+    let in_file = |file: &str| Some(test_functions(&context.root.join(file))).filter(|found| !found.is_empty());
+    let lists: Option<Vec<_>> = match &context.selection {
         Selection::All | Selection::AllBut(_) => None,
         Selection::Files(files) => files.iter().map(|file| in_file(file)).collect(),
         Selection::Tests(tests) => (tests.iter())
@@ -54,7 +55,7 @@ fn functions(site: &Site) -> Option<Vec<String>> {
 }
 
 /// The packages that did not compile or that `go vet` refused, and whether `go test` ended.
-fn build(site: &Site, out: &Path) -> Session {
+fn build(context: &Context, out: &Path) -> Session {
     let mut session = Session::new(NAME);
     let text = |name: &str| read_text(&out.join(name)).unwrap_or_default();
     match text("status").trim() {
@@ -69,7 +70,7 @@ fn build(site: &Site, out: &Path) -> Session {
             let mut by_file: BTreeMap<_, String> = BTreeMap::new();
             for found in regex!(r"(?m)^(?:vet: |\t)?(\S.*?\.go):\d+:(?:\d+:)? .*(?:\n\t.*)*").captures_iter(&complaints)
             {
-                by_file.entry(site.locate(&cwd, &found[1])).or_default().extend([&found[0], "\n"]);
+                by_file.entry(context.locate(&cwd, &found[1])).or_default().extend([&found[0], "\n"]);
             }
             let unbuilt = regex!(r"\[(build|setup) failed\]").is_match(&stdout) || children(out, "package").is_empty();
             if by_file.is_empty() && unbuilt {

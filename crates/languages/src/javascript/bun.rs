@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use crate::Outcome;
 use crate::reports::junit;
 use crate::run::Runner;
-use crate::run::rig::Rig;
+use crate::run::context::{Context, read_text};
 use crate::run::session::Session;
-use crate::run::site::{Site, read_text};
+use crate::run::setup::Setup;
 
 const NAME: &str = "bun test";
 const FALLBACK: &str = "bun.xml";
@@ -16,39 +16,43 @@ const FALLBACK: &str = "bun.xml";
 pub(crate) struct Bun;
 
 impl Runner for Bun {
-    fn arm(&mut self, site: &Site, rig: &mut Rig) -> io::Result<()> {
-        rig.shim("bun", include_str!("probes/bun.sh"))?;
-        let files = site.selection.files().unwrap_or_default();
-        rig.file(
+    fn arm(&mut self, context: &Context, setup: &mut Setup) -> io::Result<()> {
+        setup.shim("bun", include_str!("probes/bun.sh"))?;
+        let files = context.selection.files().unwrap_or_default();
+        setup.file(
             "bun-files",
-            &files.iter().map(|file| format!("{}\n", site.root.join(file).display())).collect::<String>(),
+            &files.iter().map(|file| format!("{}\n", context.root.join(file).display())).collect::<String>(),
         )?;
-        rig.file("bun-pattern", &format!("{}\n", site.selection.title_pattern().unwrap_or_default()))?;
+        setup.file("bun-pattern", &format!("{}\n", context.selection.title_pattern().unwrap_or_default()))?;
         // A package's scripts find this one before the shim.
-        if site.dir.join("node_modules/.bin/bun").exists() {
-            rig.prepend("BUN_OPTIONS", ' ', format!("--reporter=junit \"--reporter-outfile={}\"", rig.path(FALLBACK)));
+        if context.dir.join("node_modules/.bin/bun").exists() {
+            setup.prepend(
+                "BUN_OPTIONS",
+                ' ',
+                format!("--reporter=junit \"--reporter-outfile={}\"", setup.path(FALLBACK)),
+            );
         }
         Ok(())
     }
 
-    fn read(&self, site: &Site, _: &Path) -> Vec<Session> {
-        let calls = site.outputs("bun").into_iter().map(|out| {
+    fn read(&self, context: &Context, _: &Path) -> Vec<Session> {
+        let calls = context.outputs("bun").into_iter().map(|out| {
             let cwd = PathBuf::from(read_text(&out.join("cwd")).unwrap_or_default().trim_end());
             (cwd, read_text(&out.join("report")))
         });
-        let fallback = read_text(&site.work.join(FALLBACK)).map(|xml| (site.dir.clone(), Some(xml)));
-        calls.chain(fallback).map(|(cwd, xml)| session(site, &cwd, xml.as_deref())).collect()
+        let fallback = read_text(&context.work.join(FALLBACK)).map(|xml| (context.dir.clone(), Some(xml)));
+        calls.chain(fallback).map(|(cwd, xml)| session(context, &cwd, xml.as_deref())).collect()
     }
 }
 
-fn session(site: &Site, cwd: &Path, xml: Option<&str>) -> Session {
+fn session(context: &Context, cwd: &Path, xml: Option<&str>) -> Session {
     let Some(xml) = xml else {
         return Session { gaps: vec!["ended without writing its report".into()], ..Session::new(NAME) };
     };
-    let mut session = junit::read(site, cwd, xml, NAME);
+    let mut session = junit::read(context, cwd, xml, NAME);
     for tests in session.tests.chunk_by_mut(|left, right| left.file == right.file) {
         // The report shows an expected failure as a pass.
-        let text = tests[0].file.as_ref().and_then(|file| read_text(&site.root.join(file))).unwrap_or_default();
+        let text = tests[0].file.as_ref().and_then(|file| read_text(&context.root.join(file))).unwrap_or_default();
         let failing = regex!(r#"\.failing\(\s*(?:"(.*?)"|'(.*?)'|`(.*?)`)"#).captures_iter(&text);
         let failing: Vec<_> = failing.map(|found| found.extract::<1>().1[0]).collect();
         for test in tests {

@@ -3,9 +3,9 @@
 use std::io;
 use std::path::Path;
 
-use crate::run::rig::Rig;
+use crate::run::context::Context;
 use crate::run::session::Session;
-use crate::run::site::Site;
+use crate::run::setup::Setup;
 use crate::run::{Runner, records};
 
 macro_rules! probes {
@@ -21,7 +21,7 @@ const RUNNERS: [(&str, &str); 4] =
 pub(crate) struct JavaScript;
 
 impl Runner for JavaScript {
-    fn arm(&mut self, _: &Site, rig: &mut Rig) -> io::Result<()> {
+    fn arm(&mut self, _: &Context, setup: &mut Setup) -> io::Result<()> {
         for (name, text) in probes!(
             "preload.cjs",
             "session.cjs",
@@ -33,17 +33,17 @@ impl Runner for JavaScript {
             "on-vitest.cjs",
             "vitest-reporter.mjs"
         ) {
-            rig.file(name, text)?;
+            setup.file(name, text)?;
         }
         // Runners load these themselves, and compile whatever is not under `node_modules`.
         for (name, text) in probes!("running.cjs", "mutants.cjs", "jest-runner.cjs", "vitest-setup.cjs") {
-            rig.file(&name.replace("node/", "node/node_modules/proofrun/"), text)?;
+            setup.file(&name.replace("node/", "node/node_modules/proofrun/"), text)?;
         }
-        rig.prepend("NODE_OPTIONS", ' ', format!("--require \"{}\"", rig.path("node/preload.cjs")));
-        rig.shim("node", include_str!("probes/node.sh"))
+        setup.prepend("NODE_OPTIONS", ' ', format!("--require \"{}\"", setup.path("node/preload.cjs")));
+        setup.shim("node", include_str!("probes/node.sh"))
     }
 
-    fn read(&self, site: &Site, _: &Path) -> Vec<Session> {
-        RUNNERS.into_iter().flat_map(|(stem, runner)| records::sessions(site, stem, runner)).collect()
+    fn read(&self, context: &Context, _: &Path) -> Vec<Session> {
+        RUNNERS.into_iter().flat_map(|(stem, runner)| records::sessions(context, stem, runner)).collect()
     }
 }

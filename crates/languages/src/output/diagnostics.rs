@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{normalize, strip_colour};
 use crate::Ecosystem;
-use crate::run::site::within;
+use crate::run::context::within;
 
 static OWN_FORMATS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     Ecosystem::list(|it| it.output.findings).map(|format| Regex::new(format).expect("the pattern is valid")).collect()

@@ -6,7 +6,7 @@ use super::requirements::{List, Source, for_tests, lists};
 use super::suite::Suite;
 use crate::detect::Commands;
 use crate::detect::folder::Folder;
-use crate::run::rig::quote;
+use crate::run::setup::quote;
 
 pub(super) fn outputs(folder: &Folder) -> Vec<String> {
     let pyproject = folder.data("pyproject.toml");

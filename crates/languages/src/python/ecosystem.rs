@@ -1,6 +1,6 @@
 //! Python's tools: pytest and unittest, and pip, uv, Poetry, PDM and conda.
 
-use super::{PYTHON, detect, environment, pytest, unittest};
+use super::{PYTHON, detect, environment, runner};
 use crate::ecosystem::*;
 
 const SIGNS: Words = &["pyproject.toml", "requirements", "setup.py", "Pipfile", "pip", "uv", "poetry"];
@@ -42,7 +42,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
             outputs: Some(detect::outputs),
         },
         runners: Runners {
-            all: Some(|| vec![Box::new(pytest::Pytest), Box::new(unittest::Unittest)]),
+            all: Some(|| vec![Box::new(runner::Python)]),
             naming: Naming::Cases,
             program_folders: &[".venv/bin"],
             search_paths: Some(environment::search_paths),

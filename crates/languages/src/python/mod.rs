@@ -3,11 +3,9 @@
 mod detect;
 mod ecosystem;
 mod environment;
-mod probe;
-mod pytest;
 mod requirements;
+mod runner;
 mod suite;
-mod unittest;
 
 pub(crate) use ecosystem::{conda, ecosystem};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::detect::folder::{Folder, may_be_project, split};
-use crate::run::rig::quote;
+use crate::run::setup::quote;
 
 /// Enough files to tell which runner a suite is written for.
 const SAMPLE: usize = 40;

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use roxmltree::{Document, Node};
 
+use crate::run::context::Context;
 use crate::run::session::Session;
-use crate::run::site::Site;
 use crate::{Ecosystem, Outcome};
 
 /// The elements in which Surefire, nextest, Gradle and others keep the tries before a test's last.
@@ -15,12 +15,12 @@ const FAILED_TRIES: &[&str] = &["flakyFailure", "flakyError", "rerunFailure", "r
 /// The folder from which a report's paths are given.
 #[derive(Clone, Copy)]
 struct Origin<'a> {
-    site: &'a Site,
+    context: &'a Context,
     cwd: &'a Path,
 }
 
-pub(crate) fn read(site: &Site, cwd: &Path, xml: &str, runner: &'static str) -> Session {
-    let origin = Origin { site, cwd };
+pub(crate) fn read(context: &Context, cwd: &Path, xml: &str, runner: &'static str) -> Session {
+    let origin = Origin { context, cwd };
     let mut session = Session::new(runner);
     let Some(document) = parse(xml, &mut session) else { return session };
     let mut places = HashMap::new();
@@ -143,7 +143,7 @@ fn file_of(origin: Origin, node: Node) -> Option<String> {
 }
 
 fn existing(origin: Origin, path: &str) -> Option<String> {
-    origin.site.locate_upwards(origin.cwd, path)
+    origin.context.locate_upwards(origin.cwd, path)
 }
 
 /// The file that a dotted name starts with, and the parts that are left.

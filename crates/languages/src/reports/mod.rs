@@ -16,9 +16,9 @@ use walkdir::WalkDir;
 
 use crate::Ecosystem;
 use crate::run::Runner;
-use crate::run::rig::Rig;
+use crate::run::context::{Context, read_text};
 use crate::run::session::Session;
-use crate::run::site::{Site, read_text};
+use crate::run::setup::Setup;
 
 pub(crate) use compiler::compile_errors;
 
@@ -54,7 +54,7 @@ impl Reports {
     }
 
     /// Each file, and when it was last written.
-    fn find(&self, site: &Site) -> io::Result<Vec<(PathBuf, SystemTime)>> {
+    fn find(&self, context: &Context) -> io::Result<Vec<(PathBuf, SystemTime)>> {
         let glob = GlobBuilder::new(&self.pattern).literal_separator(true).build().map_err(|error| {
             io::Error::new(io::ErrorKind::InvalidInput, format!("correct `report` in proofrun.toml: {error}"))
         })?;
@@ -62,14 +62,14 @@ impl Reports {
         let fixed: Vec<_> = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
         let depth = if self.pattern.contains("**") { usize::MAX } else { parts.len() };
         // Links are not followed, since one may lead out of the tree.
-        let walk = WalkDir::new(&site.dir).min_depth(1).max_depth(depth).sort_by_file_name().into_iter();
+        let walk = WalkDir::new(&context.dir).min_depth(1).max_depth(depth).sort_by_file_name().into_iter();
         let entries = walk.filter_entry(|entry| match fixed.get(entry.depth() - 1) {
             Some(part) => entry.file_name() == **part,
             None => entry.file_name() != ".git" && !Ecosystem::is_package_folder(entry.file_name()),
         });
         let stamps = entries.flatten().filter_map(|entry| {
             let found = entry.metadata().ok().filter(|found| found.is_file())?;
-            let matches = glob.is_match(entry.path().strip_prefix(&site.dir).ok()?);
+            let matches = glob.is_match(entry.path().strip_prefix(&context.dir).ok()?);
             matches.then_some((entry.into_path(), found.modified().ok()?))
         });
         Ok(stamps.collect())
@@ -77,20 +77,20 @@ impl Reports {
 }
 
 impl Runner for Reports {
-    fn arm(&mut self, site: &Site, _: &mut Rig) -> io::Result<()> {
+    fn arm(&mut self, context: &Context, _: &mut Setup) -> io::Result<()> {
         let stale = |(path, written): (PathBuf, _)| {
             (path.clone(), Stale { written, text: read_text(&path).unwrap_or_default() })
         };
-        self.stale = self.find(site)?.into_iter().map(stale).collect();
+        self.stale = self.find(context)?.into_iter().map(stale).collect();
         Ok(())
     }
 
-    fn read(&self, site: &Site, log: &Path) -> Vec<Session> {
+    fn read(&self, context: &Context, log: &Path) -> Vec<Session> {
         if self.pattern == OUTPUT {
-            return vec![parse(site, &read_text(log).unwrap_or_default())];
+            return vec![parse(context, &read_text(log).unwrap_or_default())];
         }
         let sessions: Vec<_> = self
-            .find(site)
+            .find(context)
             .unwrap_or_default()
             .iter()
             .filter_map(|(path, written)| {
@@ -102,7 +102,7 @@ impl Runner for Reports {
                     .get(path)
                     .and_then(|stale| text.strip_prefix(&stale.text))
                     .filter(|added| !added.is_empty());
-                (!is_moved && *written + LAG >= self.armed).then(|| parse(site, added.unwrap_or(&text)))
+                (!is_moved && *written + LAG >= self.armed).then(|| parse(context, added.unwrap_or(&text)))
             })
             .collect();
         if sessions.is_empty() && self.named {
@@ -113,17 +113,17 @@ impl Runner for Reports {
 }
 
 /// In a command's output, the XML may stand among other lines.
-fn parse(site: &Site, text: &str) -> Session {
+fn parse(context: &Context, text: &str) -> Session {
     let is_tap = !text.trim_start().starts_with('<') && regex!(r"(?m)^(TAP version \d+|1\.\.\d+)").is_match(text);
     let Some(root) = regex!(r"<(testsuites?|test-results|test-run)[\s>/]").captures(text).filter(|_| !is_tap) else {
-        return prove::read(site, text).unwrap_or_else(|| tap::read(site, text));
+        return prove::read(context, text).unwrap_or_else(|| tap::read(context, text));
     };
     let closing = format!("</{}>", &root[1]);
     let xml = &text[root.get_match().start()..];
     let xml = xml.rfind(&closing).map_or(xml, |end| &xml[..end + closing.len()]);
     if root[1].starts_with("test-") {
-        nunit::read(site, xml)
+        nunit::read(context, xml)
     } else {
-        junit::read(site, &site.dir, xml, "JUnit report")
+        junit::read(context, &context.dir, xml, "JUnit report")
     }
 }

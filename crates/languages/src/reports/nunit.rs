@@ -4,18 +4,18 @@ use roxmltree::Node;
 
 use super::junit;
 use crate::Outcome;
+use crate::run::context::Context;
 use crate::run::session::Session;
-use crate::run::site::Site;
 
-pub(super) fn read(site: &Site, xml: &str) -> Session {
+pub(super) fn read(context: &Context, xml: &str) -> Session {
     let mut session = Session::new("NUnit report");
     let Some(document) = junit::parse(xml, &mut session) else { return session };
     for node in document.descendants() {
         if node.has_tag_name("test-case") {
-            let (file, titles) = place(site, node);
+            let (file, titles) = place(context, node);
             session.test(file, titles.join(" > "), outcome(node), &message(node));
         } else if node.has_tag_name("test-suite") && is_broken(node) {
-            session.load_error(place(site, node).0, &message(node));
+            session.load_error(place(context, node).0, &message(node));
         }
     }
     session
@@ -43,12 +43,12 @@ fn message(node: Node) -> String {
 }
 
 /// The file, if a suite around the node is named for one, and the titles from there down.
-fn place(site: &Site, node: Node) -> (Option<String>, Vec<String>) {
+fn place(context: &Context, node: Node) -> (Option<String>, Vec<String>) {
     let full = |node: Node| node.attribute("fullname").or(node.attribute("name")).unwrap_or_default().to_owned();
     let mut names = Vec::new();
     for level in node.ancestors().filter(|level| level.has_tag_name("test-suite") || *level == node) {
         let name = full(level);
-        if let Some(file) = site.locate_upwards(&site.dir, &name).filter(|_| level.has_tag_name("test-suite")) {
+        if let Some(file) = context.locate_upwards(&context.dir, &name).filter(|_| level.has_tag_name("test-suite")) {
             return (Some(file), titles(&names));
         }
         if !level.attribute("type").is_some_and(|kind| kind.starts_with("Parameterized")) {

@@ -2,14 +2,15 @@
 
 use super::tap;
 use crate::Outcome;
+use crate::run::context::Context;
 use crate::run::session::Session;
-use crate::run::site::Site;
 
 /// `None` if the text is not prove's.
-pub(super) fn read(site: &Site, text: &str) -> Option<Session> {
+pub(super) fn read(context: &Context, text: &str) -> Option<Session> {
     let headings = regex!(r"(?m)^(?:\[[\d:]+\] )?(\S+) \.{2,}(?: |$)").captures_iter(text);
-    let files: Vec<_> =
-        headings.filter_map(|found| Some((site.locate_upwards(&site.dir, &found[1])?, found.get_match()))).collect();
+    let files: Vec<_> = headings
+        .filter_map(|found| Some((context.locate_upwards(&context.dir, &found[1])?, found.get_match())))
+        .collect();
     if files.is_empty() || regex!(r"(?m)^(TAP version|1\.\.|(not )?ok\b)").is_match(&text[..files[0].1.start()]) {
         return None;
     }
@@ -36,7 +37,8 @@ pub(super) fn read(site: &Site, text: &str) -> Option<Session> {
             Some(found) if found.get(1).is_none() => Outcome::Passed,
             _ => Outcome::Failed,
         };
-        let mut tests = tap::read(site, &said[..verdict.map_or(said.len(), |found| found.get_match().start())]).tests;
+        let mut tests =
+            tap::read(context, &said[..verdict.map_or(said.len(), |found| found.get_match().start())]).tests;
         tests.iter_mut().for_each(|test| test.file = Some(file.clone()));
         let is_explained = !tests.is_empty() && outcome.is_red() == tests.iter().any(|test| test.outcome.is_red());
         session.tests.append(&mut tests);

@@ -2,8 +2,8 @@
 
 use crate::Outcome;
 use crate::output::strip_colour;
+use crate::run::context::Context;
 use crate::run::session::Session;
-use crate::run::site::Site;
 
 struct Point {
     depth: usize,
@@ -24,7 +24,7 @@ struct Stream {
     bailed: Option<String>,
 }
 
-pub(super) fn read(site: &Site, text: &str) -> Session {
+pub(super) fn read(context: &Context, text: &str) -> Session {
     let mut session = Session::new("TAP report");
     let stream = Stream::parse(&strip_colour(text));
     match (stream.bailed, stream.planned) {
@@ -37,7 +37,7 @@ pub(super) fn read(site: &Site, text: &str) -> Session {
     }
     for Point { titles, outcome, message, .. } in stream.points {
         // A harness makes each file a test, with the file's own as its subtests.
-        let file = site.locate_upwards(&site.dir, &titles[0]);
+        let file = context.locate_upwards(&context.dir, &titles[0]);
         let titles = &titles[usize::from(file.is_some() && titles.len() > 1)..];
         session.test(file, titles.join(" > "), outcome, &message);
     }

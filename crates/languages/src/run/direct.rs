@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::Ecosystem;
-use crate::run::rig::quote;
-use crate::run::site::{Site, read_text};
+use crate::run::context::{Context, read_text};
+use crate::run::setup::quote;
 
 /// What a probe recorded of its own process.
 #[derive(Deserialize)]
@@ -18,12 +18,12 @@ struct Start {
 }
 
 /// For a shell in the component's folder, in any checkout. `None` unless the run started exactly one runner.
-pub(crate) fn command(site: &Site) -> Option<String> {
-    let [start] = &site.outputs("start")[..] else { return None };
+pub(crate) fn command(context: &Context) -> Option<String> {
+    let [start] = &context.outputs("start")[..] else { return None };
     let Start { folder, words, variables } = serde_json::from_str(&read_text(start)?).ok()?;
-    let root = site.root.to_str()?;
+    let root = context.root.to_str()?;
     let word = |text: &String| text.split(root).map(quote).collect::<Vec<_>>().join("\"$root\"");
-    let up = "../".repeat(site.dir.strip_prefix(&site.root).ok()?.components().count());
+    let up = "../".repeat(context.dir.strip_prefix(&context.root).ok()?.components().count());
     let variables = variables.iter().map(|(name, value)| word(&format!("{name}={value}")));
     let words: Vec<_> = variables.chain(words.iter().map(word)).collect();
     let path: String = Ecosystem::list(|it| it.runners.program_folders).map(|bin| format!(":$PWD/{bin}")).collect();

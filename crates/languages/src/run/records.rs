@@ -7,8 +7,8 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::Outcome;
+use crate::run::context::{Context, open};
 use crate::run::session::{CUT_OFF, Session};
-use crate::run::site::{Site, open};
 
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
@@ -42,17 +42,17 @@ enum State {
 }
 
 /// The sessions whose files are named `stem.something`.
-pub(crate) fn sessions(site: &Site, stem: &str, runner: &'static str) -> Vec<Session> {
-    site.outputs(stem).iter().map(|path| read(site, path, runner)).collect()
+pub(crate) fn sessions(context: &Context, stem: &str, runner: &'static str) -> Vec<Session> {
+    context.outputs(stem).iter().map(|path| read(context, path, runner)).collect()
 }
 
-fn read(site: &Site, path: &Path, runner: &'static str) -> Session {
+fn read(context: &Context, path: &Path, runner: &'static str) -> Session {
     let mut session = Session::new(runner);
     // For each key, its place among the session's tests, and the worst that has been said of it.
     let mut known: HashMap<String, (usize, State)> = HashMap::new();
     let (mut ended, mut files) = (false, HashMap::new());
     let mut locate = |file: &str| {
-        let find = || Some(file).filter(|file| !file.is_empty()).and_then(|file| site.locate(&site.dir, file));
+        let find = || Some(file).filter(|file| !file.is_empty()).and_then(|file| context.locate(&context.dir, file));
         files.entry(file.to_owned()).or_insert_with(find).clone()
     };
     for line in open(path).into_iter().flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok)) {

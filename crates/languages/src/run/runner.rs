@@ -5,17 +5,17 @@ use std::path::Path;
 
 use proofrun_config::Component;
 
-use crate::run::rig::Rig;
+use crate::run::context::Context;
 use crate::run::session::Session;
-use crate::run::site::Site;
+use crate::run::setup::Setup;
 use crate::{Ecosystem, reports};
 
 pub(crate) trait Runner: Send + Sync {
     /// Sets up a probe, which must cost nothing and change nothing if the command never starts this runner.
-    fn arm(&mut self, site: &Site, rig: &mut Rig) -> io::Result<()>;
+    fn arm(&mut self, context: &Context, setup: &mut Setup) -> io::Result<()>;
 
     /// One session for each time that the command started this runner. `log` holds the command's output.
-    fn read(&self, site: &Site, log: &Path) -> Vec<Session>;
+    fn read(&self, context: &Context, log: &Path) -> Vec<Session>;
 }
 
 /// A wrapper may start any runner, so all are armed, unless the component says where its results are.

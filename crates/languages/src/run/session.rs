@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::output::{brief, cause};
-use crate::run::site::Site;
+use crate::run::context::Context;
 use crate::{LoadError, Outcome, Report, TestResult};
 
 #[derive(Debug, Default)]
@@ -45,8 +45,8 @@ impl Session {
     }
 }
 
-pub(crate) fn merge(sessions: Vec<Session>, site: &Site, exit: Option<i32>) -> Report {
-    let root = format!("{}/", site.root.display());
+pub(crate) fn merge(sessions: Vec<Session>, context: &Context, exit: Option<i32>) -> Report {
+    let root = format!("{}/", context.root.display());
     let mut report = Report::default();
     let mut positions: HashMap<String, usize> = HashMap::new();
     let (mut runners, mut gaps, mut foreign) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
@@ -72,7 +72,7 @@ pub(crate) fn merge(sessions: Vec<Session>, site: &Site, exit: Option<i32>) -> R
                 Entry::Occupied(known) if weight(&test) > weight(&report.tests[*known.get()]) => {
                     report.tests[*known.get()] = test;
                 }
-                Entry::Vacant(new) if site.selection.includes(&test) => {
+                Entry::Vacant(new) if context.selection.includes(&test) => {
                     new.insert(report.tests.len());
                     report.tests.push(test);
                 }
@@ -94,7 +94,7 @@ pub(crate) fn merge(sessions: Vec<Session>, site: &Site, exit: Option<i32>) -> R
     report.retried.retain(|id| positions.get(id).is_some_and(|place| report.tests[*place].outcome == Outcome::Passed));
     report.tests.sort_unstable_by(|left, right| left.id.cmp(&right.id));
     report.load_errors.sort_by(|left, right| left.file.cmp(&right.file));
-    drop_unrelated_load_errors(&mut report, site);
+    drop_unrelated_load_errors(&mut report, context);
     if exit.is_none() {
         gaps.insert("the command was stopped before it ended".into());
     } else if runners.is_empty() {
@@ -117,8 +117,8 @@ fn weight(test: &TestResult) -> (bool, bool, Outcome) {
 }
 
 /// Another file's load error stays only while it may be the reason why a selected file shows nothing.
-fn drop_unrelated_load_errors(report: &mut Report, site: &Site) {
-    let Some(files) = site.selection.files() else { return };
+fn drop_unrelated_load_errors(report: &mut Report, context: &Context) {
+    let Some(files) = context.selection.files() else { return };
     let shown = report.tests.iter().map(|test| &test.file).chain(report.load_errors.iter().map(|error| &error.file));
     let shown: BTreeSet<_> = shown.flatten().map(String::as_str).collect();
     if files.iter().all(|file| shown.contains(file)) {

@@ -6,8 +6,8 @@ use std::path::Path;
 use super::Modules;
 use crate::Outcome;
 use crate::output::strip_colour;
+use crate::run::context::{Context, read_text};
 use crate::run::session::{CUT_OFF, Session};
-use crate::run::site::{Site, read_text};
 
 pub(crate) struct Binary {
     pub(crate) crate_root: String,
@@ -20,14 +20,14 @@ pub(crate) struct Binary {
 
 impl Binary {
     /// `None` for a binary whose source is not in the tree, such as the stand-in for one that did not compile.
-    pub(super) fn open(site: &Site, run: &Path) -> Option<Self> {
+    pub(super) fn open(context: &Context, run: &Path) -> Option<Self> {
         let about = read_text(&run.join("about"))?;
         let mut lines = about.lines();
         let (package, sources) = (Path::new(lines.next()?), lines.next()?);
         let source = regex!(r"\.d: ((?:\\ |\S)+)").captures(sources)?[1].replace("\\ ", " ");
         let text = strip_colour(&read_text(&run.join("text")).unwrap_or_default());
         Some(Self {
-            crate_root: site.locate_upwards(package, &source)?,
+            crate_root: context.locate_upwards(package, &source)?,
             arguments: lines.skip(1).map(String::from).collect(),
             text: regex!(r"\A.*--logfile. is deprecated.*\n").replace(&text, "").into_owned(),
             outcomes: read_text(&run.join("outcomes")),

@@ -1,38 +1,39 @@
-//! `cargo test`, with its doctests.
+//! `cargo test`, with its doctests. The same shim serves nextest.
 
 use std::io;
 use std::path::Path;
 
-use super::{Invocation, Modules, libtest_text, shim};
+use super::{Invocation, Modules, libtest_text, nextest, shim};
 use crate::run::Runner;
-use crate::run::rig::Rig;
+use crate::run::context::Context;
 use crate::run::session::Session;
-use crate::run::site::Site;
+use crate::run::setup::Setup;
 
 const NAME: &str = "cargo test";
 
 pub(crate) struct Cargo;
 
 impl Runner for Cargo {
-    fn arm(&mut self, site: &Site, rig: &mut Rig) -> io::Result<()> {
-        shim::arm(site, rig)
+    fn arm(&mut self, context: &Context, setup: &mut Setup) -> io::Result<()> {
+        shim::arm(context, setup)
     }
 
-    fn read(&self, site: &Site, _: &Path) -> Vec<Session> {
-        let mut modules = Modules::new(site);
+    fn read(&self, context: &Context, _: &Path) -> Vec<Session> {
+        let mut modules = Modules::new(context);
         let mut sessions = Vec::new();
-        for out in site.outputs("cargo") {
-            let call = Invocation::open(site, &out, NAME);
+        for out in context.outputs("cargo") {
+            let call = Invocation::open(context, &out, NAME);
             sessions.extend(call.binaries.iter().map(|binary| binary.read(&mut modules, None, NAME)));
-            sessions.extend(printed_sections(site, &call, &mut modules));
+            sessions.extend(printed_sections(context, &call, &mut modules));
             sessions.push(call.session);
         }
+        sessions.extend(nextest::sessions(context, &mut modules));
         sessions
     }
 }
 
 /// Doctests are known only from cargo's text, as are binaries that the project starts through a runner of its own.
-fn printed_sections(site: &Site, call: &Invocation, modules: &mut Modules) -> Vec<Session> {
+fn printed_sections(context: &Context, call: &Invocation, modules: &mut Modules) -> Vec<Session> {
     let heading = regex!(r"(?m)^ +(?:Doc-tests (\S+)|Running (?:unittests )?(.+\.rs) \(.*\))$");
     let headings: Vec<_> = heading.captures_iter(&call.text).collect();
     let mut sessions = Vec::new();
@@ -42,7 +43,7 @@ fn printed_sections(site: &Site, call: &Invocation, modules: &mut Modules) -> Ve
         if found.get(2).is_some() && (printed.announced.is_empty() || !call.binaries.is_empty()) {
             continue;
         }
-        let crate_root = found.get(2).and_then(|path| site.locate_upwards(&call.cwd, path.as_str()));
+        let crate_root = found.get(2).and_then(|path| context.locate_upwards(&call.cwd, path.as_str()));
         if printed.announced.is_empty() || printed.announced.iter().sum::<usize>() != printed.results.len() {
             session.gaps.push(format!("did not finish `{}`", found[0].trim().split(" (").next().unwrap_or_default()));
         }
@@ -56,7 +57,7 @@ fn printed_sections(site: &Site, call: &Invocation, modules: &mut Modules) -> Ve
             match doctest.captures(name).filter(|_| found.get(1).is_some()) {
                 Some(part) => {
                     let title = part.get(2).map_or("doctest".into(), |item| format!("doctest {}", item.as_str()));
-                    session.test(site.locate_upwards(&call.cwd, &part[1]), title.trim_end(), *outcome, message);
+                    session.test(context.locate_upwards(&call.cwd, &part[1]), title.trim_end(), *outcome, message);
                 }
                 None => {
                     session.test(crate_root.as_ref().map(|root| modules.file_of(root, name)), name, *outcome, message)

@@ -1,6 +1,6 @@
 //! Rust's tools: Cargo, nextest and rustup.
 
-use super::{RUST, caches, cargo, detect, nextest};
+use super::{RUST, caches, cargo, detect};
 use crate::ecosystem::*;
 
 #[rustfmt::skip]
@@ -27,7 +27,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
             ..Projects::default()
         },
         runners: Runners {
-            all: Some(|| vec![Box::new(cargo::Cargo), Box::new(nextest::Nextest)]),
+            all: Some(|| vec![Box::new(cargo::Cargo)]),
             naming: Naming::Modules,
             isolating: &["cargo test", "nextest"],
             excluding: &["cargo test"],

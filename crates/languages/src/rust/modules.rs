@@ -3,24 +3,24 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::run::site::{Site, read_text};
+use crate::run::context::{Context, read_text};
 
 /// The `mod name;` lines of a file, each with its `#[path]`.
 type Declared = HashMap<String, Option<String>>;
 
 pub(crate) struct Modules<'a> {
-    site: &'a Site,
+    context: &'a Context,
     declared: HashMap<PathBuf, Declared>,
 }
 
 impl<'a> Modules<'a> {
-    pub(crate) fn new(site: &'a Site) -> Self {
-        Self { site, declared: HashMap::new() }
+    pub(crate) fn new(context: &'a Context) -> Self {
+        Self { context, declared: HashMap::new() }
     }
 
     pub(crate) fn file_of(&mut self, crate_root: &str, test: &str) -> String {
         let parent = |path: &Path| path.parent().map(Path::to_owned).unwrap_or_default();
-        let mut file = self.site.root.join(crate_root);
+        let mut file = self.context.root.join(crate_root);
         let mut folder = parent(&file);
         for module in test.rsplit_once("::").into_iter().flat_map(|(modules, _)| modules.split("::")) {
             let module = module.trim_start_matches("r#");
@@ -38,7 +38,7 @@ impl<'a> Modules<'a> {
             }
             folder.push(module);
         }
-        self.site.locate(&self.site.root, file).unwrap_or_else(|| crate_root.into())
+        self.context.locate(&self.context.root, file).unwrap_or_else(|| crate_root.into())
     }
 }
 

@@ -5,33 +5,30 @@ use std::path::{Path, PathBuf};
 
 use super::{Binary, compile};
 use crate::output::strip_colour;
-use crate::run::rig::{Rig, quote};
+use crate::run::context::{Context, children, read_text};
 use crate::run::session::Session;
-use crate::run::site::{Site, children, read_text};
+use crate::run::setup::{Setup, quote};
 
-pub(crate) fn arm(site: &Site, rig: &mut Rig) -> io::Result<()> {
-    if site.work.join("cargo-binary").exists() {
-        return Ok(());
-    }
-    rig.shim("cargo", include_str!("probes/cargo.sh"))?;
-    rig.program("cargo-binary", include_str!("probes/cargo-binary.sh"))?;
-    rig.program("cargo-rustc", include_str!("probes/cargo-rustc.sh"))?;
-    let filters = filters(site).unwrap_or_default();
+pub(crate) fn arm(context: &Context, setup: &mut Setup) -> io::Result<()> {
+    setup.shim("cargo", include_str!("probes/cargo.sh"))?;
+    setup.program("cargo-binary", include_str!("probes/cargo-binary.sh"))?;
+    setup.program("cargo-rustc", include_str!("probes/cargo-rustc.sh"))?;
+    let filters = filters(context).unwrap_or_default();
     // Named tests are no doctests, and looking for those starts a compiler.
-    let targets = targets(site).or((!filters.is_empty()).then(|| "--tests".into())).unwrap_or_default();
-    let skips: Vec<_> = site.selection.left_out().iter().map(|name| format!("--skip={name}")).collect();
-    rig.file("cargo-left-out", &format!("{}\n", skips.join(" ")))?;
-    rig.file("cargo-selection.sh", &format!("targets={}\nfilters={}\n", quote(&targets), quote(&filters)))
+    let targets = targets(context).or((!filters.is_empty()).then(|| "--tests".into())).unwrap_or_default();
+    let skips: Vec<_> = context.selection.left_out().iter().map(|name| format!("--skip={name}")).collect();
+    setup.file("cargo-left-out", &format!("{}\n", skips.join(" ")))?;
+    setup.file("cargo-selection.sh", &format!("targets={}\nfilters={}\n", quote(&targets), quote(&filters)))
 }
 
 /// Flags that build the selected files alone, where cargo would find each of them by its place.
-fn targets(site: &Site) -> Option<String> {
-    if site.selection.names().is_some_and(|names| names.iter().all(|name| name.starts_with("doctest"))) {
+fn targets(context: &Context) -> Option<String> {
+    if context.selection.names().is_some_and(|names| names.iter().all(|name| name.starts_with("doctest"))) {
         return Some("--doc".into());
     }
-    let flags = site.selection.files()?.into_iter().map(|file| {
+    let flags = context.selection.files()?.into_iter().map(|file| {
         let found = regex!(r"^(|.*/)tests/([\w-]+)(?:\.rs|(/.+)\.rs)$").captures(file)?;
-        let (package, name) = (site.root.join(&found[1]), &found[2]);
+        let (package, name) = (context.root.join(&found[1]), &found[2]);
         let is_target = found.get(3).is_none() || package.join("tests").join(name).join("main.rs").is_file();
         let manifest: toml::Table = read_text(&package.join("Cargo.toml"))?.parse().ok()?;
         let automatic = manifest.get("package")?.get("autotests").and_then(toml::Value::as_bool) != Some(false);
@@ -42,8 +39,8 @@ fn targets(site: &Site) -> Option<String> {
 }
 
 /// libtest matches a filter anywhere in a name, so the last part does for any way of spelling it.
-fn filters(site: &Site) -> Option<String> {
-    let words = site.selection.names()?.into_iter().map(|name| {
+fn filters(context: &Context) -> Option<String> {
+    let words = context.selection.names()?.into_iter().map(|name| {
         let last = name.trim_end_matches("()").rsplit("::").next()?;
         (!name.starts_with("doctest") && regex!(r"^\w+$").is_match(last)).then_some(last)
     });
@@ -60,20 +57,20 @@ pub(crate) struct Invocation {
 }
 
 impl Invocation {
-    pub(crate) fn open(site: &Site, out: &Path, runner: &'static str) -> Self {
+    pub(crate) fn open(context: &Context, out: &Path, runner: &'static str) -> Self {
         let cwd = PathBuf::from(read_text(&out.join("cwd")).unwrap_or_default().trim_end());
         let mut text = strip_colour(&read_text(&out.join("text")).unwrap_or_default());
-        let binaries: Vec<_> = children(out, "binary").iter().filter_map(|run| Binary::open(site, run)).collect();
+        let binaries: Vec<_> = children(out, "binary").iter().filter_map(|run| Binary::open(context, run)).collect();
         let mut session = Session::new(runner);
         let failed = read_text(&out.join("status")).is_some_and(|status| status.trim() != "0");
         if !out.join("ended").exists() {
             session.gaps.push("was cut off before it finished".into());
         }
         for broken in children(out, "broken") {
-            compile::read_broken_target(site, &broken, &mut session);
+            compile::read_broken_target(context, &broken, &mut session);
         }
         if failed && binaries.is_empty() && !regex!(r"(?m)^running \d+ tests?$").is_match(&text) {
-            compile::read_failed_build(site, &cwd, &text, &mut session);
+            compile::read_failed_build(context, &cwd, &text, &mut session);
         }
         if runner == "cargo test" {
             for binary in binaries.iter().filter(|binary| !binary.text.trim().is_empty()) {

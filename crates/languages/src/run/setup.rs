@@ -9,11 +9,11 @@ use std::path::Path;
 use proofrun_config::Component;
 use serde_json::{Value, json};
 
-use crate::run::site::{Site, folder};
+use crate::run::context::{Context, folder};
 use crate::{Ecosystem, TestName};
 
-pub(crate) struct Rig<'a> {
-    site: &'a Site,
+pub(crate) struct Setup<'a> {
+    context: &'a Context,
     /// A variable, what separates its items, and the item to put first. A runner takes these out again when it starts.
     additions: Vec<(&'static str, char, String)>,
     /// The test command, which a runner may amend.
@@ -22,42 +22,42 @@ pub(crate) struct Rig<'a> {
     pub(crate) plan: Value,
 }
 
-impl<'a> Rig<'a> {
-    pub(crate) fn new(site: &'a Site, command: &str) -> io::Result<Self> {
-        if site.work.to_string_lossy().contains([':', '\n', '"', '\\']) {
+impl<'a> Setup<'a> {
+    pub(crate) fn new(context: &'a Context, command: &str) -> io::Result<Self> {
+        if context.work.to_string_lossy().contains([':', '\n', '"', '\\']) {
             let problem = format!(
                 "{} cannot go on PATH; set XDG_STATE_HOME and XDG_CACHE_HOME to folders with plainer names",
-                site.work.display()
+                context.work.display()
             );
             return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
         }
-        fs::create_dir(site.work.join("out"))?;
-        let mut rig = Self { site, additions: Vec::new(), command: command.into(), plan: plan(site) };
-        rig.file("shim.sh", include_str!("shim.sh"))?;
-        rig.prepend("PATH", ':', rig.path("bin"));
-        Ok(rig)
+        fs::create_dir(context.work.join("out"))?;
+        let mut setup = Self { context, additions: Vec::new(), command: command.into(), plan: plan(context) };
+        setup.file("shim.sh", include_str!("shim.sh"))?;
+        setup.prepend("PATH", ':', setup.path("bin"));
+        Ok(setup)
     }
 
     /// The absolute path of something in the work folder.
     pub(crate) fn path(&self, name: &str) -> String {
-        self.site.work.join(name).display().to_string()
+        self.context.work.join(name).display().to_string()
     }
 
     pub(crate) fn file(&self, name: &str, text: &str) -> io::Result<()> {
-        let path = self.site.work.join(name);
-        fs::create_dir_all(path.parent().unwrap_or(&self.site.work))?;
+        let path = self.context.work.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(&self.context.work))?;
         fs::write(path, text)
     }
 
     pub(crate) fn program(&self, name: &str, text: &str) -> io::Result<()> {
         self.file(name, text)?;
-        fs::set_permissions(self.site.work.join(name), fs::Permissions::from_mode(0o755))
+        fs::set_permissions(self.context.work.join(name), fs::Permissions::from_mode(0o755))
     }
 
     /// Stands `text` in front of a program, if there is one: a script that asks whether it exists must get the truth.
     pub(crate) fn shim(&self, program: &str, text: &str) -> io::Result<()> {
         let mut folders = Ecosystem::list(|it| it.runners.program_folders);
-        let in_project = folders.any(|bin| self.site.dir.join(bin).join(program).exists());
+        let in_project = folders.any(|bin| self.context.dir.join(bin).join(program).exists());
         if in_project || which::which(program).is_ok() { self.program(&format!("bin/{program}"), text) } else { Ok(()) }
     }
 
@@ -69,13 +69,13 @@ impl<'a> Rig<'a> {
 
     /// Writes what the probes share, and returns the command that runs the tests with them armed.
     pub(crate) fn finish(mut self) -> io::Result<String> {
-        let site = self.site;
+        let context = self.context;
         self.plan["additions"] = json!(self.additions);
         self.file("plan.json", &self.plan.to_string())?;
 
-        let mut arm = format!("export PROOFRUN_PROBE={}\n", quote(&site.work.to_string_lossy()));
+        let mut arm = format!("export PROOFRUN_PROBE={}\n", quote(&context.work.to_string_lossy()));
         let mut disarm = String::new();
-        let lasting = search_paths(&site.dir).map(|(name, folder)| (name, ':', folder));
+        let lasting = search_paths(&context.dir).map(|(name, folder)| (name, ':', folder));
         for (name, separator, item) in lasting.chain(self.additions.iter().cloned()) {
             let _ = writeln!(arm, "export {name}={}\"${{{name}:+{separator}${name}}}\"", quote(&item));
         }
@@ -90,18 +90,19 @@ impl<'a> Rig<'a> {
     }
 }
 
-fn plan(site: &Site) -> Value {
-    let files = site.selection.files().map(|files| files.iter().map(|file| site.root.join(file)).collect::<Vec<_>>());
+fn plan(context: &Context) -> Value {
+    let files =
+        context.selection.files().map(|files| files.iter().map(|file| context.root.join(file)).collect::<Vec<_>>());
     let located = |test: &TestName| {
-        let file = test.file.as_ref().map(|file| site.root.join(file).to_string_lossy().into_owned());
+        let file = test.file.as_ref().map(|file| context.root.join(file).to_string_lossy().into_owned());
         json!({ "file": file, "name": test.name.trim() })
     };
     json!({
-        "root": site.root.to_string_lossy(),
+        "root": context.root.to_string_lossy(),
         "files": files.as_ref().map(|files| files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>()),
-        "names": site.selection.names(),
-        "tests": site.selection.tests().map(|tests| tests.iter().map(located).collect::<Vec<_>>()),
-        "pattern": site.selection.title_pattern(),
+        "names": context.selection.names(),
+        "tests": context.selection.tests().map(|tests| tests.iter().map(located).collect::<Vec<_>>()),
+        "pattern": context.selection.title_pattern(),
     })
 }
 

@@ -12,7 +12,7 @@ use crate::ecosystem::entries;
 /// The code under test can write the files that are read here, so none is trusted to be small.
 const READ_LIMIT: u64 = 256 << 20;
 
-pub(crate) struct Site {
+pub(crate) struct Context {
     /// With links resolved, as runners print it.
     pub(crate) root: PathBuf,
     /// The component's folder.
@@ -21,7 +21,7 @@ pub(crate) struct Site {
     pub(crate) selection: Selection,
 }
 
-impl Site {
+impl Context {
     pub(crate) fn new(component: &Component, root: &Path, work: &Path, selection: &Selection) -> io::Result<Self> {
         // The folder itself stays, since it may be mounted somewhere.
         fs::create_dir_all(work)?;
