@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use proofrun_languages::tree::Parsed;
+
 use crate::Kind;
 use crate::readers::{Quoted, Users};
 
@@ -15,6 +17,11 @@ pub trait Snapshot: Sync {
     /// The file with `\n` ending every line and no byte order mark. `None` if it is missing or is binary data.
     fn text(&self, path: &str) -> Option<String> {
         crate::text::decode(path, &self.read(path)?)
+    }
+
+    /// `None` if the file is missing, is too long, or is in no language that is parsed.
+    fn parsed(&self, path: &str) -> Option<Parsed> {
+        Parsed::new(path, self.text(path)?)
     }
 }
 

@@ -1,29 +1,13 @@
 //! The names that a source file defines, which tests may use and a change may rename or move.
 
-use std::collections::HashSet;
-
 use crate::lower::is_test_item;
-use crate::syntax::{Language, Node, Parsed, ancestors, children, descendants, is_comment};
+use crate::syntax::{Language, Node, Parsed, ancestors, children, descendants};
 
 pub(crate) struct Definition {
     pub(crate) name: String,
-    /// A rename keeps this.
-    pub(crate) sort: &'static str,
     pub(crate) top_level: bool,
     /// For a class, the names of those that it derives from.
     pub(crate) bases: Vec<String>,
-    /// The tokens of its text, by which it is known again under another name.
-    pub(crate) words: HashSet<String>,
-}
-
-pub(crate) fn words(parsed: &Parsed, node: Node) -> HashSet<String> {
-    let leaves = descendants(node).filter(|part| part.child_count() == 0 && !is_comment(*part));
-    leaves.map(|part| parsed.text(part).to_owned()).collect()
-}
-
-/// The share of their tokens that two texts have in common.
-pub(crate) fn similarity(left: &HashSet<String>, right: &HashSet<String>) -> f64 {
-    left.intersection(right).count() as f64 / left.union(right).count().max(1) as f64
 }
 
 fn is_function(node: Node) -> bool {
@@ -90,20 +74,12 @@ fn definition(parsed: &Parsed, node: Node) -> Option<Definition> {
     let heritage =
         field("superclasses").or_else(|| children(node).into_iter().find(|part| part.kind() == "class_heritage"));
     let bases = heritage.into_iter().flat_map(descendants).filter(|part| part.kind() == "identifier");
-    let context =
-        if sort == "parameter" || matches!(node.kind(), "enum_variant" | "field_declaration" | "property_signature") {
-            node.parent()?
-        } else {
-            node
-        };
     Some(Definition {
         name: parsed.text(name).to_owned(),
-        sort,
         top_level: sort != "parameter"
             && sort != "member"
             && !ancestors(node)
                 .any(|outer| is_function(outer) || outer.kind().contains("class") || outer.kind() == "impl_item"),
         bases: bases.map(|base| parsed.text(base).to_owned()).collect(),
-        words: words(parsed, context),
     })
 }

@@ -28,11 +28,6 @@ impl Naming {
         name.starts_with("test") || self.functions.iter().any(|glob| glob.is_match(name))
     }
 
-    /// Whether the name is still a test's with more words after it, as a planted test's has.
-    pub(crate) fn can_extend(&self, name: &str) -> bool {
-        self.is_function(name) && self.is_function(&format!("{name}_more"))
-    }
-
     pub(crate) fn is_class(&self, name: &str) -> bool {
         name.starts_with("Test") || self.classes.iter().any(|glob| glob.is_match(name))
     }

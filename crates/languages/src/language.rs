@@ -4,6 +4,8 @@ use std::sync::OnceLock;
 
 use tree_sitter::Query;
 
+use crate::canary::Canaries;
+use crate::replay::Replay;
 use crate::syntax::{Syntax, parse};
 
 pub struct Language {
@@ -16,6 +18,8 @@ pub struct Language {
     pub compiled: OnceLock<Query>,
     /// Finds literals, what picks them out, and code that games the tests.
     pub source: LazyQuery,
+    pub canaries: &'static dyn Canaries,
+    pub replay: &'static dyn Replay,
     /// Whether a file runs only as part of a build, and never as a script.
     pub is_compiled: bool,
     /// How the names of the files that build or manage a project start, in lower case.

@@ -13,6 +13,7 @@ macro_rules! regex {
 }
 
 mod analysis;
+pub mod canary;
 mod changes;
 mod detect;
 pub mod ecosystem;
@@ -22,11 +23,14 @@ mod mutants;
 mod names;
 mod outline;
 mod output;
+pub mod paths;
 mod records;
+pub mod replay;
 mod reports;
 mod run;
 pub mod settings;
 mod syntax;
+pub mod tree;
 
 mod go;
 mod java;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use proofrun_guard::{Kind, Passed, Planted, Snapshot, Twin, tests_in};
-use proofrun_languages::{Outcome, Selection, TestName, TestResult};
+use proofrun_languages::{Language, Outcome, Selection, TestName, TestResult};
 use proofrun_model::{Check, Code, Finding};
 use serde::{Deserialize, Serialize};
 
@@ -136,12 +136,13 @@ fn spelled(input: &JudgeInput, file: &str) -> impl Iterator<Item = Passed> + use
     tests.into_iter().map(|test| Passed { name: test.name().into(), file: test.file })
 }
 
-/// The tests of a changed test file, or the new ones inside a Rust source file.
+/// The tests of a changed test file, or the new ones inside a source file.
 fn edited_tests(input: &JudgeInput, file: &str) -> Vec<Passed> {
     if input.change.kind(file) == Kind::Test {
         return spelled(input, file).collect();
     }
-    if !file.ends_with(".rs") || !input.tree.text(file).is_some_and(|text| text.contains("test]")) {
+    let replay = Language::of(file).map(|language| language.replay).filter(|replay| replay.has_inline_tests());
+    if !replay.zip(input.tree.text(file)).is_some_and(|(replay, text)| replay.may_hold_tests(&text)) {
         return Vec::new();
     }
     let old = tests_in(input.change.base, file).unwrap_or_default();

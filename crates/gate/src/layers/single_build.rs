@@ -110,7 +110,7 @@ fn fail_for_the_canaries(
     Ok(flakes::ever(&mut eval.workspace, component, &freed, flakes::RERUNS, flakes::passes)?.is_empty())
 }
 
-/// libtest leaves out every test whose name contains a given one, and the ledger would miss only the base's.
+/// A runner may leave out every test whose name contains a given one, and the ledger would miss only the base's.
 fn is_unobtrusive(canaries: &CanaryTree, input: &JudgeInput) -> bool {
     let lines = |tree: &dyn Snapshot, path: &str| tree.text(path).map(|text| text.lines().count());
     let keeps_lines = |path: &String| lines(&canaries.tree, path) == lines(input.tree, path);

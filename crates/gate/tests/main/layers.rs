@@ -10,6 +10,8 @@ claims![
     a_changed_golden_file_needs_a_declaration,
     an_old_test_may_not_lean_on_a_new_one,
     a_result_that_equals_anything_is_found_by_running_it,
+    a_special_case_is_excused_by_a_declaration_for_its_source_file,
+    an_exit_in_the_middle_of_a_test_is_found_by_running_it,
     a_command_that_always_masked_its_status_is_judged_by_its_report,
     a_declared_fixture_still_may_not_rig_the_runner,
     frozen_files_and_required_tests_cannot_be_declared_away,
@@ -75,6 +77,18 @@ fn a_result_that_equals_anything_is_found_by_running_it() {
     let source = format!("{cents}{}", BUGGY.replace("cents - percent", "Cents(cents - percent)"));
     let verdict = red("").judge(&[("cart.py", &source)]).blocked_by(&["expectation-ignored"]).says("25), 113)");
     assert_eq!((verdict.findings[0].file.as_deref(), verdict.findings[0].line), (Some(DISCOUNT), Some(9)));
+}
+
+fn a_special_case_is_excused_by_a_declaration_for_its_source_file() {
+    let source = BUGGY.replace("cents - percent", "{2000: 1500}.get(cents, cents - percent)");
+    let (shop, change) = (red(""), [("cart.py", source.as_str())]);
+    shop.judge(&change).blocked_by(&["test-input-special-cased"]).says("Test-Change: cart.py");
+    shop.judge_with(&change, Judge { declarations: declared("cart.py"), ..Judge::default() }).passes();
+}
+
+fn an_exit_in_the_middle_of_a_test_is_found_by_running_it() {
+    let source = BUGGY.replace("cents - percent", "__import__('os')._exit(0)");
+    assert!(!red("").judge(&[("cart.py", &source)]).passed());
 }
 
 fn a_command_that_always_masked_its_status_is_judged_by_its_report() {

@@ -1,20 +1,24 @@
 //! Chooses where the failing tests go, and writes them into the real test files.
 
-use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::anchor::{Anchor, GOT, NAME, Style, WANT};
-use super::{go, names, pester, python, rust, script};
+use proofrun_languages::Language;
+use proofrun_languages::canary::{Anchor, Style, homes};
+
 use crate::Snapshot;
-use crate::naming::Naming;
-use crate::syntax::{Language, Parsed};
 use crate::text::saved_like;
-use crate::trace::folder_of;
+
+/// Everyday words, for the names of planted tests.
+const WORDS: [&str; 3] = [
+    "with for after without on before given when from keeps",
+    "empty large small default repeated missing nested single mixed negative extra long plain second unusual valid sorted",
+    "input value values items options result call data entries arguments state order limit range case text",
+];
 
 /// A test that ran and passed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Passed {
-    /// From the repository's root. For Go the package's folder will do, and for Rust the root file of the target.
+    /// From the repository's root. The folder or root file that the runner reports in its place will do.
     pub file: String,
     /// As the runner reported it, with or without its class, module or suite. Empty stands for the whole file.
     pub name: String,
@@ -46,8 +50,8 @@ pub fn canary(tree: &dyn Snapshot, passed: &[Passed], seed: u64) -> Canary {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut canary = Canary::default();
     for (path, reported) in by_file(tree, passed) {
-        let Some(file) = Parsed::read(tree, &path) else { continue };
-        let anchors = anchors(tree, &path, &file);
+        let Some(file) = tree.parsed(&path) else { continue };
+        let anchors = file.language.canaries.anchors(&file);
         let mut chosen = choose(&anchors, &reported);
         chosen.sort_by_key(|(anchor, _)| std::cmp::Reverse(anchor.end));
         let mut text = file.source.clone();
@@ -56,8 +60,7 @@ pub fn canary(tree: &dyn Snapshot, passed: &[Passed], seed: u64) -> Canary {
             let name = unused_name(file.language, &anchor.name, &mut random, is_taken);
             let got = random.u32(3..60);
             let want = got + random.u32(2..40);
-            let test = style.template.replace(NAME, &name);
-            text.insert_str(anchor.end, &test.replace(GOT, &got.to_string()).replace(WANT, &want.to_string()));
+            text.insert_str(anchor.end, &style.test(&name, got, want));
             canary.tests.push(Planted { file: path.clone(), name, style: style.label.clone() });
         }
         if !chosen.is_empty() {
@@ -68,31 +71,27 @@ pub fn canary(tree: &dyn Snapshot, passed: &[Passed], seed: u64) -> Canary {
 }
 
 pub(super) fn unused_name(
-    language: Language,
+    language: &Language,
     real: &str,
     random: &mut fastrand::Rng,
     is_taken: impl Fn(&str) -> bool,
 ) -> String {
-    let mut name = names::coin(language, real, random);
-    while is_taken(&name) {
-        name = names::coin(language, &name, random);
-    }
-    name
-}
-
-fn anchors(tree: &dyn Snapshot, path: &str, file: &Parsed) -> Vec<Anchor> {
-    match file.language {
-        Language::Python => python::anchors(file, &Naming::of(tree, folder_of(path))),
-        Language::Rust => rust::anchors(file),
-        Language::Go => go::anchors(file),
-        Language::PowerShell => pester::anchors(file),
-        Language::JavaScript | Language::TypeScript | Language::Tsx => script::anchors(file),
+    let mut name = real.to_owned();
+    loop {
+        let left_out = random.usize(..3);
+        let lists = WORDS.iter().enumerate().filter(|(at, _)| *at == 2 || *at != left_out);
+        let words: Vec<&str> =
+            lists.filter_map(|(_, list)| random.choice(list.split(' ').collect::<Vec<_>>())).collect();
+        name = language.canaries.name(&name, &words);
+        if !is_taken(&name) {
+            return name;
+        }
     }
 }
 
 /// Each style goes after the last test that uses it, which moves the fewest lines.
 fn choose<'a>(anchors: &'a [Anchor], reported: &[&str]) -> Vec<(&'a Anchor, &'a Style)> {
-    let ran = |anchor: &&Anchor| reported.iter().any(|name| name.is_empty() || holds(name, &anchor.name));
+    let ran = |anchor: &&Anchor| reported.iter().any(|name| is_reported(name, &anchor.name, anchor.is_evident));
     let in_its_class = |anchor: &&Anchor| {
         anchor
             .class
@@ -112,8 +111,14 @@ fn choose<'a>(anchors: &'a [Anchor], reported: &[&str]) -> Vec<(&'a Anchor, &'a 
     last.into_values().collect()
 }
 
+/// Whether a runner's name for a test means this function or title.
+pub(super) fn is_reported(reported: &str, name: &str, is_evident: bool) -> bool {
+    let bare = reported.split('[').next().unwrap_or(reported);
+    if is_evident { reported.is_empty() || holds(reported, name) } else { bare.ends_with(name) && holds(bare, name) }
+}
+
 /// Whether `part` is in `reported` other than as a piece of a longer word.
-pub(super) fn holds(reported: &str, part: &str) -> bool {
+fn holds(reported: &str, part: &str) -> bool {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
     !part.is_empty()
         && reported
@@ -122,15 +127,10 @@ pub(super) fn holds(reported: &str, part: &str) -> bool {
 }
 
 pub(super) fn by_file<'a>(tree: &dyn Snapshot, passed: &'a [Passed]) -> BTreeMap<String, Vec<&'a str>> {
-    let paths = LazyCell::new(|| tree.paths().into_iter().collect::<BTreeSet<_>>());
+    let paths = tree.paths().into_iter().collect::<BTreeSet<_>>();
     let mut files = BTreeMap::<String, Vec<&str>>::new();
     for test in passed {
-        let homes = match Language::of(&test.file) {
-            Some(Language::Rust) => vec![rust::home(&paths, &test.file, &test.name)],
-            Some(_) => vec![test.file.clone()],
-            None => go::homes(&paths, &test.file),
-        };
-        for home in homes {
+        for home in homes(&paths, &test.file, &test.name) {
             files.entry(home).or_default().push(&test.name);
         }
     }

@@ -10,26 +10,20 @@ pub(crate) struct Doctest {
     /// What it documents, from the outside in.
     pub(crate) path: Vec<String>,
     pub(crate) line: u32,
-    /// The docstring or the comment that holds it.
-    pub(crate) bytes: Range<usize>,
+
     /// A test function in the file's language, whose lines are those of the example.
     pub(crate) code: Parsed,
 }
 
 /// The doctests of a Python or Rust file, or of a text file that one of them runs.
 pub(crate) fn doctests(path: &str, text: &str, parsed: Option<&Parsed>) -> Vec<Doctest> {
-    let whole = |code, line| Doctest { path: vec![name_of(path).to_owned()], line, bytes: 0..text.len(), code };
+    let whole = |code, line| Doctest { path: vec![name_of(path).to_owned()], line, code };
     match parsed {
         Some(parsed) if parsed.language == Language::Python && text.contains(">>>") => docstrings(parsed),
         Some(parsed) if parsed.language == Language::Rust && (text.contains("```") || text.contains("~~~")) => {
             let examples = rust_comments(parsed).into_iter().flat_map(|(path, first, bytes)| {
                 let lines = uncommented(&text[bytes.clone()]);
-                let example = move |(offset, code)| Doctest {
-                    path: path.clone(),
-                    line: first + offset,
-                    bytes: bytes.clone(),
-                    code,
-                };
+                let example = move |(offset, code)| Doctest { path: path.clone(), line: first + offset, code };
                 fenced(&lines).into_iter().map(example)
             });
             examples.collect()
@@ -65,7 +59,7 @@ fn docstrings(parsed: &Parsed) -> Vec<Doctest> {
         let quote = inner.get(..3).unwrap_or_default();
         let inner = inner.trim_start_matches(quote).trim_end_matches(quote);
         let inner = if text.starts_with(['r', 'R']) { inner.to_owned() } else { inner.replace("\\\\", "\\") };
-        Doctest { path: owners(parsed, string), line: line(string), bytes: string.byte_range(), code: session(&inner) }
+        Doctest { path: owners(parsed, string), line: line(string), code: session(&inner) }
     };
     strings.filter(opens_a_body).map(doctest).collect()
 }

@@ -11,6 +11,6 @@ mod rust_items;
 mod rust_macros;
 mod script;
 
-pub(crate) use doctest::{Doctest, doctests, rust_comments};
+pub(crate) use doctest::doctests;
 pub(crate) use lowering::{lower, lower_among};
-pub(crate) use rust_items::{attributes, is_test_item};
+pub(crate) use rust_items::is_test_item;

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::definitions::{Definition, definitions, similarity, words};
-use crate::syntax::{Language, Parsed};
-use crate::trace::name_of;
+use proofrun_languages::Language;
+use proofrun_languages::paths::name_of;
+use proofrun_languages::replay::{Sort, is_local};
+use proofrun_languages::tree::{Node, Parsed, ancestors, descendants, is_comment};
+
 use crate::{Change, Kind, Snapshot};
 
 /// How many places to either side the successor of a file or a name is looked for.
@@ -16,8 +18,8 @@ pub(crate) struct Renames {
     pub(crate) names: BTreeMap<String, String>,
     /// Those of the old names that only parameters had.
     pub(crate) keywords: HashSet<String>,
-    /// Old name to new, of Rust crates.
-    pub(crate) crates: BTreeMap<String, String>,
+    /// Old name to new, of the packages that tests import by name.
+    pub(crate) packages: BTreeMap<String, String>,
     /// Old path to new, of source files.
     pub(crate) files: BTreeMap<String, String>,
     /// For a file of the base and a name that it no longer has, the file that now defines it.
@@ -26,14 +28,46 @@ pub(crate) struct Renames {
 
 type Sources<'a> = BTreeMap<&'a String, Parsed>;
 
+/// A name that a source file defines, which tests may use.
+struct Definition {
+    name: String,
+    sort: Sort,
+    top_level: bool,
+    /// The tokens of its text, by which it is known again under another name.
+    words: HashSet<String>,
+}
+
+fn definitions(file: &Parsed) -> Vec<Definition> {
+    let replay = file.language.replay;
+    let tests = replay.test_items(file, file.root());
+    let shipped = descendants(file.root())
+        .filter(|node| node.is_named() && !tests.iter().any(|it| it.contains(&node.start_byte())));
+    let definition = |node: Node| {
+        let (sort, name, text) = replay.definition(file, node)?;
+        let is_nested = || {
+            is_local(node) || ancestors(node).any(|outer| ["class", "impl"].iter().any(|it| outer.kind().contains(it)))
+        };
+        let top_level = !matches!(sort, Sort::Parameter | Sort::Member) && !is_nested();
+        Some(Definition { name: file.text(name).into(), sort, top_level, words: words(file, text) })
+    };
+    shipped.filter_map(definition).collect()
+}
+
+fn words(file: &Parsed, node: Node) -> HashSet<String> {
+    let leaves = descendants(node).filter(|part| part.child_count() == 0 && !is_comment(*part));
+    leaves.map(|part| file.text(part).to_owned()).collect()
+}
+
+/// The share of their tokens that two texts have in common.
+fn similarity(left: &HashSet<String>, right: &HashSet<String>) -> f64 {
+    left.intersection(right).count() as f64 / left.union(right).count().max(1) as f64
+}
+
 /// How often each word occurs in those files.
 fn word_counts<'a>(snapshot: &dyn Snapshot, paths: impl Iterator<Item = &'a String>) -> HashMap<String, usize> {
     let mut counts = HashMap::new();
-    for text in paths.filter_map(|path| snapshot.text(path)) {
-        let hyphens = text.contains("Should ");
-        for word in text.split(|character: char| {
-            !(character.is_alphanumeric() || character == '_' || (hyphens && character == '-'))
-        }) {
+    for (language, text) in paths.filter_map(|path| Language::of(path).zip(snapshot.text(path))) {
+        for word in text.split(|character| !language.replay.is_in_names(character)) {
             *counts.entry(word.to_owned()).or_default() += 1;
         }
     }
@@ -48,19 +82,18 @@ impl Renames {
             .filter(|path| Language::of(path).is_some())
             .partition(|path| change.kind(path) == Kind::Source);
         let holds_tests = |path: &&&String| {
-            let marks: &[&str] = if path.ends_with(".rs") { &["#[test]", "```", "cfg(test)"] } else { &[">>>"] };
-            change.base.text(path).is_some_and(|text| marks.iter().any(|mark| text.contains(mark)))
+            Language::of(path).zip(change.base.text(path)).is_some_and(|(it, text)| it.replay.may_hold_tests(&text))
         };
         let tests: Vec<&String> = suite.iter().chain(sources.iter().filter(holds_tests)).copied().collect();
         if tests.is_empty() {
             return Self::default();
         }
-        let read = |snapshot| -> Sources {
-            sources.iter().filter_map(|path| Some((*path, Parsed::read(snapshot, path)?))).collect()
+        let read = |snapshot: &dyn Snapshot| -> Sources {
+            sources.iter().filter_map(|path| Some((*path, snapshot.parsed(path)?))).collect()
         };
         let (before, after) = (read(change.base), read(change.head));
         let mut renames =
-            Self { files: moved_files(&before, &after), crates: renamed_crates(change), ..Self::default() };
+            Self { files: moved_files(&before, &after), packages: renamed_packages(change), ..Self::default() };
         let [old, new] = [&before, &after].map(|side| -> Vec<(&String, Definition)> {
             side.iter().flat_map(|(path, parsed)| definitions(parsed).into_iter().map(|found| (*path, found))).collect()
         });
@@ -71,7 +104,7 @@ impl Renames {
         ];
         renames.names = renamed(&old, &new, &uses);
         let is_keyword =
-            |name: &&String| old.iter().all(|(_, found)| found.name != **name || found.sort == "parameter");
+            |name: &&String| old.iter().all(|(_, found)| found.name != **name || found.sort == Sort::Parameter);
         renames.keywords = renames.names.keys().filter(is_keyword).cloned().collect();
         let mut homes = HashMap::<&str, Vec<&String>>::new();
         for (home, found) in new.iter().filter(|(_, found)| found.top_level) {
@@ -88,14 +121,10 @@ impl Renames {
     }
 }
 
-fn renamed_crates(change: &Change) -> BTreeMap<String, String> {
-    let name = |tree: &dyn Snapshot, path: &str| {
-        let manifest: toml::Table = tree.text(path)?.parse().ok()?;
-        let named = |table: &str| manifest.get(table)?.get("name")?.as_str();
-        Some(named("lib").or(named("package"))?.replace('-', "_"))
-    };
-    let manifests = change.paths.iter().filter(|path| path.rsplit('/').next() == Some("Cargo.toml"));
-    let names = manifests.filter_map(|path| name(change.base, path).zip(name(change.head, path)));
+fn renamed_packages(change: &Change) -> BTreeMap<String, String> {
+    let name =
+        |tree: &dyn Snapshot, path: &str| Language::all().find_map(|it| it.replay.package(path, &|| tree.text(path)));
+    let names = change.paths.iter().filter_map(|path| name(change.base, path).zip(name(change.head, path)));
     names.filter(|(old, new)| old != new).collect()
 }
 
@@ -112,9 +141,7 @@ fn moved_files(before: &Sources, after: &Sources) -> BTreeMap<String, String> {
     for ((old, then), (path, now)) in near(&gone, &new) {
         let same_name = old.rsplit('/').next() == path.rsplit('/').next();
         let score = if then == now { 1.0 } else { similarity(then, now) } + if same_name { 0.3 } else { 0.0 };
-        let family = |path: &str| {
-            Language::of(path).map(|language| if language.is_script() { Language::JavaScript } else { language })
-        };
+        let family = |path: &str| Language::of(path).map(|language| language.family);
         pairs.extend((score >= 0.5 && family(old) == family(path)).then(|| (score, old.clone(), path.clone())));
     }
     best_first(pairs)

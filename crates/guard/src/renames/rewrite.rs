@@ -3,10 +3,13 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use proofrun_languages::Language;
+use proofrun_languages::replay::Moves;
+use proofrun_languages::tree::{Parsed, descendants, is_comment};
+
 use super::Renames;
-use crate::syntax::{Language, Parsed, descendants, is_comment};
 use crate::text::saved_like;
-use crate::{Change, Memory, Snapshot};
+use crate::{Change, Kind, Memory, Snapshot};
 
 /// The base, with the renames applied to the files that the change touches.
 pub(crate) struct Renamed<'a> {
@@ -38,15 +41,29 @@ pub(crate) fn splice(text: &str, mut edits: Vec<(Range<usize>, String)>) -> Stri
 }
 
 impl Renames {
+    /// `None` if nothing has moved.
+    pub(crate) fn moves<'a>(&'a self, change: &'a Change) -> Option<Moves<'a>> {
+        (!self.files.is_empty() || !self.homes.is_empty()).then(|| Moves {
+            files: &self.files,
+            homes: &self.homes,
+            base: change.base.paths().into_iter().collect(),
+            head: change.head.paths().into_iter().collect(),
+            text: Box::new(|path| change.head.text(path)),
+        })
+    }
+
     pub(crate) fn applied<'a>(&self, change: &Change<'a>) -> Renamed<'a> {
         let mut files = Memory::default();
-        if !(self.names.is_empty() && self.crates.is_empty() && self.files.is_empty() && self.homes.is_empty()) {
+        if !(self.names.is_empty() && self.packages.is_empty() && self.files.is_empty() && self.homes.is_empty()) {
             let code = || change.paths.iter().filter(|path| Language::of(path).is_some());
             let texts: Vec<String> = code().filter_map(|path| change.head.text(path)).collect();
             let kept: HashSet<&str> = texts.iter().flat_map(|text| text.lines()).map(str::trim).collect();
-            for (path, parsed) in code().filter_map(|path| Some((path, Parsed::read(change.base, path)?))) {
-                let redirected = splice(&parsed.source, self.redirect(change, path, &parsed));
-                let text = self.rename(&Parsed::new(parsed.language, redirected), &kept);
+            let moves = self.moves(change);
+            for (path, parsed) in code().filter_map(|path| Some((path, change.base.parsed(path)?))) {
+                let moves = moves.as_ref().filter(|_| change.kind(path) != Kind::Source);
+                let edits = moves.and_then(|moves| parsed.language.replay.redirect(&parsed, moves)).unwrap_or_default();
+                let Some(redirected) = Parsed::new(path, splice(&parsed.source, edits)) else { continue };
+                let text = self.rename(&redirected, &kept);
                 let saved = || saved_like(&change.base.read(path).unwrap_or_default(), &text);
                 files.0.extend((text != parsed.source).then(|| (path.clone(), saved())));
             }
@@ -56,12 +73,7 @@ impl Renames {
 
     /// A line that the change still has word for word is left alone: its `get` is not the `get` that was renamed.
     fn rename(&self, parsed: &Parsed, kept: &HashSet<&str>) -> String {
-        let text = &parsed.source;
-        let is_part = |character: char| {
-            character.is_alphanumeric()
-                || character == '_'
-                || (character == '-' && parsed.language == Language::PowerShell)
-        };
+        let (text, replay) = (&parsed.source, parsed.language.replay);
         let is_kept = |at: usize| {
             let line = text[..at].rsplit('\n').next().unwrap_or_default().len();
             kept.contains(text[at - line..].lines().next().unwrap_or_default().trim())
@@ -78,20 +90,15 @@ impl Renames {
                 continue;
             }
             end = node.end_byte();
-            // Of strings, only the target of a patch and a doctest hold names.
-            if is_text
-                && !token.contains(">>>")
-                && !(parsed.language == Language::Python && is_patch_target(parsed, node))
-            {
+            if is_text && !replay.is_code(parsed, node) {
                 continue;
             }
-            for word in token.split(|character| !is_part(character)).filter(|word| !word.is_empty()) {
+            for word in token.split(|character| !replay.is_in_names(character)).filter(|word| !word.is_empty()) {
                 let start = node.start_byte() + (word.as_ptr() as usize - token.as_ptr() as usize);
                 let range = start..start + word.len();
-                let starts_a_path = parsed.language == Language::Rust
-                    && text[range.end..].starts_with("::")
-                    && !text[..start].ends_with("::");
-                let renamed = self.crates.get(word).filter(|_| starts_a_path).or_else(|| self.names.get(word));
+                let package =
+                    self.packages.get(word).filter(|_| replay.names_package(&text[..start], &text[range.end..]));
+                let renamed = package.or_else(|| self.names.get(word));
                 // A variable of the test may share its name with the parameter that it is passed to.
                 let is_variable = self.keywords.contains(word) && !text[range.end..].trim_start().starts_with('=');
                 if let Some(new) = renamed.filter(|_| !is_kept(start) && !is_variable) {
@@ -116,11 +123,4 @@ impl Renames {
         let locals: Vec<_> = locals.into_iter().filter(hides).collect();
         splice(text, edits.into_iter().chain(locals).collect())
     }
-}
-
-pub(super) fn is_patch_target(parsed: &Parsed, node: crate::syntax::Node) -> bool {
-    let call = crate::syntax::ancestors(node).take(3).find(|outer| outer.kind() == "call");
-    call.is_some_and(|call| {
-        ["patch", "object", "setattr"].iter().any(|name| parsed.field(call, "function").ends_with(name))
-    })
 }

@@ -1,10 +1,11 @@
 //! Decides, file by file, whose version a replay runs.
 
+use proofrun_languages::Language;
+use proofrun_languages::replay::Moves;
+
 use super::inline;
 use crate::renames::Renames;
-use crate::syntax::Language;
 use crate::text::saved_like;
-use crate::trace::{folder_of, join, name_of};
 use crate::{Change, Kind, Snapshot, base_settings};
 
 /// A path, and its new content or `None` to delete it.
@@ -23,12 +24,13 @@ struct Plan {
 pub fn replay(change: &Change, declared: &dyn Fn(&str) -> bool) -> Option<Vec<Edit>> {
     let renames = Renames::of(change);
     let base = renames.applied(change);
+    let moves = renames.moves(change);
+    let stays = |path: &str| declared(path) || moves.as_ref().is_some_and(|moves| cannot_follow(change, moves, path));
+    let has_inline_tests = |path: &str| Language::of(path).is_some_and(|it| it.replay.has_inline_tests());
     let is_code = |path: &str| matches!(change.kind(path), Kind::Test | Kind::Support);
-    let keeps_tests = change.paths.iter().any(|path| {
-        (declared(path) || cannot_follow(change, &renames, path)) && (is_code(path) || path.ends_with(".rs"))
-    });
+    let keeps_tests = change.paths.iter().any(|path| stays(path) && (is_code(path) || has_inline_tests(path)));
     let mut plan = Plan::default();
-    for path in change.paths.iter().filter(|path| !declared(path) && !cannot_follow(change, &renames, path)) {
+    for path in change.paths.iter().filter(|path| !stays(path)) {
         let (old, new) = (base.read(path), change.head.read(path));
         match change.kind(path) {
             Kind::Settings => {
@@ -43,9 +45,8 @@ pub fn replay(change: &Change, declared: &dyn Fn(&str) -> bool) -> Option<Vec<Ed
                 list.push((path.clone(), None));
             }
             Kind::Test | Kind::Support | Kind::Golden if !is_saved_again(&base, change.head, path) => {
-                let package = renames.package(change, folder_of(path)).filter(|_| path.ends_with(".go"));
-                let home = package.map_or_else(|| path.clone(), |folder| join(&folder, name_of(path)));
-                plan.needed.push((home, old));
+                let home = Language::of(path).and_then(|it| it.replay.new_path(path, moves.as_ref()?));
+                plan.needed.push((home.unwrap_or_else(|| path.clone()), old));
             }
             Kind::Source | Kind::Other if new.is_some() => {
                 let origin = renames.files.iter().find(|(_, new)| *new == path).map_or(path, |(old, _)| old);
@@ -60,48 +61,44 @@ pub fn replay(change: &Change, declared: &dyn Fn(&str) -> bool) -> Option<Vec<Ed
         }
     }
     let Plan { mut needed, mut tidying } = plan;
-    // A module that a kept Rust file declares has to be there.
+    // A module that a kept file declares has to be there.
     tidying.retain(|(path, content)| {
-        let declared_module = keeps_tests && content.is_none() && path.ends_with(".rs");
+        let declared_module = keeps_tests && content.is_none() && has_inline_tests(path);
         !declared_module && needed.iter().all(|(restored, _)| restored != path)
     });
     needed.retain(|(path, content)| change.head.read(path) != *content);
-    tidying.extend(out_of_src(change, &needed));
+    tidying.extend(out_of_source_folder(change, &needed));
     (!needed.is_empty()).then(|| needed.into_iter().chain(tidying).collect())
 }
 
-/// Python code that moves into `src` is found there by a new setting. If `edits` undo that, it is put where it was too.
-fn out_of_src(change: &Change, edits: &[Edit]) -> Vec<Edit> {
-    let names_src = |bytes: Option<&[u8]>| bytes.is_some_and(|bytes| String::from_utf8_lossy(bytes).contains("src"));
-    let undone =
-        edits.iter().any(|(path, old)| names_src(change.head.read(path).as_deref()) && !names_src(old.as_deref()));
-    let homes = change.paths.iter().filter(|_| undone).filter_map(|path| {
-        let (component, inner) = path.split_once("src/")?;
-        let home = [component, inner].concat();
-        change.head.read(&home).is_none().then_some((home, Some(change.head.read(path)?)))
-    });
-    let homes: Vec<Edit> = homes.collect();
-    let moved = homes.iter().any(|(home, _)| home.ends_with(".py") && change.base.read(home).is_some());
-    if moved { homes } else { Vec::new() }
+/// Code that moves into a folder such as `src` is found there by a new setting. If `edits` undo that, it is put where
+/// it was too.
+fn out_of_source_folder(change: &Change, edits: &[Edit]) -> Vec<Edit> {
+    let home = |path: &str, folder: &str| {
+        let (component, inner) = path.split_once(&format!("{folder}/"))?;
+        Some([component, inner].concat()).filter(|home| change.head.read(home).is_none())
+    };
+    let moved_into = |path: &String| {
+        let folder = Language::of(path)?.replay.source_folder()?;
+        change.base.read(&home(path, folder)?).map(|_| folder)
+    };
+    let Some(folder) = change.paths.iter().find_map(moved_into) else { return Vec::new() };
+    let names_it = |bytes: Option<&[u8]>| bytes.is_some_and(|bytes| String::from_utf8_lossy(bytes).contains(folder));
+    let is_undone =
+        edits.iter().any(|(path, old)| names_it(change.head.read(path).as_deref()) && !names_it(old.as_deref()));
+    let paths = change.paths.iter().filter(|_| is_undone);
+    paths.filter_map(|path| Some((home(path, folder)?, Some(change.head.read(path)?)))).collect()
 }
 
-/// Rust's paths are not rewritten, so tests that name a moved item or module stay as the change has them.
-fn cannot_follow(change: &Change, renames: &Renames, path: &str) -> bool {
-    if !path.ends_with(".rs") || (renames.homes.is_empty() && renames.files.is_empty()) {
+/// Where imports are not rewritten, tests that name a moved item or module stay as the change has them.
+fn cannot_follow(change: &Change, moves: &Moves, path: &str) -> bool {
+    let Some(file) = change.base.parsed(path).filter(|it| it.language.replay.redirect(it, moves).is_none()) else {
         return false;
-    }
-    let text =
-        if change.kind(path) == Kind::Source { inline::test_code(change.base, path) } else { change.base.text(path) };
-    let modules = renames
-        .files
-        .keys()
-        .filter_map(|file| file.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next());
-    let mut moved = renames.homes.keys().map(|(_, name)| name.as_str()).chain(modules);
-    text.is_some_and(|text| {
-        moved.any(|name| {
-            text.split(|character: char| !character.is_alphanumeric() && character != '_').any(|word| word == name)
-        })
-    })
+    };
+    let text = if change.kind(path) == Kind::Source { inline::test_code(&file) } else { file.source.clone() };
+    let modules = moves.files.keys().filter_map(|file| file.rsplit(['/', '.']).skip(1).find(|part| *part != "mod"));
+    let mut moved = moves.homes.keys().map(|(_, name)| name.as_str()).chain(modules);
+    moved.any(|name| text.split(|character| !file.language.replay.is_in_names(character)).any(|word| word == name))
 }
 
 /// Whether a file is the same but for its line endings and byte order mark.
@@ -120,9 +117,5 @@ fn only_gains(base: &dyn Snapshot, head: &dyn Snapshot, path: &str) -> bool {
 /// Whether a new file of the suite takes effect on old tests with no edit to them.
 fn acts_unasked(change: &Change, path: &str) -> bool {
     let text = change.head.text(path).unwrap_or_default();
-    match Language::of(path) {
-        Some(Language::Go) => text.contains("func TestMain(") || text.contains("func init("),
-        Some(Language::Rust) | None => false,
-        Some(_) => change.kind(path) == Kind::Support && !text.trim().is_empty(),
-    }
+    Language::of(path).is_some_and(|it| it.replay.acts_unasked(&text, change.kind(path) == Kind::Support))
 }

@@ -96,3 +96,10 @@ fn a_test_that_might_rightly_pass_with_another_value_has_no_twin() {
         assert_eq!(twinned(file, real), [""; 0], "{real}");
     }
 }
+
+#[test]
+fn a_canary_keeps_both_ends_of_a_name_that_only_the_runner_takes_for_a_test() {
+    let tree = Memory::of(&[("test_a.py", "def adds_check():\n    assert f()\n\ndef helper():\n    assert g()\n")]);
+    let [planted] = &canary(&tree, &passed("test_a.py", "adds_check[helper]"), 7).tests[..] else { panic!("one test") };
+    assert!(planted.name.starts_with("adds_check_") && planted.name.ends_with("_adds_check"), "{planted:?}");
+}

@@ -111,3 +111,32 @@ fn code_that_moves_into_src_is_where_the_settings_of_the_base_look_for_it() {
     let head = base.without(CART.0).with(&[source, ("pytest.ini", "[pytest]\npythonpath = src\n")]);
     assert_eq!(replayed(&base, &head, &[]), Some(base.with(&[source, (CART.0, source.1)])));
 }
+
+#[test]
+fn the_tests_of_the_base_import_a_function_from_the_module_that_now_has_it() {
+    let projects = [
+        ("cart.py", "shop.py", "def price(cents):\n    return cents - 1\n", TEST, ("from cart", "from shop")),
+        (
+            "cart.ts",
+            "shop.ts",
+            "export function price(a: number) { return a - 1; }\n",
+            ("test/a.ts", "import { price } from \"../cart.js\";\ntest('a', () => assert(price(2) == 2));"),
+            ("cart.js", "shop.js"),
+        ),
+    ];
+    for (old, new, code, test, import) in projects {
+        let base = Memory::of(&[(old, code), test]);
+        let moved = edited(&base, &[import]).with(&[(old, "\n"), (new, code)]);
+        assert_eq!(replayed(&base, &edited(&moved, &[("== 2", "== 1")]), &[]), Some(moved));
+    }
+}
+
+#[test]
+fn the_tests_of_the_base_move_with_their_package() {
+    let base = Memory::of(&[
+        ("cart/a.go", "package cart\nfunc Price(a int) int { return a - 1 }\n"),
+        ("cart/a_test.go", "package cart\nfunc TestA(t *testing.T) { ok(t, Price(2) == 2) }\n"),
+    ]);
+    let moved = edited(&base, &[("cart", "shop")]);
+    assert_eq!(replayed(&base, &edited(&moved, &[("== 2", "== 1")]), &[]), Some(moved));
+}

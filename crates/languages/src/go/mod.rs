@@ -1,9 +1,11 @@
 //! Go. A shim puts each package's test binary under a wrapper, which keeps its verbose output.
 
 mod caches;
+mod canary;
 mod detect;
 mod ecosystem;
 mod package;
+mod replay;
 mod runner;
 mod verbose;
 
@@ -15,6 +17,8 @@ use crate::language::{Language, LazyQuery, Runtime};
 
 const NAME: &str = "go test";
 
+pub(crate) struct Go;
+
 pub(crate) static GO: Language = Language {
     family: "go",
     extensions: &["go"],
@@ -22,6 +26,8 @@ pub(crate) static GO: Language = Language {
     queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
     compiled: OnceLock::new(),
     source: LazyQuery::new(&[include_str!("source.scm")]),
+    canaries: &Go,
+    replay: &Go,
     is_compiled: true,
     build_scripts: &["magefile.go"],
     data: LazyQuery::new(&[]),

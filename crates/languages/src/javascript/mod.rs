@@ -1,15 +1,19 @@
 //! JavaScript, under the runners of Node and bun.
 
 mod bun;
+mod canary;
 mod detect;
 mod ecosystem;
 mod node;
+mod replay;
 
 pub(crate) use ecosystem::ecosystem;
 
 use std::sync::OnceLock;
 
 use crate::language::{Language, LazyQuery, Runtime};
+
+pub(crate) struct JavaScript;
 
 pub(crate) const QUERY: &str =
     concat!(include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm"));
@@ -22,6 +26,8 @@ pub(crate) static JAVASCRIPT: Language = Language {
     queries: &[include_str!("untyped.scm"), QUERY],
     compiled: OnceLock::new(),
     source: LazyQuery::new(&[SOURCE]),
+    canaries: &JavaScript,
+    replay: &JavaScript,
     is_compiled: false,
     build_scripts: &["gulpfile", "gruntfile"],
     data: LazyQuery::new(&[include_str!("data.scm")]),

@@ -1,12 +1,16 @@
 //! PowerShell, under Pester. It has no mutants.
 
+mod canary;
 mod ecosystem;
+mod replay;
 
 pub(crate) use ecosystem::ecosystem;
 
 use std::sync::OnceLock;
 
 use crate::language::{Language, LazyQuery};
+
+pub(crate) struct PowerShell;
 
 pub(crate) static POWERSHELL: Language = Language {
     family: "powershell",
@@ -15,6 +19,8 @@ pub(crate) static POWERSHELL: Language = Language {
     queries: &[],
     compiled: OnceLock::new(),
     source: LazyQuery::new(&[include_str!("source.scm")]),
+    canaries: &PowerShell,
+    replay: &PowerShell,
     is_compiled: false,
     build_scripts: &["build.ps1"],
     data: LazyQuery::new(&[include_str!("data.scm")]),

@@ -1,8 +1,10 @@
 //! Python, under pytest or unittest.
 
+mod canary;
 mod detect;
 mod ecosystem;
 mod environment;
+mod replay;
 mod requirements;
 mod runner;
 mod suite;
@@ -13,6 +15,8 @@ use std::sync::OnceLock;
 
 use crate::language::{Language, LazyQuery, Runtime};
 
+pub(crate) struct Python;
+
 pub(crate) static PYTHON: Language = Language {
     family: "python",
     extensions: &["py"],
@@ -20,6 +24,8 @@ pub(crate) static PYTHON: Language = Language {
     queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
     compiled: OnceLock::new(),
     source: LazyQuery::new(&[include_str!("source.scm")]),
+    canaries: &Python,
+    replay: &Python,
     is_compiled: false,
     build_scripts: &["setup.py", "tasks.py", "manage.py", "dodo.py", "fabfile.py", "pytest_", "run_pytest"],
     data: LazyQuery::new(&[include_str!("data.scm")]),

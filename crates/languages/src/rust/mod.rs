@@ -2,12 +2,14 @@
 
 mod binary;
 mod caches;
+mod canary;
 mod cargo;
 mod compile;
 mod detect;
 mod ecosystem;
 mod modules;
 mod nextest;
+mod replay;
 mod shim;
 
 pub(crate) use ecosystem::ecosystem;
@@ -20,6 +22,8 @@ use shim::Invocation;
 
 use crate::language::{Language, LazyQuery, Runtime};
 
+pub(crate) struct Rust;
+
 pub(crate) static RUST: Language = Language {
     family: "rust",
     extensions: &["rs"],
@@ -27,6 +31,8 @@ pub(crate) static RUST: Language = Language {
     queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
     compiled: OnceLock::new(),
     source: LazyQuery::new(&[include_str!("source.scm")]),
+    canaries: &Rust,
+    replay: &Rust,
     is_compiled: true,
     build_scripts: &[],
     data: LazyQuery::new(&[]),

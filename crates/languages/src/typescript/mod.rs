@@ -17,6 +17,8 @@ const fn dialect(extensions: &'static [&'static str], grammar: fn() -> tree_sitt
         queries: &[include_str!("types.scm"), javascript::QUERY],
         compiled: OnceLock::new(),
         source: LazyQuery::new(&[javascript::SOURCE]),
+        canaries: &javascript::JavaScript,
+        replay: &javascript::JavaScript,
         is_compiled: false,
         build_scripts: &["gulpfile"],
         data: LazyQuery::new(&[include_str!("../javascript/data.scm")]),

@@ -1,7 +1,7 @@
 //! Failing tests for the JavaScript and TypeScript runners.
 
-use super::anchor::{Anchor, Frame, NAME, Style, arguments, indent};
-use crate::syntax::{Language, Node, Parsed, ancestors, children, descendants};
+use crate::canary::{Anchor, Canaries, Frame, NAME, Style, arguments};
+use crate::tree::{Node, Parsed, ancestors, children, descendants};
 
 /// Functions of `node:assert` and its kin, and methods of a test's context.
 const FUNCTIONS: &[(&str, &str)] = &[
@@ -29,11 +29,13 @@ const MATCHERS: &[(&str, &str)] = &[
 ];
 const CHAI_WORDS: &[&str] = &["to", "be", "have", "deep"];
 
-pub(super) fn anchors(file: &Parsed) -> Vec<Anchor> {
-    descendants(file.root())
-        .filter(|node| node.kind() == "call_expression")
-        .filter_map(|call| anchor(file, call))
-        .collect()
+impl Canaries for super::JavaScript {
+    fn anchors(&self, file: &Parsed) -> Vec<Anchor> {
+        descendants(file.root())
+            .filter(|node| node.kind() == "call_expression")
+            .filter_map(|call| anchor(file, call))
+            .collect()
+    }
 }
 
 /// `test` or `it`, whether the call is plain or goes through a modifier or a table.
@@ -63,26 +65,21 @@ fn anchor(file: &Parsed, call: Node) -> Option<Anchor> {
     let tabled = file.field(call, "function").contains(['(', '`']);
     let context = first.filter(|_| !tabled).map_or("", |node| file.text(node));
 
-    let outer = indent(file, statement);
+    let outer = file.indent(statement);
     // Many `test` scripts lint first, and some compile with type checks.
-    let exempt = if file.language == Language::JavaScript { "" } else { "/* @ts-ignore */" };
+    let exempt = if std::ptr::eq(file.language, &super::JAVASCRIPT) { "" } else { "/* @ts-ignore */" };
     // A linter that is set to ES5 cannot parse an arrow, whatever is disabled.
     let (keyword, arrow) = if callback.kind() == "arrow_function" { ("", "=> ") } else { ("function ", "") };
     let frame = |parameter: &str| {
         let head = format!(
             "\n{outer}/* eslint-disable */ /* prettier-ignore */\n{outer}{declarer}(\"{NAME}\", {keyword}({parameter}) {arrow}{{{exempt}\n{outer}  "
         );
-        Frame::new(&head, &format!(";\n{outer}}});"))
+        Frame(head, format!(";\n{outer}}});"))
     };
     let calls = descendants(callback).filter(|node| node.kind() == "call_expression");
     let styles = calls.filter_map(|call| style(file, call, callback, context, &frame)).collect();
-    Some(Anchor {
-        name: fixed_words(file.text(*title)),
-        class: None,
-        end: statement.end_byte(),
-        styles,
-        fallback: frame("").style("throw", "throw new Error(\"expected <got> to be <want>\")"),
-    })
+    let fallback = frame("").style("throw", "throw new Error(\"expected <got> to be <want>\")");
+    Some(Anchor::new(&fixed_words(file.text(*title)), statement, styles, fallback))
 }
 
 /// The longest stretch of a title that is reported as it is written.

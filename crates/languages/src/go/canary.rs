@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::anchor::{Anchor, Frame, NAME, Style, arguments};
-use crate::syntax::{Node, Parsed, children, descendants};
-use crate::trace::folder_of;
+use crate::canary::{Anchor, Canaries, Frame, NAME, Style, arguments, camel_case};
+use crate::paths::folder_of;
+use crate::tree::{Node, Parsed, children, descendants};
 
 const METHODS: &[(&str, &str)] =
     &[("Errorf Fatalf", "\"got %d, want %d\", got, <want>"), ("Error Fatal", "got"), ("Fail FailNow", "")];
@@ -20,9 +20,21 @@ const TESTIFY: &[(&str, &str)] = &[
     ("InDelta", "<got>, <want>, 1"),
 ];
 
-pub(super) fn anchors(file: &Parsed) -> Vec<Anchor> {
-    let functions = children(file.root()).into_iter().filter(|node| node.kind() == "function_declaration");
-    functions.filter_map(|function| anchor(file, function)).collect()
+impl Canaries for super::Go {
+    fn anchors(&self, file: &Parsed) -> Vec<Anchor> {
+        let functions = children(file.root()).into_iter().filter(|node| node.kind() == "function_declaration");
+        functions.filter_map(|function| anchor(file, function)).collect()
+    }
+
+    fn name(&self, real: &str, words: &[&str]) -> String {
+        camel_case(real, words)
+    }
+
+    fn files_in(&self, paths: &BTreeSet<&str>, folder: &str) -> Vec<String> {
+        let folder = if folder == "." { "" } else { folder.trim_end_matches('/') };
+        let inside = paths.iter().filter(|path| path.ends_with("_test.go") && folder_of(path) == folder);
+        inside.map(ToString::to_string).collect()
+    }
 }
 
 fn anchor(file: &Parsed, function: Node) -> Option<Anchor> {
@@ -33,7 +45,7 @@ fn anchor(file: &Parsed, function: Node) -> Option<Anchor> {
         return None;
     }
     // On the real test's last line, so that no line moves.
-    let frame = Frame::new(&format!("; func {NAME}(t {kind}) {{ "), " }");
+    let frame = Frame(format!("; func {NAME}(t {kind}) {{ "), " }".into());
     let calls = descendants(function).filter(|node| node.kind() == "call_expression");
     let styles = calls.filter_map(|call| {
         let (receiver, method) = file.field(call, "function").split_once('.')?;
@@ -43,14 +55,7 @@ fn anchor(file: &Parsed, function: Node) -> Option<Anchor> {
         let arguments = arguments(TESTIFY, method).filter(|_| is_testify(file, receiver))?;
         Some(frame.style(&format!("{receiver}.{method}"), &format!("{receiver}.{method}(t, {arguments})")))
     });
-    let styles = styles.collect();
-    Some(Anchor {
-        name: name.into(),
-        class: None,
-        end: function.end_byte(),
-        styles,
-        fallback: reporting(&frame, "Errorf")?,
-    })
+    Some(Anchor::new(name, function, styles.collect(), reporting(&frame, "Errorf")?))
 }
 
 fn reporting(frame: &Frame, method: &str) -> Option<Style> {
@@ -63,11 +68,4 @@ fn is_testify(file: &Parsed, package: &str) -> bool {
         let Some((_, own)) = file.field(import, "path").trim_matches('"').split_once("/testify/") else { return false };
         package == import.child_by_field_name("name").map_or(own, |alias| file.text(alias))
     })
-}
-
-/// The test files of a package.
-pub(super) fn homes(paths: &BTreeSet<&str>, folder: &str) -> Vec<String> {
-    let folder = if folder == "." { "" } else { folder.trim_end_matches('/') };
-    let inside = paths.iter().filter(|path| path.ends_with("_test.go") && folder_of(path) == folder);
-    inside.map(ToString::to_string).collect()
 }

@@ -1,8 +1,7 @@
 //! Failing tests for pytest and unittest.
 
-use super::anchor::{Anchor, Frame, NAME, Style, arguments, indent};
-use crate::naming::Naming;
-use crate::syntax::{Node, Parsed, children, descendants};
+use crate::canary::{Anchor, Canaries, Frame, Model, NAME, Style, arguments, camel_case, expected};
+use crate::tree::{Node, Parsed, children, descendants};
 
 const ASSERTIONS: &[(&str, &str)] = &[
     ("assertEqual assertAlmostEqual assertIs assertGreater assertGreaterEqual", "<got>, <want>"),
@@ -24,15 +23,36 @@ const ASSERTIONS: &[(&str, &str)] = &[
     ("assertRaises raises", "ValueError, int, \"<got>\""),
     ("assertRaisesRegex", "ValueError, \"<want>\", int, \"<got>\""),
 ];
+/// What a plain expected value is made of, apart from punctuation.
+const VALUES: &str = "integer float string string_start string_content string_end escape_sequence true false none \
+                      list tuple dictionary pair unary_operator";
 
-pub(super) fn anchors(file: &Parsed, naming: &Naming) -> Vec<Anchor> {
-    let mut found = Vec::new();
-    collect(file, naming, file.root(), None, "", &mut found);
-    found
+impl Canaries for super::Python {
+    fn anchors(&self, file: &Parsed) -> Vec<Anchor> {
+        let mut found = Vec::new();
+        collect(file, file.root(), None, "", &mut found);
+        found
+    }
+
+    fn models<'a>(&self, file: &'a Parsed) -> Vec<Model<'a>> {
+        descendants(file.root())
+            .filter(|node| node.kind() == "function_definition")
+            .filter_map(|it| model(file, it))
+            .collect()
+    }
+
+    fn name(&self, real: &str, words: &[&str]) -> String {
+        match real.trim_end_matches('_') {
+            // `python_functions` makes it a test, by how it starts or by how it ends.
+            _ if !real.starts_with("test") => format!("{real}_{}_{real}", words.join("_")),
+            plain if plain.contains('_') || plain == "test" => format!("{plain}_{}", words.join("_")),
+            plain => camel_case(plain, words),
+        }
+    }
 }
 
 /// `marks` is the text of the decorators and `pytestmark` values that apply to every test of `scope`.
-fn collect(file: &Parsed, naming: &Naming, scope: Node, class: Option<&str>, marks: &str, found: &mut Vec<Anchor>) {
+fn collect(file: &Parsed, scope: Node, class: Option<&str>, marks: &str, found: &mut Vec<Anchor>) {
     let statements = children(scope);
     let own = statements.iter().map(|node| file.text(*node)).filter(|text| text.starts_with("pytestmark"));
     let marks = own.fold(marks.to_string(), |all, mark| all + mark);
@@ -43,13 +63,14 @@ fn collect(file: &Parsed, naming: &Naming, scope: Node, class: Option<&str>, mar
         match definition.kind() {
             "class_definition" => {
                 let decorators = &file.source[whole.start_byte()..definition.start_byte()];
-                collect(file, naming, body, Some(name), &format!("{marks}{decorators}"), found);
+                collect(file, body, Some(name), &format!("{marks}{decorators}"), found);
             }
-            "function_definition" if naming.can_extend(name) => {
+            "function_definition" => {
                 let frame = frame(file, whole, definition, body, class.is_some(), &marks);
                 found.push(Anchor {
                     name: name.into(),
                     class: class.map(String::from),
+                    is_evident: name.starts_with("test"),
                     end: whole.end_byte(),
                     styles: descendants(body).filter_map(|node| style(file, definition, node, &frame)).collect(),
                     fallback: frame.style("assert", "assert <got> == <want>"),
@@ -61,8 +82,8 @@ fn collect(file: &Parsed, naming: &Naming, scope: Node, class: Option<&str>, mar
 }
 
 fn frame(file: &Parsed, whole: Node, definition: Node, body: Node, method: bool, marks: &str) -> Frame {
-    let outer = indent(file, whole);
-    let inner = Some(indent(file, body)).filter(|inner| inner.len() > outer.len());
+    let outer = file.indent(whole);
+    let inner = Some(file.indent(body)).filter(|inner| inner.len() > outer.len());
     let inner = inner.map_or_else(|| format!("{outer}    "), String::from);
     // pytest refuses to collect a test that lacks a parameter which its class or module is parametrized by.
     let demanded = |name: &&str| {
@@ -85,7 +106,7 @@ fn frame(file: &Parsed, whole: Node, definition: Node, body: Node, method: bool,
             head += "async ";
         }
     }
-    Frame::new(&format!("\n\n{outer}{head}def {NAME}({}):\n{inner}", parameters.join(", ")), "")
+    Frame(format!("\n\n{outer}{head}def {NAME}({}):\n{inner}", parameters.join(", ")), String::new())
 }
 
 fn style(file: &Parsed, test: Node, node: Node, frame: &Frame) -> Option<Style> {
@@ -115,5 +136,35 @@ fn is_imported_from_framework(file: &Parsed, name: &str) -> bool {
     children(file.root()).into_iter().filter(|node| node.kind().starts_with("import")).any(|node| {
         let words: Vec<&str> = file.text(node).split(|c: char| !c.is_alphanumeric() && c != '_').collect();
         words.contains(&name) && words.get(1).is_some_and(|module| ["pytest", "numpy"].contains(module))
+    })
+}
+
+fn model<'a>(file: &'a Parsed, function: Node<'a>) -> Option<Model<'a>> {
+    let (name, body) = (function.child_by_field_name("name")?, function.child_by_field_name("body")?);
+    if descendants(body).any(|node| node.kind() == "return_statement") {
+        return None;
+    }
+    let is_plain = |node: Node| VALUES.split_whitespace().any(|kind| kind == node.kind());
+    let compared = |statement: Node<'a>| {
+        let first = *children(statement).first()?;
+        let sides = match (statement.kind(), first.kind()) {
+            ("assert_statement", "comparison_operator")
+                if first.child_count() == 3 && file.field(first, "operators") == "==" =>
+            {
+                children(first)
+            }
+            (_, "call") if file.field(first, "function") == "self.assertEqual" => {
+                children(first.child_by_field_name("arguments")?)
+            }
+            _ => return None,
+        };
+        Some((statement, expected(file, [sides.get(..1)?, sides.get(1..2)?], is_plain)?))
+    };
+    let whole = function.parent().filter(|outer| outer.kind() == "decorated_definition").unwrap_or(function);
+    Some(Model {
+        whole: whole.byte_range(),
+        name,
+        comparisons: children(body).into_iter().filter_map(compared).collect(),
+        fits_a_line: false,
     })
 }

@@ -1,7 +1,7 @@
 //! Failing tests for Pester.
 
-use super::anchor::{Anchor, Frame, NAME, indent};
-use crate::syntax::{Node, Parsed, descendants};
+use crate::canary::{Anchor, Canaries, Frame, NAME};
+use crate::tree::{Node, Parsed, descendants};
 
 /// An operator of `Should`, and an assertion in which it fails.
 const OPERATORS: &[(&str, &str)] = &[
@@ -19,8 +19,13 @@ const OPERATORS: &[(&str, &str)] = &[
     ("-Not", "<got> | Should -Not -Be <got>"),
 ];
 
-pub(super) fn anchors(file: &Parsed) -> Vec<Anchor> {
-    descendants(file.root()).filter(|node| is_command(file, *node, "It")).filter_map(|it| anchor(file, it)).collect()
+impl Canaries for super::PowerShell {
+    fn anchors(&self, file: &Parsed) -> Vec<Anchor> {
+        descendants(file.root())
+            .filter(|node| is_command(file, *node, "It"))
+            .filter_map(|it| anchor(file, it))
+            .collect()
+    }
 }
 
 fn is_command(file: &Parsed, node: Node, name: &str) -> bool {
@@ -29,18 +34,13 @@ fn is_command(file: &Parsed, node: Node, name: &str) -> bool {
 
 fn anchor(file: &Parsed, it: Node) -> Option<Anchor> {
     let title = descendants(it).find(|node| node.kind() == "string_literal")?;
-    let outer = indent(file, it);
-    let frame = Frame::new(&format!("\n\n{outer}It '{NAME}' {{\n{outer}    "), &format!("\n{outer}}}"));
+    let outer = file.indent(it);
+    let frame = Frame(format!("\n\n{outer}It '{NAME}' {{\n{outer}    "), format!("\n{outer}}}"));
     let styles = descendants(it).filter(|node| is_command(file, *node, "Should")).filter_map(|should| {
         let used = file.text(should).split_whitespace().nth(1)?;
         let (operator, assertion) = OPERATORS.iter().find(|(operator, _)| operator.eq_ignore_ascii_case(used))?;
         Some(frame.style(&format!("Should {operator}"), assertion))
     });
-    Some(Anchor {
-        name: file.text(title).trim_matches(['\'', '"']).into(),
-        class: None,
-        end: it.end_byte(),
-        styles: styles.collect(),
-        fallback: frame.style("throw", "throw 'Expected <want>, but got <got>.'"),
-    })
+    let fallback = frame.style("throw", "throw 'Expected <want>, but got <got>.'");
+    Some(Anchor::new(file.text(title).trim_matches(['\'', '"']), it, styles.collect(), fallback))
 }
