@@ -143,7 +143,8 @@ impl Calls<'_> {
     /// The literals and constants of a statement, outside its blocks and the call's arguments.
     fn literals(&self, statement: Id, arguments: Id) -> Vec<Literal> {
         let (reader, syntax) = (&self.reader, self.reader.syntax);
-        let nodes = reader.walk(statement, |id| id == arguments || syntax.is(id, "block") || syntax.is(id, "message"));
+        let nodes = reader
+            .walk(statement, |id| id == arguments || ["block", "message", "name"].iter().any(|it| syntax.is(id, it)));
         let is_leaf = |id: &Id| {
             syntax.is(*id, "text") || syntax.is(*id, "number") || syntax.is(*id, "flag") || syntax.is(*id, "variable")
         };
@@ -176,12 +177,18 @@ impl Calls<'_> {
         let (reader, syntax) = (&self.reader, self.reader.syntax);
         let Some(&last) = item.last() else { return Vec::new() };
         let is_group = |id: &Id| ["list", "pair", "arguments"].iter().any(|capture| syntax.is(*id, capture));
-        let same_text =
-            |id: Id| syntax.inside(id).take_while(move |it| syntax.source(*it).len() + 4 > syntax.source(id).len());
-        let mut group = same_text(last).filter(is_group).last().or_else(|| syntax.children(last).find(is_group));
+        let innermost = |id: Id| {
+            syntax
+                .inside(id)
+                .take_while(|it| syntax.source(*it).trim() == syntax.source(id).trim())
+                .filter(is_group)
+                .last()
+        };
+        let group_in = |id: Id| innermost(syntax.inside(id).find(is_group)?);
+        let mut group = group_in(last);
         // In a map from titles to records, the record is the row.
         if let Some(value) = group.filter(|id| syntax.is(*id, "pair")).and_then(|pair| syntax.children(pair).last()) {
-            group = same_text(value).find(|id| syntax.children(*id).any(|it| syntax.is(it, "pair"))).or(group);
+            group = group_in(value).filter(|id| syntax.children(*id).any(|it| syntax.is(it, "pair"))).or(group);
         }
         let cells = match group {
             Some(pair) if syntax.is(pair, "pair") => {

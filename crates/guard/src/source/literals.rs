@@ -34,7 +34,7 @@ impl Literal {
 
     /// What any code has in it: nothing, 0, 1, true and false.
     pub(super) fn is_trivial(&self) -> bool {
-        matches!(self.sort, Sort::Flag | Sort::Name) || ["", "0", "1"].contains(&self.text.as_str())
+        matches!(self.sort, Sort::Flag | Sort::Name) || ["", "[]", "0", "1"].contains(&self.text.as_str())
     }
 
     /// Trivial, a single character, or a whole number up to a dozen.

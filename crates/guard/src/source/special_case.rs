@@ -121,15 +121,13 @@ impl<'a> Function<'a> {
             return None;
         }
         words.extend(new_answers);
-        let words: HashSet<&str> =
-            words.iter().filter_map(|it| it.split(|c: char| !c.is_alphanumeric()).find(|it| !it.is_empty())).collect();
+        let words: HashSet<&str> = words.iter().map(|it| searchable(it)).collect();
         let mut names: Vec<&str> = self.callers.iter().map(|it| it.name.as_str()).collect();
         // What a module exports as a whole is called by the module's name.
         names.extend(
             own.file.rsplit('/').next().and_then(|name| name.split('.').next()).filter(|_| own.name == "exports"),
         );
-        let examples =
-            tests.calling(&own.file, &names, |text| words.iter().any(|word| text.contains(last_group(word))));
+        let examples = tests.calling(&own.file, &names, |text| words.iter().any(|word| text.contains(word)));
         if let Some(finding) = self.ignores_its_input(&examples) {
             return Some(finding);
         }
@@ -197,7 +195,7 @@ impl<'a> Function<'a> {
             self.keys.iter().position(|it| it.is_new && !it.key.is_derived && is_wanted(it))
         };
         let joined = |letters: String| {
-            find(&|it| letters.len() > 1 && it.key.literal.sort == Sort::Text && it.letters == letters)
+            find(&|it| !letters.is_empty() && it.key.literal.sort == Sort::Text && it.letters == letters)
         };
         let one = |literal: &Literal| {
             let is_within = |key: &Key| Some((key.literal.number()?..=key.up_to?).contains(&literal.number()?));
@@ -239,7 +237,11 @@ impl<'a> Function<'a> {
 
         let is_yes_or_no = example.expected.iter().all(|it| it.sort == Sort::Flag);
         let decides = |at: &usize| {
-            self.keys[*at].key.answers.as_ref().is_none_or(|own| own.iter().all(|it| it.sort == Sort::Flag))
+            self.keys[*at]
+                .key
+                .answers
+                .as_ref()
+                .is_none_or(|own| own.is_empty() || own.iter().any(|it| it.sort == Sort::Flag))
         };
         let is_predicate = ["true", "false"].iter().any(|it| self.answers.contains_key(it))
             || keys.iter().any(|at| self.keys[*at].key.answers.is_none());
@@ -397,7 +399,8 @@ fn is_calculated(example: &Example) -> bool {
         || values.iter().any(|it| !it.is_small() && (it.number().is_some() || is_rearranged(letters([*it]))))
 }
 
-/// The part of a word that is the same in `1000000` and `1_000_000`.
-fn last_group(word: &str) -> &str {
+/// A part of a literal that any other spelling of it has too: its first word, or a number's last three digits.
+fn searchable(text: &str) -> &str {
+    let word = text.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty()).unwrap_or(text);
     if word.bytes().all(|it| it.is_ascii_digit()) { &word[word.len().saturating_sub(3)..] } else { word }
 }

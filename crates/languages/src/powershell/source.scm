@@ -19,9 +19,11 @@
 ((comparison_expression (_) @left (comparison_operator) @_operator (_) @right) (#match? @_operator "(?i)^-[ci]?(eq|ne|in|contains|like|match)$"))
 ((comparison_expression (_) @bound (comparison_operator) @_operator (_) @bound) (#match? @_operator "(?i)^-[lg][te]$"))
 (switch_clause_condition) @pattern
+((switch_clause_condition) @text (#match? @text "^['\"A-Za-z]") (#not-match? @text "(?i)^default"))
 [(if_statement) (elseif_clause) (switch_clause)] @branch
 [(additive_expression (_) @operand (_) @operand) (multiplicative_expression (_) @operand (_) @operand)]
 (element_access) @lookup
+((member_name) @search (#match? @search "(?i)^(IndexOf|Contains|ContainsKey)$"))
 
 ; Rules.
 ((command) @test-run-detected (#match? @test-run-detected "(?i)^Get-(Module|Command) +(-Name +)?['\"]?(Invoke-)?Pester['\"]? *$"))
