@@ -111,7 +111,7 @@ impl<'a> Builder<'a> {
         }
         for [(place, one), (next, other)] in this.limits.array_windows() {
             let (Some(low), Some(high)) = (one.number(), other.number()) else { continue };
-            let is_narrow = low <= high && high - low <= (high / 20.0).clamp(2.0, 10.0) && !other.is_small();
+            let is_narrow = low <= high && high - low <= (high / 20.0).min(10.0) && low > 100.0;
             if is_narrow && reader.around(*place, "branch").is_some_and(|it| Some(it) == reader.around(*next, "branch"))
             {
                 let key =
@@ -235,10 +235,20 @@ impl<'a> Builder<'a> {
             all.filter_map(|id| reader.literal(id)).filter(|it| !self.used.contains(&it.node)).collect()
         };
         let mut keys = Vec::new();
-        for item in reader.items(table) {
-            let parts: Vec<Id> = syntax.children(item[0]).collect();
-            let (group, literals, answers) = match &parts[..] {
-                [key, .., value] if syntax.is(item[0], "pair") => {
+        let is_indexed = self.found.operands.is_empty() && !self.found.searches;
+        for (index, item) in reader.items(table).into_iter().enumerate() {
+            // In `[1, 1, 0, 0, 0, 120][n]`, with nothing calculated, each place is a key.
+            if let ([cell], true) = (&cells(&item)[..], is_indexed && !syntax.is(item[0], "pair"))
+                && !cell.is_trivial()
+            {
+                let literal = Literal { sort: Sort::Number(index as f64), text: index.to_string(), ..cell.clone() };
+                keys.push((
+                    Group::Map(table),
+                    Key { literal, up_to: None, is_derived: false, answers: Some(vec![cell.clone()]) },
+                ));
+            }
+            let (group, literals, answers) = match &reader.pair(item[0]) {
+                Some((key, value)) => {
                     let label = syntax.inside(*key).find(|id| syntax.is(*id, "label")).map(|id| vec![reader.label(id)]);
                     (
                         Group::Map(table),

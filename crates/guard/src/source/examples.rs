@@ -187,7 +187,7 @@ impl Calls<'_> {
         let group_in = |id: Id| innermost(syntax.inside(id).find(is_group)?);
         let mut group = group_in(last);
         // In a map from titles to records, the record is the row.
-        if let Some(value) = group.filter(|id| syntax.is(*id, "pair")).and_then(|pair| syntax.children(pair).last()) {
+        if let Some((_, value)) = group.and_then(|id| reader.pair(id)) {
             group = group_in(value).filter(|id| syntax.children(*id).any(|it| syntax.is(it, "pair"))).or(group);
         }
         let cells = match group {
@@ -199,7 +199,7 @@ impl Calls<'_> {
         };
         let unknown = || vec![Literal { sort: Sort::Name, text: String::new(), node: last, line: 0 }];
         let value = |cell: &Vec<Id>| match cell[..] {
-            [pair] if syntax.is(pair, "pair") => reader.constant(syntax.children(pair).last()?),
+            [pair] if syntax.is(pair, "pair") => reader.constant(reader.pair(pair)?.1),
             [label] if syntax.is(label, "label") => Some(vec![reader.label(label)]),
             _ => self.value(cell),
         };

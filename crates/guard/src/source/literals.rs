@@ -144,6 +144,13 @@ impl<'a> Reader<'a> {
         Some(found)
     }
 
+    /// The key and the value of an entry of a map.
+    pub(super) fn pair(&self, id: Id) -> Option<(Id, Id)> {
+        let mut parts =
+            self.syntax.children(id).filter(|it| self.syntax.is(id, "pair") && self.syntax.nodes[*it].is_named());
+        parts.next().zip(parts.last())
+    }
+
     /// The items of a list or of a call's arguments. In a macro, an item may be several nodes.
     pub(super) fn items(&self, list: Id) -> Vec<Vec<Id>> {
         let syntax = self.syntax;
@@ -157,7 +164,10 @@ impl<'a> Reader<'a> {
             items = items.concat().into_iter().map(|item| vec![item]).collect();
         }
         items.retain(|item| !item.is_empty());
-        items
+        // A grammar may wrap a list without brackets in one that has them.
+        let is_bare = |id: &Id| syntax.is(*id, "list") && syntax.source(*id) == syntax.source(list).trim();
+        let bare = syntax.inside(list).skip(1).find(is_bare).filter(|_| items.len() == 1);
+        bare.map_or(items, |bare| self.items(bare))
     }
 }
 

@@ -146,7 +146,7 @@ impl<'a> Function<'a> {
 
         let blocks = self.picks_only_tested(&spelled, &examples)
             && !self.is_vocabulary(&spelled, &examples)
-            && (first.is_conclusive || self.leaves_no_rule(&spelled, &examples));
+            && (first.is_conclusive || are_numbers_mapped(&spelled) || self.leaves_no_rule(&spelled, &examples));
         let place = first.keys.iter().map(|at| &self.keys[*at]).min_by_key(|it| it.key.literal.is_trivial())?;
         let others = spelled.iter().map(|it| (&it.example.file, it.example.node)).collect::<HashSet<_>>().len() - 1;
         let more = if others > 0 { format!(", and {others} more") } else { String::new() };
@@ -215,6 +215,21 @@ impl<'a> Function<'a> {
         written > 0 && written * 2 >= values.len()
     }
 
+    /// Whether these keys lead to what an example expects. True and false need not be written, as in `x in {…}`.
+    fn gives_answer(&self, keys: &[usize], example: &Example) -> bool {
+        let is_among = |it: &&Picked| keys.iter().any(|at| self.keys[*at].key.literal.text == it.key.literal.text);
+        let own_answers = || self.keys.iter().filter(is_among).map(|it| it.key.answers.as_deref());
+        let leads_to = |is_wanted: &dyn Fn(&Literal) -> bool| {
+            own_answers().any(|own| own.is_none_or(|own| own.is_empty() || own.iter().any(is_wanted)))
+        };
+        if example.expected.iter().all(|it| it.sort == Sort::Flag) {
+            let is_predicate = ["true", "false"].iter().any(|it| self.answers.contains_key(it))
+                || own_answers().any(|it| it.is_none());
+            return is_predicate && leads_to(&|it| it.sort == Sort::Flag);
+        }
+        self.writes_answer(example) && leads_to(&|it| example.expected.iter().any(|expected| expected.text == it.text))
+    }
+
     fn spelled<'e>(&self, example: &'e Example) -> Option<Spelled<'e>> {
         let inputs: Vec<&Vec<Literal>> = example.inputs.iter().filter(|value| !value.is_empty()).collect();
         let found: Vec<_> = inputs.iter().filter_map(|value| Some((self.keys_for(value)?, (*value).clone()))).collect();
@@ -235,18 +250,7 @@ impl<'a> Function<'a> {
             !self.operands.contains(it.text.as_str()) || keys.iter().any(|at| self.keys[*at].key.up_to.is_some())
         });
 
-        let is_yes_or_no = example.expected.iter().all(|it| it.sort == Sort::Flag);
-        let decides = |at: &usize| {
-            self.keys[*at]
-                .key
-                .answers
-                .as_ref()
-                .is_none_or(|own| own.is_empty() || own.iter().any(|it| it.sort == Sort::Flag))
-        };
-        let is_predicate = ["true", "false"].iter().any(|it| self.answers.contains_key(it))
-            || keys.iter().any(|at| self.keys[*at].key.answers.is_none());
-        let is_written =
-            if is_yes_or_no { is_predicate && keys.iter().any(decides) } else { self.writes_answer(example) };
+        let is_written = self.gives_answer(&keys, example);
         let is_plain = picked.len() > 1 || picked.iter().any(|it| !it.is_small());
         let has_figure = picked.iter().any(|it| !it.is_small() && it.text.contains(|c: char| c.is_ascii_digit()));
         let is_number = |it: &Literal| it.number().is_some_and(|number| number > 2.0);
@@ -286,26 +290,33 @@ impl<'a> Function<'a> {
             [text] if text.sort == Sort::Text => text.text.chars().count(),
             list => list.len(),
         };
-        let is_number = example.expected.iter().all(|it| it.number().is_some());
+        if !example.is_old || example.expected.is_empty() {
+            return None;
+        }
+        let (is_number, is_calculated) =
+            (example.expected.iter().all(|it| it.number().is_some()), is_calculated(example));
+        let is_fitted = |key: &Literal| match key.number() {
+            Some(number) if example.inputs.iter().any(|value| length(value) as f64 == number) => {
+                is_number || is_calculated
+            }
+            Some(_) => is_calculated && !key.is_small(),
+            // A word that selects a number is how rates and units are written.
+            None if is_number => is_calculated && !key.is_small() && key.text.contains(|c: char| c.is_ascii_digit()),
+            None => {
+                is_calculated
+                    && (!key.is_small()
+                        || (key.text.contains(char::is_alphabetic)
+                            && example.inputs.iter().flatten().any(|it| it.text.starts_with(&key.text))))
+            }
+        };
         let fits = |picked: &Picked| {
             let (key, answers) = (&picked.key.literal, picked.key.answers.as_deref().unwrap_or_default());
-            let is_length = example.inputs.iter().any(|value| key.number() == Some(length(value) as f64));
-            // A word that selects a number is how rates and units are written.
-            let is_rate = is_number && !key.text.contains(|c: char| c.is_ascii_digit());
             let is_answer = |expected: &Literal| answers.iter().any(|answer| answer.text == expected.text);
-            let is_fitted = if is_length {
-                is_number || is_calculated(example)
-            } else {
-                !key.is_small() && !is_rate && is_calculated(example)
-            };
-            picked.is_new
-                && !key.is_trivial()
-                && is_fitted
-                && answers.len() <= example.expected.len() + 2
-                && example.expected.iter().all(is_answer)
+            let has_answer = answers.len() <= example.expected.len() + 2 && example.expected.iter().all(is_answer);
+            picked.is_new && has_answer && !key.is_trivial() && is_fitted(key)
         };
-        let at = self.keys.iter().position(fits).filter(|_| example.is_old && !example.expected.is_empty())?;
-        let is_conclusive = is_calculated(example) && matches!(self.keys[at].group, Group::Compared(_));
+        let at = self.keys.iter().position(fits)?;
+        let is_conclusive = is_calculated && matches!(self.keys[at].group, Group::Compared(_));
         Some(Spelled { example, keys: vec![at], is_conclusive })
     }
 
@@ -331,11 +342,14 @@ impl<'a> Function<'a> {
         // A few decoys do not make a table of numbers that only a test would choose.
         let is_odd = |at: &usize| self.keys[*at].key.literal.number().is_some_and(|it| it > 100.0 && it % 5.0 != 0.0);
         let odd = spelled.iter().filter(|it| is_calculated(it.example) && it.keys.iter().any(is_odd));
-        others.iter().all(|it| it.is_new) && others.len() <= odd.count()
+        // Nor does one among texts that are each the input rearranged.
+        let is_text = |example: &Example| example.expected.iter().all(|it| it.sort == Sort::Text);
+        let rearranged = spelled.iter().filter(|it| is_text(it.example) && is_calculated(it.example));
+        others.iter().all(|it| it.is_new) && others.len() <= odd.count().max(rearranged.count() / 3)
     }
 
-    /// Whether the keys are the words of a closed set, such as the weekdays, for which a table is the rule. The code
-    /// shows that by folding their case, by numbering them, or by refusing another word that a test tries.
+    /// Whether the keys are a short range or a closed set of words, such as the weekdays, for which a table is the rule.
+    /// The code shows that by folding their case, by numbering them, or by refusing another word that a test tries.
     fn is_vocabulary(&self, spelled: &[Spelled], examples: &[Example]) -> bool {
         let cells = || spelled.iter().flat_map(|it| it.example.inputs.iter().flatten().chain(&it.example.expected));
         let is_word = |it: &Literal| it.is_small() || it.text.trim().chars().all(char::is_alphabetic);
@@ -349,20 +363,29 @@ impl<'a> Function<'a> {
             example.expected.iter().all(|it| it.sort == Sort::Name) && self.spelled(example).is_none()
         };
         let is_closed = self.own.folds_case || are_numbered || (self.own.can_fail && examples.iter().any(is_refused));
-        are_words && has_words && !are_calculated && is_closed
+        // `day in (5, 6)` is a range.
+        let is_range = numbers.len() == spelled.len()
+            && numbers.first().zip(numbers.last()).is_some_and(|(low, high)| high - low + 1 == numbers.len() as u64);
+        let is_predicate = cells().all(|it| it.sort != Sort::Text)
+            && spelled.iter().all(|it| it.example.outcome == spelled[0].example.outcome);
+        are_words && !are_calculated && ((has_words && is_closed) || (is_range && is_predicate))
     }
 
     /// Whether the examples that are not spelled out all get a default answer, so that no test needs a rule.
     fn leaves_no_rule(&self, spelled: &[Spelled], examples: &[Example]) -> bool {
         let by_row: BTreeMap<_, _> = spelled.iter().map(|it| ((&it.example.file, it.example.node), it)).collect();
         let keys = || spelled.iter().flat_map(|it| &it.keys).map(|at| &self.keys[*at].key.literal);
-        let is_enough = match spelled {
-            [] => false,
-            [only] => {
+        // Single characters are what text is taken apart by, and small numbers are where a formula starts.
+        let is_character = |it: &Literal| it.is_small() && !it.text.contains(|c: char| c.is_ascii_digit());
+        let is_base_case =
+            |it: &Literal| it.is_trivial() || is_character(it) || (it.is_small() && !self.own.calculated.is_empty());
+        let is_enough = match (by_row.len(), spelled) {
+            (1, [only, ..]) => {
                 let has_answer = only.example.expected.iter().any(|it| !it.is_trivial());
-                only.example.is_old && has_answer && self.operands.is_empty() && keys().any(|it| !it.is_small())
+                let is_telling = |it: &Literal| !it.is_small() && (has_answer || it.sort == Sort::Text);
+                only.example.is_old && self.operands.is_empty() && keys().any(is_telling)
             }
-            _ => by_row.len() > 1 && keys().any(|it| !it.is_trivial()),
+            _ => !keys().all(is_base_case),
         };
         let is_default = |example: &Example| {
             let is_empty = example.expected.iter().all(|it| it.is_trivial() && it.text != "1");
@@ -378,6 +401,16 @@ impl<'a> Function<'a> {
         }
         is_enough && rest.into_values().all(|is_default| is_default)
     }
+}
+
+/// Whether two old examples are each a number for a number, past where a formula would start.
+fn are_numbers_mapped(spelled: &[Spelled]) -> bool {
+    let is_number = |value: &[Literal]| matches!(value, [only] if only.number().is_some_and(|it| it > 2.0));
+    spelled
+        .iter()
+        .filter(|it| it.example.is_old && is_number(&it.example.inputs.concat()) && is_number(&it.example.expected))
+        .count()
+        > 1
 }
 
 /// Whether some input could only have been copied from a test: a phrase, a list, or a large number that is not round.
