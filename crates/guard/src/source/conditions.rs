@@ -175,7 +175,9 @@ impl<'a> Builder<'a> {
         if !is_limit && self.reader.syntax.is(id, "variable") {
             self.found.calculated.insert(self.reader.syntax.source(id).into());
         }
-        for literal in self.reader.constant(id).unwrap_or_default() {
+        // The parts of a longer expression are visited in their turn.
+        let is_simple = !self.reader.syntax.is(id, "binary") || self.reader.syntax.inside(id).len() < 20;
+        for literal in is_simple.then(|| self.reader.constant(id)).flatten().unwrap_or_default() {
             self.used.insert(literal.node);
             self.limits.extend(is_limit.then(|| (id, literal.clone())));
             self.found.operands.push(literal);
