@@ -46,7 +46,7 @@ pub fn explain_denial(output: &str, policy: &Policy) -> Option<String> {
     }
     let moved = output.contains("cross-device link").then(|| {
         "A file could not be moved to another folder. In the sandbox $TMPDIR may be another file system, so copy \
-         from there. On Linux before 5.19, Landlock refuses every such move: install bubblewrap."
+         from there."
             .to_owned()
     });
     let is_refused = |file: &PathBuf| output.contains("ermission denied") && output.contains(&*file.to_string_lossy());

@@ -59,7 +59,11 @@ pub(crate) fn launch(
     }
     settings::provide(policy, &dir, temp.as_ref().map(TempFolder::path), is_bubblewrap, &mut layout, &mut env);
     env.extend(command.env.clone());
-    let failed = |source| SandboxError::Start { program: program.display().to_string(), source };
+    let failed = |source: io::Error| match source.raw_os_error() {
+        // The supervisor's `close_range`.
+        Some(libc::ENOSYS) => SandboxError::Setup("proofrun needs Linux 5.11 or later".into()),
+        _ => SandboxError::Start { program: program.display().to_string(), source },
+    };
 
     let no_proxy = |error| SandboxError::Setup(format!("its proxy cannot listen: {error}"));
     let mut proxy = if *mechanism == Mechanism::None { None } else { Proxy::new(sandbox, policy).map_err(no_proxy)? };

@@ -49,7 +49,7 @@ impl Sandbox {
         } else if cfg!(target_os = "macos") {
             Self::first_of(&[Backend::Seatbelt], "run proofrun outside any other sandbox")
         } else {
-            let cure = "install bubblewrap and allow it user namespaces, or use a kernel with Landlock";
+            let cure = "install bubblewrap and allow it user namespaces, or use Linux 6.2 or later with Landlock";
             Self::first_of(&[Backend::Bubblewrap, Backend::Landlock], cure)
         }
     }

@@ -55,7 +55,7 @@ pub(crate) unsafe fn fork_command(lifeline: RawFd, keep: [Option<RawFd>; 2]) -> 
             libc::signal(signal, libc::SIG_DFL);
         }
         libc::sigprocmask(libc::SIG_SETMASK, &none, ptr::null_mut());
-        give_up_descriptors(3, Closing::OnExec);
+        give_up_descriptors(3, Closing::OnExec)?;
         for keep in keep.into_iter().flatten() {
             checked(libc::fcntl(keep, libc::F_SETFD, 0))?;
         }
@@ -73,7 +73,8 @@ fn supervise(command: pid_t, lifeline: RawFd) -> ! {
     // SAFETY: system calls on live locals. Nothing in this process uses the closed descriptors, or the heap, again.
     unsafe {
         libc::dup2(lifeline, LIFELINE);
-        give_up_descriptors(LIFELINE + 1, Closing::Now);
+        // If this fails, so does the command's own call, and the command never starts.
+        give_up_descriptors(LIFELINE + 1, Closing::Now).ok();
         // Under its own name it survives `killall -9 proofrun` for long enough to clean up.
         #[cfg(target_os = "linux")]
         libc::prctl(libc::PR_SET_NAME, c"supervisor".as_ptr(), 0, 0, 0);
@@ -128,16 +129,19 @@ enum Closing {
 
 /// # Safety
 /// With `Closing::Now`, nothing may use a descriptor from `first` on afterwards.
-unsafe fn give_up_descriptors(first: RawFd, when: Closing) {
+#[cfg(target_os = "linux")]
+unsafe fn give_up_descriptors(first: RawFd, when: Closing) -> io::Result<c_int> {
+    let flags = if when == Closing::Now { 0 } else { libc::CLOSE_RANGE_CLOEXEC };
+    // SAFETY: the caller's promise.
+    checked(unsafe { libc::syscall(libc::SYS_close_range, first, c_int::MAX, flags) } as c_int)
+}
+
+/// # Safety
+/// As on Linux.
+#[cfg(not(target_os = "linux"))]
+unsafe fn give_up_descriptors(first: RawFd, when: Closing) -> io::Result<c_int> {
     // SAFETY: the caller's promise. Closing or flagging a descriptor that is not open does nothing.
     unsafe {
-        #[cfg(target_os = "linux")]
-        {
-            let flags = if when == Closing::Now { 0 } else { libc::CLOSE_RANGE_CLOEXEC };
-            if libc::syscall(libc::SYS_close_range, first, c_int::MAX, flags) == 0 {
-                return;
-            }
-        }
         // Descriptors are handed out lowest first, so a vast limit need not be walked to its end.
         for descriptor in first..libc::getdtablesize().min(16_384) {
             match when {
@@ -146,4 +150,5 @@ unsafe fn give_up_descriptors(first: RawFd, when: Closing) {
             };
         }
     }
+    Ok(0)
 }

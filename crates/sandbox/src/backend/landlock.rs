@@ -14,12 +14,12 @@ use landlock::{
 use rustix::fs::{FileType, Mode, OFlags};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
-use super::truncation;
 use crate::layout::{Access, Layout};
 use crate::supervisor::checked;
 use crate::{Backend, Enforcement};
 
-const TRUNCATION_SINCE: u8 = 3;
+/// Before that, a process can empty any file that its user may write.
+const OLDEST: u8 = 3;
 const PORTS_SINCE: u8 = 4;
 const SCOPES_SINCE: u8 = 6;
 const SOCKETS_SINCE: u8 = 9;
@@ -43,13 +43,17 @@ pub(crate) fn abi() -> Result<u8, String> {
     const ASK_VERSION: libc::c_uint = 1;
     // SAFETY: with this flag the call reads no memory and makes nothing.
     let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_VERSION) };
-    u8::try_from(version).map_err(|_| format!("this kernel does not offer it: {}", io::Error::last_os_error()))
+    match u8::try_from(version) {
+        Ok(abi @ OLDEST..) => Ok(abi),
+        Ok(abi) => Err(format!("this kernel has version {abi} of it, and {OLDEST} came with Linux 6.2")),
+        Err(_) => Err(format!("this kernel does not offer it: {}", io::Error::last_os_error())),
+    }
 }
 
 pub(crate) fn enforcement(abi: u8, own_network: bool) -> Enforcement {
     Enforcement {
         landlock_abi: Some(abi),
-        confined_writes: abi >= TRUNCATION_SINCE || truncation::SUPPORTED,
+        confined_writes: true,
         hidden_files: true,
         private_network: own_network,
         listed_hosts: own_network,
@@ -65,7 +69,6 @@ pub(crate) fn enforcement(abi: u8, own_network: bool) -> Enforcement {
 /// A ruleset that is built before the fork, so that entering it takes only system calls.
 pub(crate) struct Restriction {
     ruleset: OwnedFd,
-    abi: u8,
 }
 
 impl Restriction {
@@ -77,7 +80,7 @@ impl Restriction {
             layout.rules.entry(path.into()).or_insert(crate::layout::Rule { access, folder: true });
         }
         let ruleset = ruleset(abi, &grants(&layout, &entries), ports).map_err(|error| error.to_string())?;
-        Ok(Self { ruleset: ruleset.ok_or("this kernel does not offer Landlock")?, abi })
+        Ok(Self { ruleset: ruleset.ok_or("this kernel does not offer Landlock")? })
     }
 
     /// Confines the calling process for good. It is called between `fork` and `exec`.
@@ -86,9 +89,6 @@ impl Restriction {
         // With no new privileges, root does not get these back on `exec`.
         let none = CapabilitySet::empty();
         rustix::thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
-        if self.abi < TRUNCATION_SINCE {
-            truncation::forbid()?;
-        }
         // SAFETY: the descriptor is an open ruleset, and the call reads no memory.
         checked(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, self.ruleset.as_raw_fd(), 0) } as i32)?;
         Ok(())

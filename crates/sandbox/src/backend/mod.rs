@@ -4,5 +4,3 @@ pub(crate) mod bubblewrap;
 #[cfg_attr(not(target_os = "linux"), path = "no_landlock.rs")]
 pub(crate) mod landlock;
 pub(crate) mod seatbelt;
-#[cfg(target_os = "linux")]
-mod truncation;

@@ -11,7 +11,6 @@ claims! {
     a_refused_write_names_the_folder_that_then_works: Promise(|it| it.confined_writes),
     a_hidden_file_names_the_read_setting: Promise(|it| it.hidden_files),
     an_unreachable_server_names_the_network_setting: Promise(|it| it.private_network),
-    a_move_that_the_first_landlock_refuses_names_bubblewrap: Promise(|it| it.landlock_abi == Some(1)),
     an_ignored_file_names_the_copy_setting: Any,
     a_withheld_variable_names_the_env_setting: Any,
     an_ordinary_failure_is_not_blamed_on_the_sandbox: Any,
@@ -45,11 +44,6 @@ fn an_unreachable_server_names_the_network_setting(site: &Site) {
     let hint =
         explained(site, &format!("python3 -c 'import socket; socket.create_connection((\"127.0.0.1\", {port}))'"));
     assert!(hint.contains("`network = \"host\"`"), "{hint}");
-}
-
-fn a_move_that_the_first_landlock_refuses_names_bubblewrap(site: &Site) {
-    let hint = explained(site, "mkdir a && touch b && python3 -c 'import os; os.rename(\"b\", \"a/b\")'");
-    assert!(hint.contains("install bubblewrap"), "{hint}");
 }
 
 fn an_ignored_file_names_the_copy_setting(site: &Site) {

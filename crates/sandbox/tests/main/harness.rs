@@ -84,7 +84,7 @@ fn sandboxes() -> Vec<(String, Result<Sandbox, String>)> {
     // A kernel enforces only what a ruleset asks for, so asking for less is what an older kernel does.
     let newest = all.iter().find_map(|(_, sandbox)| sandbox.as_ref().ok()?.enforcement().landlock_abi);
     // These have no network namespace either, as in a container.
-    for abi in [1, 4, 6].into_iter().filter(|abi| Some(*abi) < newest).chain(newest) {
+    for abi in [3, 4, 6].into_iter().filter(|abi| Some(*abi) < newest).chain(newest) {
         let older = serde_json::from_value(serde_json::json!({"backend": "landlock", "abi": abi})).unwrap();
         all.push((format!("landlock_abi{abi}"), Ok(older)));
     }
