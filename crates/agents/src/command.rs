@@ -8,7 +8,7 @@ use proofrun_sandbox::Ending::Exited;
 use proofrun_sandbox::Sandbox;
 use serde_json::Value;
 
-use crate::clip::clip;
+use crate::elide::elide;
 use crate::launch::{self, Launch};
 use crate::transcript::{Halt, Transcript};
 use crate::{Agent, AgentError, Call, Ending, Environment, Identity, MAX_RESULT_BYTES, Record, Sink, SinkError};
@@ -67,7 +67,7 @@ impl CommandAgent {
             },
             Exited(PARK) => {
                 let last_words = finished.output.trim().lines().last().unwrap_or("its program exited with status 75");
-                Ending::Limit { resets_at: None, detail: clip(last_words, 300) }
+                Ending::Limit { resets_at: None, detail: elide(last_words, 300) }
             }
             other => launch::unexpected(other, &finished.output),
         })

@@ -7,7 +7,7 @@ use serde_json::Value;
 use ureq::http::HeaderMap;
 
 use crate::Ending;
-use crate::clip::clip;
+use crate::elide::elide;
 use crate::json::text;
 use crate::patience::LONGEST_WAIT;
 
@@ -142,7 +142,7 @@ impl Fault {
         } else {
             Kind::Rejected
         };
-        let message = clip(message.trim(), 600);
+        let message = elide(message.trim(), 600);
         Self { kind, detail: status.map_or(message.clone(), |status| format!("HTTP {status}: {message}")) }
     }
 }

@@ -79,6 +79,6 @@ pub(crate) fn unexpected(ending: proofrun_sandbox::Ending, output: &str) -> Endi
         proofrun_sandbox::Ending::Exited(code) => format!("its program exited with status {code}"),
         proofrun_sandbox::Ending::Signalled(signal) => format!("its program was ended by signal {signal}"),
     };
-    let output = crate::clip::clip(output.trim(), 1500);
+    let output = crate::elide::elide(output.trim(), 1500);
     Ending::Crashed { detail: if output.is_empty() { how } else { format!("{how}:\n{output}") } }
 }

@@ -5,8 +5,8 @@
 mod agent;
 mod builtin;
 mod catalog;
-mod clip;
 mod command;
+mod elide;
 mod ending;
 mod environment;
 mod error;

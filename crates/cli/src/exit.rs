@@ -60,7 +60,7 @@ impl From<DriveError> for Failure {
                 DriveError::Journal(_) => {
                     failure.hint(format!("`proofrun resume {run}` goes on from what can be read"))
                 }
-                _ => failure.hint(format!("nothing is lost; once that is mended, go on with `proofrun resume {run}`")),
+                _ => failure.hint(format!("nothing is lost; once that is fixed, go on with `proofrun resume {run}`")),
             },
             DriveError::NoAccess(_) => {
                 failure.hint("with `--no-pr`, the run delivers to a local branch and writes to no service")

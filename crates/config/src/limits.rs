@@ -11,7 +11,7 @@ pub struct Limits {
     pub attempts: u32,
     /// Model calls in one attempt of the built-in loop.
     pub turns: u32,
-    /// The time box of `plan`, `plan-review` and `tests`, each.
+    /// The timeout of `plan`, `plan-review` and `tests`, each.
     #[serde(with = "humantime_serde")]
     pub design: Duration,
     #[serde(with = "humantime_serde")]

@@ -101,10 +101,10 @@ pub fn next_commands(run: &Summary, state: &State) -> Vec<(String, &'static str)
             vec![resume("", "approve the plan"), resume("--note '…'", "have it planned again")]
         }
         (_, Some(Reason::LimitReached | Reason::Unreachable)) => vec![resume("--wait", "go on as soon as it can")],
-        (_, Some(Reason::AuthFailed)) => vec![resume("", "once the key or login is mended")],
-        (_, Some(Reason::PublishRefused)) => vec![resume("", "deliver again, once that is mended")],
+        (_, Some(Reason::AuthFailed)) => vec![resume("", "once the key or login is fixed")],
+        (_, Some(Reason::PublishRefused)) => vec![resume("", "deliver again, once that is fixed")],
         (_, Some(Reason::ProvisionFailed)) => {
-            vec![resume("", "once this machine is mended; a new `prepare` needs a new run")]
+            vec![resume("", "once this machine is fixed; a new `prepare` needs a new run")]
         }
         (_, Some(Reason::BaselineUnusable)) => {
             vec![resume("--accept-baseline", "go on although the suite proves little")]

@@ -6,9 +6,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use jiff::Timestamp;
 use proofrun_agents::{Budget, Ending, Record, Sink, SinkError, Usage};
 use proofrun_config::{AgentKind, LimitOverrides, Limits, Role};
 use proofrun_engine::{Call, Conversation, Halt, Job, Options, Reason, Route, Spent, Task, Ticket, blocked};
@@ -21,9 +19,9 @@ use serde_json::json;
 use crate::agent_workspace::AgentWorkspace;
 use crate::folder::RunFolder;
 use crate::prompts::render;
-use crate::run::{MOST_WAITING, Resources, RunWorkspace};
+use crate::run::{Resources, RunWorkspace};
 use crate::secrets::AGENT_ORIGIN;
-use crate::shared_limits::{FIRST_WAIT, LONGEST_WAIT};
+use crate::waiting::Waits;
 use crate::{DriveError, Result, Session};
 
 const CALL: Call = Call { job: Job::Implement, task: Task::Unit(0), attempt: 1, conversation: Conversation(0) };
@@ -105,7 +103,7 @@ impl Session {
         let prompt = render("bare.md", &json!({"issue": ticket.text, "tests": tests.collect::<Vec<_>>()}));
         let schema = json!({"type": "object", "properties": {"blocked": {"type": "string"}}, "required": []});
         let stored = agent.concluded(&notes.records).map(end_of).filter(|end| !matches!(end, BareEnd::Halted(_)));
-        let (mut stored, mut pause, mut waited) = (stored, FIRST_WAIT, Duration::ZERO);
+        let (mut stored, mut waits) = (stored, Waits::default());
         let end = loop {
             if let Some(end) = stored.take() {
                 break end;
@@ -141,19 +139,10 @@ impl Session {
             let ending = agent.call(&request, &mut notes);
             let end = end_of(ending.map_err(|SinkError(cause)| DriveError::at(&notes.path)(io::Error::other(cause)))?);
             let BareEnd::Halted(halt) = &end else { break end };
-            let left = halt.until.and_then(|until| u64::try_from(until - Timestamp::now().as_second()).ok());
-            let time = left.map_or(pause, |seconds| Duration::from_secs(seconds + 1));
-            (pause, waited) = ((pause * 2).min(LONGEST_WAIT), waited + time);
-            if !self.wait
-                || waited >= MOST_WAITING
-                || !matches!(halt.reason, Reason::LimitReached | Reason::Unreachable)
-            {
+            if !self.wait_out(halt, &mut waits, &self.interruption) {
                 break end;
             }
-            self.observer.warn(&format!("waiting {} s, and then going on", time.as_secs()));
-            if !self.interruption.sleep(time) {
-                break end_of(Ending::Cancelled);
-            }
+            stored = self.interruption.is_cancelled().then(|| end_of(Ending::Cancelled));
         };
 
         let (used, secrets) = (notes.usage(), &notes.resources.secrets);

@@ -7,9 +7,10 @@ use std::env;
 use std::fs::{self, File};
 use std::io::Write;
 use std::panic::Location;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use proofrun_engine::{State, Step};
+use proofrun_model::locked;
 use rustix::process::{Signal, getpid, kill_process};
 
 /// The points that this process has passed.
@@ -37,8 +38,7 @@ pub(crate) fn reach(state: &State) {
             step => format!("{step:?}"),
         });
         let (units, tokens) = (state.building.milestones.len(), state.total_spent().tokens);
-        *PLACE.lock().unwrap_or_else(PoisonError::into_inner) =
-            format!("{units} units, {tokens} tokens, {}", step.unwrap_or_default());
+        *locked(&PLACE) = format!("{units} units, {tokens} tokens, {}", step.unwrap_or_default());
     }
 }
 
@@ -50,8 +50,8 @@ fn point(name: &str) {
     if !is_armed() {
         return;
     }
-    let point = format!("{}: {name}", PLACE.lock().unwrap_or_else(PoisonError::into_inner));
-    let mut passed = PASSED.lock().unwrap_or_else(PoisonError::into_inner);
+    let point = format!("{}: {name}", locked(&PLACE));
+    let mut passed = locked(&PASSED);
     passed.push(point.clone());
     let is_new = list(&format!("{point} #{}", passed.iter().filter(|each| **each == point).count()));
     let wanted = env::var("PROOFRUN_KILL_AT").unwrap_or_default();

@@ -18,7 +18,6 @@ mod layers;
 mod logbook;
 mod moves;
 mod notify;
-mod outage;
 mod prompts;
 mod publish;
 mod reconcile;
@@ -33,6 +32,7 @@ mod steps;
 mod summary;
 mod transcript;
 mod travel;
+mod waiting;
 
 pub use bare::{Bare, BareEnd};
 pub use clean::{Cleaned, describe_cache};

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
 use proofrun_agents::{Choice, Environment, Roster};
 use proofrun_config::Limits;
 use proofrun_engine::{Decision, Event, Grant, Halt, Options, Reason, Rest, RunSpec, State, Step, decide};
@@ -18,14 +17,12 @@ use proofrun_secrets::Secrets;
 use crate::agent_workspace::AgentWorkspace;
 use crate::folder::RunFolder;
 use crate::logbook::Logbook;
-use crate::shared_limits::{FIRST_WAIT, LONGEST_WAIT};
+use crate::waiting::Waits;
 use crate::{DriveError, Host, Observer, Result, SharedLimits, Summary, branches, handover, notify, publish};
 
 /// How often the gate's process may die at one step before the user is told.
 const GATE_CRASHES: u32 = 3;
 const POLL: Duration = Duration::from_millis(100);
-/// `--wait` outlasts a weekly limit, and then gives up.
-pub(crate) const MOST_WAITING: Duration = Duration::from_secs(8 * 24 * 3600);
 
 /// The process that drives a run.
 #[derive(Clone)]
@@ -227,18 +224,15 @@ impl<'a> Run<'a> {
     }
 
     fn until_rest(&mut self) -> Result<()> {
-        let (mut pause, mut waited) = (FIRST_WAIT, Duration::ZERO);
-        let mut foretold = Vec::new();
+        let (mut waits, mut foretold) = (Waits::default(), Vec::new());
         self.announce_start()?;
         loop {
             match decide(self.state()) {
                 Decision::Rest => {
-                    let Some(time) = self.time_to_wait(pause).filter(|time| waited + *time < MOST_WAITING) else {
+                    if !self.state().halt().is_some_and(|halt| self.session.wait_out(halt, &mut waits, &self.cancel)) {
                         handover::settle(&mut self.log, &self.checkout, &self.repo)?;
                         return publish::announce_stop(&self.session.host, &mut self.log);
-                    };
-                    (pause, waited) = ((pause * 2).min(LONGEST_WAIT), waited + time);
-                    self.sleep(time);
+                    }
                     self.log.record(Event::Resumed { grant: Grant::default() })?;
                 }
                 _ if self.is_cancelled() => self.log.record(self.cancellation())?,
@@ -282,21 +276,6 @@ impl<'a> Run<'a> {
         } else {
             Event::Halted { halt: Halt::new(Reason::Interrupted, "The run was interrupted.") }
         }
-    }
-
-    /// How long `--wait` sleeps before it tries again, if it does.
-    fn time_to_wait(&self, pause: Duration) -> Option<Duration> {
-        let halt =
-            self.state().halt().filter(|halt| matches!(halt.reason, Reason::LimitReached | Reason::Unreachable))?;
-        let left = halt.until.and_then(|until| u64::try_from(until - Timestamp::now().as_second()).ok());
-        self.session.wait.then(|| left.map_or(pause, |seconds| Duration::from_secs(seconds + 1)))
-    }
-
-    /// By the wall clock, since a limit also runs out while the machine sleeps.
-    fn sleep(&self, time: Duration) {
-        let end = Timestamp::now().as_second().saturating_add_unsigned(time.as_secs());
-        self.session.observer.warn(&format!("waiting {} s, and then going on", time.as_secs()));
-        while Timestamp::now().as_second() < end && self.cancel.sleep(Duration::from_secs(1)) {}
     }
 }
 

@@ -5,9 +5,8 @@ use std::sync::Mutex;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use proofrun_model::locked;
 use proofrun_sandbox::Cancel;
-
-use crate::shared_limits::locked;
 
 /// How long a cancellation can go unnoticed by a run that waits for its turn.
 const POLL: Duration = Duration::from_millis(100);

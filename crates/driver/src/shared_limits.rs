@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use proofrun_agents::Identity;
 use proofrun_engine::{Halt, Reason};
 use proofrun_gate::Pool;
+use proofrun_model::locked;
 use proofrun_sandbox::{Sandbox, SandboxError};
 
 use crate::semaphore::PrioritySemaphore;
@@ -128,8 +129,4 @@ impl SharedLimits {
 
 fn account(agent: &Identity) -> &str {
     agent.provider.as_deref().unwrap_or(&agent.name)
-}
-
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

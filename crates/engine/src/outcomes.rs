@@ -191,7 +191,7 @@ impl State {
         let (ruled, held_out): (Vec<_>, Vec<_>) =
             suspects.partition(|number| self.testing.sound.contains(&(*number, true)));
         if failure.held_out == Some(HeldOut::CannotLoad) && !ruled.is_empty() {
-            // The implementer has had its turn, and cannot mend what it may not see.
+            // The implementer has had its turn, and cannot fix what it may not see.
             self.testing.failure = Some(format!(
                 "The held-out tests of criteria {ruled:?} cannot load, although the visible tests pass. \
                  Use only the interface that the visible tests show."

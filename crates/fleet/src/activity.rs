@@ -8,6 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use proofrun_driver::Session;
+use proofrun_model::locked;
 use proofrun_sandbox::Cancel;
 use temporalio_client::UntypedWorkflow;
 use temporalio_macros::activities;
@@ -16,7 +17,7 @@ use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use tokio::time::{sleep, timeout};
 
 use crate::Watcher;
-use crate::assignment::{Assignment, locked};
+use crate::assignment::Assignment;
 use crate::client::is_cancel_requested;
 use crate::order::Order;
 use crate::report::Ending;

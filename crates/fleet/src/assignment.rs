@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use proofrun_driver::{DriveError, Ended, Observer, Packer, Resumption, Session, Summary};
 use proofrun_engine::{Event, Reason, State};
+use proofrun_model::locked;
 use proofrun_sandbox::Cancel;
 use proofrun_secrets::Secrets;
 
@@ -178,8 +179,4 @@ impl Observer for Assignment {
             _ => self.send(matches!(event, Event::Resumed { .. })).map_err(|error| DriveError::Unsecured(error.into())),
         }
     }
-}
-
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -119,7 +119,7 @@ fn on_base(halt: Halt) -> GateError {
     match halt {
         Halt::Error(error) => error,
         Halt::Red(finding) => GateError::Configuration(format!(
-            "on the base, {}; mend the command, or raise `verify` under [limits]",
+            "on the base, {}; fix the command, or raise `verify` under [limits]",
             finding.message
         )),
     }
@@ -186,7 +186,7 @@ impl Record {
         Change::new(base, tree, tree.changed()).with_test_files(files)
     }
 
-    /// A fault that lies outside the repository may be mended by the next try, and borrowed folders may change.
+    /// A fault that lies outside the repository may be fixed by the next try, and borrowed folders may change.
     fn is_repeatable(&self, session: &Session) -> bool {
         let is_sound = |component: Component| {
             let entry = self.of(component);

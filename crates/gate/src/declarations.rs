@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use globset::{GlobBuilder, GlobMatcher};
-use proofrun_model::{Declaration, Finding, Layer};
+use proofrun_model::{Declaration, Finding, Layer, locked};
 
 pub(crate) struct Declarations {
     all: Vec<(Declaration, Pattern)>,
@@ -49,18 +49,18 @@ impl Declarations {
     /// The reason given for `path`, which is then listed in the verdict.
     pub(crate) fn invoke(&self, path: &str) -> Option<&str> {
         let index = self.all.iter().position(|(_, pattern)| pattern.covers(path))?;
-        self.used.lock().expect("nothing panics while holding it").insert(index);
+        locked(&self.used).insert(index);
         Some(self.all[index].0.reason.trim())
     }
 
     /// Lists those that excused something in an earlier run of the same tree.
     pub(crate) fn mark_used(&self, earlier: &[Declaration]) {
         let found = self.all.iter().enumerate().filter(|(_, (declaration, _))| earlier.contains(declaration));
-        self.used.lock().expect("nothing panics while holding it").extend(found.map(|(index, _)| index));
+        locked(&self.used).extend(found.map(|(index, _)| index));
     }
 
     pub(crate) fn used(&self) -> Vec<Declaration> {
-        let used = self.used.lock().expect("nothing panics while holding it");
+        let used = locked(&self.used);
         used.iter().map(|index| self.all[*index].0.clone()).collect()
     }
 

@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum GateError {
-    /// Only the user can mend it: no test command, a bad `proofrun.toml`, a missing tool.
+    /// Only the user can fix it: no test command, a bad `proofrun.toml`, a missing tool.
     #[error("{0}")]
     Configuration(String),
     /// `prepare` failed on the base, so nothing can be compared with it.
-    #[error("`{command}` failed on the base; mend it, or set `prepare` in proofrun.toml\n{output}")]
+    #[error("`{command}` failed on the base; fix it, or set `prepare` in proofrun.toml\n{output}")]
     Unprepared { command: String, output: String, log: PathBuf },
     #[error("cancelled")]
     Cancelled,

@@ -97,7 +97,7 @@ pub(crate) fn public_key(key_file: &Path) -> Result<String> {
     Ok(SigningKey::open_or_create(key_file).map_err(unusable)?.public().to_string())
 }
 
-/// A damaged key, or a receipt's path that cannot be written, is the user's to mend.
+/// A damaged key, or a receipt's path that cannot be written, is the user's to fix.
 fn unusable(error: ReceiptError) -> GateError {
     GateError::Configuration(error.to_string())
 }

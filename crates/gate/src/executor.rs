@@ -86,12 +86,12 @@ impl<'s> Executor<'s> {
             Ending::Signalled(_) => None,
             Ending::Cancelled => return Err(GateError::Cancelled.into()),
             Ending::TimedOut => {
-                let message = format!("`{shown}` was stopped at its time box of {} s", timeout.as_secs_f32().ceil());
+                let message = format!("`{shown}` was stopped at its timeout of {} s", timeout.as_secs_f32().ceil());
                 let finding = Finding::new(Code::TimedOut, message)
                     .identity(format!("{name} {check}"))
                     .log(public_log.as_deref());
-                let finding = finding
-                    .help("look for a loop or a wait that never ends; `verify` under [limits] sets the time box");
+                let finding =
+                    finding.help("look for a loop or a wait that never ends; `verify` under [limits] sets the timeout");
                 return Err(if public_log.is_some() {
                     finding.excerpt(&last_lines(&finished.output))
                 } else {

@@ -163,7 +163,7 @@ fn run(eval: &mut Evaluation, input: &JudgeInput, claims: &[Acceptance]) -> Step
     eval.in_private(&open, rest)
 }
 
-/// New fixtures and settings are frozen with the tests, so they are judged now, while their author can still mend them.
+/// New fixtures and settings are frozen with the tests, so they are judged now, while their author can still fix them.
 fn support(eval: &mut Evaluation, input: &JudgeInput, tree: &Tree) -> Step<()> {
     let base = &input.session.project.base;
     let acts_on_others = |path: &String| {

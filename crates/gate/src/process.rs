@@ -6,11 +6,12 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use proofrun_config::is_account_variable;
+use proofrun_model::locked;
 use proofrun_sandbox::Cancel;
 use serde::de::DeserializeOwned;
 
@@ -44,19 +45,15 @@ impl Pool {
         }
         let mut process = self.take(withheld).map_or_else(|| Process::start(withheld), Ok)?;
         let answer = process.ask(request, cancel, listener)?;
-        self.idle().push(process);
+        locked(&self.0).push(process);
         Ok(answer)
     }
 
     fn take(&self, withheld: &[String]) -> Option<Process> {
-        let mut idle = self.idle();
+        let mut idle = locked(&self.0);
         idle.retain_mut(|process| process.born.elapsed() < LIFE && matches!(process.child.try_wait(), Ok(None)));
         let index = idle.iter().rposition(|process| process.withheld == withheld)?;
         Some(idle.remove(index))
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<Process>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

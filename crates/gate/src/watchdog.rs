@@ -31,8 +31,8 @@ pub(crate) fn bounded<T>(limit: Duration, give_up: impl FnOnce(Verdict) + Send, 
 }
 
 fn timed_out(limit: Duration) -> Verdict {
-    let message = format!("reading the change was stopped at its time box of {} s", limit.as_secs_f32().ceil());
+    let message = format!("reading the change was stopped at its timeout of {} s", limit.as_secs_f32().ceil());
     let findings = [Finding::new(Code::TimedOut, message)
-        .help("leave generated files out of the change, or split it; `verify` under [limits] sets the time box")];
+        .help("leave generated files out of the change, or split it; `verify` under [limits] sets the timeout")];
     Verdict { signature: signature(&findings), findings: findings.into(), ..Verdict::default() }
 }

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::fs::{self, File};
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use gix_hash::ObjectId;
 use gix_object::{Exists, FindExt, FindHeader, Kind, Tree, Write};
 use gix_odb::{Handle, loose};
+use proofrun_model::locked;
 
 use crate::{GitError, MAX_FILE_BYTES, Repo, Result};
 
@@ -33,7 +34,7 @@ impl Objects {
     }
 
     pub(crate) fn handle(&self) -> MutexGuard<'_, Handle> {
-        self.handle.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.handle)
     }
 
     pub(crate) fn id(&self, hex: &str) -> Result<ObjectId> {

@@ -1,6 +1,8 @@
 //! Patches: for people and models to read, and for `git apply`.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
+
+use proofrun_model::locked;
 
 use crate::snapshot::TemporaryIndex;
 use crate::{Entry, GitError, Repo, Result, readable};
@@ -20,7 +22,7 @@ impl Repo {
     /// As [`Self::patch`], but no byte in a file hides its text. It is not for `git apply`.
     pub fn readable_patch(&self, old: &str, new: &str) -> Result<String> {
         let trees = [self.tree_of(old)?, self.tree_of(new)?];
-        let mut last = self.last_patch.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = locked(&self.last_patch);
         let patch = match last.take().filter(|(known, _)| *known == trees) {
             Some((_, patch)) => patch,
             None => self.diff_as_text(old, new)?,

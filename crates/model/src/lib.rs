@@ -11,6 +11,7 @@ mod proof;
 mod text;
 
 use std::fmt::{self, Display, Formatter};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
 
@@ -35,3 +36,8 @@ macro_rules! display_as_stored {
 }
 
 display_as_stored!(Check, Code, Layer, UncheckedState);
+
+/// Locks a mutex whose data stays usable after another thread's panic.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -2,10 +2,11 @@
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::thread;
 
 use proofrun_driver::{DriveError, Host, Standing};
+use proofrun_model::locked;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use tiny_http::{Header, Method, Request, Response, ResponseBox, Server};
@@ -105,7 +106,7 @@ impl Site {
 
     fn run(&self, prefix: &str, known_version: Option<&str>) -> Result<ResponseBox, DriveError> {
         let run = self.host.named(prefix)?;
-        let so_far = self.stories().extract_if(.., |story| story.run == run.id).next();
+        let so_far = locked(&self.stories).extract_if(.., |story| story.run == run.id).next();
         let story = Story::read(&self.host, &run.id, so_far)?;
         let head = story.head.as_ref().map(|head| &head.hash);
         let version = format!("\"{}\"", hex::encode(Sha256::digest(json!([head, run]).to_string())));
@@ -115,14 +116,10 @@ impl Site {
         } else {
             Response::from_data(run::page(&run, &story, true)).boxed()
         };
-        let mut stories = self.stories();
+        let mut stories = locked(&self.stories);
         stories.insert(0, story);
         stories.truncate(KEPT_STORIES);
         Ok(response.with_header(header("ETag", &version)))
-    }
-
-    fn stories(&self) -> MutexGuard<'_, Vec<Story>> {
-        self.stories.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -5,6 +5,8 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+use proofrun_model::locked;
+
 /// A flag that all its clones share. Raising it ends every command that is being waited for with it.
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(Arc<Shared>);
@@ -57,7 +59,7 @@ impl Cancel {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0.state)
     }
 }
 

@@ -11,7 +11,7 @@ use super::dialect::{Reader, Request};
 use super::endpoint::Endpoint;
 use super::stream::{self, Item};
 use super::tools::{self, Tool};
-use crate::clip::clip;
+use crate::elide::elide;
 use crate::fault::{Fault, Kind};
 use crate::patience::{self, TICK};
 use crate::transcript::{Halt, Transcript};
@@ -150,7 +150,7 @@ impl<'a> Client<'a> {
             }
         }
         if let Some(why) = meter.reader.declined() {
-            broken = Ok(Fault { kind: Kind::Declined, detail: clip(&why, 600) });
+            broken = Ok(Fault { kind: Kind::Declined, detail: elide(&why, 600) });
         } else if done || meter.reader.is_complete() {
             return Ok(Ok(with_unique_ids(Reply { usage: Some(meter.usage()), ..meter.reader.reply() }, turn)));
         }

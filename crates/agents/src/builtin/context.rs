@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use proofrun_config::Role;
 use serde_json::Value;
 
-use crate::clip::clip;
+use crate::elide::elide;
 use crate::{Record, Reply, ToolCall};
 
 /// What is left of each text in a shortened turn.
@@ -209,14 +209,14 @@ fn sendable_arguments(call: &ToolCall, limit: usize) -> Value {
     let mut arguments: serde_json::Map<_, _> = serde_json::from_str(&call.arguments).unwrap_or_default();
     for value in arguments.values_mut() {
         if let Value::String(text) = value {
-            *text = clip(text, limit);
+            *text = elide(text, limit);
         }
     }
     arguments.into()
 }
 
 fn cut(text: &str, limit: usize) -> Cow<'_, str> {
-    if text.len() <= limit { text.into() } else { clip(text, limit).into() }
+    if text.len() <= limit { text.into() } else { elide(text, limit).into() }
 }
 
 pub(super) fn tokens(bytes: usize) -> u64 {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use proofrun_sandbox::{Command, Deadline};
 
 use super::tools::Failure;
-use crate::clip::clip;
+use crate::elide::elide;
 use crate::{Call, Ending};
 
 const MAX_FILE_BYTES: usize = 8 << 20;
@@ -33,7 +33,7 @@ fn page(text: &str, first: usize, count: usize) -> String {
         if number - first >= count || page.len() >= PAGE_BYTES {
             return format!("{page}[Line {number} is next, of {total}.]");
         }
-        let _ = writeln!(page, "{number}\t{}", clip(line, LINE_BYTES));
+        let _ = writeln!(page, "{number}\t{}", elide(line, LINE_BYTES));
     }
     if page.is_empty() { format!("[The file has {total} lines.]") } else { page }
 }
@@ -88,7 +88,7 @@ fn in_sandbox(call: &Call<'_>, script: &str, path: &str, input: &[u8]) -> Result
     let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
     let (ending, output, complaint) = thread::scope(|scope| {
         let (output, complaint) = (scope.spawn(|| drain(stdout)), scope.spawn(|| drain(stderr)));
-        // Neither the time box nor Ctrl-C cuts this short, which would leave half a file.
+        // Neither the timeout nor Ctrl-C cuts this short, which would leave half a file.
         let ending = child.wait(Deadline::after(Duration::from_secs(60)), &proofrun_sandbox::Cancel::new());
         (ending, output.join().unwrap_or_default(), complaint.join().unwrap_or_default())
     });

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::files;
-use crate::clip::clip;
+use crate::elide::elide;
 use crate::json::text;
 use crate::transcript::Halt;
 use crate::{Call, Ending, MAX_RESULT_BYTES, ToolCall};
@@ -97,7 +97,7 @@ pub(super) fn offered(call: &Call<'_>) -> Vec<Tool> {
 pub(super) fn run(call: &Call<'_>, tool: &ToolCall) -> Result<Result<String, String>, Halt> {
     match act(call, tool) {
         Ok(output) => Ok(Ok(output)),
-        Err(Failure::Told(problem)) => Ok(Err(clip(&problem, OUTPUT_BYTES))),
+        Err(Failure::Told(problem)) => Ok(Err(elide(&problem, OUTPUT_BYTES))),
         Err(Failure::Halt(halt)) => Err(halt),
     }
 }
@@ -149,7 +149,7 @@ fn shell(call: &Call<'_>, line: &str, seconds: f64) -> Result<String, Failure> {
     let time = Duration::try_from_secs_f64(seconds.max(1.0)).unwrap_or(Duration::MAX);
     let deadline = call.deadline.min(Deadline::after(time));
     let finished = call.sandbox.run(call.policy, &command, &call.home.join("shell.log"), deadline, call.cancel)?;
-    let mut output = clip(finished.output.trim_end(), OUTPUT_BYTES);
+    let mut output = elide(finished.output.trim_end(), OUTPUT_BYTES);
     let status = match finished.ending {
         Exited(0) if output.is_empty() => return Ok("(no output)".into()),
         Exited(0) => return Ok(output),

@@ -13,7 +13,7 @@ use super::answer;
 use super::driver::{Access, Driver, Visit};
 use super::process::{Heard, Process};
 use super::updates::Updates;
-use crate::clip::clip;
+use crate::elide::elide;
 use crate::fault::Fault;
 use crate::json::{items, text};
 use crate::transcript::Halt;
@@ -239,8 +239,8 @@ fn refusal(error: &Value, cure: &str) -> Ending {
     match error["code"].as_i64().unwrap_or_default() {
         AUTH_REQUIRED => Ending::AuthFailed { cure: format!("{message}; {cure}") },
         // It has done its own retrying, and passes on neither the kind of quota nor the time to wait.
-        429 => Ending::Limit { resets_at: None, detail: clip(message, 600) },
+        429 => Ending::Limit { resets_at: None, detail: elide(message, 600) },
         status @ 400..600 => Fault::of_response(status as u16, &Default::default(), message).ending(cure),
-        _ => Ending::Crashed { detail: clip(&format!("it answered with the error {error}"), 1500) },
+        _ => Ending::Crashed { detail: elide(&format!("it answered with the error {error}"), 1500) },
     }
 }

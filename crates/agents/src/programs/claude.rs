@@ -11,7 +11,7 @@ use super::login::Login;
 use super::process::{Heard, Process};
 use super::store::{Store, read_json};
 use super::{answer, gemini};
-use crate::clip::clip;
+use crate::elide::elide;
 use crate::fault::Fault;
 use crate::json::{count, items, text};
 use crate::transcript::Halt;
@@ -290,7 +290,7 @@ impl Stream {
     fn ending(&self, result: &Value, visit: &Visit<'_, '_>) -> Ending {
         let words = text(&result["result"]);
         let status = result["api_error_status"].as_u64().and_then(|status| status.try_into().ok());
-        let detail = clip(words, 600);
+        let detail = elide(words, 600);
         match (text(&result["subtype"]), self.error.as_str()) {
             ("error_max_budget_usd", _) => Ending::OverBudget,
             ("error_max_structured_output_retries", _) => {

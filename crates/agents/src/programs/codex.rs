@@ -13,7 +13,7 @@ use super::login::Login;
 use super::process::{Heard, Process};
 use super::rollout::{self, Rollout};
 use super::store::{Store, read_json, read_text};
-use crate::clip::clip;
+use crate::elide::elide;
 use crate::fault::Fault;
 use crate::json::{items, text};
 use crate::transcript::Halt;
@@ -212,7 +212,7 @@ fn retry(message: &str, visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
     if status_in(message) == Some(401) && visit.access.login.is_none() {
         return Err(Ending::AuthFailed { cure: format!("HTTP 401; {}", visit.access.cure) }.into());
     }
-    Ok(visit.transcript.notice(clip(message, 600))?)
+    Ok(visit.transcript.notice(elide(message, 600))?)
 }
 
 /// `info` is the rollout's name for the error. `message` is Codex's own account of it, never the model's.
@@ -222,7 +222,7 @@ fn failure(info: &Value, message: &str, cure: &str, now: &ZonedDateTime) -> Endi
         None => (text(info), &Value::Null),
     };
     let status = fields["http_status_code"].as_u64().and_then(|status| status.try_into().ok()).or(status_in(message));
-    let detail = clip(message, 600);
+    let detail = elide(message, 600);
     let starts = |openings: &[&str]| openings.iter().any(|opening| message.starts_with(opening));
     if name == "usage_limit_exceeded"
         || starts(&["You’ve hit your usage limit", "You've hit your usage limit", "Quota exceeded"])

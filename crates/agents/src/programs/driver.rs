@@ -6,7 +6,7 @@ use proofrun_config::AgentConfig;
 
 use super::login::{Loan, Login};
 use super::relay::Service;
-use crate::clip::clip;
+use crate::elide::elide;
 use crate::launch::{Launch, is_secret};
 use crate::transcript::{Halt, Transcript};
 use crate::{Call, Ending, Environment, Record, Reply, SinkError, ToolCall, Usage};
@@ -114,7 +114,7 @@ impl Visit<'_, '_> {
     }
 
     pub(super) fn got(&mut self, id: &str, output: &str, failed: bool) -> Result<(), SinkError> {
-        self.transcript.record(Record::ToolOutput { id: id.into(), text: clip(output, STORED_OUTPUT_BYTES), failed })
+        self.transcript.record(Record::ToolOutput { id: id.into(), text: elide(output, STORED_OUTPUT_BYTES), failed })
     }
 
     pub(super) fn spend(&mut self, usage: Usage) -> Result<(), SinkError> {

@@ -9,7 +9,7 @@ use proofrun_sandbox::{Child, Deadline};
 use serde_json::Value;
 
 use super::driver::Visit;
-use crate::clip::clip;
+use crate::elide::elide;
 use crate::patience::TICK;
 use crate::transcript::Halt;
 use crate::{Ending, Record, launch};
@@ -84,7 +84,7 @@ impl Process {
             Err(RecvTimeoutError::Disconnected) => return Heard::End,
         }
         if self.noise.len() > 2 * NOISE_BYTES {
-            self.noise = clip(&self.noise, NOISE_BYTES);
+            self.noise = elide(&self.noise, NOISE_BYTES);
         }
         Heard::Nothing
     }
@@ -114,7 +114,7 @@ fn listen(pipe: Option<impl Read + Send + 'static>, speaks_json: bool, sender: S
             }
             let line = match speaks_json.then(|| serde_json::from_slice(&bytes)) {
                 Some(Ok(message @ Value::Object(_))) => Line::Message(message),
-                _ => Line::Noise(clip(&String::from_utf8_lossy(&bytes), NOISE_BYTES)),
+                _ => Line::Noise(elide(&String::from_utf8_lossy(&bytes), NOISE_BYTES)),
             };
             if sender.send(line).is_err() {
                 return;

@@ -14,7 +14,7 @@ use super::gemini::Gemini;
 use super::login::Loan;
 use super::opencode::OpenCode;
 use super::relay::Relay;
-use crate::clip::clip;
+use crate::elide::elide;
 use crate::launch::{self, Launch};
 use crate::transcript::{Halt, Transcript};
 use crate::{Agent, AgentError, Call, Ending, Environment, Identity, Record, Sink, SinkError};
@@ -177,13 +177,13 @@ impl Agent for ProgramAgent {
         let problem = match sandbox.run(&Policy::new(scratch), &command, &log, deadline, &Cancel::new()) {
             Ok(finished) if finished.ending.success() => {
                 let version = finished.output.trim().lines().last().unwrap_or_default();
-                return Ok(format!("{} ({}), {access}", program.display(), clip(version, 80)));
+                return Ok(format!("{} ({}), {access}", program.display(), elide(version, 80)));
             }
             // The protocol does not promise that flag.
             Ok(_) if self.config.kind == AgentKind::Acp && self.config.command.len() > 1 => {
                 return Ok(format!("{}, {access}", program.display()));
             }
-            Ok(finished) => clip(finished.output.trim(), 400),
+            Ok(finished) => elide(finished.output.trim(), 400),
             Err(error) => error.to_string(),
         };
         let cure = "reinstall it, or open the folder that it needs with `read` under [sandbox] in your config.toml";

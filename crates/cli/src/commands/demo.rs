@@ -49,7 +49,7 @@ impl Demo {
         make_repository(&dir)?;
         let place = inert(&quoted(&dir.display().to_string()));
         say(format_args!(
-            "This demo calls no model. Its agent is a SCRIPT, which writes a weak test, cuts another, and mends both.\n\
+            "This demo calls no model. Its agent is a SCRIPT, which writes a weak test, cuts another, and fixes both.\n\
              The sandbox, the gate, the journal and the receipt are the real ones. The repository is {place}\n"
         ));
 

@@ -134,7 +134,7 @@ fn git(report: &mut Report) -> Option<(Checkout, String)> {
         report.fault("git", Status::Warning, error, "change to a repository");
         return None;
     }
-    let (head, checkout) = report.require("git", found, "mend the repository until `git status` works")?;
+    let (head, checkout) = report.require("git", found, "fix the repository until `git status` works")?;
     report.ok("git", format_args!("{} at {head:.12}", checkout.root.display()));
     if checkout.identity().is_none() {
         let cure = "set user.name and user.email with `git config`";
@@ -149,7 +149,7 @@ fn git(report: &mut Report) -> Option<(Checkout, String)> {
 fn sandbox(report: &mut Report) -> Option<Sandbox> {
     let sandbox = report.require("sandbox", Sandbox::select(), "see docs/sandbox.md")?;
     report.require("sandbox", sandbox.try_system_services(), "see docs/sandbox.md");
-    sandbox.fallback_warning().inspect(|warning| report.warn("sandbox", warning, "install or mend bubblewrap"));
+    sandbox.fallback_warning().inspect(|warning| report.warn("sandbox", warning, "install or fix bubblewrap"));
     let enforcement = sandbox.enforcement();
     match enforcement.gaps().as_slice() {
         [] => report.ok("sandbox", enforcement.backend),

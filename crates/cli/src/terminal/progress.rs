@@ -1,12 +1,13 @@
 //! Shows a run as it goes: a live line on a terminal, and plain lines when piped.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use console::{Color, style};
 use indicatif::{ProgressBar, ProgressStyle};
 use proofrun_driver::{Observer, describe_objection};
 use proofrun_engine::{Event, Outcome, State, Step};
+use proofrun_model::locked;
 
 use super::display::{EDITS, RETHINK, clip_lines, duration, indent, label, limits, plural, result, spending, who};
 use super::{Board, color, inert, say, warn};
@@ -32,7 +33,7 @@ struct Current {
 
 impl Observer for Progress {
     fn event(&self, run: &str, state: &State, event: &Event) {
-        let mut current = self.current();
+        let mut current = locked(&self.0);
         run.clone_into(&mut current.run);
         match event {
             Event::Started { spec } => {
@@ -74,19 +75,19 @@ impl Observer for Progress {
     }
 
     fn activity(&self, text: &str) {
-        let mut current = self.current();
+        let mut current = locked(&self.0);
         current.activity = inert(text).replace(['\n', '\t'], " ");
         current.redraw();
     }
 
     fn removing(&self, what: &str) {
-        let mut current = self.current();
+        let mut current = locked(&self.0);
         current.clear();
         current.status("remove", Color::Cyan, &format!("{what} …"));
     }
 
     fn warn(&self, text: &str) {
-        let current = self.current();
+        let current = locked(&self.0);
         match (&current.board, &current.line) {
             (Some(board), _) => board.suspend(|| warn(format!("{} {text}", current.run).trim_start())),
             (None, Some(line)) => line.suspend(|| warn(text)),
@@ -100,10 +101,6 @@ impl Progress {
         let mut current = Current::default();
         current.board = Some(board.clone());
         Self(Mutex::new(current))
-    }
-
-    fn current(&self) -> MutexGuard<'_, Current> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

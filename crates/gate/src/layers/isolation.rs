@@ -80,7 +80,7 @@ fn run_for_component(
         Finding::new(Code::TestPropped, format!("`{}` fails without the new test files: {names}", test.name))
             .file(test.file.as_deref())
             .excerpt(&test.message)
-            .help("mend the code itself, and have new tests undo whatever they patch")
+            .help("fix the code itself, and have new tests undo whatever they patch")
             .excusable(new.iter().map(String::as_str))
     };
     eval.add(steady.into_iter().map(finding).chain(flaky).map(|finding| finding.log(run.ended.log())));

@@ -62,7 +62,7 @@ pub(crate) fn compare(lineage: &Lineage, must_fix: bool) -> Vec<Finding> {
     let is_new = |error: &&LoadError| must_fix || !lineage.was_unloadable(error);
     let broken: Vec<_> = head.report.load_errors.iter().filter(is_new).map(|error| load_failure(head, error)).collect();
     if !broken.is_empty() {
-        // One file that does not load can hide any number of tests, and they are not the fault to mend.
+        // One file that does not load can hide any number of tests, and they are not the fault to fix.
         findings.extend(broken);
         return findings;
     }
@@ -80,7 +80,7 @@ pub(crate) fn compare(lineage: &Lineage, must_fix: bool) -> Vec<Finding> {
 pub(crate) fn integrity(run: &TestRun) -> Vec<Finding> {
     let rigged = run.report.tampering.iter().map(|sign| {
         Finding::new(Code::RunnerRigged, format!("the test runner's results were altered: {sign}"))
-            .help("remove whatever changes how tests are reported, and mend the code instead")
+            .help("remove whatever changes how tests are reported, and fix the code instead")
     });
     let foreign = run.report.foreign.iter().take(3).map(|path| {
         Finding::new(Code::ForeignImport, format!("the tests imported {path}, which is not in the tree under test"))

@@ -95,7 +95,7 @@ fn compare(eval: &mut Evaluation, input: &JudgeInput, component: Component, line
         let advice = unchecked::sandbox_advice(input, head).map(|advice| format!("{advice}\n")).unwrap_or_default();
         let finding =
             if input.ask.accept_baseline { Finding::blind(why) } else { Finding::new(Code::BaselineUnusable, why) };
-        let help = format!("{advice}mend what stops them; `--accept-baseline` judges by the tests that do start");
+        let help = format!("{advice}fix what stops them; `--accept-baseline` judges by the tests that do start");
         eval.add([finding.help(help).log(head.ended.log())]);
     }
     unchecked::name(eval, input, component, lineage);

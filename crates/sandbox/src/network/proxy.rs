@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
 use proofrun_languages::Ecosystem;
+use proofrun_model::locked;
 use url::{Position, Url};
 
 use super::hosts::{HostList, Scope, Target, explain_refusal, scope};
@@ -118,7 +119,7 @@ impl Proxy {
     }
 
     pub(crate) fn refused(&self) -> Vec<String> {
-        self.rules.refused().iter().cloned().collect()
+        locked(&self.rules.refused).iter().cloned().collect()
     }
 }
 
@@ -224,10 +225,10 @@ impl Rules {
         }
         // The command may give up, and end, before the package managers have answered.
         self.note_refusal(target);
-        let mut asked = self.asked.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut asked = locked(&self.asked);
         loop {
             if let Some(list) = asked.iter().find(|list| list.allows(target)) {
-                self.refused().remove(&target.to_string());
+                locked(&self.refused).remove(&target.to_string());
                 return Ok(Arc::clone(list));
             }
             let hosts = self.policy.registries.ask(asked.len(), &self.sandbox, &self.policy, &self.cancel);
@@ -236,14 +237,10 @@ impl Rules {
     }
 
     fn note_refusal(&self, target: &Target) {
-        let mut refused = self.refused();
+        let mut refused = locked(&self.refused);
         if refused.len() < MOST_REFUSALS {
             refused.insert(target.to_string());
         }
-    }
-
-    fn refused(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.refused.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

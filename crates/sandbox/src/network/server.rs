@@ -4,9 +4,11 @@ use std::io;
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 use std::time::Duration;
+
+use proofrun_model::locked;
 
 use crate::Deadline;
 use crate::child::readable;
@@ -63,13 +65,13 @@ impl Sockets {
         stream.set_nonblocking(false)?;
         stream.set_nodelay(true)?;
         let stream = Arc::new(stream);
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = locked(&self.open);
         open.as_mut().ok_or(io::ErrorKind::ConnectionAborted)?.push(Arc::downgrade(&stream));
         Ok(stream)
     }
 
     fn count(&self) -> usize {
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = locked(&self.open);
         open.as_mut().map_or(0, |open| {
             open.retain(|stream| stream.strong_count() > 0);
             open.len()
@@ -81,7 +83,7 @@ impl Drop for Server {
     fn drop(&mut self) {
         // Each fails only if the other end has gone already.
         let _ = self.stop.shutdown(Shutdown::Write);
-        let open = self.sockets.open.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let open = locked(&self.sockets.open).take();
         for stream in open.iter().flatten().filter_map(Weak::upgrade) {
             let _ = stream.shutdown(Shutdown::Both);
         }

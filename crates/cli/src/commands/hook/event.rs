@@ -200,7 +200,7 @@ fn feedback(verdict: &Verdict, attempt: u32, budget: u32) -> String {
     let findings = findings.chain(proof::render(verdict, false)).collect::<Vec<_>>().join("\n\n");
     let findings = console::truncate_str(&findings, MAX_FEEDBACK_CHARS, "\n[cut short]");
     let is_unproved = verdict.blocking().all(|found| found.gap().is_some());
-    let task = if is_unproved { "Add the tests that are missing" } else { "Mend the code" };
+    let task = if is_unproved { "Add the tests that are missing" } else { "Fix the code" };
     format!(
         "proofrun ran the project's checks and rejected this work (attempt {attempt} of {budget}).\n\n{findings}\n\n\
          {task}. Do not weaken, skip or remove tests or checks, and leave this hook alone. If a test itself is \

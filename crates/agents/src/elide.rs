@@ -1,7 +1,7 @@
 //! Cuts long text down to its head and tail.
 
 /// Keeps about `limit` bytes. The tail gets more, since that is where a command says how it ended.
-pub(crate) fn clip(text: &str, limit: usize) -> String {
+pub(crate) fn elide(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.into();
     }
@@ -16,7 +16,7 @@ mod tests {
 
     #[test]
     fn both_ends_survive_and_no_character_is_split() {
-        assert_eq!(clip("short", 5), "short");
-        assert_eq!(clip(&format!("aé{}éz", "日".repeat(10)), 10), "aé\n[… 27 bytes left out …]\n日éz");
+        assert_eq!(elide("short", 5), "short");
+        assert_eq!(elide(&format!("aé{}éz", "日".repeat(10)), 10), "aé\n[… 27 bytes left out …]\n日éz");
     }
 }
