@@ -45,7 +45,7 @@ impl Worker {
         no_sandbox: bool,
         watcher: Arc<dyn Watcher>,
     ) -> Result<Self> {
-        session.check_crew(&Options { no_sandbox, ..Options::default() })?;
+        session.check_resources(&Options { no_sandbox, ..Options::default() })?;
         let user = &mut session.host.user;
         let connection = Connection::open(address, &user.temporal)?;
         let store = Store::open(store, connection.runtime.handle().clone())?;
