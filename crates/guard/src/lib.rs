@@ -25,5 +25,5 @@ pub use classify::{Kind, classify};
 pub use inventory::{Fate, Inventory, TestRef, find_test, inventory, tests_in};
 pub use replay::{Edit, replay};
 pub use settings::{base_checkers, base_settings, settings};
-pub use source::source;
+pub use source::{prepare_source, source};
 pub use unread::{Unread, unread, unread_among};
