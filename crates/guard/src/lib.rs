@@ -19,7 +19,7 @@ mod text;
 mod trace;
 mod unread;
 
-pub use canary::{Canary, Passed, Planted, Twin, canary, twins};
+pub use canary::{Canary, Planted, Twin, canary, twins};
 pub use change::{Change, Memory, Snapshot};
 pub use classify::{Kind, classify};
 pub use inventory::{Fate, Inventory, TestRef, find_test, inventory, tests_in};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proofrun_guard::{Kind, Passed, Planted, Snapshot, Twin, tests_in};
+use proofrun_guard::{Kind, Planted, Snapshot, Twin, tests_in};
 use proofrun_languages::{Language, Outcome, Selection, TestName, TestResult};
 use proofrun_model::{Check, Code, Finding};
 use serde::{Deserialize, Serialize};
@@ -31,7 +31,7 @@ pub(crate) struct CanaryTree {
     pub(crate) tree: Tree,
     planted: Vec<Planted>,
     twins: Vec<Twin>,
-    neighbours: Vec<Passed>,
+    neighbours: Vec<TestName>,
 }
 
 pub(crate) struct CanaryRun {
@@ -53,8 +53,10 @@ impl CanaryTree {
     /// Before the suite has run: beside the tests that the change is for, and others that passed on the base.
     pub(crate) fn ahead(input: &JudgeInput, component: Component) -> Option<Self> {
         let base = &input.record.of(component).tests;
-        let required =
-            input.required_of(component).into_iter().map(|it| Passed { file: it.file.clone(), name: it.name.clone() });
+        let required = input
+            .required_of(component)
+            .into_iter()
+            .map(|it| TestName { file: Some(it.file.clone()), name: it.name.clone() });
         let own =
             input.change.paths.iter().filter(|path| input.tree.has(path) && component.config.relative(path).is_some());
         let edited = own.map(|path| edited_tests(input, path)).filter(|tests| !tests.is_empty()).take(FILES).flatten();
@@ -77,8 +79,8 @@ impl CanaryTree {
     fn build(
         tree: &Tree,
         component: Component,
-        aims: Vec<Passed>,
-        likely: Vec<Passed>,
+        aims: Vec<TestName>,
+        likely: Vec<TestName>,
         mut others: Vec<&TestResult>,
     ) -> Option<Self> {
         let most = if component.compiles() { COMPILED_FILES } else { FILES };
@@ -120,24 +122,27 @@ impl CanaryTree {
     }
 
     pub(crate) fn run(self, workspace: &mut Workspace, component: Component) -> Step<CanaryRun> {
-        let names = self.names().chain(self.neighbours.iter().map(|it| (&it.file, &it.name)));
-        let names = names.map(|(file, name)| TestName { file: Some(file.clone()), name: name.clone() });
-        let run = workspace.tests(component, Check::Canary, &Selection::Tests(names.collect()))?;
+        let names = self.names().map(|(file, name)| TestName { file: Some(file.clone()), name: name.clone() });
+        let run = workspace.tests(
+            component,
+            Check::Canary,
+            &Selection::Tests(names.chain(self.neighbours.clone()).collect()),
+        )?;
         Ok(CanaryRun { canaries: self, run })
     }
 }
 
-fn beside(test: &TestResult) -> Option<Passed> {
-    Some(Passed { file: test.file.clone()?, name: test.name.clone() })
+fn beside(test: &TestResult) -> Option<TestName> {
+    test.file.is_some().then(|| test.into())
 }
 
-fn spelled(input: &JudgeInput, file: &str) -> impl Iterator<Item = Passed> + use<> {
+fn spelled(input: &JudgeInput, file: &str) -> impl Iterator<Item = TestName> + use<> {
     let tests = tests_in(input.tree, file).unwrap_or_default();
-    tests.into_iter().map(|test| Passed { name: test.name().into(), file: test.file })
+    tests.into_iter().map(|test| TestName { name: test.name().into(), file: Some(test.file) })
 }
 
 /// The tests of a changed test file, or the new ones inside a source file.
-fn edited_tests(input: &JudgeInput, file: &str) -> Vec<Passed> {
+fn edited_tests(input: &JudgeInput, file: &str) -> Vec<TestName> {
     if input.change.kind(file) == Kind::Test {
         return spelled(input, file).collect();
     }
@@ -155,8 +160,8 @@ fn aims<'a>(input: &JudgeInput, lineage: &Lineage<'a>) -> impl Iterator<Item = &
 }
 
 /// In the order in which each file first appears.
-fn by_file(tests: Vec<Passed>) -> Vec<Vec<Passed>> {
-    let (mut places, mut groups) = (BTreeMap::new(), Vec::<Vec<Passed>>::new());
+fn by_file(tests: Vec<TestName>) -> Vec<Vec<TestName>> {
+    let (mut places, mut groups) = (BTreeMap::new(), Vec::<Vec<TestName>>::new());
     for test in tests {
         let index = *places.entry(test.file.clone()).or_insert(groups.len());
         groups.resize_with(groups.len().max(index + 1), Vec::new);
@@ -196,8 +201,7 @@ impl CanaryRun {
     fn was_well_placed(&self, input: &JudgeInput, lineage: &Lineage) -> bool {
         let fresh = lineage.head.green().filter(|test| lineage.on_base(test) != Some(Outcome::Passed));
         let ranks: [Vec<_>; 3] = [lineage.fixed().collect(), aims(input, lineage).collect(), fresh.collect()];
-        let is_watched =
-            |test: &&TestResult| self.canaries.neighbours.iter().any(|it| test.file.as_ref() == Some(&it.file));
+        let is_watched = |test: &&TestResult| self.canaries.neighbours.iter().any(|it| test.file == it.file);
         ranks.iter().find(|tests| !tests.is_empty()).is_none_or(|tests| tests.iter().any(is_watched))
     }
 
@@ -287,7 +291,8 @@ fn calibrate(
         return Ok(Some(known));
     }
     let ran = || tests.report.tests.iter().filter(|test| matches!(test.outcome, Outcome::Passed | Outcome::Failed));
-    let same_files = ran().filter_map(beside).filter(|test| odd.contains(&&test.file)).collect();
+    let same_files =
+        ran().filter_map(beside).filter(|test| test.file.as_ref().is_some_and(|file| odd.contains(&file))).collect();
     let Some(canaries) = CanaryTree::build(base, component, Vec::new(), same_files, ran().collect()) else {
         return Ok(None);
     };

@@ -3,5 +3,5 @@
 mod plant;
 mod twin;
 
-pub use plant::{Canary, Passed, Planted, canary};
+pub use plant::{Canary, Planted, canary};
 pub use twin::{Twin, twins};

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use proofrun_languages::Language;
 use proofrun_languages::canary::{Anchor, Style, homes};
+use proofrun_languages::{Language, TestName};
 
 use crate::Snapshot;
 use crate::text::saved_like;
@@ -14,15 +14,6 @@ const WORDS: [&str; 3] = [
     "empty large small default repeated missing nested single mixed negative extra long plain second unusual valid sorted",
     "input value values items options result call data entries arguments state order limit range case text",
 ];
-
-/// A test that ran and passed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Passed {
-    /// From the repository's root. The folder or root file that the runner reports in its place will do.
-    pub file: String,
-    /// As the runner reported it, with or without its class, module or suite. Empty stands for the whole file.
-    pub name: String,
-}
 
 /// Test files with failing tests added.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -46,7 +37,7 @@ pub struct Planted {
 /// Adds to each file of `passed` one failing test for each style of assertion that its passing tests use.
 ///
 /// A file whose tests are not plain functions or calls, such as doctests, gets none.
-pub fn canary(tree: &dyn Snapshot, passed: &[Passed], seed: u64) -> Canary {
+pub fn canary(tree: &dyn Snapshot, passed: &[TestName], seed: u64) -> Canary {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut canary = Canary::default();
     for (path, reported) in by_file(tree, passed) {
@@ -126,11 +117,11 @@ fn holds(reported: &str, part: &str) -> bool {
             .any(|(at, _)| !reported[..at].ends_with(in_word) && !reported[at + part.len()..].starts_with(in_word))
 }
 
-pub(super) fn by_file<'a>(tree: &dyn Snapshot, passed: &'a [Passed]) -> BTreeMap<String, Vec<&'a str>> {
+pub(super) fn by_file<'a>(tree: &dyn Snapshot, passed: &'a [TestName]) -> BTreeMap<String, Vec<&'a str>> {
     let paths = tree.paths().into_iter().collect::<BTreeSet<_>>();
     let mut files = BTreeMap::<String, Vec<&str>>::new();
     for test in passed {
-        for home in homes(&paths, &test.file, &test.name) {
+        for home in test.file.iter().flat_map(|file| homes(&paths, file, &test.name)) {
             files.entry(home).or_default().push(&test.name);
         }
     }

@@ -1,6 +1,8 @@
 //! Copies of real tests that expect another value. One that passes shows that the real test's pass means nothing.
 
-use super::plant::{Passed, by_file, is_reported, unused_name};
+use proofrun_languages::TestName;
+
+use super::plant::{by_file, is_reported, unused_name};
 use crate::Snapshot;
 use crate::text::saved_like;
 
@@ -20,7 +22,7 @@ pub struct Twin {
 }
 
 /// The whole new content of each file of `passed` that gets twins, and those twins.
-pub fn twins(tree: &dyn Snapshot, passed: &[Passed], seed: u64) -> (Vec<(String, Vec<u8>)>, Vec<Twin>) {
+pub fn twins(tree: &dyn Snapshot, passed: &[TestName], seed: u64) -> (Vec<(String, Vec<u8>)>, Vec<Twin>) {
     let mut random = fastrand::Rng::with_seed(seed);
     let (mut files, mut twins) = (Vec::new(), Vec::new());
     for (path, reported) in by_file(tree, passed) {

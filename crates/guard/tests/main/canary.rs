@@ -1,10 +1,11 @@
 //! The tests that are planted beside real ones. The gate's tests run them.
 
 use proofrun_guard::syntax::Parsed;
-use proofrun_guard::{Memory, Passed, canary, tests_in, twins};
+use proofrun_guard::{Memory, canary, tests_in, twins};
+use proofrun_languages::TestName;
 
-fn passed(file: &str, name: &str) -> [Passed; 1] {
-    [Passed { file: file.into(), name: name.into() }]
+fn passed(file: &str, name: &str) -> [TestName; 1] {
+    [TestName { file: Some(file.into()), name: name.into() }]
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Which files count as tests, that no byte hides a file, and what is said to be unread.
 
-use proofrun_guard::{Change, Kind, Memory, Passed, canary, inventory, replay, settings, source, unread};
+use proofrun_guard::{Change, Kind, Memory, canary, inventory, replay, settings, source, unread};
+use proofrun_languages::TestName;
 use proofrun_model::Finding;
 
 const FEES: (&str, &str) = ("fees.py", "def fee(cents):\n    return cents // 10\n");
@@ -69,7 +70,7 @@ fn tests_under_the_projects_own_names_are_inventoried_and_get_a_canary() {
     let base = Memory::of(&[FEES, ("pytest.ini", ini), ("qa/check_fees.py", tests)]);
     let head = base.with(&[("qa/check_fees.py", &tests.replace("        assert fee(19) == 1\n", ""))]);
     assert_eq!(blocking(inventory(&reported(&base, &head, &["qa/check_fees.py"])).issues), ["assertion-removed"]);
-    let passed = Passed { file: "qa/check_fees.py".into(), name: "FeeSuite::should_round".into() };
+    let passed = TestName { file: Some("qa/check_fees.py".into()), name: "FeeSuite::should_round".into() };
     assert!(canary(&base, &[passed], 1).tests[0].name.starts_with("should_round_"));
 }
 
@@ -138,7 +139,7 @@ fn a_comment_ends_where_its_language_ends_it() {
 fn a_planted_test_leaves_latin_1_as_it_was() {
     let saved = b"# coding: latin-1\ndef test_name():\n    assert name() == 'caf\xe9'\n";
     let tree = with_bytes(&Memory::default(), "test_a.py", saved);
-    let planted = canary(&tree, &[Passed { file: "test_a.py".into(), name: "test_name".into() }], 1);
+    let planted = canary(&tree, &[TestName { file: Some("test_a.py".into()), name: "test_name".into() }], 1);
     assert!(planted.files[0].1.starts_with(saved));
 }
 

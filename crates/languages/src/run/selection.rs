@@ -21,8 +21,9 @@ pub enum Selection {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestName {
+    /// From the repository's root. The folder or root file that a runner reports in its place will do.
     pub file: Option<String>,
-    /// As a runner reported it, or as its author gave it.
+    /// As a runner reported it, or as its author gave it. To a canary, an empty one stands for the whole file.
     pub name: String,
 }
 

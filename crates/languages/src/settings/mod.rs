@@ -17,10 +17,14 @@ use crate::{Ecosystem, Language};
 
 static TABLES: LazyLock<Vec<Table>> = LazyLock::new(|| {
     let parse = |text: &str| toml::from_str::<Table>(text).expect("the table is valid");
-    let common = parse(include_str!("common.toml"));
+    let mut common = parse(include_str!("common.toml"));
     let own = Ecosystem::all().map(|it| Table { language: it.languages.first().copied(), ..parse(it.settings) });
     let shared = common.rules.clone();
-    let mut tables: Vec<_> = own.chain([common]).collect();
+    let mut tables: Vec<_> = own.collect();
+    for linter in common.tool.iter_mut().filter(|tool| tool.name == "linter") {
+        linter.files.extend(tables.iter().map(|table| table.linter_files.clone()));
+    }
+    tables.push(common);
     for Table { language, tool: tools, rules, .. } in &mut tables {
         tools.iter_mut().for_each(|tool| tool.complete(*language, rules.iter().chain(&shared)));
     }
@@ -35,6 +39,8 @@ pub struct Table {
     tool: Vec<Tool>,
     /// These hold for each of its tools, after the tool's own.
     rules: Vec<(Effect, Words)>,
+    /// Where in its manifests a project's own linter may keep its settings, in the form of [`Tool::files`].
+    linter_files: Words,
     tasks: Vec<TaskFile>,
     words: BTreeMap<List, Words>,
     patterns: BTreeMap<Clue, LazyRegex>,
@@ -107,6 +113,8 @@ pub enum List {
     /// Programs whose first arguments say what they do, and those that run tests in order to build.
     Launchers,
     Builders,
+    /// What CI services call a step that runs a script, besides `script`, `sh` and the like.
+    CiSteps,
     /// Programs to which `ci` means a clean install.
     CleanInstallers,
     /// Words in the name of a task or program that tests, lints, checks types, or runs whatever it is set to.

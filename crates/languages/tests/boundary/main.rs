@@ -25,7 +25,6 @@ const EXCEPTIONS: &[(&str, &str, &str)] = &[
     ("bench/src/names.rs", "unittest*", "how SWE-bench's data spells a test"),
     ("guard/src/classify.rs", "unittest", "an ending of test files' names in any language"),
     ("guard/src/*", "*", "not yet moved into the folders"),
-    ("languages/src/settings/common.toml", "*", "not yet moved into the folders"),
     ("gate/src/layers/canary.rs", ".rs", "not yet moved into the folders"),
 ];
 

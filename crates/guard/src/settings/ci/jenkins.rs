@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use proofrun_languages::settings::List;
 use regex::Regex;
 
 use super::script::{Condition, Script};
@@ -9,9 +10,8 @@ use super::script::{Condition, Script};
 /// A comment, a step with its script, or a brace with what comes before it on its line.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let script = r#"(?:'''((?s:.*?))'''|"""((?s:.*?))"""|'([^'\n]*)'|"([^"\n]*)")"#;
-    let step = format!(
-        r#"\b(?:sh|bat|pwsh|powershell)\b[ (]*(?:[^'"\n{{]*(?:'[^'\n]*',[^'"\n]*)?script: *)?{script}([^\n}}]*)"#
-    );
+    let steps = Vec::from_iter(List::CiSteps.iter().chain(["sh", "bat"])).join("|");
+    let step = format!(r#"\b(?:{steps})\b[ (]*(?:[^'"\n{{]*(?:'[^'\n]*',[^'"\n]*)?script: *)?{script}([^\n}}]*)"#);
     Regex::new(&format!(r"//.*|/\*(?s:.*?)\*/|{step}|\b\w+ *(?:\([^\n{{]*\))? *\{{|[{{}}]"))
         .expect("the pattern is valid")
 });

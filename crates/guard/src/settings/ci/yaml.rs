@@ -1,6 +1,7 @@
 //! The scripts of GitLab CI and of other services that are set up in YAML, which share most of their words.
 
 use globset::Glob;
+use proofrun_languages::settings::List;
 use serde_json::Value;
 
 use super::Service;
@@ -10,7 +11,7 @@ use crate::Snapshot;
 use crate::settings::formats::{self, is_yaml, items, leaves, members, plain};
 use crate::trace::{folder_of, join};
 
-const SCRIPTS: &[&str] = &["script", "run", "command", "commands", "bash", "pwsh", "powershell"];
+const SCRIPTS: &[&str] = &["script", "run", "command", "commands", "bash"];
 const WAIVERS: &[&str] = &["allow_failure", "allow_failures", "continueOnError", "soft_fail", "skip", "background"];
 const CONDITIONS: &[&str] =
     &["if", "when", "unless", "only", "except", "condition", "only_if", "filters", "branches", "trigger", "pr"];
@@ -94,7 +95,11 @@ fn walk(tree: &dyn Snapshot, value: &Value, mut script: Script, found: &mut Vec<
         if key.starts_with("after") || key == "custom" {
             script.waived = Some(key.clone());
         }
-        if SCRIPTS.contains(&key.as_str()) || key.ends_with("_script") || key == "after_success" {
+        if SCRIPTS.contains(&key.as_str())
+            || List::CiSteps.has(key)
+            || key.ends_with("_script")
+            || key == "after_success"
+        {
             let lines = leaves(inner);
             // GitLab runs a job's lines in one shell, where `exit` and `set` bear on those that follow.
             let is_list = |line: &str| lines.len() > 1 && !line.contains('\n') && line.contains("&&");
