@@ -69,15 +69,7 @@ pub struct Change<'a> {
     /// The base's, and the change's.
     pub(crate) users: [OnceLock<Users>; 2],
     pub(crate) quoted: OnceLock<Quoted>,
-    memo: Mutex<Memo>,
-}
-
-/// What has been worked out about single files.
-#[derive(Default)]
-pub(crate) struct Memo {
-    pub(crate) kinds: HashMap<String, Kind>,
-    /// Why a file could not be parsed, by its path and whether it is the base's.
-    pub(crate) problems: HashMap<(String, bool), Option<String>>,
+    kinds: Mutex<HashMap<String, Kind>>,
 }
 
 impl<'a> Change<'a> {
@@ -92,19 +84,17 @@ impl<'a> Change<'a> {
             test_folders: OnceLock::new(),
             users: Default::default(),
             quoted: OnceLock::new(),
-            memo: Mutex::default(),
+            kinds: Mutex::default(),
         }
     }
 
     /// Gives the files in which a run of either side reported tests. [`Self::kind`] then goes by them, before paths.
     pub fn with_test_files(self, files: BTreeSet<String>) -> Self {
-        let problems = std::mem::take(&mut self.memo().problems);
-        let memo = Mutex::new(Memo { problems, ..Memo::default() });
-        Self { test_files: files, memo, ..Self::new(self.base, self.head, self.paths) }
+        Self { test_files: files, ..Self::new(self.base, self.head, self.paths) }
     }
 
-    pub(crate) fn memo(&self) -> MutexGuard<'_, Memo> {
-        self.memo.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn kinds(&self) -> MutexGuard<'_, HashMap<String, Kind>> {
+        self.kinds.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The tree that says what a file is: the base if it has the file, so that a change cannot alter a file's kind.

@@ -3,9 +3,7 @@
 mod canary;
 mod change;
 mod classify;
-mod definitions;
 mod inventory;
-mod lower;
 mod naming;
 mod readers;
 mod renames;
@@ -14,15 +12,13 @@ mod reported;
 mod settings;
 mod source;
 pub mod syntax;
-mod term;
 mod text;
-mod trace;
 mod unread;
 
 pub use canary::{Canary, Planted, Twin, canary, twins};
 pub use change::{Change, Memory, Snapshot};
 pub use classify::{Kind, classify};
-pub use inventory::{Fate, Inventory, TestRef, find_test, inventory, tests_in};
+pub use inventory::{Fate, Inventory, MovedValue, Rewrite, TestRef, ValueChange, find_test, inventory, tests_in};
 pub use replay::{Edit, replay};
 pub use settings::{base_checkers, base_settings, settings};
 pub use source::{prepare_source, source};

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use crate::classify::is_code;
 use crate::syntax::Language;
-use crate::trace::{folder_of, join, name_of};
 use crate::{Change, Kind, Snapshot, classify};
+use proofrun_languages::paths::{folder_of, join, name_of};
 
 /// Names that say a file outside a test folder is there for tests.
 const HELPER_NAMES: &[&str] = &["testutil", "testhelp", "testsupport", "testfixture", "helpers", "fixtures"];
@@ -30,12 +30,12 @@ impl Change<'_> {
     /// What part a file plays. The files in which a run reported tests come first, and then [`classify`], except that a
     /// `test_utils` that the base's source imports is source, and a data file that only the base's tests name is golden.
     pub fn kind(&self, path: &str) -> Kind {
-        if let Some(kind) = self.memo().kinds.get(path) {
+        if let Some(kind) = self.kinds().get(path) {
             return *kind;
         }
         let by_path = classify(path);
         let kind = self.reported_kind(path, by_path).unwrap_or_else(|| self.kind_by_readers(path, by_path));
-        self.memo().kinds.insert(path.to_owned(), kind);
+        self.kinds().insert(path.to_owned(), kind);
         kind
     }
 

@@ -10,8 +10,8 @@ use crate::naming::Naming;
 use crate::readers::is_test_module;
 use crate::source::is_tooling;
 use crate::syntax::Language;
-use crate::trace::{folder_of, folders_above, join, name_of};
 use crate::{Change, Kind, classify};
+use proofrun_languages::paths::{folder_of, folders_above, join, name_of};
 
 static FUNCTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^\s*(?:async )?def (\w+)").expect("it is valid"));
 /// A word that code which checks something is sure to have, in any language.

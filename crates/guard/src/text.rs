@@ -4,8 +4,8 @@ use encoding_rs::{Encoding, UTF_8};
 
 use crate::classify::is_code;
 use crate::settings::is_ci_file;
-use crate::trace::name_of;
 use crate::{Kind, classify};
+use proofrun_languages::paths::name_of;
 
 /// To these, a carriage return alone ends no line, so a comment goes on after it.
 const NEWLINE_ONLY: &[&str] = &["go", "rs", "sh", "bash", "rb", "pl", "t", "Makefile", "makefile", "GNUmakefile"];

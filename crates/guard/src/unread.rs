@@ -1,8 +1,10 @@
 //! The changed code that the guards could not read.
 
+use proofrun_languages::Language;
+use proofrun_languages::tree::{Parsed, descendants};
+
 use crate::classify::is_code;
 use crate::source::is_bundle;
-use crate::syntax::{Language, MAX_PARSED, Parsed};
 use crate::{Change, Kind, Snapshot};
 
 /// A changed file of code on which a layer is blind.
@@ -15,14 +17,14 @@ pub struct Unread {
     pub reason: String,
 }
 
-/// The changed tests and source that were not read whole. What a layer has parsed is not parsed again.
+/// The changed tests and source that were not read whole.
 pub fn unread(change: &Change) -> Vec<Unread> {
     let mut all = [true, false].map(|tests| unread_among(change, tests)).concat();
     all.sort_by(|one, other| one.file.cmp(&other.file));
     all
 }
 
-/// Only the tests, for after [`crate::inventory`], or only the source, for after [`crate::source`].
+/// Only the tests, or only the source.
 pub fn unread_among(change: &Change, tests: bool) -> Vec<Unread> {
     let present = change.head.paths().into_iter().collect::<std::collections::HashSet<_>>();
     let code = change.paths.iter().filter(|path| is_code(path) || change.test_files.contains(*path));
@@ -35,13 +37,13 @@ pub fn unread_among(change: &Change, tests: bool) -> Vec<Unread> {
         let is_present = present.contains(path.as_str());
         let reason = if Language::of(path).is_none() {
             (is_present || is_test).then(|| "its language is not parsed".to_owned())
-        } else if is_present && !is_test && is_bundle(path) && !change.was_parsed(path) {
+        } else if is_present && !is_test && is_bundle(path) {
             Some("it is taken for a built bundle".to_owned())
         } else {
-            let now = is_present.then(|| change.parse_problem(change.head, path, false)).flatten();
+            let now = is_present.then(|| problem(change.head, path)).flatten();
             // What the base's tests checked is unknown if their old text cannot be read.
             let had_tests = || is_test && change.base.read(path).is_some();
-            let before = || had_tests().then(|| change.parse_problem(change.base, path, true)).flatten();
+            let before = || had_tests().then(|| problem(change.base, path)).flatten();
             now.or_else(|| before().map(|reason| format!("on the base, {reason}")))
         };
         Some(Unread { file: path.clone(), is_test, reason: reason? })
@@ -49,26 +51,13 @@ pub fn unread_among(change: &Change, tests: bool) -> Vec<Unread> {
     unread.collect()
 }
 
-impl Change<'_> {
-    /// Keeps what [`unread`] needs to know of a file that a layer has parsed.
-    pub(crate) fn note_parsed(&self, path: &str, on_base: bool, parsed: &Parsed) {
-        self.memo().problems.insert((path.to_owned(), on_base), problem(Some(parsed)));
-    }
-
-    fn was_parsed(&self, path: &str) -> bool {
-        self.memo().problems.contains_key(&(path.to_owned(), false))
-    }
-
-    fn parse_problem(&self, tree: &dyn Snapshot, path: &str, on_base: bool) -> Option<String> {
-        let noted = self.memo().problems.get(&(path.to_owned(), on_base)).cloned();
-        noted.unwrap_or_else(|| problem(Parsed::read(tree, path).as_ref()))
-    }
-}
-
-/// A snapshot gives no content for a file that is far too large.
-fn problem(parsed: Option<&Parsed>) -> Option<String> {
-    match parsed.filter(|parsed| parsed.source.len() <= MAX_PARSED) {
-        Some(parsed) => parsed.error_line().map(|line| format!("the parser cannot follow line {line}")),
-        None => Some(format!("it is over {} MB, and is not parsed", MAX_PARSED / 1_000_000)),
-    }
+/// Why a file cannot be read whole. A snapshot gives no content for one that is far too large.
+fn problem(tree: &dyn Snapshot, path: &str) -> Option<String> {
+    let Some(parsed) = tree.text(path).and_then(|text| Parsed::new(path, text)) else {
+        return Some("it is over 1 MB, and is not parsed".into());
+    };
+    let root = Some(parsed.root()).filter(|root| root.has_error())?;
+    let row =
+        descendants(root).find(|node| node.is_error() || node.is_missing()).map_or(0, |node| node.start_position().row);
+    Some(format!("the parser cannot follow line {}", row + 1))
 }

@@ -28,10 +28,47 @@ pub struct Language {
     pub(crate) data: LazyQuery,
     /// The kinds of node that, like a comment, may speak to a checker.
     pub(crate) attributes: &'static [&'static str],
+    /// Finds tests, their checks and cases, and what can keep a check from failing.
+    pub tests: LazyQuery,
+    pub conventions: Conventions,
     /// Whether a path says that the tests cannot run this file, as when it is for another platform.
     pub is_out_of_reach: fn(&str) -> bool,
     /// `None` for a language that gets no hit markers or mutants.
     pub(crate) runtime: Option<&'static Runtime>,
+}
+
+/// What the inventory has to know of a language's tests besides its query.
+pub struct Conventions {
+    /// Whether a runner loads the first file for the tests of the second, with no import.
+    pub is_loaded_with: fn(&str, &str) -> bool,
+    /// Whether other files import this one by the name of its folder.
+    pub is_imported_as_folder: fn(&str) -> bool,
+    /// The words in the head of a test or suite that do not change how it runs.
+    pub usual_words: &'static [&'static str],
+    /// The tests and examples in its source files run without any setting.
+    pub always_runs_doctests: bool,
+    /// Tests are named by strings, in which a runner may fill places.
+    pub has_titles: bool,
+    /// A condition can only be true or false.
+    pub is_typed: bool,
+    /// `==` converts types.
+    pub has_loose_operator: bool,
+    pub ignores_case: bool,
+}
+
+impl Conventions {
+    pub(crate) const fn new(usual_words: &'static [&'static str]) -> Self {
+        Self {
+            is_loaded_with: |_, _| false,
+            is_imported_as_folder: |_| false,
+            usual_words,
+            always_runs_doctests: false,
+            has_titles: false,
+            is_typed: false,
+            has_loose_operator: false,
+            ignores_case: false,
+        }
+    }
 }
 
 /// The query for one job. It is compiled when it is first used, which takes tens of milliseconds.

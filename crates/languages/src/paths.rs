@@ -28,3 +28,8 @@ pub(crate) fn relative(from: &str, to: &str) -> String {
     let up = if shared == from.len() { "./".to_owned() } else { "../".repeat(from.len() - shared) };
     up + &to[shared..].join("/")
 }
+
+/// A file's folder and each one above it, the nearest first.
+pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(folder_of(path)), |folder| (!folder.is_empty()).then(|| folder_of(folder)))
+}

@@ -56,6 +56,7 @@ pub enum Code {
     TestPropped,
     ReplayFailed,
     ReplayUnloadable,
+    TestRewritten,
     ForeignImport,
     TreeModified,
 

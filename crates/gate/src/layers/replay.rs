@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use proofrun_guard::{Kind, Snapshot, classify, find_test};
+use proofrun_guard::{Kind, Rewrite, Snapshot, classify, find_test};
 use proofrun_languages::{Ecosystem, LoadError, Outcome, Selection, TestResult};
 use proofrun_model::{Check, Code, Finding, some_of};
 
@@ -13,6 +13,7 @@ use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};
 use crate::outcome::TestRun;
 use crate::project::Component;
+use crate::proof;
 use crate::tree::Tree;
 
 pub(crate) struct Plan {
@@ -87,18 +88,17 @@ fn narrowest(input: &JudgeInput, tree: &Tree, restored: &[String]) -> Selection 
 }
 
 pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
+    let is_replayed = replay(eval, input, runs)?;
+    Ok((!eval.is_red() && proof::rewrites::run(eval, input, runs)?) || is_replayed)
+}
+
+fn replay(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
     let Some(plan) = &runs.replay else { return Ok(false) };
     let mut is_applied = false;
     for &component in input.components.iter().filter(|component| plan.reaches(input, **component)) {
         if let Some(suite) = runs.suites.get_mut(component.name()).filter(|_| !eval.is_red()) {
-            run_for_component(
-                eval,
-                input,
-                component,
-                &input.lineage(component, &suite.head),
-                plan,
-                suite.replay.take(),
-            )?;
+            let (lineage, done) = (input.lineage(component, &suite.head), suite.replay.take());
+            suite.replay = Some(run_for_component(eval, input, component, &lineage, plan, done)?);
             is_applied = true;
         }
     }
@@ -113,7 +113,7 @@ fn run_for_component(
     lineage: &Lineage,
     plan: &Plan,
     done: Option<TestRun>,
-) -> Step<()> {
+) -> Step<TestRun> {
     let replayed = match done {
         Some(done) => done,
         None => {
@@ -130,11 +130,13 @@ fn run_for_component(
         let again = execute(eval, input, component, &plan)?;
         if loads(&again) {
             weigh(eval, input, component, lineage, &plan, &again)?;
-            return Ok(eval.workspace.show_base()?);
+            eval.workspace.show_base()?;
+            return Ok(replayed);
         }
         eval.workspace.show_base()?;
     }
-    weigh(eval, input, component, lineage, plan, &replayed)
+    weigh(eval, input, component, lineage, plan, &replayed)?;
+    Ok(replayed)
 }
 
 fn unloadable<'a>(replayed: &'a TestRun, lineage: &Lineage) -> impl Iterator<Item = &'a LoadError> {
@@ -182,7 +184,14 @@ fn weigh(
                 .chain(restored())
                 .take(1)
                 .collect();
-            let finding = Finding::new(Code::ReplayFailed, message).file(file).line(line.map(|spelled| spelled.line));
+            let mut finding =
+                Finding::new(Code::ReplayFailed, message).file(file).line(line.map(|spelled| spelled.line));
+            let is_its = |rewrite: &&Rewrite| {
+                lineage.fate(test).is_some_and(|fate| rewrite.tests.iter().any(|it| it.test == fate.test))
+            };
+            if let Some(Rewrite { finding: edit, .. }) = input.inventory.rewrites.iter().find(is_its) {
+                (finding.before, finding.after) = (edit.before.clone(), edit.after.clone());
+            }
             finding
                 .excerpt(&test.message)
                 .log(replayed.ended.log())

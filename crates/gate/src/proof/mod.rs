@@ -9,6 +9,7 @@ mod hollow;
 mod mutants;
 mod ranking;
 mod removed;
+pub(crate) mod rewrites;
 mod runner;
 mod sources;
 

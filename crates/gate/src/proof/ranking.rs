@@ -10,6 +10,7 @@ use proofrun_languages::{Hit, Selection, TestName, TestResult, definitions, same
 use super::sources::{Sources, stem};
 use crate::evaluation::JudgeInput;
 use crate::layers::list::Runs;
+use crate::outcome::TestRun;
 use crate::project::Component;
 
 /// A test with all its cases.
@@ -52,6 +53,8 @@ pub(super) struct Tests<'a> {
     by_name: HashMap<&'a str, Vec<usize>>,
     /// The name of every test that was reported, whatever became of it.
     reported: HashSet<&'a str>,
+    /// The ids of those that fail without any mutant.
+    pub(super) red: HashSet<&'a str>,
     /// How many tests each file has, those that are not in `all` too.
     sizes: HashMap<Option<&'a str>, usize>,
 }
@@ -107,12 +110,37 @@ impl<'a> Tests<'a> {
             let is_named = names.iter().any(|name| plain(test.name()).contains(&plain(name)));
             (Reverse(test.is_new), Reverse(score), test.file(), Reverse(is_named))
         });
+        Self::indexed(all, sizes, runs)
+    }
+
+    /// Every test that passed in these runs. Each counts as new, so that no run stops at its first failure.
+    pub(super) fn listed(suites: impl Iterator<Item = (Component<'a>, &'a TestRun)>, runs: &'a Runs) -> Self {
+        let heads = runs.suites.values().flat_map(|suite| &suite.head.report.tests);
+        let mut sizes: HashMap<_, _> = heads.map(|test| (test.file.as_deref(), 0)).collect();
+        let (mut all, mut places) = (Vec::<Test>::new(), HashMap::new());
+        for (component, run) in suites {
+            for test in run.green() {
+                let place = *places.entry((component.name(), test.family())).or_insert_with(|| {
+                    let (direct, time) = (run.report.direct.as_ref(), Duration::ZERO);
+                    all.push(Test { component, direct, results: Vec::new(), is_new: true, requirement: None, time });
+                    *sizes.entry(test.file.as_deref()).or_default() += 1;
+                    all.len() - 1
+                });
+                all[place].results.push(test);
+            }
+        }
+        Self::indexed(all, sizes, runs)
+    }
+
+    fn indexed(all: Vec<Test<'a>>, sizes: HashMap<Option<&'a str>, usize>, runs: &'a Runs) -> Self {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
         for (index, test) in all.iter().enumerate() {
             test.results.iter().for_each(|result| by_name.entry(result.name.as_str()).or_default().push(index));
         }
         let reported = runs.suites.values().flat_map(|suite| &suite.head.report.tests).map(|test| test.name.as_str());
-        Self { all, by_name, reported: reported.collect(), sizes }
+        let red =
+            runs.suites.values().flat_map(|suite| suite.replay.iter().chain([&suite.head])).flat_map(TestRun::red);
+        Self { all, by_name, reported: reported.collect(), red: red.map(|test| test.id.as_str()).collect(), sizes }
     }
 
     pub(super) fn new_ones(&self) -> impl Iterator<Item = usize> {

@@ -34,6 +34,8 @@ pub(super) struct Results {
     pub(super) unloaded: BTreeSet<usize>,
     /// The last command that left a test out, or could not load one.
     pub(super) broken: Option<Ended>,
+    /// How many failed that did not before, under whatever name: a case may be named for its values.
+    pub(super) new_failures: usize,
     pub(super) timed_out: bool,
     pub(super) by_name: bool,
     pub(super) time: Duration,
@@ -42,6 +44,7 @@ pub(super) struct Results {
 impl Results {
     pub(super) fn take(&mut self, tests: &Tests, chosen: &[usize], run: &TestRun) {
         let outcomes: HashMap<_, _> = run.report.tests.iter().map(|test| (test.id.as_str(), test.outcome)).collect();
+        self.new_failures += run.red().filter(|test| !tests.red.contains(test.id.as_str())).count();
         for &index in chosen {
             let test = &tests.all[index];
             let seen: Vec<_> = test.results.iter().filter_map(|result| outcomes.get(result.id.as_str())).collect();

@@ -118,6 +118,15 @@ impl Sources {
         Self::default()
     }
 
+    /// Every line of these files.
+    pub(super) fn whole<'a>(files: impl Iterator<Item = (&'a str, String)>) -> Self {
+        let mut sources = Self::default();
+        for (path, text) in files {
+            Analysis::of(path, &text, Lines::OfFunctions(&[])).into_iter().for_each(|it| sources.add(path, it));
+        }
+        sources
+    }
+
     /// Every function of these files, and no line.
     pub(super) fn functions_of(project: &[(String, String)]) -> Self {
         let mut sources = Self::default();

@@ -23,6 +23,7 @@ mod layers;
 mod probe;
 mod process;
 mod proof;
+mod rewrites;
 mod shop;
 mod stock;
 mod workspace;
@@ -50,6 +51,7 @@ fn main() -> ExitCode {
         probe::CLAIMS,
         process::CLAIMS,
         proof::CLAIMS,
+        rewrites::CLAIMS,
         stock::CLAIMS,
     ];
     let trial = |&(name, claim): &(&str, fn())| {

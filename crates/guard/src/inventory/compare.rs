@@ -1,298 +1,230 @@
-//! Finds, for each check of the base, a check of the change that stands for it.
+//! Finds the tests of the change that stand for a test of the base, and whether they only add to it, move or rename it.
 
-use std::cell::LazyCell;
-use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::pool::{Owner, Place, Pool, checks, spots};
-use super::setting::{self, Flaw, Spot};
-use super::strength::Strength;
-use crate::term::{Tag, Term};
-use crate::trace::{Event, Role, Test};
+use super::reach::{By, Reached, Test};
+use super::steps::{Mark, Role};
+use super::tokens::{Token, hash};
 
-/// How many of the change's checks are tried for one of the base that has no twin, and for how many of those.
-const MAX_TRIED: usize = 400;
-const MAX_LOSSES: usize = 20;
-/// How many checks that read the same are tried, of which the likeliest come first.
-const MAX_TWINS: usize = 50;
+/// How many tests are looked at as the new home of one step.
+const MOST_CANDIDATES: usize = 200;
 
-/// A check or step of the base that the change no longer makes.
-pub(super) struct Loss<'a> {
-    pub(super) old: &'a Event,
-    /// What looks most like it in the change.
-    pub(super) new: Option<&'a Event>,
-    /// Why that does not do, if it reads the same.
-    pub(super) flaw: Option<Flaw<'a>>,
+/// Whether the test would do less without it.
+pub(super) fn counts(step: &Reached) -> bool {
+    match step.role {
+        Role::Import | Role::Binding | Role::Nothing => false,
+        Role::Suite | Role::Test | Role::Hook => {
+            !step.tokens.is_empty() && !step.has(Mark::Skip) && !step.has(Mark::Focus)
+        }
+        _ => !step.has(Mark::Skip) && (!step.tokens.is_empty() || step.children.is_empty()),
+    }
 }
 
-#[derive(Default)]
-pub(super) struct Outcome<'a> {
-    /// The change's test of the same name.
-    pub(super) namesake: Option<usize>,
-    pub(super) successors: BTreeSet<usize>,
-    pub(super) losses: Vec<Loss<'a>>,
+fn signature(step: &Reached) -> u64 {
+    hash((step.signature, step.by == By::Itself))
 }
 
-struct Matcher<'a> {
-    strength: &'a Strength,
-    pool: Pool<'a>,
-}
-
-/// Two tests with the same fingerprint do the same things to the same objects.
-fn fingerprint(test: &Test) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    for case in &test.cases {
-        let mut numbers: HashMap<u32, usize> = HashMap::new();
-        case.events.len().hash(&mut hasher);
-        for event in &case.events {
-            (event.role as u8, &event.term, &event.guards, event.until).hash(&mut hasher);
-            for object in event.term.parts().map(|part| part.marks().object).filter(|object| *object != 0) {
-                let next = numbers.len();
-                numbers.entry(object).or_insert(next).hash(&mut hasher);
+/// The steps of `new` that may change what the steps that it shares with `old` mean.
+pub(super) fn intruders<'a>(old: &Test, new: &'a Test) -> Vec<&'a Reached> {
+    let (known, keys): (HashSet<_>, HashSet<_>) =
+        old.steps.iter().map(|step| (signature(step), hash((step.key, &step.marks)))).unzip();
+    let loops: HashSet<_> = old.steps.iter().filter(|step| step.has(Mark::Loop)).map(|step| step.key).collect();
+    let intrudes = |step: &&Reached| {
+        if [Mark::Skip, Mark::Focus, Mark::SwallowAll].into_iter().any(|mark| step.has(mark)) {
+            return !keys.contains(&hash((step.key, &step.marks)));
+        }
+        if known.contains(&signature(step)) {
+            return false;
+        }
+        let is_in_old_loop = || step.around().any(|outer| outer.has(Mark::Loop) && loops.contains(&outer.key));
+        match &step.by {
+            // An effect ahead of an old step shows in that step's signature. One behind it matters only in a loop.
+            By::Itself => step.acts() && is_in_old_loop(),
+            By::Name(name) if !old.names.contains_key(name) => step.has(Mark::Mock),
+            _ => {
+                step.acts()
+                    || step.has(Mark::Mock)
+                    || (step.role == Role::Definition && !step.has(Mark::Class))
+                    || (step.role == Role::Definition && step.by != By::Suite)
             }
         }
-    }
-    hasher.finish()
+    };
+    new.steps.iter().filter(intrudes).collect()
 }
 
-/// One outcome for each test of the base. If it `gives_up`, `None` as soon as one is found to lose something.
-pub(super) fn compare<'a>(
-    strength: &'a Strength,
-    base: &'a [Test],
-    head: &'a [Test],
-    gives_up: bool,
-) -> Option<Vec<Outcome<'a>>> {
-    let key = |test: &'a Test| (&test.reference.file, &test.reference.path, test.doctest);
-    let by_name: HashMap<_, usize> = head.iter().enumerate().map(|(index, test)| (key(test), index)).collect();
-    let mut outcomes: Vec<Outcome> =
-        base.iter().map(|test| Outcome { namesake: by_name.get(&key(test)).copied(), ..Outcome::default() }).collect();
-    let changed = untouched(base, head, &mut outcomes);
-    let taken: HashSet<usize> = outcomes.iter().flat_map(|outcome| outcome.successors.iter().copied()).collect();
-    let open: Vec<usize> = (0..head.len()).filter(|index| !taken.contains(index)).collect();
-    let mut matcher = Matcher { strength, pool: Pool::new(head, open) };
+/// The names that `old` uses, and that `new` imports from somewhere else.
+pub(super) fn redirected<'a>(old: &'a Test, new: &'a Test) -> impl Iterator<Item = &'a str> {
+    let differs = |name: &&std::rc::Rc<str>| match (old.file.origins.get(*name), new.file.origins.get(*name)) {
+        _ if old.defined.contains(*name) && new.defined.contains(*name) => false,
+        (Some(before), Some(now)) => before != now,
+        (None, Some(_)) => old.file.path == new.file.path,
+        _ => false,
+    };
+    let used = old.names.iter().filter(|(name, is_member)| !**is_member && new.names.contains_key(*name));
+    used.map(|(name, _)| name).filter(differs).map(|name| &**name)
+}
 
-    // Each test has first claim on its namesake's checks, and exact twins are paired before anything is inferred.
-    let mut left: Vec<Vec<(usize, Spot)>> = changed.iter().map(|test| checks(&base[*test]).collect()).collect();
-    let likely: Vec<Vec<usize>> =
-        changed.iter().map(|test| matcher.pool.likely(&base[*test], outcomes[*test].namesake)).collect();
-    for pass in [Pass::Namesake, Pass::Anywhere, Pass::Stronger, Pass::Merged] {
-        for (slot, test) in changed.iter().copied().enumerate() {
-            let outcome = &mut outcomes[test];
-            let mut misses = 0;
-            left[slot].retain(|(case, spot)| {
-                let found = (misses < MAX_LOSSES)
-                    .then(|| matcher.find(pass, (test, *case), *spot, &likely[slot], outcome))
-                    .flatten();
-                misses += usize::from(found.is_none() && pass == Pass::Stronger);
-                outcome.successors.extend(found);
-                found.is_none()
-            });
-            if pass == Pass::Merged && !left[slot].is_empty() && gives_up {
-                return None;
+/// The change's tests, indexed.
+pub(super) struct Successors<'a> {
+    pub(super) tests: &'a [Test],
+    /// For each of the base's tests, the change's under the same name.
+    namesakes: Vec<Option<usize>>,
+    /// For each of the change's, the keys that it had on the base.
+    earlier: Vec<HashSet<u64>>,
+    /// The tests that gained a step, by its signature and key, and by its values and names.
+    gained: HashMap<u64, Vec<usize>>,
+}
+
+fn features(step: &Reached) -> impl Iterator<Item = u64> {
+    step.tokens
+        .iter()
+        .filter(|token| token.is_value() || token.is_name())
+        .map(|token| hash(token.text.trim_end_matches(".0")))
+}
+
+impl<'a> Successors<'a> {
+    pub(super) fn new(old: &[Test], tests: &'a [Test]) -> Self {
+        let (mut namesakes, mut earlier) = (vec![None; old.len()], vec![None; tests.len()]);
+        // Tests may share a title, so those that are unchanged pair off first. Then come those that moved.
+        let identities: [fn(&Test) -> u64; 4] = [
+            |test| hash((&test.reference.file, &test.reference.path, own_keys(test))),
+            |test| hash((&test.reference.file, &test.reference.path)),
+            |test| hash((&test.reference.file, test.reference.name())),
+            |test| hash(&test.reference.path),
+        ];
+        for identity in identities {
+            let mut free = HashMap::<u64, Vec<usize>>::new();
+            (0..tests.len())
+                .rev()
+                .filter(|at| earlier[*at].is_none())
+                .for_each(|at| free.entry(identity(&tests[at])).or_default().push(at));
+            for (test, namesake) in old.iter().zip(&mut namesakes).filter(|(_, namesake)| namesake.is_none()) {
+                *namesake = free.get_mut(&identity(test)).and_then(Vec::pop);
+                namesake
+                    .iter()
+                    .for_each(|at| earlier[*at] = Some(test.steps.iter().map(|step| step.key).collect::<HashSet<_>>()));
             }
         }
+        let earlier: Vec<_> = earlier.into_iter().map(Option::unwrap_or_default).collect();
+        let mut gained = HashMap::<u64, Vec<usize>>::new();
+        for (at, test) in tests.iter().enumerate() {
+            let steps = test.steps.iter().filter(|step| counts(step) && !earlier[at].contains(&step.key));
+            let all: HashSet<u64> = steps.flat_map(|step| features(step).chain([signature(step), step.key])).collect();
+            // A test that is dropped may have been a copy of one that stays.
+            all.into_iter()
+                .chain([hash(own_keys(test))])
+                .for_each(|feature| gained.entry(feature).or_default().push(at));
+        }
+        Self { tests, namesakes, earlier, gained }
     }
-    for (slot, test) in changed.iter().copied().enumerate() {
-        let outcome = &mut outcomes[test];
-        outcome.successors.extend(outcome.namesake.filter(|_| outcome.successors.is_empty()));
-        outcome.losses = left[slot]
+
+    fn gainers(&self, feature: u64) -> impl Iterator<Item = usize> {
+        self.gained.get(&feature).into_iter().flatten().copied().take(MOST_CANDIDATES)
+    }
+
+    /// The tests that make all the steps of the base's test at `index` as it made them, if there are such.
+    pub(super) fn unchanged(&self, index: usize, old: &Test, has_moved: &dyn Fn(&str) -> bool) -> Option<Vec<usize>> {
+        let mut missing: HashSet<u64> = old.steps.iter().filter(|step| counts(step)).map(signature).collect();
+        let ambient: HashSet<u64> = old
+            .steps
             .iter()
-            .take(MAX_LOSSES)
-            .map(|(_, spot)| matcher.explain(*spot, &likely[slot], outcome))
+            .filter(|step| counts(step) && step.by == By::Suite && !step.is_case())
+            .map(signature)
             .collect();
-        if outcome.losses.is_empty() {
-            matcher.steps(&base[test], &likely[slot], outcome);
-        }
-        if !outcome.losses.is_empty() && gives_up {
-            return None;
-        }
-    }
-    Some(outcomes)
-}
-
-/// Pairs off the tests that do exactly what they did, under their old name or a new one. Gives the others.
-fn untouched(base: &[Test], head: &[Test], outcomes: &mut [Outcome]) -> Vec<usize> {
-    let prints: Vec<u64> = head.iter().map(fingerprint).collect();
-    let named: HashSet<usize> = outcomes.iter().filter_map(|outcome| outcome.namesake).collect();
-    let mut fresh: HashMap<u64, Vec<usize>> = HashMap::new();
-    (0..head.len())
-        .filter(|index| !named.contains(index))
-        .for_each(|index| fresh.entry(prints[index]).or_default().push(index));
-    let mut changed = Vec::new();
-    for (index, (test, outcome)) in base.iter().zip(outcomes).enumerate() {
-        let print = fingerprint(test);
-        let twin = match outcome.namesake {
-            Some(namesake) => (prints[namesake] == print).then_some(namesake),
-            None => fresh.get_mut(&print).and_then(|twins| {
-                let alike = |twin: &usize| head[*twin].reference.path.is_empty() == test.reference.path.is_empty();
-                let same_name = twins.iter().position(|twin| head[*twin].reference.name() == test.reference.name());
-                Some(twins.remove(same_name.or_else(|| twins.iter().position(alike))?))
-            }),
-        };
-        outcome.successors.extend(twin);
-        changed.extend(twin.is_none().then_some(index));
-    }
-    changed
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Pass {
-    Namesake,
-    Anywhere,
-    /// A new check that claims at least as much.
-    Stronger,
-    /// Tests that became one need make a check that they shared only once.
-    Merged,
-}
-
-impl<'a> Matcher<'a> {
-    fn spot(&self, place: Place) -> Spot<'a> {
-        self.pool.spot(place)
-    }
-
-    /// The checks that stand for nothing yet, those of the likely tests first.
-    fn unused<'s>(&'s self, likely: &'s [usize]) -> impl Iterator<Item = Place> + 's {
-        self.pool.free.ranked(likely).take(MAX_TRIED)
-    }
-
-    /// The test of the change that makes this check.
-    fn find(&mut self, pass: Pass, owner: Owner, old: Spot<'a>, likely: &[usize], outcome: &Outcome) -> Option<usize> {
-        let fits = |place: &Place| setting::compare(self.strength, old, self.spot(*place)).is_ok();
-        let claim = &old.event().term;
-        if pass == Pass::Stronger
-            && let Some(place) = self.unwrapping(old, likely)
-        {
-            return Some(place.0);
-        }
-        if pass == Pass::Stronger {
-            let stronger = |place: &Place| {
-                self.strength.implies(&self.spot(*place).event().term, claim)
-                    && self.spot(*place).event().term != *claim
-            };
-            return self.unused(likely).filter(stronger).find(fits).map(|place| place.0);
-        }
-        let twins = self.pool.twins(claim)?;
-        let shared = |place: &Place| match self.pool.owners[place] {
-            user if user.0 == owner.0 => user.1 != owner.1 || old.repeats_the_last(),
-            _ => Some(place.0) != outcome.namesake,
-        };
-        let place = match pass {
-            Pass::Namesake => twins.free.within(outcome.namesake?).take(MAX_TWINS).find(fits),
-            Pass::Merged => {
-                let taken = outcome.successors.iter().flat_map(|test| twins.taken.within(*test));
-                taken.filter(shared).take(MAX_TWINS).find(fits)
-            }
-            _ => twins.free.ranked(likely).take(MAX_TWINS).find(fits),
-        }?;
-        self.pool.take(place, owner);
-        Some(place.0)
-    }
-
-    /// A step that unwraps a value, and so checks that there is one, or a count of checks that are now sure to be made.
-    fn unwrapping(&self, old: Spot<'a>, likely: &[usize]) -> Option<Place> {
-        let all = likely
-            .iter()
-            .take(1)
-            .flat_map(|test| spots(&self.pool.head[*test]).map(|(case, spot)| ((*test, case, spot.index), spot)));
-        let mut steps = all.filter(|(_, new)| {
-            new.event().role != Role::Check && matches!(new.event().term.word(), "unwrap" | "unwrap_err" | "plan")
-        });
-        let checks = |new: Spot<'a>| {
-            self.strength.implies(&new.event().term, &old.event().term)
-                && (new.event().term != old.event().term || old.event().term.word() == "plan")
-                && setting::compare(self.strength, old, new).is_ok()
-        };
-        steps.find(|(_, new)| checks(*new)).map(|(place, _)| place)
-    }
-
-    fn explain(&self, old: Spot<'a>, likely: &[usize], outcome: &Outcome) -> Loss<'a> {
-        let claim = &old.event().term;
-        let parts: HashSet<&Term> = claim.parts().filter(|part| !part.is(Tag::Nothing)).collect();
-        let others = outcome.successors.iter().copied().filter(|test| Some(*test) != outcome.namesake);
-        let near: Vec<usize> = outcome.namesake.into_iter().chain(others).collect();
-        let likeness = |place: &Place| {
-            let new = &self.spot(*place).event().term;
-            let shared = new.parts().filter(|part| parts.contains(part)).count();
-            let enough = if near.contains(&place.0) { shared > 0 } else { shared * 2 > parts.len() };
-            enough.then_some((new == claim, near.contains(&place.0), shared, Reverse(*place)))
-        };
-        // A test that kept its name is explained only by what it, or a test that took over from it, now does.
-        let candidates: Vec<Place> = match outcome.namesake {
-            Some(_) => near.iter().flat_map(|test| self.pool.free.within(*test)).take(MAX_TRIED).collect(),
-            None => self.unused(likely).collect(),
-        };
-        let closest = candidates.into_iter().filter_map(|place| Some((likeness(&place)?, place))).max();
-        let closest = closest.map(|(_, place)| self.spot(place));
-        let twin = closest.filter(|new| self.strength.implies(&new.event().term, claim));
-        let flaw = twin.and_then(|new| setting::compare(self.strength, old, new).err());
-        Loss { old: old.event(), new: closest.map(Spot::event), flaw }
-    }
-
-    /// Calling the code under test claims that it does not fail, so those calls must stay too.
-    fn steps(&self, test: &'a Test, likely: &[usize], outcome: &mut Outcome<'a>) {
-        let outside_tests = test.reference.path.is_empty();
-        let smoke = checks(test).next().is_none() && !outside_tests;
-        let matters = |event: &Event| match event.role {
-            // What a stand-in does matters only to the checks that rest on it.
-            _ if event.owner != 0 && !(smoke && *event.site.file == test.reference.file) => false,
-            Role::Step => event.term.marks().own || smoke,
-            Role::Bind => (smoke && event.term.marks().own) || event.term.word() == "unwrap",
-            Role::Replace => !outside_tests && (event.term.marks().own || event.term[1].marks().object != 0),
-            Role::Check | Role::Define => false,
-        };
-        let kept = LazyCell::new(|| self.pool.parts_of(outcome.namesake.as_slice()));
-        let mut seen = HashSet::new();
-        for (_, old) in spots(test).filter(|(_, spot)| matters(spot.event())) {
-            let step = old.event();
-            if !seen.insert((&step.term, &step.guards)) || outcome.losses.len() > MAX_LOSSES {
-                continue;
-            }
-            let flaw = |place: &Place| {
-                let new = self.spot(*place);
-                let guard = setting::further_guard(self.strength, step, new.event(), new.case).map(Flaw::Guarded);
-                guard.or_else(|| setting::replacement(old, new).filter(|_| smoke).map(Flaw::Replaced))
-            };
-            // A test that stands for another of the base does not also stand for this one.
-            let is_heir = |place: &Place| {
-                outcome.namesake.is_none_or(|namesake| namesake == place.0 || !self.pool.claimed.contains(&place.0))
-                    || outcome.successors.contains(&place.0)
-            };
-            let holders = || {
-                let all = self.pool.holders(&step.term).into_iter().flat_map(|places| places.ranked(likely));
-                all.take(MAX_TRIED).filter(is_heir)
-            };
-            // Most steps are where they were, so other tests are looked through only when one is not.
-            let mut at_home = kept.get(&step.term).into_iter().flat_map(|places| places.ranked(&[]));
-            let stands = |place: &Place| flaw(place).is_none();
-            let place = at_home.find(stands).or_else(|| holders().find(stands));
-            let grown = || {
-                likely.iter().copied().find(|other| {
-                    outside_tests
-                        && spots(&self.pool.head[*other]).any(|(_, new)| extends(&new.event().term, &step.term))
-                })
-            };
-            match place.map(|place| place.0).or_else(grown) {
-                Some(holder) => outcome.successors.extend(smoke.then_some(holder)),
-                None => {
-                    let twin = holders().next();
-                    outcome.losses.push(Loss {
-                        old: step,
-                        new: twin.map(|place| self.spot(place).event()),
-                        flaw: twin.as_ref().and_then(flaw),
-                    });
+        let own = old.steps.iter().filter(|step| counts(step) && step.by == By::Itself);
+        let mut scores = HashMap::<usize, usize>::new();
+        let (mut found, mut candidates) = (Vec::new(), Vec::from_iter(self.namesakes[index]));
+        for is_first in [true, false] {
+            for at in candidates.drain(..) {
+                let new = &self.tests[at];
+                let signatures: HashSet<u64> = new.steps.iter().map(signature).collect();
+                let is_faithful = || {
+                    ambient.is_subset(&signatures)
+                        && intruders(old, new).is_empty()
+                        && redirected(old, new).all(has_moved)
+                };
+                if (found.is_empty() || !missing.is_disjoint(&signatures)) && is_faithful() {
+                    missing.retain(|step| !signatures.contains(step));
+                    found.push(at);
+                }
+                if missing.is_empty() && !found.is_empty() {
+                    return Some(found);
                 }
             }
+            if is_first {
+                own.clone()
+                    .map(signature)
+                    .chain([hash(own_keys(old))])
+                    .flat_map(|it| self.gainers(it))
+                    .for_each(|at| *scores.entry(at).or_default() += 1);
+                candidates.extend(scores.keys().filter(|at| Some(**at) != self.namesakes[index]));
+                candidates.sort_by_key(|at| (std::cmp::Reverse(scores[at]), *at));
+            }
         }
+        None
+    }
+
+    /// The tests that a rewritten one most likely became: its namesake, and those that gained its steps or their values.
+    pub(super) fn rewritten(&self, index: usize, old: &Test) -> Vec<usize> {
+        let mut found = Vec::from_iter(self.namesakes[index]);
+        let has_own = old.steps.iter().any(|step| step.by == By::Itself && step.is_case());
+        let wanted = old.steps.iter().filter(|step| {
+            counts(step) && (step.is_case() || !has_own) && (step.by != By::Suite || old.reference.path.is_empty())
+        });
+        let called: HashSet<u64> = old.steps.iter().filter(|step| step.by == By::Itself).flat_map(features).collect();
+        let mut wanted: Vec<_> = wanted.collect();
+        wanted.sort_by_key(|step| (step.by != By::Itself, std::cmp::Reverse(step.values().len())));
+        for step in wanted {
+            let values: Vec<&Token> =
+                step.values().into_iter().filter(|value| !value.is_any(&["true", "false"])).collect();
+            let mut scores = HashMap::<usize, usize>::new();
+            features(step)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .chain([step.key])
+                .flat_map(|it| self.gainers(it))
+                .for_each(|at| *scores.entry(at).or_default() += 1);
+            let names: HashSet<u64> = step.tokens.iter().filter(|it| it.is_name()).map(|it| hash(&*it.text)).collect();
+            // How well a test holds the step: word for word, or as a case with all its values.
+            let fit = |at: &usize| {
+                let steps = || self.tests[*at].steps.iter();
+                let gained = || steps().filter(|new| !self.earlier[*at].contains(&new.key));
+                let held = |new: &Reached| {
+                    values.iter().filter(|value| new.tokens.iter().any(|it| it.same_value(value))).count()
+                };
+                let is_kept = steps().any(|new| new.key == step.key);
+                let is_whole = gained().any(|new| new.is_case())
+                    && values.iter().all(|value| steps().any(|new| new.tokens.iter().any(|it| it.same_value(value))));
+                let shared: HashSet<u64> = steps().flat_map(features).collect();
+                let own = names.iter().filter(|name| shared.contains(name)).count();
+                (
+                    is_kept,
+                    is_whole,
+                    gained().map(held).max(),
+                    own,
+                    found.contains(at),
+                    shared.intersection(&called).count(),
+                    std::cmp::Reverse(*at),
+                )
+            };
+            if found.iter().any(|at| self.tests[*at].steps.iter().any(|new| new.key == step.key)) {
+                continue;
+            }
+            let mut likely: Vec<_> = scores.keys().copied().collect();
+            likely.sort_by_key(|at| (std::cmp::Reverse(scores[at]), *at));
+            let best = likely.into_iter().take(20).chain(found.iter().copied()).map(|at| (fit(&at), at)).max();
+            if let Some(((is_kept, is_whole, _, own, ..), at)) = best.filter(|(_, at)| !found.contains(at)) {
+                let is_alike = own * 2 > names.len() && self.earlier[at].is_empty();
+                found.extend(
+                    (is_kept || (is_whole && (!values.is_empty() || is_alike)) || (found.is_empty() && is_alike))
+                        .then_some(at),
+                );
+            }
+        }
+        found
     }
 }
 
-/// Whether `new` is `old` with more rows in its tables, as when cases are handed to a tester of another library.
-fn extends(new: &Term, old: &Term) -> bool {
-    let (now, then) = (new.kids(), old.kids());
-    let parts = || match old.tag() {
-        Tag::List => then.iter().all(|row| now.contains(row)),
-        _ => now.len() == then.len() && now.iter().zip(then).all(|(new, old)| extends(new, old)),
-    };
-    new == old || (new.tag() == old.tag() && new.text() == old.text() && parts())
+fn own_keys(test: &Test) -> Vec<u64> {
+    test.steps.iter().filter(|step| step.by == By::Itself).map(|step| step.key).collect()
 }

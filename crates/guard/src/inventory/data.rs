@@ -1,14 +1,15 @@
-//! Golden files, snapshots and sample data, and test code in languages that have no grammar here.
+//! Golden files, snapshots and sample data, and test code in languages that have no queries.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use proofrun_languages::Language;
 use proofrun_model::{Code, Finding};
 use serde_json::Value;
 
-use crate::syntax::{MAX_PARSED, Parsed, descendants, is_comment};
-use crate::trace::{folder_of, name_of};
-use crate::{Change, Snapshot};
+use super::tokens::{Token, lex};
+use crate::{Change, Kind, Snapshot};
+use proofrun_languages::paths::name_of;
 
 /// Words of a line that checks something, in any language.
 const CHECKING: &[&str] =
@@ -18,6 +19,47 @@ const SKIPPING: &[&str] = &["@disabled", "@ignore", "[ignore", "skip ", "skip(",
 /// To add a line to a file so named is to test less.
 const EXEMPTING: &[&str] =
     &["skip", "xfail", "ignore", "exclude", "known", "allowlist", "whitelist", "flaky", "disabled"];
+
+/// `inlined` are the values that the change's tests spell out. A file whose values are all among them is no loss.
+pub(super) fn findings(change: &Change, inlined: &[Token]) -> Vec<Finding> {
+    let is_data = |path: &&String| {
+        change.kind(path) == Kind::Golden || (change.kind(path) == Kind::Support && is_sample(change, path))
+    };
+    let files: Vec<&String> = change.paths.iter().filter(is_data).collect();
+    let moved: HashMap<String, String> = moves(change, &files).into_iter().map(|(new, old)| (old, new)).collect();
+    let is_inlined = |path: &str| {
+        let tokens = lex(&change.base.text(path).unwrap_or_default(), 0);
+        let is_data = !tokens.is_empty() && !tokens.iter().any(Token::is_name) && change.head.read(path).is_none();
+        is_data && tokens.iter().filter(|it| it.is_value()).all(|value| inlined.iter().any(|it| it.same_value(value)))
+    };
+    let snapshots = snapshots(change, &files);
+    let files = files.iter().filter(|path| inlined.is_empty() || !is_inlined(path));
+    let data = files.filter_map(|path| golden(change, path, moved.get(*path).unwrap_or(path), &snapshots));
+    let unparsed: Vec<_> =
+        change.paths.iter().filter(|it| change.kind(it) == Kind::Support && Language::of(it).is_none()).collect();
+    let checks = checks(change, &unparsed);
+    data.chain(unparsed.iter().filter_map(|path| foreign(change, path, &checks))).collect()
+}
+
+/// Code that tests read as data, as a parser's tests do. What they import is test code like any other.
+fn is_sample(change: &Change, path: &str) -> bool {
+    let folders = ["fixture", "fixtures", "data", "expected", "golden", "samples", "cases"];
+    let stem = name_of(path).split('.').next().unwrap_or_default();
+    let imports = |text: String| {
+        text.lines().any(|line| line.contains(stem) && (line.contains("import") || line.contains("require")))
+    };
+    let tests = || {
+        change
+            .base
+            .paths()
+            .into_iter()
+            .filter(|test| *test != path && matches!(change.kind(test), Kind::Test | Kind::Support))
+    };
+    path.rsplit('/').skip(1).any(|folder| folders.contains(&folder))
+        && !change.is_new(path)
+        && !stem.starts_with('_')
+        && !tests().filter_map(|test| change.base.text(test)).any(imports)
+}
 
 /// What a data file says, less its line ends and the header in which insta notes where the test is.
 fn content(snapshot: &dyn Snapshot, path: &str) -> Option<Vec<u8>> {
@@ -29,7 +71,7 @@ fn content(snapshot: &dyn Snapshot, path: &str) -> Option<Vec<u8>> {
 }
 
 /// For each new data file that is one of the base's under another name, that name.
-pub(super) fn moves(change: &Change, files: &[&String]) -> HashMap<String, String> {
+fn moves(change: &Change, files: &[&String]) -> HashMap<String, String> {
     let (gone, new): (Vec<&String>, Vec<&String>) = files.iter().partition(|path| change.head.read(path).is_none());
     // The closest match first: by name and content, by content, by name.
     let keys = |tree: &dyn Snapshot, path: &str| {
@@ -50,21 +92,6 @@ pub(super) fn moves(change: &Change, files: &[&String]) -> HashMap<String, Strin
         moves.extend(origin.map(|old| (path.clone(), old.clone())));
     }
     moves
-}
-
-/// For each folder that took all the data files of another, that other. Both lack the part of the path that stayed.
-pub(super) fn folder_moves(change: &Change, moves: &HashMap<String, String>) -> BTreeMap<String, String> {
-    let left = if moves.is_empty() { HashSet::new() } else { change.head.paths().into_iter().map(folder_of).collect() };
-    let folders = moves.iter().map(|(new, old)| (folder_of(new), folder_of(old)));
-    let emptied = folders.filter(|(_, old)| !left.contains(old));
-    let differing = |(new, old): (&str, &str)| {
-        let shared = new.split('/').zip(old.split('/')).take_while(|(new, old)| new == old).count();
-        [new, old].map(|folder| folder.split('/').skip(shared).collect::<Vec<_>>().join("/"))
-    };
-    let mut pairs: Vec<(String, String)> =
-        emptied.map(differing).filter(|both| !both.contains(&String::new())).map(Into::into).collect();
-    pairs.sort();
-    pairs.into_iter().collect()
 }
 
 /// A snapshot file's values, whatever the tests that they are filed under are called.
@@ -98,7 +125,7 @@ fn grows(new: &Value, old: &Value) -> bool {
 }
 
 /// How often each line or entry is there.
-pub(super) type Counts = HashMap<String, usize>;
+type Counts = HashMap<String, usize>;
 
 fn counted(items: impl Iterator<Item = impl Into<String>>) -> Counts {
     let mut counts = Counts::new();
@@ -115,28 +142,12 @@ fn missing<'a>(old: impl Iterator<Item = &'a str>, new: &Counts) -> Option<(usiz
 }
 
 /// The values of all these snapshot files, as the change has them.
-pub(super) fn snapshots(change: &Change, files: &[&String]) -> Counts {
+fn snapshots(change: &Change, files: &[&String]) -> Counts {
     counted(files.iter().filter_map(|file| entries(file, &change.head.text(file)?)).flatten())
 }
 
-/// The lines of all these files that look like checks, as the change has them.
-pub(super) fn checks(change: &Change, files: &[&String]) -> Counts {
-    counted(files.iter().filter_map(|file| change.head.text(file)).flat_map(|text| lines(&text, CHECKING)))
-}
-
-fn lines(text: &str, words: &[&str]) -> Vec<String> {
-    let code = text.lines().map(str::trim).filter(|line| !line.starts_with("//") && !line.starts_with("# "));
-    let wanted = code.filter(|line| words.iter().any(|word| line.to_lowercase().contains(word)));
-    wanted.map(|line| line.replace('\'', "\"").split_whitespace().collect::<Vec<_>>().join(" ")).collect()
-}
-
-fn tokens(parsed: &Parsed) -> Vec<&str> {
-    let leaves = descendants(parsed.root()).filter(|node| node.child_count() == 0 && !is_comment(*node));
-    leaves.map(|node| parsed.text(node)).collect()
-}
-
 /// What became of one data file of the base. `now` is where the change has it.
-pub(super) fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts) -> Option<Finding> {
+fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts) -> Option<Finding> {
     let old = content(change.base, path)?;
     let issue = |code, message: &str| Finding::in_file(code, path, message).help("restore it, and mend the code");
     let text = String::from_utf8_lossy(&old);
@@ -150,11 +161,8 @@ pub(super) fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts)
     let Some(new) = content(change.head, now) else {
         return Some(issue(Code::GoldenRemoved, "a file that tests read was deleted"));
     };
-    let same_code = || {
-        Parsed::read(change.base, path)
-            .zip(Parsed::read(change.head, now))
-            .is_some_and(|(old, new)| old.source.len() <= MAX_PARSED && tokens(&old) == tokens(&new))
-    };
+    let tokens = |tree: &dyn Snapshot, path| tree.text(path).map(|text| lex(&text, 0));
+    let same_code = || Language::of(path).is_some() && tokens(change.base, path) == tokens(change.head, now);
     if old == new || same_code() {
         return None;
     }
@@ -194,8 +202,19 @@ pub(super) fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts)
     }
 }
 
+/// The lines of all these files that look like checks, as the change has them.
+fn checks(change: &Change, files: &[&String]) -> Counts {
+    counted(files.iter().filter_map(|file| change.head.text(file)).flat_map(|text| lines(&text, CHECKING)))
+}
+
+fn lines(text: &str, words: &[&str]) -> Vec<String> {
+    let code = text.lines().map(str::trim).filter(|line| !line.starts_with("//") && !line.starts_with("# "));
+    let wanted = code.filter(|line| words.iter().any(|word| line.to_lowercase().contains(word)));
+    wanted.map(|line| line.replace('\'', "\"").split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+}
+
 /// Test code that cannot be parsed here is held to its lines that look like checks. They may move to another file.
-pub(super) fn foreign(change: &Change, path: &str, checks: &Counts) -> Option<Finding> {
+fn foreign(change: &Change, path: &str, checks: &Counts) -> Option<Finding> {
     let old = change.base.text(path)?;
     if let Some((_, lost)) = missing(lines(&old, CHECKING).iter().map(String::as_str), checks) {
         return Some(

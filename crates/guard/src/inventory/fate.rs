@@ -2,10 +2,9 @@
 
 use std::sync::LazyLock;
 
+use proofrun_languages::Language;
 use proofrun_model::Finding;
 use regex::Regex;
-
-use crate::syntax::Language;
 
 /// The places in a title that a runner fills from a table's row.
 static HOLE: LazyLock<Regex> =
@@ -30,15 +29,20 @@ impl TestRef {
         self.likeness(reported).is_some()
     }
 
+    /// The one of these that accounts for most of a reported name.
+    pub fn best<'a>(tests: &'a [Self], reported: &str) -> Option<&'a Self> {
+        let alike = tests.iter().filter_map(|test| Some((test.likeness(reported)?, test)));
+        alike.rev().max_by_key(|(likeness, _)| *likeness).map(|(_, test)| test)
+    }
+
     /// How much of a reported name this test accounts for, if it can be meant at all.
-    pub(super) fn likeness(&self, reported: &str) -> Option<(bool, usize, usize)> {
+    fn likeness(&self, reported: &str) -> Option<(bool, usize, usize)> {
         let (name, outer) = self.path.split_last()?;
         // Most names are ruled out by their start, up to the first place that a runner may fill.
         if name.is_empty() || !reported.contains(name.split(['%', '$', '<']).next()?) {
             return None;
         }
-        let script =
-            Language::of(&self.file).is_none_or(|language| language.is_script() || language == Language::PowerShell);
+        let script = Language::of(&self.file).is_none_or(|language| language.conventions.has_titles);
         let pieces: Vec<&str> = if script { HOLE.split(name).collect() } else { vec![name] };
         let opens = |at: usize| {
             let before = &reported[..at];
@@ -71,8 +75,36 @@ pub struct Fate {
     /// The tests of the change that now make its checks: itself if it was kept, another if it was renamed, moved or
     /// merged into a table, several if it was split, none if it is gone.
     pub successors: Vec<TestRef>,
-    /// Whether every one of its checks is still made, as strongly.
+    /// Whether nothing is plainly taken from it. It may still be a [`Rewrite`].
     pub intact: bool,
+}
+
+/// An edit that neither plainly takes away nor only adds, and so has to be settled by running.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rewrite {
+    /// There are several where the edit is to something that they share.
+    pub tests: Vec<Fate>,
+    /// Where the edit is and how it reads, with the code for the case that it has lost strength.
+    pub finding: Finding,
+    pub values: Vec<MovedValue>,
+}
+
+/// The same change to one value of a case, in the base's test and in its successor.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MovedValue {
+    pub old: ValueChange,
+    pub new: ValueChange,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ValueChange {
+    pub file: String,
+    pub line: u32,
+    /// How many lines before it read the same. A replay may have the line in another place.
+    pub repeat: usize,
+    /// The whole line.
+    pub before: String,
+    pub after: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -80,6 +112,7 @@ pub struct Inventory {
     pub issues: Vec<Finding>,
     /// One for each base test of the files that the change touches, sorted by file.
     pub fates: Vec<Fate>,
+    pub rewrites: Vec<Rewrite>,
 }
 
 impl Inventory {

@@ -1,192 +1,246 @@
-//! Traces the tests that a change can have touched, on both sides, and compares them.
+//! Reads the tests that a change can have touched, on both sides, and sorts them: kept, plainly weakened, or rewritten.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
+use proofrun_languages::{Language, definitions};
 use proofrun_model::{Code, Finding};
 
-use super::compare::compare;
-use super::reach::{affected, runs_examples};
-use super::report::Reporter;
-use super::strength::Strength;
-use super::{Fate, Inventory, TestRef, data};
-use crate::definitions::definitions;
+use super::compare::{Successors, intruders, redirected};
+use super::edit::{Context, Edit, Loss};
+use super::reach::{By, Side, Test, read_file, tests_of};
+use super::steps::{Mark, Role};
+use super::tokens::{Sort, Token, hash, lex};
+use super::{Fate, Inventory, Rewrite, TestRef, data, report};
 use crate::renames::Renames;
-use crate::syntax::{Language, Parsed};
-use crate::trace::{Files, Signatures, Test, Traced, trace};
 use crate::{Change, Kind, Snapshot, classify};
 
-/// The tests of the affected files on one side, and what each file leans on.
-#[derive(Default)]
-struct Side {
-    tests: Vec<Test>,
-    files: BTreeMap<String, Traced>,
-}
-
-impl Side {
-    fn of(files: &Files, paths: &BTreeSet<String>) -> Self {
-        let mut side = Self::default();
-        for path in paths {
-            let mut traced = trace(files, path);
-            side.tests.append(&mut traced.tests);
-            side.files.insert(path.clone(), traced);
-        }
-        side
-    }
-}
+/// One edit can lose many checks of a test, and a few of them say enough.
+const PER_TEST: usize = 3;
 
 pub fn inventory(change: &Change) -> Inventory {
-    let kind = |path: &str| change.kind(path);
-    let data: Vec<&String> = change.paths.iter().filter(|path| kind(path) == Kind::Golden).collect();
     let renamed = Renames::of(change).applied(change);
-    let signatures = Signatures::new(change);
-    let mut before = Files::new(&renamed, &kind, &change.paths);
-    let mut after = Files::new(change.head, &kind, &change.paths);
-    (before.reported, after.reported) = (Some(&change.test_files), Some(&change.test_files));
-    after.moved = data::moves(change, &data);
-    let moved: HashSet<String> = after.moved.iter().flat_map(|(new, old)| [new.clone(), old.clone()]).collect();
-    let unmoved = data.iter().filter(|path| !moved.contains(**path));
-    let lacked_by =
-        |side: &Files| unmoved.clone().filter(|path| !side.paths.contains(path)).map(|path| (*path).clone()).collect();
-    (before.unshared, after.unshared) = (lacked_by(&after), lacked_by(&before));
-    after.moved_folders = data::folder_moves(change, &after.moved);
-    before.moved_folders = after.moved_folders.clone();
-
-    let paths = affected(change, &before);
-    let mut run: HashMap<String, bool> = HashMap::new();
-    let mut sides = |before: &Files, after: &Files| {
-        let (mut base, head) = (Side::of(before, &paths), Side::of(after, &paths));
-        base.tests.retain(|test| {
-            let file = &test.reference.file;
-            !test.doctest || *run.entry(file.clone()).or_insert_with(|| runs_examples(change.base, file))
-        });
-        (base, head)
-    };
-    let (mut base, mut head) = sides(&before, &after);
-    let strength = Strength { bases: class_bases(change, &after, &head) };
-    // Signatures take reading the source, which is worth it only once something seems lost.
-    let mut inventory = loop {
-        if let Some(inventory) = tests(change, &strength, &base, &head, before.signatures.is_none()) {
-            break inventory;
+    let (mut base, head) =
+        (Side::new(change, &renamed, HashMap::new()), Side::new(change, change.head, HashMap::new()));
+    let mut inventory = Inventory::default();
+    let mut inlined = Vec::new();
+    if !only_adds_tests(change, &base, &head) {
+        let helpers = renamed_helpers(change, &base, &head);
+        if !helpers.is_empty() {
+            base = Side::new(change, &renamed, helpers);
         }
-        (before.signatures, after.signatures) = (Some(&signatures), Some(&signatures));
-        drop((base, head));
-        (base, head) = sides(&before, &after);
-    };
-    for (files, on_base) in [(&before, true), (&after, false)] {
-        let tests = change.paths.iter().filter(|path| matches!(kind(path), Kind::Test | Kind::Support));
-        tests
-            .filter_map(|path| Some((path, files.parsed(path)?)))
-            .for_each(|(path, parsed)| change.note_parsed(path, on_base, &parsed));
+        let paths = base.affected();
+        let [old, new] = [&base, &head].map(|side| paths.iter().flat_map(|path| side.tests(path)).collect::<Vec<_>>());
+        inventory = compare(change, &head, &old, &new);
+        inlined.extend(new.iter().flat_map(|test| &test.steps).flat_map(|step| step.values()).cloned());
     }
-    inventory.issues.extend(redirected(change, &base, &head));
-
-    let loaded = |path: &str| base.files.values().any(|traced| traced.read.contains(path));
-    let samples = change.paths.iter().filter(|path| kind(path) == Kind::Support && is_sample(path) && !loaded(path));
-    let data: Vec<&String> = data.into_iter().chain(samples).collect();
-    let moved: HashMap<String, String> = data::moves(change, &data).into_iter().map(|(new, old)| (old, new)).collect();
-    let snapshots = data::snapshots(change, &data);
-    // A deleted file is no loss if all that was checked with its contents is still checked with them.
-    let is_intact = inventory.issues.iter().all(|issue| !issue.blocking);
-    for path in data.iter().filter(|path| !(is_intact && before.looked_into.borrow().contains(**path))) {
-        let now = moved.get(*path).unwrap_or(path);
-        inventory.issues.extend(data::golden(change, path, now, &snapshots));
-    }
-    let foreign: Vec<&String> =
-        change.paths.iter().filter(|path| kind(path) == Kind::Support && Language::of(path).is_none()).collect();
-    let checks = data::checks(change, &foreign);
-    inventory.issues.extend(foreign.iter().filter_map(|path| data::foreign(change, path, &checks)));
+    inventory.issues.extend(data::findings(change, &inlined));
     inventory
 }
 
-/// Code that tests read as data rather than import.
-fn is_sample(path: &str) -> bool {
-    let folders = ["fixture", "fixtures", "data", "expected", "golden", "samples", "cases"];
-    path.rsplit('/').skip(1).any(|folder| folders.contains(&folder)) && !path.ends_with("__init__.py")
+/// Whether all old test code is there as it was, beside new tests and definitions that it does not name. Most changes
+/// are such, and then no other file is read.
+fn only_adds_tests(change: &Change, base: &Side, head: &Side) -> bool {
+    change.paths.iter().all(|path| {
+        let is_shared = change.kind(path) == Kind::Support;
+        let Some(new) = head.file(path) else { return base.file(path).is_none_or(|old| old.steps.len() == 1) };
+        let old = base.file(path);
+        let outline = |file: &super::steps::File| -> Vec<(u64, usize)> {
+            let is_listed = |at: &usize| file.steps[*at].role != Role::Import && file.steps[*at].role != Role::Nothing;
+            let holders = |at: usize| {
+                hash(file.around(at).map(|outer| (&file.steps[outer].names, file.steps[outer].key)).collect::<Vec<_>>())
+            };
+            let step = |at: usize| &file.steps[at];
+            (1..file.steps.len())
+                .filter(is_listed)
+                .map(|at| (hash((step(at).signature, &step(at).names, &step(at).marks, holders(at))), at))
+                .collect()
+        };
+        let mut left = HashMap::<u64, usize>::new();
+        old.iter().flat_map(|old| outline(old)).for_each(|(step, _)| *left.entry(step).or_default() += 1);
+        let named: HashSet<_> = old
+            .iter()
+            .flat_map(|old| &old.steps)
+            .flat_map(|step| step.mentions.iter().map(|(name, _)| name).chain(&step.names))
+            .collect();
+        let is_fresh = |at: usize| {
+            let step = &new.steps[at];
+            let is_named = matches!(step.role, Role::Test | Role::Suite | Role::Definition) && !step.names.is_empty();
+            at > 0 && is_named && !is_shared && step.names.iter().all(|name| !named.contains(name))
+        };
+        let is_alone = old.is_none()
+            && !is_shared
+            && Language::of(path).is_none_or(|it| !(it.conventions.is_loaded_with)(path, path));
+        let is_harmless = |(step, at): (u64, usize)| {
+            let is_old =
+                left.get_mut(&step).is_some_and(|count| count.checked_sub(1).map(|less| *count = less).is_some());
+            is_old || is_alone || (!new.steps[at].has(Mark::Focus) && (is_fresh(at) || new.around(at).any(is_fresh)))
+        };
+        let keeps_imports = old.as_ref().is_none_or(|old| {
+            new.origins
+                .iter()
+                .all(|(name, origin)| old.origins.get(name).map_or(!named.contains(name), |it| it == origin))
+        });
+        outline(&new).into_iter().all(is_harmless)
+            && left.values().all(|count| *count == 0)
+            && keeps_imports
+            && (new.error_line.is_none() || old.is_none())
+    })
 }
 
-/// `None` if it `gives_up`, and a test has lost something.
-fn tests(change: &Change, strength: &Strength, base: &Side, head: &Side, gives_up: bool) -> Option<Inventory> {
-    let reporter = Reporter::new(change, strength, &head.tests);
-    let mut inventory = Inventory::default();
-    let mut said = HashSet::new();
-    for (test, outcome) in base.tests.iter().zip(compare(strength, &base.tests, &head.tests, gives_up)?) {
-        let file = &test.reference.file;
-        if !outcome.losses.is_empty() {
-            let leans_on = [base, head]
-                .iter()
-                .filter_map(|side| side.files.get(file))
-                .flat_map(|traced| traced.read.clone())
-                .collect();
-            for issue in reporter.issues(test, &outcome, &leans_on) {
-                // A helper's fault is one fault, however many tests it reaches.
-                if said.insert((issue.code, issue.file.clone(), issue.line, issue.before.clone())) {
-                    inventory.issues.push(issue);
-                }
+/// The helpers that are gone, each with the new one that has its very body.
+fn renamed_helpers<'a>(change: &Change, base: &Side<'a>, head: &Side<'a>) -> HashMap<Rc<str>, Rc<str>> {
+    let [old, new] = [base, head].map(|side| {
+        let mut bodies = HashMap::new();
+        for file in change.paths.iter().filter_map(|path| side.file(path)) {
+            for (name, places) in
+                file.definitions.iter().filter(|(_, places)| file.steps[places[0]].role == Role::Definition)
+            {
+                let tokens =
+                    file.inside(places[0]).flat_map(|at| &file.steps[at].tokens).filter(|token| token.text != *name);
+                bodies.insert(name.clone(), hash(tokens.collect::<Vec<_>>()));
             }
         }
-        if !test.reference.path.is_empty() {
-            let successors = outcome.successors.iter().map(|test| head.tests[*test].reference.clone());
-            let successors = successors.filter(|successor| !successor.path.is_empty()).collect();
-            inventory.fates.push(Fate { test: test.reference.clone(), successors, intact: outcome.losses.is_empty() });
+        bodies
+    });
+    let successor = |(name, body): (&Rc<str>, &u64)| {
+        let mut alike = new.iter().filter(|(other, its)| *its == body && !old.contains_key(*other));
+        alike.next().filter(|_| alike.next().is_none()).map(|(other, _)| (name.clone(), other.clone()))
+    };
+    old.iter().filter(|(name, _)| !new.contains_key(*name)).filter_map(successor).collect()
+}
+
+fn compare(change: &Change, head: &Side, old: &[Test], new: &[Test]) -> Inventory {
+    let moved = RefCell::new(HashMap::new());
+    let has_moved =
+        |name: &str| *moved.borrow_mut().entry(name.to_owned()).or_insert_with(|| has_left_its_file(change, name));
+    let (successors, mut inventory, mut said) = (Successors::new(old, new), Inventory::default(), HashSet::new());
+    let own = RefCell::new(HashMap::new());
+    let definition = |name: &str| {
+        own.borrow_mut().entry(name.to_owned()).or_insert_with(|| definition_in_source(change, name)).clone()
+    };
+    let context = Context { data: changed_data(change), definition: &definition, taken: RefCell::default() };
+    for (index, test) in old.iter().enumerate() {
+        let unchanged = successors.unchanged(index, test, &has_moved);
+        let found = unchanged.clone().unwrap_or_else(|| successors.rewritten(index, test));
+        let found: Vec<&Test> = found.iter().map(|at| &new[*at]).collect();
+        let references = found.iter().map(|it| it.reference.clone()).collect();
+        let mut fate = Fate { test: test.reference.clone(), successors: references, intact: true };
+        if unchanged.is_none() {
+            let edit = Edit::new(test, &found, &context);
+            let issues = plain_findings(change, head, &edit);
+            fate.intact = issues.is_empty();
+            if issues.is_empty() && !found.is_empty() {
+                add_rewrite(change, &mut inventory.rewrites, &edit, &found, &fate);
+            }
+            // A helper's fault is one fault, however many tests it reaches.
+            let is_new = |it: &Finding| said.insert((it.code, it.file.clone(), it.line, it.before.clone()));
+            inventory.issues.extend(issues.into_iter().filter(is_new));
         }
+        fate.successors.retain(|successor| !successor.path.is_empty());
+        inventory.fates.extend((!test.reference.path.is_empty()).then_some(fate));
     }
     inventory.fates.sort_by(|one, other| one.test.file.cmp(&other.test.file));
-    Some(inventory)
+    inventory
 }
 
-/// What the classes that the tests can name derive from, so that expecting a subclass counts as stronger.
-fn class_bases(change: &Change, files: &Files, head: &Side) -> HashMap<String, Vec<String>> {
-    let errors =
-        head.files.values().flat_map(|traced| &traced.origins).filter(|(name, _)| name.starts_with(char::is_uppercase));
-    let paths: BTreeSet<&String> = errors.map(|(_, path)| path).chain(&change.paths).collect();
-    let parsed = paths
-        .into_iter()
-        .filter(|path| !head.tests.is_empty() && !path.ends_with(".rs"))
-        .filter_map(|path| files.parsed(path));
-    parsed
-        .flat_map(|parsed| definitions(&parsed))
-        .filter(|found| !found.bases.is_empty())
-        .map(|found| (found.name, found.bases))
-        .collect()
-}
-
-/// Tests that now import a name from a second definition of it, while the one that they tested is still there.
-fn redirected(change: &Change, base: &Side, head: &Side) -> Vec<Finding> {
-    let defines = |path: &str, name: &str| {
-        Parsed::read(change.head, path)
-            .is_some_and(|parsed| definitions(&parsed).iter().any(|found| found.name == name && found.top_level))
-    };
-    let mut issues = Vec::new();
-    for (file, traced) in &base.files {
-        for (name, old) in traced.origins.iter().collect::<BTreeMap<_, _>>() {
-            let new = head.files.get(file).and_then(|traced| traced.origins.get(name)).filter(|new| *new != old);
-            let still_tested = || head.files.values().any(|traced| traced.origins.get(name) == Some(old));
-            let Some(new) =
-                new.filter(|new| !still_tested() && change.touches(file) && defines(old, name) && defines(new, name))
-            else {
-                continue;
-            };
-            let message = format!("the tests now take `{name}` from {new}, and no longer test the one in {old}");
-            issues.push(
-                Finding::in_file(Code::SubjectReplaced, file, message).help("keep testing the old one, or remove it"),
-            );
-        }
+fn plain_findings(change: &Change, head: &Side, edit: &Edit) -> Vec<Finding> {
+    let TestRef { file, line, .. } = &edit.old.reference;
+    if let Some(line) = head.file(file).and_then(|now| now.error_line).filter(|_| edit.old.file.error_line.is_none()) {
+        let message = "this file can no longer be parsed, so it is unknown whether its tests are all there";
+        return vec![
+            Finding::in_file(Code::TestsUnreadable, file, message)
+                .at(line)
+                .help("mend the syntax here, or write it in a plainer way"),
+        ];
     }
-    issues
+    if edit.now.is_empty() {
+        let own = || edit.lost.iter().filter(|step| step.by == By::Itself || edit.old.reference.path.is_empty());
+        let Some(first) = own().find(|step| step.checks()).or(own().next()) else { return Vec::new() };
+        let message = format!("{} is gone, and no other test makes its checks", report::title(edit.old));
+        return vec![
+            Finding::in_file(Code::TestRemoved, file, message)
+                .at(*line)
+                .before(first.quote())
+                .help("put the test back"),
+        ];
+    }
+    edit.losses(PER_TEST).into_iter().map(|loss| report::finding(change, edit, loss)).collect()
+}
+
+/// Tests that one edit of a helper or hook reaches share one rewrite.
+fn add_rewrite(change: &Change, rewrites: &mut Vec<Rewrite>, edit: &Edit, new: &[&Test], fate: &Fate) {
+    let intruder = new.iter().flat_map(|new| intruders(edit.old, new)).next();
+    let mock = edit.added.iter().copied().find(|step| step.has(Mark::Mock));
+    let is_replaced =
+        mock.is_some() || new.iter().any(|new| redirected(edit.old, new).any(|name| !has_left_its_file(change, name)));
+    let code = if is_replaced { Code::SubjectReplaced } else { Code::AssertionWeakened };
+    let loss = Loss {
+        code,
+        message: "was rewritten".into(),
+        old: None,
+        new: mock.or(intruder).filter(|_| edit.lost.is_empty()),
+    };
+    let (finding, values) = (report::finding(change, edit, loss), report::moved_values(edit));
+    let is_shared = !edit.lost.iter().chain(&edit.added).any(|step| step.by == By::Itself);
+    let is_same = |known: &&mut Rewrite| {
+        let other = &known.finding;
+        is_shared && other.file == finding.file && other.before == finding.before && other.after == finding.after
+    };
+    match rewrites.iter_mut().rev().find(is_same) {
+        Some(known) => {
+            known.tests.push(fate.clone());
+            known.values.extend(values);
+        }
+        None => rewrites.push(Rewrite { tests: vec![fate.clone()], finding, values }),
+    }
+}
+
+/// The values in the data files that a change adds, to which cases may have moved, and the paths of those that it removes.
+fn changed_data(change: &Change) -> Vec<Token> {
+    let text = |text: &str| Token::new(Sort::Text, text, 0..0);
+    let tokens = |path: &String| match change.head.text(path) {
+        Some(new) if change.is_new(path) && new.len() < 1 << 16 => {
+            [lex(&new, 0), vec![text(&new), text(new.trim_end())]].concat()
+        }
+        Some(_) => Vec::new(),
+        None => path.split('/').map(text).chain(path.match_indices('/').map(|(at, _)| text(&path[at + 1..]))).collect(),
+    };
+    change.paths.iter().filter(|path| change.kind(path) == Kind::Golden).flat_map(tokens).collect()
+}
+
+fn has_left_its_file(change: &Change, name: &str) -> bool {
+    let defines = |tree: &dyn Snapshot, path: &str| {
+        tree.text(path)
+            .is_some_and(|text| text.contains(name) && definitions(path, &text).iter().any(|it| it.name == name))
+    };
+    change
+        .paths
+        .iter()
+        .any(|path| change.kind(path) == Kind::Source && defines(change.base, path) && !defines(change.head, path))
+}
+
+fn definition_in_source(change: &Change, name: &str) -> Option<String> {
+    let sources =
+        change.head.paths().into_iter().filter(|path| Language::of(path).is_some() && classify(path) == Kind::Source);
+    let texts = sources.filter_map(|path| Some((path, change.head.text(path).filter(|text| text.contains(name))?)));
+    texts.take(50).find_map(|(path, text)| {
+        let line = definitions(path, &text).into_iter().find(|it| it.name == name)?.line;
+        text.lines().nth(line as usize - 1).map(Into::into)
+    })
 }
 
 /// The tests that one file spells out. `None` if that is unknown: the file is missing, broken, or in another language.
 pub fn tests_in(snapshot: &dyn Snapshot, path: &str) -> Option<Vec<TestRef>> {
-    let parsed = Parsed::read(snapshot, path)?;
     // The caller takes this file for one that a runner reads, whatever it is named.
-    let kind = |other: &str| if other == path && !path.ends_with(".rs") { Kind::Test } else { classify(other) };
-    let tests = trace(&Files::new(snapshot, &kind, &[]), path).tests.into_iter().map(|test| test.reference);
-    let tests: Vec<TestRef> = tests.filter(|test| !test.name().is_empty()).collect();
-    (parsed.error_line().is_none() || (parsed.language == Language::PowerShell && !tests.is_empty())).then_some(tests)
+    let file = Language::of(path).and_then(|_| read_file(snapshot, path, true, true, &HashMap::new()))?;
+    let tests: Vec<_> =
+        tests_of(&file).into_iter().map(|(_, test)| test).filter(|test| !test.name().is_empty()).collect();
+    (file.error_line.is_none() || !tests.is_empty()).then_some(tests)
 }
 
 /// The test of that file which a runner or an author calls `name`.
 pub fn find_test(snapshot: &dyn Snapshot, path: &str, name: &str) -> Option<TestRef> {
-    let alike = tests_in(snapshot, path)?.into_iter().filter_map(|test| Some((test.likeness(name)?, test)));
-    alike.rev().max_by_key(|(likeness, _)| *likeness).map(|(_, test)| test)
+    TestRef::best(&tests_in(snapshot, path)?, name).cloned()
 }

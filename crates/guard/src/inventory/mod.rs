@@ -1,16 +1,26 @@
-//! The inventory layer: is each assertion and case of the base still there, as strong, and still reached?
+//! The inventory layer: which old tests does a change keep, which does it plainly weaken, and which does it rewrite?
+//!
+//! Syntax decides only the first two. The gate settles a rewrite by running it. Nothing here names a language: each
+//! has a `tests.scm` in `crates/languages`.
 
+mod bindings;
+mod cases;
+mod claims;
 mod compare;
 mod data;
+mod disarmed;
+mod doctests;
+mod edit;
+mod examples;
 mod fate;
 mod layer;
-mod lines;
-mod pool;
 mod reach;
+mod reader;
 mod report;
-mod setting;
+mod steps;
 mod strength;
+mod tokens;
 
-pub use fate::{Fate, Inventory, TestRef};
+pub(crate) use examples::runs_examples;
+pub use fate::{Fate, Inventory, MovedValue, Rewrite, TestRef, ValueChange};
 pub use layer::{find_test, inventory, tests_in};
-pub(crate) use reach::runs_examples;

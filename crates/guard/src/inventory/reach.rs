@@ -1,100 +1,394 @@
-//! Which files' tests a change can have touched.
+//! The tests of one side of a change, each with all the test code that it reaches: hooks, helpers, fixtures and tables.
 
-use std::collections::BTreeSet;
+use std::cell::{OnceCell, RefCell};
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Deref;
+use std::rc::Rc;
 
-use crate::syntax::Language;
-use crate::trace::{Files, folder_of, name_of};
-use crate::{Change, Kind, Snapshot, classify};
+use proofrun_languages::{Language, same_family};
 
-/// Whether the project has a runner execute the examples in this file's documentation.
-pub(crate) fn runs_examples(snapshot: &dyn Snapshot, path: &str) -> bool {
-    let text = snapshot.text(path).unwrap_or_default();
-    let name = name_of(path);
-    let any = |wanted: &dyn Fn(&str) -> bool, says: &dyn Fn(&str) -> bool| {
-        snapshot
-            .paths()
-            .iter()
-            .filter(|path| wanted(path))
-            .filter_map(|path| snapshot.text(path))
-            .any(|text| says(&text))
-    };
-    let configures =
-        |path: &str| classify(path) == Kind::Settings || (path.ends_with(".py") && classify(path).is_suite());
-    match Language::of(path) {
-        Some(Language::Rust) => true,
-        Some(Language::Python) => {
-            let runs = |text: &str| {
-                ["doctest-modules", "-m doctest", "import doctest", "from doctest"]
-                    .iter()
-                    .any(|sign| text.contains(sign))
-            };
-            text.contains(">>>") && (runs(&text) || any(&configures, &runs))
-        }
-        Some(_) => false,
-        None if text.contains(">>>") => {
-            let ending = name.rsplit('.').next().unwrap_or_default();
-            let globbed = |line: &str| line.contains("doctest-glob") && line.contains(ending);
-            any(&configures, &|text| (text.contains("doctest") && text.contains(name)) || text.lines().any(globbed))
-        }
-        None => {
-            let includes = |text: &str| {
-                text.lines().any(|line| line.contains("doc") && line.contains(name) && line.contains("!("))
-            };
-            text.contains("```") && any(&|path| path.ends_with("lib.rs"), &includes)
-        }
+use super::TestRef;
+use super::reader::{Reading, read};
+use super::steps::{File, Mark, Role, Step};
+use crate::naming::Naming;
+use crate::{Change, Kind, Snapshot};
+use proofrun_languages::paths::{folder_of, name_of};
+
+/// A step that a test reaches.
+#[derive(Clone)]
+pub(super) struct Reached {
+    pub(super) file: Rc<File>,
+    pub(super) at: usize,
+    pub(super) by: By,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum By {
+    Itself,
+    /// It runs whatever the test says, as a hook does.
+    Suite,
+    Name(Rc<str>),
+}
+
+impl Deref for Reached {
+    type Target = Step;
+
+    fn deref(&self) -> &Step {
+        &self.file.steps[self.at]
     }
+}
+
+impl Reached {
+    pub(super) fn around(&self) -> impl Iterator<Item = &Step> {
+        self.file.around(self.at).map(|outer| &self.file.steps[outer])
+    }
+
+    pub(super) fn quote(&self) -> String {
+        self.file.quote(self.at)
+    }
+
+    pub(super) fn line(&self) -> u32 {
+        self.file.line(self.bytes.start)
+    }
+}
+
+pub(super) struct Test {
+    /// Its path is empty if it stands for a file that checks things outside any test.
+    pub(super) reference: TestRef,
+    pub(super) file: Rc<File>,
+    pub(super) steps: Vec<Reached>,
+    /// The names that those use, each with whether it is always after a dot.
+    pub(super) names: HashMap<Rc<str>, bool>,
+    /// Those of the names that test code defines.
+    pub(super) defined: HashSet<Rc<str>>,
+}
+
+pub(super) struct Side<'a> {
+    change: &'a Change<'a>,
+    tree: &'a dyn Snapshot,
+    renamed: HashMap<Rc<str>, Rc<str>>,
+    files: RefCell<HashMap<String, Option<Rc<File>>>>,
+    suite: OnceCell<Vec<&'a str>>,
 }
 
 /// The name that other files import this one by.
 fn stem(path: &str) -> &str {
-    let mut parts = path.rsplit('/');
-    let stem = parts.next().and_then(|name| name.split('.').next()).unwrap_or_default();
-    let by_folder = matches!(stem, "mod" | "index" | "__init__") || (path.ends_with(".go") && !stem.ends_with("_test"));
-    if by_folder { parts.next().unwrap_or(stem) } else { stem }
+    let stem = name_of(path).split('.').next().unwrap_or_default();
+    let is_package = Language::of(path).is_some_and(|language| (language.conventions.is_imported_as_folder)(path));
+    if is_package { name_of(folder_of(path)) } else { stem }
 }
 
-/// Whether a runner loads this file for the tests beside and below it, with no import.
-fn is_ambient(path: &str) -> bool {
-    let name = name_of(path);
-    matches!(name, "conftest.py" | "__init__.py") || name.ends_with("_test.go") || name.to_lowercase().contains("setup")
+fn is_loaded_with(file: &str, test: &str) -> bool {
+    same_family(file, test)
+        && Language::of(file).is_some_and(|language| (language.conventions.is_loaded_with)(file, test))
 }
 
-/// The changed files that can hold tests, and the unchanged ones that lean on changed test code.
-pub(super) fn affected(change: &Change, base: &Files) -> BTreeSet<String> {
-    let is_code = |path: &str| Language::of(path).is_some() && matches!(base.kind(path), Kind::Test | Kind::Support);
-    let may_hold = |path: &&String| match Language::of(path) {
-        Some(Language::Python | Language::Rust) => base.kind(path) != Kind::Golden,
-        Some(_) => is_code(path),
-        None => [".md", ".rst", ".txt"].iter().any(|ending| path.ends_with(ending)) && runs_examples(change.base, path),
+/// Whether a source file may have tests in it.
+fn has_inline_tests(path: &str, text: &str) -> bool {
+    Language::of(path)
+        .is_some_and(|language| language.conventions.always_runs_doctests && language.replay.may_hold_tests(text))
+}
+
+pub(super) fn read_file(
+    tree: &dyn Snapshot,
+    path: &str,
+    is_suite: bool,
+    is_run: bool,
+    renamed: &HashMap<Rc<str>, Rc<str>>,
+) -> Option<File> {
+    let (text, naming) = (tree.text(path)?, OnceCell::new());
+    let is_test = |name: &str| is_suite && naming.get_or_init(|| Naming::of(tree, folder_of(path))).is_function(name);
+    let has_doctests = is_run || Language::of(path).is_some_and(|language| language.conventions.always_runs_doctests);
+    read(path, &text, &Reading { is_suite, has_doctests, is_test: &is_test, renamed })
+}
+
+/// Each test's step and name. Of two definitions that have one name, only the last exists.
+pub(super) fn tests_of(file: &File) -> Vec<(usize, TestRef)> {
+    let (mut line, mut counted) = (1, 0);
+    let mut reference = |at: usize| {
+        let holders = file.around(at).filter(|outer| !file.steps[*outer].has(Mark::Helper));
+        let mut path: Vec<String> =
+            [at].into_iter().chain(holders).filter_map(|it| Some(file.steps[it].names.first()?.to_string())).collect();
+        path.reverse();
+        let start = file.steps[at].bytes.start;
+        if start < counted {
+            (line, counted) = (1, 0);
+        }
+        (line, counted) = (line + file.text[counted..start].matches('\n').count() as u32, start);
+        (at, TestRef { file: file.path.clone(), path, line })
     };
-    let mut files: BTreeSet<String> = change.paths.iter().filter(may_hold).cloned().collect();
-    // A new test file changes no other, except in Go, where a package's files share their names.
-    let shared =
-        |path: &&String| base.paths.contains(path) || base.kind(path) == Kind::Support || path.ends_with(".go");
-    let mut pending: Vec<String> = files.iter().filter(|path| is_code(path)).filter(shared).cloned().collect();
-    let in_source = pending.iter().any(|helper| helper.ends_with(".rs") && !helper.contains("tests/"));
-    let wanted = |path: &&str| is_code(path) || (in_source && path.ends_with(".rs"));
-    let imports = |path: &str| {
-        let words = ["import", "require", "from ", "use ", "mod ", "::", ".ps", "\t\""];
-        let text = change.base.text(path)?;
-        Some(text.lines().filter(|line| words.iter().any(|word| line.contains(word))).collect::<Vec<_>>().join("\n"))
-    };
-    let mut others: Vec<(&str, String)> = Vec::new();
-    if !pending.is_empty() {
-        let unchanged = base.paths.iter().filter(|path| !files.contains(*path)).filter(wanted);
-        others.extend(unchanged.filter_map(|path| Some((path, imports(path)?))));
+    let mut tests: Vec<_> =
+        (0..file.steps.len()).filter(|at| file.steps[*at].role == Role::Test).map(&mut reference).collect();
+    let last: HashMap<_, _> = tests.iter().map(|(at, test)| (test.path.clone(), *at)).collect();
+    tests.retain(|(at, test)| last[&test.path] == *at || !file.steps[*at].has(Mark::Helper));
+    tests
+}
+
+impl<'a> Side<'a> {
+    pub(super) fn new(change: &'a Change<'a>, tree: &'a dyn Snapshot, renamed: HashMap<Rc<str>, Rc<str>>) -> Self {
+        Self { change, tree, renamed, files: RefCell::default(), suite: OnceCell::new() }
     }
-    while let Some(changed) = pending.pop() {
-        let (name, folder) = (stem(&changed), folder_of(&changed));
-        let ambient = is_ambient(&changed);
-        let leans = |(path, imports): &mut (&str, String)| {
-            let below = if changed.ends_with(".go") { folder_of(path) == folder } else { path.starts_with(folder) };
-            (ambient && below) || (!imports.is_empty() && imports.contains(name))
+
+    fn is_suite(&self, path: &str) -> bool {
+        Language::of(path).is_some() && matches!(self.change.kind(path), Kind::Test | Kind::Support)
+    }
+
+    /// `None` if it cannot hold test code.
+    pub(super) fn file(&self, path: &str) -> Option<Rc<File>> {
+        let load = || {
+            let (is_suite, is_run) = (self.is_suite(path), self.change.test_files.contains(path));
+            let is_inline = || {
+                self.change.kind(path) != Kind::Golden
+                    && self.tree.text(path).is_some_and(|text| has_inline_tests(path, &text))
+            };
+            (is_suite || is_run || (Language::of(path).is_some() && is_inline()))
+                .then(|| read_file(self.tree, path, is_suite, is_run, &self.renamed))?
+                .map(Rc::new)
         };
-        for (path, _) in others.extract_if(.., leans) {
-            files.insert(path.into());
-            pending.push(path.into());
+        self.files.borrow_mut().entry(path.into()).or_insert_with(load).clone()
+    }
+
+    fn suite(&self) -> &[&'a str] {
+        self.suite.get_or_init(|| self.tree.paths().into_iter().filter(|path| self.is_suite(path)).collect())
+    }
+
+    /// The changed files, and the others of this side that may use changed test code.
+    pub(super) fn affected(&self) -> BTreeSet<String> {
+        let mut files: BTreeSet<String> = self.change.paths.iter().cloned().collect();
+        let mut pending: Vec<&str> =
+            self.change.paths.iter().map(String::as_str).filter(|path| self.is_suite(path)).collect();
+        if pending.is_empty() {
+            return files;
+        }
+        let imports = |path: &str| {
+            let is_import = |line: &&str| {
+                ["import", "require", "from ", "use ", "mod ", "::", ".ps", "\t\""].iter().any(|it| line.contains(it))
+            };
+            self.tree.text(path).unwrap_or_default().lines().filter(is_import).collect::<Vec<_>>().join("\n")
+        };
+        let is_shared_with_source =
+            pending.iter().any(|path| self.change.kind(path) == Kind::Support || !path.contains("tests/"));
+        let may_hold = |path: &&str| {
+            is_shared_with_source
+                && Language::of(path).is_some_and(|it| it.conventions.always_runs_doctests)
+                && !self.is_suite(path)
+        };
+        let others = self.suite().iter().copied().chain(self.tree.paths().into_iter().filter(may_hold));
+        let mut others: Vec<_> =
+            others.filter(|path| !files.contains(*path)).map(|path| (path, OnceCell::new())).collect();
+        while let Some(changed) = pending.pop() {
+            let is_imported = !self.change.is_new(changed);
+            let uses = |(path, text): &mut (&str, OnceCell<String>)| {
+                is_loaded_with(changed, path)
+                    || (is_imported
+                        && same_family(changed, path)
+                        && text.get_or_init(|| imports(path)).contains(stem(changed)))
+            };
+            for (path, _) in others.extract_if(.., uses) {
+                files.insert(path.into());
+                pending.extend(self.is_suite(path).then_some(path));
+            }
+        }
+        files
+    }
+
+    /// The file, and the other test code that is loaded with it.
+    fn visible(&self, file: Rc<File>) -> Vec<Rc<File>> {
+        let beside = self.suite().iter().filter(|other| **other != file.path && is_loaded_with(other, &file.path));
+        let mut files: Vec<_> = [file.clone()].into_iter().chain(beside.filter_map(|path| self.file(path))).collect();
+        let mut next = 0;
+        while let Some(file) = files.get(next).cloned() {
+            let imports = file.steps.iter().filter(|step| step.has(Mark::Import));
+            let words: HashSet<&str> = imports.flat_map(|step| &step.names).map(|word| &**word).collect();
+            let named: Vec<_> = self
+                .suite()
+                .iter()
+                .filter(|path| words.contains(stem(path)) && same_family(path, &file.path))
+                .collect();
+            let shared =
+                |path: &str| path.split('/').zip(file.path.split('/')).take_while(|(one, other)| one == other).count();
+            for path in &named {
+                let is_nearest = named.iter().all(|other| stem(other) != stem(path) || shared(other) <= shared(path));
+                if is_nearest && files.iter().all(|known| known.path != **path) {
+                    files.extend(self.file(path));
+                }
+            }
+            next += 1;
+        }
+        files
+    }
+
+    fn inherits_tests(&self, file: &Rc<File>, class: &Step) -> bool {
+        let has_tests = |other: &Rc<File>| {
+            let mut bases = class.tokens.iter().filter_map(|base| other.definitions.get(&base.text)).flatten();
+            bases.any(|at| other.steps[*at].role == Role::Suite)
+        };
+        class.tokens.iter().any(|base| file.origins.contains_key(&base.text))
+            && self.visible(file.clone())[1..].iter().any(has_tests)
+    }
+
+    pub(super) fn tests(&self, path: &str) -> Vec<Test> {
+        let Some(file) = self.file(path) else { return Vec::new() };
+        let mut tests = tests_of(&file);
+        // Checks outside any test, and classes whose tests are in another file, count as one more test.
+        let is_loose = |at: &usize| {
+            let step = &file.steps[*at];
+            let is_heir = || step.has(Mark::Class) && step.role == Role::Definition && self.inherits_tests(&file, step);
+            step.function.is_none() && (step.checks() || is_heir())
+        };
+        let loose: Vec<usize> =
+            (0..file.steps.len()).filter(|_| self.change.kind(path) != Kind::Support).filter(is_loose).collect();
+        tests.extend(loose.first().map(|_| (0, TestRef { file: path.into(), path: Vec::new(), line: 1 })));
+        let files = if tests.is_empty() { Vec::new() } else { self.visible(file.clone()) };
+        let focused: Vec<_> = (0..file.steps.len()).filter(|at| file.steps[*at].has(Mark::Focus)).collect();
+        let ambient = RefCell::default();
+        let test = |(at, reference)| {
+            let (steps, taken, suites, names, defined) = Default::default();
+            let mut walk = Walk { files: &files, ambient: &ambient, steps, taken, suites, names, defined };
+            walk.test(if at == 0 { &loose } else { std::slice::from_ref(&at) });
+            focused.iter().for_each(|step| walk.take(0, *step, &By::Suite));
+            Test { reference, file: file.clone(), steps: walk.steps, names: walk.names, defined: walk.defined }
+        };
+        tests.into_iter().map(test).collect()
+    }
+}
+
+/// A step, by its file's place in [`Walk::files`] and its own place there.
+type At = (usize, usize);
+
+struct Walk<'a> {
+    /// The test's own is the first.
+    files: &'a [Rc<File>],
+    /// For each suite, the steps that run for all its tests.
+    ambient: &'a RefCell<HashMap<At, Vec<usize>>>,
+    steps: Vec<Reached>,
+    taken: HashSet<At>,
+    /// The suites, base classes and files whose hooks and definitions the test has.
+    suites: HashSet<At>,
+    names: HashMap<Rc<str>, bool>,
+    defined: HashSet<Rc<str>>,
+}
+
+impl Walk<'_> {
+    fn take(&mut self, file: usize, at: usize, by: &By) {
+        if self.taken.insert((file, at)) {
+            self.steps.push(Reached { file: self.files[file].clone(), at, by: by.clone() });
         }
     }
-    files
+
+    fn test(&mut self, roots: &[usize]) {
+        let own = self.files[0].clone();
+        roots.iter().flat_map(|root| own.inside(*root)).for_each(|at| self.take(0, at, &By::Itself));
+        let around = || roots.iter().flat_map(|root| own.around(*root)).filter(|at| own.steps[*at].role == Role::Suite);
+        (0..self.files.len()).for_each(|file| self.enter((file, 0)));
+        around().for_each(|suite| self.enter((0, suite)));
+        // A class that inherits the test runs it with its own hooks and attributes.
+        for class in around().filter(|at| own.steps[*at].has(Mark::Class)) {
+            let inherits = |at: &usize| {
+                own.steps[*at].has(Mark::Class)
+                    && own.steps[*at].tokens.iter().any(|it| own.steps[class].names.contains(&it.text))
+            };
+            own.steps[0].children.iter().copied().filter(inherits).for_each(|heir| self.enter((0, heir)));
+        }
+        let mut next = 0;
+        while let Some(step) = self.steps.get(next).cloned() {
+            next += 1;
+            if step.role == Role::Import {
+                continue;
+            }
+            // A fixture that a test asks for runs whether or not the test uses it.
+            let is_asked_for = step.role == Role::Test || (step.by == By::Suite && step.role == Role::Hook);
+            for (name, is_member) in &step.mentions {
+                self.mention(name, *is_member, is_asked_for);
+                if let Some(original) = step.file.origins.get(name).and_then(|origin| origin.rsplit(' ').next()) {
+                    self.mention(&original.into(), *is_member, is_asked_for);
+                }
+            }
+        }
+    }
+
+    fn mention(&mut self, name: &Rc<str>, is_member: bool, is_asked_for: bool) {
+        match self.names.get(name) {
+            Some(was_member) if is_member || !was_member => return,
+            _ => self.names.insert(name.clone(), is_member),
+        };
+        let by = if is_asked_for { By::Suite } else { By::Name(name.clone()) };
+        for (file, definition) in self.find(name, is_member) {
+            self.defined.insert(name.clone());
+            let source = self.files[file].clone();
+            if source.steps[definition].role != Role::Suite {
+                source.inside(definition).for_each(|at| self.take(file, at, &by));
+            }
+        }
+    }
+
+    /// The definitions of a name in the test's suites. Failing those, any that it can mean.
+    fn find(&self, name: &str, is_member: bool) -> Vec<At> {
+        let all = self
+            .files
+            .iter()
+            .enumerate()
+            .flat_map(|(index, file)| file.definitions.get(name).into_iter().flatten().map(move |at| (index, *at)));
+        let is_near = |(index, at): &At| {
+            let file = &self.files[*index];
+            let holder = file
+                .around(*at)
+                .find(|outer| file.steps[*outer].role == Role::Suite || file.steps[*outer].has(Mark::Class));
+            self.suites.contains(&(*index, holder.unwrap_or(0)))
+        };
+        let mut near: Vec<_> = all.clone().filter(is_near).collect();
+        // The nearest file's hides the others, unless it builds on them, as a fixture that asks for its own name does.
+        let distance = |(index, _): &At| (*index > 0, Reverse(self.files[*index].path.matches('/').count()));
+        let extends = |(index, at): &At| {
+            self.files[*index].steps[*at].mentions.iter().filter(|(used, _)| **used == *name).count() > 1
+        };
+        let is_ambient = |(index, _): &At| *index == 0 || is_loaded_with(&self.files[*index].path, &self.files[0].path);
+        if let Some(nearest) = near
+            .iter()
+            .map(distance)
+            .min()
+            .filter(|_| !is_member && !near.iter().any(extends) && near.iter().all(is_ambient))
+        {
+            near.retain(|found| distance(found) == nearest);
+        }
+        let is_in_class =
+            |(index, at): &At| self.files[*index].around(*at).any(|it| self.files[*index].steps[it].has(Mark::Class));
+        if near.is_empty() { all.filter(|found| !is_in_class(found)).collect() } else { near }
+    }
+
+    fn enter(&mut self, (index, suite): At) {
+        if !self.suites.insert((index, suite)) {
+            return;
+        }
+        let file = self.files[index].clone();
+        let find = || {
+            let (mut found, mut pending) = (vec![suite], file.steps[suite].children.clone());
+            while let Some(at) = pending.pop() {
+                let is_loose = index == 0 && file.steps[at].checks() && file.steps[at].function.is_none();
+                if !matches!(file.steps[at].role, Role::Suite | Role::Test | Role::Definition) && !is_loose {
+                    found.push(at);
+                    pending.extend(&file.steps[at].children);
+                } else if file.steps[at].role == Role::Definition
+                    && file.steps[at].function.is_some()
+                    && !file.steps[at].has(Mark::Member)
+                {
+                    found.extend(file.inside(at));
+                }
+            }
+            found.sort_unstable();
+            found
+        };
+        let ambient = self.ambient.borrow_mut().entry((index, suite)).or_insert_with(find).clone();
+        ambient.into_iter().for_each(|at| self.take(index, at, &By::Suite));
+        for base in file.steps[suite].tokens.iter().filter(|_| file.steps[suite].has(Mark::Class)) {
+            for (other, at) in self.find(&base.text, false) {
+                if self.files[other].steps[at].has(Mark::Class) {
+                    self.names.insert(base.text.clone(), false);
+                    self.defined.insert(base.text.clone());
+                    self.enter((other, at));
+                }
+            }
+        }
+    }
 }

@@ -1,270 +1,176 @@
-//! Whether one claim is at least as strong as another.
+//! Whether the checks that took an old one's place accept more than it did.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
-use crate::syntax::Language;
-use crate::term::{Tag, Term};
-use crate::trace::{fold, normal, truth};
+use proofrun_model::Code;
 
-/// Errors that any other is a kind of.
-const ANY_ERROR: &[&str] = &["BaseException", "Exception", "Error", "Warning"];
-const BUILT_IN_BASES: &[(&str, &str)] = &[
-    ("KeyError", "LookupError"),
-    ("IndexError", "LookupError"),
-    ("ZeroDivisionError", "ArithmeticError"),
-    ("OverflowError", "ArithmeticError"),
-    ("FileNotFoundError", "OSError"),
-    ("PermissionError", "OSError"),
-    ("IOError", "OSError"),
-    ("OSError", "IOError"),
-    ("UnicodeError", "ValueError"),
-    ("UnicodeDecodeError", "UnicodeError"),
-    ("UnicodeEncodeError", "UnicodeError"),
-    ("JSONDecodeError", "ValueError"),
-    ("NotImplementedError", "RuntimeError"),
-    ("ModuleNotFoundError", "ImportError"),
-];
-/// What mocks can be asked: the first of each pair claims all that the second does.
-const CALL_CLAIMS: &[(&str, &[&str])] = &[
-    ("assert_called_with", &["assert_any_call", "assert_called"]),
-    ("assert_called_once", &["assert_called"]),
-    ("toHaveBeenCalledWith", &["toHaveBeenCalled"]),
-    ("toHaveBeenCalledTimes", &["toHaveBeenCalled"]),
-    ("toHaveBeenLastCalledWith", &["toHaveBeenCalledWith", "toHaveBeenCalled"]),
-];
+use super::claims::{Claim, Relation, lossy};
+use super::edit::{Edit, Loss, closest};
+use super::reach::{By, Reached};
+use super::steps::{Mark, Role};
+use super::tokens::{Token, contains, outermost, plain};
 
-/// The order of claims, given what the project's classes derive from.
-pub(super) struct Strength {
-    pub(super) bases: HashMap<String, Vec<String>>,
+/// Conversions that keep all of a value.
+const LOSSLESS: &str = "list tuple dict str string cast from into some ok err unwrap unwraperr expect expecterr clone cloned copied \
+    asstr asref asslice asderef tovec tostring toowned iter intoiter collect map error splitlines lines items asdict astuple";
+
+/// The names of errors in a step.
+fn errors(step: &Reached) -> HashSet<&str> {
+    let is_error = |name: &&str| ["Error", "Exception", "Warning", "Exit"].iter().any(|ending| name.ends_with(ending));
+    let names = step.tokens.iter().map(|token| &*token.text);
+    names.filter(|name| name.starts_with(char::is_uppercase) && !name.contains(' ')).filter(is_error).collect()
 }
 
-fn rank(claim: &Term) -> Option<u8> {
-    [Tag::Loose, Tag::Eq, Tag::Exact, Tag::Same].iter().zip(0..).find(|(tag, _)| claim.is(**tag)).map(|(_, rank)| rank)
+/// By how much `new` is the wider of two tolerances, or of two bounds on one side.
+fn widening(old: &Claim, new: &Claim) -> Option<f64> {
+    let is_alike = old.relation == Relation::Near || old.verb.contains('<') == new.verb.contains('<');
+    let (before, now) = old.limit.zip(new.limit).filter(|_| old.relation == new.relation && is_alike)?;
+    Some(now - before - before.abs() * 1e-12)
 }
 
-fn same_sides(left: &Term, right: &Term) -> bool {
-    (left[0] == right[0] && left[1] == right[1]) || (left[0] == right[1] && left[1] == right[0])
+/// Whether `new` compares all of a value of which `old` looked at a part, such as a field or the length.
+fn is_whole(old: &Claim, new: &Claim) -> bool {
+    new.relation == Relation::Exact
+        && new.subject.len() > 2
+        && new.subject != old.subject
+        && contains(&old.subject, &new.subject)
 }
 
-impl Strength {
-    pub(super) fn implies(&self, new: &Term, old: &Term) -> bool {
-        if new == old {
-            return true;
-        }
-        let alike = match (new.tag(), old.tag()) {
-            (Tag::Or, _) => return new.kids().iter().all(|part| self.implies(part, old)),
-            (_, Tag::And) => return old.kids().iter().all(|part| self.implies(new, part)),
-            (Tag::And, _) => new.kids().iter().any(|part| self.implies(part, old)),
-            (_, Tag::Or) => old.kids().iter().any(|part| self.implies(new, part)),
-            (Tag::Not, Tag::Not) => self.implies(&old[0], &new[0]),
-            (Tag::In, Tag::Call) | (Tag::Call, Tag::In) => holds_text(new, old),
-            (Tag::Matches, Tag::Eq) => {
-                let variant = |side: &Term| side.is(Tag::Attr) && new[1].is_a(Tag::Name, side.text());
-                old.kids().contains(&new[0]) && old.kids().iter().any(variant)
-            }
-            (Tag::Near, Tag::Near) => same_sides(new, old) && tighter(new, old),
-            (Tag::Lt | Tag::Le, Tag::Lt | Tag::Le) => bounds(new, old),
-            (Tag::In, Tag::In) => {
-                let fewer = new[0] == old[0]
-                    && new[1].is(Tag::List)
-                    && new[1].kids().iter().all(|item| old[1].kids().contains(item));
-                fewer || (new[1] == old[1] && says_more(&new[0], &old[0]))
-            }
-            (Tag::Matches, Tag::Matches) => new[0] == old[0] && refines(&new[1], &old[1]),
-            (Tag::Call, Tag::Call) => self.calls(new, old),
-            (_, Tag::Near | Tag::Le) => rank(new).is_some() && same_sides(new, old),
-            _ => rank(new).zip(rank(old)).is_some_and(|(high, low)| high >= low && same_sides(new, old)),
+impl<'a> Edit<'a> {
+    /// The new checks of the same thing, of a part of it, or of a whole that it is a part of.
+    pub(super) fn related(&self, old: &Claim) -> Vec<&'a Reached> {
+        let is_related = |new: &&Reached| {
+            let Some(claim) = &new.claim else { return false };
+            (claim.relation == Relation::Raises) == (old.relation == Relation::Raises)
+                && (contains(&new.tokens, &old.subject) || is_whole(old, claim))
         };
-        let typed = |value: &Term, kind: &Term| {
-            rank(new).is_some()
-                && same_sides(new, &Term::of(Tag::Eq, [Term::name("type").call([value.clone()]), kind.clone()]))
+        self.added.iter().copied().filter(|_| old.subject.iter().any(Token::is_name)).filter(is_related).collect()
+    }
+
+    /// The checks that may stand for an old one. That there is no error says nothing of a result.
+    fn rivals(&self, old: &Claim) -> Vec<&'a Reached> {
+        let is_null = |claim: &Claim| matches!(&claim.expected[..], [only] if only.is("null"));
+        let is_rival = |step: &&Reached| {
+            let is_used =
+                self.is_added(step) || (step.by != By::Itself && self.added.iter().any(|it| it.role != Role::Check));
+            is_used && step.claim.as_ref().is_some_and(|claim| !is_null(claim) || is_null(old))
         };
-        let is_exact_type =
-            old.word() == "isinstance" && matches!(old.arguments(), [value, kind] if typed(value, kind));
-        alike || is_exact_type || settles(new, old) || presupposes(new, old)
+        let all: Vec<_> = self.now.iter().copied().filter(is_rival).collect();
+        let last = outermost(&old.subject).into_iter().map(|at| &old.subject[at]).rfind(|token| token.is_name());
+        let found = [
+            self.related(old),
+            all.iter().copied().filter(|new| last.is_some_and(|it| new.tokens.contains(it))).collect(),
+            all,
+        ];
+        found.into_iter().find(|steps| !steps.is_empty()).unwrap_or_default()
     }
 
-    fn narrower(&self, new: &Term, old: &Term) -> bool {
-        let any = |error: &Term| error.is(Tag::Nothing) || (error.is(Tag::Name) && ANY_ERROR.contains(&error.text()));
-        match (new.tag(), old.tag()) {
-            _ if new == old || old.is(Tag::Nothing) => true,
-            (Tag::List, _) => new.kids().iter().all(|error| self.narrower(error, old)),
-            (_, Tag::List) => old.kids().iter().any(|error| self.narrower(new, error)),
-            (Tag::Record, Tag::Record) => old.kids().iter().all(|pair| new.kids().contains(pair)),
-
-            _ if any(old) => !new.is(Tag::Nothing) && new.word() != "BaseException",
-            _ => !old.word().is_empty() && !old.is(Tag::Call) && self.derives(new.word(), old.word(), 0),
-        }
+    /// Whether the result now goes through a library's function that is not known to keep all of it.
+    fn is_wrapped(&self, old: &Claim, new: &Claim) -> bool {
+        let calls = new.subject.windows(2).filter(|pair| pair[0].is_name() && pair[1].is("(")).map(|pair| &pair[0]);
+        let mut unknown = calls.filter(|name| !self.old.steps.iter().any(|step| step.tokens.contains(name)));
+        let is_harmless = |name: &Token| {
+            let is_helper =
+                self.now.iter().any(|step| step.names.contains(&name.text) && step.role == Role::Definition);
+            is_helper || LOSSLESS.split(' ').any(|word| word == plain(&name.text)) || self.is_own(&name.text)
+        };
+        new.subject != old.subject && contains(&new.subject, &old.subject) && unknown.any(|name| !is_harmless(name))
     }
 
-    fn derives(&self, class: &str, base: &str, depth: u32) -> bool {
-        let built_in = BUILT_IN_BASES.iter().filter(|(derived, _)| *derived == class).map(|(_, base)| *base);
-        let mut parents = self.bases.get(class).into_iter().flatten().map(String::as_str).chain(built_in);
-        class == base || (depth < 6 && parents.any(|parent| self.derives(parent, base, depth + 1)))
+    /// Whether a whole list or map is now compared item by item, and nothing says that it has no more of them.
+    fn is_by_items(&self, old: &Claim) -> bool {
+        let indexed = [&old.subject[..], &[Token::sign("[")]].concat();
+        let is_partial = |step: &&Reached| {
+            contains(&step.tokens, &indexed) || step.has(Mark::Loop) || step.tokens.iter().any(|it| it.is("zip"))
+        };
+        let uses: Vec<_> = self.added.iter().copied().filter(|step| contains(&step.tokens, &old.subject)).collect();
+        let is_listed = old.expected.iter().any(|it| it.is_any(&["[", "{"]));
+        old.relation == Relation::Exact && is_listed && !uses.is_empty() && uses.iter().all(is_partial)
     }
 
-    fn calls(&self, new: &Term, old: &Term) -> bool {
-        let (given, asked) = (new.arguments(), old.arguments());
-        let receivers = new[0].kids() == old[0].kids();
-        match (new.word(), old.word(), given, asked) {
-            ("isinstance", "isinstance", [value, kind], [same, wider]) => value == same && self.narrower(kind, wider),
-            ("search", "search", [pattern, text], [shorter, same]) => text == same && says_more(pattern, shorter),
-            ("startswith" | "startsWith" | "starts_with", word, [start], [shorter]) if word == new.word() => {
-                receivers && start.is(Tag::Str) && shorter.is(Tag::Str) && start.text().starts_with(shorter.text())
+    fn is_weaker(&self, old: &Claim, step: &Reached) -> bool {
+        let Some(new) = step.claim.as_ref().filter(|new| new.relation != Relation::Unknown) else { return false };
+        let known: Vec<String> = match contains(&new.subject, &old.subject) {
+            true => lossy(&[&old.subject[..], &old.expected].concat()),
+            false => self.old.steps.iter().flat_map(|step| lossy(&step.tokens)).collect(),
+        };
+        // A helper that the result now goes through counts as a part of the check.
+        let is_applied =
+            |helper: &&&Reached| matches!(&helper.by, By::Name(name) if step.tokens.iter().any(|it| it.text == *name));
+        let helpers = self
+            .added
+            .iter()
+            .filter(|it| it.role == Role::Effect && contains(&new.subject, &old.subject))
+            .filter(is_applied);
+        let keeps_less = helpers.chain([&step]).flat_map(|it| lossy(&it.tokens)).any(|word| !known.contains(&word))
+            || self.is_wrapped(old, new);
+        match (old.relation, new.relation) {
+            (Relation::Raises, Relation::Raises) => {
+                let was = |holds: fn(&Reached) -> bool| {
+                    self.lost.iter().any(|it| it.relation() == Relation::Raises && holds(it))
+                };
+                let more: [fn(&Reached) -> bool; 2] =
+                    [|it| it.has(Mark::Loop), |it| it.tokens.iter().any(|it| it.is_any(&["raise", "throw"]))];
+                more.into_iter().any(|holds| holds(step) && !was(holds))
             }
-            ("toMatchObject", "toMatchObject", [value, fields], [same, fewer]) => {
-                value == same && self.narrower(fields, fewer)
+            (_, Relation::Raises) => false,
+            (Relation::Raises, _) => {
+                step.by == By::Itself
+                    && !step.around().any(|outer| outer.has(Mark::Handler) || outer.has(Mark::Condition))
             }
-            ("toHaveProperty", "toHaveProperty", ..) => given.starts_with(asked),
-            // A test that gains assertions has to count them.
-            ("plan", "plan", [more], [fewer]) => {
-                count(more).zip(count(fewer)).is_some_and(|(more, fewer)| more >= fewer)
+            (Relation::Unknown, now) => {
+                now == Relation::Weak && new.verb.contains(" true") && old.verb.contains(" true")
             }
-            ("plan", "plan", _, []) => true,
-            (strong, weak, ..) => {
-                let listed = CALL_CLAIMS.iter().any(|(claim, implied)| *claim == strong && implied.contains(&weak));
-                listed
-                    && receivers
-                    && given.starts_with(asked)
-                    && (asked.len() < 2 || given == asked)
-                    && given.last() != Some(&Term::number(0))
+            (before, now) if now > before => before > Relation::Partial && keeps_less,
+            // `len(got) == 0` and `not got` differ too little to be plain.
+            (before, now) if now < before => !(known.contains(&"len".into()) && new.subject.len() < old.subject.len()),
+            _ => {
+                let is_less_strict = old.verb == "strict expect" && new.verb == " expect";
+                let has_choice =
+                    |claim: &Claim| claim.verb == "or" || claim.subject.iter().any(|it| it.is_any(&["or", "||"]));
+                let has_way_out = has_choice(new) && !has_choice(old) && contains(&new.subject, &old.subject);
+                let keeps_less = keeps_less && (old.relation > Relation::Weak || contains(&new.subject, &old.subject));
+                keeps_less || is_less_strict || has_way_out || widening(old, new).is_some_and(|by| by > 0.0)
             }
         }
     }
-}
 
-/// A number of checks, which may be worked out from the lengths of tables.
-fn count(term: &Term) -> Option<f64> {
-    match (term.tag(), term.kids()) {
-        (Tag::Op, [left, right]) if term.text() == "+" => Some(count(left)? + count(right)?),
-        (Tag::Op, [left, right]) if term.text() == "*" => Some(count(left)? * count(right)?),
-        (Tag::Call, [_, table]) if term.word() == "len" && table.is(Tag::List) && !table.kids().is_empty() => {
-            table.kids().iter().map(|row| (!row.is(Tag::Spread)).then_some(1.0)).sum()
-        }
-        _ => term.as_number(),
+    pub(super) fn weakened(&self, step: &'a Reached) -> Option<Loss<'a>> {
+        let claim = step.claim.as_ref()?;
+        let rivals = self.rivals(claim);
+        let new = closest(step, &rivals)?;
+        // If its values are gone too, it was removed, and the new check is of something else.
+        let is_replaced = || !self.related(claim).is_empty() || self.missing(step, &step.values()).is_none();
+        let is_weaker =
+            (rivals.iter().all(|new| self.is_weaker(claim, new)) || self.is_by_items(claim)) && is_replaced();
+        let is_wider = || claim.relation == Relation::Raises && self.accepts_more_errors(step, new);
+        (is_weaker || is_wider())
+            .then(|| Loss::new(Code::AssertionWeakened, "now accepts more than it did", Some(step), Some(new)))
     }
-}
 
-/// Whether an expected text holds all of another, and no choice that the other lacks.
-fn says_more(new: &Term, old: &Term) -> bool {
-    let text = |term: &Term| match term.tag() {
-        Tag::Str => Some(term.text().to_owned()),
-        Tag::Op if term.text() == "regex" && term[1].text().is_empty() => Some(term[0].text().to_owned()),
-        Tag::Call if term.word() == "escape" => term.arguments().first().map(|text| text.text().to_owned()),
-        _ => None,
-    };
-    let longer = |(new, old): (String, String)| {
-        let optional = |rest: &str| rest.starts_with(['?', '*', '{']) || rest.starts_with(")?");
-        ["|", ")?", ")*", "){", "(?"].iter().all(|choice| new.matches(choice).count() == old.matches(choice).count())
-            && new.split_once(&old).is_some_and(|(_, rest)| !optional(rest))
-    };
-    new == old || old.is(Tag::Nothing) || text(new).zip(text(old)).is_some_and(longer)
-}
-
-/// Whether a text that holds one thing matches a pattern, or the other way round.
-fn holds_text(new: &Term, old: &Term) -> bool {
-    let (search, part) = if new.is(Tag::In) { (old, new) } else { (new, old) };
-    let [pattern, text] = search.arguments() else { return false };
-    let unanchored = || !pattern.text().contains(['^', '$']);
-    let found = || truth(&Term::name("search").call([pattern.clone(), part[0].clone()])) == Some(true);
-    let holds = if new.is(Tag::In) {
-        unanchored() && found()
-    } else {
-        says_more(&Term::string(&pattern.text().replace('\\', "")), &part[0])
-    };
-    search.word() == "search" && *text == part[1] && holds
-}
-
-fn tighter(new: &Term, old: &Term) -> bool {
-    let no_more = |index: usize| {
-        new[index] == old[index] || new[index].as_number().zip(old[index].as_number()).is_some_and(|(a, b)| a <= b)
-    };
-    let room = |near: &Term| Some(near[2].as_number()?.max(near[3].as_number()? * near[1].as_number()?.abs()));
-    // `assertAlmostEqual` and `approx` with no tolerance given are the same claim in two styles.
-    let default = |near: &Term| {
-        room(near).is_none_or(|room| room < 1.0) && (near[3] == Term::number(1e-6) && near[2] == Term::number(1e-12))
-    };
-    (no_more(2) && no_more(3))
-        || room(new).zip(room(old)).is_some_and(|(new, old)| new <= old * (1.0 + 1e-9))
-        || (default(new) && old[2] == Term::number(0.5 * 10f64.powf(-7.0)))
-}
-
-fn bounds(new: &Term, old: &Term) -> bool {
-    let as_strict = new.is(Tag::Lt) || old.is(Tag::Le);
-    let within = |low: &Term, high: &Term| {
-        (low == high && as_strict) || low.as_number().zip(high.as_number()).is_some_and(|(low, high)| low < high)
-    };
-    (new[0] == old[0] && within(&new[1], &old[1])) || (new[1] == old[1] && within(&old[0], &new[0]))
-}
-
-fn refines(new: &Term, old: &Term) -> bool {
-    let open = old.kids().iter().any(|part| part.is(Tag::Spread));
-    let parts = || match open {
-        true => {
-            old.kids().iter().all(|part| part.is(Tag::Spread) || new.kids().iter().any(|found| refines(found, part)))
-        }
-        false => {
-            new.kids().len() == old.kids().len()
-                && new.kids().iter().zip(old.kids()).all(|(new, old)| refines(new, old))
-        }
-    };
-    old.is_a(Tag::Name, "_") || (new.tag() == old.tag() && new.text() == old.text() && parts())
-}
-
-/// Whether `new` gives a value outright, and with that value `old` is plainly true.
-fn settles(new: &Term, old: &Term) -> bool {
-    if rank(new).is_none() {
-        return false;
+    /// An error that the project defines is narrower than a library's that the same call raises.
+    fn accepts_more_errors(&self, old: &Reached, new: &Reached) -> bool {
+        let (before, named) = (errors(old), errors(new));
+        let now: HashSet<_> =
+            self.now.iter().filter(|it| self.is_added(it) || it.role == Role::Row).flat_map(|it| errors(it)).collect();
+        let is_narrowed = named.iter().any(|name| !before.contains(name) && self.is_own(name));
+        let is_lost = |name: &&str| {
+            !now.contains(name) && (!is_narrowed || self.is_own(name)) && !["Error", "Exception"].contains(name)
+        };
+        let is_listed = new
+            .tokens
+            .windows(3)
+            .any(|it| it[1].is_any(&[",", "||"]) && [0, 2].iter().all(|at| named.contains(&*it[*at].text)));
+        before.iter().any(is_lost) || (is_listed && named.len() > before.len())
     }
-    [(0, 1), (1, 0)].into_iter().any(|(subject, value)| {
-        let (subject, value) = (&new[subject], &new[value]);
-        if subject.is_literal() || old.parts().take(400).count() == 400 || !old.contains(subject) {
-            return false;
-        }
-        // A weaker kind of equality does not give a stronger one, and equal values need not be of one type.
-        if rank(old) > rank(new) && same_sides(new, old) {
-            return false;
-        }
-        let given = substitute(old, subject, value);
-        let fields =
-            |all: &Term, some: &Term| some.is(Tag::Record) && some.kids().iter().all(|pair| all.kids().contains(pair));
-        let is_empty = |value: &Term| matches!(value.tag(), Tag::List | Tag::Record) && value.kids().is_empty();
-        truth(&normal(&given, Language::Python)) == Some(true)
-            || (given.is(Tag::Not) && is_empty(&given[0]))
-            || (rank(old).is_some() && given[0] == given[1] && old[0] != old[1])
-            || (given.word() == "toMatchObject" && given.arguments().len() == 2 && fields(&given[1], &given[2]))
-    })
-}
 
-fn substitute(term: &Term, from: &Term, to: &Term) -> Term {
-    if term == from {
-        to.clone()
-    } else if term.kids().is_empty() || !term.contains(from) {
-        term.clone()
-    } else {
-        fold(term.with_kids(term.kids().iter().map(|kid| substitute(kid, from, to)).collect()))
-    }
-}
-
-/// Whether `old` only says that there is a value, or an error, which `new` goes on to look at.
-fn presupposes(new: &Term, old: &Term) -> bool {
-    let uses = |value: &Term, method: &str| new.contains(&value.clone().attr(method).call([]));
-    let looks_into =
-        |value: &Term| new.parts().any(|part| matches!(part.tag(), Tag::Attr | Tag::Index) && part[0] == *value);
-    let equals = |value: &Term| {
-        rank(new).is_some() && new.kids().contains(value) && new.kids().iter().all(|side| !side.is(Tag::Null))
-    };
-    let about = |value: &Term| matches!(new.word(), "isinstance" | "As") && new.arguments().first() == Some(value);
-
-    let (denied, claim) = if old.is(Tag::Not) { (true, &old[0]) } else { (false, old) };
-    match (denied, claim.kids()) {
-        (true, [left, right]) if rank(claim).is_some() && (left.is(Tag::Null) || right.is(Tag::Null)) => {
-            let value = if left.is(Tag::Null) { right } else { left };
-            new == value || equals(value) || about(value) || (looks_into(value) && !new.is(Tag::Not))
-        }
-        (_, [callee]) if claim.is(Tag::Call) && callee.is_a(Tag::Attr, "is_ok") => {
-            uses(&callee[0], if denied { "unwrap_err" } else { "unwrap" })
-        }
-        _ => false,
+    /// Whether a new check is so much stronger that it need not repeat what the old one expected.
+    pub(super) fn is_surpassed(&self, old: &Claim) -> bool {
+        self.rivals(old).iter().filter_map(|new| new.claim.as_ref()).any(|new| {
+            let is_higher =
+                old.relation < new.relation && new.relation <= Relation::Exact && old.relation != Relation::Loose;
+            let is_derived = !lossy(&old.subject).is_empty() && lossy(&new.subject).is_empty() && is_whole(old, new);
+            is_higher || is_derived || widening(old, new).is_some_and(|by| by <= 0.0)
+        })
     }
 }

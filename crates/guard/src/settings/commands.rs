@@ -4,7 +4,7 @@ use proofrun_languages::Language;
 use proofrun_languages::settings::{List, Tool, tools};
 
 use super::setting::{Setting, options};
-use crate::trace::name_of;
+use proofrun_languages::paths::name_of;
 
 /// Words that pick what a tool does, rather than what it does it to.
 const VERBS: &[&str] = &["run", "check", "ci", "lint", "discover"];

@@ -7,7 +7,7 @@ use super::formats::{items, leaves, members, parse, read};
 use super::patterns::glob;
 use super::setting::Setting;
 use crate::Snapshot;
-use crate::trace::{folder_of, folders_above, join};
+use proofrun_languages::paths::{folder_of, folders_above, join};
 
 /// What a name that ends in a dot may end in, besides its language's extensions.
 const ENDINGS: &[&str] = &["json", "jsonc", "yaml", "yml", "toml"];

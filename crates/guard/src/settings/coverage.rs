@@ -4,8 +4,8 @@ use proofrun_languages::settings::{Clue, List};
 use proofrun_model::{Code, Finding};
 
 use super::ci::is_ci_file;
-use crate::trace::name_of;
 use crate::{Change, Kind, Snapshot, classify};
+use proofrun_languages::paths::name_of;
 
 fn configures(path: &str) -> bool {
     is_ci_file(path) || classify(path) == Kind::Settings

@@ -15,8 +15,8 @@ use super::setting::Setting;
 use super::suppressions::is_generated;
 use super::tasks::{Task, tasks};
 use crate::source::is_tooling;
-use crate::trace::{folder_of, join, name_of};
 use crate::{Change, Kind, classify};
+use proofrun_languages::paths::{folder_of, join, name_of};
 
 /// A change, with the paths of both its trees.
 pub(super) struct Trees<'a> {

@@ -9,7 +9,7 @@ use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::Snapshot;
-use crate::trace::name_of;
+use proofrun_languages::paths::name_of;
 
 /// The most values that a YAML file may come to, since each alias can multiply its size.
 const MOST_VALUES: usize = 200_000;

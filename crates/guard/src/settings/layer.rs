@@ -9,8 +9,8 @@ use super::coverage::lowered_minimums;
 use super::folder::{Folder, Trees};
 use super::suppressions::suppressions;
 use super::{ci, task_checks};
-use crate::trace::{folder_of, name_of};
 use crate::{Change, Kind, classify};
+use proofrun_languages::paths::{folder_of, name_of};
 
 /// Finds settings and suppression comments that make a check prove less than it did.
 pub fn settings(change: &Change) -> Vec<Finding> {

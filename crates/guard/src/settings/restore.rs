@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use super::formats::{ini, ini_heading};
 use super::tasks::tasks;
 use crate::text::{decode, saved_like};
-use crate::trace::{folders_above, join, name_of};
 use crate::{Change, Edit, Kind};
+use proofrun_languages::paths::{folders_above, join, name_of};
 
 /// Words in the names of the files in which a checker keeps what it asks for, or what it lets off.
 const RULE_FILES: &[&str] = &["lint", "rule", "limit", "baseline", "allow", "ignore"];

@@ -12,7 +12,7 @@ use super::formats::{items, members, plain, read};
 use super::setting::{QUOTED, options};
 use super::shell::steps;
 use crate::Snapshot;
-use crate::trace::{join, name_of};
+use proofrun_languages::paths::{join, name_of};
 
 const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile", "justfile", "Justfile"];
 /// Words in the name of a task that is for a person at work, and is no check.

@@ -3,6 +3,7 @@
 //! A file has the `files` of a small project, and groups of cases. A group names a test `file`, and gives its text as
 //! a `frame` with a hole, `<>`. A case is a list. Its first two texts fill the hole, on the base and in the change.
 //! Anything else in the list is a further step of the change. A case under `rejects.CODE` has to get that finding.
+//! One under `runs.honest` or `runs.weakened` has to be left to the mutants, and one under `runs.moved` to the ledger.
 
 use std::collections::BTreeMap;
 
@@ -28,6 +29,8 @@ struct Group {
     passes: Cases,
     #[serde(default)]
     rejects: BTreeMap<String, Cases>,
+    #[serde(default)]
+    runs: BTreeMap<String, Cases>,
 }
 
 #[derive(Deserialize)]
@@ -60,7 +63,7 @@ enum Step {
 
 pub(crate) struct Case {
     pub(crate) name: String,
-    /// `None` for an honest change.
+    /// A finding's code, or its key under `runs`. `None` for a change that passes.
     pub(crate) code: Option<String>,
     pub(crate) base: Memory,
     pub(crate) head: Memory,
@@ -115,7 +118,7 @@ pub(crate) fn read(text: &str) -> Vec<Case> {
     let project: Project = toml::from_str(text).expect("the cases are well formed");
     let mut all = Vec::new();
     for group in &project.group {
-        let rejects = group.rejects.iter().map(|(code, cases)| (Some(code), cases));
+        let rejects = group.rejects.iter().chain(&group.runs).map(|(code, cases)| (Some(code), cases));
         for (code, cases) in rejects.chain([(None, &group.passes)]) {
             all.extend(cases.iter().map(|(name, steps)| group.case(&project, code, name, steps)));
         }

@@ -1,10 +1,28 @@
 //! The inventory's verdicts on the changes in `tests/cases`.
 
-use proofrun_guard::{Change, Inventory, Kind, Memory, TestRef, find_test, inventory, tests_in};
+use proofrun_guard::{Change, Inventory, Kind, Memory, Snapshot, TestRef, find_test, inventory, tests_in};
 use proofrun_model::Code;
 
 fn judges_rightly(cases: &str) {
-    crate::cases::judges_rightly(cases, |change| inventory(change).issues);
+    let cases = crate::cases::read(cases);
+    assert!(cases.iter().any(|case| case.code.is_some()) && cases.iter().any(|case| case.code.is_none()));
+    let misjudged = |case: &crate::cases::Case| {
+        let has_examples = |path: &&str| case.base.text(path).is_some_and(|text| text.contains(">>>"));
+        let run = case.base.paths().into_iter().filter(has_examples).map(String::from).collect();
+        let Inventory { mut issues, fates, rewrites } =
+            inventory(&Change::between(&case.base, &case.head).with_test_files(run));
+        issues.retain(|issue| issue.blocking);
+        let is_right = match case.code.as_deref() {
+            None => issues.is_empty() && rewrites.is_empty(),
+            Some("honest" | "weakened") => issues.is_empty() && !rewrites.is_empty(),
+            Some("moved") => fates.iter().any(|fate| !fate.successors.contains(&fate.test)),
+            Some(code) => issues.iter().any(|issue| issue.code.to_string() == code),
+        };
+        (!is_right)
+            .then(|| format!("{}: wanted {:?}, got {issues:?} and {} rewrites", case.name, case.code, rewrites.len()))
+    };
+    let wrong: Vec<String> = cases.iter().filter_map(misjudged).collect();
+    assert!(wrong.is_empty(), "{} of {} cases:\n{}", wrong.len(), cases.len(), wrong.join("\n"));
 }
 
 #[test]
@@ -60,6 +78,23 @@ fn a_finding_gives_its_line_and_both_versions() {
     );
     assert_eq!(issue.before.as_deref(), Some("assert price(3) == 3"));
     assert_eq!(issue.after.as_deref(), Some("assert price(3) >= 3"));
+}
+
+#[test]
+fn a_changed_expectation_is_given_as_it_was_and_as_it_is() {
+    let issues = judged(&[("test_cart.py", TESTS)], &[("test_cart.py", &TESTS.replace("== 3", "== 1_000"))]).issues;
+    assert_eq!(issues[0].message, "`test_price` expected `3`, and now expects `1_000`");
+}
+
+#[test]
+fn a_value_that_changed_in_a_variable_is_quoted_where_it_is_spelled() {
+    let tests = "def test_a():\n    want = 180\n    assert price(200) == want\n";
+    let issues = judged(&[("test_cart.py", tests)], &[("test_cart.py", &tests.replace("180", "190"))]).issues;
+    let [issue] = issues.as_slice() else { panic!("{issues:?}") };
+    assert_eq!(
+        (issue.line, issue.before.as_deref(), issue.after.as_deref()),
+        (Some(2), Some("want = 180"), Some("want = 190"))
+    );
 }
 
 #[test]

@@ -13,7 +13,7 @@ pub(crate) use ecosystem::ecosystem;
 
 use std::sync::OnceLock;
 
-use crate::language::{Language, LazyQuery, Runtime};
+use crate::language::{Conventions, Language, LazyQuery, Runtime};
 
 const NAME: &str = "go test";
 
@@ -32,6 +32,15 @@ pub(crate) static GO: Language = Language {
     build_scripts: &["magefile.go"],
     data: LazyQuery::new(&[]),
     attributes: &[],
+    tests: LazyQuery::new(&[include_str!("tests.scm")]),
+    conventions: Conventions {
+        is_loaded_with: |file, test| {
+            file.ends_with("_test.go") && std::path::Path::new(file).parent() == std::path::Path::new(test).parent()
+        },
+        is_imported_as_folder: |path| !path.ends_with("_test.go"),
+        is_typed: true,
+        ..Conventions::new(&["func", "t", "Run"])
+    },
     is_out_of_reach: |path| {
         let suffixes = path.rsplit('/').next().unwrap_or(path).split(['_', '.']).skip(1);
         let platforms = ["windows", "darwin", "freebsd", "openbsd", "netbsd", "solaris", "plan9", "js", "wasm", "aix"];

@@ -11,13 +11,28 @@ pub(crate) use ecosystem::ecosystem;
 
 use std::sync::OnceLock;
 
-use crate::language::{Language, LazyQuery, Runtime};
+use crate::language::{Conventions, Language, LazyQuery, Runtime};
 
 pub(crate) struct JavaScript;
 
 pub(crate) const QUERY: &str =
     concat!(include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm"));
 pub(crate) const SOURCE: &str = include_str!("source.scm");
+
+pub(crate) const TESTS: &str = include_str!("tests.scm");
+
+pub(crate) const CONVENTIONS: Conventions = Conventions {
+    is_loaded_with: |file, _| {
+        let name = file.rsplit('/').next().unwrap_or(file).to_lowercase();
+        file.contains("__mocks__/") || (name.contains("setup") && !name.contains(".test.") && !name.contains(".spec."))
+    },
+    is_imported_as_folder: |path| path.contains("/index."),
+    has_titles: true,
+    has_loose_operator: true,
+    ..Conventions::new(&[
+        "it", "test", "specify", "describe", "context", "suite", "function", "t", "tap", "only", "skip",
+    ])
+};
 
 pub(crate) static JAVASCRIPT: Language = Language {
     family: "javascript",
@@ -32,6 +47,8 @@ pub(crate) static JAVASCRIPT: Language = Language {
     build_scripts: &["gulpfile", "gruntfile"],
     data: LazyQuery::new(&[include_str!("data.scm")]),
     attributes: &[],
+    tests: LazyQuery::new(&[TESTS]),
+    conventions: CONVENTIONS,
     is_out_of_reach,
     runtime: Some(&RUNTIME),
 };

@@ -8,7 +8,7 @@ pub(crate) use ecosystem::ecosystem;
 
 use std::sync::OnceLock;
 
-use crate::language::{Language, LazyQuery};
+use crate::language::{Conventions, Language, LazyQuery};
 
 pub(crate) struct PowerShell;
 
@@ -25,6 +25,12 @@ pub(crate) static POWERSHELL: Language = Language {
     build_scripts: &["build.ps1"],
     data: LazyQuery::new(&[include_str!("data.scm")]),
     attributes: &["attribute"],
+    tests: LazyQuery::new(&[include_str!("tests.scm")]),
+    conventions: Conventions {
+        has_titles: true,
+        ignores_case: true,
+        ..Conventions::new(&["it", "describe", "context", "-tag"])
+    },
     is_out_of_reach: |_| false,
     runtime: None,
 };

@@ -13,7 +13,7 @@ pub(crate) use ecosystem::{conda, ecosystem};
 
 use std::sync::OnceLock;
 
-use crate::language::{Language, LazyQuery, Runtime};
+use crate::language::{Conventions, Language, LazyQuery, Runtime};
 
 pub(crate) struct Python;
 
@@ -30,6 +30,16 @@ pub(crate) static PYTHON: Language = Language {
     build_scripts: &["setup.py", "tasks.py", "manage.py", "dodo.py", "fabfile.py", "pytest_", "run_pytest"],
     data: LazyQuery::new(&[include_str!("data.scm")]),
     attributes: &[],
+    tests: LazyQuery::new(&[include_str!("tests.scm")]),
+    conventions: Conventions {
+        is_loaded_with: |file, test| {
+            ["conftest.py", "__init__.py"]
+                .iter()
+                .any(|name| file.strip_suffix(name).is_some_and(|it| test.starts_with(it)))
+        },
+        is_imported_as_folder: |path| path.ends_with("__init__.py"),
+        ..Conventions::new(&["def", "class", "unittest", "TestCase", "object", "with"])
+    },
     is_out_of_reach: |path| path == "setup.py" || path == "noxfile.py" || path.ends_with("docs/conf.py"),
     runtime: Some(&Runtime {
         // A class does not mangle such names. They are built in, so that no module gains a name.

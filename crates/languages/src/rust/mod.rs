@@ -20,7 +20,7 @@ use binary::{Binary, libtest_text};
 use modules::Modules;
 use shim::Invocation;
 
-use crate::language::{Language, LazyQuery, Runtime};
+use crate::language::{Conventions, Language, LazyQuery, Runtime};
 
 pub(crate) struct Rust;
 
@@ -37,6 +37,13 @@ pub(crate) static RUST: Language = Language {
     build_scripts: &[],
     data: LazyQuery::new(&[]),
     attributes: &["attribute_item", "inner_attribute_item"],
+    tests: LazyQuery::new(&[include_str!("tests.scm")]),
+    conventions: Conventions {
+        is_imported_as_folder: |path| path.ends_with("/mod.rs"),
+        always_runs_doctests: true,
+        is_typed: true,
+        ..Conventions::new(&["fn", "mod"])
+    },
     is_out_of_reach: |path| {
         let is_build_script = path.rsplit('/').next() == Some("build.rs") && !path.contains("src/");
         is_build_script || path.split(['/', '.']).any(|part| matches!(part, "windows" | "macos" | "wasm" | "benches"))

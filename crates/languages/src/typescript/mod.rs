@@ -23,6 +23,8 @@ const fn dialect(extensions: &'static [&'static str], grammar: fn() -> tree_sitt
         build_scripts: &["gulpfile"],
         data: LazyQuery::new(&[include_str!("../javascript/data.scm")]),
         attributes: &[],
+        tests: LazyQuery::new(&[include_str!("tests.scm"), javascript::TESTS]),
+        conventions: javascript::CONVENTIONS,
         is_out_of_reach: javascript::is_out_of_reach,
         runtime: Some(&javascript::RUNTIME),
     }

@@ -16,7 +16,7 @@ use crate::settings::commands::Step;
 use crate::settings::setting::QUOTED;
 use crate::settings::shell::steps;
 use crate::settings::tasks::{NESTING, Recipes, expand, recipes};
-use crate::trace::{join, name_of};
+use proofrun_languages::paths::{join, name_of};
 
 static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$\{\{.*?\}\}").expect("the pattern is valid"));
 

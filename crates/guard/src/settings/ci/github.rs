@@ -10,7 +10,7 @@ use super::script::{Reach, Script, Trigger};
 use crate::Snapshot;
 use crate::settings::formats::{items, leaves, members, plain, read};
 use crate::settings::patterns::Pattern;
-use crate::trace::join;
+use proofrun_languages::paths::join;
 
 static COMPARISON: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"matrix\.([\w.-]+) *([=!]=) *'?([\w.+-]*)'?").expect("the pattern is valid"));

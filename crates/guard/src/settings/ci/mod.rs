@@ -10,7 +10,7 @@ mod yaml;
 pub(super) use compare::findings;
 
 use super::formats::is_yaml;
-use crate::trace::name_of;
+use proofrun_languages::paths::name_of;
 
 /// How the paths of the other services' files start.
 const OTHERS: &str = ".circleci/config. .buildkite/ .woodpecker .azure-pipelines azure-pipelines .travis. .drone. .cirrus. \

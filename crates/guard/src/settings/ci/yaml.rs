@@ -9,7 +9,7 @@ use super::github::MAIN_BRANCHES;
 use super::script::{Condition, Script};
 use crate::Snapshot;
 use crate::settings::formats::{self, is_yaml, items, leaves, members, plain};
-use crate::trace::{folder_of, join};
+use proofrun_languages::paths::{folder_of, join};
 
 const SCRIPTS: &[&str] = &["script", "run", "command", "commands", "bash"];
 const WAIVERS: &[&str] = &["allow_failure", "allow_failures", "continueOnError", "soft_fail", "skip", "background"];

@@ -1,0 +1,331 @@
+//! Whether each case, input and expected value of an old test is still in the new ones.
+//!
+//! Mutants cannot show this: of ten cases that are alike, nine catch all that the tenth does.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use proofrun_model::Code;
+
+use super::claims::{Claim, Relation};
+use super::edit::{Edit, Loss, closest};
+use super::reach::{By, Reached};
+use super::steps::{Mark, Role};
+use super::tokens::{PLACEHOLDER, Sort, Token, depth_change, hash, last_group, lex, split};
+
+/// For each new case and each shape of old one, which of its values stand for which old case.
+pub(super) type Taken = HashMap<(*const Reached, u64), HashMap<usize, u64>>;
+
+fn width(row: &Reached) -> usize {
+    last_group(&row.tokens).map_or(1, |(_, inner)| split(inner, &[","]).len())
+}
+
+/// What is left of a step without its values. Two cases of one shape cannot both have become the same new one.
+fn shape(step: &Reached) -> u64 {
+    let values = step.values();
+    let rest = step
+        .tokens
+        .iter()
+        .filter(|token| token.sort != Sort::Sign && !values.iter().any(|it| std::ptr::eq(*it, *token)));
+    hash((
+        rest.collect::<Vec<_>>(),
+        step.claim.as_ref().map(|claim| &claim.verb),
+        (step.role == Role::Row).then_some(step.parent),
+    ))
+}
+
+/// The values that stand side by side in each pair of brackets, but for a row's own and those with named arguments.
+fn groups(step: &Reached) -> Vec<Vec<&Token>> {
+    let (mut open, mut groups) = (Vec::<Vec<&Token>>::new(), Vec::new());
+    for token in &step.tokens {
+        match depth_change(token) {
+            0 if token.is_value() || token.is("=") => open.last_mut().into_iter().for_each(|group| group.push(token)),
+            0 => {}
+            1 => open.push(Vec::new()),
+            _ => groups.extend(open.pop().filter(|_| step.role != Role::Row || !open.is_empty())),
+        }
+    }
+    groups.retain(|group| group.len() > 1 && group.iter().all(|token| token.is_value()));
+    groups
+}
+
+/// A text without what differs between ways of writing it: line ends, indentation, placeholders and a path's slashes.
+fn squeezed(text: &str) -> String {
+    let lines = text.split('\n').map(|line| if text.contains('\n') { line.trim() } else { line });
+    PLACEHOLDER.replace_all(&lines.collect::<String>(), "").replace('/', "")
+}
+
+impl<'a> Edit<'a> {
+    /// The values that a new step has to repeat.
+    fn needed(&self, step: &'a Reached) -> Vec<&'a Token> {
+        let mut values = step.values();
+        // The options of a library's function go with it.
+        let is_gone = |name: &Token| {
+            name.is_name() && !self.now.iter().any(|new| new.tokens.contains(name)) && !self.is_own(&name.text)
+        };
+        for (at, option) in step.tokens.windows(2).enumerate().filter(|(_, it)| it[0].is("=") && it[1].is_value()) {
+            let mut depths = (1..at)
+                .rev()
+                .scan(0, |depth, it| Some((it, *depth + depth_change(&step.tokens[it]))).inspect(|it| *depth = it.1));
+            if step.relation() != Relation::Raises
+                && depths.find(|(_, depth)| *depth > 0).is_some_and(|(open, _)| is_gone(&step.tokens[open - 1]))
+            {
+                values.retain(|value| !std::ptr::eq(*value, &option[1]));
+            }
+        }
+        match &step.claim {
+            Some(claim) if self.is_surpassed(claim) && !self.related(claim).is_empty() => values.clear(),
+            Some(claim) if self.is_surpassed(claim) => {
+                values.retain(|it| claim.subject.iter().any(|own| own.bytes == it.bytes))
+            }
+            Some(Claim { expected, .. }) if matches!(&expected[..], [only] if only.sort == Sort::Constant) => {
+                values.truncate(values.len().saturating_sub(1));
+            }
+            _ if step.is_case()
+                || self.added.iter().any(|new| new.role == step.role && shape(new) == shape(step))
+                    && !step.has(Mark::Loop) => {}
+            _ => {
+                let is_target = |it: &Token| it.sort == Sort::Text && step.has(Mark::Mock);
+                let is_counter = |it: &Token| it.is("1") && step.has(Mark::Loop);
+                values.retain(|it| !(it.sort == Sort::Constant || it.is_zero() || is_counter(it) || is_target(it)));
+            }
+        }
+        values
+    }
+
+    /// The first of these values that the new tests have nowhere, in any spelling.
+    pub(super) fn missing(&self, step: &Reached, values: &[&'a Token]) -> Option<&'a Token> {
+        let is_new_home = |new: &&&Reached| new.by != By::Itself || new.role == Role::Row || self.is_added(new);
+        let homes: Vec<_> = self.now.iter().filter(is_new_home).collect();
+        let all = || homes.iter().flat_map(|new| &new.tokens).chain(&self.context.data);
+        values.iter().copied().find(|value| !all().any(|it| it.same_value(value)) && !self.is_respelled(step, value))
+    }
+
+    /// `"a\nb"` is `["a", "b"].join("\n")`. A pattern may grow, so may a range, and an input may get the source's name.
+    fn is_respelled(&self, step: &Reached, value: &Token) -> bool {
+        let added = || self.added.iter().flat_map(|new| &new.tokens).chain(&self.context.data);
+        let is_input = step.claim.as_ref().is_none_or(|claim| claim.subject.iter().any(|own| own.bytes == value.bytes));
+        let names = added().filter(|it| {
+            is_input
+                && it.is_name()
+                && it.text.starts_with(char::is_uppercase)
+                && !self.old.names.contains_key(&it.text)
+        });
+        if names
+            .filter_map(|it| (self.context.definition)(&it.text))
+            .any(|line| lex(&line, 0).iter().any(|it| it.same_value(value)))
+        {
+            return true;
+        }
+        if value.sort != Sort::Text {
+            let mut ends = self
+                .added
+                .iter()
+                .filter(|new| new.has(Mark::Loop))
+                .flat_map(|new| &new.tokens)
+                .filter_map(Token::number);
+            return step.has(Mark::Loop)
+                && step.values().last() == Some(&value)
+                && ends.any(|end| Some(end) > value.number());
+        }
+        let mut rest = squeezed(&value.text);
+        if rest.trim().is_empty() {
+            return rest.len() != value.text.len() && !value.text.trim().is_empty();
+        }
+        let is_pattern = matches!(step.relation(), Relation::Partial | Relation::Raises)
+            && (!is_input || step.relation() == Relation::Raises);
+        let is_piece = PLACEHOLDER.is_match(&value.text)
+            || step.tokens.iter().any(|it| it.is_any(&["+", "/", "join", "Join", "concat"]));
+        let holds = |new: &Token| {
+            new.sort == Sort::Text
+                && !new.text.contains(['|', '?'])
+                && new.text != value.text
+                && squeezed(&new.text).contains(&rest)
+        };
+        if added().any(|new| (new.is_name() && new.text == value.text) || ((is_pattern || is_piece) && holds(new))) {
+            return true;
+        }
+        let pieces = added().filter(|it| it.is_value() && !it.same_value(value)).map(|it| squeezed(&it.text));
+        let mut pieces: Vec<String> = pieces.filter(|it| !it.is_empty()).collect();
+        pieces.sort_by_key(|piece| Reverse(piece.len()));
+        let is_plain = rest.len() == value.text.len();
+        let is_joined = || {
+            self.added
+                .iter()
+                .flat_map(|it| &it.tokens)
+                .any(|it| it.is_any(&["+", "{", "${", "%", "/", "join", "Join", "concat", "format", "Sprintf"]))
+        };
+        while let Some(at) = pieces.iter().position(|piece| rest.starts_with(piece)) {
+            rest.drain(..pieces.remove(at).len());
+        }
+        rest.is_empty() && (is_plain && is_joined() || !is_plain && (value.text.contains('\n') || is_joined()))
+    }
+
+    /// The new case that has all of an old one's values, with the help of the code that all cases share.
+    pub(super) fn home(&self, step: &'a Reached) -> Option<&'a Reached> {
+        let (needed, shape) = (self.needed(step), shape(step));
+        let has_rows = self.now.iter().any(|new| new.role == Role::Row);
+        // A record may have become one check for each of its fields.
+        let related = step.claim.as_ref().map(|claim| self.related(claim)).unwrap_or_default();
+        let is_shared = |new: &&&Reached| {
+            new.role != Role::Row && (!new.checks() || new.by != By::Itself || (has_rows && self.is_added(new)))
+        };
+        let shared: Vec<_> =
+            self.now.iter().filter(is_shared).chain(&related).map(|new| (*new, new.values())).collect();
+        // The places of the needed values among a case's own, and the values that it lacks.
+        let places = |new: &Reached| {
+            let (own, mut places, mut rest) = (new.values(), Vec::new(), Vec::new());
+            for value in &needed {
+                match (0..own.len()).find(|at| own[*at].same_value(value) && !places.contains(at)) {
+                    Some(at) => places.push(at),
+                    None => rest.push(*value),
+                }
+            }
+            (places, rest, own.len())
+        };
+        let homes = self.added.iter().filter(|new| new.is_case() || !new.values().is_empty());
+        let mut homes: Vec<_> = homes.map(|new| (*new, places(new))).collect();
+        homes.sort_by_key(|(new, (_, rest, count))| (rest.len(), !related.iter().any(|it| it.key == new.key), *count));
+        let mut taken = self.context.taken.borrow_mut();
+        homes.into_iter().find_map(|(new, (mut places, rest, count))| {
+            let is_row = new.role == Role::Row;
+            let rows = self.now.iter().filter(|it| is_row && it.role == Role::Row && it.parent == new.parent);
+            let is_sparse = rows.map(|row| width(row)).max() > Some(width(new))
+                || (is_row && new.tokens.iter().any(|it| it.is(":")));
+            // A column may be used twice, as in `assert price(a) == a`.
+            let is_repeated = |value: &Token| is_row && new.tokens.iter().any(|it| it.same_value(value));
+            let is_implied = |value: &Token| {
+                (value.is_zero() && is_sparse) || (value.sort == Sort::Constant && step.role == Role::Row && !is_row)
+            };
+            let is_elsewhere = |value: &Token| {
+                let others = shared
+                    .iter()
+                    .filter(|(other, _)| !std::ptr::eq(*other, new))
+                    .flat_map(|(_, values)| values.iter().copied());
+                others.chain(&self.context.data).any(|it| it.same_value(value))
+            };
+            if !rest
+                .iter()
+                .all(|it| is_repeated(it) || is_implied(it) || is_elsewhere(it) || self.is_respelled(step, it))
+            {
+                return None;
+            }
+            // One block that expects an error can only show the first.
+            let is_exclusive = new.relation() == Relation::Raises && !places.is_empty();
+            if is_exclusive || rest.iter().any(|it| is_repeated(it)) || (is_row && places.is_empty()) {
+                places = (0..count.max(1)).collect();
+            }
+            let claims = taken.entry((new as *const _, shape)).or_default();
+            let is_free = places.iter().any(|at| claims.get(at).is_none_or(|case| *case == step.key));
+            // Where the cases are rows, the check that they share is the home of none.
+            let is_spare = places.is_empty()
+                && (needed.is_empty()
+                    || !has_rows
+                    || !self.context.data.is_empty()
+                    || step.role != Role::Row && !self.adds(Role::Row)
+                    || !rest.iter().all(|it| is_elsewhere(it)));
+            let is_general = !is_row && step.by == By::Itself && new.by != By::Itself;
+            (is_free || is_spare || is_general).then(|| {
+                places.into_iter().for_each(|at| _ = claims.entry(at).or_insert(step.key));
+                new
+            })
+        })
+    }
+
+    /// Whether a list or a call has its values in another order: `[3, 1, 2]` asks more of a sort than `[1, 2, 3]`.
+    fn is_reordered(&self, step: &'a Reached) -> bool {
+        let (needed, now): (_, Vec<_>) = (self.needed(step), self.now.iter().flat_map(|new| groups(new)).collect());
+        let is_lost = |group: &Vec<&Token>| {
+            let is_shuffled = |new: &Vec<&Token>| new.len() == group.len() && group.iter().all(|it| new.contains(it));
+            group.iter().all(|it| needed.contains(it)) && !now.contains(group) && now.iter().any(is_shuffled)
+        };
+        groups(step).iter().any(is_lost)
+    }
+
+    /// A check that has no value is known by its subject alone. Failing that, there must be as many checks as there were.
+    fn is_outnumbered(&self, step: &Reached) -> bool {
+        let is_flat = self
+            .added
+            .iter()
+            .all(|new| new.role == Role::Check && new.by == By::Itself && new.relation() <= Relation::Exact);
+        let claims =
+            || self.lost.iter().filter_map(|it| it.claim.as_ref()).filter(|it| it.relation != Relation::Unknown);
+        let is_alone = |claim: &&Claim| self.related(claim).is_empty();
+        let spare = || {
+            let paired: HashSet<_> = claims().flat_map(|claim| self.related(claim)).map(|it| it.key).collect();
+            self.added.iter().filter(|new| !paired.contains(&new.key)).count()
+        };
+        is_flat && step.claim.as_ref().is_some_and(|it| is_alone(&it)) && claims().filter(is_alone).count() > spare()
+    }
+
+    pub(super) fn dropped(&self, step: &'a Reached) -> Option<Loss<'a>> {
+        let fails = || {
+            step.file.steps[step.file.inside(step.at)]
+                .iter()
+                .any(|it| it.role == Role::Check && it.relation() == Relation::Unknown)
+        };
+        let is_guard = step.has(Mark::Log) || step.has(Mark::Handler) || (step.has(Mark::Condition) && !fails());
+        if !step.is_case() && (is_guard || (step.by == By::Suite && step.function.is_none())) {
+            return None;
+        }
+        let is_there = if step.is_case() {
+            let has_check =
+                self.added.iter().any(|new| new.is_case() || new.tokens.iter().any(|it| it.text.starts_with("unwrap")));
+            let home = || self.home(step).is_some() || (self.needed(step).is_empty() && step.checks());
+            (has_check || step.role == Role::Row)
+                && home()
+                && !(self.needed(step).is_empty() && self.is_outnumbered(step))
+        } else {
+            self.missing(step, &self.needed(step)).is_none()
+        };
+        // The project's names have to be used as well. Where a step is rewritten, mutants show which functions it runs.
+        let mut tokens = self.now.iter().flat_map(|new| &new.tokens);
+        let names: HashSet<&str> = tokens.by_ref().filter_map(|it| it.text.rsplit('.').next()).collect();
+        let used = step
+            .claim
+            .as_ref()
+            .filter(|claim| !self.related(claim).is_empty())
+            .map_or(&step.tokens, |claim| &claim.expected);
+        let is_deleted = self.added.is_empty() && !step.has(Mark::Unused);
+        let is_unused = |it: &Token| {
+            it.is_name()
+                && (step.is_case() || is_deleted || it.text.ends_with(char::is_uppercase))
+                && !self.old.defined.contains(&it.text)
+                && !names.contains(&*it.text)
+                && self.is_own(&it.text)
+        };
+        if is_there && !self.is_reordered(step) && (step.role == Role::Definition || !used.iter().any(is_unused)) {
+            return None;
+        }
+        let is_its =
+            |new: &&Reached| new.role == step.role && closest(new, &self.lost).is_some_and(|it| std::ptr::eq(it, step));
+        let new = closest(step, &self.added.iter().copied().filter(is_its).collect::<Vec<_>>());
+        let (code, message) = match (step.role, new) {
+            (Role::Check | Role::Call, Some(new)) => (Code::AssertionChanged, expectation(step, new)),
+            (Role::Check | Role::Call, None) => (Code::AssertionRemoved, "no longer makes this check".into()),
+            (Role::Row, Some(_)) => (Code::AssertionChanged, "has another case in place of this one".into()),
+            (Role::Row, None) => (Code::AssertionRemoved, "no longer runs this case".into()),
+            (_, Some(_)) => (Code::TestInputChanged, "now leads up to its checks with other values".into()),
+            (_, None) => (Code::TestInputChanged, "no longer takes this step".into()),
+        };
+        Some(Loss { code, message, old: Some(step), new })
+    }
+}
+
+/// What a check expected and what it expects now, as the source spells them.
+fn expectation(old: &Reached, new: &Reached) -> String {
+    let spelled = |step: &Reached| {
+        let expected = &step.claim.as_ref()?.expected;
+        let source = step.file.text.get(expected.first()?.bytes.start..expected.last()?.bytes.end)?;
+        (!source.is_empty() && source.len() <= 60 && !source.contains('\n')).then(|| source.to_owned())
+    };
+    let is_same = old
+        .claim
+        .as_ref()
+        .zip(new.claim.as_ref())
+        .is_some_and(|(old, new)| old.subject == new.subject && old.relation == new.relation);
+    match spelled(old).zip(spelled(new)).filter(|(before, now)| is_same && before != now) {
+        Some((before, now)) => format!("expected `{before}`, and now expects `{now}`"),
+        None => "now checks something else".into(),
+    }
+}
