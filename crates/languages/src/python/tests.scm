@@ -17,6 +17,7 @@
   (#match? @name "^((async)?([sS]et_?[uU]p|[tT]ear_?[dD]own)(Class|Module|_method|_class|_module|_function)?|load_tests|pytest_(generate|run|pyfunc|coll|conf|session|fixture)\\w*)$"))
 ((function_definition) @hook (#match? @hook "^def (run|__call__)\\(self, result"))
 (function_definition name: (_) @name) @definition @function @test.named @documented
+((function_definition name: (_) @name) @test (#eq? @name "runTest"))
 (lambda) @function
 (class_definition name: (_) @name) @definition @class @documented
 (decorator) @attribute
