@@ -46,9 +46,9 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
     if !is_full {
         eval.pending_updates = &ask.pending_updates;
     }
-    // The source layer's queries are compiled while the baseline is taken.
+    // The queries of the inventory and the source layer are compiled while the baseline is taken.
     let changed = tree.changed();
-    std::thread::spawn(move || proofrun_guard::prepare_source(&changed));
+    std::thread::spawn(move || proofrun_guard::prepare_queries(&changed));
     // Only a pass that can be signed, and that lets the base's failures stand, has to see them fail again.
     let record = eval.baseline(is_full && !ask.must_fix_baseline)?;
     let change = record.change(&project.base, &tree, &required);

@@ -21,5 +21,13 @@ pub use classify::{Kind, classify};
 pub use inventory::{Fate, Inventory, MovedValue, Rewrite, TestRef, ValueChange, find_test, inventory, tests_in};
 pub use replay::{Edit, replay};
 pub use settings::{base_checkers, base_settings, settings};
-pub use source::{prepare_source, source};
+pub use source::source;
 pub use unread::{Unread, unread, unread_among};
+
+/// Compiles the queries that [`inventory`] and [`source`] will need for these files. Each takes tens of milliseconds.
+pub fn prepare_queries(paths: &[String]) {
+    for language in paths.iter().filter_map(|path| proofrun_languages::Language::of(path)) {
+        language.read(&language.tests, "", |_| ());
+        language.read(&language.source, "", |_| ());
+    }
+}

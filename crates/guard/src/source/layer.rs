@@ -48,13 +48,6 @@ pub fn source(change: &Change) -> Vec<Finding> {
     findings
 }
 
-/// Compiles the queries that [`source`] will need for these files, which takes tens of milliseconds for each language.
-pub fn prepare_source(paths: &[String]) {
-    for language in paths.iter().filter_map(|path| Language::of(path)) {
-        language.read(&language.source, "", |_| ());
-    }
-}
-
 /// The lines of the changed files, less their indentation.
 pub(super) struct Lines<'a> {
     old: HashMap<&'a str, HashSet<&'a str>>,

@@ -10,5 +10,5 @@ mod rules;
 mod special_case;
 mod tooling;
 
-pub use layer::{prepare_source, source};
+pub use layer::source;
 pub(crate) use tooling::{is_bundle, is_tooling};

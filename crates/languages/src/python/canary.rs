@@ -65,7 +65,8 @@ fn collect(file: &Parsed, scope: Node, class: Option<&str>, marks: &str, found: 
                 let decorators = &file.source[whole.start_byte()..definition.start_byte()];
                 collect(file, body, Some(name), &format!("{marks}{decorators}"), found);
             }
-            "function_definition" => {
+            // unittest runs `runTest` under that name alone.
+            "function_definition" if name != "runTest" => {
                 let frame = frame(file, whole, definition, body, class.is_some(), &marks);
                 found.push(Anchor {
                     name: name.into(),
