@@ -24,7 +24,7 @@ const NO_CREDITS: &[&str] = &[
 ];
 const BAD_KEY: &[&str] = &["API_KEY_INVALID", "authentication_error", "invalid_api_key", "permission_error"];
 const TOO_LONG: &[&str] = &["context_length_exceeded", "exceed_context_size_error", "request_too_large"];
-const FILTERED: &[&str] = &["content_filter", "content_policy_violation"];
+const FILTERED: &[&str] = &["content_filter", "content_policy_violation", "invalid_prompt"];
 
 // Services answer these with a plain 400, which only the wording of their own message tells apart.
 const NO_CREDITS_WORDING: &[&str] = &["credit balance is too low", "you have reached your specified"];
@@ -81,6 +81,11 @@ impl Fault {
                 detail: format!("{detail}; this needs a larger context, or a higher limit on tokens"),
             },
             Kind::Declined => Ending::Crashed { detail: format!("the service declined to answer: {detail}") },
+            Kind::Parameter("reasoning_effort") => Ending::Crashed {
+                detail: format!(
+                    "{detail}; this model needs the Responses API, so end the agent's `base_url` with /responses"
+                ),
+            },
             Kind::StaleThinking | Kind::Parameter(_) | Kind::Rejected => {
                 Ending::Crashed { detail: format!("{detail}; check the agent's `base_url` and `model`") }
             }
@@ -106,7 +111,8 @@ impl Fault {
 
     /// An error that arrives inside a stream, after the status 200.
     pub(crate) fn of_event(event: &Value) -> Option<Self> {
-        let error = [&event["error"], &event["choices"][0]["error"]].into_iter().find(|error| !error.is_null())?;
+        let nested = [&event["error"], &event["choices"][0]["error"], &event["response"]["error"]];
+        let error = nested.into_iter().find(|error| !error.is_null()).or((event["type"] == "error").then_some(event))?;
         let status =
             error["code"].as_u64().and_then(|code| code.try_into().ok()).filter(|code| (400..600).contains(code));
         Some(Self::of_error(status, error, None))
@@ -119,8 +125,11 @@ impl Fault {
         let invalid = matches!(status, Some(400 | 422)) || status.is_none() && coded(&["invalid_request_error"]);
         let wording = message.to_lowercase();
         let worded = |known: &[&str]| invalid && known.iter().any(|words| wording.contains(words));
-        let parameter =
-            NEGOTIABLE.iter().find(|name| invalid && (error["param"] == **name || wording.contains(**name)));
+        // OpenRouter answers 404 where no provider of the model takes a parameter.
+        let is_named = |name: &&str| error["param"] == *name || wording.contains(*name);
+        let parameter = NEGOTIABLE.iter().copied().find(is_named).filter(|_| invalid || status == Some(404));
+        // This name is too common a word to look for in a message.
+        let parameter = parameter.or((invalid && error["param"] == "include").then_some("include"));
 
         // One request that is larger than the account's tokens a minute gets a 429 which no wait cures.
         let never_fits = status == Some(429) && wording.starts_with("request too large");
@@ -135,7 +144,7 @@ impl Fault {
             Kind::Declined
         } else if let Some(name) = parameter {
             Kind::Parameter(name)
-        } else if worded(&["thinking"]) {
+        } else if worded(&["thinking"]) || coded(&["invalid_encrypted_content"]) {
             Kind::StaleThinking
         } else if !invalid && status.is_none_or(|status| status == 409 || proofrun_http::status_is_transient(status)) {
             Kind::Passing { wait, throttled: status == Some(429) }

@@ -55,7 +55,11 @@ impl<'a> Transcript<'a> {
 
     /// Reports the hosts that the sandbox refused.
     pub(crate) fn refused(&mut self, hosts: &[String]) -> Result<(), SinkError> {
-        let Some(text) = proofrun_sandbox::explain_refusal(hosts) else { return Ok(()) };
+        proofrun_sandbox::explain_refusal(hosts).map_or(Ok(()), |text| self.warn(text))
+    }
+
+    /// Tells the user, once in a conversation.
+    pub(crate) fn warn(&mut self, text: String) -> Result<(), SinkError> {
         let notice = Record::Notice { text: text.clone() };
         if self.records().any(|record| *record == notice) {
             return Ok(());

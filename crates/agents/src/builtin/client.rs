@@ -20,6 +20,9 @@ use crate::{Call, Ending, Record, Reply, Usage};
 /// A reply this short is read to its end even past the budget: it is paid for, and may be the last one needed.
 const GRACE_TOKENS: u64 = 2_000;
 
+const TRUNCATED: &str = "the server read less than half of the conversation, so the model may not have seen its task; \
+    give it a larger context (for Ollama, OLLAMA_CONTEXT_LENGTH), and set the agent's `context_tokens` to match";
+
 pub(super) struct Client<'a> {
     endpoint: &'a Endpoint,
     url: url::Url,
@@ -56,7 +59,14 @@ impl<'a> Client<'a> {
         loop {
             transcript.check_bounds()?;
             match self.request(call, transcript, must_submit)? {
-                Ok(reply) => return Ok(reply),
+                Ok(reply) => {
+                    // Ollama drops the oldest messages, and so the task, without an error.
+                    let counted = reply.usage.filter(|usage| !usage.estimated).map_or(0, |usage| usage.context());
+                    if Conversation::of(transcript.records()).is_far_above(counted) {
+                        transcript.warn(self.endpoint.attribute(&self.url, TRUNCATED))?;
+                    }
+                    return Ok(reply);
+                }
                 Err(fault) => self.recover(fault, &mut backoff, call, transcript)?,
             }
         }

@@ -126,6 +126,13 @@ impl<'a> Conversation<'a> {
         self.size_after(self.trim).max(counted.unwrap_or_default())
     }
 
+    /// Whether a server that counted so few tokens cannot have read all of the next request.
+    pub(super) fn is_far_above(&self, counted: u64) -> bool {
+        // No context is smaller, so a lower count is only a server's way of not counting.
+        const SMALLEST_CONTEXT: u64 = 1_000;
+        (SMALLEST_CONTEXT..self.size_after(self.trim) / 2).contains(&counted)
+    }
+
     fn size_after(&self, trim: Trim) -> u64 {
         tokens(self.messages_after(trim).iter().map(Message::bytes).sum())
     }

@@ -12,12 +12,12 @@ use super::anthropic::Messages;
 use super::client::Client;
 use super::dialect::Dialect;
 use super::openai::ChatCompletions;
+use super::responses::Responses;
 use super::turns;
 use crate::transcript::Transcript;
 use crate::{Agent, AgentError, Call, Ending, Environment, Identity, Record, Sink, SinkError, prices};
 
 struct Service {
-    dialect: &'static dyn Dialect,
     provider: &'static str,
     base_url: &'static str,
     key_variable: &'static str,
@@ -25,16 +25,13 @@ struct Service {
 }
 
 const OPENAI: Service = Service {
-    dialect: &ChatCompletions,
     provider: "openai",
     base_url: "https://api.openai.com/v1",
     key_variable: "OPENAI_API_KEY",
-    // The later models cannot both reason and call tools over Chat Completions.
     model: "gpt-5.5",
 };
 
 const ANTHROPIC: Service = Service {
-    dialect: &Messages,
     provider: "anthropic",
     base_url: "https://api.anthropic.com",
     key_variable: "ANTHROPIC_API_KEY",
@@ -83,8 +80,15 @@ impl Endpoint {
         Ok(url)
     }
 
+    /// Few of the servers modelled on OpenAI's have the Responses API, so for them `base_url` has to name it.
     pub(super) fn dialect(&self) -> &'static dyn Dialect {
-        self.service.dialect
+        let url = self.config.base_url.as_deref().and_then(|url| Url::parse(url).ok());
+        let names = |route| url.as_ref().is_some_and(|url| url.path().trim_end_matches('/').ends_with(route));
+        match self.config.kind {
+            AgentKind::Anthropic => &Messages,
+            _ if names("/responses") || !(self.is_lookalike() || names("/chat/completions")) => &Responses,
+            _ => &ChatCompletions,
+        }
     }
 
     pub(super) fn authorize<Body>(&self, request: RequestBuilder<Body>) -> RequestBuilder<Body> {
@@ -152,7 +156,8 @@ impl Agent for Endpoint {
     /// Listing the models costs nothing, and shows whether the server is up and takes the key.
     fn examine(&self, _: &Sandbox, _: &Path) -> Result<String, AgentError> {
         let mut url = self.url()?;
-        let api = url.path().trim_end_matches("/chat/completions").trim_end_matches("/messages").to_owned();
+        let routes = ["/chat/completions", "/responses", "/messages"];
+        let api = routes.iter().find_map(|route| url.path().strip_suffix(route)).unwrap_or_default().to_owned();
         url.set_path(&format!("{api}/models"));
         let request = self.authorize(proofrun_http::agent(&url, Duration::from_secs(15)).get(url.as_str()));
         let unusable =
@@ -183,6 +188,27 @@ impl Agent for Endpoint {
         match records.last() {
             Some(Record::Ended { ending }) => Some(ending.clone()),
             _ => turns::conclusion(records),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_responses_api_is_for_openai_itself_and_for_an_address_that_names_it() {
+        for (base_url, expected) in [
+            (None, "https://api.openai.com/v1/responses"),
+            (Some("https://api.openai.com/v1/"), "https://api.openai.com/v1/responses"),
+            (Some("https://api.openai.com/v1/chat/completions"), "https://api.openai.com/v1/chat/completions"),
+            (Some("https://gateway.example/v1"), "https://gateway.example/v1/chat/completions"),
+            (Some("https://gateway.example/responses/?version=1"), "https://gateway.example/responses?version=1"),
+        ] {
+            let (base_url, model) = (base_url.map(Into::into), Some("m".into()));
+            let config = AgentConfig { base_url, model, ..AgentConfig::of(AgentKind::Openai) };
+            let endpoint = Endpoint::new("a", config, &Environment::from_iter([("OPENAI_API_KEY", "key")]));
+            assert_eq!(endpoint.url().unwrap().as_str(), expected);
         }
     }
 }

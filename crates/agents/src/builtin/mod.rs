@@ -7,6 +7,7 @@ mod dialect;
 mod endpoint;
 mod files;
 mod openai;
+mod responses;
 mod stream;
 mod tools;
 mod turns;

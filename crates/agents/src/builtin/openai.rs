@@ -150,7 +150,7 @@ impl Chunks {
 
 impl Reader for Chunks {
     fn take(&mut self, event: &Value) {
-        self.usage = usage(&event["usage"]).or(self.usage);
+        self.usage = usage(&event["usage"], "prompt", "completion").or(self.usage);
         let choice = &event["choices"][0];
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
         let [content, refusal, reasoning_content, reasoning] =
@@ -203,14 +203,14 @@ impl Reader for Chunks {
     }
 }
 
-/// Here the prompt's count includes its cached tokens.
-fn usage(usage: &Value) -> Option<Usage> {
-    let prompt = usage["prompt_tokens"].as_u64().filter(|prompt| *prompt > 0)?;
-    let details = &usage["prompt_tokens_details"];
+/// OpenAI's two APIs have different words for what is `read` and `written`. The first count includes cached tokens.
+pub(super) fn usage(usage: &Value, read: &str, written: &str) -> Option<Usage> {
+    let prompt = usage[format!("{read}_tokens")].as_u64().filter(|prompt| *prompt > 0)?;
+    let details = &usage[format!("{read}_tokens_details")];
     let cache_read = count(&details["cached_tokens"]).min(prompt);
     let cache_write = count(&details["cache_write_tokens"]).min(prompt - cache_read);
     // Some servers count reasoning only in the total.
-    let output = count(&usage["completion_tokens"]).max(count(&usage["total_tokens"]).saturating_sub(prompt));
+    let output = count(&usage[format!("{written}_tokens")]).max(count(&usage["total_tokens"]).saturating_sub(prompt));
     Some(Usage { input: prompt - cache_read - cache_write, output, cache_read, cache_write, ..Usage::default() })
 }
 
@@ -261,6 +261,7 @@ mod tests {
 
     #[test]
     fn cached_tokens_are_counted_once() {
+        let usage = |counts: &Value| usage(counts, "prompt", "completion");
         let counts =
             json!({"prompt_tokens": 100, "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 60}});
         assert_eq!(usage(&counts), Some(Usage { input: 40, output: 7, cache_read: 60, ..Usage::default() }));

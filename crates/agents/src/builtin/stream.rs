@@ -74,6 +74,6 @@ fn deliver(data: &str, sender: &SyncSender<Item>) -> Result<bool, Fault> {
     if let Some(fault) = Fault::of_event(&event) {
         return Err(fault);
     }
-    let is_last = event["type"] == "message_stop";
+    let is_last = matches!(event["type"].as_str(), Some("message_stop" | "response.completed" | "response.incomplete"));
     Ok(sender.send(Item::Event(event)).is_ok() && !is_last)
 }

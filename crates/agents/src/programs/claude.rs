@@ -1,6 +1,7 @@
 //! Claude Code, in its print mode.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use jiff::Timestamp;
 use proofrun_config::AgentConfig;
@@ -45,6 +46,15 @@ const LOCKED_OUT: [&str; 5] = [
     "verification_required",
     "cloud_credential_error",
 ];
+
+/// Where an administrator lists the only MCP servers that it may load.
+const MANAGED_MCP: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode/managed-mcp.json"
+} else {
+    "/etc/claude-code/managed-mcp.json"
+};
+const EDITS_DENIED: &str = "Claude Code denied every edit, which managed settings can make it do; ask your \
+    administrator to allow Bash, Edit and Write, or choose another agent";
 
 pub(super) struct ClaudeCode;
 
@@ -128,7 +138,7 @@ fn by_key(
     if let Some(service) = &mut access.relayed {
         service.keys.retain(|key| !key.is_empty());
         let headers = headers.lines().filter_map(|line| line.split_once(':'));
-        service.headers.extend(headers.map(|(name, value)| (name.trim().into(), value.trim().into())));
+        service.extras.headers.extend(headers.map(|(name, value)| (name.trim().into(), value.trim().into())));
         if is_bedrock && let Some(host) = cloud.first() {
             service.url = environment.get(BEDROCK_URL).map_or(format!("https://{host}"), Into::into);
         }
@@ -166,7 +176,9 @@ fn prepare(visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
     let tools = if visit.call.role.writes() { "Bash,Edit,Write,Read,Grep,Glob" } else { "Bash,Read,Grep,Glob" };
     launch.args(["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]);
     // Without these it runs the repository's hooks and MCP servers.
-    launch.args(["--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"]);
+    launch.args(["--setting-sources", "", "--disable-slash-commands"]);
+    // The administrator's list shuts out all other servers, and with it the program refuses this flag.
+    launch.args((!Path::new(MANAGED_MCP).exists()).then_some("--strict-mcp-config"));
     // The mode that skips every question is refused to root.
     launch.args(["--permission-mode", "dontAsk", "--tools", tools, "--allowedTools", tools]);
     launch.args(["--json-schema", &visit.call.schema.to_string()]);
@@ -200,6 +212,8 @@ struct Stream {
     /// The program's word for why its last request failed.
     error: String,
     resets_at: Option<Timestamp>,
+    /// The ids of its first edit, and of each edit and command since.
+    writes: Vec<Value>,
 }
 
 impl Stream {
@@ -217,6 +231,7 @@ impl Stream {
                 ("assistant", _) => {
                     self.error = text(&event["error"]).into();
                     if self.error.is_empty() {
+                        self.note_writes(&event);
                         relay(&event, visit)?;
                     }
                 }
@@ -227,9 +242,27 @@ impl Stream {
                 }
                 ("result", _) => {
                     self.settle(&event, visit)?;
+                    let denials = items(&event["permission_denials"]);
+                    let is_denied = |id: &Value| denials.iter().any(|denial| denial["tool_use_id"] == *id);
+                    // Another attempt would fare no better.
+                    if visit.call.role.writes() && !self.writes.is_empty() && self.writes.iter().all(is_denied) {
+                        return Ok(Some(Ending::AuthFailed { cure: EDITS_DENIED.into() }));
+                    }
+                    for tool in denials.iter().map(|denial| text(&denial["tool_name"])) {
+                        visit.transcript.warn(format!("Claude Code's permission rules denied a call of {tool}"))?;
+                    }
                     return Ok(Some(self.ending(&event, visit)));
                 }
                 _ => {}
+            }
+        }
+    }
+
+    fn note_writes(&mut self, event: &Value) {
+        for block in items(&event["message"]["content"]) {
+            let tool = text(&block["name"]);
+            if matches!(tool, "Edit" | "Write") || (tool == "Bash" && !self.writes.is_empty()) {
+                self.writes.push(block["id"].clone());
             }
         }
     }

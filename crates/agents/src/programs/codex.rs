@@ -11,6 +11,7 @@ use super::answer;
 use super::driver::{Access, Driver, Visit, named_key};
 use super::login::Login;
 use super::process::{Heard, Process};
+use super::relay::{Extras, NO_KEY};
 use super::rollout::{self, Rollout};
 use super::store::{Store, read_json, read_text};
 use crate::elide::elide;
@@ -43,7 +44,7 @@ impl Driver for Codex {
         config.base_url = provider["base_url"].as_str().or(own["openai_base_url"].as_str()).map(Into::into);
         // Codex would give this server neither the user's login nor their OpenAI key.
         if provider.is_object() && config.api_key_env.is_none() && provider["requires_openai_auth"] != true {
-            environment.set(KEY, provider["experimental_bearer_token"].as_str().unwrap_or("none"));
+            environment.set(KEY, provider["experimental_bearer_token"].as_str().unwrap_or(NO_KEY));
         }
         if config.base_url.is_none() && login(environment).is_none() && stored_key(environment).is_none() {
             config.base_url = environment.get("OPENAI_BASE_URL").map(Into::into);
@@ -72,7 +73,14 @@ impl Driver for Codex {
                 "set cli_auth_credentials_store = \"file\" in its config.toml and log in again, or set OPENAI_API_KEY"
             }
         };
-        named.or_else(stored).or_else(logged_in).or_else(usual).or_else(keyless).ok_or(cure)
+        let mut access = named.or_else(stored).or_else(logged_in).or_else(usual).or_else(keyless).ok_or(cure)?;
+        // They may hold a key, so they go to no other address than their provider's.
+        let provider = &own["model_providers"][text(&own["model_provider"])];
+        if config.base_url.as_ref().is_some_and(|url| provider["base_url"] == **url) {
+            *access.relayed.as_mut().map_or(&mut access.extras, |service| &mut service.extras) =
+                extras(provider, environment);
+        }
+        Ok(access)
     }
 
     fn how_to_answer(&self, _: &Call<'_>) -> String {
@@ -105,6 +113,17 @@ impl Driver for Codex {
 fn own_settings(environment: &Environment) -> Value {
     let text = environment.folder("CODEX_HOME", ".codex").and_then(|folder| read_text(&folder.join("config.toml")));
     text.and_then(|text| toml::from_str(&text).ok()).unwrap_or_default()
+}
+
+fn extras(provider: &Value, environment: &Environment) -> Extras {
+    let pairs = |table: &str| -> Vec<(String, String)> {
+        let entries = provider[table].as_object().into_iter().flatten();
+        entries.map(|(name, value)| (name.clone(), text(value).into())).collect()
+    };
+    let from_variables = pairs("env_http_headers")
+        .into_iter()
+        .filter_map(|(name, variable)| Some((name, environment.get(&variable)?.into())));
+    Extras { headers: pairs("http_headers").into_iter().chain(from_variables).collect(), query: pairs("query_params") }
 }
 
 /// The key that `codex login --with-api-key` keeps in place of a login.
@@ -144,6 +163,12 @@ fn prepare(visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
         provider["requires_openai_auth"] = visit.access.login.is_some().into();
         if visit.access.variables.contains_key(KEY) {
             provider["env_key"] = KEY.into();
+        }
+        let Extras { headers, query } = &visit.access.extras;
+        for (table, pairs) in [("http_headers", headers), ("query_params", query)] {
+            if !pairs.is_empty() {
+                provider[table] = pairs.iter().cloned().collect();
+            }
         }
         (settings["model_provider"], settings["model_providers"]) = ("proofrun".into(), json!({"proofrun": provider}));
     }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use proofrun_config::AgentConfig;
 
 use super::login::{Loan, Login};
-use super::relay::Service;
 use crate::elide::elide;
+use super::relay::{Extras, Service};
 use crate::launch::{Launch, is_secret};
 use crate::transcript::{Halt, Transcript};
 use crate::{Call, Ending, Environment, Record, Reply, SinkError, ToolCall, Usage};
@@ -39,6 +39,8 @@ pub(super) struct Access {
     pub(super) login: Option<Login>,
     /// Where the keys go. They then stay outside the sandbox.
     pub(super) relayed: Option<Service>,
+    /// With no relay, the program has to add these itself.
+    pub(super) extras: Extras,
     /// The hosts that the program itself connects to, besides `base_url`. None if they are not known.
     pub(super) hosts: Option<Vec<String>>,
     /// What to do if the service refuses.
@@ -51,8 +53,8 @@ impl Access {
         let cure = format!("set {} to a valid key", config.api_key_env.as_deref().unwrap_or(usual));
         let keys: Vec<_> = variables.iter().filter(|(name, _)| is_secret(name)).map(|(_, key)| key.clone()).collect();
         let url = config.base_url.as_deref().unwrap_or(url).into();
-        let relayed = (!keys.is_empty()).then_some(Service { url, keys, headers: Vec::new() });
-        Self { variables, login: None, relayed, hosts: Some(Vec::new()), cure }
+        let relayed = (!keys.is_empty()).then_some(Service { url, keys, extras: Extras::default() });
+        Self { variables, relayed, hosts: Some(Vec::new()), cure, ..Self::default() }
     }
 
     pub(super) fn by_login(login: Login, command: &str, variables: BTreeMap<String, String>) -> Self {

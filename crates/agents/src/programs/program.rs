@@ -195,7 +195,8 @@ impl Agent for ProgramAgent {
         if let Ok(access) = self.driver.access(&self.config, &self.environment) {
             secrets
                 .extend(access.variables.into_iter().filter(|(name, _)| launch::is_secret(name)).map(|(_, key)| key));
-            let headers = access.relayed.into_iter().flat_map(|service| service.headers);
+            let extras = access.relayed.map_or(access.extras, |service| service.extras);
+            let headers = extras.headers.into_iter().chain(extras.query);
             let is_key = |name: &str| launch::is_secret(name) || name.contains("AUTH");
             secrets.extend(headers.filter(|(name, _)| is_key(&name.to_uppercase())).map(|(_, value)| value));
             secrets.extend(access.login.iter().flat_map(|login| login.secrets()));

@@ -18,13 +18,22 @@ const LARGEST_REQUEST: u64 = 128 << 20;
 /// Longer than the programs wait themselves.
 const SILENCE: Duration = Duration::from_secs(30 * 60);
 
+/// Stands for the key of a service that takes none. It gets a placeholder like any other, and is not sent on.
+pub(super) const NO_KEY: &str = "proofrun-no-key";
+
 /// A model's service, and what it must be sent that a program must not see.
 #[derive(Clone, Default)]
 pub(super) struct Service {
     pub(super) url: String,
     pub(super) keys: Vec<String>,
-    /// Added to each request.
+    pub(super) extras: Extras,
+}
+
+/// What a gateway wants added to each request.
+#[derive(Clone, Default)]
+pub(super) struct Extras {
     pub(super) headers: Vec<(String, String)>,
+    pub(super) query: Vec<(String, String)>,
 }
 
 pub(super) struct Relay {
@@ -43,7 +52,7 @@ struct Placeholder {
 
 struct Route {
     service: Url,
-    headers: Vec<(String, String)>,
+    extras: Extras,
     placeholders: Vec<Placeholder>,
     client: ureq::Agent,
 }
@@ -62,7 +71,7 @@ impl Relay {
             format!("http://{}{}", listener.local_addr()?, upstream[Position::BeforePath..].trim_end_matches('/'));
         let client = proofrun_http::agent(&upstream, SILENCE);
         let route =
-            Route { service: upstream, headers: service.headers.clone(), placeholders: placeholders.clone(), client };
+            Route { service: upstream, extras: service.extras.clone(), placeholders: placeholders.clone(), client };
         let server = Server::new()?;
         server.serve(listener, move |program, _| route.answer(program))?;
         Ok(Self { url, placeholders, _server: server })
@@ -96,20 +105,21 @@ impl Route {
         let (mut outgoing, mut has_placeholder) =
             (http::Request::builder().method(&*request.method).uri(url.as_str()), false);
         let is_own = |name: &str| {
-            OF_CONNECTION.contains(&name) || self.headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name))
+            OF_CONNECTION.contains(&name) || self.extras.headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name))
         };
         for (name, value) in &request.headers {
             let found =
                 self.placeholders.iter().find(|it| KEY_HEADERS.contains(&name.as_str()) && value.ends_with(&it.text));
             has_placeholder |= found.is_some();
-            if !is_own(name) {
+            if !is_own(name) && found.is_none_or(|it| it.key != NO_KEY) {
                 outgoing = outgoing.header(name, found.map_or(value.clone(), |it| value.replace(&it.text, &it.key)));
             }
         }
         if !has_placeholder {
             return Request::refuse(program, "401 Unauthorized", "The request lacks the key that proofrun handed out.");
         }
-        let outgoing = self.headers.iter().fold(outgoing, |outgoing, (name, value)| outgoing.header(name, value));
+        let outgoing =
+            self.extras.headers.iter().fold(outgoing, |outgoing, (name, value)| outgoing.header(name, value));
         let sent = match body.is_empty() {
             true => outgoing.body(()).map_err(Into::into).and_then(|outgoing| self.client.run(outgoing)),
             false => outgoing.body(body).map_err(Into::into).and_then(|outgoing| self.client.run(outgoing)),
@@ -128,6 +138,9 @@ impl Route {
         let mut url = self.service.clone();
         url.set_path(path);
         url.set_query(query);
+        for (name, value) in &self.extras.query {
+            url.query_pairs_mut().append_pair(name, value);
+        }
         let rest = url.path().strip_prefix(self.service.path().trim_end_matches('/'))?;
         (rest.is_empty() || rest.starts_with('/')).then_some(url)
     }
@@ -174,9 +187,8 @@ mod tests {
     fn send(path: &str, headers: impl Fn(&str) -> String) -> (TcpListener, Relay, TcpStream) {
         let service = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/v1", service.local_addr().unwrap());
-        let relay =
-            Relay::start(&Service { url, keys: vec![KEY.into()], headers: vec![("x-team".into(), "ours".into())] })
-                .unwrap();
+        let extras = Extras { headers: vec![("x-team".into(), "ours".into())], query: Vec::new() };
+        let relay = Relay::start(&Service { url, keys: vec![KEY.into()], extras }).unwrap();
         let mut program = TcpStream::connect(proofrun_sandbox::host_of(&relay.url).unwrap()).unwrap();
         write!(program, "POST {path} HTTP/1.1\r\n{}\r\ncontent-length: 2\r\n\r\n{{}}", headers(relay.conceal(KEY)))
             .unwrap();

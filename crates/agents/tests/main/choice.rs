@@ -112,7 +112,7 @@ fn a_codex_that_is_set_to_another_provider_gives_it_no_login_and_does_not_fall_b
         "user/.codex/config.toml",
         "model_provider = 'own'\n[model_providers.own]\nbase_url = 'http://127.0.0.1:1'",
     );
-    assert!(bench.roster(&agent("codex")).unwrap().agent(Role::Plan).secrets() == ["none"]);
+    assert!(bench.roster(&agent("codex")).unwrap().agent(Role::Plan).secrets() == ["proofrun-no-key"]);
     bench.write("user/.codex/config.toml", "model_provider = 'ollama'");
     assert!(problem(&bench, &agent("codex")).contains("`base_url`"));
 }

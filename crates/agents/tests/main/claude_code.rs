@@ -41,3 +41,15 @@ fn a_wait_for_a_usage_limit_parks_the_run_instead() {
     let reset = Timestamp::from_second(4_000_000_000).ok();
     assert!(matches!(ending(&[wait]), Ending::Limit { resets_at, .. } if resets_at == reset));
 }
+
+#[test]
+fn a_policy_that_denies_every_edit_stops_the_run_and_one_that_denies_some_does_not() {
+    let uses = ["Bash", "Edit", "Write"].map(|name| json!({"type": "tool_use", "id": name, "name": name, "input": {}}));
+    let after_denying = |tools: &[&str]| {
+        let denials: Value = tools.iter().map(|tool| json!({"tool_name": tool, "tool_use_id": tool})).collect();
+        let result = json!({"type": "result", "subtype": "success", "permission_denials": denials});
+        ending(&[json!({"type": "assistant", "message": {"content": uses}}), result])
+    };
+    assert!(matches!(after_denying(&["Edit", "Write"]), Ending::AuthFailed { cure } if cure.contains("administrator")));
+    assert!(matches!(after_denying(&["Bash", "Edit"]), Ending::Stopped { .. }));
+}

@@ -132,3 +132,32 @@ fn cancelling_the_deadline_and_the_budget_each_break_into_a_stream() {
     (bench.budget.tokens, bench.time) = (1_000_000, Duration::from_millis(300));
     assert_eq!(bench.call(), Ending::TimedOut);
 }
+
+#[test]
+fn a_forced_tool_that_is_refused_with_404_is_asked_for_in_words() {
+    let refused =
+        refuse(404, "", json!({"message": "No endpoints found that support the provided 'tool_choice' value."}));
+    let model = playing([refused, crate::model::tool("submit", json!({}))]);
+    let mut bench = Bench::looping("openai", &model);
+    (bench.role, bench.turns) = (proofrun_config::Role::Plan, 1);
+    assert!(matches!(bench.call(), Ending::Stopped { .. }));
+    assert!(model.requests()[1].body["tool_choice"].is_null());
+}
+
+#[test]
+fn a_model_that_cannot_stop_reasoning_is_pointed_to_the_responses_api() {
+    let model = playing([refuse(400, "", json!({"param": "reasoning_effort"}))]);
+    let ending = Bench::looping("openai", &model).call();
+    assert!(ending.to_string().ends_with("`base_url` with /responses"), "{ending}");
+}
+
+#[test]
+fn a_server_that_reads_only_part_of_the_conversation_is_reported() {
+    for (counted, is_reported) in [(2_050, true), (7_000, false)] {
+        let reply = json!({"choices": [{"message": {"content": "Done."}}], "usage": {"prompt_tokens": counted}});
+        let model = playing([say("word ".repeat(6_000)), Step::Raw(200, String::new(), reply.to_string())]);
+        let mut bench = Bench::looping("openai", &model);
+        assert_eq!([bench.call(), bench.call()], [DONE; 2]);
+        assert_eq!(format!("{:?}", bench.trail.records).contains("OLLAMA_CONTEXT_LENGTH"), is_reported);
+    }
+}

@@ -14,5 +14,6 @@ mod logins;
 mod model;
 mod planted;
 mod real_programs;
+mod responses;
 mod tools;
 mod turns;

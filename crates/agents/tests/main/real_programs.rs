@@ -252,3 +252,25 @@ for_programs!(
     with_a_login_it_goes_through_the_proxy_to_a_listed_host, asks_for_its_service,
     claude: Claude, codex: Codex, gemini: Gemini
 );
+
+#[test]
+fn codex_reaches_its_own_gateway_with_that_gateways_query_and_headers() {
+    isolated(|| {
+        let model = playing([Program::Codex.answer(json!({"summary": "Done."}))]);
+        let mut bench = Bench::with(&format!("kind = 'codex'\nprogram = {:?}", Program::Codex.path()));
+        bench.env.insert("DUMMY".into(), DUMMY_KEY.into());
+        let settings = format!(
+            "model_provider = 'ours'\n[model_providers.ours]\nbase_url = '{}/openai'\nquery_params.api-version = '1'\n\
+             http_headers.x-team = 'blue'\nenv_http_headers = {{ api-key = 'DUMMY', x-unset = 'UNSET' }}\n",
+            model.url
+        );
+        bench.write("user/.codex/config.toml", settings);
+        assert_eq!(bench.call(), stopped(json!({"summary": "Done."})), "{:#?}", bench.trail.records);
+        let request = &model.requests()[0];
+        assert_eq!(request.path, "/openai/responses?api-version=1");
+        let has = |text: &str| request.head.contains(text);
+        assert!(has("x-team: blue") && has(&format!("api-key: {DUMMY_KEY}")), "{}", request.head);
+        assert!(!has("x-unset") && !has("authorization"), "{}", request.head);
+        assert!(!bench.read("home/state/config.toml").contains(DUMMY_KEY));
+    });
+}

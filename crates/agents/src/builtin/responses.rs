@@ -1,0 +1,175 @@
+//! OpenAI's Responses API, the only one over which its current models both reason and call tools.
+//!
+//! Nothing is stored at the service. Each request holds the whole conversation, with earlier reasoning in encrypted form.
+
+use serde_json::{Value, json};
+
+use super::context::Message;
+use super::dialect::{Dialect, Reader, Request, SYSTEM};
+use super::openai::{ChatCompletions, usage};
+use super::tools::SUBMIT;
+use crate::json::{items, text};
+use crate::{Reply, ToolCall, Usage};
+
+pub(super) struct Responses;
+
+impl Dialect for Responses {
+    fn path(&self, base: &str) -> String {
+        format!("{}/responses", base.trim_end_matches("/responses"))
+    }
+
+    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
+        ChatCompletions.headers(key)
+    }
+
+    fn body(&self, request: &Request<'_>) -> Value {
+        // Tools are strict by default here, which allows no optional argument.
+        let tools = request.tools.iter().map(|tool| {
+            let (name, description) = (tool.name, tool.description);
+            json!({"type": "function", "name": name, "description": description, "parameters": tool.schema, "strict": false})
+        });
+        let mut body = json!({
+            "model": request.model,
+            "instructions": SYSTEM,
+            "input": request.messages.iter().flat_map(input).collect::<Value>(),
+            "tools": tools.collect::<Value>(),
+            "store": false,
+            "stream": true,
+        });
+        // A model that does not reason refuses this.
+        if !request.refused.contains(&"include") {
+            body["include"] = json!(["reasoning.encrypted_content"]);
+        }
+        if request.must_submit && !request.refused.contains(&"tool_choice") {
+            body["tool_choice"] = json!({"type": "function", "name": SUBMIT});
+        }
+        if let Some(limit) = request.output_tokens {
+            body["max_output_tokens"] = limit.into();
+        }
+        body
+    }
+
+    fn reader(&self) -> Box<dyn Reader> {
+        Box::<Events>::default()
+    }
+}
+
+fn input(message: &Message<'_>) -> Vec<Value> {
+    match message {
+        Message::User(text) => vec![json!({"role": "user", "content": text})],
+        Message::Tool { id, text, .. } => vec![json!({"type": "function_call_output", "call_id": id, "output": text})],
+        Message::Assistant { text, calls, carried, intact } => {
+            let mut calls = calls.iter().map(|(call, arguments)| {
+                json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments.to_string()})
+            });
+            let layout = carried.and_then(|carried| carried["output"].as_array()).filter(|_| *intact);
+            let mut output: Vec<Value> = match layout {
+                Some(layout) => layout
+                    .iter()
+                    .filter_map(|item| if item["type"] == "function_call" { calls.next() } else { Some(item.clone()) })
+                    .collect(),
+                None => (!text.is_empty()).then(|| said(text)).into_iter().chain(calls).collect(),
+            };
+            // The service refuses reasoning that nothing follows.
+            if output.last().is_none_or(|last| last["type"] == "reasoning") {
+                output.push(said("(no reply)"));
+            }
+            output
+        }
+    }
+}
+
+fn said(text: &str) -> Value {
+    json!({"role": "assistant", "content": text})
+}
+
+fn words(message: &Value) -> String {
+    items(&message["content"]).iter().flat_map(|part| [text(&part["text"]), text(&part["refusal"])]).collect()
+}
+
+/// An item as it goes back. It has no id, which the service would look for in its store.
+fn replayed(item: &Value) -> Option<Value> {
+    match text(&item["type"]) {
+        "function_call" => Some(json!({"type": "function_call"})),
+        "message" => {
+            let mut message = said(&words(item));
+            // It tells commentary from a final answer.
+            if item["phase"].is_string() {
+                message["phase"] = item["phase"].clone();
+            }
+            Some(message)
+        }
+        "reasoning" => {
+            let content = item["encrypted_content"].as_str()?;
+            Some(json!({"type": "reasoning", "summary": items(&item["summary"]), "encrypted_content": content}))
+        }
+        _ => None,
+    }
+}
+
+#[derive(Default)]
+struct Events {
+    output: Vec<Value>,
+    written: usize,
+    is_complete: bool,
+    /// Why the reply ended early.
+    incomplete: Option<String>,
+    usage: Option<Usage>,
+}
+
+impl Events {
+    fn finish(&mut self, response: &Value) {
+        // Some gateways list the items only as they finish.
+        if let output @ [_, ..] = items(&response["output"]) {
+            self.output = output.into();
+        }
+        self.is_complete = true;
+        self.incomplete = response["incomplete_details"]["reason"].as_str().map(Into::into);
+        self.usage = usage(&response["usage"], "input", "output");
+    }
+
+    fn of_type(&self, kind: &str) -> impl Iterator<Item = &Value> {
+        self.output.iter().filter(move |item| item["type"] == kind)
+    }
+}
+
+impl Reader for Events {
+    fn take(&mut self, event: &Value) {
+        match text(&event["type"]) {
+            "response.output_item.done" => self.output.push(event["item"].clone()),
+            "response.completed" | "response.incomplete" => self.finish(&event["response"]),
+            "" if event["object"] == "response" => self.finish(event),
+            _ => self.written += text(&event["delta"]).len(),
+        }
+    }
+
+    fn written(&self) -> usize {
+        self.written
+    }
+
+    fn usage(&self) -> Option<Usage> {
+        self.usage
+    }
+
+    fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+
+    fn declined(&self) -> Option<String> {
+        self.incomplete.clone().filter(|reason| reason == "content_filter")
+    }
+
+    fn reply(&self) -> Reply {
+        let call = |item: &Value| {
+            let [id, name, arguments] = ["call_id", "name", "arguments"].map(|key| text(&item[key]).into());
+            ToolCall { id, name, arguments }
+        };
+        Reply {
+            text: self.of_type("message").map(words).collect::<Vec<_>>().join("\n\n"),
+            calls: self.of_type("function_call").map(call).collect(),
+            carried: Some(json!({"output": self.output.iter().filter_map(replayed).collect::<Value>()})),
+            cut_short: self.incomplete.is_some(),
+            usage: self.usage,
+        }
+    }
+}
