@@ -48,7 +48,7 @@ impl WorkerState {
     #[activity(name = "proofrun-drive")]
     pub(crate) async fn drive(self: Arc<Self>, ctx: ActivityContext, order: Order) -> Result<Ending, ActivityError> {
         let since = ctx.info().started_time.unwrap_or_else(SystemTime::now);
-        let pulse = (order.silence / 5).min(SLOWEST_PULSE);
+        let pulse = (order.silence / 3).min(SLOWEST_PULSE);
         let assignment = Arc::new(Assignment::new(Arc::clone(&self), &order));
         let mut work = tokio::task::spawn_blocking({
             let assignment = Arc::clone(&assignment);
