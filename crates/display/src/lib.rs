@@ -6,8 +6,8 @@ mod steps;
 mod text;
 
 pub use amounts::{cost, count, duration, limits, local_time, plural, spending};
-pub use runs::{declared, facts, gaps, next_commands, outcome, standing, why_idle, without_test};
-pub use steps::{EDITS, RETHINK, label, result, who};
+pub use runs::{declared, facts, gaps, next_commands, outcome, reason, standing, why_idle, without_test};
+pub use steps::{EDITS, RETHINK, label, purpose, result, who};
 pub use text::{clip_lines, escapes_shown, indent, legible, outline, quoted};
 
 /// What kind of news something is.

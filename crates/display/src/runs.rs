@@ -20,6 +20,27 @@ pub fn standing(run: &Summary) -> String {
     run.reason.map_or(run.outcome.to_string(), |reason| format!("{}: {reason}", run.outcome))
 }
 
+/// What a reason's code means.
+pub fn reason(reason: Reason) -> &'static str {
+    match reason {
+        Reason::ProvisionFailed => "the dependencies could not be installed",
+        Reason::AttemptsExhausted => "a step used all its attempts",
+        Reason::SameFailure => "the same failure came back after a fresh start",
+        Reason::CriterionUntestable => "a criterion got no usable test",
+        Reason::NoProgress => "several rounds made no progress",
+        Reason::CostExhausted => "the run used up its budget",
+        Reason::Blocked => "the agent cannot go on without you",
+        Reason::BaselineUnusable => "most tests cannot start on the base",
+        Reason::AuthFailed => "a key, login or permission was refused",
+        Reason::PublishRefused => "the forge or tracker refused the delivery",
+        Reason::Cancelled => "you cancelled it",
+        Reason::LimitReached => "the model's usage limit was reached",
+        Reason::Unreachable => "a service could not be reached",
+        Reason::AwaitingApproval => "the plan waits for your approval",
+        Reason::Interrupted => "it was interrupted",
+    }
+}
+
 /// Why there was nothing to do.
 pub fn why_idle(state: &State) -> &'static str {
     if state.spec.follow_up.is_some() {

@@ -14,6 +14,33 @@ pub fn who(who: &Who) -> String {
     who.model.as_ref().map_or_else(|| who.name.clone(), |model| format!("{} ({model})", who.name))
 }
 
+/// What the step with this [`Step::name`] is for.
+pub fn purpose(step: &str) -> Option<&'static str> {
+    Some(match step {
+        "provision" => "The project's dependencies are installed in a fresh worktree.",
+        "baseline" => {
+            "The gate runs every check before any edit, so that what is red already is not blamed on the change."
+        }
+        "plan" => "An agent reads the ticket and the code, and splits the work into units.",
+        "plan-review" => "Another agent checks the plan against the ticket.",
+        "tests" => "An agent writes tests for the criteria, before any code.",
+        "probe" => "The gate runs the new tests on the unchanged code, where they must fail.",
+        "implement" => {
+            "An agent makes the change. What it says of its own work counts for nothing until the gate agrees."
+        }
+        "format" => "The project's formatter is run on the changed files.",
+        "verify" => "The gate builds and tests the change, and checks that no test was weakened.",
+        "widen" => "The gate runs every check of every component on the whole change.",
+        "review" => "An agent that wrote none of the change reads the ticket and the diff.",
+        "sign" => "The gate signs a receipt for the exact tree that passed.",
+        "commit" => "The signed tree is committed, with its receipt.",
+        "deliver" => "The commit is put on a branch in your repository.",
+        "publish" => "Where there is a forge, the branch is pushed and its pull request is opened or updated.",
+        "announce" => "The ticket, or those who commented, are told the result.",
+        _ => return None,
+    })
+}
+
 /// Which unit and attempt a step is at.
 pub fn label(state: &State, step: &Step) -> String {
     let units = state.planning.plan.as_ref().map_or(1, |plan| plan.units.len());

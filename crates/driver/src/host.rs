@@ -4,6 +4,7 @@ use std::path::Path;
 
 use proofrun_config::{Dirs, UserConfig};
 use proofrun_engine::{Event, RunSpec, State, unticked};
+use proofrun_forge::without_comments;
 use proofrun_gate::{Project, without_leaks};
 use proofrun_git::{Checkout, Repo};
 use proofrun_journal::{Entry, Journal, JournalError, Listing, Repaired};
@@ -66,7 +67,7 @@ impl Host {
 
     /// The newest runs of the repository around `dir`, or of all.
     pub fn list(&self, dir: Option<&Path>, limit: u32) -> Result<Vec<Summary>> {
-        let Some(checkout) = dir.map(Checkout::discover).transpose()? else { return self.page(None, None, limit) };
+        let Some(checkout) = dir.map(Checkout::discover).transpose()? else { return self.page(&[], None, limit) };
         self.follow_moves(&checkout)?;
         self.with_journal(|journal| {
             let mut runs = Vec::new();
@@ -77,23 +78,31 @@ impl Host {
         })
     }
 
-    /// The newest runs of every repository that are older than the run `before`, with one outcome or any.
-    pub fn page(&self, outcome: Option<Standing>, before: Option<&str>, limit: u32) -> Result<Vec<Summary>> {
+    /// The newest runs of every repository that are older than the run `before`, with one of `outcomes`, or any if there are none.
+    pub fn page(&self, outcomes: &[Standing], before: Option<&str>, limit: u32) -> Result<Vec<Summary>> {
         // A crashed run is stored as running, so a page of either may take more than one read.
-        let stored = outcome.map(|outcome| if outcome == Standing::Crashed { Standing::Running } else { outcome });
-        let stored = stored.map(|stored| stored.to_string());
+        let stored = |&outcome| if outcome == Standing::Crashed { Standing::Running } else { outcome }.to_string();
+        let stored: Vec<_> = outcomes.iter().map(stored).collect();
         self.with_journal(|journal| {
             let (mut runs, mut before) = (Vec::new(), before.map(String::from));
             while runs.len() < limit as usize {
-                let listings = journal.page(stored.as_deref(), before.as_deref(), limit)?;
+                let listings = journal.page(&stored, before.as_deref(), limit)?;
                 let Some(last) = listings.last() else { break };
                 before = Some(last.id.clone());
                 let found = self.summaries(&journal, &listings)?.into_iter();
-                runs.extend(found.filter(|run| outcome.is_none_or(|wanted| wanted == run.outcome)));
+                runs.extend(found.filter(|run| outcomes.is_empty() || outcomes.contains(&run.outcome)));
             }
             runs.truncate(limit as usize);
             Ok(runs)
         })
+    }
+
+    /// How many runs of every repository have this outcome.
+    pub fn count(&self, outcome: Standing) -> Result<usize> {
+        match outcome {
+            Standing::Running | Standing::Crashed => Ok(self.page(&[outcome], None, u32::MAX)?.len()),
+            _ => self.with_journal(|journal| Ok(journal.count(&outcome.to_string())? as usize)),
+        }
     }
 
     pub fn state(&self, run: &Summary) -> Result<State> {
@@ -161,8 +170,10 @@ impl Host {
             (Standing::Stopped, _) if !has_work(&state) => state.spec.base == wanted.base,
             _ => self.folder(&summary.id).git_dir().is_dir(),
         };
-        let asked = |spec: &RunSpec| spec.ticket.as_ref().map(|ticket| unticked(&ticket.text));
-        Ok((still_stands && asked(&state.spec) == asked(wanted)).then_some(Ended { summary, state }))
+        // A comment may unblock a run that stopped. After a delivery it is more often thanks than a new request.
+        let wish = |text| if summary.outcome == Standing::Delivered { without_comments(text) } else { text };
+        let [earlier, now] = [&state.spec, wanted].map(|spec| spec.ticket.as_ref().map(|it| unticked(wish(&it.text))));
+        Ok((still_stands && earlier == now).then_some(Ended { summary, state }))
     }
 
     pub(crate) fn private_repo(&self, run: &str) -> Result<Repo> {

@@ -40,7 +40,7 @@ pub use error::DriveError;
 pub use feedback::{describe_objection, describe_setback};
 pub use host::{Host, Message};
 pub use logbook::Observer;
-pub use publish::{Origin, home};
+pub use publish::{Origin, destination};
 pub use resume::Resumption;
 pub use run::{Ended, Session};
 pub use shared_limits::SharedLimits;

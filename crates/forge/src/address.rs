@@ -16,6 +16,9 @@ pub struct Project {
     pub site: String,
     /// `owner/name`, with any groups between.
     pub path: String,
+    /// The path of the user's fork, where that holds the branches which are proposed to this repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fork: Option<String>,
 }
 
 impl Project {
@@ -58,11 +61,15 @@ impl PullName {
 
     /// Its number, if it names a pull request of this project.
     pub fn number_in(&self, project: &Project) -> Option<u64> {
-        number(self.0.strip_prefix('!').unwrap_or(&self.0)).or_else(|| {
-            let path = path_under(&Url::parse(&project.site).ok()?, &web(&self.0)?)?;
-            let (path, number) = numbered(&path, &["pull", "pulls", "merge_requests"])?;
-            path.eq_ignore_ascii_case(&project.path).then_some(number)
-        })
+        number(self.0.strip_prefix('!').unwrap_or(&self.0))
+            .or_else(|| self.on_site_of(project).filter(|(named, _)| named.is(project)).map(|(_, number)| number))
+    }
+
+    /// Its project and number, if it is a URL on the same forge as `other`.
+    pub fn on_site_of(&self, other: &Project) -> Option<(Project, u64)> {
+        let path = path_under(&Url::parse(&other.site).ok()?, &web(&self.0)?)?;
+        let (path, number) = numbered(&path, &["pull", "pulls", "merge_requests"])?;
+        Some((Project { path, fork: None, ..other.clone() }, number))
     }
 }
 
@@ -191,7 +198,7 @@ mod tests {
     use super::*;
 
     fn project(site: &str, path: &str) -> Project {
-        Project { kind: ForgeKind::Gitlab, site: site.into(), path: path.into() }
+        Project { kind: ForgeKind::Gitlab, site: site.into(), path: path.into(), fork: None }
     }
 
     #[test]

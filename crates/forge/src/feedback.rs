@@ -2,10 +2,11 @@
 //!
 //! An answer names the comments that it covers, so the pull request itself is the record and any machine can follow up.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::comments::Writers;
 use crate::error::{Result, exactly_once, permitted};
 use crate::{Forge, PullRequest, Remark, Secrets, inert};
 
@@ -29,11 +30,11 @@ pub struct Feedback {
 
 pub fn feedback(forge: &dyn Forge, pull: &PullRequest) -> Result<Feedback> {
     let remarks = forge.remarks(pull)?;
-    let mut writers = Writers { forge, known: BTreeMap::new() };
+    let mut writers = Writers::new(forge);
     let answered = answered(&remarks, &mut writers)?;
     let mut feedback = Feedback::default();
     for remark in remarks.iter().filter(|remark| remark.open && !remark.body.trim().is_empty()) {
-        if !writers.wrote(remark)? {
+        if !(remark.own || writers.include_author_of(remark)?) {
             feedback.ignored.insert(remark.author.clone());
             continue;
         }
@@ -69,7 +70,7 @@ pub fn answer(
 ) -> Result<()> {
     exactly_once(|| {
         let remarks = forge.remarks(pull)?;
-        let answered = answered(&remarks, &mut Writers { forge, known: BTreeMap::new() })?;
+        let answered = answered(&remarks, &mut Writers::new(forge))?;
         for (thread, words) in answers {
             let Some(first) = thread.remarks.first() else { continue };
             if thread.waiting.iter().all(|id| answered.contains(id.as_str())) {
@@ -88,29 +89,13 @@ pub fn answer(
     })
 }
 
-/// Asks the forge about each account once.
-struct Writers<'a> {
-    forge: &'a dyn Forge,
-    known: BTreeMap<String, bool>,
-}
-
-impl Writers<'_> {
-    fn wrote(&mut self, remark: &Remark) -> Result<bool> {
-        let Some(account) = remark.account.as_ref().filter(|_| !remark.own) else { return Ok(remark.own) };
-        if !self.known.contains_key(account) {
-            self.known.insert(account.clone(), self.forge.can_write(account)?);
-        }
-        Ok(self.known[account])
-    }
-}
-
 /// The ids that answers name. A passer-by cannot silence a reviewer by posting the mark.
 fn answered<'a>(remarks: &'a [Remark], writers: &mut Writers) -> Result<BTreeSet<&'a str>> {
     let mut ids = BTreeSet::new();
     for remark in remarks {
         // A bot's answer counts: a workflow may have followed up before a person did, and only admins install bots.
         if let Some((_, named)) = split_answer(&remark.body)
-            && (remark.author.ends_with("[bot]") || writers.wrote(remark)?)
+            && (remark.author.ends_with("[bot]") || remark.own || writers.include_author_of(remark)?)
         {
             ids.extend(named.split(' '));
         }

@@ -13,9 +13,12 @@ pub trait Forge: Tracker {
     /// Fails unless the token may open pull requests, and gives the default branch. Writes nothing.
     fn check_access(&self) -> Result<String>;
 
+    /// The path of the repository that this one is a fork of.
+    fn parent(&self) -> Result<Option<String>>;
+
     fn pull(&self, number: u64) -> Result<PullRequest>;
 
-    /// The pull request from this repository's `branch`: an open one, or else the latest.
+    /// The pull request from our `branch`, which is in [`crate::Project::fork`] if there is one: an open one, or else the latest.
     fn pull_from(&self, branch: &str, base: &str) -> Result<Option<PullRequest>>;
 
     fn create_pull(&self, proposal: &Proposal) -> Result<PullRequest>;
@@ -36,9 +39,6 @@ pub trait Forge: Tracker {
 
     /// Everything said on the pull request, with each thread's remarks in order.
     fn remarks(&self, pull: &PullRequest) -> Result<Vec<Remark>>;
-
-    /// Whether a [`Remark::account`] has write access to the repository.
-    fn can_write(&self, account: &str) -> Result<bool>;
 
     /// Replies in a [`Remark::thread`], or with none, on the pull request itself.
     fn reply(&self, pull: &PullRequest, thread: Option<&str>, body: &str) -> Result<()>;
@@ -67,8 +67,8 @@ pub struct PullRequest {
     pub base: String,
     /// The branch's tip as the forge last saw it, which lags behind a push.
     pub head: String,
-    /// Whether the branch is in another repository.
-    pub from_fork: bool,
+    /// Whether the branch is in another repository than the one that proofrun pushes to.
+    pub foreign: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -115,6 +115,9 @@ pub struct Remark {
     pub own: bool,
     /// Whether it is part of a review, and neither resolved, dismissed nor followed by its author's approval.
     pub open: bool,
+    /// Whether the service marks the author as one of the team. It counts where [`Tracker::can_write`] cannot tell.
+    #[serde(skip)]
+    pub by_member: bool,
 }
 
 /// The title without any of the forge's draft `prefixes`, which are given in lower case.
@@ -129,7 +132,7 @@ pub(crate) fn undrafted<'a>(mut title: &'a str, prefixes: &[&str]) -> &'a str {
 
 /// The open pull request from `branch`, or else the latest. A stranger's fork may have a branch of the same name.
 pub(crate) fn current(pulls: impl Iterator<Item = PullRequest>, branch: &str) -> Option<PullRequest> {
-    let ours = pulls.filter(|pull| pull.branch == branch && !pull.from_fork);
+    let ours = pulls.filter(|pull| pull.branch == branch && !pull.foreign);
     ours.max_by_key(|pull| (pull.state == PullState::Open, pull.number))
 }
 

@@ -11,11 +11,11 @@ use url::Url;
 use crate::api::{Api, Token, under, with_query};
 use crate::error::{ForgeError, Result, optional, permitted};
 use crate::forge::{add_review, current, undrafted};
-use crate::github_replies::{Issue, Listed, Pull, Status};
+use crate::github_replies::{Issue, Listed, Pull, Status, User};
 use crate::tracker::having;
 use crate::{
-    Check, CheckState, Forge, GATE_STATUS, Labelled, Notice, OwnComment, Patience, Proposal, PullRequest, Remark,
-    Ticket, Tracker,
+    Check, CheckState, Forge, GATE_STATUS, Labelled, Notice, OwnComment, Patience, Project, Proposal, PullRequest,
+    Remark, Ticket, Tracker,
 };
 
 const DRAFT_PREFIXES: &[&str] = &["wip:", "[wip]"];
@@ -23,12 +23,20 @@ const DRAFT_PREFIXES: &[&str] = &["wip:", "[wip]"];
 pub(crate) struct Gitea {
     api: Api,
     path: String,
+    fork: Option<String>,
 }
 
 impl Gitea {
-    pub(crate) fn new(site: &Url, path: &str, token: Token, patience: Patience) -> Result<Self> {
+    pub(crate) fn new(site: &Url, project: &Project, token: Token, patience: Patience) -> Result<Self> {
         let authorization = format!("token {}", token.value);
-        Ok(Self { api: Api::new(under(site, ["api", "v1"]), token, &authorization, patience)?, path: path.into() })
+        let api = Api::new(under(site, ["api", "v1"]), token, &authorization, patience)?;
+        Ok(Self { api, path: project.path.clone(), fork: project.fork.clone() })
+    }
+
+    fn pull_request(&self, pull: Pull) -> PullRequest {
+        let pull = pull.seen_from(self.fork.as_deref());
+        let title = undrafted(&pull.title, DRAFT_PREFIXES).to_owned();
+        PullRequest { draft: pull.draft || title != pull.title, title, ..pull }
     }
 
     fn url(&self, route: &[&str]) -> Url {
@@ -44,8 +52,7 @@ impl Gitea {
     }
 
     fn comments(&self, number: &str) -> Result<Vec<Comment>> {
-        // This list is not paged.
-        self.api.get(self.url(&["issues", number, "comments"]))
+        self.api.list(self.url(&["issues", number, "comments"]), "")
     }
 
     fn comment(&self, number: &str, body: &str) -> Result<IgnoredAny> {
@@ -79,16 +86,32 @@ fn title(proposal: &Proposal) -> String {
     format!("{}{}", if proposal.draft { "WIP: " } else { "" }, undrafted(&proposal.title, DRAFT_PREFIXES))
 }
 
-fn pull_request(pull: Pull) -> PullRequest {
-    let pull = PullRequest::from(pull);
-    let title = undrafted(&pull.title, DRAFT_PREFIXES).to_owned();
-    PullRequest { draft: pull.draft || title != pull.title, title, ..pull }
-}
-
 impl Tracker for Gitea {
     fn ticket(&self, key: &str) -> Result<Ticket> {
         let issue = self.api.get::<Issue>(self.url(&["issues", key]));
         issue.map_err(|error| error.about(format!("issue #{key}")))?.ticket(key)
+    }
+
+    fn discussion(&self, key: &str) -> Result<Vec<Remark>> {
+        Ok(self.comments(key)?.iter().map(|comment| comment.remark("", false)).collect())
+    }
+
+    fn can_write(&self, account: &str) -> Result<Option<bool>> {
+        match optional(self.api.get::<Value>(self.url(&["collaborators", account, "permission"]))) {
+            Ok(access) => {
+                Ok(access
+                    .is_some_and(|access| matches!(access["permission"].as_str(), Some("write" | "admin" | "owner"))))
+            }
+            // Only an admin may ask that. Assignees are the writers, and also readers who come through a team.
+            Err(ForgeError::MissingScope { .. }) => {
+                let assignees: Vec<User> = self.api.get(self.url(&["assignees"]))?;
+                let owner = self.path.split('/').next().is_some_and(|owner| owner.eq_ignore_ascii_case(account));
+                Ok(assignees.iter().any(|user| user.login == account)
+                    && (owner || optional(self.api.get_reply(self.url(&["collaborators", account])))?.is_some()))
+            }
+            Err(error) => Err(error),
+        }
+        .map(Some)
     }
 
     fn labelled(&self, label: &str) -> Result<Vec<Labelled>> {
@@ -144,7 +167,7 @@ impl Forge for Gitea {
         let repository = self.api.get::<Value>(self.url(&[]));
         let repository = repository.map_err(|error| error.about(format!("the repository {}", self.path)))?;
         let base: String = self.api.read(&repository["default_branch"])?;
-        if repository["permissions"]["push"] != true {
+        if self.fork.is_none() && repository["permissions"]["push"] != true {
             return Err(self.api.missing_scope("write access to the repository"));
         }
         if repository["empty"] == true {
@@ -156,25 +179,31 @@ impl Forge for Gitea {
         Ok(base)
     }
 
+    fn parent(&self) -> Result<Option<String>> {
+        self.api.read(&self.api.get::<Value>(self.url(&[]))?["parent"]["full_name"])
+    }
+
     fn pull(&self, number: u64) -> Result<PullRequest> {
         let pull = self.api.get(self.url(&["pulls", &number.to_string()]));
-        Ok(pull_request(pull.map_err(|error| error.about(format!("pull request #{number}")))?))
+        Ok(self.pull_request(pull.map_err(|error| error.about(format!("pull request #{number}")))?))
     }
 
     fn pull_from(&self, branch: &str, base: &str) -> Result<Option<PullRequest>> {
         // The lookup by branch gives one pull request, which need not be the open one.
         let open = self.api.list(with_query(self.paged(&["pulls"]), &[("state", "open")]), "")?;
-        if let Some(pull) = current(open.into_iter().map(pull_request), branch) {
+        if let Some(pull) = current(open.into_iter().map(|pull| self.pull_request(pull)), branch) {
             return Ok(Some(pull));
         }
-        let route: Vec<_> = ["pulls", base].into_iter().chain(branch.split('/')).collect();
-        Ok(optional(self.api.get(self.url(&route)))?.map(pull_request))
+        let head = self.fork.as_ref().map_or(branch.into(), |fork| format!("{fork}:{branch}"));
+        let route: Vec<_> = ["pulls", base].into_iter().chain(head.split('/')).collect();
+        Ok(optional(self.api.get(self.url(&route)))?.map(|pull| self.pull_request(pull)))
     }
 
     fn create_pull(&self, proposal: &Proposal) -> Result<PullRequest> {
-        let pull =
-            json!({"title": title(proposal), "body": proposal.body, "head": proposal.branch, "base": proposal.base});
-        self.api.create(self.url(&["pulls"]), &pull).map(pull_request)
+        let owner = self.fork.as_ref().and_then(|fork| fork.split('/').next());
+        let head = owner.map_or(proposal.branch.clone(), |owner| format!("{owner}:{}", proposal.branch));
+        let pull = json!({"title": title(proposal), "body": proposal.body, "head": head, "base": proposal.base});
+        self.api.create(self.url(&["pulls"]), &pull).map(|pull| self.pull_request(pull))
     }
 
     fn update_pull(&self, pull: &PullRequest, proposal: &Proposal) -> Result<()> {
@@ -246,23 +275,6 @@ impl Forge for Gitea {
         Ok(inline.chain(reviews).chain(comments.iter().map(|comment| comment.remark(&me, false))).collect())
     }
 
-    fn can_write(&self, account: &str) -> Result<bool> {
-        match optional(self.api.get::<Value>(self.url(&["collaborators", account, "permission"]))) {
-            Ok(access) => {
-                Ok(access
-                    .is_some_and(|access| matches!(access["permission"].as_str(), Some("write" | "admin" | "owner"))))
-            }
-            // Only an admin may ask that. Assignees are the writers, and also readers who come through a team.
-            Err(ForgeError::MissingScope { .. }) => {
-                let assignees: Vec<User> = self.api.get(self.url(&["assignees"]))?;
-                let owner = self.path.split('/').next().is_some_and(|owner| owner.eq_ignore_ascii_case(account));
-                Ok(assignees.iter().any(|user| user.login == account)
-                    && (owner || optional(self.api.get_reply(self.url(&["collaborators", account])))?.is_some()))
-            }
-            Err(error) => Err(error),
-        }
-    }
-
     fn reply(&self, pull: &PullRequest, thread: Option<&str>, body: &str) -> Result<()> {
         let number = pull.number.to_string();
         let Some((new, old, path)) = thread.and_then(|thread| serde_json::from_str::<(u64, u64, String)>(thread).ok())
@@ -274,11 +286,6 @@ impl Forge for Gitea {
         let review = json!({"event": "COMMENT", "comments": [comment]});
         self.api.create::<IgnoredAny>(self.url(&["pulls", &number, "reviews"]), &review).map(drop)
     }
-}
-
-#[derive(Deserialize)]
-struct User {
-    login: String,
 }
 
 #[derive(Deserialize)]

@@ -14,10 +14,11 @@ use crate::error::{ForgeError, Result, optional, permitted};
 use crate::github_replies::{CheckRun, Issue, Listed, Named, Pull, ReviewThread, Said, Status};
 use crate::tracker::having;
 use crate::{
-    Check, Forge, GATE_STATUS, Labelled, Notice, OwnComment, Patience, Proposal, PullRequest, Remark, Ticket, Tracker,
+    Check, Forge, GATE_STATUS, Labelled, Notice, OwnComment, Patience, Project, Proposal, PullRequest, Remark, Ticket,
+    Tracker,
 };
 
-const SAID: &str = "id body viewerDidAuthor author { __typename login }";
+const SAID: &str = "id body viewerDidAuthor authorAssociation author { __typename login }";
 const PAGE: &str = "pageInfo { hasNextPage endCursor }";
 
 pub(crate) struct GitHub {
@@ -25,17 +26,23 @@ pub(crate) struct GitHub {
     graphql: Url,
     owner: String,
     name: String,
+    fork: Option<String>,
 }
 
 impl GitHub {
-    pub(crate) fn new(site: &Url, path: &str, token: Token, patience: Patience) -> Result<Self> {
+    pub(crate) fn new(site: &Url, project: &Project, token: Token, patience: Patience) -> Result<Self> {
         let (rest, graphql) = endpoints(site);
         let authorization = format!("Bearer {}", token.value);
         let api = Api::new(rest, token, &authorization, patience)?
             .with_header("accept", "application/vnd.github+json")
             .with_header("x-github-api-version", "2022-11-28");
-        let (owner, name) = path.split_once('/').unwrap_or((path, ""));
-        Ok(Self { api, graphql, owner: owner.into(), name: name.into() })
+        let (owner, name) = project.path.split_once('/').unwrap_or((&project.path, ""));
+        Ok(Self { api, graphql, owner: owner.into(), name: name.into(), fork: project.fork.clone() })
+    }
+
+    /// One of our branches, as `owner:branch`.
+    fn head(&self, branch: &str) -> String {
+        format!("{}:{branch}", self.fork.as_ref().and_then(|fork| fork.split('/').next()).unwrap_or(&self.owner))
     }
 
     fn url(&self, route: &[&str]) -> Url {
@@ -118,6 +125,19 @@ impl Tracker for GitHub {
         issue.ticket(key)
     }
 
+    fn discussion(&self, key: &str) -> Result<Vec<Remark>> {
+        let said: Vec<Said> = self.nodes("issue", key.parse().unwrap_or_default(), "comments", SAID)?;
+        Ok(said.into_iter().map(|said| said.remark(false)).collect())
+    }
+
+    fn can_write(&self, account: &str) -> Result<Option<bool>> {
+        match optional(self.api.get::<Value>(self.url(&["collaborators", account, "permission"]))) {
+            // Only those who may push may ask.
+            Err(ForgeError::MissingScope { .. }) => Ok(None),
+            access => Ok(Some(access?.is_some_and(|it| it["permission"] == "admin" || it["permission"] == "write"))),
+        }
+    }
+
     fn labelled(&self, label: &str) -> Result<Vec<Labelled>> {
         let url = with_query(self.paged(&["issues"]), &[("state", "open"), ("labels", label)]);
         Ok(having(label, self.api.list(url, "")?.into_iter().filter_map(Listed::issue)))
@@ -128,12 +148,8 @@ impl Tracker for GitHub {
     }
 
     fn own_comments(&self, key: &str) -> Result<Vec<OwnComment>> {
-        let said: Vec<Said> = self.nodes("issue", key.parse().unwrap_or_default(), "comments", SAID)?;
-        Ok(said
-            .into_iter()
-            .filter(|said| said.viewer_did_author)
-            .map(|said| OwnComment { id: said.id, body: said.body })
-            .collect())
+        let own = self.discussion(key)?.into_iter().filter(|comment| comment.own);
+        Ok(own.map(|comment| OwnComment { id: comment.id, body: comment.body }).collect())
     }
 
     fn write_comment(&self, key: &str, replacing: Option<&str>, notice: &Notice) -> Result<()> {
@@ -178,27 +194,38 @@ impl Forge for GitHub {
         };
         let pull = json!({"title": "Access check", "head": base, "base": base});
         permitted(self.api.set::<IgnoredAny>(Method::POST, self.url(&["pulls"]), &pull)).map_err(denied)?;
-        let status = json!({"state": "pending", "context": GATE_STATUS});
-        permitted(self.post_status(&"0".repeat(40), &status)).map_err(denied)?;
+        if self.fork.is_none() {
+            let status = json!({"state": "pending", "context": GATE_STATUS});
+            permitted(self.post_status(&"0".repeat(40), &status)).map_err(denied)?;
+        }
         Ok(base)
+    }
+
+    fn parent(&self) -> Result<Option<String>> {
+        self.api.read(&self.api.get::<Value>(self.url(&[]))?["parent"]["full_name"])
     }
 
     fn pull(&self, number: u64) -> Result<PullRequest> {
         let pull = self.api.get::<Pull>(self.url(&["pulls", &number.to_string()]));
-        Ok(pull.map_err(|error| error.about(format!("pull request #{number}")))?.into())
+        Ok(pull.map_err(|error| error.about(format!("pull request #{number}")))?.seen_from(self.fork.as_deref()))
     }
 
     fn pull_from(&self, branch: &str, _base: &str) -> Result<Option<PullRequest>> {
-        let url =
-            with_query(self.paged(&["pulls"]), &[("head", &format!("{}:{branch}", self.owner)), ("state", "all")]);
-        let pulls = self.api.list::<Pull>(url, "")?.into_iter().map(PullRequest::from);
+        let url = with_query(self.paged(&["pulls"]), &[("head", &self.head(branch)), ("state", "all")]);
+        let pulls = self.api.list::<Pull>(url, "")?.into_iter().map(|pull| pull.seen_from(self.fork.as_deref()));
         Ok(crate::forge::current(pulls, branch))
     }
 
     fn create_pull(&self, proposal: &Proposal) -> Result<PullRequest> {
         let Proposal { branch, base, title, body, draft } = proposal;
-        let pull = json!({"title": title, "body": body, "head": branch, "base": base, "draft": draft});
-        Ok(self.api.create::<Pull>(self.url(&["pulls"]), &pull)?.into())
+        let mut pull = json!({"title": title, "body": body, "head": branch, "base": base, "draft": draft});
+        if let Some(fork) = &self.fork {
+            // `head_repo` is needed where one organisation owns both repositories.
+            (pull["head"], pull["head_repo"]) = (self.head(branch).into(), fork.as_str().into());
+            // By default maintainers may push, which GitHub refuses for a fork that the token's user does not own.
+            pull["maintainer_can_modify"] = false.into();
+        }
+        Ok(self.api.create::<Pull>(self.url(&["pulls"]), &pull)?.seen_from(self.fork.as_deref()))
     }
 
     fn update_pull(&self, pull: &PullRequest, proposal: &Proposal) -> Result<()> {
@@ -255,11 +282,6 @@ impl Forge for GitHub {
         let comments: Vec<Said> = self.nodes("pullRequest", pull.number, "comments", SAID)?;
         remarks.extend(reviews.into_iter().chain(comments.into_iter().map(|said| said.remark(false))));
         Ok(remarks)
-    }
-
-    fn can_write(&self, account: &str) -> Result<bool> {
-        let access = optional(self.api.get::<Value>(self.url(&["collaborators", account, "permission"])))?;
-        Ok(access.is_some_and(|access| access["permission"] == "admin" || access["permission"] == "write"))
     }
 
     fn reply(&self, pull: &PullRequest, thread: Option<&str>, body: &str) -> Result<()> {

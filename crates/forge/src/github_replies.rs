@@ -14,7 +14,13 @@ pub(crate) struct Issue {
     title: String,
     body: Option<String>,
     html_url: String,
+    user: Option<User>,
     pull_request: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct User {
+    pub(crate) login: String,
 }
 
 impl Issue {
@@ -24,7 +30,8 @@ impl Issue {
                 "#{key} is a pull request, not an issue; try `proofrun follow-up {key}`"
             )));
         }
-        Ok(Ticket { title: self.title, body: self.body.unwrap_or_default(), url: self.html_url })
+        let author = self.user.map(|user| user.login);
+        Ok(Ticket { title: self.title, body: self.body.unwrap_or_default(), url: self.html_url, author })
     }
 }
 
@@ -49,32 +56,39 @@ struct End {
     #[serde(rename = "ref")]
     branch: String,
     sha: String,
-    repo: Option<Identified>,
+    repo: Option<Repository>,
 }
 
-#[derive(Deserialize, PartialEq)]
-struct Identified {
+#[derive(Deserialize)]
+struct Repository {
     id: u64,
+    #[serde(default)]
+    full_name: String,
 }
 
-impl From<Pull> for PullRequest {
-    fn from(pull: Pull) -> Self {
-        let state = match (pull.state.as_str(), pull.merged_at) {
+impl Pull {
+    /// `fork` is [`crate::Project::fork`].
+    pub(crate) fn seen_from(self, fork: Option<&str>) -> PullRequest {
+        let is_ours = self.head.repo.is_some_and(|head| match fork {
+            Some(fork) => head.full_name.eq_ignore_ascii_case(fork),
+            None => self.base.repo.is_some_and(|base| base.id == head.id),
+        });
+        let state = match (self.state.as_str(), self.merged_at) {
             ("open", _) => PullState::Open,
             (_, Some(_)) => PullState::Merged,
             (_, None) => PullState::Closed,
         };
-        Self {
-            number: pull.number,
-            url: pull.html_url,
-            title: pull.title,
-            body: pull.body.unwrap_or_default(),
+        PullRequest {
+            number: self.number,
+            url: self.html_url,
+            title: self.title,
+            body: self.body.unwrap_or_default(),
             state,
-            draft: pull.draft,
-            from_fork: pull.head.repo != pull.base.repo,
-            branch: pull.head.branch,
-            base: pull.base.branch,
-            head: pull.head.sha,
+            draft: self.draft,
+            foreign: !is_ours,
+            branch: self.head.branch,
+            base: self.base.branch,
+            head: self.head.sha,
         }
     }
 }
@@ -140,10 +154,11 @@ impl From<Status> for Check {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Said {
-    pub(crate) id: String,
-    pub(crate) body: String,
-    pub(crate) viewer_did_author: bool,
+    id: String,
+    body: String,
+    viewer_did_author: bool,
     author: Option<Actor>,
+    author_association: String,
     pub(crate) state: Option<String>,
 }
 
@@ -162,7 +177,9 @@ impl Said {
             Some(Actor { login, .. }) => (login.clone(), Some(login)),
             None => ("a deleted user".into(), None),
         };
-        Remark { id: self.id, author, account, body: self.body, own: self.viewer_did_author, open, ..Remark::default() }
+        let by_member = matches!(self.author_association.as_str(), "OWNER" | "MEMBER" | "COLLABORATOR");
+        let (id, body, own) = (self.id, self.body, self.viewer_did_author);
+        Remark { id, author, account, body, own, open, by_member, ..Remark::default() }
     }
 }
 

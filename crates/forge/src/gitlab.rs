@@ -11,8 +11,8 @@ use crate::error::{ForgeError, Result, optional, permitted};
 use crate::forge::{current, undrafted};
 use crate::tracker::{Candidate, having};
 use crate::{
-    Check, CheckState, Forge, GATE_STATUS, Labelled, Notice, OwnComment, Patience, Proposal, PullRequest, PullState,
-    Remark, Ticket, Tracker,
+    Check, CheckState, Forge, GATE_STATUS, Labelled, Notice, OwnComment, Patience, Project, Proposal, PullRequest,
+    PullState, Remark, Ticket, Tracker,
 };
 
 const DRAFT_PREFIXES: &[&str] = &["draft:", "[draft]", "(draft)"];
@@ -22,16 +22,35 @@ const DEVELOPER: u64 = 30;
 pub(crate) struct GitLab {
     api: Api,
     path: String,
+    fork: Option<String>,
 }
 
 impl GitLab {
-    pub(crate) fn new(site: &Url, path: &str, token: Token, patience: Patience) -> Result<Self> {
+    pub(crate) fn new(site: &Url, project: &Project, token: Token, patience: Patience) -> Result<Self> {
         let authorization = format!("Bearer {}", token.value);
-        Ok(Self { api: Api::new(under(site, ["api", "v4"]), token, &authorization, patience)?, path: path.into() })
+        let api = Api::new(under(site, ["api", "v4"]), token, &authorization, patience)?;
+        Ok(Self { api, path: project.path.clone(), fork: project.fork.clone() })
     }
 
     fn url(&self, route: &[&str]) -> Url {
-        self.api.url(["projects", &self.path].into_iter().chain(route.iter().copied()))
+        self.url_in(&self.path, route)
+    }
+
+    fn url_in(&self, project: &str, route: &[&str]) -> Url {
+        self.api.url(["projects", project].into_iter().chain(route.iter().copied()))
+    }
+
+    /// The project that has our branches. Merge requests are created there, and their pipelines run there.
+    fn source(&self) -> &str {
+        self.fork.as_deref().unwrap_or(&self.path)
+    }
+
+    fn id_of(&self, project: &str) -> Result<u64> {
+        self.api.read(&self.api.get::<Value>(self.url_in(project, &[]))?["id"])
+    }
+
+    fn fork_id(&self) -> Result<Option<u64>> {
+        self.fork.as_ref().map(|fork| self.id_of(fork)).transpose()
     }
 
     fn paged(&self, route: &[&str]) -> Url {
@@ -62,10 +81,23 @@ impl Tracker for GitLab {
             title: String,
             description: Option<String>,
             web_url: String,
+            author: Option<User>,
         }
         let issue: Issue =
             self.api.get(self.url(&["issues", key])).map_err(|error| error.about(format!("issue #{key}")))?;
-        Ok(Ticket { title: issue.title, body: issue.description.unwrap_or_default(), url: issue.web_url })
+        let author = issue.author.map(|user| user.id.to_string());
+        Ok(Ticket { title: issue.title, body: issue.description.unwrap_or_default(), url: issue.web_url, author })
+    }
+
+    fn discussion(&self, key: &str) -> Result<Vec<Remark>> {
+        let url = with_query(self.paged(&["issues", key, "notes"]), &[("sort", "asc")]);
+        let notes = self.api.list::<Note>(url, "")?.into_iter();
+        Ok(notes.filter(|note| !note.system && !note.internal).map(Remark::from).collect())
+    }
+
+    fn can_write(&self, account: &str) -> Result<Option<bool>> {
+        let member = optional(self.api.get::<Value>(self.url(&["members", "all", account])))?;
+        Ok(Some(member.and_then(|member| member["access_level"].as_u64()).is_some_and(|level| level >= DEVELOPER)))
     }
 
     fn labelled(&self, label: &str) -> Result<Vec<Labelled>> {
@@ -114,25 +146,35 @@ impl Forge for GitLab {
         }
         let base: String = self.api.read(&project["default_branch"])?;
         let request = json!({"title": "Access check", "source_branch": base, "target_branch": base});
-        permitted(self.api.set::<IgnoredAny>(Method::POST, self.url(&["merge_requests"]), &request))?;
+        permitted(self.api.set::<IgnoredAny>(Method::POST, self.url_in(self.source(), &["merge_requests"]), &request))?;
         Ok(base)
+    }
+
+    fn parent(&self) -> Result<Option<String>> {
+        self.api.read(&self.api.get::<Value>(self.url(&[]))?["forked_from_project"]["path_with_namespace"])
     }
 
     fn pull(&self, number: u64) -> Result<PullRequest> {
         let request = self.api.get::<MergeRequest>(self.url(&["merge_requests", &number.to_string()]));
-        Ok(request.map_err(|error| error.about(format!("merge request !{number}")))?.into())
+        Ok(request.map_err(|error| error.about(format!("merge request !{number}")))?.seen_from(self.fork_id()?))
     }
 
     fn pull_from(&self, branch: &str, _base: &str) -> Result<Option<PullRequest>> {
         let url = with_query(self.paged(&["merge_requests"]), &[("source_branch", branch), ("state", "all")]);
-        Ok(current(self.api.list::<MergeRequest>(url, "")?.into_iter().map(PullRequest::from), branch))
+        let fork = self.fork_id()?;
+        Ok(current(self.api.list::<MergeRequest>(url, "")?.into_iter().map(|request| request.seen_from(fork)), branch))
     }
 
     fn create_pull(&self, proposal: &Proposal) -> Result<PullRequest> {
         let Proposal { branch, base, body, .. } = proposal;
-        let request =
+        let mut request =
             json!({"title": title(proposal), "description": body, "source_branch": branch, "target_branch": base});
-        Ok(self.api.create::<MergeRequest>(self.url(&["merge_requests"]), &request)?.into())
+        if self.fork.is_some() {
+            request["target_project_id"] = self.id_of(&self.path)?.into();
+        }
+        let created: MergeRequest = self.api.create(self.url_in(self.source(), &["merge_requests"]), &request)?;
+        let source = created.source_project_id;
+        Ok(created.seen_from(source))
     }
 
     fn update_pull(&self, pull: &PullRequest, proposal: &Proposal) -> Result<()> {
@@ -149,7 +191,8 @@ impl Forge for GitLab {
     /// The status joins the merge request's own pipeline, or is left out. Alone, it would get a pipeline of its own, which
     /// takes the real one's place and meets "Pipelines must succeed".
     fn set_gate_status(&self, pull: &PullRequest, commit: &str, description: &str) -> Result<()> {
-        let url = with_query(self.url(&["repository", "commits", commit, "statuses"]), &[("name", GATE_STATUS)]);
+        let statuses = self.url_in(self.source(), &["repository", "commits", commit, "statuses"]);
+        let url = with_query(statuses, &[("name", GATE_STATUS)]);
         // GitLab can refuse to move a status to the state that it is already in.
         if self
             .api
@@ -164,30 +207,40 @@ impl Forge for GitLab {
             let mut request: Value = self.api.get(self.url(&["merge_requests", &pull.number.to_string()]))?;
             Ok(request.get_mut("head_pipeline").map(Value::take).filter(|pipeline| pipeline["sha"] == commit))
         })?;
-        let Some(pipeline) = pipeline else { return Ok(()) };
+        // A maintainer can run a fork's pipeline in the parent project.
+        let fork = self.fork_id()?;
+        let is_ours = |pipeline: &Value| fork.is_none_or(|fork| pipeline["project_id"] == fork);
+        let Some(pipeline) = pipeline.filter(is_ours) else { return Ok(()) };
         let status = json!({
             "state": "success", "name": GATE_STATUS, "description": description, "target_url": pull.url,
             "pipeline_id": pipeline["id"], "ref": pipeline["ref"],
         });
-        self.api.set::<IgnoredAny>(Method::POST, self.url(&["statuses", commit]), &status).map(drop)
+        self.api.set::<IgnoredAny>(Method::POST, self.url_in(self.source(), &["statuses", commit]), &status).map(drop)
     }
 
     fn checks(&self, pull: &PullRequest, commit: &str) -> Result<Vec<Check>> {
         let request: Value = self.api.get(self.url(&["merge_requests", &pull.number.to_string()]))?;
-        let mut statuses: Vec<Status> =
-            self.api.list(self.paged(&["repository", "commits", commit, "statuses"]), "")?;
-        // A pipeline for merged results runs on a commit of GitLab's own making.
         let pipeline = &request["head_pipeline"];
+        // A fork's pipeline runs in either project.
+        let project = pipeline["project_id"].as_u64().filter(|_| self.fork.is_some());
+        let project = project.map_or(self.source().into(), |id| id.to_string());
+        let paged = |route: &[&str]| with_query(self.url_in(&project, route), &[("per_page", "100")]);
+        let mut statuses: Vec<Status> = self.api.list(paged(&["repository", "commits", commit, "statuses"]), "")?;
+        // A pipeline for merged results runs on a commit of GitLab's own making.
         let merged_result =
             pipeline["ref"].as_str().is_some_and(|name| name.starts_with("refs/") && name.ends_with("/merge"));
         if merged_result && request["sha"] == commit {
-            statuses.extend(self.api.list(self.paged(&["pipelines", &pipeline["id"].to_string(), "jobs"]), "")?);
+            statuses.extend(self.api.list(paged(&["pipelines", &pipeline["id"].to_string(), "jobs"]), "")?);
         }
         Ok(statuses.into_iter().filter(|status| status.name != GATE_STATUS).map(Check::from).collect())
     }
 
     fn job_log(&self, job: u64) -> Result<String> {
-        self.api.log(self.url(&["jobs", &job.to_string(), "trace"]))
+        let log = |project| self.api.log(self.url_in(project, &["jobs", &job.to_string(), "trace"]));
+        match log(self.source()) {
+            Err(ForgeError::NotFound { .. }) if self.fork.is_some() => log(&self.path),
+            log => log,
+        }
     }
 
     fn remarks(&self, pull: &PullRequest) -> Result<Vec<Remark>> {
@@ -201,23 +254,12 @@ impl Forge for GitLab {
         let url = self.paged(&["merge_requests", &pull.number.to_string(), "discussions"]);
         for Discussion { id, notes } in self.api.list(url, "")? {
             remarks.extend(notes.into_iter().filter(|note| !note.system).map(|note| Remark {
-                id: note.id.to_string(),
                 thread: Some(id.clone()),
-                author: note.author.username,
-                account: Some(note.author.id.to_string()),
-                body: note.body,
-                file: note.position["new_path"].as_str().map(Into::into),
-                line: note.position["new_line"].as_u64().or(note.position["old_line"].as_u64()),
                 own: note.author.id == me,
-                open: note.resolvable && note.resolved != Some(true),
+                ..note.into()
             }));
         }
         Ok(remarks)
-    }
-
-    fn can_write(&self, account: &str) -> Result<bool> {
-        let member = optional(self.api.get::<Value>(self.url(&["members", "all", account])))?;
-        Ok(member.and_then(|member| member["access_level"].as_u64()).is_some_and(|level| level >= DEVELOPER))
     }
 
     fn reply(&self, pull: &PullRequest, thread: Option<&str>, body: &str) -> Result<()> {
@@ -243,10 +285,27 @@ struct Note {
     author: User,
     system: bool,
     #[serde(default)]
+    internal: bool,
+    #[serde(default)]
     resolvable: bool,
     resolved: Option<bool>,
     #[serde(default)]
     position: Value,
+}
+
+impl From<Note> for Remark {
+    fn from(note: Note) -> Self {
+        Self {
+            id: note.id.to_string(),
+            author: note.author.username,
+            account: Some(note.author.id.to_string()),
+            body: note.body,
+            file: note.position["new_path"].as_str().map(Into::into),
+            line: note.position["new_line"].as_u64().or(note.position["old_line"].as_u64()),
+            open: note.resolvable && note.resolved != Some(true),
+            ..Self::default()
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -264,23 +323,24 @@ struct MergeRequest {
     target_project_id: u64,
 }
 
-impl From<MergeRequest> for PullRequest {
-    fn from(request: MergeRequest) -> Self {
-        Self {
-            number: request.iid,
-            url: request.web_url,
-            title: undrafted(&request.title, DRAFT_PREFIXES).into(),
-            body: request.description.unwrap_or_default(),
-            state: match request.state.as_str() {
+impl MergeRequest {
+    /// `fork` is the id of [`Project::fork`].
+    fn seen_from(self, fork: Option<u64>) -> PullRequest {
+        PullRequest {
+            number: self.iid,
+            url: self.web_url,
+            title: undrafted(&self.title, DRAFT_PREFIXES).into(),
+            body: self.description.unwrap_or_default(),
+            state: match self.state.as_str() {
                 "closed" => PullState::Closed,
                 "merged" => PullState::Merged,
                 _ => PullState::Open,
             },
-            draft: request.draft,
-            branch: request.source_branch,
-            base: request.target_branch,
-            head: request.sha.unwrap_or_default(),
-            from_fork: request.source_project_id != Some(request.target_project_id),
+            draft: self.draft,
+            branch: self.source_branch,
+            base: self.target_branch,
+            head: self.sha.unwrap_or_default(),
+            foreign: self.source_project_id != fork.or(Some(self.target_project_id)),
         }
     }
 }

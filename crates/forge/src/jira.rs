@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::api::{Api, MAX_PAGES, Token, under, with_query};
 use crate::error::{ForgeError, Result};
-use crate::{Labelled, Notice, OwnComment, Patience, Ticket, Tracker, adf};
+use crate::{Labelled, Notice, OwnComment, Patience, Remark, Ticket, Tracker, adf};
 
 /// Jira allows no more on one issue.
 const MAX_COMMENTS: usize = 5000;
@@ -33,6 +33,25 @@ impl Jira {
         self.api.read(&self.api.get::<Value>(self.api.url(["myself"]))?["accountId"])
     }
 
+    /// Oldest first.
+    fn comments(&self, key: &str) -> Result<Vec<Value>> {
+        #[derive(Deserialize)]
+        struct Page {
+            total: usize,
+            comments: Vec<Value>,
+        }
+        let mut all = Vec::new();
+        loop {
+            let paging = [("startAt", &*all.len().to_string()), ("maxResults", "100")];
+            let page: Page = self.api.get(with_query(self.api.url(["issue", key, "comment"]), &paging))?;
+            let is_empty = page.comments.is_empty();
+            all.extend(page.comments);
+            if is_empty || all.len() >= page.total.min(MAX_COMMENTS) {
+                return Ok(all);
+            }
+        }
+    }
+
     fn fields(&self, key: &str, names: &str) -> Result<Value> {
         match self.api.get::<Value>(with_query(self.api.url(["issue", key]), &[("fields", names)])) {
             Ok(issue) => Ok(issue["fields"].clone()),
@@ -47,9 +66,23 @@ impl Jira {
 
 impl Tracker for Jira {
     fn ticket(&self, key: &str) -> Result<Ticket> {
-        let fields = self.fields(key, FIELDS)?;
+        let fields = self.fields(key, &format!("{FIELDS},reporter"))?;
+        let (title, author) = (self.api.read(&fields["summary"])?, self.api.read(&fields["reporter"]["accountId"])?);
         let url = under(&self.site, ["browse", key]).into();
-        Ok(Ticket { title: self.api.read(&fields["summary"])?, body: adf::to_markdown(&fields["description"]), url })
+        Ok(Ticket { title, body: adf::to_markdown(&fields["description"]), url, author })
+    }
+
+    fn discussion(&self, key: &str) -> Result<Vec<Remark>> {
+        let is_for_all = |comment: &&Value| comment["visibility"].is_null();
+        let remark = |comment: &Value| Remark {
+            author: comment["author"]["displayName"].as_str().unwrap_or("an anonymous user").into(),
+            account: comment["author"]["accountId"].as_str().map(Into::into),
+            body: adf::to_markdown(&comment["body"]),
+            // The others are apps, and the customers of a service desk.
+            by_member: comment["author"]["accountType"] == "atlassian",
+            ..Remark::default()
+        };
+        Ok(self.comments(key)?.iter().filter(is_for_all).map(remark).collect())
     }
 
     fn labelled(&self, label: &str) -> Result<Vec<Labelled>> {
@@ -88,23 +121,9 @@ impl Tracker for Jira {
     }
 
     fn own_comments(&self, key: &str) -> Result<Vec<OwnComment>> {
-        #[derive(Deserialize)]
-        struct Page {
-            total: usize,
-            comments: Vec<Value>,
-        }
-        let (me, mut own, mut seen) = (self.me()?, Vec::new(), 0);
-        loop {
-            let paging = [("startAt", &*seen.to_string()), ("maxResults", "100")];
-            let page: Page = self.api.get(with_query(self.api.url(["issue", key, "comment"]), &paging))?;
-            for comment in page.comments.iter().filter(|comment| comment["author"]["accountId"] == me.as_str()) {
-                own.push(OwnComment { id: self.api.read(&comment["id"])?, body: adf::to_markdown(&comment["body"]) });
-            }
-            seen += page.comments.len();
-            if page.comments.is_empty() || seen >= page.total.min(MAX_COMMENTS) {
-                return Ok(own);
-            }
-        }
+        let me = self.me()?;
+        let own = self.comments(key)?.into_iter().filter(|comment| comment["author"]["accountId"] == me.as_str());
+        own.map(|it| Ok(OwnComment { id: self.api.read(&it["id"])?, body: adf::to_markdown(&it["body"]) })).collect()
     }
 
     fn write_comment(&self, key: &str, replacing: Option<&str>, notice: &Notice) -> Result<()> {

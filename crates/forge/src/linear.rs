@@ -6,7 +6,7 @@ use url::Url;
 
 use crate::api::{Api, Token};
 use crate::error::{Result, optional, permitted};
-use crate::{Labelled, Notice, OwnComment, Patience, Ticket, Tracker};
+use crate::{Labelled, Notice, OwnComment, Patience, Remark, Ticket, Tracker};
 
 const ENDPOINT: &str = "https://api.linear.app/graphql";
 const UPDATE_COMMENT: &str =
@@ -46,8 +46,30 @@ impl Tracker for Linear {
             description: Option<String>,
             url: String,
         }
-        let issue: Issue = self.api.read(&self.issue(key, "title description url")?)?;
-        Ok(Ticket { title: issue.title, body: issue.description.unwrap_or_default(), url: issue.url })
+        let fields = self.issue(key, "title description url creator { id } externalUserCreator { id }")?;
+        let issue: Issue = self.api.read(&fields)?;
+        let author = fields["externalUserCreator"]["id"].as_str().or(fields["creator"]["id"].as_str()).map(Into::into);
+        Ok(Ticket { title: issue.title, body: issue.description.unwrap_or_default(), url: issue.url, author })
+    }
+
+    fn discussion(&self, key: &str) -> Result<Vec<Remark>> {
+        let query = "query($id: String!, $after: String) { issue(id: $id) { comments(first: 100, after: $after) { \
+                     nodes { body createdAt user { id name app } externalUser { id name } } \
+                     pageInfo { hasNextPage endCursor } } } }";
+        let mut comments: Vec<Value> = self.api.nodes(&self.url, query, json!({"id": key}), "/issue/comments")?;
+        comments.sort_by(|one, other| one["createdAt"].as_str().cmp(&other["createdAt"].as_str()));
+        let remark = |comment: &Value| {
+            // An external user writes through an integration, such as Slack or Intercom.
+            let author = &comment[if comment["externalUser"].is_null() { "user" } else { "externalUser" }];
+            Remark {
+                author: author["name"].as_str().unwrap_or("an integration").into(),
+                account: author["id"].as_str().map(Into::into),
+                body: comment["body"].as_str().unwrap_or_default().into(),
+                by_member: author["app"] == false,
+                ..Remark::default()
+            }
+        };
+        Ok(comments.iter().map(remark).collect())
     }
 
     fn labelled(&self, label: &str) -> Result<Vec<Labelled>> {

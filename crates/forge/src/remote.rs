@@ -43,6 +43,7 @@ pub struct Remote {
     secrets: Secrets,
     git: Box<dyn Fn() -> Command + Send + Sync>,
     patience: Patience,
+    upstream: Option<Box<Self>>,
 }
 
 /// A token, and the one address that it goes to.
@@ -67,7 +68,22 @@ impl Remote {
         git: Box<dyn Fn() -> Command + Send + Sync>,
         patience: Patience,
     ) -> Self {
-        Self { name: name.into(), login, secrets, git, patience }
+        Self { name: name.into(), login, secrets, git, patience, upstream: None }
+    }
+
+    /// For a fork, whose pull requests go to `upstream`.
+    #[must_use]
+    pub fn forked_from(self, upstream: Self) -> Self {
+        Self { upstream: Some(Box::new(upstream)), ..self }
+    }
+
+    /// The remote that has the branches which pull requests are for.
+    pub fn base(&self) -> &Self {
+        self.upstream.as_deref().unwrap_or(self)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// Fails unless git may push here. Sends nothing.

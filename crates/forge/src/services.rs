@@ -219,11 +219,11 @@ impl Services {
 
     pub fn forge(&self, project: &Project) -> Result<Box<dyn Forge>> {
         let site = self.site(project)?;
-        let (url, path, token, patience) = (&site.url, project.path.as_str(), self.token(site)?, self.patience.clone());
+        let (url, token, patience) = (&site.url, self.token(site)?, self.patience.clone());
         Ok(match site.kind {
-            ForgeKind::Github => Box::new(GitHub::new(url, path, token, patience)?),
-            ForgeKind::Gitlab => Box::new(GitLab::new(url, path, token, patience)?),
-            ForgeKind::Gitea => Box::new(Gitea::new(url, path, token, patience)?),
+            ForgeKind::Github => Box::new(GitHub::new(url, project, token, patience)?),
+            ForgeKind::Gitlab => Box::new(GitLab::new(url, project, token, patience)?),
+            ForgeKind::Gitea => Box::new(Gitea::new(url, project, token, patience)?),
         })
     }
 
@@ -295,7 +295,7 @@ impl Site {
     }
 
     fn project(&self, path: String) -> Project {
-        Project { kind: self.kind, site: self.name().into(), path }
+        Project { kind: self.kind, site: self.name().into(), path, fork: None }
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, exactly_once};
-use crate::{Forge, Secrets, inert};
+use crate::{Forge, Remark, Secrets, inert};
 
 /// How proofrun's comment starts. Linear and Jira have no hidden markup to mark it with.
 const SIGNATURE: &str = "proofrun: ";
@@ -13,6 +13,14 @@ const SIGNATURE: &str = "proofrun: ";
 /// Tickets are named by the `key` that [`crate::TicketId::key`] gives.
 pub trait Tracker: Send + Sync {
     fn ticket(&self, key: &str) -> Result<Ticket>;
+
+    /// The ticket's comments, oldest first, without those that only some of its readers may see.
+    fn discussion(&self, key: &str) -> Result<Vec<Remark>>;
+
+    /// Whether a [`Remark::account`] has write access. `None` where the service does not tell.
+    fn can_write(&self, _account: &str) -> Result<Option<bool>> {
+        Ok(None)
+    }
 
     /// The open tickets that have a label, oldest first, each named by its key.
     fn labelled(&self, label: &str) -> Result<Vec<Labelled>>;
@@ -36,6 +44,8 @@ pub struct Ticket {
     /// Markdown.
     pub body: String,
     pub url: String,
+    /// As a [`Remark::account`].
+    pub author: Option<String>,
 }
 
 impl Ticket {

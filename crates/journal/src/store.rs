@@ -137,18 +137,24 @@ impl Journal {
         self.list("WHERE number IN (SELECT max(number) FROM runs GROUP BY repository)", [])
     }
 
-    /// The newest runs that are older than the run `before`, with one outcome or any.
-    pub fn page(&self, outcome: Option<&str>, before: Option<&str>, limit: u32) -> Result<Vec<Listing>, JournalError> {
+    /// The newest runs that are older than the run `before`, with one of `outcomes`, or any if there are none.
+    pub fn page(&self, outcomes: &[String], before: Option<&str>, limit: u32) -> Result<Vec<Listing>, JournalError> {
         let query = "SELECT number FROM runs WHERE id = ?";
         let number = self.checked(|| self.connection.query_row(query, [before], |row| row.get(0)).optional())?;
         let number = number.unwrap_or(i64::MAX);
-        match outcome {
-            Some(outcome) => self.list(
-                "WHERE summary ->> 'outcome' = ? AND number < ? ORDER BY number DESC LIMIT ?",
-                params![outcome, number, limit],
-            ),
-            None => self.list("WHERE number < ? ORDER BY number DESC LIMIT ?", params![number, limit]),
+        if outcomes.is_empty() {
+            return self.list("WHERE number < ? ORDER BY number DESC LIMIT ?", params![number, limit]);
         }
+        self.list(
+            "WHERE summary ->> 'outcome' IN (SELECT value FROM json_each(?)) AND number < ? ORDER BY number DESC LIMIT ?",
+            params![serde_json::json!(outcomes).to_string(), number, limit],
+        )
+    }
+
+    /// How many runs have this outcome.
+    pub fn count(&self, outcome: &str) -> Result<u32, JournalError> {
+        let query = "SELECT count(*) FROM runs WHERE summary ->> 'outcome' = ?";
+        self.checked(|| self.connection.query_row(query, [outcome], |row| row.get(0)))
     }
 
     pub fn with_prefix(&self, prefix: &str) -> Result<Vec<Listing>, JournalError> {

@@ -1,13 +1,41 @@
 //! Each criterion's way from red to green. Only the gate's verdicts colour one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proofrun_display::{Tone, without_test};
-use proofrun_engine::{Claim, Occasion, Outcome, Pass, State, Step, Task};
+use proofrun_engine::{Claim, Failure, Occasion, Outcome, State, Step, Task};
+use proofrun_gate::{Finding, Ran};
+use proofrun_model::{Check, Code};
 use serde::Serialize;
 
+const GREEN: (Tone, &str) = (Tone::Good, "green");
+/// Findings about one test or file, which cast no doubt on the tests that passed in the same run.
+const LEAVE_PASSES_STANDING: [Code; 7] = [
+    Code::TestFailed,
+    Code::TestLost,
+    Code::TestSkipped,
+    Code::ReplayFailed,
+    Code::HeldOutFailed,
+    Code::TestProvesNothing,
+    Code::UnplannedFile,
+];
+
 #[derive(Default)]
-pub(crate) struct Criteria(BTreeMap<u32, Vec<Mark>>);
+pub(crate) struct Criteria {
+    marks: BTreeMap<u32, Vec<Mark>>,
+    /// Those that have tests.
+    components: BTreeSet<String>,
+    seen: Seen,
+}
+
+/// What the step that is under way has run.
+#[derive(Default)]
+struct Seen {
+    /// The components whose acceptance tests have run.
+    tested: BTreeSet<String>,
+    held_out: bool,
+    is_doubtful: bool,
+}
 
 /// What one step of the gate saw of a criterion's tests.
 #[derive(Serialize)]
@@ -29,40 +57,79 @@ pub(crate) struct View<'a> {
 }
 
 impl Criteria {
+    pub(crate) fn begin(&mut self) {
+        self.seen = Seen::default();
+    }
+
+    pub(crate) fn note_commands<'a>(&mut self, step: Option<&Step>, commands: impl Iterator<Item = &'a Ran>) {
+        for ran in commands {
+            match (step, ran.check) {
+                (Some(Step::Baseline), Check::Test) => drop(self.components.insert(ran.component.clone())),
+                (_, Check::Test | Check::Targets) if ran.counts.is_some() => {
+                    self.seen.tested.insert(ran.component.clone());
+                }
+                (_, Check::HeldOut) => self.seen.held_out = true,
+                _ => {}
+            }
+        }
+    }
+
+    pub(crate) fn note_findings(&mut self, findings: &[Finding]) {
+        let is_harmless = |it: &Finding| !it.blocking || it.gap().is_some() || LEAVE_PASSES_STANDING.contains(&it.code);
+        self.seen.is_doubtful = !findings.iter().all(is_harmless);
+    }
+
     /// `state` is as it was before the outcome.
     pub(crate) fn take(&mut self, number: usize, state: &State, step: &Step, outcome: &Outcome) {
-        let (criteria, tone, words) = match (step, outcome) {
+        let mut found = BTreeMap::new();
+        match (step, outcome) {
             (_, Outcome::Probed { suite }) => {
-                (suite.claims.iter().map(|claim| claim.criterion).collect(), Tone::Bad, "red on the base")
+                found.extend(suite.claims.iter().map(|claim| (claim.criterion, (Tone::Bad, "red on the base"))));
             }
-            (Step::Verify(verify), Outcome::Passed(_)) => (required(state, verify.task), Tone::Good, "green"),
-            (_, Outcome::Failed(failure)) if !failure.hollow.is_empty() => {
-                (failure.hollow.clone(), Tone::Bad, "proves nothing")
+            (Step::Verify(verify), Outcome::Passed(pass)) => {
+                let hollow = pass.proof.as_ref().map_or(&[][..], |proof| &proof.hollow);
+                let mark = |it| if hollow.contains(&it) { (Tone::Wary, "green, but proves nothing") } else { GREEN };
+                found.extend(required(state, verify.task).into_iter().map(|criterion| (criterion, mark(criterion))));
             }
             (Step::Verify(verify), Outcome::Failed(failure)) if verify.occasion != Occasion::Early => {
-                let words = if failure.held_out.is_some() { "red when held out" } else { "red" };
-                (failure.criteria.clone(), Tone::Bad, words)
+                let criteria = required(state, verify.task).into_iter().chain(failure.criteria.iter().copied());
+                found.extend(criteria.map(|criterion| (criterion, self.in_refusal(state, failure, criterion))));
             }
-            _ => return,
-        };
-        let hollow = match outcome {
-            Outcome::Passed(Pass { proof: Some(proof), .. }) => proof.hollow.as_slice(),
-            _ => &[],
-        };
-        for criterion in criteria {
-            let (tone, words) =
-                if hollow.contains(&criterion) { (Tone::Wary, "green, but proves nothing") } else { (tone, words) };
-            let marks = self.0.entry(criterion).or_default();
-            // A criterion that stays green keeps one mark, that of the latest pass.
-            marks.pop_if(|last| last.step == number || (last.tone, tone) == (Tone::Good, Tone::Good));
+            _ => {}
+        }
+        for (criterion, (tone, words)) in found {
+            let marks = self.marks.entry(criterion).or_default();
+            // Each time that it was red is kept. Of a run of other marks, the latest is enough.
+            marks.pop_if(|last| last.step == number || (last.words == words && tone != Tone::Bad));
             marks.push(Mark { step: number, tone, words });
+        }
+    }
+
+    /// The gate stops at the first thing that blocks, so a test that it does not name may have passed, or not have run.
+    fn in_refusal(&self, state: &State, failure: &Failure, criterion: u32) -> (Tone, &'static str) {
+        let Seen { tested, held_out, is_doubtful } = &self.seen;
+        // The type check, the lint and the proof come after every test.
+        let has_passed_all = failure.static_checks_only || (!failure.hollow.is_empty() && !is_doubtful);
+        let has_run = *held_out || (!tested.is_empty() && tested.is_superset(&self.components));
+        if failure.hollow.contains(&criterion) {
+            (Tone::Bad, "proves nothing")
+        } else if has_passed_all {
+            GREEN
+        } else if failure.criteria.contains(&criterion) {
+            (Tone::Bad, if failure.held_out.is_some() { "red when held out" } else { "red" })
+        } else if *is_doubtful || !has_run {
+            (Tone::Wary, "not checked")
+        } else if !held_out && claims(state).iter().any(|claim| claim.criterion == criterion && claim.held_out) {
+            (Tone::Wary, "held-out test not run")
+        } else {
+            GREEN
         }
     }
 
     pub(crate) fn view<'a>(&'a self, state: &'a State) -> Vec<View<'a>> {
         let criteria = state.spec.ticket.iter().flat_map(|ticket| ticket.numbers().zip(&ticket.criteria));
         let view = |(number, text): (u32, &'a String)| {
-            let marks = self.0.get(&number).map_or(&[][..], Vec::as_slice);
+            let marks = self.marks.get(&number).map_or(&[][..], Vec::as_slice);
             View {
                 number,
                 text,

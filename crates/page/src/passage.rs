@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use proofrun_agents::{Record, ToolCall};
+use proofrun_agents::{Ending, Record, ToolCall};
 use proofrun_display::{duration, outline, plural};
 use proofrun_gate::Ran;
+use proofrun_model::Check;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -24,6 +25,8 @@ pub(crate) struct Passage {
     /// What stands for it while it is folded. Without one, it is always shown.
     title: Option<String>,
     note: Option<String>,
+    /// Why a command was run, where its result would mislead without that.
+    purpose: Option<&'static str>,
     failed: bool,
     /// Whether `text` is sentences rather than code or output.
     prose: bool,
@@ -35,7 +38,7 @@ pub(crate) struct Passage {
 #[derive(Deserialize)]
 pub(crate) struct Command {
     #[serde(flatten)]
-    ran: Ran,
+    pub(crate) ran: Ran,
     output: Option<String>,
 }
 
@@ -54,6 +57,13 @@ impl Passage {
             }
             Record::ToolOutput { text, failed, .. } => {
                 vec![Self { failed, ..Self::new(if failed { "failed" } else { "output" }, &text, TEXT_BYTES) }]
+            }
+            Record::Ended { ending: Ending::Stopped { result: Some(result) } } if !outline(&result).is_empty() => {
+                vec![Self::new("result", &outline(&result), TEXT_BYTES)]
+            }
+            Record::Ended { ending } => {
+                let how = if matches!(ending, Ending::Stopped { .. }) { "finished".into() } else { ending.to_string() };
+                vec![Self { prose: true, title: None, ..Self::new("end", &format!("The agent {how}"), TEXT_BYTES) }]
             }
             other => {
                 let (from, text) = other.describe();
@@ -74,6 +84,7 @@ impl Passage {
         Self {
             title: Some(opening(&ran.command, TITLE_BYTES)),
             note: Some(notes.join(" · ")),
+            purpose: purpose(ran.check),
             ..Self::new(&ran.check.to_string(), &text, TEXT_BYTES)
         }
     }
@@ -111,4 +122,17 @@ impl Passage {
             ..Self::default()
         }
     }
+}
+
+fn purpose(check: Check) -> Option<&'static str> {
+    Some(match check {
+        Check::Canary => "The gate planted tests that must fail, to see that the runner reports a failure.",
+        Check::Probe => "New tests on the unchanged code. They must fail there.",
+        Check::Proof => "The gate marked or broke changed lines on purpose. A failure means that the tests noticed.",
+        Check::Replay => "The base's own tests, run on the new code.",
+        Check::Rerun => "Some tests again, apart from the rest, to see whether their result is steady.",
+        Check::Targets => "The tests that the change is for, or last broke, ahead of the whole suite.",
+        Check::HeldOut => "Tests that the implementer never saw.",
+        _ => return None,
+    })
 }

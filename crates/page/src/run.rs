@@ -31,6 +31,7 @@ pub(crate) fn page(run: &Summary, story: &Story, live: bool) -> String {
         "run": run,
         "tone": tone,
         "outcome": outcome,
+        "why": run.reason.map(display::reason),
         "detail": detail.map(|detail| cut(detail, DETAIL_BYTES)),
         "started": display::local_time(run.started_at),
         "next": display::next_commands(run, state),

@@ -78,22 +78,26 @@ impl Site {
         // Digests are compared, so that the time it takes says nothing of the token.
         let has_token = parts.next().is_some_and(|token| Sha256::digest(token) == Sha256::digest(&self.token));
         if !has_token || !self.is_for_this_host(request) {
-            return problem(403, "Open the address that `proofrun ui` printed. It changes at each start.");
+            return problem(403, "Open the address that `proofrun ui` printed. It changes at each start.", None);
         }
         if !matches!(request.method(), Method::Get | Method::Head) {
-            return problem(405, "This page only reads.").with_header(header("Allow", "GET, HEAD"));
+            return problem(405, "This page only reads.", None).with_header(header("Allow", "GET, HEAD"));
         }
+        let home = format!("/{}/", self.token);
         let answer = match parts.next() {
-            None => Ok(Response::empty(308).with_header(header("Location", &format!("/{}/", self.token))).boxed()),
+            None => Ok(redirect(&home)),
             Some("") => list::page(&self.host, query).map(|page| match page {
                 Some(page) => Response::from_data(page).boxed(),
-                None => problem(404, "No run can have that outcome."),
+                None => problem(404, "No run can have that outcome.", Some(&home)),
             }),
+            Some(run) if run.ends_with('/') => {
+                self.host.named(run.trim_end_matches('/')).map(|run| redirect(&format!("{home}{}", run.id)))
+            }
             Some(run) => self.run(run, header_of(request, "If-None-Match")),
         };
         answer.unwrap_or_else(|error| {
             let is_unknown = matches!(error, DriveError::UnknownRun(_) | DriveError::AmbiguousRun { .. });
-            problem(if is_unknown { 404 } else { 500 }, &error.to_string())
+            problem(if is_unknown { 404 } else { 500 }, &error.to_string(), Some(&home))
         })
     }
 
@@ -123,8 +127,13 @@ impl Site {
     }
 }
 
-fn problem(status: u16, text: &str) -> ResponseBox {
-    let page = render("problem.html", &json!({"live": false, "status": status, "text": text}));
+fn redirect(to: &str) -> ResponseBox {
+    Response::empty(308).with_header(header("Location", to)).boxed()
+}
+
+/// `home` holds the token, so it is only for those who have shown it.
+fn problem(status: u16, text: &str, home: Option<&str>) -> ResponseBox {
+    let page = render("problem.html", &json!({"live": false, "status": status, "text": text, "home": home}));
     Response::from_data(page).with_status_code(status).boxed()
 }
 

@@ -1,7 +1,7 @@
 //! Reads a run's journal into what its page shows, going on from where it last stopped.
 
 use jiff::Timestamp;
-use proofrun_display::{EDITS, RETHINK, Tone, outline};
+use proofrun_display::{EDITS, RETHINK, Tone, outline, reason};
 use proofrun_driver::{DriveError, Host};
 use proofrun_engine::{Event, Occasion, Outcome, Reason, State, Step};
 use proofrun_gate::Finding;
@@ -55,7 +55,10 @@ impl Story {
         }
         let (timeline, resumes) = (&mut self.timeline, matches!(event, Event::Resumed { .. }));
         match &event {
-            Event::Began { step } => timeline.begin(at, &self.state, step),
+            Event::Began { step } => {
+                self.criteria.begin();
+                timeline.begin(at, &self.state, step);
+            }
             Event::Assigned { who } => timeline.assign(who),
             Event::Heard { spent, record, .. } => {
                 spent.iter().for_each(|spent| timeline.spend(*spent));
@@ -68,7 +71,7 @@ impl Story {
             Event::Halted { halt } => {
                 timeline.break_off();
                 let (name, tone) = if halt.reason.parks() { ("parked", Tone::Wary) } else { ("stopped", Tone::Bad) };
-                timeline.mark(name, tone, &halt.reason.to_string(), &halt.detail);
+                timeline.mark(name, tone, &format!("{} ({})", reason(halt.reason), halt.reason), &halt.detail);
             }
             Event::Resumed { grant } => {
                 timeline.break_off();
@@ -102,12 +105,14 @@ impl Story {
             }
             "commands" => {
                 let commands: Vec<Command> = from_value(detail.clone()).unwrap_or_default();
+                self.criteria.note_commands(step, commands.iter().map(|command| &command.ran));
                 commands.into_iter().for_each(|command| self.timeline.add(Passage::command(command)));
             }
             // An early look at a unit that nobody has begun finds no fault of anyone's.
             "verdict" if matches!(step, Some(Step::Verify(verify)) if verify.occasion == Occasion::Early) => {}
             "verdict" => {
                 let findings: Vec<Finding> = from_value(detail["findings"].clone()).unwrap_or_default();
+                self.criteria.note_findings(&findings);
                 if let Some((_, diff)) = &mut self.change {
                     findings.iter().filter_map(Finding::gap).for_each(|gap| diff.mark(&gap));
                 }

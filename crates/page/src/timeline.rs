@@ -57,6 +57,7 @@ struct RowView<'a> {
     #[serde(flatten)]
     row: &'a Row,
     number: usize,
+    purpose: Option<&'static str>,
     is_open: bool,
     took: Option<String>,
     /// Where its bar starts and how long it is, in hundredths of the whole.
@@ -151,6 +152,7 @@ impl Timeline {
             RowView {
                 row,
                 number: index + 1,
+                purpose: display::purpose(row.name),
                 is_open: self.open == Some(index),
                 took: time.map(display::duration),
                 bar,

@@ -5,7 +5,16 @@ const main = document.querySelector("main");
 let version = "";
 let shown = "";
 
-/** Makes `node` like `wanted`. A child with an id is matched by it, and any other by its place. */
+/** What a child of either element is known by: a line of a diff by its text, and anything else by its id. */
+function keysOf(node, wanted) {
+  if (!node.matches(".lines > tbody")) return (child) => `${child.nodeName} ${child.id ?? ""}`;
+  const text = (row) => `${row?.className} ${row?.lastElementChild?.textContent}`;
+  const groups = [node, wanted].flatMap((parent) => [...Map.groupBy(parent.children, text)]);
+  const repeated = new Set(groups.filter(([, rows]) => rows.length > 1).map(([each]) => each));
+  return (row) => text(row) + (repeated.has(text(row)) ? text(row.nextElementSibling) : "");
+}
+
+/** Makes `node` like `wanted`. Children with the same key are matched in their order. */
 function morph(node, wanted) {
   if (node.nodeType !== Node.ELEMENT_NODE) {
     if (node.data !== wanted.data) node.data = wanted.data;
@@ -19,7 +28,7 @@ function morph(node, wanted) {
     if (value === null) node.removeAttribute(name);
     else node.setAttribute(name, value);
   }
-  const key = (child) => `${child.nodeName} ${child.id ?? ""}`;
+  const key = keysOf(node, wanted);
   const spare = Map.groupBy(node.childNodes, key);
   const children = [...wanted.childNodes].map((child) => {
     const kept = spare.get(key(child))?.shift();
@@ -51,7 +60,13 @@ function show(html) {
   const page = new DOMParser().parseFromString(html, "text/html");
   const before = scrollY > 0 ? anchors(main) : [];
   document.title = page.title;
+  const { anchorNode, anchorOffset, focusNode, focusOffset, isCollapsed } = getSelection();
+  const ends = isCollapsed ? [] : [anchorNode, focusNode].map((end) => [end, end.textContent]);
   morph(main, page.querySelector("main"));
+  // A node that is moved loses its selection.
+  if (ends.length && ends.every(([end, text]) => end.isConnected && end.textContent === text)) {
+    getSelection().setBaseAndExtent(anchorNode, anchorOffset, focusNode, focusOffset);
+  }
   const [anchor, top] = before.find(([element]) => element.isConnected) ?? [];
   if (anchor) scrollBy(0, anchor.getBoundingClientRect().top - top);
 }
@@ -84,4 +99,16 @@ async function follow() {
   setTimeout(follow, Math.min(10000, Math.max(1000, 5 * (performance.now() - start))));
 }
 
+/** Keeps what the reader has opened or closed through a reload. */
+function rememberSections() {
+  const place = location.pathname + location.search;
+  const isOpen = JSON.parse(sessionStorage.getItem(place)) ?? {};
+  for (const section of main.querySelectorAll("details")) section.open = isOpen[section.id] ?? section.open;
+  addEventListener("pagehide", () => {
+    const sections = [...main.querySelectorAll("details")].map((section) => [section.id, section.open]);
+    sessionStorage.setItem(place, JSON.stringify(Object.fromEntries(sections)));
+  });
+}
+
 follow();
+rememberSections();

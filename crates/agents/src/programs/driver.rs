@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use proofrun_config::AgentConfig;
 
 use super::login::{Loan, Login};
-use crate::elide::elide;
 use super::relay::{Extras, Service};
+use crate::elide::elide;
 use crate::launch::{Launch, is_secret};
 use crate::transcript::{Halt, Transcript};
 use crate::{Call, Ending, Environment, Record, Reply, SinkError, ToolCall, Usage};

@@ -243,7 +243,10 @@ fn forge(report: &mut Report, user: &UserConfig, checkout: &Checkout) {
     if checkout.remote_url("origin").ok().flatten().is_none() {
         return report.ok("forge", format_args!("there is no remote `origin`, {LOCAL}"));
     }
-    let Ok(Some((project, _))) = proofrun_driver::home(&services, checkout) else {
+    let Some(project) = report.require("forge", proofrun_driver::destination(&services, checkout, None), CURE) else {
+        return;
+    };
+    let Some(project) = project else {
         let cure = "for pull requests, describe it under [forge] in your config.toml";
         return report.warn("forge", format_args!("`origin` is on no known forge, {LOCAL}"), cure);
     };

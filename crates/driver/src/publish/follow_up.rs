@@ -85,15 +85,15 @@ impl Survey {
             .ok_or_else(|| unusable(format!("give the number or URL of a pull request of {project}")))?;
         let (forge, remote) = connect(services, checkout, &project)?;
         let pull = forge.pull(number)?;
-        if pull.state != PullState::Open || pull.from_fork {
+        if pull.state != PullState::Open || pull.foreign {
             return Err(unusable(format!(
-                "{} is closed, merged or from a fork; name an open one that proofrun made",
+                "{} is closed, merged or from another repository than {REMOTE}; name an open one that proofrun made",
                 pull.url
             )));
         }
         forge.check_access()?;
         check_replying(&*forge, &pull)?;
-        let (trunk, head) = (tip_of(&remote, &pull.base)?, tip_of(&remote, &pull.branch)?);
+        let (trunk, head) = (tip_of(remote.base(), &pull.base)?, tip_of(&remote, &pull.branch)?);
         remote.check_access(&head, &pull.branch)?;
         let fork = checkout.merge_base(&head, &trunk)?.ok_or_else(|| {
             unusable(format!(

@@ -10,6 +10,7 @@ use proofrun_git::Checkout;
 use proofrun_sandbox::Cancel;
 use serde::{Deserialize, Serialize};
 
+use super::forks::{destination, upstream};
 use crate::logbook::decode;
 use crate::{DriveError, Host, Result};
 
@@ -56,7 +57,7 @@ impl Host {
     /// The open tickets with a label, oldest first, each as `proofrun run` takes it in the repository around `dir`.
     pub fn labelled_tickets(&self, dir: &Path, label: &str, cancel: &Cancel) -> Result<Vec<Labelled>> {
         let services = self.services(cancel)?;
-        let home = home(&services, &Checkout::discover(dir)?)?.map(|(project, _)| project);
+        let home = destination(&services, &Checkout::discover(dir)?, None)?;
         Ok(services.labelled(label, home.as_ref())?)
     }
 
@@ -70,21 +71,28 @@ impl Host {
 }
 
 /// The project that the checkout's remote is, and the URL that git really uses for it.
-pub fn home(services: &Services, checkout: &Checkout) -> Result<Option<(Project, String)>> {
-    let Some(written) = checkout.remote_url(REMOTE)? else { return Ok(None) };
-    let used = checkout.rewritten_url(REMOTE)?;
+pub(super) fn home(services: &Services, checkout: &Checkout) -> Result<Option<(Project, String)>> {
+    project_of(services, checkout, REMOTE)
+}
+
+pub(super) fn project_of(services: &Services, checkout: &Checkout, remote: &str) -> Result<Option<(Project, String)>> {
+    let Some(written) = checkout.remote_url(remote)? else { return Ok(None) };
+    let used = checkout.rewritten_url(remote)?;
     Ok(services.project(&used).or_else(|| services.project(&written)).map(|project| (project, used)))
 }
 
-/// Both ways to reach the project, provided that it still is the checkout's remote.
+/// Both ways to reach the project, provided that it, or its fork, still is the checkout's remote.
 pub(super) fn connect(services: &Services, checkout: &Checkout, project: &Project) -> Result<(Box<dyn Forge>, Remote)> {
-    let Some((_, url)) = home(services, checkout)?.filter(|(home, _)| home.is(project)) else {
-        return Err(unusable(format!(
-            "the remote {REMOTE} is no longer {project}; put it, or [forge], back as it was"
-        )));
+    let pushed = Project { path: project.fork.as_ref().unwrap_or(&project.path).clone(), ..project.clone() };
+    let Some((_, url)) = home(services, checkout)?.filter(|(home, _)| home.is(&pushed)) else {
+        return Err(unusable(format!("the remote {REMOTE} is no longer {pushed}; put it, or [forge], back as it was")));
     };
-    let checkout = checkout.clone();
-    Ok((services.forge(project)?, services.remote(project, REMOTE, &url, move || checkout.command())?))
+    let (forge, own) = (services.forge(project)?, checkout.clone());
+    let mut remote = services.remote(project, REMOTE, &url, move || own.command())?;
+    if project.fork.is_some() {
+        remote = remote.forked_from(upstream(services, checkout, project)?);
+    }
+    Ok((forge, remote))
 }
 
 /// The checkout's remote, on a forge or not.

@@ -3,14 +3,16 @@
 mod announce;
 mod clones;
 mod follow_up;
+mod forks;
 mod history;
 mod links;
 mod propose;
 mod report;
 mod survey;
+mod ticket;
 
 pub(crate) use announce::announce_stop;
+pub use forks::destination;
 pub(crate) use links::halting;
-pub use links::home;
 pub use survey::Origin;
 pub(crate) use survey::Survey;

@@ -72,9 +72,12 @@ impl Run<'_> {
             Some(pull) => pull,
             None => crash::named("pull-request", || propose(&*forge, &proposal))?,
         };
-        crash::named("status", || {
-            forge.set_gate_status(&pull, commit, "The gate passed; the receipt is in the commit")
-        })?;
+        let status = || forge.set_gate_status(&pull, commit, "The gate passed; the receipt is in the commit");
+        match crash::named("status", status) {
+            // A status takes write access, which the owner of a fork seldom has.
+            Err(ForgeError::MissingScope { .. } | ForgeError::NotFound { .. }) if target.project.fork.is_some() => {}
+            set => set?,
+        }
         let draft = report.draft.iter().map(ToString::to_string).collect();
         Ok(Publication { ci: look_at_ci(&*forge, &pull, commit), url: pull.url, draft })
     }
@@ -89,7 +92,7 @@ impl Run<'_> {
             }
             let loses_nothing = match &spec.follow_up {
                 Some(follow_up) => *tip == follow_up.head,
-                None => is_all_ours(&self.checkout, tip, &tip_of(remote, trunk)?)?,
+                None => is_all_ours(&self.checkout, tip, &tip_of(remote.base(), trunk)?)?,
             };
             if !loses_nothing {
                 return Err(ForgeError::Overtaken { branch: spec.branch.clone() }.into());

@@ -8,8 +8,9 @@ use proofrun_git::Checkout;
 use sha2::{Digest, Sha256};
 
 use super::follow_up::Pending;
+use super::forks::destination_of;
 use super::history::is_all_ours;
-use super::links::{Links, REMOTE, Target, Tracked, connect, home, origin, unusable};
+use super::links::{Links, REMOTE, Target, Tracked, connect, origin, unusable};
 use crate::logbook::decode;
 use crate::run::{Resources, RunWorkspace};
 use crate::{DriveError, Request, Result, Session};
@@ -52,7 +53,7 @@ impl Survey {
     pub(crate) fn make(session: &Session, checkout: &Checkout, head: String, request: &mut Request) -> Result<Self> {
         let mut survey = Self { base: head, ..Self::default() };
         let services = session.host.services(&session.interruption)?;
-        let home = home(&services, checkout)?.map(|(project, _)| project);
+        let home = destination_of(request, &services, checkout)?;
         match &request.origin {
             Origin::Given => {}
             Origin::PullRequest(name) => return Self::of_pull_request(session, &services, checkout, home, name),
@@ -64,12 +65,12 @@ impl Survey {
                     }
                     _ => error.into(),
                 })?;
-                let ticket = tracker.ticket(&id.key())?;
-                request.ticket = Some(Ticket::parse(services.secrets().mask(&ticket.markdown()).as_bytes())?);
+                let (ticket, url) = super::ticket::read(session, &*tracker, &id.key(), &services.secrets())?;
+                request.ticket = Some(ticket);
                 survey.branch = Some(format!("proofrun/{}", id.slug(home.as_ref())));
                 if !request.options.no_pr {
                     tracker.check_commenting(&id.key()).map_err(DriveError::NoAccess)?;
-                    survey.links.ticket = Some(Tracked { id, url: ticket.url });
+                    survey.links.ticket = Some(Tracked { id, url });
                 }
             }
         }
@@ -122,20 +123,23 @@ impl Survey {
             connected => connected?,
         };
         let base = forge.check_access()?;
-        let trunk = tip_of(&remote, &base)?;
+        let (trunk, source) = (tip_of(remote.base(), &base)?, remote.base().name());
         if request.route == Route::Fix && !checkout.is_ancestor(&self.base, &trunk)? {
-            stay_local(format!("HEAD has commits that {REMOTE}/{base} lacks"));
+            stay_local(format!("HEAD has commits that {source}/{base} lacks"));
             return Ok(());
         }
         if request.route == Route::Run && self.base != trunk {
             session
                 .observer
-                .warn(&format!("the run starts from {REMOTE}/{base}, not from your HEAD, which --no-pr would use"));
+                .warn(&format!("the run starts from {source}/{base}, not from your HEAD, which --no-pr would use"));
             checkout.fetch_missing_files(&trunk)?;
             self.base = trunk.clone();
         }
         let branch = self.branch.take().map_or_else(|| untracked_branch(request, &self.base, services), Ok)?;
         remote.check_access(&self.base, &branch)?;
+        if let Some(fork) = &project.fork {
+            session.observer.warn(&format!("the pull request will go to {project}, from the fork {fork}"));
+        }
         if let Some(tip) = remote.fetch(&branch)? {
             self.is_overtaken = !is_all_ours(checkout, &tip, &trunk)?;
         }
@@ -175,7 +179,7 @@ impl Survey {
 }
 
 pub(super) fn tip_of(remote: &Remote, branch: &str) -> Result<String> {
-    remote.fetch(branch)?.ok_or_else(|| unusable(format!("{REMOTE} has no branch {branch}; push it first")))
+    remote.fetch(branch)?.ok_or_else(|| unusable(format!("{} has no branch {branch}; push it first", remote.name())))
 }
 
 /// Two tickets may share a title, and must not share a pull request.

@@ -6,7 +6,7 @@ use proofrun_forge::{
 };
 use serde_json::{Value, json};
 
-use crate::server::{NOTICE, Server, Step, TOKEN, graphql, notice, on, page, proposal, pull};
+use crate::server::{NOTICE, Server, Step, TOKEN, commented, comments_in, graphql, notice, on, page, proposal, pull};
 
 const FIND: &str = "GET /api/v3/repos/team/app/pulls?per_page=100&head=team%3Aproofrun%2Fissue-3&state=all";
 
@@ -23,7 +23,8 @@ fn pull_json(state: &str, draft: bool) -> Value {
 
 fn said(id: &str, login: &str, body: &str, state: &str) -> Value {
     let author = json!({"__typename": if login == "helper" { "Bot" } else { "User" }, "login": login});
-    json!({"id": id, "body": body, "viewerDidAuthor": login == "me", "author": author, "state": state})
+    let association = if login == "member" { "MEMBER" } else { "CONTRIBUTOR" };
+    json!({"id": id, "body": body, "viewerDidAuthor": login == "me", "author": author, "authorAssociation": association, "state": state})
 }
 
 fn of_pull(connection: &str, value: Value) -> Step {
@@ -331,4 +332,36 @@ fn a_failed_job_is_told_with_its_log_and_without_it_once_that_has_expired() {
     let told = || failure_text(&*server.forge("github"), &check, &secrets).unwrap();
     assert_eq!(told(), "The CI check test failed. Exit 1.\nassert 1 == 2\nwith [redacted]");
     assert_eq!(told(), "The CI check test failed. Exit 1.");
+}
+
+#[test]
+fn a_token_that_may_not_ask_who_can_write_takes_the_comments_of_the_author_and_of_members_from_every_page() {
+    let comments = |nodes| graphql(json!({"repository": {"issue": {"comments": nodes}}}));
+    let by = |login| said(login, login, login, "");
+    let denied = || on("GET /permission", 403, json!({"message": "Must have push access"}));
+    let server = github([
+        on("GET /issues/3", 200, json!({"user": {"login": "author"}})),
+        comments(json!({"nodes": [by("author"), by("other")], "pageInfo": {"hasNextPage": true, "endCursor": "c"}})),
+        comments(page(json!([by("helper"), by("member"), by("member")]))),
+        denied(),
+        denied(),
+    ]);
+    let ticket = commented(&*server.forge("github"), "3", 1000);
+    assert_eq!(comments_in(&ticket), ["author", "member", "member"]);
+    assert_eq!(Vec::from_iter(ticket.ignored), ["helper[bot]", "other"]);
+}
+
+#[test]
+fn a_pull_request_from_our_fork_names_it_and_is_told_from_one_of_the_parents_own() {
+    let mut ours = pull_json("open", false);
+    ours["head"]["repo"] = json!({"id": 2, "full_name": "Me/app"});
+    let server = github([
+        on("GET /repos/team/app", 200, json!({"parent": {"full_name": "first/app"}})),
+        on(&FIND.replace("head=team", "head=me"), 200, json!([pull_json("open", false)])),
+        on("POST /repos/team/app/pulls", 201, ours),
+    ]);
+    let forge = server.forge_from("github", Some("me/app"));
+    assert_eq!(forge.parent().unwrap().as_deref(), Some("first/app"));
+    assert!(!propose(&*forge, &proposal(false)).unwrap().foreign);
+    assert_eq!([&server.body(2)["head"], &server.body(2)["head_repo"]], ["me:proofrun/issue-3", "me/app"]);
 }

@@ -3,7 +3,7 @@
 use proofrun_forge::{CheckState, ForgeError, Labelled, check_replying, feedback, notify, propose, standing};
 use serde_json::{Value, json};
 
-use crate::server::{NOTICE, Server, Step, notice, on, proposal, pull};
+use crate::server::{NOTICE, Server, Step, commented, comments_in, notice, on, proposal, pull};
 
 const FIND: &str =
     "GET /api/v4/projects/team%2Fapp/merge_requests?per_page=100&source_branch=proofrun%2Fissue-3&state=all";
@@ -220,4 +220,50 @@ fn an_empty_project_is_told_to_push_first() {
     let server =
         Server::start(None, [on("GET /projects/team%2Fapp", 200, json!({"default_branch": null, "empty_repo": true}))]);
     assert!(matches!(server.forge("gitlab").check_access(), Err(ForgeError::Empty(_))));
+}
+
+#[test]
+fn a_ticket_keeps_the_newest_public_notes_of_its_author_and_developers_that_fit() {
+    let mut internal = note(4, 3, "private", None);
+    internal["internal"] = true.into();
+    let (old, log) = ("old ".repeat(30), "log ".repeat(99));
+    let notes = [(2, old.as_str()), (2, "author"), (3, &log), (4, "reporter"), (3, "developer"), (3, NOTICE)];
+    let notes: Value = notes.iter().map(|(author, body)| note(1, *author, body, None)).chain([internal]).collect();
+    let server = Server::start(
+        None,
+        [
+            on("GET /issues/3", 200, json!({"title": "A", "web_url": "u", "author": {"id": 2, "username": "user2"}})),
+            on("GET /issues/3/notes?per_page=100&sort=asc", 200, notes),
+            on("GET /members/all/3", 200, json!({"access_level": 30})),
+            on("GET /members/all/4", 200, json!({"access_level": 20})),
+        ],
+    );
+    let ticket = commented(&*server.forge("gitlab"), "3", 250);
+    assert_eq!((comments_in(&ticket), ticket.cut), (vec!["author", "developer"], 2));
+    assert_eq!(proofrun_forge::without_comments(&ticket.markdown), "# A");
+}
+
+#[test]
+fn a_merge_request_from_our_fork_is_created_there_and_its_pipeline_is_read_there() {
+    let mut ours = request("Add it");
+    ours["source_project_id"] = 2.into();
+    let server = Server::start(
+        None,
+        [
+            on("GET /projects/me%2Fapp", 200, json!({"id": 2})),
+            on(FIND, 200, json!([request("The parent's own")])),
+            on("GET /projects/team%2Fapp", 200, json!({"id": 1})),
+            on("POST /projects/me%2Fapp/merge_requests", 201, ours),
+            head_pipeline(json!({"id": 9, "project_id": 2})),
+            on(
+                "GET /projects/2/repository/commits/abc/statuses?per_page=100",
+                200,
+                json!([{"id": 5, "name": "a", "status": "failed"}]),
+            ),
+        ],
+    );
+    let forge = server.forge_from("gitlab", Some("me/app"));
+    let pull = propose(&*forge, &proposal(false)).unwrap();
+    assert_eq!((pull.foreign, &server.body(3)["target_project_id"]), (false, &json!(1)));
+    assert_eq!(forge.checks(&pull, "abc").unwrap()[0].state, CheckState::Failed);
 }

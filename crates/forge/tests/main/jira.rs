@@ -3,9 +3,9 @@
 use proofrun_forge::{ForgeError, Labelled, Notice, Secrets, TicketName, Tracker, notify};
 use serde_json::{Value, json};
 
-use crate::server::{Server, Step, on, services};
+use crate::server::{Server, Step, commented, comments_in, on, services};
 
-const ISSUE: &str = "GET /rest/api/3/issue/ENG-1?fields=summary%2Cdescription";
+const ISSUE: &str = "GET /rest/api/3/issue/ENG-1?fields=summary%2Cdescription%2Creporter";
 
 fn jira(script: impl IntoIterator<Item = Step>) -> (Server, Box<dyn Tracker>) {
     let server = Server::start(None, script);
@@ -178,4 +178,21 @@ fn a_ticket_without_a_comment_gets_one() {
     ]);
     notify(&*tracker, "ENG-1", &crate::server::notice()).unwrap();
     assert!(server.body(2)["body"]["content"].to_string().contains("https://forge.example/pull/7"));
+}
+
+#[test]
+fn a_ticket_has_the_unrestricted_comments_of_its_reporter_and_of_staff_from_every_page() {
+    let comment =
+        |id, kind| json!({"author": {"accountId": id, "accountType": kind}, "body": plain("doc", [paragraph(id)])});
+    let mut restricted = comment("admin", "atlassian");
+    restricted["visibility"] = json!({"type": "role", "value": "Administrators"});
+    let page = |start: u32, comments: [Value; 2]| {
+        on(&format!("GET /comment?startAt={start}&maxResults=100"), 200, json!({"total": 4, "comments": comments}))
+    };
+    let (_server, tracker) = jira([
+        on(ISSUE, 200, json!({"fields": {"summary": "Add it", "reporter": {"accountId": "reporter"}}})),
+        page(0, [comment("reporter", "customer"), comment("other", "customer")]),
+        page(2, [restricted, comment("staff", "atlassian")]),
+    ]);
+    assert_eq!(comments_in(&commented(&*tracker, "ENG-1", 1000)), ["reporter", "staff"]);
 }

@@ -3,7 +3,7 @@
 use proofrun_forge::{Labelled, TicketName, Tracker, notify};
 use serde_json::json;
 
-use crate::server::{NOTICE, Server, Step, TOKEN, graphql, notice, on, page, services};
+use crate::server::{NOTICE, Server, Step, TOKEN, commented, comments_in, graphql, notice, on, page, services};
 
 fn linear(script: impl IntoIterator<Item = Step>) -> (Server, Box<dyn Tracker>) {
     let server = Server::start(Some("linear"), script);
@@ -82,4 +82,20 @@ fn a_label_is_looked_up_only_in_a_tracker_that_the_settings_name() {
         ["OPS-4", "ENG-9"].map(|key| Labelled::new(key, "Add it", "Soon"))
     );
     assert_eq!(server.body(0)["variables"], json!({"label": "agents"}));
+}
+
+#[test]
+fn a_ticket_has_the_comments_of_its_creator_and_of_members_oldest_first() {
+    let comment = |day: u32, kind: &str, id: &str| json!({"body": id, "createdAt": format!("2026-01-0{day}"), kind: {"id": id, "name": id, "app": id == "app"}});
+    let comments = [
+        comment(4, "user", "member"),
+        comment(3, "user", "app"),
+        comment(2, "externalUser", "other"),
+        comment(1, "externalUser", "creator"),
+    ];
+    let (_server, tracker) = linear([
+        graphql(json!({"issue": {"title": "Add it", "url": "u", "externalUserCreator": {"id": "creator"}}})),
+        graphql(json!({"issue": {"comments": page(json!(comments))}})),
+    ]);
+    assert_eq!(comments_in(&commented(&*tracker, "ENG-1", 1000)), ["creator", "member"]);
 }

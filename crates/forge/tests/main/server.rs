@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use proofrun_forge::{Notice, Patience, Proposal, PullRequest, PullState, Secrets, Services};
+use proofrun_forge::{
+    Commented, Notice, Patience, Project, Proposal, PullRequest, PullState, Secrets, Services, Tracker, with_comments,
+};
 use proofrun_http::Backoff;
 use serde_json::{Value, json};
 
@@ -84,9 +86,15 @@ impl Server {
 
     /// The client of `team/app` on this server.
     pub(crate) fn forge(&self, kind: &str) -> Box<dyn proofrun_forge::Forge> {
+        self.forge_from(kind, None)
+    }
+
+    /// The same, with the branches in `fork`.
+    pub(crate) fn forge_from(&self, kind: &str, fork: Option<&str>) -> Box<dyn proofrun_forge::Forge> {
         let config = format!("[forge]\nkind = '{kind}'\nurl = '{}'\ntoken_env = 'MY_TOKEN'", self.url);
         let services = services(&config, &[("MY_TOKEN", TOKEN)]);
-        services.forge(&services.project(&format!("{}/team/app.git", self.url)).unwrap()).unwrap()
+        let project = services.project(&format!("{}/team/app.git", self.url)).unwrap();
+        services.forge(&Project { fork: fork.map(Into::into), ..project }).unwrap()
     }
 }
 
@@ -145,6 +153,15 @@ pub(crate) fn services(config: &str, environment: &[(&str, &str)]) -> Services {
     Services::new(&toml::from_str(config).unwrap(), environment, patience).unwrap()
 }
 
+pub(crate) fn commented(tracker: &dyn Tracker, key: &str, most_bytes: usize) -> Commented {
+    with_comments(tracker, key, &tracker.ticket(key).unwrap(), &Secrets::default(), most_bytes).unwrap()
+}
+
+/// The text of each comment of a ticket, where each is one line.
+pub(crate) fn comments_in(ticket: &Commented) -> Vec<&str> {
+    ticket.markdown.split("\n### From ").skip(1).filter_map(|section| section.lines().nth(2)).collect()
+}
+
 pub(crate) fn proposal(draft: bool) -> Proposal {
     Proposal {
         branch: "proofrun/issue-3".into(),
@@ -158,7 +175,7 @@ pub(crate) fn proposal(draft: bool) -> Proposal {
 pub(crate) fn pull() -> PullRequest {
     let Proposal { branch, base, title, body, draft } = proposal(false);
     let (url, head) = ("https://forge.example/pull/7".into(), "abc".into());
-    PullRequest { number: 7, url, title, body, state: PullState::Open, draft, branch, base, head, from_fork: false }
+    PullRequest { number: 7, url, title, body, state: PullState::Open, draft, branch, base, head, foreign: false }
 }
 
 pub(crate) fn notice() -> Notice {

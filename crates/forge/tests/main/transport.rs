@@ -61,7 +61,7 @@ fn pages_are_asked_of_the_configured_host_whatever_a_link_names() {
 #[test]
 fn a_name_cannot_lead_to_another_route() {
     let server = Server::start(None, [on("GET /permission", 404, Value::Null)]);
-    assert!(!server.forge("gitea").can_write("../../x?y").unwrap());
+    assert_eq!(server.forge("gitea").can_write("../../x?y").unwrap(), Some(false));
     assert_eq!(server.seen()[0].url, "/api/v1/repos/team/app/collaborators/..%2F..%2Fx%3Fy/permission");
 }
 

@@ -20,7 +20,40 @@ fn a_criterion_turns_green_only_when_the_gate_has_passed_its_own_tests() {
     assert!(marks(1).ends_with("green · step 7 red · step 9"));
     assert!(words_of(&shelf.get("abc").1, "criteria", "<ol").contains("0 of 2"));
     run.implement(1).verify(1, &[]);
-    assert_eq!(marks(2), "2. Tax red on the base · step 3 green · step 11");
+    assert_eq!(marks(2), "2. Tax red on the base · step 3 not checked · step 9 green · step 11");
+}
+
+#[test]
+fn in_a_refused_attempt_a_criterion_is_green_only_if_its_tests_were_seen_to_pass() {
+    let ran = |component, check| {
+        let counts = json!({"passed": 2, "failed": 1, "skipped": 0});
+        json!({"component": component, "check": check, "command": "test", "exit": 1, "millis": 5, "counts": counts})
+    };
+    let both = [ran("api", "test"), ran("web", "targets")];
+    for (commands, code, red, expected) in [
+        (&both[..], "test-failed", None, ["green", "held-out test not run"]),
+        (&both, "test-failed", Some(2), ["green", "red"]),
+        (&both[..1], "test-failed", None, ["not checked"; 2]),
+        (&both, "runner-rigged", None, ["not checked"; 2]),
+        (&[], "build-failed", None, ["not checked"; 2]),
+        (&both, "lint-failed", Some(1), ["green"; 2]),
+    ] {
+        let shelf = Shelf::new();
+        let mut run = shelf.start("abc", "Tax");
+        run.begin(json!({"name": "baseline"})).note("commands", json!([ran("api", "test"), ran("web", "test")]));
+        let (red, is_lint) = (Vec::from_iter(red), code == "lint-failed");
+        run.end(json!({"is": "measured"}))
+            .design()
+            .begin(json!({"name": "verify", "task": "repair", "full": true, "occasion": "round"}))
+            .note("commands", json!(commands))
+            .note("verdict", json!({"findings": [{"code": code, "blocking": true, "message": "No"}]}))
+            .end(json!({"is": "failed", "signature": "", "text": "No", "criteria": red, "widen_only": is_lint}));
+        let page = shelf.standalone("abc");
+        for (number, words) in (1..).zip(expected) {
+            let marks = words_of(&page, &format!("criterion-{number}"), "<ul");
+            assert!(marks.ends_with(&format!("step 4 {words} · step 5")), "{code}: {marks}");
+        }
+    }
 }
 
 #[test]
@@ -54,7 +87,7 @@ fn a_step_that_was_parked_goes_on_in_a_row_of_its_own_and_one_that_crashed_is_no
     run.push(json!({"event": "resumed", "grant": {}}));
     let row = |number| words_of(&shelf.get("abc").1, &format!("step-{number}"), "<small");
     assert_eq!(row(4), "4 implement did not finish");
-    assert_eq!(row(5), "5 parked limit-reached");
+    assert_eq!(row(5), "5 parked the model&#x27;s usage limit was reached (limit-reached)");
     assert_eq!(row(7), "7 implement under way");
     drop(run);
     assert_eq!(row(7), "7 implement did not finish");
@@ -117,6 +150,12 @@ fn the_list_is_paged_and_each_filter_finds_all_of_its_runs_and_no_others() {
     assert_eq!(pages("?outcome=crashed"), [&crashed[..50], &crashed[50..]]);
     assert_eq!(pages("?outcome=running"), [["driven"]]);
     assert_eq!(pages("?outcome=stopped"), [["stopped"]]);
+    assert_eq!(pages("?outcome=needs-you").concat(), [&crashed[..], &["stopped".into()]].concat());
+    assert_eq!(
+        words_of(&shelf.get("").1, "filters", "</nav"),
+        "All 62 Needs you 61 Running 1 Delivered 0 Stopped 1 Parked 0 Crashed 60 Nothing to do 0"
+    );
+    assert!(words_of(&shelf.get("?outcome=stopped").1, "run-stopped", "</tr").contains("cannot go on without you"));
     assert!(shelf.get("?outcome=delivered").1.contains("No run matches"));
 }
 

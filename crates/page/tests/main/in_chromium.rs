@@ -133,6 +133,34 @@ fn the_list_and_a_run_follow_the_journal_and_keep_the_readers_place() {
 }
 
 #[test]
+fn a_diff_that_grows_above_the_reader_keeps_their_line_and_selection_and_a_reload_keeps_steps_open() {
+    let shelf = Shelf::new();
+    let mut run = shelf.start("abc", "Tax");
+    let patch = |first| {
+        let lines: String = (first..90).map(|number| format!("+line {number}\n+\n")).collect();
+        json!({"patch": format!("diff --git a/a.py b/a.py\n@@ -0,0 +1,180 @@\n{lines}")})
+    };
+    run.design().implement(0).note("diff", patch(30));
+    let mut browser = Browser::start();
+    browser.open(&format!("{}abc", shelf.address));
+    let line = "all('#change td').find((cell) => cell.textContent === 'line 50')";
+    browser.eval(&format!(
+        "one('#step-2').open = true; {line}.scrollIntoView(); getSelection().selectAllChildren({line})"
+    ));
+    let place = format!("[Math.abs({line}.getBoundingClientRect().top) < 2, String(getSelection()).trim()]");
+    for first in [10, 40] {
+        run.note("diff", patch(first));
+        browser.wait_for(&format!("one('#change .added td:last-child').textContent === 'line {first}'"));
+        assert_eq!(browser.eval(&place), json!([true, "line 50"]));
+    }
+    browser.eval("window.unreloaded = true");
+    browser.call("Page.reload", json!({}));
+    browser.wait_for("!window.unreloaded && document.readyState === 'complete'");
+    assert_eq!(browser.eval("all('.step[open]').map((each) => each.id)"), json!(["step-2"]));
+    assert_eq!(browser.complaints, [] as [Value; 0]);
+}
+
+#[test]
 fn every_text_is_legible_in_both_themes_and_fits_a_narrow_screen() {
     let (shelf, _running) = stocked(&"long".repeat(30));
     let mut browser = Browser::start();

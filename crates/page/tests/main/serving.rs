@@ -16,6 +16,7 @@ fn only_a_read_with_the_token_and_this_hosts_name_is_answered() {
         ("GET", page, &format!("localhost:{port}"), 200),
         ("HEAD", page, host, 200),
         ("GET", &format!("/{token}"), host, 308),
+        ("GET", &format!("{page}/"), host, 308),
         ("GET", "/", host, 403),
         ("GET", "/abc", host, 403),
         ("GET", &format!("/{}/abc", &token[..31]), host, 403),
@@ -41,6 +42,15 @@ fn only_a_read_with_the_token_and_this_hosts_name_is_answered() {
             assert!(head.contains(header) && !head.contains("unsafe"), "{head}");
         }
     }
+}
+
+#[test]
+fn a_trailing_slash_leads_to_the_run_and_a_missing_page_to_the_list() {
+    let shelf = Shelf::new();
+    shelf.start("abc", "Tax");
+    let token = shelf.parts().1;
+    assert!(shelf.get("ab/").1.contains(&format!("Location: /{token}/abc\r\n")));
+    assert!(shelf.get("abc/more").1.replace("&#x2f;", "/").contains(&format!("<a href=\"/{token}/\">All runs")));
 }
 
 #[test]
