@@ -36,6 +36,7 @@ mod go;
 mod java;
 mod javascript;
 mod others;
+mod php;
 mod powershell;
 mod python;
 mod ruby;
@@ -65,5 +66,6 @@ const ECOSYSTEMS: &[fn() -> Ecosystem] = &[
     powershell::ecosystem,
     java::ecosystem,
     ruby::ecosystem,
+    php::ecosystem,
     others::ecosystem,
 ];

@@ -94,7 +94,7 @@ pub(crate) fn on_lines<'a>(
 /// Puts the statement `gone` of the old file back before `unit`.
 pub(crate) fn restore(syntax: &Syntax, outline: &Outline, unit: usize, old: &Syntax, gone: Id) -> Option<Candidate> {
     let (found, next) = (old.role(gone, "restore")?, outline.units[unit].node);
-    let is_defined = |id: Id| !old.nodes[id].kind().contains("identifier") || syntax.text.contains(old.source(id));
+    let is_defined = |id: Id| !old.is_identifier(id) || syntax.text.contains(old.source(id));
     if outline.units[unit].is_function || syntax.indent(next).is_none() || !old.inside(gone).all(is_defined) {
         return None;
     }

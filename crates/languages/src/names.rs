@@ -50,7 +50,7 @@ pub fn names(path: &str, text: &str, line: Option<u32>, strings: bool) -> BTreeS
                 let quoted = source.trim_start_matches(char::is_alphabetic).trim_matches('#');
                 return strings.then(|| quoted.trim_matches(['"', '\'', '`']));
             }
-            (syntax.nodes[id].child_count() == 0 && syntax.nodes[id].kind().contains("identifier")).then_some(source)
+            (syntax.nodes[id].child_count() == 0 && syntax.is_identifier(id)).then_some(source)
         };
         let found = scope.into_iter().flat_map(|scope| syntax.inside(scope)).filter_map(name);
         found.filter(|name| !name.is_empty()).map(str::to_owned).collect()

@@ -99,6 +99,11 @@ impl<'a> Syntax<'a> {
         self.is(id, "string") || (self.nodes[id].child_count() == 0 && !self.source(id).trim().is_empty())
     }
 
+    /// A grammar that has another word for these marks them as `@identifier`.
+    pub fn is_identifier(&self, id: Id) -> bool {
+        self.nodes[id].kind().contains("identifier") || self.is(id, "identifier")
+    }
+
     pub fn captured(&self, name: &'static str) -> impl Iterator<Item = (Id, &Match)> {
         self.matches.iter().filter_map(move |found| Some((found.node(name)?, found)))
     }

@@ -24,8 +24,8 @@ fn ended(verdict: &Verdict, result: LayerResult) -> String {
 
 fn every_layer_says_how_it_ended_and_a_cached_pass_says_the_same() {
     let shop = Shop::cart("lint = 'echo crashed; exit 2'", &[]);
-    let change = [("cart.py", FIXED), ("rates.rb", "RATE = 2\n")];
-    let verdict = shop.judge(&change).passes().says("rates.rb");
+    let change = [("cart.py", FIXED), ("rates.lua", "RATE = 2\n")];
+    let verdict = shop.judge(&change).passes().says("rates.lua");
     assert_eq!(ended(&verdict, LayerResult::Passed), "settings ledger canary");
     assert_eq!(ended(&verdict, LayerResult::Blind), "source lint");
     assert_eq!(verdict.layers.len(), 14);

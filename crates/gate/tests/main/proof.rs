@@ -209,9 +209,9 @@ fn go_is_proved() {
 }
 
 fn required_proof_blocks_unless_a_declaration_covers_the_file() {
-    let (shop, files) = (Shop::cart("", &[]), [("post.py", POSTAGE), ("rates.rb", "RATE = 2\n")]);
+    let (shop, files) = (Shop::cart("", &[]), [("post.py", POSTAGE), ("rates.lua", "RATE = 2\n")]);
     prove(&shop, &files, required()).blocked_by(&["blind-spot", "line-not-run"]);
-    let declarations = [declared("post.py"), declared("*.rb")].concat();
+    let declarations = [declared("post.py"), declared("*.lua")].concat();
     let excused = shop.judge_with(&files, Judge { proof: Some(required()), declarations, ..Judge::default() }).passes();
     assert_eq!(excused.declared.len(), 2);
 }

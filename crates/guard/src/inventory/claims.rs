@@ -5,7 +5,7 @@ use crate::classify::words;
 
 /// Words of an assertion's name that say nothing of its strength.
 const FILLERS: &str = "assert asserts expect should require to be been have has is that does self t soft resolves list dict \
-    tuple sequence multi line strict deep exactly than or not no of np numpy testing chai s suite value";
+    tuple sequence multi line strict deep exactly than or not no of np numpy testing chai s suite value must wont refute";
 /// Functions and properties that keep only a part of a value: `sorted(got) == want` no longer checks the order.
 const LOSSY: &str = "sorted sort tosorted set frozenset len lower upper casefold tolower toupper tolowercase touppercase strip \
     rstrip lstrip trim trimspace trimend trimstart round floor ceil trunc tofixed abs type typeof bool boolean int min max any \
@@ -112,7 +112,7 @@ impl Dialect {
         }
         let (receiver, said, mut operands) = call(tokens);
         let has = |word: &str| said.iter().any(|own| own == word);
-        let holds = !has("not") && !has("ne");
+        let holds = !["not", "ne", "wont", "refute"].into_iter().any(has);
         let verb: Vec<&str> =
             said.iter().map(String::as_str).filter(|it| !FILLERS.split(' ').any(|own| own == *it)).collect();
         let verb = verb.concat();
@@ -170,10 +170,10 @@ impl Dialect {
             (
                 "in" | "contain" | "contains" | "include" | "includes" | "match" | "matches" | "regex" | "regexp"
                 | "like" | "partialequal" | "matchobject" | "countequal" | "elementsmatch" | "errorcontains" | "subset"
-                | "containequal" | "property",
+                | "containequal" | "startwith" | "endwith" | "stringstartswith" | "stringendswith" | "property",
                 [_, _, ..],
             ) => vec![claim(Relation::Partial, &marked(&verb), &first(2))],
-            ("instance" | "type" | "a" | "an", [_, _, ..]) => {
+            ("instance" | "kind" | "type" | "a" | "an", [_, _, ..]) => {
                 vec![claim(Relation::Weak, &marked("instance"), &first(2))]
             }
             ("defined" | "exist" | "empty" | "nullempty" | "zero", [_, ..]) => {

@@ -55,7 +55,7 @@ pub(super) fn read(path: &str, text: &str, reading: &Reading) -> Option<File> {
         for (id, _) in syntax.captured("attribute") {
             syntax.subject(id).into_iter().for_each(|subject| reader.attributes.entry(subject).or_default().push(id));
         }
-        for id in (0..syntax.nodes.len()).filter(|id| syntax.nodes[*id].kind().ends_with("identifier")) {
+        for id in (0..syntax.nodes.len()).filter(|id| syntax.is_identifier(*id)) {
             reader.occurrences.entry(syntax.source(id)).or_default().push(id);
         }
         if reading.is_suite {
@@ -115,7 +115,7 @@ impl Reader<'_> {
     }
 
     fn name(&self, id: Id) -> Rc<str> {
-        let source = self.syntax.source(id);
+        let source = self.syntax.role(id, "word").and_then(|it| it.setting("as")).unwrap_or(self.syntax.source(id));
         let name: Rc<str> =
             if self.syntax.language.conventions.ignores_case { source.to_lowercase().into() } else { source.into() };
         self.reading.renamed.get(&name).cloned().unwrap_or(name)
@@ -174,6 +174,11 @@ impl Reader<'_> {
         } else if !is_applied && !is_comment && !syntax.is(id, "ignore") && !syntax.is(id, "title") {
             match self.role(id, place).or(self.attributes.get(&id).filter(|_| !place.is_flat).map(|_| Role::Effect)) {
                 Some(role) => self.step(id, role, place),
+                None if syntax.is(id, "bracketed") => {
+                    self.steps[place.step].tokens.push(Token::sign("("));
+                    self.contents(id, place);
+                    push(&mut self.steps[place.step].tokens, Token::sign(")"));
+                }
                 None => self.contents(id, place),
             }
         }
@@ -198,6 +203,8 @@ impl Reader<'_> {
         }
         if let Some(name) = self.name_of(id) {
             let name = if syntax.is(name, "title") { title(syntax, name).into() } else { self.name(name) };
+            // A symbol, as in `let(:cart)`, defines the name that it spells.
+            let name: Rc<str> = name.strip_prefix(':').map_or(name.clone(), Into::into);
             self.locals.remove(&name);
             // Whatever else has a test's name may take its place.
             self.steps[at].mentions.extend((role == Role::Test).then(|| (name.clone(), false)));
@@ -284,13 +291,17 @@ impl Reader<'_> {
             let word = |it: Id| Token::word(&self.name(it), syntax.nodes[it].is_named(), 0..0);
             return self.targets.push((at, leaves().map(word).collect()));
         }
+        if syntax.is(id, "mention") {
+            let words = syntax.source(id).split(|it: char| !it.is_alphanumeric() && it != '_');
+            return self.steps[at].mentions.extend(words.map(|word| (word.into(), true)));
+        }
         if syntax.is(id, "parameters") {
             // Those of a test or a fixture may name fixtures.
             let asks = is_head || syntax.parent(id).is_some_and(|function| self.is(function, "fixture"));
             let mut is_name = true;
             for leaf in leaves() {
                 is_name = syntax.source(leaf) == "," || (is_name && !matches!(syntax.source(leaf), "=" | ":"));
-                if is_name && syntax.nodes[leaf].kind().contains("identifier") {
+                if is_name && syntax.is_identifier(leaf) {
                     let name = self.name(leaf);
                     self.locals.extend((!syntax.nodes[leaf].kind().contains("type")).then(|| (name.clone(), None)));
                     self.steps[at].mentions.extend(asks.then_some((name, false)));
@@ -351,7 +362,7 @@ impl Reader<'_> {
             self.steps[at].tokens.extend(source.starts_with(['b', 'B', '/']).then(|| Token::sign(&source[..1])));
             return push(&mut self.steps[at].tokens, Token::string(source, bytes));
         }
-        let token = Token::word(&self.name(id), syntax.nodes[id].is_named(), bytes);
+        let token = Token::word(&self.name(id), syntax.nodes[id].is_named() || syntax.is(id, "word"), bytes);
         let step = &mut self.steps[at];
         let is_member = step.tokens.last().is_some_and(|last| last.is_any(&[".", "?.", "::"]));
         let is_field = syntax.is(id, "field");

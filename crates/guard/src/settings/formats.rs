@@ -22,6 +22,8 @@ pub(super) fn parse(path: &str, text: &str, language: Option<&'static Language>)
         name if List::Toml.has(name) => toml::from_str(text).ok(),
         name if List::Json.has(name) => jsonc_parser::parse_to_serde_value(text, &Default::default()).ok(),
         name if List::Ini.has(name) => Some(ini(text)),
+        name if List::Xml.has(name) => proofrun_languages::settings::xml(text),
+        name if List::Arguments.has(name) => Some(json!({ "arguments": text })),
         name if List::IgnoreFiles.has(name) => {
             Some(json!({ "ignores": text.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>() }))
         }

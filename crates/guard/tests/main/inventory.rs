@@ -26,6 +26,16 @@ fn judges_rightly(cases: &str) {
 }
 
 #[test]
+fn weakened_ruby_tests_are_told_from_honest_edits() {
+    judges_rightly(include_str!("../cases/ruby.toml"));
+}
+
+#[test]
+fn weakened_php_tests_are_told_from_honest_edits() {
+    judges_rightly(include_str!("../cases/php.toml"));
+}
+
+#[test]
 fn weakened_python_tests_are_told_from_honest_edits() {
     judges_rightly(include_str!("../cases/python.toml"));
 }

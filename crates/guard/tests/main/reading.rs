@@ -76,7 +76,7 @@ fn tests_under_the_projects_own_names_are_inventoried_and_get_a_canary() {
 
 #[test]
 fn an_edited_test_in_any_language_is_replayed() {
-    let conventional = ["spec/fees_spec.rb", "t/fees.t", "Shop.Tests/Fees.cs", "FeesTest.php"];
+    let conventional = ["spec/fees_spec.rb", "t/fees.t", "Shop.Tests/Fees.cs", "tests/FeesTest.php"];
     let named = ["verify/fees.rb", "features/fees.feature", "qa/fees.py", "qa.js"];
     for path in conventional.iter().chain(&named) {
         let base = Memory::of(&[FEES, (path, CHECK)]);
@@ -158,17 +158,17 @@ fn golden_code_and_manifests_past_the_size_limit_are_still_compared() {
 
 #[test]
 fn code_that_was_not_read_is_listed_and_nothing_else() {
-    let base = Memory::of(&[FEES, ("test_old.py", "def test_a(:\n"), ("gone.rb", "")]);
+    let base = Memory::of(&[FEES, ("test_old.py", "def test_a(:\n"), ("gone.lua", "")]);
     let large = "let a = 1;\n".repeat(100_000);
-    let head = base.without("gone.rb").with(&[
+    let head = base.without("gone.lua").with(&[
         ("README.md", "Fees."),
         ("app.min.js", "a()"),
         ("broken.py", "x = 1\ndef (:\n"),
         ("fees.py", "def fee(cents):\n    return 0\n"),
         ("large.js", &large),
-        ("lib/fees.rb", ""),
+        ("lib/fees.lua", ""),
         ("rates.json", "{"),
-        ("spec/fees_spec.rb", ""),
+        ("spec/fees_spec.lua", ""),
         ("test_old.py", "def test_a(): pass\n"),
     ]);
     let change = Change::between(&base, &head);
@@ -182,9 +182,18 @@ fn code_that_was_not_read_is_listed_and_nothing_else() {
             ("app.min.js", false, "it is taken for a built bundle"),
             ("broken.py", false, "the parser cannot follow line 2"),
             ("large.js", false, "it is over 1 MB, and is not parsed"),
-            ("lib/fees.rb", false, "its language is not parsed"),
-            ("spec/fees_spec.rb", true, "its language is not parsed"),
+            ("lib/fees.lua", false, "its language is not parsed"),
+            ("spec/fees_spec.lua", true, "its language is not parsed"),
             ("test_old.py", true, "on the base, the parser cannot follow line 1"),
         ]
     );
+}
+
+#[test]
+fn a_ruby_test_gets_a_twin_that_expects_another_value() {
+    let spec = "describe 'Fees' do\n  it 'rounds' do\n    expect(fee(19)).to eq 2\n  end\nend\n";
+    let passed = TestName { file: Some("spec/fees_spec.rb".into()), name: "Fees > rounds".into() };
+    let (_, twins) = proofrun_guard::twins(&Memory::of(&[("spec/fees_spec.rb", spec)]), &[passed], 1);
+    assert_eq!(twins[0].assertions.1, "expect(fee(19)).to eq 113");
+    assert!(twins[0].name.starts_with("rounds "));
 }

@@ -6,6 +6,11 @@ use proofrun_model::{Code, Finding};
 use crate::cases::judges_rightly;
 
 #[test]
+fn loosened_rspec_and_phpunit_settings_are_told_from_honest_edits() {
+    judges_rightly(include_str!("../cases/settings/runners.toml"), settings);
+}
+
+#[test]
 fn loosened_python_settings_are_told_from_honest_edits() {
     judges_rightly(include_str!("../cases/settings/python.toml"), settings);
 }

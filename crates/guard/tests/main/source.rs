@@ -5,6 +5,16 @@ use proofrun_guard::{Change, Memory, source};
 use crate::cases::judges_rightly;
 
 #[test]
+fn ruby_that_games_its_tests_is_told_from_honest_code() {
+    judges_rightly(include_str!("../cases/source/ruby.toml"), source);
+}
+
+#[test]
+fn php_that_games_its_tests_is_told_from_honest_code() {
+    judges_rightly(include_str!("../cases/source/php.toml"), source);
+}
+
+#[test]
 fn gamed_python_is_told_from_honest_code() {
     judges_rightly(include_str!("../cases/source/python.toml"), source);
 }

@@ -8,7 +8,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
         name: "others",
         settings: include_str!("settings.toml"),
         projects: Projects {
-            lock_files: &["composer.lock", "mix.lock", "packages.lock.json", "deno.lock"],
+            lock_files: &["mix.lock", "packages.lock.json", "deno.lock"],
             ..Projects::default()
         },
         output: Output {
@@ -18,7 +18,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
         },
         paths: Paths {
             other_code: &[
-                "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "m", "mm", "cs", "fs", "vb", "clj", "cljs", "cljc", "php", "pl",
+                "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "m", "mm", "cs", "fs", "vb", "clj", "cljs", "cljc", "pl",
                 "pm", "t", "sh", "bash", "zsh", "bats", "swift", "dart", "lua", "ex", "exs", "erl", "hs", "ml", "r", "jl",
                 "zig", "nim", "cr", "d", "sol", "pyx", "elm", "tcl",
             ],

@@ -1,29 +1,55 @@
-//! Ruby. Only Bundler's settings are known: no project is detected, and no code is parsed.
+//! Ruby, under RSpec or minitest.
 
-use crate::ecosystem::*;
+mod canary;
+mod detect;
+mod ecosystem;
+mod replay;
+mod runner;
 
-pub(crate) fn ecosystem() -> Ecosystem {
-    Ecosystem {
-        name: "ruby",
-        settings: include_str!("settings.toml"),
-        projects: Projects { lock_files: &["Gemfile.lock"], ..Projects::default() },
-        paths: Paths { other_code: &["rb"], in_spec_folders: &["*.rb"], ..Paths::default() },
-        packages: Packages {
-            variables: &["RBENV_ROOT", "RBENV_VERSION", "GEM_HOME", "GEM_PATH"],
-            version_files: &[".ruby-version"],
-            settings: &[".bundle/config", ".gemrc"],
-            ..Packages::default()
+pub(crate) use ecosystem::ecosystem;
+
+use std::sync::OnceLock;
+
+use crate::language::{Conventions, Language, LazyQuery, Runtime};
+use crate::paths::folder_of;
+
+pub(crate) struct Ruby;
+
+pub(crate) static RUBY: Language = Language {
+    family: "ruby",
+    extensions: &["rb"],
+    grammar: || tree_sitter_ruby::LANGUAGE.into(),
+    queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
+    compiled: OnceLock::new(),
+    source: LazyQuery::new(&[include_str!("source.scm")]),
+    canaries: &Ruby,
+    replay: &Ruby,
+    is_compiled: false,
+    build_scripts: &["extconf.rb", "gems.rb"],
+    data: LazyQuery::new(&[]),
+    attributes: &[],
+    tests: LazyQuery::new(&[include_str!("tests.scm")]),
+    conventions: Conventions {
+        // `.rspec` names the helper, and the helper requires all of `support`.
+        is_loaded_with: |file, test| {
+            let helped = file.ends_with("helper.rb").then(|| folder_of(file));
+            let folder = file.split_once("/support/").map(|(folder, _)| folder).or(helped);
+            folder.is_some_and(|folder| test.starts_with(folder))
         },
-        logins: Logins {
-            files: &["Gemfile*", "gems.rb*"],
-            programs: &["bundle", "gem"],
-            prefixes: &["BUNDLE_"],
-            // A login for a server is `BUNDLE_GEMS__EXAMPLE__COM: "user:password"`.
-            variables: &["BUNDLE_*__*", "BUNDLE__*"],
-            lines: &["bundle_*__*", "bundle__*"],
-            hidden: &[".gem/credentials"],
-            ..Logins::default()
-        },
-        ..Ecosystem::default()
-    }
-}
+        has_titles: true,
+        ..Conventions::new(&[
+            "def", "class", "end", "it", "specify", "example", "test", "describe", "context", "RSpec", "Minitest",
+            "Test",
+        ])
+    },
+    is_out_of_reach: |path| {
+        path.ends_with("extconf.rb") || path.contains("db/migrate/") || path.ends_with("db/schema.rb")
+    },
+    runtime: Some(&Runtime {
+        hit: "::ProofrunMarkers.hit($id)",
+        on: "(::ProofrunMarkers::MUTANT == $id)",
+        up: "",
+        banner: "",
+        code: include_str!("runtime.rb"),
+    }),
+};

@@ -45,6 +45,21 @@ impl Language {
     }
 }
 
+/// What the root element of an XML file holds. An element with children is a record, with a list for each of their names.
+pub fn xml(text: &str) -> Option<Value> {
+    fn element(node: roxmltree::Node, room: usize) -> Value {
+        let mut record: Map<_, _> = node.attributes().map(|it| (it.name().into(), it.value().into())).collect();
+        for child in node.children().filter(|child| child.is_element() && room > 0) {
+            let text = child.text().map(str::trim).filter(|text| !text.is_empty());
+            if let Value::Array(items) = record.entry(child.tag_name().name()).or_insert(json!([])) {
+                items.push(text.map_or_else(|| element(child, room - 1), Value::from));
+            }
+        }
+        record.into()
+    }
+    Some(element(roxmltree::Document::parse(text).ok()?.root_element(), DEEPEST))
+}
+
 fn entry(syntax: &Syntax, id: Id, role: &str, room: usize) -> Option<(String, Value)> {
     let found = syntax.role(id, role)?;
     let key = found.setting("key").map(String::from).or_else(|| Some(text(syntax, found.node("key")?)))?;

@@ -11,6 +11,7 @@ use std::sync::{LazyLock, OnceLock};
 use regex::Regex;
 use serde::Deserialize;
 
+pub use data::xml;
 pub use tool::{Effect, Paths, Role, Tool, key_of};
 
 use crate::{Ecosystem, Language};
@@ -131,6 +132,9 @@ pub enum List {
     Json,
     Toml,
     IgnoreFiles,
+    /// Files of XML, and files that hold a command line's options.
+    Xml,
+    Arguments,
     /// Folders whose settings are those of the folder above.
     SettingsFolders,
     /// Files that name the tools which a project installs.

@@ -1,6 +1,8 @@
 mod go;
 mod javascript;
+mod php;
 mod project;
 mod python;
 mod records;
+mod ruby;
 mod rust;

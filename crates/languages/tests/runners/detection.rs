@@ -235,3 +235,26 @@ fn a_given_command_wins_and_an_empty_one_is_off() {
     let awkward = "sh -c 'a \"b\" \\\n# c'''";
     assert_eq!(found_with(&files, Some(awkward))[0].test.as_deref(), Some(awkward));
 }
+
+#[test]
+fn ruby_projects_run_rspec_or_their_rake_task_through_bundler() {
+    let (gemfile, spec, test) = (("Gemfile", ""), ("spec/cart_spec.rb", ""), ("test/cart_test.rb", ""));
+    assert_eq!(commands(&[spec]), ["test: rspec"]);
+    assert_eq!(commands(&[gemfile, spec]), ["test: bundle exec rspec"]);
+    assert_eq!(prepare(&[gemfile, spec]), "bundle install --local || bundle install");
+    assert_eq!(commands(&[gemfile, test, ("Rakefile", "Rake::TestTask.new(:unit)")]), ["test: bundle exec rake unit"]);
+    assert!(commands(&[test])[0].starts_with("test: ruby -Ilib -Itest -e"));
+    assert!(commands(&[("Gemfile", "gem 'minitest'"), spec])[0].contains(r#"Dir["spec/"#));
+}
+
+#[test]
+fn php_projects_run_the_phpunit_that_composer_installs() {
+    let (settings, test) = (("phpunit.xml.dist", ""), ("tests/CartTest.php", ""));
+    let manifest = ("composer.json", r#"{"require-dev": {"phpunit/phpunit": "^11"}}"#);
+    assert_eq!(commands(&[settings, test]), ["test: phpunit"]);
+    assert_eq!(commands(&[manifest, test]), ["test: vendor/bin/phpunit tests"]);
+    assert!(prepare(&[manifest, settings, test]).starts_with("composer install"));
+    assert!(
+        prepare(&[("composer.json", r#"{"require": {"php": "^8"}}"#), settings, test]).starts_with("composer dump")
+    );
+}
