@@ -3,7 +3,8 @@
 use crate::detect::Commands;
 use crate::detect::folder::Folder;
 
-const AUTOLOADER: &str = "composer dump-autoload --no-interaction";
+/// With nothing installed, Composer leaves out `autoload-dev` unless it is told otherwise.
+const AUTOLOADER: &str = "composer dump-autoload --dev --no-interaction";
 
 pub(super) fn outputs(folder: &Folder) -> Vec<String> {
     let written = ["composer.lock", "vendor/"].into_iter().filter(|name| !folder.has_starting(name));
