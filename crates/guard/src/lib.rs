@@ -4,14 +4,12 @@ mod canary;
 mod change;
 mod classify;
 mod inventory;
-mod naming;
 mod readers;
 mod renames;
 mod replay;
 mod reported;
 mod settings;
 mod source;
-pub mod syntax;
 mod text;
 mod unread;
 

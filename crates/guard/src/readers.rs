@@ -2,10 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::classify::is_code;
-use crate::syntax::Language;
-use crate::{Change, Kind, Snapshot, classify};
 use proofrun_languages::paths::{folder_of, join, name_of};
+use proofrun_languages::{Ecosystem, Language};
+
+use crate::classify::is_code;
+use crate::reported::has_inline_tests;
+use crate::{Change, Kind, Snapshot, classify, tests_in};
 
 /// Names that say a file outside a test folder is there for tests.
 const HELPER_NAMES: &[&str] = &["testutil", "testhelp", "testsupport", "testfixture", "helpers", "fixtures"];
@@ -43,33 +45,33 @@ impl Change<'_> {
         let name = name_of(path);
         let stem = name.split('.').next().unwrap_or(name);
         // Under another name, the file would be source: so it is outside any test folder.
-        let among_source = || classify(&join(folder_of(path), "a.py")) == Kind::Source;
+        let among_source = || classify(&join(folder_of(path), "a.c")) == Kind::Source;
         let plain: String = path.to_lowercase().replace(['_', '-'], "");
         match (by_path, Language::of(path)) {
-            (Kind::Test, Some(language))
-                if (language == Language::Python || language.is_script())
-                    && stem.starts_with("test")
-                    && stem.len() > 5 =>
-            {
+            (Kind::Test, Some(language)) if !language.is_compiled && stem.starts_with("test") && stem.len() > 5 => {
                 let ships = among_source()
-                    && self.base.text(path).is_some_and(|text| !holds_tests(&text))
-                    && self.is_used_by_source(path);
+                    && self.is_used_by_source(path)
+                    && tests_in(self.base, path).is_some_and(|tests| tests.is_empty());
                 if ships { Kind::Source } else { by_path }
             }
-            (Kind::Source, Some(Language::Rust))
-                if plain.contains("test") || plain.contains("mock") || plain.contains("fixture") =>
+            (Kind::Source, Some(_))
+                if has_inline_tests(path) && ["test", "mock", "fixture"].iter().any(|word| plain.contains(word)) =>
             {
-                if is_test_module(self.side_of(path), path) { Kind::Test } else { by_path }
+                if self.is_only_tests(path, by_path) {
+                    Kind::Test
+                } else {
+                    by_path
+                }
             }
-            (Kind::Source, Some(_)) if HELPER_NAMES.iter().any(|word| plain.contains(word)) => {
-                let packaged = self.base.read(&join(folder_of(path), "__init__.py")).is_some();
+            (Kind::Source, Some(language)) if HELPER_NAMES.iter().any(|word| plain.contains(word)) => {
+                let packaged = self.is_package(folder_of(path));
                 let checks = self
                     .side_of(path)
                     .text(path)
                     .is_some_and(|text| ["assert", "expect(", "testing.T"].iter().any(|word| text.contains(word)));
                 let for_tests = !packaged
                     && checks
-                    && (plain.contains("test") || !name.ends_with(".go"))
+                    && (plain.contains("test") || !(language.conventions.is_imported_as_folder)(path))
                     && !self.is_used_by_source(path);
                 if for_tests { Kind::Support } else { by_path }
             }
@@ -80,6 +82,10 @@ impl Change<'_> {
         }
     }
 
+    fn is_package(&self, folder: &str) -> bool {
+        Ecosystem::list(|it| it.paths.markers).any(|marker| self.base.read(&join(folder, marker)).is_some())
+    }
+
     pub(crate) fn is_used_by_source(&self, path: &str) -> bool {
         self.users_of(path).next().is_some()
     }
@@ -88,7 +94,7 @@ impl Change<'_> {
     pub(crate) fn users_of<'s>(&'s self, path: &'s str) -> impl Iterator<Item = &'s str> {
         let users = self.users[usize::from(self.is_new(path))].get_or_init(|| self.find_users(self.side_of(path)));
         let stem = name_of(path).rsplit_once('.').map_or(path, |(stem, _)| stem);
-        let by_folder = path.ends_with(".go") || ["__init__", "index", "mod"].contains(&stem);
+        let by_folder = Language::of(path).is_some_and(|language| (language.conventions.is_imported_as_folder)(path));
         let word = if by_folder { name_of(folder_of(path)) } else { stem };
         let parsed = Language::of(path).is_some();
         let found = users.by_word.get(word).into_iter().flatten().map(|user| users.paths[*user].as_str());
@@ -127,11 +133,11 @@ impl Change<'_> {
         let folder = path.rsplit('/').skip(1).find(|folder| DATA_FOLDERS.contains(folder));
         let is_data = name.rsplit_once('.').is_some_and(|(_, ending)| DATA_ENDINGS.contains(&ending))
             && !name.contains("lock")
-            && !name.starts_with("requirements");
+            && !Ecosystem::lists(|it| it.projects.dependency_lists, path);
         // Data inside a package ships with it, and its code may build the file's name from parts.
         let shipped = path.starts_with("src/")
             || path.starts_with('.')
-            || self.base.read(&join(path.split('/').next().unwrap_or_default(), "__init__.py")).is_some();
+            || self.is_package(path.split('/').next().unwrap_or_default());
         if folder.is_none() && (!is_data || shipped) {
             return false;
         }
@@ -153,7 +159,7 @@ impl Change<'_> {
             else {
                 continue;
             };
-            if kind.is_suite() || path.ends_with(".rs") {
+            if kind.is_suite() || has_inline_tests(path) {
                 quoted.by_tests.extend(parts(&text));
             }
             if !kind.is_suite() {
@@ -162,24 +168,4 @@ impl Change<'_> {
         }
         quoted
     }
-}
-
-fn holds_tests(text: &str) -> bool {
-    ["def test", "test(", "it(", "describe("]
-        .iter()
-        .any(|start| text.lines().any(|line| line.trim_start().starts_with(start)))
-}
-
-/// Whether a Rust file is declared under `#[cfg(test)]`.
-pub(crate) fn is_test_module(snapshot: &dyn Snapshot, path: &str) -> bool {
-    let module = path.trim_end_matches(".rs").trim_end_matches("/mod");
-    let (folder, name) = module.rsplit_once('/').unwrap_or(("", module));
-    let parents = [join(folder, "lib.rs"), join(folder, "main.rs"), join(folder, "mod.rs"), format!("{folder}.rs")];
-    let declares = |text: String| {
-        let statements = text.split(';').filter(|statement| statement.ends_with(&format!("mod {name}")));
-        statements
-            .filter_map(|statement| statement.rsplit('}').next())
-            .any(|attributes| attributes.contains("#[cfg(test)]"))
-    };
-    parents.iter().filter_map(|parent| snapshot.text(parent)).any(declares)
 }

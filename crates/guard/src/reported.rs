@@ -3,17 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use proofrun_languages::paths::{folder_of, folders_above, name_of};
+use proofrun_languages::{Language, ReportedFile};
 use regex::Regex;
 
 use crate::classify::{classify_in, is_code, words};
-use crate::naming::Naming;
-use crate::readers::is_test_module;
+use crate::inventory::is_test_name;
 use crate::source::is_tooling;
-use crate::syntax::Language;
 use crate::{Change, Kind, classify};
-use proofrun_languages::paths::{folder_of, folders_above, join, name_of};
 
-static FUNCTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^\s*(?:async )?def (\w+)").expect("it is valid"));
 /// A word that code which checks something is sure to have, in any language.
 static CHECKS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)assert|expect|should|must|check|verify|test|\b(it|ok|is|describe|require)\b").expect("it is valid")
@@ -41,32 +39,24 @@ impl Change<'_> {
 
     /// Whether a file that a run named is for tests alone. A runner also names source that has tests or doctests in it,
     /// and source that one of its plugins lints. The base's text decides, where there is one.
-    fn is_only_tests(&self, path: &str, by_path: Kind) -> bool {
+    pub(crate) fn is_only_tests(&self, path: &str, by_path: Kind) -> bool {
         let tree = self.side_of(path);
         let Some(text) = tree.text(path) else { return false };
         let ships = || by_path == Kind::Source && self.is_used_by_source(path);
         match Language::of(path) {
-            Some(Language::Rust) => {
-                let names_it = |folder: &str| {
-                    let manifest = tree.text(&join(folder, "Cargo.toml"))?.parse::<toml::Table>().ok()?;
-                    let mut targets = manifest.get("test")?.as_array()?.iter();
-                    Some(targets.any(|target| {
-                        target.get("path").and_then(|own| own.as_str()).is_some_and(|own| join(folder, own) == path)
-                    }))
+            Some(language) => {
+                let (read, is_among_source) = (|path: &str| tree.text(path), by_path == Kind::Source);
+                let file = ReportedFile {
+                    path,
+                    text: &text,
+                    is_among_source,
+                    read: &read,
+                    is_test_name: &is_test_name(tree, path),
                 };
-                is_test_module(tree, path) || folders_above(path).find_map(names_it) == Some(true)
+                let is_only_tests =
+                    language.conventions.is_only_tests.map_or_else(|| CHECKS.is_match(&text), |holds| holds(&file));
+                is_only_tests && (has_inline_tests(path) || !ships())
             }
-            Some(Language::Python) => {
-                let naming = Naming::of(tree, folder_of(path));
-                let functions = || FUNCTION.captures_iter(&text).map(|found| found.extract::<1>().1[0]);
-                // With `python_files = *.py`, a module may test what it defines itself.
-                let tests_itself = || {
-                    let own = |name: &str| !naming.is_function(name) && text.contains(&format!("assert {name}("));
-                    by_path == Kind::Source && functions().any(own) && !self.imports_source(path, &text)
-                };
-                functions().any(|name| naming.is_function(name)) && !ships() && !tests_itself()
-            }
-            Some(_) => CHECKS.is_match(&text) && !text.contains("import.meta.vitest") && !ships(),
             None if by_path == Kind::Source => {
                 CHECKS.is_match(&text) && !path.split('/').any(|folder| SHIPPED.contains(&folder)) && !ships()
             }
@@ -74,24 +64,11 @@ impl Change<'_> {
         }
     }
 
-    /// Whether a Python file imports a module of the project's own.
-    fn imports_source(&self, path: &str, text: &str) -> bool {
-        let lines = text.lines().filter_map(|line| line.strip_prefix("from ").or(line.strip_prefix("import ")));
-        let mut modules = lines.filter_map(|line| line.split([' ', '.', ',']).next());
-        let tree = self.side_of(path);
-        modules.any(|module| {
-            let places = folders_above(path).chain(["src"]).map(|folder| join(folder, module));
-            places
-                .flat_map(|stem| [format!("{stem}.py"), format!("{stem}/__init__.py")])
-                .any(|own| tree.read(&own).is_some())
-        })
-    }
-
     /// The folders that are for tests as `tests` is, though neither their names nor their tests' say so.
     fn find_test_folders(&self) -> BTreeSet<String> {
         let unusual = |path: &&String| {
             let by_path = classify(path);
-            !by_path.is_suite() && !path.ends_with(".rs") && self.is_only_tests(path, by_path)
+            !by_path.is_suite() && !has_inline_tests(path) && self.is_only_tests(path, by_path)
         };
         let tests: Vec<&String> = self.test_files.iter().filter(unusual).collect();
         let folders: BTreeSet<&str> =
@@ -133,4 +110,9 @@ impl Change<'_> {
         };
         folders.into_iter().filter(is_for_tests).map(String::from).collect()
     }
+}
+
+/// Whether the file's language puts tests into source files.
+pub(crate) fn has_inline_tests(path: &str) -> bool {
+    Language::of(path).is_some_and(|language| language.replay.has_inline_tests())
 }

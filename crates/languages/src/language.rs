@@ -47,6 +47,12 @@ pub struct Conventions {
     pub usual_words: &'static [&'static str],
     /// The tests and examples in its source files run without any setting.
     pub always_runs_doctests: bool,
+    /// Elsewhere, one of these in a setting or a test shows that examples are run.
+    pub doctest_signs: &'static [&'static str],
+    /// The tool and the option that give more names of test functions.
+    pub test_names_option: Option<(&'static str, &'static str)>,
+    /// Whether a file is for tests alone. A runner also names source that has tests in it, or that a plug-in lints.
+    pub is_only_tests: Option<fn(&ReportedFile) -> bool>,
     /// Tests are named by strings, in which a runner may fill places.
     pub has_titles: bool,
     /// A condition can only be true or false.
@@ -56,6 +62,16 @@ pub struct Conventions {
     pub ignores_case: bool,
 }
 
+/// A file that may hold tests although its path does not say so.
+pub struct ReportedFile<'a> {
+    pub path: &'a str,
+    pub text: &'a str,
+    pub is_among_source: bool,
+    /// Another file of the same tree.
+    pub read: &'a dyn Fn(&str) -> Option<String>,
+    pub is_test_name: &'a dyn Fn(&str) -> bool,
+}
+
 impl Conventions {
     pub(crate) const fn new(usual_words: &'static [&'static str]) -> Self {
         Self {
@@ -63,6 +79,9 @@ impl Conventions {
             is_imported_as_folder: |_| false,
             usual_words,
             always_runs_doctests: false,
+            doctest_signs: &[],
+            test_names_option: None,
+            is_only_tests: None,
             has_titles: false,
             is_typed: false,
             has_loose_operator: false,

@@ -48,7 +48,7 @@ pub use detect::{
 };
 pub use ecosystem::Ecosystem;
 pub use instrument::{Ids, Instrumented};
-pub use language::{Conventions, Language, LazyQuery, is_supported, same_family};
+pub use language::{Conventions, Language, LazyQuery, ReportedFile, is_supported, same_family};
 pub use names::{Definition, definitions, names};
 pub use output::{Diagnostic, diagnostics, excerpt, lacks_runner, normalize};
 pub use records::{Hit, MutantPlan, Records, arm};

@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use proofrun_languages::{Id, Syntax};
+use proofrun_languages::{Ecosystem, Id, Syntax};
 
 use super::claims::{Claim, Dialect, Relation, opaque};
 use super::steps::{Mark, Role, Step};
 use super::tokens::{Sort, Token, lex};
 
 /// Words after a fence that leave its example a test.
-const FENCE_WORDS: &[&str] = &["rust", "should_panic", "compile_fail", "no_run", "edition", "E0"];
+const FENCE_WORDS: &[&str] = &["should_panic", "compile_fail", "no_run", "edition", "E0"];
 
 fn add_step(steps: &mut Vec<Step>, step: Step) -> usize {
     let at = steps.len();
@@ -54,7 +54,7 @@ pub(super) fn add(steps: &mut Vec<Step>, syntax: &Syntax) {
         names
     };
     for (id, _) in syntax.captured("doc.session") {
-        add_session(steps, owners(id), syntax.text, syntax.nodes[id].byte_range());
+        add_session(steps, &owners(id), syntax.text, syntax.nodes[id].byte_range());
     }
     let comments: Vec<Id> = syntax.captured("doc.comment").map(|(id, _)| id).collect();
     for run in comments.chunk_by(|one, next| syntax.inside(*one).end == *next) {
@@ -68,10 +68,10 @@ pub(super) fn add(steps: &mut Vec<Step>, syntax: &Syntax) {
 }
 
 /// An interactive session. An example that shows output claims to give it.
-pub(super) fn add_session(steps: &mut Vec<Step>, path: Vec<Rc<str>>, text: &str, bytes: Range<usize>) {
+pub(super) fn add_session(steps: &mut Vec<Step>, path: &[Rc<str>], text: &str, bytes: Range<usize>) {
     let (all, mut test): (Vec<_>, _) = (lines(text, bytes.clone()).collect(), None);
     for (index, (start, first)) in all.iter().enumerate().filter(|(_, (_, line))| line.starts_with(">>>")) {
-        let test = *test.get_or_insert_with(|| add_test(steps, &path, bytes.clone()));
+        let test = *test.get_or_insert_with(|| add_test(steps, path, bytes.clone()));
         let ends =
             |line: &str| line.is_empty() || [">>>", "```", "\"\"\"", "'''"].iter().any(|it| line.starts_with(it));
         let rest: Vec<_> = all[index + 1..].iter().take_while(|(_, line)| !ends(line)).collect();
@@ -98,7 +98,7 @@ pub(super) fn add_session(steps: &mut Vec<Step>, path: Vec<Rc<str>>, text: &str,
 }
 
 /// The fenced examples of a doc comment.
-fn add_fenced(steps: &mut Vec<Step>, path: &[Rc<str>], text: &str, bytes: Range<usize>) {
+pub(super) fn add_fenced(steps: &mut Vec<Step>, path: &[Rc<str>], text: &str, bytes: Range<usize>) {
     let uncommented = lines(text, bytes).map(|(at, line)| {
         let code = line.trim_start_matches(['/', '!', '*']).trim_start();
         let code = code.strip_prefix("# ").unwrap_or(code);
@@ -108,7 +108,11 @@ fn add_fenced(steps: &mut Vec<Step>, path: &[Rc<str>], text: &str, bytes: Range<
     while let Some((start, fence)) = rest.find(|(_, line)| is_fence(line)) {
         let body: Vec<_> = rest.by_ref().take_while(|(_, line)| !is_fence(line)).collect();
         let words = lex(fence.trim_start_matches(['`', '~']), 0);
-        if !words.iter().all(|word| !word.is_name() || FENCE_WORDS.iter().any(|known| word.text.starts_with(known))) {
+        if !words.iter().all(|word| {
+            !word.is_name()
+                || Ecosystem::all().any(|it| word.is(it.name) && it.compiles())
+                || FENCE_WORDS.iter().any(|known| word.text.starts_with(known))
+        }) {
             continue;
         }
         let test = add_test(steps, path, start..start + fence.len());

@@ -6,6 +6,9 @@ use proofrun_languages::Language;
 use proofrun_model::Finding;
 use regex::Regex;
 
+use super::reach::stem;
+use crate::reported::has_inline_tests;
+
 /// The places in a title that a runner fills from a table's row.
 static HOLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"%[sdifjop#$]|\$[\w.#]+|<[\w.]+>").expect("the pattern is valid"));
@@ -122,15 +125,14 @@ impl Inventory {
         // A Rust runner may name the root of a crate, and a Go runner a package's folder.
         let near = |fate: &&Fate| {
             let rooted = |file: &str| {
-                file.ends_with(".rs") && fate.test.file.ends_with(".rs") && name.contains("::") && {
-                    let module = fate.test.file.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next();
-                    name.split("::").any(|part| Some(part) == module)
+                has_inline_tests(file) && has_inline_tests(&fate.test.file) && name.contains("::") && {
+                    name.split("::").any(|part| part == stem(&fate.test.file))
                 }
             };
             file.is_none_or(|file| fate.test.file.starts_with(file) || rooted(file))
         };
         let mut fates = self.fates.as_slice();
-        if let Some(file) = file.filter(|file| !file.ends_with(".rs")) {
+        if let Some(file) = file.filter(|file| !has_inline_tests(file)) {
             fates = &fates[fates.partition_point(|fate| fate.test.file.as_str() < file)..];
             fates = &fates[..fates.partition_point(|fate| fate.test.file.starts_with(file))];
         }

@@ -9,9 +9,9 @@ mod claims;
 mod compare;
 mod data;
 mod disarmed;
+mod discovery;
 mod doctests;
 mod edit;
-mod examples;
 mod fate;
 mod layer;
 mod reach;
@@ -21,6 +21,6 @@ mod steps;
 mod strength;
 mod tokens;
 
-pub(crate) use examples::runs_examples;
+pub(crate) use discovery::{is_test_name, runs_examples};
 pub use fate::{Fate, Inventory, MovedValue, Rewrite, TestRef, ValueChange};
 pub use layer::{find_test, inventory, tests_in};

@@ -8,10 +8,9 @@ use std::rc::Rc;
 
 use proofrun_languages::{Language, same_family};
 
-use super::TestRef;
 use super::reader::{Reading, read};
 use super::steps::{File, Mark, Role, Step};
-use crate::naming::Naming;
+use super::{TestRef, is_test_name, runs_examples};
 use crate::{Change, Kind, Snapshot};
 use proofrun_languages::paths::{folder_of, name_of};
 
@@ -73,7 +72,7 @@ pub(super) struct Side<'a> {
 }
 
 /// The name that other files import this one by.
-fn stem(path: &str) -> &str {
+pub(super) fn stem(path: &str) -> &str {
     let stem = name_of(path).split('.').next().unwrap_or_default();
     let is_package = Language::of(path).is_some_and(|language| (language.conventions.is_imported_as_folder)(path));
     if is_package { name_of(folder_of(path)) } else { stem }
@@ -97,8 +96,8 @@ pub(super) fn read_file(
     is_run: bool,
     renamed: &HashMap<Rc<str>, Rc<str>>,
 ) -> Option<File> {
-    let (text, naming) = (tree.text(path)?, OnceCell::new());
-    let is_test = |name: &str| is_suite && naming.get_or_init(|| Naming::of(tree, folder_of(path))).is_function(name);
+    let (text, is_named) = (tree.text(path)?, is_test_name(tree, path));
+    let is_test = |name: &str| is_suite && is_named(name);
     let has_doctests = is_run || Language::of(path).is_some_and(|language| language.conventions.always_runs_doctests);
     read(path, &text, &Reading { is_suite, has_doctests, is_test: &is_test, renamed })
 }
@@ -138,6 +137,10 @@ impl<'a> Side<'a> {
     pub(super) fn file(&self, path: &str) -> Option<Rc<File>> {
         let load = || {
             let (is_suite, is_run) = (self.is_suite(path), self.change.test_files.contains(path));
+            let is_prose = [".md", ".rst", ".txt"].iter().any(|ending| path.ends_with(ending));
+            let is_run = is_run
+                || ((is_prose || Language::of(path).is_some_and(|it| !it.conventions.always_runs_doctests))
+                    && runs_examples(self.change.base, path));
             let is_inline = || {
                 self.change.kind(path) != Kind::Golden
                     && self.tree.text(path).is_some_and(|text| has_inline_tests(path, &text))
@@ -163,7 +166,7 @@ impl<'a> Side<'a> {
         }
         let imports = |path: &str| {
             let is_import = |line: &&str| {
-                ["import", "require", "from ", "use ", "mod ", "::", ".ps", "\t\""].iter().any(|it| line.contains(it))
+                ["import", "require", "from ", "use ", "mod ", "::", "$", "\t\""].iter().any(|it| line.contains(it))
             };
             self.tree.text(path).unwrap_or_default().lines().filter(is_import).collect::<Vec<_>>().join("\n")
         };

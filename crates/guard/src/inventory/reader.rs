@@ -36,7 +36,8 @@ pub(super) fn read(path: &str, text: &str, reading: &Reading) -> Option<File> {
     let root = vec![Step::new(Role::Suite, 0, None, 0..text.len())];
     let Some(language) = Language::of(path) else {
         let mut steps = root;
-        doctests::add_session(&mut steps, vec![path.rsplit('/').next()?.into()], text, 0..text.len());
+        let add = if text.contains(">>>") { doctests::add_session } else { doctests::add_fenced };
+        add(&mut steps, &[path.rsplit('/').next()?.into()], text, 0..text.len());
         return (reading.has_doctests && steps.len() > 1).then(|| File::new(path, text, steps, HashMap::new(), None));
     };
     language.read(&language.tests, text, |syntax| {

@@ -1,8 +1,8 @@
 //! The tests that are planted beside real ones. The gate's tests run them.
 
-use proofrun_guard::syntax::Parsed;
-use proofrun_guard::{Memory, canary, tests_in, twins};
+use proofrun_guard::{Memory, Snapshot, canary, tests_in, twins};
 use proofrun_languages::TestName;
+use proofrun_languages::tree::Parsed;
 
 fn passed(file: &str, name: &str) -> [TestName; 1] {
     [TestName { file: Some(file.into()), name: name.into() }]
@@ -47,7 +47,7 @@ fn a_canary_is_a_well_formed_test_for_each_style_that_its_neighbour_uses() {
         let planted = canary(&Memory::of(&[(file, text)]), &passed(file, name), 7);
         assert_eq!(planted.tests.iter().map(|test| &test.style).collect::<Vec<_>>(), styles.iter().collect::<Vec<_>>());
         let tree = Memory(planted.files.into_iter().collect());
-        assert_eq!(Parsed::read(&tree, file).unwrap().error_line(), None, "{file}");
+        assert!(!Parsed::new(file, tree.text(file).unwrap()).unwrap().root().has_error(), "{file}");
         let spelled = tests_in(&tree, file).unwrap();
         assert!(planted.tests.iter().all(|test| spelled.iter().any(|found| found.name() == test.name)), "{file}");
         assert_eq!(tree.0[*file].ends_with(b"\r\n"), text.ends_with("\r\n"));

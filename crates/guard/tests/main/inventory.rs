@@ -7,10 +7,7 @@ fn judges_rightly(cases: &str) {
     let cases = crate::cases::read(cases);
     assert!(cases.iter().any(|case| case.code.is_some()) && cases.iter().any(|case| case.code.is_none()));
     let misjudged = |case: &crate::cases::Case| {
-        let has_examples = |path: &&str| case.base.text(path).is_some_and(|text| text.contains(">>>"));
-        let run = case.base.paths().into_iter().filter(has_examples).map(String::from).collect();
-        let Inventory { mut issues, fates, rewrites } =
-            inventory(&Change::between(&case.base, &case.head).with_test_files(run));
+        let Inventory { mut issues, fates, rewrites } = inventory(&Change::between(&case.base, &case.head));
         issues.retain(|issue| issue.blocking);
         let is_right = match case.code.as_deref() {
             None => issues.is_empty() && rewrites.is_empty(),

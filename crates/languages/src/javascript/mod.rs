@@ -27,6 +27,10 @@ pub(crate) const CONVENTIONS: Conventions = Conventions {
         file.contains("__mocks__/") || (name.contains("setup") && !name.contains(".test.") && !name.contains(".spec."))
     },
     is_imported_as_folder: |path| path.contains("/index."),
+    is_only_tests: Some(|file| {
+        regex!(r"(?i)assert|expect|should|must|check|verify|test|\b(it|ok|is|describe|require)\b").is_match(file.text)
+            && !file.text.contains("import.meta.vitest")
+    }),
     has_titles: true,
     has_loose_operator: true,
     ..Conventions::new(&[

@@ -8,6 +8,7 @@ mod replay;
 mod requirements;
 mod runner;
 mod suite;
+mod test_files;
 
 pub(crate) use ecosystem::{conda, ecosystem};
 
@@ -38,6 +39,9 @@ pub(crate) static PYTHON: Language = Language {
                 .any(|name| file.strip_suffix(name).is_some_and(|it| test.starts_with(it)))
         },
         is_imported_as_folder: |path| path.ends_with("__init__.py"),
+        doctest_signs: &["doctest-modules", "-m doctest", "import doctest", "from doctest"],
+        test_names_option: Some(("pytest", "python_functions")),
+        is_only_tests: Some(test_files::is_only_tests),
         ..Conventions::new(&["def", "class", "unittest", "TestCase", "object", "with"])
     },
     is_out_of_reach: |path| path == "setup.py" || path == "noxfile.py" || path.ends_with("docs/conf.py"),

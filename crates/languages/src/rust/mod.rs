@@ -11,6 +11,7 @@ mod modules;
 mod nextest;
 mod replay;
 mod shim;
+mod test_files;
 
 pub(crate) use ecosystem::ecosystem;
 
@@ -42,6 +43,7 @@ pub(crate) static RUST: Language = Language {
         is_imported_as_folder: |path| path.ends_with("/mod.rs"),
         always_runs_doctests: true,
         is_typed: true,
+        is_only_tests: Some(test_files::is_only_tests),
         ..Conventions::new(&["fn", "mod"])
     },
     is_out_of_reach: |path| {
