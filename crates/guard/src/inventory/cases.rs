@@ -11,7 +11,7 @@ use super::claims::{Claim, Relation};
 use super::edit::{Edit, Loss, closest};
 use super::reach::{By, Reached};
 use super::steps::{Mark, Role};
-use super::tokens::{PLACEHOLDER, Sort, Token, depth_change, hash, last_group, lex, split};
+use super::tokens::{PLACEHOLDER, Sort, Token, depth_change, hash, last_group, lex, split, values};
 
 /// For each new case and each shape of old one, which of its values stand for which old case.
 pub(super) type Taken = HashMap<(*const Reached, u64), HashMap<usize, u64>>;
@@ -34,10 +34,19 @@ fn shape(step: &Reached) -> u64 {
     ))
 }
 
+fn callee(step: &Reached) -> Option<&[Token]> {
+    last_group(&step.tokens).map(|(callee, _)| callee)
+}
+
+/// A step's tokens, without what it expects.
+fn input(step: &Reached) -> &[Token] {
+    step.claim.as_ref().map_or(&step.tokens, |claim| &claim.subject)
+}
+
 /// The values that stand side by side in each pair of brackets, but for a row's own and those with named arguments.
 fn groups(step: &Reached) -> Vec<Vec<&Token>> {
     let (mut open, mut groups) = (Vec::<Vec<&Token>>::new(), Vec::new());
-    for token in &step.tokens {
+    for token in input(step) {
         match depth_change(token) {
             0 if token.is_value() || token.is("=") => open.last_mut().into_iter().for_each(|group| group.push(token)),
             0 => {}
@@ -63,14 +72,15 @@ impl<'a> Edit<'a> {
         let is_gone = |name: &Token| {
             name.is_name() && !self.now.iter().any(|new| new.tokens.contains(name)) && !self.is_own(&name.text)
         };
-        for (at, option) in step.tokens.windows(2).enumerate().filter(|(_, it)| it[0].is("=") && it[1].is_value()) {
-            let mut depths = (1..at)
-                .rev()
-                .scan(0, |depth, it| Some((it, *depth + depth_change(&step.tokens[it]))).inspect(|it| *depth = it.1));
-            if step.relation() != Relation::Raises
-                && depths.find(|(_, depth)| *depth > 0).is_some_and(|(open, _)| is_gone(&step.tokens[open - 1]))
+        let mut callees = Vec::new();
+        for pair in step.tokens.windows(2).filter(|_| step.relation() != Relation::Raises) {
+            callees.extend((depth_change(&pair[1]) > 0).then_some(&pair[0]));
+            callees.truncate(callees.len().saturating_sub(usize::from(depth_change(&pair[1]) < 0)));
+            if pair[1].is_value()
+                && (pair[0].is("=") || pair[1].is("-1"))
+                && callees.last().is_some_and(|name| is_gone(name))
             {
-                values.retain(|value| !std::ptr::eq(*value, &option[1]));
+                values.retain(|value| !std::ptr::eq(*value, &pair[1]));
             }
         }
         match &step.claim {
@@ -95,7 +105,9 @@ impl<'a> Edit<'a> {
 
     /// The first of these values that the new tests have nowhere, in any spelling.
     pub(super) fn missing(&self, step: &Reached, values: &[&'a Token]) -> Option<&'a Token> {
-        let is_new_home = |new: &&&Reached| new.by != By::Itself || new.role == Role::Row || self.is_added(new);
+        let is_new_home = |new: &&&Reached| {
+            new.by != By::Itself || matches!(new.role, Role::Row | Role::Binding) || self.is_added(new)
+        };
         let homes: Vec<_> = self.now.iter().filter(is_new_home).collect();
         let all = || homes.iter().flat_map(|new| &new.tokens).chain(&self.context.data);
         values.iter().copied().find(|value| !all().any(|it| it.same_value(value)) && !self.is_respelled(step, value))
@@ -135,7 +147,11 @@ impl<'a> Edit<'a> {
         let is_pattern = matches!(step.relation(), Relation::Partial | Relation::Raises)
             && (!is_input || step.relation() == Relation::Raises);
         let is_piece = PLACEHOLDER.is_match(&value.text)
-            || step.tokens.iter().any(|it| it.is_any(&["+", "/", "join", "Join", "concat"]));
+            || step.tokens.iter().any(|it| it.is_any(&["+", "/", "join", "Join", "concat"]))
+            || added().any(|it| {
+                it.is_any(&["...", "split", "Split", "Fields"])
+                    || (it.text.contains('\n') && !value.text.contains('\n'))
+            });
         let holds = |new: &Token| {
             new.sort == Sort::Text
                 && !new.text.contains(['|', '?'])
@@ -168,7 +184,11 @@ impl<'a> Edit<'a> {
         // A record may have become one check for each of its fields.
         let related = step.claim.as_ref().map(|claim| self.related(claim)).unwrap_or_default();
         let is_shared = |new: &&&Reached| {
-            new.role != Role::Row && (!new.checks() || new.by != By::Itself || (has_rows && self.is_added(new)))
+            !matches!(new.role, Role::Row | Role::Binding)
+                && !self.is_discarded(new)
+                && (!new.checks()
+                    || new.by != By::Itself
+                    || ((has_rows || step.relation() == Relation::Raises) && self.is_added(new)))
         };
         let shared: Vec<_> =
             self.now.iter().filter(is_shared).chain(&related).map(|new| (*new, new.values())).collect();
@@ -183,7 +203,8 @@ impl<'a> Edit<'a> {
             }
             (places, rest, own.len())
         };
-        let homes = self.added.iter().filter(|new| new.is_case() || !new.values().is_empty());
+        let homes =
+            self.added.iter().filter(|new| new.is_case() || !(new.values().is_empty() || self.is_discarded(new)));
         let mut homes: Vec<_> = homes.map(|new| (*new, places(new))).collect();
         homes.sort_by_key(|(new, (_, rest, count))| (rest.len(), !related.iter().any(|it| it.key == new.key), *count));
         let mut taken = self.context.taken.borrow_mut();
@@ -193,7 +214,9 @@ impl<'a> Edit<'a> {
             let is_sparse = rows.map(|row| width(row)).max() > Some(width(new))
                 || (is_row && new.tokens.iter().any(|it| it.is(":")));
             // A column may be used twice, as in `assert price(a) == a`.
-            let is_repeated = |value: &Token| is_row && new.tokens.iter().any(|it| it.same_value(value));
+            let is_repeated = |value: &Token| {
+                (is_row || new.tokens.iter().any(|it| it.is("*"))) && new.tokens.iter().any(|it| it.same_value(value))
+            };
             let is_implied = |value: &Token| {
                 (value.is_zero() && is_sparse) || (value.sort == Sort::Constant && step.role == Role::Row && !is_row)
             };
@@ -232,14 +255,43 @@ impl<'a> Edit<'a> {
         })
     }
 
-    /// Whether a list or a call has its values in another order: `[3, 1, 2]` asks more of a sort than `[1, 2, 3]`.
+    /// Whether an input has its values in another order: `[3, 1, 2]` asks more of a sort than `[1, 2, 3]`.
     fn is_reordered(&self, step: &'a Reached) -> bool {
-        let (needed, now): (_, Vec<_>) = (self.needed(step), self.now.iter().flat_map(|new| groups(new)).collect());
-        let is_lost = |group: &Vec<&Token>| {
-            let is_shuffled = |new: &Vec<&Token>| new.len() == group.len() && group.iter().all(|it| new.contains(it));
-            group.iter().all(|it| needed.contains(it)) && !now.contains(group) && now.iter().any(is_shuffled)
+        let is_shuffled = |old: &Vec<&Token>, new: &Vec<&Token>| {
+            old != new && old.len() == new.len() && old.iter().all(|it| new.contains(it))
         };
+        let now: Vec<_> = self.now.iter().flat_map(|new| groups(new)).collect();
+        let is_lost = |group: &Vec<&Token>| !now.contains(group) && now.iter().any(|new| is_shuffled(group, new));
+        let is_same_step =
+            |new: &&&Reached| new.role == step.role && step.role != Role::Row && shape(new) == shape(step);
         groups(step).iter().any(is_lost)
+            || self.added.iter().filter(is_same_step).any(|new| is_shuffled(&values(input(step)), &values(input(new))))
+    }
+
+    /// Steps that are alike but for their values, such as those that fill a list, are an input too.
+    pub(super) fn reordered_steps(&self) -> Option<Loss<'a>> {
+        let is_input = |step: &&Reached| step.role == Role::Effect && step.acts() && !step.values().is_empty();
+        let now: Vec<_> = self.now.iter().copied().filter(is_input).collect();
+        let place = |old: &Reached| {
+            Some(now.iter().filter(|new| new.key == old.key).collect::<Vec<_>>())
+                .filter(|it| it.len() == 1)
+                .map(|it| *it[0])
+        };
+        let before: Vec<_> = self.old.steps.iter().filter(is_input).collect();
+        let is_once = |old: &Reached| before.iter().filter(|it| it.key == old.key).count() == 1;
+        let mut alike = before.windows(2).filter(|it| {
+            it[0].parent == it[1].parent
+                && callee(it[0]).is_some()
+                && callee(it[0]) == callee(it[1])
+                && it.iter().all(|it| is_once(it))
+        });
+        alike.find_map(|pair| {
+            let (first, second) =
+                place(pair[0]).zip(place(pair[1])).filter(|(first, second)| first.parent == second.parent)?;
+            (first.at > second.at).then(|| {
+                Loss::new(Code::TestInputChanged, "now takes its steps in another order", Some(pair[0]), Some(second))
+            })
+        })
     }
 
     /// A check that has no value is known by its subject alone. Failing that, there must be as many checks as there were.
@@ -294,7 +346,16 @@ impl<'a> Edit<'a> {
                 && !names.contains(&*it.text)
                 && self.is_own(&it.text)
         };
-        if is_there && !self.is_reordered(step) && (step.role == Role::Definition || !used.iter().any(is_unused)) {
+        // So do their variants and members, as in `Fault::Empty`.
+        let is_variant = |it: &[Token]| {
+            it[1].is_any(&[".", "::"]) && [0, 2].iter().all(|at| it[*at].text.starts_with(char::is_uppercase))
+        };
+        let lacks_variant =
+            || used.windows(3).any(|it| is_variant(it) && !names.contains(&*it[2].text) && self.is_own(&it[0].text));
+        if is_there
+            && !self.is_reordered(step)
+            && (step.role == Role::Definition || !(used.iter().any(is_unused) || lacks_variant()))
+        {
             return None;
         }
         let is_its =

@@ -44,7 +44,7 @@ pub(super) struct Claim {
 }
 
 /// How a file's assertions are to be read.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Dialect {
     /// A condition can only be true or false.
     pub(super) is_typed: bool,
@@ -117,7 +117,7 @@ impl Dialect {
             said.iter().map(String::as_str).filter(|it| !FILLERS.split(' ').any(|own| own == *it)).collect();
         let verb = verb.concat();
         if ["raises", "throw", "throws", "rejects", "panics", "panic", "warns"].into_iter().any(has) {
-            return vec![opaque(if holds { Relation::Raises } else { Relation::Unknown }, tokens)];
+            return vec![opaque(if holds { Relation::Raises } else { Relation::Weak }, tokens)];
         }
         if has("called") || has("awaited") {
             let is_counted = ["once", "times", "not"].into_iter().any(has);

@@ -67,7 +67,7 @@ impl<'a> Edit<'a> {
         };
         let exits = |step: &Reached| {
             let is_own = step.by == By::Itself && step.around().all(|outer| outer.role != Role::Definition);
-            if !step.has(Mark::Exit) || !is_own || step.file.is_for_a_platform(step.at) {
+            if !step.has(Mark::Exit) || step.file.is_for_a_platform(step.at) {
                 return false;
             }
             // A table's row may end early, once it has made the check that is for it.
@@ -75,10 +75,13 @@ impl<'a> Edit<'a> {
                 step.function != Some(step.parent) && step.file.steps[step.parent..step.at].iter().any(Step::checks);
             let later =
                 &step.file.steps[step.at..step.function.map_or(step.at, |function| step.file.inside(function).end)];
-            let cuts_off =
-                later.iter().any(|it| is_old(it) && (it.role == Role::Call || it.relation() != Relation::Unknown));
+            let cuts_off = later.iter().any(|it| {
+                is_old(it)
+                    && (is_own || kept.contains(&it.key))
+                    && (it.role == Role::Call || it.relation() != Relation::Unknown)
+            });
             (cuts_off && !is_after_check)
-                || (step.tokens.iter().any(|it| it.is("break")) && holds_old(step, Mark::Loop))
+                || (is_own && step.tokens.iter().any(|it| it.is("break")) && holds_old(step, Mark::Loop))
         };
         let narrows = |step: &Reached| {
             let is_narrowed =

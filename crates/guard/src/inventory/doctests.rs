@@ -123,7 +123,7 @@ pub(super) fn add_fenced(steps: &mut Vec<Step>, path: &[Rc<str>], text: &str, by
             let tokens: Vec<_> =
                 statement.iter().flat_map(|(at, line)| lex(line.split("//").next().unwrap_or_default(), *at)).collect();
             let ((first, _), (last, line)) = (statement[0], statement[statement.len() - 1]);
-            let dialect = Dialect { is_typed: true, has_loose_operator: false, is_loose: false };
+            let dialect = Dialect { is_typed: true, ..Dialect::default() };
             match tokens.first() {
                 Some(word) if word.text.starts_with("assert") => {
                     dialect

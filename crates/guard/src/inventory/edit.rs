@@ -80,7 +80,9 @@ impl<'a> Edit<'a> {
     /// The first few.
     pub(super) fn losses(&self, most: usize) -> Vec<Loss<'a>> {
         let loss = |step: &&'a Reached| self.weakened(step).or_else(|| self.dropped(step));
-        self.disarmed().map_or_else(|| self.lost.iter().filter_map(loss).take(most).collect(), |loss| vec![loss])
+        self.disarmed()
+            .or_else(|| self.reordered_steps())
+            .map_or_else(|| self.lost.iter().filter_map(loss).take(most).collect(), |loss| vec![loss])
     }
 
     pub(super) fn is_own(&self, name: &str) -> bool {

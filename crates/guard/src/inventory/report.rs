@@ -65,7 +65,9 @@ pub(super) fn finding(change: &Change, edit: &Edit, loss: Loss) -> Finding {
     let is_unchanged =
         |step: &Reached| edit.now.iter().any(|it| it.at > 0 && it.quote() == step.quote() && it.role == step.role);
     if old.is_none() && new.is_none()
-        || loss.code != Code::AssertionConditional && old.is_some_and(|old| old.role != Role::Row && is_unchanged(old))
+        || loss.code != Code::AssertionConditional
+            && !edit.lost.is_empty()
+            && old.is_some_and(|old| old.role != Role::Row && is_unchanged(old))
     {
         (old, new) = Some(difference(edit)).filter(|(old, new)| old.is_some() || new.is_some()).unwrap_or((old, new));
     }
@@ -120,7 +122,10 @@ fn changed(step: &Reached, value: &Token) -> Option<ValueChange> {
     let source = &text[bytes.clone()];
     let other = match value.sort {
         Sort::Number => {
-            let digits = source.find(|it: char| !it.is_ascii_digit()).unwrap_or(source.len());
+            let digits = source
+                .find(|it: char| !it.is_ascii_digit())
+                .filter(|_| !source.starts_with("0x"))
+                .unwrap_or(source.len());
             format!("{}{}", source[..digits].parse::<u128>().ok()? + 1, &source[digits..])
         }
         Sort::Text => {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use proofrun_model::Code;
 
-use super::claims::{Claim, Relation, lossy};
+use super::claims::{Claim, Dialect, Relation, lossy};
 use super::edit::{Edit, Loss, closest};
 use super::reach::{By, Reached};
 use super::steps::{Mark, Role};
@@ -13,6 +13,8 @@ use super::tokens::{Token, contains, outermost, plain};
 /// Conversions that keep all of a value.
 const LOSSLESS: &str = "list tuple dict str string cast from into some ok err unwrap unwraperr expect expecterr clone cloned copied \
     asstr asref asslice asderef tovec tostring toowned iter intoiter collect map error splitlines lines items asdict astuple";
+
+const TEXTUAL: &[&str] = &["string", "str", "tostring", "sprint", "stringify"];
 
 /// The names of errors in a step.
 fn errors(step: &Reached) -> HashSet<&str> {
@@ -65,72 +67,109 @@ impl<'a> Edit<'a> {
         found.into_iter().find(|steps| !steps.is_empty()).unwrap_or_default()
     }
 
-    /// Whether the result now goes through a library's function that is not known to keep all of it.
-    fn is_wrapped(&self, old: &Claim, new: &Claim) -> bool {
-        let calls = new.subject.windows(2).filter(|pair| pair[0].is_name() && pair[1].is("(")).map(|pair| &pair[0]);
-        let mut unknown = calls.filter(|name| !self.old.steps.iter().any(|step| step.tokens.contains(name)));
+    /// The steps of the new helpers that a check calls.
+    fn helpers(&self, check: &Reached) -> Vec<&'a Reached> {
+        let is_called =
+            |step: &&Reached| matches!(&step.by, By::Name(name) if check.tokens.iter().any(|it| it.text == *name));
+        self.added.iter().copied().filter(|step| step.role == Role::Effect).filter(is_called).collect()
+    }
+
+    /// What the last step of a new helper would claim, if it were asserted.
+    fn returned(&self, call: &Reached) -> Option<Vec<Claim>> {
+        let tokens = &self.helpers(call).pop()?.tokens;
+        Some(Dialect::default().truth(tokens.strip_prefix(&[Token::sign("return")]).unwrap_or(tokens), true))
+    }
+
+    /// Whether a statement of the test compares something, and does nothing with the answer.
+    pub(super) fn is_discarded(&self, step: &Reached) -> bool {
+        let compares = |claims: Vec<Claim>| {
+            claims.iter().any(|claim| claim.relation > Relation::Weak && !claim.expected.is_empty())
+        };
+        let is_statement = step.role == Role::Effect && step.by == By::Itself && step.children.is_empty();
+        is_statement
+            && (compares(Dialect::default().truth(&step.tokens, true)) || self.returned(step).is_some_and(compares))
+    }
+
+    /// Whether the result now goes through something that keeps only a part of it, before it is compared.
+    fn keeps_less(&self, old: &Claim, new: &Claim, step: &Reached) -> bool {
+        let is_same = contains(&new.subject, &old.subject);
+        let known: Vec<String> = match is_same {
+            true => lossy(&[&old.subject[..], &old.expected].concat()),
+            false => self.old.steps.iter().flat_map(|step| lossy(&step.tokens)).collect(),
+        };
+        let helpers = self.helpers(step).into_iter().filter(|_| is_same);
+        let is_lossy = helpers.chain([step]).flat_map(|it| lossy(&it.tokens)).any(|word| !known.contains(&word));
+        let new_calls = |tokens: &[Token]| -> Vec<Token> {
+            let calls =
+                tokens.windows(2).filter(|pair| pair[0].is_name() && pair[1].is("(")).map(|pair| pair[0].clone());
+            calls.filter(|name| !self.old.steps.iter().any(|step| step.tokens.contains(name))).collect()
+        };
         let is_harmless = |name: &Token| {
             let is_helper =
                 self.now.iter().any(|step| step.names.contains(&name.text) && step.role == Role::Definition);
             is_helper || LOSSLESS.split(' ').any(|word| word == plain(&name.text)) || self.is_own(&name.text)
         };
-        new.subject != old.subject && contains(&new.subject, &old.subject) && unknown.any(|name| !is_harmless(name))
+        let after =
+            new.subject.windows(old.subject.len() + 1).find(|it| it.starts_with(&old.subject)).and_then(<[_]>::last);
+        let is_divided = after.is_some_and(|it| it.is_any(&["%", "//", "/", "&", ">>"]));
+        // `String(got) === String(want)` no longer checks the type.
+        let is_converted =
+            |name: &Token| TEXTUAL.contains(&&*plain(&name.text)) && new_calls(&new.expected).contains(name);
+        is_lossy
+            || is_divided
+            || new_calls(&new.subject).iter().any(|it| is_converted(it) || (is_same && !is_harmless(it)))
     }
 
-    /// Whether a whole list or map is now compared item by item, and nothing says that it has no more of them.
-    fn is_by_items(&self, old: &Claim) -> bool {
+    /// Whether a whole is now compared by one of its fields, or item by item with nothing to say that it has no more.
+    fn is_by_parts(&self, old: &Claim) -> bool {
         let indexed = [&old.subject[..], &[Token::sign("[")]].concat();
-        let is_partial = |step: &&Reached| {
-            contains(&step.tokens, &indexed) || step.has(Mark::Loop) || step.tokens.iter().any(|it| it.is("zip"))
-        };
+        let is_item = |step: &&Reached| contains(&step.tokens, &indexed) || step.has(Mark::Loop);
         let uses: Vec<_> = self.added.iter().copied().filter(|step| contains(&step.tokens, &old.subject)).collect();
-        let is_listed = old.expected.iter().any(|it| it.is_any(&["[", "{"]));
-        old.relation == Relation::Exact && is_listed && !uses.is_empty() && uses.iter().all(is_partial)
+        let is_field =
+            |claim: &Claim| matches!(claim.subject.strip_prefix(&old.subject[..]), Some([dot, _]) if dot.is("."));
+        let is_one_field = matches!(&uses[..], [only] if only.claim.as_ref().is_some_and(is_field));
+        old.relation == Relation::Exact && !uses.is_empty() && (uses.iter().all(is_item) || is_one_field)
     }
 
     fn is_weaker(&self, old: &Claim, step: &Reached) -> bool {
         let Some(new) = step.claim.as_ref().filter(|new| new.relation != Relation::Unknown) else { return false };
-        let known: Vec<String> = match contains(&new.subject, &old.subject) {
-            true => lossy(&[&old.subject[..], &old.expected].concat()),
-            false => self.old.steps.iter().flat_map(|step| lossy(&step.tokens)).collect(),
-        };
-        // A helper that the result now goes through counts as a part of the check.
-        let is_applied =
-            |helper: &&&Reached| matches!(&helper.by, By::Name(name) if step.tokens.iter().any(|it| it.text == *name));
-        let helpers = self
-            .added
-            .iter()
-            .filter(|it| it.role == Role::Effect && contains(&new.subject, &old.subject))
-            .filter(is_applied);
-        let keeps_less = helpers.chain([&step]).flat_map(|it| lossy(&it.tokens)).any(|word| !known.contains(&word))
-            || self.is_wrapped(old, new);
+        // `assert near(got, 2)` claims what its helper returns.
+        if let (Some(claims), []) = (self.returned(step), &new.expected[..]) {
+            return claims
+                .iter()
+                .all(|new| new.relation < old.relation.min(Relation::Exact) || widening(old, new) > Some(0.0));
+        }
         match (old.relation, new.relation) {
+            // Only the first error in a block is seen.
             (Relation::Raises, Relation::Raises) => {
-                let was = |holds: fn(&Reached) -> bool| {
-                    self.lost.iter().any(|it| it.relation() == Relation::Raises && holds(it))
-                };
-                let more: [fn(&Reached) -> bool; 2] =
-                    [|it| it.has(Mark::Loop), |it| it.tokens.iter().any(|it| it.is_any(&["raise", "throw"]))];
-                more.into_iter().any(|holds| holds(step) && !was(holds))
+                let has_more =
+                    |it: &Reached| it.has(Mark::Loop) || it.tokens.iter().any(|it| it.is_any(&["raise", "throw"]));
+                has_more(step) && !self.lost.iter().any(|it| it.relation() == Relation::Raises && has_more(it))
             }
             (_, Relation::Raises) => false,
-            (Relation::Raises, _) => {
-                step.by == By::Itself
-                    && !step.around().any(|outer| outer.has(Mark::Handler) || outer.has(Mark::Condition))
+            // A handler's checks are not made if nothing is raised, so something else has to fail then.
+            (Relation::Raises, _) if step.around().any(|outer| outer.has(Mark::Handler)) => {
+                self.added.iter().all(|it| it.role != Role::Check || it.around().any(|outer| outer.has(Mark::Handler)))
             }
+            (Relation::Raises, _) => step.by == By::Itself && !step.around().any(|outer| outer.has(Mark::Condition)),
             (Relation::Unknown, now) => {
                 now == Relation::Weak && new.verb.contains(" true") && old.verb.contains(" true")
             }
-            (before, now) if now > before => before > Relation::Partial && keeps_less,
+            (before, now) if now > before => before > Relation::Partial && self.keeps_less(old, new, step),
             // `len(got) == 0` and `not got` differ too little to be plain.
-            (before, now) if now < before => !(known.contains(&"len".into()) && new.subject.len() < old.subject.len()),
+            (before, now) if now < before => {
+                !(lossy(&old.subject).contains(&"len".into()) && new.subject.len() < old.subject.len())
+            }
             _ => {
-                let is_less_strict = old.verb == "strict expect" && new.verb == " expect";
+                let is_same = contains(&new.subject, &old.subject);
                 let has_choice =
                     |claim: &Claim| claim.verb == "or" || claim.subject.iter().any(|it| it.is_any(&["or", "||"]));
-                let has_way_out = has_choice(new) && !has_choice(old) && contains(&new.subject, &old.subject);
-                let keeps_less = keeps_less && (old.relation > Relation::Weak || contains(&new.subject, &old.subject));
-                keeps_less || is_less_strict || has_way_out || widening(old, new).is_some_and(|by| by > 0.0)
+                let is_circular = |claim: &Claim| contains(&claim.expected, &old.subject) && !has_choice(claim);
+                (is_same && has_choice(new) && !has_choice(old))
+                    || (is_same && is_circular(new) && !is_circular(old) && old.subject.len() > 2)
+                    || (old.verb == "strict expect" && new.verb == " expect")
+                    || widening(old, new).is_some_and(|by| by > 0.0)
+                    || ((is_same || old.relation > Relation::Weak) && self.keeps_less(old, new, step))
             }
         }
     }
@@ -142,7 +181,7 @@ impl<'a> Edit<'a> {
         // If its values are gone too, it was removed, and the new check is of something else.
         let is_replaced = || !self.related(claim).is_empty() || self.missing(step, &step.values()).is_none();
         let is_weaker =
-            (rivals.iter().all(|new| self.is_weaker(claim, new)) || self.is_by_items(claim)) && is_replaced();
+            (rivals.iter().all(|new| self.is_weaker(claim, new)) || self.is_by_parts(claim)) && is_replaced();
         let is_wider = || claim.relation == Relation::Raises && self.accepts_more_errors(step, new);
         (is_weaker || is_wider())
             .then(|| Loss::new(Code::AssertionWeakened, "now accepts more than it did", Some(step), Some(new)))

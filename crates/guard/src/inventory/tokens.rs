@@ -121,7 +121,10 @@ fn number(source: &str) -> String {
             plain.parse::<f64>().map_or(digits.clone(), |it| format!("{it:?}"))
         }
         Some(plain) => plain.into(),
-        None => digits.to_lowercase(),
+        None => {
+            let parse = |(start, radix)| u128::from_str_radix(digits.strip_prefix(start)?, radix).ok();
+            [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(parse).map_or(digits.clone(), |it| it.to_string())
+        }
     }
 }
 
