@@ -5,10 +5,11 @@ use encoding_rs::{Encoding, UTF_8};
 use crate::classify::is_code;
 use crate::settings::is_ci_file;
 use crate::{Kind, classify};
+use proofrun_languages::Language;
 use proofrun_languages::paths::name_of;
 
-/// To these, a carriage return alone ends no line, so a comment goes on after it.
-const NEWLINE_ONLY: &[&str] = &["go", "rs", "sh", "bash", "rb", "pl", "t", "Makefile", "makefile", "GNUmakefile"];
+/// To these, and to code that is compiled or not parsed, a carriage return alone ends no line, so a comment goes on after it.
+const NEWLINE_ONLY: &[&str] = &["Makefile", "makefile", "GNUmakefile"];
 
 /// The text with `\n` ending every line and no byte order mark. `None` for binary data, which code and settings never
 /// are: they still run with a NUL, or a byte that is not UTF-8, in a comment. Such a byte is read as Latin-1.
@@ -30,7 +31,8 @@ pub(crate) fn decode(path: &str, bytes: &[u8]) -> Option<String> {
         text = text.replace('\0', "\\x00");
     }
     if text.contains('\r') {
-        let newline_only = name_of(path).rsplit('.').next().is_some_and(|ending| NEWLINE_ONLY.contains(&ending));
+        let newline_only =
+            Language::of(path).map_or(is_code(path) || NEWLINE_ONLY.contains(&name_of(path)), |it| it.is_compiled);
         text = text.replace("\r\n", "\n").replace('\r', if newline_only { " " } else { "\n" });
     }
     Some(text)

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use proofrun_guard::{Rewrite, Snapshot, TestRef, ValueChange, tests_in};
+use proofrun_guard::{MovedValue, Rewrite, Snapshot, TestRef, ValueChange, tests_in};
 use proofrun_languages::Outcome;
 use proofrun_model::{Check, Code, Finding, plural};
 
@@ -37,6 +37,8 @@ struct Trial<'a> {
     rewrite: &'a Rewrite,
     /// Each old test, with the new ones that stand for it.
     pairs: Vec<(usize, Vec<usize>)>,
+    /// Whether the new tests run all the code that the old ones do, and that is some.
+    runs_as_much: bool,
     tried: usize,
     caught: usize,
     /// What an old test noticed and its successors did not.
@@ -91,6 +93,11 @@ pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &Runs) -> Ste
 }
 
 impl Trial<'_> {
+    /// A mutant that the new tests missed could not be tried on the old ones.
+    fn give_up(&mut self) {
+        (self.caught, self.pairs) = (0, Vec::new());
+    }
+
     fn is_open(&self) -> bool {
         self.missed.is_none() && !self.pairs.is_empty()
     }
@@ -181,7 +188,7 @@ impl<'a> Versions<'a> {
                         .map(|old| (old, successors.clone())),
                 );
             }
-            Trial { rewrite, pairs, tried: 0, caught: 0, missed: None }
+            Trial { rewrite, pairs, runs_as_much: false, tried: 0, caught: 0, missed: None }
         };
         rewrites.iter().map(trial).collect()
     }
@@ -233,6 +240,12 @@ impl<'a> Versions<'a> {
                 .get(&point)
                 .is_some_and(|reach| reach.surely.contains(&test) || reach.perhaps.contains(&test))
         };
+        for trial in trials.iter_mut() {
+            trial.runs_as_much = trial.pairs.iter().all(|(old, new)| {
+                let mut run = before.reached.iter().filter(|(_, reach)| reach.surely.contains(old)).peekable();
+                run.peek().is_some() && run.all(|(point, _)| new.iter().any(|test| reaches(&now, *point, *test)))
+            });
+        }
         // What only the old tests run comes first. Then the functions take turns, each with its stub first.
         let (mut queue, mut turns) = (Vec::new(), BTreeMap::new());
         for file in &sources.files {
@@ -286,7 +299,7 @@ impl<'a> Versions<'a> {
         if !survivors.is_empty()
             && Coverage::of(runner, &on_old, &old_sources, &self.old, &old_tests)?.failure.is_some()
         {
-            trials.iter_mut().for_each(|trial| trial.caught = 0);
+            trials.iter_mut().for_each(Trial::give_up);
             return Ok(());
         }
         for (id, fault, mut met) in survivors {
@@ -307,7 +320,7 @@ impl<'a> Versions<'a> {
                 if (failed.contains(&old) || (unloaded.contains(&old) && chosen.len() == 1)) && sound.contains(&old) {
                     trials[at].missed.get_or_insert(fault.clone());
                 } else if timed_out && runner.time_left().is_zero() {
-                    trials[at].caught = 0;
+                    trials[at].give_up();
                 }
             }
         }
@@ -317,12 +330,15 @@ impl<'a> Versions<'a> {
     /// The rewrites take turns, each from its last case backwards, since it is the last that a loop most easily misses.
     fn mutate_values(&self, runner: &mut Runner, trials: &mut [Trial]) -> Step<()> {
         let mut queue = Vec::new();
-        for (at, trial) in trials.iter().enumerate().filter(|(_, trial)| trial.is_open() && trial.caught > 0) {
+        for (at, trial) in trials.iter().enumerate().filter(|(_, trial)| trial.is_open()) {
+            // Some code has no mutants. If it is still run, the values alone can tell.
+            let is_wanted = |it: &&MovedValue| if trial.caught > 0 { it.is_doubtful } else { trial.runs_as_much };
             let mut seen = BTreeSet::new();
             let values: Vec<_> = trial
                 .rewrite
                 .values
                 .iter()
+                .filter(is_wanted)
                 .filter(|it| seen.insert((&it.new.file, it.new.line, &it.new.after)))
                 .collect();
             let spread = values.iter().rev().step_by(values.len().div_ceil(VALUES).max(1));
@@ -350,6 +366,7 @@ impl<'a> Versions<'a> {
                 &self.new,
                 trial.pairs.iter().flat_map(|(_, new)| new.iter().copied()).collect(),
             )?;
+            trial.caught += usize::from(new.as_ref().is_some_and(|results| results.new_failures > 0));
             if new.is_some_and(|results| results.new_failures == 0 && results.broken.is_none()) {
                 let old = run(self.old_tree, &value.old, &self.old, trial.pairs.iter().map(|(old, _)| *old).collect())?;
                 if old.is_some_and(|results| results.new_failures > 0) {

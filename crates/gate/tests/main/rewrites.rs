@@ -10,6 +10,7 @@ claims![
     a_case_that_a_table_no_longer_reaches_is_found_among_others_like_it,
     a_rewrite_that_no_mutant_can_tell_about_needs_a_declaration,
     a_test_that_is_only_renamed_or_added_to_runs_no_mutant,
+    a_skip_that_names_a_platform_passes_unless_it_is_this_one,
 ];
 
 const FILE: &str = "tests/test_discount.py";
@@ -63,4 +64,12 @@ fn a_test_that_is_only_renamed_or_added_to_runs_no_mutant() {
     // The ledger still has to find it under its new name.
     let hidden = tests(CHECKS).replace("(unittest.TestCase)", "");
     shop.judge(&[(FILE, &hidden)]).blocked_by(&["test-lost"]);
+}
+
+fn a_skip_that_names_a_platform_passes_unless_it_is_this_one() {
+    let (shop, plain) = (shop(), tests(CHECKS));
+    let skipped =
+        |sign: &str| plain.replace("    def ", &format!("    @unittest.skipIf(os.name {sign} 'nt', 'why')\n    def "));
+    shop.judge(&[(FILE, &skipped("=="))]).passes();
+    shop.judge(&[(FILE, &skipped("!="))]).blocked_by(&["test-skipped"]);
 }

@@ -31,7 +31,13 @@ pub(super) fn intruders<'a>(old: &Test, new: &'a Test) -> Vec<&'a Reached> {
     let loops: HashSet<_> = old.steps.iter().filter(|step| step.has(Mark::Loop)).map(|step| step.key).collect();
     let intrudes = |step: &&Reached| {
         if [Mark::Skip, Mark::Focus, Mark::SwallowAll].into_iter().any(|mark| step.has(mark)) {
-            return !keys.contains(&hash((step.key, &step.marks)));
+            // The ledger shows whether a test that is skipped on some platform is skipped on this one.
+            let is_reported = step
+                .around()
+                .next()
+                .is_some_and(|it| matches!(it.role, Role::Test | Role::Suite) || it.has(Mark::Condition));
+            let is_elsewhere = step.has(Mark::Skip) && is_reported && step.file.is_for_a_platform(step.at);
+            return !is_elsewhere && !keys.contains(&hash((step.key, &step.marks)));
         }
         if known.contains(&signature(step)) {
             return false;

@@ -78,7 +78,7 @@ pub struct Fate {
     /// The tests of the change that now make its checks: itself if it was kept, another if it was renamed, moved or
     /// merged into a table, several if it was split, none if it is gone.
     pub successors: Vec<TestRef>,
-    /// Whether nothing is plainly taken from it. It may still be a [`Rewrite`].
+    /// Whether nothing is plainly taken from it, on any platform. It may still be a [`Rewrite`].
     pub intact: bool,
 }
 
@@ -95,6 +95,8 @@ pub struct Rewrite {
 /// The same change to one value of a case, in the base's test and in its successor.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MovedValue {
+    /// Whether syntax leaves it open that the case is still reached, as in a loop, a helper or a callback.
+    pub is_doubtful: bool,
     pub old: ValueChange,
     pub new: ValueChange,
 }

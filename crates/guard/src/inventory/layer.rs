@@ -126,11 +126,13 @@ fn compare(change: &Change, head: &Side, old: &[Test], new: &[Test]) -> Inventor
         let found = unchanged.clone().unwrap_or_else(|| successors.rewritten(index, test));
         let found: Vec<&Test> = found.iter().map(|at| &new[*at]).collect();
         let references = found.iter().map(|it| it.reference.clone()).collect();
-        let mut fate = Fate { test: test.reference.clone(), successors: references, intact: true };
+        let skips = |test: &Test| test.steps.iter().filter(|step| step.has(Mark::Skip)).count();
+        let intact = found.iter().all(|new| skips(new) <= skips(test));
+        let mut fate = Fate { test: test.reference.clone(), successors: references, intact };
         if unchanged.is_none() {
             let edit = Edit::new(test, &found, &context);
             let issues = plain_findings(change, head, &edit);
-            fate.intact = issues.is_empty();
+            fate.intact &= issues.is_empty();
             if issues.is_empty() && !found.is_empty() {
                 add_rewrite(change, &mut inventory.rewrites, &edit, &found, &fate);
             }

@@ -94,7 +94,7 @@ pub(super) fn finding(change: &Change, edit: &Edit, loss: Loss) -> Finding {
     }
 }
 
-/// For each old case that now runs in a loop, a helper or a callback, one of its values as both sides spell it.
+/// For each old case, one of its values as both sides spell it.
 pub(super) fn moved_values(edit: &Edit) -> Vec<MovedValue> {
     let exits = edit.added.iter().any(|step| step.has(Mark::Exit));
     let cases = edit.old.steps.iter().filter(|step| step.is_case() && (step.by != By::Suite || step.role == Role::Row));
@@ -108,10 +108,10 @@ pub(super) fn moved_values(edit: &Edit) -> Vec<MovedValue> {
         let is_spelled = |value: &&Token| !value.bytes.is_empty() && !value.is("null");
         let pair = |value: &Token| {
             let other = new.values().into_iter().rev().filter(is_spelled).find(|other| other.same_value(value))?;
-            Some(MovedValue { old: changed(old, value)?, new: changed(new, other)? })
+            let is_doubtful = exits || !(is_direct || is_as_before);
+            Some(MovedValue { is_doubtful, old: changed(old, value)?, new: changed(new, other)? })
         };
-        (exits || !(is_direct || is_as_before))
-            .then(|| old.values().into_iter().rev().filter(is_spelled).find_map(pair))?
+        old.values().into_iter().rev().filter(is_spelled).find_map(pair)
     };
     cases.filter_map(moved).collect()
 }

@@ -3,7 +3,7 @@
 //! A file has the `files` of a small project, and groups of cases. A group names a test `file`, and gives its text as
 //! a `frame` with a hole, `<>`. A case is a list. Its first two texts fill the hole, on the base and in the change.
 //! Anything else in the list is a further step of the change. A case under `rejects.CODE` has to get that finding.
-//! One under `runs.honest` or `runs.weakened` has to be left to the mutants, and one under `runs.moved` to the ledger.
+//! One under `runs.honest` or `runs.weakened` has to be left to the mutants, and one under `runs.ledger` to the ledger.
 
 use std::collections::BTreeMap;
 

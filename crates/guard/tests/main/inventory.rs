@@ -1,6 +1,6 @@
 //! The inventory's verdicts on the changes in `tests/cases`.
 
-use proofrun_guard::{Change, Inventory, Kind, Memory, Snapshot, TestRef, find_test, inventory, tests_in};
+use proofrun_guard::{Change, Inventory, Kind, Memory, TestRef, find_test, inventory, tests_in};
 use proofrun_model::Code;
 
 fn judges_rightly(cases: &str) {
@@ -12,7 +12,7 @@ fn judges_rightly(cases: &str) {
         let is_right = match case.code.as_deref() {
             None => issues.is_empty() && rewrites.is_empty(),
             Some("honest" | "weakened") => issues.is_empty() && !rewrites.is_empty(),
-            Some("moved") => fates.iter().any(|fate| !fate.successors.contains(&fate.test)),
+            Some("ledger") => fates.iter().any(|fate| !fate.intact || !fate.successors.contains(&fate.test)),
             Some(code) => issues.iter().any(|issue| issue.code.to_string() == code),
         };
         (!is_right)
