@@ -277,7 +277,8 @@ impl Dialect {
         if is_reflexive && holds && matches!(left, [only] if only.is_value() && only.local.is_none()) {
             return Vec::new();
         }
-        if !holds || is_reflexive {
+        let is_type = |side: &[Token]| matches!(side, [first, _, ..] if first.is_any(&["type", "typeof"]));
+        if !holds || is_reflexive || (is_type(left) && is_type(right)) {
             return vec![claim(Relation::Weak, &format!("{verb} {holds}"), operands)];
         }
         let approximate = [left, right].into_iter().find(|side| has_word(side, "approx"));

@@ -320,7 +320,9 @@ impl Walk<'_> {
         for (file, definition) in self.find(name, is_member) {
             self.defined.insert(name.clone());
             let source = self.files[file].clone();
-            if source.steps[definition].role != Role::Suite {
+            // A test's own name leads to what takes its place, and not to the test whose place it took.
+            let role = source.steps[definition].role;
+            if role == Role::Definition || (role == Role::Test && !is_asked_for) {
                 source.inside(definition).for_each(|at| self.take(file, at, &by));
             }
         }

@@ -8,7 +8,7 @@ use proofrun_languages::{Id, Language, Syntax};
 use super::claims::{Dialect, Relation, opaque};
 use super::doctests;
 use super::steps::{File, Mark, Role, Step};
-use super::tokens::{Sort, Token, lex, push, unescaped};
+use super::tokens::{Sort, Token, lex, outermost, push, unescaped};
 use proofrun_languages::paths::{folder_of, join};
 
 /// Deeper syntax is taken as one token.
@@ -380,12 +380,24 @@ impl Reader<'_> {
         let claims = match () {
             _ if setting("unless") => dialect.truth(&step.tokens, false),
             _ if setting("raises") => vec![opaque(Relation::Raises, &step.tokens)],
+            // A macro's body has no syntax tree.
+            _ if setting("body") => {
+                let opens = |at: &usize| step.tokens[*at].text.starts_with("assert") && step.tokens[*at].is_name();
+                let calls = (0..step.tokens.len()).filter(opens).map(|at| &step.tokens[at..]);
+                calls
+                    .flat_map(|rest| dialect.assertion(&rest[..outermost(rest).get(3).map_or(0, |end| end + 1)]))
+                    .collect()
+            }
             _ if setting("unknown") => vec![opaque(Relation::Unknown, &step.tokens)],
             _ => dialect.assertion(&step.tokens),
         };
-        self.steps[at].role = Role::Nothing;
+        self.steps[at].role = if setting("body") { Role::Effect } else { Role::Nothing };
         for (index, claim) in claims.into_iter().enumerate() {
-            let own = if index == 0 { at } else { self.add(Step { children: Vec::new(), ..step.clone() }) };
+            let own = if index == 0 && !setting("body") {
+                at
+            } else {
+                self.add(Step { children: Vec::new(), ..step.clone() })
+            };
             let tokens = [&claim.subject[..], &[Token::sign(",")], &claim.expected].concat();
             (self.steps[own].role, self.steps[own].tokens, self.steps[own].claim) = (Role::Check, tokens, Some(claim));
         }

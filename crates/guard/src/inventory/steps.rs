@@ -143,8 +143,9 @@ impl Step {
 
     /// Whether it looks at an object that other steps can use too.
     pub(super) fn has_state(&self) -> bool {
-        self.tokens.iter().any(|token| token.local.is_some() || token.is("."))
-            || self.tokens.windows(2).any(|it| it[0].is("(") && !it[1].is_value())
+        let is_call =
+            |at: usize| matches!(&self.tokens[at + 1..], [open, first, ..] if open.is("(") && first.is_value());
+        self.tokens.iter().enumerate().any(|(at, it)| it.local.is_some() || (it.is_name() && !is_call(at)))
     }
 
     pub(super) fn values(&self) -> Vec<&Token> {

@@ -35,7 +35,7 @@
 ((call_expression function: (_) @_callee arguments: (_) @ignore) @check (#match? @_callee "^(assert|expect|t)\\.fail$") (#set! unknown))
 ((call_expression function: (_) @_callee) @check (#match? @_callee "^(t\\.)?assert\\.(equal|deepEqual)$") (#set! loose))
 ((call_expression function: (_) @_callee) @check
-  (#match? @_callee "^expect(\\.soft|TypeOf)?[(<]|^(t\\.|chai\\.|sinon\\.)?assert(\\.\\w+)*$|^(t\\d?|tt|st|tap|p|plan)\\.(is|not|ok|notOk|true|false|truthy|falsy|error|\\w*([eE]qual|[sS]ame|[mM]atch|[tT]hrows?|[rR]ejects?)\\w*|like|has|type|regex|snapshot|pass|fail)$"))
+  (#match? @_callee "^expect(\\.soft|TypeOf)?[(<]|^(t\\.|chai\\.|sinon\\.)?assert(\\.\\w+)*$|^(t\\d?|[a-z]t|s+t|\\w*Test|tap|p|plan)\\.(is|not|ok|notOk|true|false|truthy|falsy|error|\\w*([eE]qual|[sS]ame|[mM]atch|[tT]hrows?|[rR]ejects?)\\w*|like|has|type|regex|snapshot|pass|fail)$"))
 ((expression_statement (member_expression) @check) (#match? @check "^expect\\([\\s\\S]*\\.to\\.|\\.should\\."))
 ((expression_statement (call_expression function: (_) @_callee) @check)
   (#match? @_callee "^((deep|not|notDeep)?([sS]trict)?[eE]qual|ok|throws)$|\\.should\\."))
