@@ -1,7 +1,7 @@
 //! Settles the rewritten tests by running them: the new ones must catch every mutant that the old ones caught.
 //!
-//! There are two kinds of mutant. One is a fault in the code that the old tests run. The other is a test with one of its
-//! own values changed, which shows that a case is still reached and compared, however many others are like it.
+//! There are two kinds of mutant. One is a fault in the code that the old tests run. The other is a test with one of
+//! its own values changed, which shows that a case is still reached and compared, however many others are like it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -124,10 +124,10 @@ impl Trial<'_> {
                 .help("check what the old version checked"),
             None if self.caught > 0 => {
                 let text = format!("and catches all that it did of {}", plural(self.tried, "mutant"));
-                saying(Code::TestRewritten, &text).note()
+                Finding { help: None, ..saying(Code::TestRewritten, &text).note() }
             }
             None if !tests.iter().any(|fate| may_have_run(&fate.test)) => {
-                saying(Code::BlindSpot, "and does not run here").note()
+                Finding { help: None, ..saying(Code::BlindSpot, "and does not run here").note() }
             }
             None => saying(Code::AssertionChanged, "and no mutant can tell whether it is as strong")
                 .help("keep the old checks beside the new"),

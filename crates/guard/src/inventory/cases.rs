@@ -294,7 +294,8 @@ impl<'a> Edit<'a> {
         })
     }
 
-    /// A check that has no value is known by its subject alone. Failing that, there must be as many checks as there were.
+    /// A check that has no value is known by its subject alone. Failing that, there must be as many checks as there
+    /// were.
     fn is_outnumbered(&self, step: &Reached) -> bool {
         let is_flat = self
             .added

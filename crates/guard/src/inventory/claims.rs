@@ -4,13 +4,14 @@ use super::tokens::{Sort, Token, bare, depth_change, last_group, outermost, plai
 use crate::classify::words;
 
 /// Words of an assertion's name that say nothing of its strength.
-const FILLERS: &str = "assert asserts expect should require to be been have has is that does self t soft resolves list dict \
-    tuple sequence multi line strict deep exactly than or not no of np numpy testing chai s suite value";
+const FILLERS: &str = "assert asserts expect should require to be been have has is that does self t soft resolves \
+    list dict tuple sequence multi line strict deep exactly than or not no of np numpy testing chai s suite value";
 /// Functions and properties that keep only a part of a value: `sorted(got) == want` no longer checks the order.
-const LOSSY: &str = "sorted sort tosorted set frozenset len lower upper casefold tolower toupper tolowercase touppercase strip \
-    rstrip lstrip trim trimspace trimend trimstart round floor ceil trunc tofixed abs type typeof bool boolean int min max any \
-    anything some unwrapor unwrapordefault keys slice substring take isok issome iserr objectcontaining arraycontaining \
-    stringcontaining stringmatching equalfold eqignoreasciicase split fields splitwhitespace replace replaceall sub dedup sum";
+const LOSSY: &str = "sorted sort tosorted set frozenset len lower upper casefold tolower toupper tolowercase \
+    touppercase strip rstrip lstrip trim trimspace trimend trimstart round floor ceil trunc tofixed abs type typeof \
+    bool boolean int min max any anything some unwrapor unwrapordefault keys slice substring take isok issome iserr \
+    objectcontaining arraycontaining stringcontaining stringmatching equalfold eqignoreasciicase split fields \
+    splitwhitespace replace replaceall sub dedup sum";
 const COMPARISONS: &[&str] = &["==", "===", "!=", "!==", "<", "<=", ">", ">=", "is", "in", "instanceof"];
 /// Stands for the tolerance of a comparison that names none.
 const DEFAULT_TOLERANCE: f64 = 1e-6;

@@ -170,7 +170,8 @@ impl<'a> Successors<'a> {
         None
     }
 
-    /// The tests that a rewritten one most likely became: its namesake, and those that gained its steps or their values.
+    /// The tests that a rewritten one most likely became: its namesake, and those that gained its steps or their
+    /// values.
     pub(super) fn rewritten(&self, index: usize, old: &Test) -> Vec<usize> {
         let mut found = Vec::from_iter(self.namesakes[index]);
         let has_own = old.steps.iter().any(|step| step.by == By::Itself && step.is_case());

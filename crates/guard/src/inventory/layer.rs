@@ -199,7 +199,8 @@ fn add_rewrite(change: &Change, rewrites: &mut Vec<Rewrite>, edit: &Edit, new: &
     }
 }
 
-/// The values in the data files that a change adds, to which cases may have moved, and the paths of those that it removes.
+/// The values in the data files that a change adds, to which cases may have moved, and the paths of those that it
+/// removes.
 fn changed_data(change: &Change) -> Vec<Token> {
     let text = |text: &str| Token::new(Sort::Text, text, 0..0);
     let tokens = |path: &String| match change.head.text(path) {

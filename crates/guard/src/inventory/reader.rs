@@ -15,9 +15,11 @@ use proofrun_languages::paths::{folder_of, join};
 const DEPTH_LIMIT: usize = 300;
 #[rustfmt::skip]
 const MARKS: &[(&str, Mark)] = &[
-    ("condition", Mark::Condition), ("loop", Mark::Loop), ("exit", Mark::Exit), ("skip", Mark::Skip), ("focus", Mark::Focus),
-    ("swallow", Mark::Swallow), ("swallow.all", Mark::SwallowAll), ("mock", Mark::Mock), ("subtest", Mark::Subtest),
-    ("class", Mark::Class), ("member", Mark::Member), ("handler", Mark::Handler), ("log", Mark::Log),
+    ("condition", Mark::Condition), ("loop", Mark::Loop), ("exit", Mark::Exit),
+    ("skip", Mark::Skip), ("focus", Mark::Focus), ("swallow", Mark::Swallow),
+    ("swallow.all", Mark::SwallowAll), ("mock", Mark::Mock), ("subtest", Mark::Subtest),
+    ("class", Mark::Class), ("member", Mark::Member), ("handler", Mark::Handler),
+    ("log", Mark::Log),
 ];
 
 /// What a file is read for.

@@ -86,7 +86,9 @@ pub(super) fn finding(change: &Change, edit: &Edit, loss: Loss) -> Finding {
     let (file, line) =
         place.map_or((&edit.old.reference.file, edit.old.reference.line), |step| (&step.file.path, step.line()));
     let [before, after] = quotes(old, new);
-    let finding = Finding::in_file(loss.code, file, format!("{} {}", title(edit.old), loss.message)).at(line);
+    let finding = Finding::in_file(loss.code, file, format!("{} {}", title(edit.old), loss.message))
+        .at(line)
+        .help("restore the test, and mend the code");
     Finding {
         before,
         after,

@@ -11,8 +11,8 @@ use super::claims::{Claim, Relation};
 use super::tokens::{Sort, Token, hash, last_group, plain, split, values};
 
 /// Words of a condition that asks which platform this is.
-const PLATFORM: &str = "platform goos goarch versioninfo windows iswindows islinux ismacos win32 nt unix linux darwin macos \
-    targetos targetarch targetfamily targetpointerwidth pypy miri feature win mac go1 wasm";
+const PLATFORM: &str = "platform goos goarch versioninfo windows iswindows islinux ismacos win32 nt unix linux \
+    darwin macos targetos targetarch targetfamily targetpointerwidth pypy miri feature win mac go1 wasm";
 /// Names of the column that only says what a row is for.
 const LABELS: &[&str] =
     &["name", "title", "desc", "description", "label", "why", "msg", "message", "reason", "scenario", "id"];

@@ -11,8 +11,9 @@ use super::steps::{Mark, Role};
 use super::tokens::{Token, contains, outermost, plain};
 
 /// Conversions that keep all of a value.
-const LOSSLESS: &str = "list tuple dict str string cast from into some ok err unwrap unwraperr expect expecterr clone cloned copied \
-    asstr asref asslice asderef tovec tostring toowned iter intoiter collect map error splitlines lines items asdict astuple";
+const LOSSLESS: &str = "list tuple dict str string cast from into some ok err unwrap unwraperr expect expecterr \
+    clone cloned copied asstr asref asslice asderef tovec tostring toowned iter intoiter collect map error \
+    splitlines lines items asdict astuple";
 
 const TEXTUAL: &[&str] = &["string", "str", "tostring", "sprint", "stringify"];
 
