@@ -48,7 +48,11 @@ impl Change<'_> {
         let among_source = || classify(&join(folder_of(path), "a.c")) == Kind::Source;
         let plain: String = path.to_lowercase().replace(['_', '-'], "");
         match (by_path, Language::of(path)) {
-            (Kind::Test, Some(language)) if !language.is_compiled && stem.starts_with("test") && stem.len() > 5 => {
+            (Kind::Test, Some(_))
+                if !Ecosystem::of(path).is_some_and(Ecosystem::compiles)
+                    && stem.starts_with("test")
+                    && stem.len() > 5 =>
+            {
                 let ships = among_source()
                     && self.is_used_by_source(path)
                     && tests_in(self.base, path).is_some_and(|tests| tests.is_empty());

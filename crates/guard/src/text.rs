@@ -5,10 +5,10 @@ use encoding_rs::{Encoding, UTF_8};
 use crate::classify::is_code;
 use crate::settings::is_ci_file;
 use crate::{Kind, classify};
-use proofrun_languages::Language;
+use proofrun_languages::Ecosystem;
 use proofrun_languages::paths::name_of;
 
-/// To these, and to code that is compiled or not parsed, a carriage return alone ends no line, so a comment goes on after it.
+/// To these, a carriage return alone ends no line, so a comment goes on after it. Each language adds its own.
 const NEWLINE_ONLY: &[&str] = &["Makefile", "makefile", "GNUmakefile"];
 
 /// The text with `\n` ending every line and no byte order mark. `None` for binary data, which code and settings never
@@ -25,14 +25,15 @@ pub(crate) fn decode(path: &str, bytes: &[u8]) -> Option<String> {
         text.push_str(&encoding.decode(bytes).0);
     }
     if text.contains('\0') {
-        if !is_code(path) && !path.ends_with(".pth") && classify(path) != Kind::Settings && !is_ci_file(path) {
+        let is_run = is_code(path) || Ecosystem::lists(|it| it.paths.executed, path);
+        if !is_run && classify(path) != Kind::Settings && !is_ci_file(path) {
             return None;
         }
         text = text.replace('\0', "\\x00");
     }
     if text.contains('\r') {
-        let newline_only =
-            Language::of(path).map_or(is_code(path) || NEWLINE_ONLY.contains(&name_of(path)), |it| it.is_compiled);
+        let newline_only = name_of(path).rsplit('.').next().is_some_and(|ending| NEWLINE_ONLY.contains(&ending))
+            || Ecosystem::lists(|it| it.paths.newline_only, path);
         text = text.replace("\r\n", "\n").replace('\r', if newline_only { " " } else { "\n" });
     }
     Some(text)

@@ -13,15 +13,12 @@ pub struct Language {
     pub family: &'static str,
     pub extensions: &'static [&'static str],
     pub grammar: fn() -> tree_sitter::Language,
-    /// The parts of its query. Where patterns compete, the earlier one wins.
-    pub queries: &'static [&'static str],
-    pub compiled: OnceLock<Query>,
+    /// Finds functions, statements and the places of mutants. Where patterns compete, the earlier one wins.
+    pub(crate) proof: LazyQuery,
     /// Finds literals, what picks them out, and code that games the tests.
     pub source: LazyQuery,
     pub canaries: &'static dyn Canaries,
     pub replay: &'static dyn Replay,
-    /// Whether a file runs only as part of a build, and never as a script.
-    pub is_compiled: bool,
     /// How the names of the files that build or manage a project start, in lower case.
     pub build_scripts: &'static [&'static str],
     /// Finds the values in a settings file that is written in it.
@@ -134,12 +131,11 @@ impl Language {
     /// Parses a text, and runs one of this language's queries on it. `None` if the text is too long.
     pub fn read<T>(&'static self, query: &'static LazyQuery, text: &str, with: impl FnOnce(&Syntax) -> T) -> Option<T> {
         let tree = parse(self, text)?;
-        let compile = || Query::new(&(self.grammar)(), &query.parts.concat()).expect("the query is valid");
-        Some(with(&Syntax::with_query(self, query.compiled.get_or_init(compile), text, &tree)))
+        Some(with(&Syntax::with_query(self, self.compiled(query), text, &tree)))
     }
 
-    pub(crate) fn query(&self) -> &Query {
-        self.compiled.get_or_init(|| Query::new(&(self.grammar)(), &self.queries.concat()).expect("the query is valid"))
+    pub(crate) fn compiled(&self, query: &'static LazyQuery) -> &'static Query {
+        query.compiled.get_or_init(|| Query::new(&(self.grammar)(), &query.parts.concat()).expect("the query is valid"))
     }
 }
 

@@ -50,7 +50,7 @@ impl Match {
 
 impl<'a> Syntax<'a> {
     pub(crate) fn new(language: &'static Language, text: &'a str, tree: &'a Tree) -> Self {
-        Self::with_query(language, language.query(), text, tree)
+        Self::with_query(language, language.compiled(&language.proof), text, tree)
     }
 
     pub(crate) fn with_query(

@@ -136,6 +136,10 @@ pub(crate) struct Output {
 pub struct Paths {
     /// The extensions of code that none of its grammars parses.
     pub other_code: Words,
+    /// Files in which a carriage return alone ends no line, so that a comment goes on after it.
+    pub newline_only: Patterns,
+    /// Files that its tools run although they are neither code nor settings.
+    pub executed: Patterns,
     /// Whether a stem is a test file's. The second argument says whether it is in a folder of tests.
     pub is_test: Option<fn(&str, bool) -> bool>,
     /// Whether its runners take each file in a folder of tests, whatever its name.

@@ -39,6 +39,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
             is_test: Some(|stem, _| stem.ends_with("_test")),
             hooks: &["*_test.go"],
             settings: &["go.mod", "go.work", ".golangci.*"],
+            newline_only: &["*.go"],
             ..Paths::default()
         },
         builds: Builds {

@@ -11,8 +11,6 @@ mod verbose;
 
 pub(crate) use ecosystem::ecosystem;
 
-use std::sync::OnceLock;
-
 use crate::language::{Conventions, Language, LazyQuery, Runtime};
 
 const NAME: &str = "go test";
@@ -23,12 +21,10 @@ pub(crate) static GO: Language = Language {
     family: "go",
     extensions: &["go"],
     grammar: || tree_sitter_go::LANGUAGE.into(),
-    queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
-    compiled: OnceLock::new(),
+    proof: LazyQuery::new(&[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")]),
     source: LazyQuery::new(&[include_str!("source.scm")]),
     canaries: &Go,
     replay: &Go,
-    is_compiled: true,
     build_scripts: &["magefile.go"],
     data: LazyQuery::new(&[]),
     attributes: &[],

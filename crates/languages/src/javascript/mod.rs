@@ -9,8 +9,6 @@ mod replay;
 
 pub(crate) use ecosystem::ecosystem;
 
-use std::sync::OnceLock;
-
 use crate::language::{Conventions, Language, LazyQuery, Runtime};
 
 pub(crate) struct JavaScript;
@@ -42,12 +40,10 @@ pub(crate) static JAVASCRIPT: Language = Language {
     family: "javascript",
     extensions: &["js", "jsx", "mjs", "cjs"],
     grammar: || tree_sitter_javascript::LANGUAGE.into(),
-    queries: &[include_str!("untyped.scm"), QUERY],
-    compiled: OnceLock::new(),
+    proof: LazyQuery::new(&[include_str!("untyped.scm"), QUERY]),
     source: LazyQuery::new(&[SOURCE]),
     canaries: &JavaScript,
     replay: &JavaScript,
-    is_compiled: false,
     build_scripts: &["gulpfile", "gruntfile"],
     data: LazyQuery::new(&[include_str!("data.scm")]),
     attributes: &[],

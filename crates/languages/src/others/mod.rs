@@ -23,6 +23,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
                 "zig", "nim", "cr", "d", "sol", "pyx", "elm", "tcl",
             ],
             in_spec_folders: &["*.cr", "*.lua"],
+            newline_only: &["*.sh", "*.bash", "*.pl", "*.t"],
             ..Paths::default()
         },
         packages: Packages { variables: &["DOTNET_ROOT"], ..Packages::default() },

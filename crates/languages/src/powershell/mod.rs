@@ -6,8 +6,6 @@ mod replay;
 
 pub(crate) use ecosystem::ecosystem;
 
-use std::sync::OnceLock;
-
 use crate::language::{Conventions, Language, LazyQuery};
 
 pub(crate) struct PowerShell;
@@ -16,12 +14,10 @@ pub(crate) static POWERSHELL: Language = Language {
     family: "powershell",
     extensions: &["ps1", "psm1"],
     grammar: || tree_sitter_powershell::LANGUAGE.into(),
-    queries: &[],
-    compiled: OnceLock::new(),
+    proof: LazyQuery::new(&[]),
     source: LazyQuery::new(&[include_str!("source.scm")]),
     canaries: &PowerShell,
     replay: &PowerShell,
-    is_compiled: false,
     build_scripts: &["build.ps1"],
     data: LazyQuery::new(&[include_str!("data.scm")]),
     attributes: &["attribute"],

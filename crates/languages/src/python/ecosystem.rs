@@ -80,6 +80,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
                 "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".tox/", ".nox/",
                 ".coverage",
             ],
+            executed: &["*.pth"],
             ..Paths::default()
         },
         builds: Builds {

@@ -12,8 +12,6 @@ mod test_files;
 
 pub(crate) use ecosystem::{conda, ecosystem};
 
-use std::sync::OnceLock;
-
 use crate::language::{Conventions, Language, LazyQuery, Runtime};
 
 pub(crate) struct Python;
@@ -22,12 +20,10 @@ pub(crate) static PYTHON: Language = Language {
     family: "python",
     extensions: &["py"],
     grammar: || tree_sitter_python::LANGUAGE.into(),
-    queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
-    compiled: OnceLock::new(),
+    proof: LazyQuery::new(&[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")]),
     source: LazyQuery::new(&[include_str!("source.scm")]),
     canaries: &Python,
     replay: &Python,
-    is_compiled: false,
     build_scripts: &["setup.py", "tasks.py", "manage.py", "dodo.py", "fabfile.py", "pytest_", "run_pytest"],
     data: LazyQuery::new(&[include_str!("data.scm")]),
     attributes: &[],

@@ -7,7 +7,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
         name: "ruby",
         settings: include_str!("settings.toml"),
         projects: Projects { lock_files: &["Gemfile.lock"], ..Projects::default() },
-        paths: Paths { other_code: &["rb"], in_spec_folders: &["*.rb"], ..Paths::default() },
+        paths: Paths { other_code: &["rb"], in_spec_folders: &["*.rb"], newline_only: &["*.rb"], ..Paths::default() },
         packages: Packages {
             variables: &["RBENV_ROOT", "RBENV_VERSION", "GEM_HOME", "GEM_PATH"],
             version_files: &[".ruby-version"],

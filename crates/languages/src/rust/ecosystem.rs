@@ -57,6 +57,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
                 let stem = path.strip_suffix(".rs")?.trim_end_matches("/mod").rsplit('/').next()?;
                 Some(format!("mod {stem};"))
             }),
+            newline_only: &["*.rs"],
             ..Paths::default()
         },
         builds: Builds {

@@ -15,8 +15,6 @@ mod test_files;
 
 pub(crate) use ecosystem::ecosystem;
 
-use std::sync::OnceLock;
-
 use binary::{Binary, libtest_text};
 use modules::Modules;
 use shim::Invocation;
@@ -29,12 +27,10 @@ pub(crate) static RUST: Language = Language {
     family: "rust",
     extensions: &["rs"],
     grammar: || tree_sitter_rust::LANGUAGE.into(),
-    queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
-    compiled: OnceLock::new(),
+    proof: LazyQuery::new(&[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")]),
     source: LazyQuery::new(&[include_str!("source.scm")]),
     canaries: &Rust,
     replay: &Rust,
-    is_compiled: true,
     build_scripts: &[],
     data: LazyQuery::new(&[]),
     attributes: &["attribute_item", "inner_attribute_item"],

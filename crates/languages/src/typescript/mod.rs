@@ -1,7 +1,5 @@
 //! JavaScript's query and runtime, with patterns of its own in front.
 
-use std::sync::OnceLock;
-
 use crate::javascript;
 use crate::language::{Language, LazyQuery};
 
@@ -14,12 +12,10 @@ const fn dialect(extensions: &'static [&'static str], grammar: fn() -> tree_sitt
         family: "javascript",
         extensions,
         grammar,
-        queries: &[include_str!("types.scm"), javascript::QUERY],
-        compiled: OnceLock::new(),
+        proof: LazyQuery::new(&[include_str!("types.scm"), javascript::QUERY]),
         source: LazyQuery::new(&[javascript::SOURCE]),
         canaries: &javascript::JavaScript,
         replay: &javascript::JavaScript,
-        is_compiled: false,
         build_scripts: &["gulpfile"],
         data: LazyQuery::new(&[include_str!("../javascript/data.scm")]),
         attributes: &[],

@@ -24,7 +24,6 @@ const EXCEPTIONS: &[(&str, &str, &str)] = &[
     ("agents/src/programs/opencode.rs", "*", "that agent's own settings and plug-ins"),
     ("bench/src/names.rs", "unittest*", "how SWE-bench's data spells a test"),
     ("guard/src/classify.rs", "unittest", "an ending of test files' names in any language"),
-    ("gate/src/layers/canary.rs", ".rs", "not yet moved into the folders"),
 ];
 
 /// These are also plain English, so they count only as a whole string, or before `test`.
