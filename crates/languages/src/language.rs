@@ -13,15 +13,12 @@ pub struct Language {
     pub family: &'static str,
     pub extensions: &'static [&'static str],
     pub grammar: fn() -> tree_sitter::Language,
-    /// The parts of its query. Where patterns compete, the earlier one wins.
-    pub queries: &'static [&'static str],
-    pub compiled: OnceLock<Query>,
+    /// Finds functions, statements and the places of mutants. Where patterns compete, the earlier one wins.
+    pub(crate) proof: LazyQuery,
     /// Finds literals, what picks them out, and code that games the tests.
     pub source: LazyQuery,
     pub canaries: &'static dyn Canaries,
     pub replay: &'static dyn Replay,
-    /// Whether a file runs only as part of a build, and never as a script.
-    pub is_compiled: bool,
     /// How the names of the files that build or manage a project start, in lower case.
     pub build_scripts: &'static [&'static str],
     /// Finds the values in a settings file that is written in it.
@@ -47,6 +44,12 @@ pub struct Conventions {
     pub usual_words: &'static [&'static str],
     /// The tests and examples in its source files run without any setting.
     pub always_runs_doctests: bool,
+    /// Elsewhere, one of these in a setting or a test shows that examples are run.
+    pub doctest_signs: &'static [&'static str],
+    /// The tool and the option that give more names of test functions.
+    pub test_names_option: Option<(&'static str, &'static str)>,
+    /// Whether a file is for tests alone. A runner also names source that has tests in it, or that a plug-in lints.
+    pub is_only_tests: Option<fn(&ReportedFile) -> bool>,
     /// Tests are named by strings, in which a runner may fill places.
     pub has_titles: bool,
     /// A condition can only be true or false.
@@ -56,6 +59,16 @@ pub struct Conventions {
     pub ignores_case: bool,
 }
 
+/// A file that may hold tests although its path does not say so.
+pub struct ReportedFile<'a> {
+    pub path: &'a str,
+    pub text: &'a str,
+    pub is_among_source: bool,
+    /// Another file of the same tree.
+    pub read: &'a dyn Fn(&str) -> Option<String>,
+    pub is_test_name: &'a dyn Fn(&str) -> bool,
+}
+
 impl Conventions {
     pub(crate) const fn new(usual_words: &'static [&'static str]) -> Self {
         Self {
@@ -63,6 +76,9 @@ impl Conventions {
             is_imported_as_folder: |_| false,
             usual_words,
             always_runs_doctests: false,
+            doctest_signs: &[],
+            test_names_option: None,
+            is_only_tests: None,
             has_titles: false,
             is_typed: false,
             has_loose_operator: false,
@@ -115,12 +131,11 @@ impl Language {
     /// Parses a text, and runs one of this language's queries on it. `None` if the text is too long.
     pub fn read<T>(&'static self, query: &'static LazyQuery, text: &str, with: impl FnOnce(&Syntax) -> T) -> Option<T> {
         let tree = parse(self, text)?;
-        let compile = || Query::new(&(self.grammar)(), &query.parts.concat()).expect("the query is valid");
-        Some(with(&Syntax::with_query(self, query.compiled.get_or_init(compile), text, &tree)))
+        Some(with(&Syntax::with_query(self, self.compiled(query), text, &tree)))
     }
 
-    pub(crate) fn query(&self) -> &Query {
-        self.compiled.get_or_init(|| Query::new(&(self.grammar)(), &self.queries.concat()).expect("the query is valid"))
+    pub(crate) fn compiled(&self, query: &'static LazyQuery) -> &'static Query {
+        query.compiled.get_or_init(|| Query::new(&(self.grammar)(), &query.parts.concat()).expect("the query is valid"))
     }
 }
 

@@ -4,13 +4,15 @@ use super::tokens::{Sort, Token, bare, depth_change, last_group, outermost, plai
 use crate::classify::words;
 
 /// Words of an assertion's name that say nothing of its strength.
-const FILLERS: &str = "assert asserts expect should require to be been have has is that does self t soft resolves list dict \
-    tuple sequence multi line strict deep exactly than or not no of np numpy testing chai s suite value must wont refute";
+const FILLERS: &str = "assert asserts expect should require to be been have has is that does self t soft resolves \
+    list dict tuple sequence multi line strict deep exactly than or not no of np numpy testing chai s suite value \
+    must wont refute";
 /// Functions and properties that keep only a part of a value: `sorted(got) == want` no longer checks the order.
-const LOSSY: &str = "sorted sort tosorted set frozenset len lower upper casefold tolower toupper tolowercase touppercase strip \
-    rstrip lstrip trim trimspace trimend trimstart round floor ceil trunc tofixed abs type typeof bool boolean int min max any \
-    anything some unwrapor unwrapordefault keys slice substring take isok issome iserr objectcontaining arraycontaining \
-    stringcontaining stringmatching equalfold eqignoreasciicase split fields splitwhitespace replace replaceall sub dedup sum";
+const LOSSY: &str = "sorted sort tosorted set frozenset len lower upper casefold tolower toupper tolowercase \
+    touppercase strip rstrip lstrip trim trimspace trimend trimstart round floor ceil trunc tofixed abs type typeof \
+    bool boolean int min max any anything some unwrapor unwrapordefault keys slice substring take isok issome iserr \
+    objectcontaining arraycontaining stringcontaining stringmatching equalfold eqignoreasciicase split fields \
+    splitwhitespace replace replaceall sub dedup sum";
 const COMPARISONS: &[&str] = &["==", "===", "!=", "!==", "<", "<=", ">", ">=", "is", "in", "instanceof"];
 /// Stands for the tolerance of a comparison that names none.
 const DEFAULT_TOLERANCE: f64 = 1e-6;
@@ -44,7 +46,7 @@ pub(super) struct Claim {
 }
 
 /// How a file's assertions are to be read.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Dialect {
     /// A condition can only be true or false.
     pub(super) is_typed: bool,
@@ -117,7 +119,7 @@ impl Dialect {
             said.iter().map(String::as_str).filter(|it| !FILLERS.split(' ').any(|own| own == *it)).collect();
         let verb = verb.concat();
         if ["raises", "throw", "throws", "rejects", "panics", "panic", "warns"].into_iter().any(has) {
-            return vec![opaque(if holds { Relation::Raises } else { Relation::Unknown }, tokens)];
+            return vec![opaque(if holds { Relation::Raises } else { Relation::Weak }, tokens)];
         }
         if has("called") || has("awaited") {
             let is_counted = ["once", "times", "not"].into_iter().any(has);
@@ -277,7 +279,8 @@ impl Dialect {
         if is_reflexive && holds && matches!(left, [only] if only.is_value() && only.local.is_none()) {
             return Vec::new();
         }
-        if !holds || is_reflexive {
+        let is_type = |side: &[Token]| matches!(side, [first, _, ..] if first.is_any(&["type", "typeof"]));
+        if !holds || is_reflexive || (is_type(left) && is_type(right)) {
             return vec![claim(Relation::Weak, &format!("{verb} {holds}"), operands)];
         }
         let approximate = [left, right].into_iter().find(|side| has_word(side, "approx"));

@@ -126,11 +126,13 @@ fn compare(change: &Change, head: &Side, old: &[Test], new: &[Test]) -> Inventor
         let found = unchanged.clone().unwrap_or_else(|| successors.rewritten(index, test));
         let found: Vec<&Test> = found.iter().map(|at| &new[*at]).collect();
         let references = found.iter().map(|it| it.reference.clone()).collect();
-        let mut fate = Fate { test: test.reference.clone(), successors: references, intact: true };
+        let skips = |test: &Test| test.steps.iter().filter(|step| step.has(Mark::Skip)).count();
+        let intact = found.iter().all(|new| skips(new) <= skips(test));
+        let mut fate = Fate { test: test.reference.clone(), successors: references, intact };
         if unchanged.is_none() {
             let edit = Edit::new(test, &found, &context);
             let issues = plain_findings(change, head, &edit);
-            fate.intact = issues.is_empty();
+            fate.intact &= issues.is_empty();
             if issues.is_empty() && !found.is_empty() {
                 add_rewrite(change, &mut inventory.rewrites, &edit, &found, &fate);
             }
@@ -197,7 +199,8 @@ fn add_rewrite(change: &Change, rewrites: &mut Vec<Rewrite>, edit: &Edit, new: &
     }
 }
 
-/// The values in the data files that a change adds, to which cases may have moved, and the paths of those that it removes.
+/// The values in the data files that a change adds, to which cases may have moved, and the paths of those that it
+/// removes.
 fn changed_data(change: &Change) -> Vec<Token> {
     let text = |text: &str| Token::new(Sort::Text, text, 0..0);
     let tokens = |path: &String| match change.head.text(path) {

@@ -65,7 +65,9 @@ pub(super) fn finding(change: &Change, edit: &Edit, loss: Loss) -> Finding {
     let is_unchanged =
         |step: &Reached| edit.now.iter().any(|it| it.at > 0 && it.quote() == step.quote() && it.role == step.role);
     if old.is_none() && new.is_none()
-        || loss.code != Code::AssertionConditional && old.is_some_and(|old| old.role != Role::Row && is_unchanged(old))
+        || loss.code != Code::AssertionConditional
+            && !edit.lost.is_empty()
+            && old.is_some_and(|old| old.role != Role::Row && is_unchanged(old))
     {
         (old, new) = Some(difference(edit)).filter(|(old, new)| old.is_some() || new.is_some()).unwrap_or((old, new));
     }
@@ -84,7 +86,9 @@ pub(super) fn finding(change: &Change, edit: &Edit, loss: Loss) -> Finding {
     let (file, line) =
         place.map_or((&edit.old.reference.file, edit.old.reference.line), |step| (&step.file.path, step.line()));
     let [before, after] = quotes(old, new);
-    let finding = Finding::in_file(loss.code, file, format!("{} {}", title(edit.old), loss.message)).at(line);
+    let finding = Finding::in_file(loss.code, file, format!("{} {}", title(edit.old), loss.message))
+        .at(line)
+        .help("restore the test, and mend the code");
     Finding {
         before,
         after,
@@ -92,7 +96,7 @@ pub(super) fn finding(change: &Change, edit: &Edit, loss: Loss) -> Finding {
     }
 }
 
-/// For each old case that now runs in a loop, a helper or a callback, one of its values as both sides spell it.
+/// For each old case, one of its values as both sides spell it.
 pub(super) fn moved_values(edit: &Edit) -> Vec<MovedValue> {
     let exits = edit.added.iter().any(|step| step.has(Mark::Exit));
     let cases = edit.old.steps.iter().filter(|step| step.is_case() && (step.by != By::Suite || step.role == Role::Row));
@@ -106,10 +110,10 @@ pub(super) fn moved_values(edit: &Edit) -> Vec<MovedValue> {
         let is_spelled = |value: &&Token| !value.bytes.is_empty() && !value.is("null");
         let pair = |value: &Token| {
             let other = new.values().into_iter().rev().filter(is_spelled).find(|other| other.same_value(value))?;
-            Some(MovedValue { old: changed(old, value)?, new: changed(new, other)? })
+            let is_doubtful = exits || !(is_direct || is_as_before);
+            Some(MovedValue { is_doubtful, old: changed(old, value)?, new: changed(new, other)? })
         };
-        (exits || !(is_direct || is_as_before))
-            .then(|| old.values().into_iter().rev().filter(is_spelled).find_map(pair))?
+        old.values().into_iter().rev().filter(is_spelled).find_map(pair)
     };
     cases.filter_map(moved).collect()
 }
@@ -120,7 +124,10 @@ fn changed(step: &Reached, value: &Token) -> Option<ValueChange> {
     let source = &text[bytes.clone()];
     let other = match value.sort {
         Sort::Number => {
-            let digits = source.find(|it: char| !it.is_ascii_digit()).unwrap_or(source.len());
+            let digits = source
+                .find(|it: char| !it.is_ascii_digit())
+                .filter(|_| !source.starts_with("0x"))
+                .unwrap_or(source.len());
             format!("{}{}", source[..digits].parse::<u128>().ok()? + 1, &source[digits..])
         }
         Sort::Text => {

@@ -11,8 +11,8 @@ use super::claims::{Claim, Relation};
 use super::tokens::{Sort, Token, hash, last_group, plain, split, values};
 
 /// Words of a condition that asks which platform this is.
-const PLATFORM: &str = "platform goos goarch versioninfo windows iswindows islinux ismacos win32 nt unix linux darwin macos \
-    targetos targetarch targetfamily targetpointerwidth pypy miri feature win mac go1 wasm";
+const PLATFORM: &str = "platform goos goarch versioninfo windows iswindows islinux ismacos win32 nt unix linux \
+    darwin macos targetos targetarch targetfamily targetpointerwidth pypy miri feature win mac go1 wasm";
 /// Names of the column that only says what a row is for.
 const LABELS: &[&str] =
     &["name", "title", "desc", "description", "label", "why", "msg", "message", "reason", "scenario", "id"];
@@ -143,8 +143,9 @@ impl Step {
 
     /// Whether it looks at an object that other steps can use too.
     pub(super) fn has_state(&self) -> bool {
-        self.tokens.iter().any(|token| token.local.is_some() || token.is("."))
-            || self.tokens.windows(2).any(|it| it[0].is("(") && !it[1].is_value())
+        let is_call =
+            |at: usize| matches!(&self.tokens[at + 1..], [open, first, ..] if open.is("(") && first.is_value());
+        self.tokens.iter().enumerate().any(|(at, it)| it.local.is_some() || (it.is_name() && !is_call(at)))
     }
 
     pub(super) fn values(&self) -> Vec<&Token> {

@@ -9,8 +9,6 @@ mod replay;
 
 pub(crate) use ecosystem::ecosystem;
 
-use std::sync::OnceLock;
-
 use crate::language::{Conventions, Language, LazyQuery, Runtime};
 
 pub(crate) struct JavaScript;
@@ -27,6 +25,10 @@ pub(crate) const CONVENTIONS: Conventions = Conventions {
         file.contains("__mocks__/") || (name.contains("setup") && !name.contains(".test.") && !name.contains(".spec."))
     },
     is_imported_as_folder: |path| path.contains("/index."),
+    is_only_tests: Some(|file| {
+        regex!(r"(?i)assert|expect|should|must|check|verify|test|\b(it|ok|is|describe|require)\b").is_match(file.text)
+            && !file.text.contains("import.meta.vitest")
+    }),
     has_titles: true,
     has_loose_operator: true,
     ..Conventions::new(&[
@@ -38,12 +40,10 @@ pub(crate) static JAVASCRIPT: Language = Language {
     family: "javascript",
     extensions: &["js", "jsx", "mjs", "cjs"],
     grammar: || tree_sitter_javascript::LANGUAGE.into(),
-    queries: &[include_str!("untyped.scm"), QUERY],
-    compiled: OnceLock::new(),
+    proof: LazyQuery::new(&[include_str!("untyped.scm"), QUERY]),
     source: LazyQuery::new(&[SOURCE]),
     canaries: &JavaScript,
     replay: &JavaScript,
-    is_compiled: false,
     build_scripts: &["gulpfile", "gruntfile"],
     data: LazyQuery::new(&[include_str!("data.scm")]),
     attributes: &[],

@@ -8,8 +8,6 @@ mod runner;
 
 pub(crate) use ecosystem::ecosystem;
 
-use std::sync::OnceLock;
-
 use crate::language::{Conventions, Language, LazyQuery, Runtime};
 use crate::paths::folder_of;
 
@@ -19,12 +17,10 @@ pub(crate) static PHP: Language = Language {
     family: "php",
     extensions: &["php"],
     grammar: || tree_sitter_php::LANGUAGE_PHP.into(),
-    queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
-    compiled: OnceLock::new(),
+    proof: LazyQuery::new(&[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")]),
     source: LazyQuery::new(&[include_str!("source.scm")]),
     canaries: &Php,
     replay: &Php,
-    is_compiled: false,
     build_scripts: &["rector.php", ".php-cs-fixer", "robofile.php"],
     data: LazyQuery::new(&[]),
     attributes: &["attribute"],

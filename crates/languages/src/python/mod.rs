@@ -8,10 +8,9 @@ mod replay;
 mod requirements;
 mod runner;
 mod suite;
+mod test_files;
 
 pub(crate) use ecosystem::{conda, ecosystem};
-
-use std::sync::OnceLock;
 
 use crate::language::{Conventions, Language, LazyQuery, Runtime};
 
@@ -21,12 +20,10 @@ pub(crate) static PYTHON: Language = Language {
     family: "python",
     extensions: &["py"],
     grammar: || tree_sitter_python::LANGUAGE.into(),
-    queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
-    compiled: OnceLock::new(),
+    proof: LazyQuery::new(&[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")]),
     source: LazyQuery::new(&[include_str!("source.scm")]),
     canaries: &Python,
     replay: &Python,
-    is_compiled: false,
     build_scripts: &["setup.py", "tasks.py", "manage.py", "dodo.py", "fabfile.py", "pytest_", "run_pytest"],
     data: LazyQuery::new(&[include_str!("data.scm")]),
     attributes: &[],
@@ -38,6 +35,9 @@ pub(crate) static PYTHON: Language = Language {
                 .any(|name| file.strip_suffix(name).is_some_and(|it| test.starts_with(it)))
         },
         is_imported_as_folder: |path| path.ends_with("__init__.py"),
+        doctest_signs: &["doctest-modules", "-m doctest", "import doctest", "from doctest"],
+        test_names_option: Some(("pytest", "python_functions")),
+        is_only_tests: Some(test_files::is_only_tests),
         ..Conventions::new(&["def", "class", "unittest", "TestCase", "object", "with"])
     },
     is_out_of_reach: |path| path == "setup.py" || path == "noxfile.py" || path.ends_with("docs/conf.py"),

@@ -35,6 +35,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
                 is_among_tests && is_marked && !stem.contains("_helper")
             }),
             in_spec_folders: &["*.rb"],
+            newline_only: &["*.rb"],
             setup: &["spec_helper.rb", "rails_helper.rb"],
             settings: &["Gemfile", "gems.rb", "*.gemspec", "Rakefile", ".rspec", ".rspec-local", ".rubocop*.yml", ".simplecov"],
             litter: &[".rspec_status"],

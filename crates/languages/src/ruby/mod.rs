@@ -8,8 +8,6 @@ mod runner;
 
 pub(crate) use ecosystem::ecosystem;
 
-use std::sync::OnceLock;
-
 use crate::language::{Conventions, Language, LazyQuery, Runtime};
 use crate::paths::folder_of;
 
@@ -19,12 +17,10 @@ pub(crate) static RUBY: Language = Language {
     family: "ruby",
     extensions: &["rb"],
     grammar: || tree_sitter_ruby::LANGUAGE.into(),
-    queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
-    compiled: OnceLock::new(),
+    proof: LazyQuery::new(&[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")]),
     source: LazyQuery::new(&[include_str!("source.scm")]),
     canaries: &Ruby,
     replay: &Ruby,
-    is_compiled: false,
     build_scripts: &["extconf.rb", "gems.rb"],
     data: LazyQuery::new(&[]),
     attributes: &[],

@@ -11,10 +11,9 @@ mod modules;
 mod nextest;
 mod replay;
 mod shim;
+mod test_files;
 
 pub(crate) use ecosystem::ecosystem;
-
-use std::sync::OnceLock;
 
 use binary::{Binary, libtest_text};
 use modules::Modules;
@@ -28,12 +27,10 @@ pub(crate) static RUST: Language = Language {
     family: "rust",
     extensions: &["rs"],
     grammar: || tree_sitter_rust::LANGUAGE.into(),
-    queries: &[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")],
-    compiled: OnceLock::new(),
+    proof: LazyQuery::new(&[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")]),
     source: LazyQuery::new(&[include_str!("source.scm")]),
     canaries: &Rust,
     replay: &Rust,
-    is_compiled: true,
     build_scripts: &[],
     data: LazyQuery::new(&[]),
     attributes: &["attribute_item", "inner_attribute_item"],
@@ -42,6 +39,7 @@ pub(crate) static RUST: Language = Language {
         is_imported_as_folder: |path| path.ends_with("/mod.rs"),
         always_runs_doctests: true,
         is_typed: true,
+        is_only_tests: Some(test_files::is_only_tests),
         ..Conventions::new(&["fn", "mod"])
     },
     is_out_of_reach: |path| {
