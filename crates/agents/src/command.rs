@@ -47,8 +47,9 @@ impl CommandAgent {
         launch.env("PROOFRUN_ROLE", call.role.name());
         launch.env("PROOFRUN_RESULT", outbox.path().join(RESULT));
         let when = if call.needs_result() { "Write your result" } else { "If you have a result, write it" };
+        let (task, schema) = (call.prompt.trim_end(), call.schema);
         let prompt =
-            format!("{}\n\n{when}, as JSON, to the file that $PROOFRUN_RESULT names.\n", call.prompt.trim_end());
+            format!("{task}\n\n{when}, as JSON, to the file that $PROOFRUN_RESULT names. Its schema:\n{schema}\n");
         transcript.say(&prompt)?;
         transcript.check_bounds()?;
 

@@ -3,7 +3,7 @@
 use proofrun_driver::{Standing, Summary};
 use proofrun_engine::{Proof, ProofKind, Proved, Reason, State};
 
-use crate::{Tone, local_time, quoted, spending, who};
+use crate::{Tone, label, local_time, quoted, spending, who};
 
 pub fn outcome(standing: Standing) -> (Tone, &'static str) {
     match standing {
@@ -43,7 +43,9 @@ pub fn reason(reason: Reason) -> &'static str {
 
 /// Why there was nothing to do.
 pub fn why_idle(state: &State) -> &'static str {
-    if state.spec.follow_up.is_some() {
+    if state.spec.follow_up.is_some() && state.spec.links.is_none() {
+        "The branch is signed as it stands. Say what to change with -m, or commit on it first. No model was called."
+    } else if state.spec.follow_up.is_some() {
         "No review comment waits for an answer, CI has no failure so far, and there is no conflict. No model was called.\n\
          Only reviews count, and not comments in the conversation."
     } else {
@@ -81,8 +83,13 @@ pub fn facts(run: &Summary, state: &State) -> Vec<(&'static str, String)> {
         Some(agents.iter().map(who).collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
     };
     let publication = state.delivery.publication.as_ref();
+    let step = state.open.as_ref().filter(|_| run.reason.is_none()).map(|open| match label(state, &open.step) {
+        place if place.is_empty() => open.step.name().to_owned(),
+        place => format!("{} ({place})", open.step.name()),
+    });
     let facts = [
         ("run", Some(run.id.clone())),
+        ("step", step),
         ("branch", run.branch.clone()),
         ("pull request", run.pull_request.clone()),
         ("draft because", publication.map(|pull| pull.draft.join("; ")).filter(|reasons| !reasons.is_empty())),
@@ -108,9 +115,11 @@ pub fn next_commands(run: &Summary, state: &State) -> Vec<(String, &'static str)
                 .pull_request
                 .iter()
                 .map(|url| (format!("proofrun follow-up {}", quoted(url)), "once reviewers or CI object"));
+            let target = state.spec.options.base.as_ref().map(|base| format!(" --base {}", quoted(base)));
             return [
                 (format!("git diff {base} {branch}"), "read the change"),
-                (format!("proofrun verify --rev {branch}"), "check its receipt"),
+                (format!("proofrun verify --rev {branch}{}", target.unwrap_or_default()), "check its receipt"),
+                (format!("proofrun follow-up {} -m '…'", run.id), "revise it"),
             ]
             .into_iter()
             .chain(follow_up)

@@ -86,6 +86,9 @@ pub fn result(step: &Step, outcome: &Outcome) -> Option<(Tone, String, String)> 
         }
         Outcome::Blocked { .. } => Some((Tone::Bad, "gave up".into(), String::new())),
         Outcome::AgentFailed { problem } => Some((Tone::Bad, "nothing to judge".into(), problem.clone())),
+        Outcome::Probed { suite } if suite.claims.iter().any(|claim| claim.guard) => {
+            good("the tests fail on today's code and the guards pass, as they should")
+        }
         Outcome::Probed { .. } => good("the tests fail on today's code, as they should"),
         Outcome::Passed(Pass { proof: Some(proof), .. }) => {
             let (tone, words) =

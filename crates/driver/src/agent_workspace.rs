@@ -3,6 +3,7 @@
 //! They are saved once provisioned, and restored whenever the side that uses them changes. So the implementer finds
 //! no trace of a held-out test in a cache, and the reviewer none of the implementer's notes.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,7 @@ use proofrun_config::Role;
 use proofrun_engine::Call;
 use proofrun_gate::{Gate, Project, Provision};
 use proofrun_git::{GitError, Repo, SCRATCH_DIR, Worktree};
-use proofrun_languages::is_manifest;
+use proofrun_languages::{Ecosystem, is_manifest};
 use proofrun_sandbox::{Network, Policy, Restorable, Sandbox, remove_tree};
 use serde::{Deserialize, Serialize};
 
@@ -108,8 +109,16 @@ impl AgentWorkspace {
         self.saved.is_saved()
     }
 
-    /// Makes the worktree `tree`, for this call.
-    pub(crate) fn prepare_for(&self, call: &Call, tree: &str, gate: &Gate, project: &Project) -> Result<Reach> {
+    /// Makes the worktree `tree`, for this call. Its dependencies are those of `visible`, which for a reviewer lacks the
+    /// held-out tests: `prepare` may run the change's code, and the implementer can read its log.
+    pub(crate) fn prepare_for(
+        &self,
+        call: &Call,
+        tree: &str,
+        visible: &str,
+        gate: &Gate,
+        project: &Project,
+    ) -> Result<Reach> {
         let (role, site) = (call.job.role(), gate.site());
         let side = match role {
             Role::Plan | Role::PlanReview | Role::Tests => Side::Design,
@@ -131,11 +140,16 @@ impl AgentWorkspace {
             }
         };
         let mut manifests = kept.map(|state| state.manifests).unwrap_or_default();
-        if role.writes() {
-            let changes = self.worktree.repo.changes(&site.base, tree)?;
-            let changes = changes.into_iter().filter(|change| is_manifest(&change.path));
+        if role.writes() || side == Side::Review {
+            // A reviewer cannot run `prepare` for itself.
+            let is_input = |path: &str| is_manifest(path) || (side == Side::Review && project.may_feed_prepare(path));
+            let changes = self.worktree.repo.changes(&site.base, visible)?;
+            let changes = changes.into_iter().filter(|change| is_input(&change.path));
             let wanted: Vec<_> = changes.map(|change| (change.path, change.new.map(|entry| entry.id))).collect();
             if wanted != manifests {
+                if visible != tree {
+                    self.fill(visible, &site.base)?;
+                }
                 // A failure here is the change's own, and the gate reports it.
                 gate.provision_worktree(self.dir(), &self.scratch())?;
                 view = self.fill(tree, &site.base)?;
@@ -150,11 +164,41 @@ impl AgentWorkspace {
         policy.hidden.extend(site.dirs.all().into_iter().chain(site.allowed.hide.clone()));
         policy.readable.extend(view.readable.into_iter().chain(surroundings.readable).chain(site.allowed.read.clone()));
         policy.writable.extend(site.allowed.write.clone());
+        if side == Side::Review {
+            policy.writable.extend(self.output_folders(tree, project)?);
+        }
         (policy.hosts, policy.registries) = (site.allowed.hosts.clone(), project.registries(site)?);
         if surroundings.network == proofrun_config::Network::Host {
             policy.network = Network::Host;
         }
         Ok(Reach { policy, env: surroundings.env })
+    }
+
+    /// The untracked folders in which tools keep caches and output. Tests may fail where they cannot write to those.
+    fn output_folders(&self, tree: &str, project: &Project) -> Result<Vec<PathBuf>> {
+        let root = self.dir().canonicalize().map_err(DriveError::at(self.dir()))?;
+        let files = self.worktree.repo.files(tree)?;
+        // A link could lead out of the worktree.
+        let is_own = |path: &Path| path.is_dir() && path.canonicalize().is_ok_and(|real| real == path);
+        let mut folders = Vec::new();
+        let litter = Ecosystem::list(|it| it.paths.litter).map(String::from);
+        for pattern in
+            litter.chain(project.excludes()).filter(|pattern| !pattern.contains('*')).collect::<BTreeSet<_>>()
+        {
+            let name = pattern.trim_matches('/');
+            let places = project.components.iter().map(|component| component.join(name));
+            for path in if pattern.starts_with('/') { vec![name.to_owned()] } else { places.collect() } {
+                let (folder, inside) = (root.join(&path), format!("{path}/"));
+                if pattern.ends_with('/') && folder.parent().is_some_and(is_own) {
+                    // It is there already, or a file of the change has its name.
+                    let _ = fs::create_dir(&folder);
+                }
+                if is_own(&folder) && !files.paths().any(|file| file.starts_with(&inside)) {
+                    folders.push(folder);
+                }
+            }
+        }
+        Ok(folders)
     }
 
     fn fill(&self, tree: &str, base: &str) -> Result<proofrun_git::View> {

@@ -113,7 +113,7 @@ impl Session {
             {
                 break BareEnd::Halted(Halt::new(Reason::ProvisionFailed, format!("`{command}` failed:\n{output}")));
             }
-            let reach = agent_workspace.prepare_for(&CALL, &notes.tree, &gate, project)?;
+            let reach = agent_workspace.prepare_for(&CALL, &notes.tree, &notes.tree, &gate, project)?;
             let (history, used) = (notes.records.clone(), notes.usage());
             let turns = history.iter().filter(|record| record.is_turn()).count() as u32;
             let request = proofrun_agents::Call {

@@ -52,6 +52,20 @@ pub(crate) fn place(checkout: &Checkout, wanted: &str, commit: &str, ours: &[Str
     Ok(branch)
 }
 
+/// Refuses a branch that the user has named, if [`place`] would have to pick another name.
+pub(crate) fn require_free(checkout: &Checkout, wanted: &str, ours: &[String]) -> Result<()> {
+    let (name, folder) = (full_name(wanted), full_name(wanted.split('/').next().unwrap_or(wanted)));
+    let is_inside = |inner: &str, outer: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
+    for (other, tip) in checkout.refs(&[&folder])? {
+        let is_taken = other == name && (tip.is_checked_out || !ours.contains(&tip.commit));
+        if is_taken || is_inside(&other, &name) || is_inside(&name, &other) {
+            let other = other.trim_start_matches("refs/heads/");
+            return Err(DriveError::Usage(format!("the branch {other} exists already; give --branch another name")));
+        }
+    }
+    Ok(())
+}
+
 /// Removes a ref, if it is still at `commit` and nobody is on it.
 pub(crate) fn remove(checkout: &Checkout, name: &str, commit: &str) -> Result<()> {
     let _turn = turn(checkout)?;

@@ -46,6 +46,9 @@ pub enum DriveError {
     AmbiguousRun { prefix: String, ids: Vec<String> },
     #[error("another process is driving run {0}; watch it with `proofrun log {0} --follow`, or `proofrun cancel {0}`")]
     Busy(String),
+    /// What was asked for cannot be done here. The text names the cause and the next step.
+    #[error("{0}")]
+    Usage(String),
     #[error("the files of run {0} have been removed; start a new run")]
     Cleaned(String),
     #[error(

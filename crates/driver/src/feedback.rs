@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use proofrun_engine::{Objection, Setback, Ticket};
+use proofrun_engine::{Objection, Setback};
 use proofrun_gate::Finding;
 use proofrun_model::{Code, Gap};
 
@@ -15,12 +15,12 @@ pub(crate) fn is_held_out(finding: &Finding) -> bool {
     matches!(finding.code, Code::HeldOutFailed | Code::HeldOutUnloadable | Code::HeldOutUnclean)
 }
 
-pub(crate) fn describe<'a>(findings: impl IntoIterator<Item = &'a Finding>, ticket: Option<&Ticket>) -> String {
+pub(crate) fn describe<'a>(findings: impl IntoIterator<Item = &'a Finding>, criteria: &[String]) -> String {
     let findings: Vec<_> = findings.into_iter().collect();
     let mut text = String::new();
     for (index, finding) in findings.iter().enumerate().take(LISTED) {
         if let Some(criterion) = finding.requirement.filter(|_| is_held_out(finding) && finding.file.is_none()) {
-            let words = ticket.and_then(|ticket| ticket.criterion(criterion)).unwrap_or_default();
+            let words = (1..).zip(criteria).find(|(number, _)| *number == criterion).map_or("", |(_, text)| text);
             let _ = writeln!(text, "A held-out test shows that criterion {criterion} is not met in general: {words}");
             continue;
         }

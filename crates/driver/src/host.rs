@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use proofrun_config::{Dirs, UserConfig};
-use proofrun_engine::{Event, RunSpec, State, unticked};
+use proofrun_engine::{Event, Route, RunSpec, State, unticked};
 use proofrun_forge::without_comments;
 use proofrun_gate::{Project, without_leaks};
 use proofrun_git::{Checkout, Repo};
@@ -174,6 +174,16 @@ impl Host {
         let wish = |text| if summary.outcome == Standing::Delivered { without_comments(text) } else { text };
         let [earlier, now] = [&state.spec, wanted].map(|spec| spec.ticket.as_ref().map(|it| unticked(wish(&it.text))));
         Ok((still_stands && earlier == now).then_some(Ended { summary, state }))
+    }
+
+    /// The tips that a delivery may move its branch from: the one that it builds on, and the ticket's earlier deliveries.
+    pub(crate) fn replaceable_commits(&self, spec: &RunSpec) -> Result<Vec<String>> {
+        let listings = self.journal()?.with_key(&spec.repository.display().to_string(), &spec.key)?;
+        let runs = listings.iter().filter_map(|listing| decode::<Summary>(&listing.id, &listing.summary).ok());
+        // A local follow-up holds the user's revisions, and no forge has a copy of them.
+        let runs = runs.filter(|run| run.command != Route::FollowUp || run.pull_request.is_some());
+        let head = spec.follow_up.as_ref().map(|follow_up| follow_up.head.clone());
+        Ok(runs.filter_map(|run| run.commit).chain(head).collect())
     }
 
     pub(crate) fn private_repo(&self, run: &str) -> Result<Repo> {

@@ -58,7 +58,7 @@ impl<'a> Layers<'a> {
     /// Whether a unit has tests, and they can all run once it starts. One that shares a file with a later unit's cannot.
     pub(crate) fn can_test(&self, unit: usize) -> bool {
         let Some((suite, plan)) = self.suite().zip(self.state.planning.plan.as_ref()) else { return false };
-        let mut own = suite.claims.iter().filter(|claim| plan.due(claim.criterion) == unit).peekable();
+        let mut own = suite.claims.iter().filter(|claim| !claim.guard && plan.due(claim.criterion) == unit).peekable();
         own.peek().is_some() && own.all(|claim| self.unit_of(&claim.file) == Some(unit))
     }
 

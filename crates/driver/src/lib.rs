@@ -7,6 +7,7 @@ mod agent_workspace;
 mod bare;
 mod branches;
 mod clean;
+mod commit_message;
 mod crash;
 mod error;
 mod feedback;
@@ -47,5 +48,8 @@ pub use shared_limits::SharedLimits;
 pub use start::{Request, new_id};
 pub use summary::{Standing, Summary};
 pub use travel::{Packer, Parcel};
+
+/// What the note is about that says, in a sentence, what the formatter did.
+pub const FORMAT_NOTE: &str = "format";
 
 type Result<T> = std::result::Result<T, DriveError>;

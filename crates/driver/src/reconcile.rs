@@ -1,7 +1,8 @@
 //! Compares the files that changed with the files that were planned. The diff is believed, not the agent.
 
-use proofrun_engine::{Plan, State, Task, is_declared};
+use proofrun_engine::{Plan, Route, State, Task, is_declared};
 use proofrun_gate::Finding;
+use proofrun_git::Change;
 use proofrun_languages::is_lock_file;
 use proofrun_model::{Code, Declaration};
 
@@ -16,27 +17,30 @@ pub(crate) struct Reconciled {
 }
 
 /// `changed` is the whole change so far, since one unit may do its sibling's work.
-pub(crate) fn reconcile(state: &State, plan: &Plan, layers: &Layers, changed: &[String]) -> Reconciled {
+pub(crate) fn reconcile(state: &State, plan: &Plan, layers: &Layers, changed: &[Change]) -> Reconciled {
     let frozen = layers.frozen();
-    let changed: Vec<_> = changed.iter().filter(|path| !frozen.contains(path)).collect();
+    let changed: Vec<_> = changed.iter().filter(|change| !frozen.contains(&change.path)).collect();
     let units: Vec<_> = plan.units.iter().map(|unit| unit.expects()).collect();
     let (mut findings, mut extra_files) = (Vec::new(), Vec::new());
-    for path in &changed {
-        if units.iter().any(|expects| expects(path)) || layers.holds(path) || is_lock_file(path) {
+    for Change { path, old, .. } in &changed {
+        // A `fix` has no planner to have named its new files.
+        let is_new_in_fix = state.spec.route == Route::Fix && old.is_none();
+        if (!is_new_in_fix && units.iter().any(|expects| expects(path))) || layers.holds(path) || is_lock_file(path) {
             continue;
         }
         let mut excuses = state.building.extra_files.iter().chain(&state.building.test_changes);
         match excuses.find(|excuse| is_declared(excuse, path)) {
-            Some(excuse) => extra_files.push(Declaration { path: (*path).clone(), reason: excuse.reason.clone() }),
+            Some(excuse) => extra_files.push(Declaration { path: path.clone(), reason: excuse.reason.clone() }),
             None => findings.push(refusal(
                 Code::UnplannedFile,
                 Some(path),
-                "this file changed, and is not in the plan",
+                if is_new_in_fix { "this file is new" } else { "this file changed, and is not in the plan" },
                 "undo the change, or give its reason in `extra_files`",
             )),
         }
     }
-    let started = |index: usize| units.get(index).is_some_and(|expects| changed.iter().any(|path| expects(path)));
+    let started =
+        |index: usize| units.get(index).is_some_and(|expects| changed.iter().any(|change| expects(&change.path)));
     let is_due = |criterion: &u32, index| plan.due(*criterion) == index;
     let mut next_started = false;
     if let Task::Unit(index) = state.building_task() {

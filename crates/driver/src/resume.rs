@@ -37,7 +37,18 @@ impl Session {
         let folder = self.host.folder(&run.id);
         let lock = folder.lock()?;
         let mut log = self.host.logbook(run)?;
-        if log.state.rest == Some(Rest::Finished) {
+        let is_finished = log.state.rest == Some(Rest::Finished);
+        if resumption.grant.note.is_some() && (is_finished || log.state.delivery.branch.is_some()) {
+            let (id, first) = (&run.id, if is_finished { "" } else { "resume it without one, and then " });
+            return Err(DriveError::Usage(match log.state.delivery.branch {
+                Some(_) => format!(
+                    "the work of run {id} is done, so no agent would read the note; {first}revise it with \
+                     `proofrun follow-up {id} -m TEXT`"
+                ),
+                None => format!("run {id} had nothing to do, so no agent would read the note; start a new run with it"),
+            }));
+        }
+        if is_finished {
             return Ok(Ended { summary: log.summary(), state: log.state });
         }
         let workspace = self.host.reopen(folder, lock, &mut log)?;

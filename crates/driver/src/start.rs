@@ -36,7 +36,7 @@ struct Draft {
 }
 
 impl Session {
-    /// Starts from the HEAD of the repository around `dir`, or for a pull request, from its remote.
+    /// Starts from `--base` or the HEAD of the repository around `dir`, or for a pull request, from its remote.
     pub fn start(&self, dir: &Path, request: Request) -> Result<Ended> {
         self.start_as(&new_id(), dir, request)
     }
@@ -71,6 +71,10 @@ impl Session {
 
     fn draft(&self, id: &str, checkout: Checkout, head: String, mut request: Request) -> Result<Draft> {
         self.host.follow_moves(&checkout)?;
+        let head = request.options.base.as_ref().map_or(Ok(head), |base| named_base(&checkout, base))?;
+        if let Some(name) = request.options.branch.as_ref().filter(|name| !checkout.is_branch_name(name)) {
+            return Err(DriveError::Usage(format!("git allows no branch called {name:?}; give --branch another name")));
+        }
         let survey = self.outlast(|| Survey::make(self, &checkout, head.clone(), &mut request))?;
         let is_overtaken = survey.is_overtaken;
         let (base, folder) = (survey.base.clone(), self.host.folder(id));
@@ -79,6 +83,9 @@ impl Session {
             let mut resources = Resources::load_for(self, &request.options, &workspace)?;
             resources.secrets.merge(&survey.secrets);
             let spec = survey.complete(self.spec(request, base, &workspace, &resources)?, &workspace, &resources)?;
+            if spec.options.branch.is_some() {
+                branches::require_free(&workspace.checkout, &spec.branch, &self.host.replaceable_commits(&spec)?)?;
+            }
             Ok(Draft { spec, workspace, resources, is_overtaken })
         });
         drafted.inspect_err(|_| drop(remove_tree(&root)))
@@ -100,6 +107,7 @@ impl Session {
         let Request { route, ticket, file, limits, options, .. } = request;
         // Before it is parsed, so that no part of a secret ends up in a title or a branch name.
         let ticket = ticket.map(|ticket| Ticket::parse(resources.secrets.mask(&ticket.text).as_bytes())).transpose()?;
+        let ticket = if route == Route::Fix { ticket.map(Ticket::into_report) } else { ticket };
         let identity = match (&ticket, file) {
             (Some(ticket), Some(file)) => format!("{}\n{}", file.display(), ticket.title),
             (Some(ticket), None) => ticket.text.clone(),
@@ -120,6 +128,16 @@ impl Session {
             follow_up: None,
         })
     }
+}
+
+/// The commit of `--base`. As for `git switch`, a branch need only be on the remote.
+fn named_base(checkout: &Checkout, base: &str) -> Result<String> {
+    let commit = match checkout.find(&format!("refs/remotes/origin/{base}"))? {
+        Some(remote) => checkout.find(base)?.unwrap_or(remote),
+        None => checkout.resolve(base)?,
+    };
+    checkout.fetch_missing_files(&commit)?;
+    Ok(commit)
 }
 
 impl RunWorkspace {

@@ -138,7 +138,10 @@ fn review(state: &State, job: Job) -> Event {
 fn attempt(state: &State, job: Job, task: Task) -> Event {
     let spent = spent(state, task);
     if !has_attempts(state, task) {
-        let detail = format!("No attempt is left for {task}, which has had {spent}.");
+        let detail = match spent {
+            0 => "Your commits did not pass as they are, and no agent was asked to change them.".into(),
+            _ => format!("No attempt is left for {task}, which has had {spent}."),
+        };
         return halt(Reason::AttemptsExhausted, Some(task), detail);
     }
     let going_on = state.attempts.get(&job.home(task)).and_then(|books| books.conversation);

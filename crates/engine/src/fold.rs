@@ -67,6 +67,7 @@ impl State {
     }
 
     fn assign(&mut self, who: Who) {
+        self.unread_notes.clear();
         if self.open_call().is_some_and(|call| call.job.role().writes()) {
             self.building.authors.insert(who.clone());
         }
@@ -94,6 +95,7 @@ impl State {
         self.building.work = tree;
         self.building.pass = None;
         self.building.edited = true;
+        self.building.hand_edited.extend(reasons.extra_files.iter().map(|file| file.path.clone()));
         self.note_reasons(reasons);
         self.delivery = Delivery { unverified: self.delivery.unverified.take(), edited: true, ..Delivery::default() };
         self.forget_review();
@@ -145,6 +147,7 @@ impl State {
         if let Some(note) = grant.note {
             // The reviewer reads notes too, so it may now judge an old tree differently.
             self.reviewing.refused.clear();
+            self.unread_notes.push(note.clone());
             self.notes.push(note);
         }
     }

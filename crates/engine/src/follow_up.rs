@@ -1,11 +1,11 @@
-//! A run that takes up a pull request where an earlier one left it.
+//! A run that takes up a pull request, or a local branch, where an earlier one left it.
 //!
 //! Whatever people or CI object to is treated as a blocking review of a change that is already written. The base stays
 //! a commit of the target branch, so the gate judges the whole pull request again and the new receipt verifies there.
 
 use std::collections::BTreeSet;
 
-use proofrun_model::Declaration;
+use proofrun_model::{Declaration, clip};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,9 +13,12 @@ use crate::state::Standing;
 use crate::ticket::{one_line, shorten};
 use crate::{Objection, Occasion, Plan, RunSpec, State, Suite, Who};
 
+/// A request may hold a CI job's log, which later follow-ups have no use for.
+const EARLIER_REQUEST_CHARS: usize = 2000;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FollowUp {
-    /// The pull request's tip.
+    /// The branch's tip.
     pub head: String,
     /// Whether the tip carries a receipt for its own tree, as it does unless somebody pushed since.
     pub signed: bool,
@@ -32,6 +35,22 @@ pub struct FollowUp {
     pub test_changes: Vec<Declaration>,
     pub extra_files: Vec<Declaration>,
     pub authors: BTreeSet<Who>,
+    /// Whether the user's commits are to pass as they are, so that no agent writes without a grant.
+    #[serde(default)]
+    pub judge_only: bool,
+    #[serde(default)]
+    pub earlier: Earlier,
+}
+
+/// What the earlier runs on a branch were told and found, beyond what their receipts say.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Earlier {
+    /// Requests and notes that the change meets already.
+    pub requests: Vec<String>,
+    /// Those of the last review.
+    pub findings: Vec<Objection>,
+    pub hand_edited: BTreeSet<String>,
 }
 
 /// What the implementer says to whoever made a request.
@@ -59,12 +78,31 @@ impl RunSpec {
 }
 
 impl State {
+    /// What a follow-up to this run must know of it.
+    pub fn as_earlier(&self) -> Earlier {
+        let requests = self.spec.follow_up.iter().flat_map(|follow_up| {
+            follow_up
+                .earlier
+                .requests
+                .iter()
+                .cloned()
+                .chain(follow_up.requests.iter().map(|request| clip(&request.text, EARLIER_REQUEST_CHARS)))
+        });
+        let notes = self.notes.iter().filter(|note| !self.unread_notes.contains(note)).cloned();
+        Earlier {
+            requests: requests.chain(notes).collect(),
+            findings: self.reviewing.findings.clone(),
+            hand_edited: self.building.hand_edited.clone(),
+        }
+    }
+
     pub(crate) fn take_up(&mut self, follow_up: FollowUp) {
-        let FollowUp { tree, requests, plan, suite, test_changes, extra_files, authors, .. } = follow_up;
+        let FollowUp { tree, requests, plan, suite, test_changes, extra_files, authors, earlier, .. } = follow_up;
         (self.planning.plan, self.planning.standing) = (Some(plan), Standing::Settled);
         let building = &mut self.building;
         (building.work, building.footing, building.milestones) = (tree.clone(), tree.clone(), vec![tree]);
         (building.test_changes, building.extra_files, building.authors) = (test_changes, extra_files, authors);
+        (building.hand_edited, self.reviewing.earlier) = (earlier.hand_edited, earlier.findings);
         if let Some(suite) = &suite {
             self.testing.tree = suite.tree.clone();
         }

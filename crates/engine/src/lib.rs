@@ -4,6 +4,7 @@
 //! happens next. Its decisions are events too, so a later version never reinterprets an old run.
 
 mod attempts;
+mod criteria;
 mod decide;
 mod escapes;
 mod event;
@@ -22,7 +23,7 @@ pub use attempts::{Attempts, Setback};
 pub use decide::{Decision, decide};
 pub use escapes::without_escapes;
 pub use event::{Event, Grant, Halt, Reason, Spent, Who};
-pub use follow_up::{Answer, FollowUp};
+pub use follow_up::{Answer, Earlier, FollowUp};
 pub use plan::{Plan, Proof, ProofKind, Unit, UnitKind};
 pub use results::{Claim, Dispute, Implemented, Objection, Review, Written, blocked, is_declared, schema};
 pub use spec::{Options, Route, RunSpec};

@@ -20,12 +20,16 @@ impl State {
             }
             (_, Outcome::Planned { plan }) => {
                 self.planning.standing = Standing::Unreviewed;
-                if !self.planning.plan.insert(plan).needs_review() {
+                if !self.planning.plan.insert(plan).needs_review() && self.set_aside().is_empty() {
                     self.plan_is_sound();
                 }
             }
             (Step::Agent(call), Outcome::Reviewed { findings, parts }) => {
                 self.reviewing.verdicts += 1;
+                // A ruling may speak of held-out tests.
+                if !matches!(call.job, Job::Arbitrate(_)) {
+                    self.keep_advice(&findings);
+                }
                 match call.job {
                     Job::Arbitrate(question) => self.ruled(&question, blocking(findings)),
                     Job::Review { part } => {
@@ -59,6 +63,14 @@ impl State {
             (_, Outcome::Announced { .. }) => self.delivery.announced = true,
             // An outcome that its step cannot have changes nothing, so the step is taken again.
             (_, Outcome::Reviewed { .. } | Outcome::AgentFailed { .. } | Outcome::Passed(_) | Outcome::Failed(_)) => {}
+        }
+    }
+
+    fn keep_advice(&mut self, findings: &[Objection]) {
+        for finding in findings {
+            if !finding.blocking && !self.advice.contains(finding) {
+                self.advice.push(finding.clone());
+            }
         }
     }
 
@@ -125,6 +137,7 @@ impl State {
     pub(crate) fn note_reasons(&mut self, result: Implemented) {
         let building = &mut self.building;
         building.summary = result.summary;
+        building.title = result.title.or(building.title.take());
         building.answers.extend(result.answers.into_iter().map(|answer| (answer.request, answer.text)));
         merge(&mut building.extra_files, result.extra_files);
         merge(&mut building.test_changes, result.test_changes);
@@ -267,7 +280,9 @@ impl State {
     pub(crate) fn forget_review(&mut self) {
         self.reviewing.approved = None;
         self.reviewing.part = 0;
-        self.reviewing.findings.clear();
+        if !self.reviewing.findings.is_empty() {
+            self.reviewing.earlier = mem::take(&mut self.reviewing.findings);
+        }
         self.reviewing.reviewers.clear();
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::results::{read, repository_path};
-use crate::ticket::{one_line, shorten};
+use crate::ticket::{MAX_CRITERIA, one_line, shorten};
 use crate::{RunSpec, Ticket};
 
 const MAX_UNITS: usize = 30;
@@ -14,6 +14,9 @@ const MAX_UNITS: usize = 30;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
     pub summary: String,
+    /// If there are any, they take the place of the ticket's.
+    #[serde(default)]
+    pub criteria: Vec<String>,
     pub units: Vec<Unit>,
     /// The criteria that no acceptance test proves.
     #[serde(default)]
@@ -75,12 +78,18 @@ impl Plan {
                 *file = repository_path(file)?;
             }
         }
+        plan.criteria = plan.criteria.iter().map(|text| one_line(text)).collect();
+        if plan.criteria.len() > MAX_CRITERIA || plan.criteria.iter().any(String::is_empty) {
+            return Err(format!("`criteria` holds at most {MAX_CRITERIA} texts, and none of them is empty"));
+        }
+        let count = if plan.criteria.is_empty() { ticket.criteria.len() } else { plan.criteria.len() };
+        let mut numbers = 1..=count as u32;
         let owned: Vec<_> = plan.units.iter().flat_map(|unit| &unit.criteria).collect();
         let mut named = owned.iter().copied().chain(plan.proofs.iter().map(|proof| &proof.criterion));
-        if let Some(number) = named.find(|number| ticket.criterion(**number).is_none()) {
-            return Err(format!("there is no criterion {number}; they run from 1 to {}", ticket.criteria.len()));
+        if let Some(number) = named.find(|number| !numbers.contains(number)) {
+            return Err(format!("there is no criterion {number}; they run from 1 to {count}"));
         }
-        if let Some(number) = ticket.numbers().find(|number| !owned.contains(&number)) {
+        if let Some(number) = numbers.find(|number| !owned.contains(&number)) {
             return Err(format!("criterion {number} belongs to no unit"));
         }
         // This proof follows from the units' kinds, whatever the planner says.
@@ -96,11 +105,11 @@ impl Plan {
         Ok(plan)
     }
 
-    /// The plan of a `fix`: one unit that owns every criterion and may change any file.
+    /// The plan of a `fix`: one unit that owns every criterion and may change any file that exists.
     pub(crate) fn whole(spec: &RunSpec) -> Self {
-        let criteria = spec.ticket.iter().flat_map(Ticket::numbers).collect();
+        let criteria = spec.ticket.iter().flat_map(|ticket| 1..=ticket.criteria.len() as u32).collect();
         let unit = Unit { title: spec.title().into(), kind: UnitKind::Code, files: vec!["**".into()], criteria };
-        Self { summary: String::new(), units: vec![unit], proofs: Vec::new() }
+        Self { summary: String::new(), criteria: Vec::new(), units: vec![unit], proofs: Vec::new() }
     }
 
     pub fn needs_review(&self) -> bool {

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::ticket::one_line;
+use crate::ticket::{one_line, shorten};
 use crate::{Answer, Plan};
 
 /// The result of `plan-review` and `review`.
@@ -42,12 +42,17 @@ pub struct Claim {
     pub name: String,
     #[serde(default)]
     pub held_out: bool,
+    /// It passes before and after the change, so it holds old behaviour and proves no criterion.
+    #[serde(default)]
+    pub guard: bool,
 }
 
 /// The result of `implement`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Implemented {
+    /// The commit's subject, where no planner has given one.
+    pub title: Option<String>,
     pub summary: Option<String>,
     pub extra_files: Vec<Declaration>,
     pub test_changes: Vec<Declaration>,
@@ -85,20 +90,22 @@ impl Written {
             if claim.name.is_empty() {
                 return Err(format!("the test in {} needs its `name`", claim.file));
             }
-            if !tested.contains(&claim.criterion) {
+            let is_guarded = claim.guard && plan.proof(claim.criterion).is_some();
+            if !tested.contains(&claim.criterion) && !is_guarded {
                 return Err(format!("criterion {} needs no test; those that do are {tested:?}", claim.criterion));
             }
         }
         let visible: Vec<_> = written.tests.iter().filter(|claim| !claim.held_out).collect();
-        if let Some(number) = tested.iter().find(|number| visible.iter().all(|claim| claim.criterion != **number)) {
-            return Err(format!("criterion {number} has no test that the implementer can see"));
+        let proving: Vec<_> = visible.iter().copied().filter(|claim| !claim.guard).collect();
+        if let Some(number) = tested.iter().find(|number| proving.iter().all(|claim| claim.criterion != **number)) {
+            return Err(format!("criterion {number} has no test that fails today and that the implementer can see"));
         }
         let is_own = |claim: &Claim| {
-            visible.iter().all(|other| {
+            proving.iter().all(|other| {
                 other.criterion == claim.criterion || (&other.file, &other.name) != (&claim.file, &claim.name)
             })
         };
-        let has_its_own = |number: u32| visible.iter().any(|claim| claim.criterion == number && is_own(claim));
+        let has_its_own = |number: u32| proving.iter().any(|claim| claim.criterion == number && is_own(claim));
         if let Some(number) = tested.iter().find(|number| !has_its_own(**number)) {
             return Err(format!("criterion {number} shares its test with another; give each a test of its own"));
         }
@@ -115,6 +122,7 @@ impl Written {
 impl Implemented {
     pub fn read(result: Option<Value>) -> Result<Self, String> {
         let mut implemented: Self = result.filter(|value| !value.is_null()).map(read).transpose()?.unwrap_or_default();
+        implemented.title = implemented.title.map(|title| shorten(&one_line(&title))).filter(|title| !title.is_empty());
         tidy(&mut implemented.extra_files)?;
         tidy(&mut implemented.test_changes)?;
         Ok(implemented)

@@ -50,6 +50,12 @@ pub struct Options {
     pub no_proof: bool,
     /// Whether workers drive the run, so that it is stored off this machine and its branch is always pushed.
     pub on_workers: bool,
+    /// What to start from, as the user named it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    /// The user's name for the delivery's branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     pub test: Option<String>,
     pub agent: Option<String>,
     pub reviewer: Option<String>,

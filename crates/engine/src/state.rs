@@ -25,6 +25,10 @@ pub struct State {
     pub cost_limit: Option<f64>,
     /// The user's guidance, oldest first.
     pub notes: Vec<String>,
+    /// Those of them that no agent has been given yet.
+    pub unread_notes: Vec<String>,
+    /// Every finding of a review, of the plan or of the change, that did not block.
+    pub advice: Vec<Objection>,
     /// What is red on the base.
     pub red: Option<String>,
     /// Why the last attempt gave nothing to judge, if it did not.
@@ -117,6 +121,10 @@ pub struct Building {
     pub pass: Option<Pass>,
     /// Everyone who wrote tests or code.
     pub authors: BTreeSet<Who>,
+    /// The files that the user has edited by hand.
+    pub hand_edited: BTreeSet<String>,
+    /// The implementer's latest subject for the commit.
+    pub title: Option<String>,
     /// What the implementer last said that it did.
     pub summary: Option<String>,
     /// What it last said to each request of a follow-up.
@@ -137,6 +145,8 @@ pub struct Reviewing {
     /// The findings on the tree under review, and who made them.
     pub findings: Vec<Objection>,
     pub reviewers: BTreeSet<Who>,
+    /// The findings on the last tree that was reviewed before it.
+    pub earlier: Vec<Objection>,
     pub(crate) part: u32,
     pub(crate) verdicts: u32,
     /// Trees that a reviewer blocked. Asking again would let a lucky second opinion overrule the first.
@@ -171,6 +181,8 @@ impl State {
             token_limit: spec.limits.tokens,
             cost_limit: spec.limits.cost,
             notes: Vec::new(),
+            unread_notes: Vec::new(),
+            advice: Vec::new(),
             red: None,
             agent_failure: None,
             planning: Planning::default(),
@@ -219,7 +231,9 @@ impl State {
     }
 
     pub fn attempts_allowed(&self, task: Task) -> u32 {
-        self.spec.limits.attempts.saturating_add(self.attempts.get(&task).map_or(0, |attempts| attempts.granted))
+        let only_judges = self.spec.follow_up.as_ref().is_some_and(|follow_up| follow_up.judge_only);
+        let given = if only_judges && !matches!(task, Task::Review(_)) { 0 } else { self.spec.limits.attempts };
+        given.saturating_add(self.attempts.get(&task).map_or(0, |attempts| attempts.granted))
     }
 
     /// The task that the implementer has: the first unit that is not done, and then the repair.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::without_escapes;
 
 pub const MAX_TICKET_BYTES: usize = 256 << 10;
-const MAX_CRITERIA: usize = 200;
+pub(crate) const MAX_CRITERIA: usize = 200;
 const MAX_TITLE_CHARS: usize = 100;
 const MAX_SLUG_BYTES: usize = 48;
 
@@ -14,7 +14,7 @@ const MAX_SLUG_BYTES: usize = 48;
 pub struct Ticket {
     pub title: String,
     pub text: String,
-    /// Criterion 1 comes first.
+    /// Its checklist, or else its whole text. A plan may state other criteria: see [`crate::State::criteria`].
     pub criteria: Vec<String>,
 }
 
@@ -65,12 +65,13 @@ impl Ticket {
         if slug.is_empty() { "ticket".into() } else { slug }
     }
 
-    pub fn criterion(&self, number: u32) -> Option<&str> {
-        self.criteria.get((number as usize).checked_sub(1)?).map(String::as_str)
+    /// The ticket as a bug report, which is one criterion whatever boxes it has.
+    pub fn into_report(self) -> Self {
+        Self { criteria: vec![self.text.trim().into()], ..self }
     }
 
-    pub fn numbers(&self) -> std::ops::RangeInclusive<u32> {
-        1..=self.criteria.len() as u32
+    pub fn checklist(&self) -> &[String] {
+        if self.criteria == [self.text.trim()] { &[] } else { &self.criteria }
     }
 }
 

@@ -87,6 +87,9 @@ impl Fleet {
             let Seen { report, status } = self.look(id).await?.ok_or_else(|| unknown(id))?;
             let queued = report.clone().going(Outcome::Queued);
             match (report.outcome, status) {
+                (Outcome::Delivered | Outcome::NothingToDo, _) if word.grant.note.is_some() => {
+                    return refused("has finished, so no agent would read the note; use `proofrun follow-up`");
+                }
                 (Outcome::Delivered | Outcome::NothingToDo, _) => return Ok(report),
                 (Outcome::Parked, Status::Running) => {
                     let signal = self.handle(id).signal(TicketWorkflow::resume, word, Default::default()).await;

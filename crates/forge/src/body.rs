@@ -17,6 +17,7 @@ const DRAFT: &str = "**This is a draft because**";
 const TEST_CHANGES: &str = "## Existing tests that were changed";
 const UNPLANNED: &str = "## Files outside the plan";
 const EVIDENCE: &str = "## Evidence";
+const SET_ASIDE: &str = "## Checklist items that the plan dropped or reworded";
 const PROOF: &str = "## What the tests prove";
 const UNSEEN: &str = "## What the gate could not see";
 const REMARKS: &str = "## Remarks that did not block";
@@ -36,6 +37,8 @@ pub struct Report {
     pub test_changes: Vec<Declaration>,
     pub unplanned: Vec<Declaration>,
     pub criteria: Vec<Criterion>,
+    /// The items of the ticket's checklist that the plan dropped or reworded.
+    pub set_aside: Vec<String>,
     pub suites: Vec<Suite>,
     /// The proof layer's counts, as one line, and a line for each of its findings.
     pub proof: Option<String>,
@@ -70,6 +73,11 @@ pub enum Proof {
         file: String,
         name: String,
         held_out: bool,
+    },
+    /// A test that the gate saw pass both before and after the change.
+    Guard {
+        file: String,
+        name: String,
     },
     /// Whatever the gate found red before the change is green after it.
     Fixed,
@@ -174,6 +182,7 @@ impl Page<'_> {
         }
         parts.extend(self.section(EVIDENCE, &report.criteria, |criterion| self.criterion(criterion)));
         parts.extend(self.suites(&report.suites));
+        parts.extend(self.section(SET_ASIDE, &report.set_aside, |item| self.text(item)));
         parts.extend(self.section(PROOF, report.proof.as_slice(), |counts| {
             format!("{}\n{}", self.text(counts), self.list(&report.gaps, "  - ", |gap| self.text(gap)))
                 .trim_end()
@@ -211,6 +220,7 @@ impl Page<'_> {
                 let held_out = if *held_out { " (held out from the implementer)" } else { "" };
                 format!("🔴 before, 🟢 after: {} in {}{held_out}", self.code(name), self.code(file))
             }
+            Proof::Guard { file, name } => format!("🟢 before, 🟢 after: {} in {}", self.code(name), self.code(file)),
             Proof::Fixed => "🔴 before, 🟢 after: every check that was failing".into(),
             Proof::Mutants { caught: 0 } => "Only tests were asked for. They were not seen to notice any fault".into(),
             Proof::Mutants { caught } => {

@@ -13,8 +13,8 @@ use serde_json::Value;
 use crate::error::Result;
 use crate::wire::{Question, Request};
 use crate::{
-    Baseline, Judge, Pool, Probe, Progress, Project, Provision, Site, TestResults, Verdict, secrets, tidy, toolchain,
-    worktree,
+    Baseline, Judge, Pool, Probe, Progress, Project, Provision, Site, TestResults, Tidied, Verdict, secrets, tidy,
+    toolchain, worktree,
 };
 
 type Listener<'a> = Box<dyn Fn(&Progress) + Send + Sync + 'a>;
@@ -114,9 +114,9 @@ impl<'a> Gate<'a> {
     }
 
     /// `tree` with its changed files formatted and its lock files updated. The files in `keep` stay as they are.
-    pub fn tidy(&self, tree: &str, keep: &[String]) -> Result<String> {
+    pub fn tidy(&self, tree: &str, keep: &[String]) -> Result<Tidied> {
         if !tidy::has_work(self.project()?, tree, keep)? {
-            return Ok(tree.into());
+            return Ok(Tidied { tree: tree.into(), ..Tidied::default() });
         }
         self.ask(Question::Tidy { tree: tree.into(), keep: keep.into() })
     }
@@ -131,7 +131,12 @@ impl<'a> Gate<'a> {
 
     /// Runs the tests of `tree`, or only those in `files`, and judges nothing.
     pub fn run_tests(&self, tree: &str, files: Option<Vec<String>>) -> Result<TestResults> {
-        self.ask(Question::RunTests { tree: tree.into(), files })
+        self.ask(Question::RunTests { tree: tree.into(), files, private: false })
+    }
+
+    /// As [`Self::run_tests`], and leaves no log or file that the author of the change could read.
+    pub fn run_held_out(&self, tree: &str, files: Vec<String>) -> Result<TestResults> {
+        self.ask(Question::RunTests { tree: tree.into(), files: Some(files), private: true })
     }
 
     /// Writes the receipt of a [`Verdict::evidence`] to `path`. `claims` is recorded as the caller's own word.

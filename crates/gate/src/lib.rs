@@ -46,7 +46,7 @@ pub use process::{Pool, SUBCOMMAND};
 pub use project::{Project, Surroundings};
 pub use proofrun_model::Finding;
 pub use protocol::{
-    Acceptance, Baseline, Frozen, Judge, Probe, Progress, ProofRequest, Provision, Ran, Scope, Site, Verdict,
+    Acceptance, Baseline, Frozen, Judge, Probe, Progress, ProofRequest, Provision, Ran, Scope, Site, Tidied, Verdict,
 };
 pub use run_tests::TestResults;
 pub use secrets::{Leak, find_leaks, without_leaks};

@@ -1,4 +1,5 @@
-//! Whether new tests are usable: each fails on today's code for a right reason, and adding them harms nothing.
+//! Whether new tests are usable: each fails on today's code for a right reason, or passes if it is a guard, and adding
+//! them harms nothing.
 
 use std::sync::LazyLock;
 
@@ -254,7 +255,14 @@ fn unusable(claim: &Acceptance, run: &TestRun, base: &TestRun, tree: &Tree) -> O
         Some(about(claim, tree, Code::TestWrongReason, format!("`{name}` {why}")).excerpt(words))
     };
     let results: Vec<_> = run.report.tests.iter().filter(|test| test.is(file, name)).collect();
-    if results.iter().any(|test| fails_rightly(test, tree, file)) {
+    if claim.guard {
+        if let Some(test) = results.iter().find(|test| test.outcome.is_red()) {
+            return wrong("is a guard, and fails on today's code", &test.message);
+        }
+        if results.iter().any(|test| test.outcome == Outcome::Passed) {
+            return None;
+        }
+    } else if results.iter().any(|test| fails_rightly(test, tree, file)) {
         return None;
     }
     match results.iter().max_by_key(|test| (test.outcome.is_red(), test.outcome == Outcome::Passed)) {
@@ -274,7 +282,9 @@ fn unusable(claim: &Acceptance, run: &TestRun, base: &TestRun, tree: &Tree) -> O
                 Code::TestPassesAlready,
                 format!("`{name}` passes on today's code, so it proves nothing"),
             );
-            return Some(finding.help("assert what the requirement asks for and the code does not yet do"));
+            return Some(
+                finding.help("assert what the code does not yet do, or mark it as a `guard` of old behaviour"),
+            );
         }
         None => {}
     }
@@ -286,6 +296,10 @@ fn unusable(claim: &Acceptance, run: &TestRun, base: &TestRun, tree: &Tree) -> O
     match errors.iter().find(|error| error.cause != Cause::MissingName) {
         Some(error) if error.cause == Cause::Syntax => wrong("is in a file with a syntax error", &error.message),
         Some(error) => wrong("cannot be loaded, and not for a name that is still missing", &error.message),
+        None if !errors.is_empty() && claim.guard => wrong(
+            "is a guard, and its file does not load on today's code; move it to one that does",
+            &errors[0].message,
+        ),
         None if !errors.is_empty() && is_spelled => None,
         None if errors.is_empty() && (!run.report.complete || !run.report.load_errors.is_empty()) => {
             wrong(&format!("did not run: `{}` {}", run.ended.ran.command, run.ended.status()), &run.ended.account())

@@ -10,6 +10,7 @@ use proofrun_languages::ecosystem::{Borrowed, Ecosystem};
 use proofrun_languages::{Needs, detect, install_alike, is_manifest};
 use proofrun_model::Check;
 
+use crate::declarations::Pattern;
 use crate::error::Result;
 use crate::tree::Tree;
 use crate::{GateError, Site, borrow};
@@ -69,6 +70,14 @@ impl Project {
         patterns.sort();
         patterns.dedup();
         patterns
+    }
+
+    /// Whether a change to this file may alter what a `prepare` that is more than an install leaves behind.
+    pub fn may_feed_prepare(&self, path: &str) -> bool {
+        self.each_component().any(|component| match &component.config.prepare_inputs {
+            Some(inputs) => inputs.iter().any(|input| Pattern::new(input).covers(path)),
+            None => component.config.prepare.is_some() && !component.only_installs(),
+        })
     }
 
     /// For an agent's commands in the worktree `dir`, once it is provisioned. They may be any component's.

@@ -45,6 +45,17 @@ pub struct Baseline {
     pub unusable: Option<String>,
 }
 
+/// A change with its files formatted and its lock files updated.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tidied {
+    pub tree: String,
+    /// The formatters, as they ran on the change.
+    pub commands: Vec<Ran>,
+    pub rewritten: Vec<String>,
+    /// Changed files that stay as they are, since a formatter would rewrite them on the base too.
+    pub left_alone: Vec<String>,
+}
+
 /// The outcome of running each component's `prepare`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -62,6 +73,8 @@ pub struct Acceptance {
     /// As its author gave it: the function's name or the test's title, with or without its class, module or suite.
     pub name: String,
     pub held_out: bool,
+    /// It holds behaviour that must not change, so it passes on the base too.
+    pub guard: bool,
 }
 
 /// Asks whether new tests fail on today's code for the right reason, and whether adding them weakened anything.

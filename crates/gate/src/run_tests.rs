@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Halt, Result, Step};
 use crate::session::Session;
-use crate::tree::Tree;
 use crate::workspace::{Lane, Workspace};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,9 +15,15 @@ pub struct TestResults {
     pub troubles: Vec<String>,
 }
 
-pub(crate) fn take(session: &Session, tree: &str, files: Option<&[String]>) -> Result<TestResults> {
-    let mut results = TestResults::default();
-    match call(session, &session.project.base.open(tree)?, files, &mut results) {
+pub(crate) fn take(session: &Session, tree: &str, files: Option<&[String]>, private: bool) -> Result<TestResults> {
+    let (mut results, mut workspace) = (TestResults::default(), Workspace::new(session, Lane::Main));
+    let tree = session.project.base.open(tree)?;
+    let shown = if private { workspace.show_in_private(&tree) } else { workspace.show(&tree) };
+    let ran = shown.and_then(|()| call(&mut workspace, files, &mut results));
+    if private {
+        workspace.show_base()?;
+    }
+    match ran {
         Ok(()) => {}
         Err(Halt::Red(finding)) => results.troubles.push(finding.message),
         Err(Halt::Error(error)) => return Err(error),
@@ -27,10 +32,8 @@ pub(crate) fn take(session: &Session, tree: &str, files: Option<&[String]>) -> R
     Ok(results)
 }
 
-fn call(session: &Session, tree: &Tree, files: Option<&[String]>, results: &mut TestResults) -> Step<()> {
-    let project = &session.project;
-    let mut workspace = Workspace::new(session, Lane::Main);
-    workspace.show(tree)?;
+fn call(workspace: &mut Workspace, files: Option<&[String]>, results: &mut TestResults) -> Step<()> {
+    let project = &workspace.session.project;
     workspace.build()?;
     for component in project.each_component() {
         let is_own = |file: &&String| project.owner(file).is_some_and(|owner| owner.name() == component.name());

@@ -76,7 +76,9 @@ fn answer(request: Request, cancels: Cancels) -> Result<Value> {
         Question::Tidy { tree, keep } => json(tidy::tidy(&session()?, &tree, &keep)),
         Question::Probe(ask) => json(bounded(site.timeout, give_up, || probe::probe(&session()?, &ask))),
         Question::Judge(ask) => json(bounded(site.timeout, give_up, || judge::judge(&session()?, &ask))),
-        Question::RunTests { tree, files } => json(run_tests::take(&session()?, &tree, files.as_deref())),
+        Question::RunTests { tree, files, private } => {
+            json(run_tests::take(&session()?, &tree, files.as_deref(), private))
+        }
         Question::Sign { evidence, claims, path } => json(evidence::sign(&site, &evidence, claims, &path)),
     }
 }

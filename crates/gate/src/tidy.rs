@@ -1,16 +1,17 @@
 //! Formats a change, and brings its lock files up to date, before it is judged.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use proofrun_languages::is_lock_file;
 use proofrun_model::Check;
 
-use crate::Project;
 use crate::error::{Halt, Result, Step};
 use crate::project::Component;
 use crate::session::Session;
 use crate::tree::Tree;
 use crate::workspace::{Lane, Workspace};
+use crate::{Project, Tidied};
 
 /// Whether a formatter or a `prepare` would run.
 pub(crate) fn has_work(project: &Project, tree: &str, keep: &[String]) -> Result<bool> {
@@ -30,26 +31,27 @@ fn formatter<'a>(component: Component<'a>, tree: &Tree, keep: &[String]) -> Opti
     component.config.format.as_deref().filter(|_| tree.changed().iter().any(is_open))
 }
 
-pub(crate) fn tidy(session: &Session, id: &str, keep: &[String]) -> Result<String> {
+pub(crate) fn tidy(session: &Session, id: &str, keep: &[String]) -> Result<Tidied> {
     let tree = session.project.base.open(id)?;
     let mut workspace = Workspace::new(session, Lane::Main);
     let tidied = rewrite(&mut workspace, &tree, keep);
     // The tree may hold held-out tests.
     workspace.show_base()?;
     match tidied {
-        Ok(tidied) if !tidied.differences(&tree).is_empty() => tidied.store(),
+        Ok(tidied) => Ok(tidied),
         // A change that cannot be prepared is for the verdict to report.
-        Ok(_) | Err(Halt::Red(_)) => Ok(id.into()),
+        Err(Halt::Red(_)) => Ok(Tidied { tree: id.into(), ..Tidied::default() }),
         Err(Halt::Error(error)) => Err(error),
     }
 }
 
-fn rewrite(workspace: &mut Workspace, tree: &Tree, keep: &[String]) -> Step<Tree> {
+fn rewrite(workspace: &mut Workspace, tree: &Tree, keep: &[String]) -> Step<Tidied> {
     workspace.show_in_private(tree)?;
+    let mut commands = Vec::new();
     for component in workspace.session.project.each_component() {
         // Many formatters fail on one broken file and still format the rest, so the exit status decides nothing.
         if let Some(line) = formatter(component, tree, keep) {
-            workspace.shell(component, Check::Format, line)?;
+            commands.push(workspace.shell(component, Check::Format, line)?.ended.ran);
         }
     }
     let changed = tree.changed();
@@ -69,5 +71,38 @@ fn rewrite(workspace: &mut Workspace, tree: &Tree, keep: &[String]) -> Step<Tree
             edits.push((path, Some(bytes)));
         }
     }
-    Ok(tree.edited(edits))
+    let base = &workspace.session.project.base;
+    let is_old = |path: &String| base.has(path) && !is_lock_file(path);
+    let unformatted =
+        if edits.iter().any(|(path, _)| is_old(path)) { unformatted_on_base(workspace)? } else { BTreeSet::new() };
+    let (left_alone, edits): (Vec<_>, Vec<_>) =
+        edits.into_iter().partition(|(path, _)| is_old(path) && unformatted.contains(path));
+    let tidied = tree.edited(edits);
+    Ok(Tidied {
+        tree: tidied.store()?,
+        commands,
+        rewritten: tidied.differences(tree),
+        left_alone: left_alone.into_iter().map(|(path, _)| path).collect(),
+    })
+}
+
+/// The files that the formatters rewrite on the base, and that the project therefore does not keep formatted.
+fn unformatted_on_base(workspace: &mut Workspace) -> Step<BTreeSet<String>> {
+    const QUESTION: &str = "unformatted";
+    let session = workspace.session;
+    if let Some(known) = session.recall(&QUESTION) {
+        return Ok(known);
+    }
+    workspace.show_as_base(&session.project.base)?;
+    let mut succeeded = true;
+    for component in session.project.each_component() {
+        if let Some(line) = &component.config.format {
+            succeeded &= workspace.shell(component, Check::Format, line)?.ended.succeeded();
+        }
+    }
+    let altered = workspace.written()?.altered;
+    if succeeded {
+        session.remember(&QUESTION, &altered)?;
+    }
+    Ok(altered)
 }

@@ -34,7 +34,7 @@ pub(crate) enum Question {
     Tidy { tree: String, keep: Vec<String> },
     Probe(Probe),
     Judge(Judge),
-    RunTests { tree: String, files: Option<Vec<String>> },
+    RunTests { tree: String, files: Option<Vec<String>>, private: bool },
     Sign { evidence: String, claims: Value, path: PathBuf },
 }
 

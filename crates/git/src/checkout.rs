@@ -117,6 +117,18 @@ impl Checkout {
         Ok(String::from_utf8_lossy(&output).split('\0').skip(1).step_by(2).map(str::to_owned).collect())
     }
 
+    /// The subjects of the latest commits up to `tip`, newest first and less merges.
+    pub fn subjects(&self, tip: &str, count: usize) -> Result<Vec<String>> {
+        let list = self.call("rev-list --no-merges --encoding=UTF-8 --format=%x00%s%x00");
+        let output = list.args([&format!("--max-count={count}"), "--end-of-options", tip, "--"]).bytes()?;
+        Ok(String::from_utf8_lossy(&output).split('\0').skip(1).step_by(2).map(str::to_owned).collect())
+    }
+
+    /// Whether git would let a branch have this name.
+    pub fn is_branch_name(&self, name: &str) -> bool {
+        self.call("check-ref-format --branch").arg(name).line().is_ok_and(|full| full == name)
+    }
+
     /// The commits in the history of `tip` that are not in that of any of `known`.
     pub fn commits(&self, tip: &str, known: &[&str]) -> Result<Vec<String>> {
         let list = self.call("rev-list --end-of-options").arg(tip).args(known.iter().map(|id| format!("^{id}")));

@@ -84,7 +84,8 @@ impl Criteria {
         let mut found = BTreeMap::new();
         match (step, outcome) {
             (_, Outcome::Probed { suite }) => {
-                found.extend(suite.claims.iter().map(|claim| (claim.criterion, (Tone::Bad, "red on the base"))));
+                let proving = suite.claims.iter().filter(|claim| !claim.guard);
+                found.extend(proving.map(|claim| (claim.criterion, (Tone::Bad, "red on the base"))));
             }
             (Step::Verify(verify), Outcome::Passed(pass)) => {
                 let hollow = pass.proof.as_ref().map_or(&[][..], |proof| &proof.hollow);
@@ -127,7 +128,6 @@ impl Criteria {
     }
 
     pub(crate) fn view<'a>(&'a self, state: &'a State) -> Vec<View<'a>> {
-        let criteria = state.spec.ticket.iter().flat_map(|ticket| ticket.numbers().zip(&ticket.criteria));
         let view = |(number, text): (u32, &'a String)| {
             let marks = self.marks.get(&number).map_or(&[][..], Vec::as_slice);
             View {
@@ -139,7 +139,7 @@ impl Criteria {
                 without_test: state.planning.plan.as_ref().and_then(|plan| plan.proof(number)).map(without_test),
             }
         };
-        criteria.map(view).collect()
+        state.numbered_criteria().map(view).collect()
     }
 }
 

@@ -118,6 +118,7 @@ impl Story {
                 }
                 self.findings.of_gate(self.timeline.number(), findings);
             }
+            proofrun_driver::FORMAT_NOTE => self.timeline.mark("format", Tone::Good, &outline(detail), ""),
             _ => self.timeline.mark("notice", Tone::Wary, about, &outline(detail)),
         }
     }

@@ -131,7 +131,9 @@ fn details(run: &Summary, state: &State) -> Value {
     let more = [
         ("base", json!(state.spec.base)),
         ("limits", json!(state.spec.limits)),
-        ("criteria", json!(state.spec.ticket.as_ref().map(|ticket| &ticket.criteria))),
+        ("criteria", json!(state.spec.ticket.as_ref().map(|_| state.criteria()))),
+        ("set_aside", json!(state.set_aside())),
+        ("advice", json!(state.advice)),
         ("plan", json!(state.planning.plan)),
         ("tests", json!(state.testing.suite.as_ref().map(|suite| &suite.claims))),
         ("proof_findings", json!(state.proof().map(|proof| &proof.gaps))),

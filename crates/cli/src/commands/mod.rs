@@ -34,7 +34,7 @@ pub(crate) enum Command {
     Check(check::Args),
     /// Go on with a run that crashed, parked or stopped
     Resume(run::Resume),
-    /// Take up a pull request's review comments, failed CI or conflicts
+    /// Revise a delivery: from your words or commits, review comments, failed CI or conflicts
     FollowUp(follow_up::FollowUp),
     /// Queue tickets for workers on other machines
     Submit(fleet::Submit),

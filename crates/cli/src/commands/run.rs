@@ -26,6 +26,12 @@ pub(crate) struct Run {
     /// The ticket's text
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
+    /// The branch or commit to start from [default: HEAD; for a pull request, the default branch]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// The branch to deliver to [default: named for the ticket]
+    #[arg(long, value_name = "NAME", conflicts_with = "label")]
+    branch: Option<String>,
     #[command(flatten)]
     course: Course,
     #[command(flatten)]
@@ -138,7 +144,11 @@ pub(super) struct Drive {
 
 impl Run {
     pub(crate) fn execute(self) -> Result<Exit, Failure> {
-        let options = self.course.options();
+        if self.branch.is_some() && self.tickets.len() > 1 {
+            return Err(Failure::bad_input("--branch names one branch, and there are several tickets")
+                .hint("run each ticket by itself, or leave --branch out"));
+        }
+        let options = Options { base: self.base.clone(), branch: self.branch.clone(), ..self.course.options() };
         let read = |name: &str| self.start.read(name, &options);
         let drive = &self.start.drive;
         let session = || -> Result<_, Failure> {

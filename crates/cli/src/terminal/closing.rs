@@ -1,7 +1,7 @@
 //! What a person reads on coming back to a run: how it ended, the evidence or the reason, and the next command.
 
 use console::style;
-use proofrun_driver::{Standing, Summary, describe_setback};
+use proofrun_driver::{Standing, Summary, describe_objection, describe_setback};
 use proofrun_engine::{Reason, State};
 
 use super::display::{self, clip_lines, indent, next_commands};
@@ -12,14 +12,24 @@ const GAP_LINES: usize = 20;
 
 /// The text is already inert.
 pub(crate) fn closing(run: &Summary, state: &State) -> String {
-    let sections = match run.outcome {
-        Standing::Delivered => {
-            vec![criteria(state), indent(&display::declared(state).join("\n"), 2), gaps(state), facts(run, state)]
-        }
+    let mut sections = match run.outcome {
+        Standing::Delivered => vec![
+            criteria(state),
+            set_aside(state),
+            indent(&display::declared(state).join("\n"), 2),
+            gaps(state),
+            listed(
+                "Answers:",
+                state.building.answers.iter().map(|(request, text)| format!("request {request}: {text}")),
+            ),
+        ],
         Standing::NothingToDo => vec![display::why_idle(state).into()],
-        _ if run.reason == Some(Reason::AwaitingApproval) => vec![plan(state), facts(run, state)],
-        _ => vec![run.detail.clone().unwrap_or_default(), attempts(state), facts(run, state)],
+        _ if run.reason == Some(Reason::AwaitingApproval) => vec![criteria(state), set_aside(state), plan(state)],
+        _ => vec![run.detail.clone().unwrap_or_default(), attempts(state)],
     };
+    sections.push(listed("Advice from reviewers, which did not block:", state.advice.iter().map(describe_objection)));
+    sections.push(listed("No agent has read your note:", state.unread_notes.iter().cloned()));
+    sections.extend((run.outcome != Standing::NothingToDo).then(|| facts(run, state)));
     let next = next_commands(run, state).into_iter().map(|(command, why)| format!("  {command}    # {why}"));
     let next =
         Some(next.collect::<Vec<_>>().join("\n")).filter(|next| !next.is_empty()).map(|next| format!("Next:\n{next}"));
@@ -33,22 +43,33 @@ fn headline(run: &Summary) -> String {
     format!("{}: {}", style(format!("{word}{reason}")).fg(color(tone)).bold(), inert(&run.title))
 }
 
+/// Empty if there are no items.
+fn listed(heading: &str, items: impl Iterator<Item = String>) -> String {
+    let items: Vec<_> = items.map(|item| format!("  - {}", indent(&item, 4).trim_start())).collect();
+    if items.is_empty() { String::new() } else { format!("{heading}\n{}", items.join("\n")) }
+}
+
+fn set_aside(state: &State) -> String {
+    listed("Checklist items that the plan dropped or reworded:", state.set_aside().into_iter())
+}
+
 fn criteria(state: &State) -> String {
-    let (Some(ticket), Some(plan)) = (&state.spec.ticket, &state.planning.plan) else {
+    let (Some(_), Some(plan)) = (&state.spec.ticket, &state.planning.plan) else {
         return format!(
             "These were red, and are green:\n{}",
             indent(&first_lines(state.red.as_deref().unwrap_or_default()), 2)
         );
     };
-    let mut lines = Vec::new();
-    for (number, text) in ticket.numbers().zip(&ticket.criteria) {
+    let mut lines = vec!["Criteria:".to_owned()];
+    for (number, text) in state.numbered_criteria() {
         lines.push(format!("  {number}. {}", text.lines().next().unwrap_or_default()));
         lines.extend(plan.proof(number).map(|proof| format!("     {}", display::without_test(proof))));
         let claims =
             state.testing.suite.iter().flat_map(|suite| &suite.claims).filter(|claim| claim.criterion == number);
         lines.extend(claims.map(|claim| {
             format!(
-                "     red, then green: {}: {}{}",
+                "     {}: {}: {}{}",
+                if claim.guard { "green before and after" } else { "red, then green" },
                 claim.file,
                 claim.name,
                 if claim.held_out { " (held out)" } else { "" }
@@ -68,9 +89,7 @@ fn plan(state: &State) -> String {
     let units = plan.units.iter().zip(1..).map(|(unit, number)| {
         format!("  {number}. {}\n     files: {}\n     criteria: {:?}", unit.title, unit.files.join(", "), unit.criteria)
     });
-    let proofs =
-        plan.proofs.iter().map(|proof| format!("  Criterion {}: {}", proof.criterion, display::without_test(proof)));
-    [plan.summary.clone()].into_iter().chain(units).chain(proofs).collect::<Vec<_>>().join("\n")
+    [plan.summary.clone()].into_iter().chain(units).collect::<Vec<_>>().join("\n")
 }
 
 /// What each attempt at the task that ran out tried, and the last failure in full.

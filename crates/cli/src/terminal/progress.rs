@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use console::{Color, style};
 use indicatif::{ProgressBar, ProgressStyle};
-use proofrun_driver::{Observer, describe_objection};
+use proofrun_driver::{FORMAT_NOTE, Observer, describe_objection};
 use proofrun_engine::{Event, Outcome, State, Step};
 use proofrun_model::locked;
 
@@ -69,6 +69,12 @@ impl Observer for Progress {
                 current.status("rethink", Color::Yellow, RETHINK);
             }
             Event::Edited { .. } => current.status("edits", Color::Cyan, EDITS),
+            Event::Noted { about, detail } if about == FORMAT_NOTE => {
+                current.clear();
+                current.status("format", Color::Cyan, detail.as_str().unwrap_or_default());
+                current.line =
+                    state.open.as_ref().filter(|_| current.board.is_none()).map(|open| spinner(open.step.name()));
+            }
             Event::Halted { .. } => current.clear(),
             _ => {}
         }

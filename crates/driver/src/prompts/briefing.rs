@@ -1,9 +1,10 @@
 //! Gathers what each role is told.
 
 use proofrun_config::decode;
-use proofrun_engine::{Call, Job, Objection, State, Task};
+use proofrun_engine::{Call, Job, Objection, Route, State, Task};
 use proofrun_gate::Project;
-use proofrun_git::Repo;
+use proofrun_git::{Checkout, Repo};
+use proofrun_model::{clip, some_of};
 use serde_json::{Value, json};
 
 use super::head_start::text_of;
@@ -16,6 +17,8 @@ use crate::redact::Redactor;
 
 const GUIDES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const GUIDE_BYTES: usize = 32 << 10;
+/// How many of the project's commit subjects are shown as examples.
+const SUBJECTS: usize = 6;
 
 /// What an agent is told.
 pub(crate) struct Brief {
@@ -27,6 +30,7 @@ pub(crate) struct Brief {
 
 pub(crate) struct Briefing<'a> {
     pub(crate) state: &'a State,
+    pub(crate) checkout: &'a Checkout,
     pub(crate) repo: &'a Repo,
     pub(crate) project: &'a Project,
     pub(crate) call: &'a Call,
@@ -34,20 +38,25 @@ pub(crate) struct Briefing<'a> {
     pub(crate) tree: &'a str,
     /// Whether the agent has few turns, so that it should not spend them on finding its way.
     pub(crate) head_start: bool,
+    /// For a ruling: what the held-out tests expected, and what they got.
+    pub(crate) held_out_failures: Vec<String>,
 }
 
 impl Briefing<'_> {
     pub(crate) fn write(&self) -> Result<Brief> {
         let mut values = self.shared()?;
         let (template, own) = match &self.call.job {
-            Job::Plan => ("plan.md", self.plan()),
-            Job::PlanReview => ("plan-review.md", json!({})),
+            Job::Plan => ("plan.md", self.plan()?),
+            Job::PlanReview => {
+                ("plan-review.md", json!({"earlier": worded(&self.state.planning.objections, &Redactor::default())}))
+            }
             Job::Tests => ("tests.md", self.tests()),
             Job::Implement => ("implement.md", self.implement()?),
             Job::Review { part } => ("review.md", self.review(*part as usize)?),
             Job::Arbitrate(question) => {
                 let diff = diff_parts(self.state, self.repo, self.tree)?.swap_remove(0);
-                ("arbitrate.md", json!({"question": question, "verdict": self.state.building.failure, "diff": diff}))
+                let (verdict, failures) = (&self.state.building.failure, &self.held_out_failures);
+                ("arbitrate.md", json!({"question": question, "verdict": verdict, "failures": failures, "diff": diff}))
             }
         };
         if let (Value::Object(values), Value::Object(own)) = (&mut values, own) {
@@ -69,8 +78,14 @@ impl Briefing<'_> {
             }
         }
         let checks = self.project.components.iter().flat_map(|component| {
-            let commands =
-                [("Tests", &component.test), ("Type check", &component.typecheck), ("Lint", &component.lint)];
+            let commands = [
+                ("Install (done for you)", &component.prepare),
+                ("Build", &component.build),
+                ("Tests", &component.test),
+                ("Type check", &component.typecheck),
+                ("Lint", &component.lint),
+                ("Format (proofrun applies it to changed files that were formatted before)", &component.format),
+            ];
             let place = if component.path == "." { String::new() } else { format!(" in {}", component.path) };
             commands
                 .map(|(name, command)| Some(format!("{name}{place}: `{}`", command.as_ref()?)))
@@ -81,10 +96,18 @@ impl Briefing<'_> {
         let written =
             state.testing.suite.as_ref().filter(|_| self.call.job != Job::Implement).map(|suite| &suite.claims);
         let (listing, files) = if self.head_start { self.starting_files()? } else { Default::default() };
+        // A planner that gives no criteria gets the ticket's, whatever its last plan stated.
+        let of_ticket = ticket.filter(|_| self.call.job == Job::Plan);
+        let criteria = of_ticket.map_or(state.criteria(), |ticket| &ticket.criteria);
         Ok(json!({
             "role": self.call.job.role(),
             "ticket": ticket,
-            "criteria": ticket.filter(|ticket| ticket.criteria != [ticket.text.trim()]).map(|ticket| &ticket.criteria),
+            "criteria": ticket.filter(|ticket| *criteria != [ticket.text.trim()]).map(|_| criteria),
+            "are_stated": state.planning.plan.as_ref().is_some_and(|plan| !plan.criteria.is_empty()),
+            "set_aside": state.set_aside(),
+            "earlier_requests": state.spec.follow_up.as_ref().map(|follow_up| &follow_up.earlier.requests),
+            "hand_edited": some_of(&Vec::from_iter(&state.building.hand_edited)),
+            "advice": worded(&state.advice, &Redactor::default()),
             "red": state.red.as_ref().filter(|_| state.spec.must_fix_baseline()),
             "guide": guide,
             "notes": state.notes,
@@ -99,8 +122,16 @@ impl Briefing<'_> {
         }))
     }
 
-    fn plan(&self) -> Value {
-        json!({"subject": "plan", "objections": worded(&self.state.planning.objections, &Redactor::default())})
+    fn plan(&self) -> Result<Value> {
+        let objections = worded(&self.state.planning.objections, &Redactor::default());
+        Ok(json!({"subject": "plan", "objections": objections, "commits": self.commit_style()?}))
+    }
+
+    /// What a commit's title should look like: the project's template if it has one, and else its latest subjects.
+    fn commit_style(&self) -> Result<Value> {
+        let subjects = self.checkout.subjects(&self.state.spec.base, SUBJECTS)?;
+        let subjects: Vec<_> = subjects.iter().map(|subject| clip(subject, 100)).collect();
+        Ok(json!({"template": self.project.config.commit_message, "subjects": subjects}))
     }
 
     fn tests(&self) -> Value {
@@ -119,7 +150,15 @@ impl Briefing<'_> {
         let layers = Layers::new(self.repo, state)?;
         let redactor = self.redactor()?;
         let disputed = building.disputes.iter().map(|dispute| dispute.criterion);
+        let frozen = state.testing.suite.as_ref().map_or(&[][..], |suite| &suite.frozen);
+        let inherited = state.spec.follow_up.iter().flat_map(|follow_up| &follow_up.earlier.findings);
+        let advice =
+            inherited.chain(&state.advice).filter(|it| it.file.as_ref().is_none_or(|file| !frozen.contains(file)));
         Ok(json!({
+            "advice": worded(advice, &redactor),
+            "commits": self.commit_style()?,
+            "is_planned": state.spec.route == Route::Run,
+            "is_fix": state.spec.route == Route::Fix,
             "unit": if let Task::Unit(index) = self.call.task { Some(index + 1) } else { None },
             "acceptance": layers.claims().filter(|claim| !claim.held_out).collect::<Vec<_>>(),
             "subject": "change",
@@ -150,6 +189,7 @@ impl Briefing<'_> {
         let held_out = state.testing.suite.as_ref().is_some_and(|suite| suite.hidden().next().is_some());
         Ok(json!({
             "declared": declared,
+            "earlier": worded(&state.reviewing.earlier, &Redactor::default()),
             "blind_spots": state.building.pass.as_ref().map(|pass| &pass.blind_spots),
             "proof": state.proof().map(|proof| proof.counts.to_string()),
             "gaps": gaps.collect::<Vec<_>>(),
@@ -172,7 +212,7 @@ impl Briefing<'_> {
     }
 
     fn redactor(&self) -> Result<Redactor> {
-        let reviewed = self.state.attempts.contains_key(&Task::Repair);
+        let reviewed = self.state.attempts.contains_key(&Task::Repair) || !self.state.advice.is_empty();
         let Some(suite) = self.state.testing.suite.as_ref().filter(|_| reviewed) else {
             return Ok(Redactor::default());
         };
@@ -192,6 +232,6 @@ impl Briefing<'_> {
     }
 }
 
-fn worded(objections: &[Objection], redactor: &Redactor) -> Vec<String> {
-    objections.iter().map(|objection| redactor.apply(&describe_objection(objection))).collect()
+fn worded<'a>(objections: impl IntoIterator<Item = &'a Objection>, redactor: &Redactor) -> Vec<String> {
+    objections.into_iter().map(|objection| redactor.apply(&describe_objection(objection))).collect()
 }

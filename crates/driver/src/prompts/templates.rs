@@ -9,10 +9,14 @@ macro_rules! templates {
     ($($name:literal),*) => { [$((concat!($name, ".md"), include_str!(concat!("../../prompts/", $name, ".md")))),*] };
 }
 
-const TEMPLATES: [(&str, &str); 13] = templates![
+const TEMPLATES: [(&str, &str); 17] = templates![
     "arbitrate",
     "bare",
+    "checks",
+    "claims",
+    "commits",
     "context",
+    "earlier",
     "feedback",
     "files",
     "follow-up",

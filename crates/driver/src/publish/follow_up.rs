@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use proofrun_engine::{
-    Claim, FollowUp, Objection, Plan, Proof, ProofKind, Suite, Ticket, Unit, UnitKind, Who, is_declared,
+    Claim, Earlier, FollowUp, Objection, Plan, Proof, ProofKind, State, Suite, Ticket, Unit, UnitKind, Who, is_declared,
 };
 use proofrun_forge::{
     CheckState, Forge, Project, PullName, PullRequest, PullState, Secrets, Services, Thread, check_replying,
@@ -12,6 +12,7 @@ use proofrun_forge::{
 use proofrun_gate::Finding;
 use proofrun_git::{Checkout, Repo, find_declarations};
 use proofrun_model::{Code, Declaration};
+use proofrun_receipt::Receipt;
 use serde::Deserialize;
 
 use super::history::{last_receipt, receipt_of};
@@ -29,12 +30,16 @@ const REMARK_BYTES: usize = 8 << 10;
 
 /// A follow-up, before the run has a repository of its own to hold its trees.
 pub(super) struct Pending {
-    head: String,
+    pub(super) head: String,
     signed: bool,
     /// The base's tip, if it conflicts.
     merging: Option<String>,
-    subject: String,
-    requests: Vec<Objection>,
+    pub(super) subject: String,
+    pub(super) requests: Vec<Objection>,
+    pub(super) judge_only: bool,
+    earlier: Earlier,
+    /// The tree of the last receipt, if this clone has it.
+    signed_tree: Option<String>,
     ticket: Option<Ticket>,
     claims: Claims,
     test_changes: Vec<Declaration>,
@@ -67,6 +72,8 @@ struct Claimed {
 struct ClaimedTest {
     file: String,
     name: String,
+    #[serde(default)]
+    guard: bool,
 }
 
 impl Survey {
@@ -103,17 +110,13 @@ impl Survey {
         })?;
         [&fork, &head, &trunk].into_iter().try_for_each(|commit| checkout.fetch_missing_files(commit))?;
 
-        let range = format!("{trunk}..{head}");
-        let earlier =
-            last_receipt(checkout, &range)?.and_then(|receipt| Claims::deserialize(receipt.predicate.claims).ok());
-        let claims = earlier.ok_or_else(|| {
-            unusable(format!(
-                "no commit of {} carries the receipt of a run; use `proofrun check` on other people's changes",
-                pull.url
-            ))
-        })?;
-        let declared = checkout.messages(&range)?;
-        let declared: BTreeSet<_> = declared.iter().flat_map(|message| find_declarations(message)).collect();
+        let as_it_stands =
+            Pending::of_branch(session, checkout, &pull.branch, &trunk, &head, None)?.ok_or_else(|| {
+                unusable(format!(
+                    "no commit of {} carries the receipt of a run; use `proofrun check` on other people's changes",
+                    pull.url
+                ))
+            })?;
 
         let threads = threads(session, &*forge, &pull)?;
         let failures = failed_checks(&*forge, &pull, &head, &services.secrets())?;
@@ -130,7 +133,6 @@ impl Survey {
             )
         };
         let pending = Pending {
-            signed: receipt_of(checkout, &head)?.is_some(),
             merging: conflicts.as_ref().map(|_| trunk.clone()),
             subject: subject(!threads.is_empty(), !failures.is_empty(), conflicts.as_ref().map(|_| pull.base.as_str())),
             requests: threads
@@ -139,10 +141,7 @@ impl Survey {
                 .chain(failures)
                 .chain(conflicts.iter().flatten().map(conflict))
                 .collect(),
-            ticket: ticket(session, &claims, &pull.branch),
-            test_changes: declared.into_iter().collect(),
-            claims,
-            head,
+            ..as_it_stands
         };
         let target = Target { project, base: pull.base };
         Ok(Self {
@@ -186,7 +185,7 @@ fn failed_checks(forge: &dyn Forge, pull: &PullRequest, head: &str, secrets: &Se
     failed.take(MOST_CHECKS).map(|check| Ok(request(failure_text(forge, &check, secrets)?, None, None))).collect()
 }
 
-fn request(text: String, file: Option<String>, line: Option<u32>) -> Objection {
+pub(super) fn request(text: String, file: Option<String>, line: Option<u32>) -> Objection {
     Objection { blocking: true, text, file, line }
 }
 
@@ -204,12 +203,10 @@ fn subject(comments: bool, failures: bool, merged: Option<&str>) -> String {
 /// The ticket as the earlier run read it: from its journal if that is here, and else what its receipt kept.
 ///
 /// It is not fetched again, since whoever filed it could have rewritten it after the work was approved.
-fn ticket(session: &Session, claims: &Claims, branch: &str) -> Option<Ticket> {
-    let run = session.host.named(&claims.run);
-    if let Ok(state) = run.and_then(|run| session.host.state(&run))
-        && state.spec.branch == branch
-    {
-        return state.spec.ticket;
+fn ticket(claims: &Claims, journaled: Option<State>) -> Option<Ticket> {
+    if let Some(state) = journaled {
+        let criteria = state.criteria().to_vec();
+        return state.spec.ticket.map(|ticket| Ticket { criteria, ..ticket });
     }
     let criteria: Vec<_> = claims.criteria.iter().map(|claimed| claimed.text.clone()).collect();
     (!criteria.is_empty()).then(|| Ticket {
@@ -220,19 +217,68 @@ fn ticket(session: &Session, claims: &Claims, branch: &str) -> Option<Ticket> {
 }
 
 impl Pending {
+    /// The branch with no request yet. `None` if none of its commits since `trunk` has a run's receipt, nor is `kept` one.
+    pub(super) fn of_branch(
+        session: &Session,
+        checkout: &Checkout,
+        branch: &str,
+        trunk: &str,
+        head: &str,
+        kept: Option<Receipt>,
+    ) -> Result<Option<Self>> {
+        let range = format!("{trunk}..{head}");
+        let Some(receipt) = last_receipt(checkout, &range)?.or(kept) else { return Ok(None) };
+        let Ok(claims) = Claims::deserialize(&receipt.predicate.claims) else { return Ok(None) };
+        let journaled = session.host.named(&claims.run).and_then(|run| session.host.state(&run)).ok();
+        let journaled =
+            journaled.filter(|state| state.spec.branch == branch || state.delivery.branch.as_deref() == Some(branch));
+        let messages = checkout.messages(&range)?;
+        let declared: BTreeSet<_> = messages.iter().flat_map(|message| find_declarations(message)).collect();
+        Ok(Some(Self {
+            head: head.into(),
+            signed: receipt_of(checkout, head)?.is_some(),
+            merging: None,
+            subject: subject(false, false, None),
+            requests: Vec::new(),
+            judge_only: false,
+            earlier: journaled.as_ref().map(State::as_earlier).unwrap_or_default(),
+            signed_tree: Some(receipt.tree).filter(|tree| checkout.has_object(tree)),
+            ticket: ticket(&claims, journaled),
+            test_changes: declared.into_iter().collect(),
+            claims,
+        }))
+    }
+
     pub(super) fn lay_out(self, repo: &Repo, base_tree: &str) -> Result<(Option<Ticket>, FollowUp)> {
-        let Self { head, signed, merging, subject, requests, ticket, claims, test_changes } = self;
+        let Self {
+            head,
+            signed,
+            merging,
+            subject,
+            requests,
+            judge_only,
+            mut earlier,
+            signed_tree,
+            ticket,
+            claims,
+            test_changes,
+        } = self;
         let tree = match &merging {
             Some(trunk) => repo.merge(&head, trunk)?.tree,
             None => repo.tree_of(&head)?,
         };
         let changes = repo.changes(base_tree, &tree)?;
+        if let Some(signed_tree) = signed_tree {
+            let since = repo.changes(&signed_tree, &head)?.into_iter().map(|change| change.path);
+            earlier.hand_edited.extend(since.filter(|path| changes.iter().any(|change| change.path == *path)));
+        }
         let tests = claims.criteria.iter().flat_map(|claimed| {
             let claim = |test: &ClaimedTest| Claim {
                 criterion: claimed.criterion,
                 file: test.file.clone(),
                 name: test.name.clone(),
                 held_out: false,
+                guard: test.guard,
             };
             claimed.tests.iter().map(claim)
         });
@@ -260,7 +306,7 @@ impl Pending {
         let criteria = claims.criteria.iter().map(|claimed| claimed.criterion).collect();
         let unit = Unit { title: subject, kind: UnitKind::Code, files, criteria };
         let follow_up = FollowUp {
-            plan: Plan { summary: String::new(), units: vec![unit], proofs: proofs.collect() },
+            plan: Plan { summary: String::new(), criteria: Vec::new(), units: vec![unit], proofs: proofs.collect() },
             suite: (!suite.claims.is_empty()).then_some(suite),
             merging: merging.is_some(),
             extra_files: claims.unplanned_files,
@@ -270,6 +316,8 @@ impl Pending {
             tree,
             requests,
             test_changes,
+            judge_only,
+            earlier,
         };
         Ok((ticket, follow_up))
     }

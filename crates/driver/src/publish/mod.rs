@@ -8,6 +8,7 @@ mod history;
 mod links;
 mod propose;
 mod report;
+mod revise;
 mod survey;
 mod ticket;
 

@@ -1,7 +1,7 @@
 //! Puts a run's evidence into the terms of a pull request.
 
 use proofrun_config::Role;
-use proofrun_engine::{Event, ProofKind, Who};
+use proofrun_engine::{Claim, Event, ProofKind, Who};
 use proofrun_forge::{Author, Criterion, DraftReason, Proof, Report, Review, Suite, draft_reasons};
 use proofrun_gate::Ran;
 use proofrun_model::Counts;
@@ -71,8 +71,9 @@ impl Run<'_> {
         };
         let receipt = Envelope::read(&self.folder.receipt)?.unverified()?;
         let (spent, ticket) = (state.total_spent(), links.ticket.as_ref());
+        let subject = self.unplanned_subject()?.filter(|_| state.spec.ticket.is_none());
         Ok(Report {
-            title: state.spec.title().into(),
+            title: subject.unwrap_or_else(|| state.spec.title().into()),
             summary: format!("{}\n{detail}", plan.summary),
             closes: ticket.and_then(|ticket| ticket.id.closing_reference(&target.project)),
             ticket_url: ticket.map(|ticket| ticket.url.clone()),
@@ -80,11 +81,12 @@ impl Run<'_> {
             test_changes: pass.test_changes.clone(),
             unplanned: pass.extra_files.clone(),
             criteria: self.criteria(),
+            set_aside: state.set_aside(),
             proof: state.proof().map(|proof| proof.counts.to_string()),
             gaps: state.proof().iter().flat_map(|proof| &proof.gaps).map(ToString::to_string).collect(),
             blind_spots: receipt.predicate.blind_spots(),
             suites: self.suites(receipt)?,
-            notes: state.reviewing.findings.iter().map(describe_objection).chain(pass.notes.clone()).collect(),
+            notes: state.advice.iter().map(describe_objection).chain(pass.notes.clone()).collect(),
             writers: state.building.authors.iter().map(author).collect(),
             reviewers: state.reviewing.reviewers.iter().map(author).collect(),
             tokens: spent.tokens,
@@ -111,16 +113,14 @@ impl Run<'_> {
             });
             let claims =
                 state.testing.suite.iter().flat_map(|suite| &suite.claims).filter(|claim| claim.criterion == number);
-            let tests = claims.map(|claim| Proof::Test {
-                file: claim.file.clone(),
-                name: claim.name.clone(),
-                held_out: claim.held_out,
+            let tests = claims.cloned().map(|Claim { file, name, held_out, guard, .. }| {
+                if guard { Proof::Guard { file, name } } else { Proof::Test { file, name, held_out } }
             });
             // A ticket with no checklist is its own criterion, and its title stands for it.
             let text = if text.contains('\n') { &ticket.title } else { text };
             Criterion { text: text.clone(), proofs: untested.into_iter().chain(tests).collect() }
         };
-        ticket.numbers().zip(&ticket.criteria).map(criterion).collect()
+        state.numbered_criteria().map(criterion).collect()
     }
 
     /// The figures of the change come from the receipt, so that the two cannot disagree.

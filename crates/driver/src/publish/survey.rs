@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use proofrun_engine::{Route, RunSpec, Ticket};
-use proofrun_forge::{ForgeError, Project, PullName, Remote, Secrets, Services, TicketName};
+use proofrun_forge::{ForgeError, Project, Remote, Secrets, Services, TicketName};
 use proofrun_git::Checkout;
 use sha2::{Digest, Sha256};
 
@@ -22,7 +22,11 @@ pub enum Origin {
     #[default]
     Given,
     Tracker(TicketName),
-    PullRequest(PullName),
+    /// A delivery, named by its run or its pull request, and what the user wants changed in it.
+    Delivery {
+        name: String,
+        text: Option<String>,
+    },
 }
 
 impl Origin {
@@ -53,10 +57,12 @@ impl Survey {
     pub(crate) fn make(session: &Session, checkout: &Checkout, head: String, request: &mut Request) -> Result<Self> {
         let mut survey = Self { base: head, ..Self::default() };
         let services = session.host.services(&session.interruption)?;
+        if let Origin::Delivery { name, text } = &request.origin {
+            return Self::of_delivery(session, &services, checkout, name, text.as_deref(), &mut request.options);
+        }
         let home = destination_of(request, &services, checkout)?;
         match &request.origin {
-            Origin::Given => {}
-            Origin::PullRequest(name) => return Self::of_pull_request(session, &services, checkout, home, name),
+            Origin::Given | Origin::Delivery { .. } => {}
             Origin::Tracker(name) => {
                 let id = services.locate(name, home.as_ref())?;
                 let tracker = services.tracker(&id).map_err(|error| match name {
@@ -122,25 +128,41 @@ impl Survey {
             }
             connected => connected?,
         };
-        let base = forge.check_access()?;
-        let (trunk, source) = (tip_of(remote.base(), &base)?, remote.base().name());
+        let (default, source) = (forge.check_access()?, remote.base().name());
+        let named =
+            request.options.base.as_ref().map(|base| branch_named(checkout, source, base)).transpose()?.flatten();
+        let base = named.clone().unwrap_or_else(|| default.clone());
+        let trunk = tip_of(remote.base(), &base)?;
         if request.route == Route::Fix && !checkout.is_ancestor(&self.base, &trunk)? {
             stay_local(format!("HEAD has commits that {source}/{base} lacks"));
             return Ok(());
         }
-        if request.route == Route::Run && self.base != trunk {
+        if let Some(commit) = request.options.base.as_ref().filter(|_| named.is_none()) {
+            if !checkout.is_ancestor(&self.base, &trunk)? {
+                return Err(unusable(format!("{source}/{base} lacks {commit}; give --base a branch that is pushed")));
+            }
+        } else if request.route == Route::Run && self.base != trunk {
+            let local = request.options.base.as_deref().unwrap_or("HEAD");
             session
                 .observer
-                .warn(&format!("the run starts from {source}/{base}, not from your HEAD, which --no-pr would use"));
+                .warn(&format!("the run starts from {source}/{base}, not from your {local}, which --no-pr would use"));
             checkout.fetch_missing_files(&trunk)?;
             self.base = trunk.clone();
         }
-        let branch = self.branch.take().map_or_else(|| untracked_branch(request, &self.base, services), Ok)?;
-        remote.check_access(&self.base, &branch)?;
+        let mut branch = self.branch.take().map_or_else(|| untracked_branch(request, &self.base, services), Ok)?;
+        if base != default {
+            // The same ticket for another branch is another pull request.
+            branch = format!("{branch}.{}", base.replace(['/', '-'], "_"));
+        }
+        let pushed = request.options.branch.as_ref().unwrap_or(&branch);
+        remote.check_access(&self.base, pushed)?;
         if let Some(fork) = &project.fork {
             session.observer.warn(&format!("the pull request will go to {project}, from the fork {fork}"));
         }
-        if let Some(tip) = remote.fetch(&branch)? {
+        if let Some(tip) = remote.fetch(pushed)? {
+            if request.options.branch.is_some() && (*pushed == default || checkout.is_ancestor(&tip, &trunk)?) {
+                return Err(DriveError::Usage(format!("{REMOTE} has a branch {pushed}; give --branch another name")));
+            }
             self.is_overtaken = !is_all_ours(checkout, &tip, &trunk)?;
         }
         (self.branch, self.links.target) = (Some(branch), Some(Target { project, base }));
@@ -167,6 +189,13 @@ impl Survey {
             }
             (spec.key, spec.branch) = (hex::encode(Sha256::digest(&branch)), branch);
         }
+        if let Some(base) = spec.options.base.as_ref().filter(|_| self.links.target.is_none()) {
+            // A run of the same ticket from another base is no rerun.
+            spec.key = hex::encode(Sha256::digest(format!("{}\n{base}", spec.key)));
+        }
+        if let Some(named) = &spec.options.branch {
+            spec.branch.clone_from(named);
+        }
         spec.links = (self.links != Links::default()).then(|| serde_json::json!(self.links));
         if spec.follow_up.is_none() {
             return Ok(spec);
@@ -176,6 +205,14 @@ impl Survey {
         resources.secrets.mask_json(&mut stored);
         decode(&workspace.folder.id, &stored.to_string())
     }
+}
+
+/// The branch that `--base` names, if it names one and not a tag or a commit.
+fn branch_named(checkout: &Checkout, remote: &str, base: &str) -> Result<Option<String>> {
+    let name = base.strip_prefix(&format!("{remote}/")).unwrap_or(base);
+    let full = [format!("refs/heads/{name}"), format!("refs/remotes/{remote}/{name}")];
+    let refs = checkout.refs(&[&full[0], &full[1]])?;
+    Ok((name != "HEAD" && full.iter().any(|full| refs.contains_key(full))).then(|| name.into()))
 }
 
 pub(super) fn tip_of(remote: &Remote, branch: &str) -> Result<String> {

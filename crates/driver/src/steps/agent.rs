@@ -1,5 +1,7 @@
 //! One attempt by an agent.
 
+use std::collections::BTreeSet;
+
 use proofrun_agents::{Agent, Budget, Ending, Identity, Record, Sink, SinkError};
 use proofrun_config::{AgentKind, Role};
 use proofrun_engine::{
@@ -7,6 +9,7 @@ use proofrun_engine::{
 };
 use proofrun_gate::Provision;
 use proofrun_git::GitError;
+use proofrun_model::clip;
 use proofrun_sandbox::Deadline;
 use serde_json::Value;
 
@@ -18,6 +21,10 @@ use crate::run::Run;
 use crate::secrets::AGENT_ORIGIN;
 use crate::transcript::{CUT_OFF, Transcript};
 use crate::{DriveError, Result};
+
+/// How many failures of held-out tests a ruling is shown, and how much of each.
+const MOST_FAILURES: usize = 10;
+const FAILURE_CHARS: usize = 2000;
 
 impl Run<'_> {
     pub(super) fn consult(&mut self, call: &Call) -> Result<Event> {
@@ -50,14 +57,21 @@ impl Run<'_> {
         let role = call.job.role();
         self.log.record(Event::Assigned { who: who(agent.identity()) })?;
         let tree = self.tree_for(call)?;
-        let reach = self.agent_workspace.prepare_for(call, &tree, &self.gate, &self.project)?;
+        let visible = match call.job {
+            Job::Review { .. } => self.pass().work.clone(),
+            Job::Arbitrate(_) => Layers::new(&self.repo, self.state())?.joined()?,
+            _ => tree.clone(),
+        };
+        let reach = self.agent_workspace.prepare_for(call, &tree, &visible, &self.gate, &self.project)?;
+        let held_out_failures = self.held_out_failures(call, &tree)?;
         self.keep(call, tree.clone())?;
 
         let state = self.state();
         let head_start =
             matches!(agent.identity().kind, AgentKind::Openai | AgentKind::Anthropic) && role != Role::Review;
+        let (checkout, repo, project) = (&self.checkout, &self.repo, &self.project);
         let brief =
-            Briefing { state, repo: &self.repo, project: &self.project, call, tree: &tree, head_start }.write()?;
+            Briefing { state, checkout, repo, project, call, tree: &tree, head_start, held_out_failures }.write()?;
         let transcript = Transcript::read(&self.log, call.conversation)?;
         let (limits, spent) = (&state.spec.limits, state.total_spent());
         let timeout = match role {
@@ -125,6 +139,22 @@ impl Run<'_> {
             Job::Review { .. } => Ok(self.pass().tree.clone()),
             Job::Arbitrate(_) => Layers::new(&self.repo, state)?.everything(),
         }
+    }
+
+    /// How the held-out tests that are up for a ruling fail. A verdict never says, since the implementer reads it.
+    fn held_out_failures(&self, call: &Call, tree: &str) -> Result<Vec<String>> {
+        let Job::Arbitrate(question) = &call.job else { return Ok(Vec::new()) };
+        let claims = self.state().testing.suite.iter().flat_map(|suite| &suite.claims);
+        let asked = claims.filter(|claim| claim.held_out && question.held_out.contains(&claim.criterion));
+        let files: BTreeSet<_> = asked.map(|claim| claim.file.clone()).collect();
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let _turn = self.turn_at_checks(Some(self.since))?;
+        let results = self.gate.run_held_out(tree, Vec::from_iter(files))?;
+        let red = results.tests.iter().filter(|test| test.outcome.is_red());
+        let failures = red.map(|test| format!("{}: {}", test.id, test.message)).chain(results.troubles);
+        Ok(failures.take(MOST_FAILURES).map(|failure| clip(&failure, FAILURE_CHARS)).collect())
     }
 
     /// Journals what a writing agent has left in the worktree. Returns why that cannot be taken, if it cannot.

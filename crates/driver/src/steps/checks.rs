@@ -6,18 +6,18 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use proofrun_engine::{Claim, Event, Failure, Halt, HeldOut, Occasion, Outcome, Pass, Plan, Reason, Suite, Verify};
-use proofrun_gate::{Acceptance, Finding, Frozen, GateError, Judge, Probe, Provision, Ran, Scope, Verdict};
+use proofrun_gate::{Acceptance, Finding, Frozen, GateError, Judge, Probe, Provision, Ran, Scope, Tidied, Verdict};
 use proofrun_git::GitError;
-use proofrun_model::Code;
+use proofrun_model::{Code, some_of};
 use serde_json::json;
 
 use super::ended;
 use super::proof::hollow_criteria;
-use crate::Result;
 use crate::feedback::{describe, headline, is_held_out};
 use crate::layers::{Layers, to_freeze};
 use crate::reconcile::{reconcile, refusal};
 use crate::run::Run;
+use crate::{FORMAT_NOTE, Result};
 
 /// How much of the end of each command's output the audit trail keeps. The whole of it is in the run's logs.
 const OUTPUT_BYTES: u64 = 64 << 10;
@@ -44,13 +44,13 @@ impl Run<'_> {
             baseline => baseline?,
         };
         self.note_commands(&baseline.commands)?;
-        let red = Some(describe(&baseline.red, None)).filter(|_| !baseline.red.is_empty());
+        let red = Some(describe(&baseline.red, &[])).filter(|_| !baseline.red.is_empty());
         Ok(ended(Outcome::Measured { red, unusable: baseline.unusable }))
     }
 
     pub(super) fn probe(&mut self) -> Result<Outcome> {
         let mut suite = self.state().testing.draft.clone().expect("the engine probes only a draft");
-        suite.tree = self.gate.tidy(&self.without_abandoned_tests(&suite)?, &[])?;
+        suite.tree = self.tidy(&self.without_abandoned_tests(&suite)?, &[])?;
         let verdict = match self.inspect(&suite.tree)? {
             Some(finding) => refused(Verdict::default(), vec![finding]),
             None => self.gate.probe(Probe {
@@ -82,10 +82,9 @@ impl Run<'_> {
         // What the implementer or the user left is judged as it is, so that an edit to a frozen test is seen.
         let is_theirs = !matches!(verify.occasion, Occasion::Early | Occasion::NewTests);
         let work = if is_theirs { state.building.work.clone() } else { layers.joined()? };
-        let work = self.gate.tidy(&work, &layers.frozen())?;
+        let work = self.tidy(&work, &layers.frozen())?;
         let tree = layers.with_hidden(&work)?;
-        let changed: Vec<_> =
-            repo.changes(&state.spec.base_tree, &work)?.into_iter().map(|change| change.path).collect();
+        let changed = repo.changes(&state.spec.base_tree, &work)?;
         let mut reconciled = reconcile(&state, self.plan(), &layers, &changed);
         if verify.full && changed.is_empty() && reconciled.findings.is_empty() {
             let help = "make the change, or answer `blocked` if none is needed";
@@ -133,6 +132,26 @@ impl Run<'_> {
         }))
     }
 
+    /// Formats a tree, and journals what ran and what came of it.
+    fn tidy(&mut self, tree: &str, keep: &[String]) -> Result<String> {
+        let Tidied { tree, commands, rewritten, left_alone } = self.gate.tidy(tree, keep)?;
+        if commands.is_empty() {
+            return Ok(tree);
+        }
+        self.note_commands(&commands)?;
+        let ran: Vec<_> = commands.iter().map(|ran| format!("`{}`", ran.command)).collect();
+        let changed = if rewritten.is_empty() { "nothing".into() } else { some_of(&rewritten) };
+        let mut words = format!("{} rewrote {changed}", ran.join(" and "));
+        if !left_alone.is_empty() {
+            words += &format!("; left alone, being unformatted on the base too: {}", some_of(&left_alone));
+        }
+        if commands.iter().any(|ran| ran.exit != Some(0)) {
+            words += "; the formatter itself failed";
+        }
+        self.log.note(FORMAT_NOTE, words)?;
+        Ok(tree)
+    }
+
     /// Journals a tree's diff, and says why it could never be delivered, if it could not.
     fn inspect(&mut self, tree: &str) -> Result<Option<Finding>> {
         let patch = match self.repo.readable_patch(&self.state().spec.base_tree, tree) {
@@ -158,7 +177,7 @@ impl Run<'_> {
         });
         Failure {
             signature: verdict.signature.clone(),
-            text: describe(verdict.blocking(), self.state().spec.ticket.as_ref()),
+            text: describe(verdict.blocking(), self.state().criteria()),
             criteria: criteria.into_iter().collect(),
             work: None,
             held_out,
@@ -207,6 +226,7 @@ fn acceptance(claim: &Claim) -> Acceptance {
         file: claim.file.clone(),
         name: claim.name.clone(),
         held_out: claim.held_out,
+        guard: claim.guard,
     }
 }
 

@@ -3,13 +3,12 @@
 use std::fs;
 
 use jiff::Timestamp;
-use proofrun_engine::{Outcome, ProofKind, Task};
+use proofrun_engine::{Claim, Outcome, ProofKind, Task};
 use proofrun_git::{declaration_trailer, inert, one_line};
 use serde_json::{Value, json};
 
-use crate::logbook::decode;
 use crate::run::Run;
-use crate::{DriveError, Result, Summary, branches, crash};
+use crate::{DriveError, Result, branches, commit_message, crash};
 
 impl Run<'_> {
     pub(super) fn sign(&mut self) -> Result<Outcome> {
@@ -22,7 +21,7 @@ impl Run<'_> {
             "test_files": self.test_files()?,
             "unplanned_files": pass.extra_files,
             "written_by": state.building.authors,
-            "edited_by_user": state.delivery.edited,
+            "edited_by_user": state.delivery.edited || !state.building.hand_edited.is_empty(),
             "review": {"by": state.reviewing.reviewers, "base_tree": state.spec.base_tree, "tree": state.reviewing.approved},
             "audit_trail": {"events": self.log.head.seq, "head": self.log.head.hash},
         });
@@ -35,29 +34,31 @@ impl Run<'_> {
 
     fn proofs(&self) -> Vec<Value> {
         let state = self.state();
-        let criteria = state.spec.ticket.iter().flat_map(|ticket| ticket.numbers().zip(&ticket.criteria));
         let proof = |(number, text): (u32, &String)| {
             // The receipt travels in a commit message, and a criterion can be a whole ticket.
             let text = &text[..text.floor_char_boundary(300)];
+            let claims =
+                state.testing.suite.iter().flat_map(|suite| &suite.claims).filter(|claim| claim.criterion == number);
+            let tests = claims.map(|Claim { file, name, held_out, guard, .. }| {
+                json!({"file": file, "name": name, "held_out": held_out, "guard": guard})
+            });
+            let mut claim = json!({"criterion": number, "text": text, "proof": "test", "tests": Vec::from_iter(tests)});
             if let Some(proof) = self.plan().proof(number) {
-                let mut claim = json!({"criterion": number, "text": text, "proof": proof.proof, "why": proof.why});
+                (claim["proof"], claim["why"]) = (json!(proof.proof), json!(proof.why));
                 if proof.proof == ProofKind::Mutants {
                     claim["mutants_caught"] = json!(state.mutants_caught());
                 }
-                return claim;
             }
-            let claims =
-                state.testing.suite.iter().flat_map(|suite| &suite.claims).filter(|claim| claim.criterion == number);
-            let tests = claims.map(|claim| json!({"file": claim.file, "name": claim.name, "held_out": claim.held_out}));
-            json!({"criterion": number, "text": text, "proof": "test", "tests": tests.collect::<Vec<_>>()})
+            claim
         };
-        criteria.map(proof).collect()
+        state.numbered_criteria().map(proof).collect()
     }
 
     /// One commit for each unit. The last holds exactly the signed tree, and carries the receipt.
     pub(super) fn commit(&mut self) -> Result<Outcome> {
         let (state, plan, pass) = (self.state(), self.plan(), self.pass());
-        let titles = plan.units.iter().map(|unit| unit.title.as_str());
+        let subject = self.unplanned_subject()?;
+        let titles = plan.units.iter().map(|unit| subject.as_deref().unwrap_or(&unit.title));
         let mut steps: Vec<_> = titles.zip(state.building.milestones.iter().map(String::as_str)).collect();
         if steps.len() > 1 && state.attempts.get(&Task::Repair).is_some_and(|repair| repair.spent > 0) {
             steps.push(("Resolve the findings of the checks and the review", &pass.tree));
@@ -72,7 +73,7 @@ impl Run<'_> {
             let template = self.project.config.commit_message.as_deref().unwrap_or("{title}");
             let mut message = template.replace("{title}", &one_line(title));
             if index + 1 == steps.len() {
-                message = self.closing_message(&message)?;
+                message = self.closing_message(&message, title)?;
             } else if *tree == state.spec.base_tree {
                 continue;
             }
@@ -84,11 +85,10 @@ impl Run<'_> {
         Ok(Outcome::Committed { commit })
     }
 
-    fn closing_message(&self, subject: &str) -> Result<String> {
+    fn closing_message(&self, subject: &str, title: &str) -> Result<String> {
         let changes = self.pass().test_changes.iter().map(declaration_trailer);
         let trailers: Vec<_> = changes.chain([format!("Proofrun-Run: {}", self.log.id)]).collect();
-        let summary = Some(self.plan().summary.as_str()).filter(|summary| !summary.trim().is_empty());
-        let body = inert(summary.or(self.state().building.summary.as_deref()).unwrap_or_default().trim());
+        let body = inert(&commit_message::body(self.state(), title));
         let paragraphs = [subject.trim(), &body, &trailers.join("\n")].map(str::to_owned);
         let message = paragraphs.into_iter().filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n");
         let receipt = &self.folder.receipt;
@@ -99,15 +99,16 @@ impl Run<'_> {
     /// A rerun takes the place of this ticket's last delivery, which its own run's ref keeps.
     pub(super) fn promote(&mut self) -> Result<Outcome> {
         let (spec, delivery) = (&self.state().spec, &self.state().delivery);
-        let mut ours = Vec::from_iter(spec.follow_up.as_ref().map(|follow_up| follow_up.head.clone()));
-        for earlier in self.log.journal.with_key(&spec.repository.display().to_string(), &spec.key)? {
-            ours.extend(decode::<Summary>(&earlier.id, &earlier.summary).ok().and_then(|run| run.commit));
-        }
+        let ours = self.session.host.replaceable_commits(spec)?;
         let commit = delivery.commit.as_deref().expect("the engine promotes only what is committed");
         self.refuse_leaks(commit, &self.log.secrets)?;
         let branch = branches::place(&self.checkout, &spec.branch, commit, &ours)?;
         if let Some((unverified, commit)) = delivery.unverified.as_ref().filter(|_| !delivery.edited) {
             branches::remove(&self.checkout, &branches::full_name(unverified), commit)?;
+        }
+        if branch != spec.branch && (spec.follow_up.is_some() || spec.options.branch.is_some()) {
+            let words = format!("{} is checked out or has moved, so the work is on {branch}", spec.branch);
+            self.session.observer.warn(&words);
         }
         Ok(Outcome::Promoted { branch })
     }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a failed set-up should fail the test")]
 
 mod bounds;
+mod criteria;
 mod proof;
 mod publishing;
 mod results;

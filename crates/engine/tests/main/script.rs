@@ -40,6 +40,8 @@ pub(crate) fn following(mut spec: RunSpec, signed: bool, files: &[Option<&str>])
         test_changes: Vec::new(),
         extra_files: Vec::new(),
         authors: Default::default(),
+        judge_only: false,
+        earlier: Earlier::default(),
     };
     (spec.route, spec.links, spec.follow_up) = (Route::FollowUp, Some("forge".into()), Some(follow_up));
     spec
@@ -49,11 +51,12 @@ pub(crate) fn following(mut spec: RunSpec, signed: bool, files: &[Option<&str>])
 pub(crate) fn plan(units: u32) -> Plan {
     let unit =
         |number| Unit { title: "A".into(), kind: UnitKind::Code, files: vec!["a".into()], criteria: vec![number] };
-    Plan { summary: "Do it.".into(), units: (1..=units).map(unit).collect(), proofs: Vec::new() }
+    Plan { summary: "Do it.".into(), criteria: Vec::new(), units: (1..=units).map(unit).collect(), proofs: Vec::new() }
 }
 
 pub(crate) fn suite(tree: String) -> Suite {
-    let claim = |file: &str, held_out| Claim { criterion: 1, file: file.into(), name: "test".into(), held_out };
+    let claim =
+        |file: &str, held_out| Claim { criterion: 1, file: file.into(), name: "test".into(), held_out, guard: false };
     let claims = vec![claim("seen.py", false), claim("unseen.py", true)];
     Suite { tree, claims, test_changes: Vec::new(), frozen: vec!["seen.py".into(), "unseen.py".into()] }
 }

@@ -58,7 +58,8 @@ fn markup_characters_in_a_criterion_stay_as_typed() {
 #[test]
 fn without_a_checklist_the_whole_ticket_is_the_criterion() {
     let ticket = parse("It crashes.\nOn empty input.");
-    assert_eq!((ticket.title.as_str(), ticket.criterion(1)), ("It crashes.", Some("It crashes.\nOn empty input.")));
+    assert_eq!((ticket.title.as_str(), ticket.checklist()), ("It crashes.", &[][..]));
+    assert_eq!(ticket.criteria, ["It crashes.\nOn empty input."]);
 }
 
 #[test]

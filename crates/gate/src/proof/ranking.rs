@@ -77,7 +77,9 @@ impl<'a> Tests<'a> {
             };
             for test in head.green() {
                 let place = *places.entry(test.family()).or_insert_with(|| {
-                    let requirement = input.requirement(test);
+                    // A guard was not red on the base, so it counts as any other test.
+                    let proves = input.required.iter().find(|it| !it.guard && test.is(&it.file, &it.name));
+                    let requirement = proves.map(|it| it.requirement);
                     let is_new = requirement.is_some() || is_new(test);
                     let direct = head.report.direct.as_ref();
                     all.push(Test {

@@ -12,6 +12,7 @@ claims![
     the_projects_own_linter_may_change_but_not_to_let_the_change_through,
     a_red_build_blocks_only_if_it_is_new,
     tidy_keeps_the_formatters_edits_to_changed_files_alone,
+    tidy_leaves_alone_what_the_formatter_would_rewrite_on_the_base,
 ];
 
 const RUFF: &str = "lint = 'ruff check --select F --no-cache'";
@@ -74,8 +75,16 @@ fn tidy_keeps_the_formatters_edits_to_changed_files_alone() {
     let shop = Shop::cart("format = 'ruff format --no-cache'", &[("old.py", "x=1\n")]);
     let (messy, frozen) = (("new.py", "y=2\n"), ("frozen.py", "z=3\n"));
     let tidied = shop.gate().tidy(&shop.tree(&[messy, frozen]), &["frozen.py".into()]).unwrap();
-    assert_eq!(tidied, shop.tree(&[("new.py", "y = 2\n"), frozen]));
+    assert_eq!(tidied.tree, shop.tree(&[("new.py", "y = 2\n"), frozen]));
     assert_eq!(shop.started(), ["format"]);
     shop.gate().tidy(&shop.tree(&[frozen]), &["frozen.py".into()]).unwrap();
     assert!(shop.started().is_empty());
+}
+
+fn tidy_leaves_alone_what_the_formatter_would_rewrite_on_the_base() {
+    let shop = Shop::cart("format = 'ruff format --no-cache'", &[("loose.py", "x=1\n"), ("neat.py", "y = 1\n")]);
+    let loose = ("loose.py", "x=2\n");
+    let tidied = shop.gate().tidy(&shop.tree(&[loose, ("neat.py", "y=2\n")]), &[]).unwrap();
+    assert_eq!(tidied.tree, shop.tree(&[loose, ("neat.py", "y = 2\n")]));
+    assert_eq!([tidied.rewritten, tidied.left_alone], [["neat.py"], ["loose.py"]]);
 }

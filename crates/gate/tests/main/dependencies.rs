@@ -48,7 +48,10 @@ fn a_changed_manifest_updates_its_lock_file_through_tidy() {
     let shop =
         Shop::cart("prepare = 'cp requirements.txt uv.lock'", &[("requirements.txt", "a\n"), ("uv.lock", "a\n")]);
     let manifest = ("requirements.txt", "b\n");
-    assert_eq!(shop.gate().tidy(&shop.tree(&[manifest]), &[]).unwrap(), shop.tree(&[manifest, ("uv.lock", "b\n")]));
+    assert_eq!(
+        shop.gate().tidy(&shop.tree(&[manifest]), &[]).unwrap().tree,
+        shop.tree(&[manifest, ("uv.lock", "b\n")])
+    );
     shop.judge(&[manifest]).passes().says("lock-file-stale");
 }
 

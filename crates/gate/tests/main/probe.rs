@@ -8,6 +8,7 @@ use crate::shop::{Expect, FIXED, Files, Shop, claim, discount_test};
 claims![
     only_an_assertion_an_exception_or_a_missing_name_is_a_right_reason,
     a_file_must_load_or_lack_only_a_name,
+    a_guard_must_be_seen_to_pass,
     the_diff_holds_tests_and_their_support_alone,
     a_new_fixture_may_not_break_the_old_tests,
     new_tests_are_linted,
@@ -42,6 +43,16 @@ fn only_an_assertion_an_exception_or_a_missing_name_is_a_right_reason() {
         faults(&verdict),
         [(4, Code::TestPassesAlready), (5, wrong), (6, wrong), (7, wrong), (8, Code::TestMissing)]
     );
+}
+
+fn a_guard_must_be_seen_to_pass() {
+    let shop = Shop::cart("", &[]);
+    let guards = [Acceptance { guard: true, ..claim(1, NEW, "test_percent_off") }];
+    let holding = discount_test().replace("1500", "1975");
+    probe(&shop, &[(NEW, &holding)], &guards).passes();
+    probe(&shop, &[(NEW, &discount_test())], &guards).blocked_by(&["test-wrong-reason"]).says("fails on today's code");
+    let unloadable = format!("from cart import taxed\n{holding}");
+    probe(&shop, &[(NEW, &unloadable)], &guards).blocked_by(&["test-wrong-reason"]).says("does not load");
 }
 
 fn a_file_must_load_or_lack_only_a_name() {

@@ -38,7 +38,7 @@ pub(crate) fn discount_test() -> String {
 }
 
 pub(crate) fn claim(requirement: u32, file: &str, name: &str) -> Acceptance {
-    Acceptance { requirement, file: file.into(), name: name.into(), held_out: false }
+    Acceptance { requirement, file: file.into(), name: name.into(), held_out: false, guard: false }
 }
 
 pub(crate) fn declared(path: &str) -> Vec<Declaration> {

@@ -105,3 +105,21 @@ fn another_machine_merges_a_conflicting_base_leaves_no_marker_and_has_a_test_cha
         shop.comments(2)
     );
 }
+
+#[test]
+fn a_pull_request_against_a_named_base_is_revised_by_its_runs_name() {
+    let shop = Shop::new(&[]);
+    shop.stage.git(&["branch", "release"]);
+    shop.call("POST", "/branches", json!({"new_branch_name": "release", "old_branch_name": "main"}));
+    shop.call("POST", "/branches", json!({"new_branch_name": "theirs", "old_branch_name": "main"}));
+    assert!(shop.proofrun(&["run", "#1", "--branch", "theirs"]).expect(2).stderr.contains("has a branch theirs"));
+
+    let first = shop.proofrun(&["run", "#1", "--base", "release", "--branch", "mine"]).expect(0).json();
+    shop.model.on("implement", [writing(DOCUMENTED)]);
+    let id = first["id"].as_str().unwrap();
+    let second = shop.proofrun(&["follow-up", id, "-m", "Say how it rounds."]).expect(0).json();
+    let pull = shop.get("/pulls/2");
+    assert_eq!([&pull["base"]["ref"], &pull["head"]["ref"]], ["release", "mine"]);
+    assert_eq!(shop.get("/branches/mine")["commit"]["id"], second["commit"]);
+    assert_eq!(shop.stage.git(&["show", "mine:cart.py"]), DOCUMENTED);
+}

@@ -16,5 +16,7 @@ pub(crate) mod model;
 mod moves;
 mod proof;
 mod published;
+mod revisions;
+mod roles;
 mod routes;
 mod secrets;
