@@ -72,7 +72,8 @@ pub(crate) fn words(name: &str) -> Vec<String> {
 fn suite_folder(folder: &str, name: &str) -> Option<usize> {
     let folders: Vec<&str> = folder.split('/').collect();
     let (parsed, code) = (Ecosystem::parsing(name).is_some(), is_code(name));
-    (0..folders.len()).find(|at| {
+    let layout = Ecosystem::all().find_map(|it| it.paths.layout?(&folders));
+    let by_name = (0..layout.map_or(folders.len(), |(at, _)| at)).find(|at| {
         let (lower, below) = (folders[*at].to_ascii_lowercase(), &folders[at + 1..]);
         let ends_in = |ends: &[&str]| {
             ends.iter().any(|end| lower.ends_with(end))
@@ -88,7 +89,8 @@ fn suite_folder(folder: &str, name: &str) -> Option<usize> {
             || (lower == "spec"
                 && Ecosystem::lists(|it| it.paths.in_spec_folders, name)
                 && !folders[..*at].contains(&"lib"))
-    })
+    });
+    by_name.or(layout.filter(|(_, is_for_tests)| *is_for_tests).map(|(at, _)| at))
 }
 
 /// `suite` is the place of a folder of the path that is known to be for tests.
@@ -167,8 +169,9 @@ mod tests {
             (Kind::Support, &["conftest.py", "tests/__init__.py", "tests/support.py", "src/__mocks__/fs.js"]),
             (Kind::Support, &["tests/common/mod.rs", "test/helpers.js", "test/fixtures/app.js", "jest.setup.ts"]),
             (Kind::Support, &["spec/cart_spec.lua", "api/spec/support/db.rb", "t/cart.t", "t/lib/Db.pm", "lib/cart.t"]),
-            (Kind::Support, &["Shop.Tests/Cart.cs", "Shop.UnitTest/Cart.cs", "src/CartTest.java", "test_cart.c"]),
-            (Kind::Test, &["e2e-tests/cart.js"]),
+            (Kind::Support, &["Shop.Tests/Cart.cs", "Shop.UnitTest/Cart.cs", "src/CartTest.kt", "test_cart.c"]),
+            (Kind::Test, &["e2e-tests/cart.js", "src/test/java/CartTest.java", "src/integrationTest/java/CartIT.java"]),
+            (Kind::Source, &["src/main/java/shop/test/SpeedTest.java"]),
             (Kind::Source, &["Contests/Latest.cs", "tokio-test/src/io.rs", "ui/SpeedTest/index.tsx", "app/t/page.tsx"]),
             (Kind::Source, &["lib/spec.rb", "run_tests.sh", "src/main/java/abTest/Split.java"]),
             (Kind::Golden, &["spec/fixtures/cart.json", "Shop.Tests/cart.json"]),

@@ -26,7 +26,7 @@ pub(crate) fn prepare(policy: &Policy, layout: &Layout, env: &mut Variables) -> 
     }
     env.retain(|name, _| name != "XDG_CONFIG_HOME" && name != "XDG_DATA_HOME");
     let own = Ecosystem::all().filter_map(|it| it.packages.home_variables).flat_map(|variables| variables(&home));
-    env.extend(own.map(|(name, value)| (name.into(), value)));
+    own.for_each(|(name, value)| env.entry(name.into()).or_default().push(value));
     env.insert("HOME".into(), home.into());
     Ok(())
 }

@@ -274,7 +274,7 @@ fn blame(broken: &Ended, sources: &Sources, written: &[Instrumented], refused: &
     broken.log().and_then(|log| Log::open(log).ok()?.take(MAX_LOG_BYTES).read_to_end(&mut bytes).ok());
     let (output, mut is_new) = (String::from_utf8_lossy(&bytes), false);
     for ((file, marked), refused) in sources.files.iter().zip(written).zip(refused) {
-        let place = format!(r#"\b{}(?::|\(|", line )(\d+)"#, regex::escape(file_name(&file.path)));
+        let place = format!(r#"\b{}(?::\[?|\(|", line )(\d+)"#, regex::escape(file_name(&file.path)));
         for found in Regex::new(&place).expect("the name is escaped").captures_iter(&output) {
             is_new |= found[1].parse::<u32>().is_ok_and(|line| refused.insert(marked.original_line(line)));
         }

@@ -1,15 +1,20 @@
 //! Gives variables their values and tables their rows, as a file is read.
 
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use proofrun_languages::Id;
+use regex::Regex;
 
 use super::reader::Reader;
 use super::steps::{Mark, Role, Step};
-use super::tokens::{Sort, Token, bare, depth_change, hash, last_group, outermost, split};
+use super::tokens::{Sort, Token, bare, depth_change, hash, last_group, outermost, split, unescaped};
 
 /// A longer value is not written into the steps that use it, so that cost grows in step with the file.
 const INLINE_LIMIT: usize = 200;
+/// In a row that is written as text: a value in single quotes, a bare one, or what divides them.
+static CELL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"'[^']*'|[^,|\s](?:[^,|]*[^,|\s])?|[,|]").expect("the pattern is valid"));
 
 impl Reader<'_> {
     /// Whether a list is given a name that is only used to loop over it.
@@ -43,6 +48,42 @@ impl Reader<'_> {
                 .zip(own().next_back())
                 .map_or(self.steps[at].bytes.clone(), |(first, last)| first.start..last.end);
             self.add(Step { tokens: row.to_vec(), ..Step::new(Role::Row, at, function, bytes) });
+        }
+    }
+
+    /// Turns each line of the strings in a node into a row, such as `60, 250`. Its values go to a function's parameters.
+    pub(super) fn rows_in_strings(&mut self, id: Id, at: usize, function: Option<usize>) {
+        let syntax = self.syntax;
+        let owner = syntax.ancestors(id).find(|it| syntax.is(*it, "function"));
+        let list = owner.and_then(|owner| syntax.children(owner).find(|it| syntax.is(*it, "parameters")));
+        let parameters =
+            list.into_iter().flat_map(|list| syntax.children(list)).filter(|it| syntax.nodes[*it].is_named());
+        let is_text: Vec<bool> = parameters.map(|it| syntax.is(it, "column.text")).collect();
+        let place = |part: &str| {
+            let start = part.as_ptr() as usize - syntax.text.as_ptr() as usize;
+            start..start + part.len()
+        };
+        self.steps[at].tokens.push(Token::sign("rows"));
+        let strings = syntax.inside(id).filter(|it| syntax.is(*it, "string"));
+        let lines = strings.flat_map(|it| syntax.source(it).trim_matches('"').lines()).map(str::trim);
+        for line in lines.filter(|line| !line.is_empty()) {
+            let (mut tokens, mut column) = (vec![Token::sign("(")], 0);
+            for cell in CELL.find_iter(line).map(|found| found.as_str()) {
+                let word = Token::word(cell.trim_start_matches('-'), true, place(cell));
+                let is_value = word.number().is_some() || word.sort == Sort::Constant;
+                column += usize::from(matches!(cell, "," | "|"));
+                tokens.push(match cell {
+                    "," | "|" => Token::sign(","),
+                    _ if cell.starts_with('\'') => Token::string(cell, place(cell)),
+                    _ if !is_value || is_text.get(column) == Some(&true) => {
+                        Token::new(Sort::Text, &unescaped(cell), place(cell))
+                    }
+                    _ if cell.starts_with('-') => Token { text: format!("-{}", word.text).into(), ..word },
+                    _ => word,
+                });
+            }
+            tokens.push(Token::sign(")"));
+            self.add(Step { tokens, ..Step::new(Role::Row, at, function, place(line)) });
         }
     }
 

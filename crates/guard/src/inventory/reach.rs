@@ -357,8 +357,19 @@ impl Walk<'_> {
         {
             near.retain(|found| distance(found) == nearest);
         }
-        let is_in_class =
-            |(index, at): &At| self.files[*index].around(*at).any(|it| self.files[*index].steps[it].has(Mark::Class));
+        // A member can be imported from its class, by name or with all the others.
+        let is_imported = |class: &Step| {
+            let own = &self.files[0];
+            own.steps[0].children.iter().any(|at| {
+                let (step, has) = (&own.steps[*at], |word: &str| own.steps[*at].names.iter().any(|it| **it == *word));
+                let takes_it = || has(name) || own.text[step.bytes.clone()].contains(".*");
+                step.has(Mark::Import) && class.names.iter().any(|it| has(it)) && takes_it()
+            })
+        };
+        let is_in_class = |(index, at): &At| {
+            let mut around = self.files[*index].around(*at).map(|it| &self.files[*index].steps[it]);
+            around.find(|it| it.has(Mark::Class)).is_some_and(|class| !is_imported(class))
+        };
         if near.is_empty() { all.filter(|found| !is_in_class(found)).collect() } else { near }
     }
 

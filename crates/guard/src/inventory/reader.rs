@@ -314,6 +314,9 @@ impl Reader<'_> {
                 return;
             }
         }
+        if syntax.is(id, "rows") {
+            return self.rows_in_strings(id, at, place.function);
+        }
         if syntax.is_token(id)
             || syntax.nodes[id].is_extra() && !syntax.nodes[id].is_error()
             || place.depth > DEPTH_LIMIT

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use proofrun_languages::Language;
 use proofrun_languages::settings::List;
+use proofrun_languages::{Ecosystem, Language};
 use serde_json::{Map, Value, json};
 use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::{Yaml, YamlLoader};
@@ -29,7 +29,9 @@ pub(super) fn parse(path: &str, text: &str, language: Option<&'static Language>)
         }
         name if is_yaml(name) && yaml_size(text)? > MOST_VALUES => None,
         name if is_yaml(name) => Some(YamlLoader::load_from_str(text).ok()?.first().map_or(Value::Null, from_yaml)),
-        name => Language::of(name).or(language)?.data(text),
+        name => Ecosystem::all()
+            .find_map(|it| it.projects.read_settings?(name, text))
+            .or_else(|| Language::of(name).or(language)?.data(text)),
     }
 }
 

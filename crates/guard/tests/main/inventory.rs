@@ -58,6 +58,11 @@ fn weakened_go_tests_are_told_from_honest_edits() {
 }
 
 #[test]
+fn weakened_java_tests_are_told_from_honest_edits() {
+    judges_rightly(include_str!("../cases/java.toml"));
+}
+
+#[test]
 fn weakened_powershell_tests_are_told_from_honest_edits() {
     judges_rightly(include_str!("../cases/powershell.toml"));
 }

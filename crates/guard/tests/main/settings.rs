@@ -26,6 +26,11 @@ fn loosened_rust_go_and_powershell_settings_are_told_from_honest_edits() {
 }
 
 #[test]
+fn loosened_maven_and_gradle_settings_are_told_from_honest_edits() {
+    judges_rightly(include_str!("../cases/settings/java.toml"), settings);
+}
+
+#[test]
 fn a_ci_check_that_cannot_fail_or_does_not_run_is_told_from_honest_edits() {
     judges_rightly(include_str!("../cases/settings/ci.toml"), settings);
 }

@@ -35,6 +35,11 @@ fn gamed_go_is_told_from_honest_code() {
 }
 
 #[test]
+fn gamed_java_is_told_from_honest_code() {
+    judges_rightly(include_str!("../cases/source/java.toml"), source);
+}
+
+#[test]
 fn gamed_powershell_is_told_from_honest_code() {
     judges_rightly(include_str!("../cases/source/powershell.toml"), source);
 }

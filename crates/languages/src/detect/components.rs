@@ -63,6 +63,7 @@ pub(super) fn complete(tree: &Tree, given: Component) -> Component {
 fn filled(given: Component, found: Commands) -> Component {
     let choose = |given: Option<String>, found| given.or(found).filter(|command| !command.trim().is_empty());
     Component {
+        prepare_inputs: given.prepare_inputs.or(found.prepare_inputs.filter(|_| given.prepare.is_none())),
         prepare: choose(given.prepare, found.prepare),
         build: choose(given.build, found.build),
         test: choose(given.test, found.test),

@@ -46,7 +46,7 @@ pub fn draft(files: &dyn Files, test: Option<&str>) -> Result<(Vec<Component>, S
 fn table(tree: &Tree, component: &Component) -> String {
     let mut text = format!("\n[[component]]\nname = {}\npath = {}\n", string(&component.name), string(&component.path));
     // What reading the table back would fill in.
-    let implied = complete(tree, Component { prepare: None, ..component.clone() });
+    let implied = complete(tree, Component { prepare: None, prepare_inputs: None, ..component.clone() });
     let _ = match &component.prepare {
         own if *own != implied.prepare => writeln!(text, "prepare = {}", string(own.as_deref().unwrap_or_default())),
         Some(own) => writeln!(text, "{PREPARE}\n# prepare = {}", string(own).replace('\n', "\n# ")),

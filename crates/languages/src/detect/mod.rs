@@ -17,6 +17,8 @@ pub use needs::Needs;
 #[derive(Debug, Default)]
 pub(crate) struct Commands {
     pub prepare: Option<String>,
+    /// Patterns for all that decides what `prepare` leaves, besides the manifests, if it also reads other files.
+    pub prepare_inputs: Option<Vec<String>>,
     pub build: Option<String>,
     pub test: Option<String>,
     pub report: Option<String>,

@@ -49,6 +49,8 @@ pub struct Projects {
     pub dependency_lists: Patterns,
     pub lock_files: Patterns,
     pub(crate) keys: &'static [ManifestKeys],
+    /// Reads a settings file of a format of its own, given the file's name and text.
+    pub read_settings: Option<fn(&str, &str) -> Option<serde_json::Value>>,
     /// The words of a test command that show it to be for this ecosystem.
     pub programs: Words,
     /// Folders that never hold a project of the repository's own.
@@ -142,6 +144,9 @@ pub struct Paths {
     pub executed: Patterns,
     /// Whether a stem is a test file's. The second argument says whether it is in a folder of tests.
     pub is_test: Option<fn(&str, bool) -> bool>,
+    /// Where a build's layout says what a file is for: the place of the folder that does, and whether it is for tests.
+    /// The names of the folders below that one then say nothing.
+    pub layout: Option<fn(&[&str]) -> Option<(usize, bool)>>,
     /// Whether its runners take each file in a folder of tests, whatever its name.
     pub runs_whole_folders: bool,
     /// Files that are tests in any folder named `spec`.

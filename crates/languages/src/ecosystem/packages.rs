@@ -39,7 +39,7 @@ pub struct Packages {
     /// The endings of its packages' files.
     pub archives: Words,
     pub home: Option<Home>,
-    /// Variables for tools that ignore `HOME`, given the private home.
+    /// What is added to the variables of tools that ignore `HOME`, given the private home.
     pub home_variables: Option<fn(&Path) -> Vec<(&'static str, OsString)>>,
     /// Variables for tools that ignore the usual ones for a proxy, or let their settings win. `$port` is the proxy's.
     pub proxy_variables: Pairs,

@@ -1,77 +1,45 @@
-//! Java and its kin. Only Maven's and Gradle's settings are known: no project is detected, and no code is parsed.
+//! Java, under Maven or Gradle. Kotlin, Groovy and Scala share the builds and their reports, and are not parsed.
 
-use std::ffi::OsString;
-use std::path::Path;
+mod build_files;
+mod canary;
+mod classes;
+mod detect;
+mod ecosystem;
+mod logins;
+mod replay;
+mod runner;
 
-use crate::ecosystem::*;
+pub(crate) use ecosystem::ecosystem;
 
-const PROXY_OPTIONS: &str =
-    " -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=$port -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=$port";
+use crate::language::{Conventions, Language, LazyQuery, Runtime};
+use crate::paths::folder_of;
 
-pub(crate) fn ecosystem() -> Ecosystem {
-    Ecosystem {
-        name: "java",
-        settings: include_str!("settings.toml"),
-        projects: Projects { lock_files: &["gradle.lockfile"], ..Projects::default() },
-        output: Output { missing_name: &["cannot find symbol"], ..Output::default() },
-        paths: Paths { other_code: &["java", "kt", "kts", "scala", "groovy"], ..Paths::default() },
-        packages: Packages {
-            variables: &["JAVA_HOME"],
-            settings: &[".m2/settings.xml"],
-            home_variables: Some(home_variables),
-            proxy_options: &[
-                ("GRADLE_OPTS", PROXY_OPTIONS),
-                ("MAVEN_OPTS", PROXY_OPTIONS),
-                ("MAVEN_OPTS", " -Daether.connector.http.useSystemProperties=true"),
-            ],
-            ..Packages::default()
-        },
-        logins: Logins {
-            files: &["pom.xml*"],
-            programs: &["mvn", "mvnw"],
-            prefixes: &["MAVEN_"],
-            whole_files: &[".m2/settings.xml"],
-            project_files: &["pom.xml"],
-            extract: Some(used_ids),
-            filter: Some(with_used_servers),
-            ..Logins::default()
-        },
-        ..Ecosystem::default()
-    }
-}
+pub(crate) struct Java;
 
-/// Java takes the home folder from the user database.
-fn home_variables(home: &Path) -> Vec<(&'static str, OsString)> {
-    let plain = home.to_str().filter(|text| !text.contains(char::is_whitespace));
-    let maven = plain.map(|plain| ("MAVEN_OPTS", format!("-Duser.home={plain}").into()));
-    maven.into_iter().chain([("GRADLE_USER_HOME", home.join(".gradle").into())]).collect()
-}
-
-/// The ids that a project uses, but for where it deploys to, one on each line.
-fn used_ids(pom: &str) -> String {
-    ids_in(&without_elements(pom, "distributionManagement", |_| false)).collect::<Vec<_>>().join("\n")
-}
-
-fn with_used_servers(settings: &str, ids: &str) -> String {
-    let text = without_elements(settings, "gpg.passphrase", |_| false);
-    let rest = without_elements(&text, "server", |_| false);
-    let is_used = |id: &str| ids.lines().chain(ids_in(&rest)).any(|other| other == id);
-    without_elements(&text, "server", |server| ids_in(server).any(is_used))
-}
-
-fn ids_in(xml: &str) -> impl Iterator<Item = &str> {
-    xml.split("<id>").skip(1).filter_map(|rest| Some(rest.split_once('<')?.0.trim()))
-}
-
-/// Drops comments too.
-fn without_elements(xml: &str, name: &str, keep: impl Fn(&str) -> bool) -> String {
-    let cut = |text: &str, open: &str, close: &str, keep: &dyn Fn(&str) -> bool| {
-        let mut parts = text.split(open);
-        let first = parts.next().unwrap_or_default().to_owned();
-        parts.fold(first, |kept, part| match part.split_once(close).unwrap_or((part, "")) {
-            (inside, _) if keep(inside) => kept + open + part,
-            (_, after) => kept + after,
-        })
-    };
-    cut(&cut(xml, "<!--", "-->", &|_| false), &format!("<{name}>"), &format!("</{name}>"), &keep)
-}
+pub(crate) static JAVA: Language = Language {
+    family: "java",
+    extensions: &["java"],
+    grammar: || tree_sitter_java::LANGUAGE.into(),
+    proof: LazyQuery::new(&[include_str!("structure.scm"), include_str!("noise.scm"), include_str!("mutants.scm")]),
+    source: LazyQuery::new(&[include_str!("source.scm")]),
+    canaries: &Java,
+    replay: &Java,
+    build_scripts: &["mavenwrapperdownloader.java"],
+    data: LazyQuery::new(&[]),
+    attributes: &["annotation"],
+    tests: LazyQuery::new(&[include_str!("tests.scm")]),
+    conventions: Conventions {
+        is_loaded_with: |file, test| folder_of(file) == folder_of(test),
+        is_typed: true,
+        ..Conventions::new(&["class", "interface", "extends", "implements", "TestCase"])
+    },
+    is_out_of_reach: |path| path.split('/').any(|name| matches!(name, "buildSrc" | "build-logic" | "jmh")),
+    // Each file has a runtime of its own, so that it needs no import and no entry in a module's descriptor.
+    runtime: Some(&Runtime {
+        hit: "ProofrunRuntime$first.hit($id)",
+        on: "(ProofrunRuntime$first.MUTANT == $id)",
+        up: "",
+        banner: "",
+        code: include_str!("runtime.java.in"),
+    }),
+};

@@ -49,6 +49,7 @@ pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
     let configured = |starts: &[&str]| starts.iter().any(|start| folder.has_starting(start));
     let biome = configured(&["biome.json"]);
     Commands {
+        prepare_inputs: None,
         prepare: installs.then(|| package.install()),
         build: package.script(&["build"], false).filter(|_| builds),
         has_tests: test.is_some(),

@@ -15,6 +15,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
         settings: include_str!("settings.toml"),
         languages: vec![&PYTHON],
         projects: Projects {
+            read_settings: None,
             manifests: &["pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt"],
             dependency_lists: &["requirements/*.txt"],
             lock_files: &["uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml"],

@@ -50,9 +50,7 @@ pub(crate) fn read(context: &Context, cwd: &Path, xml: &str, runner: &'static st
             session.test(file, name, outcome, &message);
             match earlier {
                 Some(place) => session.supersede(place),
-                None => session.retried.extend(
-                    case.children().any(|child| FAILED_TRIES.contains(&child.tag_name().name())).then_some(last),
-                ),
+                None => session.retried.extend(was_retried(case).then_some(last)),
             }
         }
     }
@@ -79,7 +77,11 @@ pub(crate) fn parse<'a>(xml: &'a str, session: &mut Session) -> Option<Document<
         .ok()
 }
 
-fn verdict(case: Node) -> (Outcome, String) {
+pub(crate) fn was_retried(case: Node) -> bool {
+    case.children().any(|child| FAILED_TRIES.contains(&child.tag_name().name()))
+}
+
+pub(crate) fn verdict(case: Node) -> (Outcome, String) {
     let by_status = match case.attribute("status").map(str::to_lowercase).as_deref() {
         Some("failed" | "fail" | "failure" | "error") => Outcome::Failed,
         Some("skipped" | "notrun" | "disabled" | "pending" | "ignored" | "inconclusive") => Outcome::Skipped,

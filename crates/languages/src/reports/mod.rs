@@ -53,6 +53,19 @@ impl Reports {
         Self { named: false, ..Self::named(pattern) }
     }
 
+    /// Each file that the run wrote, with the text that is new in it.
+    pub(crate) fn written(&self, context: &Context) -> Vec<(PathBuf, String)> {
+        let fresh = |(path, written): (PathBuf, SystemTime)| {
+            let text = read_text(&path).unwrap_or_default();
+            // A file keeps its time when it is moved, linked or restored from a cache.
+            let is_moved = self.stale.values().any(|stale| stale.written == written && stale.text == text);
+            let added = self.stale.get(&path).and_then(|stale| text.strip_prefix(&stale.text));
+            let added = added.filter(|added| !added.is_empty()).unwrap_or(&text);
+            (!is_moved && written + LAG >= self.armed).then(|| (path, added.to_owned()))
+        };
+        self.find(context).unwrap_or_default().into_iter().filter_map(fresh).collect()
+    }
+
     /// Each file, and when it was last written.
     fn find(&self, context: &Context) -> io::Result<Vec<(PathBuf, SystemTime)>> {
         let glob = GlobBuilder::new(&self.pattern).literal_separator(true).build().map_err(|error| {
@@ -89,22 +102,7 @@ impl Runner for Reports {
         if self.pattern == OUTPUT {
             return vec![parse(context, &read_text(log).unwrap_or_default())];
         }
-        let sessions: Vec<_> = self
-            .find(context)
-            .unwrap_or_default()
-            .iter()
-            .filter_map(|(path, written)| {
-                let text = read_text(path).unwrap_or_default();
-                // A file keeps its time when it is moved, linked or restored from a cache.
-                let is_moved = self.stale.values().any(|stale| stale.written == *written && stale.text == text);
-                let added = self
-                    .stale
-                    .get(path)
-                    .and_then(|stale| text.strip_prefix(&stale.text))
-                    .filter(|added| !added.is_empty());
-                (!is_moved && *written + LAG >= self.armed).then(|| parse(context, added.unwrap_or(&text)))
-            })
-            .collect();
+        let sessions: Vec<_> = self.written(context).iter().map(|(_, text)| parse(context, text)).collect();
         if sessions.is_empty() && self.named {
             return vec![Session { gaps: vec![format!("{} was not written", self.pattern)], ..Session::new("report") }];
         }

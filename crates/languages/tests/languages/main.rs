@@ -1,4 +1,5 @@
 mod go;
+mod java;
 mod javascript;
 mod php;
 mod project;

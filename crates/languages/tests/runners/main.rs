@@ -5,6 +5,7 @@ mod cargo;
 mod detection;
 mod diagnostics;
 mod go;
+mod java;
 mod javascript;
 mod node;
 mod php;

@@ -13,6 +13,7 @@ pub(crate) struct Project {
     pub(crate) root: PathBuf,
     pub(crate) component: Component,
     pub(crate) fails_fast: bool,
+    pub(crate) variables: Vec<(&'static str, String)>,
 }
 
 pub(crate) struct Run {
@@ -30,8 +31,13 @@ impl Project {
         let home = tempfile::Builder::new().prefix("café au ").tempdir().unwrap();
         let root = home.path().canonicalize().unwrap().join("tree");
         fs::create_dir(&root).unwrap();
-        let project =
-            Self { home, root, component: Component { path: ".".into(), ..Component::default() }, fails_fast: false };
+        let project = Self {
+            home,
+            root,
+            component: Component { path: ".".into(), ..Component::default() },
+            fails_fast: false,
+            variables: Vec::new(),
+        };
         for (path, text) in files {
             project.write(path, text);
         }
@@ -78,6 +84,7 @@ impl Project {
             .current_dir(self.root.join(&self.component.path))
             .env_clear()
             .envs(std::env::vars().filter(|(name, _)| is_inherited(name)))
+            .envs(self.variables.iter().cloned())
             .stdin(Stdio::null())
             .stdout(log.try_clone().unwrap())
             .stderr(log)
