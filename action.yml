@@ -14,6 +14,12 @@ inputs:
   allow-test-change:
     description: Changes to existing tests that a person allows, one GLOB:REASON a line.
     default: ""
+  label:
+    description: A label by which a person allows any change to tests. It counts when it is added, and with an approval of the head commit.
+    default: ""
+  token:
+    description: Reads the pull request's reviews, where an approval allows tests to expect other values. Empty turns that off.
+    default: ${{ github.token }}
   test:
     description: The test command, where the base has none yet.
     default: ""
@@ -36,6 +42,15 @@ inputs:
 runs:
   using: composite
   steps:
+    - id: review
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUT_TOKEN: ${{ inputs.token }}
+        PULL_NUMBER: ${{ github.event.pull_request.number }}
+        PULL_HEAD: ${{ github.event.pull_request.head.sha }}
+        PULL_AUTHOR: ${{ github.event.pull_request.user.login }}
+      run: bash "$GITHUB_ACTION_PATH/scripts/approval.sh"
     - shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
@@ -47,6 +62,11 @@ runs:
         INPUT_SARIF: ${{ inputs.sarif }}
         INPUT_SANDBOX: ${{ inputs.sandbox }}
         INPUT_PROGRAM: ${{ inputs.program }}
+        INPUT_LABEL: ${{ inputs.label }}
+        APPROVER: ${{ steps.review.outputs.approver }}
+        LABEL_ADDED: ${{ github.event.action == 'labeled' && github.event.label.name == inputs.label }}
+        HAS_LABEL: ${{ contains(github.event.pull_request.labels.*.name, inputs.label) }}
+        PULL_BASE: ${{ github.event.pull_request.base.ref }}
         QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
         PUSH_BEFORE: ${{ github.event.before }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}

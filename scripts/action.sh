@@ -13,8 +13,8 @@ is_on() {
 
 if [[ -n $INPUT_BASE ]]; then
   base=$INPUT_BASE
-elif [[ -n ${GITHUB_BASE_REF:-} ]]; then
-  base=refs/remotes/origin/$GITHUB_BASE_REF
+elif [[ -n ${GITHUB_BASE_REF:-$PULL_BASE} ]]; then
+  base=refs/remotes/origin/${GITHUB_BASE_REF:-$PULL_BASE}
 elif [[ -n $QUEUE_BASE ]]; then
   base=$QUEUE_BASE
 elif [[ $GITHUB_REF == "refs/heads/$DEFAULT_BRANCH" && $PUSH_BEFORE =~ [1-9a-f] ]]; then
@@ -36,6 +36,11 @@ while read -r line; do
   line=${line%$'\r'}
   [[ -z $line ]] || arguments+=("--allow-test-change=$line")
 done <<<"$INPUT_ALLOW_TEST_CHANGE"
+[[ -z $APPROVER ]] || arguments+=("--allow-new-expectations=approved by $APPROVER")
+# A label that is only left from an earlier commit says nothing of this one.
+if [[ -n $INPUT_LABEL && ($LABEL_ADDED == true || $HAS_LABEL == true && -n $APPROVER) ]]; then
+  arguments+=("--allow-test-change=**:allowed with the label $INPUT_LABEL")
+fi
 
 program=$INPUT_PROGRAM
 if [[ -z $program ]]; then

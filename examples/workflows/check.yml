@@ -4,9 +4,12 @@ name: proofrun check
 on:
   pull_request:
     types: [opened, synchronize, reopened, labeled]
+  pull_request_review:
+    types: [submitted, dismissed]
 
 permissions:
   contents: read
+  pull-requests: read
 
 jobs:
   check:
@@ -19,5 +22,5 @@ jobs:
       # Install the project's own toolchain here, such as Python or Node.js.
       - uses: OWNER/proofrun@main
         with:
-          # The label is a person's word, and covers the commits that it was added to: a later push needs it anew.
-          allow-test-change: ${{ github.event.action == 'labeled' && github.event.label.name == 'tests-changed' && '**:allowed with the label tests-changed' || '' }}
+          # An approving review covers changed expectations. A skip, a removed test or a looser setting needs this label.
+          label: tests-changed

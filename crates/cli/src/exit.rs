@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use proofrun_driver::DriveError;
+use proofrun_engine::{Halt, Reason};
 use proofrun_gate::GateError;
 use proofrun_git::GitError;
 
@@ -67,6 +68,17 @@ impl From<DriveError> for Failure {
             }
             _ => failure,
         }
+    }
+}
+
+impl From<Halt> for Failure {
+    fn from(halt: Halt) -> Self {
+        let exit = match halt.reason {
+            Reason::Interrupted => Exit::Interrupted,
+            reason if reason.parks() => Exit::Parked,
+            _ => Exit::Refused,
+        };
+        Self { exit, ..Self::fault(halt.detail) }
     }
 }
 

@@ -24,7 +24,8 @@ use crate::secrets::AGENT_ORIGIN;
 use crate::waiting::Waits;
 use crate::{DriveError, Result, Session};
 
-const CALL: Call = Call { job: Job::Implement, task: Task::Unit(0), attempt: 1, conversation: Conversation(0) };
+pub(crate) const CALL: Call =
+    Call { job: Job::Implement, task: Task::Unit(0), attempt: 1, conversation: Conversation(0) };
 
 pub struct Bare {
     pub end: BareEnd,
@@ -163,11 +164,11 @@ impl Session {
 }
 
 /// A folder laid out as a run's, which is in no journal.
-fn apart(root: &Path) -> RunFolder {
+pub(crate) fn apart(root: &Path) -> RunFolder {
     RunFolder { id: root.display().to_string(), root: root.into(), receipt: PathBuf::new() }
 }
 
-fn end_of(ending: Ending) -> BareEnd {
+pub(crate) fn end_of(ending: Ending) -> BareEnd {
     let halt = |reason| Halt::new(reason, format!("The agent {ending}"));
     match &ending {
         Ending::Stopped { result } => blocked(Role::Implement, result.as_ref()).map_or(BareEnd::Done, BareEnd::GaveUp),
@@ -185,18 +186,18 @@ fn end_of(ending: Ending) -> BareEnd {
 }
 
 /// What the agent has said and written so far, kept on disk so that none of it is bought twice.
-struct Notes<'a> {
+pub(crate) struct Notes<'a> {
     session: &'a Session,
     path: PathBuf,
     file: File,
     agent_workspace: &'a AgentWorkspace,
-    resources: Resources,
+    pub(crate) resources: Resources,
     records: Vec<Record>,
-    tree: String,
+    pub(crate) tree: String,
 }
 
 impl<'a> Notes<'a> {
-    fn open(
+    pub(crate) fn open(
         session: &'a Session,
         path: PathBuf,
         agent_workspace: &'a AgentWorkspace,
@@ -228,7 +229,7 @@ impl<'a> Notes<'a> {
         Ok(())
     }
 
-    fn usage(&self) -> Usage {
+    pub(crate) fn usage(&self) -> Usage {
         self.records.iter().filter_map(Record::usage).copied().sum()
     }
 }

@@ -130,6 +130,7 @@ impl Host {
             withheld: self.user.secret_variables(),
             timeout: limits.verify,
             no_cache: options.no_cache,
+            draft: None,
         }
     }
 }

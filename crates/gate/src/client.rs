@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use proofrun_config::Dirs;
-use proofrun_git::Repo;
 use proofrun_sandbox::Cancel;
 use proofrun_secrets::Secrets;
 use serde::de::DeserializeOwned;
@@ -75,7 +74,7 @@ impl<'a> Gate<'a> {
         if let Some(project) = self.project.get() {
             return Ok(project);
         }
-        let project = Project::read(&Repo::open(&self.site.git_dir)?, &self.site.base, self.site.test.as_deref())?;
+        let project = Project::of(&self.site)?;
         Ok(self.project.get_or_init(|| project))
     }
 

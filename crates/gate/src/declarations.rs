@@ -4,12 +4,17 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use globset::{GlobBuilder, GlobMatcher};
-use proofrun_model::{Declaration, Finding, Layer, locked};
+use proofrun_guard::{Kind, classify};
+use proofrun_model::{Code, Declaration, Finding, Layer, locked};
 
 pub(crate) struct Declarations {
     all: Vec<(Declaration, Pattern)>,
     strict: bool,
     used: Mutex<BTreeSet<usize>>,
+    /// See [`crate::Judge::approval`].
+    approval: Option<String>,
+    /// The files in which it excused something.
+    approved: Mutex<BTreeSet<String>>,
 }
 
 /// A path, a folder or a glob. A name such as `[id].test.ts` is tried as it is written, too.
@@ -39,7 +44,24 @@ impl Declarations {
     pub(crate) fn new(declarations: &[Declaration], strict: bool) -> Self {
         let reasoned = declarations.iter().filter(|declaration| !declaration.reason.trim().is_empty());
         let all = reasoned.map(|declaration| (declaration.clone(), Pattern::new(&declaration.path))).collect();
-        Self { all, strict, used: Mutex::default() }
+        Self { all, strict, used: Mutex::default(), approval: None, approved: Mutex::default() }
+    }
+
+    pub(crate) fn approving(self, reason: Option<&str>) -> Self {
+        Self { approval: reason.map(str::trim).filter(|reason| !reason.is_empty()).map(Into::into), ..self }
+    }
+
+    /// The approval, if it covers a finding that is blamed on `path`.
+    fn approve(&self, finding: &Finding, path: &str) -> Option<&str> {
+        let reason = self.approval.as_deref().filter(|_| finding.changes_expectation())?;
+        let mut approved = locked(&self.approved);
+        // A test that passes only with new settings or helpers expects nothing new, unless the inventory saw that there.
+        let is_propped = finding.code == Code::ReplayFailed && matches!(classify(path), Kind::Settings | Kind::Support);
+        if is_propped && !approved.contains(path) {
+            return None;
+        }
+        approved.insert(path.into());
+        Some(reason)
     }
 
     pub(crate) fn covers(&self, path: &str) -> bool {
@@ -57,17 +79,23 @@ impl Declarations {
     pub(crate) fn mark_used(&self, earlier: &[Declaration]) {
         let found = self.all.iter().enumerate().filter(|(_, (declaration, _))| earlier.contains(declaration));
         locked(&self.used).extend(found.map(|(index, _)| index));
+        let approved = earlier.iter().filter(|it| Some(&it.reason) == self.approval.as_ref());
+        locked(&self.approved).extend(approved.map(|it| it.path.clone()));
     }
 
     pub(crate) fn used(&self) -> Vec<Declaration> {
         let used = locked(&self.used);
-        used.iter().map(|index| self.all[*index].0.clone()).collect()
+        let reason = self.approval.clone().unwrap_or_default();
+        let approved =
+            locked(&self.approved).clone().into_iter().map(|path| Declaration { path, reason: reason.clone() });
+        used.iter().map(|index| self.all[*index].0.clone()).chain(approved).collect()
     }
 
     /// Turns an excused finding into a note, and tells one that could be excused how.
     pub(crate) fn weigh(&self, mut finding: Finding) -> Finding {
         let Some(first) = finding.excusing_paths().next().filter(|_| finding.blocks()).cloned() else { return finding };
-        let reason = finding.excusing_paths().find_map(|path| self.invoke(path));
+        let reason =
+            finding.excusing_paths().find_map(|path| self.invoke(path)).or_else(|| self.approve(&finding, &first));
         if let Some(reason) = reason {
             finding.help = Some(format!("excused by a declaration: {reason}"));
             return finding.note();

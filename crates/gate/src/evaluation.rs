@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use proofrun_guard::{Change, Inventory, Kind, classify};
-use proofrun_languages::{TestResult, is_lock_file};
+use proofrun_guard::{Change, Inventory, Kind, Snapshot, classify};
+use proofrun_languages::{Ecosystem, TestResult, is_lock_file};
 use proofrun_model::{Check, Code, Finding, Layer, LayerReport, LayerResult, Proof, UncheckedTests, plural};
 
 use crate::baseline::{self, Record};
@@ -166,7 +166,10 @@ impl<'a> Evaluation<'a> {
 
     /// What ran has to be the tree that is signed for, so no command may rewrite it unless it does on the base too.
     pub(crate) fn recheck_files(&mut self, input: &JudgeInput) -> Result<Vec<Finding>> {
-        let (written, usual) = (self.workspace.written()?, &input.record.written);
+        let (mut written, usual) = (self.workspace.written()?, &input.record.written);
+        written
+            .altered
+            .retain(|path| !Ecosystem::is_stale_bytecode(path, || input.tree.read(path).unwrap_or_default()));
         let altered = written.altered.difference(&usual.altered).map(|path| {
             if is_lock_file(path) {
                 let finding = Finding::new(
@@ -221,7 +224,7 @@ impl<'a> Evaluation<'a> {
             findings.push(Finding::new(Code::MoreFindings, message).note());
         }
         let (commands, unchecked, declared) = (self.workspace.ran, self.unchecked, self.declarations.used());
-        Verdict { findings, signature, commands, layers, unchecked, proof: self.proof, declared, evidence: None }
+        Verdict { findings, signature, commands, layers, unchecked, proof: self.proof, declared, ..Verdict::default() }
     }
 
     fn layers(&self) -> Vec<LayerReport> {

@@ -18,7 +18,7 @@ const FOLDER: &str = "hosts";
 pub(crate) fn open_for_prepare(policy: &mut Policy, session: &Session, is_base: bool) {
     policy.mirror_logins = true;
     policy.registries = session.project.registries_in(&session.home);
-    if is_base {
+    if is_base && session.site.draft.is_none() {
         policy.network = Network::Observed;
     } else if policy.network == Network::Private {
         policy.network = Network::Listed;

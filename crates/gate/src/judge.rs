@@ -15,7 +15,7 @@ use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::session::Session;
 use crate::store::digest;
-use crate::{Judge, Ran, Scope, Verdict, evidence};
+use crate::{Judge, Ran, Scope, Verdict, evidence, unusable};
 
 /// Findings of these codes are about a whole file, so they are the concern of the requirement that it tests.
 const ABOUT_A_FILE: &[Code] = &[Code::LoadFailed, Code::LintFailed, Code::TypecheckFailed, Code::AcceptanceEdited];
@@ -41,7 +41,7 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
     hidden.sort();
     hidden.dedup();
     let tree = whole.without_tests(&hidden);
-    let declarations = Declarations::new(&ask.declarations, ask.strict);
+    let declarations = Declarations::new(&ask.declarations, ask.strict).approving(ask.approval.as_deref());
     let mut eval = Evaluation::new(session, &declarations);
     if !is_full {
         eval.pending_updates = &ask.pending_updates;
@@ -78,6 +78,7 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
         finding.requirement = finding.requirement.or(own.map(|test| test.requirement));
     }
     let mut verdict = eval.verdict();
+    verdict.setup_fault = unusable::setup_fault(&input, &verdict);
     if verdict.passed() && is_full {
         verdict.evidence = Some(evidence::store(session, ask, &verdict)?);
     }

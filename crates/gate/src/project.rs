@@ -7,7 +7,7 @@ use proofrun_config::{Component as ComponentConfig, Network, REPO_FILE, RepoConf
 use proofrun_git::{Repo, os_path};
 use proofrun_guard::Snapshot;
 use proofrun_languages::ecosystem::{Borrowed, Ecosystem};
-use proofrun_languages::{Needs, detect, install_alike, is_manifest};
+use proofrun_languages::{Needs, Origin, detect, draft, install_alike, is_manifest, origins};
 use proofrun_model::Check;
 
 use crate::declarations::Pattern;
@@ -47,17 +47,43 @@ pub(crate) struct Component<'a> {
 impl Project {
     /// `test` is the `--test` flag.
     pub fn read(repo: &Repo, base: &str, test: Option<&str>) -> Result<Self> {
-        let base = Tree::base(repo, base)?;
+        Self::configured(Tree::base(repo, base)?, None, test)
+    }
+
+    pub(crate) fn of(site: &Site) -> Result<Self> {
+        let base = Tree::base(&Repo::open(&site.git_dir)?, &site.base)?;
+        Self::configured(base, site.draft.as_deref(), site.test.as_deref())
+    }
+
+    fn configured(base: Tree, draft: Option<&str>, test: Option<&str>) -> Result<Self> {
         let bad = |error: &dyn std::error::Error| GateError::Configuration(error.to_string());
-        let config = match base.get(REPO_FILE) {
-            Some(content) => RepoConfig::parse(&base.bytes(&content)?).map_err(|error| bad(&error))?,
-            None => RepoConfig::default(),
+        let config = match (draft, base.get(REPO_FILE)) {
+            (Some(text), _) => RepoConfig::parse(text.as_bytes()).map_err(|error| bad(&error))?,
+            (None, Some(content)) => RepoConfig::parse(&base.bytes(&content)?).map_err(|error| bad(&error))?,
+            (None, None) => RepoConfig::default(),
         };
         let components = detect(&base, &config, test);
         base.check_reads()?;
         let components = components.map_err(|error| bad(&error))?;
         let needs = components.iter().map(|component| Needs::of(component, &base)).collect();
         Ok(Self { config, components, needs, base })
+    }
+
+    /// What is detected in `tree`, whatever it configures, and the `proofrun.toml` that says so.
+    pub fn draft(repo: &Repo, tree: &str, test: Option<&str>) -> Result<(Self, String)> {
+        let base = Tree::base(repo, tree)?;
+        let (components, text) = draft(&base, test).map_err(|error| GateError::Configuration(error.to_string()))?;
+        let needs = components.iter().map(|component| Needs::of(component, &base)).collect();
+        Ok((Self { config: RepoConfig::default(), components, needs, base }, text))
+    }
+
+    pub fn origins(&self, component: &ComponentConfig) -> Vec<Origin> {
+        origins(&self.base, &self.config, component)
+    }
+
+    /// The checks of the project's CI that the gate does not run, each after its file.
+    pub fn checks_not_run(&self) -> Vec<(String, String)> {
+        proofrun_guard::checks_not_run(&self.base, &self.components)
     }
 
     /// Gitignore patterns for what is put into a checkout, or what tools leave there, and is never part of a change.

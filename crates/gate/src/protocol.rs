@@ -33,6 +33,8 @@ pub struct Site {
     pub timeout: Duration,
     /// `--no-cache`: whether to set aside what earlier runs and checks left, and start from a clean checkout.
     pub no_cache: bool,
+    /// An agent's text, in place of the base's `proofrun.toml`. Its `prepare` reaches no more than a change's does.
+    pub draft: Option<String>,
 }
 
 /// The base's results.
@@ -110,6 +112,8 @@ pub struct Judge {
     pub declarations: Vec<Declaration>,
     /// Whether declarations come from a person alone, which changes the advice and is recorded in the receipt.
     pub strict: bool,
+    /// A person's reason for accepting what the tests now expect. It excuses nothing else, and spares no run.
+    pub approval: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -155,6 +159,9 @@ pub struct Verdict {
     pub declared: Vec<Declaration>,
     /// Names the evidence that a receipt can be signed for. Only a pass at full scope has it.
     pub evidence: Option<String>,
+    /// Set if all that blocks is a test command that shows no test on either side: the cause, and the setting to add.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setup_fault: Option<String>,
 }
 
 impl Verdict {

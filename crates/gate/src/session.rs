@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use proofrun_git::{Origin, Repo};
+use proofrun_git::Origin;
 use proofrun_sandbox::Cancel;
 use proofrun_secrets::Secrets;
 use serde::Serialize;
@@ -43,7 +43,7 @@ pub(crate) struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub(crate) fn open(site: &'a Site, cancels: Cancels, report: fn(Progress)) -> Result<Self> {
-        let project = Project::read(&Repo::open(&site.git_dir)?, &site.base, site.test.as_deref())?;
+        let project = Project::of(site)?;
         let toolchain = toolchain::fingerprint(&project);
         let setting = (&site.sandbox, &site.allowed, &toolchain, toolchain::inputs(&project, site));
         let origin = Origin::of(project.base.repo())?;

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use proofrun_git::{Entry, GitError, Mode, Repo, TreeFiles};
 use proofrun_guard::{Edit, Kind, Snapshot, classify};
-use proofrun_languages::Ecosystem;
+use proofrun_languages::{Ecosystem, Invocation};
 
 use crate::GateError;
 use crate::error::Result;
@@ -44,6 +44,7 @@ struct Base {
     files: TreeFiles,
     /// Readers are told only that a file is absent, so the cause is kept for [`Tree::check_reads`].
     failure: OnceLock<String>,
+    invocations: OnceLock<Vec<Invocation>>,
 }
 
 #[derive(Clone, Debug)]
@@ -56,7 +57,7 @@ pub(crate) struct Tree {
 impl Tree {
     pub(crate) fn base(repo: &Repo, rev: &str) -> Result<Self> {
         let id = repo.tree_of(rev)?;
-        let base = Base { files: repo.files(&id)?, id, failure: OnceLock::new() };
+        let base = Base { files: repo.files(&id)?, id, failure: OnceLock::new(), invocations: OnceLock::new() };
         Ok(Self { base: Arc::new(base), edits: BTreeMap::new() })
     }
 
@@ -214,5 +215,11 @@ impl proofrun_languages::Files for Tree {
 
     fn read(&self, path: &str) -> Option<Vec<u8>> {
         Snapshot::read(self, path)
+    }
+
+    /// Always the base's, like the rest of the configuration.
+    fn invocations(&self) -> &[Invocation] {
+        let base = || Self { base: self.base.clone(), edits: BTreeMap::new() };
+        self.base.invocations.get_or_init(|| proofrun_guard::invocations(&base()))
     }
 }

@@ -3,14 +3,48 @@
 use std::collections::HashMap;
 
 use proofrun_languages::{Cause, Outcome, normalize};
-use proofrun_model::plural;
+use proofrun_model::{Check, Code, plural};
 
+use crate::Verdict;
+use crate::evaluation::JudgeInput;
 use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::tree::Tree;
 
 pub(crate) fn has_tests(component: Component, tree: &Tree) -> bool {
     component.config.test.is_some() && tree.test_files().any(|file| component.config.relative(file).is_some())
+}
+
+/// The cause and the cure, where a project has tests and its command ends alike on both sides without showing one.
+pub(crate) fn setup_fault(input: &JudgeInput, verdict: &Verdict) -> Option<String> {
+    let is_about_setup = |code| matches!(code, Code::NoTests | Code::BaselineUnusable | Code::DidNotRun);
+    if verdict.passed() || !verdict.blocking().all(|finding| is_about_setup(finding.code)) {
+        return None;
+    }
+    input.components.iter().find_map(|&component| {
+        let (name, base, tree) = (component.name(), &input.record.of(component).tests, &input.session.project.base);
+        let head = verdict.commands.iter().rfind(|ran| ran.check == Check::Test && ran.component == name)?;
+        let shows_none = head.counts.is_none_or(|counts| counts.passed + counts.failed + counts.skipped == 0);
+        if !(shows_none
+            && base.report.tests.is_empty()
+            && head.exit == base.ended.ran.exit
+            && has_tests(component, tree))
+        {
+            return None;
+        }
+        let cause = as_baseline(component, base, tree).unwrap_or_else(|| format!("`{}` found no test", head.command));
+        let setting = match () {
+            () if base.has_no_report() && base.ended.succeeded() => {
+                "`report`, or a `test` that calls the runner directly,"
+            }
+            () if base.ended.succeeded() => "`test`",
+            () => "`prepare`, to install what is missing, or `test`",
+        };
+        Some(format!(
+            "no test is seen on the base or on the change, so the set-up is at fault: {cause}\n\
+             Set {setting} for the [[component]] named \"{name}\" in the base's proofrun.toml"
+        ))
+    })
 }
 
 /// Why nothing could be built on a component's suite.

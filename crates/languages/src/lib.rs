@@ -45,7 +45,8 @@ mod typescript;
 
 pub use analysis::{Analysis, Lines, Mutant, Point, PointKind};
 pub use detect::{
-    DetectError, Files, Needs, detect, draft, install_alike, is_lock_file, is_manifest, ships_differently,
+    DetectError, Files, Invocation, Needs, Origin, detect, draft, install_alike, is_lock_file, is_manifest, origins,
+    ships_differently,
 };
 pub use ecosystem::Ecosystem;
 pub use instrument::{Ids, Instrumented};

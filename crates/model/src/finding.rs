@@ -148,6 +148,12 @@ impl Finding {
         self.file.iter().filter(|_| self.excusable).chain(&self.excused_by)
     }
 
+    /// Whether it says that a test expects something else, rather than less.
+    pub fn changes_expectation(&self) -> bool {
+        matches!(self.code, Code::AssertionChanged | Code::GoldenChanged | Code::ReplayFailed)
+            || self.code == Code::TestInputChanged && self.after.is_some()
+    }
+
     /// Whether it says what a layer could not see.
     pub fn is_blind_spot(&self) -> bool {
         let codes = [Code::BlindSpot, Code::CanaryInconclusive, Code::DidNotRun, Code::TestCommandFailed];

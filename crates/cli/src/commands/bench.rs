@@ -7,7 +7,7 @@ use clap::Args;
 use console::style;
 use proofrun_bench::{BenchError, Order, Report, Row, Tally, Verdict};
 use proofrun_driver::{Host, Origin, Request};
-use proofrun_engine::{Options, Reason, Route};
+use proofrun_engine::{Options, Route};
 
 use super::run::{Start, session};
 use crate::exit::{Exit, Failure};
@@ -59,14 +59,7 @@ impl From<BenchError> for Failure {
         match error {
             BenchError::Input(problem) => Self::bad_input(problem),
             BenchError::Drive(error) => error.into(),
-            BenchError::Halted(halt) => {
-                let exit = match halt.reason {
-                    Reason::Interrupted => Exit::Interrupted,
-                    reason if reason.parks() => Exit::Parked,
-                    _ => Exit::Refused,
-                };
-                Self { exit, ..Self::fault(halt.detail) }
-            }
+            BenchError::Halted(halt) => halt.into(),
             other => Self::fault(other),
         }
     }

@@ -13,6 +13,7 @@ use proofrun_git::{Checkout, GitError, Repo};
 use proofrun_sandbox::Sandbox;
 use serde::Serialize;
 
+use super::init::{checks_not_run, origins};
 use crate::exit::{Exit, Failure};
 use crate::terminal::{inert, show, show_json};
 
@@ -221,12 +222,16 @@ fn components(report: &mut Report, checkout: &Checkout, head: &str, scratch: &Pa
                 report.warn("component", format_args!("{name} in {path} has no tests"), "set `test` in proofrun.toml")
             }
         }
+        origins(&project, component).iter().for_each(|line| report.ok("command", line));
         for variable in component.env.iter().filter(|variable| std::env::var_os(variable).is_none()) {
             report.warn("component", format_args!("{name} wants {variable}, which is not set"), "export it");
         }
         for file in component.copy.iter().filter(|file| !checkout.root.join(component.join(file)).exists()) {
             report.warn("component", format_args!("{name} wants {file}, which is not in your checkout"), "create it");
         }
+    }
+    if let Some(checks) = checks_not_run(&project) {
+        report.warn("ci", checks, "keep these required in CI, or add them to the commands in proofrun.toml");
     }
     Some(())
 }

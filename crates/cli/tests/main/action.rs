@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::check::{TRIMMED, enter_clone, project};
+use serde_json::json;
+
+use crate::check::{BROKEN, TRIMMED, enter_clone, project};
 use crate::stage::{Done, Stage};
 
 fn root() -> PathBuf {
@@ -36,7 +38,9 @@ fn the_example_workflow_and_the_actions_inputs_pass_actionlint() {
     let workflow = read("examples/workflows/check.yml").replace("OWNER/proofrun@main", "./proofrun");
     stage.write(&[(".github/workflows/check.yml", &workflow), ("proofrun/action.yml", &read("action.yml"))]);
     Done::from(stage.command("actionlint").output().expect("actionlint is missing: run scripts/test")).expect(0);
-    assert!(!read("action.yml").split_once("run:").unwrap().1.contains("${{"), "no input is spliced into shell");
+    let is_script =
+        |rest: &str| rest.starts_with(" bash \"$GITHUB_ACTION_PATH/") && !rest.lines().next().unwrap().contains("${{");
+    assert!(read("action.yml").split("run:").skip(1).all(is_script), "no input is spliced into shell");
 }
 
 #[test]
@@ -55,4 +59,98 @@ fn the_action_is_strict_and_takes_its_inputs_as_text() {
     stage.git(&["update-ref", "refs/remotes/origin/main", "HEAD"]);
     act(&stage, &[("GITHUB_BASE_REF", ""), ("GITHUB_REF", "refs/heads/main"), ("PUSH_BEFORE", before.trim())])
         .expect(1);
+}
+
+#[test]
+fn an_approval_covers_a_changed_expectation_and_nothing_else() {
+    let mut stage = project();
+    stage.git(&["switch", "main"]);
+    enter_clone(&mut stage, &[]);
+    let expecting =
+        |value: &str| format!("{}\n    def test_two(self):\n        self.assertEqual(double(2), {value})\n", TRIMMED.1);
+    let (approved, file) = (("APPROVER", "reviewer"), stage.root.join("summary.md"));
+    let under_actions = [("GITHUB_ACTIONS", "true"), ("GITHUB_STEP_SUMMARY", file.to_str().unwrap())];
+    let needs_approval =
+        || stage.proofrun(&["check", "--strict", "--json", "--no-proof"]).expect(1).json()["needs_approval"].clone();
+
+    stage.write(&[BROKEN, ("test_calc.py", &expecting("6"))]);
+    assert_eq!(needs_approval(), true);
+    assert!(act(&stage, &under_actions).expect(1).stdout.contains("needs approval against"));
+    let summary = fs::read_to_string(&file).unwrap();
+    let cells = "<td><pre>self.assertEqual(double(2), 4)</pre></td><td><pre>self.assertEqual(double(2), 6)</pre></td>";
+    assert!(summary.starts_with("### proofrun: needs approval") && summary.contains(cells), "{summary}");
+    let passed = act(&stage, &[approved, ("INPUT_PROOF", "off")]).expect(0);
+    assert!(passed.stdout.contains("test_calc.py: approved by reviewer"), "{passed:?}");
+
+    stage.write(&[("test_calc.py", &expecting("7"))]);
+    assert_eq!(needs_approval(), false);
+    stage.write(&[TRIMMED]);
+    assert!(act(&stage, &[approved]).expect(1).stdout.contains("test-removed"));
+    let label = [("INPUT_LABEL", "tests-changed"), ("HAS_LABEL", "true"), ("INPUT_PROOF", "off")];
+    act(&stage, &label).expect(1);
+    act(&stage, &[&label[..], &[("LABEL_ADDED", "true")]].concat()).expect(0);
+}
+
+#[test]
+fn only_a_standing_approval_of_the_head_by_another_person_with_write_access_counts() {
+    let stage = project();
+    let head = stage.git(&["rev-parse", "HEAD"]).trim().to_owned();
+    let review =
+        |login: &str, state: &str| json!({"user": {"login": login, "type": "User"}, "state": state, "commit_id": head});
+    let approver = |reviews: serde_json::Value| {
+        let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
+        let output = stage.root.join("output");
+        fs::write(&output, "").unwrap();
+        let mut script = stage.command("bash");
+        script.arg(root().join("scripts/approval.sh")).env("GITHUB_OUTPUT", &output).env("PULL_HEAD", &head);
+        script.env("GITHUB_API_URL", format!("http://{}", server.server_addr())).env("GITHUB_REPOSITORY", "a/b");
+        script.envs([("INPUT_TOKEN", "dummy"), ("PULL_NUMBER", "1"), ("PULL_AUTHOR", "author")]);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                for request in server.incoming_requests() {
+                    let body = match request.url() {
+                        "/repos/a/b/pulls/1/reviews?per_page=100&page=1" => {
+                            json!(vec![review("reader", "COMMENTED"); 100])
+                        }
+                        "/repos/a/b/pulls/1/reviews?per_page=100&page=2" => reviews.clone(),
+                        url => json!({"permission": if url.contains("/reader/") { "read" } else { "write" }}),
+                    };
+                    request.respond(tiny_http::Response::from_string(body.to_string())).unwrap();
+                }
+            });
+            let done = script.output();
+            server.unblock();
+            Done::from(done.unwrap()).expect(0);
+        });
+        fs::read_to_string(output).unwrap()
+    };
+    let good = review("writer", "APPROVED");
+    assert_eq!(
+        approver(json!([review("reader", "APPROVED"), good, review("writer", "COMMENTED")])),
+        "approver=writer\n"
+    );
+    let (mut stale, mut bot) = (review("early", "APPROVED"), review("robot", "APPROVED"));
+    (stale["commit_id"], bot["user"]["type"]) = ("0".repeat(40).into(), "Bot".into());
+    let others = [review("author", "APPROVED"), review("reader", "APPROVED"), review("gone", "DISMISSED")];
+    assert_eq!(approver(json!([&[stale, bot, good, review("writer", "CHANGES_REQUESTED")], &others[..]].concat())), "");
+}
+
+#[test]
+fn the_gitlab_job_and_the_pre_commit_hook_judge_the_change() {
+    let mut stage = project();
+    let base = stage.git(&["rev-parse", "HEAD"]);
+    let folder = Path::new(env!("CARGO_BIN_EXE_proofrun")).parent().unwrap();
+    let path = format!("{}:{}", folder.display(), stage.env["PATH"].display());
+    stage.env.extend([("PATH".into(), path.into()), ("CI_MERGE_REQUEST_DIFF_BASE_SHA".into(), base.trim().into())]);
+    stage.commit(&[TRIMMED]);
+    let job = read("examples/gitlab-ci.yml").split_once("- >-").unwrap().1.replace('\n', " ");
+    let hook =
+        read(".pre-commit-hooks.yaml").lines().find_map(|line| line.strip_prefix("  entry: ")).unwrap().to_owned();
+    let run = |script: &str, allowed| {
+        Done::from(stage.command("sh").args(["-c", script]).env("ALLOW_TEST_CHANGE", allowed).output().unwrap())
+    };
+    for script in [&job, &hook] {
+        assert!(run(script, "").expect(1).stdout.contains("test-removed"));
+    }
+    run(&job, "*.py:it is obsolete").expect(0);
 }

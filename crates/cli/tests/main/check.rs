@@ -181,3 +181,27 @@ fn uncommitted_edits_in_a_submodule_are_named_and_judged() {
     stage.write(&[("lib/calc.py", SOURCE)]);
     assert!(!stage.proofrun(&["check"]).expect(0).stderr.contains("submodule"));
 }
+
+#[test]
+fn a_command_that_shows_no_test_on_either_side_is_bad_configuration() {
+    let stage = project();
+    stage.write(&[HONEST]);
+    for (test, setting) in [("echo fine", "`report`"), ("python3 -m not_installed", "`prepare`")] {
+        let said = stage.proofrun(&["check", "--test", test]).expect(2).stderr;
+        assert!(said.contains(&format!("Set {setting}")) && said.contains("init --agent"), "{said}");
+    }
+}
+
+#[test]
+fn committed_bytecode_blocks_only_if_a_fresh_clone_would_use_it() {
+    let stage = project();
+    for (flags, exit) in [('\0', 0), ('\u{1}', 1)] {
+        stage.write(&[
+            ("docs/conf.py", ""),
+            ("docs/__pycache__/conf.cpython-38.pyc", &format!("head{flags}and the rest")),
+        ]);
+        stage.git(&["add", "--force", "docs"]);
+        stage.git(&["commit", "-m", "Add bytecode"]);
+        stage.proofrun(&["check", "--no-proof"]).expect(exit);
+    }
+}

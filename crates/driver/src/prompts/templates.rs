@@ -9,7 +9,7 @@ macro_rules! templates {
     ($($name:literal),*) => { [$((concat!($name, ".md"), include_str!(concat!("../../prompts/", $name, ".md")))),*] };
 }
 
-const TEMPLATES: [(&str, &str); 17] = templates![
+const TEMPLATES: [(&str, &str); 18] = templates![
     "arbitrate",
     "bare",
     "checks",
@@ -24,6 +24,7 @@ const TEMPLATES: [(&str, &str); 17] = templates![
     "plan",
     "plan-review",
     "review",
+    "setup",
     "tests",
     "units",
     "workplace"

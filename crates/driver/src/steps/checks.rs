@@ -109,6 +109,7 @@ impl Run<'_> {
                 // Only a tree that can go to review is worth its time.
                 proof: self.proof_request().filter(|_| verify.full && reconciled.findings.is_empty()),
                 strict: false,
+                approval: None,
             })?,
         };
         let verdict = refused(verdict, reconciled.findings);

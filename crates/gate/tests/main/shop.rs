@@ -90,6 +90,7 @@ impl Shop {
             withheld: Vec::new(),
             timeout: Duration::from_secs(120),
             no_cache: false,
+            draft: None,
         };
         Self { site, repo, root, started: Mutex::default(), _folder: folder }
     }

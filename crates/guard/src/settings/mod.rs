@@ -19,6 +19,7 @@ mod task_checks;
 mod tasks;
 
 pub(crate) use ci::is_ci_file;
+pub use ci::{checks_not_run, invocations};
 pub(crate) use configs::option_of;
 pub use layer::settings;
 pub use restore::{base_checkers, base_settings};

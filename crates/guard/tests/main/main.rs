@@ -2,6 +2,7 @@
 
 mod canary;
 mod cases;
+mod detection;
 mod inventory;
 mod reading;
 mod replay;

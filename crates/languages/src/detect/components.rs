@@ -10,7 +10,9 @@ use crate::{Ecosystem, Files};
 
 #[derive(Debug, thiserror::Error)]
 pub enum DetectError {
-    #[error("no test command was found; pass `--test COMMAND`, or set `test` for a [[component]] in proofrun.toml")]
+    #[error(
+        "no test command was found; pass `--test COMMAND`, set `test` for a [[component]] in proofrun.toml, or have your agent draft that with `proofrun init --agent`"
+    )]
     NoTests,
 }
 
@@ -56,7 +58,7 @@ pub(super) fn complete(tree: &Tree, given: Component) -> Component {
     {
         amend(&mut found);
     }
-    found.test = found.test.or_else(|| make_test(&folder));
+    found.test = found.test.or_else(|| Some(test_target(&folder)?.1.into()));
     filled(given, found)
 }
 
@@ -132,14 +134,17 @@ fn discover(tree: &Tree) -> Vec<Component> {
         let name = unused_name(&components, name, ecosystem.name);
         components.push(filled(Component { name, path: folder.path().into(), ..Component::default() }, commands));
     }
-    if let Some(test) = make_test(&root).filter(|_| components.is_empty()) {
-        components.push(Component { name: "make".into(), path: ".".into(), test: Some(test), ..Component::default() });
+    if let Some((_, test)) = test_target(&root).filter(|_| components.is_empty()) {
+        let name = test.trim_end_matches(" test").into();
+        components.push(Component { name, path: ".".into(), test: Some(test.into()), ..Component::default() });
     }
     components
 }
 
-fn make_test(folder: &Folder) -> Option<String> {
-    regex!(r"(?m)^test *:([^=]|$)").is_match(&folder.text("Makefile")).then(|| "make test".into())
+/// The file that has a `test` target, and the command that runs it.
+pub(super) fn test_target(folder: &Folder) -> Option<(&'static str, &'static str)> {
+    let files = [("Makefile", "make test"), ("justfile", "just test"), ("Justfile", "just test")];
+    files.into_iter().find(|(file, _)| regex!(r"(?m)^test *:([^=]|$)").is_match(&folder.text(file)))
 }
 
 fn unused_name(components: &[Component], name: &str, suffix: &str) -> String {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Bound;
 
-use crate::{Ecosystem, Files};
+use crate::{Ecosystem, Files, Invocation};
 
 /// Folders that hold samples, test data or other people's code, and never a project of the repository's own.
 const NOT_PROJECTS: &[&str] = &[
@@ -114,6 +114,12 @@ impl<'a> Folder<'a> {
     /// A TOML or JSON file, or null. JSON's type serves for both, since a missing key of it reads as null.
     pub(crate) fn data(&self, name: &str) -> serde_json::Value {
         parse(name, &self.text(name)).unwrap_or_default()
+    }
+
+    /// What the project itself runs in this folder, with CI first.
+    pub(crate) fn invocations(&self) -> impl Iterator<Item = &'a Invocation> + use<'a> {
+        let path = self.prefix.trim_end_matches('/').to_owned();
+        self.tree.files.invocations().iter().filter(move |run| run.folder == path)
     }
 
     /// The scripts in which a project says which tools it holds itself to, without their comments.

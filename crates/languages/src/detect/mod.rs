@@ -4,15 +4,20 @@ mod components;
 mod draft;
 mod files;
 pub(crate) mod folder;
+mod invocation;
 mod manifests;
 mod needs;
+mod origins;
 
 pub use components::{DetectError, detect};
 pub use draft::draft;
 pub use files::Files;
+pub use invocation::Invocation;
+pub(crate) use invocation::{spaced, values};
 pub(crate) use manifests::has_install_script;
 pub use manifests::{install_alike, is_lock_file, is_manifest, ships_differently};
 pub use needs::Needs;
+pub use origins::{Origin, origins};
 
 #[derive(Debug, Default)]
 pub(crate) struct Commands {
@@ -25,6 +30,8 @@ pub(crate) struct Commands {
     pub typecheck: Option<String>,
     pub lint: Option<String>,
     pub format: Option<String>,
+    /// The keys of the commands that follow the project's own, each with the file that has those.
+    pub sources: Vec<(&'static str, String)>,
     /// Whether any test is there yet.
     pub has_tests: bool,
     /// The installed folder that can stand in for `prepare`, and the files in it that the commands use.

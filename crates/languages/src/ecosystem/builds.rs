@@ -62,6 +62,8 @@ pub struct Bytecode {
     pub source: &'static str,
     /// Those whose paths are not corrected when they are loaded from another place.
     pub immovable: &'static str,
+    /// Whether a file with this content is used whatever its source holds.
+    pub is_unchecked: fn(&[u8]) -> bool,
 }
 
 /// A standard library that takes long to compile, so that is done once for each toolchain.
@@ -76,6 +78,13 @@ pub struct StandardLibrary {
 impl Ecosystem {
     pub fn bytecodes() -> impl Iterator<Item = Bytecode> {
         Self::all().filter_map(|ecosystem| ecosystem.builds.bytecode)
+    }
+
+    /// Whether a committed file is bytecode that a fresh clone would not use in place of its source.
+    pub fn is_stale_bytecode(path: &str, content: impl Fn() -> Vec<u8>) -> bool {
+        let is_in = |bytecode: &Bytecode| Path::new(path).parent().is_some_and(|it| it.ends_with(bytecode.folder));
+        let is_named = |bytecode: &Bytecode| Path::new(path).extension().is_some_and(|it| it == bytecode.extension);
+        Self::bytecodes().any(|it| is_in(&it) && is_named(&it) && !(it.is_unchecked)(&content()))
     }
 
     pub fn is_bytecode_folder(folder: &Path) -> bool {

@@ -5,10 +5,12 @@ use serde_json::Value;
 use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::detect::folder::{Folder, split};
-use crate::detect::{Commands, has_install_script};
+use crate::detect::{Commands, has_install_script, spaced, values};
 
 pub(super) const LOCK_FILES: &[&str] =
     &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"];
+/// Runners that have no probe, and print TAP when their output is no terminal.
+const TAP_RUNNERS: [&str; 5] = ["tap", "qunit", "zora", "pta", "brittle"];
 /// A program that scripts run, and the package that brings it.
 const TOOLS: [(&str, &str); 8] = [
     ("tsc", "typescript"),
@@ -48,29 +50,35 @@ pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
     let builds = installs && !folder.has_starting("dist/") && !folder.has_starting("build/");
     let configured = |starts: &[&str]| starts.iter().any(|start| folder.has_starting(start));
     let biome = configured(&["biome.json"]);
+    let mut sources = Vec::new();
+    let manifest = format!("{}package.json", folder.prefix);
+    sources.extend(package.test_script().map(|_| ("test", manifest.clone())));
+    // A script of one of these names, or else a tool on the paths that the project gives it, or else its usual command.
+    let mut command = |key, names: &[&str], tools: &[(&str, bool)]| {
+        let script = package.script(names, key == "format").map(|command| (command, Some(manifest.clone())));
+        let (command, file) =
+            script.or_else(|| tools.iter().find_map(|(tool, is_set_up)| package.tool(tool, *is_set_up)))?;
+        sources.extend(file.map(|file| (key, file)));
+        Some(command)
+    };
+    let types = ["typecheck", "type-check", "check-types", "check:types", "test:types"];
+    let eslint = configured(&["eslint.config.", ".eslintrc"]);
     Commands {
         prepare_inputs: None,
         prepare: installs.then(|| package.install()),
-        build: package.script(&["build"], false).filter(|_| builds),
+        build: command("build", &["build"], &[]).filter(|_| builds),
         has_tests: test.is_some(),
         test,
         report,
-        typecheck: package
-            .script(&["typecheck", "type-check", "check-types", "check:types", "test:types"], false)
-            .or_else(|| package.tool("tsc --noEmit", folder.has("tsconfig.json"))),
-        lint: package
-            .script(&["lint"], false)
-            .or_else(|| package.tool("eslint .", configured(&["eslint.config.", ".eslintrc"])))
-            .or_else(|| package.tool("biome lint .", biome)),
-        format: package
-            .script(&["format", "fmt"], true)
-            .or_else(|| {
-                package.tool(
-                    "prettier --write .",
-                    configured(&[".prettierrc", "prettier.config."]) || !package.manifest["prettier"].is_null(),
-                )
-            })
-            .or_else(|| package.tool("biome format --write .", biome)),
+        typecheck: command("typecheck", &types, &[("tsc --noEmit", folder.has("tsconfig.json"))]),
+        lint: command("lint", &["lint"], &[("eslint .", eslint), ("biome lint .", biome)]),
+        // Settings for prettier do not say which files it is for.
+        format: command(
+            "format",
+            &["format", "fmt"],
+            &[("prettier --write .", false), ("biome format --write .", biome)],
+        ),
+        sources,
         borrowable: (installs && !linked)
             .then(|| ("node_modules", runners.map(|runner| format!(".bin/{runner}")).collect())),
     }
@@ -146,20 +154,21 @@ impl<'a> Package<'a> {
 
     /// The command, and where its report is if no probe knows the runner.
     fn test(&self) -> Option<(String, Option<String>)> {
-        if let Some(script) = test_script(&self.manifest) {
+        let has_tested_members = self.members.iter().any(|member| test_script(&member.data("package.json")).is_some());
+        // These filter variables and replay cached results, so the members' scripts are called without them.
+        let delegates =
+            |name: &&str| has_tested_members && regex!(r"\b(turbo|nx|lerna) ").is_match(&self.reached(name));
+        if let Some(name) = self.test_script().filter(|name| !delegates(name)) {
             // `bun test` is bun's own runner, whatever the script says.
-            let run = if self.manager == "bun" { "bun run test".into() } else { format!("{} test", self.manager) };
-            let scripts = self.reached("test");
-            let probed = regex!(r"\b(jest|vitest|mocha)\b|--test\b|bun test").is_match(&scripts);
-            return Some(if !probed && regex!(r"(^|[\s/])tape?(\s|$)").is_match(&scripts) {
-                (run, Some("-".into()))
-            } else if !probed && regex!(r"(^|[ /])ava$").is_match(script) {
-                (format!("{run}{} --tap", if self.manager == "npm" { " --" } else { "" }), Some("-".into()))
-            } else {
-                (run, None)
-            });
+            let verb = if self.manager == "bun" || name != "test" { " run" } else { "" };
+            let scripts = self.reached(name);
+            let probed = regex!(r"\b(jest|vitest|mocha|ava)\b|--test\b|bun test").is_match(&scripts);
+            let is_started =
+                |runner: &&str| self.has(runner) || scripts.split([' ', '\n', '/']).any(|word| word == *runner);
+            let prints_tap = !probed && !scripts.contains("tape") && TAP_RUNNERS.iter().any(is_started);
+            return Some((format!("{}{verb}{}", self.manager, spaced([name])), prints_tap.then(|| "-".into())));
         }
-        let command = if self.members.iter().any(|member| test_script(&member.data("package.json")).is_some()) {
+        let command = if has_tested_members {
             match self.manager {
                 "pnpm" => "pnpm --recursive --no-bail test",
                 "bun" => "bun run --filter '*' test",
@@ -168,7 +177,7 @@ impl<'a> Package<'a> {
             }
             .into()
         } else if let Some(runner) =
-            ["vitest run", "jest", "mocha"].iter().find(|runner| self.has(runner.trim_end_matches(" run")))
+            ["vitest run", "jest", "mocha", "ava"].iter().find(|runner| self.has(runner.trim_end_matches(" run")))
         {
             self.exec(runner)
         } else {
@@ -187,11 +196,28 @@ impl<'a> Package<'a> {
         Some((command, None))
     }
 
-    /// The text of a script, and of those that it names.
+    /// `test`, or else a script such as `test:unit` that starts a runner and ends by itself.
+    fn test_script(&self) -> Option<&str> {
+        let runs_once = |name: &&str| {
+            let text = self.reached(name);
+            regex!(r"\b(jest|vitest|mocha|ava|tape?)\b|--test\b").is_match(&text) && !text.contains("watch")
+        };
+        let others = ["test:unit", "test-unit", "test:ci", "test-ci", "tests", "unit"];
+        test_script(&self.manifest).map(|_| "test").or_else(|| others.into_iter().find(runs_once))
+    }
+
+    /// The text of a script, and of those that it calls in turn.
     fn reached(&self, name: &str) -> String {
-        let own = self.manifest["scripts"][name].as_str().unwrap_or_default();
-        let named = own.split_whitespace().filter_map(|word| self.manifest["scripts"][word].as_str());
-        std::iter::once(own).chain(named).collect::<Vec<_>>().join("\n")
+        let mut names = vec![name];
+        let mut texts = Vec::new();
+        while let Some(name) = names.get(texts.len()) {
+            let text = self.manifest["scripts"][name].as_str().unwrap_or_default();
+            texts.push(text);
+            for word in text.split_whitespace().filter(|word| self.manifest["scripts"][word].is_string()) {
+                names.extend((!names.contains(&word)).then_some(word));
+            }
+        }
+        texts.join("\n")
     }
 
     /// The first of these scripts that ends by itself, uses only installed tools, and edits files only if it should.
@@ -206,9 +232,30 @@ impl<'a> Package<'a> {
         names.iter().find(usable).map(|name| format!("{} run {name}", self.manager))
     }
 
-    fn tool(&self, command: &str, configured: bool) -> Option<String> {
-        let (_, package) = TOOLS.iter().find(|(tool, _)| command.split(' ').next() == Some(tool))?;
-        (configured && self.has(package)).then(|| self.exec(command))
+    /// `usual` is for a tool that is configured. Its `.` gives way to the paths that the project gives the tool.
+    fn tool(&self, usual: &str, is_configured: bool) -> Option<(String, Option<String>)> {
+        let (tool, _) =
+            TOOLS.iter().find(|(tool, package)| usual.split(' ').next() == Some(tool) && self.has(package))?;
+        let own = self.folder.invocations().find_map(|run| {
+            let words = run.after(tool).filter(|_| !run.has("install"))?;
+            if *tool == "tsc" {
+                let project = spaced(["--project", values(words, &["-p", "--project"]).pop()?]);
+                return Some((self.exec(&format!("{usual}{project}")), Some(run.file.clone())));
+            }
+            let is_path = |word: &&String| {
+                let exists =
+                    self.folder.has_starting(word.trim_start_matches("./")) || word.contains('*') || *word == ".";
+                exists && !word.starts_with('-') && !word.contains('$')
+            };
+            let is_setting = |word: &String| {
+                regex!("^--.*(config|path|location|pattern|ext)$").is_match(word) || *tool == "eslint" && word == "-c"
+            };
+            let operands = (0..words.len()).filter(|at| *at == 0 || !is_setting(&words[at - 1])).map(|at| &words[at]);
+            let paths = spaced(operands.filter(is_path));
+            let command = usual.strip_suffix(" .").filter(|_| !paths.is_empty())?;
+            Some((self.exec(&format!("{command}{paths}")), Some(run.file.clone())))
+        });
+        own.or_else(|| is_configured.then(|| (self.exec(usual), None)))
     }
 
     fn exec(&self, command: &str) -> String {

@@ -48,7 +48,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
         },
         runners: Runners {
             all: Some(|| vec![Box::new(bun::Bun), Box::new(node::JavaScript)]),
-            isolating: &["node --test", "jest", "vitest"],
+            isolating: &["node --test", "jest", "vitest", "ava"],
             program_folders: &["node_modules/.bin"],
             ..Runners::default()
         },

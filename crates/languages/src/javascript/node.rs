@@ -15,8 +15,14 @@ macro_rules! probes {
 }
 
 /// What the files of a runner's records are named, and what the runner is called.
-const RUNNERS: [(&str, &str); 4] =
-    [("node", "node --test"), ("jest", "jest"), ("vitest", "vitest"), ("mocha", "mocha")];
+const RUNNERS: [(&str, &str); 6] = [
+    ("node", "node --test"),
+    ("jest", "jest"),
+    ("vitest", "vitest"),
+    ("mocha", "mocha"),
+    ("ava", "ava"),
+    ("tape", "tape"),
+];
 
 pub(crate) struct JavaScript;
 
@@ -28,6 +34,8 @@ impl Runner for JavaScript {
             "running.cjs",
             "mutants.cjs",
             "on-node-test.cjs",
+            "on-ava.cjs",
+            "on-tape.cjs",
             "on-jest.cjs",
             "on-mocha.cjs",
             "on-vitest.cjs",

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::requirements::{List, Source, for_tests, lists};
+use super::own::{Installs, Own};
+use super::requirements::{List, Source, for_tests, lists, package_of};
 use super::suite::Suite;
-use crate::detect::Commands;
 use crate::detect::folder::Folder;
+use crate::detect::{Commands, spaced};
 use crate::run::setup::quote;
 
 pub(super) fn outputs(folder: &Folder) -> Vec<String> {
@@ -48,44 +49,66 @@ pub(super) fn commands(folder: &Folder, test: Option<&str>) -> Commands {
     let pyproject = folder.data("pyproject.toml");
     let lists = lists(folder, &pyproject);
     let mut project = Project { folder, pyproject: &pyproject, chosen: for_tests(&lists), extra: Vec::new() };
-    let suite = Suite::find(
+    let mut suite = Suite::find(
         folder,
         lists.iter().any(|list| list.find("pytest").is_some()),
         tests_its_members(folder, &pyproject),
     );
-    let tools = project.tools(&lists);
+    let own = Own::read(folder, &pyproject);
+    let tools = project.tools(&lists, &own);
+    let own_test = own.test(&suite);
+    let installs = own.installs(own_test.as_ref().map(|it| it.from));
+    let mut sources: Vec<_> = tools.iter().filter_map(|tool| Some((tool.key, tool.source.clone()?))).collect();
+    let mut variables = String::new();
+    if let Some(own) = own_test {
+        sources.push(("test", own.from.file.clone()));
+        suite.needs_pytest = own.arguments.starts_with("-m pytest") || suite.is_for_pytest;
+        (variables, suite.arguments) = (own.variables, own.arguments);
+    }
 
     // A command of the user's own, in a project that asks for nothing, runs on the Python that the user has.
-    let wanted = !project.chosen.is_empty() || !tools.is_empty() || project.has_dependencies() || project.uses_uv();
+    let installs_more = test.is_none() && !(installs.packages.is_empty() && installs.files.is_empty());
+    let wanted = installs_more
+        || !project.chosen.is_empty()
+        || !tools.is_empty()
+        || project.has_dependencies()
+        || project.uses_uv();
     let in_venv = match test {
         Some(test) => wanted || project.is_package() && regex!(r"\.venv/|\b(uv|poetry) run").is_match(test),
         None => wanted || project.is_package(),
     };
     if !in_venv {
-        let test = suite.has_tests.then(|| format!("python3 {}", suite.arguments));
-        return Commands { test, has_tests: suite.has_tests, ..Commands::default() };
+        let test = suite.has_tests.then(|| format!("{variables}python3 {}", suite.arguments));
+        return Commands { test, sources, has_tests: suite.has_tests, ..Commands::default() };
     }
 
     let needs_pytest = suite.needs_pytest || test.is_some_and(|test| test.contains("pytest"));
     for package in needs_pytest.then_some("pytest").into_iter().chain(suite.uses.iter().copied()) {
         project.require(&lists, package);
     }
-    for (package, ..) in &tools {
-        project.require(&lists, package);
+    for tool in &tools {
+        project.require(&lists, tool.package());
     }
-    let run = if project.uses_uv() { "uv run --no-sync " } else { ".venv/bin/" };
-    let command = |check| {
-        tools.iter().find(|tool| tool.1 == check).map(|(package, _, arguments)| format!("{run}{package}{arguments}"))
+    // What the project's own set-up adds may need a compiler or a server's headers. The tests that do without still run.
+    let least = project.install();
+    project.add(&lists, &installs);
+    let prepare = match project.install() {
+        whole if whole == least => least,
+        whole => format!("{{ {whole}; }} || {{ {least}; }}"),
     };
-    let programs = tools.iter().map(|tool| tool.0).chain(needs_pytest.then_some("pytest")).chain(["python"]);
+    sources.extend(installs.file.map(|file| ("prepare", file)));
+    let run = if project.uses_uv() { "uv run --no-sync " } else { ".venv/bin/" };
+    let command = |key| tools.iter().find(|tool| tool.key == key).map(|tool| format!("{run}{}", tool.command));
+    let programs = tools.iter().map(Tool::package).chain(needs_pytest.then_some("pytest")).chain(["python"]);
     // A workspace's members are installed as links to the checkout.
     let linked = folder.upwards().any(|above| is_workspace(&above.data("pyproject.toml")));
     Commands {
-        prepare: Some(if project.uses_uv() { project.uv_sync() } else { project.pip_install() }),
-        test: Some(format!("{run}python {}", suite.arguments)),
-        typecheck: command(Check::Types),
-        lint: command(Check::Lint),
-        format: command(Check::Format),
+        prepare: Some(prepare),
+        test: Some(format!("{variables}{run}python {}", suite.arguments)),
+        typecheck: command("typecheck"),
+        lint: command("lint"),
+        format: command("format"),
+        sources,
         has_tests: suite.has_tests,
         borrowable: (!linked).then(|| (".venv", programs.map(|program| format!("bin/{program}")).collect())),
         ..Commands::default()
@@ -111,11 +134,18 @@ fn tests_its_members(folder: &Folder, pyproject: &Value) -> bool {
     is_workspace(pyproject) && configured
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Check {
-    Types,
-    Lint,
-    Format,
+struct Tool {
+    /// Its key in `proofrun.toml`.
+    key: &'static str,
+    command: String,
+    /// The file in which the project runs it.
+    source: Option<String>,
+}
+
+impl Tool {
+    fn package(&self) -> &str {
+        self.command.split(' ').next().unwrap_or_default()
+    }
 }
 
 struct Project<'a> {
@@ -144,12 +174,14 @@ impl<'a> Project<'a> {
     }
 
     fn uses_uv(&self) -> bool {
-        let named = self.folder.upwards().any(|above| above.has("uv.lock")) || !self.pyproject["tool"]["uv"].is_null();
+        let named =
+            self.folder.upwards().any(|above| above.has("uv.lock") || is_workspace(&above.data("pyproject.toml")))
+                || !self.pyproject["tool"]["uv"].is_null();
         named && (!self.pyproject["project"].is_null() || is_workspace(self.pyproject))
     }
 
-    /// The tools that the project both configures and lists, with their arguments.
-    fn tools(&self, lists: &[List]) -> Vec<(&'static str, Check, &'static str)> {
+    /// The tools that the project lists, and either runs or configures. One that it runs gets the same paths.
+    fn tools(&self, lists: &[List], own: &Own) -> Vec<Tool> {
         let (folder, tool) = (self.folder, &self.pyproject["tool"]);
         let sections = ["setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini"].map(|name| folder.text(name)).join("\n");
         let configured = |name: &str, files: &[&str]| {
@@ -169,22 +201,29 @@ impl<'a> Project<'a> {
         } else {
             " ."
         };
+        // Each with the options that it always gets, and its paths where the project gives none.
         let candidates = [
-            (configured("mypy", &[]), ("mypy", Check::Types, mypy)),
-            (configured("pyright", &["pyrightconfig.json"]), ("pyright", Check::Types, "")),
-            (ruff, ("ruff", Check::Lint, " check --no-fix")),
-            (configured("flake8", &[".flake8"]), ("flake8", Check::Lint, " --extend-exclude .venv")),
-            (
-                configured("pylint", &[".pylintrc", "pylintrc"]),
-                ("pylint", Check::Lint, " --recursive y --ignore .venv ."),
-            ),
-            (ruff_formats, ("ruff", Check::Format, " format")),
-            (configured("black", &[]), ("black", Check::Format, " .")),
+            (configured("mypy", &[]), "typecheck", "mypy", "", mypy),
+            (configured("pyright", &["pyrightconfig.json"]), "typecheck", "pyright", "", ""),
+            (ruff, "lint", "ruff check", " --no-fix", ""),
+            (configured("flake8", &[".flake8"]), "lint", "flake8", " --extend-exclude .venv", ""),
+            (configured("pylint", &[".pylintrc", "pylintrc"]), "lint", "pylint", " --recursive y --ignore .venv", " ."),
+            (ruff_formats, "format", "ruff format", "", ""),
+            (configured("black", &[]), "format", "black", "", " ."),
         ];
-        let mut tools: Vec<_> =
-            candidates.into_iter().filter(|(configured, _)| *configured).map(|(_, tool)| tool).collect();
-        tools.retain(|(package, ..)| lists.iter().any(|list| list.find(package).is_some()));
-        tools.dedup_by_key(|tool| tool.1);
+        let tool = |(is_configured, key, program, options, usual): (bool, _, &str, &str, &str)| {
+            let run = own.checker(program);
+            let paths = run.as_ref().filter(|(_, paths)| !paths.is_empty()).map_or(usual.into(), |it| spaced(&it.1));
+            let source = run.map(|(file, _)| file.to_owned());
+            (is_configured || source.is_some()).then(|| Tool {
+                key,
+                command: format!("{program}{options}{paths}"),
+                source,
+            })
+        };
+        let mut tools: Vec<_> = candidates.into_iter().filter_map(tool).collect();
+        tools.retain(|tool| lists.iter().any(|list| list.find(tool.package()).is_some()));
+        tools.dedup_by_key(|tool| tool.key);
         tools
     }
 
@@ -200,6 +239,34 @@ impl<'a> Project<'a> {
             }
             listed => self.extra.push(listed.map_or(package, |(_, requirement)| requirement).into()),
         }
+    }
+
+    /// Adds what the project installs for its own runs of the tests.
+    fn add(&mut self, lists: &'a [List], installs: &Installs) {
+        for list in lists {
+            let is_named = match list.source {
+                Source::Extra => installs.all_extras || installs.extras.contains(&list.name),
+                Source::Group => installs.groups.contains(&list.name),
+                Source::File => installs.files.contains(&list.name),
+                Source::Other => false,
+            };
+            // `django52` and `django60` are alternatives.
+            let stem = |list: &'a List| list.name.trim_end_matches(|it: char| it.is_numeric() || it == '.');
+            if is_named && !self.chosen.iter().any(|known| known.source == list.source && stem(known) == stem(list)) {
+                self.chosen.push(list);
+            }
+        }
+        for item in &installs.packages {
+            let package = package_of(item);
+            let is_listed = self.chosen.iter().any(|list| list.find(&package).is_some());
+            if !is_listed && !self.extra.iter().any(|known| package_of(known) == package) {
+                self.extra.push(item.clone());
+            }
+        }
+    }
+
+    fn install(&self) -> String {
+        if self.uses_uv() { self.uv_sync() } else { self.pip_install() }
     }
 
     fn names(&self, source: Source) -> impl Iterator<Item = &str> {

@@ -89,7 +89,14 @@ pub(crate) fn ecosystem() -> Ecosystem {
             selectors: &["PYENV_VERSION", "VIRTUAL_ENV"],
             behind: Some(environment::installed_packages),
             // pytest does not correct the paths in the bytecode that it rewrites.
-            bytecode: Some(Bytecode { folder: "__pycache__", extension: "pyc", source: "py", immovable: "*-pytest-*.pyc" }),
+            bytecode: Some(Bytecode {
+                folder: "__pycache__",
+                extension: "pyc",
+                source: "py",
+                immovable: "*-pytest-*.pyc",
+                // The lowest flag says that it goes by a hash, which it need not check, and not by its source's time.
+                is_unchecked: |bytes| bytes.len() >= 16 && bytes[4] & 1 == 1,
+            }),
             run_by_installers: &["*.py"],
             // `uv run` may build the project again, and would first ask the index about what it has already.
             offline: &[("UV_OFFLINE", "1")],

@@ -4,10 +4,12 @@ mod canary;
 mod detect;
 mod ecosystem;
 mod environment;
+mod own;
 mod replay;
 mod requirements;
 mod runner;
 mod suite;
+mod task_runners;
 mod test_files;
 
 pub(crate) use ecosystem::{conda, ecosystem};

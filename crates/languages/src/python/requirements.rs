@@ -48,7 +48,7 @@ pub(super) fn for_tests(lists: &[List]) -> Vec<&List> {
     chosen
 }
 
-fn package_of(requirement: &str) -> String {
+pub(super) fn package_of(requirement: &str) -> String {
     regex!(r"^[\w.-]*")
         .find(requirement)
         .map_or_else(String::new, |name| name.as_str().to_lowercase().replace('_', "-"))
@@ -109,7 +109,7 @@ pub(super) fn lists(folder: &Folder, pyproject: &Value) -> Vec<List> {
     }
     add(Source::Other, "testenv", strings(&tool["tox"]["env_run_base"]["deps"]));
 
-    let file = regex!(r"^(?:(?:tests?/)?(?:\w+[-_])?requirements(?:[-_.]\w+)?|requirements/\w+)\.txt$");
+    let file = regex!(r"^(?:(?:tests?/)?(?:\w+[-_])?requirements(?:[-_.]\w+)?|requirements/[\w-]+)\.txt$");
     for name in folder.files().filter(|name| file.is_match(name)) {
         add(
             Source::File,
@@ -126,16 +126,16 @@ pub(super) fn lists(folder: &Folder, pyproject: &Value) -> Vec<List> {
     lists
 }
 
-fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub(super) fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
     table.as_object().into_iter().flatten()
 }
 
-fn strings(list: &Value) -> Vec<String> {
+pub(super) fn strings(list: &Value) -> Vec<String> {
     list.as_array().into_iter().flatten().filter_map(Value::as_str).map(String::from).collect()
 }
 
 /// The options of one section of an INI file, each with its lines.
-fn options(text: &str, section: &str) -> Vec<(String, Vec<String>)> {
+pub(super) fn options(text: &str, section: &str) -> Vec<(String, Vec<String>)> {
     let lines = text.lines().skip_while(|line| line.trim() != format!("[{section}]")).skip(1);
     let mut options: Vec<(String, Vec<String>)> = Vec::new();
     for line in lines.take_while(|line| !line.starts_with('[')).map(|line| line.split('#').next().unwrap_or_default()) {

@@ -8,7 +8,12 @@ use crate::run::setup::quote;
 /// Enough files to tell which runner a suite is written for.
 const SAMPLE: usize = 40;
 
-pub(super) struct Suite {
+pub(super) struct Suite<'a> {
+    pub(super) files: Vec<&'a str>,
+    /// Whether anything shows that only pytest can run it.
+    pub(super) is_for_pytest: bool,
+    /// pytest's options that leave out the projects inside this one.
+    pub(super) ignored: String,
     pub(super) has_tests: bool,
     pub(super) needs_pytest: bool,
     /// What follows `python`.
@@ -17,9 +22,9 @@ pub(super) struct Suite {
     pub(super) uses: Vec<&'static str>,
 }
 
-impl Suite {
+impl<'a> Suite<'a> {
     /// `whole` is set for a workspace whose members' tests are its own.
-    pub(super) fn find(folder: &Folder, declares_pytest: bool, whole: bool) -> Self {
+    pub(super) fn find(folder: &Folder<'a>, declares_pytest: bool, whole: bool) -> Self {
         let manifests = folder.files().map(split).filter(|(_, name)| matches!(*name, "pyproject.toml" | "setup.py"));
         let nested = manifests.map(|(path, _)| path).filter(|path| !whole && *path != "." && may_be_project(path));
         let nested: BTreeSet<_> = nested.filter(|path| !folder.child(path).has("__init__.py")).collect();
@@ -65,6 +70,9 @@ impl Suite {
             needs_pytest: unittest.is_none(),
             arguments: unittest.unwrap_or_else(|| format!("-m pytest{ignored}")),
             uses: signs.into_iter().filter(|(_, seen)| *seen).map(|(package, _)| package).collect(),
+            is_for_pytest: for_pytest,
+            ignored,
+            files,
         }
     }
 }
@@ -73,6 +81,15 @@ impl Suite {
 fn unittest_arguments<'a>(folder: &Folder, files: impl Iterator<Item = &'a str>) -> Option<String> {
     if folder.text("manage.py").contains("DJANGO_SETTINGS_MODULE") {
         return Some("manage.py test".into());
+    }
+    // A reusable app has no project of its own, only settings for its tests.
+    if let Some(script) = ["runtests.py", "run_tests.py"].iter().find(|it| folder.text(it).contains("django")) {
+        return Some((*script).into());
+    }
+    let mut settings =
+        folder.files().filter(|file| regex!(r"^(\w+/)?(tests?/(test_)?|test_)settings\.py$").is_match(file));
+    if let Some(file) = settings.find(|file| folder.text(file).contains("INSTALLED_APPS")) {
+        return Some(format!("-m django test --settings={}", file.trim_end_matches(".py").replace('/', ".")));
     }
     let places: BTreeSet<_> = files
         .map(|file| {

@@ -92,10 +92,13 @@ fn a_package_with_no_test_script_gets_the_runner_that_its_tests_use() {
 
 #[test]
 fn runners_that_print_tap_are_read_from_their_output() {
-    for (script, test) in [("tape test/*.js", "npm test"), ("tap", "npm test"), ("xo && ava", "npm test -- --tap")] {
-        let manifest = format!(r#"{{"scripts": {{"test": "{script}"}}}}"#);
-        assert_eq!(commands(&[("package.json", &manifest)]), [format!("test: {test}"), "report: -".into()]);
+    let of = |scripts: &str| commands(&[("package.json", &format!(r#"{{"scripts": {{{scripts}}}}}"#))]);
+    for scripts in [r#""test": "tap && tsd""#, r#""test": "npm run a", "a": "npm run b", "b": "c8 qunit test""#] {
+        assert_eq!(of(scripts), ["test: npm test", "report: -"]);
     }
+    // These have probes.
+    assert_eq!(of(r#""test": "xo && ava && tsd""#), ["test: npm test"]);
+    assert_eq!(of(r#""test:unit": "tape test/*.js""#), ["test: npm run test:unit"]);
 }
 
 #[test]
@@ -105,6 +108,8 @@ fn a_workspace_is_one_component_and_borrows_nothing() {
     let pnpm = [("package.json", "{}"), ("pnpm-workspace.yaml", "packages:\n  - 'packages/*'\n")];
     let npm = [("package.json", r#"{"workspaces": ["packages/*"]}"#)];
     assert_eq!(commands(&[&members[..], &npm].concat()), ["test: npm test --workspaces --if-present"]);
+    let turbo = [("package.json", r#"{"scripts": {"test": "turbo run test"}}"#), pnpm[1]];
+    assert_eq!(commands(&[members, turbo].concat()), ["test: pnpm --recursive --no-bail test"]);
     let files = [members, pnpm].concat();
     assert_eq!(commands(&files), ["test: pnpm --recursive --no-bail test"]);
     let needs = Needs::of(&found(&files)[0], &tree(&files));
@@ -148,7 +153,7 @@ fn a_uv_workspace_is_tested_where_pytest_is_configured() {
             ("b/pyproject.toml", member),
             ("b/tests/test_a.py", PYTEST),
         ];
-        let components = found(&[&members[..], &[("pyproject.toml", root), ("uv.lock", "")]].concat());
+        let components = found(&[&members[..], &[("pyproject.toml", root)]].concat());
         assert!(components.iter().all(|it| it.test.as_deref() == Some("uv run --no-sync python -m pytest")));
         components.into_iter().map(|it| it.path).collect::<Vec<_>>()
     };
@@ -175,19 +180,35 @@ fn other_python_projects_get_a_venv_only_if_they_ask_for_something() {
 }
 
 #[test]
-fn rust_and_go_are_held_to_the_linters_that_their_own_automation_runs() {
-    let workflow = (".github/workflows/ci.yml", "run: cargo clippy --all-targets -- -D warnings\nrun: go vet ./...\n");
-    let rust = [
-        ("Cargo.toml", "[workspace]\nmembers = [\"cart\"]\n"),
-        ("cart/Cargo.toml", "[package]\nname = \"cart\"\n"),
-        ("cart/src/lib.rs", "#[test] fn a() {}"),
-    ];
-    assert_eq!(commands(&rust), ["test: cargo test --workspace"]);
-    let lint = commands(&[&rust[..], &[workflow]].concat()).remove(1);
-    assert!(lint.contains("then cargo clippy --workspace --all-targets -- -D warnings;"), "{lint}");
-    let go = [("go.mod", "module a\nrequire b v1.0.0\n"), ("a_test.go", ""), workflow];
-    assert_eq!(commands(&go), ["test: go test ./...", "lint: go vet ./..."]);
-    assert_eq!(prepare(&go), "go mod download");
+fn tox_nox_and_hatch_give_the_extras_the_variables_and_the_paths() {
+    let project =
+        "[project]\nname = 'a'\n[build-system]\n[project.optional-dependencies]\nwide = ['w']\ndocs = ['d']\n";
+    let tox = "[tox]\nenvlist = py{311,312}-{wide,plain}, docs\n[testenv]\nextras =\n  wide: wide\n  docs: docs\n\
+        commands = coverage run \\\n  -m pytest --cov src -m 'not slow' {posargs:tests}\n";
+    let nox = "import nox\ndef bench(session):\n  session.run('pytest', 'tests/test_speed.py')\n\
+        def tests(session):\n  session.install('-e', '.[wide]')\n  session.run('pytest', '-m', 'not slow', 'tests', env={'A': 'src'})\n";
+    let hatch = "[envs.test]\nfeatures = ['wide']\nscripts.run = \"pytest -m 'not slow' {args:tests}\"\n";
+    let tests = [("tests/test_a.py", PYTEST), ("tests/test_b.py", PYTEST), ("tests/test_speed.py", PYTEST)];
+    for own in [("tox.ini", tox), ("noxfile.py", nox), ("hatch.toml", hatch)] {
+        let files = [&[("pyproject.toml", project), ("src/a.py", ""), own], &tests[..]].concat();
+        assert_eq!(commands(&files), ["test: .venv/bin/python -m pytest -m 'not slow' tests"], "{}", own.0);
+        assert!(prepare(&files).starts_with("{ set -- -e '.[wide]' pytest;"), "{}", prepare(&files));
+    }
+}
+
+#[test]
+fn a_reusable_django_app_runs_under_its_own_settings() {
+    let case = "from django.test import TestCase\nclass A(TestCase):\n    def test_a(self): pass\n";
+    let app =
+        [("requirements.txt", "django\n"), ("tests/settings.py", "INSTALLED_APPS = []"), ("tests/test_a.py", case)];
+    assert_eq!(commands(&app), ["test: .venv/bin/python -m django test --settings=tests.settings"]);
+    let script = ("runtests.py", "import django");
+    assert_eq!(commands(&[&app[..], &[script]].concat()), ["test: .venv/bin/python runtests.py"]);
+    let tox = ("tox.ini", "[testenv]\nsetenv = DJANGO_SETTINGS_MODULE = tests.other\ncommands = django-admin test\n");
+    assert_eq!(
+        commands(&[&app[..], &[tox]].concat()),
+        ["test: DJANGO_SETTINGS_MODULE=tests.other .venv/bin/python -m django test"]
+    );
 }
 
 #[test]
@@ -227,7 +248,7 @@ fn a_manifest_saved_on_windows_reads_the_same() {
 
 #[test]
 fn a_given_command_wins_and_an_empty_one_is_off() {
-    let manifest = r#"{"scripts": {"test": "tape t.js", "lint": "xo"}, "devDependencies": {"xo": "1"}}"#;
+    let manifest = r#"{"scripts": {"test": "tap t.js", "lint": "xo"}, "devDependencies": {"xo": "1"}}"#;
     let files = tree(&[("package.json", manifest)]);
     let config = RepoConfig::parse(b"[[component]]\nname = 'a'\ntest = 'node --test'\nlint = ''\n").unwrap();
     let it = detect(&files, &config, None).unwrap().remove(0);

@@ -116,3 +116,44 @@ fn what_the_compiler_refuses_before_the_runner_starts_is_a_load_error() {
     let lint = "printf 'a.test.ts\\n  1:1  error  x is not defined  no-undef\\n'; false";
     project.run(lint).could_not_load(&[]).is_cut_off();
 }
+
+/// A project that has the installed runners.
+fn with_runners(files: &[(&str, &str)]) -> Project {
+    let project = Project::new(&["node", "npm"], files);
+    let installed = format!("{}/runners/node_modules", std::env::var("PROOFRUN_TOOLS").unwrap());
+    std::os::unix::fs::symlink(installed, project.root.join("node_modules")).unwrap();
+    project
+}
+
+#[test]
+fn ava_is_read_in_the_middle_of_a_script() {
+    let tests = "const test = require('ava');
+test('adds', (t) => t.is(2, 2));
+test('rounds', (t) => t.is(1950, 1500));
+test.skip('later', (t) => t.pass());";
+    let manifest = r#"{"scripts": {"test": "true && ava && true"}}"#;
+    let run = with_runners(&[("package.json", manifest), ("test.js", tests)]).run("npm test");
+    run.shows(&["Passed test.js::adds", "Skipped test.js::later", "Failed test.js::rounds"]).says("rounds", "1950");
+    assert!(run.report.complete, "{:?}", run.report);
+}
+
+#[test]
+fn tape_is_read_whatever_starts_its_files() {
+    let tests = "const test = require('tape');
+test('adds', (t) => { t.test('twice', (t) => t.end()); t.end() });
+test('rounds', (t) => { t.equal(1950, 1500); t.equal(2, 2); t.end() });
+test('later', { skip: true }, (t) => t.end());";
+    let project = with_runners(&[("test/a.js", tests), ("exits.js", "require('tape')('a', () => process.exit(0))")]);
+    for command in ["node_modules/.bin/tape test/*.js | cat", "node --test test/a.js"] {
+        let run = project.run(command);
+        run.shows(&[
+            "Passed test/a.js::adds",
+            "Passed test/a.js::adds > twice",
+            "Skipped test/a.js::later",
+            "Failed test/a.js::rounds",
+        ])
+        .says("rounds", "1950");
+        assert!(run.report.complete && run.report.load_errors.is_empty(), "{:?}", run.report);
+    }
+    assert!(!project.run("node exits.js").is_green());
+}

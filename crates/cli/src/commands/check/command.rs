@@ -1,17 +1,18 @@
 //! The flags of `check`, and what it prints.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use console::style;
-use proofrun_gate::{Progress, Verdict};
+use proofrun_gate::{Finding, Gate, Judge, Progress, Verdict};
 use proofrun_git::{Checkout, find_declarations};
 use proofrun_model::Check;
 use serde_json::{Value, json};
 
 use super::annotations::annotations;
-use super::{GateOptions, Inspection, Subject, sarif, summary};
+use super::{GateOptions, Inspection, Subject, job_summary, judge, sarif, summary};
 use crate::exit::{Exit, Failure};
 use crate::interrupt;
 use crate::target::{Target, fetch_hint, short};
@@ -27,6 +28,9 @@ pub(crate) struct Args {
     /// Ignore `Test-Change` trailers, which the change's author wrote
     #[arg(long)]
     strict: bool,
+    /// Allow tests to expect other values, and say why; a skip, a removal or a looser check still blocks
+    #[arg(long, value_name = "REASON")]
+    allow_new_expectations: Option<String>,
     /// Start from a clean checkout, and run the base again
     #[arg(long)]
     no_cache: bool,
@@ -68,7 +72,10 @@ pub(crate) fn execute(args: &Args) -> Result<Exit, Failure> {
     }
     let gate = inspection.gate(args.no_cache)?.with_cancel(&interrupt::cancel_on_signal()?).with_progress(progress);
     say(format_args!("{:>12} against {against}", style("Checking").for_stderr().cyan().bold()));
-    let verdict = gate.judge(inspection.question((!args.strict).then_some(trailers)))?;
+    let approval = args.allow_new_expectations.clone();
+    let question = Judge { approval, ..inspection.question((!args.strict).then_some(trailers)) };
+    let mut verdict = judge(&gate, question.clone())?;
+    let needs_approval = args.strict && lacks_only_approval(&gate, question, &mut verdict)?;
 
     let receipt = args.receipt.as_deref().filter(|_| verdict.passed()).map(std::path::absolute);
     let receipt = receipt.transpose().map_err(Failure::bad_input)?;
@@ -84,6 +91,7 @@ pub(crate) fn execute(args: &Args) -> Result<Exit, Failure> {
     if args.json {
         show_json(&json!({
             "verdict": if verdict.passed() { "pass" } else { "reject" },
+            "needs_approval": needs_approval,
             "findings": verdict.findings,
             "layers": verdict.layers,
             "unchecked_tests": verdict.unchecked,
@@ -95,14 +103,34 @@ pub(crate) fn execute(args: &Args) -> Result<Exit, Failure> {
             "receipt": receipt.as_deref().map(Path::to_string_lossy),
         }));
     } else {
-        describe(&verdict, &against, receipt.as_deref());
+        describe(&verdict, needs_approval, &against, receipt.as_deref());
     }
     if under_actions() {
         // The runner reads both streams, and with `--json` stdout is one object.
         annotations(&verdict).for_each(if args.json { say } else { show });
+        if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY") {
+            let file = fs::File::options().create(true).append(true).open(path);
+            if let Err(error) =
+                file.and_then(|mut it| it.write_all(job_summary::render(&verdict, needs_approval).as_bytes()))
+            {
+                warn(format_args!("cannot write the job's summary: {error}"));
+            }
+        }
     }
     inspection.trim_cache();
     Ok(if verdict.passed() { Exit::Success } else { Exit::Refused })
+}
+
+/// Changed expectations block before any test has run. This judges the rest as if they were approved, and adds to
+/// `verdict` what else that finds.
+fn lacks_only_approval(gate: &Gate, question: Judge, verdict: &mut Verdict) -> Result<bool, Failure> {
+    if question.approval.is_some() || verdict.passed() || !verdict.blocking().all(Finding::changes_expectation) {
+        return Ok(false);
+    }
+    let approved = judge(gate, Judge { approval: Some("if it is approved".into()), ..question })?;
+    let others: Vec<_> = approved.blocking().filter(|it| !verdict.findings.contains(it)).cloned().collect();
+    verdict.findings.splice(..0, others);
+    Ok(approved.passed())
 }
 
 /// Makes sure, before any test runs, that `file` has a folder. If that is in the checkout, returns the pattern that
@@ -131,7 +159,7 @@ fn progress(progress: &Progress) {
     }
 }
 
-fn describe(verdict: &Verdict, against: &str, receipt: Option<&Path>) {
+fn describe(verdict: &Verdict, needs_approval: bool, against: &str, receipt: Option<&Path>) {
     // Blocking findings come last, where the eye lands.
     let notes = verdict.findings.iter().filter(|found| !found.blocking);
     for found in notes.chain(verdict.blocking()).filter(|found| found.gap().is_none()) {
@@ -148,6 +176,11 @@ fn describe(verdict: &Verdict, against: &str, receipt: Option<&Path>) {
     let tests = summary(verdict);
     match verdict.blocking().count() {
         0 => show(format_args!("{} against {against}: {tests}", style("passed").green().bold())),
+        _ if needs_approval => show(format_args!(
+            "{} against {against}: tests expect something else, and all else passes; a person can allow that with \
+             `--allow-new-expectations REASON`",
+            style("needs approval").yellow().bold()
+        )),
         count => {
             let findings = proofrun_model::plural(count, "blocking finding");
             show(format_args!("{} against {against}: {findings}", style("rejected").red().bold()));

@@ -130,6 +130,7 @@ impl<'a> Inspection<'a> {
             withheld: self.user.secret_variables(),
             timeout: self.limits().verify,
             no_cache,
+            draft: None,
         });
         gate.add_secrets(&Secrets::of_user(&self.user));
         Ok(gate.with_project(project))
@@ -153,6 +154,15 @@ impl<'a> Inspection<'a> {
             subject: None,
         });
         Judge { tree, scope: Scope::Full, declarations, strict, accept_baseline, proof, ..Judge::default() }
+    }
+}
+
+/// Asks the gate. A set-up that shows no test is bad configuration, and no verdict on the change.
+pub(crate) fn judge(gate: &Gate, question: Judge) -> Result<Verdict, Failure> {
+    let verdict = gate.judge(question)?;
+    match &verdict.setup_fault {
+        Some(fault) => Err(Failure::bad_input(fault).hint("`proofrun init --agent` has your agent draft that file")),
+        None => Ok(verdict),
     }
 }
 

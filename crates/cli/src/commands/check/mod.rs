@@ -3,7 +3,8 @@
 mod annotations;
 mod command;
 mod inspection;
+mod job_summary;
 mod sarif;
 
 pub(crate) use command::{Args, execute};
-pub(crate) use inspection::{GateOptions, Inspection, Subject, remove_older_than, summary};
+pub(crate) use inspection::{GateOptions, Inspection, Subject, judge, remove_older_than, summary};

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::agent::Agent;
 use super::session::{Rejected, Session};
-use crate::commands::check::{GateOptions, Inspection, Subject, summary};
+use crate::commands::check::{GateOptions, Inspection, Subject, judge, summary};
 use crate::exit::Failure;
 use crate::interrupt;
 use crate::target::{Target, short};
@@ -105,8 +105,8 @@ fn respond(event: &Event, options: &Options) -> Result<Value, Failure> {
         return Ok(not_verified(&last.summary));
     }
 
-    let verdict =
-        inspection.gate(false)?.with_cancel(&interrupt::cancel_on_signal()?).judge(inspection.question(None))?;
+    let gate = inspection.gate(false)?.with_cancel(&interrupt::cancel_on_signal()?);
+    let verdict = judge(&gate, inspection.question(None))?;
     let against = short(&inspection.base);
     let reply = if verdict.passed() {
         (session.passed_tree, session.rejected, session.sent_back) = (Some(tree.clone()), None, 0);

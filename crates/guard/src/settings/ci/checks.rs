@@ -58,6 +58,10 @@ pub(super) fn runs(tree: &dyn Snapshot, before: &str) -> Vec<Run> {
         Some(service) => yaml::scripts(tree, path, service),
         None => Vec::new(),
     });
+    runs_of(tree, scripts)
+}
+
+pub(super) fn runs_of(tree: &dyn Snapshot, scripts: impl Iterator<Item = Script>) -> Vec<Run> {
     let mut reader = Reader { tree, recipes: HashMap::new(), runs: Vec::new() };
     for script in scripts.map(Rc::new) {
         let text = format!("set {}\n{}", script.shell, EXPRESSION.replace_all(&script.text, "$$VALUE"));

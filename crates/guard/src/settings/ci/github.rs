@@ -60,8 +60,8 @@ fn jobs(tree: &dyn Snapshot, workflow: &Value, mut outer: Script, room: usize) -
     enter(&mut outer, workflow, &Value::Null);
     let mut found = Vec::new();
     let always_runs = |job: &Value| ["always()", "cancelled()"].iter().any(|word| plain(&job["if"]).contains(word));
-    for (_, job) in members(&workflow["jobs"]) {
-        let mut script = outer.clone();
+    for (name, job) in members(&workflow["jobs"]) {
+        let mut script = Script { job: name.clone(), ..outer.clone() };
         enter(&mut script, job, &job["strategy"]["matrix"]);
         // A job is skipped when one that it needs is.
         let (mut needed, mut seen) = (vec![job], BTreeSet::new());

@@ -4,10 +4,12 @@ mod checks;
 mod compare;
 mod github;
 mod jenkins;
+mod own;
 mod script;
 mod yaml;
 
 pub(super) use compare::findings;
+pub use own::{checks_not_run, invocations};
 
 use super::formats::is_yaml;
 use proofrun_languages::paths::name_of;

@@ -16,6 +16,8 @@ const ALWAYS: &str = "true always success succeeded succeededorfailed !cancelled
 #[derive(Clone, Default)]
 pub(super) struct Script {
     pub(super) file: String,
+    /// The name of its job, where that is known.
+    pub(super) job: String,
     /// Shell commands, or `uses ACTION`.
     pub(super) text: String,
     /// The options of `set` with which the shell starts.

@@ -128,7 +128,7 @@ class Files {
     if (type === "test:stderr") {
       const file = resolve(data.file);
       this.complaints.set(file, `${this.complaints.get(file) ?? ""}${data.message.trimEnd()}\n`.slice(-4000));
-    } else if (type === "test:fail" && isFile(data) && !isScript(data.name)) {
+    } else if (type === "test:fail" && isFile(data) && !isScript(data.name) && !/["']tape["']/.test(source(data.name))) {
       this.session.loadError(data.name, this.complaints.get(resolve(data.name)) ?? explain(data.details?.error));
     } else if (type === "test:plan" && data.nesting === 0) {
       this.session.end();

@@ -7,15 +7,19 @@ const ARGUMENTS = [...process.execArgv, ...process.argv.slice(1)];
 
 if (process.env.PROOFRUN_PROBE && require("node:worker_threads").isMainThread) {
   require("./on-node-test.cjs").watch();
+  watchModules();
   // A file that Node's runner started may drive any other runner, and that is the file's own business.
   if (!process.env.NODE_TEST_CONTEXT) {
-    const { real } = require("./session.cjs");
-    if (/\/vitest\/(vitest\.mjs|dist\/cli[\w-]*\.m?js)$/.test(real(process.argv[1] ?? ""))) {
+    const program = require("./session.cjs").real(process.argv[1] ?? "");
+    if (/\/ava\/(entrypoints\/)?cli\.m?js$/.test(program)) {
+      recordStart();
+      require("./on-ava.cjs").attach(program);
+    }
+    if (/\/vitest\/(vitest\.mjs|dist\/cli[\w-]*\.m?js)$/.test(program)) {
       recordStart();
       require("./on-vitest.cjs").attach();
     }
     if (process.execArgv.includes("--test")) recordStart();
-    watchModules();
     keepShimsFirst();
   }
 }
@@ -30,12 +34,17 @@ function recordStart() {
   require("node:fs").writeFileSync(`${work}/out/start.${process.pid}`, start);
 }
 
-/** jest and mocha are known by their modules, since many programs start them: `react-scripts`, `nyc`, `ts-mocha`. */
+/** jest, mocha and tape are known by their modules, since many programs start them: `react-scripts`, `nyc`, `ts-mocha`. */
 function watchModules() {
   const prototype = /** @type {any} */ (require("node:module")).prototype;
   const { load } = prototype;
   prototype.load = function (/** @type {string} */ file) {
     const result = load.call(this, file);
+    // Node's runner takes a file of tape's for one that has no tests.
+    if (file.endsWith("/tape/lib/results.js") && (process.env.PROOFRUN_PROBE || process.env.NODE_TEST_CONTEXT)) {
+      if (process.env.PROOFRUN_PROBE) recordStart();
+      require("./on-tape.cjs").attach(this.exports);
+    }
     if (process.env.PROOFRUN_PROBE) {
       const isJest = file.endsWith("/jest-config/build/index.js");
       if (isJest || /\/mocha\/lib\/mocha\.c?js$/.test(file)) {

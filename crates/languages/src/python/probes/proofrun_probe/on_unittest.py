@@ -150,7 +150,8 @@ class _Probe:
 
 def _passes(test: Any) -> bool:
     result = sys.modules["unittest"].TestResult()
-    type(test)(test._testMethodName).run(result)
+    # Django sets a test's database up when the test is called, and not in `run`.
+    type(test)(test._testMethodName)(result)
     return bool(result.wasSuccessful())
 
 
