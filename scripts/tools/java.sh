@@ -8,7 +8,10 @@ if ! command -v javac >/dev/null || ! command -v mvn >/dev/null; then
     apt-get update --quiet
     DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends default-jdk-headless maven
 fi
-command -v gradle >/dev/null && exit 0
+# Only scripts/test-languages needs Gradle.
+if [[ -z "${PROOFRUN_SLOW_TOOLS:-}" ]] || command -v gradle >/dev/null; then
+    exit 0
+fi
 
 rm -rf "$home"
 mkdir -p "$PROOFRUN_TOOLS/bin"
