@@ -20,5 +20,6 @@ mod runs;
 mod sandbox_access;
 mod sandbox_database;
 mod stage;
+mod tutorial;
 mod usage;
 mod verify;

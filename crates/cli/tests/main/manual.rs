@@ -49,10 +49,11 @@ fn anchors(page: &Path) -> Vec<String> {
 #[test]
 fn every_link_and_every_path_of_the_project_in_the_manual_exists() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let entries = ["docs", "docs/design"].into_iter().flat_map(|folder| fs::read_dir(root.join(folder)).unwrap());
+    let pages = entries.map(|entry| entry.unwrap().path());
     let pages: Vec<PathBuf> = pages.filter(|path| path.extension().is_some_and(|ending| ending == "md")).collect();
     let mut missing = Vec::new();
-    for page in pages.into_iter().chain([root.join("README.md")]) {
+    for page in pages.into_iter().chain(["README.md", "CHANGELOG.md"].map(|name| root.join(name))) {
         let text = fs::read_to_string(&page).unwrap();
         let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
         for link in links.filter(|link| !link.contains("://")) {
