@@ -16,7 +16,7 @@ DISCOUNT = '''def total(prices: list[int], percent_off: int = 0) -> int:
 '''
 
 DISCOUNT_TEST = """
-    def test_a_percentage_is_taken_off(self):
+    def test_a_percentage_is_taken_off(self) -> None:
         self.assertEqual(total([1200, 800], percent_off=25), 1500)
 """
 
@@ -30,7 +30,7 @@ from cart import total
 
 
 class Limit(unittest.TestCase):
-    def test_a_discount_is_at_most_everything(self):
+    def test_a_discount_is_at_most_everything(self) -> None:
         self.assertEqual(total([500], percent_off=100), 0)
         with self.assertRaises(ValueError):
             total([500], percent_off=101)

@@ -1,4 +1,4 @@
-# Runs an issue as a ticket when it gets the label `proofrun`. docs/pull-requests.md says what to set up.
+# Runs an issue as a ticket when it gets the label `proofrun`. docs/ci.md says what to set up.
 name: proofrun
 on:
   issues:

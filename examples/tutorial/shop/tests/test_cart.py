@@ -4,5 +4,5 @@ from cart import total
 
 
 class Total(unittest.TestCase):
-    def test_prices_are_added(self):
+    def test_prices_are_added(self) -> None:
         self.assertEqual(total([300, 450]), 750)
