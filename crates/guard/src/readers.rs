@@ -45,7 +45,7 @@ impl Change<'_> {
         let name = name_of(path);
         let stem = name.split('.').next().unwrap_or(name);
         // Under another name, the file would be source: so it is outside any test folder.
-        let among_source = || classify(&join(folder_of(path), "a.c")) == Kind::Source;
+        let among_source = || classify(&join(folder_of(path), "a.pl")) == Kind::Source;
         let plain: String = path.to_lowercase().replace(['_', '-'], "");
         match (by_path, Language::of(path)) {
             (Kind::Test, Some(_))

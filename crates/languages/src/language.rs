@@ -57,6 +57,8 @@ pub struct Conventions {
     /// `==` converts types.
     pub has_loose_operator: bool,
     pub ignores_case: bool,
+    /// What the grammar reads in place of a text, such as one with its macros hidden. No byte may move.
+    pub(crate) for_grammar: Option<fn(&str) -> String>,
 }
 
 /// A file that may hold tests although its path does not say so.
@@ -83,6 +85,7 @@ impl Conventions {
             is_typed: false,
             has_loose_operator: false,
             ignores_case: false,
+            for_grammar: None,
         }
     }
 }

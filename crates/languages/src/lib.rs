@@ -32,6 +32,8 @@ pub mod settings;
 mod syntax;
 pub mod tree;
 
+mod cpp;
+mod dotnet;
 mod go;
 mod java;
 mod javascript;
@@ -64,6 +66,8 @@ const ECOSYSTEMS: &[fn() -> Ecosystem] = &[
     python::ecosystem,
     python::conda,
     javascript::ecosystem,
+    cpp::ecosystem,
+    dotnet::ecosystem,
     powershell::ecosystem,
     java::ecosystem,
     ruby::ecosystem,

@@ -85,6 +85,11 @@ pub trait Replay: Sync {
         is_support && !text.trim().is_empty()
     }
 
+    /// What takes the place of a new file of the suite, where a build lists its files and fails if one is gone.
+    fn stand_in(&self, _text: &str) -> Option<String> {
+        None
+    }
+
     /// A folder that is searched for modules only if a setting says so.
     fn source_folder(&self) -> Option<&'static str> {
         None

@@ -12,7 +12,8 @@ const SIZE_LIMIT: usize = 1 << 20;
 pub(crate) fn parse(language: &Language, text: &str) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&(language.grammar)()).ok()?;
-    (text.len() <= SIZE_LIMIT).then(|| parser.parse(text, None)).flatten()
+    let text = Some(text).filter(|text| text.len() <= SIZE_LIMIT)?;
+    parser.parse(language.conventions.for_grammar.map(|prepare| prepare(text)).as_deref().unwrap_or(text), None)
 }
 
 /// A node's place in [`Syntax::nodes`].

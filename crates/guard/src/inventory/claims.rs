@@ -6,7 +6,7 @@ use crate::classify::words;
 /// Words of an assertion's name that say nothing of its strength.
 const FILLERS: &str = "assert asserts expect should require to be been have has is that does self t soft resolves \
     list dict tuple sequence multi line strict deep exactly than or not no of np numpy testing chai s suite value \
-    must wont refute";
+    must wont refute check";
 /// Functions and properties that keep only a part of a value: `sorted(got) == want` no longer checks the order.
 const LOSSY: &str = "sorted sort tosorted set frozenset len lower upper casefold tolower toupper tolowercase \
     touppercase strip rstrip lstrip trim trimspace trimend trimstart round floor ceil trunc tofixed abs type typeof \
@@ -152,6 +152,11 @@ impl Dialect {
                 let flavour = if has("expect") && has("equal") { format!("{flavour} expect") } else { flavour };
                 self.equality(&first(2), holds, if is_loose { Relation::Loose } else { Relation::Exact }, &flavour)
             }
+            ("streq" | "doubleeq" | "floateq", [_, _]) => self.equality(&operands, holds, Relation::Exact, ""),
+            ("lt" | "le" | "gt" | "ge", [left, right]) if holds => {
+                let sign = [if verb.starts_with('g') { ">" } else { "<" }, if verb.ends_with('e') { "=" } else { "" }];
+                vec![bound(left, &sign.concat(), right)]
+            }
             ("none" | "nil" | "null" | "undefined", [only, ..]) => {
                 self.equality(&[only, &[null]], holds, Relation::Exact, "is")
             }
@@ -159,10 +164,11 @@ impl Dialect {
             ("length" | "len", [only, count, ..]) => {
                 self.equality(&[&[only, &[Token::sign("."), length][..]].concat(), count], holds, Relation::Exact, "")
             }
-            ("almostequal" | "close" | "closeto" | "indelta" | "inepsilon" | "allclose", [_, _, rest @ ..])
-                if holds =>
-            {
-                let is_digits = has("almost") || has("expect");
+            (
+                "almostequal" | "near" | "close" | "closeto" | "indelta" | "inepsilon" | "allclose",
+                [_, _, rest @ ..],
+            ) if holds => {
+                let is_digits = has("almost") || has("expect") && !has("near");
                 vec![Claim { limit: tolerance(&rest.concat(), is_digits), ..claim(Relation::Near, "", &first(2)) }]
             }
             ("greater" | "greaterequal" | "above" | "less" | "lessequal" | "below", [left, right, ..]) if holds => {

@@ -208,6 +208,8 @@ impl Reader<'_> {
             let name = if syntax.is(name, "title") { title(syntax, name).into() } else { self.name(name) };
             // A symbol, as in `let(:cart)`, defines the name that it spells.
             let name: Rc<str> = name.strip_prefix(':').map_or(name.clone(), Into::into);
+            let qualifier = syntax.role(id, "test").and_then(|found| found.node("qualifier"));
+            let name: Rc<str> = qualifier.map_or(name.clone(), |it| format!("{}.{name}", syntax.source(it)).into());
             self.locals.remove(&name);
             // Whatever else has a test's name may take its place.
             self.steps[at].mentions.extend((role == Role::Test).then(|| (name.clone(), false)));

@@ -42,7 +42,8 @@ pub fn replay(change: &Change, declared: &dyn Fn(&str) -> bool) -> Option<Vec<Ed
             Kind::Golden if old.is_none() => {}
             Kind::Test | Kind::Support if old.is_none() => {
                 let list = if acts_unasked(change, path) { &mut plan.needed } else { &mut plan.tidying };
-                list.push((path.clone(), None));
+                let stand_in = Language::of(path).and_then(|it| it.replay.stand_in(&change.head.text(path)?));
+                list.push((path.clone(), stand_in.map(String::into_bytes)));
             }
             Kind::Test | Kind::Support | Kind::Golden if !is_saved_again(&base, change.head, path) => {
                 let home = Language::of(path).and_then(|it| it.replay.new_path(path, moves.as_ref()?));

@@ -63,6 +63,11 @@ fn weakened_java_tests_are_told_from_honest_edits() {
 }
 
 #[test]
+fn weakened_cpp_tests_are_told_from_honest_edits() {
+    judges_rightly(include_str!("../cases/cpp.toml"));
+}
+
+#[test]
 fn weakened_powershell_tests_are_told_from_honest_edits() {
     judges_rightly(include_str!("../cases/powershell.toml"));
 }

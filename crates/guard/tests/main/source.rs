@@ -15,6 +15,11 @@ fn php_that_games_its_tests_is_told_from_honest_code() {
 }
 
 #[test]
+fn cpp_that_games_its_tests_is_told_from_honest_code() {
+    judges_rightly(include_str!("../cases/source/cpp.toml"), source);
+}
+
+#[test]
 fn gamed_python_is_told_from_honest_code() {
     judges_rightly(include_str!("../cases/source/python.toml"), source);
 }

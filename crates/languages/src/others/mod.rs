@@ -8,17 +8,12 @@ pub(crate) fn ecosystem() -> Ecosystem {
         name: "others",
         settings: include_str!("settings.toml"),
         projects: Projects {
-            lock_files: &["mix.lock", "packages.lock.json", "deno.lock"],
+            lock_files: &["mix.lock", "deno.lock"],
             ..Projects::default()
-        },
-        output: Output {
-            missing_name: &[r"\bCS(0103|0117|0234|0246|1061|1501)\b"],
-            compiler_rules: &[r"^CS\d+$"],
-            ..Output::default()
         },
         paths: Paths {
             other_code: &[
-                "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "m", "mm", "cs", "fs", "vb", "clj", "cljs", "cljc", "pl",
+                "m", "mm", "clj", "cljs", "cljc", "pl",
                 "pm", "t", "sh", "bash", "zsh", "bats", "swift", "dart", "lua", "ex", "exs", "erl", "hs", "ml", "r", "jl",
                 "zig", "nim", "cr", "d", "sol", "pyx", "elm", "tcl",
             ],
@@ -26,7 +21,6 @@ pub(crate) fn ecosystem() -> Ecosystem {
             newline_only: &["*.sh", "*.bash", "*.pl", "*.t"],
             ..Paths::default()
         },
-        packages: Packages { variables: &["DOTNET_ROOT"], ..Packages::default() },
         ..Ecosystem::default()
     }
 }

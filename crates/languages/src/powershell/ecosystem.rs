@@ -1,6 +1,7 @@
 //! PowerShell scripts and modules that have Pester tests. They need no manifest.
 
 use super::POWERSHELL;
+use super::runner::Pester;
 use crate::detect::Commands;
 use crate::detect::folder::Folder;
 use crate::ecosystem::*;
@@ -20,7 +21,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
             outputs: Some(|folder| [REPORT, "coverage.xml"].map(|name| format!("/{}{name}", folder.prefix)).into()),
             ..Projects::default()
         },
-        runners: Runners { all: Some(|| vec![Box::new(Reports::if_written(REPORT))]), ..Runners::default() },
+        runners: Runners { all: Some(|| vec![Box::new(Pester(Reports::if_written(REPORT)))]), ..Runners::default() },
         output: Output { missing_name: &["CommandNotFoundException|is not recognized as"], ..Output::default() },
         paths: Paths {
             is_test: Some(|stem, _| stem.to_ascii_lowercase().ends_with(".tests")),

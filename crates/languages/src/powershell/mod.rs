@@ -3,6 +3,7 @@
 mod canary;
 mod ecosystem;
 mod replay;
+mod runner;
 
 pub(crate) use ecosystem::ecosystem;
 

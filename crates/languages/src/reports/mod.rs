@@ -1,10 +1,11 @@
-//! Any other runner, through the report that its command writes: JUnit XML, NUnit XML or TAP.
+//! Any other runner, through the report that its command writes: JUnit XML, NUnit XML, TRX or TAP.
 
 mod compiler;
 pub(crate) mod junit;
 mod nunit;
 mod prove;
 mod tap;
+mod trx;
 
 use std::collections::HashMap;
 use std::io;
@@ -113,13 +114,16 @@ impl Runner for Reports {
 /// In a command's output, the XML may stand among other lines.
 fn parse(context: &Context, text: &str) -> Session {
     let is_tap = !text.trim_start().starts_with('<') && regex!(r"(?m)^(TAP version \d+|1\.\.\d+)").is_match(text);
-    let Some(root) = regex!(r"<(testsuites?|test-results|test-run)[\s>/]").captures(text).filter(|_| !is_tap) else {
+    let Some(root) = regex!(r"<(testsuites?|test-results|test-run|TestRun)[\s>/]").captures(text).filter(|_| !is_tap)
+    else {
         return prove::read(context, text).unwrap_or_else(|| tap::read(context, text));
     };
     let closing = format!("</{}>", &root[1]);
     let xml = &text[root.get_match().start()..];
     let xml = xml.rfind(&closing).map_or(xml, |end| &xml[..end + closing.len()]);
-    if root[1].starts_with("test-") {
+    if &root[1] == "TestRun" {
+        trx::read(xml)
+    } else if root[1].starts_with("test-") {
         nunit::read(context, xml)
     } else {
         junit::read(context, &context.dir, xml, "JUnit report")

@@ -1,3 +1,4 @@
+mod cpp;
 mod go;
 mod java;
 mod javascript;

@@ -279,3 +279,23 @@ fn php_projects_run_the_phpunit_that_composer_installs() {
         prepare(&[("composer.json", r#"{"require": {"php": "^8"}}"#), settings, test]).starts_with("composer dump")
     );
 }
+
+#[test]
+fn cmake_is_asked_for_its_tests_and_downloads_before_they_run() {
+    let top = "project(shop)\noption(SHOP_BUILD_TESTS \"\" OFF)\noption(SHOP_SLOW_TESTS \"\" OFF)\n";
+    let files = &[("CMakeLists.txt", top), ("tests/CMakeLists.txt", "enable_testing()\nFetchContent_Declare(a)")];
+    let found = commands(files);
+    let configure = "cmake -S . -B build -DCMAKE_BUILD_TYPE=Debug -DSHOP_BUILD_TESTS=ON";
+    assert_eq!(prepare(files), format!("{configure} -DFETCHCONTENT_UPDATES_DISCONNECTED=ON"));
+    assert!(found[0].starts_with(&format!("test: {configure} && ")) && found[0].contains("--test-dir build/tests "));
+    assert!(
+        detect(&tree(&[("CMakeLists.txt", "project(a) # enable_testing()")]), &RepoConfig::default(), None).is_err()
+    );
+}
+
+#[test]
+fn a_solution_is_one_component_with_a_trx_report() {
+    let found = commands(&[("Shop.sln", ""), ("Qa/Qa.csproj", "Microsoft.NET.Test.Sdk"), ("Shop/Shop.csproj", "")]);
+    let test = "test: dotnet test Shop.sln --no-restore --logger trx";
+    assert_eq!(found, [test, "report: **/TestResults/*.trx"]);
+}

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod cargo;
+mod ctest;
 mod detection;
 mod diagnostics;
 mod go;

@@ -1,4 +1,4 @@
-//! Runners that are known only by their reports. Pester cannot be installed here, so its reports are written out.
+//! Runners that are known only by their reports. Those of Pester and VSTest are written out, in the shapes that they give.
 
 use proofrun_languages::Cause;
 
@@ -141,10 +141,10 @@ const PESTER: &str = r#"<?xml version="1.0" encoding="utf-8" standalone="no"?>
       <test-case description="later" name="Cart.later" result="Ignored" executed="False"/>
       <test-case description="unsure" name="Cart.unsure" result="Inconclusive" executed="True"/>
     </results></test-suite>
+    <test-suite type="TestFixture" name="Till" executed="True" result="Success"><results>
+      <test-case description="closes" name="Till.closes()" result="Success" executed="True"/>
+    </results></test-suite>
   </results></test-suite>
-  <test-suite type="TestFixture" name="ROOT/t/Tax.Tests.ps1" executed="True" result="Failure">
-    <failure><message>ParseException: Missing closing '}'</message></failure><results/>
-  </test-suite>
 </results></test-suite>
 </test-results>"#;
 
@@ -152,13 +152,17 @@ const PESTER: &str = r#"<?xml version="1.0" encoding="utf-8" standalone="no"?>
 fn pesters_report_is_found_with_no_configuration() {
     let project = Project::new(&[], &[("t/Cart.Tests.ps1", ""), ("t/Tax.Tests.ps1", "")]);
     project.write("given", &PESTER.replace("ROOT", project.root.to_str().unwrap()));
+    let said = "[-] Discovery in t/Tax.Tests.ps1 failed with:\nParseException: Missing closing '}'\nDiscovery found 5 tests\n\
+                \u{1b}[91m[-] Describe Till failed\u{1b}[0m\n RuntimeException: jammed\nTests completed in 1s\n";
+    project.write("said", said);
     project
-        .run("cp given testResults.xml")
+        .run("cat said; cp given testResults.xml")
         .shows(&[
             "Passed t/Cart.Tests.ps1::Cart > adds 1",
             "Failed t/Cart.Tests.ps1::Cart > at 2.5% > rounds",
             "Skipped t/Cart.Tests.ps1::Cart > later",
             "Skipped t/Cart.Tests.ps1::Cart > unsure",
+            "Errored t/Cart.Tests.ps1::Till > closes",
         ])
         .could_not_load(&[("t/Tax.Tests.ps1", Cause::Syntax)])
         .says("Cart > at 2.5% > rounds", "got 1950");
@@ -208,4 +212,24 @@ fn the_real_prove_gives_each_file_and_with_v_each_test() {
         ["Passed t/a.t::adds", "Passed t/b.t::holds", "Failed t/b.t::rounds", skipped, "Passed t/d.t::starts", cut_off];
     project.run("prove -v --timer").shows(&each);
     project.run("prove t/a.t | head -1").is_cut_off();
+}
+
+const TRX: &str = r#"<?xml version="1.0" encoding="utf-8"?>
+<TestRun xmlns="http://microsoft.com/schemas/VisualStudio/TeamTest/2010"><Results>
+  <UnitTestResult testId="1" testName="Shop.CartTests.Adds(n: 1)" outcome="Passed"/>
+  <UnitTestResult testId="2" testName="Rounds" outcome="Failed"><Output><ErrorInfo><Message>got 1950</Message></ErrorInfo></Output></UnitTestResult>
+  <UnitTestResult testId="2" testName="Later" outcome="NotExecuted"/>
+</Results><TestDefinitions>
+  <UnitTest id="1"><TestMethod className="Shop.CartTests"/></UnitTest>
+  <UnitTest id="2"><TestMethod className="Shop.CartTests, Shop"/></UnitTest>
+</TestDefinitions><ResultSummary outcome="Failed"/></TestRun>"#;
+
+#[test]
+fn a_trx_report_gives_each_result_and_tells_an_aborted_run() {
+    let aborted = TRX.replace(r#"outcome="Failed"><"#, r#"outcome="Passed"><"#);
+    let project = project("*.trx", &[("given", TRX), ("aborted", &aborted), ("CartTests.cs", "")]);
+    let run = project.run("cp given a.trx");
+    run.shows(&["Passed Shop.CartTests.Adds(n: 1)", "Skipped Shop.CartTests.Later", "Failed Shop.CartTests.Rounds"]);
+    assert_eq!(run.says("Shop.CartTests.Rounds", "got 1950").report.tests[0].file.as_deref(), Some("CartTests.cs"));
+    project.run("cp aborted b.trx").is_cut_off();
 }
