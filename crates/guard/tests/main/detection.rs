@@ -27,7 +27,7 @@ fn project(files: &[(&str, &str)], jobs: &[&str]) -> (Project, Component) {
     let jobs = jobs.iter().enumerate().map(|(at, script)| format!("  job{at}:\n    steps:\n      - run: {script:?}\n"));
     let tree = Memory::of(files).with(&[(CI, &format!("on: pull_request\njobs:\n{}", jobs.collect::<String>()))]);
     let project = Project(tree.clone(), invocations(&tree));
-    let component = detect(&project, &RepoConfig::default(), None).unwrap().remove(0);
+    let component = detect(&project, &RepoConfig::default(), None).expect("the project is detected").remove(0);
     (project, component)
 }
 
