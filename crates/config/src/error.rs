@@ -13,7 +13,7 @@ pub enum ConfigError {
     NotText { file: String },
     #[error("{file} is larger than 1 MiB, the limit for a configuration file; check that it is the right file")]
     TooLarge { file: String },
-    #[error("{file} is not valid; docs/configuration.md lists every key\n{detail}")]
+    #[error("{file} is not valid; docs/settings.md lists every key\n{detail}")]
     Malformed { file: String, detail: String },
     #[error("{file}: {problem}")]
     Invalid { file: String, problem: String },

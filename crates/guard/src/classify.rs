@@ -138,7 +138,7 @@ pub(crate) fn classify_in(path: &str, suite: Option<usize>) -> Kind {
 }
 
 /// Files that sit in a test folder without any test reading them.
-fn is_housekeeping(name: &str) -> bool {
+pub(crate) fn is_housekeeping(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
     HOUSEKEEPING.iter().any(|it| matches(it, &lower)) || Ecosystem::lists(|it| it.paths.housekeeping, &lower)
 }

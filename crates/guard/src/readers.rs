@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use proofrun_languages::paths::{folder_of, join, name_of};
 use proofrun_languages::{Ecosystem, Language};
 
-use crate::classify::is_code;
+use crate::classify::{is_code, is_housekeeping};
 use crate::reported::has_inline_tests;
 use crate::{Change, Kind, Snapshot, classify, tests_in};
 
@@ -137,6 +137,7 @@ impl Change<'_> {
         let folder = path.rsplit('/').skip(1).find(|folder| DATA_FOLDERS.contains(folder));
         let is_data = name.rsplit_once('.').is_some_and(|(_, ending)| DATA_ENDINGS.contains(&ending))
             && !name.contains("lock")
+            && !is_housekeeping(name)
             && !Ecosystem::lists(|it| it.projects.dependency_lists, path);
         // Data inside a package ships with it, and its code may build the file's name from parts.
         let shipped = path.starts_with("src/")
