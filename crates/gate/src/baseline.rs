@@ -57,6 +57,8 @@ pub(crate) fn pin(session: &Session) -> Result<Baseline> {
     let record = current(&mut Workspace::new(session, Lane::Main), true)?;
     store::save(&pinned(session), &record)?;
     session.project.base.check_reads()?;
+    // The gate now waits for an agent.
+    crate::judge::compile_queries(record.test_files().into_iter().take(1).collect(), true);
     Ok(record.summary(session))
 }
 

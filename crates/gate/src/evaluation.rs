@@ -23,6 +23,8 @@ use crate::{Acceptance, Judge, Verdict};
 
 /// How many findings of one code a verdict lists.
 const LISTED: usize = 100;
+/// A detected linter with more findings than this on the base is not one that the project keeps to, in this version.
+const UNENFORCED_FINDINGS: usize = 20;
 
 /// What is being judged, and by which rules.
 pub(crate) struct JudgeInput<'a> {
@@ -158,7 +160,11 @@ impl<'a> Evaluation<'a> {
         }
         let Some(head) = self.workspace.check(component, check)? else { return Ok(Vec::new()) };
         let mut findings = checks::compare(check, (!input.ask.must_fix_baseline).then_some(base), &head, input.change);
-        findings.extend(checks::hidden(&head).filter(|_| findings.is_empty()));
+        let is_guessed = check == Check::Lint && !component.insists_on(check) && !input.ask.must_fix_baseline;
+        if is_guessed && base.diagnostics.len() > UNENFORCED_FINDINGS {
+            findings = findings.into_iter().map(Finding::note).collect();
+        }
+        findings.extend(checks::hidden(&head).filter(|_| !findings.iter().any(Finding::blocks)));
         let suppressions = self.findings.iter().filter(|finding| finding.code == Code::LineSuppressed);
         findings.extend(suppressions.filter_map(|note| checks::silenced(check, base, &head, input.change, note)));
         Ok(findings)

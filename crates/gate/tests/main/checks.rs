@@ -6,6 +6,7 @@ use crate::shop::{BUGGY, Expect, FIXED, Shop, declared};
 
 claims![
     old_lint_findings_are_the_bases_and_new_ones_block,
+    a_detected_linter_that_the_project_does_not_keep_to_only_notes,
     old_type_findings_are_the_bases_and_new_ones_block,
     suppressing_an_old_finding_is_not_fixing_it,
     a_linter_that_cannot_be_parsed_is_compared_by_its_lines,
@@ -26,6 +27,15 @@ fn old_lint_findings_are_the_bases_and_new_ones_block() {
         worse.blocking().map(|found| (found.file.as_deref(), found.line)).collect::<Vec<_>>(),
         [(Some("cart.py"), Some(2))]
     );
+}
+
+fn a_detected_linter_that_the_project_does_not_keep_to_only_notes() {
+    for (unused, blocking) in [(1, &["lint-failed"][..]), (21, &[])] {
+        let old: String = (0..unused).map(|number| format!("import unused{number}\n")).collect();
+        let settings = "[tool.ruff.lint]\nselect = ['F']\n";
+        let shop = Shop::cart("prepare = ''", &[("pyproject.toml", settings), ("old.py", &old)]);
+        shop.judge(&[("cart.py", &format!("import sys\n{FIXED}"))]).blocked_by(blocking).says("`sys`");
+    }
 }
 
 fn old_type_findings_are_the_bases_and_new_ones_block() {
