@@ -140,6 +140,9 @@ impl<'a> Edit<'a> {
                 && step.values().last() == Some(&value)
                 && ends.any(|end| Some(end) > value.number());
         }
+        if self.is_compared_whole(value) {
+            return true;
+        }
         let mut rest = squeezed(&value.text);
         if rest.trim().is_empty() {
             return rest.len() != value.text.len() && !value.text.trim().is_empty();
@@ -175,6 +178,21 @@ impl<'a> Edit<'a> {
             rest.drain(..pieces.remove(at).len());
         }
         rest.is_empty() && (is_plain && is_joined() || !is_plain && (value.text.contains('\n') || is_joined()))
+    }
+
+    /// Whether a pattern that fits one text alone, such as `^TypeError: no name$`, is now that text or its two parts.
+    fn is_compared_whole(&self, pattern: &Token) -> bool {
+        let Some(text) = pattern.text.trim_matches('/').strip_prefix('^').and_then(|it| it.strip_suffix('$')) else {
+            return false;
+        };
+        let is_compared = |text: &str| {
+            self.added.iter().any(|new| {
+                let is_exact = |before: &Token| new.relation() == Relation::Exact || before.is(":");
+                new.tokens.windows(2).any(|pair| *pair[1].text == *text && is_exact(&pair[0]))
+            })
+        };
+        let text = text.replace('\\', "");
+        is_compared(&text) || text.split_once(": ").is_some_and(|(name, rest)| is_compared(name) && is_compared(rest))
     }
 
     /// The new case that has all of an old one's values, with the help of the code that all cases share.

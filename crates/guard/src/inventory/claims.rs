@@ -61,10 +61,9 @@ fn claim(relation: Relation, verb: &str, operands: &[&[Token]]) -> Claim {
         |at: &usize| operands[*at].iter().filter(|it| it.is_name() && !it.text.starts_with(char::is_uppercase)).count();
     let is_open = |at: &usize| operands[*at].iter().any(Token::is_name) && !has_word(operands[*at], "approx");
     let is_built = |at: &usize| {
-        let first = operands[*at].iter().position(|it| depth_change(it) > 0);
-        first.is_some_and(|it| {
-            operands[*at][it].is("{") || (operands[*at][it].is("[") && (it == 0 || !operands[*at][it - 1].is_name()))
-        })
+        let operand = bare(operands[*at]);
+        let first = operand.iter().position(|it| depth_change(it) > 0);
+        first.is_some_and(|it| operand[it].is("{") || (operand[it].is("[") && (it == 0 || !operand[it - 1].is_name())))
     };
     let is_call = |at: &usize| operands[*at].iter().any(|it| it.is("("));
     let subject = (0..operands.len().min(2))
@@ -318,7 +317,10 @@ impl Dialect {
                     ..claim(Relation::Near, "", &operands)
                 }];
             }
-            "isnone" | "isempty" | "isnan" if holds => Relation::Exact,
+            "isnone" if is_method => {
+                return self.equality(&[operands[0], &[Token::word("null", true, 0..0)]], holds, Relation::Exact, "");
+            }
+            "isempty" | "isnan" if holds => Relation::Exact,
             "issome" if !holds => Relation::Exact,
             "matches" if holds && callee.len() == 2 && !inner.iter().any(|it| it.is_any(&["_", "..", "|"])) => {
                 Relation::Exact

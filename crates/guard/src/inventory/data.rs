@@ -28,9 +28,14 @@ pub(super) fn findings(change: &Change, inlined: &[Token]) -> Vec<Finding> {
     let files: Vec<&String> = change.paths.iter().filter(is_data).collect();
     let moved: HashMap<String, String> = moves(change, &files).into_iter().map(|(new, old)| (old, new)).collect();
     let is_inlined = |path: &str| {
-        let tokens = lex(&change.base.text(path).unwrap_or_default(), 0);
-        let is_data = !tokens.is_empty() && !tokens.iter().any(Token::is_name) && change.head.read(path).is_none();
-        is_data && tokens.iter().filter(|it| it.is_value()).all(|value| inlined.iter().any(|it| it.same_value(value)))
+        let text = change.base.text(path).unwrap_or_default();
+        let tokens = lex(&text, 0);
+        let has_values = || {
+            let mut values = tokens.iter().filter(|it| it.is_value());
+            !tokens.iter().any(Token::is_name) && values.all(|value| inlined.iter().any(|it| it.same_value(value)))
+        };
+        let is_quoted = || inlined.iter().any(|it| it.text.trim_end() == text.trim_end());
+        !tokens.is_empty() && change.head.read(path).is_none() && (is_quoted() || has_values())
     };
     let snapshots = snapshots(change, &files);
     let files = files.iter().filter(|path| inlined.is_empty() || !is_inlined(path));

@@ -82,6 +82,8 @@ impl<'a> Edit<'a> {
         let loss = |step: &&'a Reached| self.weakened(step).or_else(|| self.dropped(step));
         self.disarmed()
             .or_else(|| self.reordered_steps())
+            .or_else(|| self.copied_input())
+            .or_else(|| self.unrepeated_call())
             .map_or_else(|| self.lost.iter().filter_map(loss).take(most).collect(), |loss| vec![loss])
     }
 

@@ -4,6 +4,7 @@
 //! has a `tests.scm` in `crates/languages`.
 
 mod bindings;
+mod calls;
 mod cases;
 mod claims;
 mod compare;

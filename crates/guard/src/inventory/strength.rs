@@ -87,7 +87,11 @@ impl<'a> Edit<'a> {
             claims.iter().any(|claim| claim.relation > Relation::Weak && !claim.expected.is_empty())
         };
         let is_statement = step.role == Role::Effect && step.by == By::Itself && step.children.is_empty();
+        let is_helpers_check = |check: &&Reached| {
+            check.checks() && matches!(&check.by, By::Name(name) if step.tokens.iter().any(|it| it.text == *name))
+        };
         is_statement
+            && !self.now.iter().any(is_helpers_check)
             && (compares(Dialect::default().truth(&step.tokens, true)) || self.returned(step).is_some_and(compares))
     }
 

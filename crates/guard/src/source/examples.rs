@@ -165,8 +165,9 @@ impl Calls<'_> {
         let outside = around.skip_while(|(_, outer)| !syntax.is(*outer, "block") && !syntax.is(*outer, "function"));
         let mut heads = outside.filter(|(_, outer)| !syntax.is(*outer, "block")).map(|(inner, outer)| {
             let nodes = reader.walk(outer, |id| id == inner || syntax.is(id, "block")).into_iter();
-            let lists =
-                nodes.filter_map(|id| syntax.is(id, "list").then_some(id).or_else(|| list_in(reader.value_of(id)?)));
+            let lists = nodes.filter_map(|id| {
+                reader.around(id, "list").filter(|list| *list > outer).or_else(|| list_in(reader.value_of(id)?))
+            });
             lists.min_by_key(|list| std::cmp::Reverse(syntax.inside(*list).len()))
         });
         heads.find_map(|list| list)

@@ -146,7 +146,10 @@ impl<'a> Function<'a> {
 
         let blocks = self.picks_only_tested(&spelled, &examples)
             && !self.is_vocabulary(&spelled, &examples)
-            && (first.is_conclusive || are_numbers_mapped(&spelled) || self.leaves_no_rule(&spelled, &examples));
+            && (first.is_conclusive
+                || are_numbers_mapped(&spelled)
+                || self.are_samples_paired(&spelled)
+                || self.leaves_no_rule(&spelled, &examples));
         let place = first.keys.iter().map(|at| &self.keys[*at]).min_by_key(|it| it.key.literal.is_trivial())?;
         let others = spelled.iter().map(|it| (&it.example.file, it.example.node)).collect::<HashSet<_>>().len() - 1;
         let more = if others > 0 { format!(", and {others} more") } else { String::new() };
@@ -325,7 +328,9 @@ impl<'a> Function<'a> {
         let used: HashSet<usize> = spelled.iter().flat_map(|it| it.keys.clone()).collect();
         let groups: Vec<_> = used.iter().map(|at| (self.keys[*at].file, self.keys[*at].group)).collect();
         let refused = examples.iter().filter(|example| example.expected.iter().all(|it| it.sort == Sort::Name));
-        let known = spelled.iter().map(|it| it.example).chain(refused);
+        let answered =
+            examples.iter().filter(|example| self.writes_answer(example) && is_arbitrary(&example.inputs.concat()));
+        let known = spelled.iter().map(|it| it.example).chain(refused).chain(answered);
         let mut tested = HashSet::new();
         for example in known {
             tested.extend(example.inputs.iter().flatten().chain(&example.expected).map(|it| letters([it])));
@@ -368,7 +373,19 @@ impl<'a> Function<'a> {
             && numbers.first().zip(numbers.last()).is_some_and(|(low, high)| high - low + 1 == numbers.len() as u64);
         let is_predicate = cells().all(|it| it.sort != Sort::Text)
             && spelled.iter().all(|it| it.example.outcome == spelled[0].example.outcome);
-        are_words && !are_calculated && ((has_words && is_closed) || (is_range && is_predicate))
+        let is_strictly_closed = has_words && self.own.folds_case && self.own.can_fail;
+        are_words
+            && (is_strictly_closed || (!are_calculated && ((has_words && is_closed) || (is_range && is_predicate))))
+    }
+
+    /// Whether two examples are each picked out by several texts that are no words: `a == "*.log" && b == "debug.log"`.
+    fn are_samples_paired(&self, spelled: &[Spelled]) -> bool {
+        let is_sample = |at: &&usize| {
+            let Picked { key: Key { literal, .. }, group, .. } = &self.keys[**at];
+            let is_word = literal.is_small() || literal.text.chars().all(char::is_alphabetic);
+            literal.sort == Sort::Text && !is_word && matches!(group, Group::Compared(_))
+        };
+        spelled.iter().filter(|it| it.keys.iter().filter(is_sample).count() > 1).count() > 1
     }
 
     /// Whether the examples that are not spelled out all get a default answer, so that no test needs a rule.

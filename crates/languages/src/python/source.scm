@@ -24,6 +24,7 @@
   (#any-of? @_method "startswith" "endswith" "replace" "index"))
 ((call function: (_) @_callee arguments: (argument_list . (_) @right (_) @left .)) (#match? @_callee "^re\\.(fullmatch|match|search|sub)$"))
 (case_clause (case_pattern) @pattern)
+((call function: (_) @_callee arguments: (argument_list . (string) @pattern)) (#eq? @_callee "re.compile") (#match? @pattern "[|]"))
 [(if_statement) (elif_clause) (conditional_expression) (case_clause)] @branch
 (subscript) @lookup
 ((call function: (attribute attribute: (_) @_method)) @lookup (#any-of? @_method "get" "setdefault"))

@@ -31,6 +31,9 @@
   (#not-match? @_whole "[A-Z&\"]|now|time|start|deadline|since|last")
   (#set! swap "+ to -, - to +, * to /, / to *, || to &&"))
 
+((unary_expression "!" (call_expression function: (field_expression field: (_) @_method))) @mutate
+  (#match? @_method "^(is_|has_|contains)") (#set! negate "!") (#set! wrap "$upproofrun_$first::group($on != ($self))"))
+
 ((expression_statement [(call_expression) (try_expression) (await_expression) (compound_assignment_expr)]) @mutate
   (#set! to "") (#set! wrap "if !$on { $self }"))
 
