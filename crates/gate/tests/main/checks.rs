@@ -32,9 +32,15 @@ fn old_lint_findings_are_the_bases_and_new_ones_block() {
 fn a_detected_linter_that_the_project_does_not_keep_to_only_notes() {
     for (unused, blocking) in [(1, &["lint-failed"][..]), (21, &[])] {
         let old: String = (0..unused).map(|number| format!("import unused{number}\n")).collect();
-        let settings = "[tool.ruff.lint]\nselect = ['F']\n";
-        let shop = Shop::cart("prepare = ''", &[("pyproject.toml", settings), ("old.py", &old)]);
-        shop.judge(&[("cart.py", &format!("import sys\n{FIXED}"))]).blocked_by(blocking).says("`sys`");
+        let shop = Shop::of(&[
+            ("package.json", r#"{"scripts": {"test": "node --test", "lint": "ruff check --select F --no-cache"}}"#),
+            (
+                "test/two.test.js",
+                "require('node:test')('two', () => {\n  require('node:assert').equal(1 + 1, 2);\n});\n",
+            ),
+            ("old.py", &old),
+        ]);
+        shop.judge(&[("new.py", "import sys\n")]).blocked_by(blocking).says("`sys`");
     }
 }
 
