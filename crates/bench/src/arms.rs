@@ -27,7 +27,7 @@ impl Assignment<'_> {
         let gave_up = match end {
             BareEnd::Done => None,
             BareEnd::GaveUp(why) => Some(why),
-            BareEnd::Halted(halt) => return Err(hindered(halt)),
+            BareEnd::Halted(halt) => return Err(halt_error(halt)),
         };
         Ok((Work { gave_up, patch }, spent))
     }
@@ -43,7 +43,7 @@ impl Assignment<'_> {
                 if summary.outcome == Standing::Parked
                     || matches!(halt.reason, Reason::AuthFailed | Reason::ProvisionFailed) =>
             {
-                return Err(hindered(halt.clone()));
+                return Err(halt_error(halt.clone()));
             }
             halt => halt.map(|halt| format!("{}: {}", halt.reason, halt.detail)),
         };
@@ -61,7 +61,7 @@ impl Assignment<'_> {
     }
 }
 
-/// What kept an arm from its end says nothing about the agent.
-fn hindered(halt: Halt) -> BenchError {
+/// A halt such as an outage is not scored against the agent.
+fn halt_error(halt: Halt) -> BenchError {
     if halt.reason == Reason::ProvisionFailed { BenchError::Unfit(halt.detail) } else { BenchError::Halted(halt) }
 }

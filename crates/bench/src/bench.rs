@@ -29,12 +29,12 @@ pub struct Order<'a> {
 
 pub struct Bench {
     tasks: Vec<(Task, Progress)>,
-    rig: Rig,
+    shared: Shared,
     agents: BTreeMap<String, String>,
 }
 
 /// What all tasks share.
-struct Rig {
+struct Shared {
     session: Session,
     store: Store,
     sources: Sources,
@@ -67,9 +67,9 @@ impl Bench {
         let tasks = tasks.into_iter().map(|task| recall(&store, &task).map(|progress| (task, progress)));
         let tasks = tasks.collect::<Result<Vec<_>>>()?;
         let setup = json!({"agents": agents, "flags": limits, "limits": session.host.user.limits});
-        store.settle(&setup, tasks.iter().any(|(_, progress)| !progress.arms.is_empty()))?;
+        store.record_setup(&setup, tasks.iter().any(|(_, progress)| !progress.arms.is_empty()))?;
         let options = Options { hide, no_pr: true, ..options };
-        Ok(Self { tasks, agents, rig: Rig { session, store, sources, limits, options } })
+        Ok(Self { tasks, agents, shared: Shared { session, store, sources, limits, options } })
     }
 
     /// Works on each task that has no score yet. `began` hears a task's id and step, and `ended` its result.
@@ -81,15 +81,15 @@ impl Bench {
                 continue;
             }
             progress.unscored = None;
-            match self.rig.work(task, progress, &|step| began(&task.id, step)) {
+            match self.shared.work(task, progress, &|step| began(&task.id, step)) {
                 Ok(()) => {}
                 // Ctrl-C also reaches the git commands in the terminal's process group.
-                Err(_) if self.rig.session.interruption.is_cancelled() => return Err(interrupted()),
+                Err(_) if self.shared.session.interruption.is_cancelled() => return Err(interrupted()),
                 Err(error) if error.is_the_tasks_own() => progress.unscored = Some(error.to_string()),
                 Err(error) => return Err(error),
             }
-            self.rig.store.save(&result_file(task), progress)?;
-            self.rig.sweep(task, progress)?;
+            self.shared.store.save(&result_file(task), progress)?;
+            self.shared.remove_checkouts(task, progress)?;
             ended(&progress.row(&task.id));
             self.publish()?;
         }
@@ -111,13 +111,13 @@ impl Bench {
                 let line = json!({"instance_id": task.id, "model_name_or_path": name, "model_patch": progress.prediction(arm)?});
                 Some(format!("{line}\n"))
             });
-            self.rig.store.write(&format!("predictions-{}.jsonl", arm.name()), &lines.collect::<String>())?;
+            self.shared.store.write(&format!("predictions-{}.jsonl", arm.name()), &lines.collect::<String>())?;
         }
-        self.rig.store.save("report.json", &self.report())
+        self.shared.store.save("report.json", &self.report())
     }
 }
 
-impl Rig {
+impl Shared {
     fn folder(&self, task: &Task) -> PathBuf {
         self.store.root.join("tasks").join(&task.id)
     }
@@ -168,7 +168,7 @@ impl Rig {
     }
 
     /// Removes the checkouts and environments that nothing needs any more. Logs and transcripts stay.
-    fn sweep(&self, task: &Task, progress: &Progress) -> Result<()> {
+    fn remove_checkouts(&self, task: &Task, progress: &Progress) -> Result<()> {
         let bare = progress.prediction(Arm::Bare).map(|_| ["bare/desk", "bare/desk.saved"]);
         for name in bare.into_iter().flatten().chain(["scorer/cache"]) {
             let path = self.folder(task).join(name);

@@ -33,7 +33,7 @@ impl BenchError {
         move |error| Self::File { path: path.into(), error }
     }
 
-    /// Whether the next task may fare better.
+    /// Whether it concerns this task alone, so that the others can go on.
     pub(crate) fn is_the_tasks_own(&self) -> bool {
         !matches!(
             self,

@@ -15,6 +15,6 @@ mod tasks;
 
 pub use bench::{Bench, Order};
 pub use error::BenchError;
-pub use results::{Arm, Bill, Fared, Report, Row, Tally, Verdict};
+pub use results::{Arm, ArmResult, Bill, Report, Row, Tally, Verdict};
 
 type Result<T> = std::result::Result<T, BenchError>;

@@ -30,13 +30,13 @@ pub(crate) struct Progress {
     pub(crate) digest: String,
     /// The id of its run, which is settled before that starts.
     pub(crate) run: String,
-    /// Why the latest try gave no score. The next tries again, since that buys nothing twice.
+    /// Why the latest try gave no score. The next one scores again, and calls no agent that has ended.
     pub(crate) unscored: Option<String>,
-    pub(crate) arms: BTreeMap<Arm, Effort>,
+    pub(crate) arms: BTreeMap<Arm, ArmProgress>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Effort {
+pub(crate) struct ArmProgress {
     pub(crate) time: Duration,
     pub(crate) spent: Spent,
     pub(crate) work: Option<Work>,
@@ -65,9 +65,9 @@ pub enum Verdict {
     GaveUp,
 }
 
-/// How one arm fared on one task.
+/// The result of one arm on one task.
 #[derive(Serialize)]
-pub struct Fared {
+pub struct ArmResult {
     pub verdict: Verdict,
     /// Whether its work resolves the task, claimed or not.
     pub work_resolves: bool,
@@ -91,7 +91,7 @@ pub struct Row {
     pub unscored: Option<String>,
     pub run: Option<String>,
     /// Both, or none: the arms are only ever compared on the same tasks.
-    pub arms: BTreeMap<Arm, Fared>,
+    pub arms: BTreeMap<Arm, ArmResult>,
 }
 
 #[derive(Serialize)]
@@ -117,8 +117,8 @@ pub struct Report {
     pub tasks: Vec<Row>,
 }
 
-impl Effort {
-    fn fared(&self) -> Option<Fared> {
+impl ArmProgress {
+    fn result(&self) -> Option<ArmResult> {
         let (work, score) = (self.work.as_ref()?, self.score.as_ref()?);
         let verdict = match (&work.gave_up, &score.why_not) {
             (Some(_), _) => Verdict::GaveUp,
@@ -126,7 +126,7 @@ impl Effort {
             (None, None) => Verdict::Resolved,
         };
         let (cost, tokens) = (self.spent.whole_cost(), self.spent.tokens);
-        Some(Fared {
+        Some(ArmResult {
             verdict,
             work_resolves: score.why_not.is_none(),
             detail: work.gave_up.clone().or(score.why_not.clone()),
@@ -141,7 +141,7 @@ impl Effort {
 
 impl Progress {
     pub(crate) fn row(&self, id: &str) -> Row {
-        let arms = Arm::BOTH.iter().map(|arm| Some((*arm, self.arms.get(arm)?.fared()?))).collect::<Option<_>>();
+        let arms = Arm::BOTH.iter().map(|arm| Some((*arm, self.arms.get(arm)?.result()?))).collect::<Option<_>>();
         let run = self.arms.contains_key(&Arm::Proofrun).then(|| self.run.clone());
         Row { instance_id: id.into(), unscored: self.unscored.clone(), run, arms: arms.unwrap_or_default() }
     }
@@ -156,12 +156,12 @@ impl Progress {
 impl Report {
     pub(crate) fn of(agents: BTreeMap<String, String>, tasks: Vec<Row>) -> Self {
         let tally = |arm| {
-            let fared = || tasks.iter().filter_map(|row| row.arms.get(&arm));
-            let with = |verdict| fared().filter(move |it| it.verdict == verdict);
+            let results = || tasks.iter().filter_map(|row| row.arms.get(&arm));
+            let with = |verdict| results().filter(move |it| it.verdict == verdict);
             let bill = Bill {
-                cost: fared().try_fold(0.0, |sum, it| Some(sum + it.bill.cost?)),
-                tokens: fared().map(|it| it.bill.tokens).sum(),
-                seconds: fared().fold(0.0, |sum, it| sum + it.bill.seconds),
+                cost: results().try_fold(0.0, |sum, it| Some(sum + it.bill.cost?)),
+                tokens: results().map(|it| it.bill.tokens).sum(),
+                seconds: results().fold(0.0, |sum, it| sum + it.bill.seconds),
             };
             Tally {
                 resolved: with(Verdict::Resolved).count(),
@@ -183,7 +183,7 @@ mod tests {
     use super::*;
 
     fn row(spent: Spent, gave_up: Option<&str>, why_not: Option<&str>) -> Row {
-        let effort = || Effort {
+        let effort = || ArmProgress {
             time: Duration::ZERO,
             spent,
             work: Some(Work { gave_up: gave_up.map(Into::into), patch: String::new() }),

@@ -36,7 +36,7 @@ impl Store {
     }
 
     /// Records what is being measured. Once an agent has been called, it must stay the same.
-    pub(crate) fn settle(&self, setup: &Value, is_binding: bool) -> Result<()> {
+    pub(crate) fn record_setup(&self, setup: &Value, is_binding: bool) -> Result<()> {
         match self.load::<Value>(SETUP)? {
             Some(stored) if is_binding && stored != *setup => Err(BenchError::Input(format!(
                 "the results here are for other agents or limits, which {} lists; use those, or another --out",

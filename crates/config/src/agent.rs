@@ -11,7 +11,7 @@ use crate::secret::is_variable_name;
 /// Tokens for forges and trackers, which no agent is ever given.
 const NEVER_PASSED: &[&str] = &["GH_", "GITHUB_", "GITLAB_", "GITEA_", "FORGEJO_", "JIRA_", "LINEAR_"];
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct AgentConfig {
@@ -47,10 +47,11 @@ pub struct AgentConfig {
     pub stall: Option<Duration>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum AgentKind {
+    #[default]
     Openai,
     Anthropic,
     ClaudeCode,
@@ -75,17 +76,6 @@ pub struct Price {
 }
 
 impl AgentKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Openai => "openai",
-            Self::Anthropic => "anthropic",
-            Self::ClaudeCode => "claude-code",
-            Self::Codex => "codex",
-            Self::Acp => "acp",
-            Self::Command => "command",
-        }
-    }
-
     /// The keys that mean something for this kind, besides those that every kind takes.
     fn keys(self) -> &'static [&'static str] {
         match self {
@@ -99,28 +89,14 @@ impl AgentKind {
 
 impl fmt::Display for AgentKind {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(self.name())
+        self.serialize(out)
     }
 }
 
 impl AgentConfig {
     /// An agent of `kind` with nothing else said.
     pub fn of(kind: AgentKind) -> Self {
-        Self {
-            kind,
-            base_url: None,
-            model: None,
-            api_key_env: None,
-            provider: None,
-            command: Vec::new(),
-            program: None,
-            env: Vec::new(),
-            hosts: None,
-            price: None,
-            context_tokens: None,
-            output_tokens: None,
-            stall: None,
-        }
+        Self { kind, ..Self::default() }
     }
 
     pub(crate) fn check(&self) -> Result<(), String> {

@@ -93,14 +93,16 @@ impl LimitOverrides {
         {
             return Err(format!("limits.{name} must be from 1 to 10000"));
         }
-        let boxes = [
+        let timeouts = [
             ("design", self.design),
             ("implement", self.implement),
             ("verify", self.verify),
             ("review", self.review),
             ("proof", self.proof),
         ];
-        if let Some((name, _)) = boxes.iter().find(|(_, time)| time.is_some_and(|time| time.is_zero() || time > YEAR)) {
+        if let Some((name, _)) =
+            timeouts.iter().find(|(_, time)| time.is_some_and(|time| time.is_zero() || time > YEAR))
+        {
             return Err(format!("limits.{name} must be more than zero and at most a year, such as \"30m\""));
         }
         if self.tokens == Some(0) {

@@ -25,9 +25,9 @@ use crate::store::Store;
 
 const POLL: Duration = Duration::from_millis(200);
 /// Temporal's answer to a heartbeat is also how a cancellation arrives, so they are never rarer than this.
-const SLOWEST_PULSE: Duration = Duration::from_secs(30);
+const LONGEST_HEARTBEAT_INTERVAL: Duration = Duration::from_secs(30);
 /// How long a worker that has to let go of a run spends on learning why.
-const ASKING: Duration = Duration::from_secs(5);
+const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What a worker's runs share.
 pub(crate) struct WorkerState {
@@ -48,7 +48,7 @@ impl WorkerState {
     #[activity(name = "proofrun-drive")]
     pub(crate) async fn drive(self: Arc<Self>, ctx: ActivityContext, order: Order) -> Result<Ending, ActivityError> {
         let since = ctx.info().started_time.unwrap_or_else(SystemTime::now);
-        let pulse = (order.silence / 3).min(SLOWEST_PULSE);
+        let interval = (order.silence / 3).min(LONGEST_HEARTBEAT_INTERVAL);
         let assignment = Arc::new(Assignment::new(Arc::clone(&self), &order));
         let mut work = tokio::task::spawn_blocking({
             let assignment = Arc::clone(&assignment);
@@ -56,7 +56,7 @@ impl WorkerState {
         });
         let heartbeats = async {
             while ctx.record_heartbeat(assignment.report()).await.is_ok() {
-                sleep(pulse).await;
+                sleep(interval).await;
             }
         };
         let letting_go = async {
@@ -92,7 +92,7 @@ impl Drop for Turn<'_> {
 /// An activity is also cancelled when Temporal has given up on this worker, and the SDK does not say which it was.
 async fn is_cancelled_by_user(ctx: &ActivityContext) -> bool {
     let Some(workflow) = ctx.workflow_handle::<UntypedWorkflow>() else { return false };
-    let described = timeout(ASKING, workflow.describe(Default::default())).await;
+    let described = timeout(DESCRIBE_TIMEOUT, workflow.describe(Default::default())).await;
     described.is_ok_and(|described| described.is_ok_and(|described| is_cancel_requested(&described)))
 }
 

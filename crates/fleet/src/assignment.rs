@@ -13,7 +13,7 @@ use proofrun_sandbox::Cancel;
 use proofrun_secrets::Secrets;
 
 use crate::activity::WorkerState;
-use crate::order::{Order, Word};
+use crate::order::{Order, ResumeSignal};
 use crate::report::Ending;
 use crate::store::Lease;
 use crate::{FleetError, Outcome, Report, Result};
@@ -32,7 +32,7 @@ pub(crate) struct Assignment {
 struct Outbox {
     lease: Lease,
     packer: Packer,
-    /// The word that the run is about to act on.
+    /// The id of the `resume` that the run is about to act on.
     word: Option<u64>,
 }
 
@@ -99,7 +99,13 @@ impl Assignment {
         ending
     }
 
-    fn drive(self: &Arc<Self>, order: Order, word: Option<Word>, clone: &Path, run: Option<Summary>) -> Result<Ending> {
+    fn drive(
+        self: &Arc<Self>,
+        order: Order,
+        word: Option<ResumeSignal>,
+        clone: &Path,
+        run: Option<Summary>,
+    ) -> Result<Ending> {
         let interruption = self.interruption.clone();
         let session = Session { observer: self.clone(), interruption, wait: false, ..self.worker.session.clone() };
         let mut ended = match (run, order.brief) {
@@ -124,7 +130,7 @@ impl Assignment {
         Ok(Ending { report, receipt: receipt.map(fs::read_to_string).transpose()? })
     }
 
-    fn go_on(&self, session: &Session, run: Summary, word: Option<Word>) -> Result<Ended> {
+    fn go_on(&self, session: &Session, run: Summary, word: Option<ResumeSignal>) -> Result<Ended> {
         let state = session.host.state(&run)?;
         locked(&self.report).follow(&state);
         if state.spec.options.no_sandbox && !self.worker.no_sandbox {
@@ -137,7 +143,7 @@ impl Assignment {
         Ok(session.resume_copy(&run, word.map(Resumption::from).unwrap_or_default())?)
     }
 
-    /// `resumed` says that the parcel holds the event by which the run acts on its word.
+    /// `resumed` says that the parcel holds the event by which the run acts on a `resume`.
     fn send(&self, resumed: bool) -> Result<()> {
         let mut outbox = locked(&self.outbox);
         // After a failure there is a gap between the packer and the store, so nothing more may be sent.

@@ -20,14 +20,14 @@ use tokio::time::{sleep, timeout};
 
 use crate::activity::raised;
 use crate::connection::{Connection, SECRET_VARIABLES};
-use crate::order::{Brief, Order, Source, Word, parse};
+use crate::order::{Order, ResumeSignal, RunInput, Source, parse};
 use crate::report::Ending;
 use crate::workflow::{MEMO, TYPE, TicketWorkflow};
 use crate::{FleetError, Origin, Outcome, Report, Result};
 
 const SILENCE: Duration = Duration::from_secs(10);
 /// How long `cancel` waits for a worker to let go.
-const CANCELLING: Duration = Duration::from_secs(45);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(45);
 const PREFIX: &str = "proofrun-";
 
 pub struct Fleet {
@@ -59,7 +59,7 @@ impl Fleet {
 
     /// `secrets` are more than the environment holds, to be kept out of the ticket.
     pub fn submit(&self, origin: &Origin, secrets: &[String], request: Request, round: u32) -> Result<Submitted> {
-        let brief = self.scrubbed(Brief::of(request), secrets)?;
+        let brief = self.scrubbed(RunInput::of(request), secrets)?;
         let title = match &brief.source {
             Source::Text(text) => parse(text)?.title,
             Source::Tracker(name) => name.clone(),
@@ -80,7 +80,7 @@ impl Fleet {
     /// Wakes a run that is parked or stopped. One that has finished stays as it is.
     pub fn resume(&self, run: &Report, resumption: Resumption) -> Result<Report> {
         let Resumption { grant, agent, reviewer, model } = resumption;
-        let word = self.scrubbed(Word { id: fastrand::u64(..1 << 53), grant, agent, reviewer, model }, &[])?;
+        let word = self.scrubbed(ResumeSignal { id: fastrand::u64(..1 << 53), grant, agent, reviewer, model }, &[])?;
         let id = &run.id;
         let refused = |why: &str| Err(FleetError::Unusable(format!("run {id} {why}")));
         self.block_on(async {
@@ -115,7 +115,7 @@ impl Fleet {
                 Err(error) => return Err(self.connection.failed(error)),
             }
             // With no worker up, nobody is there to end the workflow, and nobody is driving the run either.
-            let patience = if run.outcome == Outcome::Running { CANCELLING } else { Duration::from_secs(3) };
+            let patience = if run.outcome == Outcome::Running { CANCEL_TIMEOUT } else { Duration::from_secs(3) };
             let _ = timeout(patience, self.ending(&run.id)).await;
             Ok(self.look(&run.id).await?.ok_or_else(|| unknown(&run.id))?.report)
         })
@@ -165,7 +165,7 @@ impl Fleet {
     }
 
     /// False if the run has a workflow under way already.
-    async fn start(&self, report: &Report, brief: Option<Brief>, word: Option<Word>) -> Result<bool> {
+    async fn start(&self, report: &Report, brief: Option<RunInput>, word: Option<ResumeSignal>) -> Result<bool> {
         let mut memo = MemoValues::new();
         memo.insert(MEMO, report.clone());
         let options = WorkflowStartOptions::new(self.task_queue(), format!("{PREFIX}{}", report.id)).memo(memo);

@@ -37,8 +37,8 @@ impl Connection {
         let unusable = |error| FleetError::Unusable(format!("Temporal's settings cannot be used: {error}"));
         let mut profile = load_client_config_profile(Default::default(), None).map_err(unusable)?;
         let Some(address) = address.map(String::from).or(settings.address.clone()).or(profile.address.take()) else {
-            let cure = "pass --temporal HOST:PORT, or set `address` under [temporal] in your config.toml";
-            return Err(FleetError::Unusable(format!("no Temporal server is named; {cure}")));
+            let advice = "pass --temporal HOST:PORT, or set `address` under [temporal] in your config.toml";
+            return Err(FleetError::Unusable(format!("no Temporal server is named; {advice}")));
         };
         profile.address = Some(address.clone());
         let namespace = settings.namespace.clone().or(profile.namespace.take()).unwrap_or("default".into());

@@ -15,15 +15,15 @@ pub(crate) struct Order {
     /// Which run it is, and what was last heard of it.
     pub(crate) report: Report,
     /// Left out once the store has the run.
-    pub(crate) brief: Option<Brief>,
-    pub(crate) word: Option<Word>,
+    pub(crate) brief: Option<RunInput>,
+    pub(crate) word: Option<ResumeSignal>,
     /// How long a worker may be silent before the run goes to another.
     pub(crate) silence: Duration,
 }
 
 /// What a run starts with.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Brief {
+pub(crate) struct RunInput {
     pub(crate) source: Source,
     limits: LimitOverrides,
     options: Options,
@@ -40,7 +40,7 @@ pub(crate) enum Source {
 
 /// A person's `resume`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Word {
+pub(crate) struct ResumeSignal {
     /// Lets a worker tell whether one before it has acted on this already.
     pub(crate) id: u64,
     pub(crate) grant: Grant,
@@ -49,7 +49,7 @@ pub(crate) struct Word {
     pub(crate) model: Option<String>,
 }
 
-impl Brief {
+impl RunInput {
     pub(crate) fn of(Request { ticket, origin, limits, options, .. }: Request) -> Self {
         let source = match origin {
             Origin::Tracker(TicketName::Number(number)) => Source::Tracker(format!("#{number}")),
@@ -75,8 +75,8 @@ impl Brief {
     }
 }
 
-impl From<Word> for Resumption {
-    fn from(Word { grant, agent, reviewer, model, .. }: Word) -> Self {
+impl From<ResumeSignal> for Resumption {
+    fn from(ResumeSignal { grant, agent, reviewer, model, .. }: ResumeSignal) -> Self {
         Self { grant, agent, reviewer, model }
     }
 }

@@ -23,7 +23,7 @@ use crate::{FleetError, Result};
 
 const FORMAT: u32 = 1;
 /// After this long without an answer the run parks, rather than hold its worker.
-const PATIENCE: Duration = Duration::from_secs(30);
+const RETRY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Its methods block, so they are for threads outside the runtime.
 #[derive(Clone)]
@@ -47,7 +47,7 @@ pub(crate) struct Lease {
 #[derive(Default)]
 pub(crate) struct Stored {
     pub(crate) parcels: Vec<Parcel>,
-    /// The ids of the words that the run has acted on.
+    /// The id of each `resume` that the run has acted on.
     pub(crate) words: Vec<u64>,
 }
 
@@ -82,7 +82,7 @@ impl Store {
             }
             "s3" if url.username().is_empty() && url.password().is_none() => {
                 let bucket = AmazonS3Builder::from_env().with_bucket_name(url.host_str().ok_or_else(unusable)?);
-                let objects = bucket.with_retry(RetryConfig { retry_timeout: PATIENCE, ..RetryConfig::default() });
+                let objects = bucket.with_retry(RetryConfig { retry_timeout: RETRY_TIMEOUT, ..RetryConfig::default() });
                 let root = Path::from_url_path(url.path()).map_err(|_| unusable())?;
                 Ok(Self { objects: Arc::new(objects.build()?), root, folder: None, runtime })
             }

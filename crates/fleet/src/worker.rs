@@ -18,7 +18,7 @@ use crate::workflow::TicketWorkflow;
 use crate::{Report, Result};
 
 /// How long a worker that is shutting down waits for Temporal to take its runs back.
-const FAREWELL: Duration = Duration::from_secs(30);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(30);
 /// How many of its latest runs a worker looks through for those that it left behind.
 const LEFTOVERS: u32 = 10_000;
 
@@ -95,14 +95,14 @@ impl Worker {
             let worker = temporalio_sdk::Worker::new(&runtime, connection.client.clone(), options);
             let mut worker = worker.map_err(|error| connection.failed(error))?;
             let stop_polling = worker.shutdown_handle();
-            let farewell = async {
+            let stopping = async {
                 raised(&shutdown).await;
                 stop_polling();
-                sleep(FAREWELL).await;
+                sleep(SHUTDOWN_TIMEOUT).await;
             };
             tokio::select! {
                 ran = worker.run() => ran.map_err(|error| connection.failed(error)),
-                () = farewell => Ok(()),
+                () = stopping => Ok(()),
             }
         });
         connection.runtime.shutdown_background();

@@ -16,7 +16,7 @@ use temporalio_sdk::{
 
 use crate::activity::WorkerState;
 use crate::error::root_cause;
-use crate::order::{Order, Word};
+use crate::order::{Order, ResumeSignal};
 use crate::report::Ending;
 use crate::{Outcome, Report};
 
@@ -36,23 +36,23 @@ const MOST_WAITING: Duration = Duration::from_secs(8 * 24 * 3600);
 #[workflow]
 #[derive(Default)]
 pub(crate) struct TicketWorkflow {
-    word: Option<Word>,
+    word: Option<ResumeSignal>,
 }
 
 #[workflow_methods]
 impl TicketWorkflow {
     #[run(name = "proofrun-ticket")]
     pub(crate) async fn run(ctx: &mut WorkflowContext<Self>, order: Order) -> WorkflowResult<Ending> {
-        see_through(ctx, order).await
+        run_to_end(ctx, order).await
     }
 
     #[signal]
-    pub(crate) fn resume(&mut self, _ctx: &mut SyncWorkflowContext<Self>, word: Word) {
+    pub(crate) fn resume(&mut self, _ctx: &mut SyncWorkflowContext<Self>, word: ResumeSignal) {
         self.word = Some(word);
     }
 }
 
-async fn see_through(ctx: &WorkflowContext<TicketWorkflow>, mut order: Order) -> WorkflowResult<Ending> {
+async fn run_to_end(ctx: &WorkflowContext<TicketWorkflow>, mut order: Order) -> WorkflowResult<Ending> {
     let (mut pause, mut waited) = (FIRST_WAIT, Duration::ZERO);
     let is_cancelled = || ctx.cancellation_token().is_cancelled();
     let tell = |report: &Report| ctx.upsert_memo([(MEMO, Some(MemoValue::new(report.clone())))]);
@@ -84,7 +84,7 @@ async fn see_through(ctx: &WorkflowContext<TicketWorkflow>, mut order: Order) ->
         } else if report.outcome != Outcome::Queued && ctx.state(|workflow| workflow.word.is_none()) {
             break;
         }
-        // The old word is kept, in case its worker parked before it could act on it.
+        // The old signal is kept, in case its worker parked before it could act on it.
         order.word = ctx.state_mut(|workflow| workflow.word.take()).or(order.word);
         order.brief.take_if(|_| report.stored);
         order.report = report.clone().going(Outcome::Queued);

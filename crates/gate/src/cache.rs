@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use proofrun_languages::Ecosystem;
+use proofrun_model::entries;
 use proofrun_sandbox::remove_tree;
 
 use crate::error::{AtPath, Result};
@@ -69,7 +70,7 @@ impl CacheFolder {
     /// The least recently used comes first.
     pub fn all(cache: &Path) -> Vec<Self> {
         let libraries = Ecosystem::all().filter_map(|it| Some(it.builds.standard_library.as_ref()?.program));
-        let paths = libraries.chain(["repositories"]).flat_map(|kind| children(&cache.join(kind)));
+        let paths = libraries.chain(["repositories"]).flat_map(|kind| entries(cache.join(kind)));
         let mut folders: Vec<_> = paths.filter(|path| path.is_dir()).map(Self::at).collect();
         folders.sort_by_key(|folder| folder.used);
         folders
@@ -109,14 +110,14 @@ impl CacheFolder {
         let hold = |path: &PathBuf| File::open(path).ok().filter(|lock| lock.try_lock().is_ok());
         let Some(held) = locks(&self.path).iter().map(hold).collect::<Option<Vec<_>>>() else { return Ok(false) };
         // It goes in one step, so that no crash leaves half a cache, and nobody waits for the rest.
-        let doomed = self.path.with_file_name(format!("{:016x}.{EVICTED}", fastrand::u64(..)));
+        let renamed = self.path.with_file_name(format!("{:016x}.{EVICTED}", fastrand::u64(..)));
         let claim = File::open(&self.path).ok().filter(|folder| folder.try_lock().is_ok());
-        if claim.is_none() || fs::rename(&self.path, &doomed).is_err() {
+        if claim.is_none() || fs::rename(&self.path, &renamed).is_err() {
             return Ok(false);
         }
         drop(held);
         starting();
-        remove_tree(&doomed).at(&doomed).map(|()| true)
+        remove_tree(&renamed).at(&renamed).map(|()| true)
     }
 }
 
@@ -145,11 +146,7 @@ pub fn disk_usage(folder: &Path) -> u64 {
 /// A checkout's folder holds its locks. That of a standard library is copied whole, so its lock lies beside it.
 fn locks(folder: &Path) -> Vec<PathBuf> {
     let beside = Some(folder.with_extension("lock")).filter(|lock| lock.exists());
-    children(folder).into_iter().filter(|path| has_ending(path, "lock")).chain(beside).collect()
-}
-
-fn children(folder: &Path) -> Vec<PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    entries(folder).filter(|path| has_ending(path, "lock")).chain(beside).collect()
 }
 
 fn has_ending(path: &Path, ending: &str) -> bool {

@@ -143,10 +143,6 @@ impl<'a> Gate<'a> {
         self.ask(Question::Sign { evidence: evidence.into(), claims, path: path.into() })
     }
 
-    pub fn public_key(&self) -> Result<String> {
-        public_key(&self.site.dirs)
-    }
-
     /// This is done here, since the gate's process is never told proofrun's tokens.
     fn refuse_leaks(&self, tree: &str) -> Result<Option<Verdict>> {
         let project = self.project()?;

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use proofrun_model::Check;
-use proofrun_receipt::{Command, Counts, Envelope, Predicate, Proof, Receipt, ReceiptError, SigningKey, TestChange};
-use serde::{Deserialize, Serialize};
+use proofrun_receipt::{Command, Envelope, Predicate, Proof, Receipt, ReceiptError, SigningKey};
 use serde_json::{Value, json};
 
 use crate::error::Result;
@@ -14,12 +13,6 @@ use crate::{GateError, Judge, Ran, Site, Verdict};
 
 /// A receipt travels in a commit message, so it lists only this many of the proof layer's findings.
 const GAPS_LISTED: usize = 10;
-
-#[derive(Serialize, Deserialize)]
-struct Evidence {
-    tree: String,
-    predicate: Predicate,
-}
 
 fn path(site: &Site, id: &str) -> PathBuf {
     site.evidence.join(format!("pass-{id}.json"))
@@ -33,7 +26,7 @@ pub(crate) fn store(session: &Session, ask: &Judge, verdict: &Verdict) -> Result
         check: ran.check.to_string(),
         command: ran.command.clone(),
         exit: ran.exit,
-        counts: ran.counts.map(|it| Counts { passed: it.passed, failed: it.failed, skipped: it.skipped }),
+        counts: ran.counts,
     };
     let required = ask
         .required
@@ -68,29 +61,24 @@ pub(crate) fn store(session: &Session, ask: &Judge, verdict: &Verdict) -> Result
         layers: serde_json::from_value(json!(verdict.layers)).map_err(GateError::crashed)?,
         unchecked_tests: serde_json::from_value(json!(verdict.unchecked)).map_err(GateError::crashed)?,
         proof,
-        test_changes: verdict
-            .declared
-            .iter()
-            .map(|it| TestChange { path: it.path.clone(), reason: it.reason.clone() })
-            .collect(),
+        test_changes: verdict.declared.clone(),
         claims: Value::Null,
     };
     let predicate = session.secrets.masked(predicate).map_err(GateError::crashed)?;
-    let evidence = Evidence { tree: project.base.repo().tree_of(&ask.tree)?, predicate };
+    let evidence = Receipt { tree: project.base.repo().tree_of(&ask.tree)?, predicate };
     let id = digest(&evidence);
     store::save(&path(site, &id), &evidence)?;
     Ok(id)
 }
 
-pub(crate) fn sign(site: &Site, id: &str, claims: Value, receipt: &Path) -> Result<()> {
-    let stored = store::load::<Evidence>(&path(site, id)).filter(|evidence| digest(evidence) == id);
-    let Some(Evidence { tree, predicate }) = stored else {
+pub(crate) fn sign(site: &Site, id: &str, claims: Value, file: &Path) -> Result<()> {
+    let stored = store::load::<Receipt>(&path(site, id)).filter(|evidence| digest(evidence) == id);
+    let Some(mut receipt) = stored else {
         return Err(GateError::Crashed(format!("it has no evidence of a pass named {id}; judge the tree again")));
     };
     let key = SigningKey::open_or_create(&site.dirs.signing_key()).map_err(unusable)?;
-    Envelope::sign(&Receipt { tree, predicate: Predicate { claims, ..predicate } }, &key)
-        .write(receipt)
-        .map_err(unusable)
+    receipt.predicate.claims = claims;
+    Envelope::sign(&receipt, &key).write(file).map_err(unusable)
 }
 
 pub(crate) fn public_key(key_file: &Path) -> Result<String> {

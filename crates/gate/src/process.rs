@@ -25,7 +25,7 @@ pub const SUBCOMMAND: &str = "__gate";
 /// How long a cancellation can go unnoticed.
 const CANCEL_POLL: Duration = Duration::from_millis(50);
 /// A process looks up where the machine's tools are only once, so a worker must not keep it for good.
-const LIFE: Duration = Duration::from_secs(60);
+const LIFETIME: Duration = Duration::from_secs(60);
 
 /// Processes that have answered, and wait for another question. They end with the last clone.
 #[derive(Clone, Default)]
@@ -51,7 +51,7 @@ impl Pool {
 
     fn take(&self, withheld: &[String]) -> Option<Process> {
         let mut idle = locked(&self.0);
-        idle.retain_mut(|process| process.born.elapsed() < LIFE && matches!(process.child.try_wait(), Ok(None)));
+        idle.retain_mut(|process| process.started.elapsed() < LIFETIME && matches!(process.child.try_wait(), Ok(None)));
         let index = idle.iter().rposition(|process| process.withheld == withheld)?;
         Some(idle.remove(index))
     }
@@ -59,11 +59,11 @@ impl Pool {
 
 struct Process {
     child: Child,
-    born: Instant,
+    started: Instant,
     /// The variables that it was started without.
     withheld: Vec<String>,
     replies: Receiver<String>,
-    last_words: Option<JoinHandle<Vec<u8>>>,
+    stderr: Option<JoinHandle<Vec<u8>>>,
 }
 
 impl Process {
@@ -74,11 +74,11 @@ impl Process {
         thread::spawn(move || {
             BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
-        let last_words = thread::spawn(move || {
+        let stderr = thread::spawn(move || {
             let mut bytes = Vec::new();
             errors.read_to_end(&mut bytes).map(|_| bytes).unwrap_or_default()
         });
-        Ok(Self { child, born: Instant::now(), withheld: withheld.into(), replies, last_words: Some(last_words) })
+        Ok(Self { child, started: Instant::now(), withheld: withheld.into(), replies, stderr: Some(stderr) })
     }
 
     fn ask<T: DeserializeOwned>(
@@ -101,15 +101,15 @@ impl Process {
                 }
                 Ok(Ok(Reply::Error(error))) => return Err(error),
                 Err(RecvTimeoutError::Timeout) => {}
-                Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => return Err(self.death()),
+                Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => return Err(self.crash()),
             }
         }
         Err(GateError::Cancelled)
     }
 
-    fn death(&mut self) -> GateError {
+    fn crash(&mut self) -> GateError {
         let status = self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
-        let said = self.last_words.take().and_then(|words| words.join().ok()).unwrap_or_default();
+        let said = self.stderr.take().and_then(|reader| reader.join().ok()).unwrap_or_default();
         let cause = format!("it ended with {status} before answering\n{}", String::from_utf8_lossy(&said));
         GateError::Crashed(cause.trim_end().into())
     }

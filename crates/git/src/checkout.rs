@@ -8,11 +8,11 @@ use std::{env, fs};
 use serde::{Deserialize, Serialize};
 
 use crate::layout::read_optional;
-use crate::objects::Objects;
+use crate::objects::{Objects, hash_kind};
 use crate::path::{fields, os_path};
 use crate::process::{self, Call};
 use crate::snapshot::{Nested, Scan, TemporaryIndex};
-use crate::{GitError, MAX_FILE_BYTES, Repo, Result, repo};
+use crate::{GitError, MAX_FILE_BYTES, Repo, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Checkout {
@@ -213,14 +213,15 @@ impl Checkout {
 
     /// Has a partial clone fetch the files of `rev`, which a private repository cannot do for itself.
     pub fn fetch_missing_files(&self, rev: &str) -> Result<()> {
-        let mut packs = fs::read_dir(self.common_dir.join("objects/pack")).into_iter().flatten().flatten();
-        if !packs.any(|pack| pack.path().extension().is_some_and(|extension| extension == "promisor")) {
+        let mut packs = proofrun_model::entries(self.common_dir.join("objects/pack"));
+        if !packs.any(|pack| pack.extension().is_some_and(|extension| extension == "promisor")) {
             return Ok(());
         }
         let tree = self.tree_of(rev)?;
         if !self.call("rev-list --quiet --objects --missing=print").arg(&tree).bytes()?.is_empty() {
             // A diff fetches all that it needs in one request.
-            self.call("diff-tree -r --shortstat --no-textconv").args([repo::empty_tree(self.sha256), &tree]).run()?;
+            let empty = hash_kind(self.sha256).empty_tree().to_string();
+            self.call("diff-tree -r --shortstat --no-textconv").args([empty, tree]).run()?;
         }
         Ok(())
     }
@@ -244,7 +245,7 @@ impl Checkout {
             command.arg("-c").arg(lfs_storage);
             command
         };
-        let scan = Scan { git: &git, dir: &self.root, excludes, sha256: self.sha256, nested: Nested::Skip };
+        let scan = Scan { git: &git, dir: &self.root, excludes, hash: hash_kind(self.sha256), nested: Nested::Skip };
         scan.stage(|_| true)?;
         Call::new(git(), "write-tree").line()
     }

@@ -25,10 +25,7 @@ impl Origin {
     /// The user's repository behind a private one.
     pub fn of(repo: &Repo) -> Result<Self> {
         let objects = repo.users_objects()?;
-        let mut list = process::as_user(git_dir(&objects));
-        list.arg("--git-dir").arg(git_dir(&objects));
-        let list = Call::new(list, "for-each-ref refs/heads refs/remotes refs/tags");
-        Ok(Self { refs: list.arg("--format=%(objectname) %(refname)").bytes()?, objects })
+        Ok(Self { refs: packed_refs(&objects, &["refs/heads", "refs/remotes", "refs/tags"])?, objects })
     }
 
     /// Its tags, from which a project may take its version.
@@ -46,7 +43,14 @@ impl Origin {
     }
 }
 
-fn git_dir(objects: &Path) -> &Path {
+/// The refs in these folders of the user's repository, as the file `packed-refs` has them.
+pub(crate) fn packed_refs(objects: &Path, folders: &[&str]) -> Result<Vec<u8>> {
+    let mut git = process::as_user(git_dir(objects));
+    git.arg("--git-dir").arg(git_dir(objects));
+    Call::new(git, "for-each-ref").arg("--format=%(objectname) %(refname)").args(folders).bytes()
+}
+
+pub(crate) fn git_dir(objects: &Path) -> &Path {
     objects.parent().unwrap_or(objects)
 }
 

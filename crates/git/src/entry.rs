@@ -4,8 +4,6 @@ use gix_hash::ObjectId;
 use gix_object::tree::{EntryKind, EntryMode};
 use serde::{Deserialize, Serialize};
 
-use crate::path::nul_terminated;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mode {
@@ -62,12 +60,4 @@ pub struct Change {
     pub path: String,
     pub old: Option<Entry>,
     pub new: Option<Entry>,
-}
-
-/// Input for `update-index -z --index-info`. `any_id` only has to be of the repository's length.
-pub(crate) fn index_info(edits: impl IntoIterator<Item = (impl AsRef<str>, Option<Entry>)>, any_id: &str) -> Vec<u8> {
-    nul_terminated(edits.into_iter().map(|(path, entry)| match entry {
-        Some(entry) => format!("{} {}\t{}", entry.mode.kind().as_octal_str(), entry.id, path.as_ref()),
-        None => format!("0 {any_id}\t{}", path.as_ref()),
-    }))
 }

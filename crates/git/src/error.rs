@@ -15,8 +15,8 @@ pub enum GitError {
     UnknownRevision(String),
     #[error("{0} is checked out, and proofrun never moves a branch that is; switch to another branch")]
     CheckedOut(String),
-    #[error("{what} is over the limit of {} MiB; {cure}", limit >> 20)]
-    TooLarge { what: String, limit: u64, cure: &'static str },
+    #[error("{what} is over the limit of {} MiB; {advice}", limit >> 20)]
+    TooLarge { what: String, limit: u64, advice: &'static str },
     #[error("`git {command}` failed: {detail}")]
     Failed { command: String, detail: String },
     #[error("cannot read the repository's objects: {0}; `git fsck` says whether it is damaged")]
@@ -35,7 +35,7 @@ impl GitError {
     }
 
     pub(crate) fn oversized(file: impl Into<String>) -> Self {
-        Self::TooLarge { what: file.into(), limit: crate::MAX_FILE_BYTES, cure: "keep files of that size in Git LFS" }
+        Self::TooLarge { what: file.into(), limit: crate::MAX_FILE_BYTES, advice: "keep files of that size in Git LFS" }
     }
 
     pub(crate) fn unreadable(command: &str) -> Self {

@@ -38,7 +38,6 @@ pub use error::GitError;
 pub use listing::TreeFiles;
 pub use merge::Merge;
 pub use message::{declaration_trailer, find_declarations, inert, one_line, parse_declaration, trailer_values};
-pub use patches::MAX_PATCH_BYTES;
 pub use path::os_path;
 pub use process::as_user as user_git;
 pub use repo::Repo;

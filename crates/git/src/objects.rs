@@ -25,10 +25,13 @@ impl fmt::Debug for Objects {
     }
 }
 
+pub(crate) fn hash_kind(sha256: bool) -> gix_hash::Kind {
+    if sha256 { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 }
+}
+
 impl Objects {
     pub(crate) fn open(git_dir: &Path, sha256: bool) -> Result<Self> {
-        let (folder, hash) =
-            (git_dir.join("objects"), if sha256 { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 });
+        let (folder, hash) = (git_dir.join("objects"), hash_kind(sha256));
         let handle = gix_odb::at(&folder, hash).map_err(GitError::at(&folder))?;
         Ok(Self { hash, handle: Arc::new(Mutex::new(handle)) })
     }

@@ -1,36 +1,19 @@
 //! Patches: for people and models to read, and for `git apply`.
 
-use std::sync::{Arc, Mutex};
-
-use proofrun_model::locked;
-
 use crate::snapshot::TemporaryIndex;
 use crate::{Entry, GitError, Repo, Result, readable};
 
 /// The largest diff that is produced as text.
-pub const MAX_PATCH_BYTES: u64 = 32 << 20;
-
-/// The diff that was last made for reading. A run shows the same one to its journal and its reviewer.
-pub(crate) type LastPatch = Arc<Mutex<Option<([String; 2], String)>>>;
+const MAX_PATCH_BYTES: u64 = 32 << 20;
 
 impl Repo {
-    /// A unified diff, with renames. Refuses one over [`MAX_PATCH_BYTES`].
+    /// A unified diff, with renames. Refuses one over 32 MiB.
     pub fn patch(&self, old: &str, new: &str) -> Result<String> {
         self.diff("-M", old, new)
     }
 
     /// As [`Self::patch`], but no byte in a file hides its text. It is not for `git apply`.
     pub fn readable_patch(&self, old: &str, new: &str) -> Result<String> {
-        let trees = [self.tree_of(old)?, self.tree_of(new)?];
-        let mut last = locked(&self.last_patch);
-        let patch = match last.take().filter(|(known, _)| *known == trees) {
-            Some((_, patch)) => patch,
-            None => self.diff_as_text(old, new)?,
-        };
-        Ok(last.insert((trees, patch)).1.clone())
-    }
-
-    fn diff_as_text(&self, old: &str, new: &str) -> Result<String> {
         let patch = self.patch(old, new)?;
         if !patch.contains("\nBinary files ") && !patch.contains('\0') {
             return Ok(patch);
@@ -72,9 +55,9 @@ impl Repo {
     fn diff(&self, option: &str, old: &str, new: &str) -> Result<String> {
         let diff =
             self.call("diff-tree -r -p --no-ext-diff --no-textconv").args([option, "--end-of-options", old, new]);
-        let cure = "leave generated files out of the change, or split it";
+        let advice = "leave generated files out of the change, or split it";
         let patch = diff.bytes_up_to(MAX_PATCH_BYTES)?;
-        let patch = patch.ok_or(GitError::TooLarge { what: "the diff".into(), limit: MAX_PATCH_BYTES, cure })?;
+        let patch = patch.ok_or(GitError::TooLarge { what: "the diff".into(), limit: MAX_PATCH_BYTES, advice })?;
         Ok(String::from_utf8_lossy(&patch).into_owned())
     }
 }

@@ -7,7 +7,6 @@ use tempfile::TempDir;
 
 use crate::layout::Layout;
 use crate::objects::Objects;
-use crate::patches::LastPatch;
 use crate::process::{self, Call};
 use crate::{Checkout, GitError, Identity, Result};
 
@@ -23,7 +22,6 @@ const CORE: &str = "bare = true\nhooksPath = /dev/null\nquotePath = false\nsafec
 pub struct Repo {
     git_dir: PathBuf,
     pub(crate) objects: Objects,
-    pub(crate) last_patch: LastPatch,
     /// Whether its objects have to survive a power cut.
     pub(crate) is_durable: bool,
 }
@@ -57,12 +55,7 @@ impl Repo {
     }
 
     fn at(git_dir: PathBuf, sha256: bool) -> Result<Self> {
-        Ok(Self {
-            objects: Objects::open(&git_dir, sha256)?,
-            git_dir,
-            last_patch: LastPatch::default(),
-            is_durable: true,
-        })
+        Ok(Self { objects: Objects::open(&git_dir, sha256)?, git_dir, is_durable: true })
     }
 
     pub(crate) fn disposable(self) -> Self {
@@ -86,10 +79,6 @@ impl Repo {
         TempDir::with_prefix_in("tmp-", &self.git_dir).map_err(GitError::at(&self.git_dir))
     }
 
-    pub fn empty_tree(&self) -> &'static str {
-        empty_tree(self.is_sha256())
-    }
-
     pub(crate) fn is_sha256(&self) -> bool {
         self.objects.hash == gix_hash::Kind::Sha256
     }
@@ -98,14 +87,6 @@ impl Repo {
     pub fn commit(&self, tree: &str, parents: &[&str], message: &str, time: i64) -> Result<String> {
         let (identity, call) = (Identity::fallback(), commit_tree(self.command(), tree, parents, message));
         identity.sign_as("COMMITTER", time, identity.sign_as("AUTHOR", time, call)).line()
-    }
-}
-
-pub(crate) fn empty_tree(sha256: bool) -> &'static str {
-    if sha256 {
-        "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321"
-    } else {
-        "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
     }
 }
 

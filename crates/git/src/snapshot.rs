@@ -10,11 +10,9 @@ use std::process::Command;
 use proofrun_languages::Ecosystem;
 use tempfile::TempDir;
 
-use crate::entry::index_info;
 use crate::layout::unless_missing;
 use crate::path::{fields, nul_terminated, os_path};
 use crate::process::Call;
-use crate::repo::empty_tree;
 use crate::{Entry, GitError, Repo, Result};
 
 /// The folder of a worktree that is never collected.
@@ -78,7 +76,7 @@ pub(crate) struct Scan<'a> {
     pub(crate) git: &'a dyn Fn() -> Command,
     pub(crate) dir: &'a Path,
     pub(crate) excludes: &'a [String],
-    pub(crate) sha256: bool,
+    pub(crate) hash: gix_hash::Kind,
     pub(crate) nested: Nested,
 }
 
@@ -110,11 +108,10 @@ impl Scan<'_> {
     /// git calls a file modified if it was committed with other line endings than `.gitattributes` asks for. One that is
     /// byte for byte its blob stays as it is.
     fn drop_unchanged(&self, paths: &mut Vec<String>) -> Result<()> {
-        let hash = if self.sha256 { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 };
         let as_indexed = |path: &String| {
             let found = self.metadata(path).filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
             let bytes = fs::read(self.dir.join(os_path(path))).ok().filter(|bytes| bytes.contains(&b'\r'))?;
-            let id = gix_object::compute_hash(hash, gix_object::Kind::Blob, &bytes).ok()?;
+            let id = gix_object::compute_hash(self.hash, gix_object::Kind::Blob, &bytes).ok()?;
             let mode = if found.permissions().mode() & 0o100 == 0 { "100644" } else { "100755" };
             Some(format!("{mode} {id} 0\t{path}"))
         };
@@ -132,7 +129,11 @@ impl Scan<'_> {
         if entries.is_empty() {
             return Ok(());
         }
-        self.call("update-index -z --index-info").input(index_info(entries, empty_tree(self.sha256))).run()
+        let rows = entries.into_iter().map(|(path, entry)| match entry {
+            Some(entry) => format!("{} {}\t{path}", entry.mode.kind().as_octal_str(), entry.id),
+            None => format!("0 {}\t{path}", self.hash.null()),
+        });
+        self.call("update-index -z --index-info").input(nul_terminated(rows)).run()
     }
 
     fn call(&self, words: &'static str) -> Call {
@@ -150,7 +151,7 @@ impl Scan<'_> {
             }
             // git lists the files of a nested repository once the index has an entry there. Having no file, that
             // entry is then removed like any other.
-            let placeholder = Some(Entry::file(empty_tree(self.sha256)));
+            let placeholder = Some(Entry::file(self.hash.empty_tree().to_string()));
             self.set(repositories.iter().map(|dir| (format!("{dir}{SCRATCH_DIR}"), placeholder.clone())).collect())?;
             opened.extend(repositories);
         }
@@ -165,14 +166,14 @@ impl Scan<'_> {
 
     fn refuse_oversized(&self, mut sizes: Vec<(String, u64)>) -> Result<()> {
         let excess = |sizes: &[(String, u64)]| {
-            let cure = "delete it, or add it to .gitignore";
+            let advice = "delete it, or add it to .gitignore";
             let (largest, size) = sizes.iter().max_by_key(|(_, size)| size)?;
             if *size > MAX_FILE_BYTES {
-                return Some(GitError::TooLarge { what: largest.clone(), limit: MAX_FILE_BYTES, cure });
+                return Some(GitError::TooLarge { what: largest.clone(), limit: MAX_FILE_BYTES, advice });
             }
             let what = format!("the new content, such as {largest},");
             let total: u64 = sizes.iter().map(|(_, size)| size).sum();
-            (total > MAX_CHANGE_BYTES).then_some(GitError::TooLarge { what, limit: MAX_CHANGE_BYTES, cure })
+            (total > MAX_CHANGE_BYTES).then_some(GitError::TooLarge { what, limit: MAX_CHANGE_BYTES, advice })
         };
         if excess(&sizes).is_none() {
             return Ok(());

@@ -4,8 +4,9 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use crate::clone::{git_dir, packed_refs};
 use crate::layout::{self, Layout, read_optional};
-use crate::process::{self, Call};
+use crate::process::Call;
 use crate::snapshot::{TemporaryIndex, copy_index, patterns};
 use crate::{GitError, Result, Worktree, path};
 
@@ -41,23 +42,20 @@ impl Worktree {
     fn write_view(&self, view_dir: &Path, objects: &Path, base: &str) -> Result<()> {
         // Starting from the worktree's index keeps its file times, without which every `git status` reads every file.
         let index = TemporaryIndex::copy_of(&self.index, &self.repo)?;
-        if self.indexed_tree()? != self.repo.tree_of(base)? {
+        if self.remembered("tree")? != self.repo.tree_of(base)? {
             Call::new(self.command(&index.path()), "read-tree --reset -i --end-of-options").arg(base).run()?;
         }
         layout::remove(&view_dir.join("HEAD"))?;
         fs::create_dir_all(view_dir).map_err(GitError::at(view_dir))?;
         copy_index(&index.path(), &view_dir.join("index")).map_err(GitError::at(view_dir))?;
 
-        let user_dir = objects.parent().unwrap_or(objects);
-        let mut list = process::as_user(user_dir);
-        list.arg("--git-dir").arg(user_dir);
-        let tags = Call::new(list, "for-each-ref refs/tags").arg("--format=%(objectname) %(refname)").bytes()?;
+        let tags = packed_refs(objects, &["refs/tags"])?;
         let layout = Layout {
             sha256: self.repo.is_sha256(),
             core: "bare = false\nquotePath = false",
             alternates: &[objects.to_owned()],
             files: &[("packed-refs", &tags), ("info/exclude", &self.exclude_file()?)],
-            shallow_like: user_dir,
+            shallow_like: git_dir(objects),
             head: base,
         };
         layout.write(view_dir)

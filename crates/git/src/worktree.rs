@@ -115,12 +115,8 @@ impl Worktree {
         self.repo.files(&self.repo.with_submodules_filled(tree, &self.repo.submodules(tree)?)?)
     }
 
-    /// The tree that the index holds, or nothing if that is not known.
-    pub(crate) fn indexed_tree(&self) -> Result<String> {
-        self.remembered("tree")
-    }
-
-    fn remembered(&self, extension: &str) -> Result<String> {
+    /// What the last reset wrote beside the index, or nothing if that is not known.
+    pub(crate) fn remembered(&self, extension: &str) -> Result<String> {
         Ok(path::decode(&read_optional(&self.beside_index(extension))?))
     }
 
@@ -137,7 +133,7 @@ impl Worktree {
         let index = TemporaryIndex::copy_of(&self.index, &self.repo)?;
         let git = || self.command(&index.path());
         let (dir, excludes) = (&self.dir, &self.excludes);
-        let scan = Scan { git: &git, dir, excludes, sha256: self.repo.is_sha256(), nested: Nested::Flatten };
+        let scan = Scan { git: &git, dir, excludes, hash: self.repo.objects.hash, nested: Nested::Flatten };
         scan.stage(|path| !modules.iter().any(|(module, _)| is_within(path, module)))?;
         scan.set(modules)?;
         Call::new(git(), "write-tree").line()

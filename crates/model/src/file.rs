@@ -1,8 +1,13 @@
-//! Replaces a file in one step.
+//! Lists a folder, and replaces a file in one step.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+/// The paths in a folder, if it can be read.
+pub fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
 
 /// A reader sees all of the file or none, and a link at `path` is replaced, not followed. Only its owner can read it.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {

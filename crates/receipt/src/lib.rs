@@ -12,7 +12,7 @@ mod trailer;
 pub use envelope::{Envelope, MAX_RECEIPT_BYTES};
 pub use error::ReceiptError;
 pub use key::{PublicKey, SigningKey};
-pub use statement::{Command, Counts, Layer, Predicate, Proof, Receipt, TestChange, UncheckedTests};
-pub use trailer::{TRAILER, attach, find};
+pub use statement::{Command, Layer, Predicate, Proof, Receipt, UncheckedTests};
+pub use trailer::{attach, find};
 
 type Result<T> = std::result::Result<T, ReceiptError>;

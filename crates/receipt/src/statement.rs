@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use proofrun_model::{Counts, Declaration};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -14,7 +15,7 @@ const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
 const PREDICATE_TYPE: &str = "urn:proofrun:receipt:v1";
 
 /// That a tree passed the gate, and how.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
     /// The id of the git tree: the statement's subject.
     pub tree: String,
@@ -46,7 +47,7 @@ pub struct Predicate {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proof: Option<Proof>,
     /// The declarations that excused a change to existing tests.
-    pub test_changes: Vec<TestChange>,
+    pub test_changes: Vec<Declaration>,
     /// The caller's own word, which the gate did not check: criteria and their proofs, who wrote and who
     /// reviewed, the head of the audit trail.
     #[serde(default, skip_serializing_if = "Value::is_null")]
@@ -113,19 +114,6 @@ pub struct Command {
     pub exit: Option<i32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub counts: Option<Counts>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Counts {
-    pub passed: u32,
-    pub failed: u32,
-    pub skipped: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TestChange {
-    pub path: String,
-    pub reason: String,
 }
 
 #[derive(Deserialize)]

@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::envelope::decode;
 use crate::{Envelope, MAX_RECEIPT_BYTES, ReceiptError, Result};
 
-pub const TRAILER: &str = "Proofrun-Receipt";
+const TRAILER: &str = "Proofrun-Receipt";
 
 const FORMAT: &str = "v1";
 const LINE_WIDTH: usize = 70;

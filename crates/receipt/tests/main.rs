@@ -5,9 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::{fs, thread};
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
-use proofrun_receipt::{
-    Command, Counts, Envelope, Predicate, PublicKey, Receipt, ReceiptError, SigningKey, TestChange, attach, find,
-};
+use proofrun_model::{Counts, Declaration};
+use proofrun_receipt::{Command, Envelope, Predicate, PublicKey, Receipt, ReceiptError, SigningKey, attach, find};
 use serde_json::{Value, json};
 
 fn key() -> SigningKey {
@@ -33,7 +32,7 @@ fn receipt(components: u32) -> Receipt {
         proof: None,
         layers: Vec::new(),
         unchecked_tests: Vec::new(),
-        test_changes: vec![TestChange { path: "tests/é.py".into(), reason: "obsolete???>>>".into() }],
+        test_changes: vec![Declaration { path: "tests/é.py".into(), reason: "obsolete???>>>".into() }],
         claims: json!({"criteria": [1]}),
     };
     Receipt { tree: "a".repeat(40), predicate }

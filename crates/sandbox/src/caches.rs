@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use proofrun_languages::ecosystem::{Ecosystem, Home, Seed, user_folder};
-use serde::{Deserialize, Serialize};
+use proofrun_model::replace_file;
 use walkdir::WalkDir;
 
 use crate::environment::{Variables, without_logins};
@@ -14,6 +14,7 @@ use crate::error::At;
 use crate::trees::real_folder;
 use crate::{Policy, SandboxError};
 
+const NAME: &str = "cache";
 /// Each variable that no language owns, and its place in the folder.
 const PLACES: [(&str, &str); 2] = [("XDG_CACHE_HOME", "xdg"), ("XDG_STATE_HOME", "state")];
 /// Lock files that a package manager writes stay far below this.
@@ -21,16 +22,15 @@ const LARGEST_LOCK_FILE: u64 = 16 << 20;
 
 /// A folder of package caches. Whatever runs with it can write it, so share one only between commands
 /// that trust each other, or make it a [`Restorable`](crate::Restorable).
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Caches {
     dir: PathBuf,
 }
 
 impl Caches {
-    /// Nothing is made until a command runs with it.
-    pub fn new(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into() }
+    /// Those of a scratch folder. Nothing is made until a command runs with it.
+    pub fn of(scratch: &Path) -> Self {
+        Self { dir: scratch.join(NAME) }
     }
 
     pub fn dir(&self) -> &Path {
@@ -49,14 +49,12 @@ impl Caches {
 
     /// Readies the folder for a command that runs in `project`.
     pub(crate) fn open(self, scratch: &Path, project: &Path) -> Result<Self, SandboxError> {
-        match self.dir.strip_prefix(scratch) {
-            Ok(inside) => real_folder(scratch, inside).map(drop),
-            Err(_) => fs::create_dir_all(&self.dir),
-        }
-        .at(&self.dir)?;
+        real_folder(scratch, NAME).at(&self.dir)?;
         let marker = self.dir.join(".filled");
         if fs::symlink_metadata(&marker).is_err() {
-            self.fill().and_then(|()| replace_file(&marker, b"")).at(&self.dir)?;
+            let linked =
+                installed_tools().try_for_each(|(theirs, place)| self.link_entries(&theirs, place.as_ref(), 1));
+            linked.and_then(|()| replace_file(&marker, b"")).at(&self.dir)?;
         }
         for (seed, home) in Ecosystem::all().filter_map(|it| it.caches.seed.as_ref().zip(it.packages.home.as_ref())) {
             self.seed(seed, home, project).at(&self.dir)?;
@@ -91,13 +89,6 @@ impl Caches {
             }
         }
         replace_file(&marker, b"")
-    }
-
-    fn fill(&self) -> io::Result<()> {
-        for (theirs, place) in installed_tools() {
-            self.link_entries(&theirs, Path::new(place), 1)?;
-        }
-        Ok(())
     }
 
     /// Mirrors `depth` levels of folders, and links what is in them. New versions can then be installed
@@ -142,12 +133,4 @@ pub(crate) fn users_own() -> impl Iterator<Item = PathBuf> {
 fn link(target: &Path, path: &Path) -> io::Result<()> {
     symlink(target, path)
         .or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
-}
-
-/// Writes a whole file or none, and never through a link.
-fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if fs::symlink_metadata(path).is_ok_and(|found| found.is_dir()) {
-        crate::remove_tree(path)?;
-    }
-    proofrun_model::replace_file(path, bytes)
 }

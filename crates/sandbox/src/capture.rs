@@ -24,10 +24,6 @@ pub struct Finished {
     pub ending: Ending,
     /// The output, or past 256 KiB its head and tail around a line that says how much is left out.
     pub output: String,
-    /// How many bytes the command printed.
-    pub printed: u64,
-    /// Whether the log, too, lacks its middle: the command printed more than [`LOG_LIMIT`].
-    pub log_cut: bool,
     pub elapsed: Duration,
     /// See [`Child::refused`].
     pub refused: Vec<String>,
@@ -116,7 +112,7 @@ impl Capture {
             SandboxError::Setup(_) if !output.is_empty() => SandboxError::Setup(output.trim().into()),
             other => other,
         })?;
-        Ok(Finished { ending, output, printed: self.printed, log_cut: self.printed > LOG_LIMIT, elapsed, refused })
+        Ok(Finished { ending, output, elapsed, refused })
     }
 }
 

@@ -101,12 +101,6 @@ impl Child {
         Ok(ending)
     }
 
-    /// How the command ended, if it has.
-    pub fn try_wait(&mut self) -> Result<Option<Ending>, SandboxError> {
-        let [ended] = readable([self.ended()], Deadline::after(Duration::ZERO)).map_err(SandboxError::Wait)?;
-        ended.then(|| self.wait(Deadline::never(), &Cancel::new())).transpose()
-    }
-
     /// Ends the tree, and returns when it is gone.
     pub fn kill(&mut self) {
         if self.ending.is_none() {
@@ -120,7 +114,7 @@ impl Child {
     }
 
     /// Has cancellation end the tree even while nobody is in [`Child::wait`].
-    pub fn cancel_with(&self, cancel: &Cancel) {
+    pub(crate) fn cancel_with(&self, cancel: &Cancel) {
         cancel.watch(&self.lifeline);
     }
 

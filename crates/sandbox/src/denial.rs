@@ -83,8 +83,8 @@ fn denied_path(word: &str, refused: bool, layout: &Layout, policy: &Policy) -> O
     match layout.access(&nearest.path) {
         Access::Hidden | Access::Temporary if exists => {
             let socket = path.metadata().ok()?.file_type().is_socket();
-            let cure = if socket { allow("write", nearest.path.parent()?) } else { allow("read", &nearest.path) };
-            Some(format!("The sandbox hides {word}. If commands may use it, {cure}."))
+            let advice = if socket { allow("write", nearest.path.parent()?) } else { allow("read", &nearest.path) };
+            Some(format!("The sandbox hides {word}. If commands may use it, {advice}."))
         }
         // Anything deeper is more likely in a folder that the command made itself.
         Access::Temporary if refused && path.parent().is_some_and(Path::exists) => Some(format!(

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 pub enum SandboxError {
     #[error("PROOFRUN_SANDBOX is `{0}`; set it to bubblewrap, landlock or seatbelt, or unset it")]
     UnknownBackend(String),
-    #[error("no sandbox works here ({tried}); {cure}, or pass --no-sandbox to run commands unconfined")]
-    Unavailable { tried: String, cure: &'static str },
+    #[error("no sandbox works here ({tried}); {advice}, or pass --no-sandbox to run commands unconfined")]
+    Unavailable { tried: String, advice: &'static str },
     #[error("`{0}` was not found; install it, or put its folder on PATH")]
     ProgramNotFound(String),
     #[error("cannot start `{program}`: {source}")]

@@ -3,10 +3,11 @@
 //! It lies in the policy's scratch folder and lasts as long as that does. Whatever the command may see of the user's
 //! home has a link at the same place in it, so that `~/.rustup` still leads to the toolchain.
 
-use std::fs;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use proofrun_languages::ecosystem::{Ecosystem, user_folder};
+use proofrun_model::entries;
 
 use crate::environment::Variables;
 use crate::error::At;
@@ -61,8 +62,6 @@ pub(crate) fn opened(path: &Path) -> Vec<PathBuf> {
     if std::env::home_dir().is_none_or(|home| home != path) {
         return vec![path.into()];
     }
-    let entries = fs::read_dir(path).into_iter().flatten().flatten();
-    let ordinary = entries
-        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".") && entry.file_name() != "Library");
-    ordinary.map(|entry| entry.path()).collect()
+    let is_ordinary = |name: &OsStr| !name.as_encoded_bytes().starts_with(b".") && name != "Library";
+    entries(path).filter(|entry| entry.file_name().is_some_and(is_ordinary)).collect()
 }

@@ -22,17 +22,11 @@ use crate::{
     Child, Command, Network, Policy, Sandbox, SandboxError, credentials, home, network, programs, settings, supervisor,
 };
 
-pub(crate) struct Streams {
-    pub(crate) stdin: Stdio,
-    pub(crate) stdout: Stdio,
-    pub(crate) stderr: Stdio,
-}
-
 pub(crate) fn launch(
     sandbox: &Sandbox,
     policy: &Policy,
     command: &Command,
-    streams: Streams,
+    [stdin, stdout, stderr]: [Stdio; 3],
 ) -> Result<Child, SandboxError> {
     let mechanism = &sandbox.0;
     fs::create_dir_all(&policy.scratch).at(&policy.scratch)?;
@@ -101,8 +95,8 @@ pub(crate) fn launch(
         }
         Mechanism::None => process::Command::new(&program),
     };
-    process.args(arguments).current_dir(&dir).env_clear().envs(env).stdout(streams.stdout).stderr(streams.stderr);
-    process.stdin(if command.stdin.is_some() { Stdio::piped() } else { streams.stdin });
+    process.args(arguments).current_dir(&dir).env_clear().envs(env).stdout(stdout).stderr(stderr);
+    process.stdin(if command.stdin.is_some() { Stdio::piped() } else { stdin });
 
     let (status, status_writer) = status.unzip();
     let (held, release) = hold.unzip();

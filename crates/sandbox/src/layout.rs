@@ -61,8 +61,7 @@ impl Layout {
         for found in resolve_all(NAME_SERVICES) {
             layout.set(&found, Access::Write);
         }
-        let caches = policy.caches();
-        let own = [policy.scratch.as_path(), caches.dir()].into_iter().chain(temp);
+        let own = [policy.scratch.as_path()].into_iter().chain(temp);
         let writable =
             resolve_all(policy.writable.iter().flat_map(|path| home::opened(path)).chain(own.map(Into::into)));
         // An earlier command could have planted a link in a writable folder, to have its target opened up.

@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 use crate::{Caches, Registries};
 
 /// Whatever is not named here is read-only, except that the user's home, proofrun's own folders and
@@ -12,7 +10,7 @@ use crate::{Caches, Registries};
 /// Paths are absolute, may name files or folders, and are ignored if they do not exist. They nest to any
 /// depth, and the most specific one wins. For one path, `protected` beats `writable`, which beats
 /// `readable`, which beats `hidden`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Policy {
     pub writable: Vec<PathBuf>,
     /// Visible even inside something hidden. Inside something writable, it stays writable.
@@ -26,14 +24,11 @@ pub struct Policy {
     pub registries: Registries,
     /// A writable folder, made on demand. The sandbox uses the names `tmp`, `home` and `cache` in it.
     pub scratch: PathBuf,
-    /// Package caches to use in place of `cache` in `scratch`. They are writable.
-    pub caches: Option<Caches>,
     /// Whether the user's settings for package mirrors keep the passwords that the base of `registries` can need.
     pub mirror_logins: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Network {
     /// A loopback of the command's own, and nothing else.
     #[default]
@@ -55,18 +50,7 @@ impl Network {
 impl Policy {
     /// A policy with a private network, under which only `scratch` is writable.
     pub fn new(scratch: impl Into<PathBuf>) -> Self {
-        Self {
-            writable: Vec::new(),
-            readable: Vec::new(),
-            hidden: Vec::new(),
-            protected: Vec::new(),
-            network: Network::Private,
-            hosts: Vec::new(),
-            registries: Registries::default(),
-            scratch: scratch.into(),
-            caches: None,
-            mirror_logins: false,
-        }
+        Self { scratch: scratch.into(), ..Self::default() }
     }
 
     #[must_use]
@@ -105,6 +89,6 @@ impl Policy {
 
     /// The package caches that commands under this policy use.
     pub fn caches(&self) -> Caches {
-        self.caches.clone().unwrap_or_else(|| Caches::new(self.scratch.join("cache")))
+        Caches::of(&self.scratch)
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::capture::Capture;
 use crate::error::At;
-use crate::launch::{Streams, launch};
+use crate::launch::launch;
 use crate::{Backend, Cancel, Child, Command, Deadline, Enforcement, Finished, Policy, SandboxError, backend, trial};
 
 /// A back end that has passed its trial. It can be handed to another process, which then needs none.
@@ -43,14 +43,14 @@ impl Sandbox {
         if !forced.is_empty() {
             let named = [Backend::Bubblewrap, Backend::Landlock, Backend::Seatbelt]
                 .into_iter()
-                .find(|backend| forced == backend.name())
+                .find(|backend| forced == *backend.to_string())
                 .ok_or_else(|| SandboxError::UnknownBackend(forced.to_string_lossy().into()))?;
             Self::first_of(&[named], "unset PROOFRUN_SANDBOX to try the others")
         } else if cfg!(target_os = "macos") {
             Self::first_of(&[Backend::Seatbelt], "run proofrun outside any other sandbox")
         } else {
-            let cure = "install bubblewrap and allow it user namespaces, or use Linux 6.2 or later with Landlock";
-            Self::first_of(&[Backend::Bubblewrap, Backend::Landlock], cure)
+            let advice = "install bubblewrap and allow it user namespaces, or use Linux 6.2 or later with Landlock";
+            Self::first_of(&[Backend::Bubblewrap, Backend::Landlock], advice)
         }
     }
 
@@ -75,7 +75,7 @@ impl Sandbox {
         trial::prove(&sandbox).map(|()| sandbox)
     }
 
-    fn first_of(backends: &[Backend], cure: &'static str) -> Result<Self, SandboxError> {
+    fn first_of(backends: &[Backend], advice: &'static str) -> Result<Self, SandboxError> {
         let mut tried = Vec::new();
         for &backend in backends {
             match Self::try_backend(backend) {
@@ -86,7 +86,7 @@ impl Sandbox {
                 Err(why) => tried.push(format!("{backend}: {why}")),
             }
         }
-        Err(SandboxError::Unavailable { tried: tried.join("; "), cure })
+        Err(SandboxError::Unavailable { tried: tried.join("; "), advice })
     }
 
     /// Tries a name look-up and a temporary file, and says which the sandbox breaks.
@@ -128,34 +128,24 @@ impl Sandbox {
         deadline: Deadline,
         cancel: &Cancel,
     ) -> Result<Finished, SandboxError> {
+        let attempt = || {
+            let started = Instant::now();
+            let mut capture = Capture::create(log)?;
+            let (reader, writer) = io::pipe().at(log)?;
+            let streams = [Stdio::null(), writer.try_clone().at(log)?.into(), writer.into()];
+            let mut child = launch(self, policy, command, streams)?;
+            let ending = capture.follow(reader, &mut child, deadline, cancel);
+            capture.finish(ending, started.elapsed(), child.refused())
+        };
         // Setting up fails if a socket or file that is to be covered vanishes meanwhile. The command has then not run.
-        match self.run_once(policy, command, log, deadline, cancel) {
-            Err(SandboxError::Setup(_)) => self.run_once(policy, command, log, deadline, cancel),
+        match attempt() {
+            Err(SandboxError::Setup(_)) => attempt(),
             finished => finished,
         }
     }
 
-    fn run_once(
-        &self,
-        policy: &Policy,
-        command: &Command,
-        log: &Path,
-        deadline: Deadline,
-        cancel: &Cancel,
-    ) -> Result<Finished, SandboxError> {
-        let started = Instant::now();
-        let mut capture = Capture::create(log)?;
-        let (reader, writer) = io::pipe().at(log)?;
-        let streams =
-            Streams { stdin: Stdio::null(), stdout: writer.try_clone().at(log)?.into(), stderr: writer.into() };
-        let mut child = launch(self, policy, command, streams)?;
-        let ending = capture.follow(reader, &mut child, deadline, cancel);
-        capture.finish(ending, started.elapsed(), child.refused())
-    }
-
     /// Starts a program with a pipe for each of its streams. Dropping the [`Child`] ends its whole tree.
     pub fn spawn(&self, policy: &Policy, command: &Command) -> Result<Child, SandboxError> {
-        let streams = Streams { stdin: Stdio::piped(), stdout: Stdio::piped(), stderr: Stdio::piped() };
-        launch(self, policy, command, streams)
+        launch(self, policy, command, [Stdio::piped(), Stdio::piped(), Stdio::piped()])
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
+use percent_encoding::percent_decode_str;
 use regex::Regex;
-use url::form_urlencoded;
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
@@ -87,7 +87,7 @@ fn in_login(user: &str, password: &str) -> Vec<String> {
         _ if is_too_plain(password) => {
             Vec::from_iter((!HINTS_AT_A_SECRET.is_match(password)).then(|| format!("{user}:{password}@")))
         }
-        _ => vec![password.into(), percent_decoded(password)],
+        _ => vec![password.into(), percent_decode_str(password).decode_utf8_lossy().into()],
     }
 }
 
@@ -132,9 +132,4 @@ fn changes(run: &str) -> usize {
 fn words(name: &str) -> String {
     static BREAK: LazyLock<Regex> = LazyLock::new(|| regex(r"([a-z])([A-Z])|[^a-zA-Z0-9]+"));
     BREAK.replace_all(name, "$1 $2").to_lowercase()
-}
-
-fn percent_decoded(text: &str) -> String {
-    let escaped = text.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-    form_urlencoded::parse(escaped.as_bytes()).map(|(decoded, _)| decoded).collect()
 }

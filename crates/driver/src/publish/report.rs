@@ -4,7 +4,6 @@ use proofrun_config::Role;
 use proofrun_engine::{Claim, Event, ProofKind, Who};
 use proofrun_forge::{Author, Criterion, DraftReason, Proof, Report, Review, Suite, draft_reasons};
 use proofrun_gate::Ran;
-use proofrun_model::Counts;
 use proofrun_receipt::{Envelope, Receipt};
 
 use super::links::{Links, Target};
@@ -136,11 +135,7 @@ impl Run<'_> {
                 before.iter().find(|ran| ran.component == after.component && ran.check.to_string() == after.check);
             suites.push(Suite {
                 before: before.and_then(|ran| ran.counts),
-                after: after.counts.map(|seen| Counts {
-                    passed: seen.passed,
-                    failed: seen.failed,
-                    skipped: seen.skipped,
-                }),
+                after: after.counts,
                 green: (before.map(|ran| ran.exit == Some(0)), after.exit == Some(0)),
                 component: after.component,
                 check: after.check,

@@ -92,7 +92,10 @@ fn only_the_gates_own_evidence_is_signed() {
     assert!(gate.sign(&"0".repeat(64), json!({}), &path).is_err() && !path.exists());
 
     gate.sign(&evidence, json!({"ticket": "T-1"}), &path).unwrap();
-    let (receipt, _) = Envelope::read(&path).unwrap().verify(&[gate.public_key().unwrap().parse().unwrap()]).unwrap();
+    let (receipt, _) = Envelope::read(&path)
+        .unwrap()
+        .verify(&[proofrun_gate::public_key(&shop.site.dirs).unwrap().parse().unwrap()])
+        .unwrap();
     assert_eq!((&receipt.tree, &receipt.predicate.base), (&shop.tree(&[("cart.py", FIXED)]), &shop.site.base));
     assert_eq!(receipt.predicate.claims["ticket"], "T-1");
     assert_eq!(receipt.predicate.commands[0].counts.unwrap().passed, 1);

@@ -77,7 +77,7 @@ fn rewriting_a_tracked_file_blocks_unless_the_base_does_it_too() {
 fn commands_see_history_but_not_the_checkout_or_proofruns_folders() {
     let shop = Shop::cart("", &[]);
     shop.install(&[("notes.txt", "mine")]);
-    shop.gate().public_key().unwrap();
+    proofrun_gate::public_key(&shop.site.dirs).unwrap();
     let hidden = [shop.site.checkout.join("notes.txt"), shop.site.dirs.signing_key(), shop.site.git_dir.join("config")];
     assert!(hidden.iter().all(|path| path.is_file()));
     let refused = format!("[self.assertRaises(OSError, open, path) for path in {hidden:?}]");

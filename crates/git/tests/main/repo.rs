@@ -52,7 +52,7 @@ fn random_edits_make_the_trees_and_changes_that_git_sees() {
         let project = Project::with_format(format, &[("a/a", "1")]);
         let (repo, mut random) = (project.repo(), fastrand::Rng::with_seed(7));
         let blobs = [b"1", b"2"].map(|bytes| repo.write_blob(bytes).unwrap());
-        let mut old = repo.empty_tree().to_owned();
+        let mut old = git(repo.git_dir(), &["hash-object", "-t", "tree", "/dev/null"]).trim().to_owned();
         for _ in 0..40 {
             let mut edit = || {
                 let steps: Vec<_> = (0..random.usize(1..4)).map(|_| ["a", "a.b", "a0"][random.usize(..3)]).collect();

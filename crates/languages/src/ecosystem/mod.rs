@@ -6,11 +6,12 @@
 mod builds;
 mod packages;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
 pub use builds::{Borrowed, Builds, Bytecode, Edit, StandardLibrary};
 pub use packages::{Caches, Environment, Home, Logins, PROXY, Packages, RegistryProbe, Seed, path_in, user_folder};
+pub(crate) use proofrun_model::entries;
 
 use crate::detect::Commands;
 use crate::detect::folder::{Folder, split};
@@ -258,9 +259,4 @@ pub fn matches(pattern: &str, text: &str) -> bool {
         }
     }
     fits(pattern.as_bytes(), text.as_bytes())
-}
-
-/// The paths in a folder, if it can be read.
-pub(crate) fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
-    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

@@ -9,6 +9,8 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use proofrun_model::entries;
+
 use crate::child::readable;
 use crate::environment::Variables;
 use crate::error::At;
@@ -58,8 +60,8 @@ fn leave_out_hidden_files(layout: &mut Layout) {
     });
     let folders: BTreeSet<PathBuf> = covered.filter_map(|(path, _)| path.parent().map(Into::into)).collect();
     for folder in folders.into_iter().filter(|folder| folder.parent().is_some()) {
-        let listed = fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        let others: Vec<_> = listed.filter(|path| layout.access(path).visible()).take(MOST_ENTRIES + 1).collect();
+        let others: Vec<_> =
+            entries(&folder).filter(|path| layout.access(path).visible()).take(MOST_ENTRIES + 1).collect();
         if !(1..=MOST_ENTRIES).contains(&others.len()) {
             continue;
         }

@@ -3,14 +3,15 @@
 //! A right on a folder covers everything below it and cannot be taken back further down. So a folder
 //! with something hidden in it gets no rule, and each of its other entries gets one instead.
 
+use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use landlock::{
     ABI, Access as _, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, NetPort, PathBeneath, Ruleset,
     RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
 };
+use proofrun_model::entries;
 use rustix::fs::{FileType, Mode, OFlags};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
@@ -79,7 +80,8 @@ impl Restriction {
         for (path, access) in devices.chain([("/dev", Access::Hidden)]) {
             layout.rules.entry(path.into()).or_insert(crate::layout::Rule { access, folder: true });
         }
-        let ruleset = ruleset(abi, &grants(&layout, &entries), ports).map_err(|error| error.to_string())?;
+        let ruleset = ruleset(abi, &grants(&layout, &|folder| entries(folder).collect()), ports)
+            .map_err(|error| error.to_string())?;
         Ok(Self { ruleset: ruleset.ok_or("this kernel does not offer Landlock")? })
     }
 
@@ -130,12 +132,8 @@ fn ruleset(version: u8, grants: &[(PathBuf, Access)], ports: Option<&[u16]>) -> 
     Ok(ruleset.into())
 }
 
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
-}
-
 /// The paths to allow, given a way to list a folder.
-fn grants(layout: &Layout, entries: &dyn Fn(&Path) -> Vec<PathBuf>) -> Vec<(PathBuf, Access)> {
+fn grants(layout: &Layout, list: &dyn Fn(&Path) -> Vec<PathBuf>) -> Vec<(PathBuf, Access)> {
     let hidden: Vec<_> = layout.changes().filter(|(_, rule)| !rule.access.visible()).map(|(path, _)| path).collect();
     let root = Path::new("/");
     let mut waiting: Vec<_> = layout.changes().map(|(path, rule)| (path.to_path_buf(), rule.access)).collect();
@@ -146,7 +144,7 @@ fn grants(layout: &Layout, entries: &dyn Fn(&Path) -> Vec<PathBuf>) -> Vec<(Path
             continue;
         }
         if hidden.iter().any(|secret| secret.starts_with(&path)) {
-            let alike = entries(&path).into_iter().filter(|entry| layout.access(entry) == access);
+            let alike = list(&path).into_iter().filter(|entry| layout.access(entry) == access);
             waiting.extend(alike.map(|entry| (entry, access)));
         } else {
             grants.push((path, access));

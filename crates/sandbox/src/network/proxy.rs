@@ -1,7 +1,7 @@
 //! One command's proxy. It reads where a connection is to go, and from then on only passes bytes, so TLS stays whole.
 
 use std::collections::BTreeSet;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -264,27 +264,15 @@ fn connect(addresses: &[SocketAddr], sockets: &Sockets) -> io::Result<Arc<TcpStr
 
 /// Passes bytes both ways as they arrive, until the server has no more. With `half_close`, the server is told when
 /// the client has none.
-fn join(client: &TcpStream, from_client: impl BufRead + Send, server: &TcpStream, half_close: bool) -> io::Result<()> {
+fn join(client: &TcpStream, mut from_client: impl Read + Send, server: &TcpStream, half_close: bool) -> io::Result<()> {
     thread::scope(|scope| {
-        thread::Builder::new().spawn_scoped(scope, || match pass(from_client, server) {
-            Ok(()) if half_close => server.shutdown(Shutdown::Write),
-            Ok(()) => Ok(()),
+        thread::Builder::new().spawn_scoped(scope, move || match io::copy(&mut from_client, &mut &*server) {
+            Ok(_) if half_close => server.shutdown(Shutdown::Write),
+            Ok(_) => Ok(()),
             Err(_) => server.shutdown(Shutdown::Read),
         })?;
-        let passed = pass(BufReader::with_capacity(BUFFER, server), client);
+        let passed = io::copy(&mut BufReader::with_capacity(BUFFER, server), &mut &*client).map(drop);
         let _ = client.shutdown(if passed.is_ok() { Shutdown::Write } else { Shutdown::Both });
         passed
     })
-}
-
-fn pass(mut from: impl BufRead, mut to: &TcpStream) -> io::Result<()> {
-    loop {
-        let length = match from.fill_buf() {
-            Ok([]) => return Ok(()),
-            Ok(bytes) => to.write_all(bytes).map(|()| bytes.len())?,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => 0,
-            Err(error) => return Err(error),
-        };
-        from.consume(length);
-    }
 }

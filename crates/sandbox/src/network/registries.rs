@@ -11,7 +11,6 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use proofrun_languages::ecosystem::{Ecosystem, RegistryProbe};
-use serde::{Deserialize, Serialize};
 
 use super::host_of;
 use crate::logins::Installers;
@@ -19,8 +18,8 @@ use crate::temp::TempFolder;
 use crate::{Cancel, Command, Deadline, Folder, Network, Policy, Sandbox, environment, settings};
 
 const SEEN: &str = "seen";
-const ANSWER_LASTS: Duration = Duration::from_secs(24 * 60 * 60);
-const TIME_BOX: Duration = Duration::from_secs(60);
+const ANSWER_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Words of a setting that names a registry. Each language adds its own to these lists.
 const REGISTRY_WORDS: [&str; 3] = ["registr", "index", "mirror"];
@@ -41,7 +40,7 @@ pub fn is_archive(path: &str) -> bool {
 }
 
 /// What is known of a project's registries. By default it is nothing.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Registries {
     /// Keeps what was learned for later processes.
     store: Option<PathBuf>,
@@ -113,7 +112,7 @@ impl Registries {
         (PROBES[probe.0].script, &probe.1, users_settings()).hash(&mut key);
         let name = format!("asked-{:x}", key.finish());
         let age = fs::metadata(store.join(&name)).ok().and_then(|found| found.modified().ok()?.elapsed().ok());
-        if let Some(hosts) = age.filter(|age| *age < ANSWER_LASTS).and_then(|_| lines_of(&store.join(&name))) {
+        if let Some(hosts) = age.filter(|age| *age < ANSWER_LIFETIME).and_then(|_| lines_of(&store.join(&name))) {
             return Some(hosts);
         }
         let (hosts, is_whole) = run(PROBES[probe.0].script, &probe.1, sandbox, policy, cancel).unwrap_or_default();
@@ -141,7 +140,8 @@ fn run(
     (policy.registries, policy.mirror_logins) = (like.registries.clone(), true);
     (policy.registries.store, policy.registries.probes) = (Some(temp.path().join("hosts")), BTreeSet::new());
     let command = Command::shell(format!("exec 2>/dev/null\n{}", script.join("\n")), work.path());
-    let finished = sandbox.run(&policy, &command, Path::new("/dev/null"), Deadline::after(TIME_BOX), cancel).ok()?;
+    let finished =
+        sandbox.run(&policy, &command, Path::new("/dev/null"), Deadline::after(PROBE_TIMEOUT), cancel).ok()?;
     let printed = finished.output.split(|c: char| c.is_whitespace() || ",|".contains(c)).filter_map(host_of);
     Some((printed.chain(policy.registries.seen()).collect(), finished.ending.success()))
 }

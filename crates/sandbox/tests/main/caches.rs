@@ -1,13 +1,10 @@
 //! The sandbox's caches draw on the user's, and never write them.
 
-use proofrun_sandbox::Caches;
-
 use crate::harness::claims;
 use crate::site::{SCRATCH, Site};
 
 claims! {
     the_users_caches_cannot_be_written: Promise(|it| it.confined_writes),
-    caches_may_live_outside_scratch: Promise(|it| it.confined_writes),
     seeding_follows_no_planted_link: Any,
 }
 
@@ -30,14 +27,6 @@ fn the_users_caches_cannot_be_written(site: &Site) {
         &format!("for file in {files}; do echo poison >> $file; done; mkdir $UV_PYTHON_INSTALL_DIR/new"),
     );
     assert_eq!(site.outside("grep -r poison home || true"), "");
-}
-
-fn caches_may_live_outside_scratch(site: &Site) {
-    let mut policy = site.policy();
-    policy.caches = Some(Caches::new(site.path("state/proofrun/caches")));
-    site.ok(&policy, "mkdir $PIP_CACHE_DIR && echo kept > $PIP_CACHE_DIR/wheel");
-    assert_eq!(site.read("state/proofrun/caches/pip/wheel"), "kept\n");
-    site.fails(&site.policy(), "echo poison > $ROOT/state/proofrun/caches/pip/wheel");
 }
 
 fn seeding_follows_no_planted_link(site: &Site) {

@@ -25,7 +25,7 @@ fn both_streams_reach_the_log_in_order(site: &Site) {
 
 fn input_larger_than_a_pipe_arrives_or_may_be_ignored(site: &Site) {
     let given = |line| site.run(&site.policy(), &site.shell(line).stdin(vec![b'x'; 1 << 20]));
-    assert_eq!(given("cat").printed, 1 << 20);
+    assert_eq!(given("wc -c").output.trim(), "1048576");
     assert_eq!(given("exit 3").ending, Ending::Exited(3));
 }
 
@@ -43,7 +43,6 @@ fn a_large_suites_log_is_whole(site: &Site) {
     for size in [256 << 10, (256 << 10) + 1, LOG_LIMIT] {
         let line = format!("(seq 99999; yes 'tests/test_a.py::test_b PASSED') | head -c {size}");
         let finished = site.run(&site.policy(), &site.shell(&line));
-        assert_eq!((finished.printed, finished.log_cut), (size, false));
         assert_eq!(finished.output.contains("left out"), size > 256 << 10);
         site.outside(&format!("{line} | cmp - log"));
     }
@@ -51,14 +50,13 @@ fn a_large_suites_log_is_whole(site: &Site) {
 
 fn a_flood_keeps_its_head_and_tail_in_bounded_memory(site: &Site) {
     let finished = site.run(&site.policy(), &site.shell("echo first; head -c 500000000 /dev/zero; echo last"));
-    assert_eq!((finished.printed, finished.log_cut), (500_000_011, true));
     assert!(finished.output.starts_with("first\n") && finished.output.ends_with("last\n"));
     assert!(finished.output.len() < 257 << 10);
     if let Ok(status) = fs::read_to_string("/proc/self/status") {
         let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
         assert!(peak.trim_end_matches("kB").trim().parse::<u32>().unwrap() < 48 << 10, "{peak}");
     }
-    let note = format!("\n[proofrun: {} bytes of output are left out here]\n", finished.printed - LOG_LIMIT);
+    let note = format!("\n[proofrun: {} bytes of output are left out here]\n", 500_000_011 - LOG_LIMIT);
     assert_eq!(fs::metadata(site.path("log")).unwrap().len(), LOG_LIMIT + note.len() as u64);
     assert_eq!(site.outside("tr -d '\\0' < log"), format!("first\n{note}last\n"));
 }

@@ -63,7 +63,6 @@ fn nothing_outlives_a_normal_exit(site: &Site) {
 
 fn nothing_outlives_the_deadline(site: &Site) {
     let mut child = start_daemons(site);
-    assert_eq!(child.try_wait().unwrap(), None);
     assert_eq!(child.wait(Deadline::after(Duration::from_millis(10)), &Cancel::new()).unwrap(), Ending::TimedOut);
     assert!(all_gone(site));
 }

@@ -28,7 +28,7 @@ fn the_variable_forces_a_back_end(site: &Site) {
         site.link("home/.local/bin/bwrap", program);
     }
     let backend = site.sandbox.enforcement().backend;
-    assert_eq!(select(backend.name()), Ok(backend));
+    assert_eq!(select(&backend.to_string()), Ok(backend));
     assert_eq!(Sandbox::select().unwrap().fallback_warning(), None);
 }
 
