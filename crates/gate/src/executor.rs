@@ -1,13 +1,14 @@
 //! Runs a component's commands, sandboxed, in a checkout.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use proofrun_languages::{Ecosystem, excerpt};
 use proofrun_model::{Check, Code, Finding};
 use proofrun_sandbox::{Caches, Cancel, Command, Deadline, Ending, Network, Policy, explain_denial, explain_refusal};
 
-use crate::error::{Result, Step};
+use crate::error::{AtPath, Result, Step};
 use crate::outcome::Ended;
 use crate::project::Component;
 use crate::session::Session;
@@ -54,7 +55,7 @@ impl<'s> Executor<'s> {
     }
 
     pub(crate) fn caches(&self) -> Caches {
-        Policy::new(&self.scratch).caches()
+        Caches::of(&self.scratch)
     }
 
     pub(crate) fn run(&self, task: &Task) -> Step<Output> {
@@ -70,13 +71,17 @@ impl<'s> Executor<'s> {
 
         let timeout = self.timeout.unwrap_or(site.timeout.max(BASE_TIMEOUT));
         let started = SystemTime::now();
-        let finished = site.sandbox.run(&policy, &command, &log, Deadline::after(timeout), &self.cancel);
+        // Agents can read the logs and must not have a login, and a gate that is killed would never mask it.
+        let is_logged_late = policy.mirror_logins && !self.session.secrets.is_empty();
+        let live_log = if is_logged_late { Path::new("/dev/null") } else { &log };
+        let finished = site.sandbox.run(&policy, &command, live_log, Deadline::after(timeout), &self.cancel);
         if policy.mirror_logins {
             secrets::sweep(&policy, &self.root, started, &self.session.secrets)?;
         }
         let mut finished = finished.map_err(GateError::from)?;
         finished.output = self.session.secrets.mask(&finished.output);
-        self.session.secrets.mask_file(&log).map_err(GateError::crashed)?;
+        if is_logged_late { fs::write(&log, &finished.output) } else { self.session.secrets.mask_file(&log) }
+            .at(&log)?;
         let public_log = self.private_log.is_none().then(|| log.clone());
         let refused = finished.refused.iter().filter(|_| public_log.is_some());
         let refused: Vec<_> = refused.map(|host| self.session.secrets.mask(host)).collect();

@@ -154,6 +154,7 @@ fn cached(eval: &mut Evaluation, input: &JudgeInput, stage: Stage, runs: &mut Ru
     };
     // What rests on the user's folders or servers may be different for the next run.
     let is_closed = input.components.iter().all(|component| component.config.network == Network::Private)
+        && site.allowed.write.is_empty()
         && !eval.findings.iter().any(|finding| finding.layer == Some(Layer::Prepare));
     Ok(session.remember(&question(is_closed), &passed)?)
 }

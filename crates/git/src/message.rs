@@ -56,15 +56,11 @@ pub fn trailer_values(message: &str, key: &str) -> Vec<String> {
     values
 }
 
-/// Untrusted text for a subject or a trailer's value: one line that closes no issue and skips no CI.
+/// Untrusted text for a subject or a trailer's value: one line that declares nothing, closes no issue and skips no CI.
 pub fn one_line(text: &str) -> String {
-    defuse(
-        &text
-            .split(|c: char| c.is_whitespace() || c.is_control())
-            .filter(|word| !word.is_empty())
-            .collect::<Vec<_>>()
-            .join(" "),
-    )
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let line = defuse(&words.collect::<Vec<_>>().join(" "));
+    if trailer_values(&line, TEST_CHANGE).is_empty() { line } else { format!("> {line}") }
 }
 
 /// Untrusted text for a message's body, in which no line is a trailer, closes an issue or skips CI.

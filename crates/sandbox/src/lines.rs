@@ -14,7 +14,11 @@ const FILE_WORDS: &[&str] =
 
 /// The lines that are not comments, which often hold an old password.
 pub(crate) fn settings_in(text: &str) -> impl Iterator<Item = &str> {
-    text.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim_start().starts_with(['#', ';']))
+    text.trim_start_matches('\u{feff}').lines().filter(|line| !is_comment(line))
+}
+
+fn is_comment(line: &str) -> bool {
+    line.trim_start().starts_with(['#', ';'])
 }
 
 /// Each setting, with the name of the table that it is in or opens.
@@ -27,6 +31,37 @@ pub(crate) fn in_tables(text: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
+/// Puts a login on the line of its name, where it starts on the next: `token: >-` and `  abc` become `token: abc`.
+pub(crate) fn unfolded(text: &str) -> String {
+    let (mut lines, mut open_at_indent) = (Vec::<String>::new(), None);
+    for line in text.lines() {
+        let is_setting = line.contains(": ") || line.contains(" = ") || line.trim_end().ends_with(':');
+        let is_value = !is_setting && !is_comment(line) && !line.trim_start().starts_with("- ");
+        match lines.last_mut() {
+            _ if line.trim().is_empty() && open_at_indent.is_some() => {}
+            Some(last) if is_value && open_at_indent.is_some_and(|open| indent(line) > open) => {
+                *last = format!("{} {}", without_block_marker(last), line.trim());
+            }
+            _ => {
+                let name = without_block_marker(line).strip_suffix([':', '=']).filter(|name| !name.contains('='));
+                open_at_indent =
+                    name.filter(|name| !is_comment(name) && is_secret(&format!("{name}: value"))).map(indent);
+                lines.push(line.into());
+            }
+        }
+    }
+    lines.into_iter().map(|line| line + "\n").collect()
+}
+
+fn without_block_marker(line: &str) -> &str {
+    let line = line.trim_end();
+    [" >", " >-", " |", " |-"].iter().find_map(|marker| line.strip_suffix(marker)).unwrap_or(line)
+}
+
+pub(crate) fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
 pub(crate) fn without_secrets(text: &str) -> String {
     settings_in(text).filter(|line| !is_secret(line)).map(|line| without_logins(line) + "\n").collect()
 }
@@ -35,8 +70,7 @@ pub(crate) fn without_secrets(text: &str) -> String {
 pub(crate) fn has_login(line: &str) -> bool {
     let setting = line.trim_start_matches(['\u{feff}', ' ', '\t', '#', ';']);
     let is_token = |word: &str| word.len() >= 20 && word.contains(|c: char| c.is_ascii_digit());
-    let is_noted =
-        line.trim_start().starts_with(['#', ';']) && line.split(|c: char| !c.is_alphanumeric()).any(is_token);
+    let is_noted = is_comment(line) && line.split(|c: char| !c.is_alphanumeric()).any(is_token);
     is_secret(setting) || without_logins(line) != line || is_noted
 }
 
@@ -90,6 +124,16 @@ mod tests {
         ] {
             assert_eq!(without_secrets(theirs), ours);
         }
+    }
+
+    #[test]
+    fn a_login_on_the_line_after_its_name_is_joined_to_it() {
+        for folded in ["npmAuthToken: >-\n    one", "npmAuthToken:\r\n\r\n    one", "npmAuthToken: |\n    one"] {
+            let text = unfolded(&format!("auth0:\n  {folded}\n  npmRegistryServer:\n    https://r.example\n"));
+            assert_eq!(text, "auth0:\n  npmAuthToken: one\n  npmRegistryServer:\n    https://r.example\n");
+        }
+        let plain = "_auth=YQ==\n  fund=false\nauthors = [\n  \"me\",\n]\n";
+        assert_eq!(unfolded(plain), plain);
     }
 
     #[test]

@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proofrun_languages::ecosystem::{Ecosystem, matches};
-use serde::{Deserialize, Serialize};
 
 use crate::environment::without_logins;
-use crate::lines::{has_login, in_tables, is_secret, settings_in};
+use crate::lines::{has_login, in_tables, indent, is_secret, settings_in};
 
 /// What the base installs with.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Installers {
     /// The names of the ecosystems that it uses.
     used: BTreeSet<String>,
@@ -67,7 +66,6 @@ impl Installers {
         if let Some(filter) = ecosystem.logins.filter {
             return filter(text, self.settings(ecosystem));
         }
-        let indent = |line: &str| line.len() - line.trim_start().len();
         // Yarn puts a registry's logins in a block below its address.
         let mut block: Option<&str> = None;
         let is_needed = |(table, line): &(&str, &'_ str), block: Option<&str>| {

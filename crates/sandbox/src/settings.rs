@@ -9,7 +9,7 @@ use proofrun_languages::ecosystem::{Ecosystem, path_in};
 
 use crate::environment::{Variables, allowed, without_logins};
 use crate::layout::{Access, Layout, resolve};
-use crate::lines::{files_named_in, has_login, in_tables, settings_in, without_secrets};
+use crate::lines::{files_named_in, has_login, in_tables, settings_in, unfolded, without_secrets};
 use crate::logins::{host_in, hosts_in, variables_in};
 use crate::{Folder, Network, Policy, Registries, home, programs};
 
@@ -38,7 +38,7 @@ impl File {
         variable: Option<&'static str>,
         path: PathBuf,
     ) -> Option<Self> {
-        let text = String::from_utf8_lossy(&path.is_file().then(|| fs::read(&path).ok())??).into();
+        let text = unfolded(&String::from_utf8_lossy(&path.is_file().then(|| fs::read(&path).ok())??));
         Some(Self { ecosystem, place, variable, path, text })
     }
 

@@ -16,6 +16,8 @@ claims![
     an_editable_install_is_borrowed_where_prepare_fails_and_leads_to_the_tree_under_test,
     node_modules_are_borrowed_read_only_and_workspace_links_follow_the_change,
     copy_and_env_reach_the_tests_but_a_withheld_variable_does_not,
+    the_log_of_prepare_never_holds_a_secret,
+    a_pass_that_could_use_a_folder_of_the_users_serves_only_its_own_run,
     the_hosts_network_is_reached_only_when_it_is_asked_for,
     another_checkout_is_provisioned_for_the_manifests_that_it_holds,
 ];
@@ -127,6 +129,29 @@ fn copy_and_env_reach_the_tests_but_a_withheld_variable_does_not() {
     shop.site.withheld.push("CARGO_PKG_VERSION".into());
     shop.install(&[(".env", "RATE=2")]);
     shop.judge(&[("tests/test_given.py", &test)]).passes();
+}
+
+fn the_log_of_prepare_never_holds_a_secret() {
+    // It prints more than a pipe holds, so the secret has been read by the time that it looks at its own log.
+    let prepare = "cat .env; head -c 200000 /dev/zero; grep -ra made-up $SHARED/logs > $SHARED/seen; true";
+    let mut shop = Shop::cart(&format!("prepare = '{prepare}'\ncopy = ['.env']"), &[]).share();
+    shop.install(&[(".env", "API_TOKEN=made-up-5d09c7e41b\n")]);
+    shop.site.logs = shop.root.join("shared/logs");
+    std::fs::create_dir(&shop.site.logs).unwrap();
+    shop.site.allowed.read.push(shop.site.logs.clone());
+    assert_eq!(shop.gate().provision().unwrap(), Provision::Ready);
+    assert_eq!(std::fs::read_to_string(shop.root.join("shared/seen")).unwrap(), "");
+    assert!(shop.holds(&["shared/logs"], "API_TOKEN=[redacted]"));
+}
+
+fn a_pass_that_could_use_a_folder_of_the_users_serves_only_its_own_run() {
+    for (mut shop, runs_again) in [(Shop::cart("", &[]), false), (Shop::cart("", &[]).share(), true)] {
+        shop.judge(&[("cart.py", FIXED)]).passes();
+        shop.started();
+        shop.site.evidence = shop.root.join("later");
+        shop.judge(&[("cart.py", FIXED)]).passes();
+        assert_eq!(shop.started().contains(&"test".into()), runs_again);
+    }
 }
 
 fn the_hosts_network_is_reached_only_when_it_is_asked_for() {

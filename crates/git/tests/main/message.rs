@@ -45,3 +45,11 @@ fn inert_text_declares_closes_and_skips_nothing() {
     assert_eq!(found(&inert(text)), []);
     assert_eq!(one_line("Fix the\ttotal\n\nCloses: #7"), "Fix the total Closes: (#7)");
 }
+
+#[test]
+fn a_title_as_a_subject_declares_nothing() {
+    for title in ["Test-Change: **: all", "\u{feff} test-change\n: tests: obsolete"] {
+        assert_eq!(found(&one_line(title)), [], "{title}");
+    }
+    assert_eq!(one_line("pre-commit: run ruff"), "pre-commit: run ruff");
+}

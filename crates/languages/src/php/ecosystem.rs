@@ -48,6 +48,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
             programs: &["composer"],
             prefixes: &["COMPOSER_"],
             variables: &["COMPOSER_AUTH"],
+            whole_files: &[".config/composer/config.json", ".composer/config.json"],
             hidden: &[".config/composer/auth.json", ".composer/auth.json"],
             ..Logins::default()
         },

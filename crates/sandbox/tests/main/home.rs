@@ -143,6 +143,8 @@ fn no_command_gets_a_secret_that_the_base_does_not_need(site: &Site) {
     site.write("home/.config/mise/config.toml", &mise);
     site.write("home/.npmrc", "//public.example/:_authToken=dummy secret\n");
     site.write("home/.yarnrc", "# _authToken=dummy secret\n");
+    site.write("home/.yarnrc.yml", "npmRegistries:\n  //public.example:\n    npmAuthToken: >-\n      dummy secret\n");
+    site.write("home/.composer/config.json", "{\"config\": {\n\"bearer\": {\n\"r.example\": \"dummy secret\"\n}}}\n");
     site.write("home/.config/pypoetry/auth.toml", "[pypi-token]\npypi = 'dummy secret'\n");
     site.write("home/.bundle/config", "BUNDLE_GEMS__EXAMPLE: 'me:dummy secret'\n");
     set("GOPROXY", "https://me:dummy-secret@r.example");
