@@ -58,7 +58,7 @@ pub(crate) fn pin(session: &Session) -> Result<Baseline> {
     store::save(&pinned(session), &record)?;
     session.project.base.check_reads()?;
     // The gate now waits for an agent.
-    crate::judge::compile_queries(record.test_files().into_iter().take(1).collect(), true);
+    proofrun_languages::compile_queries(record.test_files().into_iter().take(1).collect(), true);
     Ok(record.summary(session))
 }
 

@@ -46,7 +46,7 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
     if !is_full {
         eval.pending_updates = &ask.pending_updates;
     }
-    compile_queries(tree.changed(), ask.proof.is_some());
+    proofrun_languages::compile_queries(tree.changed(), ask.proof.is_some());
     // Only a pass that can be signed, and that lets the base's failures stand, has to see them fail again.
     let record = eval.baseline(is_full && !ask.must_fix_baseline)?;
     let change = record.change(&project.base, &tree, &required);
@@ -81,14 +81,6 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
         verdict.evidence = Some(evidence::store(session, ask, &verdict)?);
     }
     Ok(verdict)
-}
-
-/// Compiles, in the background, the queries that the layers will need for these files.
-pub(crate) fn compile_queries(paths: Vec<String>, for_proof: bool) {
-    std::thread::spawn(move || {
-        proofrun_guard::prepare_queries(&paths);
-        paths.iter().filter(|_| for_proof).for_each(|path| drop(proofrun_languages::definitions(path, "")));
-    });
 }
 
 pub(crate) fn run_stage(eval: &mut Evaluation, input: &JudgeInput, stage: Stage, runs: &mut Runs) -> Step<()> {

@@ -9,7 +9,6 @@ use proofrun_config::Network;
 use proofrun_languages::{Selection, TestName, TestResult, normalize};
 use proofrun_model::Check;
 
-use crate::Ran;
 use crate::error::{Halt, Result, Step};
 use crate::evaluation::{Evaluation, JudgeInput};
 use crate::layers::list::SuiteRun;
@@ -19,6 +18,7 @@ use crate::project::Component;
 use crate::proof::EarlyRuns;
 use crate::store::{self, digest};
 use crate::workspace::{Lane, Workspace};
+use crate::{GateError, Ran};
 
 /// A suite that takes longer is worth an extra start of its runner.
 const SLOW: Duration = Duration::from_secs(3);
@@ -119,9 +119,9 @@ fn whole_suite(
     });
     let head = head?;
     match aside.filter(|_| !eval.is_red()) {
-        Some(Err(Halt::Error(error))) => Err(error.into()),
-        // It ran out of time while it shared the machine, so it gets a turn of its own.
-        None | Some(Err(Halt::Red(_))) => Ok((head, Aside::default())),
+        // It ran out of time or could not install while it shared the machine, so it gets a turn of its own.
+        None | Some(Err(Halt::Red(_) | Halt::Error(GateError::Unprepared { .. }))) => Ok((head, Aside::default())),
+        Some(Err(error)) => Err(error),
         Some(Ok(aside)) => Ok((head, aside)),
     }
 }
@@ -164,15 +164,17 @@ fn targets_first(eval: &mut Evaluation, input: &JudgeInput, component: Component
 /// Whether a second checkout is cheap, and two runs at once cannot meet.
 fn may_overlap(eval: &Evaluation, input: &JudgeInput, component: Component) -> bool {
     let site = input.session.site;
-    let is_light = |component: Component| {
-        component.config.prepare.is_none() && component.config.build.is_none() && !component.compiles()
-    };
+    let is_light = |component: Component| component.config.build.is_none() && !component.compiles();
+    // Each of the two other checkouts may have to install both the base and the change.
+    let suite = Duration::from_millis(input.record.of(component).tests.ended.ran.millis);
+    let installs_quickly =
+        eval.workspace.install_time().map_or(!eval.workspace.prepared_again(), |time| SLOW.max(time * 4) <= suite);
     let is_apart =
         !component.config.exclusive && component.config.network == Network::Private && site.allowed.write.is_empty();
     let walls = site.sandbox.enforcement();
     input.session.project.each_component().all(is_light)
         && eval.workspace.has_aside_lane()
-        && !eval.workspace.prepared_again()
+        && installs_quickly
         && is_apart
         && walls.private_network
         && walls.private_tmp
@@ -188,7 +190,10 @@ fn run_aside(input: &JudgeInput, component: Component, plan: Option<&replay::Pla
         aside.canary = Some(canaries.run(&mut workspace, component)?);
     }
     if let Some(plan) = plan {
-        workspace.show(&plan.tree)?;
+        match workspace.prepared_again() {
+            true => workspace.switch(&plan.tree)?,
+            false => workspace.show(&plan.tree)?,
+        }
         aside.replay = Some(workspace.tests(component, Check::Replay, &plan.selection)?);
     }
     Ok(Aside { ran: workspace.ran, ..aside })

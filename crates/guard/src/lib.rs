@@ -21,11 +21,3 @@ pub use replay::{Edit, replay};
 pub use settings::{base_checkers, base_settings, checks_not_run, invocations, settings};
 pub use source::source;
 pub use unread::{Unread, unread, unread_among};
-
-/// Compiles the queries that [`inventory`] and [`source`] will need for these files. Each takes tens of milliseconds.
-pub fn prepare_queries(paths: &[String]) {
-    for language in paths.iter().filter_map(|path| proofrun_languages::Language::of(path)) {
-        language.read(&language.tests, "", |_| ());
-        language.read(&language.source, "", |_| ());
-    }
-}

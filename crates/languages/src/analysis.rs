@@ -9,6 +9,9 @@ use crate::mutants::{self, Candidate};
 use crate::outline::{Outline, Unit};
 use crate::syntax::{Syntax, parse};
 
+/// A long table is one statement, and a few of its rows stand for the rest.
+const MUTANTS_PER_STATEMENT: usize = 3;
+
 /// Which lines count.
 #[derive(Clone, Copy, Debug)]
 pub enum Lines<'a> {
@@ -31,23 +34,17 @@ pub struct Analysis {
 /// A place whose being reached is recorded.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Point {
-    pub kind: PointKind,
+    /// Whether it is the entry of a function. Every function that is no test gets a point, changed or not.
+    pub is_function: bool,
     /// The counted lines, from 1, that are run if it is reached. Each line is in at most one point.
     pub lines: Vec<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PointKind {
-    /// The entry of a function. Every function that is no test gets one, changed or not.
-    Function {
-        is_changed: bool,
-    },
-    Statement,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Mutant {
     pub is_stub: bool,
+    /// It moves a comparison's boundary by one, so most values cannot show it.
+    pub is_boundary: bool,
     /// The index of the point that has to be reached for it to act.
     pub point: usize,
     /// The index of the enclosing function's point.
@@ -84,10 +81,15 @@ impl Analysis {
         }
         let mut by_line: BTreeMap<u32, Candidate> = BTreeMap::new();
         for candidate in mutants::on_lines(syntax, outline, &changes.lines.iter().copied().collect()).chain(restored) {
-            by_line.entry(candidate.line).or_insert(candidate);
+            by_line.entry(candidate.mutant.line).or_insert(candidate);
         }
         let stubs = changed.iter().filter_map(|unit| mutants::stub(syntax, outline, *unit));
-        let candidates: Vec<Candidate> = stubs.chain(by_line.into_values()).collect();
+        let mut counts = vec![0; outline.units.len()];
+        let few = by_line.into_values().filter(|it| {
+            counts[it.unit] += 1;
+            counts[it.unit] <= MUTANTS_PER_STATEMENT
+        });
+        let candidates: Vec<Candidate> = stubs.chain(few).collect();
 
         let mut units: BTreeMap<usize, Vec<u32>> = BTreeMap::new();
         let functions = (0..outline.units.len()).filter(|unit| outline.units[*unit].is_function);
@@ -96,16 +98,15 @@ impl Analysis {
         let order: Vec<usize> = units.keys().copied().collect();
         let point_of = |unit: usize| order.partition_point(|other| *other < unit);
 
-        let mut analysis = Self { points: Vec::new(), mutants: Vec::new(), plan: Plan::new(path, syntax, outline) };
+        let mut analysis = Self { points: Vec::new(), mutants: Vec::new(), plan: Plan::new(syntax, outline) };
         for (index, lines) in units {
             let unit = &outline.units[index];
-            let function = PointKind::Function { is_changed: changed.contains(&index) };
-            analysis.points.push(Point { kind: if unit.is_function { function } else { PointKind::Statement }, lines });
+            analysis.points.push(Point { is_function: unit.is_function, lines });
             analysis.plan.markers.push(marker(syntax, outline, unit));
         }
-        for Candidate { is_stub, unit, line, before, after, edit } in candidates {
+        for Candidate { mutant, unit, edit } in candidates {
             let function = outline.functions_around(unit).next().map(point_of);
-            analysis.mutants.push(Mutant { is_stub, point: point_of(unit), function, line, before, after });
+            analysis.mutants.push(Mutant { point: point_of(unit), function, ..mutant });
             analysis.plan.switches.push(edit);
         }
         Some(analysis)

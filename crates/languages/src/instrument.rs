@@ -17,8 +17,7 @@ pub struct Ids {
 
 #[derive(Clone, Debug, Default)]
 pub struct Instrumented {
-    /// Each path, with its text.
-    pub files: Vec<(String, String)>,
+    pub text: String,
     /// The indexes of the points that are really in it.
     pub points: BTreeSet<usize>,
     /// The indexes of the mutants that are really in it.
@@ -110,7 +109,6 @@ impl Edit {
 }
 
 pub(crate) struct Plan {
-    path: String,
     text: String,
     runtime: &'static Runtime,
     headers: Vec<Edit>,
@@ -121,21 +119,26 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn new(path: &str, syntax: &Syntax, outline: &Outline) -> Self {
+    pub(crate) fn new(syntax: &Syntax, outline: &Outline) -> Self {
         let headers = syntax.captured("header").filter(|(id, _)| !outline.contexts[*id].is_opaque);
         let headers =
             headers.filter_map(|(id, found)| Some(Edit::in_body(syntax, outline, id, found.setting("wrap")?)));
-        let (path, text, runtime) = (path.to_owned(), syntax.text.to_owned(), syntax.language.runtime);
-        let runtime = runtime.expect("only a language with a runtime is analysed");
-        Self { path, text, runtime, headers: headers.collect(), markers: Vec::new(), switches: Vec::new() }
+        let runtime = syntax.language.runtime.expect("only a language with a runtime is analysed");
+        Self {
+            text: syntax.text.to_owned(),
+            runtime,
+            headers: headers.collect(),
+            markers: Vec::new(),
+            switches: Vec::new(),
+        }
     }
 }
 
 impl Analysis {
-    /// The files to write. Point `i` is recorded in `folder` as `ids.first_point + i`, and mutant `j` is active when the
+    /// The file to write. Point `i` is recorded in `folder` as `ids.first_point + i`, and mutant `j` is active when the
     /// switch holds `ids.first_mutant + j`. Lines in `left_alone` get neither a marker nor a switch.
     pub fn instrument(&self, ids: Ids, folder: &Path, left_alone: &BTreeSet<u32>, with_mutants: bool) -> Instrumented {
-        let Plan { path, text, runtime, headers, markers, switches } = &self.plan;
+        let Plan { text, runtime, headers, markers, switches } = &self.plan;
         let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
         let line_at = |byte: usize| breaks.partition_point(|at| *at < byte) as u32 + 1;
         let is_free = |edit: &Edit| {
@@ -150,7 +153,7 @@ impl Analysis {
         };
         let mutants: BTreeSet<usize> = (0..switches.len()).filter(is_kept).collect();
         if points.is_empty() {
-            return Instrumented { files: vec![(path.clone(), text.clone())], ..Instrumented::default() };
+            return Instrumented { text: text.clone(), ..Instrumented::default() };
         }
 
         let (first, count) = (ids.first_point.to_string(), markers.len().to_string());
@@ -200,7 +203,7 @@ impl Analysis {
         if !headers.iter().flat_map(|edit| &edit.opening).any(|(_, text)| text.contains("$runtime")) {
             written.extend(["\n", &code]);
         }
-        Instrumented { files: vec![(path.clone(), written)], points, mutants, added }
+        Instrumented { text: written, points, mutants, added }
     }
 }
 

@@ -142,6 +142,17 @@ impl Language {
     }
 }
 
+/// Compiles, in the background, the queries that these files will need.
+pub fn compile_queries(paths: Vec<String>, for_proof: bool) {
+    std::thread::spawn(move || {
+        for language in paths.iter().filter_map(|path| Language::of(path)) {
+            for query in [&language.tests, &language.source].into_iter().chain(for_proof.then_some(&language.proof)) {
+                language.compiled(query);
+            }
+        }
+    });
+}
+
 pub fn is_supported(path: &str) -> bool {
     Language::with_runtime(path).is_some()
 }

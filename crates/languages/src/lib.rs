@@ -45,14 +45,14 @@ mod ruby;
 mod rust;
 mod typescript;
 
-pub use analysis::{Analysis, Lines, Mutant, Point, PointKind};
+pub use analysis::{Analysis, Lines, Mutant, Point};
 pub use detect::{
     DetectError, Files, Invocation, Needs, Origin, detect, draft, install_alike, is_lock_file, is_manifest, origins,
     ships_differently,
 };
 pub use ecosystem::Ecosystem;
 pub use instrument::{Ids, Instrumented};
-pub use language::{Conventions, Language, LazyQuery, ReportedFile, is_supported, same_family};
+pub use language::{Conventions, Language, LazyQuery, ReportedFile, compile_queries, is_supported, same_family};
 pub use names::{Definition, definitions, names};
 pub use output::{Diagnostic, diagnostics, excerpt, lacks_runner, normalize};
 pub use records::{Hit, MutantPlan, Records, arm};

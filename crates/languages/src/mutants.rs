@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use crate::Mutant;
 use crate::instrument::{Edit, Layer};
 use crate::language::fill;
 use crate::outline::Outline;
@@ -12,11 +13,9 @@ use crate::syntax::{Id, Match, Syntax};
 const COPY_LIMIT: usize = 2000;
 
 pub(crate) struct Candidate {
-    pub is_stub: bool,
+    /// Its points are not known yet.
+    pub mutant: Mutant,
     pub unit: usize,
-    pub line: u32,
-    pub before: String,
-    pub after: String,
     pub edit: Edit,
 }
 
@@ -45,14 +44,8 @@ pub(crate) fn stub(syntax: &Syntax, outline: &Outline, unit: usize) -> Option<Ca
     let end = signature.last().map_or(start, |id| syntax.nodes[id].end_byte());
     let after = format!("{} {to}", one_line(syntax.text.get(around.start..end)?));
     let edit = Edit::in_body(syntax, outline, body, &fill(found.setting("wrap")?, &[("to", to)]));
-    Some(Candidate {
-        is_stub: true,
-        unit,
-        line: syntax.line(name),
-        before: one_line(&syntax.text[around]),
-        after,
-        edit,
-    })
+    let (line, before) = (syntax.line(name), one_line(&syntax.text[around]));
+    Some(Candidate { mutant: Mutant { is_stub: true, line, before, after, ..Mutant::default() }, unit, edit })
 }
 
 /// Every mutant on these lines of these units, the most telling first.
@@ -64,7 +57,8 @@ pub(crate) fn on_lines<'a>(
     syntax.captured("mutate").filter_map(|(target, found)| {
         let (context, line) = (outline.contexts[target], syntax.line(target));
         let unit = context.unit.filter(|unit| !context.is_fixed && lines.contains(&(*unit, line)))?;
-        if found.setting("boundary").is_some() && syntax.is(syntax.parent(target)?, "tie") {
+        let is_boundary = found.setting("boundary").is_some();
+        if is_boundary && syntax.is(syntax.parent(target)?, "tie") {
             return None;
         }
         let bytes = syntax.nodes[target].byte_range();
@@ -86,8 +80,8 @@ pub(crate) fn on_lines<'a>(
         };
         let after =
             one_line(&[&syntax.text[around.start..bytes.start], &to, &syntax.text[bytes.end..around.end]].concat());
-        let after = after.trim_start_matches([';', ' ']).to_owned();
-        Some(Candidate { is_stub: false, unit, line, before: one_line(&syntax.text[around]), after, edit })
+        let (before, after) = (one_line(&syntax.text[around]), after.trim_start_matches([';', ' ']).to_owned());
+        Some(Candidate { mutant: Mutant { is_boundary, line, before, after, ..Mutant::default() }, unit, edit })
     })
 }
 
@@ -102,7 +96,7 @@ pub(crate) fn restore(syntax: &Syntax, outline: &Outline, unit: usize, old: &Syn
     let before = one_line(&syntax.text[shown(syntax, start..start)?]);
     let after = format!("{}; {before}", statement.trim_end_matches(';'));
     let edit = Edit::around(syntax, outline, next, found.setting("wrap")?).with(statement).on(Layer::Line);
-    Some(Candidate { is_stub: false, unit, line: syntax.line(next), before, after, edit })
+    Some(Candidate { mutant: Mutant { line: syntax.line(next), before, after, ..Mutant::default() }, unit, edit })
 }
 
 fn replacement(syntax: &Syntax, found: &Match, target: Id) -> Option<String> {

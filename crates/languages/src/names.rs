@@ -10,6 +10,7 @@ use crate::syntax::{Syntax, parse};
 pub struct Definition {
     pub name: String,
     pub line: u32,
+    /// Whether it is a function that can be marked. One that a compiler may evaluate is not.
     pub is_function: bool,
     pub is_top_level: bool,
 }
@@ -27,7 +28,7 @@ pub fn definitions(path: &str, text: &str) -> Vec<Definition> {
             Some(Definition {
                 name: syntax.source(id).to_owned(),
                 line: syntax.line(id),
-                is_function: found.setting("function").is_some(),
+                is_function: found.setting("function").is_some() && !outline.contexts[id].is_opaque,
                 is_top_level: !syntax.ancestors(id).any(|outer| syntax.is(outer, "members")),
             })
         };

@@ -19,6 +19,13 @@ pub struct Hit {
     pub test: Option<String>,
 }
 
+impl Hit {
+    /// Whether one of the running tests led here, by way of a thread or process that does not know which.
+    pub fn is_by_unknown_test(&self) -> bool {
+        self.test.as_deref() == Some("?")
+    }
+}
+
 /// What the last run recorded, each once.
 #[derive(Debug, Default)]
 pub struct Records {

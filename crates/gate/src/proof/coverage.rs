@@ -20,6 +20,8 @@ use crate::outcome::Ended;
 
 /// Tests that take no longer than this together are run at once, since another start of the runner would cost as much.
 const FIRST_ROUND: Duration = Duration::from_millis(500);
+/// So is a whole suite that takes no longer than this.
+pub(super) const SHORT_SUITE: Duration = Duration::from_secs(2);
 /// How often the lines that a compiler refuses are taken out, before all mutants are.
 const REBUILDS: usize = 2;
 const MAX_LOG_BYTES: u64 = 4 << 20;
@@ -33,8 +35,12 @@ pub(super) struct Coverage {
     pub(super) reached: HashMap<usize, Reach>,
     /// The tests that passed with the markers in, each with the time that its round took.
     pub(super) followed: BTreeMap<usize, Duration>,
+    /// Those of them that did so without the rest of their files.
+    pub(super) passed_by_name: BTreeSet<usize>,
+    /// Whether a test reached a point by way of a thread or process that could not name it.
+    pub(super) has_unknown_test: bool,
     /// The tests that have been run.
-    ran: BTreeSet<usize>,
+    pub(super) ran: BTreeSet<usize>,
     /// For each mutant that the probes tried, the tests that failed with it, and those that passed.
     pub(super) caught: HashMap<usize, BTreeSet<usize>>,
     pub(super) missed: HashMap<usize, BTreeSet<usize>>,
@@ -68,13 +74,12 @@ impl Coverage {
         early: &EarlyRuns,
     ) -> Step<Self> {
         let direct = tests.all.iter().find_map(|test| test.direct);
+        let all: Vec<_> = (0..tests.all.len()).collect();
         runner.is_direct = direct.is_some();
         if !early.rounds.is_empty() && early.direct.as_ref() == direct {
-            let none = vec![BTreeSet::new(); sources.files.len()];
-            let marked = sources.mark(input.tree, &runner.folder()?, &none, true);
+            let marked = sources.mark(input.tree, &runner.folder()?, &[], true);
             let mut coverage = Self::new(sources, &marked.files);
             for (run, records) in &early.rounds {
-                let all: Vec<_> = (0..tests.all.len()).collect();
                 let mut results = Results { time: Duration::from_millis(run.ended.ran.millis), ..Results::default() };
                 results.take(tests, &all, run);
                 let passed: Vec<_> = results.passed.iter().copied().collect();
@@ -83,13 +88,22 @@ impl Coverage {
             // Anything else is looked into below, where a tree that does not run is mended.
             let is_sound = early.rounds.iter().all(|(run, _)| run.ended.succeeded())
                 && tests.new_ones().all(|test| coverage.ran.contains(&test))
-                && (direct.is_none() || !coverage.reached.is_empty());
+                && !(coverage.reached.is_empty() && (direct.is_some() || input.components[0].config.prepare.is_some()));
             if is_sound && runner.show(&marked.tree, false)?.is_ok() {
+                runner.runs_checkout = coverage.reaches_every_file(sources);
+                runner.plan.mutants.retain(|(mutant, _)| !coverage.caught.contains_key(mutant));
                 return Ok(coverage);
             }
         }
-        let all: Vec<_> = (0..tests.all.len()).collect();
-        let end = end_of_round(tests, &all, FIRST_ROUND).max(tests.new_ones().count());
+        let (new, is_short) = (tests.new_ones().count(), tests.time(0..all.len()) <= SHORT_SUITE);
+        let end = if is_short { all.len() } else { end_of_round(tests, &all, FIRST_ROUND).max(new) };
+        // In a slow file the new tests go alone, unless one of them needs the others.
+        if 0 < new && new < end && tests.time(0..end) > SHORT_SUITE {
+            let coverage = Self::of(runner, input, sources, tests, &all[..new])?;
+            if coverage.failure.is_some() || coverage.followed.len() == new {
+                return Ok(coverage);
+            }
+        }
         Self::of(runner, input, sources, tests, &all[..end])
     }
 
@@ -106,16 +120,17 @@ impl Coverage {
         loop {
             let marked = sources.mark(input.tree, &folder, &refused, with_mutants);
             let mut coverage = Self::new(sources, &marked.files);
+            let is_over_install = runner.may_run_a_copy() && !afresh;
             let Ok(built) = runner.show(&marked.tree, afresh)? else { return Ok(Self::out_of_time()) };
             let broken = match built.filter(|_| input.record.builds()) {
                 Some(build) => Some(build),
                 None => {
-                    let (results, records) = runner.follow(tests, first)?;
+                    let results = coverage.follow(runner, sources, tests, first)?;
                     if results.timed_out {
                         return Ok(Self::out_of_time());
                     }
-                    coverage.take(sources, tests, first, &results, &records);
-                    if runner.is_direct && (coverage.reached.is_empty() || results.passed.len() * 4 < first.len() * 3) {
+                    let is_unseen = coverage.reached.is_empty() && !runner.runs_checkout;
+                    if runner.is_direct && (is_unseen || results.passed.len() * 4 < first.len() * 3) {
                         // The project's script may build what the tests run.
                         runner.is_direct = false;
                         continue;
@@ -124,10 +139,15 @@ impl Coverage {
                 }
             };
             let Some(broken) = broken else {
-                if coverage.reached.is_empty() && runner.was_installed() && !afresh {
+                if is_over_install
+                    && coverage.reached.is_empty()
+                    && !runner.workspace.installs_alike(input.tree, &marked.tree)
+                {
                     afresh = true;
                     continue;
                 }
+                runner.runs_checkout |=
+                    (is_over_install || !runner.may_run_a_copy()) && coverage.reaches_every_file(sources);
                 return Ok(coverage);
             };
             if rebuilds < REBUILDS && blame(&broken, sources, &marked.files, &mut refused) {
@@ -149,17 +169,35 @@ impl Coverage {
     /// Runs more of the tests. Says whether there were any, and time for them.
     pub(super) fn widen(&mut self, runner: &mut Runner, sources: &Sources, tests: &Tests) -> Step<bool> {
         let (done, rest): (Vec<_>, Vec<_>) = (0..tests.all.len()).partition(|test| self.ran.contains(test));
-        let time = |some: &[usize]| some.iter().map(|test| tests.all[*test].time).sum::<Duration>();
+        let (spent, left) = (tests.time(done), tests.time(rest.iter().copied()));
         // The likelier tests go first where the rest takes long enough to be worth sparing.
-        let wanted = if time(&rest) > 8 * time(&done).max(FIRST_ROUND) { time(&rest) / 5 } else { time(&rest) };
+        let wanted = if left > 8 * spent.max(FIRST_ROUND) { left / 5 } else { left };
         if rest.is_empty() || self.failure.is_some() || runner.time_left().is_zero() {
             return Ok(false);
         }
         let round = &rest[..end_of_round(tests, &rest, wanted.min(runner.time_left().mul_f32(0.8)))];
-        runner.plan.mutants.retain(|(mutant, _)| !self.caught.contains_key(mutant));
+        Ok(!self.follow(runner, sources, tests, round)?.timed_out)
+    }
+
+    /// Runs these tests on the marked tree that is shown, and takes in what they record.
+    pub(super) fn follow(
+        &mut self,
+        runner: &mut Runner,
+        sources: &Sources,
+        tests: &Tests,
+        round: &[usize],
+    ) -> Step<Results> {
         let (results, records) = runner.follow(tests, round)?;
         self.take(sources, tests, round, &results, &records);
-        Ok(!results.timed_out)
+        Ok(results)
+    }
+
+    fn reaches_every_file(&self, sources: &Sources) -> bool {
+        sources.unread.is_empty() && sources.files.iter().all(|file| self.reaches(file))
+    }
+
+    fn reaches(&self, file: &File) -> bool {
+        file.points().any(|(id, _)| self.reached.contains_key(&id))
     }
 
     fn take(&mut self, sources: &Sources, tests: &Tests, round: &[usize], results: &Results, records: &Records) {
@@ -177,6 +215,7 @@ impl Coverage {
                 reach.perhaps.extend(perhaps);
             }
             reach.surely.extend(surely);
+            self.has_unknown_test |= hit.is_by_unknown_test();
             by_point.entry(hit.number).or_default().push(hit);
         }
         for hit in &records.caught {
@@ -194,6 +233,7 @@ impl Coverage {
             self.missed.entry(mutant).or_default().extend(tried);
         }
         self.followed.extend(results.passed.iter().map(|index| (*index, results.time)));
+        self.passed_by_name.extend(results.passed.iter().filter(|_| results.by_name));
         if !results.timed_out {
             self.ran.extend(round);
         }
@@ -205,7 +245,7 @@ impl Coverage {
 
     /// Each counted line of a file, and whether it is run. A file that does not ship has none until a test runs it.
     fn lines(&self, file: &File) -> Vec<(u32, bool)> {
-        if is_unshipped(&file.path) && !file.points().any(|(id, _)| self.reached.contains_key(&id)) {
+        if is_unshipped(&file.path) && !self.reaches(file) {
             return Vec::new();
         }
         let points = file.points().filter(|(id, _)| self.points.contains(id));
@@ -259,7 +299,7 @@ impl Coverage {
 fn end_of_round(tests: &Tests, waiting: &[usize], time: Duration) -> usize {
     let (mut end, mut spent) = (0, Duration::ZERO);
     for file in waiting.chunk_by(|one, next| tests.all[*one].file() == tests.all[*next].file()) {
-        spent += file.iter().map(|test| tests.all[*test].time).sum();
+        spent += tests.time(file.iter().copied());
         if spent > time && end > 0 {
             break;
         }

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use proofrun_guard::{Change, Kind, Snapshot, find_test};
-use proofrun_languages::{PointKind, definitions, is_manifest, is_supported, names};
+use proofrun_languages::{Mutant, definitions, is_manifest, is_supported, names};
 use proofrun_model::{Code, Finding, NewTest, OnBase, Proof};
 
 use super::coverage::Coverage;
 use super::mutants::Trials;
 use super::ranking::{Test, Tests};
 use super::runner::{Results, Runner};
-use super::sources::{Sources, file_name, project_sources};
+use super::sources::{File, Sources, file_name, project_sources};
 use crate::error::Step;
 use crate::evaluation::JudgeInput;
 use crate::tree::Tree;
@@ -24,6 +24,15 @@ pub(super) struct Evidence<'a> {
     pub(super) trials: &'a Trials,
 }
 
+/// A new test that noticed no mutant.
+struct Suspect<'a> {
+    index: usize,
+    test: &'a Test<'a>,
+    line: Option<u32>,
+    /// The mutants that it passed with.
+    missed: Vec<(&'a File, &'a Mutant)>,
+}
+
 /// With `only_tests`, the change is meant to add nothing else, so each new test has to notice some mutant.
 pub(super) fn find(
     runner: &mut Runner,
@@ -34,19 +43,20 @@ pub(super) fn find(
 ) -> Step<Vec<Finding>> {
     let Evidence { sources, tests, coverage, trials } = *evidence;
     let new: Vec<_> = tests.new_ones().collect();
-    // Those that noticed no mutant, with the ones that they missed.
-    let is_known = |index: &&usize| sources.files.is_empty() || coverage.followed.contains_key(*index);
-    let suspects: BTreeMap<_, _> = new
-        .iter()
-        .filter(is_known)
-        .filter_map(|index| Some((*index, trials.missed_by(*index, sources, coverage)?)))
-        .collect();
+    let suspect = |&index: &usize| {
+        let (test, missed) = (&tests.all[index], trials.missed_by(index, sources, coverage)?);
+        let line = test.file().and_then(|file| find_test(input.tree, file, &test.results[0].name)).map(|it| it.line);
+        Some(Suspect { index, test, line, missed })
+    };
+    let is_known = |index: &&usize| sources.files.is_empty() || coverage.ran.contains(*index);
+    let suspects: BTreeMap<_, _> = new.iter().filter(is_known).filter_map(suspect).map(|it| (it.index, it)).collect();
     // An acceptance test was seen to fail on the base when it was written.
     let is_accepted = |index: &usize| tests.all[*index].requirement.is_some() && !suspects.contains_key(index);
     let unseen: Vec<_> = new.iter().copied().filter(|index| !is_accepted(index)).collect();
-    let on_base = match on_base(input) {
-        Some(tree) if !only_tests => run_on(runner, input, &tree, tests, &unseen)?,
-        _ => Results { passed: new.iter().copied().collect(), ..Results::default() },
+    let base_tree = on_base(input).filter(|_| !only_tests);
+    let on_base = match &base_tree {
+        Some(tree) => run_on(runner, input, tree, tests, &unseen)?,
+        None => Results { passed: new.iter().copied().collect(), ..Results::default() },
     };
     let state = |index: &usize| match on_base.passed.contains(index) {
         true => OnBase::Green,
@@ -61,29 +71,71 @@ pub(super) fn find(
     }));
 
     let (mut findings, mut idle) = (Vec::new(), Vec::new());
-    for (&index, missed) in &suspects {
-        let reaches = |point: usize| coverage.reached.get(&point).is_some_and(|reach| reach.surely.contains(&index));
-        let run: Vec<_> = missed.iter().filter(|(file, mutant)| reaches(file.first_point + mutant.point)).collect();
-        // A test that a function does not raise notices no stub, and yet failed in that function on the base.
-        let is_telling = !on_base.failed.contains(&index) || run.iter().any(|(_, mutant)| !mutant.is_stub);
-        if !run.is_empty() && is_telling && (only_tests || state(&index) == OnBase::Red) {
+    let failed_on_base = |suspect: &Suspect| on_base.failed.contains(&suspect.index);
+    for suspect in suspects.values() {
+        let reaches = |point| coverage.reached.get(&point).is_some_and(|reach| reach.surely.contains(&suspect.index));
+        if !coverage.reached.keys().any(|point| reaches(*point)) {
+            idle.push(suspect);
+        } else if suspect.missed.iter().any(|(file, mutant)| reaches(file.first_point + mutant.point))
+            && (only_tests || state(&suspect.index) == OnBase::Red)
+            && !(failed_on_base(suspect) && suspect.may_test_an_unbroken_line(evidence))
+        {
             let how = if only_tests { "" } else { " is red on the base, and yet" };
-            let why = format!("{how} passes whichever way the code that it runs is broken");
-            findings.push(hollow(input, &tests.all[index], &why));
-        } else if !coverage.reached.keys().any(|point| reaches(*point)) {
-            idle.push(index);
+            findings.push(suspect.finding(&format!("{how} passes whichever way the code that it runs is broken")));
         }
     }
     let Some(project) = (!idle.is_empty()).then(|| project_sources(input)).flatten() else { return Ok(findings) };
-    let untouchable = untouchable(input, &project, evidence);
-    idle.retain(|index| body_names(input, &tests.all[*index]).is_some_and(|names| names.is_disjoint(&untouchable)));
-    if idle.iter().any(|index| on_base.failed.contains(index)) {
-        // One that turns green without the changed source is about something else.
-        let green = run_on(runner, input, &without_source(input), tests, &idle)?.passed;
-        idle.retain(|index| !on_base.failed.contains(index) || !green.contains(index));
+    let values = unbroken_values(&project, evidence);
+    let others = input.tree.files().filter(|path| !is_supported(path));
+    let others: BTreeSet<_> = others.flat_map(|path| path.split('/')).collect();
+    idle.retain(|suspect| {
+        // One with no code of its own is an example in a comment.
+        let (names, words) = (suspect.names(input, false), suspect.names(input, true));
+        let names_a_file = words.difference(&names).any(|string| others.contains(file_name(string)));
+        !names.is_empty() && words.is_disjoint(&values) && (failed_on_base(suspect) || !names_a_file)
+    });
+    // One that turns green without the changed source is about something else.
+    let red: Vec<_> = idle.iter().filter(|it| failed_on_base(it)).map(|it| it.index).collect();
+    let tree = without_source(input);
+    if base_tree.is_some_and(|base| !base.differences(&tree).is_empty()) {
+        let green = run_on(runner, input, &tree, tests, &red)?.passed;
+        idle.retain(|suspect| !green.contains(&suspect.index));
     }
+    runner.is_direct |= sources.files.is_empty() && tests.all.iter().any(|test| test.direct.is_some());
     findings.extend(run_no_code(runner, input, &project, tests, &idle)?);
     Ok(findings)
+}
+
+impl Suspect<'_> {
+    /// Whether its failure on the base may lie in a changed line that no mutant broke, such as a regular expression.
+    /// If it calls a new function, it may have failed only for want of that.
+    fn may_test_an_unbroken_line(&self, Evidence { sources, coverage, .. }: &Evidence) -> bool {
+        let telling = self.missed.iter().filter(|(_, mutant)| !mutant.is_stub && !mutant.is_boundary);
+        let broken: BTreeSet<_> = telling.map(|(file, mutant)| file.first_point + mutant.point).collect();
+        let is_run = |id: &usize| {
+            coverage
+                .reached
+                .get(id)
+                .is_some_and(|it| it.surely.contains(&self.index) || it.perhaps.contains(&self.index))
+        };
+        let points = sources.files.iter().flat_map(File::points);
+        let run: Vec<_> = points.filter(|(id, point)| !point.lines.is_empty() && is_run(id)).collect();
+        run.iter().all(|(_, point)| !point.is_function) && run.iter().any(|(id, _)| !broken.contains(id))
+    }
+
+    /// The identifiers in it, and with `strings` those too.
+    fn names(&self, input: &JudgeInput, strings: bool) -> BTreeSet<String> {
+        let Some(file) = self.test.file().filter(|_| self.line.is_some()) else { return BTreeSet::new() };
+        names(file, &input.tree.text(file).unwrap_or_default(), self.line, strings)
+    }
+
+    fn finding(&self, why: &str) -> Finding {
+        Finding::new(Code::TestProvesNothing, format!("`{}`{why}", self.test.name()))
+            .file(self.test.file())
+            .line(self.line)
+            .requirement(self.test.requirement)
+            .help("call the code, and assert on what it returns or does")
+    }
 }
 
 /// The base's source with the change's tests and dependencies. `None` if that is the change itself.
@@ -110,7 +162,7 @@ fn without_source(input: &JudgeInput) -> Tree {
 
 fn run_on(runner: &mut Runner, input: &JudgeInput, tree: &Tree, tests: &Tests, chosen: &[usize]) -> Step<Results> {
     // Output that was built or installed from the change's source must not stand in for the base's.
-    let afresh = runner.was_installed()
+    let afresh = runner.may_run_a_copy()
         || input.components.iter().any(|component| component.config.build.is_some() && !component.compiles());
     if chosen.is_empty() || runner.show(tree, afresh)?.is_err() {
         return Ok(Results::default());
@@ -118,25 +170,17 @@ fn run_on(runner: &mut Runner, input: &JudgeInput, tree: &Tree, tests: &Tests, c
     runner.run(tests, chosen, None, Duration::MAX)
 }
 
-/// The names of what a test can check without running a function or meeting a mutant: constants, types and other files.
-fn untouchable(input: &JudgeInput, project: &[(String, String)], evidence: &Evidence) -> BTreeSet<String> {
+/// The names of what a test can check without running a function or meeting a mutant: constants and types.
+fn unbroken_values(project: &[(String, String)], evidence: &Evidence) -> BTreeSet<String> {
     let mutants =
         evidence.sources.files.iter().flat_map(|file| file.mutants().map(move |(id, it)| (id, &file.path, it.line)));
     let mutated: BTreeSet<_> =
         mutants.filter(|(id, ..)| evidence.coverage.mutants.contains(id)).map(|(_, path, line)| (path, line)).collect();
-    let values = project.iter().flat_map(|(path, text)| {
-        let mutated = &mutated;
-        definitions(path, text).into_iter().filter(move |it| !it.is_function && !mutated.contains(&(path, it.line)))
-    });
-    let others = input.tree.files().filter(|path| !is_supported(path)).flat_map(|path| path.split('/').chain([path]));
-    values.map(|it| it.name).chain(others.map(String::from)).collect()
-}
-
-fn body_names(input: &JudgeInput, test: &Test) -> Option<BTreeSet<String>> {
-    let (file, text) = test.file().and_then(|file| Some((file, input.tree.text(file)?)))?;
-    let line = find_test(input.tree, file, &test.results[0].name)?.line;
-    let found = names(file, &text, Some(line), true);
-    Some(found.iter().flat_map(|name| [name.clone(), file_name(name).into()]).collect())
+    let defined = project.iter().flat_map(|(path, text)| definitions(path, text).into_iter().map(move |it| (path, it)));
+    defined
+        .filter(|(path, it)| !it.is_function && !mutated.contains(&(*path, it.line)))
+        .map(|(_, it)| it.name)
+        .collect()
 }
 
 /// Marks every function of the project, to see whether tests that run none of the changed files run any other.
@@ -145,35 +189,32 @@ fn run_no_code(
     input: &JudgeInput,
     project: &[(String, String)],
     tests: &Tests,
-    idle: &[usize],
+    idle: &[&Suspect],
 ) -> Step<Vec<Finding>> {
     if idle.is_empty() {
         return Ok(Vec::new());
     }
-    let everything = Sources::functions_of(project);
-    let coverage = Coverage::of(runner, input, &everything, tests, idle)?;
-    let points = everything.files.iter().flat_map(|file| file.points());
-    let functions = points.filter(|(_, point)| matches!(point.kind, PointKind::Function { .. }));
-    let reached: Vec<_> = functions.filter_map(|(id, _)| coverage.reached.get(&id)).collect();
-    let finding = |index: &usize| {
-        let test = &tests.all[*index];
-        if reached.iter().any(|reach| reach.surely.contains(index)) {
-            None
-        } else if !coverage.followed.contains_key(index) || reached.iter().any(|reach| reach.perhaps.contains(index)) {
-            let message = format!("`{}` could not be followed into the project's code", test.name());
-            Some(Finding::blind(message).file(test.file()))
-        } else {
-            Some(hollow(input, test, " runs none of the project's code"))
+    let (everything, mut findings) = (Sources::functions_of(project), Vec::new());
+    let together = Coverage::of(runner, input, &everything, tests, &Vec::from_iter(idle.iter().map(|it| it.index)))?;
+    for suspect @ Suspect { index, test, .. } in idle.iter().copied() {
+        let runs_code = |coverage: &Coverage| coverage.reached.values().any(|reach| reach.surely.contains(index));
+        let mut coverage = &together;
+        // What a thread or a child process runs can be put down to a test that runs alone.
+        let mut alone = Coverage::default();
+        if together.has_unknown_test && !runs_code(&together) {
+            alone.follow(runner, &everything, tests, &[*index])?;
+            coverage = &alone;
         }
-    };
-    Ok(idle.iter().filter_map(finding).collect())
-}
-
-fn hollow(input: &JudgeInput, test: &Test, why: &str) -> Finding {
-    let line = test.file().and_then(|file| find_test(input.tree, file, &test.results[0].name)).map(|found| found.line);
-    Finding::new(Code::TestProvesNothing, format!("`{}`{why}", test.name()))
-        .file(test.file())
-        .line(line)
-        .requirement(test.requirement)
-        .help("call the code, and assert on what it returns or does")
+        if runs_code(coverage) {
+            continue;
+        }
+        let is_clear =
+            coverage.followed.contains_key(index) && !coverage.reached.values().any(|it| it.perhaps.contains(index));
+        findings.push(match is_clear {
+            true => suspect.finding(" runs none of the project's code"),
+            false => Finding::blind(format!("`{}` could not be followed into the project's code", test.name()))
+                .file(test.file()),
+        });
+    }
+    Ok(findings)
 }

@@ -33,11 +33,11 @@ const LEAST_DEFAULT_TIME: Duration = Duration::from_secs(30);
 
 pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
     let Some(request) = request(input) else { return Ok(false) };
-    let early = runs.suites.values_mut().next().map(|suite| std::mem::take(&mut suite.proof)).unwrap_or_default();
+    let mut early = runs.suites.values_mut().next().map(|suite| std::mem::take(&mut suite.proof)).unwrap_or_default();
     let (started, before) = (Instant::now(), eval.workspace.ran.len());
     eval.workspace.ran.extend(early.rounds.iter().map(|(run, _)| run.ended.ran.clone()));
     let time = time_limit(input, request).saturating_sub(early.time);
-    let sources = Sources::of(input, request.subject.as_deref());
+    let sources = early.sources.take().unwrap_or_else(|| Sources::of(input, request.subject.as_deref()));
     let tests = Tests::of(input, runs, &sources, request.subject.is_some());
     let mut findings = removed::find(input);
     findings.extend(sources.unread.iter().map(|(reason, files)| {
@@ -48,7 +48,7 @@ pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) ->
     }
     let is_applied = !sources.files.is_empty() || tests.new_ones().next().is_some() || !findings.is_empty();
     if is_applied {
-        let mut runner = Runner::new(eval, started + time);
+        let mut runner = Runner::new(&mut eval.workspace, started + time);
         eval.proof = Some(measure(&mut runner, input, request, &sources, &tests, &early, &mut findings)?);
     }
     // The many runs, most of which fail by design, are listed as one.
@@ -114,7 +114,7 @@ fn measure(
         }
         runner.deadline += spared;
         runner.plan.mutants.clear();
-        trials.confirm(runner, tests)?;
+        trials.confirm(runner, tests, &coverage)?;
     }
     let mut proof = Proof::default();
     if let Some(why) = &coverage.failure {

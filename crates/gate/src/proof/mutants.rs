@@ -92,8 +92,8 @@ impl Trials {
                         && (!trial.is_caught || (in_doubt.contains(test) && !trial.has_stopped_runner))
                 };
                 let mut left: Vec<_> = candidate.tests.iter().copied().filter(is_due).collect();
-                if is_first_pass && left.iter().map(|test| tests.all[*test].time).sum::<Duration>() > QUICK {
-                    let mut room = FIRST_TESTS;
+                if is_first_pass && tests.time(left.iter().copied()) > QUICK {
+                    let mut room = FIRST_TESTS.saturating_sub(trial.passed.len());
                     left.retain(|test| {
                         in_doubt.contains(test) || room.checked_sub(1).inspect(|less| room = *less).is_some()
                     });
@@ -139,9 +139,9 @@ impl Trials {
     }
 
     /// A test that needs the others in its file fails without any mutant. What only such tests caught is not tried.
-    pub(super) fn confirm(&mut self, runner: &mut Runner, tests: &Tests) -> Step<()> {
+    pub(super) fn confirm(&mut self, runner: &mut Runner, tests: &Tests, coverage: &Coverage) -> Step<()> {
         let doubtful = self.0.values().filter(|trial| trial.failed_by_name).filter_map(|trial| trial.failed.first());
-        let doubtful: Vec<_> = doubtful.copied().collect::<BTreeSet<_>>().into_iter().collect();
+        let doubtful = Vec::from_iter(&doubtful.copied().collect::<BTreeSet<_>>() - &coverage.passed_by_name);
         if doubtful.is_empty() {
             return Ok(());
         }

@@ -149,9 +149,16 @@ impl<'a> Tests<'a> {
         (0..self.all.len()).filter(|index| self.all[*index].is_new)
     }
 
+    pub(super) fn time(&self, some: impl IntoIterator<Item = usize>) -> Duration {
+        some.into_iter().map(|index| self.all[index].time).sum()
+    }
+
     /// Those of `running` that a hit names.
     pub(super) fn named_by(&self, hit: &Hit, running: &BTreeSet<usize>) -> Vec<usize> {
         let Some(name) = &hit.test else { return Vec::new() };
+        if hit.is_by_unknown_test() {
+            return running.iter().copied().filter(|_| running.len() == 1).collect();
+        }
         let is_there =
             |index: &usize| running.contains(index) && hit.place.as_ref().is_none_or(|it| self.all[*index].is_in(it));
         let has_name = |index: &usize| {
@@ -182,7 +189,7 @@ impl<'a> Tests<'a> {
         const MOST_NAMES: usize = 100;
         let tests = || chosen.iter().map(|index| &self.all[*index]);
         let files: BTreeSet<_> = tests().map(Test::file).collect();
-        if chosen.len() <= MOST_NAMES && chosen.len() * 2 < files.iter().map(|file| self.sizes[file]).sum() {
+        if chosen.len() <= MOST_NAMES && chosen.len() * 2 <= files.iter().map(|file| self.sizes[file]).sum() {
             let name = |test: &Test| TestName { file: test.file().map(String::from), name: test.name().into() };
             return (Selection::Tests(tests().map(name).collect()), true);
         }
@@ -190,6 +197,12 @@ impl<'a> Tests<'a> {
         let files: Option<Vec<_>> = files.into_iter().map(|file| file.map(String::from)).collect();
         (files.filter(|_| !is_whole).map_or(Selection::All, Selection::Files), false)
     }
+}
+
+/// The file of the base's tests that is the likeliest to notice a fault.
+pub(super) fn likeliest_file(input: &JudgeInput, sources: &Sources) -> Option<String> {
+    let names = changed_names(input, sources);
+    input.record.test_files().into_iter().max_by_key(|file| score(input, sources, &names, file))
 }
 
 /// The last definition that starts above each changed line.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use proofrun_guard::{Kind, Snapshot};
-use proofrun_languages::{definitions, is_supported, names, same_family};
+use proofrun_languages::{Language, definitions, is_supported, names, same_family};
 use proofrun_model::{Code, Finding, some_of};
 
 use super::sources::stem;
@@ -58,6 +58,6 @@ fn used_before(input: &JudgeInput, file: &str, name: &str) -> bool {
 
 /// What a file that uses this one has to spell: its name or, where it stands for its folder, the folder's.
 fn module(path: &str) -> &str {
-    let is_index = ["__init__", "index", "mod"].contains(&stem(path));
-    path.rsplit('/').nth(1).filter(|_| is_index).unwrap_or(stem(path))
+    let is_index = Language::of(path).is_some_and(|language| (language.conventions.is_imported_as_folder)(path));
+    if is_index { path.rsplit('/').nth(1).unwrap_or_default() } else { stem(path) }
 }

@@ -5,25 +5,28 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use proofrun_config::Component as ComponentConfig;
-use proofrun_languages::{MutantPlan, Outcome, Records};
+use proofrun_languages::{MutantPlan, Outcome, Records, Selection};
 use proofrun_model::Check;
 
 use super::ranking::{Test, Tests};
 use crate::error::{AtPath, Halt, Result, Step};
-use crate::evaluation::Evaluation;
 use crate::outcome::{Ended, TestRun};
+use crate::project::Component;
 use crate::tree::Tree;
+use crate::workspace::Workspace;
 
 /// A run hangs once it has taken twice as long as without a mutant, and this much more.
 pub(super) const GRACE: Duration = Duration::from_secs(3);
 
 pub(super) struct Runner<'t, 's> {
-    eval: &'t mut Evaluation<'s>,
+    pub(super) workspace: &'t mut Workspace<'s>,
     pub(super) deadline: Instant,
     /// What the probes are to try while tests are followed.
     pub(super) plan: MutantPlan,
     /// Whether runners are started without the project's scripts around them.
     pub(super) is_direct: bool,
+    /// Whether the tests were seen to run the checkout's source, and no copy that `prepare` or a script made.
+    pub(super) runs_checkout: bool,
 }
 
 /// What one run of some tests showed. A test that is in none of the sets was not reported.
@@ -61,8 +64,8 @@ impl Results {
 }
 
 impl<'t, 's> Runner<'t, 's> {
-    pub(super) fn new(eval: &'t mut Evaluation<'s>, deadline: Instant) -> Self {
-        Self { eval, deadline, plan: MutantPlan::default(), is_direct: false }
+    pub(super) fn new(workspace: &'t mut Workspace<'s>, deadline: Instant) -> Self {
+        Self { workspace, deadline, plan: MutantPlan::default(), is_direct: false, runs_checkout: false }
     }
 
     pub(super) fn time_left(&self) -> Duration {
@@ -70,13 +73,13 @@ impl<'t, 's> Runner<'t, 's> {
     }
 
     /// Whether `prepare` ran for the change, and so may have installed a copy of its source.
-    pub(super) fn was_installed(&self) -> bool {
-        self.eval.workspace.prepared_again()
+    pub(super) fn may_run_a_copy(&self) -> bool {
+        self.workspace.prepared_again() && !self.runs_checkout
     }
 
     /// Where markers write, and read which mutant is active.
     pub(super) fn folder(&mut self) -> Result<PathBuf> {
-        Ok(self.eval.workspace.scratch()?.join("proof"))
+        Ok(self.workspace.scratch()?.join("proof"))
     }
 
     /// Shows and builds `tree`, `afresh` or over what is there. Gives the build that fails, or `Err` if time runs out.
@@ -84,7 +87,7 @@ impl<'t, 's> Runner<'t, 's> {
         if self.time_left().is_zero() {
             return Ok(Err(()));
         }
-        let workspace = &mut self.eval.workspace;
+        let workspace = &mut *self.workspace;
         workspace.set_timeout(self.deadline.saturating_duration_since(Instant::now()));
         let shown = match afresh || workspace.shown_change().is_none() {
             true => workspace.show(tree),
@@ -116,18 +119,29 @@ impl<'t, 's> Runner<'t, 's> {
         proofrun_languages::arm(&folder, mutant).at(&folder)
     }
 
+    /// Has the probes of the next run try the plan's mutants, for no longer than `time`.
+    pub(super) fn arm_plan(&mut self, time: Duration) -> Result<()> {
+        let folder = self.folder()?;
+        self.arm(None)?;
+        self.plan.write(&folder, &self.workspace.path("")?, time).at(&folder)
+    }
+
+    /// What the last run recorded. The mutants that it caught leave the plan.
+    pub(super) fn records(&mut self) -> Result<Records> {
+        let records = Records::read(&self.folder()?, &self.workspace.path("")?);
+        self.plan.mutants.retain(|(mutant, _)| records.caught.iter().all(|hit| hit.number != *mutant));
+        Ok(records)
+    }
+
     /// Runs `chosen` for what the markers record, and has the probes try the plan's mutants on the way.
     pub(super) fn follow(&mut self, tests: &Tests, chosen: &[usize]) -> Step<(Results, Records)> {
-        let (folder, root) = (self.folder()?, self.eval.workspace.path("")?);
         let mut caught = Vec::new();
         // A compiler takes a time of its own, which a hang could not be told from.
         if !self.plan.mutants.is_empty() && !chosen.iter().any(|index| tests.all[*index].component.compiles()) {
             let time = self.time_left() / 4;
-            self.arm(None)?;
-            self.plan.write(&folder, &root, time).at(&folder)?;
-            let suites: Duration = tests.all.iter().map(|test| test.time).sum();
-            let results = self.run_armed(tests, chosen, time + suites * 2 + GRACE, false)?;
-            let records = Records::read(&folder, &root);
+            self.arm_plan(time)?;
+            let results = self.run_armed(tests, chosen, time + tests.time(0..tests.all.len()) * 2 + GRACE, false)?;
+            let records = self.records()?;
             let has_tried = !records.caught.is_empty() || !records.missed.is_empty();
             let is_disturbed =
                 results.timed_out || results.broken.is_some() || (has_tried && !results.failed.is_empty());
@@ -139,7 +153,7 @@ impl<'t, 's> Runner<'t, 's> {
             caught = records.caught;
         }
         let results = self.run(tests, chosen, None, Duration::MAX)?;
-        Ok((results, Records { caught, ..Records::read(&folder, &root) }))
+        Ok((results, Records { caught, ..self.records()? }))
     }
 
     pub(super) fn run_armed(
@@ -149,29 +163,17 @@ impl<'t, 's> Runner<'t, 's> {
         limit: Duration,
         fail_fast: bool,
     ) -> Step<Results> {
-        let started = Instant::now();
-        let mut by_component: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        chosen
-            .iter()
-            .for_each(|index| by_component.entry(tests.all[*index].component.name()).or_default().push(*index));
+        let (started, mut by_component) = (Instant::now(), BTreeMap::<_, Vec<_>>::new());
+        for index in chosen {
+            by_component.entry(tests.all[*index].component.name()).or_default().push(*index);
+        }
         let mut results = Results::default();
         for chosen in by_component.values() {
-            let left = self.time_left().min(limit);
-            self.eval.workspace.set_timeout(left);
-            let Test { component, direct, .. } = tests.all[chosen[0]];
-            let test = direct.filter(|_| self.is_direct).or(component.config.test.as_ref()).cloned();
-            let config = ComponentConfig { test, ..component.config.clone() };
-            let component = component.with(&config);
-            let (selection, by_name) = tests.selection(chosen);
-            let run = match (!left.is_zero())
-                .then(|| self.eval.workspace.tests_until(component, Check::Proof, &selection, fail_fast))
-            {
-                Some(Ok(run)) => run,
-                Some(Err(Halt::Error(error))) => return Err(error.into()),
-                None | Some(Err(Halt::Red(_))) => {
-                    results.timed_out = true;
-                    break;
-                }
+            let (Test { component, direct, .. }, (selection, by_name)) =
+                (&tests.all[chosen[0]], tests.selection(chosen));
+            let Some(run) = self.start(*component, *direct, &selection, limit, fail_fast)? else {
+                results.timed_out = true;
+                break;
             };
             results.take(tests, chosen, &run);
             results.by_name |= by_name;
@@ -181,5 +183,27 @@ impl<'t, 's> Runner<'t, 's> {
         }
         results.time = started.elapsed();
         Ok(results)
+    }
+
+    /// Starts a component's runner once, by the `direct` command where that serves. `None` if time runs out.
+    pub(super) fn start(
+        &mut self,
+        component: Component,
+        direct: Option<&String>,
+        selection: &Selection,
+        limit: Duration,
+        fail_fast: bool,
+    ) -> Step<Option<TestRun>> {
+        let left = self.time_left().min(limit);
+        if left.is_zero() {
+            return Ok(None);
+        }
+        self.workspace.set_timeout(left);
+        let test = direct.filter(|_| self.is_direct).or(component.config.test.as_ref()).cloned();
+        let config = ComponentConfig { test, ..component.config.clone() };
+        match self.workspace.tests_until(component.with(&config), Check::Proof, selection, fail_fast) {
+            Err(Halt::Red(_)) => Ok(None),
+            run => run.map(Some),
+        }
     }
 }

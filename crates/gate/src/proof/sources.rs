@@ -11,7 +11,7 @@ use crate::tree::Tree;
 
 /// Code in these folders does not ship, so it counts only if some test runs it.
 const UNSHIPPED: &[&str] =
-    &["bench", "benches", "benchmark", "benchmarks", "doc", "docs", "example", "examples", "fuzz", "scripts"];
+    &["bench", "benches", "benchmark", "benchmarks", "demo", "doc", "docs", "example", "examples", "fuzz", "scripts"];
 /// The most source that is parsed outside the change.
 const MAX_PROJECT_BYTES: usize = 4 << 20;
 
@@ -30,10 +30,6 @@ pub(super) struct File {
 }
 
 impl File {
-    fn ids(&self) -> Ids {
-        Ids { first_point: self.first_point, first_mutant: self.first_mutant }
-    }
-
     pub(super) fn points(&self) -> impl Iterator<Item = (usize, &Point)> {
         (self.first_point..).zip(&self.analysis.points)
     }
@@ -52,11 +48,12 @@ pub(super) struct Marked {
 impl Sources {
     /// The markers record in `folder`. `refused` has, for each file, the lines to leave alone.
     pub(super) fn mark(&self, tree: &Tree, folder: &Path, refused: &[BTreeSet<u32>], with_mutants: bool) -> Marked {
-        let instrument =
-            |(file, refused): (&File, _)| file.analysis.instrument(file.ids(), folder, refused, with_mutants);
-        let mut files: Vec<_> = self.files.iter().zip(refused).map(instrument).collect();
-        let written = files.iter_mut().flat_map(|file| file.files.drain(..));
-        let edits: Vec<_> = written.map(|(path, text)| (path, Some(text.into_bytes()))).collect();
+        let instrument = |(index, file): (usize, &File)| {
+            let ids = Ids { first_point: file.first_point, first_mutant: file.first_mutant };
+            file.analysis.instrument(ids, folder, refused.get(index).unwrap_or(&BTreeSet::new()), with_mutants)
+        };
+        let files: Vec<_> = self.files.iter().enumerate().map(instrument).collect();
+        let edits = self.files.iter().zip(&files).map(|(file, it)| (file.path.clone(), Some(it.text.clone().into())));
         Marked { tree: tree.edited(edits), files }
     }
 
@@ -82,7 +79,12 @@ impl Sources {
                 }
             }
         }
-        sources.without_work_dropped()
+        let has_work =
+            |file: &File| file.mutants().next().is_some() || file.points().any(|(_, it)| !it.lines.is_empty());
+        if !sources.files.iter().any(has_work) {
+            sources.files.clear();
+        }
+        sources
     }
 
     /// The functions, and else the files, that `subject` names. Failing both, the functions that the new tests name.
@@ -146,16 +148,6 @@ impl Sources {
             (last.first_point + last.analysis.points.len(), last.first_mutant + last.analysis.mutants.len())
         });
         self.files.push(File { path: path.into(), analysis, first_point, first_mutant });
-    }
-
-    /// With no line and no mutant anywhere, there is nothing to run.
-    fn without_work_dropped(mut self) -> Self {
-        let has_work =
-            |file: &File| file.mutants().next().is_some() || file.points().any(|(_, it)| !it.lines.is_empty());
-        if !self.files.iter().any(has_work) {
-            self.files.clear();
-        }
-        self
     }
 }
 

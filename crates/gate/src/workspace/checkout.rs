@@ -122,6 +122,16 @@ impl<'s> Workspace<'s> {
         self.open.as_ref().is_some_and(|open| open.prepared_again)
     }
 
+    /// Whether installing for `new` would give what installing for `old` did.
+    pub(crate) fn installs_alike(&self, old: &Tree, new: &Tree) -> bool {
+        self.open.as_ref().is_some_and(|open| open.saved.install.serves(self.session, old, new))
+    }
+
+    /// How long the base's install took, if it has one.
+    pub(crate) fn install_time(&self) -> Option<Duration> {
+        self.open.as_ref()?.saved.install.took
+    }
+
     pub(crate) fn has_aside_lane(&self) -> bool {
         self.open.as_ref().is_some_and(|open| open.slot.is_first)
     }

@@ -28,6 +28,8 @@ const BORROWING_TIME: Duration = Duration::from_secs(60 * 60);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Install {
     pub(crate) time: Option<SystemTime>,
+    /// How long the components' `prepare` took, if any has one.
+    pub(super) took: Option<Duration>,
     /// For each component that borrows, why it does.
     borrowers: BTreeMap<String, String>,
     /// For each component whose `prepare` ran none of the project's code, what it read and listed.
@@ -63,6 +65,7 @@ impl Install {
                 install.inputs.insert(component.name().into(), read);
             }
             if let Some(mut watch) = watch {
+                install.took = install.time.and_then(|time| time.elapsed().ok());
                 install.written.extend(&watch.look(&executor.root)?);
             }
         }

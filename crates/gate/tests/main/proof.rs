@@ -5,7 +5,7 @@ use std::time::Duration;
 use proofrun_gate::{Judge, ProofRequest, Verdict};
 use proofrun_model::{Code, LayerResult, OnBase};
 
-use crate::shop::{BUGGY, Expect, FIXED, Files, Shop, claim, declared, discount_test, module};
+use crate::shop::{BUGGY, Expect, FIXED, Files, Shop, claim, declared, discount_test, module, subtotal_test};
 
 claims![
     python_is_proved,
@@ -19,6 +19,10 @@ claims![
     a_mutant_that_hangs_is_caught_and_none_reaches_the_cache,
     without_time_the_layer_is_blind_and_blames_no_line,
     a_test_of_a_data_file_is_not_hollow_and_one_that_searches_the_source_is,
+    a_test_of_a_line_that_no_mutant_breaks_is_not_hollow,
+    a_search_for_a_line_that_the_markers_split_is_hollow,
+    rust_tests_of_threads_constant_functions_and_examples_are_neither_hollow_nor_blind,
+    an_install_is_repeated_only_if_the_tests_run_a_copy,
     new_tests_alone_are_proved_by_the_code_that_they_are_for,
     a_removed_function_that_is_still_named_is_noted,
 ];
@@ -254,6 +258,58 @@ fn a_test_of_a_data_file_is_not_hollow_and_one_that_searches_the_source_is() {
     let verdict = shop.judge_with(&files, Judge { required, proof: Some(ProofRequest::default()), ..Judge::default() });
     let hollow = verdict.findings.iter().filter(|finding| finding.code == Code::TestProvesNothing);
     assert_eq!(hollow.map(|finding| finding.requirement).collect::<Vec<_>>(), [Some(3)], "{:#?}", verdict.findings);
+}
+
+fn a_test_of_a_line_that_no_mutant_breaks_is_not_hollow() {
+    let source = |pattern: &str, count: &str| {
+        format!(
+            "import re\n{BUGGY}\n\ndef is_code(text):\n    found = re.fullmatch(r'{pattern}', text)\n    return {count}\n"
+        )
+    };
+    let shop = Shop::cart("", &[("cart.py", &source("[a-z]+", "found"))]);
+    let (new, test) =
+        (source("[a-z]{4}", "found and text"), module(&[("test_long", "assert not cart.is_code('abcde')")]));
+    let old = subtotal_test() + "\n    def test_short(self):\n        self.assertEqual(cart.is_code('abcd'), 'abcd')\n";
+    let files = [("cart.py", &*new), ("tests/test_long.py", &*test), ("tests/test_subtotal.py", &*old)];
+    assert_eq!(notes(&prove(&shop, &files, ProofRequest::default()).passes()), []);
+}
+
+fn a_search_for_a_line_that_the_markers_split_is_hollow() {
+    let search = "self.assertIn('return cents - cents * percent', open(os.path.join('tests', '..', 'cart.py')).read())";
+    let (shop, test) = (Shop::cart("", &[("tests/rates.txt", "")]), module(&[("test_words", search)]));
+    let verdict = prove(&shop, &[("cart.py", FIXED), ("tests/test_words.py", &test)], ProofRequest::default());
+    assert!(notes(&verdict).contains(&(Code::TestProvesNothing, "tests/test_words.py")), "{:#?}", verdict.findings);
+}
+
+fn rust_tests_of_threads_constant_functions_and_examples_are_neither_hollow_nor_blind() {
+    let source = "pub fn two() -> u32 {\n    2\n}\npub const fn three() -> u32 {\n    3\n}\n";
+    let old = "#[test]\nfn old() {\n    assert_eq!(post::two(), 2);\n}\n";
+    let manifest = "[package]\nname = 'post'\nversion = '0.1.0'\nedition = '2021'\n[lib]\ntest = false\n";
+    let shop = Shop::of(&[("Cargo.toml", manifest), ("src/lib.rs", source), ("tests/post.rs", old)]);
+    let documented = format!("/// ```no_run\n/// post::two();\n/// ```\n{source}");
+    let new = [
+        ("threaded", "std::thread::spawn(post::two).join().unwrap()"),
+        ("constant", "assert_eq!(post::three(), 3)"),
+        ("empty", "assert!(true)"),
+    ];
+    let tests =
+        new.iter().fold(old.to_owned(), |all, (name, body)| format!("{all}#[test]\nfn {name}() {{\n    {body};\n}}\n"));
+    let verdict = prove(&shop, &[("src/lib.rs", &documented), ("tests/post.rs", &tests)], ProofRequest::default());
+    let messages: Vec<_> = verdict.findings.iter().map(|finding| finding.message.as_str()).collect();
+    assert_eq!(messages, ["`empty` runs none of the project's code"]);
+}
+
+fn an_install_is_repeated_only_if_the_tests_run_a_copy() {
+    for (install, installs) in [("ln -s ../cart.py", 1), ("cp cart.py", 3)] {
+        let config = format!(
+            "prepare = 'mkdir -p site && {install} site/'\ntest = 'cd site && python3 -m unittest discover -s ../tests'"
+        );
+        let shop = Shop::cart(&config, &[(".gitignore", "site/\n")]);
+        let files = [("cart.py", FIXED), ("tests/test_discount.py", &*discount_test())];
+        let proof = prove(&shop, &files, required()).passes().proof.unwrap();
+        assert_eq!((proof.lines_run, proof.mutants_caught, proof.new_tests[0].on_base), (1, 2, OnBase::Red));
+        assert_eq!(shop.started().iter().filter(|check| *check == "prepare").count(), installs, "{install}");
+    }
 }
 
 fn new_tests_alone_are_proved_by_the_code_that_they_are_for() {

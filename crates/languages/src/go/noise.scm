@@ -21,6 +21,13 @@
   (#match? @_callee "^fmt\\.Print|\\.(R?Lock|R?Unlock|Close|Flush|Stop)$|^(cancel|panic)$"))
 ((binary_expression operator: "*" (selector_expression operand: (_) @_package)) @fixed (#eq? @_package "time"))
 
+; Changes that seldom make a difference: to a cache, a sentinel, a start from zero, a loop's bound.
+([(assignment_statement left: (_) @_name) (expression_statement (call_expression function: (selector_expression) @_name))] @fixed @_whole
+  (#match? @_name "(?i)cache|memo\\b|pool\\.") (#not-match? @_whole "func\\("))
+([(unary_expression) @fixed (short_var_declaration right: (expression_list (int_literal) @fixed))] (#any-of? @fixed "-1" "0"))
+(for_statement [(for_clause) (binary_expression)] @fixed)
+((binary_expression (int_literal) @_zero) @tie (#eq? @_zero "0"))
+
 ; Changes that might not compile, or would make no difference.
 [(keyed_element key: (_) @fixed) (index_expression index: (int_literal) @fixed) (slice_expression (int_literal) @fixed)]
 ((if_statement condition: (binary_expression (_) @_operand) @tie

@@ -13,7 +13,7 @@
   (while_statement condition: (parenthesized_expression (expression) @mutate)) (ternary_expression condition: (_) @mutate)]
   (#set! negate "!") (#set! wrap "($on !== !!($self))"))
 ((binary_expression operator: _ @mutate) @_whole (#not-match? @_whole "[\"'`]\\s*\\+|\\+\\s*[\"'`]")
-  (#set! swap "+ to -, - to +, * to /, / to *, && to ||"))
+  (#set! swap "+ to -, - to +, * to /, / to *"))
 
 ((expression_statement [(call_expression) (await_expression) (augmented_assignment_expression) (update_expression)] @mutate)
   (#not-match? @mutate "^super\\(|^(jest|vi)\\.") (#set! to "") (#set! wrap "$on || ($self)"))

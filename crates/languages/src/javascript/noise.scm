@@ -11,16 +11,28 @@
   (#match? @_condition "require\\.main|import\\.meta\\.main|process\\.platform|isWindows|NODE_ENV|__DEV__"))
 ((throw_statement) @noise (#match? @noise "(?i)unreachable|not implemented"))
 
+; Names that are only handed on.
+(export_statement source: (_)) @noise
+
 ; The wording of messages, and numbers that only tune.
 (throw_statement (new_expression arguments: (arguments [(string) (template_string) (binary_expression)] @noise)))
 [(throw_statement) (import_statement) (decorator) (template_string)] @fixed
-(export_statement source: (_)) @fixed
 ((call_expression function: (_) @_callee arguments: (arguments (_) . [(number) (binary_expression)] @fixed .))
   (#match? @_callee "set(Timeout|Interval)$|JSON\\.stringify|parseInt$"))
 ([(pair key: (_) @_name) (variable_declarator name: (_) @_name) (assignment_expression left: (_) @_name)
   (assignment_pattern left: (_) @_name) (object_assignment_pattern left: (_) @_name)] @fixed @_whole
   (#match? @_name "(?i)timeout|delay|interval|backoff|(chunk|buffer|cache)_?size|capacity|(msg|message|description|displayName)$|^this\\.name$")
   (#not-match? @_whole "=>|function"))
+((variable_declarator name: (_) @_name value: (number) @fixed) (#match? @_name "(?i)max|limit|threshold"))
+
+; Changes that seldom make a difference: to a cache, an index, a sentinel, a start from zero, a loop's bound.
+((expression_statement [(assignment_expression left: (_) @_name) (call_expression function: (member_expression) @_name)]) @fixed @_whole
+  (#match? @_name "(?i)cache|memo\\b") (#not-match? @_whole "=>|function"))
+(subscript_expression index: (number) @fixed)
+([(unary_expression) @fixed (variable_declarator value: (number) @fixed)] (#any-of? @fixed "-1" "0"))
+[(for_statement initializer: (_) @fixed) (for_statement condition: (_) @fixed) (for_statement increment: (_) @fixed)]
+(while_statement condition: (parenthesized_expression [(binary_expression) @tie (binary_expression (binary_expression) @tie)]))
+((binary_expression (number) @_zero) @tie (#eq? @_zero "0"))
 
 ; Where no expression can go, and changes that would make no difference.
 [(pair key: (_) @fixed) (pair_pattern key: (_) @fixed) (method_definition name: (_) @fixed)]

@@ -35,4 +35,8 @@
 ((class_body (method_definition name: (_) @definition)) (#not-eq? @definition "constructor") (#set! function))
 ((assignment_expression left: (member_expression object: (_) @_owner property: (_) @definition) right: [(arrow_function) (function_expression)])
   (#match? @_owner "exports$|prototype$") (#set! function))
+([(assignment_expression left: (member_expression object: (_) @_owner property: (_) @definition)
+    right: [(string) (number) (regex) (array) (object)])
+  (assignment_expression left: (_) @_owner right: (object (pair key: (_) @definition value: [(string) (number) (regex) (array) (object)])))]
+  (#match? @_owner "exports$"))
 ((variable_declarator name: (identifier) @definition) @_declarator (#not-match? @_declarator "= *require\\("))

@@ -25,8 +25,7 @@
   (set (string) @mutate) (expression_list (string) @mutate) (conditional_expression (string) @mutate)]
   (#not-match? @mutate "\\s|^[rR]"))
 
-([(expression_statement (assignment left: [(attribute) (subscript)])) (delete_statement) (raise_statement)
-  (break_statement) (continue_statement)] @mutate
+([(expression_statement (assignment left: [(attribute) (subscript)])) (delete_statement) (raise_statement)] @mutate
   (#set! alone) (#set! to "pass") (#set! wrap "if not $on: $self"))
 
 ((expression_statement [(call) (await) (augmented_assignment) (assignment left: [(attribute) (subscript)])]) @restore

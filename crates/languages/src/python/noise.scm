@@ -28,6 +28,14 @@
 ([(keyword_argument name: (_) @_name) (default_parameter name: (_) @_name) (typed_default_parameter name: (_) @_name)
   (assignment left: (_) @_name) (pair key: (_) @_name)] @fixed
   (#match? @_name "(?i)timeout|delay|interval|backoff|(chunk|buffer|buf|cache|max|block)_?size|capacity|stacklevel|indent|(^|[_.\"'])(msg|message|help|description|metavar|verbose)[\"']?$"))
+((assignment left: (identifier) @_name right: (integer) @fixed) (#match? @_name "(?i)max|limit|threshold"))
+
+; Changes that seldom make a difference: to a cache, an index, a sentinel, a start from zero, a loop's bound.
+((expression_statement [(assignment left: (_) @_name) (call function: (_) @_name)]) @fixed (#match? @_name "(?i)cache|memo\\b"))
+(subscript subscript: (integer) @fixed)
+([(unary_operator) @fixed (assignment right: (integer) @fixed)] (#any-of? @fixed "-1" "0"))
+(while_statement condition: [(comparison_operator) @tie (boolean_operator (comparison_operator) @tie)])
+((comparison_operator (integer) @_zero) @tie (#eq? @_zero "0"))
 
 ; Changes that would make no difference.
 (while_statement condition: (true) @fixed)

@@ -7,7 +7,7 @@
 ((function_item return_type: (_) @_type) @stub (#match? @_type "^(\\w+::)*Result<\\(\\)[,>]")
   (#set! to "{ Ok(()) }") (#set! wrap "if $on { return Ok(()); } "))
 ((function_item return_type: (_) @_type) @stub
-  (#match? @_type "^(f32|f64|String|PathBuf|&('\\w+ )?str|(Vec|VecDeque|BTreeMap|BTreeSet)<.*)$")
+  (#match? @_type "^(f32|f64|String|PathBuf|&('\\w+ )?str|&('\\w+ )?\\[[^;]*\\]|Cow<('\\w+, *)?str>|(Vec|VecDeque|BTreeMap|BTreeSet)<.*)$")
   (#set! to "{ Default::default() }") (#set! wrap "if $on { return Default::default(); } "))
 ((function_item return_type: (_) @_type) @stub
   (#match? @_type "^(\\w+::)*Result<(bool|[iuf](\\d+|size)|String|Option<|Vec<)[^\\w]?")
@@ -43,8 +43,8 @@
 ([(block (string_literal) @mutate) (return_expression (string_literal) @mutate) (match_arm value: (string_literal) @mutate)
   (let_declaration value: (string_literal) @mutate) (field_initializer value: (string_literal) @mutate)
   (array_expression (string_literal) @mutate) (tuple_expression (string_literal) @mutate)
-  (field_expression value: (string_literal) @mutate)]
-  (#match? @mutate "^\"\\S*$"))
+  (field_expression value: (string_literal) @mutate) (token_tree (string_literal) @mutate)]
+  (#match? @mutate "^\"[^\\s{]*$"))
 ((binary_expression operator: _ @mutate) (#set! swap "|| to &&"))
 
 ((expression_statement (assignment_expression left: [(field_expression) (index_expression) (unary_expression)])) @mutate

@@ -30,11 +30,18 @@
 [(match_pattern . (_) @fixed) (let_condition pattern: (_) @fixed) (let_declaration pattern: (_) @fixed)
  (field_expression field: (_) @fixed) (field_initializer field: (_) @fixed) (type_cast_expression value: (integer_literal) @fixed)
  (reference_expression value: [(array_expression) (integer_literal) (tuple_expression) (struct_expression)] @fixed)]
-(token_tree) @fixed
+((macro_invocation macro: (_) @_name (token_tree) @fixed) (#not-eq? @_name "vec"))
+[(token_tree ";") @fixed (token_tree "." . (_) @fixed)]
 ; After a cast, `<` would start a list of types.
 ((binary_expression left: (_) @_left) @tie (#match? @_left " as \\w+$"))
 ; An unsigned number is never below zero.
 ((binary_expression (integer_literal) @_zero) @tie (#eq? @_zero "0"))
+
+; Changes that seldom make a difference: to a cache, an index, a sentinel, a start from zero, a loop's bound.
+((expression_statement (call_expression function: (_) @_callee)) @fixed (#match? @_callee "(?i)(cache|memo)\\.\\w+$"))
+(index_expression (integer_literal) @fixed)
+([(unary_expression) @fixed (let_declaration value: (integer_literal) @fixed)] (#any-of? @fixed "-1" "0"))
+(while_expression condition: [(binary_expression) @tie (binary_expression (binary_expression) @tie)])
 
 ; Changes that would make no difference.
 ((if_expression condition: (binary_expression (_) @_operand) @tie

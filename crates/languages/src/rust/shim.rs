@@ -14,8 +14,11 @@ pub(crate) fn arm(context: &Context, setup: &mut Setup) -> io::Result<()> {
     setup.program("cargo-binary", include_str!("probes/cargo-binary.sh"))?;
     setup.program("cargo-rustc", include_str!("probes/cargo-rustc.sh"))?;
     let filters = filters(context).unwrap_or_default();
-    // Named tests are no doctests, and looking for those starts a compiler.
-    let targets = targets(context).or((!filters.is_empty()).then(|| "--tests".into())).unwrap_or_default();
+    // Looking for doctests starts a compiler.
+    let has_no_doctest =
+        context.selection.names().is_some_and(|names| !names.iter().any(|it| it.starts_with("doctest")));
+    let targets =
+        targets(context).or((has_no_doctest && !filters.is_empty()).then(|| "--tests".into())).unwrap_or_default();
     let skips: Vec<_> = context.selection.left_out().iter().map(|name| format!("--skip={name}")).collect();
     setup.file("cargo-left-out", &format!("{}\n", skips.join(" ")))?;
     setup.file("cargo-selection.sh", &format!("targets={}\nfilters={}\n", quote(&targets), quote(&filters)))
@@ -41,8 +44,8 @@ fn targets(context: &Context) -> Option<String> {
 /// libtest matches a filter anywhere in a name, so the last part does for any way of spelling it.
 fn filters(context: &Context) -> Option<String> {
     let words = context.selection.names()?.into_iter().map(|name| {
-        let last = name.trim_end_matches("()").rsplit("::").next()?;
-        (!name.starts_with("doctest") && regex!(r"^\w+$").is_match(last)).then_some(last)
+        let last = name.trim_end_matches("()").rsplit("::").next()?.trim_start_matches("doctest ");
+        (last != "doctest" && regex!(r"^\w+$").is_match(last)).then_some(last)
     });
     Some(words.collect::<Option<Vec<_>>>()?.join(" "))
 }

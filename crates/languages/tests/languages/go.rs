@@ -49,6 +49,16 @@ func TestPostage(t *testing.T) {
 func TestParse(t *testing.T) {
 	if got, _ := Parse("1"); got["count"] != 5001 { t.Fail() }
 }
+
+func FuzzPostage(f *testing.F) {
+	f.Add(900)
+	f.Fuzz(func(t *testing.T, grams int) { Postage(grams) })
+}
+
+func ExampleNothing() {
+	Nothing()
+	// Output:
+}
 "#;
 
 #[test]
@@ -56,10 +66,12 @@ fn a_package_passes_vet_and_names_its_tests() {
     let others = [("prices/prices_test.go", TESTS), ("go.mod", "module example.test/shop\n\ngo 1.12\n")];
     let project = Project::new("prices/prices.go", SOURCE, &others);
     expect![[r#"
-        prices -: {24}
+        prices ?: {24}
+        prices ExampleNothing: {32}
+        prices FuzzPostage: {7, 8, 9}
         prices TestParse: {17, 18, 22, 23, 24, 26, 27, 28, 29}
         prices TestPostage: {7, 8, 9, 10, 11}
-        unrun: {13, 32}
+        unrun: {13}
     "#]]
     .assert_eq(&project.hits("go test -count=1 -o prices.test ./prices"));
     expect![[r#"
@@ -70,7 +82,6 @@ fn a_package_passes_vet_and_names_its_tests() {
         caught 10: } else if !(grams != 7 && grams != 8) {
         caught 11: return 269
         missed 22: spare := 1
-        caught 23: for i := 0; i <= 5000; i++ {
         caught 24:
         missed 28: "spare": spare + 1,
     "#]]

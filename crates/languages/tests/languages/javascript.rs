@@ -51,7 +51,6 @@ fn a_script_keeps_its_directives_labels_and_portable_functions() {
         caught 6: if (grams >= 500) return 690
         caught 7: else if (grams) throw new Error("no weight")
         caught 9: return 269
-        caught 12: let total = 1
         missed 15: case 1: continue outer
         caught 16: default:
         caught 20: function isStrict() { return this !== undefined }
@@ -141,4 +140,18 @@ fn a_test_call_is_read_with_its_title_and_callback() {
     let found = names("a.test.js", "other();\nit('adds', () => {\n  add(1); // sum\n});\n", Some(2), true);
     assert_eq!(Vec::from_iter(found), ["add", "adds", "it"]);
     assert!(same_family("a.js", "b.tsx") && !same_family("a.js", "b.py"));
+}
+
+#[test]
+fn sentinels_indexes_loop_bounds_caches_and_most_rows_of_a_table_get_no_mutant() {
+    let source = "let best = -1;\nconst first = rows[0];\nfor (let i = 0; i < 4; i++) {\n  cache.set(i, first);\n}\n\
+                  if (rows.length > 0) {\n  rates = [\n    5,\n    6,\n    7,\n    8,\n  ];\n}\nexport * from './b';\n";
+    expect![[r#"
+        lines [1, 2, 3, 4, 6, 7, 8, 9, 10, 11]
+        6: if (!(rows.length > 0)) {
+        7:
+        8: 4,
+        9: 5,
+    "#]]
+    .assert_eq(&outline("a.js", source, Lines::ChangedFrom("")));
 }

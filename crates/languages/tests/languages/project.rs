@@ -21,8 +21,7 @@ impl Project {
         let project = Self { scratch: TempDir::new().expect("a folder is made"), analysis };
         let instrumented = project.analysis.instrument(IDS, &project.folder(), &BTreeSet::new(), true);
         assert_eq!(instrumented.mutants.len(), project.analysis.mutants.len());
-        let own = instrumented.files.iter().map(|(path, text)| (path.as_str(), text.as_str()));
-        for (path, text) in own.chain(others.iter().copied()) {
+        for (path, text) in others.iter().chain([&(path, instrumented.text.as_str())]) {
             let path = project.root().join(path);
             fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, text)).expect("it is written");
         }

@@ -133,7 +133,7 @@ fn a_file_with_a_byte_order_mark_tabs_and_crlf_runs_and_its_lines_can_be_traced(
 
     let analysis = Analysis::of("a.py", source, Lines::ChangedFrom("")).unwrap();
     let written = analysis.instrument(Ids::default(), Path::new("/records"), &BTreeSet::from([3]), true);
-    let (index, line) = written.files[0].1.lines().enumerate().find(|(_, line)| line.contains("return b")).unwrap();
+    let (index, line) = written.text.lines().enumerate().find(|(_, line)| line.contains("return b")).unwrap();
     assert_eq!((written.original_line(index as u32 + 1), line), (3, "\t\treturn b''"));
 }
 

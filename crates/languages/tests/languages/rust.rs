@@ -1,6 +1,7 @@
 use expect_test::expect;
+use proofrun_languages::Lines;
 
-use crate::project::Project;
+use crate::project::{Project, outline};
 
 const SOURCE: &str = r#"//! Prices.
 #![no_std]
@@ -60,4 +61,16 @@ fn a_strict_crate_builds_in_old_and_new_editions() {
         missed 26: pub fn is_heavy(grams: u8) -> bool { 9 <= grams as u32 }
     "#]]
     .assert_eq(&project.mutants("./lib"));
+}
+
+#[test]
+fn the_values_of_a_vector_get_mutants_but_not_its_fields_or_filling() {
+    let source = "fn rows(pair: (u8, u8)) -> Rows {\n    let spare = vec![0; 8];\n    vec![\n        Row { count: 12 },\n        \
+                  Row::from(\"bolt\"),\n        Row::from(pair.1),\n    ]\n}\n";
+    expect![[r#"
+        lines [1, 2, 3, 4, 5, 6]
+        4: Row { count: 11 },
+        5: Row::from("boltX"),
+    "#]]
+    .assert_eq(&outline("a.rs", source, Lines::ChangedFrom("")));
 }
