@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// docs/gate.md says what each proves.
+/// docs/verdicts.md says what each proves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Layer {
