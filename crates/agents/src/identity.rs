@@ -3,7 +3,6 @@
 use std::fmt;
 
 use proofrun_config::{AgentConfig, AgentKind};
-use serde::{Deserialize, Serialize};
 
 /// The start of a model's name, and who makes it.
 const MAKERS: &[(&str, &str)] = &[
@@ -29,7 +28,7 @@ const MAKERS: &[(&str, &str)] = &[
     ("devstral", "mistral"),
 ];
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Identity {
     pub name: String,
     pub kind: AgentKind,

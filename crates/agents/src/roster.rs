@@ -4,14 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use proofrun_config::{AgentConfig, AgentKind, Role, UserConfig};
-use serde::{Deserialize, Serialize};
 
 use crate::catalog::{self, Catalog};
 use crate::{Agent, AgentError, Environment};
 
 /// The flags `--agent`, `--reviewer` and `--model`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Choice {
     pub agent: Option<String>,
     pub reviewer: Option<String>,

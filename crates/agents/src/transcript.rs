@@ -5,11 +5,12 @@ use crate::{Call, Ending, Record, Sink, SinkError, Usage};
 const ACTIVITY_CHARS: usize = 100;
 
 pub(crate) struct Transcript<'a> {
-    sink: &'a mut dyn Sink,
+    pub(crate) sink: &'a mut dyn Sink,
     call: &'a Call<'a>,
     /// What this call has added to the history.
     added: Vec<Record>,
-    spent: Usage,
+    /// What this call has spent.
+    pub(crate) spent: Usage,
 }
 
 impl<'a> Transcript<'a> {
@@ -31,11 +32,6 @@ impl<'a> Transcript<'a> {
     /// The whole conversation, earlier calls included.
     pub(crate) fn records(&self) -> impl DoubleEndedIterator<Item = &Record> {
         self.call.history.iter().chain(&self.added)
-    }
-
-    /// What this call has spent.
-    pub(crate) fn spent(&self) -> Usage {
-        self.spent
     }
 
     pub(crate) fn record(&mut self, record: Record) -> Result<(), SinkError> {
@@ -79,14 +75,6 @@ impl<'a> Transcript<'a> {
 
     pub(crate) fn checkpoint(&mut self) -> Result<(), SinkError> {
         if self.call.role.writes() { self.sink.checkpoint() } else { Ok(()) }
-    }
-
-    pub(crate) fn secret(&mut self, value: &str) {
-        self.sink.secret(value);
-    }
-
-    pub(crate) fn mask(&self, text: &str) -> String {
-        self.sink.mask(text)
     }
 
     /// Ends the call if it is cancelled, out of time or out of budget.

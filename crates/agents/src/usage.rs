@@ -4,11 +4,12 @@ use std::fmt;
 use std::iter::Sum;
 use std::ops::Add;
 
-use proofrun_config::Price;
+use proofrun_config::{AgentConfig, Price};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::json::count;
+use crate::prices;
 
 /// What some model calls used. The four counts do not overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +28,12 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Reads the four counts, in the order of the fields.
+    pub(crate) fn of(counts: [&Value; 4]) -> Self {
+        let [input, output, cache_read, cache_write] = counts.map(count);
+        Self { input, output, cache_read, cache_write, ..Self::default() }
+    }
+
     pub fn tokens(&self) -> u64 {
         self.context().saturating_add(self.output)
     }
@@ -62,6 +69,14 @@ impl Usage {
             cache_read: count(&totals["cache_read_input_tokens"]).max(self.cache_read),
             cache_write: count(&totals["cache_creation_input_tokens"]).max(self.cache_write),
             ..self
+        }
+    }
+
+    /// The same counts, at the cost that an agent's program gives for them. The user's own `price` wins over that.
+    pub(crate) fn billed(self, cost: Option<f64>, config: &AgentConfig, model: Option<&str>) -> Self {
+        match cost.filter(|_| config.price.is_none()) {
+            Some(known_cost) => Self { known_cost, ..self },
+            None => self.priced(prices::of(config, model)),
         }
     }
 

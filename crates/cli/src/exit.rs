@@ -84,10 +84,7 @@ impl From<Halt> for Failure {
 
 impl From<GitError> for Failure {
     fn from(error: GitError) -> Self {
-        match error {
-            GitError::Failed { .. } | GitError::Io { .. } => Self::fault(error),
-            _ => Self::bad_input(error),
-        }
+        DriveError::from(error).into()
     }
 }
 

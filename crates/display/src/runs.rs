@@ -94,6 +94,7 @@ pub fn facts(run: &Summary, state: &State) -> Vec<(&'static str, String)> {
         ("pull request", run.pull_request.clone()),
         ("draft because", publication.map(|pull| pull.draft.join("; ")).filter(|reasons| !reasons.is_empty())),
         ("CI", publication.map(|pull| pull.ci.clone())),
+        ("format", state.formatted.clone()),
         ("proof", state.proof().map(|proof| proof.counts.to_string())),
         ("receipt", run.receipt.as_ref().map(|path| path.display().to_string())),
         ("unverified work", run.unverified.clone()),
@@ -115,7 +116,8 @@ pub fn next_commands(run: &Summary, state: &State) -> Vec<(String, &'static str)
                 .pull_request
                 .iter()
                 .map(|url| (format!("proofrun follow-up {}", quoted(url)), "once reviewers or CI object"));
-            let target = state.spec.options.base.as_ref().map(|base| format!(" --base {}", quoted(base)));
+            let remote = state.delivery.publication.as_ref().and_then(|pull| pull.target.as_ref());
+            let target = remote.or(state.spec.options.base.as_ref()).map(|base| format!(" --base {}", quoted(base)));
             return [
                 (format!("git diff {base} {branch}"), "read the change"),
                 (format!("proofrun verify --rev {branch}{}", target.unwrap_or_default()), "check its receipt"),
@@ -144,6 +146,11 @@ pub fn next_commands(run: &Summary, state: &State) -> Vec<(String, &'static str)
         }
         (_, Some(Reason::CostExhausted)) => vec![resume("--grant-cost 5", "allow more dollars")],
         (_, None | Some(Reason::Interrupted)) => vec![resume("", "go on where it was")],
+        (_, Some(Reason::Blocked))
+            if state.halt().and_then(|halt| halt.task).is_some_and(|it| state.has_attempts(it)) =>
+        {
+            vec![resume("--note '…'", "answer it, and go on")]
+        }
         (_, Some(_)) => vec![resume("--grant 1 --note '…'", "another attempt, with your guidance")],
     };
     if let Some(branch) = &run.unverified {

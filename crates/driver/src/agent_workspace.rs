@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use proofrun_config::Role;
+use proofrun_config::{Component, Role, decode};
 use proofrun_engine::Call;
 use proofrun_gate::{Gate, Project, Provision};
 use proofrun_git::{GitError, Repo, SCRATCH_DIR, Worktree};
@@ -174,28 +174,34 @@ impl AgentWorkspace {
         Ok(Reach { policy, env: surroundings.env })
     }
 
-    /// The untracked folders in which tools keep caches and output. Tests may fail where they cannot write to those.
+    /// The untracked folders in which tools keep caches and output. Tests and builds fail where they cannot write to those.
     fn output_folders(&self, tree: &str, project: &Project) -> Result<Vec<PathBuf>> {
         let root = self.dir().canonicalize().map_err(DriveError::at(self.dir()))?;
-        let files = self.worktree.repo.files(tree)?;
+        let (repo, mut paths) = (&self.worktree.repo, BTreeSet::new());
+        let known: Vec<_> = Ecosystem::list(|it| it.paths.litter).map(String::from).chain(project.excludes()).collect();
+        for component in &project.components {
+            paths.extend(known.iter().map(|pattern| place_of(pattern, "", component)));
+        }
+        for component in project.interpreted_components() {
+            for file in [".gitignore".into(), component.join(".gitignore")] {
+                let text = repo.read(tree, &file)?.and_then(|bytes| decode(&bytes)).unwrap_or_default();
+                // A name with a dot, and no slash at its end, is more likely a file's.
+                let slashed = |line: &str| format!("{}{}", line.trim(), if line.contains('.') { "" } else { "/" });
+                let from = file.trim_end_matches(".gitignore");
+                paths.extend(text.lines().map(|line| place_of(&slashed(line), from, component)));
+            }
+        }
         // A link could lead out of the worktree.
         let is_own = |path: &Path| path.is_dir() && path.canonicalize().is_ok_and(|real| real == path);
-        let mut folders = Vec::new();
-        let litter = Ecosystem::list(|it| it.paths.litter).map(String::from);
-        for pattern in
-            litter.chain(project.excludes()).filter(|pattern| !pattern.contains('*')).collect::<BTreeSet<_>>()
-        {
-            let name = pattern.trim_matches('/');
-            let places = project.components.iter().map(|component| component.join(name));
-            for path in if pattern.starts_with('/') { vec![name.to_owned()] } else { places.collect() } {
-                let (folder, inside) = (root.join(&path), format!("{path}/"));
-                if pattern.ends_with('/') && folder.parent().is_some_and(is_own) {
-                    // It is there already, or a file of the change has its name.
-                    let _ = fs::create_dir(&folder);
-                }
-                if is_own(&folder) && !files.paths().any(|file| file.starts_with(&inside)) {
-                    folders.push(folder);
-                }
+        let (files, mut folders) = (repo.files(tree)?, Vec::new());
+        for (path, is_folder) in paths.into_iter().flatten() {
+            let (folder, inside) = (root.join(&path), format!("{path}/"));
+            if is_folder && folder.parent().is_some_and(is_own) {
+                // It is there already, or a file of the change has its name.
+                let _ = fs::create_dir(&folder);
+            }
+            if is_own(&folder) && !files.paths().any(|file| file.starts_with(&inside)) {
+                folders.push(folder);
             }
         }
         Ok(folders)
@@ -214,7 +220,12 @@ impl AgentWorkspace {
 
     /// The files that `call` has left, if the workspace is still as it was prepared for it.
     pub(crate) fn collect(&self, call: &Call) -> Result<Option<String>> {
-        self.load_state().filter(|state| state.call.as_ref() == Some(call)).map(|state| self.look(state)).transpose()
+        let Some(state) = self.load_state().filter(|state| state.call.as_ref() == Some(call)) else { return Ok(None) };
+        let tree = crash::effect(|| self.worktree.snapshot())?;
+        if tree != state.tree {
+            self.save_state(&WorkspaceState { tree: tree.clone(), ..state })?;
+        }
+        Ok(Some(tree))
     }
 
     /// The implementer's files, if someone has changed them since they were last looked at.
@@ -233,15 +244,6 @@ impl AgentWorkspace {
         remove_tree(&self.state_file()).map_err(DriveError::at(&self.state_file()))
     }
 
-    fn look(&self, mut state: WorkspaceState) -> Result<String> {
-        let tree = crash::effect(|| self.worktree.snapshot())?;
-        if tree != state.tree {
-            state.tree = tree;
-            self.save_state(&state)?;
-        }
-        Ok(state.tree)
-    }
-
     fn load_state(&self) -> Option<WorkspaceState> {
         let is_there = fs::read_dir(self.dir()).is_ok_and(|mut entries| entries.next().is_some());
         serde_json::from_slice(&fs::read(self.state_file()).ok()?).ok().filter(|_| is_there)
@@ -256,4 +258,13 @@ impl AgentWorkspace {
     fn state_file(&self) -> PathBuf {
         self.folder.root.join(STATE_FILE)
     }
+}
+
+/// The one path that a pattern of the `.gitignore` in the folder `from` names for a component, and whether it is a folder's.
+fn place_of(pattern: &str, from: &str, component: &Component) -> Option<(String, bool)> {
+    let name = pattern.trim_matches('/');
+    let is_literal = |part: &str| !matches!(part, "" | "." | "..") && !part.contains(['*', '?', '[', '\\', '#', '!']);
+    let is_anchored = pattern.trim_end_matches('/').contains('/');
+    let path = if is_anchored { format!("{from}{name}") } else { component.join(name) };
+    name.split('/').all(is_literal).then_some((path, pattern.ends_with('/')))
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use proofrun_agents::AgentError;
+use proofrun_agents::{AgentError, SinkError};
 use proofrun_config::ConfigError;
 use proofrun_engine::TicketError;
 use proofrun_forge::ForgeError;
@@ -68,6 +68,13 @@ pub enum DriveError {
     /// Something failed while the run was under way.
     #[error("{cause}")]
     Midway { run: String, cause: Box<Self> },
+}
+
+/// The driver's sinks fail only with its own errors.
+impl From<SinkError> for DriveError {
+    fn from(SinkError(cause): SinkError) -> Self {
+        cause.downcast().map_or_else(Self::Unsecured, |ours| *ours)
+    }
 }
 
 impl DriveError {

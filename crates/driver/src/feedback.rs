@@ -25,13 +25,7 @@ pub(crate) fn describe<'a>(findings: impl IntoIterator<Item = &'a Finding>, crit
             continue;
         }
         let _ = writeln!(text, "{}", headline(finding));
-        let details = [
-            ("before: ", &finding.before),
-            ("after: ", &finding.after),
-            ("", &finding.excerpt),
-            ("help: ", &finding.help),
-        ];
-        for (label, detail) in details.into_iter().filter(|_| index < DETAILED) {
+        for (label, detail) in details(finding).into_iter().filter(|_| index < DETAILED) {
             for line in detail.iter().flat_map(|detail| detail.lines()) {
                 let _ = writeln!(text, "    {label}{line}");
             }
@@ -44,6 +38,11 @@ pub(crate) fn describe<'a>(findings: impl IntoIterator<Item = &'a Finding>, crit
         let _ = writeln!(text, "Full log: {}", log.display());
     }
     text.trim_end().into()
+}
+
+/// What a finding says beyond its message, each part with its label.
+pub fn details(finding: &Finding) -> [(&'static str, &Option<String>); 4] {
+    [("before: ", &finding.before), ("after: ", &finding.after), ("", &finding.excerpt), ("help: ", &finding.help)]
 }
 
 pub(crate) fn headline(finding: &Finding) -> String {

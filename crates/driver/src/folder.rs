@@ -1,7 +1,7 @@
 //! A run's own folder, and the lock that lets one process drive it.
 
 use std::fs::{self, File, TryLockError};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
@@ -22,6 +22,11 @@ impl RunFolder {
     pub(crate) fn new(dirs: &Dirs, id: &str) -> Self {
         let receipt = dirs.state.join(format!("receipts/{id}.json"));
         Self { id: id.into(), root: dirs.state.join("runs").join(id), receipt }
+    }
+
+    /// A folder laid out as a run's, which is in no journal.
+    pub(crate) fn apart(root: &Path) -> Self {
+        Self { id: root.display().to_string(), root: root.into(), receipt: PathBuf::new() }
     }
 
     /// The private repository. It holds the held-out tests, so no sandboxed command may read it.

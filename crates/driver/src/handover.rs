@@ -9,6 +9,7 @@ use crate::agent_workspace::AgentWorkspace;
 use crate::folder::RunFolder;
 use crate::layers::Layers;
 use crate::logbook::Logbook;
+use crate::run::RunWorkspace;
 use crate::{Result, branches, crash};
 
 /// Does what a run owes once it rests. Repeating it changes nothing.
@@ -61,12 +62,9 @@ fn hand_over(log: &mut Logbook, checkout: &Checkout, repo: &Repo, message: &str)
 }
 
 /// Takes up commits on the unverified branch, or else edits in the run's own worktree.
-pub(crate) fn take_edits(
-    log: &mut Logbook,
-    checkout: &Checkout,
-    repo: &Repo,
-    agent_workspace: &AgentWorkspace,
-) -> Result<()> {
+pub(crate) fn take_edits(log: &mut Logbook, workspace: &RunWorkspace) -> Result<()> {
+    let RunWorkspace { folder, checkout, repo, project, .. } = workspace;
+    let agent_workspace = AgentWorkspace::new(folder, repo, project);
     if !log.state.is_building() {
         return Ok(());
     }

@@ -67,7 +67,9 @@ impl Host {
 
     /// The newest runs of the repository around `dir`, or of all.
     pub fn list(&self, dir: Option<&Path>, limit: u32) -> Result<Vec<Summary>> {
-        let Some(checkout) = dir.map(Checkout::discover).transpose()? else { return self.page(&[], None, limit) };
+        let Some(checkout) = dir.map(Checkout::discover).transpose()? else {
+            return self.page(&[], |_| true, None, limit);
+        };
         self.follow_moves(&checkout)?;
         self.with_journal(|journal| {
             let mut runs = Vec::new();
@@ -78,8 +80,14 @@ impl Host {
         })
     }
 
-    /// The newest runs of every repository that are older than the run `before`, with one of `outcomes`, or any if there are none.
-    pub fn page(&self, outcomes: &[Standing], before: Option<&str>, limit: u32) -> Result<Vec<Summary>> {
+    /// The newest `wanted` runs of every repository that are older than the run `before`. No `outcomes` means any.
+    pub fn page(
+        &self,
+        outcomes: &[Standing],
+        wanted: fn(&Summary) -> bool,
+        before: Option<&str>,
+        limit: u32,
+    ) -> Result<Vec<Summary>> {
         // A crashed run is stored as running, so a page of either may take more than one read.
         let stored = |&outcome| if outcome == Standing::Crashed { Standing::Running } else { outcome }.to_string();
         let stored: Vec<_> = outcomes.iter().map(stored).collect();
@@ -89,7 +97,7 @@ impl Host {
                 let listings = journal.page(&stored, before.as_deref(), limit)?;
                 let Some(last) = listings.last() else { break };
                 before = Some(last.id.clone());
-                let found = self.summaries(&journal, &listings)?.into_iter();
+                let found = self.summaries(&journal, &listings)?.into_iter().filter(wanted);
                 runs.extend(found.filter(|run| outcomes.is_empty() || outcomes.contains(&run.outcome)));
             }
             runs.truncate(limit as usize);
@@ -100,7 +108,7 @@ impl Host {
     /// How many runs of every repository have this outcome.
     pub fn count(&self, outcome: Standing) -> Result<usize> {
         match outcome {
-            Standing::Running | Standing::Crashed => Ok(self.page(&[outcome], None, u32::MAX)?.len()),
+            Standing::Running | Standing::Crashed => Ok(self.page(&[outcome], |_| true, None, u32::MAX)?.len()),
             _ => self.with_journal(|journal| Ok(journal.count(&outcome.to_string())? as usize)),
         }
     }

@@ -72,10 +72,7 @@ impl<'a> Layers<'a> {
 
     /// The tests that must pass now. Some may have been in the base all along.
     pub(crate) fn claims(&self) -> impl Iterator<Item = &'a Claim> {
-        self.suite()
-            .into_iter()
-            .flat_map(|suite| &suite.claims)
-            .filter(|claim| self.unit_of(&claim.file) <= Some(self.unit))
+        self.state.claims().iter().filter(|claim| self.unit_of(&claim.file) <= Some(self.unit))
     }
 
     /// Whether the test author wrote this file, and it is due.

@@ -29,6 +29,7 @@ mod secrets;
 mod semaphore;
 mod setup;
 mod shared_limits;
+mod solo;
 mod start;
 mod steps;
 mod summary;
@@ -36,10 +37,10 @@ mod transcript;
 mod travel;
 mod waiting;
 
-pub use bare::{Bare, BareEnd};
+pub use bare::Bare;
 pub use clean::{Cleaned, describe_cache};
 pub use error::DriveError;
-pub use feedback::{describe_objection, describe_setback};
+pub use feedback::{describe_objection, describe_setback, details};
 pub use host::{Host, Message};
 pub use logbook::Observer;
 pub use publish::{Origin, destination};
@@ -47,11 +48,9 @@ pub use resume::Resumption;
 pub use run::{Ended, Session};
 pub use setup::Drafted;
 pub use shared_limits::SharedLimits;
+pub use solo::BareEnd;
 pub use start::{Request, new_id};
 pub use summary::{Standing, Summary};
 pub use travel::{Packer, Parcel};
-
-/// What the note is about that says, in a sentence, what the formatter did.
-pub const FORMAT_NOTE: &str = "format";
 
 type Result<T> = std::result::Result<T, DriveError>;

@@ -31,12 +31,11 @@ pub(crate) fn reconcile(state: &State, plan: &Plan, layers: &Layers, changed: &[
         let mut excuses = state.building.extra_files.iter().chain(&state.building.test_changes);
         match excuses.find(|excuse| is_declared(excuse, path)) {
             Some(excuse) => extra_files.push(Declaration { path: path.clone(), reason: excuse.reason.clone() }),
-            None => findings.push(refusal(
-                Code::UnplannedFile,
-                Some(path),
-                if is_new_in_fix { "this file is new" } else { "this file changed, and is not in the plan" },
-                "undo the change, or give its reason in `extra_files`",
-            )),
+            None => {
+                let why = if is_new_in_fix { "this file is new" } else { "this file changed, and is not in the plan" };
+                let finding = Finding::new(Code::UnplannedFile, why).file(Some(path));
+                findings.push(finding.help("undo the change, or give its reason in `extra_files`"));
+            }
         }
     }
     let started =
@@ -48,14 +47,12 @@ pub(crate) fn reconcile(state: &State, plan: &Plan, layers: &Layers, changed: &[
         // No test can fail for such a criterion, so doing nothing would pass.
         let untested = plan.proofs.iter().any(|proof| is_due(&proof.criterion, index));
         if untested && !started(index) && extra_files.is_empty() {
-            let help = "make the change, or answer `blocked` if none is needed";
-            findings.push(refusal(Code::NoChange, None, "none of this unit's files has changed", help));
+            findings.push(no_change("none of this unit's files has changed"));
         }
     }
     Reconciled { findings, extra_files, next_started }
 }
 
-pub(crate) fn refusal(code: Code, file: Option<&str>, message: &str, help: &str) -> Finding {
-    let (file, help) = (file.map(Into::into), Some(help.into()));
-    Finding { file, help, ..Finding::new(code, message) }
+pub(crate) fn no_change(message: &str) -> Finding {
+    Finding::new(Code::NoChange, message).help("make the change, or answer `blocked` if none is needed")
 }

@@ -52,12 +52,9 @@ impl Session {
             return Ok(Ended { summary: log.summary(), state: log.state });
         }
         let workspace = self.host.reopen(folder, lock, &mut log)?;
-        let RunWorkspace { folder, checkout, repo, project, .. } = &workspace;
+        let RunWorkspace { folder, checkout, repo, .. } = &workspace;
         // A request that its process did not live to see has been overtaken by this one.
         remove_tree(&folder.cancellation()).map_err(DriveError::at(&folder.root))?;
-        if log.state.halt().is_some() {
-            handover::take_edits(&mut log, checkout, repo, &AgentWorkspace::new(folder, repo, project))?;
-        }
         let Resumption { grant, agent, reviewer, model } = resumption;
         if !log.state.wakes_for(&grant) {
             handover::settle(&mut log, checkout, repo)?;
@@ -104,11 +101,6 @@ impl Host {
             let cut_off = log.state.open_call().filter(|call| log.state.rest.is_none() && call.job.role().writes());
             let cut_off = cut_off.cloned();
             let workspace = self.reopen(folder, lock, &mut log);
-            if let Ok(RunWorkspace { folder, checkout, repo, project, .. }) = &workspace
-                && log.state.halt().is_some()
-            {
-                handover::take_edits(&mut log, checkout, repo, &AgentWorkspace::new(folder, repo, project))?;
-            }
             log.record(cancelled())?;
             let RunWorkspace { folder, checkout, repo, project, .. } = &workspace?;
             if let Some(call) = cut_off
@@ -123,6 +115,7 @@ impl Host {
         Ok(Ended { summary: log.summary(), state: log.state })
     }
 
+    /// Also takes up what the user has changed since the run halted.
     fn reopen(&self, folder: RunFolder, lock: fs::File, log: &mut Logbook) -> Result<RunWorkspace> {
         let spec = &log.state.spec;
         if has_work(&log.state) && !folder.git_dir().join("HEAD").exists() {
@@ -131,6 +124,9 @@ impl Host {
         let workspace =
             RunWorkspace::locked(folder, lock, self.checkout_of(&log.summary())?, &spec.base, &spec.options)?;
         log.secrets = self.secrets_at_rest(&workspace.project, &workspace.checkout.root, &spec.options)?;
+        if log.state.halt().is_some() {
+            handover::take_edits(log, &workspace)?;
+        }
         Ok(workspace)
     }
 }

@@ -106,16 +106,16 @@ impl Host {
     }
 
     /// Where the gate works on `base` of the repository at `checkout`, with its files in `folder`.
-    pub(crate) fn site(
+    pub fn site(
         &self,
         checkout: &Path,
         base: &str,
         options: &Options,
         limits: &Limits,
-        folder: &RunFolder,
+        folder: &Path,
         sandbox: &Sandbox,
     ) -> Site {
-        let mut allowed = self.user.sandbox.clone();
+        let (folder, mut allowed) = (RunFolder::apart(folder), self.user.sandbox.clone());
         allowed.hide.extend(options.hide.iter().cloned());
         Site {
             git_dir: folder.git_dir(),
@@ -143,7 +143,7 @@ impl<'a> Run<'a> {
         resources.sandbox.fallback_warning().iter().for_each(|warning| session.observer.warn(warning));
         let cancel = Cancel::new();
         let RunSpec { repository, base, options, limits, .. } = &log.state.spec;
-        let site = session.host.site(repository, base, options, limits, &folder, &resources.sandbox);
+        let site = session.host.site(repository, base, options, limits, &folder.root, &resources.sandbox);
         let mut gate = Gate::new(site)
             .with_project(&project)
             .with_pool(&session.shared_limits.gates)

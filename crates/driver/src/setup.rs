@@ -2,20 +2,19 @@
 
 use std::path::Path;
 
-use proofrun_agents::Budget;
-use proofrun_config::{Component, LimitOverrides, Limits, REPO_FILE, RepoConfig, Role, decode};
-use proofrun_engine::{Conversation, Halt, Options, Reason, Route};
-use proofrun_gate::{Gate, GateError, Judge, Provision, Site};
+use proofrun_agents::{Ending, Record, Sink};
+use proofrun_config::{Component, Limits, REPO_FILE, RepoConfig, decode};
+use proofrun_engine::{Conversation, Halt, Options, Route};
+use proofrun_gate::{Gate, GateError, Judge, Site};
 use proofrun_git::{Checkout, Entry, Repo};
 use proofrun_model::{Layer, LayerResult};
-use proofrun_sandbox::Deadline;
 use serde_json::json;
 
-use crate::agent_workspace::AgentWorkspace;
-use crate::bare::{CALL, Notes, apart, end_of};
+use crate::folder::RunFolder;
 use crate::prompts::render;
 use crate::run::Resources;
-use crate::{BareEnd, DriveError, Result, Session};
+use crate::solo::Solo;
+use crate::{BareEnd, Result, Session};
 
 /// What the agent's worktree is made with, so that it needs nothing to be detected or installed.
 const PLACEHOLDER: &str = "[[component]]\nname = \"project\"\nprepare = \"\"\ntest = \"true\"\n";
@@ -38,66 +37,33 @@ impl Session {
         detected: &str,
         options: &Options,
     ) -> Result<Drafted> {
-        let folder = apart(folder);
+        let folder = RunFolder::apart(folder);
         let (_lock, repo) = (folder.lock()?, Repo::create(&folder.git_dir(), checkout)?);
         let base = checkout.head()?;
-        let limits =
-            Limits::resolve(Route::Run.default_attempts(), &[&LimitOverrides::default(), &self.host.user.limits]);
+        let limits = Limits::resolve(Route::Run.default_attempts(), &[&self.host.user.limits]);
         let resources = Resources::load(self, options)?;
-        let mut site = self.host.site(&checkout.root, &base, options, &limits, &folder, &resources.sandbox);
+        let mut site = self.host.site(&checkout.root, &base, options, &limits, &folder.root, &resources.sandbox);
         // A draft's commands are the agent's, so nothing that they download or build is kept.
         site.allowed.hide.push(std::mem::replace(&mut site.dirs.cache, folder.root.join("cache")));
         site.draft = Some(PLACEHOLDER.into());
-        let gate = Gate::new(site.clone()).with_cancel(&self.interruption);
-        let project = gate.project()?;
-        let (workspace, roster) = (AgentWorkspace::new(&folder, &repo, project), resources.roster.clone());
-        let agent = roster.agent(Role::Implement);
-        if let Provision::Failed { output, .. } = workspace.provision(&gate)? {
-            return Ok(Drafted::Halted(Halt::new(Reason::ProvisionFailed, output)));
-        }
-        let mut notes = Notes::open(self, folder.root.join("call.jsonl"), &workspace, resources, repo.tree_of(&base)?)?;
+        let mut solo = Solo::open(self, &folder, site.clone(), resources)?;
 
         let mut refusal = String::new();
-        for attempt in 0..limits.attempts {
-            let reach = workspace.prepare_for(&CALL, &notes.tree, &notes.tree, &gate, project)?;
-            let (prompt, used) =
-                (render("setup.md", &json!({"detected": detected, "refusal": refusal})), notes.usage());
-            let request = proofrun_agents::Call {
-                role: Role::Implement,
-                prompt: &notes.resources.secrets.mask(&prompt),
-                follow_up: None,
-                history: &[],
-                resumed: false,
-                turns: limits.turns,
-                schema: &json!({"type": "object", "properties": {"blocked": {"type": "string"}}, "required": []}),
-                worktree: workspace.dir(),
-                sandbox: &site.sandbox,
-                policy: &reach.policy,
-                env: &reach.env.into_iter().collect(),
-                home: &folder.home(Conversation(attempt), &agent.identity().name),
-                budget: Budget {
-                    tokens: limits.tokens.saturating_sub(used.tokens()),
-                    cost: limits.cost.map(|limit| limit - used.known_cost),
-                },
-                deadline: Deadline::after(limits.implement),
-                cancel: &self.interruption,
-            };
-            let ending = agent.call(&request, &mut notes).map_err(|error| std::io::Error::other(error.0));
-            let ending = ending.map_err(DriveError::at(&folder.root))?;
-            let is_final =
-                matches!(ending, proofrun_agents::Ending::Stopped { .. } | proofrun_agents::Ending::OverBudget);
-            let mask = |text: &str| notes.resources.secrets.mask(text);
-            let unfinished = match end_of(ending) {
-                BareEnd::Halted(halt) => return Ok(Drafted::Halted(Halt { detail: mask(&halt.detail), ..halt })),
-                BareEnd::GaveUp(why) if is_final => {
-                    return Ok(Drafted::Refused(mask(&format!("the agent gave up: {why}"))));
-                }
+        for attempt in 1..=limits.attempts {
+            let prompt = render("setup.md", &json!({"detected": detected, "refusal": refusal}));
+            let end = solo.call(&prompt, Conversation(attempt), &Limits { attempts: 1, ..limits.clone() })?;
+            let last = solo.records.last();
+            let is_final = matches!(last, Some(Record::Ended { ending: Ending::Stopped { .. } | Ending::OverBudget }));
+            let mask = |text: &str| solo.mask(text);
+            let unfinished = match end {
+                BareEnd::Halted(halt) => return Ok(Drafted::Halted(halt)),
+                BareEnd::GaveUp(why) if is_final => return Ok(Drafted::Refused(format!("the agent gave up: {why}"))),
                 BareEnd::GaveUp(why) => format!(": {why}"),
                 BareEnd::Done => String::new(),
             };
-            let text = repo.read(&notes.tree, REPO_FILE)?.and_then(|bytes| decode(&bytes));
+            let text = repo.read(&solo.tree, REPO_FILE)?.and_then(|bytes| decode(&bytes));
             let Some(text) = text.map(|text| mask(&text)) else {
-                refusal = mask(&format!("the agent did not write {REPO_FILE}{unfinished}"));
+                refusal = format!("the agent did not write {REPO_FILE}{unfinished}");
                 continue;
             };
             self.observer.activity("trying the draft");

@@ -126,7 +126,7 @@ fn retry(state: &State, job: Job, paying: Task) -> Event {
             halt(Reason::SameFailure, Some(task), format!("A fresh approach to {task} failed just as the old one did."))
         }
         Some(books) if books.stalled >= STALL_LIMIT => no_progress(task, "rounds"),
-        Some(books) if books.repeated && has_attempts(state, paying) => Event::ChangedApproach { task },
+        Some(books) if books.repeated && state.has_attempts(paying) => Event::ChangedApproach { task },
         _ => attempt(state, job, paying),
     }
 }
@@ -136,8 +136,8 @@ fn review(state: &State, job: Job) -> Event {
 }
 
 fn attempt(state: &State, job: Job, task: Task) -> Event {
-    let spent = spent(state, task);
-    if !has_attempts(state, task) {
+    let spent = state.attempts.get(&task).map_or(0, |books| books.spent);
+    if !state.has_attempts(task) {
         let detail = match spent {
             0 => "Your commits did not pass as they are, and no agent was asked to change them.".into(),
             _ => format!("No attempt is left for {task}, which has had {spent}."),
@@ -147,14 +147,6 @@ fn attempt(state: &State, job: Job, task: Task) -> Event {
     let going_on = state.attempts.get(&job.home(task)).and_then(|books| books.conversation);
     let conversation = going_on.unwrap_or(Conversation(state.conversations));
     over_budget(state).unwrap_or_else(|| begin(Step::Agent(Call { job, task, attempt: spent + 1, conversation })))
-}
-
-fn spent(state: &State, task: Task) -> u32 {
-    state.attempts.get(&task).map_or(0, |books| books.spent)
-}
-
-fn has_attempts(state: &State, task: Task) -> bool {
-    spent(state, task) < state.attempts_allowed(task)
 }
 
 pub(crate) fn over_budget(state: &State) -> Option<Event> {

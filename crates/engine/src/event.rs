@@ -9,6 +9,9 @@ use serde_json::Value;
 
 use crate::{Conversation, Implemented, Outcome, RunSpec, Step, Task};
 
+/// What the note is about that says, in a sentence, what the formatter did.
+pub const FORMAT_NOTE: &str = "format";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Event {
@@ -41,7 +44,7 @@ pub enum Event {
     Checkpoint {
         tree: String,
     },
-    /// Evidence for the audit trail, such as a diff or a command with its output. The engine ignores it.
+    /// Evidence for the audit trail, such as a diff or a command with its output. It decides nothing.
     Noted {
         about: String,
         detail: Value,

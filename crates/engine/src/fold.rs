@@ -1,7 +1,9 @@
 //! Applies each event to the state.
 
 use crate::state::Standing;
-use crate::{Call, Delivery, Event, Grant, Implemented, Job, Occasion, Open, Reason, Rest, State, Step, Task, Who};
+use crate::{
+    Call, Delivery, Event, FORMAT_NOTE, Grant, Implemented, Job, Occasion, Open, Reason, Rest, State, Step, Task, Who,
+};
 
 impl State {
     /// The state after a history, which begins with `Started`.
@@ -15,6 +17,7 @@ impl State {
 
     pub fn apply(&mut self, event: Event) {
         match event {
+            Event::Noted { about, detail } if about == FORMAT_NOTE => self.formatted = detail.as_str().map(Into::into),
             Event::Started { .. } | Event::Noted { .. } => {}
             Event::Began { step } => self.begin(step),
             Event::Ended { outcome } => {

@@ -20,9 +20,10 @@ mod step;
 mod ticket;
 
 pub use attempts::{Attempts, Setback};
+pub use criteria::Criterion;
 pub use decide::{Decision, decide};
 pub use escapes::without_escapes;
-pub use event::{Event, Grant, Halt, Reason, Spent, Who};
+pub use event::{Event, FORMAT_NOTE, Grant, Halt, Reason, Spent, Who};
 pub use follow_up::{Answer, Earlier, FollowUp};
 pub use plan::{Plan, Proof, ProofKind, Unit, UnitKind};
 pub use results::{Claim, Dispute, Implemented, Objection, Review, Written, blocked, is_declared, schema};

@@ -1,13 +1,14 @@
 //! Where each step's outcome sends the run.
 
+use std::collections::BTreeSet;
 use std::mem;
 
 use proofrun_model::Declaration;
 
 use crate::state::Standing;
 use crate::{
-    Call, Failure, HeldOut, Implemented, Job, Objection, Occasion, Open, Outcome, Pass, Question, Route, Setback,
-    State, Step, Suite, Task, Verify,
+    Call, Claim, Failure, HeldOut, Implemented, Job, Objection, Occasion, Open, Outcome, Pass, Question, Route,
+    Setback, State, Step, Suite, Task, Verify,
 };
 
 impl State {
@@ -229,16 +230,12 @@ impl State {
         if objections.is_empty() {
             return self.testing.sound.extend(asked);
         }
-        let claims = self.testing.suite.iter().flat_map(|suite| &suite.claims);
-        let named =
-            claims.filter(|claim| objections.iter().any(|objection| objection.file.as_ref() == Some(&claim.file)));
-        let named: Vec<_> = named.map(|claim| claim.criterion).collect();
-        let mut unusable: Vec<_> = asked.into_iter().map(|(criterion, _)| criterion).collect();
+        let is_named = |claim: &&Claim| objections.iter().any(|objection| objection.file.as_ref() == Some(&claim.file));
+        let named: Vec<_> = self.claims().iter().filter(is_named).map(|claim| claim.criterion).collect();
+        let mut unusable: BTreeSet<_> = asked.into_iter().map(|(criterion, _)| criterion).collect();
         if unusable.iter().any(|criterion| named.contains(criterion)) {
             unusable.retain(|criterion| named.contains(criterion));
         }
-        unusable.sort_unstable();
-        unusable.dedup();
         self.testing.objections = objections;
         self.want_rewrite(unusable);
     }

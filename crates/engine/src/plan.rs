@@ -1,5 +1,7 @@
 //! A plan: units of work, and how each criterion is proved.
 
+use std::collections::BTreeSet;
+
 use globset::{GlobBuilder, GlobMatcher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -128,11 +130,8 @@ impl Plan {
 
     /// The criteria that need a test, in order.
     pub fn tested(&self) -> Vec<u32> {
-        let owned = self.units.iter().flat_map(|unit| unit.criteria.iter().copied());
-        let mut tested: Vec<_> = owned.filter(|criterion| self.proof(*criterion).is_none()).collect();
-        tested.sort_unstable();
-        tested.dedup();
-        tested
+        let owned: BTreeSet<_> = self.units.iter().flat_map(|unit| unit.criteria.iter().copied()).collect();
+        owned.into_iter().filter(|criterion| self.proof(*criterion).is_none()).collect()
     }
 
     /// The index of the unit at which a criterion is due: the last that has it.

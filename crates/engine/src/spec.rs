@@ -66,14 +66,6 @@ pub struct Options {
 }
 
 impl Route {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Run => "run",
-            Self::Fix => "fix",
-            Self::FollowUp => "follow-up",
-        }
-    }
-
     pub fn default_attempts(self) -> u32 {
         match self {
             Self::Run | Self::FollowUp => 3,

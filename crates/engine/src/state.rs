@@ -33,6 +33,8 @@ pub struct State {
     pub red: Option<String>,
     /// Why the last attempt gave nothing to judge, if it did not.
     pub agent_failure: Option<String>,
+    /// What the formatter did when it last ran.
+    pub formatted: Option<String>,
     pub planning: Planning,
     pub testing: Testing,
     pub building: Building,
@@ -185,6 +187,7 @@ impl State {
             advice: Vec::new(),
             red: None,
             agent_failure: None,
+            formatted: None,
             planning: Planning::default(),
             testing: Testing { tree: base.clone(), ..Testing::default() },
             building: Building { work: base.clone(), footing: base, ..Building::default() },
@@ -234,6 +237,11 @@ impl State {
         let only_judges = self.spec.follow_up.as_ref().is_some_and(|follow_up| follow_up.judge_only);
         let given = if only_judges && !matches!(task, Task::Review(_)) { 0 } else { self.spec.limits.attempts };
         given.saturating_add(self.attempts.get(&task).map_or(0, |attempts| attempts.granted))
+    }
+
+    /// Whether `task` can go on without a grant.
+    pub fn has_attempts(&self, task: Task) -> bool {
+        self.attempts.get(&task).map_or(0, |books| books.spent) < self.attempts_allowed(task)
     }
 
     /// The task that the implementer has: the first unit that is not done, and then the repair.

@@ -168,6 +168,9 @@ pub struct Publication {
     pub draft: Vec<String>,
     /// What the one look at CI saw.
     pub ci: String,
+    /// The remote branch that it is for, where that is not the one that `verify` takes by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
 }
 
 /// The acceptance tests.

@@ -26,6 +26,19 @@ impl Project {
     pub fn is(&self, other: &Self) -> bool {
         self.site == other.site && self.path.eq_ignore_ascii_case(&other.path)
     }
+
+    /// The number of the pull request that the user has typed, if it is one of this project's.
+    pub fn pull_number(&self, name: &str) -> Option<u64> {
+        number(name.trim().strip_prefix('!').unwrap_or(name.trim()))
+            .or_else(|| self.pull_on_site(name).filter(|(named, _)| named.is(self)).map(|(_, number)| number))
+    }
+
+    /// The project and number in a pull request's URL, if that is on the same forge.
+    pub fn pull_on_site(&self, url: &str) -> Option<(Self, u64)> {
+        let path = path_under(&Url::parse(&self.site).ok()?, &web(url.trim())?)?;
+        let (path, number) = numbered(&path, &["pull", "pulls", "merge_requests"])?;
+        Some((Self { path, fork: None, ..self.clone() }, number))
+    }
 }
 
 impl fmt::Display for Project {
@@ -47,29 +60,6 @@ impl TicketName {
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
         number(text).map(Self::Number).or_else(|| key(text).map(Self::Key)).or_else(|| web(text).map(Self::Url))
-    }
-}
-
-/// A pull request as the user typed it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PullName(String);
-
-impl PullName {
-    pub fn new(text: &str) -> Self {
-        Self(text.trim().into())
-    }
-
-    /// Its number, if it names a pull request of this project.
-    pub fn number_in(&self, project: &Project) -> Option<u64> {
-        number(self.0.strip_prefix('!').unwrap_or(&self.0))
-            .or_else(|| self.on_site_of(project).filter(|(named, _)| named.is(project)).map(|(_, number)| number))
-    }
-
-    /// Its project and number, if it is a URL on the same forge as `other`.
-    pub fn on_site_of(&self, other: &Project) -> Option<(Project, u64)> {
-        let path = path_under(&Url::parse(&other.site).ok()?, &web(&self.0)?)?;
-        let (path, number) = numbered(&path, &["pull", "pulls", "merge_requests"])?;
-        Some((Project { path, fork: None, ..other.clone() }, number))
     }
 }
 
@@ -213,7 +203,7 @@ mod tests {
     #[test]
     fn a_pull_request_is_named_by_number_or_by_any_of_its_pages() {
         let home = project("https://git.example/lab", "group/sub/app");
-        let number = |text| PullName::new(text).number_in(&home);
+        let number = |text| home.pull_number(text);
         for text in ["7", "#7", "!7", "https://git.example/lab/Group/sub/app/-/merge_requests/7/diffs#note_1"] {
             assert_eq!(number(text), Some(7), "{text}");
         }

@@ -1,14 +1,15 @@
 //! Requests to one service with one token: redirects, paging, rate limits and retries.
 
 use std::io::{self, Read};
-use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use proofrun_http::Backoff;
+use proofrun_sandbox::Cancel;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use ureq::Agent;
+use ureq::http::header::AUTHORIZATION;
 use ureq::http::{HeaderMap, HeaderValue, Method, Request};
 use url::Url;
 
@@ -25,7 +26,7 @@ pub(crate) struct Token {
 
 const SILENCE: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 5;
-pub(crate) const MAX_PAGES: usize = 200;
+const MAX_PAGES: usize = 200;
 const MAX_REPLY: u64 = 32 << 20;
 /// A log is read this far, and its last `LOG_TAIL` bytes are kept.
 const MAX_LOG: u64 = 256 << 20;
@@ -35,27 +36,19 @@ const LOG_TAIL: usize = 256 << 10;
 #[derive(Clone)]
 pub struct Patience {
     pub backoff: Backoff,
-    pub cancelled: Arc<dyn Fn() -> bool + Send + Sync>,
+    pub cancel: Cancel,
 }
 
 impl Default for Patience {
     fn default() -> Self {
-        Self {
-            backoff: Backoff::new(3, Duration::from_secs(1), Duration::from_secs(60)),
-            cancelled: Arc::new(|| false),
-        }
+        Self { backoff: Backoff::new(3, Duration::from_secs(1), Duration::from_secs(60)), cancel: Cancel::new() }
     }
 }
 
 impl Patience {
-    /// Sleeps, and tells whether to go on afterwards.
-    pub(crate) fn wait(&self, mut left: Duration) -> bool {
-        while !left.is_zero() && !(self.cancelled)() {
-            let nap = left.min(Duration::from_millis(100));
-            std::thread::sleep(nap);
-            left -= nap;
-        }
-        !(self.cancelled)()
+    /// Sits out the wait before the next try, and tells whether to make one. `asked` is the server's wish.
+    pub(crate) fn wait(&mut self, asked: Option<Duration>) -> bool {
+        self.backoff.next_wait(asked).is_some_and(|time| self.cancel.sleep(time))
     }
 }
 
@@ -64,6 +57,8 @@ pub(crate) struct Reply {
     status: u16,
     bytes: Vec<u8>,
 }
+
+type Exchanged = std::result::Result<Reply, ureq::Error>;
 
 /// What kind of request it is, beyond its method.
 #[derive(Clone, Copy, PartialEq)]
@@ -76,7 +71,11 @@ enum Mode {
 }
 
 pub(crate) struct Api {
-    root: Url,
+    pub(crate) root: Url,
+    /// Where routes start: at the root, or for a forge at one of its repositories.
+    home: Url,
+    /// The parameter that asks for the longest page.
+    page_size: (&'static str, &'static str),
     agent: Agent,
     headers: HeaderMap,
     token: Token,
@@ -85,17 +84,20 @@ pub(crate) struct Api {
 
 impl Api {
     pub(crate) fn new(root: Url, token: Token, authorization: &str, patience: Patience) -> Result<Self> {
-        let mut value = HeaderValue::from_str(authorization).map_err(|_| {
-            ForgeError::Unusable(format!(
-                "the token from {} holds characters that no token has; set it again",
-                token.origin
-            ))
-        })?;
+        let stray = format!("the token from {} holds characters that no token has; set it again", token.origin);
+        let mut value = HeaderValue::from_str(authorization).map_err(|_| ForgeError::Unusable(stray))?;
         value.set_sensitive(true);
-        let mut headers = HeaderMap::new();
-        headers.insert("authorization", value);
-        let api = Self { agent: proofrun_http::agent(&root, SILENCE), root, headers, token, patience };
+        let (agent, headers) = (proofrun_http::agent(&root, SILENCE), HeaderMap::from_iter([(AUTHORIZATION, value)]));
+        let api = Self { home: root.clone(), page_size: ("per_page", "100"), agent, root, headers, token, patience };
         Ok(api.with_header("accept", "application/json"))
+    }
+
+    pub(crate) fn within<'a>(self, route: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { home: under(&self.root, route), ..self }
+    }
+
+    pub(crate) fn with_page_size(self, name: &'static str, value: &'static str) -> Self {
+        Self { page_size: (name, value), ..self }
     }
 
     pub(crate) fn with_header(mut self, name: &'static str, value: &'static str) -> Self {
@@ -104,8 +106,18 @@ impl Api {
     }
 
     /// The address of a route. Each segment is escaped, so that a name cannot lead to another route.
-    pub(crate) fn url<'a>(&self, segments: impl IntoIterator<Item = &'a str>) -> Url {
-        under(&self.root, segments)
+    pub(crate) fn url(&self, route: &[&str]) -> Url {
+        under(&self.home, route.iter().copied())
+    }
+
+    /// The address of the first page of a list.
+    pub(crate) fn paged(&self, route: &[&str], query: &[(&str, &str)]) -> Url {
+        with_query(self.url(route), &[&[self.page_size], query].concat())
+    }
+
+    /// The token's own account on a forge.
+    pub(crate) fn user<T: DeserializeOwned>(&self) -> Result<T> {
+        self.get(under(&self.root, ["user"]))
     }
 
     pub(crate) fn get<T: DeserializeOwned>(&self, url: Url) -> Result<T> {
@@ -120,6 +132,15 @@ impl Api {
     pub(crate) fn set<T: DeserializeOwned>(&self, method: Method, url: Url, body: &Value) -> Result<T> {
         let body = Some(body).filter(|body| !body.is_null());
         self.parse(&self.request(&method, &url, body, Mode::Repeatable)?)
+    }
+
+    /// As [`Self::set`], where the reply is of no interest.
+    pub(crate) fn send(&self, method: Method, route: &[&str], body: &Value) -> Result<()> {
+        self.set::<Value>(method, self.url(route), body).map(drop)
+    }
+
+    pub(crate) fn comment(&self, route: &[&str], body: impl Into<Value>) -> Result<()> {
+        self.create::<Value>(self.url(route), &json!({"body": body.into()})).map(drop)
     }
 
     /// A write that is sent again only if it certainly was not carried out.
@@ -140,51 +161,57 @@ impl Api {
         &self,
         url: &Url,
         query: &str,
-        mut variables: Value,
+        variables: Value,
         pointer: &str,
     ) -> Result<Vec<T>> {
-        let mut all = Vec::new();
-        for _ in 0..MAX_PAGES {
+        self.pages(variables, |mut variables, all| {
             let data = self.graphql(url, query, variables.clone())?;
             let connection = data.pointer(pointer).unwrap_or(&Value::Null);
             all.extend(self.read::<Vec<Option<T>>>(&connection["nodes"])?.into_iter().flatten());
-            if connection["pageInfo"]["hasNextPage"] != true {
-                return Ok(all);
-            }
             variables["after"] = connection["pageInfo"]["endCursor"].clone();
-        }
-        Err(self.endless())
+            Ok((connection["pageInfo"]["hasNextPage"] == true).then_some(variables))
+        })
     }
 
     /// Every item of a paged list, which each page holds at `pointer`.
     pub(crate) fn list<T: DeserializeOwned>(&self, first: Url, pointer: &str) -> Result<Vec<T>> {
-        let (mut all, mut url) = (Vec::new(), first.clone());
-        for page in 1..=MAX_PAGES {
+        self.pages((first.clone(), 1), |(mut url, page), all| {
             let reply = self.get_reply(url.clone())?;
             let body: Value = self.parse(&reply)?;
             let items: Option<Vec<T>> = self.read(body.pointer(pointer).ok_or_else(|| self.unreadable("no list"))?)?;
-            let Some(items) = items.filter(|items| !items.is_empty()) else { return Ok(all) };
+            let Some(items) = items.filter(|items| !items.is_empty()) else { return Ok(None) };
             all.extend(items);
-            let total = header(&reply.headers, "x-total-count").and_then(|total| total.parse().ok());
             if let Some(next) = next_link(&reply.headers, &url) {
                 // Only the query is taken, so no link can lead the token to another host.
                 url.set_query(next.query());
-            } else if total.is_some_and(|total: usize| all.len() < total) {
-                // Some of Gitea's lists give a count and no link.
-                url = with_query(first.clone(), &[("page", &(page + 1).to_string())]);
-            } else {
-                return Ok(all);
+                return Ok(Some((url, page + 1)));
             }
+            // Some of Gitea's lists give a count and no link.
+            let total = header(&reply.headers, "x-total-count").and_then(|total| total.parse().ok()).unwrap_or(0);
+            Ok((all.len() < total).then(|| (with_query(first.clone(), &[("page", &(page + 1).to_string())]), page + 1)))
+        })
+    }
+
+    /// Gathers a list. `read` adds the items of the page at a cursor, and gives the next page's.
+    pub(crate) fn pages<T, Cursor>(
+        &self,
+        mut cursor: Cursor,
+        read: impl Fn(Cursor, &mut Vec<T>) -> Result<Option<Cursor>>,
+    ) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        for _ in 0..MAX_PAGES {
+            let Some(next) = read(cursor, &mut all)? else { return Ok(all) };
+            cursor = next;
         }
-        Err(self.endless())
+        Err(self.unreadable(format!("a list of more than {MAX_PAGES} pages")))
     }
 
     /// Looks again until something is there, as often as a failed request is repeated.
     pub(crate) fn poll<T>(&self, look: impl Fn() -> Result<Option<T>>) -> Result<Option<T>> {
-        let mut backoff = self.patience.backoff;
+        let mut patience = self.patience.clone();
         loop {
             match look()? {
-                None if backoff.next_wait(None).is_some_and(|wait| self.patience.wait(wait)) => {}
+                None if patience.wait(None) => {}
                 found => return Ok(found),
             }
         }
@@ -216,10 +243,6 @@ impl Api {
         ForgeError::Unreadable { host: self.host(), detail: self.quote(&detail.to_string()) }
     }
 
-    pub(crate) fn endless(&self) -> ForgeError {
-        self.unreadable(format!("a list of more than {MAX_PAGES} pages"))
-    }
-
     fn host(&self) -> String {
         crate::address::authority(&self.root)
     }
@@ -233,7 +256,7 @@ impl Api {
 
     fn request(&self, method: &Method, url: &Url, body: Option<&Value>, mode: Mode) -> Result<Reply> {
         let (host, origin) = (self.host(), self.token.origin.clone());
-        let mut backoff = self.patience.backoff;
+        let mut patience = self.patience.clone();
         loop {
             let (detail, asked, maybe_done) = match self.follow(method, url, body, mode) {
                 Ok(reply) => {
@@ -261,10 +284,10 @@ impl Api {
             };
             if maybe_done && mode == Mode::Creates {
                 // The caller looks before it tries again, and the service needs a moment to show what it did.
-                self.patience.wait(backoff.next_wait(asked).unwrap_or_default());
+                patience.wait(asked);
                 return Err(ForgeError::Unconfirmed { host, detail });
             }
-            if !backoff.next_wait(asked).is_some_and(|wait| self.patience.wait(wait)) {
+            if !patience.wait(asked) {
                 let retry_at = asked.and_then(|wait| Timestamp::now().checked_add(wait).ok());
                 return Err(ForgeError::Unreachable { host, detail, retry_at });
             }
@@ -272,13 +295,7 @@ impl Api {
     }
 
     /// Follows redirects within the service. Only a log is followed elsewhere, and without the token.
-    fn follow(
-        &self,
-        method: &Method,
-        url: &Url,
-        body: Option<&Value>,
-        mode: Mode,
-    ) -> std::result::Result<Reply, ureq::Error> {
+    fn follow(&self, method: &Method, url: &Url, body: Option<&Value>, mode: Mode) -> Exchanged {
         let mut url = url.clone();
         for _ in 0..MAX_REDIRECTS {
             let reply = self.exchange(method, &url, body, mode)?;
@@ -291,13 +308,7 @@ impl Api {
         Err(ureq::Error::TooManyRedirects)
     }
 
-    fn exchange(
-        &self,
-        method: &Method,
-        url: &Url,
-        body: Option<&Value>,
-        mode: Mode,
-    ) -> std::result::Result<Reply, ureq::Error> {
+    fn exchange(&self, method: &Method, url: &Url, body: Option<&Value>, mode: Mode) -> Exchanged {
         let mut request = Request::builder().method(method).uri(url.as_str());
         let agent = if url.origin() == self.root.origin() {
             request = self.headers.iter().fold(request, |request, (name, value)| request.header(name, value));

@@ -3,6 +3,7 @@
 //! Headings, counts and marks are proofrun's own. Everybody else's words pass through [`inert`], and stand in a
 //! quote or after a label.
 
+use proofrun_engine::{Claim, Criterion, ProofKind, Who};
 use proofrun_model::{Counts, Declaration};
 
 use crate::{DraftReason, Secrets, inert};
@@ -37,6 +38,9 @@ pub struct Report {
     pub test_changes: Vec<Declaration>,
     pub unplanned: Vec<Declaration>,
     pub criteria: Vec<Criterion>,
+    /// Whether the one criterion is that whatever the gate found red before the change is green after it.
+    pub fixes_baseline: bool,
+    pub mutants_caught: usize,
     /// The items of the ticket's checklist that the plan dropped or reworded.
     pub set_aside: Vec<String>,
     pub suites: Vec<Suite>,
@@ -47,8 +51,8 @@ pub struct Report {
     pub blind_spots: Vec<String>,
     /// What the reviewer and the gate remarked without blocking.
     pub notes: Vec<String>,
-    pub writers: Vec<Author>,
-    pub reviewers: Vec<Author>,
+    pub writers: Vec<Who>,
+    pub reviewers: Vec<Who>,
     pub tokens: u64,
     /// US dollars, where every call's price is known.
     pub cost: Option<f64>,
@@ -58,39 +62,6 @@ pub struct Report {
     pub base: String,
     /// The description that this one takes over from, in a follow-up.
     pub earlier: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Criterion {
-    pub text: String,
-    pub proofs: Vec<Proof>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Proof {
-    /// A test that the gate saw fail before the change and pass after it.
-    Test {
-        file: String,
-        name: String,
-        held_out: bool,
-    },
-    /// A test that the gate saw pass both before and after the change.
-    Guard {
-        file: String,
-        name: String,
-    },
-    /// Whatever the gate found red before the change is green after it.
-    Fixed,
-    /// Only tests were asked for, and they fail for this many faults put into the code that they are for.
-    Mutants {
-        caught: usize,
-    },
-    Preserved {
-        why: String,
-    },
-    Review {
-        why: String,
-    },
 }
 
 /// One check of one component. Only tests have counts.
@@ -104,16 +75,9 @@ pub struct Suite {
     pub green: (Option<bool>, bool),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Author {
-    pub name: String,
-    pub model: Option<String>,
-    pub provider: Option<String>,
-}
-
 impl Report {
     pub fn title(&self, secrets: &Secrets) -> String {
-        inert::plain(&inert::one_line(&self.title, secrets, MAX_TITLE), secrets)
+        inert::plain(&self.title, secrets, MAX_TITLE)
     }
 
     /// The description, within every forge's limit. Lists and quotes shrink to fit; no section is dropped.
@@ -180,7 +144,7 @@ impl Page<'_> {
             (None, Some(url)) => parts.push(format!("Ticket: <{}>\n", url.replace(['<', '>', ' ', '\n'], ""))),
             (None, None) => {}
         }
-        parts.extend(self.section(EVIDENCE, &report.criteria, |criterion| self.criterion(criterion)));
+        parts.extend(self.section(EVIDENCE, &report.criteria, |criterion| self.criterion(criterion, report)));
         parts.extend(self.suites(&report.suites));
         parts.extend(self.section(SET_ASIDE, &report.set_aside, |item| self.text(item)));
         parts.extend(self.section(PROOF, report.proof.as_slice(), |counts| {
@@ -214,26 +178,26 @@ impl Page<'_> {
         lines.iter().map(|line| format!("{bullet}{line}\n")).collect()
     }
 
-    fn criterion(&self, criterion: &Criterion) -> String {
-        let proofs = self.list(&criterion.proofs, "  - ", |proof| match proof {
-            Proof::Test { file, name, held_out } => {
-                let held_out = if *held_out { " (held out from the implementer)" } else { "" };
-                format!("🔴 before, 🟢 after: {} in {}{held_out}", self.code(name), self.code(file))
-            }
-            Proof::Guard { file, name } => format!("🟢 before, 🟢 after: {} in {}", self.code(name), self.code(file)),
-            Proof::Fixed => "🔴 before, 🟢 after: every check that was failing".into(),
-            Proof::Mutants { caught: 0 } => "Only tests were asked for. They were not seen to notice any fault".into(),
-            Proof::Mutants { caught } => {
-                format!(
-                    "Only tests were asked for. They notice {caught} of the faults put into the code that they test"
-                )
-            }
-            Proof::Preserved { why } => {
-                format!("No new test; the existing suite holds. The agent's reason: {}", self.text(why))
-            }
-            Proof::Review { why } => format!("No test; judged by review alone. The agent's reason: {}", self.text(why)),
+    fn criterion(&self, criterion: &Criterion, report: &Report) -> String {
+        let fixed = report.fixes_baseline.then(|| "🔴 before, 🟢 after: every check that was failing".to_owned());
+        let untested = criterion.proof.as_ref().map(|proof| match (proof.proof, self.text(&proof.why)) {
+            (ProofKind::Preserved, why) => format!("No new test; the existing suite holds. The agent's reason: {why}"),
+            (ProofKind::Review, why) => format!("No test; judged by review alone. The agent's reason: {why}"),
+            (ProofKind::Mutants, _) => match report.mutants_caught {
+                0 => "Only tests were asked for. They were not seen to notice any fault".into(),
+                n => {
+                    format!("Only tests were asked for. They notice {n} of the faults put into the code that they test")
+                }
+            },
         });
-        format!("**Criterion:** {}\n{}", self.text(&criterion.text), proofs).trim_end().into()
+        let tests = criterion.tests.iter().map(|Claim { file, name, held_out, guard, .. }| {
+            let before = if *guard { "🟢" } else { "🔴" };
+            let held_out = if *held_out { " (held out from the implementer)" } else { "" };
+            format!("{before} before, 🟢 after: {} in {}{held_out}", self.code(name), self.code(file))
+        });
+        let proofs: Vec<_> = fixed.into_iter().chain(untested).chain(tests).collect();
+        let proofs = self.list(&proofs, "  - ", String::clone);
+        format!("**Criterion:** {}\n{proofs}", self.text(&criterion.text)).trim_end().into()
     }
 
     fn suites(&self, suites: &[Suite]) -> Option<String> {
@@ -254,7 +218,7 @@ impl Page<'_> {
     }
 
     fn provenance(&self, report: &Report) -> String {
-        let author = |author: &Author| {
+        let author = |author: &Who| {
             let about: Vec<_> =
                 [&author.model, &author.provider].into_iter().flatten().map(|text| self.text(text)).collect();
             let about = if about.is_empty() { String::new() } else { format!(" ({})", about.join(", ")) };

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use proofrun_model::clip;
 use regex::Regex;
 
 use crate::error::{ForgeError, Result};
@@ -44,7 +45,7 @@ fn ending(log: &str, secrets: &Secrets) -> String {
     if let Some(last) = lines.iter().rposition(|line| line.starts_with("##[error]")) {
         lines.truncate(last + 1);
     }
-    let kept = lines[lines.len().saturating_sub(LOG_LINES)..].iter().map(|line| inert::shorten(line, LINE_CHARS));
+    let kept = lines[lines.len().saturating_sub(LOG_LINES)..].iter().map(|line| clip(line, LINE_CHARS));
     kept.collect::<Vec<_>>().join("\n")
 }
 

@@ -1,6 +1,7 @@
 //! What proofrun needs of a host of pull requests. There is no way to merge one.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::Tracker;
 use crate::error::Result;
@@ -29,7 +30,7 @@ pub trait Forge: Tracker {
     fn reopen_pull(&self, pull: &PullRequest) -> Result<()>;
 
     /// Marks `commit`, the tip of the pull request's branch, as passed by the gate.
-    fn set_gate_status(&self, pull: &PullRequest, commit: &str, description: &str) -> Result<()>;
+    fn set_gate_status(&self, pull: &PullRequest, commit: &str) -> Result<()>;
 
     /// What CI says of `commit` right now, without the gate's own status.
     fn checks(&self, pull: &PullRequest, commit: &str) -> Result<Vec<Check>>;
@@ -54,7 +55,7 @@ pub struct Proposal {
     pub draft: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PullRequest {
     pub number: u64,
     pub url: String,
@@ -71,15 +72,14 @@ pub struct PullRequest {
     pub foreign: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PullState {
     Open,
     Closed,
     Merged,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Check {
     pub name: String,
     pub state: CheckState,
@@ -90,8 +90,7 @@ pub struct Check {
     pub job: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CheckState {
     Pending,
     Passed,
@@ -118,6 +117,12 @@ pub struct Remark {
     /// Whether the service marks the author as one of the team. It counts where [`Tracker::can_write`] cannot tell.
     #[serde(skip)]
     pub by_member: bool,
+}
+
+/// The commit status that says that the gate passed. `name` is the forge's word for the field that names one.
+pub(crate) fn gate_status(pull: &PullRequest, name: &str) -> Value {
+    let description = "The gate passed; the receipt is in the commit";
+    json!({"state": "success", name: GATE_STATUS, "description": description, "target_url": pull.url})
 }
 
 /// The title without any of the forge's draft `prefixes`, which are given in lower case.

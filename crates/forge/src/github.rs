@@ -4,18 +4,16 @@
 //! own when it belongs to a workflow, which may not ask who it is.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use ureq::http::Method;
 use url::Url;
 
-use crate::api::{Api, Token, header, under, with_query};
+use crate::api::{Api, Token, header, under};
 use crate::error::{ForgeError, Result, optional, permitted};
-use crate::github_replies::{CheckRun, Issue, Listed, Named, Pull, ReviewThread, Said, Status};
-use crate::tracker::having;
+use crate::forge::{add_review, current, gate_status};
+use crate::replies::{CheckRun, Pull, Said, Status};
 use crate::{
-    Check, Forge, GATE_STATUS, Labelled, Notice, OwnComment, Patience, Project, Proposal, PullRequest, Remark, Ticket,
-    Tracker,
+    Check, Forge, GATE_STATUS, Labelled, Notice, Patience, Project, Proposal, PullRequest, Remark, Ticket, Tracker,
 };
 
 const SAID: &str = "id body viewerDidAuthor authorAssociation author { __typename login }";
@@ -34,6 +32,7 @@ impl GitHub {
         let (rest, graphql) = endpoints(site);
         let authorization = format!("Bearer {}", token.value);
         let api = Api::new(rest, token, &authorization, patience)?
+            .within(["repos"].into_iter().chain(project.path.split('/')))
             .with_header("accept", "application/vnd.github+json")
             .with_header("x-github-api-version", "2022-11-28");
         let (owner, name) = project.path.split_once('/').unwrap_or((&project.path, ""));
@@ -43,14 +42,6 @@ impl GitHub {
     /// One of our branches, as `owner:branch`.
     fn head(&self, branch: &str) -> String {
         format!("{}:{branch}", self.fork.as_ref().and_then(|fork| fork.split('/').next()).unwrap_or(&self.owner))
-    }
-
-    fn url(&self, route: &[&str]) -> Url {
-        self.api.url(["repos", &self.owner, &self.name].into_iter().chain(route.iter().copied()))
-    }
-
-    fn paged(&self, route: &[&str]) -> Url {
-        with_query(self.url(route), &[("per_page", "100")])
     }
 
     /// Every node of a connection of an `issue` or a `pullRequest`.
@@ -70,42 +61,23 @@ impl GitHub {
         self.api.nodes(&self.graphql, &query, variables, &format!("/repository/{of}/{connection}"))
     }
 
-    fn thread_remarks(&self, thread: ReviewThread) -> Result<Vec<Remark>> {
-        let said = if thread.comments.page_info.has_next_page {
+    fn thread_remarks(&self, thread: &Value) -> Result<Vec<Remark>> {
+        let said: Vec<Said> = if thread["comments"]["pageInfo"]["hasNextPage"] == true {
             let query = format!(
                 "query($id: ID!, $after: String) {{ node(id: $id) {{ ... on PullRequestReviewThread {{ \
                  comments(first: 100, after: $after) {{ nodes {{ {SAID} state }} {PAGE} }} }} }} }}"
             );
-            self.api.nodes(&self.graphql, &query, json!({"id": thread.id}), "/node/comments")?
+            self.api.nodes(&self.graphql, &query, json!({"id": thread["id"]}), "/node/comments")?
         } else {
-            thread.comments.nodes
+            self.api.read(&thread["comments"]["nodes"])?
         };
         let submitted = said.into_iter().filter(|said| said.state.as_deref() != Some("PENDING"));
         Ok(Vec::from_iter(submitted.map(|said| Remark {
-            thread: Some(thread.id.clone()),
-            file: Some(thread.path.clone()),
-            line: thread.line.or(thread.original_line),
-            ..said.remark(!thread.is_resolved)
+            thread: thread["id"].as_str().map(Into::into),
+            file: thread["path"].as_str().map(Into::into),
+            line: thread["line"].as_u64().or(thread["originalLine"].as_u64()),
+            ..said.remark(thread["isResolved"] == false)
         })))
-    }
-
-    fn comment(&self, number: &str, body: &str) -> Result<IgnoredAny> {
-        self.api.create(self.url(&["issues", number, "comments"]), &json!({"body": body}))
-    }
-
-    fn actions_jobs(&self, commit: &str) -> Result<Vec<Check>> {
-        let mut checks = Vec::new();
-        let url = with_query(self.paged(&["actions", "runs"]), &[("head_sha", commit)]);
-        for run in self.api.list::<Value>(url, "/workflow_runs")? {
-            let jobs =
-                self.api.list::<CheckRun>(self.paged(&["actions", "runs", &run["id"].to_string(), "jobs"]), "/jobs")?;
-            checks.extend(jobs.into_iter().map(|job| Check { job: Some(job.id), ..job.into() }));
-        }
-        Ok(checks)
-    }
-
-    fn post_status(&self, commit: &str, status: &Value) -> Result<IgnoredAny> {
-        self.api.set(Method::POST, self.url(&["statuses", commit]), status)
     }
 }
 
@@ -120,9 +92,7 @@ fn endpoints(site: &Url) -> (Url, Url) {
 
 impl Tracker for GitHub {
     fn ticket(&self, key: &str) -> Result<Ticket> {
-        let issue: Issue =
-            self.api.get(self.url(&["issues", key])).map_err(|error| error.about(format!("issue #{key}")))?;
-        issue.ticket(key)
+        self.api.issue(key)
     }
 
     fn discussion(&self, key: &str) -> Result<Vec<Remark>> {
@@ -131,7 +101,7 @@ impl Tracker for GitHub {
     }
 
     fn can_write(&self, account: &str) -> Result<Option<bool>> {
-        match optional(self.api.get::<Value>(self.url(&["collaborators", account, "permission"]))) {
+        match optional(self.api.get::<Value>(self.api.url(&["collaborators", account, "permission"]))) {
             // Only those who may push may ask.
             Err(ForgeError::MissingScope { .. }) => Ok(None),
             access => Ok(Some(access?.is_some_and(|it| it["permission"] == "admin" || it["permission"] == "write"))),
@@ -139,34 +109,24 @@ impl Tracker for GitHub {
     }
 
     fn labelled(&self, label: &str) -> Result<Vec<Labelled>> {
-        let url = with_query(self.paged(&["issues"]), &[("state", "open"), ("labels", label)]);
-        Ok(having(label, self.api.list(url, "")?.into_iter().filter_map(Listed::issue)))
+        self.api.labelled_issues("open", label)
     }
 
     fn check_commenting(&self, key: &str) -> Result<()> {
-        permitted(self.comment(key, ""))
-    }
-
-    fn own_comments(&self, key: &str) -> Result<Vec<OwnComment>> {
-        let own = self.discussion(key)?.into_iter().filter(|comment| comment.own);
-        Ok(own.map(|comment| OwnComment { id: comment.id, body: comment.body }).collect())
+        permitted(self.api.comment(&["issues", key, "comments"], ""))
     }
 
     fn write_comment(&self, key: &str, replacing: Option<&str>, notice: &Notice) -> Result<()> {
-        let Some(id) = replacing else { return self.comment(key, &notice.markdown()).map(drop) };
+        let Some(id) = replacing else { return self.api.comment(&["issues", key, "comments"], notice.markdown()) };
         let query = "mutation($id: ID!, $body: String!) { updateIssueComment(input: {id: $id, body: $body}) { clientMutationId } }";
         self.api.graphql(&self.graphql, query, json!({"id": id, "body": notice.markdown()})).map(drop)
     }
 
     fn move_to(&self, key: &str, state: &str, leaving: &[&str]) -> Result<()> {
-        let labels: Vec<Named> =
-            self.api.set(Method::POST, self.url(&["issues", key, "labels"]), &json!({"labels": [state]}))?;
-        for label in labels.iter().filter(|label| leaving.contains(&label.name.as_str())) {
-            optional(self.api.set::<IgnoredAny>(
-                Method::DELETE,
-                self.url(&["issues", key, "labels", &label.name]),
-                &Value::Null,
-            ))?;
+        let labels: Vec<Value> =
+            self.api.set(Method::POST, self.api.url(&["issues", key, "labels"]), &json!({"labels": [state]}))?;
+        for name in labels.iter().filter_map(|label| label["name"].as_str()).filter(|name| leaving.contains(name)) {
+            optional(self.api.send(Method::DELETE, &["issues", key, "labels", name], &Value::Null))?;
         }
         Ok(())
     }
@@ -180,7 +140,7 @@ impl Forge for GitHub {
             private: bool,
         }
         let name = format!("the repository {}/{}", self.owner, self.name);
-        let reply = self.api.get_reply(self.url(&[])).map_err(|error| error.about(name))?;
+        let reply = self.api.get_reply(self.api.url(&[])).map_err(|error| error.about(name))?;
         let Repository { default_branch: base, private } = self.api.parse(&reply)?;
         // Only classic tokens list their scopes, and GitHub answers 404 to what they may not do.
         if let Some(scopes) = header(&reply.headers, "x-oauth-scopes")
@@ -193,27 +153,27 @@ impl Forge for GitHub {
             other => other,
         };
         let pull = json!({"title": "Access check", "head": base, "base": base});
-        permitted(self.api.set::<IgnoredAny>(Method::POST, self.url(&["pulls"]), &pull)).map_err(denied)?;
+        permitted(self.api.send(Method::POST, &["pulls"], &pull)).map_err(denied)?;
         if self.fork.is_none() {
             let status = json!({"state": "pending", "context": GATE_STATUS});
-            permitted(self.post_status(&"0".repeat(40), &status)).map_err(denied)?;
+            permitted(self.api.send(Method::POST, &["statuses", &"0".repeat(40)], &status)).map_err(denied)?;
         }
         Ok(base)
     }
 
     fn parent(&self) -> Result<Option<String>> {
-        self.api.read(&self.api.get::<Value>(self.url(&[]))?["parent"]["full_name"])
+        self.api.read(&self.api.get::<Value>(self.api.url(&[]))?["parent"]["full_name"])
     }
 
     fn pull(&self, number: u64) -> Result<PullRequest> {
-        let pull = self.api.get::<Pull>(self.url(&["pulls", &number.to_string()]));
+        let pull = self.api.get::<Pull>(self.api.url(&["pulls", &number.to_string()]));
         Ok(pull.map_err(|error| error.about(format!("pull request #{number}")))?.seen_from(self.fork.as_deref()))
     }
 
     fn pull_from(&self, branch: &str, _base: &str) -> Result<Option<PullRequest>> {
-        let url = with_query(self.paged(&["pulls"]), &[("head", &self.head(branch)), ("state", "all")]);
+        let url = self.api.paged(&["pulls"], &[("head", &self.head(branch)), ("state", "all")]);
         let pulls = self.api.list::<Pull>(url, "")?.into_iter().map(|pull| pull.seen_from(self.fork.as_deref()));
-        Ok(crate::forge::current(pulls, branch))
+        Ok(current(pulls, branch))
     }
 
     fn create_pull(&self, proposal: &Proposal) -> Result<PullRequest> {
@@ -225,11 +185,11 @@ impl Forge for GitHub {
             // By default maintainers may push, which GitHub refuses for a fork that the token's user does not own.
             pull["maintainer_can_modify"] = false.into();
         }
-        Ok(self.api.create::<Pull>(self.url(&["pulls"]), &pull)?.seen_from(self.fork.as_deref()))
+        Ok(self.api.create::<Pull>(self.api.url(&["pulls"]), &pull)?.seen_from(self.fork.as_deref()))
     }
 
     fn update_pull(&self, pull: &PullRequest, proposal: &Proposal) -> Result<()> {
-        let url = self.url(&["pulls", &pull.number.to_string()]);
+        let url = self.api.url(&["pulls", &pull.number.to_string()]);
         let now: Pull = self.api.set(Method::PATCH, url, &json!({"title": proposal.title, "body": proposal.body}))?;
         if now.draft != proposal.draft {
             let switch = if proposal.draft { "convertPullRequestToDraft" } else { "markPullRequestReadyForReview" };
@@ -241,29 +201,27 @@ impl Forge for GitHub {
     }
 
     fn reopen_pull(&self, pull: &PullRequest) -> Result<()> {
-        let url = self.url(&["pulls", &pull.number.to_string()]);
-        self.api.set::<IgnoredAny>(Method::PATCH, url, &json!({"state": "open"})).map(drop)
+        self.api.send(Method::PATCH, &["pulls", &pull.number.to_string()], &json!({"state": "open"}))
     }
 
-    fn set_gate_status(&self, pull: &PullRequest, commit: &str, description: &str) -> Result<()> {
-        let status =
-            json!({"state": "success", "context": GATE_STATUS, "description": description, "target_url": pull.url});
-        self.post_status(commit, &status).map(drop)
+    fn set_gate_status(&self, pull: &PullRequest, commit: &str) -> Result<()> {
+        self.api.send(Method::POST, &["statuses", commit], &gate_status(pull, "context"))
     }
 
     fn checks(&self, _pull: &PullRequest, commit: &str) -> Result<Vec<Check>> {
-        let runs = match self.api.list::<CheckRun>(self.paged(&["commits", commit, "check-runs"]), "/check_runs") {
-            // A fine-grained token cannot be given the permission to read check runs.
-            Err(ForgeError::MissingScope { .. }) => self.actions_jobs(commit)?,
-            runs => runs?.into_iter().map(Check::from).collect(),
-        };
-        let statuses: Vec<Status> = self.api.list(self.paged(&["commits", commit, "status"]), "/statuses")?;
+        let runs =
+            match self.api.list::<CheckRun>(self.api.paged(&["commits", commit, "check-runs"], &[]), "/check_runs") {
+                // A fine-grained token cannot be given the permission to read check runs.
+                Err(ForgeError::MissingScope { .. }) => self.api.actions_jobs(commit, &[])?,
+                runs => runs?.into_iter().map(Check::from).collect(),
+            };
+        let statuses: Vec<Status> = self.api.list(self.api.paged(&["commits", commit, "status"], &[]), "/statuses")?;
         let checks = runs.into_iter().chain(statuses.into_iter().map(Check::from));
         Ok(checks.filter(|check| check.name != GATE_STATUS).collect())
     }
 
     fn job_log(&self, job: u64) -> Result<String> {
-        self.api.log(self.url(&["actions", "jobs", &job.to_string(), "logs"]))
+        self.api.log(self.api.url(&["actions", "jobs", &job.to_string(), "logs"]))
     }
 
     fn remarks(&self, pull: &PullRequest) -> Result<Vec<Remark>> {
@@ -271,13 +229,13 @@ impl Forge for GitHub {
             format!("id isResolved path line originalLine comments(first: 50) {{ nodes {{ {SAID} state }} {PAGE} }}");
         let mut remarks = Vec::new();
         for thread in self.nodes("pullRequest", pull.number, "reviewThreads", &fields)? {
-            remarks.extend(self.thread_remarks(thread)?);
+            remarks.extend(self.thread_remarks(&thread)?);
         }
         let mut reviews: Vec<Remark> = Vec::new();
         for review in self.nodes::<Said>("pullRequest", pull.number, "reviews", &format!("{SAID} state"))? {
             let state = review.state.clone().unwrap_or_default();
             let review = review.remark(matches!(state.as_str(), "CHANGES_REQUESTED" | "COMMENTED"));
-            crate::forge::add_review(&mut reviews, review, state == "APPROVED");
+            add_review(&mut reviews, review, state == "APPROVED");
         }
         let comments: Vec<Said> = self.nodes("pullRequest", pull.number, "comments", SAID)?;
         remarks.extend(reviews.into_iter().chain(comments.into_iter().map(|said| said.remark(false))));
@@ -285,7 +243,7 @@ impl Forge for GitHub {
     }
 
     fn reply(&self, pull: &PullRequest, thread: Option<&str>, body: &str) -> Result<()> {
-        let Some(id) = thread else { return self.comment(&pull.number.to_string(), body).map(drop) };
+        let Some(id) = thread else { return self.api.comment(&["issues", &pull.number.to_string(), "comments"], body) };
         let query = "mutation CreateReply($id: ID!, $body: String!) { \
                      addPullRequestReviewThreadReply(input: {pullRequestReviewThreadId: $id, body: $body}) { clientMutationId } }";
         self.api.graphql(&self.graphql, query, json!({"id": id, "body": body})).map(drop)

@@ -1,18 +1,17 @@
 //! GitLab, hosted or self-managed.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use ureq::http::Method;
 use url::Url;
 
 use crate::api::{Api, Token, under, with_query};
 use crate::error::{ForgeError, Result, optional, permitted};
-use crate::forge::{current, undrafted};
-use crate::tracker::{Candidate, having};
+use crate::forge::{current, gate_status, undrafted};
+use crate::replies::{Status, account};
 use crate::{
-    Check, CheckState, Forge, GATE_STATUS, Labelled, Notice, OwnComment, Patience, Project, Proposal, PullRequest,
-    PullState, Remark, Ticket, Tracker,
+    Check, Forge, GATE_STATUS, Labelled, Notice, Patience, Project, Proposal, PullRequest, PullState, Remark, Ticket,
+    Tracker,
 };
 
 const DRAFT_PREFIXES: &[&str] = &["draft:", "[draft]", "(draft)"];
@@ -28,16 +27,13 @@ pub(crate) struct GitLab {
 impl GitLab {
     pub(crate) fn new(site: &Url, project: &Project, token: Token, patience: Patience) -> Result<Self> {
         let authorization = format!("Bearer {}", token.value);
-        let api = Api::new(under(site, ["api", "v4"]), token, &authorization, patience)?;
+        let api =
+            Api::new(under(site, ["api", "v4"]), token, &authorization, patience)?.within(["projects", &project.path]);
         Ok(Self { api, path: project.path.clone(), fork: project.fork.clone() })
     }
 
-    fn url(&self, route: &[&str]) -> Url {
-        self.url_in(&self.path, route)
-    }
-
     fn url_in(&self, project: &str, route: &[&str]) -> Url {
-        self.api.url(["projects", project].into_iter().chain(route.iter().copied()))
+        under(&self.api.root, ["projects", project].into_iter().chain(route.iter().copied()))
     }
 
     /// The project that has our branches. Merge requests are created there, and their pipelines run there.
@@ -53,20 +49,8 @@ impl GitLab {
         self.fork.as_ref().map(|fork| self.id_of(fork)).transpose()
     }
 
-    fn paged(&self, route: &[&str]) -> Url {
-        with_query(self.url(route), &[("per_page", "100")])
-    }
-
-    fn me(&self) -> Result<u64> {
-        Ok(self.api.get::<User>(self.api.url(["user"]))?.id)
-    }
-
-    fn note(&self, route: &[&str], body: &str) -> Result<IgnoredAny> {
-        self.api.create(self.url(route), &json!({"body": body}))
-    }
-
-    fn edit(&self, route: &[&str], edit: &Value) -> Result<()> {
-        self.api.set::<IgnoredAny>(Method::PUT, self.url(route), edit).map(drop)
+    fn edit(&self, pull: &PullRequest, edit: &Value) -> Result<()> {
+        self.api.send(Method::PUT, &["merge_requests", &pull.number.to_string()], edit)
     }
 }
 
@@ -76,91 +60,68 @@ fn title(proposal: &Proposal) -> String {
 
 impl Tracker for GitLab {
     fn ticket(&self, key: &str) -> Result<Ticket> {
-        #[derive(Deserialize)]
-        struct Issue {
-            title: String,
-            description: Option<String>,
-            web_url: String,
-            author: Option<User>,
-        }
-        let issue: Issue =
-            self.api.get(self.url(&["issues", key])).map_err(|error| error.about(format!("issue #{key}")))?;
-        let author = issue.author.map(|user| user.id.to_string());
-        Ok(Ticket { title: issue.title, body: issue.description.unwrap_or_default(), url: issue.web_url, author })
+        self.api.issue(key)
     }
 
     fn discussion(&self, key: &str) -> Result<Vec<Remark>> {
-        let url = with_query(self.paged(&["issues", key, "notes"]), &[("sort", "asc")]);
+        let url = self.api.paged(&["issues", key, "notes"], &[("sort", "asc")]);
         let notes = self.api.list::<Note>(url, "")?.into_iter();
         Ok(notes.filter(|note| !note.system && !note.internal).map(Remark::from).collect())
     }
 
     fn can_write(&self, account: &str) -> Result<Option<bool>> {
-        let member = optional(self.api.get::<Value>(self.url(&["members", "all", account])))?;
+        let member = optional(self.api.get::<Value>(self.api.url(&["members", "all", account])))?;
         Ok(Some(member.and_then(|member| member["access_level"].as_u64()).is_some_and(|level| level >= DEVELOPER)))
     }
 
     fn labelled(&self, label: &str) -> Result<Vec<Labelled>> {
-        #[derive(Deserialize)]
-        struct Issue {
-            iid: u64,
-            labels: Vec<String>,
-            title: String,
-            description: Option<String>,
-        }
-        let candidate =
-            |Issue { iid, labels, title, description }| Candidate { number: iid, labels, title, body: description };
-        let url = with_query(self.paged(&["issues"]), &[("state", "opened"), ("labels", label)]);
-        Ok(having(label, self.api.list::<Issue>(url, "")?.into_iter().map(candidate)))
+        self.api.labelled_issues("opened", label)
     }
 
     fn check_commenting(&self, key: &str) -> Result<()> {
-        permitted(self.note(&["issues", key, "notes"], ""))
+        permitted(self.api.comment(&["issues", key, "notes"], ""))
     }
 
-    fn own_comments(&self, key: &str) -> Result<Vec<OwnComment>> {
-        let me = self.me()?;
-        let notes: Vec<Note> = self.api.list(self.paged(&["issues", key, "notes"]), "")?;
-        let own = notes.into_iter().filter(|note| note.author.id == me && !note.system);
-        Ok(own.map(|note| OwnComment { id: note.id.to_string(), body: note.body }).collect())
+    fn me(&self) -> Result<Option<String>> {
+        Ok(Some(account(&self.api.user()?)))
     }
 
     fn write_comment(&self, key: &str, replacing: Option<&str>, notice: &Notice) -> Result<()> {
         match replacing {
-            Some(id) => self.edit(&["issues", key, "notes", id], &json!({"body": notice.markdown()})),
-            None => self.note(&["issues", key, "notes"], &notice.markdown()).map(drop),
+            Some(id) => self.api.send(Method::PUT, &["issues", key, "notes", id], &json!({"body": notice.markdown()})),
+            None => self.api.comment(&["issues", key, "notes"], notice.markdown()),
         }
     }
 
     fn move_to(&self, key: &str, state: &str, leaving: &[&str]) -> Result<()> {
-        self.edit(&["issues", key], &json!({"add_labels": state, "remove_labels": leaving.join(",")}))
+        self.api.send(Method::PUT, &["issues", key], &json!({"add_labels": state, "remove_labels": leaving.join(",")}))
     }
 }
 
 impl Forge for GitLab {
     fn check_access(&self) -> Result<String> {
         let project: Value =
-            self.api.get(self.url(&[])).map_err(|error| error.about(format!("the project {}", self.path)))?;
+            self.api.get(self.api.url(&[])).map_err(|error| error.about(format!("the project {}", self.path)))?;
         if project["empty_repo"] == true {
             return Err(ForgeError::Empty(self.path.clone()));
         }
         let base: String = self.api.read(&project["default_branch"])?;
         let request = json!({"title": "Access check", "source_branch": base, "target_branch": base});
-        permitted(self.api.set::<IgnoredAny>(Method::POST, self.url_in(self.source(), &["merge_requests"]), &request))?;
+        permitted(self.api.set::<Value>(Method::POST, self.url_in(self.source(), &["merge_requests"]), &request))?;
         Ok(base)
     }
 
     fn parent(&self) -> Result<Option<String>> {
-        self.api.read(&self.api.get::<Value>(self.url(&[]))?["forked_from_project"]["path_with_namespace"])
+        self.api.read(&self.api.get::<Value>(self.api.url(&[]))?["forked_from_project"]["path_with_namespace"])
     }
 
     fn pull(&self, number: u64) -> Result<PullRequest> {
-        let request = self.api.get::<MergeRequest>(self.url(&["merge_requests", &number.to_string()]));
+        let request = self.api.get::<MergeRequest>(self.api.url(&["merge_requests", &number.to_string()]));
         Ok(request.map_err(|error| error.about(format!("merge request !{number}")))?.seen_from(self.fork_id()?))
     }
 
     fn pull_from(&self, branch: &str, _base: &str) -> Result<Option<PullRequest>> {
-        let url = with_query(self.paged(&["merge_requests"]), &[("source_branch", branch), ("state", "all")]);
+        let url = self.api.paged(&["merge_requests"], &[("source_branch", branch), ("state", "all")]);
         let fork = self.fork_id()?;
         Ok(current(self.api.list::<MergeRequest>(url, "")?.into_iter().map(|request| request.seen_from(fork)), branch))
     }
@@ -178,48 +139,38 @@ impl Forge for GitLab {
     }
 
     fn update_pull(&self, pull: &PullRequest, proposal: &Proposal) -> Result<()> {
-        self.edit(
-            &["merge_requests", &pull.number.to_string()],
-            &json!({"title": title(proposal), "description": proposal.body}),
-        )
+        self.edit(pull, &json!({"title": title(proposal), "description": proposal.body}))
     }
 
     fn reopen_pull(&self, pull: &PullRequest) -> Result<()> {
-        self.edit(&["merge_requests", &pull.number.to_string()], &json!({"state_event": "reopen"}))
+        self.edit(pull, &json!({"state_event": "reopen"}))
     }
 
     /// The status joins the merge request's own pipeline, or is left out. Alone, it would get a pipeline of its own, which
     /// takes the real one's place and meets "Pipelines must succeed".
-    fn set_gate_status(&self, pull: &PullRequest, commit: &str, description: &str) -> Result<()> {
+    fn set_gate_status(&self, pull: &PullRequest, commit: &str) -> Result<()> {
         let statuses = self.url_in(self.source(), &["repository", "commits", commit, "statuses"]);
         let url = with_query(statuses, &[("name", GATE_STATUS)]);
         // GitLab can refuse to move a status to the state that it is already in.
-        if self
-            .api
-            .list::<Status>(url, "")?
-            .iter()
-            .any(|status| status.name == GATE_STATUS && status.status == "success")
-        {
+        if self.api.list::<Value>(url, "")?.iter().any(|it| it["name"] == GATE_STATUS && it["status"] == "success") {
             return Ok(());
         }
         // GitLab makes the pipeline a moment after the push or the merge request.
         let pipeline = self.api.poll(|| {
-            let mut request: Value = self.api.get(self.url(&["merge_requests", &pull.number.to_string()]))?;
+            let mut request: Value = self.api.get(self.api.url(&["merge_requests", &pull.number.to_string()]))?;
             Ok(request.get_mut("head_pipeline").map(Value::take).filter(|pipeline| pipeline["sha"] == commit))
         })?;
         // A maintainer can run a fork's pipeline in the parent project.
         let fork = self.fork_id()?;
         let is_ours = |pipeline: &Value| fork.is_none_or(|fork| pipeline["project_id"] == fork);
         let Some(pipeline) = pipeline.filter(is_ours) else { return Ok(()) };
-        let status = json!({
-            "state": "success", "name": GATE_STATUS, "description": description, "target_url": pull.url,
-            "pipeline_id": pipeline["id"], "ref": pipeline["ref"],
-        });
-        self.api.set::<IgnoredAny>(Method::POST, self.url_in(self.source(), &["statuses", commit]), &status).map(drop)
+        let mut status = gate_status(pull, "name");
+        (status["pipeline_id"], status["ref"]) = (pipeline["id"].clone(), pipeline["ref"].clone());
+        self.api.set::<Value>(Method::POST, self.url_in(self.source(), &["statuses", commit]), &status).map(drop)
     }
 
     fn checks(&self, pull: &PullRequest, commit: &str) -> Result<Vec<Check>> {
-        let request: Value = self.api.get(self.url(&["merge_requests", &pull.number.to_string()]))?;
+        let request: Value = self.api.get(self.api.url(&["merge_requests", &pull.number.to_string()]))?;
         let pipeline = &request["head_pipeline"];
         // A fork's pipeline runs in either project.
         let project = pipeline["project_id"].as_u64().filter(|_| self.fork.is_some());
@@ -232,7 +183,9 @@ impl Forge for GitLab {
         if merged_result && request["sha"] == commit {
             statuses.extend(self.api.list(paged(&["pipelines", &pipeline["id"].to_string(), "jobs"]), "")?);
         }
-        Ok(statuses.into_iter().filter(|status| status.name != GATE_STATUS).map(Check::from).collect())
+        // GitLab lists its own jobs among the statuses, under the same ids.
+        let checks = statuses.into_iter().map(|status| Check { job: Some(status.id), ..status.into() });
+        Ok(checks.filter(|check| check.name != GATE_STATUS).collect())
     }
 
     fn job_log(&self, job: u64) -> Result<String> {
@@ -251,11 +204,11 @@ impl Forge for GitLab {
         }
         let me = self.me()?;
         let mut remarks = Vec::new();
-        let url = self.paged(&["merge_requests", &pull.number.to_string(), "discussions"]);
+        let url = self.api.paged(&["merge_requests", &pull.number.to_string(), "discussions"], &[]);
         for Discussion { id, notes } in self.api.list(url, "")? {
             remarks.extend(notes.into_iter().filter(|note| !note.system).map(|note| Remark {
                 thread: Some(id.clone()),
-                own: note.author.id == me,
+                own: Some(account(&note.author)) == me,
                 ..note.into()
             }));
         }
@@ -265,24 +218,17 @@ impl Forge for GitLab {
     fn reply(&self, pull: &PullRequest, thread: Option<&str>, body: &str) -> Result<()> {
         let number = pull.number.to_string();
         match thread {
-            Some(id) => self.note(&["merge_requests", &number, "discussions", id, "notes"], body),
-            None => self.note(&["merge_requests", &number, "notes"], body),
+            Some(id) => self.api.comment(&["merge_requests", &number, "discussions", id, "notes"], body),
+            None => self.api.comment(&["merge_requests", &number, "notes"], body),
         }
-        .map(drop)
     }
-}
-
-#[derive(Deserialize)]
-struct User {
-    id: u64,
-    username: String,
 }
 
 #[derive(Deserialize)]
 struct Note {
     id: u64,
     body: String,
-    author: User,
+    author: Value,
     system: bool,
     #[serde(default)]
     internal: bool,
@@ -297,8 +243,8 @@ impl From<Note> for Remark {
     fn from(note: Note) -> Self {
         Self {
             id: note.id.to_string(),
-            author: note.author.username,
-            account: Some(note.author.id.to_string()),
+            author: note.author["username"].as_str().unwrap_or_default().into(),
+            account: Some(account(&note.author)),
             body: note.body,
             file: note.position["new_path"].as_str().map(Into::into),
             line: note.position["new_line"].as_u64().or(note.position["old_line"].as_u64()),
@@ -342,30 +288,5 @@ impl MergeRequest {
             head: self.sha.unwrap_or_default(),
             foreign: self.source_project_id != fork.or(Some(self.target_project_id)),
         }
-    }
-}
-
-/// A commit status or a job. GitLab lists its own jobs among the statuses, under the same ids.
-#[derive(Deserialize)]
-struct Status {
-    id: u64,
-    name: String,
-    status: String,
-    #[serde(default)]
-    allow_failure: bool,
-    description: Option<String>,
-    target_url: Option<String>,
-}
-
-impl From<Status> for Check {
-    fn from(status: Status) -> Self {
-        let state = match status.status.as_str() {
-            "success" => CheckState::Passed,
-            "failed" if !status.allow_failure => CheckState::Failed,
-            "failed" | "canceled" | "canceling" | "skipped" | "manual" => CheckState::Neutral,
-            _ => CheckState::Pending,
-        };
-        let summary = status.description.unwrap_or_default();
-        Self { name: status.name, state, url: status.target_url, summary, job: Some(status.id) }
     }
 }

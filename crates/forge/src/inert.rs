@@ -5,6 +5,7 @@
 
 use std::sync::LazyLock;
 
+use proofrun_model::clip;
 use regex::Regex;
 
 use crate::Secrets;
@@ -15,19 +16,19 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
 }
 
-/// For a title or a commit message, which forges scan but do not render. Lines are kept.
-pub fn plain(text: &str, secrets: &Secrets) -> String {
-    defuse(&visible(text, secrets))
+/// For a title, which forges scan but do not render.
+pub(crate) fn plain(text: &str, secrets: &Secrets, limit: usize) -> String {
+    defuse(&one_line(text, secrets, limit))
 }
 
 /// At most `limit` characters on one line, with no secrets and no control characters.
 pub(crate) fn one_line(text: &str, secrets: &Secrets, limit: usize) -> String {
-    shorten(&visible(text, secrets).split_whitespace().collect::<Vec<_>>().join(" "), limit)
+    clip(&visible(text, secrets).split_whitespace().collect::<Vec<_>>().join(" "), limit)
 }
 
 /// The lines of the text that are not blank, with no secrets and no control characters.
 pub(crate) fn lines(text: &str, secrets: &Secrets, limit: usize) -> Vec<String> {
-    let text = shorten(&visible(text, secrets), limit);
+    let text = clip(&visible(text, secrets), limit);
     text.lines().map(str::trim).filter(|line| !line.is_empty()).map(Into::into).collect()
 }
 
@@ -38,7 +39,7 @@ pub(crate) fn inline(text: &str, secrets: &Secrets, limit: usize) -> String {
 
 /// A name or a command, as a code span.
 pub(crate) fn code(text: &str, secrets: &Secrets, limit: usize) -> String {
-    match defuse(&one_line(text, secrets, limit)).replace('`', "'") {
+    match plain(text, secrets, limit).replace('`', "'") {
         text if text.is_empty() => text,
         text => format!("`{text}`"),
     }
@@ -55,13 +56,6 @@ pub(crate) fn visible(text: &str, secrets: &Secrets) -> String {
         pattern(r"\x1b\[[0-9;]*[A-Za-z]|[\p{Cc}\p{Bidi_Control}\x{200b}\x{2060}\x{feff}\x{e0000}-\x{e007f}--\n\t]")
     });
     secrets.mask(&HIDDEN.replace_all(text, ""))
-}
-
-pub(crate) fn shorten(text: &str, limit: usize) -> String {
-    match text.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}…", text[..end].trim_end()),
-        None => text.into(),
-    }
 }
 
 /// Breaks `@name`, `#12`, `!12`, `GH-12`, `ENG-12`, `[issue:12]` and web addresses.

@@ -2,18 +2,14 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use ureq::http::Method;
 use url::Url;
 
-use crate::api::{Api, MAX_PAGES, Token, under, with_query};
+use crate::api::{Api, Token, under, with_query};
 use crate::error::{ForgeError, Result};
-use crate::{Labelled, Notice, OwnComment, Patience, Remark, Ticket, Tracker, adf};
+use crate::{Labelled, Notice, Patience, Remark, Ticket, Tracker, adf};
 
-/// Jira allows no more on one issue.
-const MAX_COMMENTS: usize = 5000;
 /// Those that make a ticket's text.
 const FIELDS: &str = "summary,description";
 
@@ -29,31 +25,8 @@ impl Jira {
         Ok(Self { api: Api::new(root, token, &authorization, patience)?, site })
     }
 
-    fn me(&self) -> Result<String> {
-        self.api.read(&self.api.get::<Value>(self.api.url(["myself"]))?["accountId"])
-    }
-
-    /// Oldest first.
-    fn comments(&self, key: &str) -> Result<Vec<Value>> {
-        #[derive(Deserialize)]
-        struct Page {
-            total: usize,
-            comments: Vec<Value>,
-        }
-        let mut all = Vec::new();
-        loop {
-            let paging = [("startAt", &*all.len().to_string()), ("maxResults", "100")];
-            let page: Page = self.api.get(with_query(self.api.url(["issue", key, "comment"]), &paging))?;
-            let is_empty = page.comments.is_empty();
-            all.extend(page.comments);
-            if is_empty || all.len() >= page.total.min(MAX_COMMENTS) {
-                return Ok(all);
-            }
-        }
-    }
-
     fn fields(&self, key: &str, names: &str) -> Result<Value> {
-        match self.api.get::<Value>(with_query(self.api.url(["issue", key]), &[("fields", names)])) {
+        match self.api.get::<Value>(with_query(self.api.url(&["issue", key]), &[("fields", names)])) {
             Ok(issue) => Ok(issue["fields"].clone()),
             // Jira takes a wrong token for an anonymous visitor, from whom the issue is hidden.
             Err(missing @ ForgeError::NotFound { .. }) => {
@@ -73,8 +46,15 @@ impl Tracker for Jira {
     }
 
     fn discussion(&self, key: &str) -> Result<Vec<Remark>> {
+        let comments = self.api.pages(0, |start, all: &mut Vec<Value>| {
+            let paging = [("startAt", &*start.to_string()), ("maxResults", "100")];
+            let page: Value = self.api.get(with_query(self.api.url(&["issue", key, "comment"]), &paging))?;
+            all.extend(self.api.read::<Vec<Value>>(&page["comments"])?);
+            Ok((start < all.len() && all.len() < self.api.read::<usize>(&page["total"])?).then_some(all.len()))
+        })?;
         let is_for_all = |comment: &&Value| comment["visibility"].is_null();
         let remark = |comment: &Value| Remark {
+            id: comment["id"].as_str().unwrap_or_default().into(),
             author: comment["author"]["displayName"].as_str().unwrap_or("an anonymous user").into(),
             account: comment["author"]["accountId"].as_str().map(Into::into),
             body: adf::to_markdown(&comment["body"]),
@@ -82,57 +62,46 @@ impl Tracker for Jira {
             by_member: comment["author"]["accountType"] == "atlassian",
             ..Remark::default()
         };
-        Ok(self.comments(key)?.iter().filter(is_for_all).map(remark).collect())
+        Ok(comments.iter().filter(is_for_all).map(remark).collect())
     }
 
     fn labelled(&self, label: &str) -> Result<Vec<Labelled>> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Page {
-            issues: Vec<Value>,
-            next_page_token: Option<String>,
-        }
         // With a wrong token, the search would succeed and find nothing.
         self.me()?;
         let jql = format!("labels = {} AND statusCategory != Done ORDER BY created ASC", json!(label));
         let query = [("jql", jql.as_str()), ("fields", FIELDS), ("maxResults", "100")];
-        let first = with_query(self.api.url(["search", "jql"]), &query);
-        let (mut url, mut found) = (first.clone(), Vec::new());
-        for _ in 0..MAX_PAGES {
-            let page: Page = self.api.get(url)?;
-            for issue in &page.issues {
+        let first = with_query(self.api.url(&["search", "jql"]), &query);
+        self.api.pages(first.clone(), |url, found| {
+            let page: Value = self.api.get(url)?;
+            for issue in self.api.read::<Vec<Value>>(&page["issues"])? {
                 let (key, fields): (String, _) = (self.api.read(&issue["key"])?, &issue["fields"]);
                 let title: String = self.api.read(&fields["summary"])?;
                 found.push(Labelled::new(key, &title, &adf::to_markdown(&fields["description"])));
             }
-            let Some(token) = page.next_page_token else { return Ok(found) };
-            url = with_query(first.clone(), &[("nextPageToken", &token)]);
-        }
-        Err(self.api.endless())
+            Ok(page["nextPageToken"].as_str().map(|token| with_query(first.clone(), &[("nextPageToken", token)])))
+        })
     }
 
     fn check_commenting(&self, key: &str) -> Result<()> {
         self.me()?;
         let needed = ["ADD_COMMENTS", "EDIT_OWN_COMMENTS"];
-        let url = with_query(self.api.url(["mypermissions"]), &[("issueKey", key), ("permissions", &needed.join(","))]);
+        let url =
+            with_query(self.api.url(&["mypermissions"]), &[("issueKey", key), ("permissions", &needed.join(","))]);
         let granted: Value = self.api.get(url)?;
         let missing = needed.into_iter().find(|name| granted["permissions"][name]["havePermission"] != true);
         missing.map_or(Ok(()), |name| Err(self.api.missing_scope(name)))
     }
 
-    fn own_comments(&self, key: &str) -> Result<Vec<OwnComment>> {
-        let me = self.me()?;
-        let own = self.comments(key)?.into_iter().filter(|comment| comment["author"]["accountId"] == me.as_str());
-        own.map(|it| Ok(OwnComment { id: self.api.read(&it["id"])?, body: adf::to_markdown(&it["body"]) })).collect()
+    fn me(&self) -> Result<Option<String>> {
+        self.api.read(&self.api.get::<Value>(self.api.url(&["myself"]))?["accountId"])
     }
 
     fn write_comment(&self, key: &str, replacing: Option<&str>, notice: &Notice) -> Result<()> {
-        let comment = json!({"body": adf::from_notice(notice)});
+        let body = adf::from_notice(notice);
         match replacing {
-            Some(id) => self.api.set::<IgnoredAny>(Method::PUT, self.api.url(["issue", key, "comment", id]), &comment),
-            None => self.api.create(self.api.url(["issue", key, "comment"]), &comment),
+            Some(id) => self.api.send(Method::PUT, &["issue", key, "comment", id], &json!({"body": body})),
+            None => self.api.comment(&["issue", key, "comment"], body),
         }
-        .map(drop)
     }
 
     fn move_to(&self, key: &str, state: &str, _leaving: &[&str]) -> Result<()> {
@@ -141,12 +110,12 @@ impl Tracker for Jira {
         if is_wanted(&self.fields(key, "status")?["status"]) {
             return Ok(());
         }
-        let url = self.api.url(["issue", key, "transitions"]);
+        let url = self.api.url(&["issue", key, "transitions"]);
         let transitions: Vec<Value> = self.api.read(&self.api.get::<Value>(url.clone())?["transitions"])?;
         let Some(transition) = transitions.iter().find(|transition| is_wanted(&transition["to"])) else {
             let names: Vec<_> = transitions.iter().filter_map(|transition| transition["to"]["name"].as_str()).collect();
             return Err(self.api.refused(format!("{key} cannot move to {state}, only to {}", names.join(", "))));
         };
-        self.api.create::<IgnoredAny>(url, &json!({"transition": {"id": transition["id"]}})).map(drop)
+        self.api.create::<Value>(url, &json!({"transition": {"id": transition["id"]}})).map(drop)
     }
 }

@@ -1,27 +1,17 @@
 //! Keeps a branch to one pull request, however often a delivery is repeated.
 
-use crate::error::{ForgeError, Result, exactly_once};
+use crate::error::{ForgeError, Result, exactly_once, permitted};
 use crate::{Forge, Proposal, PullRequest, PullState};
 
-/// What is there before `commit` is pushed.
-#[derive(Debug, PartialEq)]
-pub enum Standing {
-    /// The push may go ahead.
-    Clear,
-    /// This very commit was proposed before, and a person has merged or closed it since.
-    Decided(PullRequest),
-}
-
 /// Readies the branch's pull request for a push. A closed one is reopened now, which forges refuse after a forced push.
-pub fn standing(forge: &dyn Forge, branch: &str, base: &str, commit: &str) -> Result<Standing> {
+///
+/// Gives the pull request instead if it proposed this very commit, and a person has merged or closed it since.
+pub fn reopen_unless_decided(forge: &dyn Forge, branch: &str, base: &str, commit: &str) -> Result<Option<PullRequest>> {
     match forge.pull_from(branch, base)? {
-        Some(pull) if pull.state != PullState::Open && pull.head == commit => Ok(Standing::Decided(pull)),
-        Some(pull) if pull.state == PullState::Closed => match forge.reopen_pull(&pull) {
-            // Its branch is gone, so a new pull request has to take its place.
-            Ok(()) | Err(ForgeError::Refused { .. }) => Ok(Standing::Clear),
-            Err(error) => Err(error),
-        },
-        _ => Ok(Standing::Clear),
+        Some(pull) if pull.state != PullState::Open && pull.head == commit => Ok(Some(pull)),
+        // If the forge refuses, its branch is gone, and a new pull request takes its place.
+        Some(pull) if pull.state == PullState::Closed => permitted(forge.reopen_pull(&pull)).map(|()| None),
+        _ => Ok(None),
     }
 }
 

@@ -38,12 +38,12 @@ const NETWORK_TROUBLE: &[&str] = &[
 ];
 
 pub struct Remote {
-    name: String,
-    login: Option<Login>,
-    secrets: Secrets,
-    git: Box<dyn Fn() -> Command + Send + Sync>,
-    patience: Patience,
-    upstream: Option<Box<Self>>,
+    pub(crate) name: String,
+    pub(crate) login: Option<Login>,
+    pub(crate) secrets: Secrets,
+    pub(crate) git: Box<dyn Fn() -> Command + Send + Sync>,
+    pub(crate) patience: Patience,
+    pub(crate) upstream: Option<Box<Self>>,
 }
 
 /// A token, and the one address that it goes to.
@@ -61,16 +61,6 @@ struct Ran {
 }
 
 impl Remote {
-    pub(crate) fn new(
-        name: &str,
-        login: Option<Login>,
-        secrets: Secrets,
-        git: Box<dyn Fn() -> Command + Send + Sync>,
-        patience: Patience,
-    ) -> Self {
-        Self { name: name.into(), login, secrets, git, patience, upstream: None }
-    }
-
     /// For a fork, whose pull requests go to `upstream`.
     #[must_use]
     pub fn forked_from(self, upstream: Self) -> Self {
@@ -146,7 +136,7 @@ impl Remote {
 
     /// Runs git, again if the network fails. A push may be repeated: git finds a ref that it has set up to date.
     fn online(&self, arguments: &[&str]) -> Result<Ran> {
-        let mut backoff = self.patience.backoff;
+        let mut patience = self.patience.clone();
         loop {
             let ran = self.run(arguments)?;
             let said = ran.stderr.to_lowercase();
@@ -155,7 +145,7 @@ impl Remote {
             if ran.succeeded || refused || !NETWORK_TROUBLE.iter().any(|words| said.contains(words)) {
                 return Ok(ran);
             }
-            if !backoff.next_wait(None).is_some_and(|wait| self.patience.wait(wait)) {
+            if !patience.wait(None) {
                 return Err(self.unreachable(&ran.stderr));
             }
         }
@@ -225,7 +215,7 @@ impl Remote {
             if let Some(status) = child.try_wait().map_err(failed)? {
                 break status;
             }
-            if started.elapsed() > TIMEOUT || !self.patience.wait(Duration::from_millis(5)) {
+            if started.elapsed() > TIMEOUT || !self.patience.cancel.sleep(Duration::from_millis(5)) {
                 child.kill().and_then(|()| child.wait()).map_err(failed)?;
                 return Err(self.unreachable("git did not finish"));
             }

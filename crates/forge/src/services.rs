@@ -86,14 +86,14 @@ impl Services {
         url: &str,
         git: impl Fn() -> Command + Send + Sync + 'static,
     ) -> Result<Remote> {
-        let login = self.login(project, url)?;
-        Ok(Remote::new(name, login, self.secrets(), Box::new(git), self.patience.clone()))
+        Ok(Remote { login: self.login(project, url)?, ..self.any_remote(name, url, git) })
     }
 
     /// As [`Self::remote`], wherever it is. Without a forge's token, git has only the user's own credentials.
     pub fn any_remote(&self, name: &str, url: &str, git: impl Fn() -> Command + Send + Sync + 'static) -> Remote {
         let login = self.project(url).and_then(|project| self.login(&project, url).ok()?);
-        Remote::new(name, login, self.secrets(), Box::new(git), self.patience.clone())
+        let (secrets, patience) = (self.secrets(), self.patience.clone());
+        Remote { name: name.into(), login, secrets, git: Box::new(git), patience, upstream: None }
     }
 
     fn login(&self, project: &Project, written: &str) -> Result<Option<Login>> {

@@ -1,9 +1,5 @@
 //! What proofrun needs of an issue tracker, and the one comment that it leaves on a ticket.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-
 use crate::error::{Result, exactly_once};
 use crate::{Forge, Remark, Secrets, inert};
 
@@ -28,8 +24,10 @@ pub trait Tracker: Send + Sync {
     /// Fails unless the token may comment on the ticket. Writes nothing.
     fn check_commenting(&self, key: &str) -> Result<()>;
 
-    /// The comments that the token's own account wrote.
-    fn own_comments(&self, key: &str) -> Result<Vec<OwnComment>>;
+    /// The token's own [`Remark::account`]. `None` where the service marks [`Remark::own`] in a discussion itself.
+    fn me(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
 
     /// Adds a comment, or rewrites the one whose id is given.
     fn write_comment(&self, key: &str, replacing: Option<&str>, notice: &Notice) -> Result<()>;
@@ -38,7 +36,7 @@ pub trait Tracker: Send + Sync {
     fn move_to(&self, key: &str, state: &str, leaving: &[&str]) -> Result<()>;
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ticket {
     pub title: String,
     /// Markdown.
@@ -72,12 +70,6 @@ fn markdown(title: &str, body: &str) -> String {
     format!("# {}\n\n{}\n", title.split_whitespace().collect::<Vec<_>>().join(" "), body.trim_end())
 }
 
-#[derive(Clone, Debug, Deserialize)]
-pub struct OwnComment {
-    pub id: String,
-    pub body: String,
-}
-
 /// What became of a ticket.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notice {
@@ -106,8 +98,9 @@ impl Notice {
 /// Leaves the notice on the ticket, in place of any that an earlier run left.
 pub fn notify(tracker: &dyn Tracker, key: &str, notice: &Notice) -> Result<()> {
     exactly_once(|| {
-        let comments = tracker.own_comments(key)?;
-        let earlier = comments.iter().find(|comment| comment.body.starts_with(SIGNATURE));
+        let (me, comments) = (tracker.me()?, tracker.discussion(key)?);
+        let mut own = comments.iter().filter(|comment| comment.own || (me.is_some() && comment.account == me));
+        let earlier = own.find(|comment| comment.body.starts_with(SIGNATURE));
         tracker.write_comment(key, earlier.map(|comment| comment.id.as_str()), notice)
     })
 }
@@ -119,24 +112,4 @@ pub fn notify_pull(forge: &dyn Forge, number: u64, notice: &Notice) -> Result<()
         let is_there = forge.remarks(&pull)?.iter().any(|remark| remark.own && remark.body.trim() == text);
         if is_there { Ok(()) } else { forge.reply(&pull, None, &text) }
     })
-}
-
-/// An entry in a forge's list of issues.
-pub(crate) struct Candidate {
-    pub(crate) number: u64,
-    pub(crate) labels: Vec<String>,
-    pub(crate) title: String,
-    pub(crate) body: Option<String>,
-}
-
-/// The issues that really have `label`, each once and in the order of their numbers.
-///
-/// Asked for a label that does not exist, Gitea lists every issue, and so does GitLab for one called `Any`.
-pub(crate) fn having(label: &str, issues: impl IntoIterator<Item = Candidate>) -> Vec<Labelled> {
-    let has_it = |issue: &Candidate| issue.labels.iter().any(|name| name.to_lowercase() == label.to_lowercase());
-    let issues: BTreeMap<_, _> = issues.into_iter().filter(has_it).map(|issue| (issue.number, issue)).collect();
-    issues
-        .into_values()
-        .map(|issue| Labelled::new(issue.number, &issue.title, &issue.body.unwrap_or_default()))
-        .collect()
 }

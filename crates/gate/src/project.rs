@@ -98,6 +98,11 @@ impl Project {
         patterns
     }
 
+    /// The components whose runners do not compile, so that a build's output may be in any folder that git ignores.
+    pub fn interpreted_components(&self) -> impl Iterator<Item = &ComponentConfig> {
+        self.each_component().filter(|component| !component.compiles()).map(|component| component.config)
+    }
+
     /// Whether a change to this file may alter what a `prepare` that is more than an install leaves behind.
     pub fn may_feed_prepare(&self, path: &str) -> bool {
         self.each_component().any(|component| match &component.config.prepare_inputs {

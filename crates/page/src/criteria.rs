@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proofrun_display::{Tone, without_test};
-use proofrun_engine::{Claim, Failure, Occasion, Outcome, State, Step, Task};
+use proofrun_engine::{Criterion, Failure, Occasion, Outcome, State, Step, Task};
 use proofrun_gate::{Finding, Ran};
 use proofrun_model::{Check, Code};
 use serde::Serialize;
@@ -47,12 +47,11 @@ struct Mark {
 
 #[derive(Serialize)]
 pub(crate) struct View<'a> {
-    number: u32,
-    text: &'a str,
+    #[serde(flatten)]
+    criterion: Criterion,
     /// That of the last mark.
     tone: Option<Tone>,
     marks: &'a [Mark],
-    tests: Vec<&'a Claim>,
     without_test: Option<String>,
 }
 
@@ -120,31 +119,21 @@ impl Criteria {
             (Tone::Bad, if failure.held_out.is_some() { "red when held out" } else { "red" })
         } else if *is_doubtful || !has_run {
             (Tone::Wary, "not checked")
-        } else if !held_out && claims(state).iter().any(|claim| claim.criterion == criterion && claim.held_out) {
+        } else if !held_out && state.claims().iter().any(|claim| claim.criterion == criterion && claim.held_out) {
             (Tone::Wary, "held-out test not run")
         } else {
             GREEN
         }
     }
 
-    pub(crate) fn view<'a>(&'a self, state: &'a State) -> Vec<View<'a>> {
-        let view = |(number, text): (u32, &'a String)| {
-            let marks = self.marks.get(&number).map_or(&[][..], Vec::as_slice);
-            View {
-                number,
-                text,
-                tone: marks.last().map(|mark| mark.tone),
-                marks,
-                tests: claims(state).iter().filter(|claim| claim.criterion == number).collect(),
-                without_test: state.planning.plan.as_ref().and_then(|plan| plan.proof(number)).map(without_test),
-            }
+    pub(crate) fn view(&self, state: &State) -> Vec<View<'_>> {
+        let view = |criterion: Criterion| {
+            let marks = self.marks.get(&criterion.number).map_or(&[][..], Vec::as_slice);
+            let without_test = criterion.proof.as_ref().map(without_test);
+            View { criterion, tone: marks.last().map(|mark| mark.tone), marks, without_test }
         };
-        state.numbered_criteria().map(view).collect()
+        state.criteria_with_proofs().into_iter().map(view).collect()
     }
-}
-
-fn claims(state: &State) -> &[Claim] {
-    state.testing.suite.as_ref().map_or(&[], |suite| &suite.claims)
 }
 
 /// The criteria whose tests all had to pass for `task`. A file is due with the last criterion that it tests.
@@ -153,7 +142,7 @@ fn required(state: &State, task: Task) -> Vec<u32> {
         (Task::Unit(unit), Some(plan)) => plan.due(criterion) > unit,
         _ => false,
     };
-    let claims = claims(state);
+    let claims = state.claims();
     let waiting: Vec<_> = claims.iter().filter(|claim| is_early(claim.criterion)).map(|claim| &claim.file).collect();
     let waits = |criterion| claims.iter().any(|claim| claim.criterion == criterion && waiting.contains(&&claim.file));
     claims.iter().map(|claim| claim.criterion).filter(|criterion| !waits(*criterion)).collect()

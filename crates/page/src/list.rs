@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use proofrun_display::{self as display, plural};
 use proofrun_driver::{DriveError, Host, Standing, Summary};
+use proofrun_engine::Reason;
 use serde_json::{Value, json};
 
 use crate::html::render;
@@ -16,31 +17,32 @@ const OUTCOMES: [Standing; 6] = [
     Standing::Crashed,
     Standing::NothingToDo,
 ];
-/// These go no further without a command from the user.
-const NEEDS_YOU: [Standing; 3] = [Standing::Stopped, Standing::Parked, Standing::Crashed];
+const HALTED: [Standing; 3] = [Standing::Stopped, Standing::Parked, Standing::Crashed];
+
+/// A halted run goes no further without a command from the user, who has already answered one that is cancelled.
+fn needs_you(run: &Summary) -> bool {
+    run.reason != Some(Reason::Cancelled)
+}
 
 /// There is no page for an outcome that does not exist. Neither value has characters that an address must escape.
 pub(crate) fn page(host: &Host, query: &str) -> Result<Option<String>, DriveError> {
     let value = |name| query.split('&').find_map(|pair| pair.split_once('=').filter(|(key, _)| *key == name));
     let [wanted, before] = ["outcome", "before"].map(|name| value(name).map(|(_, value)| value));
-    let single = OUTCOMES.map(|outcome| (outcome.to_string(), display::outcome(outcome).1, vec![outcome]));
-    let filters: Vec<_> = [("needs-you".into(), "Needs you", NEEDS_YOU.into())].into_iter().chain(single).collect();
-    let outcomes = match filters.iter().find(|(value, ..)| wanted == Some(value.as_str())) {
-        Some((.., outcomes)) => outcomes.as_slice(),
-        None if wanted.is_some() => return Ok(None),
-        None => &[],
+    let mut runs = match (wanted, OUTCOMES.into_iter().find(|outcome| wanted == Some(&outcome.to_string()))) {
+        (Some("needs-you"), _) => host.page(&HALTED, needs_you, before, PAGE_RUNS + 1)?,
+        (Some(_), None) => return Ok(None),
+        (_, outcome) => host.page(outcome.as_slice(), |_| true, before, PAGE_RUNS + 1)?,
     };
-    let counts = OUTCOMES.iter().map(|&outcome| Ok((outcome, host.count(outcome)?)));
-    let counts = counts.collect::<Result<Vec<_>, DriveError>>()?;
-    let count =
-        |of: &[Standing]| counts.iter().filter(|(outcome, _)| of.contains(outcome)).map(|it| it.1).sum::<usize>();
-    let mut runs = host.page(outcomes, before, PAGE_RUNS + 1)?;
+    let mut filters = vec![("needs-you".into(), "Needs you", host.page(&HALTED, needs_you, None, u32::MAX)?.len())];
+    for outcome in OUTCOMES {
+        filters.push((outcome.to_string(), display::outcome(outcome).1, host.count(outcome)?));
+    }
     let has_more = runs.len() > PAGE_RUNS as usize;
     runs.truncate(PAGE_RUNS as usize);
     let values = json!({
         "live": true,
-        "filters": filters.iter().map(|(value, name, outcomes)| (value, name, count(outcomes))).collect::<Vec<_>>(),
-        "total": count(&OUTCOMES),
+        "filters": filters,
+        "total": filters[1..].iter().map(|(.., count)| count).sum::<usize>(),
         "outcome": wanted,
         "is_first": before.is_none(),
         "older_than": runs.last().filter(|_| has_more).map(|run| &run.id),

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use proofrun_display::{EDITS, RETHINK, Tone, outline, reason};
 use proofrun_driver::{DriveError, Host};
-use proofrun_engine::{Event, Occasion, Outcome, Reason, State, Step};
+use proofrun_engine::{Event, FORMAT_NOTE, Occasion, Outcome, Reason, State, Step};
 use proofrun_gate::Finding;
 use proofrun_journal::Entry;
 use serde_json::{Value, from_value};
@@ -118,7 +118,7 @@ impl Story {
                 }
                 self.findings.of_gate(self.timeline.number(), findings);
             }
-            proofrun_driver::FORMAT_NOTE => self.timeline.mark("format", Tone::Good, &outline(detail), ""),
+            FORMAT_NOTE => self.timeline.formatted(&outline(detail)),
             _ => self.timeline.mark("notice", Tone::Wary, about, &outline(detail)),
         }
     }

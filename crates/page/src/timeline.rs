@@ -134,6 +134,16 @@ impl Timeline {
         self.rows.push(Row { name, tone: Some(tone), result, detail, ..Row::default() });
     }
 
+    /// The step that is under way has so far only formatted. That gets a row of its own, and the step a new one.
+    pub(crate) fn formatted(&mut self, result: &str) {
+        let Some(row) = self.current() else { return };
+        let (name, span) = (std::mem::replace(&mut row.name, "format"), row.span.map(|(_, last)| (last, last)));
+        let next = Row { name, label: row.label.clone(), span, ..Row::default() };
+        self.close(Tone::Good, result, "");
+        self.open = Some(self.rows.len());
+        self.rows.push(next);
+    }
+
     /// `now` is given while a process drives the run.
     pub(crate) fn view(&self, now: Option<Timestamp>) -> View<'_> {
         let time = |(index, row): (usize, &Row)| {

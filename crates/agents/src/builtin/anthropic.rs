@@ -3,60 +3,45 @@
 use serde_json::{Value, json};
 
 use super::context::Message;
-use super::dialect::{Dialect, Reader, Request, SYSTEM};
+use super::dialect::{Dialect, Progress, Reader, Request, SYSTEM};
 use super::tools::SUBMIT;
 use crate::json::{items, text};
-use crate::{Reply, ToolCall, Usage};
+use crate::{Reply, ToolCall};
 
 /// The API demands a limit. Thinking counts against it, and every current model allows this much.
 const OUTPUT_TOKENS: u64 = 32_000;
 
-pub(super) struct Messages;
+pub(super) const MESSAGES: Dialect = Dialect { route: "/messages", body, reader: || Box::<Events>::default() };
 
-impl Dialect for Messages {
-    fn path(&self, base: &str) -> String {
-        format!("{}/v1/messages", base.trim_end_matches("/messages").trim_end_matches("/v1"))
-    }
-
-    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
-        let key = key.map(|key| ("x-api-key", key.into()));
-        [("anthropic-version", "2023-06-01".into())].into_iter().chain(key).collect()
-    }
-
-    fn body(&self, request: &Request<'_>) -> Value {
-        let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
-        for (role, blocks) in request.messages.iter().map(blocks) {
-            match turns.last_mut() {
-                Some((last, earlier)) if *last == role => earlier.extend(blocks),
-                _ => turns.push((role, blocks)),
-            }
+fn body(request: &Request<'_>) -> Value {
+    let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
+    for (role, blocks) in request.messages.iter().map(blocks) {
+        match turns.last_mut() {
+            Some((last, earlier)) if *last == role => earlier.extend(blocks),
+            _ => turns.push((role, blocks)),
         }
-        // The mark on the last message writes the cache. The one before finds the previous request's entry, which
-        // a turn of many calls would otherwise push beyond the service's short search.
-        let cached = json!({"type": "ephemeral"});
-        for (_, blocks) in turns.iter_mut().rev().filter(|(role, _)| *role == "user").take(2) {
-            blocks.last_mut().into_iter().for_each(|block| block["cache_control"] = cached.clone());
-        }
-        let tools = request.tools.iter();
-        let tools =
-            tools.map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema}));
-        let mut body = json!({
-            "model": request.model,
-            "max_tokens": request.output_tokens.unwrap_or(OUTPUT_TOKENS),
-            "system": [{"type": "text", "text": SYSTEM, "cache_control": cached}],
-            "tools": tools.collect::<Value>(),
-            "messages": turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect::<Value>(),
-            "stream": true,
-        });
-        if request.must_submit && !request.refused.contains(&"tool_choice") {
-            body["tool_choice"] = json!({"type": "tool", "name": SUBMIT});
-        }
-        body
     }
-
-    fn reader(&self) -> Box<dyn Reader> {
-        Box::<Events>::default()
+    // The mark on the last message writes the cache. The one before finds the previous request's entry, which
+    // a turn of many calls would otherwise push beyond the service's short search.
+    let cached = json!({"type": "ephemeral"});
+    for (_, blocks) in turns.iter_mut().rev().filter(|(role, _)| *role == "user").take(2) {
+        blocks.last_mut().into_iter().for_each(|block| block["cache_control"] = cached.clone());
     }
+    let tools = request.tools.iter();
+    let tools =
+        tools.map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema}));
+    let mut body = json!({
+        "model": request.model,
+        "max_tokens": request.output_tokens.unwrap_or(OUTPUT_TOKENS),
+        "system": [{"type": "text", "text": SYSTEM, "cache_control": cached}],
+        "tools": tools.collect::<Value>(),
+        "messages": turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect::<Value>(),
+        "stream": true,
+    });
+    if request.must_submit && !request.refused.contains(&"tool_choice") {
+        body["tool_choice"] = json!({"type": "tool", "name": SUBMIT});
+    }
+    body
 }
 
 fn blocks(message: &Message<'_>) -> (&'static str, Vec<Value>) {
@@ -93,27 +78,14 @@ fn is_thinking(block: &Value) -> bool {
 struct Events {
     /// Each block, with the index that its deltas bear. A tool's input grows as text under `partial_json`.
     blocks: Vec<(Value, Value)>,
-    written: usize,
-    stop_reason: Option<String>,
-    explanation: Option<String>,
-    usage: Option<Usage>,
 }
 
 impl Events {
-    fn take_totals(&mut self, message: &Value, usage: &Value) {
-        if let Some(reason) = message["stop_reason"].as_str() {
-            self.stop_reason = Some(reason.into());
-            self.explanation = message["stop_details"]["explanation"].as_str().map(Into::into);
-        }
-        let usage = self.usage.unwrap_or_default().with_anthropic_totals(usage);
-        self.usage = (usage.context() > 0).then_some(usage);
-    }
-
-    fn take_delta(&mut self, index: &Value, delta: &Value) {
+    fn take_delta(&mut self, index: &Value, delta: &Value, progress: &mut Progress) {
         let Some((_, block)) = self.blocks.iter_mut().rfind(|(known, _)| known == index) else { return };
         for key in ["text", "thinking", "signature", "partial_json"] {
             if let Some(more) = delta[key].as_str() {
-                self.written += if key == "signature" { 0 } else { more.len() };
+                progress.written += if key == "signature" { 0 } else { more.len() };
                 match &mut block[key] {
                     Value::String(so_far) => so_far.push_str(more),
                     absent => *absent = more.into(),
@@ -127,40 +99,33 @@ impl Events {
     }
 }
 
+fn take_totals(message: &Value, usage: &Value, progress: &mut Progress) {
+    if let Some(reason) = message["stop_reason"].as_str() {
+        let explanation = message["stop_details"]["explanation"].as_str().unwrap_or(reason);
+        (progress.is_complete, progress.declined) = (true, (reason == "refusal").then(|| explanation.into()));
+        progress.cut_short = matches!(reason, "max_tokens" | "model_context_window_exceeded" | "pause_turn");
+    }
+    let usage = progress.usage.unwrap_or_default().with_anthropic_totals(usage);
+    progress.usage = (usage.context() > 0).then_some(usage);
+}
+
 impl Reader for Events {
-    fn take(&mut self, event: &Value) {
+    fn take(&mut self, event: &Value, progress: &mut Progress) {
         match text(&event["type"]) {
-            "message_start" => self.take_totals(&Value::Null, &event["message"]["usage"]),
+            "message_start" => take_totals(&Value::Null, &event["message"]["usage"], progress),
             "content_block_start" if event["content_block"].is_object() => {
                 self.blocks.push((event["index"].clone(), event["content_block"].clone()));
             }
-            "content_block_delta" => self.take_delta(&event["index"], &event["delta"]),
-            "message_delta" => self.take_totals(&event["delta"], &event["usage"]),
+            "content_block_delta" => self.take_delta(&event["index"], &event["delta"], progress),
+            "message_delta" => take_totals(&event["delta"], &event["usage"], progress),
             "message" => {
                 let content = items(&event["content"]).iter().filter(|block| block.is_object());
                 self.blocks = content.map(|block| (Value::Null, block.clone())).collect();
-                self.written = event["content"].to_string().len();
-                self.take_totals(event, &event["usage"]);
+                progress.written = event["content"].to_string().len();
+                take_totals(event, &event["usage"], progress);
             }
             _ => {}
         }
-    }
-
-    fn written(&self) -> usize {
-        self.written
-    }
-
-    fn usage(&self) -> Option<Usage> {
-        self.usage
-    }
-
-    fn is_complete(&self) -> bool {
-        self.stop_reason.is_some()
-    }
-
-    fn declined(&self) -> Option<String> {
-        let reason = self.stop_reason.clone().filter(|reason| reason == "refusal")?;
-        Some(self.explanation.clone().unwrap_or(reason))
     }
 
     fn reply(&self) -> Reply {
@@ -184,11 +149,7 @@ impl Reader for Events {
             text: self.of_type("text").map(|block| text(&block["text"])).collect::<Vec<_>>().join("\n\n"),
             calls: self.of_type("tool_use").map(call).collect(),
             carried: layout.iter().any(is_thinking).then(|| layout.into()),
-            cut_short: matches!(
-                self.stop_reason.as_deref(),
-                Some("max_tokens" | "model_context_window_exceeded" | "pause_turn")
-            ),
-            usage: self.usage,
+            ..Reply::default()
         }
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use proofrun_http::Backoff;
 
 use super::context::{self, Conversation};
-use super::dialect::{Reader, Request};
+use super::dialect::{Progress, Request};
 use super::endpoint::Endpoint;
 use super::stream::{self, Item};
 use super::tools::{self, Tool};
@@ -122,14 +122,14 @@ impl<'a> Client<'a> {
             model: self.endpoint.model(),
             messages: conversation.messages(),
             tools: &self.tools,
-            output_tokens: self.endpoint.output_tokens(),
+            output_tokens: self.endpoint.config.output_tokens,
             must_submit,
             is_lookalike: self.endpoint.is_lookalike(),
             refused: &self.refused,
         };
-        let body = dialect.body(&request).to_string();
+        let body = (dialect.body)(&request).to_string();
         drop(request);
-        let mut meter = Meter { endpoint: self.endpoint, sent: context::tokens(body.len()), reader: dialect.reader() };
+        let (sent, mut reader, mut progress) = (context::tokens(body.len()), (dialect.reader)(), Progress::default());
         transcript.activity("waiting for the model");
         let items = stream::post(self.endpoint.authorize(self.http.post(self.url.as_str())), body);
 
@@ -138,59 +138,51 @@ impl<'a> Client<'a> {
         loop {
             match items.recv_timeout(TICK) {
                 Ok(Item::Event(event)) => {
-                    meter.reader.take(&event);
+                    reader.take(&event, &mut progress);
                     if event["type"] != "ping" {
                         heard = Instant::now();
                     }
                 }
-                Ok(Item::Done) => done = meter.reader.written() > 0,
+                Ok(Item::Done) => done = progress.written > 0,
                 Ok(Item::Fault(fault)) => broken = Ok(fault),
                 Err(RecvTimeoutError::Disconnected) => break,
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            let runaway = context::tokens(meter.reader.written()) > GRACE_TOKENS
-                && call.budget.is_used_up_by(&(transcript.spent() + meter.usage()));
+            let runaway = context::tokens(progress.written) > GRACE_TOKENS
+                && call.budget.is_used_up_by(&(transcript.spent + self.usage(&progress, sent)));
             if let Some(ending) = call.interruption().or(runaway.then_some(Ending::OverBudget)) {
                 broken = Err(ending);
                 break;
             }
-            if heard.elapsed() > self.stall(&meter) {
+            // After a whole reply only its counts are still to come. Before, the model may be thinking in private and
+            // send nothing but pings. A silent stream ends sooner, by the client's own time-out.
+            let stall =
+                if progress.is_complete { Duration::from_secs(5) } else { self.endpoint.stall().saturating_mul(4) };
+            if heard.elapsed() > stall {
                 broken = Ok(Fault::passing("the stream stalled"));
                 break;
             }
         }
-        if let Some(why) = meter.reader.declined() {
-            broken = Ok(Fault { kind: Kind::Declined, detail: elide(&why, 600) });
-        } else if done || meter.reader.is_complete() {
-            return Ok(Ok(with_unique_ids(Reply { usage: Some(meter.usage()), ..meter.reader.reply() }, turn)));
+        if let Some(why) = &progress.declined {
+            broken = Ok(Fault { kind: Kind::Declined, detail: elide(why, 600) });
+        } else if done || progress.is_complete {
+            let reply =
+                Reply { usage: Some(self.usage(&progress, sent)), cut_short: progress.cut_short, ..reader.reply() };
+            return Ok(Ok(with_unique_ids(reply, turn)));
         }
-        if meter.reader.written() > 0 || meter.reader.usage().is_some() {
-            transcript.record(Record::Spent { usage: meter.usage() })?;
+        if progress.written > 0 || progress.usage.is_some() {
+            transcript.record(Record::Spent { usage: self.usage(&progress, sent) })?;
         }
         Ok(Err(broken?))
     }
 
-    /// How long a stream may hold nothing but pings. A silent one ends sooner, by the client's own time-out.
-    fn stall(&self, meter: &Meter<'_>) -> Duration {
-        // After a whole reply only its counts are still to come. Before, the model may be thinking in private.
-        if meter.reader.is_complete() { Duration::from_secs(5) } else { self.endpoint.stall().saturating_mul(4) }
-    }
-}
-
-/// What the reply that is being read has cost so far.
-struct Meter<'a> {
-    endpoint: &'a Endpoint,
-    sent: u64,
-    reader: Box<dyn Reader>,
-}
-
-impl Meter<'_> {
-    fn usage(&self) -> Usage {
-        let output = context::tokens(self.reader.written());
-        let usage = match self.reader.usage() {
-            Some(usage) if self.reader.is_complete() => usage,
+    /// What a reply has cost so far, to a request of about `sent` tokens.
+    fn usage(&self, progress: &Progress, sent: u64) -> Usage {
+        let output = context::tokens(progress.written);
+        let usage = match progress.usage {
+            Some(usage) if progress.is_complete => usage,
             Some(usage) => Usage { output: usage.output.max(output), estimated: true, ..usage },
-            None => Usage { input: self.sent, output, estimated: true, ..Usage::default() },
+            None => Usage { input: sent, output, estimated: true, ..Usage::default() },
         };
         usage.priced(self.endpoint.price())
     }

@@ -21,25 +21,32 @@ pub(super) struct Request<'a> {
     pub(super) refused: &'a [&'static str],
 }
 
-pub(super) trait Dialect: Sync {
-    /// The path of a request, given the path in `base_url`.
-    fn path(&self, base: &str) -> String;
-    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)>;
-    fn body(&self, request: &Request<'_>) -> Value;
-    fn reader(&self) -> Box<dyn Reader>;
+pub(super) struct Dialect {
+    /// How the path of a request ends.
+    pub(super) route: &'static str,
+    pub(super) body: fn(&Request<'_>) -> Value,
+    pub(super) reader: fn() -> Box<dyn Reader>,
 }
 
 /// Puts one reply together.
 pub(super) trait Reader {
     /// Takes one event of a stream, or the whole body from a server that does not stream.
-    fn take(&mut self, event: &Value);
-    /// How many bytes the model has written so far.
-    fn written(&self) -> usize;
-    /// The service's own counts so far.
-    fn usage(&self) -> Option<Usage>;
-    /// Whether the service has said that the reply is whole.
-    fn is_complete(&self) -> bool;
-    /// Why the service's filter stopped the reply, if it did.
-    fn declined(&self) -> Option<String>;
+    fn take(&mut self, event: &Value, progress: &mut Progress);
+    /// Its text, its calls and what it carries.
     fn reply(&self) -> Reply;
+}
+
+/// How far a reply has come.
+#[derive(Default)]
+pub(super) struct Progress {
+    /// How many bytes the model has written.
+    pub(super) written: usize,
+    /// The service's own counts.
+    pub(super) usage: Option<Usage>,
+    /// Whether the service has said that the reply is whole.
+    pub(super) is_complete: bool,
+    /// Whether it ran into the service's limit on output.
+    pub(super) cut_short: bool,
+    /// Why the service's filter stopped the reply, if it did.
+    pub(super) declined: Option<String>,
 }

@@ -8,11 +8,11 @@ use proofrun_sandbox::Sandbox;
 use ureq::RequestBuilder;
 use url::Url;
 
-use super::anthropic::Messages;
+use super::anthropic::MESSAGES;
 use super::client::Client;
 use super::dialect::Dialect;
-use super::openai::ChatCompletions;
-use super::responses::Responses;
+use super::openai::CHAT_COMPLETIONS;
+use super::responses::RESPONSES;
 use super::turns;
 use crate::transcript::Transcript;
 use crate::{Agent, AgentError, Call, Ending, Environment, Identity, Record, Sink, SinkError, prices};
@@ -40,7 +40,7 @@ const ANTHROPIC: Service = Service {
 
 pub(crate) struct Endpoint {
     identity: Identity,
-    config: AgentConfig,
+    pub(super) config: AgentConfig,
     service: &'static Service,
     key: Option<String>,
 }
@@ -58,10 +58,10 @@ impl Endpoint {
         Self { identity, config, service, key }
     }
 
-    /// Where requests go, once all that they need is known to be there.
-    fn url(&self) -> Result<Url, AgentError> {
+    /// The address of a route, once all that requests need is known to be there.
+    fn url(&self, route: &str) -> Result<Url, AgentError> {
         let unusable = |problem: &str, cure: &str| AgentError::unusable(&self.identity.name, problem, cure);
-        match (&self.config.api_key_env, self.key()) {
+        match (&self.config.api_key_env, self.key.as_deref()) {
             (Some(variable), None) => {
                 return Err(unusable(&format!("{variable} is not set"), "export it with your key"));
             }
@@ -76,30 +76,29 @@ impl Endpoint {
         let base = self.config.base_url.as_deref().unwrap_or(self.service.base_url);
         let mut url =
             Url::parse(base).map_err(|error| unusable(&format!("{error} in its `base_url`"), "correct it"))?;
-        url.set_path(&self.dialect().path(url.path().trim_end_matches('/')));
+        let api = url.path().trim_end_matches('/').trim_end_matches(self.dialect().route);
+        let version = if self.config.kind == AgentKind::Anthropic && !api.ends_with("/v1") { "/v1" } else { "" };
+        url.set_path(&format!("{api}{version}{route}"));
         Ok(url)
     }
 
     /// Few of the servers modelled on OpenAI's have the Responses API, so for them `base_url` has to name it.
-    pub(super) fn dialect(&self) -> &'static dyn Dialect {
+    pub(super) fn dialect(&self) -> &'static Dialect {
         let url = self.config.base_url.as_deref().and_then(|url| Url::parse(url).ok());
         let names = |route| url.as_ref().is_some_and(|url| url.path().trim_end_matches('/').ends_with(route));
         match self.config.kind {
-            AgentKind::Anthropic => &Messages,
-            _ if names("/responses") || !(self.is_lookalike() || names("/chat/completions")) => &Responses,
-            _ => &ChatCompletions,
+            AgentKind::Anthropic => &MESSAGES,
+            _ if names("/responses") || !(self.is_lookalike() || names("/chat/completions")) => &RESPONSES,
+            _ => &CHAT_COMPLETIONS,
         }
     }
 
     pub(super) fn authorize<Body>(&self, request: RequestBuilder<Body>) -> RequestBuilder<Body> {
-        self.dialect()
-            .headers(self.key())
-            .into_iter()
-            .fold(request, |request, (name, value)| request.header(name, value))
-    }
-
-    fn key(&self) -> Option<&str> {
-        self.key.as_deref()
+        let (request, name, scheme) = match self.config.kind {
+            AgentKind::Anthropic => (request.header("anthropic-version", "2023-06-01"), "x-api-key", ""),
+            _ => (request, "authorization", "Bearer "),
+        };
+        self.key.iter().fold(request, |request, key| request.header(name, format!("{scheme}{key}")))
     }
 
     pub(super) fn is_lookalike(&self) -> bool {
@@ -119,10 +118,6 @@ impl Endpoint {
         self.config.context_tokens.unwrap_or(if prices::listed(self.model()).is_some() { 200_000 } else { 128_000 })
     }
 
-    pub(super) fn output_tokens(&self) -> Option<u64> {
-        self.config.output_tokens
-    }
-
     /// A model that reasons, or a local one that reads a long prompt, is silent for minutes.
     pub(super) fn stall(&self) -> Duration {
         self.config.stall.unwrap_or(Duration::from_secs(300))
@@ -139,7 +134,7 @@ impl Endpoint {
 
     /// Says whose words `detail` is. A server may quote the key that it refuses.
     pub(super) fn attribute(&self, url: &Url, detail: &str) -> String {
-        let detail = self.key().map_or(detail.into(), |key| detail.replace(key, "[key]"));
+        let detail = self.key.as_deref().map_or(detail.into(), |key| detail.replace(key, "[key]"));
         format!("{}: {}", url.origin().ascii_serialization(), detail.trim_end_matches('.'))
     }
 }
@@ -150,15 +145,12 @@ impl Agent for Endpoint {
     }
 
     fn preflight(&self) -> Result<(), AgentError> {
-        self.url().map(drop)
+        self.url("").map(drop)
     }
 
     /// Listing the models costs nothing, and shows whether the server is up and takes the key.
     fn examine(&self, _: &Sandbox, _: &Path) -> Result<String, AgentError> {
-        let mut url = self.url()?;
-        let routes = ["/chat/completions", "/responses", "/messages"];
-        let api = routes.iter().find_map(|route| url.path().strip_suffix(route)).unwrap_or_default().to_owned();
-        url.set_path(&format!("{api}/models"));
+        let url = self.url("/models")?;
         let request = self.authorize(proofrun_http::agent(&url, Duration::from_secs(15)).get(url.as_str()));
         let unusable =
             |problem: &str, cure: &str| AgentError::unusable(&self.identity.name, self.attribute(&url, problem), cure);
@@ -180,7 +172,7 @@ impl Agent for Endpoint {
 
     fn call(&self, call: &Call<'_>, sink: &mut dyn Sink) -> Result<Ending, SinkError> {
         Transcript::keep(call, sink, |transcript| {
-            turns::converse(&mut Client::new(self, self.url()?, call), call, transcript)
+            turns::converse(&mut Client::new(self, self.url(self.dialect().route)?, call), call, transcript)
         })
     }
 
@@ -208,7 +200,7 @@ mod tests {
             let (base_url, model) = (base_url.map(Into::into), Some("m".into()));
             let config = AgentConfig { base_url, model, ..AgentConfig::of(AgentKind::Openai) };
             let endpoint = Endpoint::new("a", config, &Environment::from_iter([("OPENAI_API_KEY", "key")]));
-            assert_eq!(endpoint.url().unwrap().as_str(), expected);
+            assert_eq!(endpoint.url(endpoint.dialect().route).unwrap().as_str(), expected);
         }
     }
 }

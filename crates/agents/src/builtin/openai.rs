@@ -3,62 +3,49 @@
 use serde_json::{Map, Value, json};
 
 use super::context::Message;
-use super::dialect::{Dialect, Reader, Request, SYSTEM};
+use super::dialect::{Dialect, Progress, Reader, Request, SYSTEM};
 use super::tools::SUBMIT;
 use crate::json::{count, items, text};
 use crate::{Reply, ToolCall, Usage};
 
-pub(super) struct ChatCompletions;
+pub(super) const CHAT_COMPLETIONS: Dialect =
+    Dialect { route: "/chat/completions", body, reader: || Box::<Chunks>::default() };
 
-impl Dialect for ChatCompletions {
-    fn path(&self, base: &str) -> String {
-        format!("{}/chat/completions", base.trim_end_matches("/chat/completions"))
-    }
-
-    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
-        key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect()
-    }
-
-    fn body(&self, request: &Request<'_>) -> Value {
-        let mut messages = vec![json!({"role": "system", "content": SYSTEM})];
-        for next in request.messages.iter().map(message) {
-            match messages.last_mut() {
-                // Many chat templates refuse two user messages in a row.
-                Some(last) if last["role"] == "user" && next["role"] == "user" => {
-                    last["content"] = format!("{}\n\n{}", text(&last["content"]), text(&next["content"])).into();
-                }
-                _ => messages.push(next),
+fn body(request: &Request<'_>) -> Value {
+    let mut messages = vec![json!({"role": "system", "content": SYSTEM})];
+    for next in request.messages.iter().map(message) {
+        match messages.last_mut() {
+            // Many chat templates refuse two user messages in a row.
+            Some(last) if last["role"] == "user" && next["role"] == "user" => {
+                last["content"] = format!("{}\n\n{}", text(&last["content"]), text(&next["content"])).into();
             }
+            _ => messages.push(next),
         }
-        // llama.cpp and its kin ignore a choice by name. Offering one tool works everywhere, but misses the cache.
-        let only_submit = request.must_submit && request.is_lookalike;
-        let tools = request.tools.iter().filter(|tool| !only_submit || tool.name == SUBMIT).map(|tool| {
-            let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.schema});
-            json!({"type": "function", "function": function})
-        });
-        let mut body =
-            json!({"model": request.model, "messages": messages, "tools": tools.collect::<Value>(), "stream": true});
-        let refused = |parameter| request.refused.contains(&parameter);
-        if !refused("stream_options") {
-            body["stream_options"] = json!({"include_usage": true});
-        }
-        if request.must_submit && !refused("tool_choice") {
-            body["tool_choice"] =
-                if only_submit { "required".into() } else { json!({"type": "function", "function": {"name": SUBMIT}}) };
-        }
-        // Some of OpenAI's models reason by default, and take tools on this endpoint only when told not to.
-        if refused("reasoning_effort") {
-            body["reasoning_effort"] = "none".into();
-        }
-        if let Some(limit) = request.output_tokens {
-            body[if refused("max_tokens") { "max_completion_tokens" } else { "max_tokens" }] = limit.into();
-        }
-        body
     }
-
-    fn reader(&self) -> Box<dyn Reader> {
-        Box::<Chunks>::default()
+    // llama.cpp and its kin ignore a choice by name. Offering one tool works everywhere, but misses the cache.
+    let only_submit = request.must_submit && request.is_lookalike;
+    let tools = request.tools.iter().filter(|tool| !only_submit || tool.name == SUBMIT).map(|tool| {
+        let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.schema});
+        json!({"type": "function", "function": function})
+    });
+    let mut body =
+        json!({"model": request.model, "messages": messages, "tools": tools.collect::<Value>(), "stream": true});
+    let refused = |parameter| request.refused.contains(&parameter);
+    if !refused("stream_options") {
+        body["stream_options"] = json!({"include_usage": true});
     }
+    if request.must_submit && !refused("tool_choice") {
+        body["tool_choice"] =
+            if only_submit { "required".into() } else { json!({"type": "function", "function": {"name": SUBMIT}}) };
+    }
+    // Some of OpenAI's models reason by default, and take tools on this endpoint only when told not to.
+    if refused("reasoning_effort") {
+        body["reasoning_effort"] = "none".into();
+    }
+    if let Some(limit) = request.output_tokens {
+        body[if refused("max_tokens") { "max_completion_tokens" } else { "max_tokens" }] = limit.into();
+    }
+    body
 }
 
 fn message(message: &Message<'_>) -> Value {
@@ -99,13 +86,10 @@ struct Chunks {
     reasoning_details: Vec<Value>,
     /// Gemini's thought signatures, by the position of their call.
     extra_content: Map<String, Value>,
-    written: usize,
-    finish_reason: Option<String>,
-    usage: Option<Usage>,
 }
 
 impl Chunks {
-    fn take_call(&mut self, part: &Value) {
+    fn take_call(&mut self, part: &Value, progress: &mut Progress) {
         let (index, id) = (part["index"].as_u64(), text(&part["id"]));
         let name = text(&part["function"]["name"]);
         // Some servers give every call the same index, or none: then only a new id or name shows a new call.
@@ -125,7 +109,7 @@ impl Chunks {
             object @ Value::Object(_) => object.to_string(),
             other => text(other).into(),
         };
-        self.written += name.len() + arguments.len();
+        progress.written += name.len() + arguments.len();
         call.arguments.push_str(&arguments);
         if let Some(extra) = part.get("extra_content") {
             self.extra_content.insert(position.to_string(), extra.clone());
@@ -149,37 +133,22 @@ impl Chunks {
 }
 
 impl Reader for Chunks {
-    fn take(&mut self, event: &Value) {
-        self.usage = usage(&event["usage"], "prompt", "completion").or(self.usage);
+    fn take(&mut self, event: &Value, progress: &mut Progress) {
+        progress.usage = usage(&event["usage"], "prompt", "completion").or(progress.usage);
         let choice = &event["choices"][0];
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
         let [content, refusal, reasoning_content, reasoning] =
             ["content", "refusal", "reasoning_content", "reasoning"].map(|key| text(&delta[key]));
         self.text.extend([content, refusal]);
         self.reasoning.push_str(reasoning_content);
-        self.written += content.len() + refusal.len() + reasoning_content.len().max(reasoning.len());
-        items(&delta["tool_calls"]).iter().for_each(|part| self.take_call(part));
+        progress.written += content.len() + refusal.len() + reasoning_content.len().max(reasoning.len());
+        items(&delta["tool_calls"]).iter().for_each(|part| self.take_call(part, progress));
         items(&delta["reasoning_details"]).iter().for_each(|piece| self.take_detail(piece));
         let reason = text(&choice["finish_reason"]);
         if !reason.is_empty() || choice["message"].is_object() {
-            self.finish_reason = Some(reason.into());
+            (progress.is_complete, progress.cut_short) = (reason != "error", reason == "length");
+            progress.declined = (reason == "content_filter").then(|| reason.into());
         }
-    }
-
-    fn written(&self) -> usize {
-        self.written
-    }
-
-    fn usage(&self) -> Option<Usage> {
-        self.usage
-    }
-
-    fn is_complete(&self) -> bool {
-        self.finish_reason.as_ref().is_some_and(|reason| reason != "error")
-    }
-
-    fn declined(&self) -> Option<String> {
-        self.finish_reason.clone().filter(|reason| reason == "content_filter")
     }
 
     fn reply(&self) -> Reply {
@@ -197,8 +166,7 @@ impl Reader for Chunks {
             text: self.text.clone(),
             calls: self.calls.iter().map(|(_, call)| call.clone()).collect(),
             carried: (!carried.is_empty()).then(|| carried.into()),
-            cut_short: self.finish_reason.as_deref() == Some("length"),
-            usage: self.usage,
+            ..Reply::default()
         }
     }
 }
@@ -221,7 +189,9 @@ mod tests {
 
     fn calls(parts: &[Value]) -> Vec<String> {
         let mut chunks = Chunks::default();
-        parts.iter().for_each(|part| chunks.take(&json!({"choices": [{"delta": {"tool_calls": [part]}}]})));
+        for part in parts {
+            chunks.take(&json!({"choices": [{"delta": {"tool_calls": [part]}}]}), &mut Progress::default());
+        }
         chunks.reply().calls.iter().map(|call| format!("{} {}", call.name, call.arguments)).collect()
     }
 
@@ -252,7 +222,7 @@ mod tests {
                 is_lookalike,
                 refused: &[],
             };
-            let mut body = ChatCompletions.body(&request);
+            let mut body = body(&request);
             (items(&body["tools"]).len(), body["tool_choice"].take())
         };
         assert_eq!(forced(false), (2, json!({"type": "function", "function": {"name": "submit"}})));

@@ -5,53 +5,39 @@
 use serde_json::{Value, json};
 
 use super::context::Message;
-use super::dialect::{Dialect, Reader, Request, SYSTEM};
-use super::openai::{ChatCompletions, usage};
+use super::dialect::{Dialect, Progress, Reader, Request, SYSTEM};
+use super::openai::usage;
 use super::tools::SUBMIT;
 use crate::json::{items, text};
-use crate::{Reply, ToolCall, Usage};
+use crate::{Reply, ToolCall};
 
-pub(super) struct Responses;
+pub(super) const RESPONSES: Dialect = Dialect { route: "/responses", body, reader: || Box::<Events>::default() };
 
-impl Dialect for Responses {
-    fn path(&self, base: &str) -> String {
-        format!("{}/responses", base.trim_end_matches("/responses"))
-    }
-
-    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
-        ChatCompletions.headers(key)
-    }
-
-    fn body(&self, request: &Request<'_>) -> Value {
-        // Tools are strict by default here, which allows no optional argument.
-        let tools = request.tools.iter().map(|tool| {
+fn body(request: &Request<'_>) -> Value {
+    // Tools are strict by default here, which allows no optional argument.
+    let tools = request.tools.iter().map(|tool| {
             let (name, description) = (tool.name, tool.description);
             json!({"type": "function", "name": name, "description": description, "parameters": tool.schema, "strict": false})
         });
-        let mut body = json!({
-            "model": request.model,
-            "instructions": SYSTEM,
-            "input": request.messages.iter().flat_map(input).collect::<Value>(),
-            "tools": tools.collect::<Value>(),
-            "store": false,
-            "stream": true,
-        });
-        // A model that does not reason refuses this.
-        if !request.refused.contains(&"include") {
-            body["include"] = json!(["reasoning.encrypted_content"]);
-        }
-        if request.must_submit && !request.refused.contains(&"tool_choice") {
-            body["tool_choice"] = json!({"type": "function", "name": SUBMIT});
-        }
-        if let Some(limit) = request.output_tokens {
-            body["max_output_tokens"] = limit.into();
-        }
-        body
+    let mut body = json!({
+        "model": request.model,
+        "instructions": SYSTEM,
+        "input": request.messages.iter().flat_map(input).collect::<Value>(),
+        "tools": tools.collect::<Value>(),
+        "store": false,
+        "stream": true,
+    });
+    // A model that does not reason refuses this.
+    if !request.refused.contains(&"include") {
+        body["include"] = json!(["reasoning.encrypted_content"]);
     }
-
-    fn reader(&self) -> Box<dyn Reader> {
-        Box::<Events>::default()
+    if request.must_submit && !request.refused.contains(&"tool_choice") {
+        body["tool_choice"] = json!({"type": "function", "name": SUBMIT});
     }
+    if let Some(limit) = request.output_tokens {
+        body["max_output_tokens"] = limit.into();
+    }
+    body
 }
 
 fn input(message: &Message<'_>) -> Vec<Value> {
@@ -110,22 +96,18 @@ fn replayed(item: &Value) -> Option<Value> {
 #[derive(Default)]
 struct Events {
     output: Vec<Value>,
-    written: usize,
-    is_complete: bool,
-    /// Why the reply ended early.
-    incomplete: Option<String>,
-    usage: Option<Usage>,
 }
 
 impl Events {
-    fn finish(&mut self, response: &Value) {
+    fn finish(&mut self, response: &Value, progress: &mut Progress) {
         // Some gateways list the items only as they finish.
         if let output @ [_, ..] = items(&response["output"]) {
             self.output = output.into();
         }
-        self.is_complete = true;
-        self.incomplete = response["incomplete_details"]["reason"].as_str().map(Into::into);
-        self.usage = usage(&response["usage"], "input", "output");
+        let incomplete = response["incomplete_details"]["reason"].as_str();
+        (progress.is_complete, progress.cut_short) = (true, incomplete.is_some());
+        progress.declined = incomplete.filter(|reason| *reason == "content_filter").map(Into::into);
+        progress.usage = usage(&response["usage"], "input", "output");
     }
 
     fn of_type(&self, kind: &str) -> impl Iterator<Item = &Value> {
@@ -134,29 +116,13 @@ impl Events {
 }
 
 impl Reader for Events {
-    fn take(&mut self, event: &Value) {
+    fn take(&mut self, event: &Value, progress: &mut Progress) {
         match text(&event["type"]) {
             "response.output_item.done" => self.output.push(event["item"].clone()),
-            "response.completed" | "response.incomplete" => self.finish(&event["response"]),
-            "" if event["object"] == "response" => self.finish(event),
-            _ => self.written += text(&event["delta"]).len(),
+            "response.completed" | "response.incomplete" => self.finish(&event["response"], progress),
+            "" if event["object"] == "response" => self.finish(event, progress),
+            _ => progress.written += text(&event["delta"]).len(),
         }
-    }
-
-    fn written(&self) -> usize {
-        self.written
-    }
-
-    fn usage(&self) -> Option<Usage> {
-        self.usage
-    }
-
-    fn is_complete(&self) -> bool {
-        self.is_complete
-    }
-
-    fn declined(&self) -> Option<String> {
-        self.incomplete.clone().filter(|reason| reason == "content_filter")
     }
 
     fn reply(&self) -> Reply {
@@ -168,8 +134,7 @@ impl Reader for Events {
             text: self.of_type("message").map(words).collect::<Vec<_>>().join("\n\n"),
             calls: self.of_type("function_call").map(call).collect(),
             carried: Some(json!({"output": self.output.iter().filter_map(replayed).collect::<Value>()})),
-            cut_short: self.incomplete.is_some(),
-            usage: self.usage,
+            ..Reply::default()
         }
     }
 }

@@ -92,7 +92,7 @@ fn run_unanswered_calls(call: &Call<'_>, transcript: &mut Transcript<'_>, left: 
         if is_last && left > 0 && (failed || tool.name != SUBMIT) {
             text = format!("{}\n\n{}", text.trim_end(), turns_left(call, left));
         }
-        transcript.record(Record::ToolOutput { id: tool.id, text: transcript.mask(&text), failed })?;
+        transcript.record(Record::ToolOutput { id: tool.id, text: transcript.sink.mask(&text), failed })?;
     }
 }
 

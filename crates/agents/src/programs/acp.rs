@@ -11,13 +11,13 @@ use serde_json::{Value, json};
 
 use super::answer;
 use super::driver::{Access, Driver, Visit};
-use super::process::{Heard, Process};
+use super::process::Process;
 use super::updates::Updates;
 use crate::elide::elide;
 use crate::fault::Fault;
 use crate::json::{items, text};
 use crate::transcript::Halt;
-use crate::{Call, Ending, Environment, Record, Usage};
+use crate::{Ending, Environment, Record, Usage};
 
 const VERSION: u64 = 1;
 const AUTH_REQUIRED: i64 = -32000;
@@ -31,10 +31,6 @@ pub(super) type Audit = fn(&Visit<'_, '_>) -> Option<Usage>;
 pub(super) struct AnyAcp;
 
 impl Driver for AnyAcp {
-    fn provider(&self) -> Option<&'static str> {
-        None
-    }
-
     fn access(&self, config: &AgentConfig, environment: &Environment) -> Result<Access, &'static str> {
         if config.base_url.is_some() {
             return Err(
@@ -43,10 +39,6 @@ impl Driver for AnyAcp {
         }
         let variables: BTreeMap<_, _> = environment.select(&config.api_key_env);
         Ok(Access { variables, cure: "give it a valid key with `api_key_env` or `env`".into(), ..Access::default() })
-    }
-
-    fn how_to_answer(&self, call: &Call<'_>) -> String {
-        answer::how_to_answer_in_text(call)
     }
 
     fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {
@@ -168,11 +160,7 @@ impl Client {
         self.last_id += 1;
         self.send(json!({"id": self.last_id, "method": method, "params": params}));
         loop {
-            let mut message = match self.process.hear(visit)? {
-                Heard::Message(message) => message,
-                Heard::Nothing => continue,
-                Heard::End => return Err(Break::Gone),
-            };
+            let mut message = self.process.hear(visit, |_| Ok(()))?.ok_or(Break::Gone)?;
             match (message["method"].as_str(), message.get("id")) {
                 // Loading a conversation replays it, and those updates are in the records already.
                 (Some("session/update"), _) if method == "session/prompt" => {
@@ -197,7 +185,7 @@ impl Client {
 
     fn update(&mut self, update: &Value, visit: &mut Visit<'_, '_>) -> Result<(), Break> {
         self.updates.take(update, visit)?;
-        let seems_over = visit.call.budget.is_used_up_by(&(visit.transcript.spent() + self.updates.usage(visit)));
+        let seems_over = visit.call.budget.is_used_up_by(&(visit.transcript.spent + self.updates.usage(visit)));
         if let Some(audit) = self.audit {
             // Another model call is about to be made only when a tool has ended.
             let tool_ended = matches!(text(&update["status"]), "completed" | "failed");

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::driver::{Access, Driver, Visit, named_key};
 use super::login::Login;
-use super::process::{Heard, Process};
+use super::process::Process;
 use super::store::{Store, read_json};
 use super::{answer, gemini};
 use crate::elide::elide;
@@ -114,9 +114,7 @@ impl Driver for ClaudeCode {
 
     fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {
         prepare(visit)?;
-        let mut process = Process::start(visit)?;
-        process.send(visit.text.clone());
-        process.close_input();
+        let mut process = Process::prompt(visit)?;
         let mut stream = Stream { resumed: visit.session.is_some(), ..Stream::default() };
         let followed = stream.follow(&mut process, visit);
         stream.count_message(visit)?;
@@ -218,12 +216,7 @@ struct Stream {
 
 impl Stream {
     fn follow(&mut self, process: &mut Process, visit: &mut Visit<'_, '_>) -> Result<Option<Ending>, Halt> {
-        loop {
-            let event = match process.hear(visit)? {
-                Heard::Message(event) => event,
-                Heard::Nothing => continue,
-                Heard::End => return Ok(None),
-            };
+        while let Some(event) = process.hear(visit, |_| Ok(()))? {
             match (text(&event["type"]), text(&event["subtype"])) {
                 ("system", "init") => visit.enter_session(text(&event["session_id"]))?,
                 ("system", "api_retry") => retry(&event, visit)?,
@@ -256,6 +249,7 @@ impl Stream {
                 _ => {}
             }
         }
+        Ok(None)
     }
 
     fn note_writes(&mut self, event: &Value) {
@@ -294,18 +288,10 @@ impl Stream {
         // `modelUsage` covers the whole conversation.
         let models = result.get("model_usage_since_last_result").or(result.get("modelUsage").filter(|_| !self.resumed));
         let bill = |(model, bill): (&String, &Value)| {
-            let usage = Usage {
-                input: count(&bill["inputTokens"]),
-                output: count(&bill["outputTokens"]),
-                cache_read: count(&bill["cacheReadInputTokens"]),
-                cache_write: count(&bill["cacheCreationInputTokens"]),
-                ..Usage::default()
-            };
+            let names = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
             // For a model that it does not know, it makes a cost up.
-            match bill["costUSD"].as_f64().filter(|_| visit.config.price.is_none() && bill["costBasis"] != "unknown") {
-                Some(known_cost) => Usage { known_cost, ..usage },
-                None => usage.priced(prices::of(visit.config, Some(model))),
-            }
+            let cost = bill["costUSD"].as_f64().filter(|_| bill["costBasis"] != "unknown");
+            Usage::of(names.map(|name| &bill[name])).billed(cost, visit.config, Some(model))
         };
         let total = match models.and_then(Value::as_object) {
             Some(models) => models.iter().map(bill).sum(),

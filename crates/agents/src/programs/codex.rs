@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::answer;
 use super::driver::{Access, Driver, Visit, named_key};
 use super::login::Login;
-use super::process::{Heard, Process};
+use super::process::Process;
 use super::relay::{Extras, NO_KEY};
 use super::rollout::{self, Rollout};
 use super::store::{Store, read_json, read_text};
@@ -92,9 +92,7 @@ impl Driver for Codex {
         let mut rollout = Rollout::default();
         rollout.catch_up(visit)?;
         rollout.error = Value::Null;
-        let mut process = Process::start(visit)?;
-        process.send(visit.text.clone());
-        process.close_input();
+        let mut process = Process::prompt(visit)?;
         let followed = follow(&mut process, &mut rollout, visit);
         let ended = followed.and_then(|last| {
             // The rollout is whole only once the program has gone.
@@ -189,13 +187,7 @@ fn follow(
     visit: &mut Visit<'_, '_>,
 ) -> Result<Result<Ending, Option<String>>, Halt> {
     let mut last_message = String::new();
-    loop {
-        rollout.catch_up(visit)?;
-        let event = match process.hear(visit)? {
-            Heard::Message(event) => event,
-            Heard::Nothing => continue,
-            Heard::End => return Ok(Err(None)),
-        };
+    while let Some(event) = process.hear(visit, |visit| rollout.catch_up(visit))? {
         let item = &event["item"];
         match (text(&event["type"]), text(&item["type"])) {
             ("thread.started", _) => visit.enter_session(text(&event["thread_id"]))?,
@@ -226,6 +218,7 @@ fn follow(
             _ => {}
         }
     }
+    Ok(Err(None))
 }
 
 fn tool_call(item: &Value, name: &str, field: &str) -> ToolCall {

@@ -16,7 +16,9 @@ const STORED_OUTPUT_BYTES: usize = 64 << 10;
 
 pub(super) trait Driver: Send + Sync {
     /// Whose models it uses when it is left to choose.
-    fn provider(&self) -> Option<&'static str>;
+    fn provider(&self) -> Option<&'static str> {
+        None
+    }
 
     /// Fills in, from the program's own settings, which model the user has and where it is served. Nothing that
     /// could run a command is taken over.
@@ -26,7 +28,9 @@ pub(super) trait Driver: Send + Sync {
     fn access(&self, config: &AgentConfig, environment: &Environment) -> Result<Access, &'static str>;
 
     /// The words that tell the model how to hand in its result.
-    fn how_to_answer(&self, call: &Call<'_>) -> String;
+    fn how_to_answer(&self, call: &Call<'_>) -> String {
+        super::answer::how_to_answer_in_text(call)
+    }
 
     /// Starts the program, gives it the visit's text, and follows it to its end.
     fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt>;

@@ -3,12 +3,12 @@
 use proofrun_config::AgentConfig;
 use serde_json::json;
 
+use super::acp;
 use super::driver::{Access, Driver, Visit, named_key};
 use super::login::Login;
 use super::store::{Store, read_json};
-use super::{acp, answer};
 use crate::transcript::Halt;
-use crate::{Call, Ending, Environment};
+use crate::{Ending, Environment};
 
 const KEY: &str = "GEMINI_API_KEY";
 const VERTEX: &str = "GOOGLE_GENAI_USE_VERTEXAI";
@@ -48,10 +48,6 @@ impl Driver for Gemini {
         let login = store.and_then(|store| Login { store, name: ".gemini/oauth_creds.json", part: None }.found());
         Ok(Access::by_login(login.ok_or("run `gemini` once to log in, or set GEMINI_API_KEY")?, "gemini", variables)
             .reaching(LOGIN_HOSTS))
-    }
-
-    fn how_to_answer(&self, call: &Call<'_>) -> String {
-        answer::how_to_answer_in_text(call)
     }
 
     fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {

@@ -185,7 +185,7 @@ impl Loan {
             state.write(self.login.name, &users.to_string())?;
         }
         let agreed = self.login.lendable(&whole);
-        secrets_in(&agreed).iter().for_each(|secret| transcript.secret(secret));
+        secrets_in(&agreed).iter().for_each(|secret| transcript.sink.secret(secret));
         replace_file(&self.agreed, &agreed)
     }
 }

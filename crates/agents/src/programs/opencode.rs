@@ -13,11 +13,11 @@ use ureq::http::HeaderMap;
 use super::driver::{Access, Driver, Visit, named_key};
 use super::login::Login;
 use super::store::{Store, read_json};
-use super::{acp, answer, codex};
+use super::{acp, codex};
 use crate::fault::Fault;
 use crate::json::{count, items, text};
 use crate::transcript::Halt;
-use crate::{Call, Ending, Environment, Record, Usage, prices};
+use crate::{Ending, Environment, Record, Usage};
 use proofrun_sandbox::Folder;
 
 /// Over ACP it loads the plugins that these name or hold, whatever its flags and variables say.
@@ -49,10 +49,6 @@ const LOGIN_HOSTS: &[(&str, &[&str])] = &[("openai", &codex::LOGIN_HOSTS), ("ant
 pub(super) struct OpenCode;
 
 impl Driver for OpenCode {
-    fn provider(&self) -> Option<&'static str> {
-        None
-    }
-
     fn adopt(&self, config: &mut AgentConfig, environment: &mut Environment) {
         let folder = environment.folder("XDG_CONFIG_HOME", ".config").filter(|_| config.base_url.is_none());
         let own = folder.and_then(|folder| read_json(&folder.join("opencode/opencode.json"))).unwrap_or_default();
@@ -101,10 +97,6 @@ impl Driver for OpenCode {
         };
         access.variables.insert(SERVICE.into(), service);
         Ok(access.reaching([CATALOG]))
-    }
-
-    fn how_to_answer(&self, call: &Call<'_>) -> String {
-        answer::how_to_answer_in_text(call)
     }
 
     fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {
@@ -238,18 +230,11 @@ fn export(visit: &Visit<'_, '_>) -> Option<Value> {
 
 fn total(session: &Value, config: &AgentConfig) -> Usage {
     let tokens = &session["tokens"];
-    let usage = Usage {
-        input: count(&tokens["input"]),
-        output: count(&tokens["output"]).saturating_add(count(&tokens["reasoning"])),
-        cache_read: count(&tokens["cache"]["read"]),
-        cache_write: count(&tokens["cache"]["write"]),
-        ..Usage::default()
-    };
+    let mut usage =
+        Usage::of([&tokens["input"], &tokens["output"], &tokens["cache"]["read"], &tokens["cache"]["write"]]);
+    usage.output = usage.output.saturating_add(count(&tokens["reasoning"]));
     // It says zero for a price that it does not know.
-    match session["cost"].as_f64().filter(|cost| *cost > 0.0 && config.price.is_none()) {
-        Some(known_cost) => Usage { known_cost, ..usage },
-        None => usage.priced(prices::of(config, session["model"]["id"].as_str())),
-    }
+    usage.billed(session["cost"].as_f64().filter(|cost| *cost > 0.0), config, session["model"]["id"].as_str())
 }
 
 fn failure(error: &Value, cure: &str) -> Option<Ending> {

@@ -1,6 +1,7 @@
 //! A running agent program that speaks in lines of JSON.
 
 use std::io::{BufRead, BufReader, Read, Write};
+use std::sync::mpsc::RecvTimeoutError::{Disconnected, Timeout};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -12,7 +13,7 @@ use super::driver::Visit;
 use crate::elide::elide;
 use crate::patience::TICK;
 use crate::transcript::Halt;
-use crate::{Ending, Record, launch};
+use crate::{Ending, Record, SinkError, launch};
 
 /// A line may carry a whole file or picture. A longer one is read as several, none of which is JSON.
 const LINE_BYTES: u64 = 32 << 20;
@@ -23,13 +24,6 @@ const PARTING: Duration = Duration::from_secs(10);
 enum Line {
     Message(Value),
     Noise(String),
-}
-
-pub(super) enum Heard {
-    Message(Value),
-    Nothing,
-    /// The program has ended.
-    End,
 }
 
 pub(super) struct Process {
@@ -55,45 +49,59 @@ impl Process {
         Ok(Self { child, input: Some(input), lines, noise: String::new() })
     }
 
+    /// Starts a program that reads the visit's text, and nothing more.
+    pub(super) fn prompt(visit: &mut Visit<'_, '_>) -> Result<Self, Halt> {
+        let mut process = Self::start(visit)?;
+        process.send(visit.text.clone());
+        Ok(Self { input: None, ..process })
+    }
+
     /// A program that has gone is noticed by [`Process::hear`].
     pub(super) fn send(&mut self, text: String) {
         let _ = self.input.as_ref().map(|input| input.send(text));
     }
 
-    pub(super) fn close_input(&mut self) {
-        self.input = None;
+    /// The next message, or `None` once the program has ended. `tick` is called now and then meanwhile.
+    ///
+    /// It fails once the call is cancelled, out of time or out of budget.
+    pub(super) fn hear(
+        &mut self,
+        visit: &mut Visit<'_, '_>,
+        mut tick: impl FnMut(&mut Visit<'_, '_>) -> Result<(), SinkError>,
+    ) -> Result<Option<Value>, Halt> {
+        loop {
+            tick(visit)?;
+            if let Err(ending) = visit.transcript.check_bounds() {
+                visit.transcript.refused(&self.child.refused())?;
+                return Err(ending.into());
+            }
+            if let Some(loan) = visit.loan {
+                loan.tend(visit.state, visit.transcript);
+            }
+            match self.receive() {
+                Err(Timeout) => {}
+                heard => return Ok(heard.ok()),
+            }
+        }
     }
 
-    /// Waits a moment for a message. It fails once the call is cancelled, out of time or out of budget.
-    pub(super) fn hear(&mut self, visit: &mut Visit<'_, '_>) -> Result<Heard, Halt> {
-        if let Err(ending) = visit.transcript.check_bounds() {
-            visit.transcript.refused(&self.child.refused())?;
-            return Err(ending.into());
-        }
-        if let Some(loan) = visit.loan {
-            loan.tend(visit.state, visit.transcript);
-        }
-        Ok(self.receive())
-    }
-
-    fn receive(&mut self) -> Heard {
-        match self.lines.recv_timeout(TICK) {
-            Ok(Line::Message(message)) => return Heard::Message(message),
-            Ok(Line::Noise(text)) => self.noise.push_str(&text),
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return Heard::End,
+    /// Waits a moment for a message. Noise counts as a time-out.
+    fn receive(&mut self) -> Result<Value, RecvTimeoutError> {
+        match self.lines.recv_timeout(TICK)? {
+            Line::Message(message) => return Ok(message),
+            Line::Noise(text) => self.noise.push_str(&text),
         }
         if self.noise.len() > 2 * NOISE_BYTES {
             self.noise = elide(&self.noise, NOISE_BYTES);
         }
-        Heard::Nothing
+        Err(Timeout)
     }
 
     /// Lets the program end by itself. `ending` is what it has said of its work, if anything.
     pub(super) fn finish(&mut self, ending: Option<Ending>, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {
-        self.close_input();
+        self.input = None;
         let start = Instant::now();
-        while start.elapsed() < PARTING && !visit.call.cancel.is_cancelled() && !matches!(self.receive(), Heard::End) {}
+        while start.elapsed() < PARTING && !visit.call.cancel.is_cancelled() && self.receive() != Err(Disconnected) {}
         let exit = self.child.wait(Deadline::after(PARTING.saturating_sub(start.elapsed())), visit.call.cancel)?;
         visit.transcript.refused(&self.child.refused())?;
         let ending = ending.unwrap_or_else(|| launch::unexpected(exit, &self.noise));

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::driver::Visit;
 use crate::json::{count, items, text};
-use crate::{SinkError, ToolCall, Usage, prices};
+use crate::{SinkError, ToolCall, Usage};
 
 const BYTES_PER_TOKEN: u64 = 4;
 
@@ -86,13 +86,8 @@ impl Updates {
     /// Closes a prompt, and returns the agent's last message.
     pub(super) fn end(&mut self, reply: Option<&Value>, visit: &mut Visit<'_, '_>) -> Result<String, SinkError> {
         let counts = reply.map_or(&Value::Null, |reply| &reply["usage"]);
-        let mut counted = Usage {
-            input: count(&counts["inputTokens"]),
-            output: count(&counts["outputTokens"]),
-            cache_read: count(&counts["cachedReadTokens"]),
-            cache_write: count(&counts["cachedWriteTokens"]),
-            ..Usage::default()
-        };
+        let names = ["inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens"];
+        let mut counted = Usage::of(names.map(|name| &counts[name]));
         // Agents differ in whether thinking and cached tokens are part of the two main counts. The total settles it.
         if let Some(total) = counts["totalTokens"].as_u64() {
             counted.input = counted.input.saturating_sub(counted.tokens().saturating_sub(total));
@@ -117,10 +112,7 @@ impl Updates {
 
     /// What has been used since the program started.
     pub(super) fn usage(&self, visit: &Visit<'_, '_>) -> Usage {
-        let usage = self.ended + self.estimate();
-        match self.cost.filter(|_| visit.config.price.is_none()) {
-            Some(cost) => Usage { known_cost: (cost - visit.spent_in_session().known_cost).max(0.0), ..usage },
-            None => usage.priced(prices::of(visit.config, visit.config.model.as_deref())),
-        }
+        let cost = self.cost.map(|cost| (cost - visit.spent_in_session().known_cost).max(0.0));
+        (self.ended + self.estimate()).billed(cost, visit.config, visit.config.model.as_deref())
     }
 }

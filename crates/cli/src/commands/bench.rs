@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use console::style;
+use console::Color;
 use proofrun_bench::{BenchError, Order, Report, Row, Tally, Verdict};
 use proofrun_driver::{Host, Origin, Request};
 use proofrun_engine::{Options, Route};
@@ -12,7 +12,7 @@ use proofrun_engine::{Options, Route};
 use super::run::{Start, session};
 use crate::exit::{Exit, Failure};
 use crate::terminal::display::{clip_lines, count, duration, indent, plural};
-use crate::terminal::{inert, say, show, show_json};
+use crate::terminal::{inert, say, show, show_json, status};
 
 /// How much of the reason why a task is unscored is shown. The report has all of it.
 const REASON_LINES: usize = 6;
@@ -39,6 +39,7 @@ impl Bench {
         let order = Order { tasks: &self.tasks, out: &self.out, repos: self.repos.as_deref(), limits, options };
         let mut bench =
             proofrun_bench::Bench::open(session(Host::load(crate::terminal::tell)?, self.start.drive.wait)?, order)?;
+        let status = |word: &str, text: &str| say(status(word, Color::Magenta, text));
         let outcome = bench.run(|task, step| status(step, task), |row| status("task", &line(row)));
         let report = bench.report();
         say("");
@@ -63,10 +64,6 @@ impl From<BenchError> for Failure {
             other => Self::fault(other),
         }
     }
-}
-
-fn status(word: &str, text: &str) {
-    say(format_args!("{} {}", style(format!("{word:>12}")).for_stderr().magenta().bold(), inert(text)));
 }
 
 fn line(row: &Row) -> String {

@@ -7,15 +7,16 @@ use clap::Args;
 use console::style;
 use proofrun_agents::{Choice, Environment, Roster};
 use proofrun_config::{Dirs, Ready, Role, UserConfig};
-use proofrun_forge::{ForgeError, Patience, Services};
+use proofrun_driver::Host;
+use proofrun_forge::ForgeError;
 use proofrun_gate::{Project, require_tools};
 use proofrun_git::{Checkout, GitError, Repo};
-use proofrun_sandbox::Sandbox;
+use proofrun_sandbox::{Cancel, Sandbox};
 use serde::Serialize;
 
 use super::init::{checks_not_run, origins};
 use crate::exit::{Exit, Failure};
-use crate::terminal::{inert, show, show_json};
+use crate::terminal::{inert, show, show_json, tell};
 
 #[derive(Args)]
 pub(crate) struct Doctor {
@@ -62,7 +63,8 @@ impl Doctor {
         let scratch =
             tempfile::tempdir().map_err(|error| Failure::fault(error).hint("set TMPDIR to a writable folder"))?;
         let mut report = Report { ok: true, checks: Vec::new(), live: !self.json };
-        let user = configuration(&mut report, &Dirs::from_env()?);
+        let dirs = Dirs::from_env()?;
+        let user = configuration(&mut report, &dirs);
         let repository = git(&mut report);
         let sandbox = sandbox(&mut report);
         if let Some(user) = &user {
@@ -71,7 +73,7 @@ impl Doctor {
         }
         if let Some((checkout, head)) = &repository {
             components(&mut report, checkout, head, &scratch.path().join("git"));
-            user.iter().for_each(|user| forge(&mut report, user, checkout));
+            user.map(|user| Host { dirs, user, tell }).inspect(|host| forge(&mut report, host, checkout));
         }
         if self.json {
             show_json(&report);
@@ -236,15 +238,10 @@ fn components(report: &mut Report, checkout: &Checkout, head: &str, scratch: &Pa
     Some(())
 }
 
-fn forge(report: &mut Report, user: &UserConfig, checkout: &Checkout) {
+fn forge(report: &mut Report, host: &Host, checkout: &Checkout) {
     const LOCAL: &str = "so a run delivers to a local branch";
     const CURE: &str = "check [forge] in your config.toml, and your network";
-    let variables =
-        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let Some(services) = report.require("forge", Services::new(user, variables.collect(), Patience::default()), CURE)
-    else {
-        return;
-    };
+    let Some(services) = report.require("forge", host.services(&Cancel::new()), CURE) else { return };
     if checkout.remote_url("origin").ok().flatten().is_none() {
         return report.ok("forge", format_args!("there is no remote `origin`, {LOCAL}"));
     }

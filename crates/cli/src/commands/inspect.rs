@@ -134,6 +134,7 @@ fn details(run: &Summary, state: &State) -> Value {
         ("criteria", json!(state.spec.ticket.as_ref().map(|_| state.criteria()))),
         ("set_aside", json!(state.set_aside())),
         ("advice", json!(state.advice)),
+        ("format", json!(state.formatted)),
         ("plan", json!(state.planning.plan)),
         ("tests", json!(state.testing.suite.as_ref().map(|suite| &suite.claims))),
         ("proof_findings", json!(state.proof().map(|proof| &proof.gaps))),

@@ -11,7 +11,6 @@ mod follow_up;
 mod hook;
 mod init;
 mod inspect;
-mod key;
 mod manual;
 mod page;
 mod retire;
@@ -102,7 +101,7 @@ impl Command {
             Self::Doctor(doctor) => doctor.execute(),
             Self::Check(args) => check::execute(&args),
             Self::Verify(args) => verify::execute(&args),
-            Self::Key => key::execute(),
+            Self::Key => verify::show_key(),
             Self::Hook(hook) => hook.execute(),
             Self::Bench(bench) => bench.execute(),
             Self::Demo(demo) => demo.execute(),

@@ -96,6 +96,11 @@ pub(crate) fn execute(args: &Args) -> Result<Exit, Failure> {
     Ok(if outcome.is_ok() { Exit::Success } else { Exit::Refused })
 }
 
+pub(crate) fn show_key() -> Result<Exit, Failure> {
+    show(proofrun_gate::public_key(&Dirs::from_env()?)?);
+    Ok(Exit::Success)
+}
+
 /// Why a well-signed receipt says nothing about merging `commit` into `target`.
 fn mismatch(checkout: &Checkout, receipt: &Receipt, commit: &str, target: &Target) -> Result<Option<Refusal>, Failure> {
     let (tree, base, name) = (checkout.tree_of(commit)?, &receipt.predicate.base, &target.name);

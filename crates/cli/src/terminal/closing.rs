@@ -2,7 +2,7 @@
 
 use console::style;
 use proofrun_driver::{Standing, Summary, describe_objection, describe_setback};
-use proofrun_engine::{Reason, State};
+use proofrun_engine::{Claim, Criterion, Reason, State};
 
 use super::display::{self, clip_lines, indent, next_commands};
 use super::{color, inert};
@@ -54,27 +54,20 @@ fn set_aside(state: &State) -> String {
 }
 
 fn criteria(state: &State) -> String {
-    let (Some(_), Some(plan)) = (&state.spec.ticket, &state.planning.plan) else {
+    if state.spec.must_fix_baseline() {
         return format!(
             "These were red, and are green:\n{}",
             indent(&first_lines(state.red.as_deref().unwrap_or_default()), 2)
         );
-    };
+    }
     let mut lines = vec!["Criteria:".to_owned()];
-    for (number, text) in state.numbered_criteria() {
+    for Criterion { number, text, proof, tests } in state.criteria_with_proofs() {
         lines.push(format!("  {number}. {}", text.lines().next().unwrap_or_default()));
-        lines.extend(plan.proof(number).map(|proof| format!("     {}", display::without_test(proof))));
-        let claims =
-            state.testing.suite.iter().flat_map(|suite| &suite.claims).filter(|claim| claim.criterion == number);
-        lines.extend(claims.map(|claim| {
-            format!(
-                "     {}: {}: {}{}",
-                if claim.guard { "green before and after" } else { "red, then green" },
-                claim.file,
-                claim.name,
-                if claim.held_out { " (held out)" } else { "" }
-            )
-        }));
+        lines.extend(proof.map(|proof| format!("     {}", display::without_test(&proof))));
+        for Claim { file, name, held_out, guard, .. } in tests {
+            let course = if guard { "green before and after" } else { "red, then green" };
+            lines.push(format!("     {course}: {file}: {name}{}", if held_out { " (held out)" } else { "" }));
+        }
     }
     lines.join("\n")
 }

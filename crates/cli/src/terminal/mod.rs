@@ -10,9 +10,9 @@ mod streams;
 pub(crate) mod submitted;
 mod trail;
 
-pub(crate) use board::Board;
+pub(crate) use board::{Board, board};
 pub(crate) use closing::closing;
 pub(crate) use progress::Progress;
 pub(crate) use proofrun_display as display;
-pub(crate) use streams::{color, inert, report, say, show, show_json, tell, under_actions, warn};
+pub(crate) use streams::{color, inert, report, say, show, show_json, status, tell, under_actions, warn};
 pub(crate) use trail::trail_entry;

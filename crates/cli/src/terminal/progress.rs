@@ -1,16 +1,17 @@
 //! Shows a run as it goes: a live line on a terminal, and plain lines when piped.
 
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use console::{Color, style};
-use indicatif::{ProgressBar, ProgressStyle};
-use proofrun_driver::{FORMAT_NOTE, Observer, describe_objection};
-use proofrun_engine::{Event, Outcome, State, Step};
+use console::Color;
+use indicatif::ProgressBar;
+use proofrun_driver::{Observer, describe_objection};
+use proofrun_engine::{Event, FORMAT_NOTE, Outcome, State, Step};
 use proofrun_model::locked;
 
+use super::board::spinner;
 use super::display::{EDITS, RETHINK, clip_lines, duration, indent, label, limits, plural, result, spending, who};
-use super::{Board, color, inert, say, warn};
+use super::{Board, color, inert, say, status, warn};
 
 /// How much of a failure is shown as it happens.
 const FAILURE_LINES: usize = 12;
@@ -39,12 +40,8 @@ impl Observer for Progress {
             Event::Started { spec } => {
                 current.status("run", Color::Cyan, &current.titled(spec.title()));
                 current.status("limits", Color::Cyan, &limits(&spec.limits));
-                for request in spec.follow_up.iter().flat_map(|follow_up| &follow_up.requests) {
-                    current.status(
-                        "request",
-                        Color::Cyan,
-                        describe_objection(request).lines().next().unwrap_or_default(),
-                    );
+                for request in spec.follow_up.iter().flat_map(|follow_up| &follow_up.requests).map(describe_objection) {
+                    current.status("request", Color::Cyan, request.lines().next().unwrap_or_default());
                 }
             }
             Event::Resumed { .. } => {
@@ -143,7 +140,7 @@ impl Current {
     }
 
     fn status(&self, word: &str, color: Color, text: &str) {
-        let line = format!("{} {}", style(format!("{word:>12}")).for_stderr().fg(color).bold(), inert(text));
+        let line = status(word, color, text);
         match &self.board {
             Some(board) => board.suspend(|| line.lines().for_each(|line| say(format_args!("{} {line}", self.run)))),
             None => say(line),
@@ -165,13 +162,4 @@ impl Drop for Current {
     fn drop(&mut self) {
         self.clear();
     }
-}
-
-fn spinner(step: &'static str) -> ProgressBar {
-    let look = ProgressStyle::with_template("{prefix:>12.cyan.bold} {spinner} {elapsed:>3} {wide_msg}");
-    let line = ProgressBar::new_spinner().with_style(look.expect("the template is valid")).with_prefix(step);
-    if !line.is_hidden() {
-        line.enable_steady_tick(Duration::from_millis(100));
-    }
-    line
 }

@@ -26,6 +26,11 @@ pub(crate) fn say(line: impl Display) {
     let _ = writeln!(io::stderr().lock(), "{line}");
 }
 
+/// A line of progress, with its first word in a column of its own.
+pub(crate) fn status(word: &str, color: Color, text: &str) -> String {
+    format!("{} {}", style(format!("{word:>12}")).for_stderr().fg(color).bold(), inert(text))
+}
+
 pub(crate) fn warn(warning: impl Display) {
     say(format_args!("{}: {}", style("warning").for_stderr().yellow().bold(), inert(&warning.to_string())));
 }
@@ -33,9 +38,7 @@ pub(crate) fn warn(warning: impl Display) {
 pub(crate) fn tell(message: Message) {
     match message {
         Message::Warning(text) => warn(text),
-        Message::Removing(what) => {
-            say(format_args!("{:>12} {}", style("Removing").for_stderr().cyan().bold(), inert(what)))
-        }
+        Message::Removing(what) => say(status("Removing", Color::Cyan, what)),
     }
 }
 

@@ -93,8 +93,7 @@ impl Briefing<'_> {
                 .flatten()
         });
         // The implementer must not learn even the names of held-out tests.
-        let written =
-            state.testing.suite.as_ref().filter(|_| self.call.job != Job::Implement).map(|suite| &suite.claims);
+        let written = if self.call.job == Job::Implement { &[] } else { state.claims() };
         let (listing, files) = if self.head_start { self.starting_files()? } else { Default::default() };
         // A planner that gives no criteria gets the ticket's, whatever its last plan stated.
         let of_ticket = ticket.filter(|_| self.call.job == Job::Plan);
@@ -114,7 +113,7 @@ impl Briefing<'_> {
             "requests": state.spec.follow_up.iter().flat_map(|follow_up| &follow_up.requests).map(describe_objection).collect::<Vec<_>>(),
             "plan": state.planning.plan,
             "checks": checks.collect::<Vec<_>>(),
-            "written": written.map_or(json!([]), |claims| json!(claims)),
+            "written": written,
             "listing": listing,
             "files": files,
             "agent_failure": state.agent_failure,
@@ -186,7 +185,7 @@ impl Briefing<'_> {
         }
         let parts = diff_parts(state, self.repo, self.tree)?;
         let gaps = state.proof().into_iter().flat_map(|proof| &proof.gaps).map(describe_gap);
-        let held_out = state.testing.suite.as_ref().is_some_and(|suite| suite.hidden().next().is_some());
+        let held_out = state.claims().iter().any(|claim| claim.held_out);
         Ok(json!({
             "declared": declared,
             "earlier": worded(&state.reviewing.earlier, &Redactor::default()),

@@ -6,8 +6,7 @@ use proofrun_engine::{
     Claim, Earlier, FollowUp, Objection, Plan, Proof, ProofKind, State, Suite, Ticket, Unit, UnitKind, Who, is_declared,
 };
 use proofrun_forge::{
-    CheckState, Forge, Project, PullName, PullRequest, PullState, Secrets, Services, Thread, check_replying,
-    failure_text, feedback,
+    CheckState, Forge, PullRequest, PullState, Secrets, Services, Thread, check_replying, failure_text, feedback,
 };
 use proofrun_gate::Finding;
 use proofrun_git::{Checkout, Repo, find_declarations};
@@ -15,11 +14,11 @@ use proofrun_model::{Code, Declaration};
 use proofrun_receipt::Receipt;
 use serde::Deserialize;
 
+use super::forks::destination;
 use super::history::{last_receipt, receipt_of};
-use super::links::{Following, Links, REMOTE, Target, connect, unusable};
+use super::links::{Following, Links, REMOTE, Target, connect, home, unusable};
 use super::survey::{Survey, tip_of};
 use crate::layers::to_freeze;
-use crate::reconcile::refusal;
 use crate::run::Run;
 use crate::{DriveError, Result, Session};
 
@@ -81,14 +80,14 @@ impl Survey {
         session: &Session,
         services: &Services,
         checkout: &Checkout,
-        home: Option<Project>,
-        name: &PullName,
+        name: &str,
     ) -> Result<Self> {
-        let project = home.ok_or_else(|| {
+        let named = home(services, checkout)?.and_then(|(origin, _)| origin.pull_on_site(name));
+        let project = destination(services, checkout, named.map(|(project, _)| project))?.ok_or_else(|| {
             unusable(format!("this repository has no remote {REMOTE} on a known forge; describe yours under [forge] in your config.toml"))
         })?;
-        let number = name
-            .number_in(&project)
+        let number = project
+            .pull_number(name)
             .ok_or_else(|| unusable(format!("give the number or URL of a pull request of {project}")))?;
         let (forge, remote) = connect(services, checkout, &project)?;
         let pull = forge.pull(number)?;
@@ -122,16 +121,9 @@ impl Survey {
         let failures = failed_checks(&*forge, &pull, &head, &services.secrets())?;
         let scratch = tempfile::tempdir().map_err(DriveError::at("TMPDIR".as_ref()))?;
         let conflicts = Repo::create(scratch.path(), checkout)?.merge(&head, &trunk)?.conflicts;
-        let conflict = |file: &String| {
-            request(
-                format!(
-                    "This file conflicts with {}, which has been merged in. Keep what both sides meant.",
-                    pull.base
-                ),
-                Some(file.clone()),
-                None,
-            )
-        };
+        let text =
+            format!("This file conflicts with {}, which has been merged in. Keep what both sides meant.", pull.base);
+        let conflict = |file: &String| request(text.clone(), Some(file.clone()), None);
         let pending = Pending {
             merging: conflicts.as_ref().map(|_| trunk.clone()),
             subject: subject(!threads.is_empty(), !failures.is_empty(), conflicts.as_ref().map(|_| pull.base.as_str())),
@@ -250,25 +242,13 @@ impl Pending {
     }
 
     pub(super) fn lay_out(self, repo: &Repo, base_tree: &str) -> Result<(Option<Ticket>, FollowUp)> {
-        let Self {
-            head,
-            signed,
-            merging,
-            subject,
-            requests,
-            judge_only,
-            mut earlier,
-            signed_tree,
-            ticket,
-            claims,
-            test_changes,
-        } = self;
+        let Self { head, merging, requests, mut earlier, claims, .. } = self;
         let tree = match &merging {
             Some(trunk) => repo.merge(&head, trunk)?.tree,
             None => repo.tree_of(&head)?,
         };
         let changes = repo.changes(base_tree, &tree)?;
-        if let Some(signed_tree) = signed_tree {
+        if let Some(signed_tree) = self.signed_tree {
             let since = repo.changes(&signed_tree, &head)?.into_iter().map(|change| change.path);
             earlier.hand_edited.extend(since.filter(|path| changes.iter().any(|change| change.path == *path)));
         }
@@ -284,7 +264,8 @@ impl Pending {
         });
         let written: Vec<_> =
             changes.iter().filter(|change| claims.test_files.contains(&change.path)).cloned().collect();
-        let (of_suite, test_changes) = test_changes
+        let (of_suite, test_changes) = self
+            .test_changes
             .into_iter()
             .partition(|excuse: &Declaration| written.iter().any(|change| is_declared(excuse, &change.path)));
         let tests: Vec<_> = tests.collect();
@@ -304,7 +285,7 @@ impl Pending {
         let planned = touched.filter(|path| !claims.unplanned_files.iter().any(|excuse| is_declared(excuse, path)));
         let files = Vec::from_iter(planned.cloned().collect::<BTreeSet<_>>());
         let criteria = claims.criteria.iter().map(|claimed| claimed.criterion).collect();
-        let unit = Unit { title: subject, kind: UnitKind::Code, files, criteria };
+        let unit = Unit { title: self.subject, kind: UnitKind::Code, files, criteria };
         let follow_up = FollowUp {
             plan: Plan { summary: String::new(), criteria: Vec::new(), units: vec![unit], proofs: proofs.collect() },
             suite: (!suite.claims.is_empty()).then_some(suite),
@@ -312,14 +293,14 @@ impl Pending {
             extra_files: claims.unplanned_files,
             authors: claims.written_by,
             head,
-            signed,
+            signed: self.signed,
             tree,
             requests,
             test_changes,
-            judge_only,
+            judge_only: self.judge_only,
             earlier,
         };
-        Ok((ticket, follow_up))
+        Ok((self.ticket, follow_up))
     }
 }
 
@@ -327,12 +308,8 @@ impl Run<'_> {
     /// The test author's files, which a receipt lists so that a follow-up on any machine can freeze them again.
     pub(crate) fn test_files(&self) -> Result<Vec<String>> {
         let Some(suite) = &self.state().testing.suite else { return Ok(Vec::new()) };
-        Ok(self
-            .repo
-            .changes(&self.state().spec.base_tree, &suite.tree)?
-            .into_iter()
-            .map(|change| change.path)
-            .collect())
+        let changes = self.repo.changes(&self.state().spec.base_tree, &suite.tree)?;
+        Ok(changes.into_iter().map(|change| change.path).collect())
     }
 
     /// A marker of this follow-up's merge that `patch` still adds. No test would notice one in prose or in data.
@@ -345,11 +322,7 @@ impl Run<'_> {
             file = line.strip_prefix("+++ b/").map(str::trim_end).or(file);
             markers.iter().any(|marker| line.starts_with(marker))
         })?;
-        Some(refusal(
-            Code::UnresolvedConflict,
-            file,
-            "a conflict marker is left",
-            "keep what both sides meant, and remove the markers",
-        ))
+        let finding = Finding::new(Code::UnresolvedConflict, "a conflict marker is left").file(file);
+        Some(finding.help("keep what both sides meant, and remove the markers"))
     }
 }

@@ -1,6 +1,6 @@
 //! Decides whether a clone's pull requests go to `origin`, or to the repository that `origin` is a fork of.
 
-use proofrun_forge::{ForgeError, Project, PullName, Remote, Services, TicketId, TicketName};
+use proofrun_forge::{ForgeError, Project, Remote, Services, TicketId, TicketName};
 use proofrun_git::Checkout;
 
 use super::links::{home, project_of};
@@ -38,15 +38,6 @@ pub(super) fn destination_of(request: &Request, services: &Services, checkout: &
         _ => None,
     };
     destination(services, checkout, named)
-}
-
-pub(super) fn destination_of_pull(
-    name: &PullName,
-    services: &Services,
-    checkout: &Checkout,
-) -> Result<Option<Project>> {
-    let named = home(services, checkout)?.and_then(|(origin, _)| name.on_site_of(&origin));
-    destination(services, checkout, named.map(|(project, _)| project))
 }
 
 /// The remote of a fork's parent. If the user has none, git is given one for each command.

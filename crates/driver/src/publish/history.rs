@@ -3,6 +3,7 @@
 use proofrun_engine::Route;
 use proofrun_git::Checkout;
 use proofrun_receipt::Receipt;
+use serde::Deserialize;
 
 use crate::Result;
 
@@ -28,10 +29,10 @@ pub(super) fn is_all_ours(checkout: &Checkout, tip: &str, trunk: &str) -> Result
     let mut commit = tip.to_owned();
     while !checkout.is_ancestor(&commit, trunk)? {
         let Some(receipt) = receipt_of(checkout, &commit)? else { return Ok(false) };
-        let command = &receipt.predicate.claims["command"];
-        if command != Route::FollowUp.name() {
-            // `check` signs anybody's work, and its receipts name no route.
-            return Ok(command == Route::Run.name() || command == Route::Fix.name());
+        // `check` signs anybody's work, and its receipts name no route.
+        let route = Route::deserialize(&receipt.predicate.claims["command"]).ok();
+        if route != Some(Route::FollowUp) {
+            return Ok(route.is_some());
         }
         // A follow-up is one commit, on top of whatever anybody had pushed.
         let Some(parent) = checkout.find(&format!("{commit}^"))? else { return Ok(false) };

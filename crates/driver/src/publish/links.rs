@@ -2,7 +2,6 @@
 
 use std::env;
 use std::path::Path;
-use std::sync::Arc;
 
 use proofrun_engine::{Event, Halt, Reason, RunSpec};
 use proofrun_forge::{Forge, ForgeError, Labelled, Patience, Project, Remote, Services, Thread, TicketId};
@@ -61,11 +60,10 @@ impl Host {
         Ok(services.labelled(label, home.as_ref())?)
     }
 
-    pub(super) fn services(&self, cancel: &Cancel) -> Result<Services> {
+    pub fn services(&self, cancel: &Cancel) -> Result<Services> {
         let environment =
             env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let cancel = cancel.clone();
-        let patience = Patience { cancelled: Arc::new(move || cancel.is_cancelled()), ..Patience::default() };
+        let patience = Patience { cancel: cancel.clone(), ..Patience::default() };
         Ok(Services::new(&self.user, environment.collect(), patience)?)
     }
 }

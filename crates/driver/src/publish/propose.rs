@@ -1,9 +1,7 @@
 //! The step that pushes the delivered commit and puts it up for review. Each part of it may already have been done.
 
 use proofrun_engine::{Event, Outcome, Publication};
-use proofrun_forge::{
-    Forge, ForgeError, Proposal, PullRequest, PullState, Remote, Services, Standing, ci_summary, propose, standing,
-};
+use proofrun_forge::{ForgeError, Proposal, PullState, Remote, Services, ci_summary, propose, reopen_unless_decided};
 
 use super::history::{is_all_ours, receipt_of};
 use super::links::{Links, Target, connect, halting, origin, unusable};
@@ -41,18 +39,17 @@ impl Run<'_> {
         let services = self.services()?;
         let (forge, remote) = connect(&services, &self.checkout, &target.project)?;
         let followed = links.following.as_ref().map(|following| forge.pull(following.number)).transpose()?;
-        let standing = match &followed {
-            None => standing(&*forge, branch, &target.base, commit)?,
-            Some(pull) if pull.state == PullState::Open => Standing::Clear,
-            Some(pull) if pull.head == commit => Standing::Decided(pull.clone()),
+        let decided = match &followed {
+            None => reopen_unless_decided(&*forge, branch, &target.base, commit)?,
+            Some(pull) if pull.state == PullState::Open => None,
+            Some(pull) if pull.head == commit => Some(pull.clone()),
             Some(pull) => return Err(unusable(format!("{} was closed or merged during the follow-up", pull.url))),
         };
-        if let Standing::Decided(pull) = standing {
-            return Ok(Publication {
-                url: pull.url,
-                draft: Vec::new(),
-                ci: "not looked at: it is closed or merged".into(),
-            });
+        let is_elsewhere = target.project.fork.is_some() || self.state().spec.options.base.is_some();
+        let remote_base = is_elsewhere.then(|| format!("{}/{}", remote.base().name(), target.base));
+        if let Some(pull) = decided {
+            let ci = "not looked at: it is closed or merged".into();
+            return Ok(Publication { url: pull.url, draft: Vec::new(), ci, target: remote_base });
         }
         let tip = self.push(&services, &remote, &target.base)?;
 
@@ -72,14 +69,15 @@ impl Run<'_> {
             Some(pull) => pull,
             None => crash::named("pull-request", || propose(&*forge, &proposal))?,
         };
-        let status = || forge.set_gate_status(&pull, commit, "The gate passed; the receipt is in the commit");
-        match crash::named("status", status) {
+        match crash::named("status", || forge.set_gate_status(&pull, commit)) {
             // A status takes write access, which the owner of a fork seldom has.
             Err(ForgeError::MissingScope { .. } | ForgeError::NotFound { .. }) if target.project.fork.is_some() => {}
             set => set?,
         }
         let draft = report.draft.iter().map(ToString::to_string).collect();
-        Ok(Publication { ci: look_at_ci(&*forge, &pull, commit), url: pull.url, draft })
+        // The pull request stands whatever comes of this, so a failure to look is only reported.
+        let ci = forge.checks(&pull, commit).map_or_else(|error| format!("not known: {error}"), |it| ci_summary(&it));
+        Ok(Publication { url: pull.url, draft, ci, target: remote_base })
     }
 
     /// Gives the tip of the branch, which then holds the delivered commit.
@@ -102,9 +100,4 @@ impl Run<'_> {
         crash::named("push", || remote.push(commit, &spec.branch, tip.as_deref()))?;
         Ok(commit.into())
     }
-}
-
-/// The pull request stands whatever comes of this, so a failure to look is only reported.
-fn look_at_ci(forge: &dyn Forge, pull: &PullRequest, commit: &str) -> String {
-    forge.checks(pull, commit).map_or_else(|error| format!("not known: {error}"), |checks| ci_summary(&checks))
 }

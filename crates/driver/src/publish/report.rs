@@ -1,8 +1,8 @@
 //! Puts a run's evidence into the terms of a pull request.
 
 use proofrun_config::Role;
-use proofrun_engine::{Claim, Event, ProofKind, Who};
-use proofrun_forge::{Author, Criterion, DraftReason, Proof, Report, Review, Suite, draft_reasons};
+use proofrun_engine::{Criterion, Event};
+use proofrun_forge::{DraftReason, Report, Review, Suite, draft_reasons};
 use proofrun_gate::Ran;
 use proofrun_receipt::{Envelope, Receipt};
 
@@ -61,8 +61,6 @@ impl Run<'_> {
 
     pub(super) fn report(&self, links: &Links, target: &Target, earlier: Option<String>) -> Result<Report> {
         let (state, plan, pass) = (self.state(), self.plan(), self.pass());
-        let author =
-            |who: &Who| Author { name: who.name.clone(), model: who.model.clone(), provider: who.provider.clone() };
         // The implementer's last summary covers the whole change only if there was one unit.
         let detail = match &plan.units[..] {
             [_] => state.building.summary.clone().filter(|summary| *summary != plan.summary).unwrap_or_default(),
@@ -80,14 +78,16 @@ impl Run<'_> {
             test_changes: pass.test_changes.clone(),
             unplanned: pass.extra_files.clone(),
             criteria: self.criteria(),
+            fixes_baseline: state.spec.must_fix_baseline(),
+            mutants_caught: state.mutants_caught(),
             set_aside: state.set_aside(),
             proof: state.proof().map(|proof| proof.counts.to_string()),
             gaps: state.proof().iter().flat_map(|proof| &proof.gaps).map(ToString::to_string).collect(),
             blind_spots: receipt.predicate.blind_spots(),
             suites: self.suites(receipt)?,
             notes: state.advice.iter().map(describe_objection).chain(pass.notes.clone()).collect(),
-            writers: state.building.authors.iter().map(author).collect(),
-            reviewers: state.reviewing.reviewers.iter().map(author).collect(),
+            writers: state.building.authors.iter().cloned().collect(),
+            reviewers: state.reviewing.reviewers.iter().cloned().collect(),
             tokens: spent.tokens,
             cost: spent.whole_cost(),
             run: self.log.id.clone(),
@@ -97,29 +97,15 @@ impl Run<'_> {
         })
     }
 
+    /// The title stands for a criterion that is a whole ticket, and for that of a `fix` with none.
     fn criteria(&self) -> Vec<Criterion> {
-        let state = self.state();
-        let Some(ticket) = &state.spec.ticket else {
-            let fixed =
-                state.red.as_ref().map(|_| Criterion { text: state.spec.title().into(), proofs: vec![Proof::Fixed] });
-            return fixed.into_iter().collect();
-        };
-        let criterion = |(number, text): (u32, &String)| {
-            let untested = self.plan().proof(number).map(|proof| match proof.proof {
-                ProofKind::Preserved => Proof::Preserved { why: proof.why.clone() },
-                ProofKind::Mutants => Proof::Mutants { caught: state.mutants_caught() },
-                ProofKind::Review => Proof::Review { why: proof.why.clone() },
-            });
-            let claims =
-                state.testing.suite.iter().flat_map(|suite| &suite.claims).filter(|claim| claim.criterion == number);
-            let tests = claims.cloned().map(|Claim { file, name, held_out, guard, .. }| {
-                if guard { Proof::Guard { file, name } } else { Proof::Test { file, name, held_out } }
-            });
-            // A ticket with no checklist is its own criterion, and its title stands for it.
-            let text = if text.contains('\n') { &ticket.title } else { text };
-            Criterion { text: text.clone(), proofs: untested.into_iter().chain(tests).collect() }
-        };
-        state.numbered_criteria().map(criterion).collect()
+        let (state, title) = (self.state(), self.state().spec.title());
+        let mut criteria = state.criteria_with_proofs();
+        if state.spec.must_fix_baseline() && state.red.is_some() {
+            criteria.push(Criterion { number: 1, text: title.into(), proof: None, tests: Vec::new() });
+        }
+        criteria.iter_mut().filter(|it| it.text.contains('\n')).for_each(|it| it.text = title.into());
+        criteria
     }
 
     /// The figures of the change come from the receipt, so that the two cannot disagree.

@@ -1,12 +1,11 @@
 //! Starts a follow-up from a run's name, and adds the user's own request to any follow-up.
 
 use proofrun_engine::{Options, RunSpec, Ticket};
-use proofrun_forge::{PullName, Services};
+use proofrun_forge::Services;
 use proofrun_git::Checkout;
 use proofrun_receipt::Envelope;
 
 use super::follow_up::{Pending, request};
-use super::forks::destination_of_pull;
 use super::survey::Survey;
 use crate::{DriveError, Result, Session, Standing, Summary, branches};
 
@@ -20,10 +19,7 @@ impl Survey {
         text: Option<&str>,
         options: &mut Options,
     ) -> Result<Self> {
-        let of_pull = |name: &str| {
-            let name = PullName::new(name);
-            Self::of_pull_request(session, services, checkout, destination_of_pull(&name, services, checkout)?, &name)
-        };
+        let of_pull = |name: &str| Self::of_pull_request(session, services, checkout, name);
         let mut survey = if names_a_run(session, name) {
             let run = session.host.find(Some(name), &checkout.root)?;
             let (spec, tip) = (session.host.state(&run)?.spec, delivered_tip(checkout, &run)?);

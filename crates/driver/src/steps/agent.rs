@@ -11,10 +11,9 @@ use proofrun_gate::Provision;
 use proofrun_git::GitError;
 use proofrun_model::clip;
 use proofrun_sandbox::Deadline;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::checks::unprovisioned;
-use super::ended;
+use super::{ended, unprovisioned};
 use crate::layers::Layers;
 use crate::prompts::{Briefing, diff_parts};
 use crate::run::Run;
@@ -51,7 +50,7 @@ impl Run<'_> {
         if !self.agent_workspace.is_provisioned() {
             let _turn = self.turn_at_checks(None)?;
             if let Provision::Failed { command, output, .. } = self.agent_workspace.provision(&self.gate)? {
-                return Ok(unprovisioned(&command, &output));
+                return Ok(Event::Halted { halt: unprovisioned(&command, &output) });
             }
         }
         let role = call.job.role();
@@ -100,16 +99,9 @@ impl Run<'_> {
             deadline: Deadline::after(timeout),
             cancel: &self.cancel.clone(),
         };
-        let mut listener = Listener { run: self, call, collected: None };
-        let ending = agent.call(&request, &mut listener);
-        let collected = listener.collected;
-        let ending = ending.map_err(|SinkError(cause)| {
-            cause.downcast().map_or_else(
-                |other| DriveError::File { path: self.folder.root.clone(), error: std::io::Error::other(other) },
-                |ours| *ours,
-            )
-        })?;
-        let collected = collected.filter(|_| is_orderly(&ending));
+        let mut listener = Listener { run: self, call, kind: agent.identity().kind, collected: None };
+        let ending = agent.call(&request, &mut listener)?;
+        let collected = listener.collected.filter(|_| is_orderly(&ending));
         let refused = collected.map_or_else(|| self.checkpoint(call), Ok)?;
         self.conclude(call, ending, refused)
     }
@@ -144,8 +136,8 @@ impl Run<'_> {
     /// How the held-out tests that are up for a ruling fail. A verdict never says, since the implementer reads it.
     fn held_out_failures(&self, call: &Call, tree: &str) -> Result<Vec<String>> {
         let Job::Arbitrate(question) = &call.job else { return Ok(Vec::new()) };
-        let claims = self.state().testing.suite.iter().flat_map(|suite| &suite.claims);
-        let asked = claims.filter(|claim| claim.held_out && question.held_out.contains(&claim.criterion));
+        let asked =
+            self.state().claims().iter().filter(|claim| claim.held_out && question.held_out.contains(&claim.criterion));
         let files: BTreeSet<_> = asked.map(|claim| claim.file.clone()).collect();
         if files.is_empty() {
             return Ok(Vec::new());
@@ -185,18 +177,10 @@ impl Run<'_> {
     }
 
     fn conclude(&mut self, call: &Call, ending: Ending, refused: Option<String>) -> Result<Event> {
-        let halt = |reason, detail| Event::Halted { halt: Halt::new(reason, detail) };
         let agent_failed = |problem| ended(Outcome::AgentFailed { problem });
         Ok(match (ending, refused) {
-            (Ending::Limit { resets_at, detail }, _) => Event::Halted {
-                halt: Halt { until: resets_at.map(|time| time.as_second()), ..Halt::new(Reason::LimitReached, detail) },
-            },
-            (Ending::Unreachable { detail }, _) => halt(Reason::Unreachable, detail),
-            (Ending::AuthFailed { cure }, _) => halt(Reason::AuthFailed, cure),
-            (Ending::OverBudget, _) => {
-                halt(Reason::CostExhausted, "The run has used up its tokens or its money.".into())
-            }
             (Ending::Cancelled, _) => self.cancellation(),
+            (ending, _) if let Some(halt) = halt_of(&ending) => Event::Halted { halt },
             (_, Some(problem)) => agent_failed(problem),
             (Ending::Stopped { result }, None) => ended(self.read(call, result)?.unwrap_or_else(|problem| {
                 Outcome::AgentFailed { problem: format!("its result cannot be used: {problem}") }
@@ -241,6 +225,20 @@ impl Run<'_> {
     }
 }
 
+/// Why the work cannot go on for now, if an ending is no fault of the agent's.
+pub(crate) fn halt_of(ending: &Ending) -> Option<Halt> {
+    Some(match ending {
+        Ending::Limit { resets_at, detail } => {
+            Halt { until: resets_at.map(|time| time.as_second()), ..Halt::new(Reason::LimitReached, detail) }
+        }
+        Ending::Unreachable { detail } => Halt::new(Reason::Unreachable, detail),
+        Ending::AuthFailed { cure } => Halt::new(Reason::AuthFailed, cure),
+        Ending::OverBudget => Halt::new(Reason::CostExhausted, "The run has used up its tokens or its money."),
+        Ending::Cancelled => Halt::new(Reason::Interrupted, "The run was interrupted."),
+        _ => return None,
+    })
+}
+
 /// Whether no tool was cut short, so that nothing has been edited since the agent's last checkpoint.
 fn is_orderly(ending: &Ending) -> bool {
     matches!(ending, Ending::Stopped { .. } | Ending::TurnCap)
@@ -248,13 +246,14 @@ fn is_orderly(ending: &Ending) -> bool {
 
 fn who(identity: &Identity) -> Who {
     let Identity { name, kind, provider, model } = identity.clone();
-    Who { name, kind: serde_json::json!(kind).as_str().unwrap_or_default().into(), provider, model }
+    Who { name, kind: json!(kind).as_str().unwrap_or_default().into(), provider, model }
 }
 
 /// Journals what an agent reports.
 struct Listener<'r, 'a> {
     run: &'r mut Run<'a>,
     call: &'r Call,
+    kind: AgentKind,
     /// What came of the last checkpoint.
     collected: Option<Option<String>>,
 }
@@ -268,18 +267,14 @@ impl Sink for Listener<'_, '_> {
         let spent = match record.usage() {
             Some(usage) => Some(Spent { tokens: usage.tokens(), cost: usage.known_cost, unpriced: usage.unpriced }),
             // An agent that counts nothing, such as a command, has still cost something.
-            None if self.run.is_uncounted(self.call) => Some(Spent { unpriced: 1, ..Spent::default() }),
-            None => None,
+            None => (self.kind == AgentKind::Command).then(|| Spent { unpriced: 1, ..Spent::default() }),
         };
         if let Some(Spent { cost, .. }) = spent.filter(|spent| spent.cost > 0.0) {
             self.run.session.shared_limits.spend(cost);
             self.run.session.shared_limits.spent_out().inspect(|_| self.run.cancel.cancel());
         }
-        let record = serde_json::to_value(record).map_err(SinkError::new)?;
-        self.run
-            .log
-            .record(Event::Heard { conversation: self.call.conversation, spent, record })
-            .map_err(SinkError::new)
+        let event = Event::Heard { conversation: self.call.conversation, spent, record: json!(record) };
+        self.run.log.record(event).map_err(SinkError::new)
     }
 
     fn activity(&mut self, text: &str) {
@@ -302,11 +297,5 @@ impl Sink for Listener<'_, '_> {
 
     fn mask(&self, text: &str) -> String {
         self.run.log.secrets.mask(text)
-    }
-}
-
-impl Run<'_> {
-    fn is_uncounted(&self, call: &Call) -> bool {
-        self.resources.roster.agent(call.job.role()).identity().kind == AgentKind::Command
     }
 }

@@ -5,19 +5,19 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use proofrun_engine::{Claim, Event, Failure, Halt, HeldOut, Occasion, Outcome, Pass, Plan, Reason, Suite, Verify};
+use proofrun_engine::{Claim, Event, FORMAT_NOTE, Failure, HeldOut, Occasion, Outcome, Pass, Plan, Suite, Verify};
 use proofrun_gate::{Acceptance, Finding, Frozen, GateError, Judge, Probe, Provision, Ran, Scope, Tidied, Verdict};
 use proofrun_git::GitError;
 use proofrun_model::{Code, some_of};
 use serde_json::json;
 
-use super::ended;
 use super::proof::hollow_criteria;
+use super::{ended, unprovisioned};
+use crate::Result;
 use crate::feedback::{describe, headline, is_held_out};
 use crate::layers::{Layers, to_freeze};
-use crate::reconcile::{reconcile, refusal};
+use crate::reconcile::{no_change, reconcile};
 use crate::run::Run;
-use crate::{FORMAT_NOTE, Result};
 
 /// How much of the end of each command's output the audit trail keeps. The whole of it is in the run's logs.
 const OUTPUT_BYTES: u64 = 64 << 10;
@@ -34,13 +34,15 @@ impl Run<'_> {
     pub(super) fn provision(&mut self) -> Result<Event> {
         Ok(match self.gate.provision()? {
             Provision::Ready => ended(Outcome::Provisioned),
-            Provision::Failed { command, output, .. } => unprovisioned(&command, &output),
+            Provision::Failed { command, output, .. } => Event::Halted { halt: unprovisioned(&command, &output) },
         })
     }
 
     pub(super) fn baseline(&mut self) -> Result<Event> {
         let baseline = match self.gate.baseline() {
-            Err(GateError::Unprepared { command, output, .. }) => return Ok(unprovisioned(&command, &output)),
+            Err(GateError::Unprepared { command, output, .. }) => {
+                return Ok(Event::Halted { halt: unprovisioned(&command, &output) });
+            }
             baseline => baseline?,
         };
         self.note_commands(&baseline.commands)?;
@@ -87,8 +89,7 @@ impl Run<'_> {
         let changed = repo.changes(&state.spec.base_tree, &work)?;
         let mut reconciled = reconcile(&state, self.plan(), &layers, &changed);
         if verify.full && changed.is_empty() && reconciled.findings.is_empty() {
-            let help = "make the change, or answer `blocked` if none is needed";
-            reconciled.findings.push(refusal(Code::NoChange, None, "no file has changed", help));
+            reconciled.findings.push(no_change("no file has changed"));
         }
 
         let suite = state.testing.suite.as_ref();
@@ -157,12 +158,8 @@ impl Run<'_> {
     fn inspect(&mut self, tree: &str) -> Result<Option<Finding>> {
         let patch = match self.repo.readable_patch(&self.state().spec.base_tree, tree) {
             Err(error @ GitError::TooLarge { .. }) => {
-                return Ok(Some(refusal(
-                    Code::DiffTooLarge,
-                    None,
-                    &error.to_string(),
-                    "remove generated files from the change",
-                )));
+                let finding = Finding::new(Code::DiffTooLarge, error.to_string());
+                return Ok(Some(finding.help("remove generated files from the change")));
             }
             patch => patch?,
         };
@@ -205,10 +202,6 @@ impl Run<'_> {
         });
         self.log.note("commands", noted.collect::<Vec<_>>())
     }
-}
-
-pub(super) fn unprovisioned(command: &str, output: &str) -> Event {
-    Event::Halted { halt: Halt::new(Reason::ProvisionFailed, format!("`{command}` failed:\n{}", output.trim_end())) }
 }
 
 /// Adds the driver's own refusals to the gate's.

@@ -3,7 +3,7 @@
 use std::fs;
 
 use jiff::Timestamp;
-use proofrun_engine::{Claim, Outcome, ProofKind, Task};
+use proofrun_engine::{Claim, Criterion, Outcome, ProofKind, Task};
 use proofrun_git::{declaration_trailer, inert, one_line};
 use serde_json::{Value, json};
 
@@ -34,16 +34,14 @@ impl Run<'_> {
 
     fn proofs(&self) -> Vec<Value> {
         let state = self.state();
-        let proof = |(number, text): (u32, &String)| {
+        let proof = |Criterion { number, text, proof, tests }| {
             // The receipt travels in a commit message, and a criterion can be a whole ticket.
             let text = &text[..text.floor_char_boundary(300)];
-            let claims =
-                state.testing.suite.iter().flat_map(|suite| &suite.claims).filter(|claim| claim.criterion == number);
-            let tests = claims.map(|Claim { file, name, held_out, guard, .. }| {
+            let tests = tests.iter().map(|Claim { file, name, held_out, guard, .. }| {
                 json!({"file": file, "name": name, "held_out": held_out, "guard": guard})
             });
             let mut claim = json!({"criterion": number, "text": text, "proof": "test", "tests": Vec::from_iter(tests)});
-            if let Some(proof) = self.plan().proof(number) {
+            if let Some(proof) = proof {
                 (claim["proof"], claim["why"]) = (json!(proof.proof), json!(proof.why));
                 if proof.proof == ProofKind::Mutants {
                     claim["mutants_caught"] = json!(state.mutants_caught());
@@ -51,7 +49,7 @@ impl Run<'_> {
             }
             claim
         };
-        state.numbered_criteria().map(proof).collect()
+        state.criteria_with_proofs().into_iter().map(proof).collect()
     }
 
     /// One commit for each unit. The last holds exactly the signed tree, and carries the receipt.

@@ -5,7 +5,8 @@ mod checks;
 mod deliver;
 mod proof;
 
-use proofrun_engine::{Event, Outcome, Step};
+pub(crate) use agent::halt_of;
+use proofrun_engine::{Event, Halt, Outcome, Reason, Step};
 use proofrun_gate::GateError;
 
 use crate::Result;
@@ -47,4 +48,8 @@ impl<'a> Run<'a> {
 
 fn ended(outcome: Outcome) -> Event {
     Event::Ended { outcome }
+}
+
+pub(crate) fn unprovisioned(command: &str, output: &str) -> Halt {
+    Halt::new(Reason::ProvisionFailed, format!("`{command}` failed:\n{}", output.trim_end()))
 }

@@ -1,6 +1,7 @@
 //! The pull request's description, and what other people's text cannot do in it.
 
-use proofrun_forge::{Author, Criterion, DraftReason, Proof, Report, Secrets, Suite};
+use proofrun_engine::{Claim, Criterion, Proof, ProofKind, Who};
+use proofrun_forge::{DraftReason, Report, Secrets, Suite};
 use proofrun_model::{Counts, Declaration};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use regex::Regex;
@@ -17,13 +18,15 @@ fn secrets() -> Secrets {
 fn report(text: &str) -> Report {
     let text = || text.to_owned();
     let excused = vec![Declaration { path: text(), reason: text() }];
-    let author = Author { name: text(), model: Some(text()), provider: None };
+    let author = Who { name: text(), kind: text(), model: Some(text()), provider: None };
     let counts = |passed| Some(Counts { passed, failed: 0, skipped: 1 });
-    let proofs = vec![
-        Proof::Test { file: text(), name: text(), held_out: true },
-        Proof::Review { why: text() },
-        Proof::Mutants { caught: 2 },
-    ];
+    let criterion = |proof, tests| Criterion {
+        number: 1,
+        text: text(),
+        proof: Some(Proof { criterion: 1, proof, why: text() }),
+        tests,
+    };
+    let claim = |held_out, guard| Claim { criterion: 1, file: text(), name: text(), held_out, guard };
     Report {
         title: text(),
         summary: text(),
@@ -31,7 +34,11 @@ fn report(text: &str) -> Report {
         draft: vec![DraftReason::TestsChanged],
         test_changes: excused.clone(),
         unplanned: excused,
-        criteria: vec![Criterion { text: text(), proofs }],
+        criteria: vec![
+            criterion(ProofKind::Review, vec![claim(true, false), claim(false, true)]),
+            criterion(ProofKind::Mutants, Vec::new()),
+        ],
+        mutants_caught: 2,
         suites: vec![Suite {
             component: text(),
             check: "test".into(),

@@ -1,8 +1,8 @@
 //! GitHub, with every request and reply checked against its OpenAPI description and GraphQL schema.
 
 use proofrun_forge::{
-    CheckState, ForgeError, Labelled, Secrets, Standing, answer, check_replying, failure_text, feedback, notify,
-    notify_pull, propose, standing,
+    CheckState, ForgeError, Labelled, Secrets, answer, check_replying, failure_text, feedback, notify, notify_pull,
+    propose, reopen_unless_decided,
 };
 use serde_json::{Value, json};
 
@@ -132,8 +132,8 @@ fn a_closed_pull_request_is_reopened_for_new_work_only() {
     let closed = || on(FIND, 200, json!([pull_json("closed", false)]));
     let server = github([closed(), closed(), on("PATCH /pulls/7", 200, pull_json("open", false))]);
     let forge = server.forge("github");
-    assert!(matches!(standing(&*forge, "proofrun/issue-3", "main", "abc").unwrap(), Standing::Decided(_)));
-    assert_eq!(standing(&*forge, "proofrun/issue-3", "main", "def").unwrap(), Standing::Clear);
+    assert!(reopen_unless_decided(&*forge, "proofrun/issue-3", "main", "abc").unwrap().is_some());
+    assert_eq!(reopen_unless_decided(&*forge, "proofrun/issue-3", "main", "def").unwrap(), None);
     assert_eq!(server.body(2), json!({"state": "open"}));
 }
 
@@ -178,7 +178,7 @@ fn the_gate_status_is_set_and_left_out_of_the_look_at_ci() {
         on("GET /commits/abc/status?per_page=100", 200, json!({"statuses": statuses})),
     ]);
     let forge = server.forge("github");
-    forge.set_gate_status(&pull(), "abc", "Passed").unwrap();
+    forge.set_gate_status(&pull(), "abc").unwrap();
     let checks: Vec<_> =
         forge.checks(&pull(), "abc").unwrap().into_iter().map(|check| (check.state, check.job)).collect();
     use CheckState::*;

@@ -1,6 +1,8 @@
 //! GitLab, with routes and replies as its documentation gives them.
 
-use proofrun_forge::{CheckState, ForgeError, Labelled, check_replying, feedback, notify, propose, standing};
+use proofrun_forge::{
+    CheckState, ForgeError, Labelled, check_replying, feedback, notify, propose, reopen_unless_decided,
+};
 use serde_json::{Value, json};
 
 use crate::server::{NOTICE, Server, Step, commented, comments_in, notice, on, proposal, pull};
@@ -73,7 +75,7 @@ fn an_issue_is_read_commented_on_in_place_and_labelled() {
         [
             on("GET /issues/3", 200, json!({"title": "Add it", "description": null, "web_url": "u"})),
             me(),
-            on("GET /issues/3/notes?per_page=100", 200, notes),
+            on("GET /issues/3/notes?per_page=100&sort=asc", 200, notes),
             on("PUT /issues/3/notes/5", 200, json!({})),
             on("PUT /issues/3", 200, json!({})),
         ],
@@ -111,7 +113,7 @@ fn the_gate_status_is_set_once_in_the_merge_requests_own_pipeline() {
         ],
     );
     for _ in 0..2 {
-        server.forge("gitlab").set_gate_status(&pull(), "abc", "Passed").unwrap();
+        server.forge("gitlab").set_gate_status(&pull(), "abc").unwrap();
     }
     assert_eq!(
         [&server.body(4)["pipeline_id"], &server.body(4)["ref"]],
@@ -124,7 +126,7 @@ fn the_gate_status_never_gets_a_pipeline_of_its_own() {
     for pipeline in [Value::Null, json!({"id": 8, "sha": "merged", "ref": "refs/merge-requests/7/merge"})] {
         let looks = [(); 3].map(|()| head_pipeline(pipeline.clone()));
         let server = Server::start(None, [gate_statuses(json!([]))].into_iter().chain(looks));
-        server.forge("gitlab").set_gate_status(&pull(), "abc", "Passed").unwrap();
+        server.forge("gitlab").set_gate_status(&pull(), "abc").unwrap();
         assert!(server.seen().iter().all(|seen| seen.body.is_null()));
     }
 }
@@ -208,7 +210,7 @@ fn commenting_is_checked_with_empty_notes_and_a_closed_request_is_reopened() {
     let forge = server.forge("gitlab");
     forge.check_commenting("3").unwrap();
     check_replying(&*forge, &forge.pull(7).unwrap()).unwrap();
-    standing(&*forge, "proofrun/issue-3", "main", "new work").unwrap();
+    reopen_unless_decided(&*forge, "proofrun/issue-3", "main", "new work").unwrap();
     assert_eq!(
         [0, 2, 4].map(|index| server.body(index)),
         [json!({"body": ""}), json!({"body": ""}), json!({"state_event": "reopen"})]

@@ -41,10 +41,14 @@ fn a_missing_ticket_a_wrong_key_and_a_missing_scope_are_each_named() {
 #[test]
 fn the_comment_is_created_once_and_then_updated() {
     let comments = |nodes| graphql(json!({"issue": {"comments": page(nodes)}}));
+    let notice_by = |id, is_me| {
+        let user = json!({"id": id, "name": id, "app": false, "isMe": is_me});
+        json!({"id": id, "body": "proofrun: stopped", "createdAt": "2026-01-01", "user": user})
+    };
     let (server, tracker) = linear([
         comments(json!([])),
         graphql(json!({"commentCreate": {"success": true}})),
-        comments(json!([{"id": "c1", "body": "proofrun: stopped"}])),
+        comments(json!([notice_by("c0", false), notice_by("c1", true)])),
         graphql(json!({"commentUpdate": {"success": true}})),
     ]);
     for _ in 0..2 {
@@ -86,7 +90,7 @@ fn a_label_is_looked_up_only_in_a_tracker_that_the_settings_name() {
 
 #[test]
 fn a_ticket_has_the_comments_of_its_creator_and_of_members_oldest_first() {
-    let comment = |day: u32, kind: &str, id: &str| json!({"body": id, "createdAt": format!("2026-01-0{day}"), kind: {"id": id, "name": id, "app": id == "app"}});
+    let comment = |day: u32, kind: &str, id: &str| json!({"id": id, "body": id, "createdAt": format!("2026-01-0{day}"), kind: {"id": id, "name": id, "app": id == "app", "isMe": false}});
     let comments = [
         comment(4, "user", "member"),
         comment(3, "user", "app"),

@@ -157,6 +157,24 @@ fn the_list_is_paged_and_each_filter_finds_all_of_its_runs_and_no_others() {
     );
     assert!(words_of(&shelf.get("?outcome=stopped").1, "run-stopped", "</tr").contains("cannot go on without you"));
     assert!(shelf.get("?outcome=delivered").1.contains("No run matches"));
+    shelf.start("cancelled", "Tax").halt("stopped", "cancelled");
+    assert_eq!(pages("?outcome=needs-you").concat().len(), 61);
+    assert!(words_of(&shelf.get("").1, "filters", "</nav").starts_with("All 63 Needs you 61 "));
+}
+
+#[test]
+fn the_formatter_is_a_step_before_the_one_that_judges_its_work() {
+    let shelf = Shelf::new();
+    let mut run = shelf.start("abc", "Tax");
+    let command = json!({"component": "a", "check": "format", "command": "tidy .", "exit": 0, "millis": 5});
+    run.design()
+        .begin(json!({"name": "verify", "task": {"unit": 0}, "full": false, "occasion": "round"}))
+        .note("commands", json!([command]))
+        .note("format", json!("tidy rewrote a.py"));
+    let page = shelf.standalone("abc");
+    assert!(words_of(&page, "step-4", "<small").ends_with("4 format tidy rewrote a.py"));
+    assert!(words_of(&page, "step-4", "</details").contains("$ tidy ."));
+    assert!(words_of(&page, "step-5", "<small").contains("5 verify"));
 }
 
 #[test]

@@ -14,7 +14,7 @@ use super::results::{Report, Results};
 use crate::commands::ending::failure_in;
 use crate::commands::run::dollars;
 use crate::exit::{Exit, Failure};
-use crate::terminal::{Board, Progress, warn};
+use crate::terminal::{Progress, board, warn};
 
 const MOST_JOBS: i64 = 256;
 /// How long Ctrl-C can go unnoticed while nothing runs.
@@ -70,7 +70,7 @@ impl Batch {
         json: bool,
     ) -> Result<Exit, Failure> {
         let mut intake = Intake::open(session, names, self.label.as_deref(), read)?;
-        let board = Board::new(intake.waiting());
+        let board = board(intake.waiting());
         let mut results = Results::new(&board, json, !self.watch, self.batch_cost.is_some());
         let (sender, reports) = mpsc::channel();
         let (mut started, mut looked) = (0, Instant::now());
@@ -104,7 +104,7 @@ impl Batch {
                     if let Some(failure) = intake.look_again().err().filter(|_| !is_interrupted()) {
                         board.suspend(|| warn(format!("cannot look for tickets: {}", failure.cause)));
                     }
-                    board.expect(started + intake.waiting());
+                    board.set_length((started + intake.waiting()) as u64);
                     looked = Instant::now();
                 }
             }

@@ -36,16 +36,8 @@ pub(super) struct Results<'a> {
 }
 
 impl<'a> Results<'a> {
-    pub(super) fn new(board: &'a Board, json: bool, in_order: bool, has_cost_limit: bool) -> Self {
-        Self {
-            board,
-            json,
-            in_order,
-            trusts_limit: has_cost_limit,
-            early: BTreeMap::new(),
-            exits: Vec::new(),
-            hopeless: None,
-        }
+    pub(super) fn new(board: &'a Board, json: bool, in_order: bool, trusts_limit: bool) -> Self {
+        Self { board, json, in_order, trusts_limit, early: BTreeMap::new(), exits: Vec::new(), hopeless: None }
     }
 
     pub(super) fn is_hopeless(&self) -> bool {
@@ -55,7 +47,7 @@ impl<'a> Results<'a> {
     /// Takes the report of a ticket. They are numbered from 0, as they start.
     pub(super) fn add(&mut self, number: usize, name: String, outcome: Report) {
         let board = self.board;
-        board.finish_one();
+        board.inc(1);
         if matches!(&outcome, Report::Rested(run) if run.cost.is_none()) && mem::take(&mut self.trusts_limit) {
             board.suspend(|| {
                 warn(
@@ -100,7 +92,7 @@ impl<'a> Results<'a> {
 
     /// The worst of the exit statuses: an interruption, bad input, a stop, and then a park.
     pub(super) fn close(self, unstarted: usize, is_interrupted: bool) -> Result<Exit, Failure> {
-        self.board.clear();
+        self.board.finish_and_clear();
         if let Some(failure) = self.hopeless {
             return Err(failure);
         }

@@ -24,8 +24,7 @@ fn annotation(finding: &Finding) -> String {
 
 /// All that a finding says but its code and place, as plain text.
 pub(super) fn explanation(finding: &Finding) -> String {
-    let parts =
-        [("before: ", &finding.before), ("after: ", &finding.after), ("", &finding.excerpt), ("help: ", &finding.help)];
+    let parts = proofrun_driver::details(finding);
     let details = parts.into_iter().filter_map(|(label, text)| Some(format!("\n{label}{}", text.as_ref()?.trim_end())));
     [finding.message.clone()].into_iter().chain(details).collect()
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
-use console::style;
+use console::{Color, style};
 use proofrun_gate::{Finding, Gate, Judge, Progress, Verdict};
 use proofrun_git::{Checkout, find_declarations};
 use proofrun_model::Check;
@@ -16,7 +16,7 @@ use super::{GateOptions, Inspection, Subject, job_summary, judge, sarif, summary
 use crate::exit::{Exit, Failure};
 use crate::interrupt;
 use crate::target::{Target, fetch_hint, short};
-use crate::terminal::{finding, inert, proof, say, show, show_json, under_actions, warn};
+use crate::terminal::{finding, inert, proof, say, show, show_json, status, under_actions, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -71,7 +71,7 @@ pub(crate) fn execute(args: &Args) -> Result<Exit, Failure> {
         warn("--strict ignores the change's Test-Change trailers");
     }
     let gate = inspection.gate(args.no_cache)?.with_cancel(&interrupt::cancel_on_signal()?).with_progress(progress);
-    say(format_args!("{:>12} against {against}", style("Checking").for_stderr().cyan().bold()));
+    say(status("Checking", Color::Cyan, &format!("against {against}")));
     let approval = args.allow_new_expectations.clone();
     let question = Judge { approval, ..inspection.question((!args.strict).then_some(trailers)) };
     let mut verdict = judge(&gate, question.clone())?;
@@ -148,14 +148,16 @@ fn output_pattern(checkout: &Checkout, file: &Path) -> Result<Option<String>, Fa
 
 fn progress(progress: &Progress) {
     static PROOF: Once = Once::new();
-    if let Progress::Started { check: Check::Proof, .. } = progress {
-        PROOF.call_once(|| say(format_args!("{:>12} proof", style("Running").for_stderr().cyan().bold())));
-    } else if let Progress::Started { component, check, command, on_base } = progress {
-        let label = style(if *on_base { "Baseline" } else { "Running" }).for_stderr().cyan().bold();
-        let command = command.lines().next().unwrap_or_default();
-        say(format_args!("{label:>12} {}", inert(&format!("{check} of {component}: {command}"))));
-    } else if let Progress::Warning(text) = progress {
-        warn(text);
+    match progress {
+        Progress::Started { check: Check::Proof, .. } => {
+            PROOF.call_once(|| say(status("Running", Color::Cyan, "proof")))
+        }
+        Progress::Started { component, check, command, on_base } => {
+            let text = format!("{check} of {component}: {}", command.lines().next().unwrap_or_default());
+            say(status(if *on_base { "Baseline" } else { "Running" }, Color::Cyan, &text));
+        }
+        Progress::Warning(text) => warn(text),
+        _ => {}
     }
 }
 

@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use proofrun_config::{Dirs, LimitOverrides, Limits, UserConfig};
+use proofrun_config::{LimitOverrides, Limits};
 use proofrun_driver::{Host, Message};
+use proofrun_engine::Options;
 use proofrun_gate::{CacheLease, Gate, GateError, Judge, Project, ProofRequest, Scope, Site, Verdict};
 use proofrun_git::{Checkout, Repo, parse_declaration};
 use proofrun_model::{Check, Declaration, LayerResult, plural};
@@ -63,8 +64,7 @@ pub(crate) struct Inspection<'a> {
     pub(crate) tree: String,
     checkout: &'a Checkout,
     options: &'a GateOptions,
-    dirs: Dirs,
-    user: UserConfig,
+    host: Host,
     repo: Repo,
     /// A base that cannot be judged matters only once something has changed.
     project: Result<Project, GateError>,
@@ -78,9 +78,8 @@ impl<'a> Inspection<'a> {
         subject: Subject,
         options: &'a GateOptions,
     ) -> Result<Self, Failure> {
-        let dirs = Dirs::from_env()?;
-        let user = UserConfig::load(&dirs.user_file())?;
-        let folder = Folder::create(&dirs.state.join("checks"))?;
+        let host = Host::load(tell)?;
+        let folder = Folder::create(&host.dirs.state.join("checks"))?;
         let repo = Repo::create(&folder.private().join("repo.git"), checkout)?;
         checkout.fetch_missing_files(&base)?;
         let project = Project::read(&repo, &base, options.test.as_deref());
@@ -101,7 +100,7 @@ impl<'a> Inspection<'a> {
                 tree
             }
         };
-        Ok(Self { base, tree, checkout, options, dirs, user, repo, project, folder })
+        Ok(Self { base, tree, checkout, options, host, repo, project, folder })
     }
 
     pub(crate) fn is_empty(&self) -> Result<bool, Failure> {
@@ -110,37 +109,26 @@ impl<'a> Inspection<'a> {
 
     pub(crate) fn limits(&self) -> Limits {
         let project = self.project.iter().map(|project| &project.config.limits);
-        Limits::resolve(DEFAULT_ATTEMPTS, &project.chain([&self.user.limits]).collect::<Vec<&LimitOverrides>>())
+        Limits::resolve(DEFAULT_ATTEMPTS, &project.chain([&self.host.user.limits]).collect::<Vec<&LimitOverrides>>())
     }
 
     pub(crate) fn gate(&self, no_cache: bool) -> Result<Gate<'static>, Failure> {
         let project = self.project.as_ref().map_err(GateError::clone)?;
         let sandbox = if self.options.no_sandbox { Ok(Sandbox::unconfined()) } else { Sandbox::select() };
         sandbox.iter().filter_map(Sandbox::fallback_warning).for_each(crate::terminal::warn);
-        let mut gate = Gate::new(Site {
-            git_dir: self.repo.git_dir().to_owned(),
-            checkout: self.checkout.root.clone(),
-            base: self.base.clone(),
-            test: self.options.test.clone(),
-            dirs: self.dirs.clone(),
-            evidence: self.folder.private().join("evidence"),
-            logs: self.folder.0.join("logs"),
-            sandbox: sandbox.map_err(Failure::bad_input)?,
-            allowed: self.user.sandbox.clone(),
-            withheld: self.user.secret_variables(),
-            timeout: self.limits().verify,
-            no_cache,
-            draft: None,
-        });
-        gate.add_secrets(&Secrets::of_user(&self.user));
+        let (sandbox, limits) = (sandbox.map_err(Failure::bad_input)?, self.limits());
+        let options = Options { test: self.options.test.clone(), no_cache, ..Options::default() };
+        let site = self.host.site(&self.checkout.root, &self.base, &options, &limits, &self.folder.private(), &sandbox);
+        let mut gate =
+            Gate::new(Site { git_dir: self.repo.git_dir().into(), logs: self.folder.0.join("logs"), ..site });
+        gate.add_secrets(&Secrets::of_user(&self.host.user));
         Ok(gate.with_project(project))
     }
 
     /// Brings the cache within the user's limit, at the cost of other repositories. Call it once the gate has answered.
     pub(crate) fn trim_cache(&self) {
-        let _lease = CacheLease::take(&self.dirs.cache, &self.checkout.root);
-        let host = Host { dirs: self.dirs.clone(), user: self.user.clone(), tell };
-        host.trim_cache(|what| tell(Message::Removing(what)));
+        let _lease = CacheLease::take(&self.host.dirs.cache, &self.checkout.root);
+        self.host.trim_cache(|what| tell(Message::Removing(what)));
     }
 
     /// The question for the gate. `trailers` is `None` where only a person's word counts.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use proofrun_gate::{Finding, Verdict};
 use proofrun_git::os_path;
 use serde_json::{Value, json};
@@ -60,12 +61,8 @@ fn literal(text: &str) -> String {
 }
 
 fn uri(path: &str) -> String {
-    let encode = |byte: &u8| match byte {
-        b'/' | b'-' | b'.' | b'_' | b'~' => char::from(*byte).to_string(),
-        _ if byte.is_ascii_alphanumeric() => char::from(*byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    os_path(path).as_os_str().as_bytes().iter().map(encode).collect()
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    percent_encode(os_path(path).as_os_str().as_bytes(), ESCAPED).to_string()
 }
 
 #[cfg(test)]

@@ -16,8 +16,6 @@ pub(super) enum Agent {
 }
 
 impl Agent {
-    pub(super) const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::Gemini];
-
     pub(super) fn title(self) -> &'static str {
         match self {
             Self::Claude => "Claude Code",

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
 
+use clap::ValueEnum;
 use proofrun_config::ConfigError;
 use proofrun_git::Checkout;
 use serde_json::json;
@@ -46,7 +47,7 @@ impl Place {
         };
         let file = |agent: Agent| if self.user { agent.user_file(&folder) } else { agent.project_file(&folder) };
         let chosen = |agent: &Agent| if self.agents.is_empty() { usual(*agent) } else { self.agents.contains(agent) };
-        Ok(Agent::ALL.into_iter().filter(chosen).map(|agent| (agent, file(agent))).collect())
+        Ok(Agent::value_variants().iter().copied().filter(chosen).map(|agent| (agent, file(agent))).collect())
     }
 }
 

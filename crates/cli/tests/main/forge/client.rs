@@ -1,8 +1,8 @@
 //! The Gitea client's less travelled paths, which need no run to reach.
 
 use proofrun_forge::{
-    Forge, Labelled, Notice, Patience, Proposal, PullState, Report, Secrets, Services, Standing, answer, feedback,
-    notify, propose, standing,
+    Forge, Labelled, Notice, Patience, Proposal, PullState, Report, Secrets, Services, answer, feedback, notify,
+    propose, reopen_unless_decided,
 };
 use serde_json::json;
 
@@ -35,8 +35,8 @@ fn a_pull_request_is_found_on_any_page_made_ready_and_reopened() {
     assert_eq!(hosted.get("/pulls/1")["draft"], false);
 
     hosted.call("PATCH", "/pulls/1", json!({"state": "closed"}));
-    assert!(matches!(standing(&*forge, &first.branch, "main", &pull.head).unwrap(), Standing::Decided(_)));
-    assert_eq!(standing(&*forge, &first.branch, "main", "new work").unwrap(), Standing::Clear);
+    assert!(reopen_unless_decided(&*forge, &first.branch, "main", &pull.head).unwrap().is_some());
+    assert_eq!(reopen_unless_decided(&*forge, &first.branch, "main", "new work").unwrap(), None);
     assert_eq!(forge.pull(1).unwrap().state, PullState::Open);
 }
 

@@ -36,6 +36,8 @@ fn the_parents_issue_with_its_comments_becomes_one_pull_request_there_which_can_
         ["The rate is a percentage.", "Round down.", "miner", "3fa2 stopped"].map(|words| prompt.contains(words));
     assert_eq!(told, [true, true, false, false], "{prompt}");
     assert!(done.stderr.contains("comments by reader on"), "{}", done.stderr);
+    let verify = done.stderr.lines().find_map(|line| line.strip_prefix("  proofrun verify ")?.split_once("    #"));
+    shop.stage.proofrun(&["verify"].into_iter().chain(verify.unwrap().0.split(' ')).collect::<Vec<_>>()).expect(0);
 
     // With one, numbers and labels are the parent's. A comment after the delivery starts no new run.
     shop.stage.git(&["remote", "add", "upstream", &format!("{}/{}.git", GITEA.url, shop.path)]);

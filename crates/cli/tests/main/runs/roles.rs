@@ -75,8 +75,33 @@ fn a_fix_needs_a_reason_for_a_new_file_shows_its_formatter_and_names_its_commit(
     let done = cart.proofrun(&["fix", "--json"]);
     assert!(done.stderr.contains("try.py: this file is new") && done.stderr.contains("rewrote cart.py"), "{done:?}");
     assert_eq!(cart.delivered(done, "cart.py"), FIXED);
+    assert!(cart.proofrun(&["show"]).stdout.contains("cart.py` rewrote"));
     assert!(cart.model.asked("implement")[0].text.contains("perl -pi"));
     let message = cart.git(&["log", "-1", "--format=%B", "proofrun/fix-the-red-build"]);
     let lines: Vec<_> = message.lines().take(4).collect();
     assert!(lines[0] == "tax: take a share" && lines[2].len() <= 72 && lines[3].ends_with("came."), "{message}");
+}
+
+#[test]
+fn a_reviewer_can_build_into_ignored_folders_and_write_nothing_else() {
+    let cart = Cart::with(&[(".gitignore", "/dist\r\nout/\n*.pyc\n./\ntests/./\n/\n")]);
+    let build = "for it in dist out tests .; do mkdir -p $it && touch $it/made && echo wrote-$it-; done";
+    cart.model.on("review", [Turn::shell(build), Turn::result(json!({"findings": []}))]);
+    cart.run(&["--no-proof"]).expect(0);
+    let seen = &cart.model.asked("review")[1].text;
+    assert_eq!(
+        ["dist", "out", "tests", "."].map(|it| seen.contains(&format!("wrote-{it}-"))),
+        [true, true, false, false]
+    );
+}
+
+#[test]
+fn a_question_needs_a_grant_only_after_the_last_attempt() {
+    for (attempts, flags) in [("2", " --note"), ("1", " --grant 1 --note")] {
+        let cart = Cart::new();
+        cart.model.on("plan", [Turn::result(json!({"blocked": "Which rate?"}))]);
+        let done = cart.run(&["--attempts", attempts]).expect(1);
+        let command = format!("proofrun resume {}{flags}", done.json()["id"].as_str().unwrap());
+        assert!(done.stderr.contains(&command), "{}", done.stderr);
+    }
 }

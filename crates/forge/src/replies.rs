@@ -1,37 +1,69 @@
-//! The shapes of GitHub's replies, several of which Gitea has adopted.
+//! The shapes of forges' replies. Gitea has adopted most of GitHub's, and GitLab's often differ only in their names.
+
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use crate::api::Api;
 use crate::error::{ForgeError, Result};
-use crate::tracker::Candidate;
-use crate::{Check, CheckState, PullRequest, PullState, Remark, Ticket};
+use crate::{Check, CheckState, Labelled, PullRequest, PullState, Remark, Ticket};
 
-/// An issue, in the shape that Gitea shares.
+/// An issue. GitHub and Gitea count pull requests among them.
 #[derive(Deserialize)]
-pub(crate) struct Issue {
+struct Issue {
+    #[serde(default, alias = "iid")]
+    number: u64,
     title: String,
+    #[serde(alias = "description")]
     body: Option<String>,
+    #[serde(default, alias = "web_url")]
     html_url: String,
-    user: Option<User>,
+    #[serde(alias = "author")]
+    user: Option<Value>,
+    /// Names, or objects with a `name`.
+    labels: Option<Vec<Value>>,
     pull_request: Option<IgnoredAny>,
 }
 
-#[derive(Deserialize)]
-pub(crate) struct User {
-    pub(crate) login: String,
+/// A user's login, or on GitLab, which has none, the id.
+pub(crate) fn account(user: &Value) -> String {
+    user["login"].as_str().map_or_else(|| user["id"].to_string(), Into::into)
 }
 
-impl Issue {
-    pub(crate) fn ticket(self, key: &str) -> Result<Ticket> {
-        if self.pull_request.is_some() {
-            return Err(ForgeError::Unusable(format!(
-                "#{key} is a pull request, not an issue; try `proofrun follow-up {key}`"
-            )));
+impl Api {
+    pub(crate) fn issue(&self, key: &str) -> Result<Ticket> {
+        let issue: Issue =
+            self.get(self.url(&["issues", key])).map_err(|error| error.about(format!("issue #{key}")))?;
+        if issue.pull_request.is_some() {
+            let problem = format!("#{key} is a pull request, not an issue; try `proofrun follow-up {key}`");
+            return Err(ForgeError::Unusable(problem));
         }
-        let author = self.user.map(|user| user.login);
-        Ok(Ticket { title: self.title, body: self.body.unwrap_or_default(), url: self.html_url, author })
+        let author = issue.user.as_ref().map(account);
+        Ok(Ticket { title: issue.title, body: issue.body.unwrap_or_default(), url: issue.html_url, author })
+    }
+
+    /// The issues that really have `label`, each once and in the order of their numbers. `open` is the forge's word.
+    ///
+    /// Asked for a label that does not exist, Gitea lists every issue, and so does GitLab for one called `Any`.
+    pub(crate) fn labelled_issues(&self, open: &str, label: &str) -> Result<Vec<Labelled>> {
+        let is_it =
+            |it: &Value| it.as_str().or(it["name"].as_str()).map(str::to_lowercase) == Some(label.to_lowercase());
+        let mut issues: Vec<Issue> = self.list(self.paged(&["issues"], &[("state", open), ("labels", label)]), "")?;
+        issues.retain(|issue| issue.pull_request.is_none() && issue.labels.iter().flatten().any(is_it));
+        let issues: BTreeMap<_, _> = issues.into_iter().map(|issue| (issue.number, issue)).collect();
+        Ok(issues.into_values().map(|it| Labelled::new(it.number, &it.title, &it.body.unwrap_or_default())).collect())
+    }
+
+    /// The jobs of a commit's workflow runs on GitHub or Gitea that match `query`.
+    pub(crate) fn actions_jobs(&self, commit: &str, query: &[(&str, &str)]) -> Result<Vec<Check>> {
+        let mut jobs: Vec<CheckRun> = Vec::new();
+        let runs = self.paged(&["actions", "runs"], &[&[("head_sha", commit)], query].concat());
+        for run in self.list::<Value>(runs, "/workflow_runs")? {
+            jobs.extend(self.list(self.paged(&["actions", "runs", &run["id"].to_string(), "jobs"], query), "/jobs")?);
+        }
+        Ok(jobs.into_iter().map(|job| Check { job: Some(job.id), ..job.into() }).collect())
     }
 }
 
@@ -93,15 +125,10 @@ impl Pull {
     }
 }
 
-#[derive(Deserialize)]
-pub(crate) struct Named {
-    pub(crate) name: String,
-}
-
 /// A check run, or a job of GitHub Actions.
 #[derive(Deserialize)]
 pub(crate) struct CheckRun {
-    pub(crate) id: u64,
+    id: u64,
     name: String,
     conclusion: Option<String>,
     html_url: Option<String>,
@@ -126,13 +153,16 @@ impl From<CheckRun> for Check {
     }
 }
 
-/// A commit status, in the shape that Gitea shares but for one name.
+/// A commit status, or a job of GitLab's.
 #[derive(Deserialize)]
 pub(crate) struct Status {
     pub(crate) id: u64,
-    context: String,
+    #[serde(alias = "context")]
+    name: String,
     #[serde(alias = "status")]
     state: String,
+    #[serde(default)]
+    allow_failure: bool,
     description: Option<String>,
     target_url: Option<String>,
 }
@@ -140,17 +170,17 @@ pub(crate) struct Status {
 impl From<Status> for Check {
     fn from(status: Status) -> Self {
         let state = match status.state.as_str() {
-            "pending" => CheckState::Pending,
             "success" => CheckState::Passed,
-            "failure" | "error" => CheckState::Failed,
-            _ => CheckState::Neutral,
+            "failure" | "error" | "failed" if !status.allow_failure => CheckState::Failed,
+            "failed" | "canceled" | "canceling" | "skipped" | "manual" | "warning" => CheckState::Neutral,
+            _ => CheckState::Pending,
         };
         let url = status.target_url.filter(|url| !url.is_empty());
-        Self { name: status.context, state, url, summary: status.description.unwrap_or_default(), job: None }
+        Self { name: status.name, state, url, summary: status.description.unwrap_or_default(), job: None }
     }
 }
 
-/// A comment or a review.
+/// A comment or a review on GitHub.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Said {
@@ -180,47 +210,5 @@ impl Said {
         let by_member = matches!(self.author_association.as_str(), "OWNER" | "MEMBER" | "COLLABORATOR");
         let (id, body, own) = (self.id, self.body, self.viewer_did_author);
         Remark { id, author, account, body, own, open, by_member, ..Remark::default() }
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct ReviewThread {
-    pub(crate) id: String,
-    pub(crate) is_resolved: bool,
-    pub(crate) path: String,
-    pub(crate) line: Option<u64>,
-    pub(crate) original_line: Option<u64>,
-    pub(crate) comments: Comments,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Comments {
-    pub(crate) nodes: Vec<Said>,
-    pub(crate) page_info: PageInfo,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct PageInfo {
-    pub(crate) has_next_page: bool,
-}
-
-/// An entry in a list of issues, which holds pull requests too.
-#[derive(Deserialize)]
-pub(crate) struct Listed {
-    number: u64,
-    labels: Vec<Named>,
-    title: String,
-    body: Option<String>,
-    pull_request: Option<serde::de::IgnoredAny>,
-}
-
-impl Listed {
-    pub(crate) fn issue(self) -> Option<Candidate> {
-        let Self { number, labels, title, body, pull_request } = self;
-        let labels = labels.into_iter().map(|label| label.name).collect();
-        pull_request.is_none().then_some(Candidate { number, labels, title, body })
     }
 }
