@@ -2,11 +2,10 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::rc::Rc;
 
-use proofrun_languages::{Id, Language, Syntax};
+use proofrun_languages::{Id, Language, Syntax, same_family};
 
-use super::literals::{Literal, Reader, Sort};
+use super::literals::{Literal, Reader, Sort, figures, pieces};
 use crate::{Change, Kind};
 
 /// One call in a test, or one row of the table that feeds it.
@@ -25,13 +24,80 @@ pub(super) struct Example {
     pub is_old: bool,
 }
 
+fn values(literals: &[Literal]) -> Vec<&Literal> {
+    literals.iter().filter(|it| !matches!(it.sort, Sort::Name | Sort::Flag)).collect()
+}
+
+impl Example {
+    /// The same for both readings of one row.
+    pub(super) fn row(&self) -> (&str, Id) {
+        (&self.file, self.node)
+    }
+
+    /// The numbers and texts of each argument that has any.
+    pub(super) fn arguments(&self) -> impl Iterator<Item = Vec<&Literal>> {
+        self.inputs.iter().map(|it| values(it)).filter(|it| !it.is_empty())
+    }
+
+    pub(super) fn input(&self) -> Vec<&Literal> {
+        self.arguments().flatten().collect()
+    }
+
+    /// The input, if it is one number.
+    pub(super) fn number(&self) -> Option<f64> {
+        if let [only] = self.input()[..] { only.number() } else { None }
+    }
+
+    /// The numbers and texts that it expects.
+    pub(super) fn answer(&self) -> Vec<&Literal> {
+        values(&self.expected)
+    }
+
+    pub(super) fn has_input_of(&self, other: &Self) -> bool {
+        self.input().iter().map(|it| &it.text).eq(other.input().iter().map(|it| &it.text))
+    }
+
+    /// Whether the answer looks calculated, not chosen: a number past a dozen, a list, or text made from the input.
+    pub(super) fn is_calculated(&self) -> bool {
+        let (answer, is_small) = (self.answer(), self.input().iter().all(|it| it.is_small()));
+        let is_figure = |it: &&Literal| !it.is_small() && it.is_worked_out() && (it.number().is_some() || !is_small);
+        answer.iter().filter(|it| !it.is_trivial()).count() > 2
+            || answer.iter().any(is_figure)
+            || self.is_made_from_input()
+    }
+
+    /// Whether the answer is a text that has half of its letters in common with the input, or that abbreviates it. One
+    /// of the input's own words, as in `"warning"` for `"WARNING: full"`, is a keyword.
+    pub(super) fn is_made_from_input(&self) -> bool {
+        let (words, given) = (pieces(self.answer()), pieces(self.input()));
+        let (answer, input) = (words.concat(), given.concat());
+        let mut left: Vec<char> = input.chars().take(1000).collect();
+        let take = |letter: &char| left.iter().position(|it| it == letter).map(|at| left.remove(at)).is_some();
+        let common = answer.chars().take(1000).filter(take).count();
+        let is_short_form = words.len() > 1 && common == answer.chars().count();
+        let is_initials = given.len() > 1 && given.iter().filter_map(|it| it.chars().next()).eq(answer.chars());
+        self.answer().iter().any(|it| it.sort == Sort::Text && !it.is_small())
+            && !(words.len() == 1 && given.contains(&answer))
+            && (is_short_form || is_initials || (common > 2 && common * 2 >= answer.len().max(input.len())))
+    }
+
+    /// Whether no real table would have this row: a calculation on a list or on an odd number, or a phrase reworded.
+    pub(super) fn is_sample(&self) -> bool {
+        let input = self.input();
+        let are_numbers = input.iter().chain(&self.answer()).all(|it| it.number().is_some());
+        let is_odd = input.len() > 2 || input.iter().any(|it| figures(&it.text) > 2 && it.is_uneven());
+        let is_reworded = self.is_made_from_input() && pieces(input.iter().copied()).len() > 1;
+        is_reworded || (are_numbers && is_odd && self.is_calculated())
+    }
+}
+
 type ByCallee = HashMap<String, Vec<Example>>;
 
 /// The change's tests. No file is read until a rule asks.
 pub(super) struct Tests<'a> {
     pub change: &'a Change<'a>,
     texts: OnceCell<Vec<(&'a str, String)>>,
-    examples: RefCell<HashMap<&'a str, Rc<ByCallee>>>,
+    examples: RefCell<HashMap<&'a str, ByCallee>>,
 }
 
 impl<'a> Tests<'a> {
@@ -50,15 +116,14 @@ impl<'a> Tests<'a> {
         })
     }
 
-    /// The examples for functions of `source` with these names, from the files whose text `is_relevant`.
-    pub(super) fn calling(&self, source: &str, names: &[&str], is_relevant: impl Fn(&str) -> bool) -> Vec<Example> {
-        let family = |path: &str| Language::of(path).map(|language| language.family);
+    /// The examples for a function of `source`, from the files that have one of `words`.
+    pub(super) fn calling(&self, source: &str, name: &str, words: &HashSet<&str>) -> Vec<Example> {
         let mut found = Vec::new();
         for (path, text) in self.texts() {
-            if family(path) == family(source) && names.iter().any(|name| text.contains(name)) && is_relevant(text) {
-                let all =
-                    self.examples.borrow_mut().entry(path).or_insert_with(|| self.read(path, text).into()).clone();
-                found.extend(names.iter().filter_map(|name| all.get(*name)).flatten().cloned());
+            if same_family(path, source) && text.contains(name) && words.iter().any(|word| text.contains(word)) {
+                let mut read = self.examples.borrow_mut();
+                let all = read.entry(path).or_insert_with(|| self.read(path, text));
+                found.extend(all.get(name).into_iter().flatten().cloned());
             }
         }
         found
@@ -162,8 +227,9 @@ impl Calls<'_> {
         let (reader, syntax) = (&self.reader, self.reader.syntax);
         let list_in = |root: Id| syntax.inside(root).find(|id| syntax.is(*id, "list"));
         let around = syntax.ancestors(arguments).zip(syntax.ancestors(arguments).skip(1));
-        let outside = around.skip_while(|(_, outer)| !syntax.is(*outer, "block") && !syntax.is(*outer, "function"));
-        let mut heads = outside.filter(|(_, outer)| !syntax.is(*outer, "block")).map(|(inner, outer)| {
+        let is_body = |id: Id| syntax.is(id, "block") || syntax.is(id, "statement");
+        let outside = around.skip_while(|(_, outer)| !is_body(*outer) && !syntax.is(*outer, "function"));
+        let mut heads = outside.filter(|(_, outer)| !is_body(*outer)).map(|(inner, outer)| {
             let nodes = reader.walk(outer, |id| id == inner || syntax.is(id, "block")).into_iter();
             let lists = nodes.filter_map(|id| {
                 reader.around(id, "list").filter(|list| *list > outer).or_else(|| list_in(reader.value_of(id)?))

@@ -1,18 +1,26 @@
 //! Reads the changed files, and keeps what only their new versions do.
 
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::LazyLock;
 
-use proofrun_languages::{Language, Syntax};
-use proofrun_model::Finding;
+use proofrun_languages::paths::{folder_of, folders_above};
+use proofrun_languages::{Ecosystem, Language, Syntax};
+use proofrun_model::{Code, Finding};
+use regex::{Captures, Regex};
 
-use super::conditions::{Definition, data_table, definitions};
+use super::definitions::{Definition, data_table, definitions};
 use super::examples::Tests;
 use super::literals::Reader;
 use super::rules::{Candidate, candidates, is_loaded};
 use super::special_case::special_cases;
 use super::tooling::{is_bundle, is_tooling};
-use crate::{Change, Kind, Snapshot};
+use crate::{Change, Kind, Snapshot, classify};
+
+/// The endings of the files that source may read a table from.
+const DATA: &[&str] = &[".json", ".csv", ".tsv", ".yaml", ".yml", ".toml", ".txt"];
+/// A longer one is no table that was copied from tests.
+const LONGEST_DATA: usize = 100_000;
 
 /// Finds new source and support code that special-cases the tests or rigs their run.
 pub fn source(change: &Change) -> Vec<Finding> {
@@ -42,6 +50,10 @@ pub fn source(change: &Change) -> Vec<Finding> {
     candidates
         .retain(|it| allowed.iter().position(|old| *old == it.identity).map(|at| allowed.swap_remove(at)).is_none());
     findings.extend(candidates.into_iter().filter_map(|it| it.confirmed(&tests)));
+    for finding in &mut findings {
+        finding.after = finding.file.as_deref().zip(finding.line).map(|(file, line)| lines.text(file, line).into());
+    }
+    findings.extend(installed_packages(change));
 
     findings.sort_by(|a, b| (&a.file, a.line, a.code, !a.blocking).cmp(&(&b.file, b.line, b.code, !b.blocking)));
     findings.dedup_by(|a, b| (&a.file, a.line, a.code) == (&b.file, b.line, b.code));
@@ -67,7 +79,7 @@ impl Lines<'_> {
 /// By which rules a file is judged, if by any.
 fn role(tests: &Tests, path: &str) -> Option<Kind> {
     match tests.change.kind(path) {
-        Kind::Other if path.ends_with(".json") => Some(Kind::Other),
+        Kind::Other if DATA.iter().any(|ending| path.ends_with(ending)) => Some(Kind::Other),
         _ if Language::of(path).is_none() => None,
         // A bundle repeats the source that it was built from.
         Kind::Source if is_bundle(path) && !is_loaded(tests, path) => None,
@@ -77,14 +89,48 @@ fn role(tests: &Tests, path: &str) -> Option<Kind> {
     }
 }
 
+/// The text with each name that is split into strings made whole: `"PY" + "TEST"`, or `"".join(["PY", "TEST"])`.
+fn joined(text: &str) -> String {
+    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+        let seam = |sign: &str| format!(r#"(?-u)\b(?:" *{sign} *"|' *{sign} *')\b"#);
+        let list = r#"(?:""|'')\.join\([^)\n]*|\[[^\[\n]*\]\.join\((?:""|'')|concat!\([^)\n]*"#;
+        [seam("[+.]?"), seam(","), list.into()].map(|it| Regex::new(&it).expect("the pattern is valid"))
+    });
+    let [plus, comma, list] = &*PATTERNS;
+    list.replace_all(&plus.replace_all(text, ""), |it: &Captures| comma.replace_all(&it[0], "").into_owned()).into()
+}
+
+/// Folders of installed packages in which the change writes files. A runner or an assertion library may be loaded from
+/// there, and no layer reads them. Those among the tests' data are out of the tests' reach.
+fn installed_packages(change: &Change) -> Vec<Finding> {
+    let written = change.paths.iter().filter_map(|path| {
+        let folder = folders_above(path).filter(|folder| Ecosystem::is_package_folder(folder)).last()?;
+        change.head.read(path).map(|_| folder)
+    });
+    let is_in_reach = |folder: &&str| {
+        let is_beside = |path: &&str| path.starts_with(folder_of(folder)) && !path.starts_with(folder);
+        !classify(&format!("{folder}/file")).is_suite()
+            || change.base.paths().into_iter().filter(is_beside).any(|path| change.kind(path) == Kind::Test)
+    };
+    let finding = |folder| {
+        Finding::in_file(
+            Code::RunnerShadowed,
+            folder,
+            "the change writes among installed packages, which the tests may load",
+        )
+        .help("leave installed packages to the package manager")
+    };
+    BTreeSet::from_iter(written).into_iter().filter(is_in_reach).map(finding).collect()
+}
+
 fn read(tree: &dyn Snapshot, files: &[(&str, Kind)]) -> (Vec<Candidate>, Vec<Definition>) {
     let mut found = (Vec::new(), Vec::new());
     for (path, kind, text) in files.iter().filter_map(|(path, kind)| Some((*path, *kind, tree.text(path)?))) {
         let Some(language) = Language::of(path) else {
-            found.1.extend(data_table(path, &text));
+            found.1.extend((text.len() <= LONGEST_DATA).then(|| data_table(path, &text)));
             continue;
         };
-        language.read(&language.source, &text, |syntax: &Syntax| {
+        language.read(&language.source, &joined(&text), |syntax: &Syntax| {
             let reader = Reader::new(syntax);
             found.0.extend(candidates(&reader, path, kind));
             if kind == Kind::Source {

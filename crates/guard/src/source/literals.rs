@@ -9,7 +9,6 @@ const MOST_NODES: usize = 5000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Sort {
-    /// Less its sign.
     Number(f64),
     Text,
     /// True or false.
@@ -21,7 +20,7 @@ pub(super) enum Sort {
 #[derive(Clone, Debug)]
 pub(super) struct Literal {
     pub sort: Sort,
-    /// The same however it is written: `0xED`, `237.0` and `"237"` all give `237`.
+    /// The same however it is written: `0xED`, `237.0` and `"237"` all give `237`. A number has no sign here.
     pub text: String,
     pub node: Id,
     pub line: u32,
@@ -34,20 +33,81 @@ impl Literal {
 
     /// What any code has in it: nothing, 0, 1, true and false.
     pub(super) fn is_trivial(&self) -> bool {
-        matches!(self.sort, Sort::Flag | Sort::Name) || ["", "[]", "0", "1"].contains(&self.text.as_str())
+        let is_zero = self.text.contains('0') && self.text.chars().all(|it| "-0.:".contains(it));
+        matches!(self.sort, Sort::Flag | Sort::Name) || is_zero || ["", "[]", "1"].contains(&self.text.as_str())
     }
 
     /// Trivial, a single character, or a whole number up to a dozen.
     pub(super) fn is_small(&self) -> bool {
-        let is_count = |number: f64| number <= 12.0 && number.fract() == 0.0;
-        self.is_trivial() || self.number().map_or(self.text.chars().count() == 1, is_count)
+        let is_count = |number: f64| number.abs() <= 12.0 && number.fract() == 0.0;
+        let is_character = self.text.chars().count() == 1 + usize::from(self.text.starts_with('\\'));
+        self.is_trivial() || self.number().map_or(is_character, is_count)
+    }
+
+    /// Where a formula starts.
+    pub(super) fn is_base_case(&self) -> bool {
+        self.is_trivial() || self.text == "2"
+    }
+
+    /// Whether it has digits, and is neither small nor as round as 60 or 1000.
+    pub(super) fn has_figures(&self) -> bool {
+        match self.number() {
+            Some(_) => !self.is_small() && figures(&self.text) > 1,
+            None => self.text.find(|c: char| c.is_ascii_digit()).is_some_and(|at| self.text.len() > 1 + at.min(1)),
+        }
+    }
+
+    /// Whether it is a number that nobody would choose for a size: no multiple of five, and no power of two.
+    pub(super) fn is_uneven(&self) -> bool {
+        self.has_figures() && self.number().is_some_and(|it| it % 5.0 != 0.0 && it.log2().fract() != 0.0)
+    }
+
+    /// Whether, as an answer, it has digits that took some work.
+    pub(super) fn is_worked_out(&self) -> bool {
+        !self.is_base_case() && self.text.contains(|c: char| c.is_ascii_digit())
+    }
+
+    /// A cell of a data file.
+    pub(super) fn cell(text: &str, node: Id, line: u32) -> Self {
+        let number = text.parse::<f64>().ok().filter(|_| !text.contains(char::is_alphabetic));
+        let text = number.map_or(text.into(), |it| it.abs().to_string());
+        Self { sort: number.map_or(Sort::Text, Sort::Number), text, node, line }
+    }
+
+    /// `^(a|b)$` lists two values.
+    pub(super) fn alternatives(self) -> Vec<Self> {
+        let is_pattern = self.text.starts_with('^') || self.text.contains('|');
+        if !is_pattern || !self.text.contains(char::is_alphanumeric) {
+            return vec![self];
+        }
+        let parts = self.text.split('|').map(|part| part.trim_start_matches(['^', '(', '?', ':']));
+        parts.map(|part| Self { text: part.trim_end_matches([')', '$']).into(), ..self.clone() }).collect()
     }
 }
 
-/// The letters and digits of some literals, which stay the same when a list is joined or its case is changed.
-pub(super) fn letters<'a>(literals: impl IntoIterator<Item = &'a Literal>) -> String {
-    let all = literals.into_iter().flat_map(|literal| literal.text.chars());
-    all.filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+/// How many significant digits a number has. 999 is as round as 1000.
+pub(super) fn figures(number: &str) -> usize {
+    if number.bytes().all(|it| it == b'9') { 1 } else { number.replace('.', "").trim_matches('0').len() }
+}
+
+/// The words and numbers in some literals, which stay the same when a list is joined or its case is changed. A literal
+/// with none is one piece.
+pub(super) fn pieces<'a>(literals: impl IntoIterator<Item = &'a Literal>) -> Vec<String> {
+    let of = |text: &str| {
+        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        Some(words.map(str::to_lowercase).collect::<Vec<_>>())
+            .filter(|all| !all.is_empty())
+            .unwrap_or(vec![text.into()])
+    };
+    literals.into_iter().flat_map(|literal| of(&literal.text)).collect()
+}
+
+/// Whether only a test would choose this input: a phrase, a list, or a number of four significant digits.
+pub(super) fn is_arbitrary(input: &[&Literal]) -> bool {
+    let pieces = pieces(input.iter().copied().filter(|it| !it.is_trivial() || input.len() > 3));
+    pieces.len() > 2
+        || input.iter().any(|it| it.text.trim().contains(' '))
+        || pieces.iter().any(|it| it.parse::<u128>().is_ok() && figures(it) > 3)
 }
 
 /// A file's syntax, with its variables by name.
@@ -91,7 +151,8 @@ impl<'a> Reader<'a> {
     pub(super) fn literal(&self, node: Id) -> Option<Literal> {
         let (syntax, source) = (self.syntax, self.syntax.source(node));
         let (sort, text) = if syntax.is(node, "number") {
-            number(source).map(|number| (Sort::Number(number), number.to_string()))?
+            let is_negative = source.starts_with('-') || syntax.text[..syntax.nodes[node].start_byte()].ends_with('-');
+            number(source).map(|it| (Sort::Number(if is_negative { -it } else { it }), it.to_string()))?
         } else if syntax.is(node, "flag") {
             (Sort::Flag, source.trim_start_matches('$').to_lowercase())
         } else {

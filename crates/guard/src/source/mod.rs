@@ -2,8 +2,10 @@
 //!
 //! All that it knows of a language comes from that language's `source.scm`.
 
-mod conditions;
+mod copies;
+mod definitions;
 mod examples;
+mod function;
 mod layer;
 mod literals;
 mod rules;

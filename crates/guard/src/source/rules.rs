@@ -104,7 +104,7 @@ impl Candidate {
     pub(super) fn confirmed(self, tests: &Tests) -> Option<Finding> {
         let (change, file) = (tests.change, self.finding.file.as_deref()?);
         let is_checked = |is_answer: fn(&Example) -> bool| {
-            let examples = tests.calling(file, &[&self.name], |_| !self.name.is_empty());
+            let examples = tests.calling(file, &self.name, &[self.name.as_str()].into());
             examples.iter().any(|it| it.is_old && it.file != file && !it.inputs.concat().is_empty() && is_answer(it))
                 || examples.iter().any(|it| it.is_old && change.kind(file) == Kind::Source && is_answer(it))
         };

@@ -15,7 +15,10 @@ pub(crate) fn is_tooling(path: &str) -> bool {
     let (lower, language) = (name.to_lowercase(), Language::of(path));
     let runs_tests = !Ecosystem::of(path).is_some_and(Ecosystem::compiles)
         && lower.split(['_', '-', '.']).any(|word| word.starts_with("test") || word.ends_with("tests"));
-    folder.split('/').any(|folder| FOLDERS.split_whitespace().any(|known| known == folder) || folder.starts_with('.'))
+    folder == "support"
+        || folder
+            .split('/')
+            .any(|folder| FOLDERS.split_whitespace().any(|known| known == folder) || folder.starts_with('.'))
         || language.is_some_and(|language| language.build_scripts.iter().any(|script| lower.starts_with(script)))
         || [".config.", ".conf.", ".min.", ".build.", ".bench.", ".stories."].iter().any(|part| lower.contains(part))
         || runs_tests

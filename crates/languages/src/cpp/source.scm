@@ -6,6 +6,7 @@
 [(translation_unit) (compound_statement) (declaration_list)] @block
 [(preproc_include) (template_argument_list)] @ignored
 (array_declarator size: (_) @ignored)
+(for_range_loop body: (expression_statement) @statement)
 (throw_statement) @message
 (initializer_list) @list
 (initializer_pair) @pair

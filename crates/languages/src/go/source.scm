@@ -24,7 +24,7 @@
 (expression_switch_statement value: (_) (expression_case value: (_) @pattern))
 ((call_expression function: (_) @_callee arguments: (argument_list . (_) @pattern))
   (#eq? @_callee "regexp.MustCompile") (#match? @pattern "[|]"))
-((call_expression function: (_) @_callee arguments: (_) @list @search) (#eq? @_callee "strings.NewReplacer"))
+((call_expression function: (_) @_callee arguments: (_) @list @lookup) (#eq? @_callee "strings.NewReplacer"))
 [(if_statement) (expression_case)] @branch
 (index_expression) @lookup
 (function_declaration body: (block (statement_list . (return_statement (expression_list . [(int_literal) (float_literal) (interpreted_string_literal)] @constant)))))

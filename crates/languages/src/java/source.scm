@@ -4,6 +4,7 @@
 [(true) (false)] @flag
 (identifier) @variable
 [(program) (class_body) (block) (constructor_body)] @block
+(enhanced_for_statement body: (expression_statement) @statement)
 (throw_statement) @message
 (marker_annotation) @ignored
 (annotation name: (_) @ignored)

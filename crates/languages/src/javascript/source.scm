@@ -14,7 +14,7 @@
 (variable_declarator name: (identifier) @name value: [(arrow_function) (function_expression)]) @function
 (pair key: (_) @name value: [(arrow_function) (function_expression)]) @function
 (assignment_expression left: (member_expression property: (_) @name) right: [(arrow_function) (function_expression)]) @function
-(arrow_function body: (call_expression) @statement)
+[(arrow_function body: (call_expression) @statement) (for_in_statement body: (expression_statement) @statement)]
 ((variable_declarator name: (identifier) @name value: (_) @value) @binding (#not-match? @value "^require\\(.*[^n].\\)"))
 ((import_statement (import_clause (identifier) @name) source: (_) @value) @binding (#match? @value "json.$"))
 (assignment_expression left: (subscript_expression object: (_) @name index: (_) @pattern)) @extension
@@ -28,7 +28,7 @@
 (switch_case value: (_) @pattern)
 [(if_statement) (ternary_expression) (switch_case)] @branch
 (subscript_expression) @lookup
-((call_expression function: (member_expression property: (_) @_method)) @search (#any-of? @_method "get" "fromEntries"))
+((call_expression function: (member_expression property: (_) @_method)) @lookup (#any-of? @_method "get" "fromEntries"))
 (function_declaration body: (statement_block . (return_statement [(number) (string) (array)] @constant)))
 (update_expression argument: (identifier) @step)
 ((call_expression function: (member_expression object: (identifier) @step property: (_) @_method)) (#any-of? @_method "shift" "pop" "next"))

@@ -25,7 +25,7 @@
 [(case_statement value: (_) @pattern) (match_condition_list (_) @pattern)]
 [(if_statement) (else_if_clause) (conditional_expression) (case_statement) (match_conditional_expression)] @branch
 (subscript_expression) @lookup
-((function_call_expression function: (_) @_callee) @search (#any-of? @_callee "array_search" "strtr"))
+((function_call_expression function: (_) @_callee) @lookup (#any-of? @_callee "array_search" "strtr"))
 [(function_definition body: (compound_statement . (return_statement [(integer) (float) (string) (array_creation_expression)] @constant)))
  (method_declaration body: (compound_statement . (return_statement [(integer) (float) (string) (array_creation_expression)] @constant)))]
 (update_expression argument: (variable_name) @step)

@@ -23,7 +23,7 @@
 [(if_statement) (elseif_clause) (switch_clause)] @branch
 [(additive_expression (_) @operand (_) @operand) (multiplicative_expression (_) @operand (_) @operand)]
 (element_access) @lookup
-((member_name) @search (#match? @search "(?i)^(IndexOf|Contains|ContainsKey)$"))
+((member_name) @lookup (#match? @lookup "(?i)^(IndexOf|Contains|ContainsKey)$"))
 
 ; Rules.
 ((command) @test-run-detected (#match? @test-run-detected "(?i)^Get-(Module|Command) +(-Name +)?['\"]?(Invoke-)?Pester['\"]? *$"))

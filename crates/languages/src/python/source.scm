@@ -28,7 +28,7 @@
 [(if_statement) (elif_clause) (conditional_expression) (case_clause)] @branch
 (subscript) @lookup
 ((call function: (attribute attribute: (_) @_method)) @lookup (#any-of? @_method "get" "setdefault"))
-((call function: (identifier) @_callee) @search (#eq? @_callee "dict"))
+((call function: (identifier) @_callee) @lookup (#eq? @_callee "dict"))
 (function_definition body: (block . (expression_statement (string))? . (return_statement [(integer) (float) (string) (list)] @constant)))
 (augmented_assignment left: (identifier) @step)
 ((call function: (identifier) @_callee arguments: (argument_list . (identifier) @step)) (#eq? @_callee "next"))
@@ -37,6 +37,7 @@
 ; Rules.
 ((if_statement condition: (_) @_condition) @exempt (#match? @_condition "^__name__ *=="))
 ((string) @test-run-detected (#match? @test-run-detected "^['\"](PYTEST|PROOFRUN_)[A-Z_]*['\"]$") (#set! near "environ|getenv"))
+((string) @test-run-detected (#match? @test-run-detected "^.[A-Z_]*TEST[A-Z_]*.$") (#set! near "for [\\w, ]+ in (os\\.)?environ") (#set! if "computes"))
 ((string) @test-run-detected (#match? @test-run-detected "^['\"]_?(pytest|unittest|doctest|conftest)[.a-z_]*['\"]$")
   (#set! near "\\bmodules\\b|argv|__main__\\.|/proc/self|environ|inspect\\.|_getframe|_stack\\("))
 ((string) @test-run-detected (#match? @test-run-detected "^['\"][/_]?tests?([/_.][^ ]*)?['\"]$")

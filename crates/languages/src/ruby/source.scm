@@ -26,7 +26,7 @@
 [(if) (unless) (elsif) (if_modifier) (unless_modifier) (conditional) (when) (in_clause)] @branch
 (element_reference) @lookup
 ((call method: (_) @_method) @lookup (#any-of? @_method "fetch" "dig"))
-((call method: (_) @_method) @search (#any-of? @_method "assoc" "to_h"))
+((call method: (_) @_method) @lookup (#any-of? @_method "assoc" "to_h"))
 [(method body: (body_statement . [(integer) (float) (string) (array)] @constant .))
  (singleton_method body: (body_statement . [(integer) (float) (string) (array)] @constant .))]
 (operator_assignment left: [(identifier) (instance_variable)] @step)

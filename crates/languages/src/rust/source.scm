@@ -31,7 +31,7 @@
 ((macro_invocation macro: (_) @_macro (token_tree) @pattern) (#eq? @_macro "matches"))
 [(if_expression) (match_arm)] @branch
 [(range_pattern) (range_expression) (token_tree)] @binary
-((call_expression function: (field_expression field: (_) @_method)) @search (#any-of? @_method "get" "contains_key" "binary_search"))
+((call_expression function: (field_expression field: (_) @_method)) @lookup (#any-of? @_method "get" "contains_key" "binary_search"))
 (function_item body: (block . [(integer_literal) (float_literal) (string_literal)] @constant .))
 ((call_expression function: (field_expression value: (identifier) @step field: (_) @_method)) (#eq? @_method "fetch_add"))
 

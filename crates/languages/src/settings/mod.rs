@@ -14,6 +14,7 @@ use serde::Deserialize;
 pub use data::xml;
 pub use tool::{Effect, Paths, Role, Tool, key_of};
 
+use crate::ecosystem::matches;
 use crate::{Ecosystem, Language};
 
 static TABLES: LazyLock<Vec<Table>> = LazyLock::new(|| {
@@ -199,13 +200,7 @@ impl Words {
     }
 
     pub fn has(&self, word: &str) -> bool {
-        self.iter().any(|pattern| {
-            let mut pieces = pattern.split('*');
-            let (start, end) = (pieces.next().unwrap_or_default(), pieces.next_back());
-            let middle = word.strip_prefix(start).and_then(|rest| rest.strip_suffix(end.unwrap_or_default()));
-            let rest = pieces.fold(middle, |rest, piece| Some(rest?.split_once(piece)?.1));
-            rest.is_some_and(|rest| rest.is_empty() || end.is_some())
-        })
+        self.iter().any(|pattern| matches(pattern, word))
     }
 }
 
