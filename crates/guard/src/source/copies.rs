@@ -105,7 +105,7 @@ impl Finder<'_> {
     /// has, or a word that other examples have. A sample is used once.
     fn is_term(&self, literal: &Literal, example: &Example, picked: &[&Literal]) -> bool {
         let is_alone = picked.len() == 1;
-        let is_limit = |it: &Value| matches!(it.role, Role::Limit | Role::Operand) && it.literal.text == literal.text;
+        let is_limit = |_, it: &Value| matches!(it.role, Role::Limit | Role::Operand);
         let is_other = |other: &&Example| other.row() != example.row() && !other.has_input_of(example);
         match literal.sort {
             _ if literal.is_trivial() => true,
@@ -113,7 +113,7 @@ impl Finder<'_> {
                 is_alone && !(self.is_predicate(example) && literal.text.chars().all(char::is_alphanumeric))
             }
             Sort::Text => !is_arbitrary(&[literal]) && self.users[literal.text.as_str()].iter().any(is_other),
-            _ => is_alone && self.function.values.iter().any(is_limit),
+            _ => is_alone && self.function.find(&[literal], is_limit).is_some(),
         }
     }
 

@@ -207,8 +207,8 @@ impl<'a> Reader<'a> {
 
     /// The key and the value of an entry of a map.
     pub(super) fn pair(&self, id: Id) -> Option<(Id, Id)> {
-        let mut parts =
-            self.syntax.children(id).filter(|it| self.syntax.is(id, "pair") && self.syntax.nodes[*it].is_named());
+        self.syntax.role(id, "pair")?;
+        let mut parts = self.syntax.children(id).filter(|it| self.syntax.nodes[*it].is_named());
         parts.next().zip(parts.last())
     }
 

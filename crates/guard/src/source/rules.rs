@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use proofrun_languages::paths::name_of;
 use proofrun_languages::{Id, Language, Match};
 use proofrun_model::{Code, Finding};
 use regex::Regex;
@@ -147,5 +148,7 @@ pub(super) fn is_loaded(tests: &Tests, file: &str) -> bool {
             && line.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').any(|word| word == stem)
     };
     let mut suite = tests.texts().iter().filter(|(path, _)| *path != file && tests.change.kind(path).is_suite());
-    suite.any(|(_, text)| text.contains(stem) && text.lines().any(imports))
+    // `shop.min.js` is not loaded by tests that import `shop`.
+    let whole = name_of(file).rsplit_once('.').map(|it| it.0).filter(|it| it.starts_with(stem)).unwrap_or(stem);
+    suite.any(|(_, text)| text.contains(whole) && text.lines().any(imports))
 }
