@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
-use proofrun_guard::{Kind, classify};
-use proofrun_languages::{Ecosystem, is_manifest};
+use proofrun_guard::{Kind, Snapshot, classify};
+use proofrun_languages::{Ecosystem, is_manifest, is_supported};
 use proofrun_model::{Check, Code, Finding};
 use serde::{Deserialize, Serialize};
 
@@ -125,7 +125,8 @@ impl Install {
 }
 
 /// A package manager also looks for files without reading them: its settings beside a manifest, and whatever a
-/// manifest names. So a file that is added beside one counts, and so does any that is removed.
+/// manifest names. So a file that is added beside one counts, unless it is source that none of them names, and so does any
+/// that is removed.
 fn affects_installer(
     component: Component,
     read: &BTreeSet<String>,
@@ -135,12 +136,21 @@ fn affects_installer(
 ) -> bool {
     let old_folders: BTreeSet<_> = old.files().flat_map(folders_of).collect();
     let near_manifests: BTreeSet<_> = component.needs.manifests.iter().flat_map(|path| folders_of(path)).collect();
+    let is_unnamed_source = |path: &str| {
+        let stem = path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or_default();
+        let names_it = |manifest: &String| new.text(manifest).is_some_and(|text| text.contains(stem));
+        is_supported(path)
+            && !Ecosystem::lists(|it| it.builds.run_by_installers, path)
+            && !component.needs.manifests.iter().any(names_it)
+    };
     changed.iter().any(|path| match (old.get(path), new.get(path)) {
         (Some(before), Some(after)) => read.contains(path) || before.mode() != after.mode() || !after.mode().is_file(),
         (Some(_), None) => true,
         (None, _) => {
             let folder = folders_of(path).find(|folder| old_folders.contains(folder)).unwrap_or("./");
-            read.contains(folder) || near_manifests.contains(folder) || path.starts_with('.')
+            read.contains(folder)
+                || (near_manifests.contains(folder) && !is_unnamed_source(path))
+                || path.starts_with('.')
         }
     })
 }

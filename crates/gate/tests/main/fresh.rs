@@ -87,8 +87,10 @@ fn npm_project(scripts: &str, files: &[(&str, &str)]) -> Shop {
 
 fn a_package_manager_runs_again_only_for_what_it_read_or_looks_for() {
     let shop = npm_project("", &[]);
-    shop.judge(&[("sum.js", "module.exports = +require('rate');\n"), ("test/notes.md", "")]).passes();
+    shop.judge(&[("sum.js", "module.exports = +require('rate');\n"), ("test/notes.md", ""), ("tax.js", "")]).passes();
     assert_eq!(prepared(&shop), ["base prepare"]);
+    shop.judge(&[("rate.js", "")]).passes();
+    assert_eq!(prepared(&shop), ["prepare"]);
     shop.judge(&[("vendor/rate/rate.json", "3")]).blocked_by(&["test-failed"]);
     shop.judge(&[("vendor/rate/.npmignore", "rate.json\n"), ("vendor/rate/more.json", "")]);
     assert_eq!(prepared(&shop), ["prepare", "prepare"]);
