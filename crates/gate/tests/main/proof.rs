@@ -23,6 +23,7 @@ claims![
     a_search_for_a_line_that_the_markers_split_is_hollow,
     rust_tests_of_threads_constant_functions_and_examples_are_neither_hollow_nor_blind,
     an_install_is_repeated_only_if_the_tests_run_a_copy,
+    an_installed_copy_is_proved_beside_a_slow_suite,
     new_tests_alone_are_proved_by_the_code_that_they_are_for,
     a_removed_function_that_is_still_named_is_noted,
 ];
@@ -299,17 +300,23 @@ fn rust_tests_of_threads_constant_functions_and_examples_are_neither_hollow_nor_
     assert_eq!(messages, ["`empty` runs none of the project's code"]);
 }
 
+/// Proves the fix where `install` puts the cart in the folder that the tests run in. Counts the installs.
+fn installs(install: &str, files: Files) -> usize {
+    let test = "cd site && python3 -m unittest discover -s ../tests";
+    let config = format!("prepare = 'mkdir -p site && {install} site/'\ntest = '{test}'");
+    let shop = Shop::cart(&config, &[files, &[(".gitignore", "site/\n")]].concat());
+    let files = [("cart.py", FIXED), ("tests/test_discount.py", &*discount_test())];
+    let proof = prove(&shop, &files, required()).passes().proof.unwrap();
+    assert_eq!((proof.lines_run, proof.mutants_caught, proof.new_tests[0].on_base), (1, 2, OnBase::Red));
+    shop.started().iter().filter(|check| *check == "prepare").count()
+}
+
 fn an_install_is_repeated_only_if_the_tests_run_a_copy() {
-    for (install, installs) in [("ln -s ../cart.py", 1), ("cp cart.py", 3)] {
-        let config = format!(
-            "prepare = 'mkdir -p site && {install} site/'\ntest = 'cd site && python3 -m unittest discover -s ../tests'"
-        );
-        let shop = Shop::cart(&config, &[(".gitignore", "site/\n")]);
-        let files = [("cart.py", FIXED), ("tests/test_discount.py", &*discount_test())];
-        let proof = prove(&shop, &files, required()).passes().proof.unwrap();
-        assert_eq!((proof.lines_run, proof.mutants_caught, proof.new_tests[0].on_base), (1, 2, OnBase::Red));
-        assert_eq!(shop.started().iter().filter(|check| *check == "prepare").count(), installs, "{install}");
-    }
+    assert_eq!([installs("ln -s ../cart.py", &[]), installs("cp cart.py", &[])], [1, 3]);
+}
+
+fn an_installed_copy_is_proved_beside_a_slow_suite() {
+    installs("cp cart.py", &[("tests/test_slow.py", &module(&[("test_waits", "import time; time.sleep(3)")]))]);
 }
 
 fn new_tests_alone_are_proved_by_the_code_that_they_are_for() {
