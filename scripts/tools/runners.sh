@@ -4,7 +4,7 @@ set -euo pipefail
 
 home="${PROOFRUN_TOOLS:?run this through scripts/test}/runners"
 bin="$PROOFRUN_TOOLS/bin"
-packages=(jest@30.5 vitest@3.2 mocha@12.0 bun@1.5 pnpm@10 yarn@1.22 tape@5.11 ava@6.4 eslint@9.39 typescript@7.1 @types/node@20)
+packages=(jest@30.5 vitest@3.2 mocha@12.0 bun@1.5 pnpm@10 yarn@1.22 tape@5.11 ava@6.4 uvu@0.5 eslint@9.39 typescript@7.1 @types/node@20)
 nextest=0.9.132
 go=1.26.3
 pins="${packages[*]} $nextest $go"

@@ -62,23 +62,24 @@ impl Project {
             (None, Some(content)) => RepoConfig::parse(&base.bytes(&content)?).map_err(|error| bad(&error))?,
             (None, None) => RepoConfig::default(),
         };
-        let components = detect(&base, &config, test);
+        let components = detect(&base.for_detection(), &config, test);
         base.check_reads()?;
         let components = components.map_err(|error| bad(&error))?;
-        let needs = components.iter().map(|component| Needs::of(component, &base)).collect();
+        let needs = components.iter().map(|component| Needs::of(component, &base.for_detection())).collect();
         Ok(Self { config, components, needs, base })
     }
 
     /// What is detected in `tree`, whatever it configures, and the `proofrun.toml` that says so.
     pub fn draft(repo: &Repo, tree: &str, test: Option<&str>) -> Result<(Self, String)> {
         let base = Tree::base(repo, tree)?;
-        let (components, text) = draft(&base, test).map_err(|error| GateError::Configuration(error.to_string()))?;
-        let needs = components.iter().map(|component| Needs::of(component, &base)).collect();
+        let (components, text) =
+            draft(&base.for_detection(), test).map_err(|error| GateError::Configuration(error.to_string()))?;
+        let needs = components.iter().map(|component| Needs::of(component, &base.for_detection())).collect();
         Ok((Self { config: RepoConfig::default(), components, needs, base }, text))
     }
 
     pub fn origins(&self, component: &ComponentConfig) -> Vec<Origin> {
-        origins(&self.base, &self.config, component)
+        origins(&self.base.for_detection(), &self.config, component)
     }
 
     /// The checks of the project's CI that the gate does not run, each after its file.
@@ -209,7 +210,7 @@ impl<'a> Component<'a> {
 
     /// Whether its `prepare` is a package manager's, and has no script of the project's to run.
     pub(crate) fn only_installs(&self) -> bool {
-        self.needs.only_installs(self.config, self.base)
+        self.needs.only_installs(self.config, &self.base.for_detection())
     }
 
     /// The `copy` files, from the repository's root. One that the base tracks is the tree's to supply.
@@ -249,7 +250,7 @@ impl<'a> Component<'a> {
         if is_configured || self.changed_manifests(tree).is_empty() {
             return self.config.prepare.clone();
         }
-        Needs::of(self.config, tree).prepare.or_else(|| self.config.prepare.clone())
+        Needs::of(self.config, &tree.for_detection()).prepare.or_else(|| self.config.prepare.clone())
     }
 
     /// For its commands in the checkout at `root`, which borrows the folders `lent`.
@@ -282,6 +283,6 @@ impl<'a> Component<'a> {
         essential.prepare = essential.prepare.filter(|_| !borrowing);
         essential.typecheck = essential.typecheck.filter(|_| self.insists_on(Check::Typecheck));
         essential.lint = essential.lint.filter(|_| self.insists_on(Check::Lint));
-        Needs::of(&essential, self.base).programs
+        Needs::of(&essential, &self.base.for_detection()).programs
     }
 }

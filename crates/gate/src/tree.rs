@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use proofrun_git::{Entry, GitError, Mode, Repo, TreeFiles};
 use proofrun_guard::{Edit, Kind, Snapshot, classify};
-use proofrun_languages::{Ecosystem, Invocation};
+use proofrun_languages::{Ecosystem, Files, Invocation};
 
 use crate::GateError;
 use crate::error::Result;
@@ -184,6 +184,13 @@ impl Tree {
         }
     }
 
+    /// What the project runs is always the base's, like the rest of the configuration.
+    pub(crate) fn for_detection(&self) -> Files<'_> {
+        let base = || Self { base: self.base.clone(), edits: BTreeMap::new() };
+        let invocations = self.base.invocations.get_or_init(|| proofrun_guard::invocations(&base()));
+        Files { paths: self.paths(), read: Box::new(|path| self.read(path)), invocations }
+    }
+
     /// Fails if any file was taken for absent only because git could not read it.
     pub(crate) fn check_reads(&self) -> Result<()> {
         self.base.failure.get().map_or(Ok(()), |cause| Err(GateError::crashed(cause)))
@@ -205,21 +212,5 @@ impl Snapshot for Tree {
                 None
             }),
         }
-    }
-}
-
-impl proofrun_languages::Files for Tree {
-    fn paths(&self) -> Vec<&str> {
-        Snapshot::paths(self)
-    }
-
-    fn read(&self, path: &str) -> Option<Vec<u8>> {
-        Snapshot::read(self, path)
-    }
-
-    /// Always the base's, like the rest of the configuration.
-    fn invocations(&self) -> &[Invocation] {
-        let base = || Self { base: self.base.clone(), edits: BTreeMap::new() };
-        self.base.invocations.get_or_init(|| proofrun_guard::invocations(&base()))
     }
 }

@@ -38,7 +38,7 @@ pub(crate) fn setup_fault(input: &JudgeInput, verdict: &Verdict) -> Option<Strin
                 "`report`, or a `test` that calls the runner directly,"
             }
             () if base.ended.succeeded() => "`test`",
-            () => "`prepare`, to install what is missing, or `test`",
+            () => "`prepare`, if something is missing, or a `test` without the step that fails, such as a linter,",
         };
         Some(format!(
             "no test is seen on the base or on the change, so the set-up is at fault: {cause}\n\

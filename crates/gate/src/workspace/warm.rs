@@ -49,6 +49,7 @@ pub(super) fn bytecode(root: &Path, since: SystemTime) -> Result<Vec<PathBuf>> {
 /// Makes the tools forget what they made of `old`, wherever they would miss that `new` differs.
 pub(super) fn invalidate(build_caches: &[PathBuf], caches: &Caches, old: &Tree, new: &Tree) -> Result<()> {
     let changed = new.differences(old);
+    let (old, new) = (&old.for_detection(), &new.for_detection());
     let edit = Edit { old, new, changed: &changed, build_caches, caches: caches.dir() };
     let mut stale: Vec<_> = Ecosystem::all().filter_map(|it| it.builds.stale).flat_map(|stale| stale(&edit)).collect();
     // Package managers take a release to be the same for ever, even one that is a file in the repository.

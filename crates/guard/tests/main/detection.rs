@@ -8,17 +8,9 @@ const CI: &str = ".github/workflows/ci.yml";
 
 struct Project(Memory, Vec<Invocation>);
 
-impl Files for Project {
-    fn paths(&self) -> Vec<&str> {
-        self.0.paths()
-    }
-
-    fn read(&self, path: &str) -> Option<Vec<u8>> {
-        self.0.read(path)
-    }
-
-    fn invocations(&self) -> &[Invocation] {
-        &self.1
+impl Project {
+    fn files(&self) -> Files<'_> {
+        Files { paths: self.0.paths(), read: Box::new(|path| self.0.read(path)), invocations: &self.1 }
     }
 }
 
@@ -27,7 +19,7 @@ fn project(files: &[(&str, &str)], jobs: &[&str]) -> (Project, Component) {
     let jobs = jobs.iter().enumerate().map(|(at, script)| format!("  job{at}:\n    steps:\n      - run: {script:?}\n"));
     let tree = Memory::of(files).with(&[(CI, &format!("on: pull_request\njobs:\n{}", jobs.collect::<String>()))]);
     let project = Project(tree.clone(), invocations(&tree));
-    let component = detect(&project, &RepoConfig::default(), None).expect("the project is detected").remove(0);
+    let component = detect(&project.files(), &RepoConfig::default(), None).expect("the project is detected").remove(0);
     (project, component)
 }
 
@@ -50,7 +42,7 @@ fn python_gets_the_extras_of_the_job_that_tests_and_the_paths_of_its_checkers() 
     let jobs = ["pip install .[docs]", "pip install tox -e '.[wide]'\npytest -n 2 tests", "ruff check src\npyright"];
     let (project, it) = project(&files, &jobs);
     assert!(it.prepare.as_ref().unwrap().starts_with("{ set -- -e '.[fast,wide]' mypy pytest ruff;"), "{it:?}");
-    let said = origins(&project, &RepoConfig::default(), &it).into_iter().skip(1);
+    let said = origins(&project.files(), &RepoConfig::default(), &it).into_iter().skip(1);
     assert_eq!(
         Vec::from_iter(said.map(|origin| format!("{} {}", origin.command, origin.source))),
         [
@@ -61,6 +53,25 @@ fn python_gets_the_extras_of_the_job_that_tests_and_the_paths_of_its_checkers() 
         ]
     );
     assert_eq!(checks_not_run(&project.0, &[it]), [(CI.into(), "pyright".into())]);
+}
+
+#[test]
+fn a_tool_that_only_a_hook_names_is_installed_at_the_hooks_release() {
+    let hooks = "repos:\n- rev: 3f2a9c # frozen: v0.11.7\n  hooks:\n  - id: ruff\n- rev: 24.8.0\n  hooks:\n  - id: black\n\
+        - rev: v1.15.0\n  hooks:\n  - id: mypy\n";
+    let it = project(&[("test_a.py", "def test_a(): pass"), (".pre-commit-config.yaml", hooks)], &["pytest"]).1;
+    assert!(it.prepare.as_ref().unwrap().starts_with("{ set -- 'black==24.8.0' 'ruff==0.11.7' pytest;"), "{it:?}");
+    assert_eq!(
+        [&it.typecheck, &it.lint, &it.format].map(Option::as_deref),
+        [None, Some(".venv/bin/ruff check --no-fix"), Some(".venv/bin/black .")]
+    );
+}
+
+#[test]
+fn rubocop_is_a_check_only_where_the_project_runs_it() {
+    let files = [("Gemfile", ""), (".rubocop.yml", ""), ("spec/a_spec.rb", "")];
+    assert_eq!(project(&files, &["bundle exec rspec"]).1.lint, None);
+    assert!(project(&files, &["bundle exec rubocop"]).1.lint.is_some());
 }
 
 #[test]

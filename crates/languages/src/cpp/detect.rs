@@ -1,6 +1,8 @@
 //! CMake projects that register tests with CTest.
 
-use crate::detect::Commands;
+use proofrun_config::Component;
+
+use crate::detect::Detected;
 use crate::detect::folder::{Folder, split};
 
 const LISTS: &str = "CMakeLists.txt";
@@ -15,11 +17,11 @@ pub(super) fn outputs(folder: &Folder) -> Vec<String> {
     own.into_iter().collect()
 }
 
-pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
+pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Detected {
     let read = |name: &str| regex!(r"(?m)#.*$").replace_all(&folder.text(name), "").into_owned();
     let top = read(LISTS);
     if !regex!(r"(?i)\bproject\s*\(").is_match(&top) {
-        return Commands::default();
+        return Detected::default();
     }
     let names = folder.files().filter(|name| split(name).1 == LISTS || name.ends_with(".cmake"));
     let scripts: Vec<_> = names.map(|name| (name, read(name))).collect();
@@ -30,7 +32,7 @@ pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
     });
     // CTest finds tests only from the folder that enables them downwards.
     let Some((place, _)) = enabling.map(|(name, _)| split(name)).min_by_key(|(place, _)| place.len()) else {
-        return Commands::default();
+        return Detected::default();
     };
     let build = build_folder(folder);
     let tests = if place == "." { build.into() } else { format!("{build}/{place}") };
@@ -40,12 +42,12 @@ pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
     // Other types of build turn `assert` off.
     let configure = format!("cmake -S . -B {build} -DCMAKE_BUILD_TYPE=Debug{options}");
     let downloads = scripts.iter().any(|(_, text)| regex!(r"(?i)FetchContent_Declare|CPMAddPackage").is_match(text));
-    Commands {
+    let component = Component {
         prepare: downloads.then(|| format!("{configure} -DFETCHCONTENT_UPDATES_DISCONNECTED=ON")),
         test: Some(format!(
             "{configure} && cmake --build {build} -j \"$(getconf _NPROCESSORS_ONLN)\" && ctest --test-dir {tests} --output-on-failure"
         )),
-        has_tests: true,
-        ..Commands::default()
-    }
+        ..Component::default()
+    };
+    Detected::new(component, true)
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use proofrun_config::{Component, RepoConfig};
 
-use super::Commands;
-use super::folder::{Folder, Tree, may_be_project, split};
+use super::Detected;
+use super::folder::{Folder, may_be_project, split};
 use crate::{Ecosystem, Files};
 
 #[derive(Debug, thiserror::Error)]
@@ -20,11 +20,10 @@ pub enum DetectError {
 ///
 /// In the result a command is `None` if it is off or there is none, never empty. `test` is the `--test` flag, which
 /// becomes the test command at the repository's root.
-pub fn detect(files: &dyn Files, config: &RepoConfig, test: Option<&str>) -> Result<Vec<Component>, DetectError> {
-    let tree = Tree::new(files);
-    let mut components = config.components.iter().map(|given| complete(&tree, given.clone())).collect::<Vec<_>>();
+pub fn detect(tree: &Files, config: &RepoConfig, test: Option<&str>) -> Result<Vec<Component>, DetectError> {
+    let mut components = config.components.iter().map(|given| complete(tree, given.clone())).collect::<Vec<_>>();
     if components.is_empty() {
-        components = discover(&tree);
+        components = discover(tree);
     }
     if let Some(test) = test.filter(|test| !test.trim().is_empty()) {
         let root = tree.folder(".");
@@ -35,7 +34,7 @@ pub fn detect(files: &dyn Files, config: &RepoConfig, test: Option<&str>) -> Res
         let name = position.map_or_else(|| unused_name(&components, "root", "tests"), |at| components[at].name.clone());
         let given = config.components.iter().find(|given| given.name == name).cloned();
         let given = given.unwrap_or(Component { name, path: ".".into(), ..Component::default() });
-        let component = complete(&tree, Component { test: Some(test.into()), ..given });
+        let component = complete(tree, Component { test: Some(test.into()), ..given });
         match position {
             Some(at) => components[at] = component,
             None => components.insert(0, component),
@@ -44,31 +43,27 @@ pub fn detect(files: &dyn Files, config: &RepoConfig, test: Option<&str>) -> Res
     if components.iter().any(|component| component.test.is_some()) { Ok(components) } else { Err(DetectError::NoTests) }
 }
 
-pub(super) fn complete(tree: &Tree, given: Component) -> Component {
+pub(super) fn complete(tree: &Files, given: Component) -> Component {
     let folder = tree.folder(&given.path);
     let test = given.test.as_deref().filter(|test| !test.trim().is_empty());
     let ecosystem = ecosystem_of(&folder, test);
     let mut found = ecosystem.map(|ecosystem| ecosystem.commands(&folder, test)).unwrap_or_default();
-    if given.test.is_some() && given.test != found.test {
-        found.report = None;
+    if given.test.is_some() && given.test != found.component.test {
+        found.component.report = None;
     }
     if let Some(amend) = ecosystem.and_then(|ecosystem| ecosystem.projects.with_other_prepare)
         && given.prepare.is_some()
-        && given.prepare != found.prepare
+        && given.prepare != found.component.prepare
     {
         amend(&mut found);
     }
-    found.test = found.test.or_else(|| Some(test_target(&folder)?.1.into()));
-    filled(given, found)
-}
-
-fn filled(given: Component, found: Commands) -> Component {
+    let found = found.component;
     let choose = |given: Option<String>, found| given.or(found).filter(|command| !command.trim().is_empty());
     Component {
         prepare_inputs: given.prepare_inputs.or(found.prepare_inputs.filter(|_| given.prepare.is_none())),
         prepare: choose(given.prepare, found.prepare),
         build: choose(given.build, found.build),
-        test: choose(given.test, found.test),
+        test: choose(given.test, found.test.or_else(|| Some(test_target(&folder)?.1.into()))),
         report: choose(given.report, found.report),
         typecheck: choose(given.typecheck, found.typecheck),
         lint: choose(given.lint, found.lint),
@@ -94,9 +89,9 @@ pub(super) fn ecosystem_of(folder: &Folder, test: Option<&str>) -> Option<&'stat
     best.filter(|(rank, _)| *rank != (true, true, true) || !named.is_empty()).map(|(_, ecosystem)| ecosystem)
 }
 
-fn discover(tree: &Tree) -> Vec<Component> {
+fn discover(tree: &Files) -> Vec<Component> {
     let root = tree.folder(".");
-    let mut projects: Vec<(Folder, &Ecosystem, Commands)> = Vec::new();
+    let mut projects: Vec<(Folder, &Ecosystem, Detected)> = Vec::new();
     for ecosystem in Ecosystem::all().filter(|ecosystem| !ecosystem.projects.manifests.is_empty()) {
         let manifests =
             root.files().map(split).filter(|(folder, name)| ecosystem.is_manifest(name) && may_be_project(folder));
@@ -107,7 +102,7 @@ fn discover(tree: &Tree) -> Vec<Component> {
                 continue;
             }
             let commands = ecosystem.commands(&folder, None);
-            if commands.test.is_some() {
+            if commands.component.test.is_some() {
                 outer.push(folder.clone());
                 projects.push((folder, ecosystem, commands));
             }
@@ -117,7 +112,8 @@ fn discover(tree: &Tree) -> Vec<Component> {
         let taken = |ecosystem: &&Ecosystem| projects.iter().any(|(_, known, _)| known.name == ecosystem.name);
         let bare = Ecosystem::all().filter(|ecosystem| !taken(ecosystem));
         let bare = bare.map(|ecosystem| (root.clone(), ecosystem, ecosystem.commands(&root, None)));
-        let bare: Vec<_> = bare.filter(|(_, _, commands)| commands.has_tests && commands.test.is_some()).collect();
+        let bare: Vec<_> =
+            bare.filter(|(_, _, commands)| commands.has_tests && commands.component.test.is_some()).collect();
         projects.extend(bare);
     }
     // A project with no tests yet is where the first ones will go, unless another has some.
@@ -132,7 +128,7 @@ fn discover(tree: &Tree) -> Vec<Component> {
     for (folder, ecosystem, commands) in projects {
         let name = if folder.prefix.is_empty() { ecosystem.name } else { folder.path() };
         let name = unused_name(&components, name, ecosystem.name);
-        components.push(filled(Component { name, path: folder.path().into(), ..Component::default() }, commands));
+        components.push(Component { name, path: folder.path().into(), ..commands.component });
     }
     if let Some((_, test)) = test_target(&root).filter(|_| components.is_empty()) {
         let name = test.trim_end_matches(" test").into();

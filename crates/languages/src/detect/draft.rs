@@ -5,7 +5,6 @@ use std::fmt::Write;
 use proofrun_config::{Component, RepoConfig};
 
 use super::components::complete;
-use super::folder::Tree;
 use super::{DetectError, detect};
 use crate::Files;
 
@@ -36,17 +35,16 @@ const CLOSING: &str = r#"
 "#;
 
 /// The detected components, and a commented file that gives the same ones. `test` is the `--test` flag.
-pub fn draft(files: &dyn Files, test: Option<&str>) -> Result<(Vec<Component>, String), DetectError> {
+pub fn draft(files: &Files, test: Option<&str>) -> Result<(Vec<Component>, String), DetectError> {
     let components = detect(files, &RepoConfig::default(), test)?;
-    let tree = Tree::new(files);
-    let tables: String = components.iter().map(|component| table(&tree, component)).collect();
+    let tables: String = components.iter().map(|component| table(files, component)).collect();
     Ok((components, format!("{OPENING}{tables}{CLOSING}")))
 }
 
-fn table(tree: &Tree, component: &Component) -> String {
+fn table(files: &Files, component: &Component) -> String {
     let mut text = format!("\n[[component]]\nname = {}\npath = {}\n", string(&component.name), string(&component.path));
     // What reading the table back would fill in.
-    let implied = complete(tree, Component { prepare: None, prepare_inputs: None, ..component.clone() });
+    let implied = complete(files, Component { prepare: None, prepare_inputs: None, ..component.clone() });
     let _ = match &component.prepare {
         own if *own != implied.prepare => writeln!(text, "prepare = {}", string(own.as_deref().unwrap_or_default())),
         Some(own) => writeln!(text, "{PREPARE}\n# prepare = {}", string(own).replace('\n', "\n# ")),

@@ -1,9 +1,6 @@
-//! A folder of the tree that is being looked at.
+//! The tree that is being looked at, and a folder of it.
 
-use std::collections::BTreeSet;
-use std::ops::Bound;
-
-use crate::{Ecosystem, Files, Invocation};
+use crate::{Ecosystem, Invocation};
 
 /// Folders that hold samples, test data or other people's code, and never a project of the repository's own.
 const NOT_PROJECTS: &[&str] = &[
@@ -46,16 +43,18 @@ const NOT_PROJECTS: &[&str] = &[
     "website",
 ];
 
-pub(crate) struct Tree<'a> {
-    files: &'a dyn Files,
-    paths: BTreeSet<&'a str>,
+/// The files that detection reads: a git tree, never a live folder. Paths are from the repository's root.
+pub struct Files<'a> {
+    /// Sorted.
+    pub paths: Vec<&'a str>,
+    pub read: Box<Reader<'a>>,
+    /// What the project itself runs. The guard reads that, since it has the parsers for CI files and shell scripts.
+    pub invocations: &'a [Invocation],
 }
 
-impl<'a> Tree<'a> {
-    pub(crate) fn new(files: &'a dyn Files) -> Self {
-        Self { files, paths: files.paths().into_iter().collect() }
-    }
+type Reader<'a> = dyn Fn(&str) -> Option<Vec<u8>> + 'a;
 
+impl Files<'_> {
     pub(crate) fn folder(&self, path: &str) -> Folder<'_> {
         Folder { tree: self, prefix: if matches!(path, "." | "") { String::new() } else { format!("{path}/") } }
     }
@@ -63,7 +62,7 @@ impl<'a> Tree<'a> {
 
 #[derive(Clone)]
 pub(crate) struct Folder<'a> {
-    tree: &'a Tree<'a>,
+    tree: &'a Files<'a>,
     /// Empty for the root, and otherwise ends in `/`.
     pub(crate) prefix: String,
 }
@@ -88,12 +87,12 @@ impl<'a> Folder<'a> {
     /// Every file below it, from it.
     pub(crate) fn files(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let prefix = self.prefix.clone();
-        let from = self.tree.paths.range::<str, _>((Bound::Included(self.prefix.as_str()), Bound::Unbounded));
-        from.map_while(move |path| path.strip_prefix(&prefix))
+        let from = self.tree.paths.partition_point(|path| *path < prefix.as_str());
+        self.tree.paths[from..].iter().map_while(move |path| path.strip_prefix(&prefix))
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {
-        self.tree.paths.contains(format!("{}{name}", self.prefix).as_str())
+        self.tree.paths.binary_search(&format!("{}{name}", self.prefix).as_str()).is_ok()
     }
 
     pub(crate) fn has_any(&self, names: &[&str]) -> bool {
@@ -107,7 +106,7 @@ impl<'a> Folder<'a> {
 
     /// Empty if the file is missing or is not text.
     pub(crate) fn text(&self, name: &str) -> String {
-        let bytes = self.has(name).then(|| self.tree.files.read(&format!("{}{name}", self.prefix))).flatten();
+        let bytes = self.has(name).then(|| (self.tree.read)(&format!("{}{name}", self.prefix))).flatten();
         bytes.and_then(|bytes| proofrun_config::decode(&bytes)).unwrap_or_default()
     }
 
@@ -119,17 +118,12 @@ impl<'a> Folder<'a> {
     /// What the project itself runs in this folder, with CI first.
     pub(crate) fn invocations(&self) -> impl Iterator<Item = &'a Invocation> + use<'a> {
         let path = self.prefix.trim_end_matches('/').to_owned();
-        self.tree.files.invocations().iter().filter(move |run| run.folder == path)
+        self.tree.invocations.iter().filter(move |run| run.folder == path)
     }
 
-    /// The scripts in which a project says which tools it holds itself to, without their comments.
-    pub(crate) fn automation(&self) -> String {
-        let root = self.tree.folder(".");
-        let workflows = root.child(".github/workflows");
-        let named = ["Makefile", "justfile", "Justfile", ".gitlab-ci.yml", ".pre-commit-config.yaml"];
-        let texts = workflows.files().map(|name| workflows.text(name)).chain(named.map(|name| root.text(name)));
-        let all = texts.chain([self.text("Makefile")]).collect::<Vec<_>>().join("\n");
-        all.lines().filter(|line| !line.trim_start().starts_with('#')).collect::<Vec<_>>().join("\n")
+    /// Gitignore patterns for those of these files and folders under whose names the project keeps nothing.
+    pub(crate) fn untracked(&self, names: &[&str]) -> Vec<String> {
+        names.iter().filter(|name| !self.has_starting(name)).map(|name| format!("/{}{name}", self.prefix)).collect()
     }
 }
 

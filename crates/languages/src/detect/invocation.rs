@@ -25,6 +25,8 @@ pub struct Invocation {
     /// For a hook, regexes for the files that it is given and for those that it is not.
     pub files: Option<String>,
     pub excluded: Option<String>,
+    /// For a hook that installs its own tool, the release that it pins.
+    pub version: Option<String>,
 }
 
 impl Invocation {

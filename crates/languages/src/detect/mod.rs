@@ -2,16 +2,17 @@
 
 mod components;
 mod draft;
-mod files;
 pub(crate) mod folder;
 mod invocation;
 mod manifests;
 mod needs;
 mod origins;
 
+use proofrun_config::Component;
+
 pub use components::{DetectError, detect};
 pub use draft::draft;
-pub use files::Files;
+pub use folder::Files;
 pub use invocation::Invocation;
 pub(crate) use invocation::{spaced, values};
 pub(crate) use manifests::has_install_script;
@@ -20,20 +21,19 @@ pub use needs::Needs;
 pub use origins::{Origin, origins};
 
 #[derive(Debug, Default)]
-pub(crate) struct Commands {
-    pub prepare: Option<String>,
-    /// Patterns for all that decides what `prepare` leaves, besides the manifests, if it also reads other files.
-    pub prepare_inputs: Option<Vec<String>>,
-    pub build: Option<String>,
-    pub test: Option<String>,
-    pub report: Option<String>,
-    pub typecheck: Option<String>,
-    pub lint: Option<String>,
-    pub format: Option<String>,
+pub(crate) struct Detected {
+    /// Its commands, with `prepare_inputs` and `report`.
+    pub component: Component,
     /// The keys of the commands that follow the project's own, each with the file that has those.
     pub sources: Vec<(&'static str, String)>,
     /// Whether any test is there yet.
     pub has_tests: bool,
     /// The installed folder that can stand in for `prepare`, and the files in it that the commands use.
     pub borrowable: Option<(&'static str, Vec<String>)>,
+}
+
+impl Detected {
+    pub(crate) fn new(component: Component, has_tests: bool) -> Self {
+        Self { component, has_tests, ..Self::default() }
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proofrun_config::Component;
 
 use super::components::ecosystem_of;
-use super::folder::{Tree, split};
+use super::folder::split;
 use super::manifests::{has_install_script, is_installer, is_manifest};
 use crate::{Ecosystem, Files};
 
@@ -29,15 +29,14 @@ pub struct Needs {
 }
 
 impl Needs {
-    pub fn of(component: &Component, files: &dyn Files) -> Self {
-        let tree = Tree::new(files);
-        let folder = tree.folder(&component.path);
+    pub fn of(component: &Component, files: &Files) -> Self {
+        let folder = files.folder(&component.path);
         let test = component.test.as_deref();
         let ecosystem = ecosystem_of(&folder, test);
         let commands = ecosystem.map(|ecosystem| {
             // The detected test command is not one that the user gave.
             let detected = ecosystem.commands(&folder, None);
-            if detected.test.as_deref() == test { detected } else { ecosystem.commands(&folder, test) }
+            if detected.component.test.as_deref() == test { detected } else { ecosystem.commands(&folder, test) }
         });
         let commands = commands.unwrap_or_default();
 
@@ -65,7 +64,7 @@ impl Needs {
             manifests: manifests.into_iter().collect(),
             borrowable,
             installed,
-            prepare: commands.prepare,
+            prepare: commands.component.prepare,
             programs: programs(component),
             outputs,
         }
@@ -77,11 +76,10 @@ impl Needs {
     }
 
     /// Whether the component's `prepare` is a known package manager, and no manifest gives it a script to run.
-    pub fn only_installs(&self, component: &Component, files: &dyn Files) -> bool {
-        let tree = Tree::new(files);
+    pub fn only_installs(&self, component: &Component, files: &Files) -> bool {
         let has_script = |path: &String| {
             let (folder, name) = split(path);
-            has_install_script(name, || tree.folder(folder).data(name))
+            has_install_script(name, || files.folder(folder).data(name))
         };
         let is_known = |line: &String| self.prepare.as_ref() == Some(line) || is_installer(line);
         component.prepare.as_ref().is_some_and(is_known) && !self.manifests.iter().any(has_script)

@@ -3,7 +3,6 @@
 use proofrun_config::{Component, REPO_FILE, RepoConfig};
 
 use super::components::{ecosystem_of, test_target};
-use super::folder::Tree;
 use crate::Files;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -16,16 +15,15 @@ pub struct Origin {
 }
 
 /// `component` is one that [`crate::detect`] gave for these files and this configuration.
-pub fn origins(files: &dyn Files, config: &RepoConfig, component: &Component) -> Vec<Origin> {
-    let tree = Tree::new(files);
-    let folder = tree.folder(&component.path);
+pub fn origins(files: &Files, config: &RepoConfig, component: &Component) -> Vec<Origin> {
+    let folder = files.folder(&component.path);
     let given = config.components.iter().find(|given| given.name == component.name).cloned().unwrap_or_default();
     let ecosystem = ecosystem_of(&folder, component.test.as_deref());
     let found = ecosystem.map(|ecosystem| ecosystem.commands(&folder, None)).unwrap_or_default();
     let manifest = folder.files().find(|name| !name.contains('/') && ecosystem.is_some_and(|it| it.is_manifest(name)));
     let origin = |((key, command), (_, given)): ((&'static str, Option<String>), (_, Option<String>))| {
         let command = command?;
-        let is_detected = key != "test" || found.test.as_ref() == Some(&command);
+        let is_detected = key != "test" || found.component.test.as_ref() == Some(&command);
         let source = match found.sources.iter().find(|(own, _)| *own == key) {
             _ if given.is_some() => format!("from {REPO_FILE}"),
             Some((_, file)) if is_detected => format!("from {file}"),

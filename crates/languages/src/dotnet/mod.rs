@@ -1,6 +1,8 @@
 //! .NET projects are detected, and their TRX reports are read. Their code is not parsed.
 
-use crate::detect::Commands;
+use proofrun_config::Component;
+
+use crate::detect::Detected;
 use crate::detect::folder::Folder;
 use crate::ecosystem::*;
 use crate::run::setup::quote;
@@ -51,7 +53,7 @@ fn outputs(folder: &Folder) -> Vec<String> {
 }
 
 /// For the folder's solution, or else for each project with tests.
-fn commands(folder: &Folder, _: Option<&str>) -> Commands {
+fn commands(folder: &Folder, _: Option<&str>) -> Detected {
     let is_for_tests = |name: &&str| {
         is_project(name)
             && regex!(r"(?i)NET\.Test\.Sdk|MSTest\.Sdk|xunit|nunit|<IsTestProject>true").is_match(&folder.text(name))
@@ -59,7 +61,7 @@ fn commands(folder: &Folder, _: Option<&str>) -> Commands {
     let tests: Vec<_> = folder.files().filter(is_for_tests).collect();
     let solutions = folder.files().filter(|name| !name.contains('/') && regex!(r"\.slnx?$").is_match(name));
     let targets = match solutions.min_by_key(|name| name.len()) {
-        _ if tests.is_empty() => return Commands::default(),
+        _ if tests.is_empty() => return Detected::default(),
         Some(solution) => vec![solution],
         None => tests,
     };
@@ -72,11 +74,11 @@ fn commands(folder: &Folder, _: Option<&str>) -> Commands {
                 .join(" && "),
         )
     };
-    Commands {
+    let component = Component {
         prepare: each("restore", ""),
         test: each("test", " --no-restore --logger trx"),
         report: Some(REPORT.into()),
-        has_tests: true,
-        ..Commands::default()
-    }
+        ..Component::default()
+    };
+    Detected::new(component, true)
 }

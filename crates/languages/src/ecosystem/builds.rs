@@ -35,8 +35,8 @@ pub struct Builds {
 
 /// A checkout is about to go from `old` to `new`.
 pub struct Edit<'a> {
-    pub old: &'a dyn Files,
-    pub new: &'a dyn Files,
+    pub old: &'a Files<'a>,
+    pub new: &'a Files<'a>,
     pub changed: &'a [String],
     /// What `find_caches` gave, in all ecosystems.
     pub build_caches: &'a [PathBuf],

@@ -13,7 +13,7 @@ pub use builds::{Borrowed, Builds, Bytecode, Edit, StandardLibrary};
 pub use packages::{Caches, Environment, Home, Logins, PROXY, Packages, RegistryProbe, Seed, path_in, user_folder};
 pub(crate) use proofrun_model::entries;
 
-use crate::detect::Commands;
+use crate::detect::Detected;
 use crate::detect::folder::{Folder, split};
 use crate::language::Language;
 use crate::run::Runner;
@@ -59,9 +59,9 @@ pub struct Projects {
     /// Regexes for the start of a command that only installs packages.
     pub installer: Words,
     /// The second argument is the test command that the user gave, if any.
-    pub(crate) commands: Option<fn(&Folder, Option<&str>) -> Commands>,
+    pub(crate) commands: Option<fn(&Folder, Option<&str>) -> Detected>,
     /// Amends the commands for a component whose `prepare` is not the detected one.
-    pub(crate) with_other_prepare: Option<fn(&mut Commands)>,
+    pub(crate) with_other_prepare: Option<fn(&mut Detected)>,
     /// Whether the first project takes in the second, as a workspace does its members.
     pub(crate) covers: Option<fn(&Folder, &Folder) -> bool>,
     /// Gitignore patterns for what its tools write in a project.
@@ -237,7 +237,7 @@ impl Ecosystem {
         self.projects.covers.is_some_and(|covers| covers(outer, inner))
     }
 
-    pub(crate) fn commands(&self, folder: &Folder, test: Option<&str>) -> Commands {
+    pub(crate) fn commands(&self, folder: &Folder, test: Option<&str>) -> Detected {
         self.projects.commands.map(|commands| commands(folder, test)).unwrap_or_default()
     }
 }

@@ -2,19 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use proofrun_config::Component;
+
 use crate::detect::folder::{Folder, split};
-use crate::detect::{Commands, spaced, values};
+use crate::detect::{Detected, spaced, values};
 
 const ALL: &str = "./...";
 
 pub(super) fn outputs(folder: &Folder) -> Vec<String> {
-    let unlocked = folder.upwards().filter(|above| above.has("go.work") && !above.has("go.work.sum"));
-    unlocked.map(|above| format!("/{}go.work.sum", above.prefix)).collect()
+    folder.upwards().filter(|above| above.has("go.work")).flat_map(|above| above.untracked(&["go.work.sum"])).collect()
 }
 
-pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
+pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Detected {
     if !folder.has("go.mod") {
-        return Commands::default();
+        return Detected::default();
     }
     let runs = |command: &str| folder.invocations().find(|run| run.after(command).is_some() && !run.has("install"));
     let downloads =
@@ -54,15 +55,14 @@ pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
     if files().filter(is_tested).count() * 2 <= files().count() {
         tested = [ALL].into();
     }
-    Commands {
+    let component = Component {
         prepare: downloads.then(|| "go mod download".into()),
         test: Some(format!("go test{}{}", spaced(options), spaced(tested))),
         lint,
         format: fmt.map(|_| "go fmt ./...".into()),
-        sources,
-        has_tests: files().next().is_some(),
-        ..Commands::default()
-    }
+        ..Component::default()
+    };
+    Detected { component, sources, has_tests: files().next().is_some(), borrowable: None }
 }
 
 /// The packages that these commands name between them. With only options, that is the folder's own. Another word may stand for any.

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use proofrun_config::Component;
+
 use super::ecosystem::source_set;
-use crate::detect::Commands;
+use crate::detect::Detected;
 use crate::detect::folder::Folder;
 use crate::paths::name_of;
 
@@ -23,7 +25,7 @@ const GRADLE_DOWNLOAD: &str = "allprojects { tasks.register(\"downloadAll\") { d
 /// What decides the downloads, besides the manifests.
 const PREPARE_INPUTS: &[&str] = &["**/.mvn", "**/*.gradle*", "**/gradle/wrapper", "**/buildSrc", "**/build-logic"];
 
-pub(super) fn commands(folder: &Folder, test: Option<&str>) -> Commands {
+pub(super) fn commands(folder: &Folder, test: Option<&str>) -> Detected {
     let has_gradle = folder.has_any(GRADLE_SETTINGS) || folder.has_any(GRADLE_BUILDS);
     let (prepare, own_test) = if folder.has("pom.xml") && !(has_gradle && test.is_some_and(|it| it.contains("gradle")))
     {
@@ -31,20 +33,20 @@ pub(super) fn commands(folder: &Folder, test: Option<&str>) -> Commands {
     } else if has_gradle && (test.is_some() || !is_for_android(folder)) {
         gradle(folder, test)
     } else {
-        return Commands::default();
+        return Detected::default();
     };
     let is_test = |path: &str| {
         let folders: Vec<_> = path.split('/').collect();
         let is_in_tests = source_set(&folders).map_or(path.to_lowercase().contains("test"), |(_, is_test)| is_test);
         is_in_tests && super::classes::is_code(path)
     };
-    Commands {
+    let component = Component {
         prepare: Some(prepare),
         prepare_inputs: Some(PREPARE_INPUTS.iter().map(ToString::to_string).collect()),
         test: Some(own_test),
-        has_tests: folder.files().any(is_test),
-        ..Commands::default()
-    }
+        ..Component::default()
+    };
+    Detected::new(component, folder.files().any(is_test))
 }
 
 /// The wrapper, unless the user's command does without it. It is often committed without its executable bit.

@@ -1,11 +1,12 @@
 //! JavaScript and TypeScript packages, under npm, pnpm, yarn or bun.
 
 use globset::{GlobBuilder, GlobSetBuilder};
+use proofrun_config::Component;
 use serde_json::Value;
 use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::detect::folder::{Folder, split};
-use crate::detect::{Commands, has_install_script, spaced, values};
+use crate::detect::{Detected, has_install_script, spaced, values};
 
 pub(super) const LOCK_FILES: &[&str] =
     &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"];
@@ -25,20 +26,18 @@ const TOOLS: [(&str, &str); 8] = [
 
 pub(super) fn outputs(folder: &Folder) -> Vec<String> {
     // With no closing slash, since a borrowed folder is a link.
-    let mut outputs: Vec<String> =
-        ["node_modules", ".nyc_output/", ".eslintcache", "*.tsbuildinfo"].map(String::from).into();
-    let untracked = ["coverage/", ".yarn/install-state.gz", ".pnp.cjs", ".pnp.loader.mjs"].iter().chain(LOCK_FILES);
-    outputs.extend(untracked.filter(|name| !folder.has_starting(name)).map(|name| format!("/{}{name}", folder.prefix)));
-    outputs
+    let anywhere = ["node_modules", ".nyc_output/", ".eslintcache", "*.tsbuildinfo"].map(String::from).into();
+    let own = folder.untracked(&["coverage/", ".yarn/install-state.gz", ".pnp.cjs", ".pnp.loader.mjs"]);
+    [anywhere, own, folder.untracked(LOCK_FILES)].concat()
 }
 
 pub(super) fn covers(outer: &Folder, inner: &Folder) -> bool {
     members(outer).iter().any(|member| member.prefix == inner.prefix)
 }
 
-pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
+pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Detected {
     if !folder.has("package.json") {
-        return Commands::default();
+        return Detected::default();
     }
     let package = Package::new(folder);
     let (test, report) = package.test().map_or((None, None), |(test, report)| (Some(test), report));
@@ -63,11 +62,9 @@ pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
     };
     let types = ["typecheck", "type-check", "check-types", "check:types", "test:types"];
     let eslint = configured(&["eslint.config.", ".eslintrc"]);
-    Commands {
-        prepare_inputs: None,
+    let component = Component {
         prepare: installs.then(|| package.install()),
         build: command("build", &["build"], &[]).filter(|_| builds),
-        has_tests: test.is_some(),
         test,
         report,
         typecheck: command("typecheck", &types, &[("tsc --noEmit", folder.has("tsconfig.json"))]),
@@ -78,10 +75,11 @@ pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
             &["format", "fmt"],
             &[("prettier --write .", false), ("biome format --write .", biome)],
         ),
-        sources,
-        borrowable: (installs && !linked)
-            .then(|| ("node_modules", runners.map(|runner| format!(".bin/{runner}")).collect())),
-    }
+        ..Component::default()
+    };
+    let borrowable =
+        (installs && !linked).then(|| ("node_modules", runners.map(|runner| format!(".bin/{runner}")).collect()));
+    Detected { has_tests: component.test.is_some(), component, sources, borrowable }
 }
 
 struct Package<'a> {
@@ -162,7 +160,7 @@ impl<'a> Package<'a> {
             // `bun test` is bun's own runner, whatever the script says.
             let verb = if self.manager == "bun" || name != "test" { " run" } else { "" };
             let scripts = self.reached(name);
-            let probed = regex!(r"\b(jest|vitest|mocha|ava)\b|--test\b|bun test").is_match(&scripts);
+            let probed = regex!(r"\b(jest|vitest|mocha|ava|uvu)\b|--test\b|bun test").is_match(&scripts);
             let is_started =
                 |runner: &&str| self.has(runner) || scripts.split([' ', '\n', '/']).any(|word| word == *runner);
             let prints_tap = !probed && !scripts.contains("tape") && TAP_RUNNERS.iter().any(is_started);
@@ -200,7 +198,7 @@ impl<'a> Package<'a> {
     fn test_script(&self) -> Option<&str> {
         let runs_once = |name: &&str| {
             let text = self.reached(name);
-            regex!(r"\b(jest|vitest|mocha|ava|tape?)\b|--test\b").is_match(&text) && !text.contains("watch")
+            regex!(r"\b(jest|vitest|mocha|ava|uvu|tape?)\b|--test\b").is_match(&text) && !text.contains("watch")
         };
         let others = ["test:unit", "test-unit", "test:ci", "test-ci", "tests", "unit"];
         test_script(&self.manifest).map(|_| "test").or_else(|| others.into_iter().find(runs_once))

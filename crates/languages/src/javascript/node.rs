@@ -15,13 +15,14 @@ macro_rules! probes {
 }
 
 /// What the files of a runner's records are named, and what the runner is called.
-const RUNNERS: [(&str, &str); 6] = [
+const RUNNERS: [(&str, &str); 7] = [
     ("node", "node --test"),
     ("jest", "jest"),
     ("vitest", "vitest"),
     ("mocha", "mocha"),
     ("ava", "ava"),
     ("tape", "tape"),
+    ("uvu", "uvu"),
 ];
 
 pub(crate) struct JavaScript;
@@ -36,6 +37,7 @@ impl Runner for JavaScript {
             "on-node-test.cjs",
             "on-ava.cjs",
             "on-tape.cjs",
+            "on-uvu.cjs",
             "on-jest.cjs",
             "on-mocha.cjs",
             "on-vitest.cjs",

@@ -1,17 +1,18 @@
 //! PHP projects, with Composer or without. `vendor` is never borrowed, since its autoloader names the user's own source.
 
-use crate::detect::Commands;
+use proofrun_config::Component;
+
+use crate::detect::Detected;
 use crate::detect::folder::Folder;
 
 /// With nothing installed, Composer leaves out `autoload-dev` unless it is told otherwise.
 const AUTOLOADER: &str = "composer dump-autoload --dev --no-interaction";
 
 pub(super) fn outputs(folder: &Folder) -> Vec<String> {
-    let written = ["composer.lock", "vendor/"].into_iter().filter(|name| !folder.has_starting(name));
-    written.map(|name| format!("/{}{name}", folder.prefix)).collect()
+    folder.untracked(&["composer.lock", "vendor/"])
 }
 
-pub(super) fn commands(folder: &Folder, test: Option<&str>) -> Commands {
+pub(super) fn commands(folder: &Folder, test: Option<&str>) -> Detected {
     let manifest = folder.data("composer.json");
     let lists = ["require", "require-dev"].into_iter().filter_map(|key| manifest[key].as_object());
     // PHP itself and its extensions have no vendor.
@@ -38,15 +39,16 @@ pub(super) fn commands(folder: &Folder, test: Option<&str>) -> Commands {
         if settings.is_some() { runner } else { runner.zip(home).map(|(runner, home)| format!("{runner} {home}")) };
     let has_class_map = ["autoload", "autoload-dev"].iter().any(|key| manifest[key]["classmap"].is_array());
     let analyses = has("phpstan/phpstan") && folder.has_starting("phpstan.");
-    Commands {
+    let has_tests = test.is_some() && folder.files().any(|file| file.ends_with("Test.php"));
+    let component = Component {
         prepare: manifest
             .is_object()
             .then(|| if installs { "composer install --no-interaction --no-progress" } else { AUTOLOADER }.into()),
         // A class map has to learn of new classes.
         build: has_class_map.then(|| AUTOLOADER.into()),
         typecheck: analyses.then(|| format!("{bin}/phpstan analyse --no-progress --error-format=raw")),
-        has_tests: test.is_some() && folder.files().any(|file| file.ends_with("Test.php")),
         test,
-        ..Commands::default()
-    }
+        ..Component::default()
+    };
+    Detected::new(component, has_tests)
 }

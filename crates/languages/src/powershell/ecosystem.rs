@@ -1,8 +1,10 @@
 //! PowerShell scripts and modules that have Pester tests. They need no manifest.
 
+use proofrun_config::Component;
+
 use super::POWERSHELL;
 use super::runner::Pester;
-use crate::detect::Commands;
+use crate::detect::Detected;
 use crate::detect::folder::Folder;
 use crate::ecosystem::*;
 use crate::reports::Reports;
@@ -32,8 +34,8 @@ pub(crate) fn ecosystem() -> Ecosystem {
     }
 }
 
-fn commands(folder: &Folder, _: Option<&str>) -> Commands {
+fn commands(folder: &Folder, _: Option<&str>) -> Detected {
     let has_tests = folder.files().any(|file| file.to_lowercase().ends_with(".tests.ps1"));
     let test = has_tests.then(|| "pwsh -NoProfile -NonInteractive -Command 'Invoke-Pester -CI'".into());
-    Commands { test, has_tests, ..Commands::default() }
+    Detected::new(Component { test, ..Component::default() }, has_tests)
 }

@@ -1,42 +1,30 @@
 //! The commands of a Python project. Whatever it is built with, it is installed into a `.venv` in its folder.
 
+use proofrun_config::Component;
 use serde_json::Value;
 
 use super::own::{Installs, Own};
 use super::requirements::{List, Source, for_tests, lists, package_of};
 use super::suite::Suite;
 use crate::detect::folder::Folder;
-use crate::detect::{Commands, spaced};
+use crate::detect::{Detected, spaced};
 use crate::run::setup::quote;
 
+pub(super) const LITTER: &[&str] =
+    &["__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".tox/", ".nox/", ".coverage"];
+
 pub(super) fn outputs(folder: &Folder) -> Vec<String> {
-    let pyproject = folder.data("pyproject.toml");
-    // `.venv` has no closing slash, since a borrowed one is a link.
-    let anywhere = [
-        ".venv",
-        "*.egg-info/",
-        ".eggs/",
-        "__pycache__/",
-        ".pytest_cache/",
-        ".mypy_cache/",
-        ".ruff_cache/",
-        ".hypothesis/",
-        ".tox/",
-        ".coverage",
-    ];
-    let untracked = ["build/", "htmlcov/", "coverage.xml", "uv.lock", "poetry.lock"]
-        .into_iter()
-        .filter(|name| !folder.has_starting(name));
-    let tool = &pyproject["tool"];
+    let tool = &folder.data("pyproject.toml")["tool"];
     let generated = [
         &tool["setuptools_scm"]["write_to"],
         &tool["setuptools_scm"]["version_file"],
         &tool["hatch"]["build"]["hooks"]["vcs"]["version-file"],
     ];
-    let own = untracked
-        .chain(generated.into_iter().filter_map(Value::as_str))
-        .map(|name| format!("/{}{name}", folder.prefix));
-    anywhere.into_iter().map(String::from).chain(own).collect()
+    let generated = generated.into_iter().filter_map(Value::as_str).map(|name| format!("/{}{name}", folder.prefix));
+    let untracked = folder.untracked(&["build/", "htmlcov/", "coverage.xml", "uv.lock", "poetry.lock"]);
+    // `.venv` has no closing slash, since a borrowed one is a link.
+    let anywhere = [".venv", "*.egg-info/", ".eggs/"].iter().chain(LITTER).map(ToString::to_string);
+    anywhere.chain(untracked).chain(generated).collect()
 }
 
 pub(super) fn covers(outer: &Folder, inner: &Folder) -> bool {
@@ -45,7 +33,7 @@ pub(super) fn covers(outer: &Folder, inner: &Folder) -> bool {
         || inner.has("__init__.py")
 }
 
-pub(super) fn commands(folder: &Folder, test: Option<&str>) -> Commands {
+pub(super) fn commands(folder: &Folder, test: Option<&str>) -> Detected {
     let pyproject = folder.data("pyproject.toml");
     let lists = lists(folder, &pyproject);
     let mut project = Project { folder, pyproject: &pyproject, chosen: for_tests(&lists), extra: Vec::new() };
@@ -57,7 +45,8 @@ pub(super) fn commands(folder: &Folder, test: Option<&str>) -> Commands {
     let own = Own::read(folder, &pyproject);
     let tools = project.tools(&lists, &own);
     let own_test = own.test(&suite);
-    let installs = own.installs(own_test.as_ref().map(|it| it.from));
+    let mut installs = own.installs(own_test.as_ref().map(|it| it.from));
+    installs.packages.extend(tools.iter().filter_map(|tool| tool.pinned.clone()));
     let mut sources: Vec<_> = tools.iter().filter_map(|tool| Some((tool.key, tool.source.clone()?))).collect();
     let mut variables = String::new();
     if let Some(own) = own_test {
@@ -79,15 +68,14 @@ pub(super) fn commands(folder: &Folder, test: Option<&str>) -> Commands {
     };
     if !in_venv {
         let test = suite.has_tests.then(|| format!("{variables}python3 {}", suite.arguments));
-        return Commands { test, sources, has_tests: suite.has_tests, ..Commands::default() };
+        return Detected { sources, ..Detected::new(Component { test, ..Component::default() }, suite.has_tests) };
     }
 
     let needs_pytest = suite.needs_pytest || test.is_some_and(|test| test.contains("pytest"));
-    for package in needs_pytest.then_some("pytest").into_iter().chain(suite.uses.iter().copied()) {
+    let listed_tools = tools.iter().filter(|tool| tool.pinned.is_none()).map(|tool| tool.package);
+    let programs: Vec<_> = needs_pytest.then_some("pytest").into_iter().chain(listed_tools).collect();
+    for package in programs.iter().chain(&suite.uses) {
         project.require(&lists, package);
-    }
-    for tool in &tools {
-        project.require(&lists, tool.package());
     }
     // What the project's own set-up adds may need a compiler or a server's headers. The tests that do without still run.
     let least = project.install();
@@ -99,27 +87,27 @@ pub(super) fn commands(folder: &Folder, test: Option<&str>) -> Commands {
     sources.extend(installs.file.map(|file| ("prepare", file)));
     let run = if project.uses_uv() { "uv run --no-sync " } else { ".venv/bin/" };
     let command = |key| tools.iter().find(|tool| tool.key == key).map(|tool| format!("{run}{}", tool.command));
-    let programs = tools.iter().map(Tool::package).chain(needs_pytest.then_some("pytest")).chain(["python"]);
+    let programs = programs.into_iter().chain(["python"]);
     // A workspace's members are installed as links to the checkout.
     let linked = folder.upwards().any(|above| is_workspace(&above.data("pyproject.toml")));
-    Commands {
+    let component = Component {
         prepare: Some(prepare),
         test: Some(format!("{variables}{run}python {}", suite.arguments)),
         typecheck: command("typecheck"),
         lint: command("lint"),
         format: command("format"),
-        sources,
-        has_tests: suite.has_tests,
-        borrowable: (!linked).then(|| (".venv", programs.map(|program| format!("bin/{program}")).collect())),
-        ..Commands::default()
-    }
+        ..Component::default()
+    };
+    let borrowable = (!linked).then(|| (".venv", programs.map(|program| format!("bin/{program}")).collect()));
+    Detected { component, sources, has_tests: suite.has_tests, borrowable }
 }
 
 /// Tools that live in the environment which the detected `prepare` makes may not be in another's.
-pub(super) fn with_other_prepare(found: &mut Commands) {
+pub(super) fn with_other_prepare(found: &mut Detected) {
     if found.borrowable.is_some() {
-        (found.typecheck, found.lint, found.format) = (None, None, None);
-        found.test = found.test.as_ref().map(|test| test.replace(".venv/bin/python", "python3"));
+        let Component { test, typecheck, lint, format, .. } = &mut found.component;
+        (*typecheck, *lint, *format) = (None, None, None);
+        *test = test.as_ref().map(|test| test.replace(".venv/bin/python", "python3"));
     }
 }
 
@@ -137,15 +125,12 @@ fn tests_its_members(folder: &Folder, pyproject: &Value) -> bool {
 struct Tool {
     /// Its key in `proofrun.toml`.
     key: &'static str,
+    package: &'static str,
     command: String,
     /// The file in which the project runs it.
     source: Option<String>,
-}
-
-impl Tool {
-    fn package(&self) -> &str {
-        self.command.split(' ').next().unwrap_or_default()
-    }
+    /// What to install, if only a hook names the tool.
+    pinned: Option<String>,
 }
 
 struct Project<'a> {
@@ -180,7 +165,7 @@ impl<'a> Project<'a> {
         named && (!self.pyproject["project"].is_null() || is_workspace(self.pyproject))
     }
 
-    /// The tools that the project lists, and either runs or configures. One that it runs gets the same paths.
+    /// The tools that the project lists or pins in a hook, and either runs or configures. One that it runs gets the same paths.
     fn tools(&self, lists: &[List], own: &Own) -> Vec<Tool> {
         let (folder, tool) = (self.folder, &self.pyproject["tool"]);
         let sections = ["setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini"].map(|name| folder.text(name)).join("\n");
@@ -188,9 +173,7 @@ impl<'a> Project<'a> {
             !tool[name].is_null() || folder.has_any(files) || sections.contains(&format!("[{name}]"))
         };
         let ruff = configured("ruff", &["ruff.toml", ".ruff.toml"]);
-        let ruff_formats = !tool["ruff"]["format"].is_null()
-            || folder.text("ruff.toml").contains("[format]")
-            || ruff && regex!("ruff[ -]format").is_match(&folder.automation());
+        let ruff_formats = !tool["ruff"]["format"].is_null() || folder.text("ruff.toml").contains("[format]");
         let mypy_knows_its_files = !tool["mypy"]["files"].is_null()
             || !tool["mypy"]["packages"].is_null()
             || regex!(r"(?m)^(files|packages) *=.*\w").is_match(&folder.text("mypy.ini"));
@@ -211,18 +194,18 @@ impl<'a> Project<'a> {
             (ruff_formats, "format", "ruff format", "", ""),
             (configured("black", &[]), "format", "black", "", " ."),
         ];
-        let tool = |(is_configured, key, program, options, usual): (bool, _, &str, &str, &str)| {
+        let tool = |(is_configured, key, program, options, usual): (bool, _, &'static str, &str, &str)| {
             let run = own.checker(program);
             let paths = run.as_ref().filter(|(_, paths)| !paths.is_empty()).map_or(usual.into(), |it| spaced(&it.1));
             let source = run.map(|(file, _)| file.to_owned());
-            (is_configured || source.is_some()).then(|| Tool {
-                key,
-                command: format!("{program}{options}{paths}"),
-                source,
-            })
+            let package = program.split(' ').next()?;
+            let is_listed = lists.iter().any(|list| list.find(package).is_some());
+            // A type checker's hook has stubs of its own, and none of the project's dependencies.
+            let pinned = own.pinned(package).filter(|_| !is_listed && key != "typecheck");
+            let is_used = (is_configured || source.is_some()) && (is_listed || pinned.is_some());
+            is_used.then(|| Tool { key, package, command: format!("{program}{options}{paths}"), source, pinned })
         };
         let mut tools: Vec<_> = candidates.into_iter().filter_map(tool).collect();
-        tools.retain(|tool| lists.iter().any(|list| list.find(tool.package()).is_some()));
         tools.dedup_by_key(|tool| tool.key);
         tools
     }

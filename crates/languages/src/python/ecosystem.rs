@@ -77,10 +77,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
                 ".pylintrc", "pylintrc", ".coveragerc", ".coveragerc.toml",
             ],
             housekeeping: &["requirements*", "constraints*", "*.pyc", "*py.typed"],
-            litter: &[
-                "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".tox/", ".nox/",
-                ".coverage",
-            ],
+            litter: detect::LITTER,
             executed: &["*.pth"],
             ..Paths::default()
         },

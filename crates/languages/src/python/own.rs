@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::requirements::package_of;
+use super::requirements::{is_requirement, package_of};
 use super::suite::Suite;
 use super::task_runners;
 use crate::Invocation;
@@ -145,6 +145,12 @@ impl<'a> Own<'a> {
         })
     }
 
+    /// The requirement for the release of a tool that a hook installs.
+    pub(super) fn pinned(&self, package: &str) -> Option<String> {
+        let mut hooks = self.all.iter().filter(|run| run.words.first().is_some_and(|word| word == package));
+        hooks.find_map(|hook| Some(format!("{package}=={}", hook.version.as_ref()?)))
+    }
+
     /// What is installed beside the test command, and what the steps that set up a coding agent install.
     pub(super) fn installs(&self, test: Option<&Invocation>) -> Installs {
         let mut found = Installs::default();
@@ -169,8 +175,8 @@ impl<'a> Own<'a> {
                     found.extras.extend(extras[1].split(',').map(|extra| extra.trim().to_owned()));
                 } else if word.ends_with(".txt") && !follows(regex!("^(-c|--constraint)$")) && !word.starts_with("-c") {
                     found.files.push(word.trim_start_matches("-r").trim_start_matches("./").into());
-                } else if regex!(r"^[A-Za-z][\w-]*(\[[\w, -]+\])? *([<>=!~]=? *[\w.*]+,? *)*(;[^{}$]*)?$")
-                    .is_match(word)
+                } else if is_requirement(word)
+                    && !package_of(word).contains('.')
                     && !follows(regex!(
                         "^(--group|--python|-p|--.*-binary|--upgrade-strategy|--progress-bar|--resolution)$"
                     ))

@@ -48,6 +48,10 @@ pub(super) fn for_tests(lists: &[List]) -> Vec<&List> {
     chosen
 }
 
+pub(super) fn is_requirement(text: &str) -> bool {
+    regex!(r"^[A-Za-z][\w.-]*(\[[\w, -]+\])?\s*([<>=!~]=?\s*[\w.*]+,?\s*)*(;[^{}$]*)?$").is_match(text)
+}
+
 pub(super) fn package_of(requirement: &str) -> String {
     regex!(r"^[\w.-]*")
         .find(requirement)
@@ -118,9 +122,8 @@ pub(super) fn lists(folder: &Folder, pyproject: &Value) -> Vec<List> {
         );
     }
 
-    let requirement = regex!(r"^[A-Za-z][\w.-]*(\[[\w, -]+\])?\s*([<>=!~]=?\s*[\w.*]+,?\s*)*(;[^{}]*)?$");
     for list in &mut lists {
-        list.items.retain(|item| requirement.is_match(item));
+        list.items.retain(|item| is_requirement(item));
     }
     lists.retain(|list| list.source != Source::Other || !list.items.is_empty());
     lists

@@ -1,17 +1,18 @@
 //! Ruby projects, with Bundler or without.
 
-use crate::detect::Commands;
+use proofrun_config::Component;
+
+use crate::detect::Detected;
 use crate::detect::folder::Folder;
 
 const LOAD_TESTS: &str =
     r#"ruby -Ilib -Itest -e 'Dir["FOLDER/**/{*_test,test_*,*_spec}.rb"].sort.each { |file| require "./#{file}" }'"#;
 
 pub(super) fn outputs(folder: &Folder) -> Vec<String> {
-    let written = ["Gemfile.lock", "gems.locked", "coverage/", "vendor/bundle/"].into_iter();
-    written.filter(|name| !folder.has_starting(name)).map(|name| format!("/{}{name}", folder.prefix)).collect()
+    folder.untracked(&["Gemfile.lock", "gems.locked", "coverage/", "vendor/bundle/"])
 }
 
-pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
+pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Detected {
     let is_bundled = folder.has_any(&["Gemfile", "gems.rb"]);
     let lists = folder.files().filter(|name| regex!(r"^(Gemfile|gems\.rb|[^/]+\.gemspec)$").is_match(name));
     let gems: String = lists.map(|name| folder.text(name)).collect();
@@ -28,15 +29,15 @@ pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
         }
     });
     let runners: Vec<String> = is_rspec.then(|| run("rspec")).into_iter().chain(minitest).collect();
-    let lints = folder.has(".rubocop.yml") && is_bundled && folder.automation().contains("rubocop");
-    Commands {
+    let lints = folder.has(".rubocop.yml") && is_bundled && folder.invocations().any(|run| run.has("rubocop"));
+    let component = Component {
         // Gems that are installed already need no network.
         prepare: is_bundled.then(|| "bundle install --local || bundle install".into()),
         test: (!runners.is_empty()).then(|| runners.join(" && ")),
         lint: lints.then(|| run("rubocop --format emacs")),
-        has_tests: !runners.is_empty(),
-        ..Commands::default()
-    }
+        ..Component::default()
+    };
+    Detected::new(component, !runners.is_empty())
 }
 
 /// The Rakefile's task for minitest, which knows the project's load path and patterns.

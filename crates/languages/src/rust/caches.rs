@@ -35,18 +35,16 @@ pub(super) fn stale(&Edit { old, new, changed, build_caches, .. }: &Edit) -> Vec
     let within =
         |name: &'static str| build_caches.iter().filter(move |folder| folder.ends_with(name)).flat_map(entries);
     let mut stale: HashSet<_> = own_packages(old).chain(own_packages(new)).collect();
-    if changed.iter().all(|path| path.ends_with(".rs") && old.read(path).is_some() && new.read(path).is_some()) {
+    if changed.iter().all(|path| path.ends_with(".rs") && old.folder(".").has(path) && new.folder(".").has(path)) {
         let scripted: HashSet<_> = within("build").map(|entry| package_of(&entry)).collect();
         stale.retain(|package| scripted.contains(package));
     }
     within("build").chain(within(".fingerprint")).filter(|entry| stale.contains(&package_of(entry))).collect()
 }
 
-fn own_packages(tree: &dyn Files) -> impl Iterator<Item = String> {
-    tree.paths().into_iter().filter(|path| path.ends_with("Cargo.toml")).filter_map(|path| {
-        let manifest: toml::Table = proofrun_config::decode(&tree.read(path)?)?.parse().ok()?;
-        Some(manifest.get("package")?.get("name")?.as_str()?.to_owned())
-    })
+fn own_packages(tree: &Files) -> impl Iterator<Item = String> {
+    let manifests = tree.paths.iter().filter(|path| path.ends_with("Cargo.toml"));
+    manifests.filter_map(|path| Some(tree.folder(".").data(path)["package"]["name"].as_str()?.to_owned()))
 }
 
 /// `serde-json-0123456789abcdef` belongs to `serde-json`.

@@ -2,19 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use proofrun_config::Component;
+
 use crate::Invocation;
 use crate::detect::folder::{Folder, split};
-use crate::detect::{Commands, spaced, values};
+use crate::detect::{Detected, spaced, values};
 
 pub(super) fn outputs(folder: &Folder) -> Vec<String> {
     let below = folder.files().map(split).filter(|(path, name)| *name == "Cargo.toml" && *path != ".");
     let packages =
         folder.upwards().filter(|above| above.has("Cargo.toml")).chain(below.map(|(path, _)| folder.child(path)));
-    let own = packages.flat_map(|package| {
-        let lock = (!package.has("Cargo.lock")).then(|| format!("/{}Cargo.lock", package.prefix));
-        lock.into_iter().chain([format!("/{}target/", package.prefix)])
-    });
-    own.collect()
+    let own = packages.map(|package| [package.untracked(&["Cargo.lock"]), vec![format!("/{}target/", package.prefix)]]);
+    own.flatten().flatten().collect()
 }
 
 pub(super) fn covers(outer: &Folder, inner: &Folder) -> bool {
@@ -26,9 +25,9 @@ pub(super) fn covers(outer: &Folder, inner: &Folder) -> bool {
         && !excluded.any(|folder| path.starts_with(&format!("{}/", folder.trim_end_matches(['/', '*']))))
 }
 
-pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
+pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Detected {
     if !folder.has("Cargo.toml") {
-        return Commands::default();
+        return Detected::default();
     }
     let manifest = folder.data("Cargo.toml");
     // A workspace that names its default members has others that do not build everywhere.
@@ -63,17 +62,18 @@ pub(super) fn commands(folder: &Folder, _: Option<&str>) -> Commands {
     let formats = anywhere(&["rustfmt.toml", ".rustfmt.toml"]) || fmt.is_some();
     let format = if fmt.is_none_or(|run| run.has("--all")) { "cargo fmt --all" } else { "cargo fmt" };
     let own = [("test", tests.first().copied()), ("lint", clippy), ("format", fmt)];
-    let mut sources = folder.files().filter(|file| file.ends_with(".rs"));
-    Commands {
+    let sources = own.into_iter().filter_map(|(key, run)| Some((key, run?.file.clone()))).collect();
+    let mut code = folder.files().filter(|file| file.ends_with(".rs"));
+    let has_tests = folder.has_starting("tests/")
+        || code.any(|file| regex!(r"#\[(\w+::)?test\b|//[/!] ```").is_match(&folder.text(file)));
+    let component = Component {
         prepare: Some("cargo fetch".into()),
         test: Some(test),
         lint,
         format: formats.then(|| if_installed("fmt", format)),
-        sources: own.into_iter().filter_map(|(key, run)| Some((key, run?.file.clone()))).collect(),
-        has_tests: folder.has_starting("tests/")
-            || sources.any(|file| regex!(r"#\[(\w+::)?test\b|//[/!] ```").is_match(&folder.text(file))),
-        ..Commands::default()
-    }
+        ..Component::default()
+    };
+    Detected { component, sources, has_tests, borrowable: None }
 }
 
 /// The whole workspace, unless these commands only ever take the package at its root.

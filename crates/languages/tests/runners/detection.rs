@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 
 use proofrun_config::{Component, RepoConfig};
-use proofrun_languages::{Needs, detect, draft};
-
-type Tree = BTreeMap<String, Vec<u8>>;
+use proofrun_languages::{Files, Needs, detect, draft};
 
 const PYTEST: &str = "def test_a():\n    pass\n";
 
-fn tree(files: &[(&str, &str)]) -> Tree {
-    files.iter().map(|(path, text)| (path.to_string(), text.as_bytes().into())).collect()
+pub(crate) fn tree<'a>(files: &'a [(&str, &str)]) -> Files<'a> {
+    let texts = BTreeMap::from_iter(files.iter().copied());
+    let paths = texts.keys().copied().collect();
+    Files { paths, read: Box::new(move |path| Some(texts.get(path)?.as_bytes().into())), invocations: &[] }
 }
 
 #[track_caller]
-fn found_with(files: &Tree, test: Option<&str>) -> Vec<Component> {
+fn found_with(files: &Files, test: Option<&str>) -> Vec<Component> {
     let (components, text) = draft(files, test).unwrap();
     let config = RepoConfig::parse(text.as_bytes()).unwrap();
     assert_eq!(detect(files, &config, None).unwrap(), components, "{text}");
@@ -241,7 +241,8 @@ fn pester_and_a_makefile_need_no_manifest() {
 fn a_manifest_saved_on_windows_reads_the_same() {
     let manifest = "{\n\"scripts\": {\"test\": \"jest\"}\n}";
     let saved = format!("\u{feff}{}", manifest.replace('\n', "\r\n"));
-    let wide = Tree::from([("package.json".into(), saved.encode_utf16().flat_map(u16::to_le_bytes).collect())]);
+    let wide = |_: &str| Some(saved.encode_utf16().flat_map(u16::to_le_bytes).collect());
+    let wide = Files { paths: vec!["package.json"], read: Box::new(wide), invocations: &[] };
     assert_eq!(found(&[("package.json", &saved)]), found(&[("package.json", manifest)]));
     assert_eq!(found_with(&wide, None), found(&[("package.json", manifest)]));
 }
@@ -249,7 +250,8 @@ fn a_manifest_saved_on_windows_reads_the_same() {
 #[test]
 fn a_given_command_wins_and_an_empty_one_is_off() {
     let manifest = r#"{"scripts": {"test": "tap t.js", "lint": "xo"}, "devDependencies": {"xo": "1"}}"#;
-    let files = tree(&[("package.json", manifest)]);
+    let files = [("package.json", manifest)];
+    let files = tree(&files);
     let config = RepoConfig::parse(b"[[component]]\nname = 'a'\ntest = 'node --test'\nlint = ''\n").unwrap();
     let it = detect(&files, &config, None).unwrap().remove(0);
     assert_eq!((it.test.as_deref(), it.report, it.lint, it.prepare.is_some()), (Some("node --test"), None, None, true));

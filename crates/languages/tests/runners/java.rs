@@ -1,8 +1,7 @@
-use std::collections::BTreeMap;
-
 use proofrun_config::RepoConfig;
 use proofrun_languages::{Cause, Needs, Outcome, detect};
 
+use crate::detection::tree;
 use crate::project::Project;
 
 const CART: &str = r#"package shop;
@@ -49,8 +48,9 @@ fn dependencies(all: &[[&str; 3]]) -> String {
 fn reads_both_modules(program: &str, build: &[(&str, &str)], variables: Vec<(&'static str, String)>) {
     let rate = TAX.replace("TaxTest", "RateTest").replace("{}", "{ throw new Error(); }");
     let files = [build, &[(CART_FILE, CART), (TAX_FILE, TAX), (RATE_FILE, &rate)]].concat();
-    let tree: BTreeMap<_, _> = files.iter().map(|(path, text)| (path.to_string(), text.as_bytes().to_vec())).collect();
-    let [component] = &detect(&tree, &RepoConfig::default(), None).unwrap()[..] else { panic!("one component") };
+    let [component] = &detect(&tree(&files), &RepoConfig::default(), None).unwrap()[..] else {
+        panic!("one component")
+    };
     let mut project = Project::new(&[program], &files);
     project.variables = variables;
     let (exit, log) = project.shell(component.prepare.as_ref().unwrap());
@@ -113,8 +113,7 @@ fn gradle_reports_every_module_and_never_from_its_cache() {
 #[test]
 fn a_build_is_one_component_that_uses_its_wrapper() {
     let found = |files: &[(&str, &str)]| {
-        let tree: BTreeMap<_, _> =
-            files.iter().map(|(path, text)| (path.to_string(), text.as_bytes().to_vec())).collect();
+        let tree = tree(files);
         let [component] = &proofrun_languages::draft(&tree, None).unwrap().0[..] else { panic!("one component") };
         (component.test.clone().unwrap(), Needs::of(component, &tree).outputs.join(" "))
     };

@@ -157,3 +157,29 @@ test('later', { skip: true }, (t) => t.end());";
     }
     assert!(!project.run("node exits.js").is_green());
 }
+
+#[test]
+fn uvu_is_read_in_both_kinds_of_module() {
+    let tests = "test('adds', () => {}); test('rounds', () => { throw new Error('1950') }); test.run();
+const db = suite('db'); db.before(() => { throw new Error('no database') }); db('reads', () => {}); db.run();";
+    let (module, script) = ("import { suite, test } from 'uvu';", "const { suite, test } = require('uvu');");
+    let project = with_runners(&[
+        ("test/a.mjs", &format!("{module}{tests}")),
+        ("test/b.js", &format!("{script} test('later', () => {{}}); test.only('now', () => {{}}); test.run();")),
+        ("broken/a.js", "require('./absent')"),
+        ("exits.js", &format!("{script} test('a', () => process.exit(0)); test.run();")),
+    ]);
+    let run = project.run("node_modules/.bin/uvu test");
+    run.shows(&[
+        "Passed test/a.mjs::adds",
+        "Errored test/a.mjs::db > reads",
+        "Failed test/a.mjs::rounds",
+        "Skipped test/b.js::later",
+        "Passed test/b.js::now",
+    ])
+    .says("rounds", "1950")
+    .says("reads", "no database");
+    assert!(run.report.complete, "{:?}", run.report);
+    assert_eq!(project.run("node_modules/.bin/uvu broken").report.load_errors[0].cause, Cause::MissingName);
+    assert!(!project.run("node exits.js").is_green());
+}

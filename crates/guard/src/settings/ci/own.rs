@@ -37,7 +37,9 @@ pub fn invocations(tree: &dyn Snapshot) -> Vec<Invocation> {
     let mut all: Vec<_> = found.into_iter().filter(|run| run.waived.is_none()).map(invocation).collect();
 
     let config = read(tree, HOOKS);
-    for hook in items(&config["repos"]).iter().flat_map(|repo| items(&repo["hooks"])) {
+    let source = tree.text(HOOKS).unwrap_or_default();
+    let hooks = items(&config["repos"]).iter().flat_map(|repo| items(&repo["hooks"]).iter().map(move |it| (repo, it)));
+    for (repo, hook) in hooks {
         // A remote hook's id is the best sign of its command: `tool-format` runs `tool format`.
         let command = hook.get("entry").map_or_else(|| plain(&hook["id"]).replace('-', " "), plain);
         let words = shlex::split(&command).unwrap_or_default().into_iter().chain(leaves(&hook["args"])).collect();
@@ -45,9 +47,17 @@ pub fn invocations(tree: &dyn Snapshot) -> Vec<Invocation> {
         let excluded = [hook, &config].into_iter().filter_map(|it| Some(format!("(?:{})", text(&it["exclude"])?)));
         let excluded = excluded.reduce(|one, other| format!("{one}|{other}"));
         let files = text(&hook["files"]).or(text(&config["files"]));
-        all.push(Invocation { file: HOOKS.into(), words, files, excluded, ..Invocation::default() });
+        let version = repo["rev"].as_str().and_then(|rev| release(&source, rev));
+        all.push(Invocation { file: HOOKS.into(), words, files, excluded, version, ..Invocation::default() });
     }
     all
+}
+
+/// The release of `rev: v1.2`, or of `rev: 3f2a… # frozen: v1.2`.
+fn release(source: &str, rev: &str) -> Option<String> {
+    let frozen = source.lines().filter(|line| line.contains(rev)).find_map(|line| line.split_once("frozen:"));
+    let version = frozen.map_or(rev, |(_, tag)| tag.trim()).trim_start_matches('v');
+    version.contains('.').then(|| version.into())
 }
 
 fn invocation(Run { script, step, folder, tool, role, .. }: Run) -> Invocation {

@@ -1,19 +1,8 @@
 "use strict";
 // tape, whether its own command starts the files, or Node, or Node's runner. Each test is handed to one `Results`.
 
-const { fileURLToPath } = require("node:url");
 const { announce } = require("./running.cjs");
-const { Session, disarm, explain, origin, wants } = require("./session.cjs");
-
-/** The nearest file of the project's on the stack. */
-function caller() {
-  const { prepareStackTrace } = Error;
-  Error.prepareStackTrace = (_, frames) => frames.map((frame) => frame.getFileName() ?? "");
-  const names = /** @type {string[]} */ (/** @type {unknown} */ (new Error().stack));
-  Error.prepareStackTrace = prepareStackTrace;
-  const files = names.map((name) => (name.startsWith("file:") ? fileURLToPath(name) : name));
-  return files.find((file) => file.startsWith("/") && file !== __filename && !file.includes("/node_modules/")) ?? "";
-}
+const { Session, caller, disarm, explain, origin, wants } = require("./session.cjs");
 
 /** @param {any} Results */
 function attach(Results) {

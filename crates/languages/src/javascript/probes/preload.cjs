@@ -20,6 +20,7 @@ if (process.env.PROOFRUN_PROBE && require("node:worker_threads").isMainThread) {
       require("./on-vitest.cjs").attach();
     }
     if (process.execArgv.includes("--test")) recordStart();
+    watchForUvu();
     keepShimsFirst();
   }
 }
@@ -54,6 +55,19 @@ function watchModules() {
     }
     return result;
   };
+}
+
+/** uvu may be an ES module, so it is known by the queue that it makes. */
+function watchForUvu() {
+  Object.defineProperty(globalThis, "UVU_QUEUE", {
+    configurable: true,
+    set(value) {
+      Object.defineProperty(globalThis, "UVU_QUEUE", { value, writable: true, enumerable: true });
+      if (!process.env.PROOFRUN_PROBE) return;
+      recordStart();
+      require("./on-uvu.cjs").attach();
+    },
+  });
 }
 
 /** yarn puts a `node` of its own first on PATH, which would not put the probe back after a script's `NODE_OPTIONS=`. */

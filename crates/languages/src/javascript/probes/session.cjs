@@ -4,6 +4,7 @@
 // Bound now, since a test may have any of these mocked while its result is recorded.
 const { existsSync, openSync, readFileSync, realpathSync, writeSync } = require("node:fs");
 const { join, resolve } = require("node:path");
+const { fileURLToPath } = require("node:url");
 const { inspect } = require("node:util");
 const { stringify } = JSON;
 
@@ -68,6 +69,16 @@ function wants(file) {
   return plan.files === null || plan.files.includes(origin(file));
 }
 
+/** The nearest file of the project's on the stack. */
+function caller() {
+  const { prepareStackTrace } = Error;
+  Error.prepareStackTrace = (_, frames) => frames.map((frame) => frame.getFileName() ?? "");
+  const names = /** @type {string[]} */ (/** @type {unknown} */ (new Error().stack));
+  Error.prepareStackTrace = prepareStackTrace;
+  const files = names.map((name) => (name.startsWith("file:") ? fileURLToPath(name) : name));
+  return files.find((file) => file.startsWith("/") && !file.startsWith(WORK) && !file.includes("/node_modules/")) ?? "";
+}
+
 /** @param {string} text @returns {string} A pattern that matches just that text. */
 function literal(text) {
   return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
@@ -124,4 +135,4 @@ class Session {
   }
 }
 
-module.exports = { BUILT, Session, disarm, explain, failsFast, literal, narrowed, origin, plan, real, wants };
+module.exports = { BUILT, Session, caller, disarm, explain, failsFast, literal, narrowed, origin, plan, real, wants };
