@@ -178,7 +178,7 @@ const db = suite('db'); db.before(() => { throw new Error('no database') }); db(
         "Passed test/b.js::now",
     ])
     .says("rounds", "1950")
-    .says("reads", "no database");
+    .says("db > reads", "no database");
     assert!(run.report.complete, "{:?}", run.report);
     assert_eq!(project.run("node_modules/.bin/uvu broken").report.load_errors[0].cause, Cause::MissingName);
     assert!(!project.run("node exits.js").is_green());
