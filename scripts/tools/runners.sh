@@ -5,15 +5,17 @@ set -euo pipefail
 home="${PROOFRUN_TOOLS:?run this through scripts/test}/runners"
 bin="$PROOFRUN_TOOLS/bin"
 packages=(jest@30.5 vitest@3.2 mocha@12.0 bun@1.5 pnpm@10 yarn@1.22 tape@5.11 ava@6.4 uvu@0.5 eslint@9.39 typescript@7.1 @types/node@20)
+old=mocha@3.5
 nextest=0.9.132
 go=1.26.3
-pins="${packages[*]} $nextest $go"
+pins="${packages[*]} $old $nextest $go"
 
 [[ -f "$home/pins" && "$(<"$home/pins")" == "$pins" ]] && exit 0
-mkdir -p "$home" "$bin"
+mkdir -p "$home/old" "$bin"
 
 echo '{"private": true}' >"$home/package.json"
 npm install --prefix "$home" --no-audit --no-fund --loglevel=error "${packages[@]}"
+npm install --prefix "$home/old" --no-audit --no-fund --loglevel=error "$old"
 for program in bun pnpm yarn; do
   ln -sf "$home/node_modules/.bin/$program" "$bin/$program"
 done

@@ -40,7 +40,10 @@ pub(super) fn for_tests(lists: &[List]) -> Vec<&List> {
     let test_tool = |item: &String| regex!("^(pytest|mock|hypothesis|coverage|nose)").is_match(&package_of(item));
     let mut chosen: Vec<_> =
         lists.iter().filter(|list| list.is_named(&["test", "tests", "testing", "testenv"])).collect();
-    if !chosen.iter().any(|list| list.source != Source::Other) {
+    // tox installs nothing else, so its list is whole if it has the runner.
+    let is_whole =
+        |list: &&List| list.source != Source::Other || list.name == "testenv" && list.find("pytest").is_some();
+    if !chosen.iter().any(is_whole) {
         let development = lists.iter().filter(|list| list.is_named(&["dev", "develop", "development", "default"]));
         chosen.extend(development.filter(|list| list.items.iter().any(test_tool)));
     }
@@ -107,10 +110,9 @@ pub(super) fn lists(folder: &Folder, pyproject: &Value) -> Vec<List> {
     options(&setup_cfg, "options.extras_require")
         .into_iter()
         .for_each(|(name, items)| add(Source::Extra, &name, items));
-    let unread = options(&setup_cfg, "options").into_iter().filter(|(key, _)| key == "tests_require");
-    for (_, items) in unread.chain(options(&tox, "testenv").into_iter().filter(|(key, _)| key == "deps")) {
-        add(Source::Other, "testenv", items);
-    }
+    let option = |text, section, key| options(text, section).into_iter().find(|it| it.0 == key).unwrap_or_default().1;
+    add(Source::Other, "test", option(&setup_cfg, "options", "tests_require"));
+    add(Source::Other, "testenv", option(&tox, "testenv", "deps"));
     add(Source::Other, "testenv", strings(&tool["tox"]["env_run_base"]["deps"]));
 
     let file = regex!(r"^(?:(?:tests?/)?(?:\w+[-_])?requirements(?:[-_.]\w+)?|requirements/[\w-]+)\.txt$");

@@ -197,6 +197,16 @@ fn tox_nox_and_hatch_give_the_extras_the_variables_and_the_paths() {
 }
 
 #[test]
+fn a_list_for_development_is_installed_beside_toxs_only_if_tox_names_it() {
+    let with = |deps: &str| {
+        let tox = format!("[testenv]\ndeps =\n  pytest\n  {deps}\ncommands = pytest\n");
+        prepare(&[("tox.ini", &tox), ("requirements-dev.txt", "pytest\npytest-flake8\n"), ("test_a.py", PYTEST)])
+    };
+    assert!(with("").starts_with("set -- pytest;"), "{}", with(""));
+    assert!(with("-r requirements-dev.txt").starts_with("{ set -- -r requirements-dev.txt pytest;"));
+}
+
+#[test]
 fn a_reusable_django_app_runs_under_its_own_settings() {
     let case = "from django.test import TestCase\nclass A(TestCase):\n    def test_a(self): pass\n";
     let app =

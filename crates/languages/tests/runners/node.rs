@@ -183,3 +183,16 @@ const db = suite('db'); db.before(() => { throw new Error('no database') }); db(
     assert_eq!(project.run("node_modules/.bin/uvu broken").report.load_errors[0].cause, Cause::MissingName);
     assert!(!project.run("node exits.js").is_green());
 }
+
+#[test]
+fn an_old_mocha_is_read_with_its_retries() {
+    let tests = "let tries = 0;
+describe('cart', () => {
+  it('adds', function () { this.retries(1); if (tries++ === 0) throw new Error('once') });
+  it('rounds', () => { throw new Error('1950') });
+});";
+    let mocha = format!("{}/runners/old/node_modules/.bin/mocha", std::env::var("PROOFRUN_TOOLS").unwrap());
+    let run = Project::new(&["node"], &[("test.js", tests)]).run(&mocha);
+    run.shows(&["Passed test.js::cart > adds", "Failed test.js::cart > rounds"]);
+    assert!(run.report.complete && run.report.retried.contains("test.js::cart > adds"), "{:?}", run.report);
+}

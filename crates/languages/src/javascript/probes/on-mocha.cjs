@@ -15,6 +15,8 @@ class Run {
     this.unloadable = 0;
     /** @type {Map<unknown, string>} The key of each test's records. One that has passed can still fail. */
     this.keys = new Map();
+    /** @type {unknown} */
+    this.latest = undefined;
     mocha.bail(failsFast);
     mocha.options.bail = failsFast;
     if (narrowed) mocha.options.failZero = false;
@@ -47,11 +49,13 @@ class Run {
 
   /** @param {any} test @param {import("./session.cjs").Outcome | "started"} outcome @param {string} message */
   result(test, outcome, message = "") {
-    // Each retry is a copy of the first test.
-    const first = test.retriedTest?.() || test;
-    const key = this.session.test(test.file ?? "", test.titlePath(), outcome, message, this.keys.get(first));
+    // Each retry is a copy of the first test, which it names from mocha 7 on.
+    const isRetry = test.currentRetry?.() > 0;
+    const first = (test.retriedTest ? test.retriedTest() : isRetry && this.latest) || test;
+    this.latest = first;
+    const key = this.session.test(test.file ?? "", titlesOf(test), outcome, message, this.keys.get(first));
     this.keys.set(first, key);
-    if (test.currentRetry?.() > 0) this.session.record("retried", { key });
+    if (isRetry) this.session.record("retried", { key });
   }
 
   /** @param {any} hook @param {string} message */
@@ -68,7 +72,7 @@ class Run {
     if (!runner.isParallelMode?.()) {
       runner.on("test", (/** @type {any} */ test) => {
         this.result(test, "started");
-        announce(process, origin(test.file ?? ""), test.titlePath());
+        announce(process, origin(test.file ?? ""), titlesOf(test));
       });
       runner.on("test end", () => announce(process, "", []));
       repeatWithMutants(runner);
@@ -99,10 +103,11 @@ function repeatWithMutants(/** @type {any} */ runner) {
   });
   runner.runTest = function (/** @type {(error?: unknown) => void} */ done) {
     const { test } = this;
+    if (!test.currentRetry) return runTest.call(this, done);
     const isReal = test.currentRetry() === 0;
     if (isReal) {
       const markers = test.retries() > 0 ? undefined : markersOf(process);
-      repeats = markers && new Repeats(markers, origin(test.file ?? ""), test.titlePath());
+      repeats = markers && new Repeats(markers, origin(test.file ?? ""), titlesOf(test));
     }
     const [own, skipped] = [repeats, inHooks];
     inHooks = new Set();
@@ -115,6 +120,11 @@ function repeatWithMutants(/** @type {any} */ runner) {
       done(again ? new Error("to be run again") : isReal ? error : undefined);
     });
   };
+}
+
+/** @param {any} test @returns {string[]} mocha has `titlePath` from version 4 on. */
+function titlesOf(test) {
+  return test.titlePath?.() ?? (test.parent ? [...titlesOf(test.parent), test.title] : []);
 }
 
 /** @param {any} suite @returns {any[]} */
