@@ -20,7 +20,7 @@ if (process.env.PROOFRUN_PROBE && require("node:worker_threads").isMainThread) {
       require("./on-vitest.cjs").attach();
     }
     if (process.execArgv.includes("--test")) recordStart();
-    watchForUvu();
+    ["UVU_DEFER", "UVU_QUEUE"].forEach(watchForUvu);
     keepShimsFirst();
   }
 }
@@ -57,12 +57,12 @@ function watchModules() {
   };
 }
 
-/** uvu may be an ES module, so it is known by the queue that it makes. */
-function watchForUvu() {
-  Object.defineProperty(globalThis, "UVU_QUEUE", {
+/** uvu may be an ES module, so it is known by the globals that its command and its library set. */
+function watchForUvu(/** @type {string} */ name) {
+  Object.defineProperty(globalThis, name, {
     configurable: true,
     set(value) {
-      Object.defineProperty(globalThis, "UVU_QUEUE", { value, writable: true, enumerable: true });
+      Object.defineProperty(globalThis, name, { value, writable: true, enumerable: true });
       if (!process.env.PROOFRUN_PROBE) return;
       recordStart();
       require("./on-uvu.cjs").attach();
