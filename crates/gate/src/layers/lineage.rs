@@ -157,6 +157,9 @@ impl<'a> Lineage<'a> {
         let named = |tests: &[&'a TestResult]| -> Family<'a> {
             tests.iter().copied().filter(|test| wanted.is(&test.name)).collect()
         };
+        if wanted.path.is_empty() {
+            return self.newcomers.iter().copied().filter(|test| test.file.as_ref() == Some(&wanted.file)).collect();
+        }
         match self.head_files.get(&Some(wanted.file.as_str())) {
             Some(tests) => named(tests),
             None => named(&self.newcomers).into_iter().chain(named(self.in_file(None))).collect(),

@@ -1,9 +1,9 @@
 //! Settles the rewritten tests by running them: the new ones must catch every mutant that the old ones caught.
 //!
 //! There are two kinds of mutant. One is a fault in the code that the old tests run. The other is a test with one of
-//! its own values changed, which shows that a case is still reached and compared, however many others are like it.
+//! its own values changed, which shows that a case is still reached and as strictly compared.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 use proofrun_guard::{MovedValue, Rewrite, Snapshot, TestRef, ValueChange, tests_in};
@@ -25,6 +25,8 @@ const MUTANTS: usize = 32;
 const TRIES_PER_REWRITE: usize = 4;
 /// How many of the tests' own values are changed.
 const VALUES: usize = 16;
+/// A run with a changed value hangs once it has taken three times as long as the baseline, and this much more.
+const VALUE_GRACE: Duration = Duration::from_secs(60);
 /// How many of the tests that one edit reaches are run.
 const TESTS_PER_REWRITE: usize = 40;
 /// In a project with more source than this, a first run finds the files that are worth mutating.
@@ -275,25 +277,35 @@ impl<'a> Versions<'a> {
             }
         }
         queue.sort_by_key(|(order, id, ..)| (*order, *id));
+        // Where the probes can repeat a test, one run shows most of what the new tests catch.
+        let mut caught = HashMap::new();
+        if queue.len() > 1 && !new_tests.iter().any(|test| self.new.all[*test].component.compiles()) {
+            let first: BTreeSet<_> = queue.iter().take(MUTANTS).map(|(_, id, ..)| *id).collect();
+            runner.plan.mutants = sources.mutant_points().filter(|(id, _)| first.contains(id)).collect();
+            caught = Coverage::of(runner, self.input, &sources, &self.new, &new_tests)?.caught;
+            runner.plan.mutants.clear();
+        }
         let mut survivors = Vec::new();
         for (count, (_, id, fault, mut met)) in queue.into_iter().enumerate() {
             met.retain(|(at, _)| {
                 count < MUTANTS
                     || (trials[*at].caught == 0 && trials[*at].tried < TRIES_PER_REWRITE + MUTANTS / trials.len())
             });
-            let chosen =
-                Vec::from_iter(met.iter().flat_map(|(_, (_, new))| new.iter().copied()).collect::<BTreeSet<_>>());
-            if chosen.is_empty() {
-                continue;
-            }
-            let Results { passed, failed, .. } = runner.run(&self.new, &chosen, Some(id), limit(&now, &chosen))?;
+            let mut failed = caught.remove(&id).unwrap_or_default();
+            let open = met.iter().map(|(_, (_, new))| new).filter(|new| !new.iter().any(|it| failed.contains(it)));
+            let chosen = Vec::from_iter(open.flatten().copied().collect::<BTreeSet<_>>());
+            let results = match chosen.is_empty() {
+                true => Results::default(),
+                false => runner.run(&self.new, &chosen, Some(id), limit(&now, &chosen))?,
+            };
+            failed.extend(results.failed);
             for at in met.iter().map(|(at, _)| *at).collect::<BTreeSet<_>>() {
                 trials[at].tried += 1;
                 trials[at].caught += usize::from(
                     met.iter().any(|(own, (_, new))| *own == at && new.iter().any(|it| failed.contains(it))),
                 );
             }
-            met.retain(|(_, (_, new))| new.iter().all(|test| passed.contains(test)));
+            met.retain(|(_, (_, new))| new.iter().all(|test| results.passed.contains(test)));
             survivors.extend((!met.is_empty()).then_some((id, fault, met)));
         }
         if !survivors.is_empty()
@@ -327,22 +339,16 @@ impl<'a> Versions<'a> {
         Ok(())
     }
 
-    /// The rewrites take turns, each from its last case backwards, since it is the last that a loop most easily misses.
+    /// The rewrites take turns.
     fn mutate_values(&self, runner: &mut Runner, trials: &mut [Trial]) -> Step<()> {
         let mut queue = Vec::new();
         for (at, trial) in trials.iter().enumerate().filter(|(_, trial)| trial.is_open()) {
             // Some code has no mutants. If it is still run, the values alone can tell.
             let is_wanted = |it: &&MovedValue| if trial.caught > 0 { it.is_doubtful } else { trial.runs_as_much };
             let mut seen = BTreeSet::new();
-            let values: Vec<_> = trial
-                .rewrite
-                .values
-                .iter()
-                .filter(is_wanted)
-                .filter(|it| seen.insert((&it.new.file, it.new.line, &it.new.after)))
-                .collect();
-            let spread = values.iter().rev().step_by(values.len().div_ceil(VALUES).max(1));
-            queue.extend(spread.enumerate().map(|(turn, value)| (turn, at, *value)));
+            let values = trial.rewrite.values.iter().filter(is_wanted);
+            let values = values.filter(|it| seen.insert((&it.new.file, it.new.line, &it.new.after)));
+            queue.extend(values.enumerate().map(|(turn, value)| (turn, at, value)));
         }
         queue.sort_by_key(|(turn, at, _)| (*turn, *at));
         for (_, at, value) in queue.into_iter().take(VALUES) {
@@ -353,7 +359,7 @@ impl<'a> Versions<'a> {
                     if !matches!(runner.show(&tree, false)?, Ok(None)) && self.input.record.builds() {
                         return Ok(None);
                     }
-                    let (chosen, time) = (Vec::from_iter(chosen), runner.time_left() / TIME_BOXES);
+                    let (chosen, time) = (Vec::from_iter(chosen), self.input.record.time() * 3 + VALUE_GRACE);
                     Ok(Some(runner.run(tests, &chosen, None, time)?).filter(|results| !results.timed_out))
                 };
             if !trial.is_open() {

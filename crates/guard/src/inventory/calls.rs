@@ -4,65 +4,80 @@ use std::collections::HashMap;
 
 use proofrun_model::Code;
 
+use super::claims::Claim;
 use super::edit::{Edit, Loss};
-use super::reach::{By, Reached};
+use super::reach::{By, Reached, Test};
 use super::steps::{Mark, Role};
-use super::tokens::{Token, depth_change, last_group, plain};
-
-/// Words that make a copy of a value.
-const COPYING: &[&str] = &["copy", "deepcopy", "clone", "clonedeep", "structuredclone", "dict", "list", "slice", "..."];
-
-fn is_own_effect(step: &Reached) -> bool {
-    step.role == Role::Effect && step.by == By::Itself && !step.has(Mark::Unused)
-}
+use super::tokens::{Token, calls, contains, split};
 
 /// Each call in a step that has values, as its name and those values. One that a variable stands for is left out.
-fn calls(step: &Reached) -> Vec<Vec<&str>> {
-    let tokens = &step.tokens;
-    let call = |at: usize| {
-        let rest = &tokens[at + 1..];
-        rest.first().filter(|open| open.is("(") && tokens[at].is_name())?;
-        let mut depth = 0;
-        let end = rest.iter().position(|token| {
-            depth += depth_change(token);
-            depth == 0
-        })?;
-        let values = rest[..end].iter().filter(|token| token.is_value());
-        let call: Vec<&str> = [&tokens[at]].into_iter().chain(values).map(|token| &*token.text).collect();
-        (call.len() > 1 && tokens[at].local.is_none()).then_some(call)
+fn spelled_calls(step: &Reached) -> Vec<Vec<&str>> {
+    let own = calls(&step.tokens).filter(|(name, _)| name.local.is_none());
+    let spelled = own.map(|(name, arguments)| {
+        let values = arguments.iter().filter(|token| token.is_value());
+        [name].into_iter().chain(values).map(|token| &*token.text).collect::<Vec<_>>()
+    });
+    spelled.filter(|call| call.len() > 1).collect()
+}
+
+/// Whether these tokens are one variable, and nothing more.
+fn is_variable(tokens: &[Token]) -> bool {
+    match tokens {
+        [first, rest @ ..] if first.local.is_some() => rest.iter().all(|token| token.local == first.local),
+        [sign, rest @ ..] if sign.is_any(&["&", "mut"]) => is_variable(rest),
+        [_, equals, rest @ ..] if equals.is("=") => is_variable(rest),
+        _ => matches!(tokens, [only] if only.is_name()),
+    }
+}
+
+/// `sort(items); assert items == [3, 1]` shows that `sort` leaves its input alone, but only while it is given `items`
+/// itself, and no copy.
+pub(super) fn copied_input<'a>(old: &'a Test, now: &[&'a Reached]) -> Option<Loss<'a>> {
+    let own: Vec<_> = old.steps.iter().filter(|step| step.by == By::Itself).collect();
+    // The call is made for its effect on the variable, or the variable is compared with what it was.
+    let is_watched = |argument: &[Token], step: &Reached| {
+        let mut later = own.iter().filter(|check| check.at > step.at).filter_map(|check| check.claim.as_ref());
+        let is_about = |side: &[Token]| side.starts_with(argument) && side[0].local == argument[0].local;
+        let is_compared = |one: &[Token], other: &[Token]| is_about(one) && one == argument && contains(other, one);
+        argument.iter().any(|it| !it.is_value())
+            && is_variable(argument)
+            && later.any(|Claim { subject, expected, .. }| match step.role {
+                Role::Effect if is_about(subject) => true,
+                _ => is_compared(subject, expected) || is_compared(expected, subject),
+            })
     };
-    (0..tokens.len()).filter_map(call).collect()
+    own.iter().find_map(|step| {
+        calls(&step.tokens).find_map(|(name, arguments)| {
+            let place = split(arguments, &[","]).iter().position(|argument| is_watched(argument, step))?;
+            let given = |new: &&'a Reached| -> Vec<_> {
+                let alike = calls(&new.tokens).filter(|(other, _)| *other == name);
+                alike.filter_map(|(_, arguments)| Some((*new, *split(arguments, &[","]).get(place)?))).collect()
+            };
+            let given: Vec<_> = now.iter().flat_map(given).collect();
+            let is_copy = |it: &[Token]| !is_variable(it) && it.iter().any(|it| it.is_any(&["(", "[", "{"]));
+            let (new, _) = given.first().filter(|_| given.iter().all(|(_, argument)| is_copy(argument)))?;
+            let message = "now hands the code a copy of what it goes on to check";
+            Some(Loss::new(Code::TestInputChanged, message, Some(step), Some(new)))
+        })
+    })
 }
 
 impl<'a> Edit<'a> {
-    /// `sort(copy(items)); assert items == [3, 1]` passes whatever `sort` does to its input.
-    pub(super) fn copied_input(&self) -> Option<Loss<'a>> {
-        let is_new_copy = |token: &Token| {
-            !token.is_value()
-                && COPYING.contains(&&*plain(&token.text))
-                && !self.old.steps.iter().any(|step| step.tokens.contains(token))
-        };
-        let is_checked = |binding: &usize| self.now.iter().any(|step| step.checks() && step.uses.contains(binding));
-        self.added.iter().filter(|new| is_own_effect(new) && new.uses.iter().any(is_checked)).find_map(|new| {
-            let (callee, _) = last_group(&new.tokens).filter(|(_, arguments)| arguments.iter().any(is_new_copy))?;
-            let is_before = |old: &&&Reached| is_own_effect(old) && old.tokens.starts_with(callee);
-            let message = "now hands the code a copy of what it goes on to check";
-            Some(Loss::new(Code::TestInputChanged, message, Some(self.lost.iter().find(is_before)?), Some(new)))
-        })
-    }
-
     /// A second `load("home")` is there to show what the first one left behind.
     pub(super) fn unrepeated_call(&self) -> Option<Loss<'a>> {
         if self.added.iter().any(|new| new.by != By::Itself || new.has(Mark::Loop) || new.role == Role::Row) {
             return None;
         }
         let mut before = HashMap::<Vec<&str>, usize>::new();
-        for call in self.old.steps.iter().filter(|step| step.by == By::Itself).flat_map(calls) {
+        for call in self.old.steps.iter().filter(|step| step.by == By::Itself).flat_map(spelled_calls) {
             *before.entry(call).or_default() += 1;
         }
-        let now: Vec<_> = self.now.iter().flat_map(|step| calls(step)).collect();
+        let now: Vec<_> = self.now.iter().flat_map(|step| spelled_calls(step)).collect();
         let is_lessened = |call: &Vec<&str>| (1..before[call]).contains(&now.iter().filter(|it| *it == call).count());
-        let old = self.old.steps.iter().find(|old| is_own_effect(old) && calls(old).iter().any(is_lessened))?;
+        let is_for_effect = |old: &Reached| {
+            old.role == Role::Effect && old.by == By::Itself && !old.has(Mark::Unused) && !old.has(Mark::Log)
+        };
+        let old = self.old.steps.iter().find(|old| is_for_effect(old) && spelled_calls(old).iter().any(is_lessened))?;
         Some(Loss::new(Code::TestInputChanged, "no longer repeats this call", Some(old), None))
     }
 }

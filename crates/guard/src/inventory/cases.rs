@@ -11,7 +11,7 @@ use super::claims::{Claim, Relation};
 use super::edit::{Edit, Loss, closest};
 use super::reach::{By, Reached};
 use super::steps::{Mark, Role};
-use super::tokens::{PLACEHOLDER, Sort, Token, depth_change, hash, last_group, lex, split, values};
+use super::tokens::{PLACEHOLDER, Sort, Token, calls, depth_change, hash, last_group, lex, split, sums, values};
 
 /// For each new case and each shape of old one, which of its values stand for which old case.
 pub(super) type Taken = HashMap<(*const Reached, u64), HashMap<usize, u64>>;
@@ -21,7 +21,7 @@ fn width(row: &Reached) -> usize {
 }
 
 /// What is left of a step without its values. Two cases of one shape cannot both have become the same new one.
-fn shape(step: &Reached) -> u64 {
+pub(super) fn shape(step: &Reached) -> u64 {
     let values = step.values();
     let rest = step
         .tokens
@@ -41,6 +41,21 @@ fn callee(step: &Reached) -> Option<&[Token]> {
 /// A step's tokens, without what it expects.
 fn input(step: &Reached) -> &[Token] {
     step.claim.as_ref().map_or(&step.tokens, |claim| &claim.subject)
+}
+
+/// `None` unless the step compares a result with values.
+fn is_expected(step: &Reached, value: &Token) -> Option<bool> {
+    let claim = step.claim.as_ref().filter(|it| it.relation == Relation::Exact && !values(&it.expected).is_empty())?;
+    let at = step.tokens.iter().position(|token| std::ptr::eq(token, value))?;
+    Some(at > claim.subject.len())
+}
+
+/// The fields of a result that a check is about: `note` in `got.note == 1`, or in `got == {note: 1}`.
+fn fields(step: &Reached) -> Vec<&Token> {
+    let Some(Claim { subject, expected, .. }) = &step.claim else { return Vec::new() };
+    let last = subject.windows(2).last().filter(|pair| pair[0].is(".")).map(|pair| &pair[1]);
+    let keys = expected.windows(2).filter(|pair| pair[1].is_any(&[":", "="])).map(|pair| &pair[0]);
+    keys.chain(last).filter(|it| it.is_name() && !it.is_any(&["length", "size"])).collect()
 }
 
 /// The values that stand side by side in each pair of brackets, but for a row's own and those with named arguments.
@@ -72,15 +87,14 @@ impl<'a> Edit<'a> {
         let is_gone = |name: &Token| {
             name.is_name() && !self.now.iter().any(|new| new.tokens.contains(name)) && !self.is_own(&name.text)
         };
-        let mut callees = Vec::new();
-        for pair in step.tokens.windows(2).filter(|_| step.relation() != Relation::Raises) {
-            callees.extend((depth_change(&pair[1]) > 0).then_some(&pair[0]));
-            callees.truncate(callees.len().saturating_sub(usize::from(depth_change(&pair[1]) < 0)));
-            if pair[1].is_value()
-                && (pair[0].is("=") || pair[1].is("-1"))
-                && callees.last().is_some_and(|name| is_gone(name))
-            {
-                values.retain(|value| !std::ptr::eq(*value, &pair[1]));
+        for (_, arguments) in calls(&step.tokens).filter(|(name, _)| is_gone(name)) {
+            for (at, argument) in split(arguments, &[","]).into_iter().enumerate() {
+                let option = match argument {
+                    [_, equals, value] if equals.is("=") => value,
+                    [value] if at > 0 && (value.sort == Sort::Text || value.is("-1")) => value,
+                    _ => continue,
+                };
+                values.retain(|value| !std::ptr::eq(*value, option) || step.relation() == Relation::Raises);
             }
         }
         match &step.claim {
@@ -117,16 +131,21 @@ impl<'a> Edit<'a> {
     fn is_respelled(&self, step: &Reached, value: &Token) -> bool {
         let added = || self.added.iter().flat_map(|new| &new.tokens).chain(&self.context.data);
         let is_input = step.claim.as_ref().is_none_or(|claim| claim.subject.iter().any(|own| own.bytes == value.bytes));
-        let names = added().filter(|it| {
-            is_input
-                && it.is_name()
-                && it.text.starts_with(char::is_uppercase)
-                && !self.old.names.contains_key(&it.text)
-        });
-        if names
-            .filter_map(|it| (self.context.definition)(&it.text))
-            .any(|line| lex(&line, 0).iter().any(|it| it.same_value(value)))
-        {
+        // An expected value that comes from the source is no longer checked.
+        let defined = |name: &Token| -> Vec<Token> {
+            let is_new = name.is_name() && !self.old.names.contains_key(&name.text);
+            let in_tests = self.now.iter().find(|it| it.role == Role::Definition && it.names.contains(&name.text));
+            match in_tests {
+                Some(step) => step.tokens.clone(),
+                None if is_input && is_new && name.text.starts_with(char::is_uppercase) => {
+                    lex(&(self.context.definition)(&name.text).unwrap_or_default(), 0)
+                }
+                None => Vec::new(),
+            }
+        };
+        let number = |token: &Token| token.number().or_else(|| defined(token).iter().rev().find_map(Token::number));
+        let is_sum = |wanted: f64| self.added.iter().any(|new| sums(&new.tokens, number).contains(&wanted));
+        if added().filter(|it| it.is_name()).any(|name| defined(name).iter().any(|it| it.same_value(value))) {
             return true;
         }
         if value.sort != Sort::Text {
@@ -136,9 +155,8 @@ impl<'a> Edit<'a> {
                 .filter(|new| new.has(Mark::Loop))
                 .flat_map(|new| &new.tokens)
                 .filter_map(Token::number);
-            return step.has(Mark::Loop)
-                && step.values().last() == Some(&value)
-                && ends.any(|end| Some(end) > value.number());
+            let is_end = step.has(Mark::Loop) && step.values().last() == Some(&value);
+            return is_end && ends.any(|end| Some(end) > value.number()) || value.number().is_some_and(is_sum);
         }
         if self.is_compared_whole(value) {
             return true;
@@ -202,7 +220,10 @@ impl<'a> Edit<'a> {
         // A record may have become one check for each of its fields.
         let related = step.claim.as_ref().map(|claim| self.related(claim)).unwrap_or_default();
         let is_shared = |new: &&&Reached| {
-            !matches!(new.role, Role::Row | Role::Binding)
+            // Lists that are zipped each hold one column.
+            let is_column = || new.around().take(1).flat_map(|it| &it.tokens).filter(|it| it.is("rows")).count() > 1;
+            (new.role != Role::Row || is_column())
+                && new.role != Role::Binding
                 && !self.is_discarded(new)
                 && (!new.checks()
                     || new.by != By::Itself
@@ -210,11 +231,21 @@ impl<'a> Edit<'a> {
         };
         let shared: Vec<_> =
             self.now.iter().filter(is_shared).chain(&related).map(|new| (*new, new.values())).collect();
+        let subject = input(step).iter().rfind(|it| it.is_name()).filter(|_| step.role == Role::Check);
+        // If only plain checks name the subject, no other step can have taken the case over.
+        let names_it = |new: &Reached| new.role != Role::Binding && subject.is_some_and(|it| new.tokens.contains(it));
+        let mut users = self.now.iter().filter(|new| names_it(new)).peekable();
+        let is_plain = !has_rows && users.peek().is_some() && users.all(|new| new.is_plain_check());
         // The places of the needed values among a case's own, and the values that it lacks.
         let places = |new: &Reached| {
             let (own, mut places, mut rest) = (new.values(), Vec::new(), Vec::new());
+            let is_alike = subject.is_some_and(|name| input(new).contains(name));
             for value in &needed {
-                match (0..own.len()).find(|at| own[*at].same_value(value) && !places.contains(at)) {
+                // An input does not stand for an expected value.
+                let sides = |other: &Token| is_expected(step, value).zip(is_expected(new, other));
+                let is_swapped = |other: &Token| is_alike && sides(other).is_some_and(|(old, new)| old != new);
+                let fits = |other: &Token| other.same_value(value) && !is_swapped(other);
+                match (0..own.len()).find(|at| fits(own[*at]) && !places.contains(at)) {
                     Some(at) => places.push(at),
                     None => rest.push(*value),
                 }
@@ -223,8 +254,12 @@ impl<'a> Edit<'a> {
         };
         let homes =
             self.added.iter().filter(|new| new.is_case() || !(new.values().is_empty() || self.is_discarded(new)));
-        let mut homes: Vec<_> = homes.map(|new| (*new, places(new))).collect();
+        let mut homes: Vec<_> = homes.filter(|new| !is_plain || names_it(new)).map(|new| (*new, places(new))).collect();
         homes.sort_by_key(|(new, (_, rest, count))| (rest.len(), !related.iter().any(|it| it.key == new.key), *count));
+        // The second `assert cart.total() == 2` is another case than the first.
+        let is_earlier =
+            |it: &&&Reached| it.key == step.key && it.by == By::Itself && it.at < step.at && it.has_state();
+        let case = hash((step.key, self.lost.iter().filter(is_earlier).count()));
         let mut taken = self.context.taken.borrow_mut();
         homes.into_iter().find_map(|(new, (mut places, rest, count))| {
             let is_row = new.role == Role::Row;
@@ -257,7 +292,7 @@ impl<'a> Edit<'a> {
                 places = (0..count.max(1)).collect();
             }
             let claims = taken.entry((new as *const _, shape)).or_default();
-            let is_free = places.iter().any(|at| claims.get(at).is_none_or(|case| *case == step.key));
+            let is_free = places.iter().any(|at| claims.get(at).is_none_or(|other| *other == case));
             // Where the cases are rows, the check that they share is the home of none.
             let is_spare = places.is_empty()
                 && (needed.is_empty()
@@ -267,7 +302,7 @@ impl<'a> Edit<'a> {
                     || !rest.iter().all(|it| is_elsewhere(it)));
             let is_general = !is_row && step.by == By::Itself && new.by != By::Itself;
             (is_free || is_spare || is_general).then(|| {
-                places.into_iter().for_each(|at| _ = claims.entry(at).or_insert(step.key));
+                places.into_iter().for_each(|at| _ = claims.entry(at).or_insert(case));
                 new
             })
         })
@@ -329,6 +364,51 @@ impl<'a> Edit<'a> {
         is_flat && step.claim.as_ref().is_some_and(|it| is_alone(&it)) && claims().filter(is_alone).count() > spare()
     }
 
+    /// Whether the new tests read a result field by field, and leave out one that this check was about.
+    fn lacks_a_field(&self, step: &Reached) -> bool {
+        let is_read = |field: &Token| {
+            self.added
+                .iter()
+                .any(|new| new.checks() && new.tokens.windows(2).any(|it| it[0].is(".") && it[1] == *field))
+        };
+        let is_named = |field: &Token| {
+            let is_gap = |it: char| !it.is_alphanumeric() && it != '_';
+            self.now.iter().any(|new| new.quote().split(is_gap).any(|word| *word == *field.text))
+        };
+        let Some(claim) = step.claim.as_ref().filter(|claim| !self.is_compared_with_more(claim)) else { return false };
+        match (claim.subject.last(), &claim.expected[..]) {
+            // In `got, err := parse(text)`, a field has only its place.
+            (Some(place), [null]) if place.is_place() && null.is("null") => {
+                let mut new = self.now.iter().filter(|new| new.by != By::Itself || self.is_added(new));
+                !new.any(|new| new.tokens.iter().any(|it| it == place || it == null))
+            }
+            _ => self.lost.iter().flat_map(|it| fields(it)).any(is_read) && !fields(step).into_iter().all(is_named),
+        }
+    }
+
+    /// Whether a step went through a whole range of numbers, and the new tests take only some of them.
+    fn is_thinned(&self, step: &Reached) -> bool {
+        let lengths = |step: &Reached| -> Vec<f64> {
+            let length = |(_, arguments): (_, &[Token])| {
+                let numbers: Option<Vec<_>> = arguments.iter().step_by(2).map(Token::number).collect();
+                match numbers.unwrap_or_default()[..] {
+                    [end] => end,
+                    [start, end] => end - start,
+                    [start, end, stride] => ((end - start) / stride).ceil(),
+                    _ => f64::INFINITY,
+                }
+            };
+            calls(&step.tokens).filter(|(name, _)| name.is("range")).map(length).collect()
+        };
+        let now: Vec<_> = self.now.iter().flat_map(|new| lengths(new)).collect();
+        let spelled = self.added.iter().map(|new| new.values().len()).sum::<usize>() as f64;
+        let is_listed = now.is_empty() && self.adds(Role::Row);
+        lengths(step).into_iter().filter(|length| length.is_finite()).any(|length| match is_listed {
+            true => spelled < length,
+            false => !now.is_empty() && now.iter().sum::<f64>() < length,
+        })
+    }
+
     pub(super) fn dropped(&self, step: &'a Reached) -> Option<Loss<'a>> {
         let fails = || {
             step.file.steps[step.file.inside(step.at)]
@@ -340,8 +420,9 @@ impl<'a> Edit<'a> {
             return None;
         }
         let is_there = if step.is_case() {
-            let has_check =
-                self.added.iter().any(|new| new.is_case() || new.tokens.iter().any(|it| it.text.starts_with("unwrap")));
+            let has_check = self.added.iter().any(|new| {
+                new.is_case() || new.tokens.iter().any(|it| it.text.starts_with("unwrap") || it.is("expect_err"))
+            });
             let home = || self.home(step).is_some() || (self.needed(step).is_empty() && step.checks());
             (has_check || step.role == Role::Row)
                 && home()
@@ -373,6 +454,8 @@ impl<'a> Edit<'a> {
             || used.windows(3).any(|it| is_variant(it) && !names.contains(&*it[2].text) && self.is_own(&it[0].text));
         if is_there
             && !self.is_reordered(step)
+            && !self.lacks_a_field(step)
+            && !self.is_thinned(step)
             && (step.role == Role::Definition || !(used.iter().any(is_unused) || lacks_variant()))
         {
             return None;

@@ -92,7 +92,7 @@ pub(super) fn lossy(tokens: &[Token]) -> Vec<String> {
         let is_slice = token.is_any(&[":", ".."])
             && tokens[..at].iter().rfind(|it| depth_change(it) != 0).is_some_and(|it| it.is("["));
         match &*token.text {
-            _ if token.is_value() => None,
+            _ if token.is_value() || token.is("Some") => None,
             "length" | "size" if at > 0 && tokens[at - 1].is(".") => Some("len".into()),
             "typeof" | "ANY" | "??" => Some(plain(&token.text)),
             _ if is_slice => Some("slice".into()),
@@ -280,6 +280,14 @@ impl Dialect {
                 }
             }
         }
+        // `cmp.Diff(want, got) == ""`
+        if let (Some(([.., name], inner)), [empty]) = (last_group(left), right)
+            && let [want, got] = split(inner, &[","])[..]
+            && name.is("Diff")
+            && empty.text.is_empty()
+        {
+            return self.equality(&[got, want], holds, relation, verb);
+        }
         let is_reflexive = left == right && left.iter().zip(right).all(|(one, other)| one.local == other.local);
         if is_reflexive && holds && matches!(left, [only] if only.is_value() && only.local.is_none()) {
             return Vec::new();
@@ -333,6 +341,8 @@ impl Dialect {
                 Relation::Weak
             }
             "all" | "every" => Relation::Unknown,
+            // `not [case for case in cases if got(case) != case.want]`
+            _ if !holds && inner.iter().any(|it| it.is("!=")) && callee.is_empty() => Relation::Unknown,
             _ => {
                 let relation = if self.is_typed { Relation::Exact } else { Relation::Weak };
                 return vec![claim(relation, if holds { "" } else { "not" }, &[tokens])];

@@ -8,6 +8,8 @@ use super::tokens::{Token, hash};
 
 /// How many tests are looked at as the new home of one step.
 const MOST_CANDIDATES: usize = 200;
+/// How many more of those are taken along with the best, if they fit as well.
+const MOST_PARTS: usize = 3;
 
 /// Whether the test would do less without it.
 pub(super) fn counts(step: &Reached) -> bool {
@@ -219,13 +221,25 @@ impl<'a> Successors<'a> {
             }
             let mut likely: Vec<_> = scores.keys().copied().collect();
             likely.sort_by_key(|at| (std::cmp::Reverse(scores[at]), *at));
-            let best = likely.into_iter().take(20).chain(found.iter().copied()).map(|at| (fit(&at), at)).max();
+            let mut fits: Vec<_> =
+                likely.into_iter().take(20).chain(found.iter().copied()).map(|at| (fit(&at), at)).collect();
+            fits.sort_unstable();
+            let best = fits.pop();
+            // Of a test that was split, several parts may hold the step's values.
+            let alike = fits.iter().rev().filter(|((_, is_whole, held, own, ..), at)| {
+                let is_as_good = best.is_some_and(|(best, _)| !best.0 && (best.2, best.3) == (*held, *own));
+                *is_whole && is_as_good && !values.is_empty() && self.earlier[*at].is_empty()
+            });
+            let parts: Vec<_> = alike.take(MOST_PARTS).map(|(_, at)| *at).collect();
             if let Some(((is_kept, is_whole, _, own, ..), at)) = best.filter(|(_, at)| !found.contains(at)) {
                 let is_alike = own * 2 > names.len() && self.earlier[at].is_empty();
                 found.extend(
                     (is_kept || (is_whole && (!values.is_empty() || is_alike)) || (found.is_empty() && is_alike))
                         .then_some(at),
                 );
+            }
+            for at in parts {
+                found.extend((!found.contains(&at)).then_some(at));
             }
         }
         found

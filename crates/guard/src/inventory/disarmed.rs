@@ -86,8 +86,9 @@ impl<'a> Edit<'a> {
         let narrows = |step: &Reached| {
             let is_narrowed =
                 || step.tokens.windows(2).any(|pair| NARROWING.contains(&&*plain(&pair[0].text)) && pair[1].is("("));
+            let strides = step.tokens.windows(2).any(|pair| pair[0].is("+=") && pair[1].number() > Some(1.0));
             step.has(Mark::Loop)
-                && (is_narrowed() || lossy(&step.tokens).contains(&"slice".into()))
+                && (strides || is_narrowed() || lossy(&step.tokens).contains(&"slice".into()))
                 && inside(step, step.at).iter().any(|it| is_old(it) || it.role == Role::Test)
         };
         let rules: [(_, _, Rule); 4] = [
@@ -110,7 +111,8 @@ impl<'a> Edit<'a> {
     fn guarded(&self, old: &'a Reached) -> Option<Loss<'a>> {
         let mut now: Vec<_> = self.now.iter().copied().filter(|new| new.key == old.key).collect();
         if now.is_empty() {
-            now.extend(self.added.iter().filter(|new| new.role == Role::Check && new.by == By::Itself));
+            // A bare `fail()` is always under a condition.
+            now.extend(self.added.iter().filter(|new| new.relation() != Relation::Unknown && new.by == By::Itself));
         }
         let fewest = now.into_iter().map(|new| (conditions(new), new)).min_by_key(|(around, _)| around.len());
         let (around, new) =

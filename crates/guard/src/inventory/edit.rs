@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use proofrun_model::Code;
 
+use super::calls::copied_input;
 use super::cases::Taken;
 use super::compare::counts;
 use super::reach::{By, Reached, Test};
@@ -82,7 +83,7 @@ impl<'a> Edit<'a> {
         let loss = |step: &&'a Reached| self.weakened(step).or_else(|| self.dropped(step));
         self.disarmed()
             .or_else(|| self.reordered_steps())
-            .or_else(|| self.copied_input())
+            .or_else(|| copied_input(self.old, &self.now))
             .or_else(|| self.unrepeated_call())
             .map_or_else(|| self.lost.iter().filter_map(loss).take(most).collect(), |loss| vec![loss])
     }

@@ -76,7 +76,8 @@ impl TestRef {
 pub struct Fate {
     pub test: TestRef,
     /// The tests of the change that now make its checks: itself if it was kept, another if it was renamed, moved or
-    /// merged into a table, several if it was split, none if it is gone.
+    /// merged into a table, several if it was split, none if it is gone. One with no path stands for the tests that
+    /// its file makes by calling a macro or a helper.
     pub successors: Vec<TestRef>,
     /// Whether nothing is plainly taken from it, on any platform. It may still be a [`Rewrite`].
     pub intact: bool,
@@ -89,13 +90,14 @@ pub struct Rewrite {
     pub tests: Vec<Fate>,
     /// Where the edit is and how it reads, with the code for the case that it has lost strength.
     pub finding: Finding,
+    /// The most telling first.
     pub values: Vec<MovedValue>,
 }
 
 /// The same change to one value of a case, in the base's test and in its successor.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MovedValue {
-    /// Whether syntax leaves it open that the case is still reached, as in a loop, a helper or a callback.
+    /// Whether the case is reached or compared in a new way.
     pub is_doubtful: bool,
     pub old: ValueChange,
     pub new: ValueChange,

@@ -7,11 +7,13 @@ use std::rc::Rc;
 use proofrun_languages::{Language, definitions};
 use proofrun_model::{Code, Finding};
 
+use super::calls::copied_input;
 use super::compare::{Successors, intruders, redirected};
 use super::edit::{Context, Edit, Loss};
 use super::reach::{By, Side, Test, read_file, tests_of};
 use super::steps::{Mark, Role};
 use super::tokens::{Sort, Token, hash, lex};
+use super::values::moved_values;
 use super::{Fate, Inventory, Rewrite, TestRef, data, report};
 use crate::renames::Renames;
 use crate::{Change, Kind, Snapshot, classify};
@@ -54,7 +56,9 @@ fn only_adds_tests(change: &Change, base: &Side, head: &Side) -> bool {
             let step = |at: usize| &file.steps[at];
             (1..file.steps.len())
                 .filter(is_listed)
-                .map(|at| (hash((step(at).signature, &step(at).names, &step(at).marks, holders(at))), at))
+                .map(|at| {
+                    (hash((step(at).signature, &step(at).names, &step(at).marks, step(at).uses.len(), holders(at))), at)
+                })
                 .collect()
         };
         let mut left = HashMap::<u64, usize>::new();
@@ -122,7 +126,11 @@ fn compare(change: &Change, head: &Side, old: &[Test], new: &[Test]) -> Inventor
     };
     let context = Context { data: changed_data(change), definition: &definition, taken: RefCell::default() };
     for (index, test) in old.iter().enumerate() {
-        let unchanged = successors.unchanged(index, test, &has_moved);
+        // A variable and its value read the same, but are not the same object.
+        let unchanged = successors.unchanged(index, test, &has_moved).filter(|found| {
+            let now: Vec<_> = found.iter().flat_map(|at| &new[*at].steps).collect();
+            !change.touches(&test.file.path) || copied_input(test, &now).is_none()
+        });
         let found = unchanged.clone().unwrap_or_else(|| successors.rewritten(index, test));
         let found: Vec<&Test> = found.iter().map(|at| &new[*at]).collect();
         let references = found.iter().map(|it| it.reference.clone()).collect();
@@ -140,7 +148,9 @@ fn compare(change: &Change, head: &Side, old: &[Test], new: &[Test]) -> Inventor
             let is_new = |it: &Finding| said.insert((it.code, it.file.clone(), it.line, it.before.clone()));
             inventory.issues.extend(issues.into_iter().filter(is_new));
         }
-        fate.successors.retain(|successor| !successor.path.is_empty());
+        if fate.successors.iter().any(|successor| !successor.path.is_empty()) {
+            fate.successors.retain(|successor| !successor.path.is_empty());
+        }
         inventory.fates.extend((!test.reference.path.is_empty()).then_some(fate));
     }
     inventory.fates.sort_by(|one, other| one.test.file.cmp(&other.test.file));
@@ -184,7 +194,7 @@ fn add_rewrite(change: &Change, rewrites: &mut Vec<Rewrite>, edit: &Edit, new: &
         old: None,
         new: mock.or(intruder).filter(|_| edit.lost.is_empty()),
     };
-    let (finding, values) = (report::finding(change, edit, loss), report::moved_values(edit));
+    let (finding, values) = (report::finding(change, edit, loss), moved_values(edit));
     let is_shared = !edit.lost.iter().chain(&edit.added).any(|step| step.by == By::Itself);
     let is_same = |known: &&mut Rewrite| {
         let other = &known.finding;

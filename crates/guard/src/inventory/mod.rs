@@ -21,6 +21,7 @@ mod report;
 mod steps;
 mod strength;
 mod tokens;
+mod values;
 
 pub(crate) use discovery::{is_test_name, runs_examples};
 pub use fate::{Fate, Inventory, MovedValue, Rewrite, TestRef, ValueChange};

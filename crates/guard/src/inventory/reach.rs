@@ -43,6 +43,12 @@ impl Reached {
         self.file.around(self.at).map(|outer| &self.file.steps[outer])
     }
 
+    /// Whether it is a check that its test makes once, whatever happens.
+    pub(super) fn is_plain_check(&self) -> bool {
+        let mut around = self.around().take_while(|outer| outer.role != Role::Test);
+        self.role == Role::Check && self.by == By::Itself && around.all(|outer| outer.role == Role::Nothing)
+    }
+
     pub(super) fn quote(&self) -> String {
         self.file.quote(self.at)
     }
@@ -204,11 +210,15 @@ impl<'a> Side<'a> {
         while let Some(file) = files.get(next).cloned() {
             let imports = file.steps.iter().filter(|step| step.has(Mark::Import));
             let words: HashSet<&str> = imports.flat_map(|step| &step.names).map(|word| &**word).collect();
-            let named: Vec<_> = self
-                .suite()
-                .iter()
-                .filter(|path| words.contains(stem(path)) && same_family(path, &file.path))
-                .collect();
+            // `./cart.js` is not `cart.test.js`.
+            let is_named = |path: &&&str| {
+                words.contains(stem(path))
+                    && name_of(path)
+                        .split_once('.')
+                        .is_none_or(|(_, endings)| endings.rsplit('.').skip(1).all(|part| words.contains(part)))
+            };
+            let named: Vec<_> =
+                self.suite().iter().filter(is_named).filter(|path| same_family(path, &file.path)).collect();
             let shared =
                 |path: &str| path.split('/').zip(file.path.split('/')).take_while(|(one, other)| one == other).count();
             for path in &named {
@@ -321,8 +331,8 @@ impl Walk<'_> {
             self.defined.insert(name.clone());
             let source = self.files[file].clone();
             // A test's own name leads to what takes its place, and not to the test whose place it took.
-            let role = source.steps[definition].role;
-            if role == Role::Definition || (role == Role::Test && !is_asked_for) {
+            let step = &source.steps[definition];
+            if step.role == Role::Definition || (step.has(Mark::Helper) && !is_asked_for) {
                 source.inside(definition).for_each(|at| self.take(file, at, &by));
             }
         }

@@ -1,14 +1,12 @@
-//! Puts an edit into a finding that quotes the source, and says which of its values a run is to change.
+//! Puts an edit into a finding that quotes the source.
 
 use std::collections::HashSet;
 
 use proofrun_model::{Code, Finding, clip};
 
 use super::edit::{Edit, Loss, closest};
-use super::fate::{MovedValue, ValueChange};
 use super::reach::{By, Reached, Test};
-use super::steps::{Mark, Role};
-use super::tokens::{Sort, Token};
+use super::steps::Role;
 use crate::Change;
 
 const LONGEST_QUOTE: usize = 600;
@@ -94,68 +92,4 @@ pub(super) fn finding(change: &Change, edit: &Edit, loss: Loss) -> Finding {
         after,
         ..finding.excusable(old.map(|old| old.file.path.as_str()).filter(|path| change.touches(path)))
     }
-}
-
-/// For each old case, one of its values as both sides spell it.
-pub(super) fn moved_values(edit: &Edit) -> Vec<MovedValue> {
-    let exits = edit.added.iter().any(|step| step.has(Mark::Exit));
-    let cases = edit.old.steps.iter().filter(|step| step.is_case() && (step.by != By::Suite || step.role == Role::Row));
-    let moved = |old: &Reached| {
-        let kept = edit.now.iter().copied().find(|new| new.key == old.key);
-        let new = kept.or_else(|| edit.home(edit.lost.iter().find(|it| it.key == old.key)?))?;
-        let is_direct = new.role == Role::Check
-            && new.by == By::Itself
-            && new.around().take_while(|it| it.role != Role::Test).all(|it| it.role == Role::Nothing);
-        let is_as_before = kept.is_some_and(|new| new.signature == old.signature) && new.role == Role::Check;
-        let is_spelled = |value: &&Token| !value.bytes.is_empty() && !value.is("null");
-        let pair = |value: &Token| {
-            let other = new.values().into_iter().rev().filter(is_spelled).find(|other| other.same_value(value))?;
-            let is_doubtful = exits || !(is_direct || is_as_before);
-            Some(MovedValue { is_doubtful, old: changed(old, value)?, new: changed(new, other)? })
-        };
-        old.values().into_iter().rev().filter(is_spelled).find_map(pair)
-    };
-    cases.filter_map(moved).collect()
-}
-
-/// The line of a value, and the same with another value in its place.
-fn changed(step: &Reached, value: &Token) -> Option<ValueChange> {
-    let (text, bytes) = (&step.file.text, &value.bytes);
-    let source = &text[bytes.clone()];
-    let other = match value.sort {
-        Sort::Number => {
-            let digits = source
-                .find(|it: char| !it.is_ascii_digit())
-                .filter(|_| !source.starts_with("0x"))
-                .unwrap_or(source.len());
-            format!("{}{}", source[..digits].parse::<u128>().ok()? + 1, &source[digits..])
-        }
-        Sort::Text => {
-            let start = source.find(['"', '\'', '`', '/'])?;
-            let quotes = if source[start..].len() >= 6 && source[start..].starts_with(&source[start..=start].repeat(3))
-            {
-                3
-            } else {
-                1
-            };
-            [&source[..start + quotes], "X", &source[start + quotes..]].concat()
-        }
-        _ => ["true", "false", "True", "False"]
-            .into_iter()
-            .zip(["false", "true", "False", "True"])
-            .find(|(from, _)| *from == source)?
-            .1
-            .into(),
-    };
-    let start = text[..bytes.start].rfind('\n').map_or(0, |at| at + 1);
-    let before = text[start..].lines().next()?;
-    let after = [&text[start..bytes.start], &other, &text[bytes.end..]].concat().lines().next()?.to_owned();
-    let repeat = text[..start].lines().filter(|line| *line == before).count();
-    Some(ValueChange {
-        file: step.file.path.clone(),
-        line: step.file.line(start),
-        repeat,
-        before: before.into(),
-        after,
-    })
 }

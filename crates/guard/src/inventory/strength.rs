@@ -8,7 +8,7 @@ use super::claims::{Claim, Dialect, Relation, lossy};
 use super::edit::{Edit, Loss, closest};
 use super::reach::{By, Reached};
 use super::steps::{Mark, Role};
-use super::tokens::{Token, contains, outermost, plain};
+use super::tokens::{Token, contains, hash, outermost, plain};
 
 /// Conversions that keep all of a value.
 const LOSSLESS: &str = "list tuple dict str string cast from into some ok err unwrap unwraperr expect expecterr \
@@ -29,6 +29,22 @@ fn widening(old: &Claim, new: &Claim) -> Option<f64> {
     let is_alike = old.relation == Relation::Near || old.verb.contains('<') == new.verb.contains('<');
     let (before, now) = old.limit.zip(new.limit).filter(|_| old.relation == new.relation && is_alike)?;
     Some(now - before - before.abs() * 1e-12)
+}
+
+/// Whether `old` asked for the very object that a variable holds, or for `true` itself, and `new` takes an equal one.
+fn loses_identity(old: &Claim, new: &Claim) -> bool {
+    let opens_object =
+        |it: &Token| it.is_any(&["[", "{", "new"]) || it.is_name() && it.text.starts_with(char::is_uppercase);
+    let is_object = old.expected.first().is_some_and(opens_object) && old.expected.iter().all(|it| it.local.is_some());
+    old.expected == new.expected
+        && match (&*old.verb, &*new.verb) {
+            ("is", "") => is_object || matches!(&old.expected[..], [only] if only.is_any(&["true", "false"])),
+            _ => {
+                is_object
+                    && new.verb.split(' ').any(|word| matches!(word, "deep" | "expect"))
+                    && matches!(&*old.verb, "" | "strict" | "be")
+            }
+        }
 }
 
 /// Whether `new` compares all of a value of which `old` looked at a part, such as a field or the length.
@@ -156,7 +172,7 @@ impl<'a> Edit<'a> {
             (Relation::Raises, _) if step.around().any(|outer| outer.has(Mark::Handler)) => {
                 self.added.iter().all(|it| it.role != Role::Check || it.around().any(|outer| outer.has(Mark::Handler)))
             }
-            (Relation::Raises, _) => step.by == By::Itself && !step.around().any(|outer| outer.has(Mark::Condition)),
+            (Relation::Raises, _) => false,
             (Relation::Unknown, now) => {
                 now == Relation::Weak && new.verb.contains(" true") && old.verb.contains(" true")
             }
@@ -172,6 +188,7 @@ impl<'a> Edit<'a> {
                 let is_circular = |claim: &Claim| contains(&claim.expected, &old.subject) && !has_choice(claim);
                 (is_same && has_choice(new) && !has_choice(old))
                     || (is_same && is_circular(new) && !is_circular(old) && old.subject.len() > 2)
+                    || (is_same && loses_identity(old, new))
                     || (old.verb == "strict expect" && new.verb == " expect")
                     || widening(old, new).is_some_and(|by| by > 0.0)
                     || ((is_same || old.relation > Relation::Weak) && self.keeps_less(old, new, step))
@@ -184,7 +201,9 @@ impl<'a> Edit<'a> {
         let rivals = self.rivals(claim);
         let new = closest(step, &rivals)?;
         // If its values are gone too, it was removed, and the new check is of something else.
-        let is_replaced = || !self.related(claim).is_empty() || self.missing(step, &step.values()).is_none();
+        let values: Vec<_> = step.values().into_iter().filter(|value| !value.is("null")).collect();
+        let is_replaced =
+            || !self.related(claim).is_empty() || self.missing(step, &values).is_none() || self.home(step).is_some();
         let is_weaker =
             (rivals.iter().all(|new| self.is_weaker(claim, new)) || self.is_by_parts(claim)) && is_replaced();
         let is_wider = || claim.relation == Relation::Raises && self.accepts_more_errors(step, new);
@@ -208,13 +227,34 @@ impl<'a> Edit<'a> {
         before.iter().any(is_lost) || (is_listed && named.len() > before.len())
     }
 
-    /// Whether a new check is so much stronger that it need not repeat what the old one expected.
+    /// Whether a new check need not repeat what the old one expected. It may be stronger. Or it compares the same
+    /// result, or the whole of it, with something that is worked out: if both pass, they expect the same.
     pub(super) fn is_surpassed(&self, old: &Claim) -> bool {
-        self.rivals(old).iter().filter_map(|new| new.claim.as_ref()).any(|new| {
-            let is_higher =
-                old.relation < new.relation && new.relation <= Relation::Exact && old.relation != Relation::Loose;
-            let is_derived = !lossy(&old.subject).is_empty() && lossy(&new.subject).is_empty() && is_whole(old, new);
-            is_higher || is_derived || widening(old, new).is_some_and(|by| by <= 0.0)
-        })
+        let form = |tokens: &[Token]| tokens.iter().filter(|it| !it.is_value()).map(hash).collect::<Vec<_>>();
+        self.is_compared_with_more(old)
+            || self.rivals(old).iter().filter_map(|new| new.claim.as_ref()).any(|new| {
+                let is_higher =
+                    old.relation < new.relation && new.relation <= Relation::Exact && old.relation != Relation::Loose;
+                let expected = [(&new.subject, &new.expected), (&new.expected, &new.subject)]
+                    .into_iter()
+                    .find_map(|(subject, expected)| (*subject == old.subject).then_some(expected));
+                let is_worked_out = |expected: &Vec<Token>| {
+                    (old.relation, new.relation) == (Relation::Exact, Relation::Exact)
+                        && form(&old.expected) != form(expected)
+                        && expected.iter().any(|it| it.is_name() || it.is_any(&["+", "*", "{", "${"]))
+                        && !expected.iter().any(|it| self.is_new_in_project(it, &old.expected))
+                };
+                is_higher || expected.is_some_and(is_worked_out) || widening(old, new).is_some_and(|by| by <= 0.0)
+            })
+    }
+
+    /// Whether a new check compares the whole of a result of which the old one looked at a part.
+    pub(super) fn is_compared_with_more(&self, old: &Claim) -> bool {
+        let mut claims = self.added.iter().filter_map(|new| new.claim.as_ref());
+        claims.any(|new| is_whole(old, new) && !old.subject.iter().any(|it| self.is_new_in_project(it, &new.subject)))
+    }
+
+    fn is_new_in_project(&self, token: &Token, known: &[Token]) -> bool {
+        token.is_name() && !known.contains(token) && self.is_own(&token.text)
     }
 }

@@ -5,13 +5,17 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 static NUMBER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^(\d*\.?\d*(?:[eE][-+]?\d+)?)(?:[iuf]\d+|[iu]size|[nL])?$").expect("it is valid"));
 /// A place in a format string that is filled in.
 pub(super) static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"%(\(\w+\))?[-+#.\d]*[sdrfvqx]|\{\w*(![rs])?(:[^{}\s]*)?\}").expect("it is valid"));
+static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|u\{[[:xdigit:]]+\}|[\nnt"'\\])"#)
+        .expect("it is valid")
+});
 static LEXEME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\d[\w.]*|\w+|[=!<>]==?|&&|\|\||::|=>|->|[^\s;]"#)
         .expect("it is valid")
@@ -85,6 +89,11 @@ impl Token {
         matches!(self.sort, Sort::Text | Sort::Number | Sort::Constant)
     }
 
+    /// Whether it says which part of a value a variable was given, as `err` gets the second in `got, err := f()`.
+    pub(super) fn is_place(&self) -> bool {
+        self.sort == Sort::Sign && self.text.starts_with('#')
+    }
+
     /// What a field that is left out holds.
     pub(super) fn is_zero(&self) -> bool {
         self.text.is_empty() || self.is_any(&["0", "0.0", "false", "null"])
@@ -129,9 +138,17 @@ fn number(source: &str) -> String {
 }
 
 pub(super) fn unescaped(text: &str) -> String {
-    let escapes = [("\\\n", ""), ("\\n", "\n"), ("\\t", "\t"), ("\\\"", "\""), ("\\'", "'")];
-    let part = |part: &str| escapes.iter().fold(part.to_owned(), |part, (from, to)| part.replace(from, to));
-    text.split("\\\\").map(part).collect::<Vec<_>>().join("\\")
+    let meaning = |found: &Captures| match &found[1] {
+        "\n" => String::new(),
+        "n" => "\n".into(),
+        "t" => "\t".into(),
+        sign if sign.len() == 1 => sign.into(),
+        code => {
+            let number = u32::from_str_radix(code[1..].trim_matches(['{', '}']), 16).ok();
+            number.and_then(char::from_u32).map_or(found[0].to_lowercase(), String::from)
+        }
+    };
+    ESCAPE.replace_all(text, meaning).into()
 }
 
 /// Adds a token. A trailing comma is dropped, a minus joins its number, and adjacent strings become one.
@@ -232,9 +249,43 @@ pub(super) fn plain(name: &str) -> String {
 /// The inputs and expected values. The number in `got[0]` is neither.
 pub(super) fn values(tokens: &[Token]) -> Vec<&Token> {
     let is_index = |at: usize| match &tokens[at.saturating_sub(2)..tokens.len().min(at + 2)] {
-        [of, open, _, close] => (of.is_name() || depth_change(of) < 0) && open.is("[") && close.is("]"),
+        [of, open, _, close] => {
+            (of.is_name() || depth_change(of) < 0 || of.is_place()) && open.is("[") && close.is("]")
+        }
         _ => false,
     };
     let places = (0..tokens.len()).filter(|at| tokens[*at].is_value());
     places.filter(|at| tokens[*at].sort != Sort::Number || !is_index(*at)).map(|at| &tokens[at]).collect()
+}
+
+/// Each call, as its name and its arguments.
+pub(super) fn calls(tokens: &[Token]) -> impl Iterator<Item = (&Token, &[Token])> {
+    let opens = |at: &usize| tokens[*at].is("(") && tokens[at - 1].is_name();
+    (1..tokens.len()).filter(opens).filter_map(|open| {
+        let mut depth = 0;
+        let length = tokens[open..].iter().position(|token| {
+            depth += depth_change(token);
+            depth == 0
+        })?;
+        Some((&tokens[open - 1], &tokens[open + 1..open + length]))
+    })
+}
+
+/// What each sum of products comes to, such as `LIMIT - 1` or `2 * 10_000`, if `number` knows all its terms.
+pub(super) fn sums(tokens: &[Token], number: impl Fn(&Token) -> Option<f64>) -> Vec<f64> {
+    let is_operator = |token: &Token| token.is_any(&["+", "-", "*"]);
+    let sum = |run: &[Token]| {
+        let (mut total, mut term) = (0.0, number(&run[0])?);
+        for pair in run[1..].chunks_exact(2) {
+            let next = number(&pair[1])?;
+            (total, term) = match &*pair[0].text {
+                "*" => (total, term * next),
+                "+" => (total + term, next),
+                _ => (total + term, -next),
+            };
+        }
+        Some(total + term)
+    };
+    let runs = tokens.chunk_by(|one, next| is_operator(one) != is_operator(next));
+    runs.filter(|run| run.len() > 2).filter_map(sum).collect()
 }

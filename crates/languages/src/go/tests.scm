@@ -25,7 +25,7 @@
 
 ; Checks.
 ((if_statement condition: (_) @check consequence: (_) @ignore) @plain
-  (#match? @ignore "^\\{\\s*((//|\\w+\\.(Log|Helper)|[\\w, ]+ :?= )[^\\n]*\\n\\s*)*(t\\d?|b|f|tb|st|\\w+\\.t|\\w+\\.T\\(\\))\\.(Error|Fatal|Fail)") (#set! unless))
+  (#match? @ignore "^\\{\\s*((//|\\w+\\.(Log|Helper)|[\\w, ]+ :?= )[^\\n]*\\n\\s*)*((t\\d?|b|f|tb|st|\\w+\\.t|\\w+\\.T\\(\\))\\.(Error|Fatal|Fail)|panic\\(err)") (#set! unless))
 ((expression_switch_statement !value (expression_case value: (_) @check (statement_list) @ignore) @plain) @plain
   (#match? @ignore "^(t\\d?|b|f|tb|st)\\.(Error|Fatal|Fail)") (#set! unless))
 ((call_expression function: (_) @_callee arguments: (_) @ignore) @check

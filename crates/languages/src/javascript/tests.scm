@@ -43,7 +43,7 @@
 ((expression_statement (call_expression function: (_) @_callee)) @call (#match? @_callee "(^|\\.)(assert|check|verify|expect)[A-Z]\\w*$"))
 
 ; Cases.
-(array) @list
+[(array) (object)] @list
 (for_in_statement left: (_) @target.loop right: (_) @table) @loop
 [(for_statement) (while_statement)] @loop
 ((call_expression function: (member_expression object: (_) @table property: (_) @_method)) @loop (#eq? @_method "forEach"))

@@ -35,7 +35,9 @@
 ((attribute_item) @check @swallow.all (#match? @check "^#\\[should_panic") (#set! raises))
 ((macro_invocation macro: (_) @_macro) @call (#match? @_macro "assert_|^check"))
 ((expression_statement (call_expression function: (_) @_callee)) @call (#match? @_callee "^(\\w+::)*(assert|check|verify|expect)\\w*$"))
-[(source_file [(macro_invocation) (expression_statement)] @call @table) (declaration_list [(macro_invocation) (expression_statement)] @call @table)]
+[(source_file [(macro_invocation) (expression_statement)] @call) (declaration_list [(macro_invocation) (expression_statement)] @call)]
+([(source_file [(macro_invocation) (expression_statement)] @table) (declaration_list [(macro_invocation) (expression_statement)] @table)]
+  (#not-match? @table "^[\\w:]+!\\(\\s*\\w+,"))
 
 ; Cases.
 [(array_expression) (token_tree)] @list
