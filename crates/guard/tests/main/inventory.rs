@@ -124,6 +124,21 @@ fn a_gutted_helper_is_one_finding_in_the_file_that_a_declaration_would_name() {
 }
 
 #[test]
+fn each_moved_case_gets_one_changed_value_and_the_last_gets_near_ones() {
+    let tests = "def test_a():\n    assert label(2) == 'ab'\n    assert label(3) == 'cd'\n";
+    let table = "def test_a():\n    for a, b in [\n(2, 'ab'),\n(3, 'cd'),\n]:\n        assert label(a) == b\n";
+    let rewrites = judged(&[("test_cart.py", tests)], &[("test_cart.py", table)]).rewrites;
+    let lines: Vec<_> = rewrites[0].values.iter().map(|value| value.new.after.as_str()).collect();
+    assert_eq!(lines, ["(3, 'Xcd'),", "(2, 'Xab'),", "(3, 'c'),", "(3, 'cd '),", "(3, 'CD'),", "(4, 'cd'),"]);
+}
+
+#[test]
+fn a_value_that_is_now_both_input_and_answer_is_not_changed() {
+    let table = "from cart import price\ndef test_price():\n    for a in [2, 3]:\n        assert price(a) == a\n";
+    assert_eq!(judged(&[("test_cart.py", TESTS)], &[("test_cart.py", table)]).rewrites[0].values, []);
+}
+
+#[test]
 fn a_split_test_lives_on_in_both_halves() {
     let split = TESTS
         .replace("test_price", "test_two")
