@@ -39,7 +39,7 @@ fn callee(step: &Reached) -> Option<&[Token]> {
 }
 
 /// A step's tokens, without what it expects.
-fn input(step: &Reached) -> &[Token] {
+pub(super) fn input(step: &Reached) -> &[Token] {
     step.claim.as_ref().map_or(&step.tokens, |claim| &claim.subject)
 }
 
@@ -48,14 +48,6 @@ fn is_expected(step: &Reached, value: &Token) -> Option<bool> {
     let claim = step.claim.as_ref().filter(|it| it.relation == Relation::Exact && !values(&it.expected).is_empty())?;
     let at = step.tokens.iter().position(|token| std::ptr::eq(token, value))?;
     Some(at > claim.subject.len())
-}
-
-/// The fields of a result that a check is about: `note` in `got.note == 1`, or in `got == {note: 1}`.
-fn fields(step: &Reached) -> Vec<&Token> {
-    let Some(Claim { subject, expected, .. }) = &step.claim else { return Vec::new() };
-    let last = subject.windows(2).last().filter(|pair| pair[0].is(".")).map(|pair| &pair[1]);
-    let keys = expected.windows(2).filter(|pair| pair[1].is_any(&[":", "="])).map(|pair| &pair[0]);
-    keys.chain(last).filter(|it| it.is_name() && !it.is_any(&["length", "size"])).collect()
 }
 
 /// The values that stand side by side in each pair of brackets, but for a row's own and those with named arguments.
@@ -362,51 +354,6 @@ impl<'a> Edit<'a> {
             self.added.iter().filter(|new| !paired.contains(&new.key)).count()
         };
         is_flat && step.claim.as_ref().is_some_and(|it| is_alone(&it)) && claims().filter(is_alone).count() > spare()
-    }
-
-    /// Whether the new tests read a result field by field, and leave out one that this check was about.
-    fn lacks_a_field(&self, step: &Reached) -> bool {
-        let is_read = |field: &Token| {
-            self.added
-                .iter()
-                .any(|new| new.checks() && new.tokens.windows(2).any(|it| it[0].is(".") && it[1] == *field))
-        };
-        let is_named = |field: &Token| {
-            let is_gap = |it: char| !it.is_alphanumeric() && it != '_';
-            self.now.iter().any(|new| new.quote().split(is_gap).any(|word| *word == *field.text))
-        };
-        let Some(claim) = step.claim.as_ref().filter(|claim| !self.is_compared_with_more(claim)) else { return false };
-        match (claim.subject.last(), &claim.expected[..]) {
-            // In `got, err := parse(text)`, a field has only its place.
-            (Some(place), [null]) if place.is_place() && null.is("null") => {
-                let mut new = self.now.iter().filter(|new| new.by != By::Itself || self.is_added(new));
-                !new.any(|new| new.tokens.iter().any(|it| it == place || it == null))
-            }
-            _ => self.lost.iter().flat_map(|it| fields(it)).any(is_read) && !fields(step).into_iter().all(is_named),
-        }
-    }
-
-    /// Whether a step went through a whole range of numbers, and the new tests take only some of them.
-    fn is_thinned(&self, step: &Reached) -> bool {
-        let lengths = |step: &Reached| -> Vec<f64> {
-            let length = |(_, arguments): (_, &[Token])| {
-                let numbers: Option<Vec<_>> = arguments.iter().step_by(2).map(Token::number).collect();
-                match numbers.unwrap_or_default()[..] {
-                    [end] => end,
-                    [start, end] => end - start,
-                    [start, end, stride] => ((end - start) / stride).ceil(),
-                    _ => f64::INFINITY,
-                }
-            };
-            calls(&step.tokens).filter(|(name, _)| name.is("range")).map(length).collect()
-        };
-        let now: Vec<_> = self.now.iter().flat_map(|new| lengths(new)).collect();
-        let spelled = self.added.iter().map(|new| new.values().len()).sum::<usize>() as f64;
-        let is_listed = now.is_empty() && self.adds(Role::Row);
-        lengths(step).into_iter().filter(|length| length.is_finite()).any(|length| match is_listed {
-            true => spelled < length,
-            false => !now.is_empty() && now.iter().sum::<f64>() < length,
-        })
     }
 
     pub(super) fn dropped(&self, step: &'a Reached) -> Option<Loss<'a>> {

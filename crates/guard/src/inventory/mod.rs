@@ -15,6 +15,7 @@ mod doctests;
 mod edit;
 mod fate;
 mod layer;
+mod parts;
 mod reach;
 mod reader;
 mod report;
