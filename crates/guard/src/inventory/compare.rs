@@ -228,7 +228,11 @@ impl<'a> Successors<'a> {
             // Of a test that was split, several parts may hold the step's values.
             let alike = fits.iter().rev().filter(|((_, is_whole, held, own, ..), at)| {
                 let is_as_good = best.is_some_and(|(best, _)| !best.0 && (best.2, best.3) == (*held, *own));
-                *is_whole && is_as_good && !values.is_empty() && self.earlier[*at].is_empty()
+                *is_whole
+                    && is_as_good
+                    && self.namesakes[index].is_none()
+                    && !values.is_empty()
+                    && self.earlier[*at].is_empty()
             });
             let parts: Vec<_> = alike.take(MOST_PARTS).map(|(_, at)| *at).collect();
             if let Some(((is_kept, is_whole, _, own, ..), at)) = best.filter(|(_, at)| !found.contains(at)) {

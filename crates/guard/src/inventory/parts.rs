@@ -38,7 +38,7 @@ impl Edit<'_> {
             _ if self.lost.iter().flat_map(|it| fields(it)).any(is_read) => !own.into_iter().all(is_named),
             // `const {tags, ...rest} = got` leaves a smaller record to compare.
             _ => {
-                let mut others = self.added.iter().filter(|new| input(new) != claim.subject);
+                let mut others = self.added.iter().filter(|new| input(new).last().is_some_and(Token::is_place));
                 others.any(|new| fields(new).iter().any(|it| own.contains(it)))
                     && !own
                         .iter()
