@@ -1,6 +1,6 @@
 //! Reads the tests that a change can have touched, on both sides, and sorts them: kept, plainly weakened, or rewritten.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -116,13 +116,17 @@ fn renamed_helpers<'a>(change: &Change, base: &Side<'a>, head: &Side<'a>) -> Has
 }
 
 fn compare(change: &Change, head: &Side, old: &[Test], new: &[Test]) -> Inventory {
-    let moved = RefCell::new(HashMap::new());
-    let has_moved =
-        |name: &str| *moved.borrow_mut().entry(name.to_owned()).or_insert_with(|| has_left_its_file(change, name));
+    let (before, after) = (Definitions::of(change.base), Definitions::of(change.head));
+    let has_moved = |name: &str| {
+        let has_left = |path: &String| before.line(path, name).is_some() && after.line(path, name).is_none();
+        change.paths.iter().any(|path| change.kind(path) == Kind::Source && has_left(path))
+    };
     let (successors, mut inventory, mut said) = (Successors::new(old, new), Inventory::default(), HashSet::new());
-    let own = RefCell::new(HashMap::new());
+    let (mut sources, own) = (change.head.paths(), RefCell::new(HashMap::new()));
+    sources.retain(|path| Language::of(path).is_some() && classify(path) == Kind::Source);
     let definition = |name: &str| {
-        own.borrow_mut().entry(name.to_owned()).or_insert_with(|| definition_in_source(change, name)).clone()
+        let find = || sources.iter().find_map(|path| after.line(path, name));
+        own.borrow_mut().entry(name.to_owned()).or_insert_with(find).clone()
     };
     let context = Context { data: changed_data(change), definition: &definition, taken: RefCell::default() };
     for (index, test) in old.iter().enumerate() {
@@ -142,7 +146,7 @@ fn compare(change: &Change, head: &Side, old: &[Test], new: &[Test]) -> Inventor
             let issues = plain_findings(change, head, &edit);
             fate.intact &= issues.is_empty();
             if issues.is_empty() && !found.is_empty() {
-                add_rewrite(change, &mut inventory.rewrites, &edit, &found, &fate);
+                add_rewrite(change, &mut inventory.rewrites, &edit, &found, &fate, &has_moved);
             }
             // A helper's fault is one fault, however many tests it reaches.
             let is_new = |it: &Finding| said.insert((it.code, it.file.clone(), it.line, it.before.clone()));
@@ -182,11 +186,17 @@ fn plain_findings(change: &Change, head: &Side, edit: &Edit) -> Vec<Finding> {
 }
 
 /// Tests that one edit of a helper or hook reaches share one rewrite.
-fn add_rewrite(change: &Change, rewrites: &mut Vec<Rewrite>, edit: &Edit, new: &[&Test], fate: &Fate) {
+fn add_rewrite(
+    change: &Change,
+    rewrites: &mut Vec<Rewrite>,
+    edit: &Edit,
+    new: &[&Test],
+    fate: &Fate,
+    has_moved: &dyn Fn(&str) -> bool,
+) {
     let intruder = new.iter().flat_map(|new| intruders(edit.old, new)).next();
     let mock = edit.added.iter().copied().find(|step| step.has(Mark::Mock));
-    let is_replaced =
-        mock.is_some() || new.iter().any(|new| redirected(edit.old, new).any(|name| !has_left_its_file(change, name)));
+    let is_replaced = mock.is_some() || new.iter().any(|new| redirected(edit.old, new).any(|name| !has_moved(name)));
     let code = if is_replaced { Code::SubjectReplaced } else { Code::AssertionWeakened };
     let loss = Loss {
         code,
@@ -223,25 +233,28 @@ fn changed_data(change: &Change) -> Vec<Token> {
     change.paths.iter().filter(|path| change.kind(path) == Kind::Golden).flat_map(tokens).collect()
 }
 
-fn has_left_its_file(change: &Change, name: &str) -> bool {
-    let defines = |tree: &dyn Snapshot, path: &str| {
-        tree.text(path)
-            .is_some_and(|text| text.contains(name) && definitions(path, &text).iter().any(|it| it.name == name))
-    };
-    change
-        .paths
-        .iter()
-        .any(|path| change.kind(path) == Kind::Source && defines(change.base, path) && !defines(change.head, path))
+/// What a tree's source defines. A file is parsed once, when a name in its text is first asked for.
+struct Definitions<'a> {
+    tree: &'a dyn Snapshot,
+    files: RefCell<HashMap<String, SourceFile>>,
 }
 
-fn definition_in_source(change: &Change, name: &str) -> Option<String> {
-    let sources =
-        change.head.paths().into_iter().filter(|path| Language::of(path).is_some() && classify(path) == Kind::Source);
-    let texts = sources.filter_map(|path| Some((path, change.head.text(path).filter(|text| text.contains(name))?)));
-    texts.take(50).find_map(|(path, text)| {
-        let line = definitions(path, &text).into_iter().find(|it| it.name == name)?.line;
+/// Its text, and the line of each definition.
+type SourceFile = (String, OnceCell<HashMap<String, u32>>);
+
+impl<'a> Definitions<'a> {
+    fn of(tree: &'a dyn Snapshot) -> Self {
+        Self { tree, files: RefCell::default() }
+    }
+
+    fn line(&self, path: &str, name: &str) -> Option<String> {
+        let mut files = self.files.borrow_mut();
+        let read = || (self.tree.text(path).unwrap_or_default(), OnceCell::new());
+        let (text, lines) = &*files.entry(path.into()).or_insert_with(read);
+        let parse = || definitions(path, text).into_iter().rev().map(|it| (it.name, it.line)).collect();
+        let line = *text.contains(name).then(|| lines.get_or_init(parse))?.get(name)?;
         text.lines().nth(line as usize - 1).map(Into::into)
-    })
+    }
 }
 
 /// The tests that one file spells out. `None` if that is unknown: the file is missing, broken, or in another language.
