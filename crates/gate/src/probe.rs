@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use proofrun_config::Component as ComponentConfig;
 use proofrun_guard::{Change, Kind, Snapshot, classify, find_test, tests_in};
 use proofrun_languages::{Cause, Ecosystem, Outcome, Selection, TestResult, is_manifest, ships_differently};
 use proofrun_model::{Check, Code, Finding};
@@ -16,6 +17,7 @@ use crate::layers::held_out::Secret;
 use crate::layers::ledger;
 use crate::layers::list::{Runs, Stage};
 use crate::outcome::TestRun;
+use crate::project::Component;
 use crate::session::Session;
 use crate::tree::Tree;
 use crate::{Acceptance, Judge, Probe, Scope, Verdict};
@@ -174,7 +176,7 @@ fn support(eval: &mut Evaluation, input: &JudgeInput, tree: &Tree) -> Step<()> {
             || (is_hook && tree.text(path).is_some_and(|text| !text.trim().is_empty()))
     };
     let changed = tree.changed();
-    let is_reached = |component: &crate::project::Component| {
+    let is_reached = |component: &Component| {
         changed.iter().any(|path| acts_on_others(path) && component.config.relative(path).is_some())
     };
     let components: Vec<_> = input.session.project.each_component().filter(is_reached).collect();
@@ -217,13 +219,21 @@ fn try_file(eval: &mut Evaluation, input: &JudgeInput, file: &String, claims: &[
     if base.runs_built_tests(&project.base) {
         eval.workspace.check(component, Check::Build)?;
     }
-    let run =
+    let mut run_with = |component: Component| {
         eval.workspace.tests(component, Check::Probe, &Selection::Files(vec![file.clone()])).map_err(
             |halt| match halt {
                 Halt::Red(finding) => Halt::from(finding.file(Some(file))),
                 error => error,
             },
-        )?;
+        )
+    };
+    let mut run = run_with(component)?;
+    // A linter in the project's test script may stop at the name that is still missing, before the runner starts.
+    let is_unstarted = run.report.tests.is_empty() && run.report.load_errors.is_empty();
+    if is_unstarted && base.tests.report.direct.is_some() && MISSING_NAME.is_match(&run.ended.account()) {
+        let config = ComponentConfig { test: base.tests.report.direct.clone(), ..component.config.clone() };
+        run = run_with(component.with(&config))?;
+    }
     let own: Vec<_> = claims.iter().filter(|claim| claim.file == *file).collect();
     eval.add(
         own.iter()

@@ -22,7 +22,7 @@ pub(super) fn frozen(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) ->
         let what = if whole.has(path) { "changed" } else { "removed" };
         Finding::new(Code::AcceptanceEdited, format!("this file is frozen with the acceptance tests, and was {what}"))
             .file(Some(path))
-            .help("put it back as it was; if the test is wrong, dispute it rather than edit it")
+            .help("proofrun puts it back; add tests in another file, and dispute a wrong one rather than edit it")
     };
     eval.add(frozen.files.iter().filter(|path| whole.get(path) != original.get(path)).map(finding));
     Ok(!frozen.files.is_empty())

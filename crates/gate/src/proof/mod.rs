@@ -116,7 +116,7 @@ fn measure(
         runner.plan.mutants.clear();
         trials.confirm(runner, tests, &coverage)?;
     }
-    let mut proof = Proof::default();
+    let mut proof = Proof { partial: coverage.failure.is_some() || !sources.unread.is_empty(), ..Proof::default() };
     if let Some(why) = &coverage.failure {
         findings.push(why.clone().file(sources.files.first().map(|file| file.path.as_str())));
     } else {

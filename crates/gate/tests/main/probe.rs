@@ -12,6 +12,7 @@ claims![
     the_diff_holds_tests_and_their_support_alone,
     a_new_fixture_may_not_break_the_old_tests,
     new_tests_are_linted,
+    a_linter_in_the_test_script_may_stop_at_the_missing_name,
     a_rust_file_that_does_not_compile_masks_no_other,
 ];
 
@@ -43,6 +44,22 @@ fn only_an_assertion_an_exception_or_a_missing_name_is_a_right_reason() {
         faults(&verdict),
         [(4, Code::TestPassesAlready), (5, wrong), (6, wrong), (7, wrong), (8, Code::TestMissing)]
     );
+}
+
+fn a_linter_in_the_test_script_may_stop_at_the_missing_name() {
+    let head = "const assert = require('node:assert');\nconst { it } = require('node:test');\n";
+    let test = |name: &str| format!("{head}it('{name}', () => assert.equal(require('./sum').{name}(2), 4));\n");
+    let lint = "! grep -q double *.test.js || { echo 'double not found in ./sum  import/named'; exit 1; }\n\
+        ! grep -q debugger *.test.js || { echo 'no-debugger'; exit 1; }\n";
+    let shop = Shop::of(&[
+        ("package.json", r#"{"scripts": {"test": "sh lint.sh && node --test"}}"#),
+        ("lint.sh", lint),
+        ("sum.js", "exports.square = (n) => n * n;\n"),
+        ("square.test.js", &test("square")),
+    ]);
+    let with = |name: &str| probe(&shop, &[("new.test.js", &test(name))], &[claim(1, "new.test.js", name)]);
+    with("double").passes();
+    with("debugger").blocked_by(&["test-wrong-reason"]).says("no-debugger");
 }
 
 fn a_guard_must_be_seen_to_pass() {
