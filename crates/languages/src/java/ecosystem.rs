@@ -9,7 +9,8 @@ use crate::ecosystem::*;
 const PROXY_OPTIONS: &str =
     " -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=$port -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=$port";
 /// A build ends before the optimising compiler has paid for itself. Tests run in another process.
-const QUICK_START: &str = "-XX:TieredStopAtLevel=1";
+/// The quick compiler's frames are larger, so javac needs more stack for a long chain of calls.
+const QUICK_START: &str = "-XX:TieredStopAtLevel=1 -Xss8m";
 
 #[rustfmt::skip]
 pub(crate) fn ecosystem() -> Ecosystem {
