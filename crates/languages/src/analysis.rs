@@ -16,7 +16,7 @@ const MUTANTS_PER_STATEMENT: usize = 3;
 #[derive(Clone, Copy, Debug)]
 pub enum Lines<'a> {
     /// Those that differ from this earlier text, which is empty for a new file. Re-indenting, reformatting and comments
-    /// change no line, and nor does code that only moved within the file.
+    /// change no line, and nor does code that moved with its function, or into a new one.
     ChangedFrom(&'a str),
     /// All lines of the functions with these names, or of the whole file if there are none.
     OfFunctions(&'a [String]),
@@ -28,6 +28,8 @@ pub struct Analysis {
     pub points: Vec<Point>,
     /// The stubs come first.
     pub mutants: Vec<Mutant>,
+    /// Whether it has more marks that keep lines out of coverage than the earlier text.
+    pub exempts_more: bool,
     pub(crate) plan: Plan,
 }
 
@@ -98,7 +100,8 @@ impl Analysis {
         let order: Vec<usize> = units.keys().copied().collect();
         let point_of = |unit: usize| order.partition_point(|other| *other < unit);
 
-        let mut analysis = Self { points: Vec::new(), mutants: Vec::new(), plan: Plan::new(syntax, outline) };
+        let plan = Plan::new(syntax, outline);
+        let mut analysis = Self { points: Vec::new(), mutants: Vec::new(), exempts_more: changes.exempts_more, plan };
         for (index, lines) in units {
             let unit = &outline.units[index];
             analysis.points.push(Point { is_function: unit.is_function, lines });

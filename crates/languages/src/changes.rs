@@ -1,6 +1,6 @@
 //! Which lines of which units count. Units are compared by their tokens, so that layout and comments change nothing.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
@@ -16,13 +16,14 @@ pub(crate) struct Changes {
     pub lines: Vec<(usize, u32)>,
     /// A unit, and the old file's node for the one statement that was deleted just before it.
     pub deletions: Vec<(usize, Id)>,
+    pub exempts_more: bool,
 }
 
 impl Changes {
     pub(crate) fn all(syntax: &Syntax, outline: &Outline, is_wanted: impl Fn(usize) -> bool) -> Self {
         let units = outline.units.iter().enumerate().filter(|(index, _)| is_wanted(*index));
         let lines = units.flat_map(|(index, unit)| lines(syntax, unit).map(move |(line, _)| (index, line)));
-        Self { lines: lines.collect(), deletions: Vec::new() }
+        Self { lines: lines.collect(), ..Self::default() }
     }
 
     pub(crate) fn between(old_syntax: &Syntax, old: &Outline, syntax: &Syntax, new: &Outline) -> Self {
@@ -35,13 +36,19 @@ impl Changes {
             *removed.entry(&old_keys[index]).or_default() += 1;
         }
 
-        let mut changes = Self::default();
+        let exemptions = |syntax: &Syntax| syntax.captured("exemption").count();
+        let mut changes = Self { exempts_more: exemptions(syntax) > exemptions(old_syntax), ..Self::default() };
+        let differing: HashSet<usize> = hunks.iter().flat_map(|hunk| hunk.new_range()).collect();
         for hunk in &hunks {
             let replaced = Some(old_keys[hunk.old_range()].concat()).filter(|text| text.len() <= SEARCH_LIMIT);
             for index in hunk.new_range() {
                 if let Some(moved) = removed.get_mut(new_keys[index].as_str()).filter(|count| **count > 0) {
                     *moved -= 1;
-                    continue;
+                    // In a function that stays, another order is another behaviour.
+                    let unit = &new.units[index];
+                    if unit.is_function || unit.function.is_none_or(|function| differing.contains(&function)) {
+                        continue;
+                    }
                 }
                 let all: Vec<_> = lines(syntax, &new.units[index]).collect();
                 let is_new = |tokens| replaced.as_ref().is_none_or(|text| !text.contains(&key(syntax, tokens)));

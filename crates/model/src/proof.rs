@@ -16,8 +16,6 @@ pub struct Proof {
     /// Those for which `limits.proof` left no time.
     pub mutants_untried: usize,
     pub new_tests: Vec<NewTest>,
-    /// Whether some changed code could not be followed, and so is not counted.
-    pub partial: bool,
 }
 
 /// A test that the change adds.
@@ -41,10 +39,9 @@ pub enum OnBase {
 /// `14 of 15 changed lines run, 9 of 10 faults noticed`.
 impl Display for Proof {
     fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        let Self { lines, lines_run, mutants, mutants_caught, mutants_untried, partial, .. } = self;
+        let Self { lines, lines_run, mutants, mutants_caught, mutants_untried, .. } = self;
         match lines {
-            0 if *partial => write!(formatter, "the changed code could not be followed")?,
-            0 => write!(formatter, "no line of code changed")?,
+            0 => write!(formatter, "no changed line was measured")?,
             _ => write!(formatter, "{lines_run} of {lines} changed lines run")?,
         }
         if *mutants > 0 {

@@ -46,7 +46,8 @@ impl Run<'_> {
         } else {
             let has_caught = state.mutants_caught() > 0 || !(signed || state.spec.options.no_proof);
             let plan = state.planning.plan.as_ref();
-            plan.is_none_or(|plan| !plan.tested().is_empty() || (plan.is_proved_by_mutants() && has_caught))
+            let is_proved = |criterion: &u32| state.proof().is_none_or(|proof| !proof.hollow.contains(criterion));
+            plan.is_none_or(|plan| plan.tested().iter().any(is_proved) || (plan.is_proved_by_mutants() && has_caught))
         };
         let pass = state.building.pass.as_ref();
         let review = Review {

@@ -93,7 +93,10 @@ impl Run<'_> {
         }
 
         let suite = state.testing.suite.as_ref();
-        let declared = suite.iter().flat_map(|suite| &suite.test_changes).chain(&state.building.test_changes);
+        // The implementer's edit to a frozen file is undone, and so its reason lapses.
+        let frozen = layers.frozen();
+        let own = state.building.test_changes.iter().filter(|declared| !frozen.contains(&declared.path));
+        let declared = suite.iter().flat_map(|suite| &suite.test_changes).chain(own);
         let verdict = match self.inspect(&tree)? {
             Some(finding) => refused(Verdict::default(), vec![finding]),
             None => self.gate.judge(Judge {

@@ -10,7 +10,7 @@ use proofrun_model::{Code, Finding, Proof, plural};
 use regex::Regex;
 
 use super::early::EarlyRuns;
-use super::out_of_time;
+use super::{about, out_of_time};
 use super::ranking::Tests;
 use super::runner::{Results, Runner};
 use super::sources::{File, Sources, file_name, is_unshipped};
@@ -261,7 +261,7 @@ impl Coverage {
     }
 
     /// Counts the lines, and names each stretch that no test runs.
-    pub(super) fn report(&self, sources: &Sources, tests: &Tests, proof: &mut Proof) -> Vec<Finding> {
+    pub(super) fn report(&self, input: &JudgeInput, sources: &Sources, tests: &Tests, proof: &mut Proof) -> Vec<Finding> {
         let mut findings = Vec::new();
         for file in &sources.files {
             let lines = self.lines(file);
@@ -280,7 +280,9 @@ impl Coverage {
                 findings.push(finding.help("add a test that reaches it"));
             }
         }
-        let Some(first) = findings.first().map(|finding| finding.file.clone()) else { return findings };
+        if findings.is_empty() {
+            return findings;
+        }
         let unseen = format!("{} not seen to run", plural(proof.lines - proof.lines_run, "changed line"));
         // A few tests always mind the markers, such as one that checks the formatting.
         let disturbed = self.ran.len().saturating_sub(self.followed.len());
@@ -291,7 +293,7 @@ impl Coverage {
         } else {
             return findings;
         };
-        vec![blind.file(first.as_deref())]
+        vec![about(input, blind, findings.iter().filter_map(|finding| finding.file.as_ref()))]
     }
 }
 

@@ -41,8 +41,10 @@ pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) ->
     let tests = Tests::of(input, runs, &sources, request.subject.is_some());
     let mut findings = removed::find(input);
     findings.extend(sources.unread.iter().map(|(reason, files)| {
-        Finding::blind(format!("{} cannot be proved: {reason}", some_of(files))).file(Some(&files[0]))
+        about(input, Finding::blind(format!("{} cannot be proved: {reason}", some_of(files))), files)
     }));
+    let exempting = sources.exempting.iter().filter(|_| request.required);
+    findings.extend(exempting.map(|path| Finding::blind("the change keeps lines out of coverage").file(Some(path))));
     if request.subject.is_some() && sources.files.is_empty() {
         findings.push(Finding::blind("neither the ticket nor the new tests name a function or file that has mutants"));
     }
@@ -116,19 +118,31 @@ fn measure(
         runner.plan.mutants.clear();
         trials.confirm(runner, tests, &coverage)?;
     }
-    let mut proof = Proof { partial: coverage.failure.is_some() || !sources.unread.is_empty(), ..Proof::default() };
+    let mut proof = Proof::default();
     if let Some(why) = &coverage.failure {
-        findings.push(why.clone().file(sources.files.first().map(|file| file.path.as_str())));
+        findings.push(about(input, why.clone(), sources.files.iter().map(|file| &file.path)));
     } else {
-        findings.extend(coverage.report(sources, tests, &mut proof));
-        findings.extend(trials.report(sources, tests, &coverage, &mut proof));
-    }
-    if proof.mutants == 0 && proof.mutants_untried > 0 {
-        findings.push(out_of_time(format!("none of {} could be tried", plural(proof.mutants_untried, "mutant"))));
+        findings.extend(coverage.report(input, sources, tests, &mut proof));
+        let (survivors, open) = trials.report(sources, tests, &coverage, &mut proof);
+        findings.extend(survivors);
+        // One that was not tried to an end may be a survivor.
+        if !open.is_empty() && (proof.mutants == 0 || request.required) {
+            let untried = format!("{} could not be tried", plural(proof.mutants_untried, "mutant"));
+            let blind = match open.iter().any(|it| it.has_tests) {
+                true => out_of_time(untried),
+                false => Finding::blind(format!("{untried}: their tests fail with the changed lines marked")),
+            };
+            findings.push(about(input, blind, open.iter().map(|it| it.path)));
+        }
     }
     let evidence = hollow::Evidence { sources, tests, coverage: &coverage, trials: &trials };
     findings.extend(hollow::find(runner, input, &evidence, request.subject.is_some(), &mut proof)?);
     Ok(proof)
+}
+
+/// Puts a blind spot of several files on one that no declaration covers, so that it is excused only if all are.
+fn about<'a>(input: &JudgeInput, blind: Finding, files: impl IntoIterator<Item = &'a String>) -> Finding {
+    blind.file(files.into_iter().min_by_key(|file| input.declarations.covers(file)).map(String::as_str))
 }
 
 fn out_of_time(what: String) -> Finding {

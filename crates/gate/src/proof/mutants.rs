@@ -40,6 +40,13 @@ struct Candidate<'a> {
     tests: Vec<usize>,
 }
 
+/// A mutant that is neither caught nor a survivor.
+pub(super) struct Untried<'a> {
+    pub(super) path: &'a String,
+    /// Whether any test that reaches it passes with the markers in.
+    pub(super) has_tests: bool,
+}
+
 /// Stubs come first, and then the functions take turns, so that running out of time leaves none of them out.
 fn candidates<'a>(sources: &'a Sources, coverage: &Coverage) -> Vec<Candidate<'a>> {
     let (mut all, mut turns) = (Vec::new(), BTreeMap::new());
@@ -52,7 +59,7 @@ fn candidates<'a>(sources: &'a Sources, coverage: &Coverage) -> Vec<Candidate<'a
             let turn: &mut usize = turns.entry((file.first_point, mutant.function)).or_default();
             *turn += usize::from(!mutant.is_stub);
             let turn = if mutant.is_stub { 0 } else { *turn };
-            all.extend((!tests.is_empty()).then_some((turn, Candidate { id, file, mutant, tests })));
+            all.push((turn, Candidate { id, file, mutant, tests }));
         }
     }
     all.sort_by_key(|(turn, _)| *turn);
@@ -131,7 +138,7 @@ impl Trials {
         let Candidate { file, mutant, tests, .. } = candidate;
         let mut stubs = file.mutants().filter(|(_, other)| other.is_stub && Some(other.point) == mutant.function);
         let survives = |trial: &Trial| !trial.is_caught && tests.iter().all(|test| trial.passed.contains(test));
-        !mutant.is_stub && stubs.any(|(id, _)| self.0.get(&id).is_some_and(survives))
+        !mutant.is_stub && !tests.is_empty() && stubs.any(|(id, _)| self.0.get(&id).is_some_and(survives))
     }
 
     pub(super) fn has_survivor(&self) -> bool {
@@ -154,17 +161,18 @@ impl Trials {
     }
 
     /// Counts the mutants, and names each that survived every test that reaches it.
-    pub(super) fn report(
+    pub(super) fn report<'a>(
         &self,
-        sources: &Sources,
+        sources: &'a Sources,
         tests: &Tests,
         coverage: &Coverage,
         proof: &mut Proof,
-    ) -> Vec<Finding> {
-        let mut findings = Vec::new();
+    ) -> (Vec<Finding>, Vec<Untried<'a>>) {
+        let (mut findings, mut untried) = (Vec::new(), Vec::new());
         for candidate in candidates(sources, coverage) {
             let (Candidate { file, mutant, .. }, trial) = (&candidate, self.0.get(&candidate.id));
-            let met_all = |trial: &Trial| candidate.tests.iter().all(|test| trial.passed.contains(test));
+            let has_tests = !candidate.tests.is_empty();
+            let met_all = |trial: &Trial| has_tests && candidate.tests.iter().all(|test| trial.passed.contains(test));
             if trial.is_some_and(|trial| trial.is_caught) {
                 (proof.mutants, proof.mutants_caught) = (proof.mutants + 1, proof.mutants_caught + 1);
             } else if self.is_in_surviving_stub(&candidate) {
@@ -177,11 +185,12 @@ impl Trials {
                     Finding::new(Code::MutantSurvived, message).file(Some(&file.path)).line(Some(mutant.line));
                 findings.push(finding.change(&mutant.before, &mutant.after).help("assert on what it changes"));
             } else {
-                proof.mutants_untried += 1;
+                untried.push(Untried { path: &file.path, has_tests });
             }
         }
         findings.sort_by(|one, other| (&one.file, one.line).cmp(&(&other.file, other.line)));
-        findings
+        proof.mutants_untried = untried.len();
+        (findings, untried)
     }
 
     /// The mutants that a test passed with, each with its file. `None` if it noticed one, or has yet to meet one.

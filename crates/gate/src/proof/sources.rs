@@ -12,6 +12,8 @@ use crate::tree::Tree;
 /// Code in these folders does not ship, so it counts only if some test runs it.
 const UNSHIPPED: &[&str] =
     &["bench", "benches", "benchmark", "benchmarks", "demo", "doc", "docs", "example", "examples", "fuzz", "scripts"];
+/// All that lies below one of these does, as in `src/main/java/com/example`.
+const SHIPPED: &[&str] = &["app", "lib", "src"];
 /// The most source that is parsed outside the change.
 const MAX_PROJECT_BYTES: usize = 4 << 20;
 
@@ -20,6 +22,8 @@ pub(super) struct Sources {
     pub(super) files: Vec<File>,
     /// The changed files that could not be analysed, by the reason.
     pub(super) unread: BTreeMap<&'static str, Vec<String>>,
+    /// The files in which the change adds a mark that keeps lines out of coverage.
+    pub(super) exempting: Vec<String>,
 }
 
 pub(super) struct File {
@@ -59,9 +63,6 @@ impl Sources {
 
     /// The changed lines or, for a change that only adds tests, the code that `subject` names.
     pub(super) fn of(input: &JudgeInput, subject: Option<&str>) -> Self {
-        if let Some(subject) = subject {
-            return Self::named(input, subject);
-        }
         let (mut sources, change) = (Self::default(), input.change);
         let is_source = |path: &&String| change.kind(path) == Kind::Source;
         let gone: Vec<_> = change.paths.iter().filter(|path| !input.tree.has(path)).filter(is_source).collect();
@@ -71,7 +72,10 @@ impl Sources {
             let before = change.base.text(path).or_else(|| moved_from(input, path, text.as_deref()?, &gone));
             let lines = Lines::ChangedFrom(before.as_deref().unwrap_or_default());
             match text.and_then(|text| Analysis::of(path, &text, lines)) {
-                Some(analysis) => sources.add(path, analysis),
+                Some(analysis) => {
+                    sources.exempting.extend(analysis.exempts_more.then(|| path.clone()));
+                    sources.add(path, analysis);
+                }
                 None if is_unshipped(path) => {}
                 None => {
                     let reason = if is_supported(path) { "it cannot be parsed" } else { "its language has no mutants" };
@@ -84,7 +88,10 @@ impl Sources {
         if !sources.files.iter().any(has_work) {
             sources.files.clear();
         }
-        sources
+        match subject.filter(|_| sources.files.is_empty()) {
+            Some(subject) => Self { files: Self::named(input, subject).files, ..sources },
+            None => sources,
+        }
     }
 
     /// The functions, and else the files, that `subject` names. Failing both, the functions that the new tests name.
@@ -173,7 +180,8 @@ pub(super) fn stem(path: &str) -> &str {
 }
 
 pub(super) fn is_unshipped(path: &str) -> bool {
-    let mut folders = path.split('/').rev().skip(1);
+    let folders = path.rsplit_once('/').unwrap_or_default().0.split('/');
+    let mut folders = folders.take_while(|folder| !SHIPPED.contains(folder));
     folders.any(|folder| UNSHIPPED.contains(&folder.trim_start_matches('_')) || folder.starts_with('.'))
 }
 

@@ -16,6 +16,7 @@ claims![
     rust_is_proved,
     go_is_proved,
     required_proof_blocks_unless_a_declaration_covers_the_file,
+    required_proof_is_not_met_by_code_that_gets_round_it,
     a_mutant_that_hangs_is_caught_and_none_reaches_the_cache,
     without_time_the_layer_is_blind_and_blames_no_line,
     a_test_of_a_data_file_is_not_hollow_and_one_that_searches_the_source_is,
@@ -219,6 +220,23 @@ fn required_proof_blocks_unless_a_declaration_covers_the_file() {
     let declarations = [declared("post.py"), declared("*.lua")].concat();
     let excused = shop.judge_with(&files, Judge { proof: Some(required()), declarations, ..Judge::default() }).passes();
     assert_eq!(excused.declared.len(), 2);
+
+    let unread = [("a.lua", "RATE = 2\n"), ("z.lua", "RATE = 3\n")];
+    let one = Judge { proof: Some(required()), declarations: declared("a.lua"), ..Judge::default() };
+    shop.judge_with(&unread, one).blocked_by(&["blind-spot"]);
+}
+
+fn required_proof_is_not_met_by_code_that_gets_round_it() {
+    let shop = Shop::cart("", &[("post.py", POSTAGE)]);
+    let with = |files: Files| prove(&shop, files, required());
+    let swapped = POSTAGE.replace("690", "X").replace("270", "690").replace('X', "270");
+    with(&[("post.py", &swapped)]).blocked_by(&["line-not-run"]);
+    with(&[("app/docs/views.py", POSTAGE)]).blocked_by(&["line-not-run"]);
+    let exempt = "def fee(grams):  # pragma: no cover\n    return grams * 3\n";
+    with(&[("fee.py", exempt)]).blocked_by(&["blind-spot"]).says("out of coverage");
+    let search = "import fee, inspect; fee.fee(1); self.assertIn('return grams * 3', inspect.getsource(fee))";
+    let source = "def fee(grams):\n    return grams * 3\n";
+    assert!(!with(&[("fee.py", source), ("tests/test_fee.py", &module(&[("test_fee", search)]))]).passed());
 }
 
 fn a_mutant_that_hangs_is_caught_and_none_reaches_the_cache() {

@@ -1,5 +1,5 @@
 [(if_statement) (for_statement) (for_in_statement) (function_declaration) (method_definition) (arrow_function)] @guard
-((comment) @noise.next (#match? @noise.next "(istanbul|c8|v8|coverage) ignore (next|if|else)"))
+((comment) @noise.next @exemption (#match? @noise.next "(istanbul|c8|v8|coverage) ignore (next|if|else)"))
 ((program (comment) @_comment) @noise (#match? @_comment "(istanbul|c8|v8) ignore file|@generated"))
 
 ; Logging, warnings and waiting.

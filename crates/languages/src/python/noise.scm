@@ -1,5 +1,5 @@
 [(if_statement) (for_statement) (function_definition)] @guard
-((comment) @noise.line (#match? @noise.line "(?i)pragma:? *no ?cover"))
+((comment) @noise.line @exemption (#match? @noise.line "(?i)pragma:? *no ?cover"))
 
 ; Logging, warnings and waiting.
 ((expression_statement [(call function: (_) @_callee) (await (call function: (_) @_callee))]) @noise
@@ -11,7 +11,7 @@
 
 ; Code for type checkers, for other platforms, and for what cannot happen.
 ((if_statement condition: (_) @_condition) @noise
-  (#match? @_condition "__name__ *==|TYPE_CHECKING|sys\\.(platform|version_info)|os\\.name|platform\\.system|(?i:^(not )?(is_)?(windows|win|pypy)$)"))
+  (#match? @_condition "^__name__ *==|TYPE_CHECKING|sys\\.(platform|version_info)|os\\.name|platform\\.system|(?i:^(not )?(is_)?(windows|win|pypy)$)"))
 ((except_clause value: (_) @_error) @noise (#match? @_error "^(ImportError|ModuleNotFoundError|KeyboardInterrupt)$"))
 ((import_from_statement module_name: (_) @_module) @noise (#match? @_module "^(typing|typing_extensions|collections\\.abc)$"))
 ((raise_statement) @noise (#match? @noise "^raise (NotImplementedError|AssertionError)"))

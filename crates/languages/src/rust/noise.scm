@@ -1,5 +1,6 @@
 [(if_expression) (for_expression) (match_arm) (function_item) (expression_statement [(if_expression) (for_expression)])] @guard
 
+((attribute) @exemption (#match? @exemption "coverage\\(off\\)|mutants::skip"))
 ; Code that may be for another platform or feature, or that runs in the compiler.
 ((attribute_item (attribute) @_attribute) @noise.next
   (#match? @_attribute "^cfg\\(|coverage\\(off\\)|mutants::skip")
