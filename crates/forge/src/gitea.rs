@@ -246,6 +246,9 @@ struct Comment {
     id: u64,
     body: String,
     user: Option<Value>,
+    /// Set where a migration gave somebody else's comment to `user`.
+    #[serde(default)]
+    original_author: String,
     path: Option<String>,
     #[serde(default)]
     position: u64,
@@ -265,15 +268,32 @@ impl Comment {
     }
 
     fn remark(&self, me: Option<&str>, open: bool) -> Remark {
-        let account = self.user.as_ref().map(account);
+        // All deleted users share one account, whose id is negative.
+        let is_theirs = |user: &&Value| self.original_author.is_empty() && user["id"].as_i64().is_none_or(|id| id > 0);
+        let account = self.user.as_ref().filter(is_theirs).map(account);
         Remark {
             id: self.id.to_string(),
-            author: account.clone().unwrap_or_else(|| "a deleted user".into()),
+            author: account.clone().unwrap_or_else(|| "an unknown user".into()),
             own: me.is_some() && account.as_deref() == me,
             account,
             body: self.body.clone(),
             open,
             ..Remark::default()
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_migrated_comment_or_a_deleted_users_belongs_to_no_account() {
+        let account = |id: i64, original: &str| {
+            let comment =
+                json!({"id": 1, "body": "", "user": {"id": id, "login": "owner"}, "original_author": original});
+            serde_json::from_value::<Comment>(comment).unwrap().remark(None, false).account
+        };
+        assert_eq!([account(7, ""), account(7, "stranger"), account(-1, "")], [Some("owner".into()), None, None]);
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use proofrun_languages::{Cause, Outcome, normalize};
-use proofrun_model::{Check, Code, plural};
+use proofrun_model::{Check, Code, Finding, plural};
 
 use crate::Verdict;
 use crate::evaluation::JudgeInput;
+use crate::layers::lineage::Lineage;
 use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::tree::Tree;
@@ -15,7 +16,22 @@ pub(crate) fn has_tests(component: Component, tree: &Tree) -> bool {
     component.config.test.is_some() && tree.test_files().any(|file| component.config.relative(file).is_some())
 }
 
-/// The cause and the cure, where a project has tests and its command ends alike on both sides without showing one.
+/// A component whose runner finds none of its tests, beside others that have theirs run. It blocks if the change is in it.
+pub(crate) fn finds_no_test(input: &JudgeInput, component: Component, lineage: &Lineage) -> Option<Finding> {
+    let (project, Lineage { base, head, .. }) = (&input.session.project, lineage);
+    let owns = |file: &str| project.owner(file).is_some_and(|owner| owner.name() == component.name());
+    let is_empty = |run: &TestRun| run.report.complete && run.ended.succeeded() && run.report.tests.is_empty();
+    let has_others = project.each_component().nth(1).is_some();
+    (has_others && is_empty(base) && is_empty(head) && project.base.test_files().any(&owns)).then(|| {
+        let message = format!("`{}` finds none of the tests of {}", head.ended.ran.command, component.name());
+        match input.change.paths.iter().any(|path| owns(path)) {
+            true => Finding::new(Code::NoTests, message),
+            false => Finding::blind(message),
+        }
+    })
+}
+
+/// The cause and the remedy, where a project has tests and its command ends alike on both sides without showing one.
 pub(crate) fn setup_fault(input: &JudgeInput, verdict: &Verdict) -> Option<String> {
     let is_about_setup = |code| matches!(code, Code::NoTests | Code::BaselineUnusable | Code::DidNotRun);
     if verdict.passed() || !verdict.blocking().all(|finding| is_about_setup(finding.code)) {

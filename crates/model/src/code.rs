@@ -114,3 +114,11 @@ mod tests {
         assert_eq!(listed, known);
     }
 }
+
+impl Code {
+    /// Whether such a finding says that a test expects something else, rather than less.
+    pub fn changes_expectation(self, has_replacement: bool) -> bool {
+        matches!(self, Self::AssertionChanged | Self::ReplayFailed)
+            || (matches!(self, Self::TestInputChanged | Self::GoldenChanged) && has_replacement)
+    }
+}

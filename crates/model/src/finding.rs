@@ -150,8 +150,7 @@ impl Finding {
 
     /// Whether it says that a test expects something else, rather than less.
     pub fn changes_expectation(&self) -> bool {
-        matches!(self.code, Code::AssertionChanged | Code::GoldenChanged | Code::ReplayFailed)
-            || self.code == Code::TestInputChanged && self.after.is_some()
+        self.code.changes_expectation(self.after.is_some())
     }
 
     /// Whether it says what a layer could not see.

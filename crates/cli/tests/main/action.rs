@@ -92,6 +92,34 @@ fn an_approval_covers_a_changed_expectation_and_nothing_else() {
 }
 
 #[test]
+fn an_approval_covers_no_loss_beside_new_expectations_and_no_new_set_up() {
+    let stage = project();
+    let method = |name: &str, body: &str| format!("{}\n    def test_{name}(self):\n{body}", TRIMMED.1);
+    let checks = |factor: u32| -> String {
+        (5..8).map(|n| format!("        self.assertEqual(double({n}), {})\n", n * factor)).collect()
+    };
+    let refusal = "        self.assertRaises(TypeError, double, None)\n";
+    let old = format!("import tests.prelude\n{}", method("many", &format!("{}{refusal}", checks(2))));
+    stage.git(&["switch", "main"]);
+    stage.commit(&[("test_calc.py", &old), ("tests/prelude.py", ""), ("tests/data/cases.json", "[1, 2]")]);
+    stage.git(&["switch", "-C", "change"]);
+    let approved = |files: &[(&str, &str)], status| {
+        stage.git(&["checkout", "."]);
+        stage.write(files);
+        stage.proofrun(&["check", "--strict", "--no-proof", "--allow-new-expectations", "ok"]).expect(status).stdout
+    };
+
+    let tripled = old.replace(&checks(2), &checks(3));
+    approved(&[BROKEN, ("test_calc.py", &tripled)], 0);
+    assert!(approved(&[BROKEN, ("test_calc.py", &tripled.replace(refusal, ""))], 1).contains("- self.assertRaises"));
+    assert!(approved(&[("tests/data/cases.json", "[1]")], 1).contains("is shorter"));
+    let source = "import os\n\n\ndef double(x):\n    return x * int(os.environ.get('TIMES', 3))\n";
+    let more = format!("{old}\n    def test_one(self):\n        self.assertEqual(double(1), 2)\n");
+    let set_up = ("tests/prelude.py", "import os\n\nos.environ['TIMES'] = '2'\n");
+    assert!(approved(&[("calc.py", source), set_up, ("test_calc.py", &more)], 1).contains("replay-failed"));
+}
+
+#[test]
 fn only_a_standing_approval_of_the_head_by_another_person_with_write_access_counts() {
     let stage = project();
     let head = stage.git(&["rev-parse", "HEAD"]).trim().to_owned();

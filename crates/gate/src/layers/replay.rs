@@ -178,18 +178,23 @@ fn weigh(
             let line =
                 file.filter(|_| index < ledger::LOCATED).and_then(|file| find_test(input.tree, file, &test.name));
             // A declaration helps only if it covers what was changed, which may be a helper or a golden file.
-            let own = lineage.homes(test).into_iter().filter(|home| restored().any(|path| path == *home));
-            let blamed: Vec<_> = own
+            let is_its = |rewrite: &&Rewrite| {
+                lineage.fate(test).is_some_and(|fate| rewrite.tests.iter().any(|it| it.test == fate.test))
+            };
+            let rewrite = input.inventory.rewrites.iter().find(is_its);
+            let is_edited = rewrite.is_some() || lineage.fate(test).is_none_or(|fate| !fate.intact);
+            let is_restored = |file: &&str| restored().any(|path| path == *file);
+            let edited = rewrite.and_then(|it| it.finding.file.as_deref());
+            let blamed: Vec<_> = (edited.into_iter().chain(lineage.homes(test)))
+                .filter(|file| is_edited && is_restored(file))
                 .chain(restored().filter(|path| input.change.kind(path) != Kind::Test))
+                .chain(lineage.homes(test).into_iter().filter(is_restored))
                 .chain(restored())
                 .take(1)
                 .collect();
             let mut finding =
                 Finding::new(Code::ReplayFailed, message).file(file).line(line.map(|spelled| spelled.line));
-            let is_its = |rewrite: &&Rewrite| {
-                lineage.fate(test).is_some_and(|fate| rewrite.tests.iter().any(|it| it.test == fate.test))
-            };
-            if let Some(Rewrite { finding: edit, .. }) = input.inventory.rewrites.iter().find(is_its) {
+            if let Some(Rewrite { finding: edit, .. }) = rewrite {
                 (finding.before, finding.after) = (edit.before.clone(), edit.after.clone());
             }
             finding

@@ -98,6 +98,9 @@ fn compare(eval: &mut Evaluation, input: &JudgeInput, component: Component, line
         let help = format!("{advice}fix what stops them; `--accept-baseline` judges by the tests that do start");
         eval.add([finding.help(help).log(head.ended.log())]);
     }
+    if !eval.is_red() {
+        eval.add(unusable::finds_no_test(input, component, lineage));
+    }
     unchecked::name(eval, input, component, lineage);
 }
 

@@ -10,10 +10,10 @@ use proofrun_model::{Code, Finding, Proof, plural};
 use regex::Regex;
 
 use super::early::EarlyRuns;
-use super::{about, out_of_time};
 use super::ranking::Tests;
 use super::runner::{Results, Runner};
 use super::sources::{File, Sources, file_name, is_unshipped};
+use super::{about, out_of_time};
 use crate::error::Step;
 use crate::evaluation::JudgeInput;
 use crate::outcome::Ended;
@@ -261,7 +261,13 @@ impl Coverage {
     }
 
     /// Counts the lines, and names each stretch that no test runs.
-    pub(super) fn report(&self, input: &JudgeInput, sources: &Sources, tests: &Tests, proof: &mut Proof) -> Vec<Finding> {
+    pub(super) fn report(
+        &self,
+        input: &JudgeInput,
+        sources: &Sources,
+        tests: &Tests,
+        proof: &mut Proof,
+    ) -> Vec<Finding> {
         let mut findings = Vec::new();
         for file in &sources.files {
             let lines = self.lines(file);

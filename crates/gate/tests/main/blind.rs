@@ -15,6 +15,7 @@ claims![
     a_test_that_awaits_its_update_may_fail_only_at_a_narrow_scope,
     the_gates_own_work_has_a_time_box,
     code_and_tests_that_nothing_runs_are_named,
+    a_component_whose_tests_are_not_found_cannot_rest_on_another,
 ];
 
 fn ended(verdict: &Verdict, result: LayerResult) -> String {
@@ -92,6 +93,15 @@ fn code_and_tests_that_nothing_runs_are_named() {
         shop.judge(&[("proofrun.toml", &more), ("worker/job.py", "RATE = 2\n"), ("api/deep/test_hidden.py", &hidden)]);
     let verdict = verdict.passes().says("covers worker/job.py").says("new tests in api/deep/test_hidden.py");
     assert_eq!(ended(&verdict, LayerResult::Blind), "settings ledger");
+}
+
+fn a_component_whose_tests_are_not_found_cannot_rest_on_another() {
+    let config = "test = 'python3 -m unittest'\n[[component]]\nname = 'web'\npath = 'web'\ntest = 'node --test'";
+    let test = "require('node:test')('rate', () => require('node:assert').equal(require('../rate'), 2));\n";
+    let shop = Shop::cart(config, &[("web/rate.js", "module.exports = 2;\n"), ("web/spec/rate.spec.js", test)]);
+    shop.judge(&[("cart.py", FIXED)]).passes().says("none of the tests of web");
+    let broken = Judge { tree: shop.tree(&[("web/rate.js", "module.exports = 3;\n")]), ..Judge::default() };
+    assert!(shop.gate().judge(broken).unwrap_err().to_string().contains("set-up is at fault"));
 }
 
 fn the_gates_own_work_has_a_time_box() {

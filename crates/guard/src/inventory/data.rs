@@ -158,10 +158,14 @@ fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts) -> Option<
     let text = String::from_utf8_lossy(&old);
     if let Some(values) = entries(path, &text) {
         let (_, lost) = missing(values.iter().map(String::as_str), snapshots)?;
-        return Some(
-            issue(Code::GoldenChanged, "a snapshot was changed or removed")
-                .before(lost.lines().take(5).collect::<Vec<_>>().join("\n")),
-        );
+        let start = |value: &str| value.lines().take(5).collect::<Vec<_>>().join("\n");
+        let later = change.head.text(now).and_then(|text| entries(now, &text)).unwrap_or_default();
+        let known = counted(values.iter());
+        let after = missing(later.iter().map(String::as_str), &known).map(|(_, value)| start(value));
+        return Some(Finding {
+            after,
+            ..issue(Code::GoldenChanged, "a snapshot was changed or removed").before(start(lost))
+        });
     }
     let Some(new) = content(change.head, now) else {
         return Some(issue(Code::GoldenRemoved, "a file that tests read was deleted"));
@@ -172,7 +176,9 @@ fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts) -> Option<
         return None;
     }
     let changed = issue(Code::GoldenChanged, "a file that tests read, or compare their output with, was changed");
-    let (Some(old), Some(new)) = (change.base.text(path), change.head.text(now)) else { return Some(changed) };
+    let (Some(old), Some(new)) = (change.base.text(path), change.head.text(now)) else {
+        return Some(changed.change(&format!("{} bytes", old.len()), &format!("{} bytes", new.len())));
+    };
     let exempts =
         EXEMPTING.iter().any(|word| path.rsplit('/').next().is_some_and(|name| name.to_lowercase().contains(word)));
     let lost = missing(old.lines(), &counted(new.lines()));
@@ -200,9 +206,21 @@ fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts) -> Option<
         help: None,
         ..issue.note()
     };
+    let rows = |text: &str| match serde_json::from_str(text) {
+        Ok(Value::Array(rows)) => rows.len(),
+        _ => text.lines().count(),
+    };
+    // With nothing in the old text's place, an approval does not cover it.
+    let tests_less = |issue: Finding| Finding {
+        excerpt: issue.after,
+        after: None,
+        message: "a file that tests read is shorter, or leaves more tests out".to_owned(),
+        ..issue
+    };
     match (only_more, exempts) {
         (true, false) => Some(note(issue)),
         (false, true) if added.is_none() => None,
+        _ if exempts || rows(&new) < rows(&old) => Some(tests_less(issue)),
         _ => Some(issue),
     }
 }

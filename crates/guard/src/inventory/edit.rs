@@ -24,6 +24,11 @@ impl<'a> Loss<'a> {
     pub(super) fn new(code: Code, message: &str, old: Option<&'a Reached>, new: Option<&'a Reached>) -> Self {
         Self { code, message: message.into(), old, new }
     }
+
+    /// Whether the test expects something else, rather than less.
+    fn is_expectation(&self) -> bool {
+        self.code.changes_expectation(self.new.is_some())
+    }
 }
 
 /// What all the edits of one change share.
@@ -78,14 +83,25 @@ impl<'a> Edit<'a> {
         Self { old, lost: lacking(&before, &now), added: lacking(&now, &before), now, context }
     }
 
-    /// The first few.
+    /// The first few. What takes away comes first, since an approval covers the rest.
     pub(super) fn losses(&self, most: usize) -> Vec<Loss<'a>> {
         let loss = |step: &&'a Reached| self.weakened(step).or_else(|| self.dropped(step));
-        self.disarmed()
+        let whole = self
+            .disarmed()
             .or_else(|| self.reordered_steps())
             .or_else(|| copied_input(self.old, &self.now))
-            .or_else(|| self.unrepeated_call())
-            .map_or_else(|| self.lost.iter().filter_map(loss).take(most).collect(), |loss| vec![loss])
+            .or_else(|| self.unrepeated_call());
+        if whole.as_ref().is_some_and(|loss| !loss.is_expectation()) {
+            return whole.into_iter().collect();
+        }
+        let (mut less, mut other) = (Vec::new(), Vec::new());
+        for loss in self.lost.iter().filter_map(loss) {
+            if loss.is_expectation() { &mut other } else { &mut less }.push(loss);
+            if less.len() == most {
+                break;
+            }
+        }
+        less.into_iter().chain(whole.map_or(other, |loss| vec![loss])).take(most).collect()
     }
 
     pub(super) fn is_own(&self, name: &str) -> bool {

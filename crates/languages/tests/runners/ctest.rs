@@ -55,6 +55,7 @@ fn a_plain_program_is_one_test_and_keeps_its_arguments() {
         add_test(NAME cart COMMAND test_cart "a;b" "" "$x\"")
         add_test(NAME crashes COMMAND test_cart)
         add_test(NAME gone COMMAND no-such-program)
+        set_tests_properties(gone PROPERTIES WILL_FAIL ON)
         add_test(NAME off COMMAND test_cart)
         set_tests_properties(off PROPERTIES DISABLED ON)"#;
     let main = "#include <assert.h>\n#include <string.h>\nint main(int n, char **v) { assert(n == 4 && !strcmp(v[3], \"$x\\\"\")); }\n";

@@ -71,6 +71,15 @@ fn phpunit_runs_a_file_or_a_test_alone_and_can_stop_at_a_failure() {
 }
 
 #[test]
+fn a_test_whose_dependency_is_gone_has_not_passed() {
+    let project = project();
+    let test = "<?php class TillTest extends PHPUnit\\Framework\\TestCase {\n/** @depends testGone */\n\
+                public function testRings(): void { $this->assertSame(1, 2); } }";
+    project.write("tests/TillTest.php", test);
+    project.run_file("phpunit", "tests/TillTest.php").shows(&["Skipped tests/TillTest.php::TillTest::testRings"]);
+}
+
+#[test]
 fn a_phpunit_that_exits_early_or_cannot_load_is_not_a_pass() {
     let project = project();
     project.write("tests/CartTest.php", &CART.replace("$this->assertSame(2, 1950)", "exit(0)"));

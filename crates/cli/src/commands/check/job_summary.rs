@@ -21,7 +21,11 @@ pub(super) fn render(verdict: &Verdict, needs_approval: bool) -> String {
         (false, false) => ("rejected", proofrun_model::plural(verdict.blocking().count(), "blocking finding")),
     };
     let shown = verdict.findings.iter().filter(|finding| finding.blocking || finding.changes_expectation());
-    let rows: String = shown.take(MOST_ROWS).map(row).collect();
+    let mut rows: String = shown.clone().take(MOST_ROWS).map(row).collect();
+    if let more @ 1.. = shown.count().saturating_sub(MOST_ROWS) {
+        rows +=
+            &format!("<tr><td colspan=\"3\">{more} more are in the diff. An approval covers those too.</td></tr>\n");
+    }
     let table = format!("<table>\n<tr><th>Finding</th><th>Old</th><th>New</th></tr>\n{rows}</table>\n\n");
     format!("### proofrun: {title}\n\n<p>{}</p>\n\n{}", html(&text), if rows.is_empty() { "" } else { &table })
 }

@@ -26,4 +26,9 @@ case " $* " in
     fi
     ;;
 esac
+# WILL_FAIL turns any exit status round, and not a kill.
+if ! [ -x "$program" ] && ! { [ "$program" = "${program#*/}" ] && command -v "$program" >/dev/null; }; then
+  echo "$program: not found" >&2
+  kill -KILL $$
+fi
 exec "$program" "$@"

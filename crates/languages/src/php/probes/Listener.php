@@ -93,11 +93,12 @@ final class Listener implements TestListener
         $this->addRiskyTest($test, $e, $time);
     }
 
-    /** PHPUnit's own remarks come once a test has run. One that is thrown from anywhere else cut the test short. */
+    /** PHPUnit's own remarks come once a test has run, but for a missing dependency. Any other cut the test short. */
     public function addRiskyTest(Test $test, Throwable $t, float $time): void
     {
         $own = dirname((new ReflectionClass(TestCase::class))->getFileName());
-        if (!in_array($t->getFile(), ["$own/TestCase.php", "$own/TestResult.php"], true)) {
+        $waits = strpos($t->getMessage(), 'This test depends on') === 0;
+        if ($waits || !in_array($t->getFile(), ["$own/TestCase.php", "$own/TestResult.php"], true)) {
             $this->addSkippedTest($test, $t, $time);
         }
     }
