@@ -21,7 +21,7 @@ fn spelled_calls(step: &Reached) -> Vec<Vec<&str>> {
 }
 
 /// Whether these tokens are one variable, and nothing more.
-fn is_variable(tokens: &[Token]) -> bool {
+pub(super) fn is_variable(tokens: &[Token]) -> bool {
     match tokens {
         [first, rest @ ..] if first.local.is_some() => rest.iter().all(|token| token.local == first.local),
         [sign, rest @ ..] if sign.is_any(&["&", "mut"]) => is_variable(rest),
@@ -30,9 +30,33 @@ fn is_variable(tokens: &[Token]) -> bool {
     }
 }
 
+/// A check of what a call does to its argument that can no longer see it.
+pub(super) fn unwatched_call<'a>(old: &'a Test, now: &[&'a Reached]) -> Option<Loss<'a>> {
+    copied_input(old, now).or_else(|| checked_early(old, now))
+}
+
+/// `out = sort(items); assert items == [3, 1]` cannot fail once the check comes first.
+fn checked_early<'a>(old: &'a Test, now: &[&'a Reached]) -> Option<Loss<'a>> {
+    let own = || old.steps.iter().filter(|it| it.by == By::Itself);
+    own().filter(|it| it.role == Role::Binding).find_map(|call| {
+        let is_given = |claim: &Claim| {
+            is_variable(&claim.subject)
+                && calls(&call.tokens).any(|(_, given)| split(given, &[","]).contains(&&claim.subject[..]))
+        };
+        own().filter(|it| it.at > call.at && it.claim.as_ref().is_some_and(is_given)).find_map(|check| {
+            let moved = now.iter().find(|it| it.key == call.key)?;
+            let last = now.iter().copied().rfind(|it| it.key == check.key)?;
+            let is_early = last.function == moved.function && last.at < moved.at;
+            is_early.then(|| {
+                Loss::new(Code::AssertionWeakened, "now makes this check before the call", Some(check), Some(last))
+            })
+        })
+    })
+}
+
 /// `sort(items); assert items == [3, 1]` shows that `sort` leaves its input alone, but only while it is given `items`
 /// itself, and no copy.
-pub(super) fn copied_input<'a>(old: &'a Test, now: &[&'a Reached]) -> Option<Loss<'a>> {
+fn copied_input<'a>(old: &'a Test, now: &[&'a Reached]) -> Option<Loss<'a>> {
     let own: Vec<_> = old.steps.iter().filter(|step| step.by == By::Itself).collect();
     // The call is made for its effect on the variable, or the variable is compared with what it was.
     let is_watched = |argument: &[Token], step: &Reached| {

@@ -177,7 +177,7 @@ fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts) -> Option<
     }
     let changed = issue(Code::GoldenChanged, "a file that tests read, or compare their output with, was changed");
     let (Some(old), Some(new)) = (change.base.text(path), change.head.text(now)) else {
-        return Some(changed.change(&format!("{} bytes", old.len()), &format!("{} bytes", new.len())));
+        return Some(changed.change(format!("{} bytes", old.len()), format!("{} bytes", new.len())));
     };
     let exempts =
         EXEMPTING.iter().any(|word| path.rsplit('/').next().is_some_and(|name| name.to_lowercase().contains(word)));

@@ -51,8 +51,21 @@ impl<'a> Edit<'a> {
             let holder = if step.has(mark) { Some(step.at) } else { holder };
             step.by != By::Itself || holder.is_none_or(|holder| inside(step, holder).iter().any(is_old))
         };
+        // `const options = { skip: true }`, where the test's head names `options`.
+        let is_options = |step: &Reached| {
+            let is_named = |head: &&Reached| {
+                matches!(head.role, Role::Test | Role::Suite)
+                    && head.tokens.iter().any(|it| step.names.contains(&it.text))
+            };
+            step.role == Role::Definition
+                && step
+                    .tokens
+                    .windows(3)
+                    .any(|it| it[0].is_any(&["skip", "todo"]) && it[1].is(":") && !it[2].is("false"))
+                && self.now.iter().any(is_named)
+        };
         let skips = |step: &Reached| {
-            (step.has(Mark::Skip) || step.has(Mark::Focus))
+            (step.has(Mark::Skip) || step.has(Mark::Focus) || is_options(step))
                 && !step.file.is_for_a_platform(step.at)
                 && holds_old(step, Mark::Subtest)
         };

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use proofrun_model::Code;
 
-use super::calls::copied_input;
+use super::calls::unwatched_call;
 use super::cases::Taken;
 use super::compare::counts;
 use super::reach::{By, Reached, Test};
@@ -49,14 +49,14 @@ pub(super) struct Edit<'a> {
     pub(super) context: &'a Context<'a>,
 }
 
-/// Those of `steps` that `others` lack. A check that a test makes twice counts twice.
+/// Those of `steps` that `others` lack. A check of an object that a test makes twice counts twice.
 fn lacking<'a>(steps: &[&'a Reached], others: &[&Reached]) -> Vec<&'a Reached> {
     let mut left = HashMap::<u64, usize>::new();
     others.iter().for_each(|step| *left.entry(step.key).or_default() += 1);
     let mut is_matched = |step: &Reached| match left.get_mut(&step.key) {
         Some(0) => false,
         Some(count) => {
-            *count -= usize::from(step.role == Role::Check && step.by == By::Itself && step.has_state());
+            *count -= usize::from(step.checks() && step.by == By::Itself && step.has_state());
             true
         }
         None => false,
@@ -89,7 +89,7 @@ impl<'a> Edit<'a> {
         let whole = self
             .disarmed()
             .or_else(|| self.reordered_steps())
-            .or_else(|| copied_input(self.old, &self.now))
+            .or_else(|| unwatched_call(self.old, &self.now))
             .or_else(|| self.unrepeated_call());
         if whole.as_ref().is_some_and(|loss| !loss.is_expectation()) {
             return whole.into_iter().collect();

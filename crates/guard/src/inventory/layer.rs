@@ -7,7 +7,7 @@ use std::rc::Rc;
 use proofrun_languages::{Language, definitions};
 use proofrun_model::{Code, Finding};
 
-use super::calls::copied_input;
+use super::calls::unwatched_call;
 use super::compare::{Successors, intruders, redirected};
 use super::edit::{Context, Edit, Loss};
 use super::reach::{By, Side, Test, read_file, tests_of};
@@ -133,7 +133,7 @@ fn compare(change: &Change, head: &Side, old: &[Test], new: &[Test]) -> Inventor
         // A variable and its value read the same, but are not the same object.
         let unchanged = successors.unchanged(index, test, &has_moved).filter(|found| {
             let now: Vec<_> = found.iter().flat_map(|at| &new[*at].steps).collect();
-            !change.touches(&test.file.path) || copied_input(test, &now).is_none()
+            !change.touches(&test.file.path) || unwatched_call(test, &now).is_none()
         });
         let found = unchanged.clone().unwrap_or_else(|| successors.rewritten(index, test));
         let found: Vec<&Test> = found.iter().map(|at| &new[*at]).collect();

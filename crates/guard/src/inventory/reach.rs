@@ -46,7 +46,8 @@ impl Reached {
     /// Whether it is a check that its test makes once, whatever happens.
     pub(super) fn is_plain_check(&self) -> bool {
         let mut around = self.around().take_while(|outer| outer.role != Role::Test);
-        self.role == Role::Check && self.by == By::Itself && around.all(|outer| outer.role == Role::Nothing)
+        let only_wraps = |it: &Step| it.role == Role::Nothing || (it.role == Role::Call && it.tokens.is_empty());
+        self.role == Role::Check && self.by == By::Itself && around.all(only_wraps)
     }
 
     pub(super) fn quote(&self) -> String {

@@ -7,12 +7,13 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::calls::is_variable;
 use super::claims::{Claim, Relation};
-use super::tokens::{Sort, Token, hash, last_group, plain, split, values};
+use super::tokens::{Sort, Token, calls, hash, last_group, plain, split, values};
 
 /// Words of a condition that asks which platform this is.
 const PLATFORM: &str = "platform goos goarch versioninfo windows iswindows islinux ismacos win32 nt unix linux \
-    darwin macos targetos targetarch targetfamily targetpointerwidth pypy miri feature win mac go1 wasm";
+    darwin macos targetos targetarch targetfamily targetpointerwidth pypy miri win mac go1 wasm";
 /// Names of the column that only says what a row is for.
 const LABELS: &[&str] =
     &["name", "title", "desc", "description", "label", "why", "msg", "message", "reason", "scenario", "id"];
@@ -219,15 +220,23 @@ impl File {
         lines.collect::<Vec<_>>().join("\n").trim_end().into()
     }
 
-    /// Whether a step, or a condition around it, names a platform.
+    /// Whether a step, or a condition around it, names a platform or a build's feature in each of its alternatives.
     pub(super) fn is_for_a_platform(&self, at: usize) -> bool {
+        let is_word = |token: &Token| {
+            let is_listed = |word: &str| PLATFORM.split(' ').any(|it| it == word);
+            token.text.contains("os.name")
+                || (token.is_name() && plain(&token.text).split(['$', ' ', ':', '!', '.']).any(is_listed))
+        };
+        let names_one = |part: &[Token]| {
+            part.iter().any(is_word)
+                || part.windows(3).any(|it| it[0].is("os") && it[2].is("name"))
+                || part.windows(2).any(|it| it[0].is("feature") && it[1].is("="))
+        };
         let around = self.around(at).filter(|it| self.steps[*it].has(Mark::Condition));
-        let mut tokens = around.chain([at]).flat_map(|it| &self.steps[it].tokens).filter(|it| it.is_name());
-        let asks_os = self.quote(at).contains("os.name") || self.quote(self.steps[at].parent).contains("os.name");
-        asks_os
-            || tokens.any(|token| {
-                plain(&token.text).split(['$', ' ', ':', '!', '.']).any(|word| PLATFORM.split(' ').any(|it| it == word))
-            })
+        around.chain([at]).map(|it| &self.steps[it].tokens).any(|tokens| {
+            let is_unless = tokens.iter().any(|it| plain(&it.text).ends_with("unless"));
+            tokens.split(|it| it.is_any(if is_unless { &["and", "&&"] } else { &["or", "||"] })).all(names_one)
+        })
     }
 
     fn settle_roles(&mut self) {
@@ -328,6 +337,7 @@ impl File {
         let count = self.steps.len();
         let (mut guards, mut histories, mut states) = (vec![0; count], vec![0; count], vec![0; count]);
         let (mut history, mut seen, mut subtests) = (0, HashMap::new(), Vec::<(usize, u64)>::new());
+        let mut passed = HashSet::new();
         for at in 1..count {
             while let Some((_, before)) = subtests.pop_if(|(end, _)| *end <= at) {
                 history = before;
@@ -360,9 +370,18 @@ impl File {
                     states[at] = hash((states[at], state));
                 }
             }
+            // `out = sort(items)` may change `items`, so a later check of that is another than an earlier one.
+            if step.role == Role::Binding && calls(&step.tokens).next().is_some() {
+                passed.extend(step.uses.iter().copied().filter(|it| self.steps[*it].tokens.len() > 1));
+            }
+            if step.claim.as_ref().is_some_and(|claim| is_variable(&claim.subject))
+                && step.uses.iter().max().is_some_and(|latest| passed.contains(latest))
+            {
+                states[at] = hash((states[at], "passed"));
+            }
             histories[at] = history;
             let mut signature = hash((key, guards[at], states[at], if step.role == Role::Row { 0 } else { history }));
-            if step.role == Role::Check && step.has_state() {
+            if step.checks() && !step.tokens.is_empty() {
                 // The second `assert queue.pop() == 2` is another check than the first.
                 signature = hash((signature, *seen.entry(signature).and_modify(|count| *count += 1).or_insert(0)));
             }

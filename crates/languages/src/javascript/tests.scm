@@ -33,12 +33,12 @@
 ; Checks. Node's `assert.equal` converts types, unless it comes from the strict module.
 ([(import_statement) (variable_declarator)] @strict (#match? @strict "assert/strict|assert['\"]\\)\\.strict|\\{ strict( as|:) assert"))
 ((call_expression function: (_) @_callee arguments: (_) @ignore) @check (#match? @_callee "^(assert|expect|t)\\.fail$") (#set! unknown))
-((call_expression function: (_) @_callee) @check (#match? @_callee "^(t\\.)?assert\\.(equal|deepEqual)$") (#set! loose))
+((call_expression function: (_) @_callee) @check (#match? @_callee "^((t\\.)?assert\\.)?(equal|deepEqual)$") (#set! loose))
 ((call_expression function: (_) @_callee) @check
   (#match? @_callee "^expect(\\.soft|TypeOf)?[(<]|^(t\\.|chai\\.|sinon\\.)?assert(\\.\\w+)*$|^(t\\d?|[a-z]t|s+t|\\w*Test|tap|p|plan)\\.(is|not|ok|notOk|true|false|truthy|falsy|error|\\w*([eE]qual|[sS]ame|[mM]atch|[tT]hrows?|[rR]ejects?)\\w*|like|has|type|regex|snapshot|pass|fail)$"))
 ((expression_statement (member_expression) @check) (#match? @check "^expect\\([\\s\\S]*\\.to\\.|\\.should\\."))
 ((expression_statement (call_expression function: (_) @_callee) @check)
-  (#match? @_callee "^((deep|not|notDeep)?([sS]trict)?[eE]qual|ok|throws)$|\\.should\\."))
+  (#match? @_callee "^((deep|not|notDeep)?[sS]trictEqual|not(Deep)?Equal|ok|throws)$|\\.should\\."))
 ((if_statement condition: (_) @check consequence: (_) @ignore) @plain (#match? @ignore "^\\{?\\s*(throw |(assert|t)\\.fail\\()") (#set! unless))
 ((expression_statement (call_expression function: (_) @_callee)) @call (#match? @_callee "(^|\\.)(assert|check|verify|expect)[A-Z]\\w*$"))
 
@@ -60,6 +60,8 @@
   (#match? @_callee "^(x(it|test|describe|context)|(it|test|describe|suite|context|t|ctx|this)(\\.\\w+)*\\.(skip|todo|failing|fails|skipIf|runIf)(\\.\\w+)*|(jest|this)\\.(retryTimes|retries))$"))
 ((call_expression function: (_) @_callee arguments: (arguments (object (pair) @_option))) @skip
   (#match? @_callee "^(\\w+\\.)?(it|test|describe|suite)$") (#match? @_option "^(skip|todo|retry|expectFailure|fails) *:") (#not-match? @_option ": *false$"))
+((call_expression function: (_) @_callee arguments: (arguments (object (shorthand_property_identifier) @_option))) @skip
+  (#match? @_callee "^(\\w+\\.)?(it|test|describe|suite)$") (#any-of? @_option "skip" "todo"))
 ((call_expression function: (_) @_callee) @focus (#match? @_callee "^(f(it|describe)|(it|test|describe|suite|context)(\\.\\w+)*\\.only)$"))
 ((try_statement handler: (_) @_handler) @swallow (#not-match? @_handler "throw|assert|expect|fail|reject|done\\(|\\bt\\."))
 ((call_expression function: (_) @_callee arguments: (_) @_arguments) @swallow

@@ -38,6 +38,7 @@
 ((call function: (_) @_callee) @check
   (#match? @_callee "^self\\.assert(Not|Is|IsNot)?(True|False|None|In|Instance|Regex|(Almost|Count|List|Dict|Tuple|Set|Sequence|MultiLine)?Equals?|(Greater|Less)(Equal)?|(Raises|Warns)\\w*)?$|\\.assert_(not_)?(called|awaited)\\w*$|^pytest\\.(raises|warns)$"))
 ((with_statement (with_clause (with_item) @_item)) @check (#match? @_item "^(\\w+\\.)?(raises|warns|assertRaises|assertWarns)") (#set! raises))
+((with_statement (with_clause (with_item) @_item)) @call (#match? @_item "^self\\.assert(No)?Logs\\("))
 ((if_statement condition: (_) @check consequence: (_) @ignore) @plain
   (#match? @ignore "^((pytest|self)\\.fail\\(|raise AssertionError)") (#set! unless))
 ((call function: (_) @_callee arguments: (_) @ignore) @check (#match? @_callee "^((pytest|self)\\.fail|AssertionError)$") (#set! unknown))
@@ -57,6 +58,7 @@
 (except_clause) @handler
 [(return_statement) (break_statement) (continue_statement)] @exit
 ((attribute) @skip (#match? @skip "^(pytest\\.|(pytest\\.)?mark\\.|unittest\\.|self\\.)(skip(if|If|Unless|Test)?|xfail|importorskip|expectedFailure|SkipTest|flaky)$"))
+((raise_statement) @skip (#match? @skip "^raise (SkipTest|Skipped)\\b"))
 ((decorator) @skip (#match? @skip "^@(skip|expectedFailure|flaky|retry)"))
 ((try_statement (except_clause) @_handler) @swallow
   (#match? @_handler "^except\\s*:|^except[^:]*\\b(AssertionError|Exception|BaseException)\\b") (#not-match? @_handler "\\braise\\b|fail|assert"))
