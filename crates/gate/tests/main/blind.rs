@@ -100,8 +100,8 @@ fn a_component_whose_tests_are_not_found_cannot_rest_on_another() {
     let test = "require('node:test')('rate', () => require('node:assert').equal(require('../rate'), 2));\n";
     let shop = Shop::cart(config, &[("web/rate.js", "module.exports = 2;\n"), ("web/spec/rate.spec.js", test)]);
     shop.judge(&[("cart.py", FIXED)]).passes().says("none of the tests of web");
-    let broken = Judge { tree: shop.tree(&[("web/rate.js", "module.exports = 3;\n")]), ..Judge::default() };
-    assert!(shop.gate().judge(broken).unwrap_err().to_string().contains("set-up is at fault"));
+    let broken = shop.judge(&[("web/rate.js", "module.exports = 3;\n")]).blocked_by(&["no-tests"]);
+    assert!(broken.setup_fault.is_some());
 }
 
 fn the_gates_own_work_has_a_time_box() {
