@@ -48,8 +48,8 @@ impl Session {
     }
 
     fn limits_of(&self, workspace: &RunWorkspace, flags: &LimitOverrides) -> Limits {
-        let layers = [flags, &workspace.project.config.limits, &self.host.user.limits];
-        Limits::resolve(Route::Run.default_attempts(), &layers)
+        let overlay = [flags, &workspace.project.config.limits, &self.host.user.limits];
+        Limits::resolve(Route::Run.default_attempts(), &overlay)
     }
 
     /// Sets the implementer to work on the HEAD of `checkout`, or goes on with the call that `folder` holds.

@@ -7,8 +7,8 @@ use proofrun_model::Declaration;
 
 use crate::agent_workspace::AgentWorkspace;
 use crate::folder::RunFolder;
-use crate::layers::Layers;
 use crate::logbook::Logbook;
+use crate::overlay::Overlay;
 use crate::run::RunWorkspace;
 use crate::{Result, branches, crash};
 
@@ -42,7 +42,7 @@ pub(crate) fn remove_agent_workspace(log: &Logbook, folder: &RunFolder, removing
 /// The work as the user gets it. Held-out tests stay behind, since an implementer can read the user's objects, and
 /// secrets are masked, since the branch may be pushed.
 fn shared_work(log: &Logbook, repo: &Repo) -> Result<String> {
-    Ok(without_leaks(repo, &log.state.spec.base_tree, &Layers::new(repo, &log.state)?.joined()?, &log.secrets)?)
+    Ok(without_leaks(repo, &log.state.spec.base_tree, &Overlay::new(repo, &log.state)?.joined()?, &log.secrets)?)
 }
 
 fn hand_over(log: &mut Logbook, checkout: &Checkout, repo: &Repo, message: &str) -> Result<()> {

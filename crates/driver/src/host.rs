@@ -10,9 +10,9 @@ use proofrun_git::{Checkout, Repo};
 use proofrun_journal::{Entry, Journal, JournalError, Listing, Repaired};
 
 use crate::folder::RunFolder;
-use crate::layers::Layers;
 use crate::logbook::{Logbook, decode, listing_from_events};
 use crate::moves::belongs;
+use crate::overlay::Overlay;
 use crate::{DriveError, Ended, Result, Standing, Summary, branches};
 
 #[derive(Clone)]
@@ -150,7 +150,7 @@ impl Host {
                 let RunSpec { base, options, .. } = &state.spec;
                 let project = Project::read(&repo, base, options.test.as_deref())?;
                 let secrets = self.secrets_at_rest(&project, &checkout.root, options)?;
-                let tree = without_leaks(&repo, base, &Layers::new(&repo, &state)?.everything()?, &secrets)?;
+                let tree = without_leaks(&repo, base, &Overlay::new(&repo, &state)?.everything()?, &secrets)?;
                 (repo, tree)
             }
         };

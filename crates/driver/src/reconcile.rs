@@ -6,7 +6,7 @@ use proofrun_git::Change;
 use proofrun_languages::is_lock_file;
 use proofrun_model::{Code, Declaration};
 
-use crate::layers::Layers;
+use crate::overlay::Overlay;
 
 pub(crate) struct Reconciled {
     pub(crate) findings: Vec<Finding>,
@@ -17,15 +17,15 @@ pub(crate) struct Reconciled {
 }
 
 /// `changed` is the whole change so far, since one unit may do its sibling's work.
-pub(crate) fn reconcile(state: &State, plan: &Plan, layers: &Layers, changed: &[Change]) -> Reconciled {
-    let frozen = layers.frozen();
+pub(crate) fn reconcile(state: &State, plan: &Plan, overlay: &Overlay, changed: &[Change]) -> Reconciled {
+    let frozen = overlay.frozen();
     let changed: Vec<_> = changed.iter().filter(|change| !frozen.contains(&change.path)).collect();
     let units: Vec<_> = plan.units.iter().map(|unit| unit.expects()).collect();
     let (mut findings, mut extra_files) = (Vec::new(), Vec::new());
     for Change { path, old, .. } in &changed {
         // A `fix` has no planner to have named its new files.
         let is_new_in_fix = state.spec.route == Route::Fix && old.is_none();
-        if (!is_new_in_fix && units.iter().any(|expects| expects(path))) || layers.holds(path) || is_lock_file(path) {
+        if (!is_new_in_fix && units.iter().any(|expects| expects(path))) || overlay.holds(path) || is_lock_file(path) {
             continue;
         }
         let mut excuses = state.building.extra_files.iter().chain(&state.building.test_changes);
@@ -43,7 +43,7 @@ pub(crate) fn reconcile(state: &State, plan: &Plan, layers: &Layers, changed: &[
     let is_due = |criterion: &u32, index| plan.due(*criterion) == index;
     let mut next_started = false;
     if let Task::Unit(index) = state.building_task() {
-        next_started = started(index + 1) && layers.can_test(index + 1);
+        next_started = started(index + 1) && overlay.can_test(index + 1);
         // No test can fail for such a criterion, so doing nothing would pass.
         let untested = plan.proofs.iter().any(|proof| is_due(&proof.criterion, index));
         if untested && !started(index) && extra_files.is_empty() {

@@ -113,11 +113,11 @@ impl Session {
             (Some(ticket), None) => ticket.text.clone(),
             (None, _) => base.clone(),
         };
-        let layers = [&limits, &workspace.project.config.limits, &self.host.user.limits];
+        let overlay = [&limits, &workspace.project.config.limits, &self.host.user.limits];
         Ok(RunSpec {
             key: hex::encode(Sha256::digest(identity)),
             branch: format!("proofrun/{}", ticket.as_ref().map_or("fix-the-red-build".into(), Ticket::slug)),
-            limits: Limits::resolve(route.default_attempts(), &layers),
+            limits: Limits::resolve(route.default_attempts(), &overlay),
             repository: workspace.checkout.root.clone(),
             base_tree: workspace.repo.tree_of(&base)?,
             base,

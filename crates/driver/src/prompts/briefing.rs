@@ -12,7 +12,7 @@ use super::parts::diff_parts;
 use super::templates::render;
 use crate::Result;
 use crate::feedback::{describe_gap, describe_objection, describe_setback};
-use crate::layers::Layers;
+use crate::overlay::Overlay;
 use crate::redact::Redactor;
 
 const GUIDES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
@@ -146,7 +146,7 @@ impl Briefing<'_> {
 
     fn implement(&self) -> Result<Value> {
         let (state, building) = (self.state, &self.state.building);
-        let layers = Layers::new(self.repo, state)?;
+        let overlay = Overlay::new(self.repo, state)?;
         let redactor = self.redactor()?;
         let disputed = building.disputes.iter().map(|dispute| dispute.criterion);
         let frozen = state.testing.suite.as_ref().map_or(&[][..], |suite| &suite.frozen);
@@ -159,7 +159,7 @@ impl Briefing<'_> {
             "is_planned": state.spec.route == Route::Run,
             "is_fix": state.spec.route == Route::Fix,
             "unit": if let Task::Unit(index) = self.call.task { Some(index + 1) } else { None },
-            "acceptance": layers.claims().filter(|claim| !claim.held_out).collect::<Vec<_>>(),
+            "acceptance": overlay.claims().filter(|claim| !claim.held_out).collect::<Vec<_>>(),
             "subject": "change",
             "objections": worded(&building.objections, &redactor),
             "failure": building.failure,

@@ -18,7 +18,7 @@ use super::forks::destination;
 use super::history::{last_receipt, receipt_of};
 use super::links::{Following, Links, REMOTE, Target, connect, home, unusable};
 use super::survey::{Survey, tip_of};
-use crate::layers::to_freeze;
+use crate::overlay::to_freeze;
 use crate::run::Run;
 use crate::{DriveError, Result, Session};
 

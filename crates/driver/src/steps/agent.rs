@@ -14,7 +14,7 @@ use proofrun_sandbox::Deadline;
 use serde_json::{Value, json};
 
 use super::{ended, unprovisioned};
-use crate::layers::Layers;
+use crate::overlay::Overlay;
 use crate::prompts::{Briefing, diff_parts};
 use crate::run::Run;
 use crate::secrets::AGENT_ORIGIN;
@@ -58,7 +58,7 @@ impl Run<'_> {
         let tree = self.tree_for(call)?;
         let visible = match call.job {
             Job::Review { .. } => self.pass().work.clone(),
-            Job::Arbitrate(_) => Layers::new(&self.repo, self.state())?.joined()?,
+            Job::Arbitrate(_) => Overlay::new(&self.repo, self.state())?.joined()?,
             _ => tree.clone(),
         };
         let reach = self.agent_workspace.prepare_for(call, &tree, &visible, &self.gate, &self.project)?;
@@ -127,9 +127,9 @@ impl Run<'_> {
         match call.job {
             Job::Plan | Job::PlanReview => Ok(state.spec.base_tree.clone()),
             Job::Tests => Ok(state.testing.tree.clone()),
-            Job::Implement => Layers::new(&self.repo, state)?.joined(),
+            Job::Implement => Overlay::new(&self.repo, state)?.joined(),
             Job::Review { .. } => Ok(self.pass().tree.clone()),
-            Job::Arbitrate(_) => Layers::new(&self.repo, state)?.everything(),
+            Job::Arbitrate(_) => Overlay::new(&self.repo, state)?.everything(),
         }
     }
 

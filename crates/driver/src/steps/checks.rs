@@ -15,7 +15,7 @@ use super::proof::hollow_criteria;
 use super::{ended, unprovisioned};
 use crate::Result;
 use crate::feedback::{describe, headline, is_held_out};
-use crate::layers::{Layers, to_freeze};
+use crate::overlay::{Overlay, to_freeze};
 use crate::reconcile::{no_change, reconcile};
 use crate::run::Run;
 
@@ -80,21 +80,21 @@ impl Run<'_> {
     pub(super) fn verify(&mut self, verify: &Verify) -> Result<Outcome> {
         let state = self.state().clone();
         let repo = self.repo.clone();
-        let layers = Layers::new(&repo, &state)?;
+        let overlay = Overlay::new(&repo, &state)?;
         // What the implementer or the user left is judged as it is, so that an edit to a frozen test is seen.
         let is_theirs = !matches!(verify.occasion, Occasion::Early | Occasion::NewTests);
-        let work = if is_theirs { state.building.work.clone() } else { layers.joined()? };
-        let work = self.tidy(&work, &layers.frozen())?;
-        let tree = layers.with_hidden(&work)?;
+        let work = if is_theirs { state.building.work.clone() } else { overlay.joined()? };
+        let work = self.tidy(&work, &overlay.frozen())?;
+        let tree = overlay.with_hidden(&work)?;
         let changed = repo.changes(&state.spec.base_tree, &work)?;
-        let mut reconciled = reconcile(&state, self.plan(), &layers, &changed);
+        let mut reconciled = reconcile(&state, self.plan(), &overlay, &changed);
         if verify.full && changed.is_empty() && reconciled.findings.is_empty() {
             reconciled.findings.push(no_change("no file has changed"));
         }
 
         let suite = state.testing.suite.as_ref();
         // The implementer's edit to a frozen file is undone, and so its reason lapses.
-        let frozen = layers.frozen();
+        let frozen = overlay.frozen();
         let own = state.building.test_changes.iter().filter(|declared| !frozen.contains(&declared.path));
         let declared = suite.iter().flat_map(|suite| &suite.test_changes).chain(own);
         let verdict = match self.inspect(&tree)? {
@@ -102,13 +102,13 @@ impl Run<'_> {
             None => self.gate.judge(Judge {
                 tree: tree.clone(),
                 scope: if verify.full { Scope::Full } else { Scope::Touched },
-                required: layers.claims().map(acceptance).collect(),
-                hidden: layers.hidden(),
-                frozen: suite.map(|suite| Frozen { tree: suite.tree.clone(), files: layers.frozen() }),
+                required: overlay.claims().map(acceptance).collect(),
+                hidden: overlay.hidden(),
+                frozen: suite.map(|suite| Frozen { tree: suite.tree.clone(), files: overlay.frozen() }),
                 must_fix_baseline: state.spec.must_fix_baseline(),
                 // The engine has stopped before this on a baseline that the user does not accept.
                 accept_baseline: true,
-                pending_updates: layers.pending_updates(),
+                pending_updates: overlay.pending_updates(),
                 declarations: declared.cloned().collect(),
                 // Only a tree that can go to review is worth its time.
                 proof: self.proof_request().filter(|_| verify.full && reconciled.findings.is_empty()),

@@ -118,13 +118,13 @@ fn vanished(lineage: &Lineage, must_fix: bool) -> Vec<Finding> {
         if ran(lineage.namesakes(test)) >= needed {
             continue;
         }
-        let successors = lineage.heirs_of_any(test);
-        let skipped = successors.iter().find(|heir| heir.outcome == Outcome::Skipped);
+        let successors = lineage.successors_of_any(test);
+        let skipped = successors.iter().find(|successor| successor.outcome == Outcome::Skipped);
         let newly_skipped = skipped.filter(|_| successors.len() - ran(&successors) > family.len() - needed);
         // Cases that became one test with a loop, or several plain tests, are vouched for by the inventory.
         let regrouped = lineage.fate(test).is_some_and(|fate| fate.intact)
             && lineage.successors(test).is_some()
-            && successors.iter().all(|heir| heir.family() == heir.id);
+            && successors.iter().all(|successor| successor.family() == successor.id);
         if ran(&successors) >= needed || (newly_skipped.is_none() && regrouped && ran(&successors) > 0) {
             continue;
         }

@@ -185,12 +185,12 @@ impl<'a> Lineage<'a> {
             successors.extend(results);
         }
         let mut seen = HashSet::new();
-        successors.retain(|heir| seen.insert(&heir.id));
+        successors.retain(|successor| seen.insert(&successor.id));
         Some(successors).filter(|successors| !successors.is_empty())
     }
 
-    /// As many of a test's heirs as were reported.
-    pub(crate) fn heirs_of_any(&self, test: &TestResult) -> Family<'a> {
+    /// As many of a test's successors as were reported.
+    pub(crate) fn successors_of_any(&self, test: &TestResult) -> Family<'a> {
         self.successors(test).unwrap_or_else(|| self.namesakes(test).to_vec())
     }
 
@@ -225,19 +225,19 @@ impl<'a> Lineage<'a> {
             let (first, same) = (family[0], self.namesakes(family[0]));
             // A new case shifts the names of the cases behind it.
             let shifted = same.len() > family.len() && red(same) <= red(family);
-            let successors = self.heirs_of_any(first);
+            let successors = self.successors_of_any(first);
             let mut renamed = family.iter().filter(|old| old.outcome.is_red() && self.on_head(old).is_none()).count();
             // A case under another name is the old one only if it fails in the old one's words.
             let words = |test: &TestResult| normalize(&test.message.replace(&test.name, ""));
             let old_words: HashSet<_> =
                 family.iter().filter(|old| old.outcome.is_red()).map(|old| words(old)).collect();
-            for heir in successors.iter().filter(|heir| heir.outcome.is_red()) {
-                let fails_alike = old_words.contains(&words(heir));
-                let carried = match self.on_base(heir) {
+            for successor in successors.iter().filter(|successor| successor.outcome.is_red()) {
+                let fails_alike = old_words.contains(&words(successor));
+                let carried = match self.on_base(successor) {
                     Some(before) => before.is_red() || (shifted && fails_alike),
                     // A test that was split or became a table may fail in several places. Replay watches the rest.
-                    None if heir.family() != first.family() || first.id == first.family() && renamed > 0 => {
-                        self.fate(first).is_some() || heir.name == first.name || fails_alike
+                    None if successor.family() != first.family() || first.id == first.family() && renamed > 0 => {
+                        self.fate(first).is_some() || successor.name == first.name || fails_alike
                     }
                     None if renamed > 0 && fails_alike => {
                         renamed -= 1;
@@ -246,7 +246,7 @@ impl<'a> Lineage<'a> {
                     None => shifted && fails_alike,
                 };
                 if carried {
-                    inherited.insert(heir.id.as_str());
+                    inherited.insert(successor.id.as_str());
                 }
             }
         }

@@ -248,12 +248,12 @@ fn counts(input: &JudgeInput, lineage: &Lineage, excused: &HashSet<&str>, test: 
         Some(Outcome::Passed) => !lineage.on_head(test).is_some_and(Outcome::is_red) || excused.contains(&*test.id),
         // An expected failure that now passes is reported as failing.
         Some(Outcome::Skipped) => false,
-        Some(_) => !lineage.heirs_of_any(test).iter().any(|heir| heir.outcome.is_red()),
+        Some(_) => !lineage.successors_of_any(test).iter().any(|successor| successor.outcome.is_red()),
         // It did not run on the base, or has a name that the change gave it. A new test may need the new fixtures.
         None => {
             let is_old = |file| input.session.project.base.has(file) && !lineage.is_added(file, test);
             test.file.as_deref().is_none_or(is_old)
-                && !lineage.heirs_of_any(test).iter().any(|heir| heir.outcome.is_red())
+                && !lineage.successors_of_any(test).iter().any(|successor| successor.outcome.is_red())
         }
     }
 }

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 
 use proofrun_guard::Kind;
 use proofrun_languages::MutantPlan;
-use proofrun_model::{Check, Code, Finding, Proof, plural, some_of};
+use proofrun_model::{Code, Finding, Proof, plural, some_of};
 
 use self::coverage::Coverage;
 pub(crate) use self::early::EarlyRuns;
@@ -53,12 +53,10 @@ pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) ->
         let mut runner = Runner::new(&mut eval.workspace, started + time);
         eval.proof = Some(measure(&mut runner, input, request, &sources, &tests, &early, &mut findings)?);
     }
-    // The many runs, most of which fail by design, are listed as one.
-    if let Some(first) = eval.workspace.ran.split_off(before).into_iter().find(|ran| ran.check == Check::Proof) {
-        let millis = (early.time + started.elapsed()).as_millis() as u64;
-        let component = input.components.iter().find(|component| component.name() == first.component);
+    if let Some(ran) = eval.workspace.take_as_one(before, early.time + started.elapsed()) {
+        let component = input.components.iter().find(|component| component.name() == ran.component);
         let command = component.and_then(|component| component.config.test.clone()).unwrap_or_default();
-        eval.workspace.ran.push(Ran { command, exit: Some(0), counts: None, log: None, millis, ..first });
+        eval.workspace.ran.push(Ran { command, ..ran });
     }
     eval.add(findings.into_iter().map(|finding| if request.required { required(finding) } else { finding.note() }));
     Ok(is_applied)

@@ -85,11 +85,8 @@ pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &Runs) -> Ste
         outcome?;
         eval.workspace.show_base()?;
     }
-    // The many runs, most of which fail by design, are listed as one.
-    if let Some(first) = eval.workspace.ran.split_off(before).into_iter().find(|ran| ran.check == Check::Proof) {
-        let millis = started.elapsed().as_millis() as u64;
-        eval.workspace.ran.push(Ran { check: Check::Replay, exit: Some(0), counts: None, log: None, millis, ..first });
-    }
+    let ran = eval.workspace.take_as_one(before, started.elapsed());
+    eval.workspace.ran.extend(ran.map(|ran| Ran { check: Check::Replay, ..ran }));
     eval.add(trials.iter().map(|trial| trial.finding(input)));
     Ok(true)
 }

@@ -1,5 +1,7 @@
 //! Runs tests and checks on a workspace.
 
+use std::time::Duration;
+
 use proofrun_languages::{Selection, TestCommand, diagnostics};
 use proofrun_model::Check;
 
@@ -9,7 +11,7 @@ use crate::error::{AtPath, Step};
 use crate::executor::{Output, Task};
 use crate::outcome::{CheckRun, Ended, TestRun, counts};
 use crate::project::Component;
-use crate::{GateError, Progress};
+use crate::{GateError, Progress, Ran};
 
 /// The most that is read of a check's log. A linter that prints more has thousands of findings.
 const MAX_CHECK_BYTES: u64 = 16 << 20;
@@ -71,6 +73,13 @@ impl Workspace<'_> {
         // The base may have run in another slot.
         let lines = text.replace(&format!("{}/", root.display()), "").lines().map(Into::into).collect();
         Ok(Some(CheckRun { ended, diagnostics, lines }))
+    }
+
+    /// Takes the runs of altered trees since `before` off the list, and gives one entry that stands for them all. Most of
+    /// them fail by design.
+    pub(crate) fn take_as_one(&mut self, before: usize, time: Duration) -> Option<Ran> {
+        let first = self.ran.split_off(before).into_iter().find(|ran| ran.check == Check::Proof)?;
+        Some(Ran { exit: Some(0), counts: None, log: None, millis: time.as_millis() as u64, ..first })
     }
 
     fn record(&mut self, ended: &Ended) {

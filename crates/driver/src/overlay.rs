@@ -9,7 +9,7 @@ use proofrun_languages::{is_lock_file, is_manifest};
 
 use crate::{Result, held_out};
 
-pub(crate) struct Layers<'a> {
+pub(crate) struct Overlay<'a> {
     repo: &'a Repo,
     state: &'a State,
     /// The unit whose tests are due.
@@ -22,27 +22,27 @@ pub(crate) struct Layers<'a> {
     hidden: BTreeSet<String>,
 }
 
-impl<'a> Layers<'a> {
+impl<'a> Overlay<'a> {
     /// For the unit that the implementer has now.
     pub(crate) fn new(repo: &'a Repo, state: &'a State) -> Result<Self> {
-        let mut layers = Self { repo, state, unit: 0, due: Vec::new(), later: Vec::new(), hidden: BTreeSet::new() };
-        let (Some(suite), Some(plan)) = (&state.testing.suite, &state.planning.plan) else { return Ok(layers) };
-        layers.unit = match state.building_task() {
+        let mut overlay = Self { repo, state, unit: 0, due: Vec::new(), later: Vec::new(), hidden: BTreeSet::new() };
+        let (Some(suite), Some(plan)) = (&state.testing.suite, &state.planning.plan) else { return Ok(overlay) };
+        overlay.unit = match state.building_task() {
             Task::Unit(index) => index,
             _ => plan.last(),
         };
         let changes = repo.changes(&state.spec.base_tree, &suite.tree)?;
-        layers.hidden = held_out::files(repo, suite, &changes)?;
+        overlay.hidden = held_out::files(repo, suite, &changes)?;
         for change in changes {
-            let unit = match layers.unit_of(&change.path) {
+            let unit = match overlay.unit_of(&change.path) {
                 Some(unit) => unit,
                 // A test or expectation that no criterion claims may need any unit's work.
-                None if layers.unit < plan.last() && expects(repo, suite, &change)? => plan.last(),
+                None if overlay.unit < plan.last() && expects(repo, suite, &change)? => plan.last(),
                 None => 0,
             };
-            if unit <= layers.unit { layers.due.push(change) } else { layers.later.push(change) }
+            if unit <= overlay.unit { overlay.due.push(change) } else { overlay.later.push(change) }
         }
-        Ok(layers)
+        Ok(overlay)
     }
 
     fn suite(&self) -> Option<&'a Suite> {
