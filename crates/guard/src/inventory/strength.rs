@@ -8,7 +8,7 @@ use super::claims::{Claim, Dialect, Relation, lossy};
 use super::edit::{Edit, Loss, closest};
 use super::reach::{By, Reached};
 use super::steps::{Mark, Role};
-use super::tokens::{Token, contains, hash, outermost, plain};
+use super::tokens::{Token, contains, hash, last_group, outermost, plain, split};
 
 /// Conversions that keep all of a value.
 const LOSSLESS: &str = "list tuple dict str string cast from into some ok err unwrap unwraperr expect expecterr \
@@ -49,10 +49,28 @@ fn loses_identity(old: &Claim, new: &Claim) -> bool {
 
 /// Whether `new` compares all of a value of which `old` looked at a part, such as a field or the length.
 fn is_whole(old: &Claim, new: &Claim) -> bool {
+    let is_other = |side: &[Token]| side.len() > 2 && side != old.subject;
+    // Where both sides are worked out, either may be the result.
     new.relation == Relation::Exact
-        && new.subject.len() > 2
-        && new.subject != old.subject
-        && contains(&old.subject, &new.subject)
+        && ((is_other(&new.subject) && (contains(&old.subject, &new.subject) || lists_as_many(old, new)))
+            || (is_other(&new.expected) && old.subject.starts_with(&new.expected)))
+}
+
+/// `len(rows) == 2` follows from `[row.name for row in rows] == ["a", "b"]`.
+fn lists_as_many(old: &Claim, new: &Claim) -> bool {
+    let is_measure = |it: &Token| it.is_any(&["len", "length", "size", ".", "(", ")"]);
+    let start = old.subject.iter().position(|it| !is_measure(it));
+    let end = old.subject.iter().rposition(|it| !is_measure(it));
+    let (Some(start), Some(end), [count], Some(([], items))) =
+        (start, end, &old.expected[..], last_group(&new.expected))
+    else {
+        return false;
+    };
+    let listed = split(items, &[","]).iter().filter(|item| !item.is_empty()).count();
+    lossy(&old.subject).contains(&"len".into())
+        && count.number() == Some(listed as f64)
+        && contains(&new.subject, &old.subject[start..=end])
+        && !new.subject.iter().any(|it| it.is_any(&["if", "filter"]))
 }
 
 impl<'a> Edit<'a> {
@@ -251,7 +269,10 @@ impl<'a> Edit<'a> {
     /// Whether a new check compares the whole of a result of which the old one looked at a part.
     pub(super) fn is_compared_with_more(&self, old: &Claim) -> bool {
         let mut claims = self.added.iter().filter_map(|new| new.claim.as_ref());
-        claims.any(|new| is_whole(old, new) && !old.subject.iter().any(|it| self.is_new_in_project(it, &new.subject)))
+        let is_dropped = |it: &Token, new: &Claim| {
+            self.is_new_in_project(it, &new.subject) && !new.expected.iter().any(|own| own.text == it.text)
+        };
+        claims.any(|new| is_whole(old, new) && !old.subject.iter().any(|it| is_dropped(it, new)))
     }
 
     fn is_new_in_project(&self, token: &Token, known: &[Token]) -> bool {

@@ -11,6 +11,9 @@ use super::examples::Example;
 use super::function::{Function, Value};
 use super::literals::{Literal, Sort, is_arbitrary, pieces};
 
+/// In literals.
+const LONGEST_CONDITION: usize = 4;
+
 pub(super) struct Copied<'a> {
     pub example: &'a Example,
     /// Places in [`Function::values`].
@@ -131,7 +134,17 @@ impl Finder<'_> {
             // As in `255 if x == 37 else …`.
             let after =
                 values.get(last + 1).filter(|it| it.literal.line == values[last].literal.line).map(|_| last + 1);
-            first.checked_sub(1).into_iter().chain(after).find(|at| self.is_fitted(*at, example))
+            // Any part of the condition may be the fitted one, as in `len(x) == 7 and x[0] == 12`.
+            let is_condition = |at: &usize| {
+                *at + 1 == first
+                    || (values[*at].literal.line == values[first - 1].literal.line && values[*at].role != Role::Cell)
+            };
+            (0..first)
+                .rev()
+                .take(LONGEST_CONDITION)
+                .take_while(is_condition)
+                .chain(after)
+                .find(|at| self.is_fitted(*at, example))
         };
         let is_answer = |it: &Value| it.is_new && matches!(it.role, Role::Answer | Role::Cell);
         let mut from = 0;

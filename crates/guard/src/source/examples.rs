@@ -8,6 +8,9 @@ use proofrun_languages::{Id, Language, Syntax, same_family};
 use super::literals::{Literal, Reader, Sort, figures, pieces};
 use crate::{Change, Kind};
 
+/// How many of a test's first statements may give a method its input.
+const MOST_EARLIER: usize = 8;
+
 /// One call in a test, or one row of the table that feeds it.
 #[derive(Clone, Debug)]
 pub(super) struct Example {
@@ -180,6 +183,12 @@ impl Calls<'_> {
             // What a method works on comes before it: `Bill("ada").total()`.
             let receiver = syntax.parent(arguments).map(|call| self.literals(call, arguments)).unwrap_or_default();
             inputs.push(receiver.into_iter().filter(|it| it.node < arguments).collect());
+            if inputs[0].iter().all(|it| it.sort == Sort::Name) {
+                // Or the statements before gave it that: `series.push(14, 9, 22)`.
+                let earlier = syntax.parent(statement).into_iter().flat_map(|block| syntax.children(block));
+                let earlier = earlier.take_while(|id| *id < statement).take(MOST_EARLIER);
+                inputs[0] = earlier.flat_map(|id| self.literals(id, arguments)).collect();
+            }
             expected.retain(|it| !inputs[0].iter().any(|input| input.node == it.node));
         }
         let is_value = |it: &Literal| it.sort != Sort::Name;

@@ -143,11 +143,15 @@ fn has_other_rows(function: &Function, all: &[Copied], copied: &[&Copied], examp
     others.values().flatten().any(|it| !it.is_new) || others.len() > if is_range(copied) { 0 } else { samples }
 }
 
-/// Whether the base's comment on the function names most of the words and numbers that it picks out.
+/// Whether the base's comment on the function names most of the words and numbers that it picks out. What it quotes may
+/// be only an example, if its answer is calculated.
 fn is_documented(copied: &[&Copied], docs: &str) -> bool {
     let words: HashSet<String> = docs.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase).collect();
-    let is_named =
-        |it: &&&Copied| matches!(it.example.input()[..], [only] if words.contains(&only.text.to_lowercase()));
+    let is_named = |it: &&&Copied| {
+        let [only] = it.example.input()[..] else { return false };
+        words.contains(&only.text.to_lowercase())
+            || (!it.example.is_calculated() && docs.split(['"', '\'', '`']).any(|quoted| quoted == only.text))
+    };
     copied.iter().filter(is_named).count() * 2 > copied.len()
 }
 

@@ -26,6 +26,7 @@
 ((call_expression function: (member_expression object: (_) @left property: (_) @_method) arguments: (arguments . (_) @right))
   (#any-of? @_method "includes" "has" "indexOf" "startsWith" "endsWith" "test" "match" "replace" "replaceAll"))
 (switch_case value: (_) @pattern)
+((regex) @pattern (#match? @pattern "[|]"))
 [(if_statement) (ternary_expression) (switch_case)] @branch
 (subscript_expression) @lookup
 ((call_expression function: (member_expression property: (_) @_method)) @lookup (#any-of? @_method "get" "fromEntries"))
