@@ -305,6 +305,10 @@ impl<'a> Versions<'a> {
             met.retain(|(_, (_, new))| new.iter().all(|test| results.passed.contains(test)));
             survivors.extend((!met.is_empty()).then_some((id, fault, met)));
         }
+        // A new test may have written a mutant's output over the file that the old one compares with.
+        if !survivors.is_empty() && !runner.workspace.written()?.altered.is_empty() {
+            runner.show(self.old_tree, true)?.ok();
+        }
         if !survivors.is_empty()
             && Coverage::of(runner, &on_old, &old_sources, &self.old, &old_tests)?.failure.is_some()
         {

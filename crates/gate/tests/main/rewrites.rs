@@ -7,6 +7,7 @@ use crate::shop::{Expect, FIXED, Shop, declared, module};
 claims![
     a_rewrite_that_catches_as_much_passes_with_a_note,
     a_rewrite_that_misses_a_mutant_needs_a_declaration,
+    a_test_that_writes_the_file_that_it_compares_with_misses_the_mutants,
     a_case_that_a_table_no_longer_reaches_is_found_among_others_like_it,
     a_rewrite_that_no_mutant_can_tell_about_needs_a_declaration,
     a_test_that_is_only_renamed_or_added_to_runs_no_mutant,
@@ -44,6 +45,14 @@ fn a_rewrite_that_misses_a_mutant_needs_a_declaration() {
     ));
     shop.judge(&[(FILE, &mocked)]).blocked_by(&["assertion-weakened"]).says("cart.py:5: `def discounted");
     shop.judge_with(&[(FILE, &mocked)], Judge { declarations: declared(FILE), ..Judge::default() }).passes();
+}
+
+fn a_test_that_writes_the_file_that_it_compares_with_misses_the_mutants() {
+    let (got, file) = ("str(cart.discounted(2000, 25))", "__import__('pathlib').Path('tests/data/off.txt')");
+    let check = format!("self.assertEqual({got}, {file}.read_text())");
+    let shop = Shop::cart("", &[("cart.py", FIXED), ("tests/data/off.txt", "1500"), (FILE, &tests(&check))]);
+    let writes = tests(&format!("{file}.write_text({got})\n        {check}"));
+    shop.judge(&[(FILE, &writes)]).blocked_by(&["assertion-weakened"]).says("no longer notices");
 }
 
 fn a_case_that_a_table_no_longer_reaches_is_found_among_others_like_it() {

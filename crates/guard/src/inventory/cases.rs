@@ -71,19 +71,50 @@ fn squeezed(text: &str) -> String {
     PLACEHOLDER.replace_all(&lines.collect::<String>(), "").replace('/', "")
 }
 
+/// The text of a pattern that is anchored at both ends, without its escapes.
+fn only_match(pattern: &Token) -> Option<String> {
+    let text = pattern.text.trim_matches('/');
+    let text = text.strip_prefix('^').or(text.strip_prefix("\\A"))?;
+    Some(["$", "\\Z", "\\z"].iter().find_map(|end| text.strip_suffix(end))?.replace('\\', ""))
+}
+
 impl<'a> Edit<'a> {
+    /// Whether a name is not the project's, and the new tests no longer use it.
+    fn is_dropped_library(&self, name: &Token) -> bool {
+        name.is_name() && !self.now.iter().any(|new| new.tokens.contains(name)) && !self.is_own(&name.text)
+    }
+
+    /// Whether a step has no need of a successor: it only checks that a library's call which is gone gave no error, it only
+    /// fails where an error is now expected, or it is a row that a new data file has.
+    fn is_superseded(&self, step: &Reached) -> bool {
+        let Some(claim) = &step.claim else {
+            let (row, data) = (step.values(), values(&self.context.data));
+            let is_row = |cells: &[&Token]| cells.iter().zip(&row).all(|(cell, value)| cell.same_value(value));
+            return step.role == Role::Row && row.len() > 1 && data.windows(row.len()).any(is_row);
+        };
+        match &claim.expected[..] {
+            [null] if null.is("null") && claim.subject.last().is_some_and(Token::is_place) => {
+                let is_gone = |name: &Token| self.is_dropped_library(name) && !self.old.defined.contains(&name.text);
+                calls(&claim.subject).next().is_some() && calls(&claim.subject).all(|(name, _)| is_gone(name))
+            }
+            _ => {
+                let is_bare = claim.relation == Relation::Unknown && step.values().is_empty();
+                is_bare && self.added.iter().any(|new| new.relation() == Relation::Raises)
+            }
+        }
+    }
+
     /// The values that a new step has to repeat.
     fn needed(&self, step: &'a Reached) -> Vec<&'a Token> {
         let mut values = step.values();
         // The options of a library's function go with it.
-        let is_gone = |name: &Token| {
-            name.is_name() && !self.now.iter().any(|new| new.tokens.contains(name)) && !self.is_own(&name.text)
-        };
-        for (_, arguments) in calls(&step.tokens).filter(|(name, _)| is_gone(name)) {
+        for (_, arguments) in calls(&step.tokens).filter(|(name, _)| self.is_dropped_library(name)) {
             for (at, argument) in split(arguments, &[","]).into_iter().enumerate() {
                 let option = match argument {
                     [_, equals, value] if equals.is("=") => value,
-                    [value] if at > 0 && (value.sort == Sort::Text || value.is("-1")) => value,
+                    [value] if (at > 0 || value.text.is_empty()) && (value.sort == Sort::Text || value.is("-1")) => {
+                        value
+                    }
                     _ => continue,
                 };
                 values.retain(|value| !std::ptr::eq(*value, option) || step.relation() == Relation::Raises);
@@ -150,7 +181,7 @@ impl<'a> Edit<'a> {
             let is_end = step.has(Mark::Loop) && step.values().last() == Some(&value);
             return is_end && ends.any(|end| Some(end) > value.number()) || value.number().is_some_and(is_sum);
         }
-        if self.is_compared_whole(value) {
+        if self.is_compared_whole(value) || added().any(|new| only_match(new).is_some_and(|text| text == *value.text)) {
             return true;
         }
         let mut rest = squeezed(&value.text);
@@ -186,22 +217,23 @@ impl<'a> Edit<'a> {
         };
         while let Some(at) = pieces.iter().position(|piece| rest.starts_with(piece)) {
             rest.drain(..pieces.remove(at).len());
+            // A piece with a line end in it has lost the spaces at its ends.
+            if value.text.contains('\n') && !pieces.iter().any(|piece| rest.starts_with(piece)) {
+                rest = rest.trim_start().into();
+            }
         }
         rest.is_empty() && (is_plain && is_joined() || !is_plain && (value.text.contains('\n') || is_joined()))
     }
 
     /// Whether a pattern that fits one text alone, such as `^TypeError: no name$`, is now that text or its two parts.
     fn is_compared_whole(&self, pattern: &Token) -> bool {
-        let Some(text) = pattern.text.trim_matches('/').strip_prefix('^').and_then(|it| it.strip_suffix('$')) else {
-            return false;
-        };
+        let Some(text) = only_match(pattern) else { return false };
         let is_compared = |text: &str| {
             self.added.iter().any(|new| {
                 let is_exact = |before: &Token| new.relation() == Relation::Exact || before.is(":");
                 new.tokens.windows(2).any(|pair| *pair[1].text == *text && is_exact(&pair[0]))
             })
         };
-        let text = text.replace('\\', "");
         is_compared(&text) || text.split_once(": ").is_some_and(|(name, rest)| is_compared(name) && is_compared(rest))
     }
 
@@ -363,7 +395,9 @@ impl<'a> Edit<'a> {
                 .any(|it| it.role == Role::Check && it.relation() == Relation::Unknown)
         };
         let is_guard = step.has(Mark::Log) || step.has(Mark::Handler) || (step.has(Mark::Condition) && !fails());
-        if !step.is_case() && (is_guard || (step.by == By::Suite && step.function.is_none())) {
+        if !step.is_case() && (is_guard || (step.by == By::Suite && step.function.is_none()))
+            || self.is_superseded(step)
+        {
             return None;
         }
         let is_there = if step.is_case() {

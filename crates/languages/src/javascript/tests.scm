@@ -32,7 +32,7 @@
 
 ; Checks. Node's `assert.equal` converts types, unless it comes from the strict module.
 ([(import_statement) (variable_declarator)] @strict (#match? @strict "assert/strict|assert['\"]\\)\\.strict|\\{ strict( as|:) assert"))
-((call_expression function: (_) @_callee arguments: (_) @ignore) @check (#match? @_callee "^(assert|expect|t)\\.fail$") (#set! unknown))
+((call_expression function: (_) @_callee arguments: (_) @ignore) @check (#match? @_callee "^((assert|expect|t)\\.)?fail$") (#set! unknown))
 ((call_expression function: (_) @_callee) @check (#match? @_callee "^((t\\.)?assert\\.)?(equal|deepEqual)$") (#set! loose))
 ((call_expression function: (_) @_callee) @check
   (#match? @_callee "^expect(\\.soft|TypeOf)?[(<]|^(t\\.|chai\\.|sinon\\.)?assert(\\.\\w+)*$|^(t\\d?|[a-z]t|s+t|\\w*Test|tap|p|plan)\\.(is|not|ok|notOk|true|false|truthy|falsy|error|\\w*([eE]qual|[sS]ame|[mM]atch|[tT]hrows?|[rR]ejects?)\\w*|like|has|type|regex|snapshot|pass|fail)$"))
@@ -63,7 +63,7 @@
 ((call_expression function: (_) @_callee arguments: (arguments (object (shorthand_property_identifier) @_option))) @skip
   (#match? @_callee "^(\\w+\\.)?(it|test|describe|suite)$") (#any-of? @_option "skip" "todo"))
 ((call_expression function: (_) @_callee) @focus (#match? @_callee "^(f(it|describe)|(it|test|describe|suite|context)(\\.\\w+)*\\.only)$"))
-((try_statement handler: (_) @_handler) @swallow (#not-match? @_handler "throw|assert|expect|fail|reject|done\\(|\\bt\\."))
+((try_statement handler: (_) @_handler) @swallow (#not-match? @_handler "throw|assert|expect|[eE]qual\\(|fail|reject|done\\(|\\bt\\."))
 ((call_expression function: (_) @_callee arguments: (_) @_arguments) @swallow
   (#match? @_callee "\\.catch$") (#not-match? @_arguments "throw|assert|expect|fail|reject|done|\\bt\\."))
 ((expression_statement (call_expression) @_call) @swallow
