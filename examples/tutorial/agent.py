@@ -54,7 +54,6 @@ def implement(prompt: str) -> Result:
         return {
             "title": "Refuse a discount over 100%",
             "summary": "A larger discount raises ValueError.",
-            "extra_files": [{"path": "tests/test_limit.py", "reason": "it tests the limit"}],
         }
     if "Round down" in prompt:
         SOURCE.write_text(DISCOUNT)

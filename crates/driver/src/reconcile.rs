@@ -3,6 +3,7 @@
 use proofrun_engine::{Plan, Route, State, Task, is_declared};
 use proofrun_gate::Finding;
 use proofrun_git::Change;
+use proofrun_guard::{Kind, classify};
 use proofrun_languages::is_lock_file;
 use proofrun_model::{Code, Declaration};
 
@@ -25,7 +26,13 @@ pub(crate) fn reconcile(state: &State, plan: &Plan, overlay: &Overlay, changed: 
     for Change { path, old, .. } in &changed {
         // A `fix` has no planner to have named its new files.
         let is_new_in_fix = state.spec.route == Route::Fix && old.is_none();
-        if (!is_new_in_fix && units.iter().any(|expects| expects(path))) || overlay.holds(path) || is_lock_file(path) {
+        // A follow-up has no test author, and its implementer is asked for tests.
+        let is_new_test = state.spec.follow_up.is_some() && old.is_none() && classify(path) == Kind::Test;
+        if is_new_test
+            || (!is_new_in_fix && units.iter().any(|expects| expects(path)))
+            || overlay.holds(path)
+            || is_lock_file(path)
+        {
             continue;
         }
         let mut excuses = state.building.extra_files.iter().chain(&state.building.test_changes);

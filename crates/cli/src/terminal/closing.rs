@@ -15,6 +15,7 @@ pub(crate) fn closing(run: &Summary, state: &State) -> String {
     let mut sections = match run.outcome {
         Standing::Delivered => vec![
             criteria(state),
+            listed("Requests:", requests(state)),
             set_aside(state),
             indent(&display::declared(state).join("\n"), 2),
             gaps(state),
@@ -47,6 +48,13 @@ fn headline(run: &Summary) -> String {
 fn listed(heading: &str, items: impl Iterator<Item = String>) -> String {
     let items: Vec<_> = items.map(|item| format!("  - {}", indent(&item, 4).trim_start())).collect();
     if items.is_empty() { String::new() } else { format!("{heading}\n{}", items.join("\n")) }
+}
+
+/// What a follow-up was asked for, each by its first line.
+fn requests(state: &State) -> impl Iterator<Item = String> {
+    let all = state.spec.follow_up.iter().flat_map(|follow_up| &follow_up.requests);
+    all.zip(1..)
+        .map(|(request, number)| format!("request {number}: {}", request.text.lines().next().unwrap_or_default()))
 }
 
 fn set_aside(state: &State) -> String {
@@ -93,7 +101,9 @@ fn attempts(state: &State) -> String {
     for (index, (summary, setback)) in books.tried.iter().enumerate() {
         let failure = describe_setback(setback);
         let failure = if index + 1 == books.tried.len() { failure } else { clip_lines(&first_lines(&failure), 2) };
-        let summary = summary.as_deref().and_then(|summary| summary.lines().next()).unwrap_or("(no summary)");
+        let summary = summary.as_deref().and_then(|summary| summary.lines().next());
+        let is_request = index == 0 && requests(state).next().is_some();
+        let summary = summary.unwrap_or(if is_request { "What was asked for" } else { "(no summary)" });
         lines.push(format!("  {}. {summary}\n{}", index + 1, indent(&failure, 5)));
     }
     lines.join("\n")
