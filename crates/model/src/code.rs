@@ -98,6 +98,14 @@ pub enum Code {
     UnresolvedConflict,
 }
 
+impl Code {
+    /// Whether such a finding says that a test expects something else, rather than less.
+    pub fn changes_expectation(self, has_replacement: bool) -> bool {
+        matches!(self, Self::AssertionChanged | Self::ReplayFailed)
+            || (matches!(self, Self::TestInputChanged | Self::GoldenChanged) && has_replacement)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
@@ -112,13 +120,5 @@ mod tests {
         let refusal = serde_json::from_str::<Code>("\"\"").unwrap_err().to_string();
         let known: BTreeSet<_> = refusal.split('`').skip(3).step_by(2).collect();
         assert_eq!(listed, known);
-    }
-}
-
-impl Code {
-    /// Whether such a finding says that a test expects something else, rather than less.
-    pub fn changes_expectation(self, has_replacement: bool) -> bool {
-        matches!(self, Self::AssertionChanged | Self::ReplayFailed)
-            || (matches!(self, Self::TestInputChanged | Self::GoldenChanged) && has_replacement)
     }
 }
