@@ -26,7 +26,7 @@
   (#match? @_name "(?i)cache|memo\\b|pool\\.") (#not-match? @_whole "func\\("))
 ([(unary_expression) @fixed (short_var_declaration right: (expression_list (int_literal) @fixed))] (#any-of? @fixed "-1" "0"))
 (for_statement [(for_clause) (binary_expression)] @fixed)
-((binary_expression (int_literal) @_zero) @tie (#eq? @_zero "0"))
+((binary_expression (int_literal) @fixed) @tie (#eq? @fixed "0"))
 
 ; Changes that might not compile, or would make no difference.
 [(keyed_element key: (_) @fixed) (index_expression index: (int_literal) @fixed) (slice_expression (int_literal) @fixed)]

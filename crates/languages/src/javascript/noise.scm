@@ -32,7 +32,7 @@
 ([(unary_expression) @fixed (variable_declarator value: (number) @fixed)] (#any-of? @fixed "-1" "0"))
 [(for_statement initializer: (_) @fixed) (for_statement condition: (_) @fixed) (for_statement increment: (_) @fixed)]
 (while_statement condition: (parenthesized_expression [(binary_expression) @tie (binary_expression (binary_expression) @tie)]))
-((binary_expression (number) @_zero) @tie (#eq? @_zero "0"))
+((binary_expression (number) @fixed) @tie (#eq? @fixed "0"))
 
 ; Where no expression can go, and changes that would make no difference.
 [(pair key: (_) @fixed) (pair_pattern key: (_) @fixed) (method_definition name: (_) @fixed)]

@@ -17,7 +17,7 @@
 ((raise_statement) @noise (#match? @noise "^raise (NotImplementedError|AssertionError)"))
 (assert_statement) @noise
 (expression_statement [(ellipsis) (assignment !right)]) @noise
-((expression_statement (assignment left: (_) @_name)) @noise (#match? @_name "^__(all|version|author|slots)__$"))
+((expression_statement (assignment left: (_) @_name)) @noise (#match? @_name "^__(all|author|slots)__$|(?i)^_*version(_info|_tuple|__)?$"))
 ((function_definition name: (_) @_name) @noise (#eq? @_name "__repr__"))
 (decorator) @fixed
 
@@ -35,7 +35,7 @@
 (subscript subscript: (integer) @fixed)
 ([(unary_operator) @fixed (assignment right: (integer) @fixed)] (#any-of? @fixed "-1" "0"))
 (while_statement condition: [(comparison_operator) @tie (boolean_operator (comparison_operator) @tie)])
-((comparison_operator (integer) @_zero) @tie (#eq? @_zero "0"))
+((comparison_operator (integer) @fixed) @tie (#eq? @fixed "0"))
 
 ; Changes that would make no difference.
 (while_statement condition: (true) @fixed)

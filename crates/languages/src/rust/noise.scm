@@ -36,7 +36,7 @@
 ; After a cast, `<` would start a list of types.
 ((binary_expression left: (_) @_left) @tie (#match? @_left " as \\w+$"))
 ; An unsigned number is never below zero.
-((binary_expression (integer_literal) @_zero) @tie (#eq? @_zero "0"))
+((binary_expression (integer_literal) @fixed) @tie (#eq? @fixed "0"))
 
 ; Changes that seldom make a difference: to a cache, an index, a sentinel, a start from zero, a loop's bound.
 ((expression_statement (call_expression function: (_) @_callee)) @fixed (#match? @_callee "(?i)(cache|memo)\\.\\w+$"))
