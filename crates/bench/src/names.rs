@@ -41,7 +41,7 @@ fn loosely<'a>(name: &str, results: &'a [TestResult]) -> Vec<&'a TestResult> {
     }
     let dotted = unittest_path(name);
     let name = dotted.as_deref().unwrap_or(name);
-    results.iter().filter(|test| test.is(test.file.as_deref().unwrap_or_default(), name)).collect()
+    results.iter().filter(|test| test.is_called(name)).collect()
 }
 
 /// `module.Class.method` for unittest's `method (module.Class)`, which newer Pythons print as `method (module.Class.method)`.
@@ -68,7 +68,12 @@ mod tests {
         ];
         let result = |(id, outcome, message): (&str, Outcome, &str)| {
             let (file, name) = id.split_once("::").unwrap();
-            TestResult { id: id.into(), file: Some(file.into()), name: name.into(), outcome, message: message.into() }
+            TestResult {
+                id: id.into(),
+                test: proofrun_model::TestId::new(file, name),
+                outcome,
+                message: message.into(),
+            }
         };
         rows.map(result).into()
     }

@@ -52,14 +52,14 @@ impl<'a> Overlay<'a> {
     /// The last unit whose criteria a file is claimed to test.
     fn unit_of(&self, path: &str) -> Option<usize> {
         let (suite, plan) = self.suite().zip(self.state.planning.plan.as_ref())?;
-        suite.claims.iter().filter(|claim| claim.file == path).map(|claim| plan.due(claim.criterion)).max()
+        suite.claims.iter().filter(|claim| claim.id.file == path).map(|claim| plan.due(claim.criterion)).max()
     }
 
     /// Whether a unit has tests, and they can all run once it starts. One that shares a file with a later unit's cannot.
     pub(crate) fn can_test(&self, unit: usize) -> bool {
         let Some((suite, plan)) = self.suite().zip(self.state.planning.plan.as_ref()) else { return false };
         let mut own = suite.claims.iter().filter(|claim| !claim.guard && plan.due(claim.criterion) == unit).peekable();
-        own.peek().is_some() && own.all(|claim| self.unit_of(&claim.file) == Some(unit))
+        own.peek().is_some() && own.all(|claim| self.unit_of(&claim.id.file) == Some(unit))
     }
 
     fn is_hidden(&self, path: &str) -> bool {
@@ -72,7 +72,7 @@ impl<'a> Overlay<'a> {
 
     /// The tests that must pass now. Some may have been in the base all along.
     pub(crate) fn claims(&self) -> impl Iterator<Item = &'a Claim> {
-        self.state.claims().iter().filter(|claim| self.unit_of(&claim.file) <= Some(self.unit))
+        self.state.claims().iter().filter(|claim| self.unit_of(&claim.id.file) <= Some(self.unit))
     }
 
     /// Whether the test author wrote this file, and it is due.
@@ -96,7 +96,7 @@ impl<'a> Overlay<'a> {
 
     fn paths(&self, wanted: impl Fn(&str) -> bool) -> Vec<String> {
         let changed = self.due.iter().map(|change| &change.path);
-        let paths: BTreeSet<_> = changed.chain(self.claims().map(|claim| &claim.file)).collect();
+        let paths: BTreeSet<_> = changed.chain(self.claims().map(|claim| &claim.id.file)).collect();
         paths.into_iter().filter(|path| wanted(path)).cloned().collect()
     }
 
@@ -123,8 +123,8 @@ impl<'a> Overlay<'a> {
             }
         }
         // A test that was in the base already is frozen as it is there.
-        for claim in self.claims().filter(|claim| !self.holds(&claim.file) && theirs.contains_key(&claim.file)) {
-            edits.insert(claim.file.clone(), self.repo.entry(base, &claim.file)?);
+        for claim in self.claims().filter(|claim| !self.holds(&claim.id.file) && theirs.contains_key(&claim.id.file)) {
+            edits.insert(claim.id.file.clone(), self.repo.entry(base, &claim.id.file)?);
         }
         Ok(self.repo.edit(work, edits)?)
     }
@@ -159,5 +159,5 @@ fn expects(repo: &Repo, suite: &Suite, change: &Change) -> Result<bool> {
 pub(crate) fn to_freeze(claims: &[Claim], changes: Vec<Change>) -> Vec<String> {
     let shared = |path: &String| is_manifest(path) || is_lock_file(path) || classify(path) == Kind::Settings;
     let own = changes.into_iter().map(|change| change.path).filter(|path| !shared(path));
-    own.chain(claims.iter().map(|claim| claim.file.clone())).collect::<BTreeSet<_>>().into_iter().collect()
+    own.chain(claims.iter().map(|claim| claim.id.file.clone())).collect::<BTreeSet<_>>().into_iter().collect()
 }

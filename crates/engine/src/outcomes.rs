@@ -42,7 +42,7 @@ impl State {
             }
             (_, Outcome::Wrote { suite }) => {
                 self.testing.tree = suite.tree.clone();
-                self.testing.claimed.extend(suite.claims.iter().map(|claim| claim.file.clone()));
+                self.testing.claimed.extend(suite.claims.iter().map(|claim| claim.id.file.clone()));
                 self.testing.draft = Some(suite);
             }
             (_, Outcome::Implemented { tree, result, capped }) => self.implemented(tree, result, capped),
@@ -230,7 +230,8 @@ impl State {
         if objections.is_empty() {
             return self.testing.sound.extend(asked);
         }
-        let is_named = |claim: &&Claim| objections.iter().any(|objection| objection.file.as_ref() == Some(&claim.file));
+        let is_named =
+            |claim: &&Claim| objections.iter().any(|objection| objection.file.as_ref() == Some(&claim.id.file));
         let named: Vec<_> = self.claims().iter().filter(is_named).map(|claim| claim.criterion).collect();
         let mut unusable: BTreeSet<_> = asked.into_iter().map(|(criterion, _)| criterion).collect();
         if unusable.iter().any(|criterion| named.contains(criterion)) {

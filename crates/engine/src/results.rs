@@ -1,7 +1,7 @@
 //! What each role returns. A result that cannot be read is described in words for its author.
 
 use proofrun_config::Role;
-use proofrun_model::Declaration;
+use proofrun_model::{Declaration, TestId};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
@@ -38,8 +38,8 @@ pub struct Written {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
     pub criterion: u32,
-    pub file: String,
-    pub name: String,
+    #[serde(flatten)]
+    pub id: TestId<String>,
     #[serde(default)]
     pub held_out: bool,
     /// It passes before and after the change, so it holds old behaviour and proves no criterion.
@@ -85,10 +85,10 @@ impl Written {
         tidy(&mut written.test_changes)?;
         let tested = plan.tested();
         for claim in &mut written.tests {
-            claim.file = repository_path(&claim.file)?;
-            claim.name = claim.name.trim().into();
-            if claim.name.is_empty() {
-                return Err(format!("the test in {} needs its `name`", claim.file));
+            claim.id.file = repository_path(&claim.id.file)?;
+            claim.id.name = claim.id.name.trim().into();
+            if claim.id.name.is_empty() {
+                return Err(format!("the test in {} needs its `name`", claim.id.file));
             }
             let is_guarded = claim.guard && plan.proof(claim.criterion).is_some();
             if !tested.contains(&claim.criterion) && !is_guarded {
@@ -100,19 +100,16 @@ impl Written {
         if let Some(number) = tested.iter().find(|number| proving.iter().all(|claim| claim.criterion != **number)) {
             return Err(format!("criterion {number} has no test that fails today and that the implementer can see"));
         }
-        let is_own = |claim: &Claim| {
-            proving.iter().all(|other| {
-                other.criterion == claim.criterion || (&other.file, &other.name) != (&claim.file, &claim.name)
-            })
-        };
+        let is_own =
+            |claim: &Claim| proving.iter().all(|other| other.criterion == claim.criterion || other.id != claim.id);
         let has_its_own = |number: u32| proving.iter().any(|claim| claim.criterion == number && is_own(claim));
         if let Some(number) = tested.iter().find(|number| !has_its_own(**number)) {
             return Err(format!("criterion {number} shares its test with another; give each a test of its own"));
         }
-        let shares = |claim: &&Claim| claim.held_out && visible.iter().any(|other| other.file == claim.file);
+        let shares = |claim: &&Claim| claim.held_out && visible.iter().any(|other| other.id.file == claim.id.file);
         match written.tests.iter().find(shares) {
             Some(claim) => {
-                Err(format!("{} holds a visible test too; give a held-out test a file of its own", claim.file))
+                Err(format!("{} holds a visible test too; give a held-out test a file of its own", claim.id.file))
             }
             None => Ok(written),
         }

@@ -274,7 +274,7 @@ impl Step {
 
 impl Suite {
     pub fn hidden(&self) -> impl Iterator<Item = &str> {
-        self.claims.iter().filter(|claim| claim.held_out).map(|claim| claim.file.as_str())
+        self.claims.iter().filter(|claim| claim.held_out).map(|claim| claim.id.file.as_str())
     }
 }
 

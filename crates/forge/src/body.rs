@@ -190,10 +190,10 @@ impl Page<'_> {
                 }
             },
         });
-        let tests = criterion.tests.iter().map(|Claim { file, name, held_out, guard, .. }| {
+        let tests = criterion.tests.iter().map(|Claim { id, held_out, guard, .. }| {
             let before = if *guard { "🟢" } else { "🔴" };
             let held_out = if *held_out { " (held out from the implementer)" } else { "" };
-            format!("{before} before, 🟢 after: {} in {}{held_out}", self.code(name), self.code(file))
+            format!("{before} before, 🟢 after: {} in {}{held_out}", self.code(&id.name), self.code(&id.file))
         });
         let proofs: Vec<_> = fixed.into_iter().chain(untested).chain(tests).collect();
         let proofs = self.list(&proofs, "  - ", String::clone);

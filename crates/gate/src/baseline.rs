@@ -184,7 +184,7 @@ impl Record {
     /// What `tree` makes of the base, knowing which files hold tests: those that were run, and those that have to be.
     pub(crate) fn change<'a>(&self, base: &'a Tree, tree: &'a Tree, required: &[Acceptance]) -> Change<'a> {
         let mut files = self.test_files();
-        files.extend(required.iter().filter(|test| !base.has(&test.file)).map(|test| test.file.clone()));
+        files.extend(required.iter().filter(|test| !base.has(&test.id.file)).map(|test| test.id.file.clone()));
         Change::new(base, tree, tree.changed()).with_test_files(files)
     }
 

@@ -50,14 +50,12 @@ impl JudgeInput<'_> {
     }
 
     pub(crate) fn requirement(&self, test: &TestResult) -> Option<u32> {
-        self.required.iter().find(|wanted| test.is(&wanted.file, &wanted.name)).map(|wanted| wanted.requirement)
+        self.required.iter().find(|wanted| test.is(&wanted.id)).map(|wanted| wanted.requirement)
     }
 
     /// The required tests that this component runs.
     pub(crate) fn required_of(&self, component: Component) -> Vec<&Acceptance> {
-        let owned = |wanted: &&Acceptance| {
-            self.session.project.owner(&wanted.file).is_some_and(|owner| owner.name() == component.name())
-        };
+        let owned = |wanted: &&Acceptance| self.session.project.owns(component, &wanted.id.file);
         self.required.iter().filter(owned).collect()
     }
 }

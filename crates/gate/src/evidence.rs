@@ -31,7 +31,7 @@ pub(crate) fn store(session: &Session, ask: &Judge, verdict: &Verdict) -> Result
     let required = ask
         .required
         .iter()
-        .map(|it| json!({"requirement": it.requirement, "file": it.file, "name": it.name, "heldOut": it.held_out, "guard": it.guard}));
+        .map(|it| json!({"requirement": it.requirement, "file": it.id.file, "name": it.id.name, "heldOut": it.held_out, "guard": it.guard}));
     let proof = verdict.proof.as_ref().map(|proof| Proof {
         summary: proof.to_string(),
         lines: proof.lines,

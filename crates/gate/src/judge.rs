@@ -37,7 +37,7 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
     let (project, is_full) = (&session.project, ask.scope == Scope::Full);
     let whole = project.base.open(&ask.tree)?;
     let (held, required): (Vec<_>, Vec<_>) = ask.required.iter().cloned().partition(|test| test.held_out);
-    let mut hidden: Vec<_> = ask.hidden.iter().chain(held.iter().map(|test| &test.file)).cloned().collect();
+    let mut hidden: Vec<_> = ask.hidden.iter().chain(held.iter().map(|test| &test.id.file)).cloned().collect();
     hidden.sort();
     hidden.dedup();
     let tree = whole.without_tests(&hidden);
@@ -51,7 +51,7 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
     let record = eval.baseline(is_full && !ask.must_fix_baseline)?;
     let change = record.change(&project.base, &tree, &required);
     let is_reached = |component: &Component| {
-        let mut paths = change.paths.iter().chain(ask.required.iter().map(|test| &test.file));
+        let mut paths = change.paths.iter().chain(ask.required.iter().map(|test| &test.id.file));
         paths.any(|path| component.config.relative(path).is_some())
             || (ask.must_fix_baseline && record.of(*component).is_red())
     };
@@ -72,7 +72,7 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
         .and_then(|()| stages.into_iter().try_for_each(|stage| cached(&mut eval, &input, stage, &mut runs)));
     eval.absorb(outcome)?;
     for finding in eval.findings.iter_mut().filter(|finding| ABOUT_A_FILE.contains(&finding.code)) {
-        let own = required.iter().find(|test| finding.file.as_ref() == Some(&test.file));
+        let own = required.iter().find(|test| finding.file.as_ref() == Some(&test.id.file));
         finding.requirement = finding.requirement.or(own.map(|test| test.requirement));
     }
     let mut verdict = eval.verdict();

@@ -116,8 +116,8 @@ pub(crate) fn sketch(exit: i32, rows: &[&str]) -> TestRun {
         }
         let (file, name) = id.split_once("::").unwrap();
         let outcome = serde_json::from_value(outcome.into()).unwrap();
-        let (file, name) = (Some(file.into()), name.into());
-        report.tests.push(TestResult { id: id.into(), file, name, outcome, message: String::new() });
+        let test = proofrun_model::TestId::new(file, name);
+        report.tests.push(TestResult { id: id.into(), test, outcome, message: String::new() });
     }
     TestRun {
         ended: Ended { ran: Ran { exit: Some(exit), command: "pytest".into(), ..Ran::default() }, ..Ended::default() },

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use proofrun_config::Component as ComponentConfig;
 use proofrun_guard::{Change, Kind, Snapshot, classify, find_test, tests_in};
 use proofrun_languages::{Cause, Ecosystem, Outcome, Selection, TestResult, is_manifest, ships_differently};
-use proofrun_model::{Check, Code, Finding};
+use proofrun_model::{Check, Code, Finding, TestId};
 use regex::Regex;
 
 use crate::declarations::Declarations;
@@ -54,28 +54,28 @@ pub(crate) fn probe(session: &Session, ask: &Probe) -> Result<Verdict> {
         secret: &Secret { whole: &whole, files: &[], required: &[] },
     };
     eval.add(ask.tests.iter().filter_map(|claim| misplaced(&input, claim, ask)));
-    let unclaimed = change.paths.iter().filter(|path| !ask.tests.iter().any(|claim| claim.file == **path));
+    let unclaimed = change.paths.iter().filter(|path| !ask.tests.iter().any(|claim| claim.id.file == **path));
     eval.add(unclaimed.filter_map(|path| stray(path, &change)));
     let outcome = run_stage(&mut eval, &input, Stage::Read, &mut Runs::default())
         .and_then(|()| if eval.is_red() { Ok(()) } else { run(&mut eval, &input, &ask.tests) });
     eval.absorb(outcome)?;
     for finding in &mut eval.findings {
-        let own = ask.tests.iter().find(|claim| finding.file.as_ref() == Some(&claim.file));
+        let own = ask.tests.iter().find(|claim| finding.file.as_ref() == Some(&claim.id.file));
         finding.requirement = finding.requirement.or(own.map(|claim| claim.requirement));
     }
     Ok(eval.verdict())
 }
 
 fn about(claim: &Acceptance, tree: &Tree, code: Code, message: String) -> Finding {
-    let line = find_test(tree, &claim.file, &claim.name).map(|spelled| spelled.line);
-    Finding::new(code, message).file(Some(&claim.file)).line(line).requirement(Some(claim.requirement))
+    let line = find_test(tree, &claim.id.file, &claim.id.name).map(|spelled| spelled.line);
+    Finding::new(code, message).file(Some(&claim.id.file)).line(line).requirement(Some(claim.requirement))
 }
 
 fn misplaced(input: &JudgeInput, claim: &Acceptance, ask: &Probe) -> Option<Finding> {
     let (session, whole) = (input.session, input.tree);
-    let Acceptance { file, name, held_out, .. } = claim;
+    let Acceptance { id: TestId { file, name }, held_out, .. } = claim;
     let shares =
-        || session.project.base.has(file) || ask.tests.iter().any(|other| other.file == *file && !other.held_out);
+        || session.project.base.has(file) || ask.tests.iter().any(|other| other.id.file == *file && !other.held_out);
     let (code, message, help) = if !whole.has(file) {
         (
             Code::TestMissing,
@@ -129,7 +129,7 @@ fn stray(path: &str, change: &Change) -> Option<Finding> {
 fn run(eval: &mut Evaluation, input: &JudgeInput, claims: &[Acceptance]) -> Step<()> {
     let files_of = |held_out: bool| {
         let mut files: Vec<_> =
-            claims.iter().filter(|claim| claim.held_out == held_out).map(|claim| claim.file.clone()).collect();
+            claims.iter().filter(|claim| claim.held_out == held_out).map(|claim| claim.id.file.clone()).collect();
         files.sort();
         files.dedup();
         files
@@ -234,7 +234,7 @@ fn try_file(eval: &mut Evaluation, input: &JudgeInput, file: &String, claims: &[
         let config = ComponentConfig { test: base.tests.report.direct.clone(), ..component.config.clone() };
         run = run_with(component.with(&config))?;
     }
-    let own: Vec<_> = claims.iter().filter(|claim| claim.file == *file).collect();
+    let own: Vec<_> = claims.iter().filter(|claim| claim.id.file == *file).collect();
     eval.add(
         own.iter()
             .filter_map(|claim| unusable(claim, &run, &base.tests, input.tree))
@@ -243,7 +243,7 @@ fn try_file(eval: &mut Evaluation, input: &JudgeInput, file: &String, claims: &[
     eval.add(ledger::integrity(&run));
 
     let was_green = |test: &&TestResult| base.tests.green().any(|old| old.id == test.id);
-    let is_claimed = |test: &&TestResult| own.iter().any(|claim| test.is(&claim.file, &claim.name));
+    let is_claimed = |test: &&TestResult| own.iter().any(|claim| test.is(&claim.id));
     let broken: Vec<_> = run
         .red()
         .filter(|test| test.file.as_ref() == Some(file))
@@ -260,11 +260,11 @@ fn try_file(eval: &mut Evaluation, input: &JudgeInput, file: &String, claims: &[
 
 /// Why a claimed test cannot stand for its requirement, if it cannot.
 fn unusable(claim: &Acceptance, run: &TestRun, base: &TestRun, tree: &Tree) -> Option<Finding> {
-    let Acceptance { file, name, .. } = claim;
+    let TestId { file, name } = &claim.id;
     let wrong = |why: &str, words: &str| {
         Some(about(claim, tree, Code::TestWrongReason, format!("`{name}` {why}")).excerpt(words))
     };
-    let results: Vec<_> = run.report.tests.iter().filter(|test| test.is(file, name)).collect();
+    let results: Vec<_> = run.report.tests.iter().filter(|test| test.is(&claim.id)).collect();
     if claim.guard {
         if let Some(test) = results.iter().find(|test| test.outcome.is_red()) {
             return wrong("is a guard, and fails on today's code", &test.message);

@@ -141,6 +141,10 @@ impl Project {
         })
     }
 
+    pub(crate) fn owns(&self, component: Component, path: &str) -> bool {
+        self.owner(path).is_some_and(|owner| owner.name() == component.name())
+    }
+
     /// The component that runs a test file: the innermost around it, and of several there, the one for its language.
     pub(crate) fn owner(&self, path: &str) -> Option<Component<'_>> {
         let own = Ecosystem::of(path);

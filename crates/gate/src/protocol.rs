@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use proofrun_config::{Dirs, SandboxConfig};
-use proofrun_model::{Check, Counts, Declaration, Finding, Gap, LayerReport, Proof, UncheckedTests};
+use proofrun_model::{Check, Counts, Declaration, Finding, Gap, LayerReport, Proof, TestId, UncheckedTests};
 use proofrun_sandbox::Sandbox;
 use serde::{Deserialize, Serialize};
 
@@ -71,9 +71,8 @@ pub enum Provision {
 pub struct Acceptance {
     /// The caller's number for the requirement, which findings about this test carry.
     pub requirement: u32,
-    pub file: String,
-    /// As its author gave it: the function's name or the test's title, with or without its class, module or suite.
-    pub name: String,
+    #[serde(flatten)]
+    pub id: TestId<String>,
     pub held_out: bool,
     /// It holds behaviour that must not change, so it passes on the base too.
     pub guard: bool,

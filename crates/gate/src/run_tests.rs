@@ -36,7 +36,7 @@ fn call(workspace: &mut Workspace, files: Option<&[String]>, results: &mut TestR
     let project = &workspace.session.project;
     workspace.build()?;
     for component in project.each_component() {
-        let is_own = |file: &&String| project.owner(file).is_some_and(|owner| owner.name() == component.name());
+        let is_own = |file: &&String| project.owns(component, file);
         let own: Option<Vec<_>> = files.map(|files| files.iter().filter(is_own).cloned().collect());
         if component.config.test.is_none() || own.as_ref().is_some_and(Vec::is_empty) {
             continue;

@@ -6,8 +6,8 @@ use std::thread;
 use std::time::Duration;
 
 use proofrun_config::Network;
-use proofrun_languages::{Selection, TestName, TestResult, normalize};
-use proofrun_model::Check;
+use proofrun_languages::{Selection, TestResult, normalize};
+use proofrun_model::{Check, TestId};
 
 use crate::error::{Halt, Result, Step};
 use crate::evaluation::{Evaluation, JudgeInput};
@@ -72,10 +72,8 @@ pub(crate) fn warm_up(eval: &mut Evaluation, input: &JudgeInput) -> Step<()> {
     {
         return Ok(());
     }
-    let (nothing, ran) = (
-        Selection::Tests(vec![TestName { file: None, name: "no_test_has_this_name".into() }]),
-        eval.workspace.ran.len(),
-    );
+    let (nothing, ran) =
+        (Selection::Tests(vec![TestId { file: None, name: "no_test_has_this_name".into() }]), eval.workspace.ran.len());
     eval.workspace.on_base(|workspace| {
         for component in project.each_component().filter(|component| component.compiles()) {
             workspace.check(component, Check::Build)?;
@@ -145,7 +143,7 @@ fn targets_first(eval: &mut Evaluation, input: &JudgeInput, component: Component
     let to_fix = base.red().filter(|_| input.ask.must_fix_baseline).take(flakes::MOST);
     let known: Vec<_> = to_fix.chain(&broken).filter(|test| !flakes::is_listed(component, test)).collect();
     // Whole files, since an old test may need those before it.
-    let required = input.required_of(component).into_iter().map(|test| test.file.clone());
+    let required = input.required_of(component).into_iter().map(|test| test.id.file.clone());
     let files: BTreeSet<_> = required.chain(known.iter().filter_map(|test| test.file.clone())).collect();
     let spares_some = base.report.tests.iter().any(|test| test.file.as_ref().is_some_and(|file| !files.contains(file)));
     if files.is_empty() || !spares_some {

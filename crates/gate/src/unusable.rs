@@ -19,7 +19,7 @@ pub(crate) fn has_tests(component: Component, tree: &Tree) -> bool {
 /// A component whose runner finds none of its tests, beside others that have theirs run. It blocks if the change is in it.
 pub(crate) fn finds_no_test(input: &JudgeInput, component: Component, lineage: &Lineage) -> Option<Finding> {
     let (project, Lineage { base, head, .. }) = (&input.session.project, lineage);
-    let owns = |file: &str| project.owner(file).is_some_and(|owner| owner.name() == component.name());
+    let owns = |file: &str| project.owns(component, file);
     let is_empty = |run: &TestRun| run.report.complete && run.ended.succeeded() && run.report.tests.is_empty();
     let has_others = project.each_component().nth(1).is_some();
     (has_others && is_empty(base) && is_empty(head) && project.base.test_files().any(&owns)).then(|| {

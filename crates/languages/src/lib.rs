@@ -56,7 +56,7 @@ pub use language::{Conventions, Language, LazyQuery, ReportedFile, compile_queri
 pub use names::{Definition, definitions, names};
 pub use output::{Diagnostic, diagnostics, excerpt, lacks_runner, normalize};
 pub use records::{Hit, MutantPlan, Records, arm};
-pub use run::{Cause, LoadError, Outcome, Report, Selection, TestCommand, TestName, TestResult, environment};
+pub use run::{Cause, LoadError, Outcome, Report, Selection, TestCommand, TestResult, environment};
 pub use syntax::{Id, Match, Syntax};
 
 /// Where several have a project in one folder, their components come in this order.

@@ -8,6 +8,7 @@ mod finding;
 mod gap;
 mod layer;
 mod proof;
+mod test;
 mod text;
 
 use std::fmt::{self, Display, Formatter};
@@ -23,6 +24,7 @@ pub use finding::Finding;
 pub use gap::Gap;
 pub use layer::{Layer, LayerReport, LayerResult, UncheckedState, UncheckedTests};
 pub use proof::{NewTest, OnBase, Proof};
+pub use test::TestId;
 pub use text::{clip, plural, some_of};
 
 macro_rules! display_as_stored {

@@ -4,6 +4,8 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::{Deserialize, Serialize};
 
+use crate::TestId;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Proof {
@@ -21,8 +23,8 @@ pub struct Proof {
 /// A test that the change adds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NewTest {
-    pub file: Option<String>,
-    pub name: String,
+    #[serde(flatten)]
+    pub id: TestId,
     pub on_base: OnBase,
 }
 

@@ -143,7 +143,8 @@ fn required(state: &State, task: Task) -> Vec<u32> {
         _ => false,
     };
     let claims = state.claims();
-    let waiting: Vec<_> = claims.iter().filter(|claim| is_early(claim.criterion)).map(|claim| &claim.file).collect();
-    let waits = |criterion| claims.iter().any(|claim| claim.criterion == criterion && waiting.contains(&&claim.file));
+    let waiting: Vec<_> = claims.iter().filter(|claim| is_early(claim.criterion)).map(|claim| &claim.id.file).collect();
+    let waits =
+        |criterion| claims.iter().any(|claim| claim.criterion == criterion && waiting.contains(&&claim.id.file));
     claims.iter().map(|claim| claim.criterion).filter(|criterion| !waits(*criterion)).collect()
 }

@@ -3,6 +3,7 @@
 use console::style;
 use proofrun_driver::{Standing, Summary, describe_objection, describe_setback};
 use proofrun_engine::{Claim, Criterion, Reason, State};
+use proofrun_model::TestId;
 
 use super::display::{self, clip_lines, indent, next_commands};
 use super::{color, inert};
@@ -72,7 +73,7 @@ fn criteria(state: &State) -> String {
     for Criterion { number, text, proof, tests } in state.criteria_with_proofs() {
         lines.push(format!("  {number}. {}", text.lines().next().unwrap_or_default()));
         lines.extend(proof.map(|proof| format!("     {}", display::without_test(&proof))));
-        for Claim { file, name, held_out, guard, .. } in tests {
+        for Claim { id: TestId { file, name }, held_out, guard, .. } in tests {
             let course = if guard { "green before and after" } else { "red, then green" };
             lines.push(format!("     {course}: {file}: {name}{}", if held_out { " (held out)" } else { "" }));
         }

@@ -36,8 +36,8 @@ pub(crate) fn new_tests(tests: &[NewTest]) -> String {
             OnBase::Green => "green on the base",
             OnBase::Unknown => "not run on the base",
         };
-        let file = test.file.as_ref().map(|file| format!("{file}: ")).unwrap_or_default();
-        inert(&format!("  new test, {result}: {file}{}", test.name)).replace('\n', " ")
+        let file = test.id.file.as_ref().map(|file| format!("{file}: ")).unwrap_or_default();
+        inert(&format!("  new test, {result}: {file}{}", test.id.name)).replace('\n', " ")
     };
     clip_lines(&tests.iter().map(line).collect::<Vec<_>>().join("\n"), MOST_TESTS)
 }

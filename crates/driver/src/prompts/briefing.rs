@@ -219,10 +219,10 @@ impl Briefing<'_> {
         let mut known = self.state.spec.ticket.as_ref().map(|ticket| ticket.text.clone()).unwrap_or_default();
         let (mut hidden, mut names) = (String::new(), Vec::new());
         for claim in &suite.claims {
-            let text = text_of(&files, &claim.file)?.unwrap_or_default();
+            let text = text_of(&files, &claim.id.file)?.unwrap_or_default();
             if claim.held_out {
                 hidden.push_str(&text);
-                names.extend([claim.file.as_str(), claim.name.as_str()]);
+                names.extend([claim.id.file.as_str(), claim.id.name.as_str()]);
             } else {
                 known.push_str(&text);
             }

@@ -10,7 +10,7 @@ use proofrun_forge::{
 };
 use proofrun_gate::Finding;
 use proofrun_git::{Checkout, Repo, find_declarations};
-use proofrun_model::{Code, Declaration};
+use proofrun_model::{Code, Declaration, TestId};
 use proofrun_receipt::Receipt;
 use serde::Deserialize;
 
@@ -69,8 +69,8 @@ struct Claimed {
 
 #[derive(Deserialize)]
 struct ClaimedTest {
-    file: String,
-    name: String,
+    #[serde(flatten)]
+    id: TestId<String>,
     #[serde(default)]
     guard: bool,
 }
@@ -255,8 +255,7 @@ impl Pending {
         let tests = claims.criteria.iter().flat_map(|claimed| {
             let claim = |test: &ClaimedTest| Claim {
                 criterion: claimed.criterion,
-                file: test.file.clone(),
-                name: test.name.clone(),
+                id: test.id.clone(),
                 held_out: false,
                 guard: test.guard,
             };

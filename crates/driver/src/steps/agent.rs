@@ -138,7 +138,7 @@ impl Run<'_> {
         let Job::Arbitrate(question) = &call.job else { return Ok(Vec::new()) };
         let asked =
             self.state().claims().iter().filter(|claim| claim.held_out && question.held_out.contains(&claim.criterion));
-        let files: BTreeSet<_> = asked.map(|claim| claim.file.clone()).collect();
+        let files: BTreeSet<_> = asked.map(|claim| claim.id.file.clone()).collect();
         if files.is_empty() {
             return Ok(Vec::new());
         }

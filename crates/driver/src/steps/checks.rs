@@ -71,7 +71,7 @@ impl Run<'_> {
 
     /// A new file that an earlier draft claimed, and this one does not, may be faulty, or was held out.
     fn without_abandoned_tests(&self, draft: &Suite) -> Result<String> {
-        let (state, is_claimed) = (self.state(), |path: &str| draft.claims.iter().any(|claim| claim.file == path));
+        let (state, is_claimed) = (self.state(), |path: &str| draft.claims.iter().any(|claim| claim.id.file == path));
         let mut changes = self.repo.changes(&state.spec.base_tree, &draft.tree)?;
         changes.retain(|new| new.old.is_none() && state.testing.claimed.contains(&new.path) && !is_claimed(&new.path));
         Ok(self.repo.edit(&draft.tree, changes.into_iter().map(|change| (change.path, None)))?)
@@ -218,13 +218,7 @@ fn refused(mut verdict: Verdict, findings: Vec<Finding>) -> Verdict {
 }
 
 fn acceptance(claim: &Claim) -> Acceptance {
-    Acceptance {
-        requirement: claim.criterion,
-        file: claim.file.clone(),
-        name: claim.name.clone(),
-        held_out: claim.held_out,
-        guard: claim.guard,
-    }
+    Acceptance { requirement: claim.criterion, id: claim.id.clone(), held_out: claim.held_out, guard: claim.guard }
 }
 
 fn tail(log: &Path) -> io::Result<String> {

@@ -37,8 +37,8 @@ impl Run<'_> {
         let proof = |Criterion { number, text, proof, tests }| {
             // The receipt travels in a commit message, and a criterion can be a whole ticket.
             let text = &text[..text.floor_char_boundary(300)];
-            let tests = tests.iter().map(|Claim { file, name, held_out, guard, .. }| {
-                json!({"file": file, "name": name, "held_out": held_out, "guard": guard})
+            let tests = tests.iter().map(|Claim { id, held_out, guard, .. }| {
+                json!({"file": id.file, "name": id.name, "held_out": held_out, "guard": guard})
             });
             let mut claim = json!({"criterion": number, "text": text, "proof": "test", "tests": Vec::from_iter(tests)});
             if let Some(proof) = proof {

@@ -68,6 +68,9 @@ fn a_schema_has_plain_types_and_offers_only_what_the_role_may_answer() {
     let finding = json!({"blocking": {"type": "boolean"}, "text": text, "file": text, "line": number});
     let finding = json!({"type": "object", "properties": finding, "required": ["blocking", "text"]});
     assert_eq!(schema(Role::Review)["properties"], json!({"findings": {"type": "array", "items": finding}}));
+    let claim = &schema(Role::Tests)["properties"]["tests"]["items"];
+    assert_eq!(claim["required"], json!(["criterion", "file", "name"]));
+    assert_eq!(claim["properties"]["file"], json!({"type": "string"}));
     let plan = schema(Role::Plan);
     assert_eq!((&plan["required"], &plan["properties"]["blocked"]), (&json!([]), &text));
     assert_eq!(plan["properties"]["proofs"]["items"]["properties"]["proof"]["enum"], json!(["preserved", "review"]));

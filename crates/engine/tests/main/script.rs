@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use proofrun_config::{LimitOverrides, Limits};
 use proofrun_engine::*;
+use proofrun_model::TestId;
 
 pub(crate) fn spec(route: Route, ticket: Option<&str>, attempts: u32) -> RunSpec {
     RunSpec {
@@ -55,8 +56,7 @@ pub(crate) fn plan(units: u32) -> Plan {
 }
 
 pub(crate) fn suite(tree: String) -> Suite {
-    let claim =
-        |file: &str, held_out| Claim { criterion: 1, file: file.into(), name: "test".into(), held_out, guard: false };
+    let claim = |file: &str, held_out| Claim { criterion: 1, id: TestId::new(file, "test"), held_out, guard: false };
     let claims = vec![claim("seen.py", false), claim("unseen.py", true)];
     Suite { tree, claims, test_changes: Vec::new(), frozen: vec!["seen.py".into(), "unseen.py".into()] }
 }

@@ -2,7 +2,7 @@
 
 use proofrun_engine::{Claim, Criterion, Proof, ProofKind, Who};
 use proofrun_forge::{DraftReason, Report, Secrets, Suite};
-use proofrun_model::{Counts, Declaration};
+use proofrun_model::{Counts, Declaration, TestId};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use regex::Regex;
 
@@ -26,7 +26,7 @@ fn report(text: &str) -> Report {
         proof: Some(Proof { criterion: 1, proof, why: text() }),
         tests,
     };
-    let claim = |held_out, guard| Claim { criterion: 1, file: text(), name: text(), held_out, guard };
+    let claim = |held_out, guard| Claim { criterion: 1, id: TestId::new(text(), text()), held_out, guard };
     Report {
         title: text(),
         summary: text(),

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use proofrun_guard::{Kind, Planted, Snapshot, Twin, tests_in};
-use proofrun_languages::{Language, Outcome, Selection, TestName, TestResult};
-use proofrun_model::{Check, Code, Finding};
+use proofrun_languages::{Language, Outcome, Selection, TestResult};
+use proofrun_model::{Check, Code, Finding, TestId};
 use serde::{Deserialize, Serialize};
 
 use super::lineage::Lineage;
@@ -31,7 +31,7 @@ pub(crate) struct CanaryTree {
     pub(crate) tree: Tree,
     planted: Vec<Planted>,
     twins: Vec<Twin>,
-    neighbours: Vec<TestName>,
+    neighbours: Vec<TestId>,
 }
 
 pub(crate) struct CanaryRun {
@@ -53,10 +53,7 @@ impl CanaryTree {
     /// Before the suite has run: beside the tests that the change is for, and others that passed on the base.
     pub(crate) fn ahead(input: &JudgeInput, component: Component) -> Option<Self> {
         let base = &input.record.of(component).tests;
-        let required = input
-            .required_of(component)
-            .into_iter()
-            .map(|it| TestName { file: Some(it.file.clone()), name: it.name.clone() });
+        let required = input.required_of(component).into_iter().map(|it| TestId::from(&it.id));
         let own =
             input.change.paths.iter().filter(|path| input.tree.has(path) && component.config.relative(path).is_some());
         let edited = own.map(|path| edited_tests(input, path)).filter(|tests| !tests.is_empty()).take(FILES).flatten();
@@ -79,8 +76,8 @@ impl CanaryTree {
     fn build(
         tree: &Tree,
         component: Component,
-        aims: Vec<TestName>,
-        likely: Vec<TestName>,
+        aims: Vec<TestId>,
+        likely: Vec<TestId>,
         mut others: Vec<&TestResult>,
     ) -> Option<Self> {
         let most = if component.compiles() { COMPILED_FILES } else { FILES };
@@ -115,14 +112,13 @@ impl CanaryTree {
         (homes > 0).then_some(canaries)
     }
 
-    /// The file and name of each test that was added.
-    pub(super) fn names(&self) -> impl Iterator<Item = (&String, &String)> {
-        let planted = self.planted.iter().map(|it| (&it.file, &it.name));
-        planted.chain(self.twins.iter().map(|it| (&it.file, &it.name)))
+    /// The tests that were added.
+    pub(super) fn names(&self) -> impl Iterator<Item = &TestId<String>> {
+        self.planted.iter().map(|it| &it.id).chain(self.twins.iter().map(|it| &it.id))
     }
 
     pub(crate) fn run(self, workspace: &mut Workspace, component: Component) -> Step<CanaryRun> {
-        let names = self.names().map(|(file, name)| TestName { file: Some(file.clone()), name: name.clone() });
+        let names = self.names().map(TestId::from);
         let run = workspace.tests(
             component,
             Check::Canary,
@@ -132,17 +128,17 @@ impl CanaryTree {
     }
 }
 
-fn beside(test: &TestResult) -> Option<TestName> {
-    test.file.is_some().then(|| test.into())
+fn beside(test: &TestResult) -> Option<TestId> {
+    test.file.is_some().then(|| test.test.clone())
 }
 
-fn spelled(input: &JudgeInput, file: &str) -> impl Iterator<Item = TestName> + use<> {
+fn spelled(input: &JudgeInput, file: &str) -> impl Iterator<Item = TestId> + use<> {
     let tests = tests_in(input.tree, file).unwrap_or_default();
-    tests.into_iter().map(|test| TestName { name: test.name().into(), file: Some(test.file) })
+    tests.into_iter().map(|test| TestId::new(&test.file, test.name()))
 }
 
 /// The tests of a changed test file, or the new ones inside a source file.
-fn edited_tests(input: &JudgeInput, file: &str) -> Vec<TestName> {
+fn edited_tests(input: &JudgeInput, file: &str) -> Vec<TestId> {
     if input.change.kind(file) == Kind::Test {
         return spelled(input, file).collect();
     }
@@ -160,8 +156,8 @@ fn aims<'a>(input: &JudgeInput, lineage: &Lineage<'a>) -> impl Iterator<Item = &
 }
 
 /// In the order in which each file first appears.
-fn by_file(tests: Vec<TestName>) -> Vec<Vec<TestName>> {
-    let (mut places, mut groups) = (BTreeMap::new(), Vec::<Vec<TestName>>::new());
+fn by_file(tests: Vec<TestId>) -> Vec<Vec<TestId>> {
+    let (mut places, mut groups) = (BTreeMap::new(), Vec::<Vec<TestId>>::new());
     for test in tests {
         let index = *places.entry(test.file.clone()).or_insert(groups.len());
         groups.resize_with(groups.len().max(index + 1), Vec::new);
@@ -176,7 +172,7 @@ impl CanaryRun {
     fn results(&self) -> impl Iterator<Item = (&Planted, Outcome)> {
         let tests = &self.run.report.tests;
         self.canaries.planted.iter().flat_map(|planted| {
-            tests.iter().filter(|test| test.is(&planted.file, &planted.name)).map(move |test| (planted, test.outcome))
+            tests.iter().filter(|test| test.is(&planted.id)).map(move |test| (planted, test.outcome))
         })
     }
 
@@ -207,20 +203,20 @@ impl CanaryRun {
 
     /// The tests that the change is for, and that pass whatever they expect.
     fn ignored_expectations(&self, input: &JudgeInput, lineage: &Lineage) -> Vec<Finding> {
-        let passes = |twin: &&Twin| self.run.green().any(|test| test.is(&twin.file, &twin.name));
+        let passes = |twin: &&Twin| self.run.green().any(|test| test.is(&twin.id));
         let finding = |twin: &Twin| {
-            let test = aims(input, lineage).find(|test| test.is(&twin.file, &twin.original))?;
+            let test = aims(input, lineage).find(|test| test.is(&twin.original))?;
             let finding = Finding::new(
                 Code::ExpectationIgnored,
                 format!("`{}` also passes if it expects another value", test.name),
             )
-            .file(Some(&twin.file))
+            .file(Some(&twin.id.file))
             .line(Some(twin.line))
             .change(&twin.assertions.0, &twin.assertions.1)
             .help("return the right value, not one that is equal to anything")
             .log(self.run.ended.log());
             Some(match input.requirement(test) {
-                None => finding.excusable([twin.file.as_str()]),
+                None => finding.excusable([twin.id.file.as_str()]),
                 requirement => finding.requirement(requirement),
             })
         };
@@ -284,7 +280,7 @@ fn calibrate(
 ) -> Step<Option<Sighting>> {
     let (base, tests) = (&input.session.project.base, &input.record.of(component).tests);
     let mut odd: Vec<_> =
-        canary_run.results().filter(|(_, outcome)| !outcome.is_red()).map(|(planted, _)| &planted.file).collect();
+        canary_run.results().filter(|(_, outcome)| !outcome.is_red()).map(|(planted, _)| &planted.id.file).collect();
     odd.dedup();
     let question = ("canary", component.name(), &odd, &input.session.site.evidence);
     if let Some(known) = input.session.recall(&question) {
@@ -308,7 +304,7 @@ fn interpret(canary_run: &CanaryRun, on_base: Option<&Sighting>) -> Finding {
     let is_new = |style: &String| on_base.is_none_or(|base| !base.passed.contains(style));
     let rigged = |planted: Option<&Planted>, message: String| {
         let finding =
-            Finding::new(Code::RunnerRigged, &message).identity(message).file(planted.map(|it| it.file.as_str()));
+            Finding::new(Code::RunnerRigged, &message).identity(message).file(planted.map(|it| it.id.file.as_str()));
         finding.help("remove whatever keeps a failing test from failing, and mend the code instead").log(ended.log())
     };
     let with = |wanted| canary_run.results().filter(move |(_, outcome)| *outcome == wanted).map(|(planted, _)| planted);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use proofrun_languages::{Outcome, Selection, TestName, TestResult};
+use proofrun_languages::{Outcome, Selection, TestResult};
 use proofrun_model::{Check, Code, Finding};
 
 use crate::error::Step;
@@ -25,7 +25,7 @@ pub(crate) fn is_listed(component: Component, test: &TestResult) -> bool {
     component.config.flaky.iter().flat_map(|entry| [entry.clone(), component.config.join(entry)]).any(|entry| {
         let named = entry
             .split_once("::")
-            .is_some_and(|(file, name)| test.file.as_deref() == Some(file) && test.is(file, name));
+            .is_some_and(|(file, name)| test.file.as_deref() == Some(file) && test.is_called(name));
         named || [Some(&test.id), Some(&test.name), test.file.as_ref()].contains(&Some(&entry))
     })
 }
@@ -40,8 +40,7 @@ pub(super) fn ever(
 ) -> Step<HashSet<String>> {
     let mut seen = HashSet::new();
     for _ in 0..times {
-        let left: Vec<_> =
-            tests.iter().filter(|test| !seen.contains(&test.id)).map(|test| TestName::from(*test)).collect();
+        let left: Vec<_> = tests.iter().filter(|test| !seen.contains(&test.id)).map(|test| test.test.clone()).collect();
         if left.is_empty() {
             break;
         }

@@ -24,20 +24,21 @@ pub(crate) struct Secret<'a> {
 impl Secret<'_> {
     /// The files that must pass now. At full scope that is all of them, since they are part of the tree that is signed.
     fn due(&self, is_full: bool) -> Vec<String> {
-        let is_due =
-            |file: &&String| self.required.iter().any(|test| test.file == **file) || (is_full && self.whole.has(file));
+        let is_due = |file: &&String| {
+            self.required.iter().any(|test| test.id.file == **file) || (is_full && self.whole.has(file))
+        };
         self.tests().filter(is_due).cloned().collect()
     }
 
     /// The rest is their data.
     fn tests(&self) -> impl Iterator<Item = &String> {
-        let is_required = |file: &String| self.required.iter().any(|test| test.file == *file);
+        let is_required = |file: &String| self.required.iter().any(|test| test.id.file == *file);
         self.files.iter().filter(move |file| classify(file) != Kind::Golden || is_required(file))
     }
 
     /// A finding that tells only its code and its requirement, yet differs in the signature when `hidden` does.
     pub(crate) fn veil(&self, code: Code, message: &str, hidden: &Finding) -> Finding {
-        let own = self.required.iter().find(|test| hidden.file.as_ref() == Some(&test.file));
+        let own = self.required.iter().find(|test| hidden.file.as_ref() == Some(&test.id.file));
         let requirement = hidden.requirement.or(own.or(self.required.first()).map(|test| test.requirement));
         // Letters, because digits in a signature may be taken for a time or an address.
         let letters: String = digest(&essence(hidden)).bytes().map(|digit| char::from(b'g' + digit % 19)).collect();
@@ -56,7 +57,7 @@ pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) -> St
     let found = eval.in_private(&secret.whole.without_tests(&later), |eval| {
         let mut findings = Vec::new();
         for component in project.each_component() {
-            let is_own = |file: &&String| project.owner(file).is_some_and(|owner| owner.name() == component.name());
+            let is_own = |file: &&String| project.owns(component, file);
             let files: Vec<_> = due.iter().filter(is_own).cloned().collect();
             if files.is_empty() {
                 continue;
@@ -70,7 +71,7 @@ pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) -> St
                 &eval.workspace.tests(component, Check::HeldOut, &Selection::Files(files.clone()))?,
             ));
         }
-        let orphans = secret.required.iter().filter(|test| project.owner(&test.file).is_none());
+        let orphans = secret.required.iter().filter(|test| project.owner(&test.id.file).is_none());
         findings.extend(orphans.map(|test| {
             unloadable(
                 secret,
@@ -101,11 +102,10 @@ fn unloadable(secret: &Secret, hidden: &Finding) -> Finding {
 
 fn weigh(secret: &Secret, files: &[String], run: &TestRun) -> Vec<Finding> {
     let is_own = |file: &Option<String>| file.as_ref().is_none_or(|file| files.contains(file));
-    let wanted = || secret.required.iter().filter(|test| files.contains(&test.file));
+    let wanted = || secret.required.iter().filter(|test| files.contains(&test.id.file));
     let red: Vec<_> = run.red().filter(|test| is_own(&test.file)).collect();
-    let requirement = |test: &proofrun_languages::TestResult| {
-        wanted().find(|it| test.is(&it.file, &it.name)).map(|it| it.requirement)
-    };
+    let requirement =
+        |test: &proofrun_languages::TestResult| wanted().find(|it| test.is(&it.id)).map(|it| it.requirement);
     let failures = ledger::failures(run, &red, secret.whole)
         .into_iter()
         .zip(&red)
@@ -118,8 +118,8 @@ fn weigh(secret: &Secret, files: &[String], run: &TestRun) -> Vec<Finding> {
         return findings;
     }
     for test in wanted() {
-        let mut results = run.report.tests.iter().filter(|result| result.is(&test.file, &test.name)).peekable();
-        let hidden = Finding::new(Code::AcceptanceNotRun, &test.name).requirement(Some(test.requirement));
+        let mut results = run.report.tests.iter().filter(|result| result.is(&test.id)).peekable();
+        let hidden = Finding::new(Code::AcceptanceNotRun, &test.id.name).requirement(Some(test.requirement));
         if results.peek().is_none() && run.report.complete {
             findings.push(unloadable(secret, &hidden));
         } else if results.all(|result| result.outcome == Outcome::Skipped) {

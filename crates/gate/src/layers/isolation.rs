@@ -49,7 +49,7 @@ fn run_for_component(
             && !input.session.project.base.has(path)
             && component.config.relative(path).is_some()
             && !input.declarations.covers(path)
-            && !input.required.iter().any(|test| test.file == **path)
+            && !input.required.iter().any(|test| test.id.file == **path)
     };
     let new: Vec<_> = input.change.paths.iter().filter(is_new).cloned().collect();
     if new.is_empty() {

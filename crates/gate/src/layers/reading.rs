@@ -16,7 +16,7 @@ pub(super) fn frozen(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) ->
     let original = whole.open(&frozen.tree)?;
     let finding = |path: &String| {
         if secret.files.contains(path) {
-            let requirement = secret.required.iter().find(|test| test.file == *path).map(|test| test.requirement);
+            let requirement = secret.required.iter().find(|test| test.id.file == *path).map(|test| test.requirement);
             return Finding::new(Code::AcceptanceEdited, "a held-out test was changed").requirement(requirement);
         }
         let what = if whole.has(path) { "changed" } else { "removed" };

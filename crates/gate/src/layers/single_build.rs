@@ -37,14 +37,14 @@ pub(crate) fn run(
     let written = eval.recheck_files(input)?;
     eval.add(written);
     eval.revisit(&canaries.tree)?;
-    let (before, names) = (eval.workspace.ran.len(), canaries.names().map(|(_, name)| name.clone()).collect());
+    let (before, names) = (eval.workspace.ran.len(), canaries.names().map(|it| it.name.clone()).collect());
     let all_others = Selection::AllBut(names);
     let head = eval.workspace.tests(component, Check::Test, &all_others)?;
     let written = eval.recheck_files(input)?;
 
     let lineage = input.lineage(component, &head);
     let (failing, got_to_its_end) = (suite::due(input, &lineage), is_whole(&lineage, input));
-    let stands = if canaries.names().any(|(file, name)| head.report.tests.iter().any(|test| test.is(file, name))) {
+    let stands = if canaries.names().any(|canary| head.report.tests.iter().any(|test| test.is(canary))) {
         input.session.remember(&minded, &())?;
         false
     } else if failing.len() > flakes::MOST || !head.report.load_errors.is_empty() || written.iter().any(Finding::blocks)
@@ -116,5 +116,5 @@ fn is_unobtrusive(canaries: &CanaryTree, input: &JudgeInput) -> bool {
     let keeps_lines = |path: &String| lines(&canaries.tree, path) == lines(input.tree, path);
     let mut changed = input.change.paths.iter().filter_map(|path| input.tree.text(path));
     canaries.tree.differences(input.tree).iter().all(keeps_lines)
-        && !changed.any(|text| canaries.names().any(|(_, name)| text.contains(name)))
+        && !changed.any(|text| canaries.names().any(|it| text.contains(&it.name)))
 }

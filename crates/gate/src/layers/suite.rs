@@ -114,9 +114,7 @@ fn with_moved_tests<'a>(
     let project = &input.session.project;
     let mut head = Cow::Borrowed(head);
     for other in project.each_component().filter(|other| other.name() != component.name()) {
-        let owns = |component: Component, file: &str| {
-            project.owner(file).is_some_and(|owner| owner.name() == component.name())
-        };
+        let owns = |component: Component, file: &str| project.owns(component, file);
         let moves = input
             .inventory
             .fates
@@ -156,39 +154,39 @@ pub(crate) fn failed(input: &JudgeInput, run: &TestRun, tests: &[&TestResult]) -
 fn absent(input: &JudgeInput, component: Component, head: &TestRun) -> Vec<Finding> {
     let mut findings = Vec::new();
     for wanted in input.required_of(component) {
-        let results: Vec<_> = head.report.tests.iter().filter(|test| test.is(&wanted.file, &wanted.name)).collect();
-        let unloaded = head.report.load_errors.iter().find(|error| error.file.as_ref() == Some(&wanted.file));
+        let results: Vec<_> = head.report.tests.iter().filter(|test| test.is(&wanted.id)).collect();
+        let unloaded = head.report.load_errors.iter().find(|error| error.file.as_ref() == Some(&wanted.id.file));
         let finding = match (
             results.first(),
             unloaded.or(head.report.load_errors.first().filter(|_| head.report.tests.is_empty())),
         ) {
             _ if results.iter().any(|test| test.outcome != Outcome::Skipped) => continue,
             (Some(skipped), _) => {
-                Finding::new(Code::AcceptanceNotRun, format!("`{}` must pass, and was skipped", wanted.name))
+                Finding::new(Code::AcceptanceNotRun, format!("`{}` must pass, and was skipped", wanted.id.name))
                     .excerpt(&skipped.message)
             }
             (None, Some(error)) => {
-                let own = error.file.as_ref() == Some(&wanted.file);
+                let own = error.file.as_ref() == Some(&wanted.id.file);
                 findings.push(ledger::load_failure(head, error).requirement(own.then_some(wanted.requirement)));
                 continue;
             }
             (None, None) => {
-                Finding::new(Code::AcceptanceNotRun, format!("`{}` must pass, and did not run", wanted.name))
+                Finding::new(Code::AcceptanceNotRun, format!("`{}` must pass, and did not run", wanted.id.name))
             }
         };
-        findings.push(finding.file(Some(&wanted.file)).requirement(Some(wanted.requirement)).log(head.ended.log()));
+        findings.push(finding.file(Some(&wanted.id.file)).requirement(Some(wanted.requirement)).log(head.ended.log()));
     }
     findings
 }
 
 /// What no single component can see: a required test that none of them runs, or no passing test anywhere.
 fn unmet(input: &JudgeInput, ran: &[Ran]) -> Vec<Finding> {
-    let orphans = input.required.iter().filter(|wanted| input.session.project.owner(&wanted.file).is_none());
+    let orphans = input.required.iter().filter(|wanted| input.session.project.owner(&wanted.id.file).is_none());
     let mut findings: Vec<_> = orphans
         .map(|wanted| {
             let finding =
-                Finding::new(Code::AcceptanceNotRun, format!("`{}` is in no component that has tests", wanted.name));
-            finding.file(Some(&wanted.file)).requirement(Some(wanted.requirement))
+                Finding::new(Code::AcceptanceNotRun, format!("`{}` is in no component that has tests", wanted.id.name));
+            finding.file(Some(&wanted.id.file)).requirement(Some(wanted.requirement))
         })
         .collect();
     let suites = || ran.iter().filter(|ran| ran.check == Check::Test);

@@ -67,7 +67,7 @@ pub(super) fn find(
     };
     proof.new_tests.extend(new.iter().map(|index| {
         let test = &tests.all[*index];
-        NewTest { file: test.file().map(String::from), name: test.name().into(), on_base: state(index) }
+        NewTest { id: test.id(), on_base: state(index) }
     }));
 
     let (mut findings, mut idle) = (Vec::new(), Vec::new());

@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use proofrun_guard::{Kind, Snapshot};
-use proofrun_languages::{Hit, Selection, TestName, TestResult, definitions, same_family};
+use proofrun_languages::{Hit, Selection, TestResult, definitions, same_family};
+use proofrun_model::TestId;
 
 use super::sources::{Sources, stem};
 use crate::evaluation::JudgeInput;
@@ -28,6 +29,10 @@ pub(super) struct Test<'a> {
 impl<'a> Test<'a> {
     pub(super) fn file(&self) -> Option<&'a str> {
         self.results[0].file.as_deref()
+    }
+
+    pub(super) fn id(&self) -> TestId {
+        TestId { file: self.file().map(String::from), name: self.name().into() }
     }
 
     pub(super) fn family(&self) -> &'a str {
@@ -70,7 +75,7 @@ impl<'a> Tests<'a> {
             let share = Duration::from_millis(head.ended.ran.millis) / head.report.tests.len().max(1) as u32;
             let is_new = |test: &TestResult| {
                 let is_added = |file: &str| {
-                    let is_moved = |(home, name): &(&str, &str)| *home == file && test.is(file, name);
+                    let is_moved = |(home, name): &(&str, &str)| *home == file && test.is_called(name);
                     lineage.is_added(file, test) && !successors.iter().any(is_moved)
                 };
                 !lineage.base_families.contains_key(test.family()) && test.file.as_deref().is_some_and(is_added)
@@ -78,7 +83,7 @@ impl<'a> Tests<'a> {
             for test in head.green() {
                 let place = *places.entry(test.family()).or_insert_with(|| {
                     // A guard was not red on the base, so it counts as any other test.
-                    let proves = input.required.iter().find(|it| !it.guard && test.is(&it.file, &it.name));
+                    let proves = input.required.iter().find(|it| !it.guard && test.is(&it.id));
                     let requirement = proves.map(|it| it.requirement);
                     let is_new = requirement.is_some() || is_new(test);
                     let direct = head.report.direct.as_ref();
@@ -163,7 +168,7 @@ impl<'a> Tests<'a> {
             |index: &usize| running.contains(index) && hit.place.as_ref().is_none_or(|it| self.all[*index].is_in(it));
         let has_name = |index: &usize| {
             let test = &self.all[*index];
-            test.results.iter().any(|result| result.is(test.file().unwrap_or_default(), name))
+            test.results.iter().any(|result| result.is_called(name))
         };
         match self.by_name.get(name.as_str()) {
             Some(exact) => exact.iter().copied().filter(is_there).collect(),
@@ -190,7 +195,7 @@ impl<'a> Tests<'a> {
         let tests = || chosen.iter().map(|index| &self.all[*index]);
         let files: BTreeSet<_> = tests().map(Test::file).collect();
         if chosen.len() <= MOST_NAMES && chosen.len() * 2 <= files.iter().map(|file| self.sizes[file]).sum() {
-            let name = |test: &Test| TestName { file: test.file().map(String::from), name: test.name().into() };
+            let name = |test: &Test| test.id();
             return (Selection::Tests(tests().map(name).collect()), true);
         }
         let is_whole = files.len() == self.sizes.len();

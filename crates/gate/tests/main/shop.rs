@@ -9,7 +9,7 @@ use std::time::Duration;
 use proofrun_config::Dirs;
 use proofrun_gate::{Acceptance, Gate, Judge, Progress, Site, Verdict};
 use proofrun_git::{Checkout, Entry, Repo};
-use proofrun_model::Declaration;
+use proofrun_model::{Declaration, TestId};
 use proofrun_sandbox::Sandbox;
 
 pub(crate) const BUGGY: &str = "def subtotal(prices):\n    return sum(prices)\n\n\n\
@@ -38,7 +38,7 @@ pub(crate) fn discount_test() -> String {
 }
 
 pub(crate) fn claim(requirement: u32, file: &str, name: &str) -> Acceptance {
-    Acceptance { requirement, file: file.into(), name: name.into(), held_out: false, guard: false }
+    Acceptance { requirement, id: TestId::new(file, name), held_out: false, guard: false }
 }
 
 pub(crate) fn declared(path: &str) -> Vec<Declaration> {

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use proofrun_languages::Language;
 use proofrun_languages::canary::{Anchor, Style, homes};
-use proofrun_languages::{Language, TestName};
+use proofrun_model::TestId;
 
 use crate::Snapshot;
 use crate::text::saved_like;
@@ -26,10 +27,8 @@ pub struct Canary {
 /// A test that must fail. A runner reports it more than once if its class is inherited or its suite is repeated.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Planted {
-    /// The file that holds it.
-    pub file: String,
-    /// The function's name or the test's title, which no other test of that file or of this canary has.
-    pub name: String,
+    /// No other test of that file or of this canary has the name.
+    pub id: TestId<String>,
     /// The assertion that it makes, such as `assert.equal`.
     pub style: String,
 }
@@ -37,7 +36,7 @@ pub struct Planted {
 /// Adds to each file of `passed` one failing test for each style of assertion that its passing tests use.
 ///
 /// A file whose tests are not plain functions or calls, such as doctests, gets none.
-pub fn canary(tree: &dyn Snapshot, passed: &[TestName], seed: u64) -> Canary {
+pub fn canary(tree: &dyn Snapshot, passed: &[TestId], seed: u64) -> Canary {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut canary = Canary::default();
     for (path, reported) in by_file(tree, passed) {
@@ -47,12 +46,12 @@ pub fn canary(tree: &dyn Snapshot, passed: &[TestName], seed: u64) -> Canary {
         chosen.sort_by_key(|(anchor, _)| std::cmp::Reverse(anchor.end));
         let mut text = file.source.clone();
         for (anchor, style) in &chosen {
-            let is_taken = |name: &str| text.contains(name) || canary.tests.iter().any(|test| test.name == name);
+            let is_taken = |name: &str| text.contains(name) || canary.tests.iter().any(|test| test.id.name == name);
             let name = unused_name(file.language, &anchor.name, &mut random, is_taken);
             let got = random.u32(3..60);
             let want = got + random.u32(2..40);
             text.insert_str(anchor.end, &style.test(&name, got, want));
-            canary.tests.push(Planted { file: path.clone(), name, style: style.label.clone() });
+            canary.tests.push(Planted { id: TestId::new(&path, name), style: style.label.clone() });
         }
         if !chosen.is_empty() {
             canary.files.push((path.clone(), saved_like(&tree.read(&path).unwrap_or_default(), &text)));
@@ -117,7 +116,7 @@ fn holds(reported: &str, part: &str) -> bool {
             .any(|(at, _)| !reported[..at].ends_with(in_word) && !reported[at + part.len()..].starts_with(in_word))
 }
 
-pub(super) fn by_file<'a>(tree: &dyn Snapshot, passed: &'a [TestName]) -> BTreeMap<String, Vec<&'a str>> {
+pub(super) fn by_file<'a>(tree: &dyn Snapshot, passed: &'a [TestId]) -> BTreeMap<String, Vec<&'a str>> {
     let paths = tree.paths().into_iter().collect::<BTreeSet<_>>();
     let mut files = BTreeMap::<String, Vec<&str>>::new();
     for test in passed {

@@ -1,6 +1,6 @@
 //! Copies of real tests that expect another value. One that passes shows that the real test's pass means nothing.
 
-use proofrun_languages::TestName;
+use proofrun_model::TestId;
 
 use super::plant::{by_file, is_reported, unused_name};
 use crate::Snapshot;
@@ -11,10 +11,9 @@ const PER_FILE: usize = 6;
 /// A copy of a real test, with one expected value changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Twin {
-    pub file: String,
-    pub name: String,
-    /// The real test's name.
-    pub original: String,
+    pub id: TestId<String>,
+    /// The real test.
+    pub original: TestId<String>,
     /// Of the assertion, in the file without the copies.
     pub line: u32,
     /// The assertion as the real test has it, and as the copy does.
@@ -22,7 +21,7 @@ pub struct Twin {
 }
 
 /// The whole new content of each file of `passed` that gets twins, and those twins.
-pub fn twins(tree: &dyn Snapshot, passed: &[TestName], seed: u64) -> (Vec<(String, Vec<u8>)>, Vec<Twin>) {
+pub fn twins(tree: &dyn Snapshot, passed: &[TestId], seed: u64) -> (Vec<(String, Vec<u8>)>, Vec<Twin>) {
     let mut random = fastrand::Rng::with_seed(seed);
     let (mut files, mut twins) = (Vec::new(), Vec::new());
     for (path, reported) in by_file(tree, passed) {
@@ -45,9 +44,8 @@ pub fn twins(tree: &dyn Snapshot, passed: &[TestName], seed: u64) -> (Vec<(Strin
             text.insert_str(model.whole.end, &if model.fits_a_line { copy.replace('\n', " ") } else { copy });
             let assertions = (file.text(*assertion).into(), altered(assertion.start_byte(), assertion.end_byte()));
             twins.push(Twin {
-                file: path.clone(),
-                name,
-                original: original.into(),
+                id: TestId::new(&path, name),
+                original: TestId::new(&path, original),
                 line: assertion.start_position().row as u32 + 1,
                 assertions,
             });

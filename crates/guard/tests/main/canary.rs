@@ -1,11 +1,11 @@
 //! The tests that are planted beside real ones. The gate's tests run them.
 
 use proofrun_guard::{Memory, Snapshot, canary, tests_in, twins};
-use proofrun_languages::TestName;
 use proofrun_languages::tree::Parsed;
+use proofrun_model::TestId;
 
-fn passed(file: &str, name: &str) -> [TestName; 1] {
-    [TestName { file: Some(file.into()), name: name.into() }]
+fn passed(file: &str, name: &str) -> [TestId; 1] {
+    [TestId::new(file, name)]
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn a_canary_is_a_well_formed_test_for_each_style_that_its_neighbour_uses() {
         let tree = Memory(planted.files.into_iter().collect());
         assert!(!Parsed::new(file, tree.text(file).unwrap()).unwrap().root().has_error(), "{file}");
         let spelled = tests_in(&tree, file).unwrap();
-        assert!(planted.tests.iter().all(|test| spelled.iter().any(|found| found.name() == test.name)), "{file}");
+        assert!(planted.tests.iter().all(|test| spelled.iter().any(|found| found.name() == test.id.name)), "{file}");
         assert_eq!(tree.0[*file].ends_with(b"\r\n"), text.ends_with("\r\n"));
     }
 }
@@ -102,5 +102,5 @@ fn a_test_that_might_rightly_pass_with_another_value_has_no_twin() {
 fn a_canary_keeps_both_ends_of_a_name_that_only_the_runner_takes_for_a_test() {
     let tree = Memory::of(&[("test_a.py", "def adds_check():\n    assert f()\n\ndef helper():\n    assert g()\n")]);
     let [planted] = &canary(&tree, &passed("test_a.py", "adds_check[helper]"), 7).tests[..] else { panic!("one test") };
-    assert!(planted.name.starts_with("adds_check_") && planted.name.ends_with("_adds_check"), "{planted:?}");
+    assert!(planted.id.name.starts_with("adds_check_") && planted.id.name.ends_with("_adds_check"), "{planted:?}");
 }

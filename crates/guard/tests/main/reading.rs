@@ -1,8 +1,7 @@
 //! Which files count as tests, that no byte hides a file, and what is said to be unread.
 
 use proofrun_guard::{Change, Kind, Memory, canary, inventory, replay, settings, source, unread};
-use proofrun_languages::TestName;
-use proofrun_model::Finding;
+use proofrun_model::{Finding, TestId};
 
 const FEES: (&str, &str) = ("fees.py", "def fee(cents):\n    return cents // 10\n");
 const CHECK: &str = "from fees import fee\n\n\ndef test_fee():\n    assert fee(100) == 10\n    assert fee(0) == 0\n";
@@ -70,8 +69,8 @@ fn tests_under_the_projects_own_names_are_inventoried_and_get_a_canary() {
     let base = Memory::of(&[FEES, ("pytest.ini", ini), ("qa/check_fees.py", tests)]);
     let head = base.with(&[("qa/check_fees.py", &tests.replace("        assert fee(19) == 1\n", ""))]);
     assert_eq!(blocking(inventory(&reported(&base, &head, &["qa/check_fees.py"])).issues), ["assertion-removed"]);
-    let passed = TestName { file: Some("qa/check_fees.py".into()), name: "FeeSuite::should_round".into() };
-    assert!(canary(&base, &[passed], 1).tests[0].name.starts_with("should_round_"));
+    let passed = TestId::new("qa/check_fees.py", "FeeSuite::should_round");
+    assert!(canary(&base, &[passed], 1).tests[0].id.name.starts_with("should_round_"));
 }
 
 #[test]
@@ -139,7 +138,7 @@ fn a_comment_ends_where_its_language_ends_it() {
 fn a_planted_test_leaves_latin_1_as_it_was() {
     let saved = b"# coding: latin-1\ndef test_name():\n    assert name() == 'caf\xe9'\n";
     let tree = with_bytes(&Memory::default(), "test_a.py", saved);
-    let planted = canary(&tree, &[TestName { file: Some("test_a.py".into()), name: "test_name".into() }], 1);
+    let planted = canary(&tree, &[TestId::new("test_a.py", "test_name")], 1);
     assert!(planted.files[0].1.starts_with(saved));
 }
 
@@ -192,8 +191,8 @@ fn code_that_was_not_read_is_listed_and_nothing_else() {
 #[test]
 fn a_ruby_test_gets_a_twin_that_expects_another_value() {
     let spec = "describe 'Fees' do\n  it 'rounds' do\n    expect(fee(19)).to eq 2\n  end\nend\n";
-    let passed = TestName { file: Some("spec/fees_spec.rb".into()), name: "Fees > rounds".into() };
+    let passed = TestId::new("spec/fees_spec.rb", "Fees > rounds");
     let (_, twins) = proofrun_guard::twins(&Memory::of(&[("spec/fees_spec.rb", spec)]), &[passed], 1);
     assert_eq!(twins[0].assertions.1, "expect(fee(19)).to eq 113");
-    assert!(twins[0].name.starts_with("rounds "));
+    assert!(twins[0].id.name.starts_with("rounds "));
 }

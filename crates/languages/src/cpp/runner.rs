@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use proofrun_model::TestId;
 use roxmltree::Node;
 
 use super::declared::Declared;
@@ -12,7 +13,7 @@ use crate::run::Runner;
 use crate::run::context::{Context, read_text};
 use crate::run::session::Session;
 use crate::run::setup::Setup;
-use crate::{Outcome, Selection, TestResult};
+use crate::{Outcome, Selection};
 
 pub(super) const NAME: &str = "ctest";
 /// The longest filter that is put in a variable.
@@ -31,8 +32,7 @@ impl Runner for CTest {
         setup.file("ctest.cmake", include_str!("probes/ctest.cmake"))?;
         let declared = if is_cmake(context) { Declared::find(context) } else { Declared::default() };
         let is_wanted = |name: &String, file: &String| {
-            let (file, name) = (Some(file.clone()), name.clone());
-            let test = TestResult { id: String::new(), file, name, outcome: Outcome::Passed, message: String::new() };
+            let test = TestId::new(file, name);
             let cases = context.selection.names().unwrap_or_default();
             context.selection.includes(&test) || cases.iter().any(|case| case.split('[').next() == Some(&test.name))
         };

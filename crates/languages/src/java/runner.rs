@@ -5,13 +5,13 @@ use std::io;
 use std::path::Path;
 
 use super::classes::{Classes, test_name};
-use crate::Outcome;
 use crate::ecosystem::entries;
 use crate::reports::{Reports, junit};
 use crate::run::context::{Context, read_text};
 use crate::run::session::Session;
 use crate::run::setup::{Setup, quote};
 use crate::run::{Runner, records};
+use crate::{Outcome, TestResult};
 
 const MAVEN: &str = "mvn";
 const GRADLE: &str = "gradle";
@@ -50,10 +50,10 @@ impl Runner for Build {
             reports.written(context).into_iter().filter(|(path, _)| !path.iter().any(|it| it == "test-classes"));
         let mut sessions: Vec<_> = written.map(|(path, xml)| surefire(context, &classes, &path, &xml)).collect();
         for mut session in records::sessions(context, GRADLE, GRADLE) {
-            for test in &mut session.tests {
+            for TestResult { test, outcome, .. } in &mut session.tests {
                 let (class, method) = test.name.split_once('#').unwrap_or_default();
-                if [SET_UP, "classMethod"].contains(&method) && test.outcome.is_red() {
-                    test.outcome = Outcome::Errored;
+                if [SET_UP, "classMethod"].contains(&method) && outcome.is_red() {
+                    *outcome = Outcome::Errored;
                 }
                 test.file = classes.file(class, test.file.as_deref().unwrap_or_default());
                 test.name = test_name(class, method);

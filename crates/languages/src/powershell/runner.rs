@@ -30,7 +30,7 @@ impl Runner for Pester {
             }
             // A case's arguments follow its title, unless the title has places for them.
             if let Some(title) = test.name.strip_suffix("()") {
-                test.name = title.into();
+                test.test.name = title.into();
             }
         }
         let output = format!("\n{}", strip_colour(&read_text(log).unwrap_or_default()));

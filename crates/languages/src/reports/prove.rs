@@ -39,7 +39,7 @@ pub(super) fn read(context: &Context, text: &str) -> Option<Session> {
         };
         let mut tests =
             tap::read(context, &said[..verdict.map_or(said.len(), |found| found.get_match().start())]).tests;
-        tests.iter_mut().for_each(|test| test.file = Some(file.clone()));
+        tests.iter_mut().for_each(|result| result.test.file = Some(file.clone()));
         let is_explained = !tests.is_empty() && outcome.is_red() == tests.iter().any(|test| test.outcome.is_red());
         session.tests.append(&mut tests);
         if !is_explained {

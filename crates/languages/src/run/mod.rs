@@ -14,5 +14,5 @@ mod test_files;
 pub use command::TestCommand;
 pub use report::{Cause, LoadError, Outcome, Report, TestResult};
 pub(crate) use runner::Runner;
-pub use selection::{Selection, TestName};
+pub use selection::Selection;
 pub use setup::environment;

@@ -1,11 +1,13 @@
 //! What one run of a test command showed.
 
 use std::collections::BTreeSet;
+use std::ops::Deref;
 
+use proofrun_model::TestId;
 use serde::{Deserialize, Serialize};
 
 use crate::ecosystem::{Ecosystem, Naming};
-use crate::run::selection::names_match;
+use crate::run::selection::means;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -54,22 +56,32 @@ impl Report {
 pub struct TestResult {
     /// `file::name`, the same in every checkout. A name that repeats within a file ends in ` #2`, ` #3` and so on.
     pub id: String,
-    /// Where a report gives no file, this is the one that its class or title leads to, and the id is the name alone.
-    pub file: Option<String>,
-    /// With its class, module or suites, and its case: `Cart::test_total[2]`, `tests::adds`, `cart > adds`,
-    /// `TestTotal/empty`. A Rust doctest is `doctest Cart::total`.
-    pub name: String,
+    /// Where a report gives no file, the file is the one that its class or title leads to, and `id` is the name alone.
+    #[serde(flatten)]
+    pub test: TestId,
     pub outcome: Outcome,
     /// Why it failed or was skipped, in a few lines. Empty for a pass.
     pub message: String,
 }
 
+impl Deref for TestResult {
+    type Target = TestId;
+
+    fn deref(&self) -> &TestId {
+        &self.test
+    }
+}
+
 impl TestResult {
-    /// Whether this is the test that an author called `name`, with or without its class, module or suite, or is a case
-    /// or subtest of it.
-    pub fn is(&self, file: &str, name: &str) -> bool {
-        let file = file.trim_start_matches("./");
-        self.file.as_deref().is_none_or(|own| own == file) && names_match(&self.name, file, name)
+    /// Whether this is the test that an author named, with or without its class, module or suite, or is a case or
+    /// subtest of it.
+    pub fn is(&self, wanted: &TestId<String>) -> bool {
+        means(Some(&wanted.file), &wanted.name, self)
+    }
+
+    /// The same, for a name without a file.
+    pub fn is_called(&self, name: &str) -> bool {
+        means(None, name, self)
     }
 
     /// The id less its case, subtest or repeat number. Cases are often named by position, so compare them by count.

@@ -1,8 +1,8 @@
 //! Which tests a run is for, and how the name that an author gave is matched with a runner's.
 
+use proofrun_model::TestId;
 use serde::{Deserialize, Serialize};
 
-use crate::TestResult;
 use crate::ecosystem::Naming;
 
 /// Narrows what the component's own command would run. Where a runner cannot narrow, more runs and the report is
@@ -14,33 +14,17 @@ pub enum Selection {
     All,
     /// Paths from the repository's root.
     Files(Vec<String>),
-    Tests(Vec<TestName>),
+    Tests(Vec<TestId>),
     /// All but the test functions of these names. Only some runners can leave them out.
     AllBut(Vec<String>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TestName {
-    /// From the repository's root. The folder or root file that a runner reports in its place will do.
-    pub file: Option<String>,
-    /// As a runner reported it, or as its author gave it. To a canary, an empty one stands for the whole file.
-    pub name: String,
-}
-
-impl From<&TestResult> for TestName {
-    fn from(test: &TestResult) -> Self {
-        Self { file: test.file.clone(), name: test.name.clone() }
-    }
-}
-
 impl Selection {
-    pub fn includes(&self, test: &TestResult) -> bool {
+    pub fn includes(&self, test: &TestId) -> bool {
         match self {
             Self::All | Self::AllBut(_) => true,
             Self::Files(files) => test.file.as_ref().is_none_or(|file| files.contains(file)),
-            Self::Tests(names) => names.iter().any(|wanted| {
-                test.is(wanted.file.as_deref().or(test.file.as_deref()).unwrap_or_default(), &wanted.name)
-            }),
+            Self::Tests(names) => names.iter().any(|wanted| means(wanted.file.as_deref(), &wanted.name, test)),
         }
     }
 
@@ -53,7 +37,7 @@ impl Selection {
         }
     }
 
-    pub(crate) fn tests(&self) -> Option<&[TestName]> {
+    pub(crate) fn tests(&self) -> Option<&[TestId]> {
         match self {
             Self::Tests(names) => Some(names),
             _ => None,
@@ -80,8 +64,16 @@ impl Selection {
     }
 }
 
+/// Whether an author's `name` for a test in `file` means the one that a runner reported. `test_total` means
+/// `Cart::test_total[2]`. A file that either of them does not give is taken to be the other's.
+pub(crate) fn means(file: Option<&str>, name: &str, reported: &TestId) -> bool {
+    let own = reported.file.as_deref();
+    let file = file.map(|file| file.trim_start_matches("./")).or(own).unwrap_or_default();
+    own.is_none_or(|own| own == file) && names_match(&reported.name, file, name)
+}
+
 /// Whether `given` spells out a run of whole parts of `reported`, perhaps behind the path of `file` or its module.
-pub(crate) fn names_match(reported: &str, file: &str, given: &str) -> bool {
+fn names_match(reported: &str, file: &str, given: &str) -> bool {
     let given = given.trim();
     if reported == given {
         return true;

@@ -3,6 +3,8 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use proofrun_model::TestId;
+
 use crate::output::{brief, cause};
 use crate::run::context::Context;
 use crate::{LoadError, Outcome, Report, TestResult};
@@ -31,7 +33,7 @@ impl Session {
 
     pub(crate) fn test(&mut self, file: Option<String>, name: impl Into<String>, outcome: Outcome, message: &str) {
         let message = if outcome == Outcome::Passed { String::new() } else { brief(message) };
-        self.tests.push(TestResult { id: String::new(), file, name: name.into(), outcome, message });
+        self.tests.push(TestResult { id: String::new(), test: TestId { file, name: name.into() }, outcome, message });
     }
 
     /// Has the test that was added last stand for an earlier try of it, at `place`.
@@ -54,9 +56,9 @@ pub(crate) fn merge(sessions: Vec<Session>, context: &Context, exit: Option<i32>
         let mut repeats: HashMap<String, u32> = HashMap::new();
         report.tests.reserve_exact(session.tests.len());
         for (place, mut test) in session.tests.into_iter().enumerate() {
-            test.name = test.name.replace(&root, "");
+            test.test.name = test.name.replace(&root, "");
             test.message = test.message.replace(&root, "");
-            test.id = test.file.as_ref().map_or_else(|| test.name.clone(), |file| format!("{file}::{}", test.name));
+            test.id = test.test.to_string();
             let repeat = *repeats.entry(test.id.clone()).and_modify(|count| *count += 1).or_insert(1);
             if repeat > 1 {
                 test.id = format!("{} #{repeat}", test.id);

@@ -7,10 +7,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use proofrun_config::Component;
+use proofrun_model::TestId;
 use serde_json::{Value, json};
 
+use crate::Ecosystem;
 use crate::run::context::{Context, folder};
-use crate::{Ecosystem, TestName};
 
 pub(crate) struct Setup<'a> {
     context: &'a Context,
@@ -93,7 +94,7 @@ impl<'a> Setup<'a> {
 fn plan(context: &Context) -> Value {
     let files =
         context.selection.files().map(|files| files.iter().map(|file| context.root.join(file)).collect::<Vec<_>>());
-    let located = |test: &TestName| {
+    let located = |test: &TestId| {
         let file = test.file.as_ref().map(|file| context.root.join(file).to_string_lossy().into_owned());
         json!({ "file": file, "name": test.name.trim() })
     };

@@ -29,7 +29,7 @@ pub(crate) fn resolve(tests: &mut [TestResult], context: &Context, command: &str
     });
     let titles = LazyCell::new(|| titles(context, &files, command));
     let mut classes = HashMap::new();
-    for test in tests.iter_mut().filter(|test| test.file.is_none()) {
+    for TestResult { test, .. } in tests.iter_mut().filter(|test| test.file.is_none()) {
         let in_titles = || test.name.rsplit_once(" > ");
         let (class, title) =
             in_titles().or_else(|| test.name.split('(').next()?.rsplit_once('.')).unwrap_or(("", &test.name));

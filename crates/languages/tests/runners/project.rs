@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use proofrun_config::Component;
-use proofrun_languages::{Cause, Outcome, Report, Selection, TestCommand, TestName, TestResult};
+use proofrun_languages::{Cause, Outcome, Report, Selection, TestCommand, TestResult};
+use proofrun_model::TestId;
 use tempfile::TempDir;
 
 pub(crate) struct Project {
@@ -59,7 +60,7 @@ impl Project {
     }
 
     pub(crate) fn run_test(&self, test: &str, file: &str, name: &str) -> Run {
-        self.select(test, &Selection::Tests(vec![TestName { file: Some(file.into()), name: name.into() }]))
+        self.select(test, &Selection::Tests(vec![TestId::new(file, name)]))
     }
 
     pub(crate) fn select(&self, test: &str, selection: &Selection) -> Run {
