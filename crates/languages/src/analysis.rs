@@ -16,10 +16,13 @@ const MUTANTS_PER_STATEMENT: usize = 3;
 #[derive(Clone, Copy, Debug)]
 pub enum Lines<'a> {
     /// Those that differ from this earlier text, which is empty for a new file. Re-indenting, reformatting and comments
-    /// change no line, and nor does code that moved with its function, or into a new one.
+    /// change no line, and nor does code that moved with its function, or into a new one. A statement that leaves or joins
+    /// a block that stays does.
     ChangedFrom(&'a str),
     /// All lines of the functions with these names, or of the whole file if there are none.
     OfFunctions(&'a [String]),
+    /// All lines, with the minor mutants too. They compare two versions of a test, and their survivors are no findings.
+    All,
     /// None: only functions get points.
     None,
 }
@@ -68,6 +71,7 @@ impl Analysis {
         let (changes, restored) = match lines {
             _ if (language.is_out_of_reach)(path) => Default::default(),
             Lines::None => Default::default(),
+            Lines::All => (Changes::all(syntax, outline, |_| true), Vec::new()),
             Lines::OfFunctions(names) => (of_functions(syntax, outline, names), Vec::new()),
             Lines::ChangedFrom(old) => changed_from(syntax, outline, old),
         };
@@ -82,7 +86,8 @@ impl Analysis {
             }
         }
         let mut by_line: BTreeMap<u32, Candidate> = BTreeMap::new();
-        for candidate in mutants::on_lines(syntax, outline, &changes.lines.iter().copied().collect()).chain(restored) {
+        let counted = changes.lines.iter().copied().collect();
+        for candidate in mutants::on_lines(syntax, outline, &counted, matches!(lines, Lines::All)).chain(restored) {
             by_line.entry(candidate.mutant.line).or_insert(candidate);
         }
         let stubs = changed.iter().filter_map(|unit| mutants::stub(syntax, outline, *unit));

@@ -30,6 +30,8 @@ impl Changes {
         let keys = |syntax, outline: &Outline| outline.units.iter().map(|unit| key(syntax, &unit.tokens)).collect();
         let (old_keys, new_keys): (Vec<String>, Vec<String>) = (keys(old_syntax, old), keys(syntax, new));
         let mut hunks = capture_diff_slices(Algorithm::Patience, &old_keys, &new_keys);
+        let equal = hunks.iter().filter(|hunk| hunk.tag() == DiffTag::Equal);
+        let kept: Vec<(usize, usize)> = equal.flat_map(|hunk| hunk.old_range().zip(hunk.new_range())).collect();
         hunks.retain(|hunk| hunk.tag() != DiffTag::Equal);
         let mut removed: HashMap<&str, usize> = HashMap::new();
         for index in hunks.iter().flat_map(|hunk| hunk.old_range()) {
@@ -59,6 +61,10 @@ impl Changes {
                 changes.lines.extend(own.into_iter().map(|(line, _)| (index, *line)));
             }
         }
+        for index in moved_between_blocks(old, new, &kept) {
+            changes.lines.extend(lines(syntax, &new.units[index]).map(|(line, _)| (index, line)));
+        }
+        changes.lines.sort_unstable();
         for hunk in hunks.iter().filter(|hunk| hunk.tag() == DiffTag::Delete && hunk.old_range().len() == 1) {
             let (gone, next) = (hunk.old_range().start, hunk.new_range().start);
             let block = |index: usize| old.units.get(index).map(|unit| old_syntax.parent(unit.node));
@@ -68,6 +74,18 @@ impl Changes {
         }
         changes
     }
+}
+
+/// The units that read the same and are in another block, as a `return` is once it is indented into a loop. Both blocks
+/// have to be there on both sides. `kept` pairs the old and new places of the units that read the same.
+fn moved_between_blocks(old: &Outline, new: &Outline, kept: &[(usize, usize)]) -> Vec<usize> {
+    let forwards: HashMap<_, _> = kept.iter().copied().collect();
+    let staying: HashSet<_> = forwards.values().collect();
+    let has_moved = |(before, now): &&(usize, usize)| {
+        let (was_in, is_in) = (old.units[*before].outer.and_then(|outer| forwards.get(&outer)), &new.units[*now].outer);
+        was_in.zip(is_in.as_ref()).is_some_and(|(was_in, is_in)| was_in != is_in && staying.contains(is_in))
+    };
+    kept.iter().filter(has_moved).map(|(_, now)| *now).collect()
 }
 
 /// A unit's lines with their tokens, less those that hold only brackets or a word such as `else`.

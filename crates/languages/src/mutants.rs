@@ -48,15 +48,17 @@ pub(crate) fn stub(syntax: &Syntax, outline: &Outline, unit: usize) -> Option<Ca
     Some(Candidate { mutant: Mutant { is_stub: true, line, before, after, ..Mutant::default() }, unit, edit })
 }
 
-/// Every mutant on these lines of these units, the most telling first.
+/// Every mutant on these lines of these units, the most telling first. `with_minor` includes those that would make poor notes.
 pub(crate) fn on_lines<'a>(
     syntax: &'a Syntax,
     outline: &'a Outline,
     lines: &'a HashSet<(usize, u32)>,
+    with_minor: bool,
 ) -> impl Iterator<Item = Candidate> {
-    syntax.captured("mutate").filter_map(|(target, found)| {
+    syntax.captured("mutate").filter_map(move |(target, found)| {
         let (context, line) = (outline.contexts[target], syntax.line(target));
-        let unit = context.unit.filter(|unit| !context.is_fixed && lines.contains(&(*unit, line)))?;
+        let is_wanted = !context.is_fixed && (with_minor || !context.is_minor);
+        let unit = context.unit.filter(|unit| is_wanted && lines.contains(&(*unit, line)))?;
         let is_boundary = found.setting("boundary").is_some();
         if is_boundary && syntax.is(syntax.parent(target)?, "tie") {
             return None;

@@ -9,6 +9,8 @@ pub(crate) struct Unit {
     pub is_function: bool,
     /// The unit of the function around it.
     pub function: Option<usize>,
+    /// The nearest unit around it, such as the loop that it is in.
+    pub outer: Option<usize>,
     /// Less noise, comments, layout and the tokens of the units inside it.
     pub tokens: Vec<Id>,
 }
@@ -23,7 +25,11 @@ pub(crate) struct Context {
     pub is_noise: bool,
     /// It gets no mutant.
     pub is_fixed: bool,
+    /// It gets none that would be reported.
+    pub is_minor: bool,
     pub unit: Option<usize>,
+    /// The last unit that was entered, even where a block has begun since.
+    pub outer: Option<usize>,
     pub function: Option<usize>,
     pub modules: usize,
 }
@@ -54,6 +60,7 @@ impl Outline {
             context.is_noise |= context.is_opaque || noise.contains(&id);
             context.is_noise |= !syntax.is(id, "block") && noisy_lines.contains(&syntax.line(id));
             context.is_fixed |= context.is_noise || syntax.is(id, "fixed");
+            context.is_minor |= syntax.is(id, "minor");
             context.modules += usize::from(syntax.is(id, "module"));
             if !context.is_noise && syntax.is(id, "statement") {
                 context.unit = Some(outline.add(id, false, context));
@@ -64,6 +71,7 @@ impl Outline {
                 context.function = Some(outline.add(id, true, context));
                 context.unit = context.function;
             }
+            context.outer = context.unit.or(context.outer);
             let is_token = syntax.is_token(id);
             if let Some(unit) = context.unit.filter(|_| is_token && !context.is_noise && !syntax.is(id, "layout")) {
                 outline.units[unit].tokens.push(id);
@@ -74,7 +82,13 @@ impl Outline {
     }
 
     fn add(&mut self, node: Id, is_function: bool, context: Context) -> usize {
-        self.units.push(Unit { node, is_function, function: context.function, tokens: Vec::new() });
+        self.units.push(Unit {
+            node,
+            is_function,
+            function: context.function,
+            outer: context.outer,
+            tokens: Vec::new(),
+        });
         self.units.len() - 1
     }
 

@@ -131,7 +131,7 @@ impl Sources {
     pub(super) fn whole<'a>(files: impl Iterator<Item = (&'a str, String)>) -> Self {
         let mut sources = Self::default();
         for (path, text) in files {
-            Analysis::of(path, &text, Lines::OfFunctions(&[])).into_iter().for_each(|it| sources.add(path, it));
+            Analysis::of(path, &text, Lines::All).into_iter().for_each(|it| sources.add(path, it));
         }
         sources
     }

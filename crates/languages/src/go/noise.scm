@@ -1,7 +1,7 @@
 [(if_statement !initializer) (for_statement) (function_declaration) (method_declaration)] @guard
 ((source_file (comment) @_comment) @noise
-  (#match? @_comment "^//go:build |^// Code generated .* DO NOT EDIT")
-  (#not-match? @_comment "^//go:build (linux|unix|!windows|go1\\.\\d+)\\s*$"))
+  (#match? @_comment "^//(go:| \\+)build |^// Code generated .* DO NOT EDIT")
+  (#not-match? @_comment "build (linux|unix|!windows|go1\\.\\d+)\\s*$"))
 ((if_statement condition: (_) @_condition) @noise (#match? @_condition "runtime\\.GOOS"))
 
 ; An error that is only handed on.
@@ -27,6 +27,12 @@
 ([(unary_expression) @fixed (short_var_declaration right: (expression_list (int_literal) @fixed))] (#any-of? @fixed "-1" "0"))
 (for_statement [(for_clause) (binary_expression)] @fixed)
 ((binary_expression (int_literal) @fixed) @tie (#eq? @fixed "0"))
+
+; Survivors here are seldom worth a test: a number that is only handed on, a reset, one of several bounds that is no fixed limit.
+(argument_list (int_literal) @minor)
+((literal_element (int_literal) @minor) (#eq? @minor "0"))
+((assignment_statement right: (_) @_value) @minor (#match? @_value "^(nil|\"\"|\\S+\\{\\})$"))
+((binary_expression (binary_expression operator: ["<" "<=" ">" ">="] @minor) @_whole) (#not-match? @_whole "\\b([2-9]|\\d\\d+|[A-Z][A-Z_]+)\\b"))
 
 ; Changes that might not compile, or would make no difference.
 [(keyed_element key: (_) @fixed) (index_expression index: (int_literal) @fixed) (slice_expression (int_literal) @fixed)]

@@ -34,6 +34,11 @@
 (while_statement condition: (parenthesized_expression [(binary_expression) @tie (binary_expression (binary_expression) @tie)]))
 ((binary_expression (number) @fixed) @tie (#eq? @fixed "0"))
 
+; Survivors here are seldom worth a test: a number that is only handed on, a reset, one of several bounds that is no fixed limit.
+[(arguments (number) @minor) (assignment_pattern right: (number) @minor)]
+((expression_statement (assignment_expression right: (_) @_value)) @minor (#any-of? @_value "null" "undefined" "[]" "{}" "\"\"" "''"))
+((binary_expression (binary_expression operator: ["<" "<=" ">" ">="] @minor) @_whole) (#not-match? @_whole "\\b([2-9]|\\d\\d+|[A-Z][A-Z_]+)\\b"))
+
 ; Where no expression can go, and changes that would make no difference.
 [(pair key: (_) @fixed) (pair_pattern key: (_) @fixed) (method_definition name: (_) @fixed)]
 (while_statement condition: (parenthesized_expression (true)) @fixed)

@@ -24,6 +24,7 @@
 ; The wording of messages, and numbers that only tune.
 (raise_statement (call arguments: (argument_list [(string) (concatenated_string) (binary_operator)] @noise)))
 (raise_statement) @fixed
+((expression_statement (augmented_assignment left: (_) @_name)) @noise (#match? @_name "(^|[_.])(msg|message)$"))
 ((expression_statement (call function: (_) @_callee)) @fixed (#match? @_callee "(^|\\.)(print|echo|secho|close|flush)$"))
 ([(keyword_argument name: (_) @_name) (default_parameter name: (_) @_name) (typed_default_parameter name: (_) @_name)
   (assignment left: (_) @_name) (pair key: (_) @_name)] @fixed
@@ -36,6 +37,12 @@
 ([(unary_operator) @fixed (assignment right: (integer) @fixed)] (#any-of? @fixed "-1" "0"))
 (while_statement condition: [(comparison_operator) @tie (boolean_operator (comparison_operator) @tie)])
 ((comparison_operator (integer) @fixed) @tie (#eq? @fixed "0"))
+
+; Survivors here are seldom worth a test: a number that is only handed on, a reset, one of several bounds that is no fixed limit.
+[(argument_list (integer) @minor) (keyword_argument (integer) @minor) (default_parameter (integer) @minor)
+ (typed_default_parameter (integer) @minor) (slice) @minor]
+((expression_statement (assignment right: (_) @_value)) @minor (#any-of? @_value "None" "[]" "{}" "\"\"" "''"))
+((boolean_operator (comparison_operator operators: ["<" "<=" ">" ">="] @minor) @_whole) (#not-match? @_whole "\\b([2-9]|\\d\\d+|[A-Z][A-Z_]+)\\b"))
 
 ; Changes that would make no difference.
 (while_statement condition: (true) @fixed)

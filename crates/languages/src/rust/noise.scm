@@ -44,6 +44,12 @@
 ([(unary_expression) @fixed (let_declaration value: (integer_literal) @fixed)] (#any-of? @fixed "-1" "0"))
 (while_expression condition: [(binary_expression) @tie (binary_expression (binary_expression) @tie)])
 
+; Survivors here are seldom worth a test: a number that is only handed on, a reset, one of several bounds that is no fixed limit.
+((call_expression function: (_) @_callee arguments: (arguments (integer_literal) @minor)) (#not-any-of? @_callee "Some" "Ok"))
+(range_expression (integer_literal) @minor)
+((expression_statement (assignment_expression right: (_) @_value)) @minor (#eq? @_value "None"))
+((binary_expression (binary_expression operator: ["<" "<=" ">" ">="] @minor) @_whole) (#not-match? @_whole "\\b([2-9]|\\d\\d+|[A-Z][A-Z_]+)\\b"))
+
 ; Changes that would make no difference.
 ((if_expression condition: (binary_expression (_) @_operand) @tie
    consequence: (block [(identifier) @_value (field_expression) @_value (integer_literal) @_value

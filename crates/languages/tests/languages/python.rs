@@ -104,6 +104,31 @@ fn only_the_changed_line_of_a_long_statement_counts() {
 }
 
 #[test]
+fn a_statement_that_leaves_its_loop_is_changed() {
+    let old = "def total(rows):\n    for row in rows:\n        add(row)\n        return done(rows)\n";
+    let new = old.replace("        return", "    return");
+    assert!(outline("a.py", &new, Lines::ChangedFrom(old)).starts_with("lines [4]\n"));
+    let wrapped = old.replace("\n    ", "\n        ").replace("(rows):", "(rows):\n    if rows:");
+    assert!(outline("a.py", &wrapped, Lines::ChangedFrom(old)).starts_with("lines [2]\n"));
+}
+
+#[test]
+fn minor_mutants_serve_only_to_compare_tests() {
+    let source = "top = rank(rows, 3)\ncart.owner = None\nok = low < high or spare\nbig = low > 500 or spare\n";
+    expect![[r#"
+        lines [1, 2, 3, 4]
+        4: big = low >= 500 or spare
+    "#]].assert_eq(&outline("a.py", source, Lines::ChangedFrom("")));
+    expect![[r#"
+        lines [1, 2, 3, 4]
+        1: top = rank(rows, 2)
+        2: pass
+        3: ok = low <= high or spare
+        4: big = low >= 500 or spare
+    "#]].assert_eq(&outline("a.py", source, Lines::All));
+}
+
+#[test]
 fn a_deleted_statement_is_put_back() {
     let old = "def a(rows):\n    rows.sort()\n    return sorted(rows)\n";
     expect![[r#"

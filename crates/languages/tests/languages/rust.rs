@@ -54,7 +54,6 @@ fn a_strict_crate_builds_in_old_and_new_editions() {
         missed 26: pub fn is_heavy(grams: u8) -> bool { false }
         caught 7: if grams >= 500 {
         caught 8: 689
-        missed 9: } else if let Some(0) = grams.checked_sub(6) {
         caught 19:
         caught 21: 1 if !count.1 => "first",
         missed 22: _ => [254u8].iter().map(|_| "later").next().unwrap_or(""),
