@@ -54,7 +54,7 @@ pub(crate) fn provision(session: &Session) -> Result<()> {
 
 /// Runs or recalls the baseline, and holds it for the later requests of this run.
 pub(crate) fn pin(session: &Session) -> Result<Baseline> {
-    let record = current(&mut Workspace::new(session, Lane::Main), true)?;
+    let record = current(&mut Workspace::new(session, Lane::Main), true, &mut measure)?;
     store::save(&pinned(session), &record)?;
     session.project.base.check_reads()?;
     // The gate now waits for an agent.
@@ -62,12 +62,15 @@ pub(crate) fn pin(session: &Session) -> Result<Baseline> {
     Ok(record.summary(session))
 }
 
+/// [`measure`], with whatever the caller does meanwhile.
+pub(crate) type Measure<'m, 's> = &'m mut dyn FnMut(&mut Workspace<'s>) -> Result<Record>;
+
 /// The baseline that a change is compared with. With `confirm`, a remembered one serves only if all that was red in it
 /// is red again.
-pub(crate) fn record(workspace: &mut Workspace, confirm: bool) -> Result<Record> {
+pub(crate) fn record<'s>(workspace: &mut Workspace<'s>, confirm: bool, measure: Measure<'_, 's>) -> Result<Record> {
     let path = pinned(workspace.session);
     match store::load::<Record>(&path) {
-        None => current(workspace, confirm),
+        None => current(workspace, confirm, measure),
         Some(record) if !confirm || record.is_still_red(workspace)? => Ok(record),
         Some(_) => measure(workspace).and_then(|record| store::save(&path, &record).map(|()| record)),
     }
@@ -78,7 +81,7 @@ fn pinned(session: &Session) -> PathBuf {
     session.site.evidence.join(format!("baseline-{}.json", &key[..16]))
 }
 
-fn current(workspace: &mut Workspace, confirm: bool) -> Result<Record> {
+fn current<'s>(workspace: &mut Workspace<'s>, confirm: bool, measure: Measure<'_, 's>) -> Result<Record> {
     let session = workspace.session;
     let asked = SystemTime::now();
     let reserved = session.reserve(&QUESTION)?;
@@ -103,7 +106,7 @@ fn kept_log(session: &Session, index: usize) -> PathBuf {
     session.result_path(&(QUESTION, index))
 }
 
-fn measure(workspace: &mut Workspace) -> Result<Record> {
+pub(crate) fn measure(workspace: &mut Workspace) -> Result<Record> {
     let session = workspace.session;
     let all = |workspace: &mut Workspace| Ok((workspace.borrowed()?, run_all(workspace)?));
     let ((borrowed, components), written) = workspace.on_base(all).map_err(on_base)?;
@@ -166,6 +169,11 @@ impl Record {
         )
     }
 
+    /// For each command of a change, where `limit` is the user's.
+    pub(crate) fn timeout(&self, limit: Duration) -> Duration {
+        limit.max(self.time() * 3)
+    }
+
     fn endings(&mut self) -> impl Iterator<Item = &mut Ended> {
         let all = self.components.values_mut();
         all.flat_map(|entry| entry.checks.values_mut().map(|run| &mut run.ended).chain([&mut entry.tests.ended]))
@@ -199,7 +207,7 @@ impl Record {
     }
 
     /// Runs what was red once more, since a failure that came from bad luck would excuse a real one.
-    fn is_still_red(&self, workspace: &mut Workspace) -> Result<bool> {
+    pub(crate) fn is_still_red(&self, workspace: &mut Workspace) -> Result<bool> {
         let project = &workspace.session.project;
         if !self.components.values().any(ComponentBaseline::is_red) {
             return Ok(true);

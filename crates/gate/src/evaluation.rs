@@ -15,6 +15,7 @@ use crate::layers::lineage::Lineage;
 use crate::layers::list::LAYERS;
 use crate::outcome::TestRun;
 use crate::project::Component;
+use crate::schedule::FirstRun;
 use crate::session::Session;
 use crate::signature::signature;
 use crate::tree::Tree;
@@ -62,6 +63,9 @@ impl JudgeInput<'_> {
 
 pub(crate) struct Evaluation<'a> {
     pub(crate) workspace: Workspace<'a>,
+    /// The other checkouts that are ready for runs beside the suite's.
+    pub(crate) lanes: Vec<Lane>,
+    pub(crate) first_run: Option<FirstRun>,
     pub(crate) findings: Vec<Finding>,
     /// The layer that is running.
     pub(crate) layer: Option<Layer>,
@@ -78,6 +82,8 @@ impl<'a> Evaluation<'a> {
     pub(crate) fn new(session: &'a Session, declarations: &'a Declarations) -> Self {
         Self {
             workspace: Workspace::new(session, Lane::Main),
+            lanes: Vec::new(),
+            first_run: None,
             findings: Vec::new(),
             layer: None,
             applied: BTreeSet::new(),
@@ -110,10 +116,10 @@ impl<'a> Evaluation<'a> {
         self.findings.iter().any(Finding::blocks)
     }
 
-    /// With `confirm`, whatever is red in a remembered baseline is first seen to be red again.
-    pub(crate) fn baseline(&mut self, confirm: bool) -> Result<Record> {
-        let record = baseline::record(&mut self.workspace, confirm)?;
-        self.workspace.timeout = self.workspace.timeout.max(record.time() * 3);
+    /// The baseline as it is remembered, which need not be red again.
+    pub(crate) fn baseline(&mut self) -> Result<Record> {
+        let record = baseline::record(&mut self.workspace, false, &mut baseline::measure)?;
+        self.workspace.timeout = record.timeout(self.workspace.timeout);
         Ok(record)
     }
 

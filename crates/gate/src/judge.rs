@@ -15,7 +15,7 @@ use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::session::Session;
 use crate::store::digest;
-use crate::{Judge, Ran, Scope, Verdict, evidence, unusable};
+use crate::{Judge, Ran, Scope, Verdict, evidence, schedule, unusable};
 
 /// Findings of these codes are about a whole file, so they are the concern of the requirement that it tests.
 const ABOUT_A_FILE: &[Code] = &[Code::LoadFailed, Code::LintFailed, Code::TypecheckFailed, Code::AcceptanceEdited];
@@ -48,7 +48,7 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
     }
     proofrun_languages::compile_queries(tree.changed(), ask.proof.is_some());
     // Only a pass that can be signed, and that lets the base's failures stand, has to see them fail again.
-    let record = eval.baseline(is_full && !ask.must_fix_baseline)?;
+    let record = schedule::baseline(&mut eval, &tree, is_full && !ask.must_fix_baseline)?;
     let change = record.change(&project.base, &tree, &required);
     let is_reached = |component: &Component| {
         let mut paths = change.paths.iter().chain(ask.required.iter().map(|test| &test.id.file));

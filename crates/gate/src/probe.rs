@@ -39,7 +39,7 @@ pub(crate) fn probe(session: &Session, ask: &Probe) -> Result<Verdict> {
     let whole = base.open(&ask.tree)?;
     let declarations = Declarations::new(&ask.declarations, false);
     let mut eval = Evaluation::new(session, &declarations);
-    let record = eval.baseline(false)?;
+    let record = eval.baseline()?;
     let change = record.change(base, &whole, &[]);
     let input = JudgeInput {
         session,

@@ -1,6 +1,5 @@
 //! Gives a checkout that is not the gate's, such as an agent's, what its commands need.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +9,6 @@ use proofrun_languages::is_manifest;
 use crate::error::{AtPath, Result};
 use crate::executor::{BASE_TIMEOUT, Executor};
 use crate::project::Component;
-use crate::relocate::Home;
 use crate::session::Session;
 use crate::tree::Tree;
 use crate::workspace::files::{clear, make_way};
@@ -56,26 +54,8 @@ pub(crate) fn is_stocked(project: &Project) -> bool {
 /// Fills a fresh checkout of the base from the gate's own, in which nothing of any change is left. If the installed
 /// files cannot be moved, it gets the downloads, and runs `prepare` itself.
 pub(crate) fn stock(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result<()> {
-    let mut workspace = Workspace::new(session, Lane::Main);
-    let ((ours, installed), theirs) = (workspace.prepared_base()?, Home::new(&dir, &scratch, Vec::new())?);
-    let question = ("mentions", &ours.root, installed);
-    let mentions: Option<BTreeSet<PathBuf>> = match session.recall(&question) {
-        Some(known) => known,
-        None => {
-            // A file that cannot be read cannot be copied either.
-            let found = ours.mentions(&theirs).ok().flatten();
-            session.remember(&question, &found)?;
-            found
-        }
-    };
-    ours.copy_caches(&theirs).at(&scratch)?;
-    match mentions.filter(|texts| texts.is_empty() || (ours.is_plain() && theirs.is_plain())) {
-        Some(mentions) => ours.copy_installed(&theirs, &mentions).at(&dir),
-        None => {
-            drop(workspace);
-            install(Executor::new(session, dir, scratch))
-        }
-    }
+    let is_copied = Workspace::new(session, Lane::Main).copy_install(&dir, &scratch)?;
+    if is_copied { Ok(()) } else { install(Executor::new(session, dir, scratch)) }
 }
 
 /// An agent may have worked in the checkout, so its `prepare` is a change's.

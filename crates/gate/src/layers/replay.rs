@@ -1,8 +1,9 @@
 //! The replay layer: do the base's tests, fixtures and runner settings agree, run on the new source?
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use proofrun_guard::{Kind, Rewrite, Snapshot, classify, find_test};
+use proofrun_languages::paths::{folder_of, name_of};
 use proofrun_languages::{Ecosystem, LoadError, Outcome, Selection, TestResult};
 use proofrun_model::{Check, Code, Finding, some_of};
 
@@ -65,26 +66,26 @@ impl Plan {
     }
 }
 
-/// Only the restored files, if each is a test file that stands alone. Compiled neighbours share their helpers.
+/// Only the restored files, if each is a test file that no other uses. Compiled neighbours share their helpers, so those
+/// run too.
 fn narrowest(input: &JudgeInput, tree: &Tree, restored: &[String]) -> Selection {
-    let is_alone =
-        |path: &String| input.change.kind(path) == Kind::Test && !Ecosystem::of(path).is_some_and(Ecosystem::compiles);
-    let mut files: Vec<_> = restored.iter().filter(|path| tree.has(path)).cloned().collect();
-    files.sort();
-    if !restored.iter().all(is_alone) || files.is_empty() {
+    let is_compiled = |path: &str| Ecosystem::of(path).is_some_and(Ecosystem::compiles);
+    let test_files = input.record.test_files();
+    let folders: BTreeSet<_> = restored.iter().filter(|path| is_compiled(path)).map(|path| folder_of(path)).collect();
+    let neighbours = test_files.iter().filter(|file| folders.contains(folder_of(file)));
+    let files: BTreeSet<_> = restored.iter().chain(neighbours).filter(|path| tree.has(path)).cloned().collect();
+    if files.is_empty() || restored.iter().any(|path| input.change.kind(path) != Kind::Test) {
         return Selection::All;
     }
-    let stems: Vec<_> = files.iter().filter_map(|path| Some(path.rsplit('/').next()?.rsplit_once('.')?.0)).collect();
-    let test_files = input.record.test_files();
-    let others = tree.files().filter(|path| {
-        (matches!(classify(path), Kind::Test | Kind::Support) || test_files.contains(*path))
-            && files.binary_search_by(|own| own.as_str().cmp(path)).is_err()
-    });
-    let imports = |line: &str| {
-        (line.contains("import") || line.contains("require")) && stems.iter().any(|stem| line.contains(stem))
+    let stems: Vec<_> = restored.iter().filter_map(|path| Some(name_of(path).rsplit_once('.')?.0)).collect();
+    let is_suite = |path: &&str| matches!(classify(path), Kind::Test | Kind::Support) || test_files.contains(*path);
+    let uses_one = |path: &str| {
+        let may_use = |line: &&str| is_compiled(path) || line.contains("import") || line.contains("require");
+        let text = tree.text(path).unwrap_or_default();
+        text.lines().filter(may_use).any(|line| stems.iter().any(|stem| line.contains(stem)))
     };
-    let is_shared = others.filter_map(|path| tree.text(path)).any(|text| text.lines().any(imports));
-    if is_shared { Selection::All } else { Selection::Files(files) }
+    let is_shared = tree.files().filter(is_suite).filter(|path| !files.contains(*path)).any(uses_one);
+    if is_shared { Selection::All } else { Selection::Files(files.into_iter().collect()) }
 }
 
 pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {

@@ -19,8 +19,7 @@ pub(super) fn prepare(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) -
     if input.tree.is_base() {
         eval.add(input.record.borrowed.iter().cloned());
     } else {
-        schedule::warm_up(eval, input)?;
-        eval.workspace.show(input.tree)?;
+        schedule::show_change(eval, input)?;
         let borrowed = eval.workspace.borrowed()?;
         eval.add(borrowed);
     }

@@ -1,14 +1,19 @@
 //! Follows the tests in a second checkout while the suite runs on the change, so that the verdict need not wait for that.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
+use proofrun_guard::{Kind, tests_in};
 use proofrun_languages::{Hit, Records, Selection};
+use proofrun_model::{Check, TestId};
 
 use super::coverage::SHORT_SUITE;
-use super::ranking::likeliest_file;
+use super::hollow::base_with_new_tests;
+use super::ranking::{MOST_NAMES, likeliest_file};
 use super::runner::Runner;
 use super::sources::Sources;
 use super::{plan, request, time_limit};
+use crate::ProofRequest;
 use crate::error::Step;
 use crate::evaluation::JudgeInput;
 use crate::outcome::TestRun;
@@ -23,16 +28,46 @@ pub(crate) struct EarlyRuns {
     /// The command that started the runner without the project's script.
     pub(super) direct: Option<String>,
     pub(super) time: Duration,
+    /// See [`new_tests_on_base`].
+    pub(crate) on_base: Option<TestRun>,
+}
+
+/// Runs the tests that the change's files spell out, and the base's do not, on the base's source.
+pub(crate) fn new_tests_on_base(
+    workspace: &mut Workspace,
+    input: &JudgeInput,
+    component: Component,
+) -> Step<Option<TestRun>> {
+    // Acceptance tests were run on the base when they were written.
+    let Some(request) = plain_request(input).filter(|_| input.required.is_empty()) else { return Ok(None) };
+    let mut new = Vec::new();
+    for file in input.change.paths.iter().filter(|path| input.change.kind(path) == Kind::Test) {
+        let [old, now] = [input.change.base, input.tree].map(|tree| tests_in(tree, file).unwrap_or_default());
+        let old: HashSet<_> = old.iter().map(|test| &test.path).collect();
+        new.extend(now.iter().filter(|test| !old.contains(&test.path)).map(|test| TestId::new(file, test.name())));
+    }
+    let is_few = (1..=MOST_NAMES).contains(&new.len());
+    let Some(tree) = is_few.then(|| base_with_new_tests(input)).flatten() else { return Ok(None) };
+    workspace.timeout = hang_limit(input, component).min(time_limit(input, request));
+    workspace.show(&tree)?;
+    workspace.tests(component, Check::Proof, &Selection::Tests(new)).map(Some)
+}
+
+fn plain_request<'a>(input: &JudgeInput<'a>) -> Option<&'a ProofRequest> {
+    request(input).filter(|request| request.subject.is_none() && input.components.len() == 1)
+}
+
+/// A run that hangs must not take all the time that proof has.
+fn hang_limit(input: &JudgeInput, component: Component) -> Duration {
+    Duration::from_millis(input.record.of(component).tests.ended.ran.millis) * 2 + Duration::from_secs(5)
 }
 
 impl EarlyRuns {
     pub(crate) fn make(input: &JudgeInput, component: Component) -> Step<Self> {
-        let is_plain = |request: &&crate::ProofRequest| request.subject.is_none() && input.components.len() == 1;
-        let Some(request) = request(input).filter(is_plain) else { return Ok(Self::default()) };
+        let Some(request) = plain_request(input) else { return Ok(Self::default()) };
         let (limit, base) = (time_limit(input, request), &input.record.of(component).tests);
         let (sources, suite) = (Sources::of(input, None), Duration::from_millis(base.ended.ran.millis));
-        // A mutant that hangs the runner must not take all the time.
-        let timeout = suite * 2 + Duration::from_secs(5);
+        let timeout = hang_limit(input, component);
         if sources.files.is_empty() || timeout > limit + limit / 2 {
             return Ok(Self { sources: Some(sources), ..Self::default() });
         }
@@ -66,6 +101,6 @@ impl EarlyRuns {
                 break;
             }
         }
-        Ok(Self { sources: Some(sources), rounds, direct, time: started.elapsed() })
+        Ok(Self { sources: Some(sources), rounds, direct, time: started.elapsed(), on_base: None })
     }
 }

@@ -14,6 +14,7 @@ use super::runner::{Results, Runner};
 use super::sources::{File, Sources, file_name, project_sources};
 use crate::error::Step;
 use crate::evaluation::JudgeInput;
+use crate::outcome::TestRun;
 use crate::tree::Tree;
 
 /// What the mutants showed.
@@ -22,6 +23,8 @@ pub(super) struct Evidence<'a> {
     pub(super) tests: &'a Tests<'a>,
     pub(super) coverage: &'a Coverage,
     pub(super) trials: &'a Trials,
+    /// A run of some of the new tests on the base's source.
+    pub(super) on_base: Option<&'a TestRun>,
 }
 
 /// A new test that noticed no mutant.
@@ -41,7 +44,7 @@ pub(super) fn find(
     only_tests: bool,
     proof: &mut Proof,
 ) -> Step<Vec<Finding>> {
-    let Evidence { sources, tests, coverage, trials } = *evidence;
+    let Evidence { sources, tests, coverage, trials, .. } = *evidence;
     let new: Vec<_> = tests.new_ones().collect();
     let suspect = |&index: &usize| {
         let (test, missed) = (&tests.all[index], trials.missed_by(index, sources, coverage)?);
@@ -53,9 +56,15 @@ pub(super) fn find(
     // An acceptance test was seen to fail on the base when it was written.
     let is_accepted = |index: &usize| tests.all[*index].requirement.is_some() && !suspects.contains_key(index);
     let unseen: Vec<_> = new.iter().copied().filter(|index| !is_accepted(index)).collect();
-    let base_tree = on_base(input).filter(|_| !only_tests);
+    let base_tree = base_with_new_tests(input).filter(|_| !only_tests);
     let on_base = match &base_tree {
-        Some(tree) => run_on(runner, input, tree, tests, &unseen)?,
+        Some(tree) => {
+            let is_told = |index: &usize| evidence.on_base.is_some_and(|run| tells_of(run, &tests.all[*index]));
+            let (told, untold): (Vec<_>, Vec<_>) = unseen.into_iter().partition(is_told);
+            let mut results = run_on(runner, input, tree, tests, &untold)?;
+            evidence.on_base.into_iter().for_each(|run| results.take(tests, &told, run));
+            results
+        }
         None => Results { passed: new.iter().copied().collect(), ..Results::default() },
     };
     let state = |index: &usize| match on_base.passed.contains(index) {
@@ -139,7 +148,7 @@ impl Suspect<'_> {
 }
 
 /// The base's source with the change's tests and dependencies. `None` if that is the change itself.
-fn on_base(input: &JudgeInput) -> Option<Tree> {
+pub(super) fn base_with_new_tests(input: &JudgeInput) -> Option<Tree> {
     let (base, paths) = (&input.session.project.base, &input.change.paths);
     let mut files = input.record.test_files();
     files.extend(paths.iter().filter(|path| input.change.kind(path) == Kind::Test).cloned());
@@ -150,6 +159,10 @@ fn on_base(input: &JudgeInput) -> Option<Tree> {
     }
     let differs = |path: &String| tree.read(path) != input.tree.read(path);
     paths.iter().any(differs).then_some(tree)
+}
+
+fn tells_of(run: &TestRun, test: &Test) -> bool {
+    run.could_not_load(test.file()) || run.report.tests.iter().any(|result| result.family() == test.family())
 }
 
 fn without_source(input: &JudgeInput) -> Tree {

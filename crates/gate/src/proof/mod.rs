@@ -20,7 +20,7 @@ use proofrun_languages::MutantPlan;
 use proofrun_model::{Code, Finding, Proof, plural, some_of};
 
 use self::coverage::Coverage;
-pub(crate) use self::early::EarlyRuns;
+pub(crate) use self::early::{EarlyRuns, new_tests_on_base};
 use self::ranking::Tests;
 use self::runner::Runner;
 use self::sources::Sources;
@@ -133,7 +133,8 @@ fn measure(
             findings.push(about(input, blind, open.iter().map(|it| it.path)));
         }
     }
-    let evidence = hollow::Evidence { sources, tests, coverage: &coverage, trials: &trials };
+    let evidence =
+        hollow::Evidence { sources, tests, coverage: &coverage, trials: &trials, on_base: early.on_base.as_ref() };
     findings.extend(hollow::find(runner, input, &evidence, request.subject.is_some(), &mut proof)?);
     Ok(proof)
 }

@@ -14,6 +14,9 @@ use crate::layers::list::Runs;
 use crate::outcome::TestRun;
 use crate::project::Component;
 
+/// Beyond this many tests, a runner's pattern for their names gets too long.
+pub(super) const MOST_NAMES: usize = 100;
+
 /// A test with all its cases.
 pub(super) struct Test<'a> {
     pub(super) component: Component<'a>,
@@ -190,8 +193,6 @@ impl<'a> Tests<'a> {
 
     /// These tests by name or, where that saves little, their whole files. Says which it is.
     pub(super) fn selection(&self, chosen: &[usize]) -> (Selection, bool) {
-        /// Beyond this, a runner's pattern for them gets too long.
-        const MOST_NAMES: usize = 100;
         let tests = || chosen.iter().map(|index| &self.all[*index]);
         let files: BTreeSet<_> = tests().map(Test::file).collect();
         if chosen.len() <= MOST_NAMES && chosen.len() * 2 <= files.iter().map(|file| self.sizes[file]).sum() {

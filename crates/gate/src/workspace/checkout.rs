@@ -1,6 +1,7 @@
 //! Shows trees in the gate's checkout, each as a fresh clone of it would be once prepared.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use proofrun_git::os_path;
@@ -9,7 +10,7 @@ use proofrun_model::{Check, Finding};
 use super::open::Open;
 use super::slot::Lane;
 use super::watch::{Watch, Written};
-use crate::error::{Result, Step};
+use crate::error::{AtPath, Result, Step};
 use crate::outcome::Ended;
 use crate::relocate::Home;
 use crate::session::Session;
@@ -33,7 +34,7 @@ impl<'s> Workspace<'s> {
     }
 
     pub(super) fn open(&mut self) -> Result<&mut Open<'s>> {
-        let open = self.open.take().map_or_else(|| Open::new(self.session, self.lane), Ok)?;
+        let open = self.open.take().map_or_else(|| Open::new(self.session, self.lane, None), Ok)?;
         Ok(self.open.insert(open))
     }
 
@@ -132,8 +133,18 @@ impl<'s> Workspace<'s> {
         self.open.as_ref()?.saved.install.took
     }
 
-    pub(crate) fn has_aside_lane(&self) -> bool {
-        self.open.as_ref().is_some_and(|open| open.slot.is_first)
+    /// Whether an earlier request installed the base here.
+    pub(crate) fn was_installed_before(&mut self) -> Result<bool> {
+        Ok(!self.open()?.has_installed)
+    }
+
+    pub(crate) fn has_other_lanes(&self) -> bool {
+        self.lane == Lane::Main && self.open.as_ref().is_some_and(|open| open.slot.is_first)
+    }
+
+    /// Unless that checkout has an install which serves the base.
+    pub(crate) fn copy_install_to(&mut self, lane: Lane) -> Result<()> {
+        Open::new(self.session, lane, Some(self)).map(drop)
     }
 
     /// A note for each component whose commands use packages that the user installed, and the gate did not.
@@ -171,11 +182,26 @@ impl<'s> Workspace<'s> {
         Ok(self.open()?.saved.warm)
     }
 
-    /// The prepared base, for another checkout to copy from, and when it was installed.
-    pub(crate) fn prepared_base(&mut self) -> Result<(Home, Option<SystemTime>)> {
+    /// Gives a fresh checkout of the base the downloads and, if they can be moved, the installed files. Says whether they can.
+    pub(crate) fn copy_install(&mut self, root: &Path, scratch: &Path) -> Result<bool> {
         self.show_base()?;
-        let Open { executor, saved, .. } = self.open()?;
-        Ok((Home::new(&executor.root, &executor.scratch, saved.build_caches.clone())?, saved.install.time))
+        let (session, Open { executor, saved, .. }) = (self.session, self.open()?);
+        let ours = Home::new(&executor.root, &executor.scratch, saved.build_caches.clone())?;
+        let (theirs, question) = (Home::new(root, scratch, Vec::new())?, ("mentions", &ours.root, saved.install.time));
+        let mentions: Option<BTreeSet<PathBuf>> = match session.recall(&question) {
+            Some(known) => known,
+            None => {
+                // A file that cannot be read cannot be copied either.
+                let found = ours.mentions(&theirs).ok().flatten();
+                session.remember(&question, &found)?;
+                found
+            }
+        };
+        ours.copy_caches(&theirs).at(scratch)?;
+        match mentions.filter(|texts| texts.is_empty() || (ours.is_plain() && theirs.is_plain())) {
+            Some(mentions) => ours.copy_installed(&theirs, &mentions).at(root).map(|()| true),
+            None => Ok(false),
+        }
     }
 
     /// From now until the workspace is restored, output goes to a log that is wiped with it.

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use proofrun_git::{Mode, Worktree, os_path};
 use proofrun_guard::Snapshot;
-use proofrun_languages::{Ecosystem, is_manifest};
+use proofrun_languages::{Ecosystem, is_lock_file, is_manifest};
 use proofrun_sandbox::Restorable;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ use super::files::{self, clear};
 use super::install::Install;
 use super::slot::{Lane, Slot};
 use super::watch::Watch;
-use super::{lfs, standard_library, warm};
+use super::{Workspace, lfs, standard_library, warm};
 use crate::error::{AtPath, Result};
 use crate::executor::Executor;
 use crate::session::Session;
@@ -47,10 +47,13 @@ pub(super) struct Open<'s> {
     pub(super) watch: Option<Watch>,
     /// Whether `prepare` ran for the tree that is shown.
     pub(super) prepared_again: bool,
+    /// Whether this request installed the base.
+    pub(super) has_installed: bool,
 }
 
 impl<'s> Open<'s> {
-    pub(super) fn new(session: &'s Session, lane: Lane) -> Result<Self> {
+    /// If the base has to be installed, it is copied from `source` where that can be done.
+    pub(super) fn new(session: &'s Session, lane: Lane, source: Option<&mut Workspace>) -> Result<Self> {
         let (site, project) = (session.site, &session.project);
         toolchain::require_tools(project, &site.checkout)?;
         let slot = Slot::take(session, lane)?;
@@ -74,27 +77,32 @@ impl<'s> Open<'s> {
         };
         let saved = slot.saved().filter(|found| found.environment == wanted.environment).unwrap_or_default();
         let shown = project.base.clone();
-        let mut open = Self { executor, slot, used: true, saved, shown, watch: None, prepared_again: false };
-        open.bring_up(wanted)?;
+        let mut open =
+            Self { executor, slot, used: true, saved, shown, watch: None, prepared_again: false, has_installed: false };
+        open.bring_up(wanted, source)?;
         Ok(open)
     }
 
     /// Makes the saved copy that of this base, keeping what the rules for a change would let it keep.
-    fn bring_up(&mut self, wanted: Saved) -> Result<()> {
+    fn bring_up(&mut self, wanted: Saved, source: Option<&mut Workspace>) -> Result<()> {
         let session = self.executor.session;
         let base = &session.project.base;
         // The earlier base may be gone from the repository.
-        let Ok(earlier) = base.open(&self.saved.tree) else { return self.start_empty(wanted) };
+        let Ok(earlier) = base.open(&self.saved.tree) else { return self.start_empty(wanted, source) };
         let Saved { install, commands, .. } = &self.saved;
         let is_installed =
             *commands == wanted.commands && !install.has_expired() && install.serves(session, &earlier, base);
         if is_installed && self.saved.tree == wanted.tree {
             return Ok(());
         }
+        if !is_installed && source.is_some() {
+            return self.start_empty(wanted, source);
+        }
         self.slot.mark(None)?;
+        self.has_installed = !is_installed;
         let restored = if is_installed { self.restore_except(&|_| false) } else { self.uninstall(&earlier) };
         if restored.is_err() {
-            return self.start_empty(wanted);
+            return self.start_empty(wanted, source);
         }
         self.shown = earlier;
         self.invalidate(base)?;
@@ -105,7 +113,7 @@ impl<'s> Open<'s> {
         self.save()
     }
 
-    fn start_empty(&mut self, wanted: Saved) -> Result<()> {
+    fn start_empty(&mut self, wanted: Saved, source: Option<&mut Workspace>) -> Result<()> {
         let session = self.executor.session;
         let base = &session.project.base;
         self.slot.mark(None)?;
@@ -115,9 +123,18 @@ impl<'s> Open<'s> {
         lfs::fill(&self.executor.root, base, base.files())?;
         self.lay(base)?;
         standard_library::seed(session, &self.executor.caches())?;
-        let install = Install::on_base(&mut self.executor, &Install::default())?;
+        let copied = source.map(|source| self.copy_install(source)).transpose()?.flatten();
+        let install = copied.map_or_else(|| Install::on_base(&mut self.executor, &Install::default()), Ok)?;
         self.saved = Saved { install, warm: false, build_caches: Vec::new(), ..wanted };
+        self.has_installed = true;
         self.save()
+    }
+
+    /// No tracked file is copied, so none that `prepare` wrote may matter to the tests.
+    fn copy_install(&self, source: &mut Workspace) -> Result<Option<Install>> {
+        let install = source.open()?.saved.install.clone();
+        let is_whole = install.written.altered.iter().all(|path| is_lock_file(path));
+        Ok((is_whole && source.copy_install(&self.executor.root, &self.executor.scratch)?).then_some(install))
     }
 
     /// Drops what compilers would wrongly take for current once `tree` is shown.
@@ -168,7 +185,7 @@ impl<'s> Open<'s> {
     /// Back to the prepared base. A saved copy that is damaged is made anew.
     pub(super) fn restore(&mut self) -> Result<()> {
         if self.used && self.restore_except(&|_| false).is_err() {
-            self.start_empty(self.saved.clone())?;
+            self.start_empty(self.saved.clone(), None)?;
         }
         self.used = false;
         let session = self.executor.session;
@@ -184,7 +201,7 @@ impl<'s> Open<'s> {
     /// Back to the base with nothing installed.
     pub(super) fn restore_uninstalled(&mut self) -> Result<()> {
         let base = &self.executor.session.project.base;
-        self.uninstall(base).or_else(|_| self.start_empty(self.saved.clone()).and_then(|()| self.uninstall(base)))
+        self.uninstall(base).or_else(|_| self.start_empty(self.saved.clone(), None).and_then(|()| self.uninstall(base)))
     }
 
     /// Leaves only the files of `saved`, which is the saved copy's tree, and the caches.

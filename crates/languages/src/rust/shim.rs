@@ -1,5 +1,6 @@
 //! Arms the `cargo` shim, and opens what one call of it left.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -15,10 +16,9 @@ pub(crate) fn arm(context: &Context, setup: &mut Setup) -> io::Result<()> {
     setup.program("cargo-rustc", include_str!("probes/cargo-rustc.sh"))?;
     let filters = filters(context).unwrap_or_default();
     // Looking for doctests starts a compiler.
-    let has_no_doctest =
-        context.selection.names().is_some_and(|names| !names.iter().any(|it| it.starts_with("doctest")));
-    let targets =
-        targets(context).or((has_no_doctest && !filters.is_empty()).then(|| "--tests".into())).unwrap_or_default();
+    let targets = targets(context)
+        .or((has_no_doctest(context) && !filters.is_empty()).then(|| "--tests".into()))
+        .unwrap_or_default();
     let skips: Vec<_> = context.selection.left_out().iter().map(|name| format!("--skip={name}")).collect();
     setup.file("cargo-left-out", &format!("{}\n", skips.join(" ")))?;
     setup.file("cargo-selection.sh", &format!("targets={}\nfilters={}\n", quote(&targets), quote(&filters)))
@@ -30,6 +30,10 @@ fn targets(context: &Context) -> Option<String> {
         return Some("--doc".into());
     }
     let flags = context.selection.files()?.into_iter().map(|file| {
+        if let Some(found) = regex!(r"^(|.*/)src/.+\.rs$").captures(file) {
+            return (has_no_doctest(context) && is_only_a_library(&context.root.join(&found[1])))
+                .then(|| "--lib".into());
+        }
         let found = regex!(r"^(|.*/)tests/([\w-]+)(?:\.rs|(/.+)\.rs)$").captures(file)?;
         let (package, name) = (context.root.join(&found[1]), &found[2]);
         let is_target = found.get(3).is_none() || package.join("tests").join(name).join("main.rs").is_file();
@@ -38,7 +42,19 @@ fn targets(context: &Context) -> Option<String> {
         let declared = manifest.get("test").is_some_and(|targets| targets.to_string().contains(name));
         (is_target && automatic && !declared).then(|| format!("--test {name}"))
     });
-    Some(flags.collect::<Option<Vec<_>>>()?.join(" "))
+    Some(Vec::from_iter(flags.collect::<Option<BTreeSet<String>>>()?).join(" "))
+}
+
+fn has_no_doctest(context: &Context) -> bool {
+    context.selection.names().is_some_and(|names| !names.iter().any(|name| name.starts_with("doctest")))
+}
+
+/// Whether all tests below a package's `src` are those of its library.
+fn is_only_a_library(package: &Path) -> bool {
+    let declares_more = |manifest: String| manifest.contains("[[bin]]") || manifest.contains("\"src/");
+    package.join("src/lib.rs").is_file()
+        && !["src/main.rs", "src/bin"].iter().any(|path| package.join(path).exists())
+        && !read_text(&package.join("Cargo.toml")).is_none_or(declares_more)
 }
 
 /// libtest matches a filter anywhere in a name, so the last part does for any way of spelling it.

@@ -49,6 +49,14 @@ for argument; do
   previous=$argument
 done
 
+# A binary that is kept is linked again only if it is out of date. Go 1.21 brought the folder for that.
+if [ "$(wc -l <"$work/go-packages")" -eq 1 ]; then
+  case " $* :$("$real" env GOVERSION)" in
+    *" -o "* | *" -o="* | *:go1.1[0-9]* | *:go1.20*) ;;
+    *) set -- -o "${work%/*}/go-tests/" "$@" ;;
+  esac
+fi
+
 # Whoever reads `go test -json` needs the two streams apart.
 {
   "$real" test -exec "\"$work/go-binary\" \"$out\" $own_exec" "$@" 2>"$out/stderr"
