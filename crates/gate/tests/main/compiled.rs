@@ -12,7 +12,8 @@ claims![
     a_source_file_that_holds_its_own_tests_is_built_once,
     a_test_that_minds_the_canaries_is_judged_without_them,
     a_fault_that_comes_and_goes_is_not_blamed_on_the_canaries,
-    a_new_file_of_tests_gets_a_canary_though_another_was_touched
+    a_new_file_of_tests_gets_a_canary_though_another_was_touched,
+    only_the_package_whose_tests_changed_is_replayed,
 ];
 
 const SOURCE: &str = "pub fn double(number: u32) -> u32 {\n    number * 2\n}\n";
@@ -46,6 +47,31 @@ fn canaries_are_built_with_the_suite_and_move_no_line() {
     assert_eq!((verdict.commands[0].exit, verdict.commands[1].exit), (Some(0), Some(101)));
     let red = shop.judge(&[("src/lib.rs", &SOURCE.replace("* 2", "* 3"))]).blocked_by(&["test-failed"]);
     assert!(fs::read_to_string(red.findings[0].log.as_ref().unwrap()).unwrap().contains("sums.rs:8:5"));
+}
+
+fn only_the_package_whose_tests_changed_is_replayed() {
+    let source = "package sums\n\nvar Factor = 2\n\nfunc Double(n int) int { return n * Factor }\n";
+    let test = |name: &str, body: &str| format!("\nfunc Test{name}(t *testing.T) {{\n\t{body}\n}}\n");
+    let file = |tests: &str| format!("package sums\n\nimport \"testing\"\n{tests}");
+    let [zero, two] = [("Zero", 0), ("Two", 2)]
+        .map(|(name, n)| file(&test(name, &format!("if Double({n}) != {} {{\n\t\tt.Fail()\n\t}}", n * 2))));
+    let mut shop = Shop::of(&[
+        ("proofrun.toml", &SETTINGS.replace("cargo test", "go test ./...")),
+        ("go.mod", "module example.com/shop\n\ngo 1.21\n"),
+        ("sums/sums.go", source),
+        ("sums/a_test.go", &zero),
+        ("sums/b_test.go", &two),
+        ("other/sums.go", source),
+        ("other/c_test.go", &two),
+    ]);
+    // That spares the build of the whole standard library.
+    shop.site.no_cache = true;
+    let patching = zero + &test("Patch", "Factor = 2");
+    let verdict = shop.judge(&[("sums/a_test.go", &patching)]).passes();
+    let replay = verdict.commands.iter().find(|ran| ran.check == Check::Replay).unwrap();
+    assert!(!fs::read_to_string(replay.log.as_ref().unwrap()).unwrap().contains("other"));
+    let broken = source.replace("= 2", "= 3");
+    shop.judge(&[("sums/a_test.go", &patching), ("sums/sums.go", &broken)]).blocked_by(&["replay-failed"]);
 }
 
 /// The change and then its canaries are written to that one file, a moment apart.

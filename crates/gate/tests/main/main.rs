@@ -20,6 +20,7 @@ mod flakes;
 mod fresh;
 mod held_out;
 mod layers;
+mod overlap;
 mod probe;
 mod process;
 mod proof;
@@ -48,6 +49,7 @@ fn main() -> ExitCode {
         fresh::CLAIMS,
         held_out::CLAIMS,
         layers::CLAIMS,
+        overlap::CLAIMS,
         probe::CLAIMS,
         process::CLAIMS,
         proof::CLAIMS,

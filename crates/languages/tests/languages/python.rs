@@ -118,14 +118,16 @@ fn minor_mutants_serve_only_to_compare_tests() {
     expect![[r#"
         lines [1, 2, 3, 4]
         4: big = low >= 500 or spare
-    "#]].assert_eq(&outline("a.py", source, Lines::ChangedFrom("")));
+    "#]]
+    .assert_eq(&outline("a.py", source, Lines::ChangedFrom("")));
     expect![[r#"
         lines [1, 2, 3, 4]
         1: top = rank(rows, 2)
         2: pass
         3: ok = low <= high or spare
         4: big = low >= 500 or spare
-    "#]].assert_eq(&outline("a.py", source, Lines::All));
+    "#]]
+    .assert_eq(&outline("a.py", source, Lines::All));
 }
 
 #[test]
