@@ -35,11 +35,17 @@ def check(binary: Path, repo: Path, commit: str, base: str, *flags: str) -> tupl
     return verdict, time.perf_counter() - start
 
 
+def suite_seconds(verdict: Result) -> float:
+    return float(sum(ran["millis"] for ran in verdict.get("commands", []) if ran["check"] == "test")) / 1000
+
+
 def judge(binary: Path, repo: Path, commit: str, with_proof: bool) -> Result:
-    """With proof, the parent is first judged against itself, which warms the gate."""
+    """With proof, the parent is first judged against itself, which warms the gate.
+
+    A plain run is the quicker of that suite and the change's: the one may start cold, and the other shares the machine.
+    """
     parent, flags = f"{commit}~", [] if with_proof else ["--no-proof"]
-    if with_proof:
-        check(binary, repo, parent, parent)
+    alone = [suite_seconds(check(binary, repo, parent, parent)[0])] if with_proof else []
     verdict, seconds = check(binary, repo, commit, parent, *flags)
     first = verdict
     if with_proof and verdict["verdict"] == "reject":
@@ -52,7 +58,7 @@ def judge(binary: Path, repo: Path, commit: str, with_proof: bool) -> Result:
         "refusals": [finding for finding in first.get("findings", []) if finding["blocking"]],
         "proof": layers.get("proof"),
         "seconds": seconds,
-        "plain": sum(ran["millis"] for ran in verdict.get("commands", []) if ran["check"] == "test") / 1000,
+        "plain": min([*alone, suite_seconds(verdict)]),
         "check": verdict,
     }
 
