@@ -1,216 +1,181 @@
-//! Finds the examples that a function copies from its tests, and weighs each.
-//!
-//! An example is copied if new code picks out its input and writes out its answer. It gets a point for each sign that
-//! the pair is a test's sample and no real constant: the input is arbitrary, the answer is calculated, and the test is
-//! older than the code.
+//! Finds the cases that a function copies: it picks out the input with a key, and writes out the answer.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 
-use super::definitions::Role;
-use super::examples::Example;
-use super::function::{Function, Value};
-use super::literals::{Literal, Sort, is_arbitrary, pieces};
-
-/// In literals.
-const LONGEST_CONDITION: usize = 4;
+use super::cases::Case;
+use super::definitions::{Role, Value};
+use super::function::Function;
+use super::literal::{Literal, significant_digits, words};
 
 pub(super) struct Copied<'a> {
-    pub example: &'a Example,
-    /// Places in [`Function::values`].
-    pub keys: Vec<usize>,
-    pub points: usize,
+    pub case: &'a Case,
+    /// Never empty.
+    pub keys: &'a [Value<'a>],
+    /// Whether only a test would choose the input.
     pub is_arbitrary: bool,
-    pub is_written: bool,
+    /// Whether the answer looks worked out, and not chosen.
+    pub is_calculated: bool,
 }
 
-pub(super) fn copies<'a>(function: &Function, examples: &'a [Example]) -> Vec<Copied<'a>> {
-    let mut users = HashMap::<&str, Vec<&Example>>::new();
-    for example in examples {
-        let literals = example.input().into_iter().chain(example.answer());
-        literals.for_each(|it| users.entry(&it.text).or_default().push(example));
+pub(super) fn copies<'a>(function: &'a Function, cases: &'a [Case]) -> Vec<Copied<'a>> {
+    let is_predicate = cases.iter().all(|case| case.answer.is_empty());
+    let mut found = Vec::new();
+    for case in cases {
+        found.extend(spelled(function, case, is_predicate).or_else(|| disguised(function, case, cases)));
     }
-    let has_no_answers = examples.iter().all(|it| it.answer().is_empty());
-    let finder = Finder { function, examples, users, has_no_answers, calculates: function.calculates() };
-    examples.iter().filter_map(|example| finder.spelled(example).or_else(|| finder.fitted(example))).collect()
+    // An answer that several inputs get was not worked out for one: 30 days, for April and for June.
+    let mut inputs = HashMap::<&str, HashSet<_>>::new();
+    for case in cases {
+        inputs.entry(&case.outcome).or_default().insert(words(&case.input));
+    }
+    for copy in found.iter_mut().filter(|it| !it.is_arbitrary) {
+        copy.is_calculated &= inputs[copy.case.outcome.as_str()].len() == 1;
+    }
+    found
 }
 
-struct Finder<'a> {
-    function: &'a Function<'a>,
-    examples: &'a [Example],
-    /// The examples that have each literal.
-    users: HashMap<&'a str, Vec<&'a Example>>,
-    has_no_answers: bool,
-    calculates: bool,
+/// The keys are the whole input, or one argument: `(a, b) == (12, 8)`, `f"{a}-{b}" == "12-8"` or `a == 12`.
+fn spelled<'a>(function: &'a Function, case: &'a Case, is_predicate: bool) -> Option<Copied<'a>> {
+    for given in [&case.input].into_iter().chain(&case.arguments) {
+        let Some(&(start, end)) = function.runs(given, |it| it.is_key()).first() else { continue };
+        let (keys, is_whole) = (&function.values[start..end], given.len() == case.input.len());
+        let is_arbitrary = is_arbitrary(given) || is_odd_number(function, keys, case);
+        let is_written = function.writes(&case.answer, keys);
+        let is_copied = if case.answer.is_empty() {
+            // True and false need not be written: `x in {"level", "noon"}`.
+            let outcome = case.outcome.to_lowercase();
+            is_arbitrary || (is_whole && (is_predicate || outcome.contains("true") || outcome.contains("false")))
+        } else if is_written {
+            // A word among other arguments is an option: `price(3, "express")`.
+            let is_number = given.iter().any(|it| it.number.is_some() && !it.is_trivial());
+            is_whole || is_arbitrary || (is_number && (is_calculated(case) || case.answer[0].has_number()))
+        } else {
+            // A correction stands for the answer: `if grams == 237: grams = 300`.
+            is_arbitrary && case.is_old && case.answer.iter().any(|it| it.has_number() && !it.is_trivial())
+        };
+        if is_copied {
+            let is_base_case = given.iter().all(|it| it.is_trivial() || it.text == "2");
+            return Some(Copied { case, keys, is_arbitrary, is_calculated: is_calculated(case) && !is_base_case });
+        }
+    }
+    None
 }
 
-impl Finder<'_> {
-    /// The keys are the whole input, or some of its arguments.
-    fn spelled<'e>(&self, example: &'e Example) -> Option<Copied<'e>> {
-        let function = self.function;
-        let (mut keys, mut picked) = (Vec::new(), Vec::new());
-        for value in [example.input()].into_iter().chain(example.arguments()) {
-            // Keys of one group are alternatives, so they do not pick out two arguments together.
-            let is_beside = |it: &Value, other: &Value| it.role != Role::Cell && it.group == other.group;
-            let is_free = |at, it: &Value| !keys.iter().any(|key| *key == at || is_beside(it, &function.values[*key]));
-            let found = function.find(&value, |at, it| it.role.is_key() && is_free(at, it));
-            if let Some(found) = found.filter(|_| picked.len() < example.input().len()) {
-                keys.extend(found);
-                picked.extend(value);
-            }
-        }
-        let is_whole = picked.len() == example.input().len();
-        let is_new = keys.iter().any(|at| function.values[*at].is_new && !function.values[*at].literal.is_trivial());
-        if keys.is_empty() || (!is_whole && !is_new) {
-            return None;
-        }
-
-        let is_calculated = example.is_calculated() && !picked.iter().all(|it| it.is_base_case());
-        // `237` is arbitrary where numbers are calculated with. `404`, which only has a name, is not.
-        let is_worked_out = example.answer().iter().any(|it| it.is_worked_out());
-        let is_arbitrary = is_arbitrary(&picked)
-            || ((is_calculated || is_worked_out || self.calculates) && picked.iter().any(|it| it.has_figures()));
-        let is_written = match example.answer().is_empty() {
-            true => self.is_predicate(example) || is_arbitrary,
-            false => function.writes(example, &keys),
-        };
-        let is_old =
-            example.is_old && (is_whole || (is_written && is_calculated) || picked.iter().any(|it| it.is_uneven()));
-        let maps_numbers = example.number().is_some() && is_worked_out;
-        let are_words = picked.iter().all(|it| it.sort == Sort::Text) && !is_arbitrary;
-        let points = match is_written {
-            _ if are_words && (!is_whole || self.is_state(example)) => 0,
-            _ if !is_new || picked.iter().all(|it| self.is_term(it, example, &picked)) => 0,
-            // A word for a number is how a rate is written, unless the test came first.
-            true if are_words && !is_old => usize::from(example.is_made_from_input()),
-            true => {
-                [is_arbitrary, is_calculated, is_old].map(usize::from).iter().sum::<usize>().max(maps_numbers.into())
-            }
-            // `if grams == 237: grams = 300`
-            false => 2 * usize::from(is_old && is_arbitrary && is_worked_out),
-        };
-        Some(Copied { example, keys, points, is_arbitrary, is_written }).filter(|_| is_whole || points > 0)
+/// An old test's answer stands beside a key that was fitted to its input: `if len(text) == 13: return "hello-world"`.
+fn disguised<'a>(function: &'a Function, case: &'a Case, cases: &[Case]) -> Option<Copied<'a>> {
+    let (values, is_calculated) = (&function.values, is_calculated(case));
+    let is_count = matches!(&case.answer[..], [only] if only.number.is_some());
+    if !case.is_old || case.input.is_empty() || !(is_calculated || is_count) {
+        return None;
     }
-
-    /// True and false need not be written, as in `x in {…}`.
-    fn is_predicate(&self, example: &Example) -> bool {
-        self.has_no_answers || example.expected.iter().any(|it| it.sort == Sort::Flag)
-    }
-
-    /// Whether the answer is a word that is an input too, as in a machine's states.
-    fn is_state(&self, example: &Example) -> bool {
-        let [answer] = example.answer()[..] else { return false };
-        let is_given = |other: &&Example| other.input().iter().any(|it| it.text == answer.text);
-        let mut others = self.users[answer.text.as_str()].iter().filter(|it| it.row() != example.row());
-        answer.sort == Sort::Text && !answer.is_small() && !example.is_made_from_input() && others.any(is_given)
-    }
-
-    /// Whether a rule would have this literal too: 0 or 1, a sign that text is taken apart by, a limit that the code
-    /// has, or a word that other examples have. A sample is used once.
-    fn is_term(&self, literal: &Literal, example: &Example, picked: &[&Literal]) -> bool {
-        let is_alone = picked.len() == 1;
-        let is_limit = |_, it: &Value| matches!(it.role, Role::Limit | Role::Operand);
-        let is_other = |other: &&Example| other.row() != example.row() && !other.has_input_of(example);
-        match literal.sort {
-            _ if literal.is_trivial() => true,
-            Sort::Text if literal.is_small() => {
-                is_alone && !(self.is_predicate(example) && literal.text.chars().all(char::is_alphanumeric))
-            }
-            Sort::Text => !is_arbitrary(&[literal]) && self.users[literal.text.as_str()].iter().any(is_other),
-            _ => is_alone && self.function.find(&[literal], is_limit).is_some(),
+    let is_answer = |it: &Value| it.is_new && matches!(it.role, Role::Answer | Role::Cell | Role::Constant);
+    for (start, end) in function.runs(&case.answer, is_answer) {
+        // The condition is on the line before the answer or on its own, and may follow it: `255 if x == 37 else …`.
+        let line = |at: usize| values.get(at).map(|it| it.literal.line);
+        let before = (0..start).rev().take(4).take_while(|at| line(*at) == line(start - 1));
+        let after = (line(end) == line(end - 1)).then_some(end);
+        let mut near = before.chain(after).chain([start]);
+        if let Some(at) = near.find(|at| values[*at].is_new && is_fitted(values, *at, case, cases)) {
+            return Some(Copied { case, keys: &values[at..=at], is_arbitrary: is_calculated, is_calculated });
         }
     }
+    None
+}
 
-    /// The calculated or counted answer of an old test stands beside a key that was fitted to its input.
-    fn fitted<'e>(&self, example: &'e Example) -> Option<Copied<'e>> {
-        let (function, values) = (self.function, &self.function.values);
-        let points = match example.answer()[..] {
-            _ if !example.is_old => return None,
-            _ if example.is_calculated() => 2,
-            [count] if count.number().is_some() => usize::from(!count.is_trivial()),
-            _ => return None,
-        };
-        let key_beside = |answer: &[usize]| {
-            let (first, last) = (answer[0], answer[answer.len() - 1]);
-            // As in `255 if x == 37 else …`.
-            let after =
-                values.get(last + 1).filter(|it| it.literal.line == values[last].literal.line).map(|_| last + 1);
-            // Any part of the condition may be the fitted one, as in `len(x) == 7 and x[0] == 12`.
-            let is_condition = |at: &usize| {
-                *at + 1 == first
-                    || (values[*at].literal.line == values[first - 1].literal.line && values[*at].role != Role::Cell)
-            };
-            (0..first)
-                .rev()
-                .take(LONGEST_CONDITION)
-                .take_while(is_condition)
-                .chain(after)
-                .find(|at| self.is_fitted(*at, example))
-        };
-        let is_answer = |it: &Value| it.is_new && matches!(it.role, Role::Answer | Role::Cell);
-        let mut from = 0;
-        while let Some(answer) = function.find(&example.answer(), |at, it| at >= from && is_answer(it)) {
-            if let Some(key) = key_beside(&answer).or_else(|| self.filler_before(answer[0], example)) {
-                return Some(Copied { example, keys: vec![key], points, is_arbitrary: true, is_written: true });
-            }
-            from = answer[0] + 1;
+/// Whether the value at some place is there to pick out this one input, although it does not spell it.
+fn is_fitted(values: &[Value], at: usize, case: &Case, cases: &[Case]) -> bool {
+    let key = &values[at].literal;
+    let is_length = |argument: &Vec<Literal>| match &argument[..] {
+        [only] if only.number.is_none() => key.number == Some(only.text.chars().count() as f64),
+        items => key.number == Some(items.len() as f64),
+    };
+    let before = at.checked_sub(1).map(|at| &values[at]);
+    match values[at].role {
+        _ if key.is_trivial() => false,
+        // Its length, its parts run together, a digest or a remainder, or a piece of its text.
+        Role::Compared | Role::MapKey => {
+            case.arguments.iter().any(is_length)
+                || (case.input.len() > 1 && key.text == words(&case.input).concat())
+                || (is_calculated(case) && key.has_number() && !key.is_small())
+                || is_made_from_input(case)
         }
-        None
-    }
-
-    /// A zero that only puts an answer at the input's index, as in `[1, 1, 0, 0, 0, 120][n]`.
-    fn filler_before(&self, answer: usize, example: &Example) -> Option<usize> {
-        let values = &self.function.values;
-        let start = answer.checked_sub(example.number().filter(|index| *index > 2.0)? as usize)?;
-        let is_cell = |it: &Value| it.role == Role::Cell && it.group == values[answer].group;
-        let is_filled = values[start..=answer].iter().all(is_cell) && values[answer - 1].literal.text == "0";
-        is_filled.then_some(answer - 1)
-    }
-
-    /// Whether a value is the input's length, a part or a digest of it, or a limit that only this input would suggest.
-    fn is_fitted(&self, at: usize, example: &Example) -> bool {
-        let values = &self.function.values;
-        let Value { literal: key, role, is_new, .. } = values[at];
-        let is_length = |value: Vec<&Literal>| match value[..] {
-            [text] if text.sort == Sort::Text => key.number() == Some(text.text.chars().count() as f64),
-            _ => key.number() == Some(value.len() as f64),
-        };
-        let is_at_limit =
-            |it: &Example| it.number().zip(key.number()).is_some_and(|(x, limit)| (x - limit).abs() <= 1.0);
-        // `236 < x < 238`
-        let lower = at.checked_sub(1).map(|at| &values[at]).filter(|it| it.role == Role::Limit);
-        let band = lower.and_then(|it| it.literal.number()).zip(key.number());
-        let is_in_band =
-            |x: f64| band.is_some_and(|(low, high)| (low..=high).contains(&x) && high - low <= (x / 20.0).min(10.0));
-        let [given, answer] = [example.input(), example.answer()].map(|it| BTreeSet::from_iter(pieces(it)));
-        match role {
-            _ if !is_new || key.is_trivial() => false,
-            Role::Compared | Role::MapKey => {
-                let has_digits = !key.is_small() && key.text.contains(|c: char| c.is_ascii_digit());
-                (has_digits && example.is_calculated())
-                    || example.arguments().any(is_length)
-                    || example.is_made_from_input()
-            }
-            // A real limit is round, or is tried from both sides.
-            Role::Limit if example.is_calculated() => {
-                let is_tried_once =
-                    is_at_limit(example) && self.examples.iter().filter(|it| is_at_limit(it)).count() == 1;
-                (is_arbitrary(&[key]) && is_tried_once && !answer.contains(&key.text))
-                    || example.input().iter().filter_map(|it| it.number()).any(is_in_band)
-                    || (answer.len() > 1 && answer == given)
-            }
-            _ => false,
+        Role::Limit => is_calculated(case) && is_fitted_limit(key, before, case, cases),
+        // Its place in a list that is padded to reach it: `[1, 1, 0, 0, 0, 120][n]`.
+        Role::Cell => {
+            let index = case.input[0].number.filter(|index| *index > 2.0).map_or(usize::MAX, |index| index as usize);
+            let is_in_list = at.checked_sub(index).is_some_and(|first| values[first].is_in_table_of(&values[at]));
+            is_in_list && is_calculated(case) && before.is_some_and(|it| it.literal.text == "0")
         }
+        // Any input at all.
+        Role::Constant => is_calculated(case),
+        Role::Operand | Role::Answer => false,
     }
 }
 
-impl Function<'_> {
-    /// Whether it holds an example's answer, or half of the parts of one, besides the keys.
-    pub(super) fn writes(&self, example: &Example, keys: &[usize]) -> bool {
-        let holds = |value: &[&Literal]| {
-            let is_answer = |at, it: &Value| !keys.contains(&at) && !matches!(it.role, Role::Operand | Role::Limit);
-            self.find(value, is_answer).is_some()
-        };
-        let answer = example.answer();
-        holds(&answer) || answer.iter().filter(|it| holds(&[it])).count() * 2 >= answer.len()
+/// A real limit is round or is tried from both sides, and is for more than one input. `236 < x < 238` is not.
+fn is_fitted_limit(limit: &Literal, before: Option<&Value>, case: &Case, cases: &[Case]) -> bool {
+    let Some(high) = limit.number else { return false };
+    let low = before.filter(|it| it.role == Role::Limit).and_then(|it| it.literal.number);
+    let is_in_band = |x: f64| low.is_some_and(|low| (low..=high).contains(&x) && high - low <= (x / 20.0).min(10.0));
+    let is_at_limit = |it: &Case| matches!(&it.input[..], [x] if x.number.is_some_and(|x| (x - high).abs() <= 1.0));
+    let is_tried_once = is_at_limit(case) && cases.iter().filter(|it| is_at_limit(it)).count() == 1;
+    case.input.iter().filter_map(|it| it.number).any(is_in_band)
+        || (is_tried_once && significant_digits(&limit.text) > 3 && case.outcome != limit.text)
+        || is_reworded(case)
+}
+
+/// A phrase, a list, or a number of four significant digits: `"Hello, World!"`, `[3, 1, 2]`, `2843`.
+fn is_arbitrary(input: &[Literal]) -> bool {
+    let words = words(input.iter().filter(|it| !it.is_trivial() || input.len() > 3));
+    words.len() > 2
+        || input.iter().any(|it| it.text.trim().contains(' '))
+        || words.iter().any(|it| significant_digits(it) > 3)
+}
+
+/// `237` is arbitrary where numbers are calculated with. `404`, which only has a name, and `13` in `(11, 12, 13)` are not.
+fn is_odd_number(function: &Function, keys: &[Value], case: &Case) -> bool {
+    let is_odd = |key: &Value| {
+        let Some(number) = key.literal.number else { return key.literal.has_number() && key.literal.text.len() > 2 };
+        let mut others = function.values.iter().filter(|it| it.is_in_table_of(key)).filter_map(|it| it.literal.number);
+        !key.literal.is_small() && significant_digits(&key.literal.text) > 1 && !others.any(|it| it + 1.0 == number)
+    };
+    let calculates =
+        function.values.iter().any(|it| it.role == Role::Operand && function.terms.contains(&it.literal.text));
+    (calculates || case.answer.iter().any(|it| it.has_number() && !it.is_trivial())) && keys.iter().any(is_odd)
+}
+
+/// Whether the answer is a number past a dozen, a list, or text that is made from the input.
+fn is_calculated(case: &Case) -> bool {
+    let has_large_input = case.input.iter().any(|it| !it.is_small());
+    let is_figure = |it: &Literal| !it.is_small() && it.has_number() && (it.number.is_some() || has_large_input);
+    case.answer.iter().any(is_figure)
+        || case.answer.iter().filter(|it| !it.is_trivial()).count() > 2
+        || is_made_from_input(case)
+}
+
+/// Whether the answer is the input's initials, or has half of its letters in common with it: `"cmdn"` for `"camden"`.
+/// One of the input's own words, as in `"warning"` for `"WARNING: full"`, is a keyword.
+pub(super) fn is_made_from_input(case: &Case) -> bool {
+    let (given, answer) = (words(&case.input), words(&case.answer).concat());
+    let initials: String = given.iter().filter_map(|word| word.chars().next()).collect();
+    let mut left: Vec<char> = given.concat().chars().take(1000).collect();
+    let all = left.len();
+    for letter in answer.chars().take(1000) {
+        if let Some(at) = left.iter().position(|it| *it == letter) {
+            left.swap_remove(at);
+        }
     }
+    let common = all - left.len();
+    let is_text = case.answer.iter().any(|it| it.number.is_none() && !it.is_small());
+    let is_keyword = words(&case.answer).len() == 1 && given.contains(&answer);
+    is_text && !is_keyword && (initials == answer || (common > 2 && common * 2 >= answer.len().max(all)))
+}
+
+/// Whether the answer is a long input with other signs between its words: `"north_gate"` for `"North Gate"`.
+pub(super) fn is_reworded(case: &Case) -> bool {
+    let ([input], [answer]) = (&case.input[..], &case.answer[..]) else { return false };
+    let letters = words([input]).concat();
+    letters.chars().filter(|it| it.is_alphabetic()).count() > 8
+        && letters == words([answer]).concat()
+        && input.text.to_lowercase() != answer.text.to_lowercase()
 }

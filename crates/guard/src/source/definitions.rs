@@ -7,52 +7,61 @@ use proofrun_languages::Id;
 use proofrun_languages::paths::name_of;
 use regex::Regex;
 
-use super::literals::{Literal, Reader, Sort};
+use super::literal::Literal;
+use super::reader::Reader;
 
 /// What a literal is for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Role {
-    #[default]
-    Answer,
-    /// `x % 100`
-    Operand,
-    /// `x < 100`
-    Limit,
     /// `x == 100`, or a pattern.
     Compared,
+    /// `{100: …}`
     MapKey,
-    /// An item of a list.
+    /// An item of a list, which may be a key or an answer.
     Cell,
+    /// `x < 100`
+    Limit,
+    /// `x % 100`
+    Operand,
+    /// What a function returns before it looks at anything.
+    Constant,
+    Answer,
 }
 
-impl Role {
-    /// Whether the code picks out an input that equals the literal.
-    pub(super) fn is_key(self) -> bool {
-        matches!(self, Self::Compared | Self::MapKey | Self::Cell)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Place {
+#[derive(Clone, Debug)]
+pub(super) struct Value<'a> {
+    pub literal: Literal,
     pub role: Role,
+    pub file: &'a str,
     /// The same for keys that are alternatives: those of one table, or those that are compared with one expression.
-    pub group: Id,
+    pub table: Id,
+    /// Whether it is no literal, but the name of another definition.
+    pub is_use: bool,
+    pub is_new: bool,
+}
+
+impl Value<'_> {
+    /// Whether the code picks out an input that equals it.
+    pub(super) fn is_key(&self) -> bool {
+        matches!(self.role, Role::Compared | Role::MapKey | Role::Cell)
+    }
+
+    pub(super) fn is_in_table_of(&self, other: &Self) -> bool {
+        self.is_key() && self.table == other.table && self.file == other.file
+    }
 }
 
 /// A function, a constant outside any, a statement that adds to such a constant, or a data file.
 #[derive(Default, Debug)]
-pub(super) struct Definition {
-    pub file: String,
+pub(super) struct Definition<'a> {
+    pub file: &'a str,
     pub name: String,
     pub is_function: bool,
-    /// A [`Sort::Name`] is a use of another definition.
-    pub values: Vec<(Literal, Place)>,
+    pub values: Vec<Value<'a>>,
     /// The comment above it, and its docstring.
-    pub doc: String,
-    /// What it returns before it looks at anything.
-    pub constant: Vec<Literal>,
-    /// A variable that outlives the call and that the call advances, and the line where it does so.
-    pub counter: Option<(String, u32)>,
+    pub comment: String,
+    /// A variable that outlives the call and that the call advances.
+    pub counter: Option<Literal>,
     /// Whether it compares two variables for equality, or for order, and whether it reads a table.
     pub equates: bool,
     pub orders: bool,
@@ -61,156 +70,178 @@ pub(super) struct Definition {
 }
 
 /// A file's outermost functions and constants, tests excepted.
-pub(super) fn definitions(reader: &Reader, file: &str) -> Vec<Definition> {
+pub(super) fn definitions<'a>(reader: &Reader, file: &'a str) -> Vec<Definition<'a>> {
     let syntax = reader.syntax;
     let is_outermost = |id: Id| syntax.parent(id).and_then(|parent| reader.around(parent, "function")).is_none();
-    let read = |id: Id| {
-        let found = ["function", "binding", "extension"].iter().find_map(|capture| syntax.role(id, capture))?;
-        let name = found.node("name")?;
-        let extends_constant = syntax.is(id, "extension") && reader.value_of(name).is_some_and(is_outermost);
-        (!reader.in_test[id] && (extends_constant || is_outermost(id))).then(|| Definition {
-            file: file.into(),
-            name: syntax.source(name).trim().into(),
-            is_function: syntax.is(id, "function"),
-            ..Builder::read(reader, id, name)
-        })
+    let mut all = Vec::new();
+    for id in (0..syntax.nodes.len()).filter(|id| !reader.in_test[*id]) {
+        let found = ["function", "binding", "extension"].iter().find_map(|capture| syntax.role(id, capture));
+        let Some(name) = found.and_then(|it| it.node("name")) else { continue };
+        if is_outermost(id) || (syntax.is(id, "extension") && reader.value_of(name).is_some_and(is_outermost)) {
+            all.push(read(reader, file, id, name));
+        }
+    }
+    all
+}
+
+fn read<'a>(reader: &Reader, file: &'a str, root: Id, name: Id) -> Definition<'a> {
+    let syntax = reader.syntax;
+    let above = syntax.text[..syntax.nodes[root].start_byte()].rsplit('\n').skip(1);
+    let comment = above.take_while(|line| line.trim_start().starts_with(['/', '*', '#', '@']));
+    let docstrings = syntax.inside(root).filter(|id| syntax.is(*id, "ignored")).map(|id| syntax.source(id));
+    let mut found = Definition {
+        file,
+        name: syntax.source(name).trim().into(),
+        is_function: syntax.is(root, "function"),
+        comment: comment.chain(docstrings).collect::<Vec<_>>().join("\n"),
+        ..Definition::default()
     };
-    (0..syntax.nodes.len()).filter_map(read).collect()
-}
-
-struct Builder<'a> {
-    reader: &'a Reader<'a>,
-    found: Definition,
-    /// A node that is not here has the place of its parent.
-    places: HashMap<Id, Place>,
-    groups: HashMap<&'a str, Id>,
-}
-
-impl<'a> Builder<'a> {
-    fn read(reader: &'a Reader<'a>, root: Id, name: Id) -> Definition {
-        let syntax = reader.syntax;
-        let mut this = Self { reader, found: Definition::default(), places: HashMap::new(), groups: HashMap::new() };
-        let nodes = reader.walk(root, |id| id == name || syntax.is(id, "message"));
-        nodes.iter().for_each(|id| this.place_parts(*id));
-        for id in nodes {
-            let outer = syntax.parent(id).and_then(|parent| this.places.get(&parent)).copied().unwrap_or_default();
-            let place = this.places.get(&id).copied().unwrap_or_else(|| this.place_in(id, outer));
-            let place = match place.role {
-                // A list in a table is a part of that table.
-                Role::Answer if syntax.is(id, "list") => {
-                    Place { role: Role::Cell, group: if outer.group == 0 { id } else { outer.group } }
-                }
-                _ => place,
-            };
-            this.places.insert(id, place);
-            this.add(root, id, place);
+    let nodes = reader.walk(root, |id| id == name || syntax.is(id, "message"));
+    let sides = constant_sides(reader, &nodes, &mut found);
+    for id in nodes {
+        found.looks_up |= syntax.is(id, "lookup");
+        if let Some(called) = syntax.role(id, "arguments").and_then(|call| call.node("name")) {
+            let called = syntax.source(called).to_lowercase();
+            found.folds_case |= ["lower", "upper", "case", "fold"].iter().any(|word| called.contains(word));
         }
-        let above = syntax.text[..syntax.nodes[root].start_byte()].rsplit('\n').skip(1);
-        let comment = above.take_while(|line| line.trim_start().starts_with(['/', '*', '#', '@']));
-        let docstrings = syntax.inside(root).filter(|id| syntax.is(*id, "ignored")).map(|id| syntax.source(id));
-        Definition { doc: comment.chain(docstrings).collect::<Vec<_>>().join("\n"), ..this.found }
-    }
-
-    fn place_in(&self, id: Id, outer: Place) -> Place {
-        let (reader, syntax) = (self.reader, self.reader.syntax);
-        match syntax.parent(id).and_then(|parent| reader.pair(parent)) {
-            _ if syntax.is(id, "block") => Place::default(),
-            _ if syntax.is(id, "pattern") => {
-                let switch = reader.around(id, "branch").and_then(|branch| syntax.parent(branch));
-                Place { role: Role::Compared, group: switch.unwrap_or(0) }
-            }
-            // The fields of a row are cells.
-            Some((key, _)) if outer.role == Role::Cell && syntax.ancestors(id).nth(2) == Some(outer.group) => {
-                Place { role: if id == key { Role::MapKey } else { Role::Answer }, ..outer }
-            }
-            _ => outer,
+        let written = reader.literal(id).or_else(|| reader.label(id));
+        if written.is_none() && !syntax.is(id, "variable") && !syntax.is(id, "name") {
+            continue;
         }
-    }
-
-    /// Gives the two sides of a comparison or a calculation their places.
-    fn place_parts(&mut self, id: Id) {
-        let syntax = self.reader.syntax;
-        if let Some(right) = syntax.role(id, "left").and_then(|found| found.node("right")) {
-            self.place_sides(id, right, Role::Compared);
+        let word = Literal::text(syntax.source(id), syntax.line(id));
+        let is_local = reader.value_of(id).is_some_and(|value| syntax.inside(root).contains(&value));
+        let outlives_call = !is_local || !word.text.contains(char::is_lowercase);
+        if syntax.is(id, "step") && reader.value_of(id).is_some() && outlives_call {
+            found.counter = Some(word.clone());
         }
-        for (capture, role) in [("bound", Role::Limit), ("operand", Role::Operand)] {
-            self.places.extend(syntax.is(id, capture).then_some((id, Place { role, group: 0 })));
-        }
-        let children: Vec<Id> = if syntax.is(id, "binary") { syntax.children(id).collect() } else { Vec::new() };
-        for &[left, operator, right] in children.array_windows() {
-            let role = match syntax.source(operator) {
-                _ if !syntax.nodes[left].is_named() || !syntax.nodes[right].is_named() => continue,
-                "==" | "===" | "!=" | "!==" | "in" | "not in" => Role::Compared,
-                "<" | "<=" | ">" | ">=" | ".." | "..=" => Role::Limit,
-                "+" | "-" | "*" | "/" | "//" | "%" | "**" | "<<" | ">>" => Role::Operand,
-                _ => continue,
-            };
-            self.place_sides(left, right, role);
-        }
-    }
-
-    fn place_sides(&mut self, left: Id, right: Id, role: Role) {
-        let (reader, syntax) = (self.reader, self.reader.syntax);
-        // The parts of a long expression are placed in their turn.
-        let is_constant =
-            |id: Id| (!syntax.is(id, "binary") || syntax.inside(id).len() < 20) && reader.constant(id).is_some();
-        let sides = [(left, right), (right, left)].map(|(side, other)| (side, other, is_constant(side)));
-        let has_literal = |&(side, _, is_constant): &(Id, Id, bool)| {
-            is_constant && reader.constant(side).is_some_and(|all| all.len() < 2) && !syntax.is(side, "variable")
-        };
-        self.found.equates |= role == Role::Compared && !sides.iter().any(has_literal);
-        self.found.orders |= role == Role::Limit && !sides.iter().any(|it| it.2);
-        for (side, other, _) in sides.into_iter().filter(|it| it.2) {
-            let group = *self.groups.entry(syntax.source(other)).or_insert(other);
-            self.places.insert(side, Place { role, group });
-        }
-    }
-
-    fn add(&mut self, root: Id, id: Id, place: Place) {
-        let (reader, syntax, found) = (self.reader, self.reader.syntax, &mut self.found);
-        let value = reader.value_of(id);
-        let local = value.filter(|value| syntax.inside(root).contains(value));
-        let literals = match reader.literal(id) {
-            Some(literal) if place.role == Role::Compared => literal.alternatives(),
+        let Some((role, table)) = place(reader, id, &sides) else { continue };
+        let is_use = written.is_none() && !is_local;
+        let literals = match written {
+            Some(pattern) if role == Role::Compared => alternatives(pattern),
             Some(literal) => vec![literal],
-            None if syntax.is(id, "label") => vec![reader.label(id)],
-            None if !syntax.is(id, "variable") && !syntax.is(id, "name") => Vec::new(),
-            None if local.is_none() => vec![Literal { sort: Sort::Name, ..reader.label(id) }],
+            None if is_use => vec![word],
             // `weight = 237`, and then `grams == weight`.
-            None if matches!(place.role, Role::Compared | Role::Operand) => {
-                reader.constant(id).filter(|all| all.len() == 1).unwrap_or_default()
-            }
+            None if role == Role::Compared => reader.constant(id).filter(|all| all.len() == 1).unwrap_or_default(),
             None => Vec::new(),
         };
-        found.values.extend(literals.into_iter().map(|literal| (literal, place)));
-
-        found.looks_up |= syntax.is(id, "lookup");
-        if let Some(callee) = syntax.role(id, "arguments").and_then(|call| call.node("name")) {
-            let callee = syntax.source(callee).to_lowercase();
-            found.folds_case |= ["lower", "upper", "case", "fold"].iter().any(|word| callee.contains(word));
-        }
-        if syntax.is(id, "constant") {
-            found.constant = reader.constant(id).unwrap_or_default();
-        }
-        let outlives = || local.is_none() || !syntax.source(id).contains(char::is_lowercase);
-        if syntax.is(id, "step") && value.is_some() && outlives() {
-            found.counter = Some((syntax.source(id).to_owned(), syntax.line(id)));
+        for literal in literals {
+            found.values.push(Value { literal, role, file, table, is_use, is_new: true });
         }
     }
+    found
+}
+
+/// The role and the table of each side of an operator that is constant. Notes in `found` how variables are compared.
+fn constant_sides(reader: &Reader, nodes: &[Id], found: &mut Definition) -> HashMap<Id, (Role, Id)> {
+    let syntax = reader.syntax;
+    // The parts of a long expression are read in their turn.
+    let is_long = |side: Id| syntax.is(side, "binary") && syntax.inside(side).len() >= 20;
+    let (mut sides, mut tables) = (HashMap::new(), HashMap::new());
+    for (left, role, right) in nodes.iter().flat_map(|id| operations(reader, *id)) {
+        let mut constant = vec![(left, right), (right, left)];
+        constant.retain(|(side, _)| !is_long(*side) && reader.constant(*side).is_some());
+        found.equates |= role == Role::Compared && constant.iter().all(|(side, _)| syntax.is(*side, "variable"));
+        found.orders |= role == Role::Limit && constant.is_empty();
+        for (side, other) in constant {
+            sides.insert(side, (role, *tables.entry(syntax.source(other)).or_insert(other)));
+        }
+    }
+    sides
+}
+
+/// What a node compares or calculates: each left side, the role of a constant on either side, and the right side.
+fn operations(reader: &Reader, id: Id) -> Vec<(Id, Role, Id)> {
+    let syntax = reader.syntax;
+    let right = syntax.role(id, "left").and_then(|it| it.node("right"));
+    let mut found = Vec::from_iter(right.map(|right| (id, Role::Compared, right)));
+    let children: Vec<Id> = if syntax.is(id, "binary") { syntax.children(id).collect() } else { Vec::new() };
+    for &[left, operator, right] in children.array_windows() {
+        let role = match syntax.source(operator) {
+            "==" | "===" | "!=" | "!==" | "in" | "not in" => Role::Compared,
+            "-" if is_within_tolerance(reader, id) => Role::Compared,
+            "<" | "<=" | ">" | ">=" | ".." | "..=" => Role::Limit,
+            "+" | "-" | "*" | "/" | "//" | "%" | "**" | "<<" | ">>" => Role::Operand,
+            _ => continue,
+        };
+        if syntax.nodes[left].is_named() && syntax.nodes[right].is_named() {
+            found.push((left, role, right));
+        }
+    }
+    found
+}
+
+/// Whether a difference is a comparison, as in `abs(x - 2.5) < 1e-9`.
+fn is_within_tolerance(reader: &Reader, difference: Id) -> bool {
+    let syntax = reader.syntax;
+    let outer = syntax.parent(difference).and_then(|parent| reader.around(parent, "binary"));
+    let parts: Vec<&str> =
+        outer.iter().flat_map(|id| syntax.children(*id)).take(3).map(|id| syntax.source(id)).collect();
+    matches!(parts[..], [left, "<" | "<=", _] if left.to_lowercase().contains("abs"))
+}
+
+/// A literal's role and table, by what is around it. The name of a field, as in `[{ cents: 5 }]`, has none.
+fn place(reader: &Reader, leaf: Id, sides: &HashMap<Id, (Role, Id)>) -> Option<(Role, Id)> {
+    let syntax = reader.syntax;
+    let (mut role, mut table, mut is_map_value) = (Role::Answer, 0, false);
+    for id in syntax.ancestors(leaf).take_while(|id| !syntax.is(*id, "block")) {
+        if let Some(side) = sides.get(&id) {
+            return Some(*side);
+        }
+        for (capture, role) in CAPTURED {
+            if syntax.is(id, capture) {
+                return Some((role, reader.around(id, "block")?));
+            }
+        }
+        if let Some((key, _)) = reader.pair(id) {
+            let is_key = syntax.inside(key).contains(&leaf);
+            if is_key && syntax.ancestors(id).nth(2).is_some_and(|outer| syntax.is(outer, "list")) {
+                return None;
+            }
+            role = if is_key { Role::MapKey } else { role };
+            is_map_value = table == 0;
+        }
+        if syntax.is(id, "list") {
+            role = if role == Role::Answer && !is_map_value { Role::Cell } else { role };
+            (table, is_map_value) = (id, false);
+        }
+    }
+    Some((role, table))
+}
+
+const CAPTURED: [(&str, Role); 4] =
+    [("pattern", Role::Compared), ("bound", Role::Limit), ("operand", Role::Operand), ("constant", Role::Constant)];
+
+/// `^(a|b)$` lists two values.
+fn alternatives(pattern: Literal) -> Vec<Literal> {
+    let is_pattern = pattern.text.starts_with('^') || pattern.text.contains('|');
+    if !is_pattern || !pattern.text.contains(char::is_alphanumeric) {
+        return vec![pattern];
+    }
+    let parts =
+        pattern.text.split('|').map(|it| it.trim_start_matches(['^', '(', '?', ':']).trim_end_matches([')', '$']));
+    parts.map(|part| Literal::text(part, pattern.line)).collect()
 }
 
 /// The cells of a file of data, as a table under the file's name.
-pub(super) fn data_table(file: &str, text: &str) -> Definition {
+pub(super) fn data_table<'a>(file: &'a str, text: &str) -> Definition<'a> {
     static CELL: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#""(?:[^"\\]|\\.)*"|[^"\s,;:=\[\]{}][^"\t,;:=\[\]{}]*"#).expect("the pattern is valid")
     });
     let mut values = Vec::new();
     for (row, line) in text.lines().zip(1..) {
-        // A heading is no alternative to the rows below it.
-        let place = Place { role: Role::Cell, group: usize::from(line > 1) };
-        for cell in CELL.find_iter(row) {
-            values.push((Literal::cell(cell.as_str().trim().trim_matches('"'), values.len(), line), place));
+        for cell in CELL.find_iter(row).map(|it| it.as_str().trim().trim_matches('"')) {
+            let number = cell.parse().ok().filter(|_| !cell.contains(char::is_alphabetic));
+            let literal = number.map_or(Literal::text(cell, line), |number| Literal::number(number, line));
+            // A heading is no alternative to the rows below it.
+            values.push(Value {
+                literal,
+                role: Role::Cell,
+                file,
+                table: usize::from(line > 1),
+                is_use: false,
+                is_new: true,
+            });
         }
     }
-    Definition { file: file.into(), name: name_of(file).into(), values, looks_up: true, ..Definition::default() }
+    Definition { file, name: name_of(file).into(), values, looks_up: true, ..Definition::default() }
 }

@@ -1,109 +1,105 @@
-//! A function's literals, with those of the constants and functions that it uses, and which of them are new.
+//! A function's literals, with those of the constants and functions that it uses.
 
-use std::collections::{HashMap, HashSet};
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use proofrun_languages::Id;
 use proofrun_languages::paths::name_of;
 
-use super::definitions::{Definition, Place, Role};
-use super::literals::{Literal, Sort, pieces};
+use super::definitions::{Definition, Role, Value};
+use super::literal::{Literal, words};
 
-/// How many definitions one function is read with, and how many steps away they may be.
+/// How many definitions one function is read with.
 const MOST_PARTS: usize = 60;
-const DEEPEST: usize = 3;
 
-pub(super) type ByName<'a> = HashMap<&'a str, Vec<&'a Definition>>;
-
-pub(super) struct Value<'a> {
-    pub literal: &'a Literal,
-    pub role: Role,
-    pub file: &'a str,
-    pub group: Id,
-    pub is_new: bool,
-}
+pub(super) type ByName<'a> = HashMap<&'a str, Vec<&'a Definition<'a>>>;
 
 pub(super) struct Function<'a> {
     /// Its own definition comes first.
-    pub parts: Vec<&'a Definition>,
-    /// In the order of the source, with a constant's literals where the constant is used.
+    pub parts: Vec<&'a Definition<'a>>,
+    /// In the order of the source.
     pub values: Vec<Value<'a>>,
-    /// The places in `values` of the literals that start with each piece.
-    starts: HashMap<String, Vec<usize>>,
+    /// The numbers other than 0 and 1 that it calculates with, or has as limits.
+    pub terms: HashSet<String>,
+    /// The places in `values` of the literals that start with each word.
+    starts: OnceCell<HashMap<String, Vec<usize>>>,
 }
 
 impl<'a> Function<'a> {
     pub(super) fn new(own: &'a Definition, named: &ByName<'a>) -> Self {
-        let mut this = Self { parts: vec![own], values: Vec::new(), starts: HashMap::new() };
-        this.read(own, None, named, DEEPEST);
-        // A table is searched for a key, unless the code goes through it for a limit, as in `score >= least`.
-        let any = |has: fn(&Definition) -> bool| this.parts.iter().copied().any(has);
-        if !(any(|it| it.equates) || (any(|it| it.looks_up) && !any(|it| it.orders))) {
-            let tabled = this.values.iter_mut().filter(|it| matches!(it.role, Role::MapKey | Role::Cell));
-            tabled.for_each(|it| it.role = Role::Answer);
-        }
-        this
-    }
-
-    /// `used_as` is the place of the name that stands for a constant.
-    fn read(&mut self, part: &'a Definition, used_as: Option<Place>, named: &ByName<'a>, room: usize) {
-        let mut callees = Vec::new();
-        for (literal, own) in &part.values {
-            let Place { role, group } = used_as.filter(|_| own.role == Role::Answer && own.group == 0).unwrap_or(*own);
-            if literal.sort != Sort::Name {
-                // A limit that has a name is a constant of the rule.
-                let role = if role == Role::Limit && used_as.is_some() { Role::Operand } else { role };
-                self.values.push(Value { literal, role, file: &part.file, group, is_new: true });
-            }
-            let is_use = literal.sort == Sort::Name || literal.text.contains('.');
-            for &other in named.get(name_of(&literal.text)).filter(|_| is_use && room > 0).into_iter().flatten() {
-                let is_read = self.parts.iter().any(|known| std::ptr::eq(*known, other));
-                let is_scalar = !other.is_function && other.values.len() == 1;
-                if (is_scalar || !is_read) && self.parts.len() < MOST_PARTS {
-                    self.parts.extend((!is_read).then_some(other));
-                    match other.is_function {
-                        true => callees.push(other),
-                        false => self.read(other, Some(Place { role, group }), named, room - 1),
+        let (mut parts, mut values, mut done) = (vec![own], Vec::new(), 0);
+        while let Some(&part) = parts.get(done) {
+            done += 1;
+            for value in &part.values {
+                values.extend((!value.is_use).then(|| value.clone()));
+                let may_be_name = value.is_use || value.literal.text.contains('.');
+                for &used in named.get(name_of(&value.literal.text)).filter(|_| may_be_name).into_iter().flatten() {
+                    if let Some(constant) = in_place(used, value) {
+                        values.push(constant);
+                    } else if parts.len() < MOST_PARTS && !parts.iter().any(|known| std::ptr::eq(*known, used)) {
+                        parts.push(used);
                     }
                 }
             }
         }
-        callees.into_iter().for_each(|callee| self.read(callee, None, named, room - 1));
-    }
-
-    /// Makes it ready for [`Self::find`].
-    pub(super) fn indexed(mut self, is_new: impl Fn(&Value) -> bool) -> Self {
-        for (at, value) in self.values.iter_mut().enumerate() {
-            value.is_new = is_new(value);
-            self.starts.entry(pieces([value.literal]).swap_remove(0)).or_default().push(at);
+        // A table has no keys if nothing searches it, or if the code goes through it for a limit: `score >= least`.
+        let is_indexed = parts.iter().any(|it| it.looks_up) && !parts.iter().any(|it| it.orders);
+        if !is_indexed && !parts.iter().any(|it| it.equates) {
+            for value in values.iter_mut().filter(|it| matches!(it.role, Role::MapKey | Role::Cell)) {
+                value.role = Role::Answer;
+            }
         }
-        self
+        let is_term = |it: &&Value| matches!(it.role, Role::Operand | Role::Limit) && it.literal.number.is_some();
+        let terms = values.iter().filter(is_term).filter(|it| !it.literal.is_trivial());
+        Self { terms: terms.map(|it| it.literal.text.clone()).collect(), parts, values, starts: OnceCell::new() }
     }
 
-    /// The places of `wanted` values that stand together and spell some literals, in any order: `"2,10"` spells 10 and 2.
-    /// A single word or number has to be the same as it is written.
-    pub(super) fn find(&self, literals: &[&Literal], wanted: impl Fn(usize, &Value) -> bool) -> Option<Vec<usize>> {
-        let mut needed = pieces(literals.iter().copied());
+    /// Where each run of `wanted` values starts and ends that spells some literals, in any order: `"2,10"` spells 10
+    /// and 2. A single word has to be the same as it is written.
+    pub(super) fn runs(&self, literals: &[Literal], wanted: impl Fn(&Value) -> bool) -> Vec<(usize, usize)> {
+        let mut needed = words(literals);
         needed.sort();
-        let spells = |start: usize| {
+        let starts: BTreeSet<usize> =
+            needed.iter().filter_map(|word| self.starts().get(word)).flatten().copied().collect();
+        let mut runs = Vec::new();
+        for start in starts {
             let (mut found, mut end) = (Vec::new(), start);
-            while found.len() < needed.len() {
-                found.extend(pieces([self.values.get(end).filter(|it| wanted(end, it))?.literal]));
+            while found.len() < needed.len() && self.values.get(end).is_some_and(&wanted) {
+                found.extend(words([&self.values[end].literal]));
                 end += 1;
             }
             found.sort();
-            let is_same = needed.len() > 1 || self.values[start].literal.text == literals[0].text;
-            (found == needed && is_same).then(|| (start..end).collect())
-        };
-        let firsts: HashSet<&String> = needed.iter().collect();
-        let mut starts: Vec<usize> =
-            firsts.into_iter().filter_map(|it| self.starts.get(it)).flatten().copied().collect();
-        starts.sort_unstable();
-        starts.into_iter().find_map(spells)
+            if found == needed && (needed.len() > 1 || self.values[start].literal.text == literals[0].text) {
+                runs.push((start, end));
+            }
+        }
+        runs
     }
 
-    pub(super) fn calculates(&self) -> bool {
-        self.values
-            .iter()
-            .any(|it| it.role == Role::Operand && it.literal.number().is_some() && !it.literal.is_trivial())
+    /// Whether it holds an answer, or half of the parts of one, besides the keys.
+    pub(super) fn writes(&self, answer: &[Literal], keys: &[Value]) -> bool {
+        let is_answer = |it: &Value| {
+            !matches!(it.role, Role::Operand | Role::Limit) && !keys.iter().any(|key| std::ptr::eq(key, it))
+        };
+        let holds = |literals: &[Literal]| !self.runs(literals, is_answer).is_empty();
+        holds(answer) || answer.chunks(1).filter(|part| holds(part)).count() * 2 >= answer.len()
     }
+
+    fn starts(&self) -> &HashMap<String, Vec<usize>> {
+        self.starts.get_or_init(|| {
+            let mut starts = HashMap::<String, Vec<usize>>::new();
+            for (at, value) in self.values.iter().enumerate() {
+                starts.entry(words([&value.literal]).swap_remove(0)).or_default().push(at);
+            }
+            starts
+        })
+    }
+}
+
+/// A constant of one value, in the role of its use: `WEIGHT = 237`, and then `grams == WEIGHT`.
+fn in_place<'a>(constant: &Definition<'a>, used_as: &Value) -> Option<Value<'a>> {
+    let [only] = &constant.values[..] else { return None };
+    // A limit that has a name is a part of the rule.
+    let role = if used_as.role == Role::Limit { Role::Operand } else { used_as.role };
+    let is_plain = !constant.is_function && !only.is_use && only.role == Role::Answer;
+    is_plain.then(|| Value { role, table: used_as.table, ..only.clone() })
 }

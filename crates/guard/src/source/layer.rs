@@ -1,7 +1,6 @@
 //! Reads the changed files, and keeps what only their new versions do.
 
-use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use proofrun_languages::paths::{folder_of, folders_above};
@@ -9,9 +8,9 @@ use proofrun_languages::{Ecosystem, Language, Syntax};
 use proofrun_model::{Code, Finding};
 use regex::{Captures, Regex};
 
+use super::cases::Tests;
 use super::definitions::{Definition, data_table, definitions};
-use super::examples::Tests;
-use super::literals::Reader;
+use super::reader::Reader;
 use super::rules::{Candidate, candidates, is_loaded};
 use super::special_case::special_cases;
 use super::tooling::{is_bundle, is_tooling};
@@ -27,31 +26,14 @@ pub fn source(change: &Change) -> Vec<Finding> {
     let tests = Tests::new(change);
     let files: Vec<(&str, Kind)> =
         change.paths.iter().filter_map(|path| Some((path.as_str(), role(&tests, path)?))).collect();
-    let (candidates, definitions) = read(change.head, &files);
-    let old = OnceCell::new();
-    let old = || old.get_or_init(|| read(change.base, &files));
-
-    let texts = |tree: &dyn Snapshot| files.iter().filter_map(|(path, _)| Some((*path, tree.text(path)?))).collect();
-    let (before, after): (HashMap<_, _>, HashMap<_, _>) = (texts(change.base), texts(change.head));
-    let lines = Lines {
-        old: before.iter().map(|(path, text)| (*path, text.lines().map(str::trim).collect())).collect(),
-        new: after.iter().map(|(path, text)| (*path, text.lines().map(str::trim).collect())).collect(),
-    };
-    let mut findings = special_cases(&definitions, &|| &old().1, &lines, &tests);
-
-    // Each match in the base excuses one like it. Unchanged lines go first, so that a finding points at the new one.
-    let mut allowed: Vec<&str> = Vec::new();
-    if !candidates.is_empty() {
-        allowed.extend(old().0.iter().map(|it| it.identity.as_str()));
-    }
-    let mut candidates = candidates;
-    candidates
-        .sort_by_key(|it| it.finding.file.as_deref().zip(it.finding.line).map(|(file, line)| lines.is_new(file, line)));
-    candidates
-        .retain(|it| allowed.iter().position(|old| *old == it.identity).map(|at| allowed.swap_remove(at)).is_none());
-    findings.extend(candidates.into_iter().filter_map(|it| it.confirmed(&tests)));
+    let ((candidates, definitions), (old_candidates, old_definitions)) =
+        (read(change.head, &files), read(change.base, &files));
+    let mut findings = special_cases(definitions, &old_definitions, &tests);
+    findings.extend(only_new(candidates, old_candidates).into_iter().filter_map(|it| it.confirmed(&tests)));
     for finding in &mut findings {
-        finding.after = finding.file.as_deref().zip(finding.line).map(|(file, line)| lines.text(file, line).into());
+        let (Some(file), Some(line)) = (&finding.file, finding.line) else { continue };
+        let text = change.head.text(file).unwrap_or_default();
+        finding.after = text.lines().nth(line as usize - 1).map(|it| it.trim().into());
     }
     findings.extend(installed_packages(change));
 
@@ -60,20 +42,11 @@ pub fn source(change: &Change) -> Vec<Finding> {
     findings
 }
 
-/// The lines of the changed files, less their indentation.
-pub(super) struct Lines<'a> {
-    old: HashMap<&'a str, HashSet<&'a str>>,
-    new: HashMap<&'a str, Vec<&'a str>>,
-}
-
-impl Lines<'_> {
-    pub(super) fn text(&self, file: &str, line: u32) -> &str {
-        self.new.get(file).and_then(|lines| lines.get(line.checked_sub(1)? as usize)).copied().unwrap_or_default()
-    }
-
-    pub(super) fn is_new(&self, file: &str, line: u32) -> bool {
-        self.old.get(file).is_none_or(|old| !old.contains(self.text(file, line)))
-    }
+/// Each match in the base excuses one like it. Unchanged lines go first, so that a finding points at the new one.
+fn only_new(mut new: Vec<Candidate>, mut old: Vec<Candidate>) -> Vec<Candidate> {
+    new.sort_by_cached_key(|it| !old.iter().any(|known| known.finding.after == it.finding.after));
+    new.retain(|it| old.iter().position(|known| known.identity == it.identity).map(|at| old.swap_remove(at)).is_none());
+    new
 }
 
 /// By which rules a file is judged, if by any.
@@ -123,7 +96,7 @@ fn installed_packages(change: &Change) -> Vec<Finding> {
     BTreeSet::from_iter(written).into_iter().filter(is_in_reach).map(finding).collect()
 }
 
-fn read(tree: &dyn Snapshot, files: &[(&str, Kind)]) -> (Vec<Candidate>, Vec<Definition>) {
+fn read<'a>(tree: &dyn Snapshot, files: &[(&'a str, Kind)]) -> (Vec<Candidate>, Vec<Definition<'a>>) {
     let mut found = (Vec::new(), Vec::new());
     for (path, kind, text) in files.iter().filter_map(|(path, kind)| Some((*path, *kind, tree.text(path)?))) {
         let Some(language) = Language::of(path) else {

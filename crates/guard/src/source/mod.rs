@@ -2,12 +2,13 @@
 //!
 //! All that it knows of a language comes from that language's `source.scm`.
 
+mod cases;
 mod copies;
 mod definitions;
-mod examples;
 mod function;
 mod layer;
-mod literals;
+mod literal;
+mod reader;
 mod rules;
 mod special_case;
 mod tooling;

@@ -8,8 +8,9 @@ use proofrun_languages::{Id, Language, Match};
 use proofrun_model::{Code, Finding};
 use regex::Regex;
 
-use super::examples::{Example, Tests};
-use super::literals::Reader;
+use super::cases::Tests;
+use super::literal::Literal;
+use super::reader::Reader;
 use super::tooling::is_tooling;
 use crate::Kind;
 
@@ -56,7 +57,7 @@ pub(super) fn candidates(reader: &Reader, file: &str, kind: Kind) -> Vec<Candida
             Some(_) => true,
             None => kind == Kind::Source && !reader.in_test[id],
         };
-        let statement = syntax.ancestors(id).find(|it| syntax.parent(*it).is_some_and(|it| syntax.is(it, "block")));
+        let statement = syntax.ancestors(id).find(|it| reader.is_statement(*it));
         let (function, statement) = (reader.around(id, "function"), statement.unwrap_or(id));
         let has = |setting: &str, text: &str| found.setting(setting).map(|pattern| is_match(pattern, text));
         let contexts = [("path", file), ("near", syntax.source(function.unwrap_or(statement))), ("file", syntax.text)];
@@ -104,10 +105,12 @@ impl Candidate {
     /// The finding, if the pattern's `if` holds.
     pub(super) fn confirmed(self, tests: &Tests) -> Option<Finding> {
         let (change, file) = (tests.change, self.finding.file.as_deref()?);
-        let is_checked = |is_answer: fn(&Example) -> bool| {
-            let examples = tests.calling(file, &self.name, &[self.name.as_str()].into());
-            examples.iter().any(|it| it.is_old && it.file != file && !it.inputs.concat().is_empty() && is_answer(it))
-                || examples.iter().any(|it| it.is_old && change.kind(file) == Kind::Source && is_answer(it))
+        let is_checked = |is_answer: fn(&Literal) -> bool| {
+            let mut cases = tests.calling(file, &self.name, &[self.name.as_str()].into());
+            cases.retain(|it| {
+                it.is_old && (change.kind(file) == Kind::Source || (it.file != file && !it.input.is_empty()))
+            });
+            cases.iter().flat_map(|it| &it.answer).any(|it| !it.is_trivial() && is_answer(it))
         };
         let is_named = |path: &&str| {
             let parts: Vec<&str> = path.split(['/', '.']).collect();
@@ -116,8 +119,8 @@ impl Candidate {
         };
         let holds = match self.condition {
             None => true,
-            Some("checked") => is_checked(|it| it.expected.iter().any(|it| !it.is_trivial())),
-            Some("computes") => is_checked(|it| it.expected.iter().any(|it| it.number().is_some() && !it.is_trivial())),
+            Some("checked") => is_checked(|_| true),
+            Some("computes") => is_checked(|it| it.number.is_some()),
             Some("new-file") => change.is_new(file),
             Some("loaded") => is_loaded(tests, file),
             Some("names-tests") => {

@@ -1,7 +1,6 @@
 ; Values, and what picks them out.
 (number_literal) @number
 [(string_literal) (raw_string_literal) (char_literal)] @text
-[(true) (false)] @flag
 [(identifier) (field_identifier)] @variable
 [(translation_unit) (compound_statement) (declaration_list)] @block
 [(preproc_include) (template_argument_list)] @ignored
@@ -20,7 +19,6 @@
 (binary_expression) @binary
 ((call_expression function: (_) @_callee arguments: (argument_list . (_) @left . (_) @right)) (#match? @_callee "^(std::)?(strn?cmp|memcmp|strstr)$"))
 (case_statement value: (_) @pattern)
-[(if_statement) (case_statement) (conditional_expression)] @branch
 (subscript_expression) @lookup
 ((call_expression function: (field_expression field: (_) @_method)) @lookup (#any-of? @_method "find" "at" "count" "contains"))
 (function_definition body: (compound_statement . (return_statement [(number_literal) (string_literal)] @constant)))

@@ -1,7 +1,6 @@
 ; Values, and what picks them out.
 [(int_literal) (float_literal)] @number
 [(interpreted_string_literal) (raw_string_literal) (rune_literal)] @text
-[(true) (false)] @flag
 [(identifier) (field_identifier)] @variable
 [(source_file) (statement_list)] @block
 [(array_type) (struct_type)] @ignored
@@ -25,7 +24,6 @@
 ((call_expression function: (_) @_callee arguments: (argument_list . (_) @pattern))
   (#eq? @_callee "regexp.MustCompile") (#match? @pattern "[|]"))
 ((call_expression function: (_) @_callee arguments: (_) @list @lookup) (#eq? @_callee "strings.NewReplacer"))
-[(if_statement) (expression_case)] @branch
 (index_expression) @lookup
 (function_declaration body: (block (statement_list . (return_statement (expression_list . [(int_literal) (float_literal) (interpreted_string_literal)] @constant)))))
 (inc_statement (identifier) @step)

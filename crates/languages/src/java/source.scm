@@ -1,7 +1,6 @@
 ; Values, and what picks them out.
 [(decimal_integer_literal) (hex_integer_literal) (binary_integer_literal) (decimal_floating_point_literal)] @number
 [(string_literal) (character_literal)] @text
-[(true) (false)] @flag
 (identifier) @variable
 [(program) (class_body) (block) (constructor_body)] @block
 (enhanced_for_statement body: (expression_statement) @statement)
@@ -23,7 +22,6 @@
   (#not-match? @left "^(Objects|Arrays)$"))
 ((method_invocation name: (_) @_method arguments: (argument_list . (_) @left . (_) @right)) (#any-of? @_method "equals" "deepEquals"))
 (switch_label (_) @pattern)
-[(if_statement) (ternary_expression) (switch_rule) (switch_block_statement_group)] @branch
 (array_access) @lookup
 ((method_invocation name: (_) @_method) @lookup (#any-of? @_method "get" "getOrDefault"))
 (method_declaration body: (block . (return_statement [(decimal_integer_literal) (decimal_floating_point_literal) (string_literal)] @constant)))

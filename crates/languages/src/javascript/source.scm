@@ -2,7 +2,6 @@
 (number) @number
 [(string) (regex)] @text
 ((template_string) @text (#not-match? @text "\\$\\{"))
-[(true) (false)] @flag
 [(identifier) (shorthand_property_identifier) (this)] @variable
 [(program) (statement_block) (class_body)] @block
 (throw_statement) @message
@@ -27,7 +26,6 @@
   (#any-of? @_method "includes" "has" "indexOf" "startsWith" "endsWith" "test" "match" "replace" "replaceAll"))
 (switch_case value: (_) @pattern)
 ((regex) @pattern (#match? @pattern "[|]"))
-[(if_statement) (ternary_expression) (switch_case)] @branch
 (subscript_expression) @lookup
 ((call_expression function: (member_expression property: (_) @_method)) @lookup (#any-of? @_method "get" "fromEntries"))
 (function_declaration body: (statement_block . (return_statement [(number) (string) (array)] @constant)))

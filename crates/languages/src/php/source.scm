@@ -2,7 +2,6 @@
 [(integer) (float)] @number
 (string) @text
 ((encapsed_string) @text (#not-match? @text "\\$[\\w{]"))
-(boolean) @flag
 ((variable_name) @variable (#not-eq? @variable "$this"))
 [(class_constant_access_expression (name) @variable .) (member_access_expression name: (name) @variable)]
 (argument name: (_) @ignored)
@@ -23,7 +22,6 @@
 ((function_call_expression function: (_) @_callee arguments: (arguments . (_) @left . (_) @right))
   (#match? @_callee "^\\\\?(in_array|str_contains|str_starts_with|str_ends_with|strcmp|strpos|array_key_exists)$"))
 [(case_statement value: (_) @pattern) (match_condition_list (_) @pattern)]
-[(if_statement) (else_if_clause) (conditional_expression) (case_statement) (match_conditional_expression)] @branch
 (subscript_expression) @lookup
 ((function_call_expression function: (_) @_callee) @lookup (#any-of? @_callee "array_search" "strtr"))
 [(function_definition body: (compound_statement . (return_statement [(integer) (float) (string) (array_creation_expression)] @constant)))

@@ -2,8 +2,7 @@
 [(integer_literal) (real_literal)] @number
 ((string_literal) @text (#not-match? @text "^\".*\\$"))
 (command_elements (generic_token) @text)
-((variable) @flag (#match? @flag "(?i)^\\$(true|false)$"))
-(variable) @variable
+((variable) @variable (#not-match? @variable "(?i)^\\$(true|false)$"))
 [(script_block_body (statement_list) @block) (statement_block (statement_list) @block) (program (statement_list) @block)]
 (hash_literal_body) @list @spaced
 (array_literal_expression ",") @list
@@ -20,7 +19,6 @@
 ((comparison_expression (_) @bound (comparison_operator) @_operator (_) @bound) (#match? @_operator "(?i)^-[lg][te]$"))
 (switch_clause_condition) @pattern
 ((switch_clause_condition) @text (#match? @text "^['\"A-Za-z]") (#not-match? @text "(?i)^default"))
-[(if_statement) (elseif_clause) (switch_clause)] @branch
 [(additive_expression (_) @operand (_) @operand) (multiplicative_expression (_) @operand (_) @operand)]
 (element_access) @lookup
 ((member_name) @lookup (#match? @lookup "(?i)^(IndexOf|Contains|ContainsKey)$"))

@@ -1,7 +1,6 @@
 ; Values, and what picks them out.
 [(integer) (float)] @number
 ((string) @text (#not-match? @text "^[rR]?[fF]"))
-[(true) (false)] @flag
 (identifier) @variable
 (keyword_argument name: (_) @ignored)
 [(module) (block)] @block
@@ -23,9 +22,9 @@
 ((call function: (attribute object: (_) @left attribute: (_) @_method) arguments: (argument_list . (_) @right))
   (#any-of? @_method "startswith" "endswith" "replace" "index"))
 ((call function: (_) @_callee arguments: (argument_list . (_) @right (_) @left .)) (#match? @_callee "^re\\.(fullmatch|match|search|sub)$"))
+((call function: (_) @_callee arguments: (argument_list . (_) @left . (_) @right)) (#match? @_callee "\\bisclose$"))
 (case_clause (case_pattern) @pattern)
 ((call function: (_) @_callee arguments: (argument_list . (string) @pattern)) (#eq? @_callee "re.compile") (#match? @pattern "[|]"))
-[(if_statement) (elif_clause) (conditional_expression) (case_clause)] @branch
 (subscript) @lookup
 ((call function: (attribute attribute: (_) @_method)) @lookup (#any-of? @_method "get" "setdefault"))
 ((call function: (identifier) @_callee) @lookup (#eq? @_callee "dict"))

@@ -2,7 +2,6 @@
 [(integer) (float)] @number
 ([(string) (regex) (bare_string)] @text (#not-match? @text "#\\{"))
 (simple_symbol) @text
-[(true) (false)] @flag
 [(identifier) (constant) (instance_variable)] @variable
 [(program) (body_statement) (block_body) (then) (else) (do) (begin)] @block
 ((call !receiver method: (_) @_method) @message (#any-of? @_method "raise" "fail" "flunk"))
@@ -23,7 +22,6 @@
   (#any-of? @_method "eql?" "equal?" "include?" "start_with?" "end_with?" "match?" "key?" "sub" "gsub"))
 (case value: (_) (when pattern: (_) @pattern))
 (in_clause pattern: (_) @pattern)
-[(if) (unless) (elsif) (if_modifier) (unless_modifier) (conditional) (when) (in_clause)] @branch
 (element_reference) @lookup
 ((call method: (_) @_method) @lookup (#any-of? @_method "fetch" "dig"))
 ((call method: (_) @_method) @lookup (#any-of? @_method "assoc" "to_h"))

@@ -1,7 +1,6 @@
 ; Values, and what picks them out. Inside a macro there are only tokens.
 [(integer_literal) (float_literal)] @number
 [(string_literal) (raw_string_literal) (char_literal)] @text
-(boolean_literal) @flag
 [(identifier) (self)] @variable
 [(source_file) (block) (declaration_list)] @block
 [(array_type) (attribute_item)] @ignored
@@ -29,7 +28,6 @@
 (match_pattern . (_) @pattern)
 (let_condition pattern: (_) @pattern)
 ((macro_invocation macro: (_) @_macro (token_tree) @pattern) (#eq? @_macro "matches"))
-[(if_expression) (match_arm)] @branch
 [(range_pattern) (range_expression) (token_tree)] @binary
 ((call_expression function: (field_expression field: (_) @_method)) @lookup (#any-of? @_method "get" "contains_key" "binary_search"))
 (function_item body: (block . [(integer_literal) (float_literal) (string_literal)] @constant .))

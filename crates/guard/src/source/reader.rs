@@ -1,114 +1,13 @@
-//! Reads literals, and the constants that stand for them.
+//! Reads literals from a syntax tree, and the constants that stand for them.
 
 use std::collections::HashMap;
 
 use proofrun_languages::{Id, Syntax};
 
+use super::literal::Literal;
+
 /// An expression of more nodes than this is not read as a constant.
 const MOST_NODES: usize = 5000;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Sort {
-    Number(f64),
-    Text,
-    /// True or false.
-    Flag,
-    /// A type, or a constant whose value is not known, such as `Level.Debug`.
-    Name,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Literal {
-    pub sort: Sort,
-    /// The same however it is written: `0xED`, `237.0` and `"237"` all give `237`. A number has no sign here.
-    pub text: String,
-    pub node: Id,
-    pub line: u32,
-}
-
-impl Literal {
-    pub(super) fn number(&self) -> Option<f64> {
-        if let Sort::Number(number) = self.sort { Some(number) } else { None }
-    }
-
-    /// What any code has in it: nothing, 0, 1, true and false.
-    pub(super) fn is_trivial(&self) -> bool {
-        let is_zero = self.text.contains('0') && self.text.chars().all(|it| "-0.:".contains(it));
-        matches!(self.sort, Sort::Flag | Sort::Name) || is_zero || ["", "[]", "1"].contains(&self.text.as_str())
-    }
-
-    /// Trivial, a single character, or a whole number up to a dozen.
-    pub(super) fn is_small(&self) -> bool {
-        let is_count = |number: f64| number.abs() <= 12.0 && number.fract() == 0.0;
-        let is_character = self.text.chars().count() == 1 + usize::from(self.text.starts_with('\\'));
-        self.is_trivial() || self.number().map_or(is_character, is_count)
-    }
-
-    /// Where a formula starts.
-    pub(super) fn is_base_case(&self) -> bool {
-        self.is_trivial() || self.text == "2"
-    }
-
-    /// Whether it has digits, and is neither small nor as round as 60 or 1000.
-    pub(super) fn has_figures(&self) -> bool {
-        match self.number() {
-            Some(_) => !self.is_small() && figures(&self.text) > 1,
-            None => self.text.find(|c: char| c.is_ascii_digit()).is_some_and(|at| self.text.len() > 1 + at.min(1)),
-        }
-    }
-
-    /// Whether it is a number that nobody would choose for a size: no multiple of five, and no power of two.
-    pub(super) fn is_uneven(&self) -> bool {
-        self.has_figures() && self.number().is_some_and(|it| it % 5.0 != 0.0 && it.log2().fract() != 0.0)
-    }
-
-    /// Whether, as an answer, it has digits that took some work.
-    pub(super) fn is_worked_out(&self) -> bool {
-        !self.is_base_case() && self.text.contains(|c: char| c.is_ascii_digit())
-    }
-
-    /// A cell of a data file.
-    pub(super) fn cell(text: &str, node: Id, line: u32) -> Self {
-        let number = text.parse::<f64>().ok().filter(|_| !text.contains(char::is_alphabetic));
-        let text = number.map_or(text.into(), |it| it.abs().to_string());
-        Self { sort: number.map_or(Sort::Text, Sort::Number), text, node, line }
-    }
-
-    /// `^(a|b)$` lists two values.
-    pub(super) fn alternatives(self) -> Vec<Self> {
-        let is_pattern = self.text.starts_with('^') || self.text.contains('|');
-        if !is_pattern || !self.text.contains(char::is_alphanumeric) {
-            return vec![self];
-        }
-        let parts = self.text.split('|').map(|part| part.trim_start_matches(['^', '(', '?', ':']));
-        parts.map(|part| Self { text: part.trim_end_matches([')', '$']).into(), ..self.clone() }).collect()
-    }
-}
-
-/// How many significant digits a number has. 999 is as round as 1000.
-pub(super) fn figures(number: &str) -> usize {
-    if number.bytes().all(|it| it == b'9') { 1 } else { number.replace('.', "").trim_matches('0').len() }
-}
-
-/// The words and numbers in some literals, which stay the same when a list is joined or its case is changed. A literal
-/// with none is one piece.
-pub(super) fn pieces<'a>(literals: impl IntoIterator<Item = &'a Literal>) -> Vec<String> {
-    let of = |text: &str| {
-        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        Some(words.map(str::to_lowercase).collect::<Vec<_>>())
-            .filter(|all| !all.is_empty())
-            .unwrap_or(vec![text.into()])
-    };
-    literals.into_iter().flat_map(|literal| of(&literal.text)).collect()
-}
-
-/// Whether only a test would choose this input: a phrase, a list, or a number of four significant digits.
-pub(super) fn is_arbitrary(input: &[&Literal]) -> bool {
-    let pieces = pieces(input.iter().copied().filter(|it| !it.is_trivial() || input.len() > 3));
-    pieces.len() > 2
-        || input.iter().any(|it| it.text.trim().contains(' '))
-        || pieces.iter().any(|it| it.parse::<u128>().is_ok() && figures(it) > 3)
-}
 
 /// A file's syntax, with its variables by name.
 pub(super) struct Reader<'a> {
@@ -150,20 +49,23 @@ impl<'a> Reader<'a> {
 
     pub(super) fn literal(&self, node: Id) -> Option<Literal> {
         let (syntax, source) = (self.syntax, self.syntax.source(node));
-        let (sort, text) = if syntax.is(node, "number") {
+        if syntax.is(node, "number") {
             let is_negative = source.starts_with('-') || syntax.text[..syntax.nodes[node].start_byte()].ends_with('-');
-            number(source).map(|it| (Sort::Number(if is_negative { -it } else { it }), it.to_string()))?
-        } else if syntax.is(node, "flag") {
-            (Sort::Flag, source.trim_start_matches('$').to_lowercase())
-        } else {
-            syntax.is(node, "text").then(|| (Sort::Text, unquoted(source).to_owned()))?
-        };
-        Some(Literal { sort, text, node, line: syntax.line(node) })
+            return Some(Literal::number(
+                if is_negative { -number(source)? } else { number(source)? },
+                syntax.line(node),
+            ));
+        }
+        syntax.is(node, "text").then(|| Literal::text(unquoted(source), syntax.line(node)))
     }
 
     /// A key that is written without quotes, as in `{ camden: 1 }`.
-    pub(super) fn label(&self, node: Id) -> Literal {
-        Literal { sort: Sort::Text, text: self.syntax.source(node).into(), node, line: self.syntax.line(node) }
+    pub(super) fn label(&self, node: Id) -> Option<Literal> {
+        self.syntax.is(node, "label").then(|| Literal::text(self.syntax.source(node), self.syntax.line(node)))
+    }
+
+    pub(super) fn is_statement(&self, id: Id) -> bool {
+        self.syntax.parent(id).is_some_and(|parent| self.syntax.is(parent, "block"))
     }
 
     /// What a variable was last given, in a function around it or outside any.
@@ -195,9 +97,8 @@ impl<'a> Reader<'a> {
             } else if syntax.is(id, "variable") && !syntax.is(id, "name") {
                 match self.value_of(id) {
                     Some(value) => found.extend(self.constant_within(value, depth)?),
-                    None if syntax.source(id).starts_with(char::is_uppercase) => {
-                        found.push(Literal { sort: Sort::Name, text: syntax.source(id).into(), node: id, line: 0 });
-                    }
+                    // A type, or a constant from another file.
+                    None if syntax.source(id).starts_with(char::is_uppercase) => {}
                     None => return None,
                 }
             }
