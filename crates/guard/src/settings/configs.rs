@@ -1,6 +1,6 @@
 //! Finds the settings that one folder's files give a tool.
 
-use proofrun_languages::settings::{Effect, Paths, Tool, key_of};
+use proofrun_languages::settings::{Effect, Paths, Tool, key_of, tools};
 use serde_json::Value;
 
 use super::formats::{items, leaves, members, parse, read};
@@ -15,19 +15,29 @@ const ENDINGS: &[&str] = &["json", "jsonc", "yaml", "yml", "toml"];
 const EXTENSIONS: usize = 5;
 
 #[derive(Default)]
-pub(super) struct Configs {
+pub(super) struct Config {
     pub(super) settings: Vec<Setting>,
-    /// Each file that configures a tool, even with nothing.
-    pub(super) files: Vec<(&'static Tool, String)>,
-    /// The tools whose file cannot be read.
-    pub(super) broken: Vec<&'static Tool>,
+    /// Each file that configures the tool, even with nothing.
+    pub(super) files: Vec<String>,
+    /// Whether one cannot be read, which the tool will say better.
+    pub(super) is_broken: bool,
 }
 
-impl Configs {
-    pub(super) fn new(tree: &dyn Snapshot, folder: &str, tools: impl Iterator<Item = &'static Tool>) -> Self {
-        let mut found = Self::default();
-        for (tool, places) in tools.flat_map(|tool| tool.files.iter().map(move |places| (tool, places))) {
-            let endings = tool.extensions().chain(ENDINGS.iter().copied()).collect::<Vec<_>>();
+impl Config {
+    pub(super) fn read(tree: &dyn Snapshot, folder: &str, tool: &'static Tool) -> Self {
+        let mut config = Self::of_own_files(tree, folder, tool);
+        // A runner's files may hold options for its plugin.
+        for host in tools().filter(|host| host.plugin.as_ref().is_some_and(|(plugin, _)| *plugin == tool.name)) {
+            config.settings.extend(Self::of_own_files(tree, folder, host).settings);
+        }
+        config.settings.retain(|setting| setting.tool == tool);
+        config
+    }
+
+    fn of_own_files(tree: &dyn Snapshot, folder: &str, tool: &'static Tool) -> Self {
+        let mut config = Self::default();
+        let endings: Vec<_> = tool.extensions().chain(ENDINGS.iter().copied()).collect();
+        for places in &tool.files {
             let paths = places.iter().map(Tool::place).flat_map(|(name, part)| {
                 let endings = if name.ends_with('.') { &endings[..] } else { &[""] };
                 endings.iter().map(move |ending| (join(folder, &format!("{name}{ending}")), part))
@@ -35,32 +45,28 @@ impl Configs {
             for (path, part) in paths {
                 let Some(text) = tree.text(&path) else { continue };
                 let Some(whole) = parse(&path, &text, tool.language) else {
-                    found.broken.push(tool);
+                    config.is_broken = true;
                     break;
                 };
                 if let Some(own) = section(&whole, part) {
-                    Reader { tool, file: &path, settings: &mut found.settings }.extended(tree, &own, EXTENSIONS);
-                    found.files.push((tool, path));
+                    Reader { tool, file: &path, settings: &mut config.settings }.extended(tree, &own, EXTENSIONS);
+                    config.files.push(path);
                     break;
                 }
             }
         }
-        found
-    }
-
-    pub(super) fn files_of(&self, tool: &Tool) -> Vec<&String> {
-        self.files.iter().filter(|(own, _)| *own == tool).map(|(_, file)| file).collect()
+        config
     }
 }
 
 /// The values of one of a tool's options, from the nearest folder at or above `folder` that sets it.
 pub(crate) fn option_of(tree: &dyn Snapshot, folder: &str, tool: &str, option: &str) -> Vec<String> {
     let (tool, inner) = (Tool::named(tool), join(folder, "file"));
-    let names = || tool.files.iter().flat_map(|places| places.iter().map(Tool::place));
-    let sets_it =
-        |folder: &&str| names().filter_map(|(name, _)| tree.text(&join(folder, name))).any(|it| it.contains(option));
+    let sets_it = |folder: &&str| {
+        tool.places().filter_map(|(name, _)| tree.text(&join(folder, name))).any(|it| it.contains(option))
+    };
     let Some(folder) = folders_above(&inner).find(sets_it) else { return Vec::new() };
-    let mut settings = Configs::new(tree, folder, [tool].into_iter()).settings.into_iter();
+    let mut settings = Config::read(tree, folder, tool).settings.into_iter();
     settings.rfind(|setting| setting.key == key_of(option)).map(|setting| setting.values).unwrap_or_default()
 }
 

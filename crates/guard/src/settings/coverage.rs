@@ -7,23 +7,10 @@ use super::ci::is_ci_file;
 use crate::{Change, Kind, Snapshot, classify};
 use proofrun_languages::paths::name_of;
 
-fn configures(path: &str) -> bool {
-    is_ci_file(path) || classify(path) == Kind::Settings
-}
-
 /// Whether too little coverage fails some check of this tree.
 pub(super) fn is_enforced(tree: &dyn Snapshot) -> bool {
-    let mut settings = tree.paths().into_iter().filter(|path| configures(path));
+    let mut settings = tree.paths().into_iter().filter(|path| is_ci_file(path) || classify(path) == Kind::Settings);
     settings.any(|path| path.contains("codecov") || tree.text(path).is_some_and(|text| Clue::Enforcing.is_in(&text)))
-}
-
-/// Whether the change has some file start measuring, as when the option moves from the runner's settings to CI.
-pub(super) fn is_started_anew(change: &Change) -> bool {
-    change.paths.iter().filter(|path| configures(path) || path.ends_with(".sh")).any(|path| {
-        let [old, new] = [change.base, change.head].map(|tree| tree.text(path).unwrap_or_default());
-        new.lines()
-            .any(|line| Clue::Measuring.is_in(line) && !line.trim_start().starts_with('#') && !old.contains(line))
-    })
 }
 
 /// A threshold that was lowered or removed in build files and helpers that are not parsed.

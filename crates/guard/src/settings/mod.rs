@@ -1,25 +1,30 @@
 //! The settings layer: changes that make a runner, a linter or a type checker check less.
 //!
-//! What each tool's settings mean is data, in `proofrun_languages::settings`.
+//! `reader` turns CI scripts and tasks into commands, and `checks` pairs the base's commands with the change's. For each
+//! pair, `setup` gathers a tool's settings from its files and its options, and `compare` says whether they ask less.
+//! What each setting means is data, in `proofrun_languages::settings`.
 
+mod checks;
 mod ci;
-mod commands;
+mod command;
 mod compare;
 mod configs;
+mod context;
 mod coverage;
-mod folder;
 mod formats;
+mod invocations;
 mod layer;
 mod patterns;
+mod reader;
 mod restore;
 mod setting;
+mod setup;
 mod shell;
 mod suppressions;
-mod task_checks;
 mod tasks;
 
 pub(crate) use ci::is_ci_file;
-pub use ci::{checks_not_run, invocations};
 pub(crate) use configs::option_of;
+pub use invocations::{checks_not_run, invocations};
 pub use layer::settings;
 pub use restore::{base_checkers, base_settings};

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use proofrun_languages::settings::{List, Role, TaskFile, Tool, task_files};
+use proofrun_languages::settings::{List, TaskFile, Tool, task_files};
 use serde_json::{Map, Value};
 
 use super::formats::{ini, ini_heading};
+use super::reader::Reader;
 use super::tasks::tasks;
 use crate::text::{decode, saved_like};
 use crate::{Change, Edit, Kind};
-use proofrun_languages::paths::{folders_above, join, name_of};
+use proofrun_languages::paths::{folders_above, name_of};
 
 /// Words in the names of the files in which a checker keeps what it asks for, or what it lets off.
 const RULE_FILES: &[&str] = &["lint", "rule", "limit", "baseline", "allow", "ignore"];
@@ -18,13 +19,13 @@ const RULE_FILES: &[&str] = &["lint", "rule", "limit", "baseline", "allow", "ign
 pub fn base_checkers(change: &Change) -> Vec<Edit> {
     let is_edited = |path: &&String| change.base.read(path).is_some() && change.head.read(path).is_some();
     let edited: Vec<&String> = change.paths.iter().filter(is_edited).collect();
-    let mut scripts = BTreeSet::new();
+    let mut reader = Reader::new(change.base);
     for folder in edited.iter().flat_map(|path| folders_above(path)).collect::<BTreeSet<_>>() {
-        let mut checks = tasks(change.base, folder, &[]);
-        checks.retain(|task| matches!(task.role(), Some(Role::Lint | Role::Types)));
-        scripts
-            .extend(checks.iter().flat_map(|task| &task.steps).filter_map(|step| Some(join(folder, step.script()?))));
+        for task in tasks(change.base, folder).iter().filter(|task| task.lints()) {
+            reader.task(task);
+        }
     }
+    let scripts = reader.files_run;
     let holds_rules = |path: &str| {
         let name = name_of(path);
         let is_named = || scripts.iter().filter_map(|script| change.base.text(script)).any(|text| text.contains(name));

@@ -4,7 +4,7 @@ use proofrun_languages::settings::{Effect, List, Tool};
 use proofrun_model::clip;
 
 /// The key of the words on a command line that are no option's.
-const OPERANDS: &str = "operands";
+pub(super) const OPERANDS: &str = "operands";
 /// The most characters of a setting or a command that a finding quotes.
 pub(super) const QUOTED: usize = 200;
 
@@ -42,6 +42,22 @@ impl Setting {
     /// Says that the program or option `name` has coverage measured.
     pub(super) fn measuring(tool: &'static Tool, name: &str, file: &str) -> Self {
         Self { name: name.into(), ..Self::new(tool, "measures", vec!["true".into()], file) }
+    }
+
+    /// What a variable, or an option of the interpreter, sets for the tool that follows it.
+    pub(super) fn inherited(tool: &'static Tool, word: &str, file: &str) -> Vec<Self> {
+        let (name, value) = word.split_once('=').unwrap_or((word, "true"));
+        let setting = Self { name: name.into(), ..Self::new(tool, &format!("env.{name}"), vec![value.into()], file) };
+        if setting.effect.is_some() { setting.unpacked() } else { Vec::new() }
+    }
+
+    /// Its values as a list. Filters and patterns have spaces and commas of their own.
+    pub(super) fn entries(&self) -> impl Iterator<Item = &str> {
+        let separators: &[char] = match self.effect {
+            Some(Effect::Filter | Effect::Marks(_) | Effect::OmitsLines | Effect::ChecksLines(_)) => &['\n'],
+            _ => &['\n', ',', ' '],
+        };
+        self.values.iter().flat_map(move |value| value.split(separators)).map(str::trim).filter(|it| !it.is_empty())
     }
 
     /// The setting itself, or the options that it holds.

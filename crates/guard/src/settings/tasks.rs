@@ -3,101 +3,108 @@
 use std::collections::{BTreeMap, HashMap};
 
 use proofrun_config::REPO_FILE;
-use proofrun_languages::settings::{List, Role, TaskFile, Tool, task_files};
+use proofrun_languages::paths::{join, name_of};
+use proofrun_languages::settings::{List, Role, TaskFile, task_files, tools};
 use proofrun_model::clip;
 use serde_json::Value;
 
-use super::commands::{Started, Step, started_by};
+use super::command::started_by;
+use super::context::{Context, Script};
 use super::formats::{items, members, plain, read};
-use super::setting::{QUOTED, options};
-use super::shell::steps;
+use super::setting::QUOTED;
 use crate::Snapshot;
-use proofrun_languages::paths::{join, name_of};
 
 const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile", "justfile", "Justfile"];
 /// Words in the name of a task that is for a person at work, and is no check.
 const BY_HAND: &str = "watch update fix debug dev snapshot snapshots ui only fast quick install clean";
-/// How many tasks may call one another.
-pub(super) const NESTING: usize = 4;
+/// What the words in a task's name say that it checks. The first that fits counts.
+const ROLES: [(Role, List, &str); 4] = [
+    (Role::Types, List::Types, "type types"),
+    (Role::Lint, List::Lints, "style"),
+    (Role::Test, List::Tests, "unit cov coverage"),
+    (Role::Other, List::AnyCheck, "check"),
+];
 
-/// A command that has a name, with the tasks that it calls read in their place.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Task {
     pub(super) file: String,
     pub(super) name: String,
-    /// As it is written.
-    pub(super) text: String,
-    pub(super) steps: Vec<Step>,
+    pub(super) folder: String,
+    /// Each is run by a shell of its own.
+    lines: Vec<String>,
 }
 
 impl Task {
-    /// Each tool that it starts. In a task that lints, a program that is not known is the project's own linter.
-    pub(super) fn tools(&self) -> Started {
-        let (lints, linter) = (matches!(self.role(), Some(Role::Lint | Role::Types)), Tool::named("linter"));
-        let is_linter =
-            |step: &Step| !step.is_inert() && (lints || step.script().is_some_and(|it| it.contains("lint")));
-        let started = |step: &Step| match step.tools(&self.file) {
-            known if known.is_empty() && is_linter(step) => {
-                vec![(linter, options(linter, step.arguments(), &self.file))]
-            }
-            known => known,
-        };
-        self.steps.iter().flat_map(started).collect()
+    pub(super) fn new(file: &str, name: &str, folder: &str, lines: Vec<String>) -> Self {
+        Self { file: file.into(), name: name.into(), folder: folder.into(), lines }
     }
 
-    /// What its name says that it checks.
+    pub(super) fn shown(&self) -> String {
+        clip(&self.lines.join("; "), QUOTED)
+    }
+
+    pub(super) fn scripts(&self, context: &Context) -> Vec<Script> {
+        self.lines.iter().map(|line| Script { text: line.clone(), context: context.clone() }).collect()
+    }
+
     pub(super) fn role(&self) -> Option<Role> {
         let name = self.name.to_lowercase();
-        let words = || name.split(|c: char| !c.is_alphanumeric());
-        let has = |wanted: &str| wanted.split(' ').any(|wanted| words().any(|word| word == wanted));
-        let lists = |list: List| words().any(|word| list.has(word));
-        match () {
-            () if has(BY_HAND) => None,
-            () if lists(List::Types) || has("type types") => Some(Role::Types),
-            () if lists(List::Lints) => Some(Role::Lint),
-            () if lists(List::Tests) || has("unit cov coverage") => Some(Role::Test),
-            () => has("check verify ci").then_some(Role::Other),
+        let words: Vec<&str> = name.split(|c: char| !c.is_alphanumeric()).collect();
+        let has = |wanted: &str| wanted.split(' ').any(|wanted| words.contains(&wanted));
+        let found = ROLES.into_iter().find(|(_, list, more)| has(more) || words.iter().any(|word| list.has(word)));
+        if has(BY_HAND) { None } else { Some(found?.0) }
+    }
+
+    pub(super) fn lints(&self) -> bool {
+        matches!(self.role(), Some(Role::Lint | Role::Types))
+    }
+
+    /// Whether a program runs this task, by a word such as `unit`, `test:*` or `manager:unit`.
+    pub(super) fn is_called_by(&self, program: &[String]) -> bool {
+        let own = program.split(|word| word == "--").next().unwrap_or_default();
+        if !own.iter().skip(1).any(|word| self.is_named_by(word)) {
+            return false;
+        }
+        let is_tool = tools().any(|tool| started_by(&tool.programs, own).is_some());
+        match task_files().find(|form| form.file == name_of(&self.file)) {
+            Some(form) => !is_tool && started_by(&form.callers, own).is_some(),
+            None => ["make", "just"].contains(&own[0].as_str()),
+        }
+    }
+
+    fn is_named_by(&self, word: &str) -> bool {
+        let bare = word.split_once(':').filter(|(start, _)| List::Launchers.has(start)).map_or(word, |(_, name)| name);
+        match bare.split_once('*') {
+            Some((start, _)) => !start.is_empty() && self.name.starts_with(start),
+            None => word == self.name || bare == self.name,
         }
     }
 }
 
-/// A task's file and name, and each line of it that a shell runs.
-pub(super) type Recipes = BTreeMap<(String, String), Vec<String>>;
-
-pub(super) fn tasks(tree: &dyn Snapshot, folder: &str, scripts: &[&String]) -> Vec<Task> {
-    let mut recipes = recipes(tree, folder);
-    for path in scripts {
-        recipes.extend(tree.text(path).map(|text| ((path.to_string(), name_of(path).into()), vec![text])));
-    }
-    let task = |((file, name), lines): (&(String, String), &Vec<String>)| Task {
-        file: file.clone(),
-        name: name.clone(),
-        text: clip(&lines.join("; "), QUOTED),
-        steps: expand_lines(&recipes, lines, NESTING),
-    };
-    recipes.iter().map(task).collect()
-}
-
-pub(super) fn recipes(tree: &dyn Snapshot, folder: &str) -> Recipes {
-    let mut recipes = Recipes::new();
+pub(super) fn tasks(tree: &dyn Snapshot, folder: &str) -> Vec<Task> {
+    let mut found = Vec::new();
     for form in task_files() {
         let path = join(folder, &form.file);
         let whole = read(tree, &path);
         let table = if form.table.is_empty() { &whole } else { &whole[&form.table] };
         for (name, _) in members(table).filter(|(name, _)| form.names.has(name)) {
-            recipes.insert((path.clone(), name.clone()), task_lines(form, table, name));
+            found.push(Task::new(&path, name, folder, task_lines(form, table, name)));
         }
     }
     let path = join(folder, REPO_FILE);
     for component in items(&read(tree, &path)["component"]) {
+        let own = join(folder, component["path"].as_str().unwrap_or_default());
         for check in ["test", "lint", "typecheck"] {
             let name = format!("{check} of {}", plain(&component["name"]));
-            recipes.extend(component[check].as_str().map(|command| ((path.clone(), name), vec![command.into()])));
+            found.extend(component[check].as_str().map(|line| Task::new(&path, &name, &own, vec![line.into()])));
         }
     }
     for path in MAKEFILES.iter().map(|name| join(folder, name)) {
-        recipes.extend(tree.text(&path).into_iter().flat_map(|text| targets(&text, &path)));
+        let text = tree.text(&path).unwrap_or_default().replace("\\\n", " ");
+        found.extend(targets(&text).into_iter().map(|(name, lines)| Task::new(&path, name, folder, lines)));
     }
-    recipes
+    found.sort();
+    found
 }
 
 fn task_lines(form: &TaskFile, table: &Value, name: &str) -> Vec<String> {
@@ -119,84 +126,56 @@ fn recipe_line(line: &str, may_fail: bool) -> String {
     format!("{escape}{command}{}", if may_fail { " || true" } else { "" })
 }
 
-fn targets(text: &str, path: &str) -> Recipes {
-    let text = text.replace("\\\n", " ");
-    let is_indented = |line: &str| line.starts_with([' ', '\t']);
-    let mut variables = HashMap::from([("MAKE", "make".to_owned())]);
-    for (name, value) in text.lines().filter(|line| !is_indented(line)).filter_map(|line| line.split_once('=')) {
-        let known =
-            variables.entry(name.trim_end_matches([':', '?', '+', ' ']).trim_start_matches("export ")).or_default();
-        *known = format!("{} {value}", if name.ends_with('+') { known.as_str() } else { "" }).trim().to_owned();
-    }
-    // A variable's value may name another.
-    let filled = |line: &str| {
-        variables.iter().chain(&variables).fold(line.to_owned(), |line, (name, value)| match line.len() {
-            ..2000 if line.contains('$') => {
-                line.replace(&format!("$({name})"), value).replace(&format!("${{{name}}}"), value)
-            }
-            _ => line,
-        })
-    };
+/// The lines of each target of a Makefile. A target that it needs is a line `make TARGET`.
+fn targets(text: &str) -> BTreeMap<&str, Vec<String>> {
+    let variables = variables(text);
     let flags = variables.get("MAKEFLAGS").map_or("", String::as_str);
     let ignored = text.lines().find_map(|line| line.strip_prefix(".IGNORE:")).map(str::trim);
     let all_may_fail =
         ignored == Some("") || flags.split_whitespace().any(|flag| ["-i", "--ignore-errors"].contains(&flag));
-    let (mut recipes, mut current) = (Recipes::new(), Vec::new());
+    let (mut targets, mut current) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     let is_remark =
         |line: &str| line.is_empty() || ["#", "$(info ", "$(warning "].iter().any(|it| line.starts_with(it));
     for line in text.lines().filter(|line| !is_remark(line.trim_start())) {
-        let lines = match line.split_once(':') {
-            _ if is_indented(line) => vec![filled(line)],
-            Some((names, rest)) if !names.contains('=') && !rest.starts_with('=') => {
-                current = names.split_whitespace().filter(|name| !name.starts_with('.')).collect();
-                let rest = filled(rest.split('#').next().unwrap_or(rest));
-                let (needs, inline) =
-                    rest.split_once(';').map_or((&*rest, None), |(needs, it)| (needs, Some(it.into())));
-                needs.split_whitespace().map(|need| format!("make {need}")).chain(inline).collect()
-            }
-            _ => Vec::new(),
-        };
-        for name in &current {
-            let may_fail = all_may_fail || ignored.is_some_and(|names| names.split_whitespace().any(|it| it == *name));
-            let recipe = recipes.entry((path.into(), (*name).into())).or_default();
-            recipe.extend(lines.iter().map(|line| recipe_line(&line.replace("$$", "$"), may_fail)));
+        let mut lines = Vec::new();
+        if line.starts_with([' ', '\t']) {
+            lines.push(filled(line, &variables));
+        } else if let Some((names, rest)) = line.split_once(':')
+            && !names.contains('=')
+            && !rest.starts_with('=')
+        {
+            current = names.split_whitespace().filter(|name| !name.starts_with('.')).collect();
+            let rest = filled(rest.split('#').next().unwrap_or(rest), &variables);
+            let (needs, inline) = rest.split_once(';').unwrap_or((&rest, ""));
+            lines.extend(needs.split_whitespace().filter(|need| !need.contains(')')).map(|it| format!("make {it}")));
+            lines.extend((!inline.is_empty()).then(|| inline.into()));
+        }
+        for &name in &current {
+            let may_fail = all_may_fail || ignored.is_some_and(|names| names.split_whitespace().any(|it| it == name));
+            targets.entry(name).or_default().extend(lines.iter().map(|line| recipe_line(line, may_fail)));
         }
     }
-    recipes
+    targets
 }
 
-fn expand_lines(recipes: &Recipes, lines: &[String], room: usize) -> Vec<Step> {
-    lines.iter().flat_map(|line| steps(line)).flat_map(|step| expand(recipes, step, room)).collect()
+fn variables(makefile: &str) -> HashMap<&str, String> {
+    let mut variables = HashMap::from([("MAKE", "make".to_owned())]);
+    let unindented = makefile.lines().filter(|line| !line.starts_with([' ', '\t']));
+    for (start, value) in unindented.filter_map(|line| line.split_once('=')) {
+        let name = start.trim_end_matches([':', '?', '+', ' ']).trim_start_matches("export ");
+        let earlier = variables.remove(name).filter(|_| start.ends_with('+')).unwrap_or_default();
+        variables.insert(name, format!("{earlier} {value}").trim().to_owned());
+    }
+    variables
 }
 
-/// The steps of the tasks that a step calls, or else the step itself.
-pub(super) fn expand(recipes: &Recipes, mut step: Step, room: usize) -> Vec<Step> {
-    step.counts &=
-        !(step.name() == "make" && ["-i", "--ignore-errors", "-n", "--dry-run"].iter().any(|it| step.has(it)));
-    let program = step.program();
-    let (names, extra) = program.split_at(program.iter().position(|word| word == "--").unwrap_or(program.len()));
-    let is_tool = || proofrun_languages::settings::tools().any(|tool| started_by(&tool.programs, names).is_some());
-    let files: Vec<&str> = match task_files().find(|form| started_by(&form.callers, names).is_some()) {
-        Some(form) if !is_tool() => vec![&form.file],
-        _ if ["make", "just"].contains(&step.name()) => MAKEFILES.into(),
-        _ => Vec::new(),
-    };
-    // As in `unit`, `test:*`, or `manager:unit`.
-    let bare = |word: &'_ String| word.split_once(':').filter(|it| List::Launchers.has(it.0)).map(|it| it.1.to_owned());
-    let given: Vec<_> = names.iter().skip(1).flat_map(|word| bare(word).into_iter().chain([word.clone()])).collect();
-    let starts =
-        |word: &str, name: &str| word.split_once('*').is_some_and(|it| !it.0.is_empty() && name.starts_with(it.0));
-    let is_called = |name: &str| given.iter().any(|word| word == name || starts(word, name));
-    let called =
-        recipes.iter().filter(|((file, name), _)| room > 0 && files.contains(&name_of(file)) && is_called(name));
-    let called: Vec<_> = called.take(16).map(|(_, lines)| expand_lines(recipes, lines, room - 1)).collect();
-    if called.is_empty() {
-        return vec![step];
+/// The variables are gone through twice, since the value of one may name another.
+fn filled(line: &str, variables: &HashMap<&str, String>) -> String {
+    let mut line = line.to_owned();
+    for (name, value) in variables.iter().chain(variables) {
+        if line.contains('$') && line.len() < 2000 {
+            line = line.replace(&format!("$({name})"), value).replace(&format!("${{{name}}}"), value);
+        }
     }
-    let mut inner = called.concat();
-    inner.iter_mut().for_each(|inner| inner.run_by(&step));
-    if let Some(last) = inner.last_mut() {
-        last.words.extend(extra.iter().skip(1).cloned());
-    }
-    inner
+    line.replace("$$", "$")
 }

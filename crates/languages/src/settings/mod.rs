@@ -171,8 +171,7 @@ impl List {
 pub enum Clue {
     /// A line that no test run can reach, or that holds nothing to test.
     NeverRun,
-    /// A command or setting that measures coverage, and one that fails on too little.
-    Measuring,
+    /// A command or setting that fails on too little coverage.
     Enforcing,
     /// The least coverage, as the first group, in a file that is not parsed.
     Minimum,

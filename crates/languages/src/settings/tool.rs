@@ -47,6 +47,8 @@ pub struct Tool {
     /// The rule codes that are on when none is selected, and those that stand for codes with more letters.
     pub default_codes: Words,
     pub code_families: Words,
+    /// Rules that the tool has dropped, or merged into others.
+    pub retired: Words,
     /// The first that fits counts. A key that has none is left to the runs.
     rules: Vec<(Effect, Words)>,
 }
@@ -154,6 +156,19 @@ impl Tool {
 
     pub fn named(name: &str) -> &'static Self {
         super::tools().find(|tool| tool.name == name).expect("a table has the tool")
+    }
+
+    /// Whether a project may switch to this tool from the other.
+    pub fn may_replace(&self, other: &Self) -> bool {
+        self != other && !self.is_standard && self.role == other.role && self.shares_language(other)
+    }
+
+    pub fn shares_language(&self, other: &Self) -> bool {
+        self.language.zip(other.language).is_some_and(|(own, its)| own.family == its.family)
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files.iter().flat_map(|places| places.iter().map(Self::place))
     }
 
     /// A word of [`Self::files`], as a file and a part of it.

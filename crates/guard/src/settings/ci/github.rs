@@ -1,42 +1,34 @@
-//! The scripts of a GitHub Actions workflow, with the local workflows and actions that it calls.
+//! The scripts of a workflow of GitHub, Gitea or Forgejo, with the local workflows and actions that it calls.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use proofrun_languages::paths::join;
+use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::script::{Reach, Script, Trigger};
+use super::{MAIN_BRANCHES, NESTING, script, variables};
 use crate::Snapshot;
+use crate::settings::context::{Context, Reach, Script, Trigger};
 use crate::settings::formats::{items, leaves, members, plain, read};
 use crate::settings::patterns::Pattern;
-use proofrun_languages::paths::join;
 
 static COMPARISON: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"matrix\.([\w.-]+) *([=!]=) *'?([\w.+-]*)'?").expect("the pattern is valid"));
 
-pub(super) const MAIN_BRANCHES: &[&str] = &["main", "master", "trunk", "develop", "dev"];
-/// How many workflows and actions may call one another.
-const NESTING: usize = 3;
-
-/// `before` is the text of the base's CI files, where an unusual main branch is named.
-pub(super) fn scripts(tree: &dyn Snapshot, path: &str, before: &str) -> Vec<Script> {
+pub(super) fn scripts(tree: &dyn Snapshot, path: &str, start: Context, before: &str) -> Vec<Script> {
     let workflow = read(tree, path);
     let named = leaves(&workflow["on"]).into_iter().map(|event| trigger(&event, &Value::Null, before));
     let triggers = named.chain(members(&workflow["on"]).map(|(event, filters)| trigger(event, filters, before)));
-    let start = Script { file: path.into(), shell: "-e", triggers: Some(triggers.collect()), ..Script::default() };
-    jobs(tree, &workflow, start, NESTING)
+    jobs(tree, &workflow, Context { triggers: Some(triggers.collect()), ..start }, NESTING)
 }
 
 fn trigger(event: &str, filters: &Value, before: &str) -> Trigger {
     let [branches, ignored, types] = ["branches", "branches-ignore", "types"].map(|key| leaves(&filters[key]));
-    let is_main =
-        |glob: &String| Pattern::new(glob, false).is_some_and(|it| MAIN_BRANCHES.iter().any(|name| it.takes(name)));
     let was_named =
         |branch: &String| before.split(|c: char| c.is_whitespace() || "[],'\"".contains(c)).any(|it| it == branch);
     let has_all = |globs: &[String]| globs.iter().any(|glob| glob.trim_matches('*').is_empty());
-    let on_main = (branches.is_empty() || branches.iter().any(|branch| is_main(branch) || was_named(branch)))
-        && !ignored.iter().any(is_main);
+    let on_main = (branches.is_empty() || has_main(&branches) || branches.iter().any(was_named)) && !has_main(&ignored);
     let on_each_push = types.is_empty() || types.iter().any(|kind| kind == "synchronize");
     let reach = match event {
         "pull_request" | "pull_request_target" if on_main && on_each_push => Reach::Changes,
@@ -47,60 +39,62 @@ fn trigger(event: &str, filters: &Value, before: &str) -> Trigger {
         "schedule" | "workflow_run" => Reach::Later,
         _ => Reach::ByHand,
     };
-    let otherwise = filters.get("paths").is_none();
-    let filter = |glob: &String| {
-        let pattern = Pattern::new(&glob.trim_start_matches('!').replace("**.", "**/*."), false)?;
-        Some((pattern, otherwise == glob.starts_with('!')))
-    };
-    let paths = leaves(&filters[if otherwise { "paths-ignore" } else { "paths" }]).iter().filter_map(filter).collect();
+    let (otherwise, mut paths) = (filters.get("paths").is_none(), Vec::new());
+    for glob in leaves(&filters[if otherwise { "paths-ignore" } else { "paths" }]) {
+        let pattern = Pattern::new(&glob.trim_start_matches('!').replace("**.", "**/*."), false);
+        paths.extend(pattern.map(|pattern| (pattern, otherwise == glob.starts_with('!'))));
+    }
     Trigger { reach, otherwise, paths }
 }
 
-fn jobs(tree: &dyn Snapshot, workflow: &Value, mut outer: Script, room: usize) -> Vec<Script> {
+fn has_main(globs: &[String]) -> bool {
+    let mut patterns = globs.iter().filter_map(|glob| Pattern::new(glob, false));
+    patterns.any(|pattern| MAIN_BRANCHES.iter().any(|name| pattern.takes(name)))
+}
+
+fn jobs(tree: &dyn Snapshot, workflow: &Value, mut outer: Context, room: usize) -> Vec<Script> {
     enter(&mut outer, workflow, &Value::Null);
     let mut found = Vec::new();
     let always_runs = |job: &Value| ["always()", "cancelled()"].iter().any(|word| plain(&job["if"]).contains(word));
     for (name, job) in members(&workflow["jobs"]) {
-        let mut script = Script { job: name.clone(), ..outer.clone() };
-        enter(&mut script, job, &job["strategy"]["matrix"]);
+        let (mut context, matrix) = (Context { job: name.clone(), ..outer.clone() }, &job["strategy"]["matrix"]);
+        enter(&mut context, job, matrix);
         // A job is skipped when one that it needs is.
         let (mut needed, mut seen) = (vec![job], BTreeSet::new());
         while let Some(next) = needed.pop().filter(|job| !always_runs(job)) {
             for name in leaves(&next["needs"]).into_iter().filter(|name| seen.insert(name.clone())) {
                 let other = &workflow["jobs"][name];
-                other.get("if").into_iter().for_each(|condition| script.only_if(&plain(condition)));
+                context.only_if(&other.get("if").map_or("true".into(), plain));
                 needed.push(other);
             }
         }
         let steps = job["steps"].as_array().map_or(std::slice::from_ref(job), Vec::as_slice);
-        found.extend(steps.iter().flat_map(|own| step(tree, own, &job["strategy"]["matrix"], script.clone(), room)));
+        found.extend(steps.iter().flat_map(|own| step(tree, own, matrix, context.clone(), room)));
     }
     found
 }
 
-fn step(tree: &dyn Snapshot, own: &Value, matrix: &Value, mut script: Script, room: usize) -> Vec<Script> {
-    enter(&mut script, own, matrix);
+fn step(tree: &dyn Snapshot, own: &Value, matrix: &Value, mut context: Context, room: usize) -> Vec<Script> {
+    enter(&mut context, own, matrix);
     let Some(uses) = own["uses"].as_str() else {
-        // Some actions are only a way to run a command. So is an entry of the matrix.
+        // As in `run: ${{ matrix.command }}`.
         let text = own.get("run").map(plain).unwrap_or_default();
-        let axis =
-            text.trim().strip_prefix("${{").and_then(|rest| rest.strip_suffix("}}")?.trim().strip_prefix("matrix."));
+        let axis = text.trim().trim_matches(['$', '{', '}', ' ']).strip_prefix("matrix.");
         let texts = axis.map(|axis| values(matrix, axis)).filter(|texts| !texts.is_empty()).unwrap_or(vec![text]);
-        return texts.into_iter().map(|text| Script { text, ..script.clone() }).collect();
+        return texts.iter().map(|text| script(text, &context)).collect();
     };
     let Some(local) = uses.strip_prefix("./").filter(|_| room > 0) else {
-        let given = ["run", "command", "script"].iter().find_map(|key| own["with"][key].as_str());
-        let text = given
-            .filter(|text| text.contains(' '))
-            .map_or_else(|| format!("uses {uses} {}", given.unwrap_or_default()), String::from);
-        return vec![Script { text, ..script }];
+        // Some actions are only a way to run a command.
+        let given = ["run", "command", "script"].iter().find_map(|key| own["with"][key].as_str()).unwrap_or_default();
+        let text = if given.contains(' ') { given.into() } else { format!("uses {uses} {given}") };
+        return vec![script(&text, &context)];
     };
     let mut files = [local.to_owned(), join(local, "action.yml"), join(local, "action.yaml")].into_iter();
-    script.file = files.find(|file| tree.read(file).is_some()).unwrap_or_default();
-    let called = read(tree, &script.file);
+    context.files = vec![files.find(|file| tree.read(file).is_some()).unwrap_or_default()];
+    let called = read(tree, &context.files[0]);
     match called["runs"]["steps"].as_array() {
-        Some(steps) => steps.iter().flat_map(|own| step(tree, own, matrix, script.clone(), room - 1)).collect(),
-        None => jobs(tree, &called, script, room - 1),
+        Some(steps) => steps.iter().flat_map(|own| step(tree, own, matrix, context.clone(), room - 1)).collect(),
+        None => jobs(tree, &called, context, room - 1),
     }
 }
 
@@ -113,46 +107,55 @@ fn values(matrix: &Value, name: &str) -> Vec<String> {
 }
 
 /// Takes on what a workflow, a job or a step sets for all that is in it.
-fn enter(script: &mut Script, own: &Value, matrix: &Value) {
-    script.set(&own["env"]);
-    // A comparison that some entry of the matrix satisfies keeps nothing from running.
-    let settled = |found: &regex::Captures| {
-        let values = values(matrix, &found[1]);
-        let holds = values.iter().any(|value| (*value == found[3]) == (&found[2] == "=="))
-            || (values.is_empty() && matrix.is_string());
-        if holds { "true".to_owned() } else { found[0].to_owned() }
-    };
-    own.get("if").into_iter().for_each(|condition| script.only_if(&COMPARISON.replace_all(&plain(condition), settled)));
-    if let Some(value) = own.get("continue-on-error").map(plain) {
-        let gist = value.trim_matches(['$', '{', '}', ' ']);
-        // To let some entries of a matrix fail leaves the others.
-        let spares_some = gist.contains("matrix.") && !gist.contains("true") && {
-            let name = gist.trim_start_matches("matrix.");
-            let entries = items(&matrix["include"]).len();
-            let is_listed =
-                matrix.get(name).is_some() || (members(matrix).count() == 1 && values(matrix, name).len() == entries);
-            !is_listed || values(matrix, name).iter().any(|value| value != "true")
-        };
-        script.waived =
-            script.waived.take().or((gist != "false" && !spares_some).then(|| format!("continue-on-error: {value}")));
+fn enter(context: &mut Context, own: &Value, matrix: &Value) {
+    context.env.extend(variables(&own["env"]));
+    if let Some(condition) = own.get("if").map(plain) {
+        context.only_if(&COMPARISON.replace_all(&condition, |comparison: &Captures| settled(comparison, matrix)));
+    }
+    if let Some(value) = own.get("continue-on-error").map(plain).filter(|value| lets_all_fail(value, matrix)) {
+        context.waive(format!("continue-on-error: {value}"));
     }
     for place in [&own["defaults"]["run"], own] {
         if let Some(folder) = place["working-directory"].as_str() {
-            script.folder = join("", folder);
+            context.folder = join("", folder);
         }
-        let Some(shell) = place["shell"].as_str() else { continue };
-        let words: Vec<&str> = shell.split_whitespace().collect();
-        let stops = words.iter().any(|word| word.starts_with('-') && !word.starts_with("--") && word.contains('e'));
-        script.shell = match words[..] {
-            ["bash"] => "-eo pipefail",
-            [_] => "-e",
-            [program, ..] if !program.contains("sh") && !shell.contains("sh ") => {
-                script.waived = Some(format!("shell: {shell}"));
-                "-e"
-            }
-            _ if stops && shell.contains("pipefail") => "-eo pipefail",
-            _ if stops => "-e",
-            _ => "+e",
-        };
+        if let Some(shell) = place["shell"].as_str() {
+            set_shell(context, shell);
+        }
+    }
+}
+
+/// `matrix.os == 'linux'` keeps nothing from running if some entry of the matrix satisfies it.
+fn settled(comparison: &Captures, matrix: &Value) -> String {
+    let (whole, [name, operator, wanted]) = comparison.extract();
+    let holds = values(matrix, name).iter().any(|value| (value == wanted) == (operator == "=="));
+    if holds || matrix.is_string() { "true".into() } else { whole.into() }
+}
+
+/// `continue-on-error: ${{ matrix.new }}` leaves the entries of the matrix that are not `new`.
+fn lets_all_fail(value: &str, matrix: &Value) -> bool {
+    let gist = value.trim_matches(['$', '{', '}', ' ']);
+    if !gist.contains("matrix.") || gist.contains("true") {
+        return gist != "false";
+    }
+    let name = gist.trim_start_matches("matrix.");
+    let values = values(matrix, name);
+    let is_in_each_include = members(matrix).count() == 1 && values.len() == items(&matrix["include"]).len();
+    (matrix.get(name).is_some() || is_in_each_include) && values.iter().all(|value| value == "true")
+}
+
+/// A shell is a name such as `bash`, or a command line such as `sh -e {0}`.
+fn set_shell(context: &mut Context, shell: &str) {
+    let words: Vec<&str> = shell.split_whitespace().collect();
+    let stops = words.iter().any(|word| word.starts_with('-') && !word.starts_with("--") && word.contains('e'));
+    context.shell = match words[..] {
+        ["bash"] => "-eo pipefail",
+        [_] => "-e",
+        _ if stops && shell.contains("pipefail") => "-eo pipefail",
+        _ if stops => "-e",
+        _ => "+e",
+    };
+    if words.len() > 1 && !words[0].contains("sh") && !shell.contains("sh ") {
+        context.waive(format!("shell: {shell}"));
     }
 }

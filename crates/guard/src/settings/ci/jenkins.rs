@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use proofrun_languages::settings::List;
 use regex::Regex;
 
-use super::script::{Condition, Script};
+use super::script;
+use crate::settings::context::{Context, Script};
 
 /// A comment, a step with its script, or a brace with what comes before it on its line.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -16,29 +17,31 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-pub(super) fn scripts(path: &str, text: &str) -> Vec<Script> {
+pub(super) fn scripts(text: &str, start: Context) -> Vec<Script> {
     let mut found = Vec::new();
     // Each open block, with where it starts if it is a `when`.
-    let mut blocks = vec![(Script { file: path.into(), shell: "-e", ..Script::default() }, None)];
+    let mut blocks = vec![(start, None)];
     for token in TOKEN.captures_iter(text) {
-        let (whole, mut script) = (token.get_match(), blocks[blocks.len() - 1].0.clone());
+        let (whole, mut context) = (token.get_match(), blocks[blocks.len() - 1].0.clone());
         let words = whole.as_str();
         if let Some(commands) = (1..=4).find_map(|group| token.get(group)) {
-            script.waived = script.waived.or(words.contains("returnStatus").then(|| "returnStatus".into()));
-            found.push(Script { text: commands.as_str().into(), ..script });
+            if words.contains("returnStatus") {
+                context.waive("returnStatus".into());
+            }
+            found.push(script(commands.as_str(), &context));
         } else if words == "}" && blocks.len() > 1 {
-            let start = blocks.pop().and_then(|(_, start)| start);
-            let when = start.and_then(|start| Condition::new([&text[start..whole.start()]]));
-            blocks.last_mut().into_iter().for_each(|(stage, _)| stage.conditions.extend(when.clone()));
+            if let (Some((_, Some(start))), Some((stage, _))) = (blocks.pop(), blocks.last_mut()) {
+                stage.only_if_any([&text[start..whole.start()]]);
+            }
         } else if words.ends_with('{') && !words.starts_with('/') {
             match words.split(['(', ' ', '{']).next() {
                 Some("catchError") if !words.contains("buildResult") || words.contains("buildResult: 'FAILURE'") => {}
-                Some(name @ ("catchError" | "warnError")) => script.waived = Some(name.into()),
-                Some("try") if swallows_failure(&text[whole.end()..]) => script.waived = Some("try".into()),
-                Some("if") => script.only_if(words.trim_end_matches('{')),
+                Some(name @ ("catchError" | "warnError")) => context.waive(name.into()),
+                Some("try") if swallows_failure(&text[whole.end()..]) => context.waive("try".into()),
+                Some("if") => context.only_if(words.trim_end_matches('{')),
                 _ => {}
             }
-            blocks.push((script, words.starts_with("when").then_some(whole.end())));
+            blocks.push((context, words.starts_with("when").then_some(whole.end())));
         }
     }
     found

@@ -1,48 +1,46 @@
 //! The scripts of GitLab CI and of other services that are set up in YAML, which share most of their words.
 
 use globset::Glob;
+use proofrun_languages::paths::{folder_of, join};
 use proofrun_languages::settings::List;
 use serde_json::Value;
 
-use super::Service;
-use super::github::MAIN_BRANCHES;
-use super::script::{Condition, Script};
+use super::{MAIN_BRANCHES, NESTING, script, variables};
 use crate::Snapshot;
+use crate::settings::context::{Context, Script, always_holds};
 use crate::settings::formats::{self, is_yaml, items, leaves, members, plain};
-use proofrun_languages::paths::{folder_of, join};
 
-const SCRIPTS: &[&str] = &["script", "run", "command", "commands", "bash"];
-const WAIVERS: &[&str] = &["allow_failure", "allow_failures", "continueOnError", "soft_fail", "skip", "background"];
-const CONDITIONS: &[&str] =
-    &["if", "when", "unless", "only", "except", "condition", "only_if", "filters", "branches", "trigger", "pr"];
-/// How many files may include, and jobs extend, one another.
-const NESTING: usize = 4;
+const SCRIPTS: &[&str] = &["script", "run", "command", "commands", "bash", "after_success"];
+const WAIVERS: &[&str] = &["allow_failure", "continueOnError", "soft_fail", "skip", "background"];
+const CONDITIONS: &[&str] = &["when", "only", "condition", "only_if", "filters", "branches", "trigger", "pr"];
 
-pub(super) fn scripts(tree: &dyn Snapshot, path: &str, service: Service) -> Vec<Script> {
+pub(super) fn scripts(tree: &dyn Snapshot, path: &str, mut start: Context) -> Vec<Script> {
     let mut root = read(tree, path, NESTING);
-    let shell = match path {
-        _ if service == Service::GitLab || path.starts_with(".circleci") => "-eo pipefail",
-        _ if path.contains("azure") => "+e",
-        _ => "-e",
-    };
-    let mut start = Script { file: path.into(), shell, ..Script::default() };
-    if service == Service::GitLab {
+    if path.starts_with(".gitlab") || path.starts_with(".circleci") {
+        start.shell = "-eo pipefail";
+    } else if path.contains("azure") {
+        start.shell = "+e";
+    }
+    if path.starts_with(".gitlab") {
         enter(&mut start, &root["workflow"]);
         let jobs = members(&root).filter(|(name, _)| !name.starts_with('.'));
         root = jobs.map(|(name, job)| (name, extended(&root, job, NESTING))).collect();
     }
-    let mut found = Vec::new();
+    if !root["workflows"].is_object() || !root["jobs"].is_object() {
+        return walk(tree, &root, start, NESTING);
+    }
     // CircleCI runs the jobs that its workflows list, under the conditions that they give.
-    let lists_jobs = root["workflows"].is_object() && root["jobs"].is_object();
-    for (_, workflow) in members(&root["workflows"]).filter(|_| lists_jobs) {
+    let mut found = Vec::new();
+    for (_, workflow) in members(&root["workflows"]) {
         for entry in items(&workflow["jobs"]) {
             let (name, options) = members(entry).next().map_or((plain(entry), entry), |(name, it)| (name.clone(), it));
-            let mut script = start.clone();
-            [workflow, options].into_iter().for_each(|level| enter(&mut script, level));
-            walk(tree, &root["jobs"][name], script, &mut found, NESTING);
+            let mut context = start.clone();
+            enter(&mut context, workflow);
+            enter(&mut context, options);
+            found.extend(walk(tree, &root["jobs"][name], context, NESTING));
         }
     }
-    walk(tree, if lists_jobs { &root["commands"] } else { &root }, start, &mut found, NESTING);
+    found.extend(walk(tree, &root["commands"], start, NESTING));
     found
 }
 
@@ -81,90 +79,93 @@ fn extended(root: &Value, job: &Value, room: usize) -> Value {
     let referred = |value: &Value| Some(root.get(value[0].as_str()?)?.get(value[1].as_str()?)?.clone());
     for value in job.as_object_mut().into_iter().flat_map(|members| members.values_mut()) {
         *value = referred(value).unwrap_or(value.take());
-        value.as_array_mut().into_iter().flatten().for_each(|line| *line = referred(line).unwrap_or(line.take()));
+        for line in value.as_array_mut().into_iter().flatten() {
+            *line = referred(line).unwrap_or(line.take());
+        }
     }
     job
 }
 
-fn walk(tree: &dyn Snapshot, value: &Value, mut script: Script, found: &mut Vec<Script>, room: usize) {
-    enter(&mut script, value);
-    items(value).iter().for_each(|item| walk(tree, item, script.clone(), found, room));
+fn walk(tree: &dyn Snapshot, value: &Value, mut outer: Context, room: usize) -> Vec<Script> {
+    enter(&mut outer, value);
+    let mut found: Vec<_> = items(value).iter().flat_map(|item| walk(tree, item, outer.clone(), room)).collect();
     for (key, inner) in members(value) {
-        let mut script = script.clone();
+        let mut context = outer.clone();
         // These cannot fail a build, or are started by hand.
         if key.starts_with("after") || key == "custom" {
-            script.waived = Some(key.clone());
+            context.waive(key.clone());
         }
-        if SCRIPTS.contains(&key.as_str())
-            || List::CiSteps.has(key)
-            || key.ends_with("_script")
-            || key == "after_success"
-        {
-            let lines = leaves(inner);
-            // GitLab runs a job's lines in one shell, where `exit` and `set` bear on those that follow.
-            let is_list = |line: &str| lines.len() > 1 && !line.contains('\n') && line.contains("&&");
-            let text = lines
-                .iter()
-                .flat_map(|line| [line.as_str(), if is_list(line) { " || exit 1\n" } else { "\n" }])
-                .collect();
-            let shell = if lines.len() > 1 && script.shell == "+e" { "-e" } else { script.shell };
-            found.push(Script { text, shell, ..script.clone() });
+        if SCRIPTS.contains(&key.as_str()) || key.ends_with("_script") || List::CiSteps.has(key) {
+            found.push(in_one_shell(&leaves(inner), context.clone()));
         }
-        match inner.as_str().filter(|_| key == "template" && room > 0) {
-            Some(template) => {
-                script.file = join(folder_of(&script.file), template);
-                walk(tree, &read(tree, &script.file, 0), script, found, room - 1);
-            }
-            None => walk(tree, inner, script, found, room),
+        if key == "template" && room > 0 {
+            context.files = vec![join(folder_of(&context.files[0]), &plain(inner))];
+            found.extend(walk(tree, &read(tree, &context.files[0], 0), context, room - 1));
+        } else {
+            found.extend(walk(tree, inner, context, room));
         }
     }
+    found
+}
+
+/// The lines of a list share a shell, where `exit` and `set` bear on those that follow. Each ends it if it fails.
+fn in_one_shell(lines: &[String], mut context: Context) -> Script {
+    if lines.len() > 1 && context.shell == "+e" {
+        context.shell = "-e";
+    }
+    let mut text = String::new();
+    for line in lines {
+        let escapes_errexit = lines.len() > 1 && !line.contains('\n') && line.contains("&&");
+        text.extend([line.as_str(), if escapes_errexit { " || exit 1\n" } else { "\n" }]);
+    }
+    script(&text, &context)
 }
 
 /// Takes on what a pipeline, a job or a step sets for all that is in it.
-fn enter(script: &mut Script, own: &Value) {
+fn enter(context: &mut Context, own: &Value) {
     for (key, value) in members(own) {
-        let is_waiver = match key.as_str() {
-            "enabled" => *value == false,
-            "failure" => *value == "ignore",
-            "type" => *value == "approval",
-            // A list names other jobs, or exit statuses.
-            "allow_failures" => *value == true,
-            key => WAIVERS.contains(&key) && *value != false,
-        };
         let entries = one_or_more(value).iter().map(plain);
         match key.as_str() {
-            _ if is_waiver => script.waived = Some(format!("{key}: {}", plain(value))),
-            "env" | "environment" | "variables" => script.set(value),
+            key if is_waiver(key, value) => context.waive(format!("{key}: {}", plain(value))),
+            "env" | "environment" | "variables" => context.env.extend(variables(value)),
             "workingDirectory" | "working_directory" if !plain(value).starts_with(['~', '/']) => {
-                script.folder = join("", &plain(value))
+                context.folder = join("", &plain(value))
             }
-            "rules" => rules(script, value),
+            "rules" => rules(context, value),
             // Azure lists the branches that start it here.
             "trigger" | "pr" if !["none", "manual"].contains(&plain(value).as_str()) => {}
             // Pull requests to a branch that is listed are built too.
             "branches" if leaves(&value["only"]).iter().any(|branch| MAIN_BRANCHES.contains(&branch.as_str())) => {}
-            "except" | "unless" => {
-                script.conditions.extend(entries.filter_map(|entry| Condition::new([format!("{key} {entry}")])))
-            }
-            "if" => script.only_if(&plain(value)),
-            key if CONDITIONS.contains(&key) => script.conditions.extend(Condition::new(entries)),
+            "except" | "unless" => entries.for_each(|entry| context.only_if_any([format!("{key} {entry}")])),
+            "if" => context.only_if(&plain(value)),
+            key if CONDITIONS.contains(&key) => context.only_if_any(entries),
             _ => {}
         }
     }
 }
 
+fn is_waiver(key: &str, value: &Value) -> bool {
+    match key {
+        "enabled" => *value == false,
+        "failure" => *value == "ignore",
+        "type" => *value == "approval",
+        // A list names other jobs.
+        "allow_failures" => *value == true,
+        key => WAIVERS.contains(&key) && *value != false,
+    }
+}
+
 /// GitLab's rules: a job runs if one that starts it fits before one that keeps it back does.
-fn rules(script: &mut Script, rules: &Value) {
-    let mut starting = Vec::new();
+fn rules(context: &mut Context, rules: &Value) {
+    let mut starting: Vec<String> = Vec::new();
     for rule in items(rules) {
-        let parts: Vec<String> =
-            ["if", "changes", "exists"].iter().filter_map(|key| rule.get(key).map(plain)).collect();
+        let parts: Vec<_> = ["if", "changes", "exists"].iter().filter_map(|key| rule.get(key).map(plain)).collect();
         let when = if parts.is_empty() { "true".into() } else { parts.join(" && ") };
         if !(rule["when"] == "never" || rule["when"] == "manual" || rule["allow_failure"] == true) {
             starting.push(when);
-        } else if Condition::new(&starting).is_some() {
-            script.conditions.extend(Condition::new([format!("not ({when})")]));
+        } else if !starting.iter().any(|earlier| always_holds(earlier)) {
+            context.only_if_any([format!("not ({when})")]);
         }
     }
-    script.conditions.extend(Condition::new(starting));
+    context.only_if_any(starting);
 }
