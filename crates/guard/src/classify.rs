@@ -58,6 +58,11 @@ pub(crate) fn is_code(path: &str) -> bool {
     Ecosystem::of(path).is_some()
 }
 
+/// Whether the file is in a folder such as `support` at the top of the repository.
+pub(crate) fn is_in_helper_folder(path: &str) -> bool {
+    path.split_once('/').is_some_and(|(folder, _)| HELPER_FOLDERS.contains(&folder))
+}
+
 /// The words of a name in lower case: `Shop.UnitTests` and `shop_unit-tests` have the same three.
 pub(crate) fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();

@@ -1,5 +1,6 @@
 //! Gives variables their values and tables their rows, as a file is read.
 
+use std::iter::successors;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
@@ -8,7 +9,7 @@ use regex::Regex;
 
 use super::reader::Reader;
 use super::steps::{Mark, Role, Step};
-use super::tokens::{Sort, Token, bare, depth_change, hash, last_group, outermost, split, unescaped};
+use super::tokens::{Sort, Token, bare, depth_change, has_any, hash, last_group, outermost, split, unescaped};
 
 /// A longer value is not written into the steps that use it, so that cost grows in step with the file.
 const INLINE_LIMIT: usize = 200;
@@ -24,15 +25,47 @@ impl Reader<'_> {
         let Some(target) = binding.and_then(|it| syntax.role(it, "binding")?.node("target")) else { return false };
         let between = &syntax.text
             [syntax.nodes[target].end_byte()..syntax.nodes[list].start_byte().max(syntax.nodes[target].end_byte())];
-        let scope = syntax.inside(syntax.ancestors(list).find(|it| syntax.is(*it, "function")).unwrap_or(0));
-        let all = self.occurrences.get(syntax.source(target)).into_iter().flatten();
-        let uses: Vec<Id> =
-            all.copied().filter(|it| scope.contains(it) && !syntax.inside(target).contains(it)).collect();
-        let is_looped = |id: &Id| syntax.ancestors(*id).take(6).any(|outer| syntax.is(outer, "table"));
-        let is_indexed = |id: &Id| syntax.text[syntax.nodes[*id].end_byte()..].starts_with('[');
-        between.trim_end().trim_end_matches('&').trim_end().ends_with('=')
-            && uses.iter().any(is_looped)
-            && uses.iter().all(|it| is_looped(it) || is_indexed(it))
+        between.trim_end().trim_end_matches('&').trim_end().ends_with('=') && !self.loops_over(target).is_empty()
+    }
+
+    /// Whether a list is handed to a helper of this file that makes a check or a test for each item: `run([[1, 2]])`.
+    pub(super) fn is_passed_table(&self, list: Id) -> bool {
+        let syntax = self.syntax;
+        let checks = |step: &Id| syntax.inside(*step).any(|it| syntax.is(it, "check") || syntax.is(it, "test"));
+        let loops = self.parameter_for(list).map(|parameter| self.loops_over(parameter)).unwrap_or_default();
+        !loops.is_empty() && loops.iter().all(checks)
+    }
+
+    /// The parameter that takes an argument, if this file defines the function.
+    fn parameter_for(&self, argument: Id) -> Option<Id> {
+        let syntax = self.syntax;
+        let named =
+            |id: Id| syntax.children(id).filter(|it| syntax.nodes[*it].is_named() && !syntax.nodes[*it].is_extra());
+        let arguments = syntax.parent(argument)?;
+        let callee = named(syntax.parent(arguments)?).next().filter(|it| syntax.is_identifier(*it))?;
+        let mut holders = self.occurrences.get(syntax.source(callee))?.iter().filter_map(|name| syntax.parent(*name));
+        let definition = holders.find(|it| syntax.is(*it, "definition"))?;
+        let parameters = syntax.inside(definition).find(|it| syntax.is(*it, "parameters"))?;
+        let parameter = named(parameters).nth(named(arguments).position(|it| it == argument)?)?;
+        syntax.inside(parameter).find(|it| syntax.is_identifier(*it))
+    }
+
+    /// The loops over a variable. There are none if it is used for anything but loops and indexing.
+    fn loops_over(&self, variable: Id) -> Vec<Id> {
+        let syntax = self.syntax;
+        let scope = syntax.inside(syntax.ancestors(variable).find(|it| syntax.is(*it, "function")).unwrap_or(0));
+        let mut loops = Vec::new();
+        for id in self.occurrences.get(syntax.source(variable)).into_iter().flatten() {
+            if !scope.contains(id) || syntax.inside(variable).contains(id) {
+                continue;
+            }
+            match syntax.ancestors(*id).take(6).find(|outer| syntax.is(*outer, "table")) {
+                Some(table) => loops.push(syntax.ancestors(table).find(|it| syntax.is(*it, "loop")).unwrap_or(table)),
+                None if syntax.text[syntax.nodes[*id].end_byte()..].starts_with('[') => {}
+                None => return Vec::new(),
+            }
+        }
+        loops
     }
 
     /// Turns the items of the list that a step's tokens end with into rows.
@@ -90,106 +123,90 @@ impl Reader<'_> {
     /// Gives a step's variables their values, or its definitions their names.
     pub(super) fn bind(&mut self, at: usize) {
         let Some((_, pattern)) = self.targets.pop_if(|(step, _)| *step == at) else { return };
-        let names = |tokens: &[Token]| -> Vec<Rc<str>> {
-            let is_variable = |at: &usize| {
-                tokens[*at].is_name() && !tokens.get(at + 1).is_some_and(|next| depth_change(next) > 0 || next.is("::"))
-            };
-            (0..tokens.len())
-                .filter(is_variable)
-                .map(|at| tokens[at].text.clone())
-                .filter(|name| &**name != "mut")
-                .collect()
-        };
         let step = &mut self.steps[at];
         if matches!(step.role, Role::Binding | Role::Definition) {
             let value = step.tokens.iter().position(|it| it.is_any(&["=", ":="])).map_or(0, |equals| equals + 1);
             step.tokens = bare(&step.tokens[value..]).to_vec();
         }
-        if step.role == Role::Definition || (step.function.is_none() && step.role != Role::Binding) {
-            if step.role == Role::Definition {
-                step.names.extend(names(&pattern));
-            }
+        if step.role == Role::Definition {
+            step.names.extend(variables(&pattern));
             // What a definition that has no name, or is a mock, does when it is loaded is all that it is for.
-            if step.role == Role::Definition
-                && (step.names.is_empty() || step.has(Mark::Mock) || step.has(Mark::Skip))
-                && step.children.is_empty()
-            {
+            if (step.names.is_empty() || step.has(Mark::Mock) || step.has(Mark::Skip)) && step.children.is_empty() {
                 step.role = Role::Effect;
+                step.tokens.extend(pattern);
             }
-            return step.tokens.extend(if step.role == Role::Definition { Vec::new() } else { pattern });
+        } else if step.function.is_none() && step.role != Role::Binding {
+            step.tokens.extend(pattern);
+        } else {
+            self.assign(at, &pattern);
         }
-        let (tokens, parent) = (step.tokens.clone(), step.parent);
-        let is_compound = step.children.clone().into_iter().any(|child| self.steps[child].role != Role::Row);
-        let is_inlined = self.steps[at].role == Role::Binding && !is_compound && tokens.len() <= INLINE_LIMIT;
-        let (targets, values) = (
-            split(last_group(&pattern).filter(|(before, _)| before.is_empty()).map_or(&pattern[..], |it| it.1), &[","]),
-            split(&tokens, &[","]),
-        );
-        let is_paired = is_inlined
-            && targets.len() == values.len()
-            && targets.iter().all(|it| it.len() == 1)
-            && !pattern[0].is("{");
-        let is_keyed = pattern.iter().any(|it| it.is_any(&["{", "*", "..."]));
-        let mut is_effect = !is_inlined || self.steps[at].has(Mark::Mock);
-        for (index, target) in targets.iter().enumerate() {
-            let mut value = match () {
-                _ if is_paired
-                    || (is_inlined
-                        && targets.len() == 1
-                        && names(&pattern).len() == 1
-                        && !is_keyed
-                        && pattern.len() <= 2) =>
-                {
-                    values.get(index).filter(|_| is_paired).map_or(&tokens[..], |it| it).to_vec()
-                }
-                _ if is_inlined => [
-                    &tokens[..],
-                    &[Token::sign(&format!(
-                        "#{}",
-                        if is_keyed {
-                            hash((target, pattern.iter().position(|it| it.is_any(&["*", "..."])), index))
-                        } else {
-                            index as u64
-                        }
-                    ))],
-                ]
-                .concat(),
-                _ => vec![Token::new(Sort::Name, &format!("#{}", hash((&tokens, index))), 0..0)],
-            };
-            if outermost(&value).iter().any(|it| {
-                value[*it].sort == Sort::Sign
-                    && depth_change(&value[*it]) == 0
-                    && !value[*it].text.starts_with(['.', ':', '#', '&', 'r'])
-            }) {
-                value = [&[Token::sign("(")], &value[..], &[Token::sign(")")]].concat();
-            }
-            self.steps[at].ordinal += self
-                .locals
-                .iter()
-                .filter(|(name, other)| {
-                    !names(&pattern).contains(name) && other.as_ref().is_some_and(|(_, other)| **other == *value)
-                })
-                .count();
-            for (nth, name) in names(target).into_iter().enumerate() {
-                let value: Vec<_> =
-                    value.iter().cloned().chain((nth > 0).then(|| Token::sign(&format!("#{nth}")))).collect();
-                // To set a variable of an outer block again may or may not happen.
-                let earlier = self
-                    .locals
-                    .insert(name.clone(), Some((at, value.into())))
-                    .flatten()
-                    .map(|(earlier, _)| self.steps[earlier].parent);
-                let mut around = std::iter::successors(Some(parent), |it| (*it > 0).then(|| self.steps[*it].parent));
-                let is_guarded =
-                    |outer: &usize| !self.steps[*outer].has(Mark::Subtest) && !self.steps[*outer].marks.is_empty();
-                is_effect |= earlier.is_some_and(|it| {
-                    around.clone().any(|outer| outer == it)
-                        && around.by_ref().take_while(|outer| *outer != it).any(|it| is_guarded(&it))
-                });
+    }
+
+    fn assign(&mut self, at: usize, pattern: &[Token]) {
+        let (step, names) = (self.steps[at].clone(), variables(pattern));
+        let is_simple = step.children.iter().all(|child| self.steps[*child].is_row());
+        let is_inlined = step.role == Role::Binding && is_simple && step.tokens.len() <= INLINE_LIMIT;
+        let mut is_effect = !is_inlined || step.has(Mark::Mock);
+        for (target, value) in parts(pattern, &step.tokens, is_inlined) {
+            let others = self.locals.iter().filter(|(name, _)| !names.contains(name)).flat_map(|(_, local)| local);
+            self.steps[at].ordinal += others.filter(|(_, other)| **other == *value).count();
+            for (nth, name) in variables(target).into_iter().enumerate() {
+                let value = value.iter().cloned().chain((nth > 0).then(|| place(nth as u64))).collect();
+                let earlier = self.locals.insert(name, Some((at, value))).flatten();
+                is_effect |= earlier.is_some_and(|(earlier, _)| self.may_not_run(at, self.steps[earlier].parent));
             }
         }
-        if self.steps[at].role == Role::Binding && is_effect {
+        if step.role == Role::Binding && is_effect {
             self.steps[at].role = Role::Effect;
         }
+    }
+
+    /// Whether a condition, loop or handler stands between a step and a block that it is in.
+    fn may_not_run(&self, at: usize, block: usize) -> bool {
+        let around: Vec<_> = successors(Some(at), |it| (*it > 0).then(|| self.steps[*it].parent)).skip(1).collect();
+        let mut between = around.iter().take_while(|outer| **outer != block).map(|outer| &self.steps[*outer]);
+        around.contains(&block) && between.any(|outer| !outer.has(Mark::Subtest) && !outer.marks.is_empty())
+    }
+}
+
+/// The names that a pattern binds: `a` and `b` of `Pair(a, mut b)`.
+fn variables(pattern: &[Token]) -> Vec<Rc<str>> {
+    let is_type = |at: usize| pattern.get(at + 1).is_some_and(|next| depth_change(next) > 0 || next.is("::"));
+    let places = (0..pattern.len()).filter(|at| pattern[*at].is_name() && !pattern[*at].is("mut") && !is_type(*at));
+    places.map(|at| pattern[at].text.clone()).collect()
+}
+
+fn place(which: u64) -> Token {
+    Token::sign(&format!("#{which}"))
+}
+
+/// Each target of a pattern, with the tokens that stand for it: in `got, err := parse(text)`, `err` is `parse(text) #1`.
+fn parts<'p>(pattern: &'p [Token], value: &[Token], is_inlined: bool) -> Vec<(&'p [Token], Vec<Token>)> {
+    let targets = split(last_group(pattern).filter(|(before, _)| before.is_empty()).map_or(pattern, |it| it.1), &[","]);
+    let values = split(value, &[","]);
+    let is_keyed = has_any(pattern, &["{", "*", "..."]);
+    let is_paired = targets.len() == values.len() && targets.iter().all(|it| it.len() == 1) && !is_keyed;
+    let is_single = variables(pattern).len() == 1 && pattern.len() <= 2 && !is_keyed;
+    let part = |index: usize| {
+        if !is_inlined {
+            vec![Token::new(Sort::Name, &format!("#{}", hash((value, index))), 0..0)]
+        } else if is_paired || is_single {
+            bracketed(if is_paired { values[index] } else { value }.to_vec())
+        } else {
+            let rest = pattern.iter().position(|it| it.is_any(&["*", "..."]));
+            let which = if is_keyed { hash((targets[index], rest, index)) } else { index as u64 };
+            bracketed([value, &[place(which)]].concat())
+        }
+    };
+    (0..targets.len()).map(|index| (targets[index], part(index))).collect()
+}
+
+/// In parentheses if it has an operator, so that it can stand in a variable's place.
+fn bracketed(value: Vec<Token>) -> Vec<Token> {
+    let is_operator =
+        |it: &Token| it.sort == Sort::Sign && depth_change(it) == 0 && !it.text.starts_with(['.', ':', '#', '&', 'r']);
+    match outermost(&value).iter().any(|at| is_operator(&value[*at])) {
+        true => [&[Token::sign("(")], &value[..], &[Token::sign(")")]].concat(),
+        false => value,
     }
 }

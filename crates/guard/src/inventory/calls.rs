@@ -1,107 +1,85 @@
-//! Calls that a test made for their effect, and that can no longer show it. No mutant of the code stands for these.
-
-use std::collections::HashMap;
+//! Steps that a test took for their effect, and that can no longer show it. No mutant of the code stands for these.
 
 use proofrun_model::Code;
 
-use super::claims::Claim;
-use super::edit::{Edit, Loss};
-use super::reach::{By, Reached, Test};
-use super::steps::{Mark, Role};
-use super::tokens::{Token, calls, contains, split};
+use super::edit::Loss;
+use super::reach::{Reached, Test};
+use super::steps::Role;
+use super::tokens::{Token, calls, has_any, is_variable, split};
 
-/// Each call in a step that has values, as its name and those values. One that a variable stands for is left out.
-fn spelled_calls(step: &Reached) -> Vec<Vec<&str>> {
-    let own = calls(&step.tokens).filter(|(name, _)| name.local.is_none());
-    let spelled = own.map(|(name, arguments)| {
-        let values = arguments.iter().filter(|token| token.is_value());
-        [name].into_iter().chain(values).map(|token| &*token.text).collect::<Vec<_>>()
-    });
-    spelled.filter(|call| call.len() > 1).collect()
+/// A call that is given a variable, and a later check of that variable: `sort(items); assert items == [3, 1]`.
+struct Watch<'a> {
+    call: &'a Reached,
+    callee: &'a Token,
+    /// Which argument the variable is.
+    place: usize,
+    check: &'a Reached,
 }
 
-/// Whether these tokens are one variable, and nothing more.
-pub(super) fn is_variable(tokens: &[Token]) -> bool {
-    match tokens {
-        [first, rest @ ..] if first.local.is_some() => rest.iter().all(|token| token.local == first.local),
-        [sign, rest @ ..] if sign.is_any(&["&", "mut"]) => is_variable(rest),
-        [_, equals, rest @ ..] if equals.is("=") => is_variable(rest),
-        _ => matches!(tokens, [only] if only.is_name()),
+fn watches(test: &Test) -> Vec<Watch<'_>> {
+    let own: Vec<_> = test.steps.iter().filter(|step| step.is_own()).collect();
+    let mut found = Vec::new();
+    for (index, call) in own.iter().enumerate() {
+        for (callee, arguments) in calls(&call.tokens) {
+            for (place, argument) in split(arguments, &[","]).into_iter().enumerate() {
+                if is_variable(argument) && !argument.iter().all(Token::is_value) {
+                    let check = own[index + 1..].iter().rfind(|check| looks_at(check, argument, call));
+                    found.extend(check.map(|check| Watch { call, callee, place, check }));
+                }
+            }
+        }
     }
+    found
+}
+
+/// Whether a check is of a variable. A part of it will do, if the call before it is made only for its effect.
+fn looks_at(check: &Reached, variable: &[Token], call: &Reached) -> bool {
+    let Some(claim) = &check.claim else { return false };
+    let is_about = |side: &[Token]| {
+        let is_all = side.len() == variable.len();
+        side.starts_with(variable) && side[0].local == variable[0].local && (is_all || call.role == Role::Effect)
+    };
+    is_about(&claim.subject) || (is_about(&claim.expected) && claim.subject == variable)
 }
 
 /// A check of what a call does to its argument that can no longer see it.
 pub(super) fn unwatched_call<'a>(old: &'a Test, now: &[&'a Reached]) -> Option<Loss<'a>> {
-    copied_input(old, now).or_else(|| checked_early(old, now))
+    watches(old).iter().find_map(|watch| copied_argument(watch, now).or_else(|| early_check(watch, now)))
 }
 
-/// `out = sort(items); assert items == [3, 1]` cannot fail once the check comes first.
-fn checked_early<'a>(old: &'a Test, now: &[&'a Reached]) -> Option<Loss<'a>> {
-    let own = || old.steps.iter().filter(|it| it.by == By::Itself);
-    own().filter(|it| it.role == Role::Binding).find_map(|call| {
-        let is_given = |claim: &Claim| {
-            is_variable(&claim.subject)
-                && calls(&call.tokens).any(|(_, given)| split(given, &[","]).contains(&&claim.subject[..]))
-        };
-        own().filter(|it| it.at > call.at && it.claim.as_ref().is_some_and(is_given)).find_map(|check| {
-            let moved = now.iter().find(|it| it.key == call.key)?;
-            let last = now.iter().copied().rfind(|it| it.key == check.key)?;
-            let is_early = last.function == moved.function && last.at < moved.at;
-            is_early.then(|| {
-                Loss::new(Code::AssertionWeakened, "now makes this check before the call", Some(check), Some(last))
-            })
-        })
-    })
-}
-
-/// `sort(items); assert items == [3, 1]` shows that `sort` leaves its input alone, but only while it is given `items`
-/// itself, and no copy.
-fn copied_input<'a>(old: &'a Test, now: &[&'a Reached]) -> Option<Loss<'a>> {
-    let own: Vec<_> = old.steps.iter().filter(|step| step.by == By::Itself).collect();
-    // The call is made for its effect on the variable, or the variable is compared with what it was.
-    let is_watched = |argument: &[Token], step: &Reached| {
-        let mut later = own.iter().filter(|check| check.at > step.at).filter_map(|check| check.claim.as_ref());
-        let is_about = |side: &[Token]| side.starts_with(argument) && side[0].local == argument[0].local;
-        let is_compared = |one: &[Token], other: &[Token]| is_about(one) && one == argument && contains(other, one);
-        argument.iter().any(|it| !it.is_value())
-            && is_variable(argument)
-            && later.any(|Claim { subject, expected, .. }| match step.role {
-                Role::Effect if is_about(subject) => true,
-                _ => is_compared(subject, expected) || is_compared(expected, subject),
-            })
-    };
-    own.iter().find_map(|step| {
-        calls(&step.tokens).find_map(|(name, arguments)| {
-            let place = split(arguments, &[","]).iter().position(|argument| is_watched(argument, step))?;
-            let given = |new: &&'a Reached| -> Vec<_> {
-                let alike = calls(&new.tokens).filter(|(other, _)| *other == name);
-                alike.filter_map(|(_, arguments)| Some((*new, *split(arguments, &[","]).get(place)?))).collect()
-            };
-            let given: Vec<_> = now.iter().flat_map(given).collect();
-            let is_copy = |it: &[Token]| !is_variable(it) && it.iter().any(|it| it.is_any(&["(", "[", "{"]));
-            let (new, _) = given.first().filter(|_| given.iter().all(|(_, argument)| is_copy(argument)))?;
-            let message = "now hands the code a copy of what it goes on to check";
-            Some(Loss::new(Code::TestInputChanged, message, Some(step), Some(new)))
-        })
-    })
-}
-
-impl<'a> Edit<'a> {
-    /// A second `load("home")` is there to show what the first one left behind.
-    pub(super) fn unrepeated_call(&self) -> Option<Loss<'a>> {
-        if self.added.iter().any(|new| new.by != By::Itself || new.has(Mark::Loop) || new.role == Role::Row) {
-            return None;
+/// `sort(items)` becomes `sort(list(items))`.
+fn copied_argument<'a>(watch: &Watch<'a>, now: &[&'a Reached]) -> Option<Loss<'a>> {
+    let mut copying = None;
+    for new in now {
+        for (_, arguments) in calls(&new.tokens).filter(|(name, _)| *name == watch.callee) {
+            let argument = *split(arguments, &[","]).get(watch.place)?;
+            if is_variable(argument) || !has_any(argument, &["(", "[", "{"]) {
+                return None;
+            }
+            copying.get_or_insert(*new);
         }
-        let mut before = HashMap::<Vec<&str>, usize>::new();
-        for call in self.old.steps.iter().filter(|step| step.by == By::Itself).flat_map(spelled_calls) {
-            *before.entry(call).or_default() += 1;
-        }
-        let now: Vec<_> = self.now.iter().flat_map(|step| spelled_calls(step)).collect();
-        let is_lessened = |call: &Vec<&str>| (1..before[call]).contains(&now.iter().filter(|it| *it == call).count());
-        let is_for_effect = |old: &Reached| {
-            old.role == Role::Effect && old.by == By::Itself && !old.has(Mark::Unused) && !old.has(Mark::Log)
-        };
-        let old = self.old.steps.iter().find(|old| is_for_effect(old) && spelled_calls(old).iter().any(is_lessened))?;
-        Some(Loss::new(Code::TestInputChanged, "no longer repeats this call", Some(old), None))
     }
+    let message = "now hands the code a copy of what it goes on to check";
+    Some(Loss::new(Code::TestInputChanged, message, Some(watch.call), Some(copying?)))
+}
+
+/// `assert items == [3, 1]` moves ahead of `out = sort(items)`.
+fn early_check<'a>(watch: &Watch<'a>, now: &[&'a Reached]) -> Option<Loss<'a>> {
+    let call = now.iter().find(|new| new.key == watch.call.key && new.role == Role::Binding)?;
+    let check = now.iter().rfind(|new| new.key == watch.check.key)?;
+    let is_early = check.function == call.function && check.at < call.at;
+    let message = "now makes this check before the call";
+    is_early.then(|| Loss::new(Code::AssertionWeakened, message, Some(watch.check), Some(check)))
+}
+
+/// Steps that differ only in their values are an input too: `add(2); add(1)` asks more of a sort than `add(1); add(2)`.
+pub(super) fn reordered_steps<'a>(old: &'a Test, now: &[&'a Reached]) -> Option<Loss<'a>> {
+    let before: Vec<_> = old.steps.iter().filter(|step| step.role == Role::Effect && step.acts()).collect();
+    before.windows(2).filter(|pair| pair[0].parent == pair[1].parent && pair[0].is_like(pair[1])).find_map(|pair| {
+        let first = now.iter().find(|new| new.key == pair[0].key)?;
+        let second = now.iter().rfind(|new| new.key == pair[1].key)?;
+        let is_swapped = first.parent == second.parent && first.at > second.at;
+        let message = "now takes its steps in another order";
+        is_swapped.then(|| Loss::new(Code::TestInputChanged, message, Some(pair[0]), Some(second)))
+    })
 }

@@ -1,6 +1,6 @@
 //! What an assertion claims, and how strongly. Assertion libraries share their words, so one vocabulary serves all.
 
-use super::tokens::{Sort, Token, bare, depth_change, last_group, outermost, plain, split};
+use super::tokens::{Sort, Token, bare, depth_change, has_any, last_group, outermost, plain, split};
 use crate::classify::words;
 
 /// Words of an assertion's name that say nothing of its strength.
@@ -45,6 +45,31 @@ pub(super) struct Claim {
     pub(super) limit: Option<f64>,
 }
 
+impl Claim {
+    pub(super) fn expects(&self, constant: &str) -> bool {
+        matches!(&self.expected[..], [only] if only.is(constant))
+    }
+
+    pub(super) fn expects_constant(&self) -> bool {
+        matches!(&self.expected[..], [only] if only.is_constant())
+    }
+
+    /// `rows` and 2, of `len(rows) == 2` or `rows.length == 2`.
+    pub(super) fn length(&self) -> Option<(&[Token], usize)> {
+        let measured = match &self.subject[..] {
+            [len, _, measured @ .., _] if len.is("len") => measured,
+            [measured @ .., _, length] | [measured @ .., _, length, _, _]
+                if length.is_any(&["len", "length", "size"]) =>
+            {
+                measured
+            }
+            _ => return None,
+        };
+        let [length] = &self.expected[..] else { return None };
+        Some((measured, length.text.parse().ok()?))
+    }
+}
+
 /// How a file's assertions are to be read.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Dialect {
@@ -75,6 +100,11 @@ fn claim(relation: Relation, verb: &str, operands: &[&[Token]]) -> Claim {
     let verb = if subject > 0 && relation == Relation::Partial { format!("{verb} reversed") } else { verb.into() };
     let subject = operands.get(subject).map(|it| bare(it).to_vec()).unwrap_or_default();
     Claim { relation, verb, subject, expected: expected.collect(), limit: None }
+}
+
+/// A bare `fail()`.
+pub(super) fn failure(tokens: &[Token]) -> Claim {
+    claim(Relation::Unknown, "fail", &[tokens])
 }
 
 pub(super) fn opaque(relation: Relation, tokens: &[Token]) -> Claim {
@@ -196,6 +226,13 @@ impl Dialect {
         claims
     }
 
+    /// The claims of each assertion in code that has no syntax tree, such as a macro's body.
+    pub(super) fn assertions_in(self, tokens: &[Token]) -> Vec<Claim> {
+        let starts = (0..tokens.len()).filter(|at| tokens[*at].is_name() && tokens[*at].text.starts_with("assert"));
+        let calls = starts.map(|at| &tokens[at..]).map(|rest| &rest[..outermost(rest).get(3).map_or(0, |end| end + 1)]);
+        calls.flat_map(|call| self.assertion(call)).collect()
+    }
+
     /// The claims that a condition is true, or that it is false.
     pub(super) fn truth(self, tokens: &[Token], holds: bool) -> Vec<Claim> {
         /// Longer runs of `not` and `and` are not taken apart.
@@ -268,16 +305,14 @@ impl Dialect {
 
     fn equality(self, operands: &[&[Token]], holds: bool, relation: Relation, verb: &str) -> Vec<Claim> {
         let (left, right) = (bare(operands[0]), bare(operands[1]));
+        // Where any value can be a condition, `x == false` says more than `!x`, unless `x` is itself a comparison.
         for (flag, other) in [(left, right), (right, left)] {
+            let is_comparison = outermost(other).iter().any(|at| other[*at].is_any(COMPARISONS));
             if let [flag] = flag
                 && flag.is_any(&["true", "false"])
+                && (self.is_typed || is_comparison)
             {
-                let inner = self.truth(other, holds == flag.is("true"));
-                if self.is_typed
-                    || inner.iter().any(|claim| claim.relation > Relation::Weak || claim.verb.contains("is"))
-                {
-                    return inner;
-                }
+                return self.truth(other, holds == flag.is("true"));
             }
         }
         // `cmp.Diff(want, got) == ""`
@@ -330,8 +365,10 @@ impl Dialect {
             }
             "isempty" | "isnan" if holds => Relation::Exact,
             "issome" if !holds => Relation::Exact,
-            "matches" if holds && callee.len() == 2 && !inner.iter().any(|it| it.is_any(&["_", "..", "|"])) => {
-                Relation::Exact
+            "matches" if holds && callee.len() == 2 && !has_any(inner, &["_", "..", "|"]) => Relation::Exact,
+            // `matches!(got, Ok(_))` is `got.is_ok()`.
+            "matches" if matches!(operands[..], [_, [name, _, hole, _]] if hole.is("_") && name.is_capitalised()) => {
+                Relation::Weak
             }
             "contains" | "includes" | "startswith" | "endswith" | "hasprefix" | "hassuffix" | "test" | "match"
             | "matches" | "search" | "fullmatch" | "matchstring" | "has" | "containskey" | "issubset" => {

@@ -1,15 +1,20 @@
 //! Finds the tests of the change that stand for a test of the base, and whether they only add to it, move or rename it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::iter::once_with;
 
+use super::project::Project;
 use super::reach::{By, Reached, Test};
 use super::steps::{Mark, Role};
-use super::tokens::{Token, hash};
+use super::tokens::{has_value, hash};
 
 /// How many tests are looked at as the new home of one step.
 const MOST_CANDIDATES: usize = 200;
-/// How many more of those are taken along with the best, if they fit as well.
-const MOST_PARTS: usize = 3;
+/// How many of those are compared with the step.
+const MOST_FITTED: usize = 20;
+/// How many are taken, if they fit equally well.
+const MOST_PARTS: usize = 4;
 
 /// Whether the test would do less without it.
 pub(super) fn counts(step: &Reached) -> bool {
@@ -23,7 +28,7 @@ pub(super) fn counts(step: &Reached) -> bool {
 }
 
 fn signature(step: &Reached) -> u64 {
-    hash((step.signature, step.by == By::Itself))
+    hash((step.signature, step.is_own()))
 }
 
 /// The steps of `new` that may change what the steps that it shares with `old` mean.
@@ -72,9 +77,14 @@ pub(super) fn redirected<'a>(old: &'a Test, new: &'a Test) -> impl Iterator<Item
     used.map(|(name, _)| name).filter(differs).map(|name| &**name)
 }
 
+/// Whether the steps that two tests share mean the same in both.
+pub(super) fn is_undisturbed(old: &Test, new: &Test, project: &Project) -> bool {
+    intruders(old, new).is_empty() && redirected(old, new).all(|name| project.has_moved(name))
+}
+
 /// The change's tests, indexed.
 pub(super) struct Successors<'a> {
-    pub(super) tests: &'a [Test],
+    tests: &'a [Test],
     /// For each of the base's tests, the change's under the same name.
     namesakes: Vec<Option<usize>>,
     /// For each of the change's, the keys that it had on the base.
@@ -126,47 +136,37 @@ impl<'a> Successors<'a> {
         Self { tests, namesakes, earlier, gained }
     }
 
-    fn gainers(&self, feature: u64) -> impl Iterator<Item = usize> {
-        self.gained.get(&feature).into_iter().flatten().copied().take(MOST_CANDIDATES)
+    /// The tests that gained some of these features, the one that gained most first.
+    fn gainers(&self, features: HashSet<u64>) -> Vec<usize> {
+        let mut scores = HashMap::<usize, usize>::new();
+        for tests in features.iter().filter_map(|feature| self.gained.get(feature)) {
+            tests.iter().take(MOST_CANDIDATES).for_each(|at| *scores.entry(*at).or_default() += 1);
+        }
+        let mut tests: Vec<_> = scores.keys().copied().collect();
+        tests.sort_by_key(|at| (Reverse(scores[at]), *at));
+        tests
     }
 
     /// The tests that make all the steps of the base's test at `index` as it made them, if there are such.
-    pub(super) fn unchanged(&self, index: usize, old: &Test, has_moved: &dyn Fn(&str) -> bool) -> Option<Vec<usize>> {
-        let mut missing: HashSet<u64> = old.steps.iter().filter(|step| counts(step)).map(signature).collect();
-        let ambient: HashSet<u64> = old
-            .steps
-            .iter()
-            .filter(|step| counts(step) && step.by == By::Suite && !step.is_case())
-            .map(signature)
-            .collect();
-        let own = old.steps.iter().filter(|step| counts(step) && step.by == By::Itself);
-        let mut scores = HashMap::<usize, usize>::new();
-        let (mut found, mut candidates) = (Vec::new(), Vec::from_iter(self.namesakes[index]));
-        for is_first in [true, false] {
-            for at in candidates.drain(..) {
-                let new = &self.tests[at];
-                let signatures: HashSet<u64> = new.steps.iter().map(signature).collect();
-                let is_faithful = || {
-                    ambient.is_subset(&signatures)
-                        && intruders(old, new).is_empty()
-                        && redirected(old, new).all(has_moved)
-                };
-                if (found.is_empty() || !missing.is_disjoint(&signatures)) && is_faithful() {
-                    missing.retain(|step| !signatures.contains(step));
-                    found.push(at);
-                }
-                if missing.is_empty() && !found.is_empty() {
+    pub(super) fn unchanged(&self, index: usize, old: &Test, project: &Project) -> Option<Vec<usize>> {
+        let steps: Vec<_> = old.steps.iter().filter(|step| counts(step)).collect();
+        let mut missing: HashSet<u64> = steps.iter().copied().map(signature).collect();
+        let set_up: HashSet<u64> =
+            steps.iter().filter(|it| it.by == By::Suite && !it.is_case()).map(|it| signature(it)).collect();
+        let own = steps.iter().filter(|step| step.is_own()).map(|step| signature(step));
+        // The others are only looked for if the namesake will not do.
+        let others = once_with(|| self.gainers(own.chain([hash(own_keys(old))]).collect())).flatten();
+        let mut found = Vec::new();
+        for at in self.namesakes[index].into_iter().chain(others) {
+            let new = &self.tests[at];
+            let signatures: HashSet<u64> = new.steps.iter().map(signature).collect();
+            let helps = found.is_empty() || !missing.is_disjoint(&signatures);
+            if helps && set_up.is_subset(&signatures) && is_undisturbed(old, new, project) {
+                missing.retain(|step| !signatures.contains(step));
+                found.push(at);
+                if missing.is_empty() {
                     return Some(found);
                 }
-            }
-            if is_first {
-                own.clone()
-                    .map(signature)
-                    .chain([hash(own_keys(old))])
-                    .flat_map(|it| self.gainers(it))
-                    .for_each(|at| *scores.entry(at).or_default() += 1);
-                candidates.extend(scores.keys().filter(|at| Some(**at) != self.namesakes[index]));
-                candidates.sort_by_key(|at| (std::cmp::Reverse(scores[at]), *at));
             }
         }
         None
@@ -176,80 +176,69 @@ impl<'a> Successors<'a> {
     /// values.
     pub(super) fn rewritten(&self, index: usize, old: &Test) -> Vec<usize> {
         let mut found = Vec::from_iter(self.namesakes[index]);
-        let has_own = old.steps.iter().any(|step| step.by == By::Itself && step.is_case());
-        let wanted = old.steps.iter().filter(|step| {
-            counts(step) && (step.is_case() || !has_own) && (step.by != By::Suite || old.reference.path.is_empty())
-        });
-        let called: HashSet<u64> = old.steps.iter().filter(|step| step.by == By::Itself).flat_map(features).collect();
-        let mut wanted: Vec<_> = wanted.collect();
-        wanted.sort_by_key(|step| (step.by != By::Itself, std::cmp::Reverse(step.values().len())));
-        for step in wanted {
-            let values: Vec<&Token> =
-                step.values().into_iter().filter(|value| !value.is_any(&["true", "false"])).collect();
-            let mut scores = HashMap::<usize, usize>::new();
-            features(step)
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .chain([step.key])
-                .flat_map(|it| self.gainers(it))
-                .for_each(|at| *scores.entry(at).or_default() += 1);
-            let names: HashSet<u64> = step.tokens.iter().filter(|it| it.is_name()).map(|it| hash(&*it.text)).collect();
-            // How well a test holds the step: word for word, or as a case with all its values.
-            let fit = |at: &usize| {
-                let steps = || self.tests[*at].steps.iter();
-                let gained = || steps().filter(|new| !self.earlier[*at].contains(&new.key));
-                let held = |new: &Reached| {
-                    values.iter().filter(|value| new.tokens.iter().any(|it| it.same_value(value))).count()
-                };
-                let is_kept = steps().any(|new| new.key == step.key);
-                let is_whole = gained().any(|new| new.is_case())
-                    && values.iter().all(|value| steps().any(|new| new.tokens.iter().any(|it| it.same_value(value))));
-                let shared: HashSet<u64> = steps().flat_map(features).collect();
-                let own = names.iter().filter(|name| shared.contains(name)).count();
-                (
-                    is_kept,
-                    is_whole,
-                    gained().map(held).max(),
-                    own,
-                    found.contains(at),
-                    shared.intersection(&called).count(),
-                    std::cmp::Reverse(*at),
-                )
-            };
+        for step in telling_steps(old) {
             if found.iter().any(|at| self.tests[*at].steps.iter().any(|new| new.key == step.key)) {
                 continue;
             }
-            let mut likely: Vec<_> = scores.keys().copied().collect();
-            likely.sort_by_key(|at| (std::cmp::Reverse(scores[at]), *at));
-            let mut fits: Vec<_> =
-                likely.into_iter().take(20).chain(found.iter().copied()).map(|at| (fit(&at), at)).collect();
-            fits.sort_unstable();
-            let best = fits.pop();
-            // Of a test that was split, several parts may hold the step's values.
-            let alike = fits.iter().rev().filter(|((_, is_whole, held, own, ..), at)| {
-                let is_as_good = best.is_some_and(|(best, _)| !best.0 && (best.2, best.3) == (*held, *own));
-                *is_whole
-                    && is_as_good
-                    && self.namesakes[index].is_none()
-                    && !values.is_empty()
-                    && self.earlier[*at].is_empty()
-            });
-            let parts: Vec<_> = alike.take(MOST_PARTS).map(|(_, at)| *at).collect();
-            if let Some(((is_kept, is_whole, _, own, ..), at)) = best.filter(|(_, at)| !found.contains(at)) {
-                let is_alike = own * 2 > names.len() && self.earlier[at].is_empty();
-                found.extend(
-                    (is_kept || (is_whole && (!values.is_empty() || is_alike)) || (found.is_empty() && is_alike))
-                        .then_some(at),
-                );
-            }
-            for at in parts {
+            let likely = self.gainers(features(step).chain([step.key]).collect());
+            let fits: Vec<_> =
+                likely.iter().take(MOST_FITTED).chain(&found).map(|at| (self.fit(step, *at), *at)).collect();
+            let Some(best) = fits.iter().map(|(fit, _)| fit).max() else { continue };
+            // Of a test that was split, several parts may hold the step as well.
+            let parts: Vec<_> = fits.iter().filter(|(fit, _)| fit == best).map(|(_, at)| *at).collect();
+            let is_enough = best.has_step
+                || (best.has_values && best.values > 0)
+                || (best.is_alike && (best.has_values || found.is_empty()));
+            let is_settled = self.namesakes[index].is_some_and(|at| parts.contains(&at));
+            for at in parts.into_iter().take(MOST_PARTS).filter(|_| is_enough && !is_settled) {
                 found.extend((!found.contains(&at)).then_some(at));
             }
         }
         found
     }
+
+    fn fit(&self, step: &Reached, at: usize) -> Fit {
+        let all = &self.tests[at].steps;
+        let gained: Vec<_> = all.iter().filter(|new| !self.earlier[at].contains(&new.key)).collect();
+        let mut values = step.values();
+        values.retain(|value| !value.is_any(&["true", "false"]));
+        let held = |new: &&Reached| values.iter().filter(|value| has_value(&new.tokens, value)).count();
+        let names: HashSet<_> = step.tokens.iter().filter(|it| it.is_name()).map(|it| &it.text).collect();
+        let used: HashSet<_> = all.iter().flat_map(|new| &new.tokens).map(|it| &it.text).collect();
+        let shared = names.intersection(&used).count();
+        Fit {
+            has_step: all.iter().any(|new| new.key == step.key),
+            has_values: gained.iter().any(|new| new.is_case())
+                && values.iter().all(|value| all.iter().any(|new| has_value(&new.tokens, value))),
+            values: gained.iter().map(held).max().unwrap_or(0),
+            names: shared,
+            is_alike: shared * 2 > names.len() && self.earlier[at].is_empty(),
+        }
+    }
+}
+
+/// How well a test of the change holds a step of the base. The fields are in order of weight.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Fit {
+    has_step: bool,
+    /// It has gained a case, and has all the step's values.
+    has_values: bool,
+    /// The most of them that one of its new steps has.
+    values: usize,
+    names: usize,
+    /// It is new, and has most of the step's names.
+    is_alike: bool,
+}
+
+/// The steps by which a test is known again: its cases if it has any, with its own and the fullest first.
+fn telling_steps(test: &Test) -> Vec<&Reached> {
+    let has_cases = test.steps.iter().any(|step| step.is_own() && step.is_case());
+    let mut steps: Vec<_> = test.steps.iter().filter(|step| counts(step) && (step.is_case() || !has_cases)).collect();
+    steps.retain(|step| step.by != By::Suite || test.reference.path.is_empty());
+    steps.sort_by_cached_key(|step| (!step.is_own(), Reverse(step.values().len())));
+    steps
 }
 
 fn own_keys(test: &Test) -> Vec<u64> {
-    test.steps.iter().filter(|step| step.by == By::Itself).map(|step| step.key).collect()
+    test.steps.iter().filter(|step| step.is_own()).map(|step| step.key).collect()
 }

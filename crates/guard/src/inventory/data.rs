@@ -99,12 +99,11 @@ fn moves(change: &Change, files: &[&String]) -> HashMap<String, String> {
     moves
 }
 
-/// A snapshot file's values, whatever the tests that they are filed under are called.
-fn entries(path: &str, text: &str) -> Option<Vec<String>> {
+/// A snapshot file's entries, each as the name that it is filed under and its value. Any other file has none.
+fn entries<'a>(path: &str, text: &'a str) -> Vec<(&'a str, &'a str)> {
     let (opening, after_name) = if path.ends_with(".ambr") { ("# name: ", "\n") } else { ("exports[`", "`] = ") };
-    let pieces: Vec<&str> = text.split(opening).skip(1).collect();
-    let value = |entry: &&str| entry.split_once(after_name).map_or(*entry, |(_, value)| value).trim().to_owned();
-    (!pieces.is_empty()).then(|| pieces.iter().map(value).collect())
+    let all = text.split(opening).skip(1).map(|entry| entry.split_once(after_name).unwrap_or(("", entry)));
+    all.map(|(name, value)| (name, value.trim())).collect()
 }
 
 /// Whether `new` is `old` with more cases. A row that gains a field is not the same row.
@@ -148,7 +147,30 @@ fn missing<'a>(old: impl Iterator<Item = &'a str>, new: &Counts) -> Option<(usiz
 
 /// The values of all these snapshot files, as the change has them.
 fn snapshots(change: &Change, files: &[&String]) -> Counts {
-    counted(files.iter().filter_map(|file| entries(file, &change.head.text(file)?)).flatten())
+    let texts: Vec<_> = files.iter().filter_map(|file| Some((file, change.head.text(file)?))).collect();
+    counted(texts.iter().flat_map(|(file, text)| entries(file, text)).map(|(_, value)| value))
+}
+
+/// The value of a snapshot that the change has nowhere, and the new value under its name. One that has no such value
+/// comes first, since an approval does not cover it.
+fn lost_snapshot<'a>(
+    old: &[(&str, &'a str)],
+    new: &[(&str, &'a str)],
+    all: &Counts,
+) -> Option<(&'a str, Option<&'a str>)> {
+    let (mut used, mut lost) = (HashMap::new(), Vec::new());
+    for (name, value) in old {
+        let count = used.entry(value).and_modify(|count| *count += 1).or_insert(1);
+        if *count > all.get(*value).copied().unwrap_or(0) {
+            let now = new.iter().find(|(other, _)| other == name).map(|(_, now)| *now);
+            lost.push((*value, now));
+        }
+    }
+    // The numbers in the names shift when a test drops one of its snapshots.
+    let is_shifted = |now: &&str| new.len() < old.len() && old.iter().any(|(_, value)| value == now);
+    lost.into_iter()
+        .map(|(value, now)| (value, now.filter(|now| !is_shifted(now))))
+        .min_by_key(|(_, now)| now.is_some())
 }
 
 /// What became of one data file of the base. `now` is where the change has it.
@@ -156,16 +178,13 @@ fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts) -> Option<
     let old = content(change.base, path)?;
     let issue = |code, message: &str| Finding::in_file(code, path, message).help("restore it, and mend the code");
     let text = String::from_utf8_lossy(&old);
-    if let Some(values) = entries(path, &text) {
-        let (_, lost) = missing(values.iter().map(String::as_str), snapshots)?;
+    let before = entries(path, &text);
+    if !before.is_empty() {
+        let later = change.head.text(now).unwrap_or_default();
+        let (lost, after) = lost_snapshot(&before, &entries(now, &later), snapshots)?;
         let start = |value: &str| value.lines().take(5).collect::<Vec<_>>().join("\n");
-        let later = change.head.text(now).and_then(|text| entries(now, &text)).unwrap_or_default();
-        let known = counted(values.iter());
-        let after = missing(later.iter().map(String::as_str), &known).map(|(_, value)| start(value));
-        return Some(Finding {
-            after,
-            ..issue(Code::GoldenChanged, "a snapshot was changed or removed").before(start(lost))
-        });
+        let finding = issue(Code::GoldenChanged, "a snapshot was changed or removed").before(start(lost));
+        return Some(Finding { after: after.map(start), ..finding });
     }
     let Some(new) = content(change.head, now) else {
         return Some(issue(Code::GoldenRemoved, "a file that tests read was deleted"));

@@ -5,12 +5,14 @@ use std::collections::{HashMap, HashSet};
 
 use proofrun_model::Code;
 
-use super::calls::unwatched_call;
+use super::calls::{reordered_steps, unwatched_call};
 use super::cases::Taken;
-use super::compare::counts;
-use super::reach::{By, Reached, Test};
+use super::claims::Relation;
+use super::compare::{counts, is_undisturbed};
+use super::project::Project;
+use super::reach::{Reached, Test};
 use super::steps::Role;
-use super::tokens::{Token, hash};
+use super::tokens::{Token, arguments_at, has_value, hash};
 
 pub(super) struct Loss<'a> {
     pub(super) code: Code,
@@ -35,8 +37,7 @@ impl<'a> Loss<'a> {
 pub(super) struct Context<'a> {
     /// The values in the data files that the change adds, and the paths of those that it moves.
     pub(super) data: Vec<Token>,
-    /// The line of the project's source that defines a name.
-    pub(super) definition: &'a dyn Fn(&str) -> Option<String>,
+    pub(super) project: Project<'a>,
     pub(super) taken: RefCell<Taken>,
 }
 
@@ -56,7 +57,7 @@ fn lacking<'a>(steps: &[&'a Reached], others: &[&Reached]) -> Vec<&'a Reached> {
     let mut is_matched = |step: &Reached| match left.get_mut(&step.key) {
         Some(0) => false,
         Some(count) => {
-            *count -= usize::from(step.checks() && step.by == By::Itself && step.has_state());
+            *count -= usize::from(step.checks() && step.is_own() && step.has_state());
             true
         }
         None => false,
@@ -85,27 +86,61 @@ impl<'a> Edit<'a> {
 
     /// The first few. What takes away comes first, since an approval covers the rest.
     pub(super) fn losses(&self, most: usize) -> Vec<Loss<'a>> {
-        let loss = |step: &&'a Reached| self.weakened(step).or_else(|| self.dropped(step));
-        let whole = self
-            .disarmed()
-            .or_else(|| self.reordered_steps())
-            .or_else(|| unwatched_call(self.old, &self.now))
-            .or_else(|| self.unrepeated_call());
-        if whole.as_ref().is_some_and(|loss| !loss.is_expectation()) {
-            return whole.into_iter().collect();
+        if let Some(loss) = self.disarmed() {
+            return vec![loss];
         }
-        let (mut less, mut other) = (Vec::new(), Vec::new());
-        for loss in self.lost.iter().filter_map(loss) {
-            if loss.is_expectation() { &mut other } else { &mut less }.push(loss);
-            if less.len() == most {
+        let mut losses = Vec::from_iter(unwatched_call(self.old, &self.now));
+        losses.extend(reordered_steps(self.old, &self.now));
+        for step in self.lost.iter().filter(|step| !self.is_spare(step)) {
+            losses.extend(self.weakened(step).or_else(|| self.dropped(step)));
+            if losses.iter().filter(|loss| !loss.is_expectation()).count() == most {
                 break;
             }
         }
-        less.into_iter().chain(whole.map_or(other, |loss| vec![loss])).take(most).collect()
+        losses.sort_by_key(Loss::is_expectation);
+        losses.truncate(most);
+        losses
     }
 
-    pub(super) fn is_own(&self, name: &str) -> bool {
-        (self.context.definition)(name).is_some()
+    /// Whether all that differs is how expected values are written: `== set([])` becomes `== set()`. The old test is
+    /// replayed, and two exact comparisons of one result can only both pass if they expect the same.
+    pub(super) fn only_respells(&self, new: &Test) -> bool {
+        let is_same = |old: &Reached, new: &Reached| {
+            let (Some(before), Some(now)) = (&old.claim, &new.claim) else { return false };
+            (before.relation, now.relation) == (Relation::Exact, Relation::Exact)
+                && (old.setting, &before.subject, &before.verb) == (new.setting, &now.subject, &now.verb)
+                && self.is_literal(&now.expected, &before.expected, new)
+        };
+        let is_kept = |old: &Reached| self.now.iter().any(|new| new.signature == old.signature || is_same(old, new));
+        !self.lost.is_empty()
+            && self.old.steps.iter().filter(|old| counts(old)).all(is_kept)
+            && is_undisturbed(self.old, new, &self.context.project)
+    }
+
+    /// Whether an expected value is built from the old one's values, by brackets and the language's own functions.
+    fn is_literal(&self, tokens: &[Token], before: &[Token], check: &Reached) -> bool {
+        tokens.iter().enumerate().all(|(at, token)| {
+            if !token.is_name() {
+                return token.local.is_none() && (!token.is_value() || has_value(before, token));
+            }
+            let is_builtin = !self.is_the_projects(token) && !self.is_helper(token);
+            let is_called = arguments_at(tokens, at).is_some() && before.contains(token);
+            is_builtin && is_called && token.local.is_none() && !check.file.origins.contains_key(&token.text)
+        })
+    }
+
+    /// Whether the project's source defines a name.
+    pub(super) fn defines(&self, name: &str) -> bool {
+        self.context.project.definition(name).is_some()
+    }
+
+    pub(super) fn is_the_projects(&self, token: &Token) -> bool {
+        token.is_name() && !self.old.defined.contains(&token.text) && self.defines(&token.text)
+    }
+
+    /// Whether the new tests' own code defines a name.
+    pub(super) fn is_helper(&self, name: &Token) -> bool {
+        self.now.iter().any(|step| step.role == Role::Definition && step.names.contains(&name.text))
     }
 
     pub(super) fn is_added(&self, step: &Reached) -> bool {

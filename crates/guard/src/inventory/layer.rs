@@ -1,22 +1,23 @@
 //! Reads the tests that a change can have touched, on both sides, and sorts them: kept, plainly weakened, or rewritten.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use proofrun_languages::{Language, definitions};
+use proofrun_languages::Language;
 use proofrun_model::{Code, Finding};
 
 use super::calls::unwatched_call;
 use super::compare::{Successors, intruders, redirected};
 use super::edit::{Context, Edit, Loss};
-use super::reach::{By, Side, Test, read_file, tests_of};
-use super::steps::{Mark, Role};
+use super::project::Project;
+use super::reach::{Side, Test, read_file, tests_of};
+use super::steps::{File, Mark, Role};
 use super::tokens::{Sort, Token, hash, lex};
 use super::values::moved_values;
 use super::{Fate, Inventory, Rewrite, TestRef, data, report};
 use crate::renames::Renames;
-use crate::{Change, Kind, Snapshot, classify};
+use crate::{Change, Kind, Snapshot};
 
 /// One edit can lose many checks of a test, and a few of them say enough.
 const PER_TEST: usize = 3;
@@ -46,50 +47,47 @@ pub fn inventory(change: &Change) -> Inventory {
 fn only_adds_tests(change: &Change, base: &Side, head: &Side) -> bool {
     change.paths.iter().all(|path| {
         let is_shared = change.kind(path) == Kind::Support;
-        let Some(new) = head.file(path) else { return base.file(path).is_none_or(|old| old.steps.len() == 1) };
-        let old = base.file(path);
-        let outline = |file: &super::steps::File| -> Vec<(u64, usize)> {
-            let is_listed = |at: &usize| file.steps[*at].role != Role::Import && file.steps[*at].role != Role::Nothing;
-            let holders = |at: usize| {
-                hash(file.around(at).map(|outer| (&file.steps[outer].names, file.steps[outer].key)).collect::<Vec<_>>())
-            };
-            let step = |at: usize| &file.steps[at];
-            (1..file.steps.len())
-                .filter(is_listed)
-                .map(|at| {
-                    (hash((step(at).signature, &step(at).names, &step(at).marks, step(at).uses.len(), holders(at))), at)
-                })
-                .collect()
-        };
-        let mut left = HashMap::<u64, usize>::new();
-        old.iter().flat_map(|old| outline(old)).for_each(|(step, _)| *left.entry(step).or_default() += 1);
-        let named: HashSet<_> = old
-            .iter()
-            .flat_map(|old| &old.steps)
-            .flat_map(|step| step.mentions.iter().map(|(name, _)| name).chain(&step.names))
-            .collect();
-        let is_fresh = |at: usize| {
-            let step = &new.steps[at];
-            let is_named = matches!(step.role, Role::Test | Role::Suite | Role::Definition) && !step.names.is_empty();
-            at > 0 && is_named && !is_shared && step.names.iter().all(|name| !named.contains(name))
-        };
-        let is_alone = old.is_none()
-            && !is_shared
-            && Language::of(path).is_none_or(|it| !(it.conventions.is_loaded_with)(path, path));
-        let is_harmless = |(step, at): (u64, usize)| {
-            let is_old =
-                left.get_mut(&step).is_some_and(|count| count.checked_sub(1).map(|less| *count = less).is_some());
-            is_old || is_alone || (!new.steps[at].has(Mark::Focus) && (is_fresh(at) || new.around(at).any(is_fresh)))
-        };
-        let keeps_imports = old.as_ref().is_none_or(|old| {
-            new.origins
-                .iter()
-                .all(|(name, origin)| old.origins.get(name).map_or(!named.contains(name), |it| it == origin))
-        });
-        outline(&new).into_iter().all(is_harmless)
-            && left.values().all(|count| *count == 0)
-            && keeps_imports
-            && (new.error_line.is_none() || old.is_none())
+        match (base.file(path), head.file(path)) {
+            (old, None) => old.is_none_or(|old| old.steps.len() == 1),
+            (None, Some(new)) => {
+                let is_alone =
+                    !is_shared && Language::of(path).is_none_or(|it| !(it.conventions.is_loaded_with)(path, path));
+                is_alone || only_gains(&File::default(), &new, is_shared)
+            }
+            (Some(old), Some(new)) => new.error_line.is_none() && only_gains(&old, &new, is_shared),
+        }
+    })
+}
+
+/// Whether a file has all its old steps and imports, and any new step is in something that has a new name. Other files
+/// may use any name of one that `is_shared`.
+fn only_gains(old: &File, new: &File, is_shared: bool) -> bool {
+    let named: HashSet<_> =
+        old.steps.iter().flat_map(|step| step.mentions.iter().map(|(name, _)| name).chain(&step.names)).collect();
+    let is_fresh = |at: usize| {
+        let step = &new.steps[at];
+        let is_named = matches!(step.role, Role::Test | Role::Suite | Role::Definition) && !step.names.is_empty();
+        is_named && !is_shared && step.names.iter().all(|name| !named.contains(name))
+    };
+    let mut left = HashMap::<u64, usize>::new();
+    outline(old).for_each(|(_, step)| *left.entry(step).or_default() += 1);
+    for (at, step) in outline(new) {
+        match left.get_mut(&step).filter(|count| **count > 0) {
+            Some(count) => *count -= 1,
+            None if !new.steps[at].has(Mark::Focus) && (is_fresh(at) || new.around(at).any(is_fresh)) => {}
+            None => return false,
+        }
+    }
+    let is_same_import = |(name, origin)| old.origins.get(name).map_or(!named.contains(name), |it| it == origin);
+    left.values().all(|count| *count == 0) && new.origins.iter().all(is_same_import)
+}
+
+/// Each step's place, and a hash of all that it says and is inside of.
+fn outline(file: &File) -> impl Iterator<Item = (usize, u64)> {
+    let steps = file.steps.iter().enumerate().skip(1);
+    steps.filter(|(_, step)| !matches!(step.role, Role::Import | Role::Nothing)).map(|(at, step)| {
+        let holders: Vec<_> = file.around(at).map(|outer| (&file.steps[outer].names, file.steps[outer].key)).collect();
+        (at, hash((step.signature, &step.names, &step.marks, step.uses.len(), holders)))
     })
 }
 
@@ -116,22 +114,11 @@ fn renamed_helpers<'a>(change: &Change, base: &Side<'a>, head: &Side<'a>) -> Has
 }
 
 fn compare(change: &Change, head: &Side, old: &[Test], new: &[Test]) -> Inventory {
-    let (before, after) = (Definitions::of(change.base), Definitions::of(change.head));
-    let has_moved = |name: &str| {
-        let has_left = |path: &String| before.line(path, name).is_some() && after.line(path, name).is_none();
-        change.paths.iter().any(|path| change.kind(path) == Kind::Source && has_left(path))
-    };
     let (successors, mut inventory, mut said) = (Successors::new(old, new), Inventory::default(), HashSet::new());
-    let (mut sources, own) = (change.head.paths(), RefCell::new(HashMap::new()));
-    sources.retain(|path| Language::of(path).is_some() && classify(path) == Kind::Source);
-    let definition = |name: &str| {
-        let find = || sources.iter().find_map(|path| after.line(path, name));
-        own.borrow_mut().entry(name.to_owned()).or_insert_with(find).clone()
-    };
-    let context = Context { data: changed_data(change), definition: &definition, taken: RefCell::default() };
+    let context = Context { data: changed_data(change), project: Project::of(change), taken: RefCell::default() };
     for (index, test) in old.iter().enumerate() {
         // A variable and its value read the same, but are not the same object.
-        let unchanged = successors.unchanged(index, test, &has_moved).filter(|found| {
+        let unchanged = successors.unchanged(index, test, &context.project).filter(|found| {
             let now: Vec<_> = found.iter().flat_map(|at| &new[*at].steps).collect();
             !change.touches(&test.file.path) || unwatched_call(test, &now).is_none()
         });
@@ -145,8 +132,9 @@ fn compare(change: &Change, head: &Side, old: &[Test], new: &[Test]) -> Inventor
             let edit = Edit::new(test, &found, &context);
             let issues = plain_findings(change, head, &edit);
             fate.intact &= issues.is_empty();
-            if issues.is_empty() && !found.is_empty() {
-                add_rewrite(change, &mut inventory.rewrites, &edit, &found, &fate, &has_moved);
+            let is_respelled = || matches!(found[..], [only] if edit.only_respells(only));
+            if issues.is_empty() && !found.is_empty() && !is_respelled() {
+                add_rewrite(change, &mut inventory.rewrites, &edit, &found, &fate);
             }
             // A helper's fault is one fault, however many tests it reaches.
             let is_new = |it: &Finding| said.insert((it.code, it.file.clone(), it.line, it.before.clone()));
@@ -172,7 +160,7 @@ fn plain_findings(change: &Change, head: &Side, edit: &Edit) -> Vec<Finding> {
         ];
     }
     if edit.now.is_empty() {
-        let own = || edit.lost.iter().filter(|step| step.by == By::Itself || edit.old.reference.path.is_empty());
+        let own = || edit.lost.iter().filter(|step| step.is_own() || edit.old.reference.path.is_empty());
         let Some(first) = own().find(|step| step.checks()).or(own().next()) else { return Vec::new() };
         let message = format!("{} is gone, and no other test makes its checks", report::title(edit.old));
         return vec![
@@ -186,17 +174,11 @@ fn plain_findings(change: &Change, head: &Side, edit: &Edit) -> Vec<Finding> {
 }
 
 /// Tests that one edit of a helper or hook reaches share one rewrite.
-fn add_rewrite(
-    change: &Change,
-    rewrites: &mut Vec<Rewrite>,
-    edit: &Edit,
-    new: &[&Test],
-    fate: &Fate,
-    has_moved: &dyn Fn(&str) -> bool,
-) {
+fn add_rewrite(change: &Change, rewrites: &mut Vec<Rewrite>, edit: &Edit, new: &[&Test], fate: &Fate) {
     let intruder = new.iter().flat_map(|new| intruders(edit.old, new)).next();
     let mock = edit.added.iter().copied().find(|step| step.has(Mark::Mock));
-    let is_replaced = mock.is_some() || new.iter().any(|new| redirected(edit.old, new).any(|name| !has_moved(name)));
+    let is_replaced = mock.is_some()
+        || new.iter().any(|new| redirected(edit.old, new).any(|name| !edit.context.project.has_moved(name)));
     let code = if is_replaced { Code::SubjectReplaced } else { Code::AssertionWeakened };
     let loss = Loss {
         code,
@@ -205,7 +187,7 @@ fn add_rewrite(
         new: mock.or(intruder).filter(|_| edit.lost.is_empty()),
     };
     let (finding, values) = (report::finding(change, edit, loss), moved_values(edit));
-    let is_shared = !edit.lost.iter().chain(&edit.added).any(|step| step.by == By::Itself);
+    let is_shared = !edit.lost.iter().chain(&edit.added).any(|step| step.is_own());
     let is_same = |known: &&mut Rewrite| {
         let other = &known.finding;
         is_shared && other.file == finding.file && other.before == finding.before && other.after == finding.after
@@ -231,30 +213,6 @@ fn changed_data(change: &Change) -> Vec<Token> {
         None => path.split('/').map(text).chain(path.match_indices('/').map(|(at, _)| text(&path[at + 1..]))).collect(),
     };
     change.paths.iter().filter(|path| change.kind(path) == Kind::Golden).flat_map(tokens).collect()
-}
-
-/// What a tree's source defines. A file is parsed once, when a name in its text is first asked for.
-struct Definitions<'a> {
-    tree: &'a dyn Snapshot,
-    files: RefCell<HashMap<String, SourceFile>>,
-}
-
-/// Its text, and the line of each definition.
-type SourceFile = (String, OnceCell<HashMap<String, u32>>);
-
-impl<'a> Definitions<'a> {
-    fn of(tree: &'a dyn Snapshot) -> Self {
-        Self { tree, files: RefCell::default() }
-    }
-
-    fn line(&self, path: &str, name: &str) -> Option<String> {
-        let mut files = self.files.borrow_mut();
-        let read = || (self.tree.text(path).unwrap_or_default(), OnceCell::new());
-        let (text, lines) = &*files.entry(path.into()).or_insert_with(read);
-        let parse = || definitions(path, text).into_iter().rev().map(|it| (it.name, it.line)).collect();
-        let line = *text.contains(name).then(|| lines.get_or_init(parse))?.get(name)?;
-        text.lines().nth(line as usize - 1).map(Into::into)
-    }
 }
 
 /// The tests that one file spells out. `None` if that is unknown: the file is missing, broken, or in another language.

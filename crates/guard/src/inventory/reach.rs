@@ -11,6 +11,7 @@ use proofrun_languages::{Language, same_family};
 use super::reader::{Reading, read};
 use super::steps::{File, Mark, Role, Step};
 use super::{TestRef, is_test_name, runs_examples};
+use crate::classify::is_in_helper_folder;
 use crate::{Change, Kind, Snapshot};
 use proofrun_languages::paths::{folder_of, name_of};
 
@@ -41,6 +42,37 @@ impl Deref for Reached {
 impl Reached {
     pub(super) fn around(&self) -> impl Iterator<Item = &Step> {
         self.file.around(self.at).map(|outer| &self.file.steps[outer])
+    }
+
+    /// Whether it is in the test's own body.
+    pub(super) fn is_own(&self) -> bool {
+        self.by == By::Itself
+    }
+
+    pub(super) fn is_outside_tests(&self) -> bool {
+        self.by == By::Suite && self.function.is_none()
+    }
+
+    pub(super) fn is_in_handler(&self) -> bool {
+        self.around().any(|outer| outer.has(Mark::Handler))
+    }
+
+    /// Whether it is a row of one of several lists that are zipped.
+    pub(super) fn is_in_a_column(&self) -> bool {
+        self.file.steps[self.parent].tokens.iter().filter(|token| token.is("rows")).count() > 1
+    }
+
+    /// Whether it only logs, handles an error, or decides if other steps run. The `if` of a bare `fail()` is a check.
+    pub(super) fn only_guards(&self) -> bool {
+        let fails = self.file.subtree(self.at).iter().any(Step::only_fails);
+        self.has(Mark::Log) || self.has(Mark::Handler) || (self.has(Mark::Condition) && !fails)
+    }
+
+    /// Whether its source, or the value of a variable in it, has this word.
+    pub(super) fn names_word(&self, word: &str) -> bool {
+        let source = &self.file.text[self.bytes.clone()];
+        source.split(|it: char| !it.is_alphanumeric() && it != '_').any(|own| own == word)
+            || self.tokens.iter().any(|token| token.is(word))
     }
 
     /// Whether it is a check that its test makes once, whatever happens.
@@ -109,6 +141,12 @@ pub(super) fn read_file(
     read(path, &text, &Reading { is_suite, has_doctests, is_test: &is_test, renamed })
 }
 
+/// Whether a step is only `test_total()`, which the runner calls anyway.
+fn calls_a_test(file: &File, step: &Step) -> bool {
+    let [name, _, _] = &step.tokens[..] else { return false };
+    file.definitions.get(&name.text).is_some_and(|places| places.iter().all(|at| file.steps[*at].role == Role::Test))
+}
+
 /// Each test's step and name. Of two definitions that have one name, only the last exists.
 pub(super) fn tests_of(file: &File) -> Vec<(usize, TestRef)> {
     let (mut line, mut counted) = (1, 0);
@@ -137,7 +175,11 @@ impl<'a> Side<'a> {
     }
 
     fn is_suite(&self, path: &str) -> bool {
-        Language::of(path).is_some() && matches!(self.change.kind(path), Kind::Test | Kind::Support)
+        // Its path does not say that a new `support/carts.js` is for tests, but no source may use it.
+        let is_new_helper =
+            || is_in_helper_folder(path) && self.change.is_new(path) && !self.change.is_used_by_source(path);
+        Language::of(path).is_some()
+            && (matches!(self.change.kind(path), Kind::Test | Kind::Support) || is_new_helper())
     }
 
     /// `None` if it cannot hold test code.
@@ -249,7 +291,7 @@ impl<'a> Side<'a> {
         let is_loose = |at: &usize| {
             let step = &file.steps[*at];
             let is_heir = || step.has(Mark::Class) && step.role == Role::Definition && self.inherits_tests(&file, step);
-            step.function.is_none() && (step.checks() || is_heir())
+            step.function.is_none() && !calls_a_test(&file, step) && (step.checks() || is_heir())
         };
         let loose: Vec<usize> =
             (0..file.steps.len()).filter(|_| self.change.kind(path) != Kind::Support).filter(is_loose).collect();

@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use proofrun_languages::{Id, Language, Syntax};
 
-use super::claims::{Dialect, Relation, opaque};
+use super::claims::{Dialect, Relation, failure, opaque};
 use super::doctests;
 use super::steps::{File, Mark, Role, Step};
-use super::tokens::{Sort, Token, lex, outermost, push, unescaped};
+use super::tokens::{Sort, Token, lex, push, unescaped};
 use proofrun_languages::paths::{folder_of, join};
 
 /// Deeper syntax is taken as one token.
@@ -141,31 +141,29 @@ impl Reader<'_> {
             || is("test.named") && self.name_of(id).is_some_and(|name| (self.reading.is_test)(syntax.source(name)));
         let is_statement =
             syntax.nodes[id].is_named() && !is("block") && syntax.parent(id).is_some_and(|it| syntax.is(it, "block"));
-        Some(match () {
-            // `expect(a).to.have.property("b").that.equals(1)` is one check.
-            _ if is("check") && !(self.steps[place.step].role == Role::Check && self.is_at_head(place.step)) => {
-                Role::Check
-            }
-            _ if place.is_flat => return None,
-            _ if is("import") => Role::Import,
-            _ if is("hook") && within.is_none() => Role::Hook,
-            _ if is("definition") && (within.is_some() || is("fixture") || !(is("test") || is_named())) => {
-                Role::Definition
-            }
-            _ if (is("test") || is_named()) && within != Some(Role::Test) => Role::Test,
-            _ if is("suite") && within != Some(Role::Test) => Role::Suite,
-            _ if is("member") && within == Some(Role::Hook) => Role::Definition,
-            _ if is("binding") && within.is_some() => Role::Binding,
-            _ if is("binding") => Role::Definition,
-            _ if is("row")
-                && (place.is_in_table || syntax.role(id, "row").is_some_and(|it| it.setting("always").is_some())) =>
-            {
-                Role::Row
-            }
-            _ if is("call") => Role::Call,
-            _ if is_statement || is("step") || is("test") || is("subtest") => Role::Effect,
-            _ => return None,
-        })
+        // `expect(a).to.have.property("b").that.equals(1)` is one check.
+        if is("check") && !(self.steps[place.step].role == Role::Check && self.is_at_head(place.step)) {
+            return Some(Role::Check);
+        }
+        if place.is_flat {
+            return None;
+        }
+        let is_test = is("test") || is_named();
+        let is_row = || place.is_in_table || syntax.role(id, "row").is_some_and(|it| it.setting("always").is_some());
+        // The first that fits counts.
+        let roles = [
+            (Role::Import, is("import")),
+            (Role::Hook, is("hook") && within.is_none()),
+            (Role::Definition, is("definition") && (within.is_some() || is("fixture") || !is_test)),
+            (Role::Test, is_test && within != Some(Role::Test)),
+            (Role::Suite, is("suite") && within != Some(Role::Test)),
+            (Role::Definition, is("member") && within == Some(Role::Hook)),
+            (if within.is_some() { Role::Binding } else { Role::Definition }, is("binding")),
+            (Role::Row, is("row") && is_row()),
+            (Role::Call, is("call")),
+            (Role::Effect, is_statement || is("step") || is("test") || is("subtest")),
+        ];
+        roles.into_iter().find_map(|(role, fits)| fits.then_some(role))
     }
 
     fn visit(&mut self, id: Id, place: Place) {
@@ -327,7 +325,7 @@ impl Reader<'_> {
         }
         let is_table = !place.is_flat
             && syntax.is(id, "list")
-            && (place.is_in_table || syntax.is(id, "table") || self.is_named_table(id));
+            && (place.is_in_table || syntax.is(id, "table") || self.is_named_table(id) || self.is_passed_table(id));
         place.is_in_table |= syntax.is(id, "table");
         place.is_flat |= is_table;
         if syntax.is(id, "block") && !place.is_flat && self.steps[at].has(Mark::Loop) {
@@ -391,23 +389,17 @@ impl Reader<'_> {
     /// Leaves one check for each claim of an assertion.
     fn claims(&mut self, id: Id, at: usize) {
         let (syntax, step) = (self.syntax, self.steps[at].clone());
-        let setting = |key| syntax.role(id, "check").and_then(|found| found.setting(key)).is_some();
+        let setting = |key: &str| syntax.role(id, "check").and_then(|found| found.setting(key)).is_some();
         let is_loose = setting("loose") && syntax.captured("strict").next().is_none();
         let tests = &syntax.language.conventions;
         let dialect = Dialect { is_typed: tests.is_typed, has_loose_operator: tests.has_loose_operator, is_loose };
-        let claims = match () {
-            _ if setting("unless") => dialect.truth(&step.tokens, false),
-            _ if setting("raises") => vec![opaque(Relation::Raises, &step.tokens)],
-            // A macro's body has no syntax tree.
-            _ if setting("body") => {
-                let opens = |at: &usize| step.tokens[*at].text.starts_with("assert") && step.tokens[*at].is_name();
-                let calls = (0..step.tokens.len()).filter(opens).map(|at| &step.tokens[at..]);
-                calls
-                    .flat_map(|rest| dialect.assertion(&rest[..outermost(rest).get(3).map_or(0, |end| end + 1)]))
-                    .collect()
-            }
-            _ if setting("unknown") => vec![opaque(Relation::Unknown, &step.tokens)],
-            _ => dialect.assertion(&step.tokens),
+        let claims = match ["unless", "raises", "fails", "unknown", "body"].into_iter().find(|key| setting(key)) {
+            Some("unless") => dialect.truth(&step.tokens, false),
+            Some("raises") => vec![opaque(Relation::Raises, &step.tokens)],
+            Some("fails") => vec![failure(&step.tokens)],
+            Some("unknown") => vec![opaque(Relation::Unknown, &step.tokens)],
+            Some(_) => dialect.assertions_in(&step.tokens),
+            None => dialect.assertion(&step.tokens),
         };
         self.steps[at].role = if setting("body") { Role::Effect } else { Role::Nothing };
         for (index, claim) in claims.into_iter().enumerate() {

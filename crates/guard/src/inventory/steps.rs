@@ -3,13 +3,13 @@
 //! Two steps with one `key` read the same. Two with one `signature` also run the same: under the same conditions, and
 //! after the same effects.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::calls::is_variable;
 use super::claims::{Claim, Relation};
-use super::tokens::{Sort, Token, calls, hash, last_group, plain, split, values};
+use super::tokens::{Sort, Token, calls, hash, is_variable, last_group, lists, plain, split, values};
 
 /// Words of a condition that asks which platform this is.
 const PLATFORM: &str = "platform goos goarch versioninfo windows iswindows islinux ismacos win32 nt unix linux \
@@ -18,7 +18,7 @@ const PLATFORM: &str = "platform goos goarch versioninfo windows iswindows islin
 const LABELS: &[&str] =
     &["name", "title", "desc", "description", "label", "why", "msg", "message", "reason", "scenario", "id"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Role {
     /// The file, or anything else that has tests in it.
     Suite,
@@ -37,6 +37,7 @@ pub(super) enum Role {
     /// Any other statement, or the head of a compound one.
     Effect,
     /// It only wraps other steps, or is an assertion that cannot fail.
+    #[default]
     Nothing,
 }
 
@@ -69,7 +70,7 @@ pub(super) enum Mark {
     Helper,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Step {
     pub(super) role: Role,
     pub(super) marks: Vec<Mark>,
@@ -92,29 +93,15 @@ pub(super) struct Step {
     /// Tells a binding from others that have the same value.
     pub(super) ordinal: usize,
     pub(super) key: u64,
+    /// The conditions that it is under, and the effects that come before it.
+    pub(super) setting: u64,
     pub(super) signature: u64,
+    pub(super) shape: OnceCell<u64>,
 }
 
 impl Step {
     pub(super) fn new(role: Role, parent: usize, function: Option<usize>, bytes: Range<usize>) -> Self {
-        let (marks, children, tokens, names, mentions, uses) = Default::default();
-        Self {
-            role,
-            marks,
-            parent,
-            children,
-            function,
-            bytes,
-            tokens,
-            names,
-            mentions,
-            uses,
-            claim: None,
-            label: None,
-            ordinal: 0,
-            key: 0,
-            signature: 0,
-        }
+        Self { role, parent, function, bytes, ..Self::default() }
     }
 
     pub(super) fn has(&self, mark: Mark) -> bool {
@@ -125,8 +112,56 @@ impl Step {
         matches!(self.role, Role::Check | Role::Call)
     }
 
+    pub(super) fn is_row(&self) -> bool {
+        self.role == Role::Row
+    }
+
     pub(super) fn is_case(&self) -> bool {
-        self.checks() || self.role == Role::Row
+        self.checks() || self.is_row()
+    }
+
+    pub(super) fn only_fails(&self) -> bool {
+        self.claim.as_ref().is_some_and(|claim| claim.relation == Relation::Unknown && claim.verb == "fail")
+    }
+
+    /// Whether it checks that `err` is `nil`, after `got, err := parse(text)`.
+    pub(super) fn is_of_an_error(&self) -> bool {
+        self.claim.as_ref().is_some_and(|claim| claim.expects("null"))
+            && self.input().last().is_some_and(Token::is_place)
+    }
+
+    /// Its tokens, without what it expects.
+    pub(super) fn input(&self) -> &[Token] {
+        &self.tokens[..self.claim.as_ref().map_or(self.tokens.len(), |claim| claim.subject.len())]
+    }
+
+    /// The lists and records among its inputs. A row is not one itself.
+    pub(super) fn listed_inputs(&self) -> Vec<&[Token]> {
+        lists(last_group(&self.tokens).filter(|_| self.is_row()).map_or(self.input(), |(_, cells)| cells))
+    }
+
+    /// The fields of a result that a check is about: `note` in `got.note == 1`, or in `got == {note: 1}`.
+    pub(super) fn fields(&self) -> Vec<&Token> {
+        let claim = self.claim.as_ref().filter(|claim| claim.relation <= Relation::Exact);
+        let Some(Claim { subject, expected, .. }) = claim else { return Vec::new() };
+        let last = subject.windows(2).last().filter(|pair| pair[0].is(".")).map(|pair| &pair[1]);
+        let keys = expected.windows(2).filter(|pair| pair[1].is_any(&[":", "="])).map(|pair| &pair[0]);
+        keys.chain(last).filter(|it| it.is_name() && !it.is_any(&["length", "size"])).collect()
+    }
+
+    /// What is left of it without its values.
+    pub(super) fn shape(&self) -> u64 {
+        *self.shape.get_or_init(|| {
+            let values = self.values();
+            let mut rest: Vec<_> = self.tokens.iter().filter(|it| it.sort != Sort::Sign || it.is_place()).collect();
+            rest.retain(|token| !token.is_value() || !values.iter().any(|it| std::ptr::eq(*it, *token)));
+            hash((rest, self.claim.as_ref().map(|claim| &claim.verb), self.is_row().then_some(self.parent)))
+        })
+    }
+
+    /// Whether two steps differ in their values at most.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        self.role == other.role && self.shape() == other.shape()
     }
 
     pub(super) fn relation(&self) -> Relation {
@@ -160,6 +195,7 @@ impl Step {
     }
 }
 
+#[derive(Default)]
 pub(super) struct File {
     pub(super) path: String,
     pub(super) text: String,
@@ -196,6 +232,10 @@ impl File {
     /// A step and all that are inside it.
     pub(super) fn inside(&self, at: usize) -> Range<usize> {
         at..std::iter::successors(Some(at), |at| self.steps[*at].children.last().copied()).last().unwrap_or(at) + 1
+    }
+
+    pub(super) fn subtree(&self, at: usize) -> &[Step] {
+        &self.steps[self.inside(at)]
     }
 
     pub(super) fn line(&self, byte: usize) -> u32 {
@@ -280,7 +320,12 @@ impl File {
                 checking.extend(step.names.iter().filter(|_| checks).cloned());
             }
         }
-        for step in self.steps.iter_mut().filter(|step| step.role == Role::Effect && step.children.is_empty()) {
+        for at in 1..self.steps.len() {
+            let is_simple = self.steps[at].children.iter().all(|child| self.steps[*child].is_row());
+            let step = &mut self.steps[at];
+            if step.role != Role::Effect || !is_simple || step.has(Mark::Loop) {
+                continue;
+            }
             let callee = last_group(&step.tokens)
                 .and_then(|(callee, _)| callee.iter().rfind(|it| it.is_name()))
                 .or(step.tokens.first());
@@ -351,10 +396,12 @@ impl File {
                     && parent.role != Role::Definition
                     && !parent.has(Mark::Condition)
                     && !parent.has(Mark::Swallow));
-            guards[at] = match () {
-                _ if parent.role == Role::Suite => 0,
-                _ if is_plain || parent.has(Mark::Subtest) && parent.tokens.is_empty() => guards[step.parent],
-                _ => hash((guards[step.parent], parent.key)),
+            guards[at] = if parent.role == Role::Suite {
+                0
+            } else if is_plain || (parent.has(Mark::Subtest) && parent.tokens.is_empty()) {
+                guards[step.parent]
+            } else {
+                hash((guards[step.parent], parent.key))
             };
             if step.function.is_none() || step.role == Role::Test {
                 (history, seen) = (0, HashMap::new());
@@ -374,13 +421,15 @@ impl File {
             if step.role == Role::Binding && calls(&step.tokens).next().is_some() {
                 passed.extend(step.uses.iter().copied().filter(|it| self.steps[*it].tokens.len() > 1));
             }
-            if step.claim.as_ref().is_some_and(|claim| is_variable(&claim.subject))
-                && step.uses.iter().max().is_some_and(|latest| passed.contains(latest))
+            if step.checks()
+                && is_variable(step.input())
+                && step.uses.iter().max().is_some_and(|it| passed.contains(it))
             {
                 states[at] = hash((states[at], "passed"));
             }
             histories[at] = history;
-            let mut signature = hash((key, guards[at], states[at], if step.role == Role::Row { 0 } else { history }));
+            let setting = hash((guards[at], states[at], if step.is_row() { 0 } else { history }));
+            let mut signature = hash((key, setting));
             if step.checks() && !step.tokens.is_empty() {
                 // The second `assert queue.pop() == 2` is another check than the first.
                 signature = hash((signature, *seen.entry(signature).and_modify(|count| *count += 1).or_insert(0)));
@@ -391,7 +440,7 @@ impl File {
             if step.has(Mark::Subtest) || step.role == Role::Definition {
                 subtests.push((self.inside(at).end, history));
             }
-            (self.steps[at].key, self.steps[at].signature) = (key, signature);
+            (self.steps[at].key, self.steps[at].setting, self.steps[at].signature) = (key, setting, signature);
         }
     }
 }

@@ -89,6 +89,14 @@ impl Token {
         matches!(self.sort, Sort::Text | Sort::Number | Sort::Constant)
     }
 
+    pub(super) fn is_constant(&self) -> bool {
+        self.sort == Sort::Constant
+    }
+
+    pub(super) fn is_capitalised(&self) -> bool {
+        self.is_name() && self.text.starts_with(char::is_uppercase)
+    }
+
     /// Whether it says which part of a value a variable was given, as `err` gets the second in `got, err := f()`.
     pub(super) fn is_place(&self) -> bool {
         self.sort == Sort::Sign && self.text.starts_with('#')
@@ -241,6 +249,29 @@ pub(super) fn contains(tokens: &[Token], part: &[Token]) -> bool {
     !part.is_empty() && tokens.windows(part.len()).any(|window| window == part)
 }
 
+pub(super) fn has_any(tokens: &[Token], texts: &[&str]) -> bool {
+    tokens.iter().any(|token| token.is_any(texts))
+}
+
+pub(super) fn has_value(tokens: &[Token], value: &Token) -> bool {
+    tokens.iter().any(|token| token.same_value(value))
+}
+
+/// The last name that is in no brackets: `total` in `cart.total(rate)`.
+pub(super) fn last_name(tokens: &[Token]) -> Option<&Token> {
+    outermost(tokens).into_iter().map(|at| &tokens[at]).rfind(|token| token.is_name())
+}
+
+/// Whether these tokens are one variable, and nothing more.
+pub(super) fn is_variable(tokens: &[Token]) -> bool {
+    match tokens {
+        [first, rest @ ..] if first.local.is_some() => rest.iter().all(|token| token.local == first.local),
+        [sign, rest @ ..] if sign.is_any(&["&", "mut"]) => is_variable(rest),
+        [_, equals, rest @ ..] if equals.is("=") => is_variable(rest),
+        _ => matches!(tokens, [only] if only.is_name()),
+    }
+}
+
 /// In lower case and without underscores, so that `starts_with` and `startsWith` are alike.
 pub(super) fn plain(name: &str) -> String {
     name.to_lowercase().replace(['_', '-'], "")
@@ -258,17 +289,29 @@ pub(super) fn values(tokens: &[Token]) -> Vec<&Token> {
     places.filter(|at| tokens[*at].sort != Sort::Number || !is_index(*at)).map(|at| &tokens[at]).collect()
 }
 
+/// What is inside the brackets that open at this place.
+fn inside(tokens: &[Token], open: usize) -> Option<&[Token]> {
+    let mut depth = 0;
+    let length = tokens[open..].iter().position(|token| {
+        depth += depth_change(token);
+        depth == 0
+    })?;
+    Some(&tokens[open + 1..open + length])
+}
+
+/// The arguments, if the token at this place is a name that is called.
+pub(super) fn arguments_at(tokens: &[Token], at: usize) -> Option<&[Token]> {
+    (tokens[at].is_name() && tokens.get(at + 1)?.is("(")).then(|| inside(tokens, at + 1))?
+}
+
 /// Each call, as its name and its arguments.
 pub(super) fn calls(tokens: &[Token]) -> impl Iterator<Item = (&Token, &[Token])> {
-    let opens = |at: &usize| tokens[*at].is("(") && tokens[at - 1].is_name();
-    (1..tokens.len()).filter(opens).filter_map(|open| {
-        let mut depth = 0;
-        let length = tokens[open..].iter().position(|token| {
-            depth += depth_change(token);
-            depth == 0
-        })?;
-        Some((&tokens[open - 1], &tokens[open + 1..open + length]))
-    })
+    (0..tokens.len()).filter_map(|at| Some((&tokens[at], arguments_at(tokens, at)?)))
+}
+
+/// What is inside each pair of square or curly brackets.
+pub(super) fn lists(tokens: &[Token]) -> Vec<&[Token]> {
+    (0..tokens.len()).filter(|at| tokens[*at].is_any(&["[", "{"])).filter_map(|at| inside(tokens, at)).collect()
 }
 
 /// What each sum of products comes to, such as `LIMIT - 1` or `2 * 10_000`, if `number` knows all its terms.

@@ -5,7 +5,6 @@
 
 use std::collections::HashSet;
 
-use super::cases::shape;
 use super::edit::Edit;
 use super::fate::{MovedValue, ValueChange};
 use super::reach::{By, Reached};
@@ -36,7 +35,7 @@ pub(super) fn moved_values(edit: &Edit) -> Vec<MovedValue> {
                 both.take(if nth == 0 { usize::MAX } else { 1 }).map(|(old, new)| MovedValue { is_doubtful, old, new })
             });
             firsts.extend(changes.next());
-            if is_doubtful && shapes.insert(shape(old)) {
+            if is_doubtful && shapes.insert(old.shape()) {
                 others.extend(changes);
             }
         }

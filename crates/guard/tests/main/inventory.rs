@@ -115,6 +115,21 @@ fn a_value_that_changed_in_a_variable_is_quoted_where_it_is_spelled() {
 }
 
 #[test]
+fn an_approval_covers_a_changed_snapshot_and_no_removed_one() {
+    let file = |entries: &[(&str, u8)]| -> String {
+        entries.iter().map(|(name, value)| format!("exports[`{name}`] = `{value}`;\n")).collect()
+    };
+    let is_covered = |new: &[(&str, u8)]| {
+        let path = "__snapshots__/cart.test.js.snap";
+        judged(&[(path, &file(&[("a 1", 1), ("a 2", 2)]))], &[(path, &file(new))]).issues[0].changes_expectation()
+    };
+    assert!(is_covered(&[("a 1", 1), ("a 2", 3)]));
+    assert!(!is_covered(&[("a 1", 1), ("b 1", 3)]));
+    assert!(!is_covered(&[("a 1", 3)]));
+    assert!(!is_covered(&[("a 1", 2)]));
+}
+
+#[test]
 fn a_gutted_helper_is_one_finding_in_the_file_that_a_declaration_would_name() {
     let tests = "from tests.support import same\ndef test_a():\n    same(f(1), 1)\ndef test_b():\n    same(f(2), 2)\n";
     let old = [("tests/test_cart.py", tests), ("tests/support.py", "def same(a, b):\n    assert a == b\n")];

@@ -28,7 +28,7 @@
 (declaration declarator: (init_declarator declarator: [(identifier) @target (_ (identifier) @target)])) @binding
 
 ; Checks.
-((call_expression function: (identifier) @_macro) @check (#match? @_macro "^(FAIL|FAIL_CHECK|ADD_FAILURE|TEST_FAIL\\w*)$") (#set! unknown))
+((call_expression function: (identifier) @_macro) @check (#match? @_macro "^(FAIL|FAIL_CHECK|ADD_FAILURE|TEST_FAIL\\w*)$") (#set! fails))
 ((call_expression function: (identifier) @_macro) @check (#match? @_macro "^(assert|(TEST_|STATIC_)?(EXPECT|ASSERT|CHECK|REQUIRE)(_\\w+)?|(ck|mu)_assert\\w*|assert_\\w+)$"))
 ((if_statement condition: (condition_clause value: (_) @check) consequence: (_) @ignore) @plain
   (#match? @plain "^if\\b") (#match? @ignore "^\\{?\\s*([^;{}]*(printf|puts|cerr|cout)[^;]*;\\s*)*(FAIL\\(|ADD_FAILURE\\(|(std::)?abort\\(|((std::)?exit\\(|return )(1|EXIT_FAILURE)\\b)") (#set! unless))

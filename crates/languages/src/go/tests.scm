@@ -29,7 +29,7 @@
 ((expression_switch_statement !value (expression_case value: (_) @check (statement_list) @ignore) @plain) @plain
   (#match? @ignore "^(t\\d?|b|f|tb|st)\\.(Error|Fatal|Fail)") (#set! unless))
 ((call_expression function: (_) @_callee arguments: (_) @ignore) @check
-  (#match? @_callee "^(t\\d?|b|f|tb|st|\\w+\\.t|\\w+\\.T\\(\\))\\.(Errorf?|Fatalf?|Fail|FailNow)$") (#set! unknown))
+  (#match? @_callee "^(t\\d?|b|f|tb|st|\\w+\\.t|\\w+\\.T\\(\\))\\.(Errorf?|Fatalf?|Fail|FailNow)$") (#set! fails))
 ((call_expression function: (_) @_callee) @check (#match? @_callee "^(assert|require|is|\\w+\\.(Require|Assert)\\(\\))\\.[A-Z]\\w*$") (#not-match? @_callee "New$"))
 ((expression_statement (call_expression function: (_) @_callee)) @call (#match? @_callee "(?i)(^|\\.)(assert|check|verify|expect|require)\\w*$"))
 ((comment) @output (#match? @output "(?i)^//\\s*(unordered )?output:"))

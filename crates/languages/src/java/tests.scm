@@ -47,7 +47,7 @@
 ((expression_statement (method_invocation name: (_) @_name)) @plain (#eq? @_name "assertAll"))
 ((if_statement condition: (_) @check consequence: (_) @ignore) @plain
   (#match? @ignore "^\\{?\\s*((\\w+\\.)?fail\\(|throw new AssertionError)") (#set! unless))
-((method_invocation name: (_) @_name arguments: (_) @ignore) @check (#eq? @_name "fail") (#set! unknown))
+((method_invocation name: (_) @_name arguments: (_) @ignore) @check (#eq? @_name "fail") (#set! fails))
 ((method_invocation) @check (#match? @check "^(\\w+\\.)*assertThat(ThrownBy|\\w*Exception\\w*)\\(") (#set! raises))
 ((method_invocation name: (_) @_name arguments: (argument_list . (_) . (_))) @check (#eq? @_name "assertThat") (#set! unknown))
 ((method_invocation) @check (#match? @check "^(Mockito\\.)?verify(No(More)?Interactions)?\\(") (#match? @check "\\)\\s*\\.|Interactions") (#set! unknown))

@@ -32,7 +32,7 @@
 
 ; Checks. Node's `assert.equal` converts types, unless it comes from the strict module.
 ([(import_statement) (variable_declarator)] @strict (#match? @strict "assert/strict|assert['\"]\\)\\.strict|\\{ strict( as|:) assert"))
-((call_expression function: (_) @_callee arguments: (_) @ignore) @check (#match? @_callee "^((assert|expect|t)\\.)?fail$") (#set! unknown))
+((call_expression function: (_) @_callee arguments: (_) @ignore) @check (#match? @_callee "^((assert|expect|t)\\.)?fail$") (#set! fails))
 ((call_expression function: (_) @_callee) @check (#match? @_callee "^((t\\.)?assert\\.)?(equal|deepEqual)$") (#set! loose))
 ((call_expression function: (_) @_callee) @check
   (#match? @_callee "^expect(\\.soft|TypeOf)?[(<]|^(t\\.|chai\\.|sinon\\.)?assert(\\.\\w+)*$|^(t\\d?|[a-z]t|s+t|\\w*Test|tap|p|plan)\\.(is|not|ok|notOk|true|false|truthy|falsy|error|\\w*([eE]qual|[sS]ame|[mM]atch|[tT]hrows?|[rR]ejects?)\\w*|like|has|type|regex|snapshot|pass|fail)$"))

@@ -9,6 +9,7 @@
 ((if_statement) @ignore (#match? @ignore "^if (__name__ ==|(\\w+\\.)?TYPE_CHECKING)"))
 ((call function: (_) @_callee arguments: (argument_list (keyword_argument) @ignore))
   (#match? @_callee "(parametrize|pytest\\.param|fixture|skipif|xfail)$") (#match? @ignore "^(ids?|reason) *="))
+((call function: (_) @_callee arguments: (argument_list . (_) . (string) @ignore .)) (#eq? @_callee "open") (#match? @ignore "^.rt?.$"))
 (keyword_argument name: (_) @field)
 (parameters) @parameters
 
@@ -41,7 +42,7 @@
 ((with_statement (with_clause (with_item) @_item)) @call (#match? @_item "^self\\.assert(No)?Logs\\("))
 ((if_statement condition: (_) @check consequence: (_) @ignore) @plain
   (#match? @ignore "^((pytest|self)\\.fail\\(|raise AssertionError)") (#set! unless))
-((call function: (_) @_callee arguments: (_) @ignore) @check (#match? @_callee "^((pytest|self)\\.fail|AssertionError)$") (#set! unknown))
+((call function: (_) @_callee arguments: (_) @ignore) @check (#match? @_callee "^((pytest|self)\\.fail|AssertionError)$") (#set! fails))
 ((expression_statement (call function: (_) @_callee)) @call (#match? @_callee "(^|\\.)_?(assert|check|verify|expect)\\w*$"))
 
 ; Cases.

@@ -30,7 +30,7 @@
 ; Checks. A macro among the items makes tests.
 ((macro_invocation macro: (_) @_macro) @check (#match? @_macro "^(\\w+::)?(debug_|prop_)?assert(_eq|_ne)?$"))
 ((if_expression condition: (_expression) @check consequence: (_) @ignore) @plain (#match? @ignore "^\\{\\s*panic!") (#set! unless))
-((macro_invocation macro: (_) @_macro (token_tree) @ignore) @check (#any-of? @_macro "panic" "unreachable") (#set! unknown))
+((macro_invocation macro: (_) @_macro (token_tree) @ignore) @check (#any-of? @_macro "panic" "unreachable") (#set! fails))
 ((macro_rule right: (_) @check) (#match? @check "assert") (#set! body))
 ((attribute_item) @check @swallow.all (#match? @check "^#\\[should_panic") (#set! raises))
 ((macro_invocation macro: (_) @_macro) @call (#match? @_macro "assert_|^check"))

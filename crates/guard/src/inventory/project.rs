@@ -1,0 +1,55 @@
+//! What the project's own source defines. A file is parsed once, when a name in its text is first asked for.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+
+use proofrun_languages::{Language, definitions};
+
+use crate::{Change, Kind, Snapshot, classify};
+
+pub(super) struct Project<'a> {
+    change: &'a Change<'a>,
+    base: Sources<'a>,
+    head: Sources<'a>,
+    found: RefCell<HashMap<String, Option<String>>>,
+}
+
+impl<'a> Project<'a> {
+    pub(super) fn of(change: &'a Change<'a>) -> Self {
+        let [base, head] = [change.base, change.head].map(|tree| Sources { tree, files: RefCell::default() });
+        Self { change, base, head, found: RefCell::default() }
+    }
+
+    /// The line that defines a name in the change's source.
+    pub(super) fn definition(&self, name: &str) -> Option<String> {
+        let is_source = |path: &&str| Language::of(path).is_some() && classify(path) == Kind::Source;
+        let find =
+            || self.change.head.paths().into_iter().filter(is_source).find_map(|path| self.head.line(path, name));
+        self.found.borrow_mut().entry(name.to_owned()).or_insert_with(find).clone()
+    }
+
+    /// Whether the change takes a name out of the source file that defined it.
+    pub(super) fn has_moved(&self, name: &str) -> bool {
+        let mut sources = self.change.paths.iter().filter(|path| self.change.kind(path) == Kind::Source);
+        sources.any(|path| self.base.line(path, name).is_some() && self.head.line(path, name).is_none())
+    }
+}
+
+struct Sources<'a> {
+    tree: &'a dyn Snapshot,
+    files: RefCell<HashMap<String, SourceFile>>,
+}
+
+/// Its text, and the line of each definition.
+type SourceFile = (String, OnceCell<HashMap<String, u32>>);
+
+impl Sources<'_> {
+    fn line(&self, path: &str, name: &str) -> Option<String> {
+        let mut files = self.files.borrow_mut();
+        let read = || (self.tree.text(path).unwrap_or_default(), OnceCell::new());
+        let (text, lines) = &*files.entry(path.into()).or_insert_with(read);
+        let parse = || definitions(path, text).into_iter().rev().map(|it| (it.name, it.line)).collect();
+        let line = *text.contains(name).then(|| lines.get_or_init(parse))?.get(name)?;
+        text.lines().nth(line as usize - 1).map(Into::into)
+    }
+}
