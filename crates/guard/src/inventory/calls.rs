@@ -2,10 +2,10 @@
 
 use proofrun_model::Code;
 
-use super::edit::Loss;
+use super::edit::{Edit, Loss};
 use super::reach::{Reached, Test};
-use super::steps::Role;
-use super::tokens::{Token, calls, has_any, is_variable, split};
+use super::steps::{Mark, Role};
+use super::tokens::{Token, calls, has_any, hash, is_variable, split, values};
 
 /// A call that is given a variable, and a later check of that variable: `sort(items); assert items == [3, 1]`.
 struct Watch<'a> {
@@ -82,4 +82,25 @@ pub(super) fn reordered_steps<'a>(old: &'a Test, now: &[&'a Reached]) -> Option<
         let message = "now takes its steps in another order";
         is_swapped.then(|| Loss::new(Code::TestInputChanged, message, Some(pair[0]), Some(second)))
     })
+}
+
+/// A second `load("home")` is there to show what the first one left behind. A new loop, table or helper may repeat it.
+pub(super) fn unrepeated_call<'a>(edit: &Edit<'a>) -> Option<Loss<'a>> {
+    if edit.added.iter().any(|new| !new.is_own() || new.has(Mark::Loop) || new.is_row()) {
+        return None;
+    }
+    let own = || edit.old.steps.iter().filter(|step| step.is_own());
+    let before: Vec<_> = own().flat_map(spelled_calls).collect();
+    let now: Vec<_> = edit.now.iter().copied().flat_map(spelled_calls).collect();
+    let count = |calls: &[u64], call: &u64| calls.iter().filter(|it| *it == call).count();
+    let is_lessened = |call: &u64| (1..count(&before, call)).contains(&count(&now, call));
+    let mut effects = own().filter(|old| old.role == Role::Effect && !old.has(Mark::Unused) && !old.has(Mark::Log));
+    let old = effects.find(|old| spelled_calls(old).iter().any(is_lessened))?;
+    Some(Loss::new(Code::TestInputChanged, "no longer repeats this call", Some(old), None))
+}
+
+/// A hash of the name and values of each call that has values. One that a variable stands for is left out.
+fn spelled_calls(step: &Reached) -> Vec<u64> {
+    let own = calls(&step.tokens).filter(|(name, arguments)| name.local.is_none() && !values(arguments).is_empty());
+    own.map(|(name, arguments)| hash((name, values(arguments)))).collect()
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use proofrun_model::Code;
 
-use super::calls::{reordered_steps, unwatched_call};
+use super::calls::{reordered_steps, unrepeated_call, unwatched_call};
 use super::cases::Taken;
 use super::claims::Relation;
 use super::compare::{counts, is_undisturbed};
@@ -91,6 +91,7 @@ impl<'a> Edit<'a> {
         }
         let mut losses = Vec::from_iter(unwatched_call(self.old, &self.now));
         losses.extend(reordered_steps(self.old, &self.now));
+        losses.extend(unrepeated_call(self));
         for step in self.lost.iter().filter(|step| !self.is_spare(step)) {
             losses.extend(self.weakened(step).or_else(|| self.dropped(step)));
             if losses.iter().filter(|loss| !loss.is_expectation()).count() == most {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use proofrun_model::{Code, Finding, clip};
 
 use super::edit::{Edit, Loss, closest};
-use super::reach::{By, Reached, Test};
+use super::reach::{Reached, Test};
 use super::steps::Role;
 use crate::Change;
 
@@ -59,37 +59,37 @@ fn quotes(old: Option<&Reached>, new: Option<&Reached>) -> [Option<String>; 2] {
 
 /// It is in the changed file that a declaration would have to name.
 pub(super) fn finding(change: &Change, edit: &Edit, loss: Loss) -> Finding {
-    let (mut old, mut new) = (loss.old, loss.new);
-    let is_unchanged =
-        |step: &Reached| edit.now.iter().any(|it| it.at > 0 && it.quote() == step.quote() && it.role == step.role);
-    if old.is_none() && new.is_none()
-        || loss.code != Code::AssertionConditional
-            && !edit.lost.is_empty()
-            && old.is_some_and(|old| old.role != Role::Row && is_unchanged(old))
-    {
-        (old, new) = Some(difference(edit)).filter(|(old, new)| old.is_some() || new.is_some()).unwrap_or((old, new));
-    }
-    let own = edit.now.iter().copied().find(|step| step.role == Role::Test);
-    // What is gone is shown at the last step before it that is still there.
-    let there = old.and_then(|old| {
-        let earlier =
-            edit.old.steps.iter().filter(|it| it.file.path == old.file.path && it.by == old.by && it.at < old.at);
-        let kept = earlier
-            .filter_map(|it| edit.now.iter().copied().find(|new| new.signature == it.signature && new.by == it.by));
-        kept.filter(|new| new.at > 0 && new.role != Role::Nothing)
-            .max_by_key(|new| new.at)
-            .or(own.filter(|_| old.by == By::Itself))
-    });
-    let place = [new, there, old, own].into_iter().flatten().find(|step| change.touches(&step.file.path));
-    let (file, line) =
-        place.map_or((&edit.old.reference.file, edit.old.reference.line), |step| (&step.file.path, step.line()));
+    let (old, new) = shown(edit, &loss);
+    let head = edit.now.iter().copied().find(|step| step.role == Role::Test);
+    let gap = old.and_then(|old| step_before(edit, old).or(head.filter(|_| old.is_own())));
+    let place = [new, gap, old, head].into_iter().flatten().find(|step| change.touches(&step.file.path));
+    let test = &edit.old.reference;
+    let (file, line) = place.map_or((&test.file, test.line), |step| (&step.file.path, step.line()));
+    let origin = old.map_or(&test.file, |old| &old.file.path);
     let [before, after] = quotes(old, new);
     let finding = Finding::in_file(loss.code, file, format!("{} {}", title(edit.old), loss.message))
         .at(line)
-        .help("restore the test, and mend the code");
-    Finding {
-        before,
-        after,
-        ..finding.excusable(old.map(|old| old.file.path.as_str()).filter(|path| change.touches(path)))
-    }
+        .help("restore the test, and mend the code")
+        .excusable(change.touches(origin).then_some(origin.as_str()));
+    Finding { before, after, ..finding }
+}
+
+/// The steps to quote: those of the loss, unless it has none or they read as they did.
+fn shown<'a>(edit: &Edit<'a>, loss: &Loss<'a>) -> (Option<&'a Reached>, Option<&'a Reached>) {
+    let reads_the_same = |old: &Reached| {
+        !old.is_row() && edit.now.iter().any(|new| new.at > 0 && new.role == old.role && new.quote() == old.quote())
+    };
+    let is_unclear = match loss.old {
+        Some(old) => loss.code != Code::AssertionConditional && !edit.lost.is_empty() && reads_the_same(old),
+        None => loss.new.is_none(),
+    };
+    is_unclear.then(|| difference(edit)).filter(|(old, new)| old.or(*new).is_some()).unwrap_or((loss.old, loss.new))
+}
+
+/// The last step before a lost one that is still there, as the change has it.
+fn step_before<'a>(edit: &Edit<'a>, lost: &Reached) -> Option<&'a Reached> {
+    let earlier =
+        edit.old.steps.iter().filter(|it| it.file.path == lost.file.path && it.by == lost.by && it.at < lost.at);
+    let kept = earlier.filter_map(|old| edit.now.iter().find(|new| new.signature == old.signature && new.by == old.by));
+    kept.copied().filter(|new| new.at > 0 && new.role != Role::Nothing).max_by_key(|new| new.at)
 }

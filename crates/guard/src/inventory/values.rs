@@ -46,23 +46,34 @@ pub(super) fn moved_values(edit: &Edit) -> Vec<MovedValue> {
 /// A case's last values, as both sides spell them. One that now stands for several is left out, since to change the
 /// input along with the answer shows nothing.
 fn pairs<'a>(edit: &Edit, old: &'a Reached, new: &'a Reached) -> Vec<(&'a Token, &'a Token)> {
-    let places = |steps: &mut dyn Iterator<Item = &Reached>, value: &Token| {
-        let spelled = steps.flat_map(|step| step.tokens.iter().filter(|it| it.same_value(value)));
-        spelled.map(|it| it.bytes.start).collect::<HashSet<_>>().len()
-    };
-    let (before, now) = (old.values(), new.values());
-    let is_built = |text: &&Token| text.sort == Sort::Text && places(&mut edit.now.iter().copied(), text) == 0;
-    let pair = |(at, value): (usize, &&'a Token)| {
+    let (before, now) = (spelled_once(old), spelled_once(new));
+    let is_built = |text: &&Token| text.sort == Sort::Text && places(edit.now.iter().copied(), text) == 0;
+    let mut found = Vec::new();
+    for (at, value) in before.iter().copied().enumerate().rev().filter(|(_, value)| !value.is("null")) {
         let alike = |values: &[&'a Token]| Vec::from_iter(values.iter().copied().filter(|it| it.same_value(value)));
-        let (own, others) = (alike(&before), alike(&now));
-        let other = *others.get(alike(&before[..at]).len()).filter(|_| own.len() == others.len())?;
-        let stands_alone = others.iter().filter(|it| it.bytes == other.bytes).count() == 1
-            && !before.iter().any(|text| text.text.contains(&*value.text) && is_built(text))
-            && places(&mut edit.old.steps.iter(), value) <= places(&mut edit.now.iter().copied(), value);
-        (stands_alone && !value.bytes.is_empty() && !other.bytes.is_empty() && !value.is("null"))
-            .then_some((*value, other))
-    };
-    before.iter().enumerate().rev().filter_map(pair).take(VALUES_PER_CASE).collect()
+        let others = alike(&now);
+        let stands_alone = others.len() == alike(&before).len()
+            && places(edit.old.steps.iter(), value) <= places(edit.now.iter().copied(), value)
+            && !before.iter().any(|text| text.text.contains(&*value.text) && is_built(text));
+        if stands_alone {
+            found.push((value, others[alike(&before[..at]).len()]));
+        }
+    }
+    found.truncate(VALUES_PER_CASE);
+    found
+}
+
+/// A step's values that stand in the source, each once, however often a variable brings it in.
+fn spelled_once(step: &Reached) -> Vec<&Token> {
+    let (mut values, mut seen) = (step.values(), HashSet::new());
+    values.retain(|value| !value.bytes.is_empty() && seen.insert(value.bytes.start));
+    values
+}
+
+/// In how many places these steps spell a value.
+fn places<'a>(steps: impl Iterator<Item = &'a Reached>, value: &Token) -> usize {
+    let spelled = steps.flat_map(|step| &step.tokens).filter(|it| it.same_value(value));
+    spelled.map(|it| it.bytes.start).collect::<HashSet<_>>().len()
 }
 
 /// Values near to this one. The first is plainly another, and the rest get past a bound, a prefix or a trim.
