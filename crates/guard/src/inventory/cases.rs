@@ -12,6 +12,9 @@ use super::reach::Reached;
 use super::steps::{Mark, Role};
 use super::tokens::{Sort, Token, calls, contains, has_any, has_value, hash, lists, split, values};
 
+/// How many new steps, the likeliest first, are tried as the home of one case.
+const MOST_FITS: usize = 100;
+
 /// Which old case has taken each place in a new step. The key is the new step, the cases' shape, and the place.
 pub(super) type Taken = HashMap<(*const Reached, u64, usize), u64>;
 
@@ -135,19 +138,26 @@ impl<'a> Edit<'a> {
         }
         let needed = self.needed(step);
         let respelled: Vec<_> = needed.iter().copied().filter(|value| self.is_respelled(value, step)).collect();
+        let names = self.project_names(step);
         let related = step.claim.as_ref().map(|claim| self.related(claim)).unwrap_or_default();
         let mut fits: Vec<_> = self.added.iter().map(|new| Fit::of(&needed, &respelled, new)).collect();
         fits.retain(|fit| self.may_hold(step, fit));
         fits.sort_by_cached_key(|Fit { new, absent, .. }| {
-            (absent.len(), !related.iter().any(|it| it.key == new.key), !new.is_case(), new.values().len())
+            let unnamed = names.iter().filter(|name| !new.tokens.contains(name)).count();
+            (absent.len(), unnamed, !related.iter().any(|it| it.key == new.key), !new.is_case(), new.values().len())
         });
-        let names = self.project_names(step);
-        let is_whole = |fit: &Fit| {
-            let shared = self.shared_with(fit.new, &related);
-            fit.absent.iter().all(|value| self.is_supplied(value, step, fit.new, &shared))
-                && names.iter().all(|name| fit.new.tokens.contains(name) || self.spells(&shared, name))
+        let shared = self.shared();
+        let is_whole = |Fit { new, absent, .. }: &Fit| {
+            let mut shared = shared.clone();
+            // A plain check does not get its values from other checks, unless they are of the same result.
+            if new.is_plain_check() && new.relation() != Relation::Raises {
+                shared.retain(|it| !(it.checks() && it.is_own()) || related.iter().any(|other| other.key == it.key));
+            }
+            shared.retain(|it| !std::ptr::eq(*it, *new));
+            absent.iter().all(|value| self.is_supplied(value, step, new, &shared))
+                && names.iter().all(|name| new.tokens.contains(name) || self.spells(&shared, name))
         };
-        fits.iter().find(|fit| is_whole(fit) && self.take(step, fit)).map(|fit| fit.new)
+        fits.iter().take(MOST_FITS).find(|fit| is_whole(fit) && self.take(step, fit)).map(|fit| fit.new)
     }
 
     /// Whether a new step is of a kind that can be the home of this case.
@@ -170,20 +180,15 @@ impl<'a> Edit<'a> {
         }
     }
 
-    /// The steps whose values count for the case in `home` too: set-up, helpers, and checks of the same result's
-    /// other fields.
-    fn shared_with(&self, home: &Reached, related: &[&'a Reached]) -> Vec<&'a Reached> {
+    /// The steps whose values may count for every case: set-up, helpers, and the new checks.
+    fn shared(&self) -> Vec<&'a Reached> {
         let mut shared = self.now.clone();
         shared.retain(|new| match new.role {
             Role::Binding => false,
             Role::Row => new.is_in_a_column(),
-            Role::Check | Role::Call if new.is_own() => {
-                (!home.is_plain_check() || home.relation() == Relation::Raises) && self.is_added(new)
-            }
+            Role::Check | Role::Call => !new.is_own() || self.is_added(new),
             _ => true,
         });
-        shared.extend(related);
-        shared.retain(|new| !std::ptr::eq(*new, home));
         shared
     }
 

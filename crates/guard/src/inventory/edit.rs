@@ -47,6 +47,7 @@ pub(super) struct Edit<'a> {
     pub(super) now: Vec<&'a Reached>,
     pub(super) lost: Vec<&'a Reached>,
     pub(super) added: Vec<&'a Reached>,
+    added_keys: HashSet<u64>,
     pub(super) context: &'a Context<'a>,
 }
 
@@ -81,7 +82,9 @@ impl<'a> Edit<'a> {
         let now: Vec<_> =
             new.iter().flat_map(|test| &test.steps).filter(|step| seen.insert((&step.file.path, step.at))).collect();
         let before: Vec<_> = old.steps.iter().collect();
-        Self { old, lost: lacking(&before, &now), added: lacking(&now, &before), now, context }
+        let (lost, added) = (lacking(&before, &now), lacking(&now, &before));
+        let added_keys = added.iter().map(|step| step.key).collect();
+        Self { old, now, lost, added, added_keys, context }
     }
 
     /// The first few. What takes away comes first, since an approval covers the rest.
@@ -94,7 +97,7 @@ impl<'a> Edit<'a> {
         losses.extend(unrepeated_call(self));
         for step in self.lost.iter().filter(|step| !self.is_spare(step)) {
             losses.extend(self.weakened(step).or_else(|| self.dropped(step)));
-            if losses.iter().filter(|loss| !loss.is_expectation()).count() == most {
+            if losses.iter().filter(|loss| !loss.is_expectation()).count() >= most {
                 break;
             }
         }
@@ -145,7 +148,7 @@ impl<'a> Edit<'a> {
     }
 
     pub(super) fn is_added(&self, step: &Reached) -> bool {
-        self.added.iter().any(|added| added.key == step.key)
+        self.added_keys.contains(&step.key)
     }
 
     pub(super) fn adds(&self, role: Role) -> bool {

@@ -100,6 +100,7 @@ impl<'a> Edit<'a> {
         }
         let is_pattern = step.relation() == Relation::Raises || (step.relation() == Relation::Partial && !is_input);
         value.sort == Sort::Text
+            && !self.added.iter().any(|new| has_value(&new.tokens, value))
             && ((is_pattern && self.extends_pattern(value))
                 || (!(is_pattern && self.is_edited(step)) && self.is_recut(value))
                 || self.added_tokens().any(|new| new.is_name() && new.text == value.text))
