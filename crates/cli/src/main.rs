@@ -19,6 +19,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    proofrun_sandbox::supervise_if_asked();
     if std::env::args_os().nth(1).is_some_and(|first| first == proofrun_gate::SUBCOMMAND) {
         return proofrun_gate::serve();
     }

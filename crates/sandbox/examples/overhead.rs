@@ -12,6 +12,7 @@ use proofrun_sandbox::{Backend, Cancel, Command, Deadline, Network, Policy, Rest
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 fn main() -> Outcome {
+    proofrun_sandbox::supervise_if_asked();
     let root = tempfile::tempdir()?;
     commands(root.path())?;
     restoring(root.path())

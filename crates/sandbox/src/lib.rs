@@ -1,8 +1,8 @@
 //! Confines commands, bounds their time and output, and ends their process trees.
 //!
 //! A [`Policy`] says what a [`Command`] may touch, and a [`Sandbox`] enforces it: [`Sandbox::run`] for
-//! a command whose output goes to a log, [`Sandbox::spawn`] for a program to talk to. Each command's
-//! supervisor is a plain fork, so every back end works from any binary and `main` needs no hook.
+//! a command whose output goes to a log, [`Sandbox::spawn`] for a program to talk to. A program that
+//! holds much memory calls [`supervise_if_asked`] first.
 
 mod backend;
 mod caches;
@@ -46,4 +46,5 @@ pub use policy::{Network, Policy};
 pub use restorable::Restorable;
 pub use sandbox::Sandbox;
 pub use settings::{login_variables, mirror_logins};
+pub use supervisor::supervise_if_asked;
 pub use trees::remove_tree;

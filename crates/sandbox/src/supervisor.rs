@@ -9,17 +9,36 @@
 //! take a lock or panic.
 
 #[cfg(target_os = "linux")]
-mod memory;
-#[cfg(target_os = "linux")]
 mod orphans;
 
+use std::ffi::CStr;
+use std::io::Write;
 use std::os::fd::RawFd;
-use std::{io, mem, ptr};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{env, io, mem, ptr};
 
 use libc::{c_int, pid_t};
 
 /// The supervisor keeps its lifeline on this descriptor and closes all the others.
 const LIFELINE: RawFd = 0;
+/// Under a name of its own it survives `killall -9 proofrun` for long enough to clean up.
+const NAME: &CStr = c"supervisor";
+
+static CAN_EXECUTE: AtomicBool = AtomicBool::new(false);
+
+/// Call this first in `main`. In a supervisor it does not return.
+///
+/// A plain fork would keep a copy of each page that proofrun changes while the command runs. So on Linux, once this has
+/// been called, each supervisor executes the program again, with `NAME` and the command's process id as its arguments.
+pub fn supervise_if_asked() {
+    let mut arguments = env::args_os();
+    if arguments.next().is_some_and(|name| name.as_encoded_bytes() == NAME.to_bytes())
+        && let Some(command @ 2..) = arguments.next().and_then(|id| id.to_str()?.parse().ok())
+    {
+        supervise(command);
+    }
+    CAN_EXECUTE.store(cfg!(target_os = "linux"), Ordering::Relaxed);
+}
 
 /// Splits the calling process. Only the half that is to become the command returns.
 ///
@@ -36,13 +55,11 @@ pub(crate) unsafe fn fork_command(lifeline: RawFd, keep: [Option<RawFd>; 2]) -> 
         checked(libc::setsid())?;
         #[cfg(target_os = "linux")]
         checked(libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))?;
-        let mut on_exit: libc::sigaction = mem::zeroed();
-        on_exit.sa_sigaction = wake as extern "C" fn(c_int) as usize;
-        libc::sigaction(libc::SIGCHLD, &on_exit, ptr::null_mut());
+        handle_sigchld();
 
         let command = checked(libc::fork())?;
         if command != 0 {
-            supervise(command, lifeline);
+            become_supervisor(command, lifeline);
         }
 
         // With no controlling terminal there is no Ctrl-C to receive and no TIOCSTI to send.
@@ -63,24 +80,43 @@ pub(crate) unsafe fn fork_command(lifeline: RawFd, keep: [Option<RawFd>; 2]) -> 
     Ok(())
 }
 
-extern "C" fn wake(_: c_int) {}
+/// With a handler, a child's exit interrupts `pselect`, and the child is not reaped unasked.
+fn handle_sigchld() {
+    extern "C" fn wake(_: c_int) {}
+    // SAFETY: all zeros is a valid `sigaction`, and the handler does nothing.
+    unsafe {
+        let mut on_exit: libc::sigaction = mem::zeroed();
+        on_exit.sa_sigaction = wake as extern "C" fn(c_int) as usize;
+        libc::sigaction(libc::SIGCHLD, &on_exit, ptr::null_mut());
+    }
+}
 
 pub(crate) fn checked(result: c_int) -> io::Result<c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
-fn supervise(command: pid_t, lifeline: RawFd) -> ! {
-    // SAFETY: system calls on live locals. Nothing in this process uses the closed descriptors, or the heap, again.
+fn become_supervisor(command: pid_t, lifeline: RawFd) -> ! {
+    let mut id = [0_u8; 16];
+    let _ = write!(&mut id[..], "{command}");
+    // SAFETY: system calls on live locals, of which `id` ends in a NUL. Nothing uses the closed descriptors again.
     unsafe {
         libc::dup2(lifeline, LIFELINE);
         // If this fails, so does the command's own call, and the command never starts.
         give_up_descriptors(LIFELINE + 1, Closing::Now).ok();
-        // Under its own name it survives `killall -9 proofrun` for long enough to clean up.
-        #[cfg(target_os = "linux")]
-        libc::prctl(libc::PR_SET_NAME, c"supervisor".as_ptr(), 0, 0, 0);
-        #[cfg(target_os = "linux")]
-        memory::release();
+        if CAN_EXECUTE.load(Ordering::Relaxed) {
+            libc::execv(c"/proc/self/exe".as_ptr(), [NAME.as_ptr(), id.as_ptr().cast(), ptr::null()].as_ptr());
+        }
+    }
+    supervise(command)
+}
 
+fn supervise(command: pid_t) -> ! {
+    // `exec` keeps the children, the blocked signals and the role of subreaper, but no handler.
+    handle_sigchld();
+    // SAFETY: system calls on live locals.
+    unsafe {
+        #[cfg(target_os = "linux")]
+        libc::prctl(libc::PR_SET_NAME, NAME.as_ptr(), 0, 0, 0);
         wait_for_exit_or_lifeline(command);
         // The command is not reaped yet, so its id cannot have passed to another process.
         libc::kill(-command, libc::SIGKILL);

@@ -21,6 +21,7 @@ mod selection;
 mod site;
 
 fn main() -> std::process::ExitCode {
+    proofrun_sandbox::supervise_if_asked();
     let claims = [
         allow_list::CLAIMS,
         builds::CLAIMS,
