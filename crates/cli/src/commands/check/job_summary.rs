@@ -23,8 +23,8 @@ pub(super) fn render(verdict: &Verdict, needs_approval: bool) -> String {
     let shown = verdict.findings.iter().filter(|finding| finding.blocking || finding.changes_expectation());
     let mut rows: String = shown.clone().take(MOST_ROWS).map(row).collect();
     if let more @ 1.. = shown.count().saturating_sub(MOST_ROWS) {
-        rows +=
-            &format!("<tr><td colspan=\"3\">{more} more are in the diff. An approval covers those too.</td></tr>\n");
+        let covered = if needs_approval { " An approval covers those too." } else { "" };
+        rows += &format!("<tr><td colspan=\"3\">{more} more are in the diff.{covered}</td></tr>\n");
     }
     let table = format!("<table>\n<tr><th>Finding</th><th>Old</th><th>New</th></tr>\n{rows}</table>\n\n");
     format!("### proofrun: {title}\n\n<p>{}</p>\n\n{}", html(&text), if rows.is_empty() { "" } else { &table })
@@ -46,4 +46,26 @@ fn row(finding: &Finding) -> String {
 fn html(text: &str) -> String {
     let text = inert(&clip(text, LONGEST_CELL));
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\n', "&#10;")
+}
+
+#[cfg(test)]
+mod tests {
+    use proofrun_model::Code;
+
+    use super::*;
+
+    #[test]
+    fn a_summary_of_many_long_findings_fits_githubs_limit_and_counts_the_rest() {
+        // Escaping makes each of these five bytes long.
+        let long = "&".repeat(10_000);
+        let mut finding = Finding::new(Code::ReplayFailed, &long).file(Some(&long));
+        (finding.before, finding.after) = (Some(long.clone()), Some(long));
+        let verdict = Verdict { findings: vec![finding; 100], ..Verdict::default() };
+        for needs_approval in [true, false] {
+            let summary = render(&verdict, needs_approval);
+            assert!(summary.len() < 1 << 20 && summary.ends_with("</table>\n\n"), "{} bytes", summary.len());
+            assert!(summary.contains(">60 more are in the diff."));
+            assert_eq!(summary.contains("An approval covers"), needs_approval);
+        }
+    }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::gitea::GITEA;
 use super::shop::{BRANCH, Shop};
-use crate::runs::cart::{CONFIG, FIXED, TICKET, writing};
+use crate::runs::cart::{BUGGY, CONFIG, FIXED, TICKET, claim, test_file, writing};
 use crate::runs::model::Turn;
 
 #[test]
@@ -160,6 +160,21 @@ fn the_tickets_one_comment_and_its_label_follow_a_run_that_stops_and_then_delive
         "{comments:?}"
     );
     assert_eq!(shop.each("/issues/1/labels", "name"), ["done"]);
+}
+
+#[test]
+fn a_pull_request_whose_only_acceptance_test_stays_hollow_is_a_draft() {
+    let shop = Shop::new(&[]);
+    let hollow = test_file("share", "tax.__doc__", "'Share'");
+    let author = || Turn::write(&[("tests/test_share.py", &hollow)]).submit(json!({"tests": [claim(1, "share")]}));
+    shop.model.on("tests", [author(), author()]);
+    shop.model.on("implement", [writing(&BUGGY.replace(":\n", ":\n    'Share'\n"))]);
+    shop.proofrun(&["run", "#1"]).expect(0);
+    assert!(shop.model.asked("tests")[1].text.contains("[test-proves-nothing]"));
+    let pull = shop.get("/pulls/2");
+    let body = pull["body"].as_str().unwrap();
+    assert_eq!(pull["draft"], true);
+    assert!(body.starts_with("**This is a draft because** no criterion is proved by a test.\n"), "{body}");
 }
 
 #[test]
