@@ -4,11 +4,11 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use proofrun_config::AgentConfig;
+use proofrun_model::elide;
 use proofrun_sandbox::Ending::Exited;
 use proofrun_sandbox::Sandbox;
 use serde_json::Value;
 
-use crate::elide::elide;
 use crate::launch::{self, Launch};
 use crate::transcript::{Halt, Transcript};
 use crate::{Agent, AgentError, Call, Ending, Environment, Identity, MAX_RESULT_BYTES, Record, Sink, SinkError};

@@ -34,7 +34,8 @@ pub enum Ending {
     },
     /// The key or login was refused.
     AuthFailed {
-        cure: String,
+        #[serde(rename = "cure")]
+        advice: String,
     },
     OverBudget,
     Cancelled,
@@ -52,7 +53,7 @@ impl fmt::Display for Ending {
             Self::Limit { resets_at: Some(time), detail } => write!(out, "reached a limit, until {time}: {detail}"),
             Self::Limit { resets_at: None, detail } => write!(out, "reached a limit: {detail}"),
             Self::Unreachable { detail } => write!(out, "could not reach its model: {detail}"),
-            Self::AuthFailed { cure } => write!(out, "was refused: {cure}"),
+            Self::AuthFailed { advice } => write!(out, "was refused: {advice}"),
             Self::OverBudget => write!(out, "used up the run's budget"),
             Self::Cancelled => write!(out, "was cancelled"),
         }

@@ -11,13 +11,13 @@ pub enum AgentError {
     Unknown { name: String, known: Vec<String> },
     #[error("your config.toml describes several agents; choose one of {} with `agent =` or --agent", names.join(", "))]
     Ambiguous { names: Vec<String> },
-    #[error("agent `{agent}` cannot be used: {problem}; {cure}")]
-    Unusable { agent: String, problem: String, cure: String },
+    #[error("agent `{agent}` cannot be used: {problem}; {advice}")]
+    Unusable { agent: String, problem: String, advice: String },
 }
 
 impl AgentError {
-    pub(crate) fn unusable(agent: &str, problem: impl Into<String>, cure: impl Into<String>) -> Self {
-        Self::Unusable { agent: agent.into(), problem: problem.into(), cure: cure.into() }
+    pub(crate) fn unusable(agent: &str, problem: impl Into<String>, advice: impl Into<String>) -> Self {
+        Self::Unusable { agent: agent.into(), problem: problem.into(), advice: advice.into() }
     }
 }
 

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use proofrun_model::elide;
 use serde_json::Value;
 use ureq::http::HeaderMap;
 
 use crate::Ending;
-use crate::elide::elide;
 use crate::json::text;
-use crate::patience::LONGEST_WAIT;
+use crate::retries::LONGEST_WAIT;
 
 const NO_CREDITS: &[&str] = &[
     "billing_error",
@@ -67,8 +67,8 @@ impl Fault {
         Self { kind: Kind::Passing { wait: None, throttled: false }, detail: detail.into() }
     }
 
-    /// How a call ends when this fault is not tried again. `cure` is what to do about a refused key.
-    pub(crate) fn ending(self, cure: &str) -> Ending {
+    /// How a call ends when this fault is not tried again. `advice` is what to do about a refused key.
+    pub(crate) fn ending(self, advice: &str) -> Ending {
         let detail = self.detail;
         match self.kind {
             Kind::Passing { wait: Some(wait), throttled: true } if wait > LONGEST_WAIT => {
@@ -76,7 +76,7 @@ impl Fault {
             }
             Kind::Passing { .. } | Kind::Blocked => Ending::Unreachable { detail },
             Kind::Limit { resets_at } => Ending::Limit { resets_at, detail },
-            Kind::BadKey => Ending::AuthFailed { cure: format!("{detail}; {cure}") },
+            Kind::BadKey => Ending::AuthFailed { advice: format!("{detail}; {advice}") },
             Kind::TooLong => Ending::Crashed {
                 detail: format!("{detail}; this needs a larger context, or a higher limit on tokens"),
             },
@@ -131,7 +131,7 @@ impl Fault {
         // This name is too common a word to look for in a message.
         let parameter = parameter.or((invalid && error["param"] == "include").then_some("include"));
 
-        // One request that is larger than the account's tokens a minute gets a 429 which no wait cures.
+        // One request that is larger than the account's tokens a minute gets a 429 which no wait ends.
         let never_fits = status == Some(429) && wording.starts_with("request too large");
 
         let kind = if status == Some(402) || coded(NO_CREDITS) || worded(NO_CREDITS_WORDING) {

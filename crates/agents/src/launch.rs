@@ -56,8 +56,8 @@ pub(crate) fn locate(
     }
     environment.which(program).ok_or_else(|| {
         let key = if config.command.is_empty() { "program" } else { "command" };
-        let cure = format!("install it, or give its full path in `{key}` under [agents.{agent}]");
-        AgentError::unusable(agent, format!("`{}` was not found, or is not executable", program.display()), cure)
+        let advice = format!("install it, or give its full path in `{key}` under [agents.{agent}]");
+        AgentError::unusable(agent, format!("`{}` was not found, or is not executable", program.display()), advice)
     })
 }
 
@@ -79,6 +79,6 @@ pub(crate) fn unexpected(ending: proofrun_sandbox::Ending, output: &str) -> Endi
         proofrun_sandbox::Ending::Exited(code) => format!("its program exited with status {code}"),
         proofrun_sandbox::Ending::Signalled(signal) => format!("its program was ended by signal {signal}"),
     };
-    let output = crate::elide::elide(output.trim(), 1500);
+    let output = proofrun_model::elide(output.trim(), 1500);
     Ending::Crashed { detail: if output.is_empty() { how } else { format!("{how}:\n{output}") } }
 }

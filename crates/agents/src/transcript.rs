@@ -122,6 +122,6 @@ impl From<proofrun_sandbox::SandboxError> for Halt {
 
 impl From<crate::AgentError> for Halt {
     fn from(error: crate::AgentError) -> Self {
-        Self::Ended(Ending::AuthFailed { cure: error.to_string() })
+        Self::Ended(Ending::AuthFailed { advice: error.to_string() })
     }
 }

@@ -35,7 +35,7 @@ impl Target {
             let failure = if checkout.is_shallow() { failure.hint(fetch_hint(checkout)) } else { failure };
             return Err(failure.hint("name the branch that the change is meant for with `--base BRANCH`"));
         };
-        // The local branch counts where it is merely unpushed. Holding the change itself, it would vouch for itself.
+        // A local `main` that is ahead of `origin/main` is the target, unless it holds the change: then nothing would differ.
         let reference = match (&branch.local, &branch.remote) {
             (Some(local), Some(remote))
                 if checkout.is_ancestor(remote, local)? && !checkout.is_ancestor(head, local)? =>

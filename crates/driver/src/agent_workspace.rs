@@ -159,15 +159,13 @@ impl AgentWorkspace {
         self.save_state(&WorkspaceState { side, call: Some(call.clone()), tree: tree.into(), manifests })?;
 
         let surroundings = project.surroundings(site, self.dir());
-        let mut policy = Policy::new(self.scratch()).hide(&site.checkout).read(self.folder.logs());
+        let mut policy = site.policy(&self.scratch()).read(self.folder.logs());
         policy = if role.writes() { policy.write(self.dir()).protect(view.git_file) } else { policy.read(self.dir()) };
-        policy.hidden.extend(site.dirs.all().into_iter().chain(site.allowed.hide.clone()));
-        policy.readable.extend(view.readable.into_iter().chain(surroundings.readable).chain(site.allowed.read.clone()));
-        policy.writable.extend(site.allowed.write.clone());
+        policy.readable.extend(view.readable.into_iter().chain(surroundings.readable));
         if side == Side::Review {
             policy.writable.extend(self.output_folders(tree, project)?);
         }
-        (policy.hosts, policy.registries) = (site.allowed.hosts.clone(), project.registries(site)?);
+        policy.registries = project.registries(site)?;
         if surroundings.network == proofrun_config::Network::Host {
             policy.network = Network::Host;
         }
@@ -213,7 +211,7 @@ impl AgentWorkspace {
     }
 
     fn view(&self, base: &str) -> Result<proofrun_git::View> {
-        // It exists already unless an agent put something else in its place, which is then the agent's loss.
+        // This fails if the folder exists, or if an agent put a file there. The agent then has no scratch folder.
         let _ = fs::create_dir(self.dir().join(SCRATCH_DIR));
         Ok(self.worktree.attach_view(&self.folder.root.join("view.git"), base)?)
     }

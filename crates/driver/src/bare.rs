@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::folder::RunFolder;
 use crate::prompts::render;
 use crate::run::{Resources, RunWorkspace};
-use crate::solo::Solo;
+use crate::standalone::Standalone;
 use crate::waiting::Waits;
 use crate::{BareEnd, Result, Session};
 
@@ -69,26 +69,26 @@ impl Session {
         let RunWorkspace { folder, repo, project, .. } = &workspace;
         let site = self.host.site(&checkout.root, &base, options, &limits, &folder.root, &resources.sandbox);
         let roster = resources.roster.clone();
-        let (agent, mut solo) = (roster.agent(Role::Implement), Solo::open(self, folder, site, resources)?);
+        let (agent, mut standalone) = (roster.agent(Role::Implement), Standalone::open(self, folder, site, resources)?);
         let tests =
             project.components.iter().filter_map(|it| Some(json!({"path": it.path, "command": it.test.as_ref()?})));
         let prompt = render("bare.md", &json!({"issue": ticket.text, "tests": tests.collect::<Vec<_>>()}));
-        let stored = agent.concluded(&solo.records).map(|ending| solo.end_of(&ending));
+        let stored = agent.concluded(&standalone.records).map(|ending| standalone.end_of(&ending));
         let (mut stored, mut waits) = (stored.filter(|end| !matches!(end, BareEnd::Halted(_))), Waits::default());
         let end = loop {
-            let end = stored.take().map_or_else(|| solo.call(&prompt, Conversation(0), &limits), Ok)?;
+            let end = stored.take().map_or_else(|| standalone.call(&prompt, Conversation(0), &limits), Ok)?;
             if !matches!(&end, BareEnd::Halted(halt) if self.wait_out(halt, &mut waits, &self.interruption)) {
                 break end;
             }
-            stored = self.interruption.is_cancelled().then(|| solo.end_of(&Ending::Cancelled));
+            stored = self.interruption.is_cancelled().then(|| standalone.end_of(&Ending::Cancelled));
         };
 
-        let used = solo.usage();
+        let used = standalone.usage();
         // An agent that counts nothing has still cost something.
         let unpriced = used.unpriced + i64::from(agent.identity().kind == AgentKind::Command);
         let spent = Spent { tokens: used.tokens(), cost: used.known_cost, unpriced };
-        let secrets = &solo.resources.secrets;
-        let (end, patch) = match repo.full_patch(&base, &solo.tree) {
+        let secrets = &standalone.resources.secrets;
+        let (end, patch) = match repo.full_patch(&base, &standalone.tree) {
             Err(error @ GitError::TooLarge { .. }) => {
                 (BareEnd::GaveUp(secrets.mask(&error.to_string())), String::new())
             }

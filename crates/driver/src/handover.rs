@@ -12,7 +12,7 @@ use crate::overlay::Overlay;
 use crate::run::RunWorkspace;
 use crate::{Result, branches, crash};
 
-/// Does what a run owes once it rests. Repeating it changes nothing.
+/// Unpins a finished run's base, or puts a stopped run's work on a branch. Repeating it changes nothing.
 pub(crate) fn settle(log: &mut Logbook, checkout: &Checkout, repo: &Repo) -> Result<()> {
     let state = &log.state;
     match &state.rest {

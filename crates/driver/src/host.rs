@@ -179,8 +179,9 @@ impl Host {
             _ => self.folder(&summary.id).git_dir().is_dir(),
         };
         // A comment may unblock a run that stopped. After a delivery it is more often thanks than a new request.
-        let wish = |text| if summary.outcome == Standing::Delivered { without_comments(text) } else { text };
-        let [earlier, now] = [&state.spec, wanted].map(|spec| spec.ticket.as_ref().map(|it| unticked(wish(&it.text))));
+        let compared = |text| if summary.outcome == Standing::Delivered { without_comments(text) } else { text };
+        let [earlier, now] =
+            [&state.spec, wanted].map(|spec| spec.ticket.as_ref().map(|it| unticked(compared(&it.text))));
         Ok((still_stands && earlier == now).then_some(Ended { summary, state }))
     }
 

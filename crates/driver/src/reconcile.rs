@@ -18,8 +18,13 @@ pub(crate) struct Reconciled {
 }
 
 /// `changed` is the whole change so far, since one unit may do its sibling's work.
-pub(crate) fn reconcile(state: &State, plan: &Plan, overlay: &Overlay, changed: &[Change]) -> Reconciled {
-    let frozen = overlay.frozen();
+pub(crate) fn reconcile(
+    state: &State,
+    plan: &Plan,
+    overlay: &Overlay,
+    frozen: &[String],
+    changed: &[Change],
+) -> Reconciled {
     let changed: Vec<_> = changed.iter().filter(|change| !frozen.contains(&change.path)).collect();
     let units: Vec<_> = plan.units.iter().map(|unit| unit.expects()).collect();
     let (mut findings, mut extra_files) = (Vec::new(), Vec::new());

@@ -53,7 +53,7 @@ impl Session {
         }
         let workspace = self.host.reopen(folder, lock, &mut log)?;
         let RunWorkspace { folder, checkout, repo, .. } = &workspace;
-        // A request that its process did not live to see has been overtaken by this one.
+        // A `cancel` that the last process never acted on must not stop this one.
         remove_tree(&folder.cancellation()).map_err(DriveError::at(&folder.root))?;
         let Resumption { grant, agent, reviewer, model } = resumption;
         if !log.state.wakes_for(&grant) {

@@ -193,7 +193,7 @@ impl<'a> Run<'a> {
             first(&mut self).and_then(|()| self.until_rest())?;
             self.free_space()
         });
-        let driven = if self.is_state_deleted() { Err(self.forsake()) } else { driven };
+        let driven = if self.is_state_deleted() { Err(self.unpin_deleted_run()) } else { driven };
         driven.map_err(|cause| DriveError::Midway { run: self.log.id.clone(), cause: Box::new(cause) })?;
         let summary = self.log.summary();
         if summary.reason != Some(Reason::Interrupted) {
@@ -219,13 +219,13 @@ impl<'a> Run<'a> {
     }
 
     /// Nothing will ask for the base of a run whose state is deleted, so its pin goes too.
-    fn forsake(&self) -> DriveError {
+    fn unpin_deleted_run(&self) -> DriveError {
         let _ = branches::remove(&self.checkout, &branches::pin_name(&self.log.id), &self.state().spec.base);
         DriveError::StateDeleted(self.session.host.dirs.state.clone())
     }
 
     fn until_rest(&mut self) -> Result<()> {
-        let (mut waits, mut foretold) = (Waits::default(), Vec::new());
+        let (mut waits, mut warned) = (Waits::default(), Vec::new());
         self.announce_start()?;
         loop {
             match decide(self.state()) {
@@ -239,8 +239,8 @@ impl<'a> Run<'a> {
                 _ if self.is_cancelled() => self.log.record(self.cancellation())?,
                 Decision::Record(event) => self.log.record(event)?,
                 Decision::Take(step) => {
-                    self.foretell(&mut foretold)?;
-                    let event = self.take_surely(&step)?;
+                    self.warn_of_draft(&mut warned)?;
+                    let event = self.take_with_retries(&step)?;
                     self.log.record(event)?;
                 }
             }
@@ -248,7 +248,7 @@ impl<'a> Run<'a> {
     }
 
     /// A crash of the gate says nothing about the change, so it costs no attempt.
-    fn take_surely(&mut self, step: &Step) -> Result<Event> {
+    fn take_with_retries(&mut self, step: &Step) -> Result<Event> {
         let mut crashes = 0;
         loop {
             match self.take(step) {

@@ -1,8 +1,7 @@
 //! Lets so many runs through at a time, the most urgent first.
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
-use std::thread::{self, Thread};
+use std::collections::BTreeSet;
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use proofrun_model::locked;
@@ -14,19 +13,19 @@ const POLL: Duration = Duration::from_millis(100);
 /// `None` goes before any time, and an earlier time before a later.
 pub(crate) type Priority = Option<Instant>;
 
-pub(crate) struct PrioritySemaphore(Mutex<Queue>);
+pub(crate) struct PrioritySemaphore(Mutex<Queue>, Condvar);
 
 struct Queue {
     free: u32,
     arrivals: u64,
-    waiting: BTreeMap<(Priority, u64), Thread>,
+    waiting: BTreeSet<(Priority, u64)>,
 }
 
 pub(crate) struct Turn<'a>(&'a PrioritySemaphore);
 
 impl PrioritySemaphore {
     pub(crate) fn new(places: u32) -> Self {
-        Self(Mutex::new(Queue { free: places, arrivals: 0, waiting: BTreeMap::new() }))
+        Self(Mutex::new(Queue { free: places, arrivals: 0, waiting: BTreeSet::new() }), Condvar::new())
     }
 
     /// `None` if the run is cancelled while it waits.
@@ -34,25 +33,17 @@ impl PrioritySemaphore {
         let mut queue = locked(&self.0);
         queue.arrivals += 1;
         let place = (priority, queue.arrivals);
-        queue.waiting.insert(place, thread::current());
+        queue.waiting.insert(place);
         loop {
-            let is_due = queue.free > 0 && queue.waiting.keys().next() == Some(&place);
+            let is_due = queue.free > 0 && queue.waiting.first() == Some(&place);
             if is_due || cancel.is_cancelled() {
                 queue.waiting.remove(&place);
                 queue.free -= u32::from(is_due);
-                queue.call_next();
+                self.1.notify_all();
                 return is_due.then(|| Turn(self));
             }
-            drop(queue);
-            thread::park_timeout(POLL);
-            queue = locked(&self.0);
+            queue = self.1.wait_timeout(queue, POLL).unwrap_or_else(PoisonError::into_inner).0;
         }
-    }
-}
-
-impl Queue {
-    fn call_next(&self) {
-        self.waiting.values().next().filter(|_| self.free > 0).inspect(|next| next.unpark());
     }
 }
 
@@ -64,14 +55,15 @@ impl Default for PrioritySemaphore {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        let mut queue = locked(&self.0.0);
-        queue.free += 1;
-        queue.call_next();
+        locked(&self.0.0).free += 1;
+        self.0.1.notify_all();
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::thread;
+
     use super::*;
 
     #[test]

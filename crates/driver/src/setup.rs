@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::folder::RunFolder;
 use crate::prompts::render;
 use crate::run::Resources;
-use crate::solo::Solo;
+use crate::standalone::Standalone;
 use crate::{BareEnd, Result, Session};
 
 /// What the agent's worktree is made with, so that it needs nothing to be detected or installed.
@@ -46,22 +46,22 @@ impl Session {
         // A draft's commands are the agent's, so nothing that they download or build is kept.
         site.allowed.hide.push(std::mem::replace(&mut site.dirs.cache, folder.root.join("cache")));
         site.draft = Some(PLACEHOLDER.into());
-        let mut solo = Solo::open(self, &folder, site.clone(), resources)?;
+        let mut standalone = Standalone::open(self, &folder, site.clone(), resources)?;
 
         let mut refusal = String::new();
         for attempt in 1..=limits.attempts {
             let prompt = render("setup.md", &json!({"detected": detected, "refusal": refusal}));
-            let end = solo.call(&prompt, Conversation(attempt), &Limits { attempts: 1, ..limits.clone() })?;
-            let last = solo.records.last();
+            let end = standalone.call(&prompt, Conversation(attempt), &Limits { attempts: 1, ..limits.clone() })?;
+            let last = standalone.records.last();
             let is_final = matches!(last, Some(Record::Ended { ending: Ending::Stopped { .. } | Ending::OverBudget }));
-            let mask = |text: &str| solo.mask(text);
+            let mask = |text: &str| standalone.mask(text);
             let unfinished = match end {
                 BareEnd::Halted(halt) => return Ok(Drafted::Halted(halt)),
                 BareEnd::GaveUp(why) if is_final => return Ok(Drafted::Refused(format!("the agent gave up: {why}"))),
                 BareEnd::GaveUp(why) => format!(": {why}"),
                 BareEnd::Done => String::new(),
             };
-            let text = repo.read(&solo.tree, REPO_FILE)?.and_then(|bytes| decode(&bytes));
+            let text = repo.read(&standalone.tree, REPO_FILE)?.and_then(|bytes| decode(&bytes));
             let Some(text) = text.map(|text| mask(&text)) else {
                 refusal = format!("the agent did not write {REPO_FILE}{unfinished}");
                 continue;

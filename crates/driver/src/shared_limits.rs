@@ -1,4 +1,4 @@
-//! What the runs of one process share: turns at agents and checks, gates, providers' usage limits, and a purse.
+//! What the runs of one process share: turns at agents and checks, gates, providers' usage limits, and a cost limit.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -55,7 +55,7 @@ impl SharedLimits {
         }
     }
 
-    /// A worker's runs leave it when they park, so none would stay to find out when an undated limit has ended.
+    /// A worker shares only limits that have a reset time. Its parked runs go back to the queue, so none would retry the others.
     pub fn of_worker(checks: u32) -> Self {
         Self { checks: PrioritySemaphore::new(checks), dated_pauses_only: true, ..Self::default() }
     }

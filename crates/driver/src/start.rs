@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 use crate::folder::RunFolder;
 use crate::logbook::Logbook;
-use crate::publish::{Origin, Survey};
+use crate::publish::{Origin, Preflight};
 use crate::run::{Resources, Run, RunWorkspace};
 use crate::{DriveError, Ended, Result, Resumption, Session, Standing, branches};
 
@@ -75,14 +75,14 @@ impl Session {
         if let Some(name) = request.options.branch.as_ref().filter(|name| !checkout.is_branch_name(name)) {
             return Err(DriveError::Usage(format!("git allows no branch called {name:?}; give --branch another name")));
         }
-        let survey = self.outlast(|| Survey::make(self, &checkout, head.clone(), &mut request))?;
-        let is_overtaken = survey.is_overtaken;
-        let (base, folder) = (survey.base.clone(), self.host.folder(id));
+        let preflight = self.retry_outages(|| Preflight::make(self, &checkout, head.clone(), &mut request))?;
+        let is_overtaken = preflight.is_overtaken;
+        let (base, folder) = (preflight.base.clone(), self.host.folder(id));
         let root = folder.root.clone();
         let drafted = RunWorkspace::open(folder, checkout, &base, &request.options).and_then(|workspace| {
             let mut resources = Resources::load_for(self, &request.options, &workspace)?;
-            resources.secrets.merge(&survey.secrets);
-            let spec = survey.complete(self.spec(request, base, &workspace, &resources)?, &workspace, &resources)?;
+            resources.secrets.merge(&preflight.secrets);
+            let spec = preflight.complete(self.spec(request, base, &workspace, &resources)?, &workspace, &resources)?;
             if spec.options.branch.is_some() {
                 branches::require_free(&workspace.checkout, &spec.branch, &self.host.replaceable_commits(&spec)?)?;
             }
@@ -100,7 +100,7 @@ impl Session {
         let start = |journal| Logbook::start(journal, workspace.folder.id.clone(), spec.clone());
         let log = self.host.with_journal(start)?;
         self.observer.event(&log.id, &log.state, &Event::Started { spec: Box::new(spec) });
-        Run::new(self, log, workspace, resources).drive(|run| run.caution())
+        Run::new(self, log, workspace, resources).drive(|run| run.warn_at_start())
     }
 
     fn spec(&self, request: Request, base: String, workspace: &RunWorkspace, resources: &Resources) -> Result<RunSpec> {
@@ -161,7 +161,7 @@ impl RunWorkspace {
 
 impl Run<'_> {
     /// Says what the user would otherwise learn only at the end.
-    fn caution(&self) -> Result<()> {
+    fn warn_at_start(&self) -> Result<()> {
         let warn = |text: &str| self.session.observer.warn(text);
         let spec = &self.state().spec;
         if std::fs::read(self.checkout.root.join(REPO_FILE)).is_ok() && self.repo.read(&spec.base, REPO_FILE)?.is_none()

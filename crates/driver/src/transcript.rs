@@ -15,8 +15,8 @@ pub(crate) struct Transcript {
     /// Where those of the latest attempt start.
     attempt: usize,
     /// Where the agent was last given something new to do. An attempt that is cut off is spent, but the next one
-    /// carries on with its errand, so that a reply which was stored and not yet acted on is not bought again.
-    errand: usize,
+    /// carries on with the same request, so that a reply which was stored and not yet acted on is not bought again.
+    request: usize,
 }
 
 impl Transcript {
@@ -29,13 +29,13 @@ impl Transcript {
                     current = matches!(step, Step::Agent(call) if call.conversation == wanted);
                     if current {
                         transcript.attempt = transcript.records.len();
-                        transcript.errand = if was_cut_off { transcript.errand } else { transcript.attempt };
+                        transcript.request = if was_cut_off { transcript.request } else { transcript.attempt };
                     }
                     was_cut_off = false;
                 }
                 Event::Noted { about, .. } if about == CUT_OFF => was_cut_off = current,
                 Event::Resumed { grant } if grant.note.is_some() => {
-                    (transcript.errand, was_cut_off) = (transcript.records.len(), false);
+                    (transcript.request, was_cut_off) = (transcript.records.len(), false);
                 }
                 Event::Assigned { who } if current && owner.as_ref() != Some(&who) => {
                     (transcript, owner) = (Self::default(), Some(who));
@@ -56,7 +56,7 @@ impl Transcript {
     }
 
     /// Empty until the agent has been told what is wanted of it now.
-    pub(crate) fn of_errand(&self) -> &[Record] {
-        &self.records[self.errand..]
+    pub(crate) fn of_request(&self) -> &[Record] {
+        &self.records[self.request..]
     }
 }

@@ -43,7 +43,7 @@ impl Session {
     }
 
     /// Repeats `attempt` while a forge or a tracker cannot be reached, if this session waits.
-    pub fn outlast<T>(&self, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    pub fn retry_outages<T>(&self, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
         let mut waits = Waits::default();
         loop {
             let error = match attempt() {

@@ -1,4 +1,4 @@
-//! The books of one task: attempts spent, failures seen, and whether it is getting anywhere.
+//! The record of one task: attempts spent, failures seen, and whether it is getting anywhere.
 
 use std::collections::BTreeSet;
 
@@ -41,7 +41,7 @@ pub struct Attempts {
 }
 
 impl Attempts {
-    /// Books a red result. Only a round, an attempt that its agent ended, moves the bounds.
+    /// Records a red result. Only a round, an attempt that its agent ended, moves the bounds.
     pub(crate) fn failed(&mut self, signature: &str, round: bool) {
         let progress = self.seen.insert(signature.into());
         if progress {

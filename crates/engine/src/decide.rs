@@ -122,11 +122,11 @@ fn retry(state: &State, job: Job, paying: Task) -> Event {
         return no_progress(paying, "reviews");
     }
     match state.attempts.get(&task) {
-        Some(books) if books.stuck => {
+        Some(attempts) if attempts.stuck => {
             halt(Reason::SameFailure, Some(task), format!("A fresh approach to {task} failed just as the old one did."))
         }
-        Some(books) if books.stalled >= STALL_LIMIT => no_progress(task, "rounds"),
-        Some(books) if books.repeated && state.has_attempts(paying) => Event::ChangedApproach { task },
+        Some(attempts) if attempts.stalled >= STALL_LIMIT => no_progress(task, "rounds"),
+        Some(attempts) if attempts.repeated && state.has_attempts(paying) => Event::ChangedApproach { task },
         _ => attempt(state, job, paying),
     }
 }
@@ -136,7 +136,7 @@ fn review(state: &State, job: Job) -> Event {
 }
 
 fn attempt(state: &State, job: Job, task: Task) -> Event {
-    let spent = state.attempts.get(&task).map_or(0, |books| books.spent);
+    let spent = state.attempts.get(&task).map_or(0, |attempts| attempts.spent);
     if !state.has_attempts(task) {
         let detail = match spent {
             0 => "Your commits did not pass as they are, and no agent was asked to change them.".into(),
@@ -144,7 +144,7 @@ fn attempt(state: &State, job: Job, task: Task) -> Event {
         };
         return halt(Reason::AttemptsExhausted, Some(task), detail);
     }
-    let going_on = state.attempts.get(&job.home(task)).and_then(|books| books.conversation);
+    let going_on = state.attempts.get(&job.home(task)).and_then(|attempts| attempts.conversation);
     let conversation = going_on.unwrap_or(Conversation(state.conversations));
     over_budget(state).unwrap_or_else(|| begin(Step::Agent(Call { job, task, attempt: spent + 1, conversation })))
 }

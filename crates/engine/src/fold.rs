@@ -61,8 +61,8 @@ impl State {
 
     fn begin(&mut self, step: Step) {
         if let Step::Agent(call) = &step {
-            self.books(call.task).spent += 1;
-            self.books(call.job.home(call.task)).conversation = Some(call.conversation);
+            self.attempts_at(call.task).spent += 1;
+            self.attempts_at(call.job.home(call.task)).conversation = Some(call.conversation);
             self.conversations = self.conversations.max(call.conversation.0 + 1);
             self.last_task = Some(call.task);
         }
@@ -80,7 +80,7 @@ impl State {
     }
 
     fn change_approach(&mut self, task: Task) {
-        self.books(task).change_approach();
+        self.attempts_at(task).change_approach();
         if task == Task::Tests {
             let frozen = self.testing.suite.as_ref().map(|suite| &suite.tree);
             self.testing.tree = frozen.unwrap_or(&self.spec.base_tree).clone();
@@ -139,9 +139,9 @@ impl State {
             self.planning.reviews.stalled = 0;
             self.reviewing.reviews.stalled = 0;
             if let Some(task) = halt.and_then(|halt| halt.task).or(self.last_task) {
-                let books = self.books(task);
-                books.granted = books.granted.saturating_add(grant.attempts);
-                books.start_afresh();
+                let attempts = self.attempts_at(task);
+                attempts.granted = attempts.granted.saturating_add(grant.attempts);
+                attempts.start_afresh();
             }
             if reason == Some(Reason::CriterionUntestable) {
                 self.testing.rewrites_granted = self.testing.rewrites_granted.saturating_add(grant.attempts);
@@ -157,7 +157,7 @@ impl State {
 }
 
 impl Job {
-    /// The task whose conversation a job goes on with. The test author keeps its own, even when the repair pays.
+    /// The task whose conversation a job goes on with. The test author keeps its own, even on an attempt of the repair.
     pub(crate) fn home(&self, paying: Task) -> Task {
         if *self == Self::Tests { Task::Tests } else { paying }
     }

@@ -18,7 +18,7 @@ impl State {
         let text = lines.chain(proof.gaps.iter().map(ToString::to_string)).collect::<Vec<_>>().join("\n");
         if self.planning.plan.as_ref().is_some_and(Plan::is_proved_by_mutants) {
             let summary = self.building.summary.take();
-            self.books(Task::Repair).tried.push((summary, Setback::Gate(text.clone())));
+            self.attempts_at(Task::Repair).tried.push((summary, Setback::Gate(text.clone())));
             self.building.failure = Some(text);
         } else {
             self.tell_test_author(text);
@@ -33,7 +33,7 @@ impl State {
     }
 
     fn tell_test_author(&mut self, text: String) {
-        self.books(Task::Tests).tried.push((None, Setback::Gate(text.clone())));
+        self.attempts_at(Task::Tests).tried.push((None, Setback::Gate(text.clone())));
         self.testing.failure = Some(text);
         self.testing.wanted = Some(Task::Tests);
     }

@@ -1,6 +1,6 @@
 //! Folds a run's history into a state and picks the next step, without I/O.
 //!
-//! A run is a list of [`Event`]s. [`State::apply`] keeps the books, and [`decide`] reads them to say what
+//! A run is a list of [`Event`]s. [`State::apply`] folds them into a state, and [`decide`] reads it to say what
 //! happens next. Its decisions are events too, so a later version never reinterprets an old run.
 
 mod attempts;

@@ -48,7 +48,7 @@ impl State {
             (_, Outcome::Implemented { tree, result, capped }) => self.implemented(tree, result, capped),
             (_, Outcome::Blocked { why }) => self.blocked = Some(why),
             (Step::Agent(Call { task, .. }), Outcome::AgentFailed { problem }) => {
-                self.books(task).tried.push((None, Setback::AgentFailure(problem.clone())));
+                self.attempts_at(task).tried.push((None, Setback::AgentFailure(problem.clone())));
                 self.agent_failure = Some(problem);
             }
             (_, Outcome::Probed { suite }) => self.freeze(suite),
@@ -89,14 +89,14 @@ impl State {
             return self.plan_is_sound();
         }
         let summary = self.planning.plan.as_ref().map(|plan| plan.summary.clone());
-        self.books(Task::Plan(self.planning.revision)).tried.push((summary, Setback::Review(objections.clone())));
+        self.attempts_at(Task::Plan(self.planning.revision)).tried.push((summary, Setback::Review(objections.clone())));
         self.planning.reviews.blocked(&objections);
         self.planning.objections = objections;
         self.planning.standing = Standing::Wanted;
     }
 
     fn freeze(&mut self, suite: Suite) {
-        self.books(Task::Tests).start_afresh();
+        self.attempts_at(Task::Tests).start_afresh();
         let testing = &mut self.testing;
         (testing.draft, testing.wanted, testing.failure) = (None, None, None);
         testing.objections.clear();
@@ -104,7 +104,7 @@ impl State {
         testing.tree = suite.tree.clone();
         if let Some(old) = testing.suite.replace(suite) {
             testing.replaced.push(old.tree);
-            self.books(self.building_task()).start_afresh();
+            self.attempts_at(self.building_task()).start_afresh();
             self.building.failure = None;
             self.building.disputes.clear();
             self.building.due = (!self.building.unanswered).then_some(Occasion::NewTests);
@@ -112,9 +112,9 @@ impl State {
     }
 
     fn probe_failed(&mut self, failure: Failure) {
-        let books = self.books(Task::Tests);
-        books.failed(&failure.signature, true);
-        books.tried.push((None, Setback::Gate(failure.text.clone())));
+        let attempts = self.attempts_at(Task::Tests);
+        attempts.failed(&failure.signature, true);
+        attempts.tried.push((None, Setback::Gate(failure.text.clone())));
         self.testing.draft = None;
         self.testing.failure = Some(failure.text);
         self.want_rewrite(failure.criteria);
@@ -165,7 +165,7 @@ impl State {
     }
 
     fn finish_task(&mut self, task: Task, work: String) {
-        self.books(task).start_afresh();
+        self.attempts_at(task).start_afresh();
         if task != Task::Repair {
             self.building.milestones.push(work.clone());
         }
@@ -189,10 +189,10 @@ impl State {
         }
         self.building.work = work;
         let summary = self.building.summary.take();
-        let books = self.books(task);
-        books.failed(&failure.signature, round);
-        books.tried.push((summary, Setback::Gate(failure.text.clone())));
-        let repeated = round && books.repeated;
+        let attempts = self.attempts_at(task);
+        attempts.failed(&failure.signature, round);
+        attempts.tried.push((summary, Setback::Gate(failure.text.clone())));
+        let repeated = round && attempts.repeated;
         self.question_tests(&failure, repeated);
         self.building.failure = Some(failure.text);
     }
@@ -260,7 +260,7 @@ impl State {
 
     pub(crate) fn review_blocked(&mut self, objections: Vec<Objection>) {
         let summary = self.building.summary.take();
-        self.books(Task::Repair).tried.push((summary, Setback::Review(objections.clone())));
+        self.attempts_at(Task::Repair).tried.push((summary, Setback::Review(objections.clone())));
         self.reviewing.reviews.blocked(&objections);
         let (on_tests, on_code): (Vec<_>, Vec<_>) = objections.into_iter().partition(|each| self.is_on_a_test(each));
         self.building.pass = None;

@@ -241,7 +241,7 @@ impl State {
 
     /// Whether `task` can go on without a grant.
     pub fn has_attempts(&self, task: Task) -> bool {
-        self.attempts.get(&task).map_or(0, |books| books.spent) < self.attempts_allowed(task)
+        self.attempts.get(&task).map_or(0, |attempts| attempts.spent) < self.attempts_allowed(task)
     }
 
     /// The task that the implementer has: the first unit that is not done, and then the repair.
@@ -265,18 +265,18 @@ impl State {
             None => true,
             Some(Rest::Finished) => false,
             Some(Rest::Halted(halt)) => {
-                let cured_outside = match halt.reason {
+                let fixed_outside = match halt.reason {
                     Reason::AuthFailed | Reason::ProvisionFailed | Reason::PublishRefused => true,
                     // It was its batch that ran out.
                     Reason::CostExhausted => over_budget(self).is_none(),
                     _ => false,
                 };
-                halt.reason.parks() || cured_outside || *grant != Grant::default() || self.building.edited
+                halt.reason.parks() || fixed_outside || *grant != Grant::default() || self.building.edited
             }
         }
     }
 
-    pub(crate) fn books(&mut self, task: Task) -> &mut Attempts {
+    pub(crate) fn attempts_at(&mut self, task: Task) -> &mut Attempts {
         self.attempts.entry(task).or_default()
     }
 

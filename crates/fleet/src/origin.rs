@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use proofrun_config::UserConfig;
-use proofrun_forge::{Patience, Services, TicketId, TicketName};
+use proofrun_forge::{Retries, Services, TicketId, TicketName};
 use proofrun_git::Checkout;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -86,7 +86,7 @@ impl Origin {
 
     /// `#12` or `ENG-123`, where that is what a ticket's address comes to.
     fn short_name(&self, name: &str, user: &UserConfig) -> Option<String> {
-        let services = Services::new(user, BTreeMap::new(), Patience::default()).ok()?;
+        let services = Services::new(user, BTreeMap::new(), Retries::default()).ok()?;
         let home = services.project(&self.0);
         match services.locate(&TicketName::parse(name)?, home.as_ref()).ok()? {
             TicketId::Forge { project, number } => home?.is(&project).then(|| format!("#{number}")),

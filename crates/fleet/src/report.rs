@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use proofrun_driver::{Standing, Summary};
 use proofrun_engine::{Reason, State};
+use proofrun_model::clip;
 use serde::{Deserialize, Serialize};
 
 use crate::Origin;
 
 /// Temporal indexes each report, so the words in one are cut to this.
-const MOST_BYTES: usize = 2000;
+const MOST_CHARS: usize = 2000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -95,7 +96,7 @@ impl Report {
     }
 
     pub(crate) fn halted(self, outcome: Outcome, reason: impl ToString, detail: &str) -> Self {
-        Self { reason: Some(reason.to_string()), detail: Some(clip(detail)), ..self.going(outcome) }
+        Self { reason: Some(reason.to_string()), detail: Some(clip(detail, MOST_CHARS)), ..self.going(outcome) }
     }
 
     pub(crate) fn cancelled(self) -> Self {
@@ -136,7 +137,13 @@ impl Report {
             reason: summary.reason.map(|reason| reason.to_string()),
             branch: delivered.then(|| state.spec.branch.clone()),
             pull_request: summary.pull_request.clone(),
-            detail: summary.detail.clone().into_iter().chain(more).reduce(|a, b| a + "\n\n" + &b).as_deref().map(clip),
+            detail: summary
+                .detail
+                .clone()
+                .into_iter()
+                .chain(more)
+                .reduce(|a, b| a + "\n\n" + &b)
+                .map(|it| clip(&it, MOST_CHARS)),
             resets_at: summary.resets_at,
             commit: summary.commit.clone().filter(|_| delivered),
             ..self
@@ -154,8 +161,4 @@ impl fmt::Display for Outcome {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(out)
     }
-}
-
-fn clip(text: &str) -> String {
-    if text.len() <= MOST_BYTES { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(MOST_BYTES)]) }
 }

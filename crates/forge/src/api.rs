@@ -34,18 +34,18 @@ const LOG_TAIL: usize = 256 << 10;
 
 /// How long to keep trying, and when to leave off.
 #[derive(Clone)]
-pub struct Patience {
+pub struct Retries {
     pub backoff: Backoff,
     pub cancel: Cancel,
 }
 
-impl Default for Patience {
+impl Default for Retries {
     fn default() -> Self {
         Self { backoff: Backoff::new(3, Duration::from_secs(1), Duration::from_secs(60)), cancel: Cancel::new() }
     }
 }
 
-impl Patience {
+impl Retries {
     /// Sits out the wait before the next try, and tells whether to make one. `asked` is the server's wish.
     pub(crate) fn wait(&mut self, asked: Option<Duration>) -> bool {
         self.backoff.next_wait(asked).is_some_and(|time| self.cancel.sleep(time))
@@ -79,16 +79,16 @@ pub(crate) struct Api {
     agent: Agent,
     headers: HeaderMap,
     token: Token,
-    patience: Patience,
+    retries: Retries,
 }
 
 impl Api {
-    pub(crate) fn new(root: Url, token: Token, authorization: &str, patience: Patience) -> Result<Self> {
+    pub(crate) fn new(root: Url, token: Token, authorization: &str, retries: Retries) -> Result<Self> {
         let stray = format!("the token from {} holds characters that no token has; set it again", token.origin);
         let mut value = HeaderValue::from_str(authorization).map_err(|_| ForgeError::Unusable(stray))?;
         value.set_sensitive(true);
         let (agent, headers) = (proofrun_http::agent(&root, SILENCE), HeaderMap::from_iter([(AUTHORIZATION, value)]));
-        let api = Self { home: root.clone(), page_size: ("per_page", "100"), agent, root, headers, token, patience };
+        let api = Self { home: root.clone(), page_size: ("per_page", "100"), agent, root, headers, token, retries };
         Ok(api.with_header("accept", "application/json"))
     }
 
@@ -208,10 +208,10 @@ impl Api {
 
     /// Looks again until something is there, as often as a failed request is repeated.
     pub(crate) fn poll<T>(&self, look: impl Fn() -> Result<Option<T>>) -> Result<Option<T>> {
-        let mut patience = self.patience.clone();
+        let mut retries = self.retries.clone();
         loop {
             match look()? {
-                None if patience.wait(None) => {}
+                None if retries.wait(None) => {}
                 found => return Ok(found),
             }
         }
@@ -256,7 +256,7 @@ impl Api {
 
     fn request(&self, method: &Method, url: &Url, body: Option<&Value>, mode: Mode) -> Result<Reply> {
         let (host, origin) = (self.host(), self.token.origin.clone());
-        let mut patience = self.patience.clone();
+        let mut retries = self.retries.clone();
         loop {
             let (detail, asked, maybe_done) = match self.follow(method, url, body, mode) {
                 Ok(reply) => {
@@ -284,10 +284,10 @@ impl Api {
             };
             if maybe_done && mode == Mode::Creates {
                 // The caller looks before it tries again, and the service needs a moment to show what it did.
-                patience.wait(asked);
+                retries.wait(asked);
                 return Err(ForgeError::Unconfirmed { host, detail });
             }
-            if !patience.wait(asked) {
+            if !retries.wait(asked) {
                 let retry_at = asked.and_then(|wait| Timestamp::now().checked_add(wait).ok());
                 return Err(ForgeError::Unreachable { host, detail, retry_at });
             }

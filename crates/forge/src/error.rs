@@ -4,8 +4,8 @@ use jiff::Timestamp;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ForgeError {
-    #[error("no token for {host}; {cure}")]
-    NoToken { host: String, cure: String },
+    #[error("no token for {host}; {advice}")]
+    NoToken { host: String, advice: String },
     #[error("{host} refused the token from {origin}; check that it is the right one and has not expired")]
     WrongToken { host: String, origin: String },
     #[error(

@@ -13,7 +13,7 @@ use crate::error::{ForgeError, Result, optional, permitted};
 use crate::forge::{add_review, current, gate_status, undrafted};
 use crate::replies::{Pull, Status, account};
 use crate::{
-    Check, CheckState, Forge, GATE_STATUS, Labelled, Notice, Patience, Project, Proposal, PullRequest, Remark, Ticket,
+    Check, CheckState, Forge, GATE_STATUS, Labelled, Notice, Project, Proposal, PullRequest, Remark, Retries, Ticket,
     Tracker,
 };
 
@@ -26,9 +26,9 @@ pub(crate) struct Gitea {
 }
 
 impl Gitea {
-    pub(crate) fn new(site: &Url, project: &Project, token: Token, patience: Patience) -> Result<Self> {
+    pub(crate) fn new(site: &Url, project: &Project, token: Token, retries: Retries) -> Result<Self> {
         let authorization = format!("token {}", token.value);
-        let api = Api::new(under(site, ["api", "v1"]), token, &authorization, patience)?;
+        let api = Api::new(under(site, ["api", "v1"]), token, &authorization, retries)?;
         let api = api.within(["repos"].into_iter().chain(project.path.split('/'))).with_page_size("limit", "50");
         Ok(Self { api, path: project.path.clone(), fork: project.fork.clone() })
     }

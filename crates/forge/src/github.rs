@@ -13,7 +13,7 @@ use crate::error::{ForgeError, Result, optional, permitted};
 use crate::forge::{add_review, current, gate_status};
 use crate::replies::{CheckRun, Pull, Said, Status};
 use crate::{
-    Check, Forge, GATE_STATUS, Labelled, Notice, Patience, Project, Proposal, PullRequest, Remark, Ticket, Tracker,
+    Check, Forge, GATE_STATUS, Labelled, Notice, Project, Proposal, PullRequest, Remark, Retries, Ticket, Tracker,
 };
 
 const SAID: &str = "id body viewerDidAuthor authorAssociation author { __typename login }";
@@ -28,10 +28,10 @@ pub(crate) struct GitHub {
 }
 
 impl GitHub {
-    pub(crate) fn new(site: &Url, project: &Project, token: Token, patience: Patience) -> Result<Self> {
+    pub(crate) fn new(site: &Url, project: &Project, token: Token, retries: Retries) -> Result<Self> {
         let (rest, graphql) = endpoints(site);
         let authorization = format!("Bearer {}", token.value);
-        let api = Api::new(rest, token, &authorization, patience)?
+        let api = Api::new(rest, token, &authorization, retries)?
             .within(["repos"].into_iter().chain(project.path.split('/')))
             .with_header("accept", "application/vnd.github+json")
             .with_header("x-github-api-version", "2022-11-28");

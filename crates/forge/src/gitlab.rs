@@ -10,7 +10,7 @@ use crate::error::{ForgeError, Result, optional, permitted};
 use crate::forge::{current, gate_status, undrafted};
 use crate::replies::{Status, account};
 use crate::{
-    Check, Forge, GATE_STATUS, Labelled, Notice, Patience, Project, Proposal, PullRequest, PullState, Remark, Ticket,
+    Check, Forge, GATE_STATUS, Labelled, Notice, Project, Proposal, PullRequest, PullState, Remark, Retries, Ticket,
     Tracker,
 };
 
@@ -25,10 +25,10 @@ pub(crate) struct GitLab {
 }
 
 impl GitLab {
-    pub(crate) fn new(site: &Url, project: &Project, token: Token, patience: Patience) -> Result<Self> {
+    pub(crate) fn new(site: &Url, project: &Project, token: Token, retries: Retries) -> Result<Self> {
         let authorization = format!("Bearer {}", token.value);
         let api =
-            Api::new(under(site, ["api", "v4"]), token, &authorization, patience)?.within(["projects", &project.path]);
+            Api::new(under(site, ["api", "v4"]), token, &authorization, retries)?.within(["projects", &project.path]);
         Ok(Self { api, path: project.path.clone(), fork: project.fork.clone() })
     }
 

@@ -8,7 +8,7 @@ use url::Url;
 
 use crate::api::{Api, Token, under, with_query};
 use crate::error::{ForgeError, Result};
-use crate::{Labelled, Notice, Patience, Remark, Ticket, Tracker, adf};
+use crate::{Labelled, Notice, Remark, Retries, Ticket, Tracker, adf};
 
 /// Those that make a ticket's text.
 const FIELDS: &str = "summary,description";
@@ -19,10 +19,10 @@ pub(crate) struct Jira {
 }
 
 impl Jira {
-    pub(crate) fn new(site: Url, api: Option<Url>, email: &str, token: Token, patience: Patience) -> Result<Self> {
+    pub(crate) fn new(site: Url, api: Option<Url>, email: &str, token: Token, retries: Retries) -> Result<Self> {
         let authorization = format!("Basic {}", STANDARD.encode(format!("{email}:{}", token.value)));
         let root = under(api.as_ref().unwrap_or(&site), ["rest", "api", "3"]);
-        Ok(Self { api: Api::new(root, token, &authorization, patience)?, site })
+        Ok(Self { api: Api::new(root, token, &authorization, retries)?, site })
     }
 
     fn fields(&self, key: &str, names: &str) -> Result<Value> {

@@ -27,7 +27,7 @@ mod services;
 mod tracker;
 
 pub use address::{Project, TicketId, TicketName};
-pub use api::Patience;
+pub use api::Retries;
 pub use body::{Report, Suite};
 pub use ci::{ci_summary, failure_text};
 pub use comments::{Commented, with_comments, without_comments};

@@ -5,7 +5,7 @@ use url::Url;
 
 use crate::api::{Api, Token};
 use crate::error::{Result, optional, permitted};
-use crate::{Labelled, Notice, Patience, Remark, Ticket, Tracker};
+use crate::{Labelled, Notice, Remark, Retries, Ticket, Tracker};
 
 const ENDPOINT: &str = "https://api.linear.app/graphql";
 const UPDATE_COMMENT: &str =
@@ -17,12 +17,12 @@ pub(crate) struct Linear {
 }
 
 impl Linear {
-    pub(crate) fn new(url: Option<Url>, token: Token, patience: Patience) -> Result<Self> {
+    pub(crate) fn new(url: Option<Url>, token: Token, retries: Retries) -> Result<Self> {
         let url = url.unwrap_or_else(|| Url::parse(ENDPOINT).expect("a valid address"));
         // A personal key goes as it is, and only an OAuth token as a bearer.
         let scheme = if token.value.starts_with("lin_oauth_") { "Bearer " } else { "" };
         let authorization = format!("{scheme}{}", token.value);
-        Ok(Self { api: Api::new(url.clone(), token, &authorization, patience)?, url })
+        Ok(Self { api: Api::new(url.clone(), token, &authorization, retries)?, url })
     }
 
     fn issue(&self, key: &str, fields: &str) -> Result<Value> {

@@ -14,7 +14,7 @@ use url::Url;
 
 use crate::api::Token;
 use crate::error::{ForgeError, Result};
-use crate::{Patience, Secrets, address, inert};
+use crate::{Retries, Secrets, address, inert};
 
 const TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
@@ -42,7 +42,7 @@ pub struct Remote {
     pub(crate) login: Option<Login>,
     pub(crate) secrets: Secrets,
     pub(crate) git: Box<dyn Fn() -> Command + Send + Sync>,
-    pub(crate) patience: Patience,
+    pub(crate) retries: Retries,
     pub(crate) upstream: Option<Box<Self>>,
 }
 
@@ -136,7 +136,7 @@ impl Remote {
 
     /// Runs git, again if the network fails. A push may be repeated: git finds a ref that it has set up to date.
     fn online(&self, arguments: &[&str]) -> Result<Ran> {
-        let mut patience = self.patience.clone();
+        let mut retries = self.retries.clone();
         loop {
             let ran = self.run(arguments)?;
             let said = ran.stderr.to_lowercase();
@@ -145,7 +145,7 @@ impl Remote {
             if ran.succeeded || refused || !NETWORK_TROUBLE.iter().any(|words| said.contains(words)) {
                 return Ok(ran);
             }
-            if !patience.wait(None) {
+            if !retries.wait(None) {
                 return Err(self.unreachable(&ran.stderr));
             }
         }
@@ -215,7 +215,7 @@ impl Remote {
             if let Some(status) = child.try_wait().map_err(failed)? {
                 break status;
             }
-            if started.elapsed() > TIMEOUT || !self.patience.cancel.sleep(Duration::from_millis(5)) {
+            if started.elapsed() > TIMEOUT || !self.retries.cancel.sleep(Duration::from_millis(5)) {
                 child.kill().and_then(|()| child.wait()).map_err(failed)?;
                 return Err(self.unreachable("git did not finish"));
             }

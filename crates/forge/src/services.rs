@@ -11,7 +11,7 @@ use proofrun_config::{ForgeConfig, ForgeKind, TrackerConfig, TrackerKind, UserCo
 use url::Url;
 
 use crate::address::{self, Project, RemoteAddress, TicketId, TicketName};
-use crate::api::{Patience, Token};
+use crate::api::{Retries, Token};
 use crate::error::{ForgeError, Result};
 use crate::gitea::Gitea;
 use crate::github::GitHub;
@@ -38,11 +38,11 @@ pub struct Services {
     environment: BTreeMap<String, String>,
     secret_variables: Vec<String>,
     other_secrets: Secrets,
-    patience: Patience,
+    retries: Retries,
 }
 
 impl Services {
-    pub fn new(config: &UserConfig, environment: BTreeMap<String, String>, patience: Patience) -> Result<Self> {
+    pub fn new(config: &UserConfig, environment: BTreeMap<String, String>, retries: Retries) -> Result<Self> {
         let mut sites = Vec::from_iter(config.forge.as_ref().map(Site::configured).transpose()?);
         // The variable that holds the configured forge's token is never offered to a public one.
         let is_set = |name: &&String| environment.get(*name).is_some_and(|value| !value.trim().is_empty());
@@ -53,7 +53,7 @@ impl Services {
             sites.push(Site { configured: false, ..site });
         }
         let (tracker, secret_variables) = (config.tracker.clone(), config.secret_variables());
-        Ok(Self { sites, tracker, environment, secret_variables, other_secrets: Secrets::default(), patience })
+        Ok(Self { sites, tracker, environment, secret_variables, other_secrets: Secrets::default(), retries })
     }
 
     /// Keeps these, too, out of all that is published.
@@ -92,8 +92,8 @@ impl Services {
     /// As [`Self::remote`], wherever it is. Without a forge's token, git has only the user's own credentials.
     pub fn any_remote(&self, name: &str, url: &str, git: impl Fn() -> Command + Send + Sync + 'static) -> Remote {
         let login = self.project(url).and_then(|project| self.login(&project, url).ok()?);
-        let (secrets, patience) = (self.secrets(), self.patience.clone());
-        Remote { name: name.into(), login, secrets, git: Box::new(git), patience, upstream: None }
+        let (secrets, retries) = (self.secrets(), self.retries.clone());
+        Remote { name: name.into(), login, secrets, git: Box::new(git), retries, upstream: None }
     }
 
     fn login(&self, project: &Project, written: &str) -> Result<Option<Login>> {
@@ -181,7 +181,7 @@ impl Services {
     }
 
     fn tracker_of(&self, kind: TrackerKind) -> Result<Box<dyn Tracker>> {
-        let patience = self.patience.clone();
+        let retries = self.retries.clone();
         let (usual, host) = match kind {
             TrackerKind::Linear => ("LINEAR_API_KEY", "Linear"),
             TrackerKind::Jira => ("JIRA_API_TOKEN", "Jira"),
@@ -193,14 +193,14 @@ impl Services {
         let token = self.variable(variable).ok_or_else(|| {
             let other =
                 if kind == TrackerKind::Linear { ", or for Jira fill in [tracker] in your config.toml" } else { "" };
-            ForgeError::NoToken { host: host.into(), cure: format!("set {variable}{other}") }
+            ForgeError::NoToken { host: host.into(), advice: format!("set {variable}{other}") }
         })?;
         let api = config.api_url.as_deref().map(|url| setting("[tracker] api_url", url)).transpose()?;
         Ok(match kind {
-            TrackerKind::Linear => Box::new(Linear::new(api, token, patience)?),
+            TrackerKind::Linear => Box::new(Linear::new(api, token, retries)?),
             TrackerKind::Jira => {
                 let site = setting("[tracker] url", &config.url.unwrap_or_default())?;
-                Box::new(Jira::new(site, api, &config.email.unwrap_or_default(), token, patience)?)
+                Box::new(Jira::new(site, api, &config.email.unwrap_or_default(), token, retries)?)
             }
         })
     }
@@ -219,11 +219,11 @@ impl Services {
 
     pub fn forge(&self, project: &Project) -> Result<Box<dyn Forge>> {
         let site = self.site(project)?;
-        let (url, token, patience) = (&site.url, self.token(site)?, self.patience.clone());
+        let (url, token, retries) = (&site.url, self.token(site)?, self.retries.clone());
         Ok(match site.kind {
-            ForgeKind::Github => Box::new(GitHub::new(url, project, token, patience)?),
-            ForgeKind::Gitlab => Box::new(GitLab::new(url, project, token, patience)?),
-            ForgeKind::Gitea => Box::new(Gitea::new(url, project, token, patience)?),
+            ForgeKind::Github => Box::new(GitHub::new(url, project, token, retries)?),
+            ForgeKind::Gitlab => Box::new(GitLab::new(url, project, token, retries)?),
+            ForgeKind::Gitea => Box::new(Gitea::new(url, project, token, retries)?),
         })
     }
 
@@ -247,10 +247,13 @@ impl Services {
         };
         site.variables.iter().find_map(|name| self.variable(name)).or_else(login).ok_or_else(|| {
             let set = site.variables.last().map(|name| format!("set {name}"));
-            let cures: Vec<_> = set.into_iter().chain(github.then(|| "run `gh auth login`".into())).collect();
-            let cure =
-                if cures.is_empty() { "name it under [forge] in your config.toml".into() } else { cures.join(", or ") };
-            ForgeError::NoToken { host: host.clone(), cure }
+            let choices: Vec<_> = set.into_iter().chain(github.then(|| "run `gh auth login`".into())).collect();
+            let advice = if choices.is_empty() {
+                "name it under [forge] in your config.toml".into()
+            } else {
+                choices.join(", or ")
+            };
+            ForgeError::NoToken { host: host.clone(), advice }
         })
     }
 

@@ -90,7 +90,7 @@ impl CacheFolder {
     /// The room that it takes on disk.
     pub fn measure(&self) -> u64 {
         let bytes = disk_usage(&self.path);
-        // It only saves the next walk.
+        // If this fails, the folder is only measured again.
         let _ = fs::write(self.path.join(SIZE), bytes.to_string());
         bytes
     }

@@ -96,10 +96,10 @@ impl<'a> Gate<'a> {
     /// As [`Self::provision_worktree`], for a checkout of the base in which nothing has run. Such checkouts share one
     /// run of `prepare`.
     pub fn provision_fresh_worktree(&self, dir: &Path, scratch: &Path) -> Result<Provision> {
-        if !worktree::is_stocked(self.project()?) {
+        if !worktree::has_files_to_copy(self.project()?) {
             return self.provision_worktree(dir, scratch);
         }
-        self.ask(Question::StockWorktree { dir: dir.into(), scratch: scratch.into() })
+        self.ask(Question::CopyPrepared { dir: dir.into(), scratch: scratch.into() })
     }
 
     /// Gives another checkout its `copy` files, and the dependencies that the manifests now in it call for.

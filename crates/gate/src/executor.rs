@@ -121,19 +121,14 @@ impl<'s> Executor<'s> {
         let around = component.surroundings(site, &self.root, &self.lent);
         let is_open = around.network == proofrun_config::Network::Host;
         let online = check == Check::Prepare || is_open;
-        let mut policy = Policy::new(&self.scratch).write(&self.root).network(if is_open {
-            Network::Host
-        } else {
-            Network::Private
-        });
+        let network = if is_open { Network::Host } else { Network::Private };
+        let mut policy = site.policy(&self.scratch).write(&self.root).network(network);
         if check == Check::Prepare {
             hosts::open_for_prepare(&mut policy, self.session, self.timeout.is_none());
         }
-        policy.hidden.extend(site.dirs.all().into_iter().chain(site.allowed.hide.clone()));
-        policy.hidden.extend([&site.checkout, &site.git_dir, &site.evidence, &site.logs].map(Clone::clone));
-        policy.writable.extend(site.allowed.write.iter().cloned());
-        policy.readable.extend(site.allowed.read.iter().cloned().chain(around.readable));
-        policy.readable.extend(self.readable.iter().cloned());
+        policy.hidden.extend([&site.git_dir, &site.evidence, &site.logs].map(Clone::clone));
+        policy.readable.extend(around.readable.into_iter().chain(self.readable.clone()));
+
         // A change may remove the folder, and that is for the command to report.
         let dir = Some(component.dir(&self.root)).filter(|dir| dir.is_dir());
         let command = match dir {

@@ -22,7 +22,6 @@ pub(crate) fn open_for_prepare(policy: &mut Policy, session: &Session, is_base: 
         policy.network = Network::Observed;
     } else if policy.network == Network::Private {
         policy.network = Network::Listed;
-        policy.hosts.clone_from(&session.site.allowed.hosts);
     }
 }
 

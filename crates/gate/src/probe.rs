@@ -3,7 +3,6 @@
 
 use std::sync::LazyLock;
 
-use proofrun_config::Component as ComponentConfig;
 use proofrun_guard::{Change, Kind, Snapshot, classify, find_test, tests_in};
 use proofrun_languages::{Cause, Ecosystem, Outcome, Selection, TestResult, is_manifest, ships_differently};
 use proofrun_model::{Check, Code, Finding, TestId};
@@ -230,9 +229,9 @@ fn try_file(eval: &mut Evaluation, input: &JudgeInput, file: &String, claims: &[
     let mut run = run_with(component)?;
     // A linter in the project's test script may stop at the name that is still missing, before the runner starts.
     let is_unstarted = run.report.tests.is_empty() && run.report.load_errors.is_empty();
-    if is_unstarted && base.tests.report.direct.is_some() && MISSING_NAME.is_match(&run.ended.account()) {
-        let config = ComponentConfig { test: base.tests.report.direct.clone(), ..component.config.clone() };
-        run = run_with(component.with(&config))?;
+    let direct = base.tests.report.direct.as_ref();
+    if is_unstarted && direct.is_some() && MISSING_NAME.is_match(&run.ended.account()) {
+        run = component.with_test(direct, run_with)?;
     }
     let own: Vec<_> = claims.iter().filter(|claim| claim.id.file == *file).collect();
     eval.add(

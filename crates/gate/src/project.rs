@@ -182,12 +182,10 @@ impl<'a> Component<'a> {
         &self.config.name
     }
 
-    /// The same with other commands.
-    pub(crate) fn with<'b>(self, config: &'b ComponentConfig) -> Component<'b>
-    where
-        'a: 'b,
-    {
-        Component { config, ..self }
+    /// Calls `work` with this component, tested by `command` in place of its own if one is given.
+    pub(crate) fn with_test<T>(self, command: Option<&String>, work: impl FnOnce(Component) -> T) -> T {
+        let config = ComponentConfig { test: command.or(self.config.test.as_ref()).cloned(), ..self.config.clone() };
+        work(Component { config: &config, ..self })
     }
 
     pub(crate) fn dir(&self, root: &Path) -> PathBuf {

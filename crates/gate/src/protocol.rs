@@ -1,11 +1,11 @@
 //! What the gate is asked, and what it answers. These types cross the process boundary as JSON.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use proofrun_config::{Dirs, SandboxConfig};
 use proofrun_model::{Check, Counts, Declaration, Finding, Gap, LayerReport, Proof, TestId, UncheckedTests};
-use proofrun_sandbox::Sandbox;
+use proofrun_sandbox::{Policy, Sandbox};
 use serde::{Deserialize, Serialize};
 
 /// The repository and base that every request is about.
@@ -35,6 +35,18 @@ pub struct Site {
     pub no_cache: bool,
     /// An agent's text, in place of the base's `proofrun.toml`. Its `prepare` reaches no more than a change's does.
     pub draft: Option<String>,
+}
+
+impl Site {
+    /// What holds for every sandboxed command: the checkout and proofrun's folders are hidden, and `[sandbox]` applies.
+    pub fn policy(&self, scratch: &Path) -> Policy {
+        let mut policy = Policy::new(scratch).hide(&self.checkout);
+        policy.hidden.extend(self.dirs.all().into_iter().chain(self.allowed.hide.clone()));
+        policy.readable.clone_from(&self.allowed.read);
+        policy.writable.clone_from(&self.allowed.write);
+        policy.hosts.clone_from(&self.allowed.hosts);
+        policy
+    }
 }
 
 /// The base's results.

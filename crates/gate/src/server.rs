@@ -32,7 +32,7 @@ pub fn serve() -> ExitCode {
         drop(sender);
         latest.main.cancel();
         latest.aside.cancel();
-        // Reading a huge change looks at no flag.
+        // Parsing cannot be cancelled, so the process exits after a while in any case.
         thread::sleep(GRACE);
         process::exit(1);
     });
@@ -71,7 +71,7 @@ fn answer(request: Request, cancels: Cancels) -> Result<Value> {
     match question {
         Question::Provision => json(provision(baseline::provision(&session()?))),
         Question::ProvisionWorktree { dir, scratch } => json(provision(worktree::provision(&session()?, dir, scratch))),
-        Question::StockWorktree { dir, scratch } => json(provision(worktree::stock(&session()?, dir, scratch))),
+        Question::CopyPrepared { dir, scratch } => json(provision(worktree::copy_prepared(&session()?, dir, scratch))),
         Question::Baseline => json(baseline::pin(&session()?)),
         Question::Tidy { tree, keep } => json(tidy::tidy(&session()?, &tree, &keep)),
         Question::Probe(ask) => json(bounded(site.timeout, give_up, || probe::probe(&session()?, &ask))),

@@ -84,7 +84,7 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn forget_expired(&self) {
-        store::trim(&self.home.join("results"), LIFETIME);
+        proofrun_model::remove_older_than(&self.home.join("results"), LIFETIME);
     }
 
     /// Waits until no other process is working out the answer to this question, which may then be there to recall.

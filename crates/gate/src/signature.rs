@@ -6,7 +6,7 @@ use proofrun_model::Finding;
 use crate::store::digest;
 
 /// What failed and how, less whatever differs between two runs of the same failure.
-pub(crate) fn essence(finding: &Finding) -> String {
+pub(crate) fn stable_text(finding: &Finding) -> String {
     let Finding { code, file, message, after, excerpt, .. } = finding;
     match &finding.identity {
         Some(identity) if identity.is_empty() => String::new(),
@@ -20,7 +20,7 @@ pub(crate) fn essence(finding: &Finding) -> String {
 
 /// A digest, so that no text of a held-out test can be read from it. Empty if nothing blocks.
 pub(crate) fn signature(findings: &[Finding]) -> String {
-    let mut parts: Vec<_> = findings.iter().filter(|finding| finding.blocking).map(essence).collect();
+    let mut parts: Vec<_> = findings.iter().filter(|finding| finding.blocking).map(stable_text).collect();
     if parts.is_empty() {
         return String::new();
     }

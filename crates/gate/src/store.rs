@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io::BufReader;
 use std::path::Path;
-use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -27,14 +26,4 @@ pub(crate) fn save(path: &Path, value: &impl Serialize) -> Result<()> {
     let folder = path.parent().expect("a stored file is in a folder");
     fs::create_dir_all(folder).at(folder)?;
     proofrun_model::replace_file(path, &serde_json::to_vec(value).map_err(GateError::crashed)?).at(path)
-}
-
-/// Deletes the files of a folder that are older than `age`. One that is left costs only space, so errors are ignored.
-pub(crate) fn trim(folder: &Path, age: Duration) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let written = entry.metadata().and_then(|found| found.modified());
-        if written.is_ok_and(|time| time.elapsed().is_ok_and(|since| since > age)) {
-            fs::remove_file(entry.path()).ok();
-        }
-    }
 }

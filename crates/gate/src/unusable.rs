@@ -49,12 +49,12 @@ pub(crate) fn setup_fault(input: &JudgeInput, verdict: &Verdict) -> Option<Strin
             return None;
         }
         let cause = as_baseline(component, base, tree).unwrap_or_else(|| format!("`{}` found no test", head.command));
-        let setting = match () {
-            () if base.has_no_report() && base.ended.succeeded() => {
-                "`report`, or a `test` that calls the runner directly,"
-            }
-            () if base.ended.succeeded() => "`test`",
-            () => "`prepare`, if something is missing, or a `test` without the step that fails, such as a linter,",
+        let setting = if !base.ended.succeeded() {
+            "`prepare`, if something is missing, or a `test` without the step that fails, such as a linter,"
+        } else if base.has_no_report() {
+            "`report`, or a `test` that calls the runner directly,"
+        } else {
+            "`test`"
         };
         Some(format!(
             "no test is seen on the base or on the change, so the set-up is at fault: {cause}\n\

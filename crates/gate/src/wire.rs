@@ -30,7 +30,7 @@ pub(crate) enum Question {
     Provision,
     Baseline,
     ProvisionWorktree { dir: PathBuf, scratch: PathBuf },
-    StockWorktree { dir: PathBuf, scratch: PathBuf },
+    CopyPrepared { dir: PathBuf, scratch: PathBuf },
     Tidy { tree: String, keep: Vec<String> },
     Probe(Probe),
     Judge(Judge),

@@ -45,15 +45,15 @@ fn manifests_in(project: &Project, dir: &Path) -> Tree {
     project.base.edited(paths.into_iter().filter_map(read))
 }
 
-/// Whether a fresh checkout has anything to gain from what the gate has installed.
-pub(crate) fn is_stocked(project: &Project) -> bool {
+/// Whether the gate installs or compiles anything that a fresh checkout can copy.
+pub(crate) fn has_files_to_copy(project: &Project) -> bool {
     standard_library::used(project).next().is_some()
         || project.components.iter().any(|component| component.prepare.is_some())
 }
 
 /// Fills a fresh checkout of the base from the gate's own, in which nothing of any change is left. If the installed
 /// files cannot be moved, it gets the downloads, and runs `prepare` itself.
-pub(crate) fn stock(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result<()> {
+pub(crate) fn copy_prepared(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result<()> {
     let is_copied = Workspace::new(session, Lane::Main).copy_install(&dir, &scratch)?;
     if is_copied { Ok(()) } else { install(Executor::new(session, dir, scratch)) }
 }

@@ -1,12 +1,23 @@
-//! Lists a folder, and replaces a file in one step.
+//! Lists and trims a folder, and replaces a file in one step.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// The paths in a folder, if it can be read.
 pub fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Deletes the entries of a folder that have not changed for `age`. One that is left costs only space, so errors are ignored.
+pub fn remove_older_than(folder: &Path, age: Duration) {
+    for path in entries(folder) {
+        let idle = fs::symlink_metadata(&path).and_then(|found| found.modified()).map(|time| time.elapsed());
+        if matches!(idle, Ok(Ok(idle)) if idle > age) {
+            let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
+        }
+    }
 }
 
 /// A reader sees all of the file or none, and a link at `path` is replaced, not followed. Only its owner can read it.

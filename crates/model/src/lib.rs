@@ -19,13 +19,13 @@ use serde::Serialize;
 pub use check::{Check, Counts};
 pub use code::Code;
 pub use declaration::Declaration;
-pub use file::{entries, replace_file, replace_file_with};
+pub use file::{entries, remove_older_than, replace_file, replace_file_with};
 pub use finding::Finding;
 pub use gap::Gap;
 pub use layer::{Layer, LayerReport, LayerResult, UncheckedState, UncheckedTests};
 pub use proof::{NewTest, OnBase, Proof};
 pub use test::TestId;
-pub use text::{clip, plural, some_of};
+pub use text::{clip, elide, plural, some_of};
 
 macro_rules! display_as_stored {
     ($($name:ty),*) => {$(

@@ -1,15 +1,8 @@
 //! Shortens a text that is too long for a page, and says so where it does.
 
-use proofrun_display::plural;
-
 /// The start and the end of `text`, about `most` bytes in all.
 pub(crate) fn cut(text: &str, most: usize) -> String {
-    let text = text.trim_end();
-    if text.len() <= most {
-        return text.into();
-    }
-    let (head, tail) = (text.floor_char_boundary(most / 2), text.ceil_char_boundary(text.len() - most / 2));
-    format!("{}\n… {} cut here …\n{}", &text[..head], plural((tail - head) as u64, "byte"), &text[tail..])
+    proofrun_model::elide(text.trim_end(), most)
 }
 
 /// The start of the first line, marked if there is more.
@@ -26,7 +19,7 @@ mod tests {
     #[test]
     fn a_cut_keeps_both_ends_and_whole_characters_and_says_how_much_is_gone() {
         assert_eq!(cut("short\n", 5), "short");
-        assert_eq!(cut("aéééééz", 4), "a\n… 10 bytes cut here …\nz");
+        assert_eq!(cut("aéééééz", 4), "a\n[… 10 bytes left out …]\nz");
         assert_eq!([opening("one\n", 9), opening("one\ntwo", 9), opening("éé", 3)], ["one", "one …", "é …"]);
     }
 }

@@ -33,7 +33,7 @@ const OFTEN_LINKED: &[&str] =
 /// Stores that stay hidden when the folder around them is opened.
 const NESTED: &[&str] = &[".config/gh", ".config/glab-cli", ".config/git", ".config/gcloud"];
 
-/// Containers and service accounts point HOME and its kin at folders above these, which no command can do without.
+/// Never hidden, since every command needs them. A container may have `HOME=/` or `XDG_DATA_HOME=/usr/share`.
 const SYSTEM: &[&str] =
     &["/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/share", "/usr/share", "/etc", "/tmp", "/var/tmp"];
 

@@ -70,7 +70,7 @@ impl Folder {
         let mut parent = fs::open(&self.0, directory, Mode::empty())?;
         for part in name.parent().into_iter().flatten() {
             if create {
-                // The first fails on a real folder and the second on any that exists, both as they should.
+                // This replaces a link or a file with a folder. Both calls fail harmlessly if a folder is there.
                 let _ = fs::unlinkat(&parent, part, AtFlags::empty());
                 let _ = fs::mkdirat(&parent, part, Mode::RWXU);
             }

@@ -204,7 +204,7 @@ pub(crate) fn provide(
         env.extend(variable.map(|variable| (variable.into(), root.join(&name).into())));
         // Such a tool would read the file twice, and join each list in it with itself.
         let is_read_anyway = is_shown && dir.ancestors().any(|above| above.join(place) == *path) && in_caches.is_some();
-        // A command that has spoilt the place goes without the file.
+        // If an earlier command has made the place unwritable, this one runs without the file.
         let _ = Folder::create(root).and_then(|folder| match (with_logins, cleaned) {
             _ if is_read_anyway => folder.remove(&name),
             (Some(shown), _) if has_secret => folder.remove(&name).and_then(|()| folder.link(&name, &shown.path)),

@@ -5,15 +5,15 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use proofrun_http::Backoff;
+use proofrun_model::elide;
 
 use super::context::{self, Conversation};
 use super::dialect::{Progress, Request};
 use super::endpoint::Endpoint;
 use super::stream::{self, Item};
 use super::tools::{self, Tool};
-use crate::elide::elide;
 use crate::fault::{Fault, Kind};
-use crate::patience::{self, TICK};
+use crate::retries::{self, TICK};
 use crate::transcript::{Halt, Transcript};
 use crate::{Call, Ending, Record, Reply, Usage};
 
@@ -55,7 +55,7 @@ impl<'a> Client<'a> {
         if let Some(trim) = Conversation::of(transcript.records()).trim_for(self.window) {
             transcript.record(trim)?;
         }
-        let mut backoff = patience::BACKOFF;
+        let mut backoff = retries::BACKOFF;
         loop {
             transcript.check_bounds()?;
             match self.request(call, transcript, must_submit)? {
@@ -84,7 +84,7 @@ impl<'a> Client<'a> {
         let conversation = Conversation::of(transcript.records());
         let remedy = match fault.kind {
             Kind::Passing { wait: asked, .. } => match backoff.next_wait(asked) {
-                Some(wait) => return patience::wait(wait, &fault.detail, call, transcript),
+                Some(wait) => return retries::wait(wait, &fault.detail, call, transcript),
                 None => None,
             },
             Kind::Parameter(name) if !self.refused.contains(&name) => {
@@ -105,7 +105,7 @@ impl<'a> Client<'a> {
         };
         match remedy.filter(|_| backoff.next_wait(None).is_some()) {
             Some(remedy) => Ok(transcript.record(remedy)?),
-            None => Err(fault.ending(&self.endpoint.key_cure()).into()),
+            None => Err(fault.ending(&self.endpoint.key_advice()).into()),
         }
     }
 

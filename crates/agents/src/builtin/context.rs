@@ -6,9 +6,9 @@
 use std::borrow::Cow;
 
 use proofrun_config::Role;
+use proofrun_model::elide;
 use serde_json::Value;
 
-use crate::elide::elide;
 use crate::{Record, Reply, ToolCall};
 
 /// What is left of each text in a shortened turn.

@@ -60,13 +60,13 @@ impl Endpoint {
 
     /// The address of a route, once all that requests need is known to be there.
     fn url(&self, route: &str) -> Result<Url, AgentError> {
-        let unusable = |problem: &str, cure: &str| AgentError::unusable(&self.identity.name, problem, cure);
+        let unusable = |problem: &str, advice: &str| AgentError::unusable(&self.identity.name, problem, advice);
         match (&self.config.api_key_env, self.key.as_deref()) {
             (Some(variable), None) => {
                 return Err(unusable(&format!("{variable} is not set"), "export it with your key"));
             }
             (_, Some(key)) if !key.chars().all(|c| c.is_ascii_graphic()) => {
-                return Err(unusable("its key holds a space or another stray character", &self.key_cure()));
+                return Err(unusable("its key holds a space or another stray character", &self.key_advice()));
             }
             _ => {}
         }
@@ -123,7 +123,7 @@ impl Endpoint {
         self.config.stall.unwrap_or(Duration::from_secs(300))
     }
 
-    pub(super) fn key_cure(&self) -> String {
+    pub(super) fn key_advice(&self) -> String {
         match &self.config.api_key_env {
             Some(variable) => format!("set {variable} to a valid key"),
             None => {
@@ -152,15 +152,16 @@ impl Agent for Endpoint {
     fn examine(&self, _: &Sandbox, _: &Path) -> Result<String, AgentError> {
         let url = self.url("/models")?;
         let request = self.authorize(proofrun_http::agent(&url, Duration::from_secs(15)).get(url.as_str()));
-        let unusable =
-            |problem: &str, cure: &str| AgentError::unusable(&self.identity.name, self.attribute(&url, problem), cure);
+        let unusable = |problem: &str, advice: &str| {
+            AgentError::unusable(&self.identity.name, self.attribute(&url, problem), advice)
+        };
         let response =
             request.call().map_err(|error| unusable(&error.to_string(), "check your network and its `base_url`"))?;
         let key = self.config.api_key_env.as_ref().map_or("no key".into(), |variable| format!("the key in {variable}"));
         let origin = url.origin().ascii_serialization();
         match response.status().as_u16() {
             200 => Ok(format!("{origin} answers, given {key}")),
-            401 => Err(unusable("HTTP 401", &self.key_cure())),
+            401 => Err(unusable("HTTP 401", &self.key_advice())),
             // A key may be allowed to call models and not to list them.
             status => Ok(format!("{origin} is up, but will not list its models (HTTP {status}), so {key} is unproven")),
         }

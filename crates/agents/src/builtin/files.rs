@@ -8,10 +8,10 @@ use std::io::Read;
 use std::thread;
 use std::time::Duration;
 
+use proofrun_model::elide;
 use proofrun_sandbox::{Command, Deadline};
 
 use super::tools::Failure;
-use crate::elide::elide;
 use crate::{Call, Ending};
 
 const MAX_FILE_BYTES: usize = 8 << 20;

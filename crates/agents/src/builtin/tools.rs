@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use proofrun_model::elide;
 use proofrun_sandbox::Ending::{Cancelled, Exited, Signalled, TimedOut};
 use proofrun_sandbox::{Command, Deadline};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::files;
-use crate::elide::elide;
 use crate::json::text;
 use crate::transcript::Halt;
 use crate::{Call, Ending, MAX_RESULT_BYTES, ToolCall};

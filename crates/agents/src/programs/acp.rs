@@ -7,13 +7,14 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use proofrun_config::AgentConfig;
+use proofrun_model::elide;
 use serde_json::{Value, json};
 
+use super::acp_messages::{Initialized, Session, Stopped, Update, read};
 use super::answer;
-use super::driver::{Access, Driver, Visit};
+use super::driver::{Access, Driver, Program};
 use super::process::Process;
 use super::updates::Updates;
-use crate::elide::elide;
 use crate::fault::Fault;
 use crate::json::{items, text};
 use crate::transcript::Halt;
@@ -25,7 +26,7 @@ const METHOD_NOT_FOUND: i64 = -32601;
 const AUDIT_EVERY: Duration = Duration::from_secs(30);
 
 /// A slow way, outside the protocol, to learn what the whole conversation has really used.
-pub(super) type Audit = fn(&Visit<'_, '_>) -> Option<Usage>;
+pub(super) type Audit = fn(&Program<'_, '_>) -> Option<Usage>;
 
 /// An agent that has no profile: it is run as its table says, and given only the variables that the table names.
 pub(super) struct AnyAcp;
@@ -38,32 +39,36 @@ impl Driver for AnyAcp {
             );
         }
         let variables: BTreeMap<_, _> = environment.select(&config.api_key_env);
-        Ok(Access { variables, cure: "give it a valid key with `api_key_env` or `env`".into(), ..Access::default() })
+        Ok(Access { variables, advice: "give it a valid key with `api_key_env` or `env`".into(), ..Access::default() })
     }
 
-    fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {
+    fn converse(&self, program: &mut Program<'_, '_>) -> Result<Ending, Halt> {
         // Its usual folders are hidden.
-        visit.use_own_xdg_folders();
-        let (ending, usage) = converse(visit, visit.call.worktree, None);
-        visit.spend(usage)?;
+        program.use_own_xdg_folders();
+        let (ending, usage) = converse(program, program.call.worktree, None);
+        program.spend(usage)?;
         ending
     }
 }
 
 /// One conversation about the folder `root`, and the best account of what it used, which is not yet recorded.
-pub(super) fn converse(visit: &mut Visit<'_, '_>, root: &Path, audit: Option<Audit>) -> (Result<Ending, Halt>, Usage) {
-    let process = match Process::start(visit) {
+pub(super) fn converse(
+    program: &mut Program<'_, '_>,
+    root: &Path,
+    audit: Option<Audit>,
+) -> (Result<Ending, Halt>, Usage) {
+    let process = match Process::start(program) {
         Ok(process) => process,
         Err(halt) => return (Err(halt), Usage::default()),
     };
     let mut client = Client { process, last_id: 0, updates: Updates::default(), audit, audited: Instant::now() };
-    let ending = match client.work(visit, root) {
-        Ok(ending) => client.process.finish(Some(ending), visit),
-        Err(Break::Refused(error)) => client.process.finish(Some(refusal(&error, &visit.access.cure)), visit),
-        Err(Break::Gone) => client.process.finish(None, visit),
+    let ending = match client.work(program, root) {
+        Ok(ending) => client.process.finish(Some(ending), program),
+        Err(Break::Refused(error)) => client.process.finish(Some(refusal(&error, &program.access.advice)), program),
+        Err(Break::Gone) => client.process.finish(None, program),
         Err(Break::Halt(halt)) => Err(halt),
     };
-    (ending, client.updates.usage(visit))
+    (ending, client.updates.usage(program))
 }
 
 enum Break {
@@ -88,83 +93,76 @@ struct Client {
 }
 
 impl Client {
-    fn work(&mut self, visit: &mut Visit<'_, '_>, root: &Path) -> Result<Ending, Break> {
+    fn work(&mut self, program: &mut Program<'_, '_>, root: &Path) -> Result<Ending, Break> {
         let client = json!({"name": "proofrun", "version": env!("CARGO_PKG_VERSION")});
         let hello = json!({"protocolVersion": VERSION, "clientCapabilities": {}, "clientInfo": client});
-        let agent = self.request("initialize", hello, visit)?;
-        if agent["protocolVersion"] != VERSION {
-            return Ok(Ending::Crashed {
-                detail: format!("it speaks ACP {}, not {VERSION}", agent["protocolVersion"]),
-            });
+        let agent: Initialized = read(&self.request("initialize", hello, program)?);
+        if agent.protocol_version != VERSION {
+            return Ok(Ending::Crashed { detail: format!("it speaks ACP {}, not {VERSION}", agent.protocol_version) });
         }
         let mut place = json!({"cwd": root.to_string_lossy(), "mcpServers": []});
-        let session = if let Some(id) = &visit.session {
-            let can = &agent["agentCapabilities"];
-            let method = if can["loadSession"] == true {
-                "session/load"
-            } else if can["sessionCapabilities"]["resume"].is_object() {
-                "session/resume"
-            } else {
+        let mut method = "session/new";
+        if let Some(id) = &program.session {
+            let Some(continuing) = agent.agent_capabilities.and_then(|it| it.continuing()) else {
                 return Ok(Ending::Crashed { detail: "its program does not keep conversations".into() });
             };
-            place["sessionId"] = id.as_str().into();
-            self.request(method, place, visit)?
-        } else {
-            let session = self.request("session/new", place, visit)?;
-            visit.enter_session(text(&session["sessionId"]))?;
-            session
-        };
-        self.choose_model(&session, visit)?;
+            (method, place["sessionId"]) = (continuing, id.as_str().into());
+        }
+        let session: Session = read(&self.request(method, place, program)?);
+        if program.session.is_none() {
+            program.enter_session(session.session_id.as_deref().unwrap_or_default())?;
+        }
+        self.choose_model(&session, program)?;
 
-        let opening = visit.text.clone();
-        let ending = self.prompt(&opening, visit)?;
-        if visit.call.needs_result() && ending == (Ending::Stopped { result: None }) {
-            let reminder = format!("You stopped without a result. {}", answer::how_to_answer_in_text(visit.call));
-            visit.transcript.say(&reminder)?;
-            return self.prompt(&reminder, visit);
+        let opening = program.text.clone();
+        let ending = self.prompt(&opening, program)?;
+        if program.call.needs_result() && ending == (Ending::Stopped { result: None }) {
+            let reminder = format!("You stopped without a result. {}", answer::how_to_answer_in_text(program.call));
+            program.transcript.say(&reminder)?;
+            return self.prompt(&reminder, program);
         }
         Ok(ending)
     }
 
     /// Picks the table's model, if the agent offers it and has not already been told by other means.
-    fn choose_model(&mut self, session: &Value, visit: &mut Visit<'_, '_>) -> Result<(), Break> {
-        let Some(model) = visit.config.model.as_deref() else { return Ok(()) };
-        let options = items(&session["configOptions"]).iter();
-        for option in options
-            .filter(|option| option["category"] == "model" && option["currentValue"] != model && offers(option, model))
-        {
-            let choice = json!({"sessionId": visit.session, "configId": option["id"], "value": model});
-            self.request("session/set_config_option", choice, visit)?;
+    fn choose_model(&mut self, session: &Session, program: &mut Program<'_, '_>) -> Result<(), Break> {
+        let Some(model) = program.config.model.as_deref() else { return Ok(()) };
+        for setting in session.config_options.iter().flatten() {
+            let is_offered = setting.options.iter().any(|choice| choice.offers(model));
+            if setting.category.as_deref() == Some("model") && setting.current_value != model && is_offered {
+                let choice = json!({"sessionId": program.session, "configId": setting.id, "value": model});
+                self.request("session/set_config_option", choice, program)?;
+            }
         }
         Ok(())
     }
 
-    fn prompt(&mut self, text: &str, visit: &mut Visit<'_, '_>) -> Result<Ending, Break> {
+    fn prompt(&mut self, text: &str, program: &mut Program<'_, '_>) -> Result<Ending, Break> {
         self.updates.begin(text);
-        let earlier = visit.transcript.records().count();
-        let prompt = json!({"sessionId": visit.session, "prompt": [{"type": "text", "text": text}]});
-        let reply = self.request("session/prompt", prompt, visit);
-        let message = self.updates.end(reply.as_ref().ok(), visit)?;
-        let result = answer::at_end(&message, visit.call.schema);
-        let answered = visit.transcript.records().skip(earlier).any(Record::is_turn);
-        Ok(match reply?["stopReason"].as_str() {
+        let earlier = program.transcript.records().count();
+        let prompt = json!({"sessionId": program.session, "prompt": [{"type": "text", "text": text}]});
+        let reply = self.request("session/prompt", prompt, program).map(|reply| read::<Stopped>(&reply));
+        let message = self.updates.end(reply.as_ref().ok().and_then(|reply| reply.usage), program)?;
+        let result = answer::at_end(&message, program.call.schema);
+        let answered = program.transcript.records().skip(earlier).any(Record::is_turn);
+        Ok(match reply?.stop_reason.as_str() {
             // So Gemini CLI answers every prompt once its context is full.
-            Some("max_tokens") if !answered => Ending::Crashed { detail: "its context is full".into() },
-            Some("end_turn" | "max_tokens") => answer::stopped(result),
-            Some("max_turn_requests") if !visit.call.needs_result() => Ending::TurnCap,
-            other => Ending::Crashed { detail: format!("it stopped for the reason `{}`", other.unwrap_or_default()) },
+            "max_tokens" if !answered => Ending::Crashed { detail: "its context is full".into() },
+            "end_turn" | "max_tokens" => answer::stopped(result),
+            "max_turn_requests" if !program.call.needs_result() => Ending::TurnCap,
+            other => Ending::Crashed { detail: format!("it stopped for the reason `{other}`") },
         })
     }
 
-    fn request(&mut self, method: &str, params: Value, visit: &mut Visit<'_, '_>) -> Result<Value, Break> {
+    fn request(&mut self, method: &str, params: Value, program: &mut Program<'_, '_>) -> Result<Value, Break> {
         self.last_id += 1;
         self.send(json!({"id": self.last_id, "method": method, "params": params}));
         loop {
-            let mut message = self.process.hear(visit, |_| Ok(()))?.ok_or(Break::Gone)?;
+            let mut message = self.process.next_message(program, |_| Ok(()))?.ok_or(Break::Gone)?;
             match (message["method"].as_str(), message.get("id")) {
                 // Loading a conversation replays it, and those updates are in the records already.
                 (Some("session/update"), _) if method == "session/prompt" => {
-                    self.update(&message["params"]["update"], visit)?;
+                    self.update(read(&message["params"]["update"]), program)?;
                 }
                 (Some("session/request_permission"), Some(id)) => {
                     self.send(json!({"id": id, "result": {"outcome": permission(&message["params"])}}));
@@ -183,19 +181,19 @@ impl Client {
         }
     }
 
-    fn update(&mut self, update: &Value, visit: &mut Visit<'_, '_>) -> Result<(), Break> {
-        self.updates.take(update, visit)?;
-        let seems_over = visit.call.budget.is_used_up_by(&(visit.transcript.spent + self.updates.usage(visit)));
+    fn update(&mut self, update: Update, program: &mut Program<'_, '_>) -> Result<(), Break> {
+        let tool_ended = matches!(&update, Update::ToolCall(tool) if tool.has_ended());
+        self.updates.take(update, program)?;
+        let seems_over = program.call.budget.is_used_up_by(&(program.transcript.spent + self.updates.usage(program)));
         if let Some(audit) = self.audit {
             // Another model call is about to be made only when a tool has ended.
-            let tool_ended = matches!(text(&update["status"]), "completed" | "failed");
             if !tool_ended || !seems_over && self.audited.elapsed() < AUDIT_EVERY {
                 return Ok(());
             }
             self.audited = Instant::now();
-            if let Some(total) = audit(visit) {
+            if let Some(total) = audit(program) {
                 self.updates.forget_spending();
-                return Ok(visit.spend_up_to(total)?);
+                return Ok(program.spend_up_to(total)?);
             }
         }
         if seems_over { Err(Ending::OverBudget.into()) } else { Ok(()) }
@@ -205,11 +203,6 @@ impl Client {
         message["jsonrpc"] = "2.0".into();
         self.process.send(format!("{message}\n"));
     }
-}
-
-/// The choices of a setting may come in groups.
-fn offers(setting: &Value, value: &str) -> bool {
-    items(&setting["options"]).iter().any(|choice| choice["value"] == value || offers(choice, value))
 }
 
 /// Everything is allowed, since the sandbox decides what can be done.
@@ -222,13 +215,13 @@ fn permission(request: &Value) -> Value {
 }
 
 /// The protocol has a code only for a missing login. Gemini CLI passes on its service's HTTP status as the code.
-fn refusal(error: &Value, cure: &str) -> Ending {
+fn refusal(error: &Value, advice: &str) -> Ending {
     let message = text(&error["message"]);
     match error["code"].as_i64().unwrap_or_default() {
-        AUTH_REQUIRED => Ending::AuthFailed { cure: format!("{message}; {cure}") },
+        AUTH_REQUIRED => Ending::AuthFailed { advice: format!("{message}; {advice}") },
         // It has done its own retrying, and passes on neither the kind of quota nor the time to wait.
         429 => Ending::Limit { resets_at: None, detail: elide(message, 600) },
-        status @ 400..600 => Fault::of_response(status as u16, &Default::default(), message).ending(cure),
+        status @ 400..600 => Fault::of_response(status as u16, &Default::default(), message).ending(advice),
         _ => Ending::Crashed { detail: elide(&format!("it answered with the error {error}"), 1500) },
     }
 }

@@ -5,18 +5,18 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use proofrun_config::AgentConfig;
+use proofrun_model::elide;
 use serde_json::Value;
 
-use super::driver::{Access, Driver, Visit, named_key};
+use super::driver::{Access, Driver, Program, named_key};
 use super::login::Login;
 use super::process::Process;
 use super::store::{Store, read_json};
 use super::{answer, gemini};
-use crate::elide::elide;
 use crate::fault::Fault;
 use crate::json::{count, items, text};
 use crate::transcript::Halt;
-use crate::{Call, Ending, Environment, ToolCall, Usage, patience, prices};
+use crate::{Call, Ending, Environment, ToolCall, Usage, prices, retries};
 use sha2::{Digest, Sha256};
 
 /// Any of these stands in for a login.
@@ -92,8 +92,8 @@ impl Driver for ClaudeCode {
         }
         // A cloud's credentials come by the table's `env`.
         if let hosts @ [_, ..] = cloud_hosts(&variables, environment).as_slice() {
-            let cure = "pass your cloud's credentials with `env`".into();
-            return Ok(Access { variables, cure, ..Access::default() }.reaching(hosts));
+            let advice = "pass your cloud's credentials with `env`".into();
+            return Ok(Access { variables, advice, ..Access::default() }.reaching(hosts));
         }
         let keychain = environment.get("USER").filter(|_| cfg!(target_os = "macos"));
         let keychain =
@@ -112,13 +112,13 @@ impl Driver for ClaudeCode {
         format!("When you are done, hand in your result with the tool StructuredOutput.{empty}")
     }
 
-    fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {
-        prepare(visit)?;
-        let mut process = Process::prompt(visit)?;
-        let mut stream = Stream { resumed: visit.session.is_some(), ..Stream::default() };
-        let followed = stream.follow(&mut process, visit);
-        stream.count_message(visit)?;
-        process.finish(followed?, visit)
+    fn converse(&self, program: &mut Program<'_, '_>) -> Result<Ending, Halt> {
+        prepare(program)?;
+        let mut process = Process::prompt(program)?;
+        let mut stream = Stream { resumed: program.session.is_some(), ..Stream::default() };
+        let followed = stream.follow(&mut process, program);
+        stream.count_message(program)?;
+        process.finish(followed?, program)
     }
 }
 
@@ -168,10 +168,10 @@ fn keychain_item(environment: &Environment) -> String {
     format!("Claude Code-credentials{}", suffix.unwrap_or_default())
 }
 
-fn prepare(visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
-    let (launch, config, state) = (&mut visit.launch, visit.config, visit.state);
+fn prepare(program: &mut Program<'_, '_>) -> Result<(), Halt> {
+    let (launch, config, state) = (&mut program.launch, program.config, program.state);
     // The sandbox, not the list of tools, is what keeps a reviewer's commands from writing.
-    let tools = if visit.call.role.writes() { "Bash,Edit,Write,Read,Grep,Glob" } else { "Bash,Read,Grep,Glob" };
+    let tools = if program.call.role.writes() { "Bash,Edit,Write,Read,Grep,Glob" } else { "Bash,Read,Grep,Glob" };
     launch.args(["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]);
     // Without these it runs the repository's hooks and MCP servers.
     launch.args(["--setting-sources", "", "--disable-slash-commands"]);
@@ -179,21 +179,21 @@ fn prepare(visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
     launch.args((!Path::new(MANAGED_MCP).exists()).then_some("--strict-mcp-config"));
     // The mode that skips every question is refused to root.
     launch.args(["--permission-mode", "dontAsk", "--tools", tools, "--allowedTools", tools]);
-    launch.args(["--json-schema", &visit.call.schema.to_string()]);
+    launch.args(["--json-schema", &program.call.schema.to_string()]);
     launch.args(config.model.iter().flat_map(|model| ["--model", model]));
-    launch.args(visit.session.iter().flat_map(|id| ["--resume", id]));
+    launch.args(program.session.iter().flat_map(|id| ["--resume", id]));
     // It knows the prices of models that are newer than proofrun's table.
-    if let Some(cost) = visit.call.budget.cost.filter(|_| config.price.is_none() && config.base_url.is_none()) {
+    if let Some(cost) = program.call.budget.cost.filter(|_| config.price.is_none() && config.base_url.is_none()) {
         launch.args(["--max-budget-usd".into(), format!("{:.4}", cost.max(0.0001))]);
     }
     // It reads this before each shell command, which would otherwise inherit the key.
     state.write("shell.sh", &format!("unset {}\n", KEYS.join(" ")))?;
     launch.env("CLAUDE_ENV_FILE", state.path().join("shell.sh"));
     launch.env("CLAUDE_CONFIG_DIR", state.path());
-    launch.env("CLAUDE_CODE_MAX_RETRIES", patience::RETRIES.to_string());
+    launch.env("CLAUDE_CODE_MAX_RETRIES", retries::RETRIES.to_string());
     launch.env("BASH_DEFAULT_TIMEOUT_MS", "300000");
-    let is_bedrock = visit.access.relayed.is_some() && visit.access.variables.contains_key(BEDROCK);
-    launch.envs(visit.base_url.map(|url| (if is_bedrock { BEDROCK_URL } else { "ANTHROPIC_BASE_URL" }, url)));
+    let is_bedrock = program.access.relayed.is_some() && program.access.variables.contains_key(BEDROCK);
+    launch.envs(program.base_url.map(|url| (if is_bedrock { BEDROCK_URL } else { "ANTHROPIC_BASE_URL" }, url)));
     let off = ["DISABLE_AUTOUPDATER", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "CLAUDE_CODE_DISABLE_AUTO_MEMORY"];
     launch.envs(off.into_iter().chain(["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"]).map(|name| (name, "1")));
     Ok(())
@@ -215,36 +215,36 @@ struct Stream {
 }
 
 impl Stream {
-    fn follow(&mut self, process: &mut Process, visit: &mut Visit<'_, '_>) -> Result<Option<Ending>, Halt> {
-        while let Some(event) = process.hear(visit, |_| Ok(()))? {
+    fn follow(&mut self, process: &mut Process, program: &mut Program<'_, '_>) -> Result<Option<Ending>, Halt> {
+        while let Some(event) = process.next_message(program, |_| Ok(()))? {
             match (text(&event["type"]), text(&event["subtype"])) {
-                ("system", "init") => visit.enter_session(text(&event["session_id"]))?,
-                ("system", "api_retry") => retry(&event, visit)?,
-                ("stream_event", _) => self.take_counts(&event["event"], visit)?,
+                ("system", "init") => program.enter_session(text(&event["session_id"]))?,
+                ("system", "api_retry") => retry(&event, program)?,
+                ("stream_event", _) => self.take_counts(&event["event"], program)?,
                 ("assistant", _) => {
                     self.error = text(&event["error"]).into();
                     if self.error.is_empty() {
                         self.note_writes(&event);
-                        relay(&event, visit)?;
+                        relay(&event, program)?;
                     }
                 }
-                ("user", _) => relay(&event, visit)?,
+                ("user", _) => relay(&event, program)?,
                 ("rate_limit_event", _) => {
                     let limit = Some(&event["rate_limit_info"]).filter(|limit| limit["status"] == "rejected");
                     self.resets_at = limit.and_then(|limit| Timestamp::from_second(limit["resetsAt"].as_i64()?).ok());
                 }
                 ("result", _) => {
-                    self.settle(&event, visit)?;
+                    self.settle(&event, program)?;
                     let denials = items(&event["permission_denials"]);
                     let is_denied = |id: &Value| denials.iter().any(|denial| denial["tool_use_id"] == *id);
                     // Another attempt would fare no better.
-                    if visit.call.role.writes() && !self.writes.is_empty() && self.writes.iter().all(is_denied) {
-                        return Ok(Some(Ending::AuthFailed { cure: EDITS_DENIED.into() }));
+                    if program.call.role.writes() && !self.writes.is_empty() && self.writes.iter().all(is_denied) {
+                        return Ok(Some(Ending::AuthFailed { advice: EDITS_DENIED.into() }));
                     }
                     for tool in denials.iter().map(|denial| text(&denial["tool_name"])) {
-                        visit.transcript.warn(format!("Claude Code's permission rules denied a call of {tool}"))?;
+                        program.transcript.warn(format!("Claude Code's permission rules denied a call of {tool}"))?;
                     }
-                    return Ok(Some(self.ending(&event, visit)));
+                    return Ok(Some(self.ending(&event, program)));
                 }
                 _ => {}
             }
@@ -262,51 +262,51 @@ impl Stream {
     }
 
     /// Only these raw events have a message's final counts before the program ends.
-    fn take_counts(&mut self, event: &Value, visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
+    fn take_counts(&mut self, event: &Value, program: &mut Program<'_, '_>) -> Result<(), Halt> {
         match text(&event["type"]) {
             "message_start" => {
-                self.count_message(visit)?;
+                self.count_message(program)?;
                 self.model = text(&event["message"]["model"]).into();
                 self.message = Usage::default().with_anthropic_totals(&event["message"]["usage"]);
             }
             "message_delta" => self.message = self.message.with_anthropic_totals(&event["usage"]),
-            "message_stop" => self.count_message(visit)?,
+            "message_stop" => self.count_message(program)?,
             _ => {}
         }
         Ok(())
     }
 
-    fn count_message(&mut self, visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
-        let usage = std::mem::take(&mut self.message).priced(prices::of(visit.config, Some(&self.model)));
+    fn count_message(&mut self, program: &mut Program<'_, '_>) -> Result<(), Halt> {
+        let usage = std::mem::take(&mut self.message).priced(prices::of(program.config, Some(&self.model)));
         self.counted = self.counted + usage;
-        Ok(visit.spend(usage)?)
+        Ok(program.spend(usage)?)
     }
 
     /// The program's own bill also covers the requests that it makes on the side.
-    fn settle(&mut self, result: &Value, visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
-        self.count_message(visit)?;
+    fn settle(&mut self, result: &Value, program: &mut Program<'_, '_>) -> Result<(), Halt> {
+        self.count_message(program)?;
         // `modelUsage` covers the whole conversation.
         let models = result.get("model_usage_since_last_result").or(result.get("modelUsage").filter(|_| !self.resumed));
         let bill = |(model, bill): (&String, &Value)| {
             let names = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
             // For a model that it does not know, it makes a cost up.
             let cost = bill["costUSD"].as_f64().filter(|_| bill["costBasis"] != "unknown");
-            Usage::of(names.map(|name| &bill[name])).billed(cost, visit.config, Some(model))
+            Usage::of(names.map(|name| &bill[name])).billed(cost, program.config, Some(model))
         };
         let total = match models.and_then(Value::as_object) {
             Some(models) => models.iter().map(bill).sum(),
             None => Usage::default()
                 .with_anthropic_totals(&result["usage"])
-                .priced(prices::of(visit.config, Some(&self.model))),
+                .priced(prices::of(program.config, Some(&self.model))),
         };
         if total.tokens() >= self.counted.tokens() {
-            visit.spend(total.beyond(self.counted))?;
+            program.spend(total.beyond(self.counted))?;
         }
         Ok(())
     }
 
     /// A failed request comes with the subtype `success`.
-    fn ending(&self, result: &Value, visit: &Visit<'_, '_>) -> Ending {
+    fn ending(&self, result: &Value, program: &Program<'_, '_>) -> Ending {
         let words = text(&result["result"]);
         let status = result["api_error_status"].as_u64().and_then(|status| status.try_into().ok());
         let detail = elide(words, 600);
@@ -317,15 +317,15 @@ impl Stream {
             }
             ("success", _) if result["is_error"] != true => {
                 let structured = result.get("structured_output").filter(|output| !output.is_null()).cloned();
-                answer::stopped(structured.or_else(|| answer::at_end(words, visit.call.schema)))
+                answer::stopped(structured.or_else(|| answer::at_end(words, program.call.schema)))
             }
             (_, "rate_limit") => Ending::Limit { resets_at: self.resets_at, detail },
             (_, "billing_error") => Ending::Limit { resets_at: None, detail },
             (_, error) if LOCKED_OUT.contains(&error) => {
-                Ending::AuthFailed { cure: format!("{detail}; {}", visit.access.cure) }
+                Ending::AuthFailed { advice: format!("{detail}; {}", program.access.advice) }
             }
             (_, "server_error" | "overloaded") => Ending::Unreachable { detail },
-            _ if status.is_some() => Fault::of_error(status, &words.into(), None).ending(&visit.access.cure),
+            _ if status.is_some() => Fault::of_error(status, &words.into(), None).ending(&program.access.advice),
             (subtype, _) => {
                 let errors: Vec<_> = items(&result["errors"]).iter().map(text).chain([detail.as_str()]).collect();
                 Ending::Crashed { detail: format!("Claude Code ended with {subtype}: {}", errors.join(" ").trim()) }
@@ -335,10 +335,10 @@ impl Stream {
 }
 
 /// It retries even a refused key. A login gets its retries, in which it is renewed.
-fn retry(event: &Value, visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
+fn retry(event: &Value, program: &mut Program<'_, '_>) -> Result<(), Halt> {
     let status = event["error_status"].as_u64();
-    if status == Some(401) && visit.access.login.is_none() {
-        return Err(Ending::AuthFailed { cure: format!("HTTP 401; {}", visit.access.cure) }.into());
+    if status == Some(401) && program.access.login.is_none() {
+        return Err(Ending::AuthFailed { advice: format!("HTTP 401; {}", program.access.advice) }.into());
     }
     // It would sit out a usage limit for hours.
     if let Some(time) = event["usage_limit"]["resets_at"].as_i64() {
@@ -346,23 +346,25 @@ fn retry(event: &Value, visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
         return Err(Ending::Limit { resets_at: Timestamp::from_second(time).ok(), detail }.into());
     }
     let why = status.map_or("a failed connection".into(), |status| format!("HTTP {status}"));
-    Ok(visit.transcript.notice(format!("trying again in {} s after {why}", count(&event["retry_delay_ms"]) / 1000))?)
+    Ok(program
+        .transcript
+        .notice(format!("trying again in {} s after {why}", count(&event["retry_delay_ms"]) / 1000))?)
 }
 
-fn relay(event: &Value, visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
+fn relay(event: &Value, program: &mut Program<'_, '_>) -> Result<(), Halt> {
     for block in items(&event["message"]["content"]) {
         match text(&block["type"]) {
-            "text" if event["type"] == "assistant" => visit.said(text(&block["text"]))?,
+            "text" if event["type"] == "assistant" => program.said(text(&block["text"]))?,
             "tool_use" => {
                 let input = &block["input"];
                 let subject = ["command", "file_path", "pattern"].into_iter().find_map(|key| input[key].as_str());
                 let (id, name) = (text(&block["id"]).into(), text(&block["name"]).into());
-                visit.called(ToolCall { id, name, arguments: input.to_string() }, subject.unwrap_or_default())?;
+                program.called(ToolCall { id, name, arguments: input.to_string() }, subject.unwrap_or_default())?;
             }
             "tool_result" => {
                 let parts = items(&block["content"]).iter().map(|part| text(&part["text"]));
                 let output: String = parts.chain([text(&block["content"])]).collect();
-                visit.got(text(&block["tool_use_id"]), &output, block["is_error"] == true)?;
+                program.got(text(&block["tool_use_id"]), &output, block["is_error"] == true)?;
             }
             _ => {}
         }

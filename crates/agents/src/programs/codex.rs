@@ -5,20 +5,20 @@ use std::collections::BTreeMap;
 use jiff::civil::{DateTime, Time};
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use proofrun_config::AgentConfig;
+use proofrun_model::elide;
 use serde_json::{Value, json};
 
 use super::answer;
-use super::driver::{Access, Driver, Visit, named_key};
+use super::driver::{Access, Driver, Program, named_key};
 use super::login::Login;
 use super::process::Process;
 use super::relay::{Extras, NO_KEY};
 use super::rollout::{self, Rollout};
 use super::store::{Store, read_json, read_text};
-use crate::elide::elide;
 use crate::fault::Fault;
 use crate::json::{items, text};
 use crate::transcript::Halt;
-use crate::{Call, Ending, Environment, ToolCall, patience, prices};
+use crate::{Call, Ending, Environment, ToolCall, prices, retries};
 
 const KEY: &str = "CODEX_API_KEY";
 const SERVICE: &str = "https://api.openai.com/v1";
@@ -63,17 +63,17 @@ impl Driver for Codex {
         let logged_in =
             || Some(Access::by_login(login(environment)?, "codex login", BTreeMap::new()).reaching(LOGIN_HOSTS));
         let stored = || {
-            Some(Access { cure: "log in again with `codex login`".into(), ..by_key(KEY, &stored_key(environment)?) })
+            Some(Access { advice: "log in again with `codex login`".into(), ..by_key(KEY, &stored_key(environment)?) })
         };
         let usual = || Some(by_key("OPENAI_API_KEY", environment.get("OPENAI_API_KEY")?));
         let keyless = || config.base_url.as_ref().map(|_| Access::by_key(config, KEY, BTreeMap::new(), SERVICE));
-        let cure = match own["cli_auth_credentials_store"].as_str() {
+        let advice = match own["cli_auth_credentials_store"].as_str() {
             None | Some("file") => "log in with `codex login`, or set OPENAI_API_KEY",
             Some(_) => {
                 "set cli_auth_credentials_store = \"file\" in its config.toml and log in again, or set OPENAI_API_KEY"
             }
         };
-        let mut access = named.or_else(stored).or_else(logged_in).or_else(usual).or_else(keyless).ok_or(cure)?;
+        let mut access = named.or_else(stored).or_else(logged_in).or_else(usual).or_else(keyless).ok_or(advice)?;
         // They may hold a key, so they go to no other address than their provider's.
         let provider = &own["model_providers"][text(&own["model_provider"])];
         if config.base_url.as_ref().is_some_and(|url| provider["base_url"] == **url) {
@@ -87,23 +87,23 @@ impl Driver for Codex {
         "Your last message is your result, as JSON. Give null for each field that does not apply.".into()
     }
 
-    fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {
-        prepare(visit)?;
+    fn converse(&self, program: &mut Program<'_, '_>) -> Result<Ending, Halt> {
+        prepare(program)?;
         let mut rollout = Rollout::default();
-        rollout.catch_up(visit)?;
+        rollout.catch_up(program)?;
         rollout.error = Value::Null;
-        let mut process = Process::prompt(visit)?;
-        let followed = follow(&mut process, &mut rollout, visit);
+        let mut process = Process::prompt(program)?;
+        let followed = follow(&mut process, &mut rollout, program);
         let ended = followed.and_then(|last| {
             // The rollout is whole only once the program has gone.
-            let exit = process.finish(last.as_ref().ok().cloned(), visit)?;
+            let exit = process.finish(last.as_ref().ok().cloned(), program)?;
             Ok(last.map_err(|failure| (failure, exit)))
         });
         drop(process);
-        rollout.catch_up(visit)?;
+        rollout.catch_up(program)?;
         Ok(match ended? {
             Ok(ending) | Err((None, ending)) => ending,
-            Err((Some(message), _)) => failure(&rollout.error, &message, &visit.access.cure, &ZonedDateTime::now()),
+            Err((Some(message), _)) => failure(&rollout.error, &message, &program.access.advice, &ZonedDateTime::now()),
         })
     }
 }
@@ -136,8 +136,8 @@ fn login(environment: &Environment) -> Option<Login> {
     Login { store, name: "auth.json", part: None }.found()
 }
 
-fn prepare(visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
-    let (launch, state, worktree) = (&mut visit.launch, visit.state, visit.call.worktree.canonicalize()?);
+fn prepare(program: &mut Program<'_, '_>) -> Result<(), Halt> {
+    let (launch, state, worktree) = (&mut program.launch, program.state, program.call.worktree.canonicalize()?);
     let off =
         ["apps", "hooks", "plugins", "shell_snapshot", "skill_mcp_dependency_install", "unbounded_connection_retries"];
     let mut settings = json!({
@@ -154,15 +154,15 @@ fn prepare(visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
         // Only a trusted project's settings, hooks and MCP servers are loaded.
         "projects": {worktree.to_string_lossy(): {"trust_level": "untrusted"}},
     });
-    if let Some(url) = visit.base_url {
+    if let Some(url) = program.base_url {
         // The two counts of retries multiply.
         let mut provider = json!({"name": "proofrun", "base_url": url, "wire_api": "responses"});
-        (provider["request_max_retries"], provider["stream_max_retries"]) = (0.into(), patience::RETRIES.into());
-        provider["requires_openai_auth"] = visit.access.login.is_some().into();
-        if visit.access.variables.contains_key(KEY) {
+        (provider["request_max_retries"], provider["stream_max_retries"]) = (0.into(), retries::RETRIES.into());
+        provider["requires_openai_auth"] = program.access.login.is_some().into();
+        if program.access.variables.contains_key(KEY) {
             provider["env_key"] = KEY.into();
         }
-        let Extras { headers, query } = &visit.access.extras;
+        let Extras { headers, query } = &program.access.extras;
         for (table, pairs) in [("http_headers", headers), ("query_params", query)] {
             if !pairs.is_empty() {
                 provider[table] = pairs.iter().cloned().collect();
@@ -171,12 +171,12 @@ fn prepare(visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
         (settings["model_provider"], settings["model_providers"]) = ("proofrun".into(), json!({"proofrun": provider}));
     }
     state.write("config.toml", &toml::to_string(&settings).map_err(Halt::crashed)?)?;
-    state.write("schema.json", &answer::strict(visit.call.schema).to_string())?;
+    state.write("schema.json", &answer::strict(program.call.schema).to_string())?;
     launch.env("CODEX_HOME", state.path());
     launch.args(["exec", "--json", "--ignore-rules", "--skip-git-repo-check", "--output-schema"]);
     launch.args([state.path().join("schema.json")]);
-    launch.args(visit.config.model.iter().flat_map(|model| ["--model", model]));
-    launch.args(visit.session.iter().flat_map(|id| ["resume", id]).chain(["-"]));
+    launch.args(program.config.model.iter().flat_map(|model| ["--model", model]));
+    launch.args(program.session.iter().flat_map(|id| ["resume", id]).chain(["-"]));
     Ok(())
 }
 
@@ -184,35 +184,35 @@ fn prepare(visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
 fn follow(
     process: &mut Process,
     rollout: &mut Rollout,
-    visit: &mut Visit<'_, '_>,
+    program: &mut Program<'_, '_>,
 ) -> Result<Result<Ending, Option<String>>, Halt> {
     let mut last_message = String::new();
-    while let Some(event) = process.hear(visit, |visit| rollout.catch_up(visit))? {
+    while let Some(event) = process.next_message(program, |program| rollout.catch_up(program))? {
         let item = &event["item"];
         match (text(&event["type"]), text(&item["type"])) {
-            ("thread.started", _) => visit.enter_session(text(&event["thread_id"]))?,
+            ("thread.started", _) => program.enter_session(text(&event["thread_id"]))?,
             ("item.started", "command_execution") => {
-                visit.called(tool_call(item, "shell", "command"), text(&item["command"]))?;
+                program.called(tool_call(item, "shell", "command"), text(&item["command"]))?;
             }
             ("item.completed", "command_execution") => {
-                visit.got(text(&item["id"]), text(&item["aggregated_output"]), item["exit_code"] != 0)?;
+                program.got(text(&item["id"]), text(&item["aggregated_output"]), item["exit_code"] != 0)?;
             }
             ("item.completed", "file_change") => {
                 let paths: Vec<_> = items(&item["changes"]).iter().map(|change| text(&change["path"])).collect();
-                visit.called(tool_call(item, "edit", "changes"), &paths.join(" "))?;
+                program.called(tool_call(item, "edit", "changes"), &paths.join(" "))?;
             }
             ("item.completed", "agent_message") => {
                 last_message = text(&item["text"]).into();
-                visit.said(&last_message)?;
+                program.said(&last_message)?;
             }
-            ("error", _) => retry(text(&event["message"]), visit)?,
+            ("error", _) => retry(text(&event["message"]), program)?,
             ("turn.failed", _) => return Ok(Err(Some(text(&event["error"]["message"]).into()))),
             ("turn.completed", _) => {
-                let model = rollout.model.as_deref().or(visit.config.model.as_deref());
-                let total = rollout::usage(&event["usage"]).priced(prices::of(visit.config, model));
-                visit.spend_up_to(total)?;
-                let mut result = answer::at_end(&last_message, visit.call.schema);
-                result.iter_mut().for_each(|result| answer::drop_blanks(result, visit.call.schema));
+                let model = rollout.model.as_deref().or(program.config.model.as_deref());
+                let total = rollout::usage(&event["usage"]).priced(prices::of(program.config, model));
+                program.spend_up_to(total)?;
+                let mut result = answer::at_end(&last_message, program.call.schema);
+                result.iter_mut().for_each(|result| answer::drop_blanks(result, program.call.schema));
                 return Ok(Ok(answer::stopped(result)));
             }
             _ => {}
@@ -226,15 +226,15 @@ fn tool_call(item: &Value, name: &str, field: &str) -> ToolCall {
 }
 
 /// It retries even a refused key. A login gets its retries, in which it is renewed.
-fn retry(message: &str, visit: &mut Visit<'_, '_>) -> Result<(), Halt> {
-    if status_in(message) == Some(401) && visit.access.login.is_none() {
-        return Err(Ending::AuthFailed { cure: format!("HTTP 401; {}", visit.access.cure) }.into());
+fn retry(message: &str, program: &mut Program<'_, '_>) -> Result<(), Halt> {
+    if status_in(message) == Some(401) && program.access.login.is_none() {
+        return Err(Ending::AuthFailed { advice: format!("HTTP 401; {}", program.access.advice) }.into());
     }
-    Ok(visit.transcript.notice(elide(message, 600))?)
+    Ok(program.transcript.notice(elide(message, 600))?)
 }
 
 /// `info` is the rollout's name for the error. `message` is Codex's own account of it, never the model's.
-fn failure(info: &Value, message: &str, cure: &str, now: &ZonedDateTime) -> Ending {
+fn failure(info: &Value, message: &str, advice: &str, now: &ZonedDateTime) -> Ending {
     let (name, fields) = match info.as_object().and_then(|info| info.iter().next()) {
         Some((name, fields)) => (name.as_str(), fields),
         None => (text(info), &Value::Null),
@@ -247,9 +247,9 @@ fn failure(info: &Value, message: &str, cure: &str, now: &ZonedDateTime) -> Endi
     {
         Ending::Limit { resets_at: reset_time(message, now), detail }
     } else if name == "unauthorized" {
-        Ending::AuthFailed { cure: format!("{detail}; {cure}") }
+        Ending::AuthFailed { advice: format!("{detail}; {advice}") }
     } else if status.is_some() {
-        Fault::of_error(status, &message.into(), None).ending(cure)
+        Fault::of_error(status, &message.into(), None).ending(advice)
     } else if ["connection", "stream", "server", "attempts", "rate_limit"].iter().any(|word| name.contains(word))
         || starts(&["stream disconnected", "Connection failed"])
     {
@@ -282,7 +282,7 @@ mod tests {
     use super::*;
 
     fn ending(info: Value, message: &str) -> Ending {
-        failure(&info, message, "the cure", &"2026-12-25T12:00:00+02:00[+02:00]".parse().unwrap())
+        failure(&info, message, "the advice", &"2026-12-25T12:00:00+02:00[+02:00]".parse().unwrap())
     }
 
     #[test]

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use proofrun_config::AgentConfig;
+use proofrun_model::elide;
 
 use super::login::{Loan, Login};
 use super::relay::{Extras, Service};
-use crate::elide::elide;
 use crate::launch::{Launch, is_secret};
 use crate::transcript::{Halt, Transcript};
 use crate::{Call, Ending, Environment, Record, Reply, SinkError, ToolCall, Usage};
@@ -32,8 +32,8 @@ pub(super) trait Driver: Send + Sync {
         super::answer::how_to_answer_in_text(call)
     }
 
-    /// Starts the program, gives it the visit's text, and follows it to its end.
-    fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt>;
+    /// Starts the program, gives it its `text`, and follows it to its end.
+    fn converse(&self, program: &mut Program<'_, '_>) -> Result<Ending, Halt>;
 }
 
 #[derive(Default)]
@@ -48,21 +48,21 @@ pub(super) struct Access {
     /// The hosts that the program itself connects to, besides `base_url`. None if they are not known.
     pub(super) hosts: Option<Vec<String>>,
     /// What to do if the service refuses.
-    pub(super) cure: String,
+    pub(super) advice: String,
 }
 
 impl Access {
     /// `url` is the service's, unless the agent's table names another.
     pub(super) fn by_key(config: &AgentConfig, usual: &str, variables: BTreeMap<String, String>, url: &str) -> Self {
-        let cure = format!("set {} to a valid key", config.api_key_env.as_deref().unwrap_or(usual));
+        let advice = format!("set {} to a valid key", config.api_key_env.as_deref().unwrap_or(usual));
         let keys: Vec<_> = variables.iter().filter(|(name, _)| is_secret(name)).map(|(_, key)| key.clone()).collect();
         let url = config.base_url.as_deref().unwrap_or(url).into();
         let relayed = (!keys.is_empty()).then_some(Service { url, keys, extras: Extras::default() });
-        Self { variables, relayed, hosts: Some(Vec::new()), cure, ..Self::default() }
+        Self { variables, relayed, hosts: Some(Vec::new()), advice, ..Self::default() }
     }
 
     pub(super) fn by_login(login: Login, command: &str, variables: BTreeMap<String, String>) -> Self {
-        Self { variables, login: Some(login), cure: format!("log in again with `{command}`"), ..Self::default() }
+        Self { variables, login: Some(login), advice: format!("log in again with `{command}`"), ..Self::default() }
     }
 
     #[must_use]
@@ -78,7 +78,7 @@ pub(super) fn named_key<'a>(config: &AgentConfig, environment: &'a Environment) 
 }
 
 /// One start of an agent's program.
-pub(super) struct Visit<'a, 'call> {
+pub(super) struct Program<'a, 'call> {
     pub(super) call: &'a Call<'call>,
     pub(super) transcript: &'a mut Transcript<'call>,
     pub(super) config: &'a AgentConfig,
@@ -94,7 +94,7 @@ pub(super) struct Visit<'a, 'call> {
     pub(super) text: String,
 }
 
-impl Visit<'_, '_> {
+impl Program<'_, '_> {
     pub(super) fn enter_session(&mut self, id: &str) -> Result<(), SinkError> {
         // The id comes back to the program as an argument.
         if id.is_empty() || id.starts_with('-') || self.session.as_deref() == Some(id) {

@@ -4,7 +4,7 @@ use proofrun_config::AgentConfig;
 use serde_json::json;
 
 use super::acp;
-use super::driver::{Access, Driver, Visit, named_key};
+use super::driver::{Access, Driver, Program, named_key};
 use super::login::Login;
 use super::store::{Store, read_json};
 use crate::transcript::Halt;
@@ -50,13 +50,13 @@ impl Driver for Gemini {
             .reaching(LOGIN_HOSTS))
     }
 
-    fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {
-        let method = match visit.access {
+    fn converse(&self, program: &mut Program<'_, '_>) -> Result<Ending, Halt> {
+        let method = match program.access {
             Access { login: Some(_), .. } => "oauth-personal",
             Access { variables, .. } if variables.contains_key(VERTEX) => "vertex-ai",
             _ => "gemini-api-key",
         };
-        let allowed: Vec<_> = visit.call.env.keys().chain(&visit.config.env).filter(|name| *name != KEY).collect();
+        let allowed: Vec<_> = program.call.env.keys().chain(&program.config.env).filter(|name| *name != KEY).collect();
         let settings = json!({
             "security": {
                 "auth": {"selectedType": method},
@@ -70,22 +70,22 @@ impl Driver for Gemini {
             "privacy": {"usageStatisticsEnabled": false},
             "telemetry": {"enabled": false},
         });
-        visit.state.write(".gemini/settings.json", &settings.to_string())?;
-        visit.state.write(".gemini/trustedFolders.json", "{}")?;
-        let launch = &mut visit.launch;
-        launch.env("GEMINI_CLI_HOME", visit.state.path());
+        program.state.write(".gemini/settings.json", &settings.to_string())?;
+        program.state.write(".gemini/trustedFolders.json", "{}")?;
+        let launch = &mut program.launch;
+        launch.env("GEMINI_CLI_HOME", program.state.path());
         launch.envs([("GEMINI_CLI_NO_RELAUNCH", "true"), ("NO_BROWSER", "true")]);
-        let is_vertex = method == "vertex-ai" && visit.access.relayed.is_some();
+        let is_vertex = method == "vertex-ai" && program.access.relayed.is_some();
         launch.envs(
-            visit
+            program
                 .base_url
                 .map(|url| (if is_vertex { "GOOGLE_VERTEX_BASE_URL" } else { "GOOGLE_GEMINI_BASE_URL" }, url)),
         );
-        launch.args(Some("--acp").filter(|_| !visit.config.command.iter().any(|word| word.ends_with("-acp"))));
-        launch.args(visit.config.model.iter().flat_map(|model| ["--model", model]));
+        launch.args(Some("--acp").filter(|_| !program.config.command.iter().any(|word| word.ends_with("-acp"))));
+        launch.args(program.config.model.iter().flat_map(|model| ["--model", model]));
 
-        let (ending, usage) = acp::converse(visit, visit.call.worktree, None);
-        visit.spend(usage)?;
+        let (ending, usage) = acp::converse(program, program.call.worktree, None);
+        program.spend(usage)?;
         ending
     }
 }

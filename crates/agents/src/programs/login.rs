@@ -122,7 +122,7 @@ impl Loan {
     }
 
     /// Keeps the copy and the user's own agent from going on with a token that the other has used up.
-    pub(super) fn tend(&mut self, state: &Folder, transcript: &mut Transcript<'_>) {
+    pub(super) fn sync(&mut self, state: &Folder, transcript: &mut Transcript<'_>) {
         if self.looked.elapsed() >= self.login.store.pause_between_looks() {
             self.looked = Instant::now();
             // A failure that lasts is reported when the loan is closed.

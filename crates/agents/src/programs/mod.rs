@@ -1,6 +1,7 @@
 //! Other makers' agent programs, each run in the sandbox with a folder of its own in place of the user's.
 
 mod acp;
+mod acp_messages;
 mod answer;
 mod claude;
 mod codex;

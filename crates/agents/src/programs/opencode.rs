@@ -10,7 +10,7 @@ use proofrun_sandbox::{Deadline, host_of};
 use serde_json::{Value, json};
 use ureq::http::HeaderMap;
 
-use super::driver::{Access, Driver, Visit, named_key};
+use super::driver::{Access, Driver, Program, named_key};
 use super::login::Login;
 use super::store::{Store, read_json};
 use super::{acp, codex};
@@ -23,7 +23,7 @@ use proofrun_sandbox::Folder;
 /// Over ACP it loads the plugins that these name or hold, whatever its flags and variables say.
 const PROJECT_FILES: [&str; 3] = [".opencode", "opencode.json", "opencode.jsonc"];
 /// An empty folder that the agent can read and not write.
-const DESK: &str = "desk";
+const EMPTY_FOLDER: &str = "empty";
 const KEY: &str = "PROOFRUN_MODEL_KEY";
 const SERVICE: &str = "PROOFRUN_MODEL_SERVICE";
 const EXPORT_BYTES: usize = 64 << 20;
@@ -99,23 +99,24 @@ impl Driver for OpenCode {
         Ok(access.reaching([CATALOG]))
     }
 
-    fn converse(&self, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {
-        prepare(visit)?;
-        let root = avoid_plugins(visit)?;
-        visit.launch.command.dir.clone_from(&root);
+    fn converse(&self, program: &mut Program<'_, '_>) -> Result<Ending, Halt> {
+        prepare(program)?;
+        let root = avoid_plugins(program)?;
+        program.launch.command.dir.clone_from(&root);
         let (ending, mut usage) =
-            acp::converse(visit, &root, Some(|visit| Some(total(&export(visit)?["info"], visit.config))));
-        let export = if matches!(ending, Ok(_) | Err(Halt::Ended(Ending::OverBudget))) { export(visit) } else { None };
+            acp::converse(program, &root, Some(|program| Some(total(&export(program)?["info"], program.config))));
+        let export =
+            if matches!(ending, Ok(_) | Err(Halt::Ended(Ending::OverBudget))) { export(program) } else { None };
         let Some(export) = export else {
             // Its count over ACP is of the last model call alone.
             usage.estimated = true;
-            visit.spend(usage)?;
+            program.spend(usage)?;
             return ending;
         };
-        visit.spend_up_to(total(&export["info"], visit.config))?;
+        program.spend_up_to(total(&export["info"], program.config))?;
         let error = items(&export["messages"]).last().map_or(&Value::Null, |message| &message["info"]["error"]);
         Ok(match ending? {
-            crashed @ Ending::Crashed { .. } => failure(error, &visit.access.cure).unwrap_or(crashed),
+            crashed @ Ending::Crashed { .. } => failure(error, &program.access.advice).unwrap_or(crashed),
             ending => ending,
         })
     }
@@ -143,7 +144,7 @@ fn address(service: &str, environment: &Environment) -> Option<String> {
     })
 }
 
-fn prepare(visit: &mut Visit<'_, '_>) -> std::io::Result<()> {
+fn prepare(program: &mut Program<'_, '_>) -> std::io::Result<()> {
     let mut settings = json!({
         "share": "disabled",
         "autoupdate": false,
@@ -154,11 +155,11 @@ fn prepare(visit: &mut Visit<'_, '_>) -> std::io::Result<()> {
         "permission": {"*": "allow", "question": "deny"},
         "agent": {"title": {"disable": true}},
     });
-    let options = json!({"baseURL": visit.base_url, "apiKey": format!("{{env:{KEY}}}")});
-    let model = visit.config.model.as_deref();
-    if let Some(service) = visit.access.variables.get(SERVICE) {
+    let options = json!({"baseURL": program.base_url, "apiKey": format!("{{env:{KEY}}}")});
+    let model = program.config.model.as_deref();
+    if let Some(service) = program.access.variables.get(SERVICE) {
         settings["enabled_providers"] = json!([service]);
-        if visit.access.relayed.is_some() {
+        if program.access.relayed.is_some() {
             settings["provider"] = json!({service: {"options": options}});
         }
         model.into_iter().for_each(|model| settings["model"] = model.into());
@@ -166,18 +167,18 @@ fn prepare(visit: &mut Visit<'_, '_>) -> std::io::Result<()> {
         let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {model: {}}});
         (settings["provider"], settings["enabled_providers"]) = (json!({"proofrun": provider}), json!(["proofrun"]));
         settings["model"] = format!("proofrun/{model}").into();
-        visit.launch.env("OPENCODE_DISABLE_MODELS_FETCH", "1");
+        program.launch.env("OPENCODE_DISABLE_MODELS_FETCH", "1");
     }
     // Unless it seems to be there, it installs a library for plugins, which are off.
     let installed = json!({"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}});
-    visit.state.write("config/opencode/package-lock.json", &installed.to_string())?;
-    visit.state.write("config/opencode/node_modules/.keep", "")?;
-    visit.use_own_xdg_folders();
-    let launch = &mut visit.launch;
+    program.state.write("config/opencode/package-lock.json", &installed.to_string())?;
+    program.state.write("config/opencode/node_modules/.keep", "")?;
+    program.use_own_xdg_folders();
+    let launch = &mut program.launch;
     launch.env("OPENCODE_CONFIG_CONTENT", settings.to_string());
     let off = ["AUTOUPDATE", "CLAUDE_CODE", "EXTERNAL_SKILLS", "LSP_DOWNLOAD", "PROJECT_CONFIG"];
     launch.envs(off.map(|what| (format!("OPENCODE_DISABLE_{what}"), "1")));
-    launch.args(["acp", "--pure"].into_iter().filter(|word| !visit.config.command.iter().any(|given| given == word)));
+    launch.args(["acp", "--pure"].into_iter().filter(|word| !program.config.command.iter().any(|given| given == word)));
     // It talks to a server of its own. Landlock allows that only on a port that is known beforehand.
     let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
     launch.args(["--port".into(), port.to_string()]);
@@ -185,47 +186,47 @@ fn prepare(visit: &mut Visit<'_, '_>) -> std::io::Result<()> {
     Ok(())
 }
 
-/// Returns the folder to start in: the worktree with its OpenCode files masked, or else the [`DESK`].
-fn avoid_plugins(visit: &mut Visit<'_, '_>) -> Result<PathBuf, Halt> {
-    let desk = Folder::create(visit.call.home.join(DESK))?.path().to_owned();
-    visit.launch.policy.readable.push(desk.clone());
-    let worktree = visit.call.worktree;
+/// Returns the folder to start in: the worktree with its OpenCode files masked, or else the [`EMPTY_FOLDER`].
+fn avoid_plugins(program: &mut Program<'_, '_>) -> Result<PathBuf, Halt> {
+    let empty = Folder::create(program.call.home.join(EMPTY_FOLDER))?.path().to_owned();
+    program.launch.policy.readable.push(empty.clone());
+    let worktree = program.call.worktree;
     let present: Vec<_> =
         PROJECT_FILES.iter().map(|name| worktree.join(name)).filter(|path| path.symlink_metadata().is_ok()).collect();
-    let can_mask = visit.call.sandbox.enforcement().protected_files && !present.iter().any(|path| path.is_symlink());
+    let can_mask = program.call.sandbox.enforcement().protected_files && !present.iter().any(|path| path.is_symlink());
     if present.is_empty() || can_mask {
-        visit.launch.policy.hidden.extend(present);
+        program.launch.policy.hidden.extend(present);
         return Ok(worktree.into());
     }
     let directions = format!(
         "The repository is {}, which is not your working folder. Give absolute paths, and run every command there.",
         worktree.display()
     );
-    visit
+    program
         .transcript
         .record(Record::Notice { text: format!("OpenCode is kept from the repository's plugins: {directions}") })?;
-    visit.text = format!("{}\n\n{directions}", visit.text);
-    Ok(desk)
+    program.text = format!("{}\n\n{directions}", program.text);
+    Ok(empty)
 }
 
 /// The program's own record of the conversation. Over ACP it gives neither whole counts nor an error's status.
-fn export(visit: &Visit<'_, '_>) -> Option<Value> {
+fn export(program: &Program<'_, '_>) -> Option<Value> {
     const FILE: &str = "export.json";
-    let (mut command, call) = (visit.launch.command.clone(), visit.call);
-    let program = command.argv.iter().take_while(|word| *word != "acp").cloned();
+    let (mut command, call) = (program.launch.command.clone(), program.call);
+    let words = command.argv.iter().take_while(|word| *word != "acp").cloned();
     // To a pipe, it cuts a long export short.
     let redirect = ["/bin/sh", "-c", r#"exec "$@" >"$EXPORT""#, "sh"].map(Into::into);
-    command.env.insert("EXPORT".into(), visit.state.path().join(FILE).into());
+    command.env.insert("EXPORT".into(), program.state.path().join(FILE).into());
     command.argv = redirect
         .into_iter()
-        .chain(program)
-        .chain(["export", "--pure", visit.session.as_ref()?].map(Into::into))
+        .chain(words)
+        .chain(["export", "--pure", program.session.as_ref()?].map(Into::into))
         .collect();
-    command.dir = call.home.join(DESK);
-    visit.state.remove(FILE).ok()?;
+    command.dir = call.home.join(EMPTY_FOLDER);
+    program.state.remove(FILE).ok()?;
     let (log, deadline) = (call.home.join("export.log"), Deadline::after(Duration::from_secs(60)));
-    call.sandbox.run(&visit.launch.policy, &command, &log, deadline, call.cancel).ok()?;
-    serde_json::from_slice(&visit.state.read(FILE, EXPORT_BYTES).ok()?).ok()
+    call.sandbox.run(&program.launch.policy, &command, &log, deadline, call.cancel).ok()?;
+    serde_json::from_slice(&program.state.read(FILE, EXPORT_BYTES).ok()?).ok()
 }
 
 fn total(session: &Value, config: &AgentConfig) -> Usage {
@@ -237,16 +238,16 @@ fn total(session: &Value, config: &AgentConfig) -> Usage {
     usage.billed(session["cost"].as_f64().filter(|cost| *cost > 0.0), config, session["model"]["id"].as_str())
 }
 
-fn failure(error: &Value, cure: &str) -> Option<Ending> {
+fn failure(error: &Value, advice: &str) -> Option<Ending> {
     let (data, detail) = (&error["data"], text(&error["data"]["message"]).to_owned());
     match (text(&error["name"]), data["statusCode"].as_u64().and_then(|status| status.try_into().ok())) {
-        ("ProviderAuthError", _) => Some(Ending::AuthFailed { cure: format!("{detail}; {cure}") }),
+        ("ProviderAuthError", _) => Some(Ending::AuthFailed { advice: format!("{detail}; {advice}") }),
         ("APIError", None) => Some(Ending::Unreachable { detail }),
         ("APIError", Some(status)) => {
             let headers = data["responseHeaders"].as_object().into_iter().flatten();
             let headers: HeaderMap =
                 headers.filter_map(|(name, value)| Some((name.parse().ok()?, text(value).parse().ok()?))).collect();
-            Some(Fault::of_response(status, &headers, text(&data["responseBody"])).ending(cure))
+            Some(Fault::of_response(status, &headers, text(&data["responseBody"])).ending(advice))
         }
         _ => None,
     }

@@ -6,12 +6,12 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use proofrun_model::elide;
 use proofrun_sandbox::{Child, Deadline};
 use serde_json::Value;
 
-use super::driver::Visit;
-use crate::elide::elide;
-use crate::patience::TICK;
+use super::driver::Program;
+use crate::retries::TICK;
 use crate::transcript::Halt;
 use crate::{Ending, Record, SinkError, launch};
 
@@ -35,8 +35,8 @@ pub(super) struct Process {
 }
 
 impl Process {
-    pub(super) fn start(visit: &mut Visit<'_, '_>) -> Result<Self, Halt> {
-        let mut child = visit.call.sandbox.spawn(&visit.launch.policy, &visit.launch.command)?;
+    pub(super) fn start(program: &mut Program<'_, '_>) -> Result<Self, Halt> {
+        let mut child = program.call.sandbox.spawn(&program.launch.policy, &program.launch.command)?;
         let (sender, lines) = mpsc::sync_channel(16);
         listen(child.stdout.take(), true, sender.clone());
         listen(child.stderr.take(), false, sender);
@@ -45,18 +45,18 @@ impl Process {
         if let Some(mut stdin) = child.stdin.take() {
             thread::spawn(move || pending.iter().try_for_each(|text| stdin.write_all(text.as_bytes())));
         }
-        visit.transcript.activity("waiting for the model");
+        program.transcript.activity("waiting for the model");
         Ok(Self { child, input: Some(input), lines, noise: String::new() })
     }
 
-    /// Starts a program that reads the visit's text, and nothing more.
-    pub(super) fn prompt(visit: &mut Visit<'_, '_>) -> Result<Self, Halt> {
-        let mut process = Self::start(visit)?;
-        process.send(visit.text.clone());
+    /// Starts a program that reads its `text`, and nothing more.
+    pub(super) fn prompt(program: &mut Program<'_, '_>) -> Result<Self, Halt> {
+        let mut process = Self::start(program)?;
+        process.send(program.text.clone());
         Ok(Self { input: None, ..process })
     }
 
-    /// A program that has gone is noticed by [`Process::hear`].
+    /// A program that has gone is noticed by [`Process::next_message`].
     pub(super) fn send(&mut self, text: String) {
         let _ = self.input.as_ref().map(|input| input.send(text));
     }
@@ -64,19 +64,19 @@ impl Process {
     /// The next message, or `None` once the program has ended. `tick` is called now and then meanwhile.
     ///
     /// It fails once the call is cancelled, out of time or out of budget.
-    pub(super) fn hear(
+    pub(super) fn next_message(
         &mut self,
-        visit: &mut Visit<'_, '_>,
-        mut tick: impl FnMut(&mut Visit<'_, '_>) -> Result<(), SinkError>,
+        program: &mut Program<'_, '_>,
+        mut tick: impl FnMut(&mut Program<'_, '_>) -> Result<(), SinkError>,
     ) -> Result<Option<Value>, Halt> {
         loop {
-            tick(visit)?;
-            if let Err(ending) = visit.transcript.check_bounds() {
-                visit.transcript.refused(&self.child.refused())?;
+            tick(program)?;
+            if let Err(ending) = program.transcript.check_bounds() {
+                program.transcript.refused(&self.child.refused())?;
                 return Err(ending.into());
             }
-            if let Some(loan) = visit.loan {
-                loan.tend(visit.state, visit.transcript);
+            if let Some(loan) = program.loan {
+                loan.sync(program.state, program.transcript);
             }
             match self.receive() {
                 Err(Timeout) => {}
@@ -98,15 +98,15 @@ impl Process {
     }
 
     /// Lets the program end by itself. `ending` is what it has said of its work, if anything.
-    pub(super) fn finish(&mut self, ending: Option<Ending>, visit: &mut Visit<'_, '_>) -> Result<Ending, Halt> {
+    pub(super) fn finish(&mut self, ending: Option<Ending>, program: &mut Program<'_, '_>) -> Result<Ending, Halt> {
         self.input = None;
         let start = Instant::now();
-        while start.elapsed() < PARTING && !visit.call.cancel.is_cancelled() && self.receive() != Err(Disconnected) {}
-        let exit = self.child.wait(Deadline::after(PARTING.saturating_sub(start.elapsed())), visit.call.cancel)?;
-        visit.transcript.refused(&self.child.refused())?;
+        while start.elapsed() < PARTING && !program.call.cancel.is_cancelled() && self.receive() != Err(Disconnected) {}
+        let exit = self.child.wait(Deadline::after(PARTING.saturating_sub(start.elapsed())), program.call.cancel)?;
+        program.transcript.refused(&self.child.refused())?;
         let ending = ending.unwrap_or_else(|| launch::unexpected(exit, &self.noise));
         if !matches!(ending, Ending::Stopped { .. }) && !self.noise.trim().is_empty() {
-            visit.transcript.record(Record::Output { text: std::mem::take(&mut self.noise) })?;
+            program.transcript.record(Record::Output { text: std::mem::take(&mut self.noise) })?;
         }
         Ok(ending)
     }

@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use proofrun_config::{AgentConfig, AgentKind};
+use proofrun_model::elide;
 use proofrun_sandbox::{Cancel, Command, Deadline, Policy, Sandbox, host_of};
 
 use super::acp::AnyAcp;
 use super::claude::ClaudeCode;
 use super::codex::Codex;
-use super::driver::{Access, Driver, Visit};
+use super::driver::{Access, Driver, Program};
 use super::gemini::Gemini;
 use super::login::Loan;
 use super::opencode::OpenCode;
 use super::relay::Relay;
-use crate::elide::elide;
 use crate::launch::{self, Launch};
 use crate::transcript::{Halt, Transcript};
 use crate::{Agent, AgentError, Call, Ending, Environment, Identity, Record, Sink, SinkError};
@@ -53,7 +53,7 @@ impl ProgramAgent {
         let name = &self.identity.name;
         let program = launch::locate(name, &self.config, &self.program, &self.environment)?;
         let access = self.driver.access(&self.config, &self.environment);
-        Ok((program, access.map_err(|cure| AgentError::unusable(name, "it is not set up to reach a model", cure))?))
+        Ok((program, access.map_err(|advice| AgentError::unusable(name, "it is not set up to reach a model", advice))?))
     }
 
     fn work<'call>(&self, call: &Call<'call>, transcript: &mut Transcript<'call>) -> Result<Ending, Halt> {
@@ -86,8 +86,14 @@ impl ProgramAgent {
             let lent = loan.as_ref().map(Loan::tokens).unwrap_or_default();
             transcript.say(&text)?;
             let (config, access, loan, state) = (&self.config, &access, &mut loan, &state);
-            let mut visit = Visit { call, transcript, config, access, base_url, loan, state, launch, session, text };
-            match visit.transcript.check_bounds().map_err(Halt::from).and_then(|()| self.driver.converse(&mut visit)) {
+            let mut started =
+                Program { call, transcript, config, access, base_url, loan, state, launch, session, text };
+            match started
+                .transcript
+                .check_bounds()
+                .map_err(Halt::from)
+                .and_then(|()| self.driver.converse(&mut started))
+            {
                 // A program that was killed can leave a conversation that it cannot load.
                 Ok(Ending::Crashed { detail })
                     if resuming && !transcript.records().skip(earlier).any(Record::is_turn) =>
@@ -186,8 +192,8 @@ impl Agent for ProgramAgent {
             Ok(finished) => elide(finished.output.trim(), 400),
             Err(error) => error.to_string(),
         };
-        let cure = "reinstall it, or open the folder that it needs with `read` under [sandbox] in your config.toml";
-        Err(AgentError::unusable(&self.identity.name, format!("it does not start in the sandbox: {problem}"), cure))
+        let advice = "reinstall it, or open the folder that it needs with `read` under [sandbox] in your config.toml";
+        Err(AgentError::unusable(&self.identity.name, format!("it does not start in the sandbox: {problem}"), advice))
     }
 
     fn secrets(&self) -> Vec<String> {

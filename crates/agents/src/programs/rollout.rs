@@ -9,7 +9,7 @@ use std::io::{BufRead, BufReader, Read};
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::driver::Visit;
+use super::driver::Program;
 use crate::json::{count, text};
 use crate::{SinkError, Usage, prices};
 
@@ -28,9 +28,9 @@ pub(super) struct Rollout {
 
 impl Rollout {
     /// Reads what is new, and records its spending.
-    pub(super) fn catch_up(&mut self, visit: &mut Visit<'_, '_>) -> Result<(), SinkError> {
+    pub(super) fn catch_up(&mut self, program: &mut Program<'_, '_>) -> Result<(), SinkError> {
         if self.file.is_none() {
-            self.file = open(visit).map(BufReader::new);
+            self.file = open(program).map(BufReader::new);
         }
         let mut total = None;
         while let Some(entry) = self.next_entry() {
@@ -45,8 +45,8 @@ impl Rollout {
                 _ => {}
             }
         }
-        let price = prices::of(visit.config, self.model.as_deref());
-        total.map_or(Ok(()), |total| visit.spend_up_to(total.priced(price)))
+        let price = prices::of(program.config, self.model.as_deref());
+        total.map_or(Ok(()), |total| program.spend_up_to(total.priced(price)))
     }
 
     fn next_entry(&mut self) -> Option<Value> {
@@ -57,12 +57,12 @@ impl Rollout {
     }
 }
 
-fn open(visit: &Visit<'_, '_>) -> Option<File> {
-    let ending = format!("{}.jsonl", visit.session.as_ref()?);
-    let root = visit.state.path();
+fn open(program: &Program<'_, '_>) -> Option<File> {
+    let ending = format!("{}.jsonl", program.session.as_ref()?);
+    let root = program.state.path();
     let found = WalkDir::new(root.join("sessions")).follow_root_links(false).max_depth(4).into_iter().flatten();
     let log = found.take(1000).find(|entry| entry.file_name().to_string_lossy().ends_with(&ending))?;
-    visit.state.open(log.path().strip_prefix(root).ok()?).ok()
+    program.state.open(log.path().strip_prefix(root).ok()?).ok()
 }
 
 /// Here the input's count includes its cached tokens.

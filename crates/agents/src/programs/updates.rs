@@ -5,10 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
-use super::driver::Visit;
-use crate::json::{count, items, text};
+use super::acp_messages::{Tokens, ToolState, Update};
+use super::driver::Program;
 use crate::{SinkError, ToolCall, Usage};
 
 const BYTES_PER_TOKEN: u64 = 4;
@@ -36,42 +34,40 @@ impl Updates {
         self.bytes += prompt.len() as u64;
     }
 
-    pub(super) fn take(&mut self, update: &Value, visit: &mut Visit<'_, '_>) -> Result<(), SinkError> {
-        match text(&update["sessionUpdate"]) {
-            kind @ ("agent_message_chunk" | "agent_thought_chunk") => {
-                let chunk = text(&update["content"]["text"]);
-                self.message.push_str(if kind == "agent_message_chunk" { chunk } else { "" });
-                self.wrote(chunk.len());
+    pub(super) fn take(&mut self, update: Update, program: &mut Program<'_, '_>) -> Result<(), SinkError> {
+        match update {
+            Update::AgentMessageChunk { content } => {
+                self.message.push_str(&content.text);
+                self.wrote(content.text.len());
             }
-            "tool_call" | "tool_call_update" => self.take_tool_call(update, visit)?,
-            "usage_update" => {
-                (self.reports_size, self.current) = (true, count(&update["used"]));
-                let cost = Some(&update["cost"]).filter(|cost| cost["currency"] == "USD");
-                self.cost = cost.and_then(|cost| cost["amount"].as_f64()).filter(|cost| *cost > 0.0).or(self.cost);
+            Update::AgentThoughtChunk { content } => self.wrote(content.text.len()),
+            Update::ToolCall(tool) => self.take_tool_call(tool, program)?,
+            Update::Usage { used, cost } => {
+                (self.reports_size, self.current) = (true, used);
+                let dollars = cost.filter(|cost| cost.currency == "USD" && cost.amount > 0.0);
+                self.cost = dollars.map(|cost| cost.amount).or(self.cost);
             }
-            _ => {}
+            Update::Other => {}
         }
         Ok(())
     }
 
     /// A call is announced before its arguments are known, and then updated until it has ended.
-    fn take_tool_call(&mut self, update: &Value, visit: &mut Visit<'_, '_>) -> Result<(), SinkError> {
-        visit.said(&std::mem::take(&mut self.message))?;
-        let (id, title, status) = (text(&update["toolCallId"]), text(&update["title"]), text(&update["status"]));
-        let is_known = !matches!(status, "" | "pending") || update.get("rawInput").is_none();
-        if is_known && self.recorded_calls.insert(id.into()) {
-            let arguments = update.get("rawInput").map_or(title.into(), Value::to_string);
+    fn take_tool_call(&mut self, tool: ToolState, program: &mut Program<'_, '_>) -> Result<(), SinkError> {
+        program.said(&std::mem::take(&mut self.message))?;
+        let (has_ended, id, title) = (tool.has_ended(), tool.tool_call_id, tool.title.unwrap_or_default());
+        let is_known = !matches!(tool.status.as_deref(), None | Some("pending")) || tool.raw_input.is_none();
+        if is_known && self.recorded_calls.insert(id.clone()) {
+            let arguments = tool.raw_input.map_or(title.clone(), |input| input.to_string());
             self.wrote(arguments.len());
-            let name = update["kind"].as_str().unwrap_or("tool").into();
-            visit.called(ToolCall { id: id.into(), name, arguments }, title)?;
+            program.called(ToolCall { id: id.clone(), name: tool.kind.unwrap_or("tool".into()), arguments }, &title)?;
         }
-        if matches!(status, "completed" | "failed") {
-            let parts =
-                items(&update["content"]).iter().map(|part| part["content"]["text"].as_str().or(part["path"].as_str()));
-            let output = parts.flatten().collect::<Vec<_>>().join("\n");
+        if has_ended {
+            let parts = tool.content.into_iter().flatten().filter_map(|it| it.content.map(|it| it.text).or(it.path));
+            let output = parts.collect::<Vec<_>>().join("\n");
             self.bytes += output.len() as u64;
             self.finished = self.finished.saturating_add(std::mem::take(&mut self.current));
-            visit.got(id, &output, status == "failed")?;
+            program.got(&id, &output, tool.status.as_deref() == Some("failed"))?;
         }
         Ok(())
     }
@@ -84,19 +80,20 @@ impl Updates {
     }
 
     /// Closes a prompt, and returns the agent's last message.
-    pub(super) fn end(&mut self, reply: Option<&Value>, visit: &mut Visit<'_, '_>) -> Result<String, SinkError> {
-        let counts = reply.map_or(&Value::Null, |reply| &reply["usage"]);
-        let names = ["inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens"];
-        let mut counted = Usage::of(names.map(|name| &counts[name]));
+    pub(super) fn end(&mut self, tokens: Option<Tokens>, program: &mut Program<'_, '_>) -> Result<String, SinkError> {
+        let tokens = tokens.unwrap_or_default();
+        let counts = [tokens.input_tokens, tokens.output_tokens, tokens.cached_read_tokens, tokens.cached_write_tokens];
+        let [input, output, cache_read, cache_write] = counts.map(Option::unwrap_or_default);
+        let mut counted = Usage { input, output, cache_read, cache_write, ..Usage::default() };
         // Agents differ in whether thinking and cached tokens are part of the two main counts. The total settles it.
-        if let Some(total) = counts["totalTokens"].as_u64() {
+        if let Some(total) = tokens.total_tokens {
             counted.input = counted.input.saturating_sub(counted.tokens().saturating_sub(total));
             counted.output = counted.output.saturating_add(total.saturating_sub(counted.tokens()));
         }
         self.ended = self.ended + if counted.tokens() > 0 { counted } else { self.estimate() };
         (self.finished, self.current) = (0, 0);
         let message = std::mem::take(&mut self.message);
-        visit.said(&message)?;
+        program.said(&message)?;
         Ok(message)
     }
 
@@ -111,8 +108,8 @@ impl Updates {
     }
 
     /// What has been used since the program started.
-    pub(super) fn usage(&self, visit: &Visit<'_, '_>) -> Usage {
-        let cost = self.cost.map(|cost| (cost - visit.spent_in_session().known_cost).max(0.0));
-        (self.ended + self.estimate()).billed(cost, visit.config, visit.config.model.as_deref())
+    pub(super) fn usage(&self, program: &Program<'_, '_>) -> Usage {
+        let cost = self.cost.map(|cost| (cost - program.spent_in_session().known_cost).max(0.0));
+        (self.ended + self.estimate()).billed(cost, program.config, program.config.model.as_deref())
     }
 }

@@ -50,6 +50,8 @@ fn a_policy_that_denies_every_edit_stops_the_run_and_one_that_denies_some_does_n
         let result = json!({"type": "result", "subtype": "success", "permission_denials": denials});
         ending(&[json!({"type": "assistant", "message": {"content": uses}}), result])
     };
-    assert!(matches!(after_denying(&["Edit", "Write"]), Ending::AuthFailed { cure } if cure.contains("administrator")));
+    assert!(
+        matches!(after_denying(&["Edit", "Write"]), Ending::AuthFailed { advice } if advice.contains("administrator"))
+    );
     assert!(matches!(after_denying(&["Bash", "Edit"]), Ending::Stopped { .. }));
 }

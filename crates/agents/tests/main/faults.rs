@@ -93,8 +93,8 @@ fn a_limit_parks_with_its_reset_time_and_the_same_request_is_made_afterwards() {
 #[test]
 fn a_bad_key_stops_at_once_with_the_cure_and_is_not_repeated() {
     let model = playing([refuse(401, "", json!({"message": format!("Incorrect key: {KEY}")}))]);
-    let Ending::AuthFailed { cure } = Bench::looping("openai", &model).call() else { panic!() };
-    assert!(cure.contains("set TEST_KEY") && !cure.contains(KEY), "{cure}");
+    let Ending::AuthFailed { advice } = Bench::looping("openai", &model).call() else { panic!() };
+    assert!(advice.contains("set TEST_KEY") && !advice.contains(KEY), "{advice}");
     assert_eq!(model.requests().len(), 1);
 }
 

@@ -115,7 +115,7 @@ fn a_run_that_loses_the_race_to_renew_goes_on_with_the_winners_tokens() {
     });
     assert_eq!(users(&loser), login("new"));
 
-    assert!(matches!(stand_in(refused).call(), Ending::AuthFailed { cure } if cure.contains("claude auth login")));
+    assert!(matches!(stand_in(refused).call(), Ending::AuthFailed { advice } if advice.contains("claude auth login")));
 }
 
 #[test]

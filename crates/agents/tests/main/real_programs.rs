@@ -53,7 +53,7 @@ fn works_remembers_and_stops(program: Program) {
     assert_eq!(spent.cost().map(|cost| cost > 0.0), (program == Program::Claude).then_some(true));
 
     let ending = bench.call();
-    assert!(matches!(&ending, Ending::AuthFailed { cure } if cure.contains("set DUMMY")), "{ending}");
+    assert!(matches!(&ending, Ending::AuthFailed { advice } if advice.contains("set DUMMY")), "{ending}");
     assert!(model.requests().len() <= 5, "{}", model.requests().len());
     assert!(!bench.worktree.join(planted::MARK).exists());
 }

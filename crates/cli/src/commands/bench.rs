@@ -70,8 +70,8 @@ fn line(row: &Row) -> String {
     if let Some(why) = &row.unscored {
         return format!("{}: unscored\n{}", row.instance_id, indent(&clip_lines(why, REASON_LINES), 13));
     }
-    let arms = row.arms.iter().map(|(arm, fared)| {
-        let verdict = match fared.verdict {
+    let arms = row.arms.iter().map(|(arm, result)| {
+        let verdict = match result.verdict {
             Verdict::Resolved => "resolved it",
             Verdict::FalseDone => "was falsely done",
             Verdict::GaveUp => "gave up",

@@ -254,8 +254,8 @@ fn forge(report: &mut Report, host: &Host, checkout: &Checkout) {
     };
     match services.forge(&project).and_then(|forge| forge.check_access()) {
         Ok(branch) => report.ok("forge", format_args!("pull requests go to {project}, against {branch}")),
-        Err(ForgeError::NoToken { host, cure }) if !services.is_configured(&project) => {
-            report.warn("forge", format_args!("there is no token for {host}, {LOCAL}"), cure);
+        Err(ForgeError::NoToken { host, advice }) if !services.is_configured(&project) => {
+            report.warn("forge", format_args!("there is no token for {host}, {LOCAL}"), advice);
         }
         Err(error) => report.fault("forge", Status::Problem, error, CURE),
     }

@@ -118,10 +118,10 @@ pub(super) fn listed_runs(host: &Host, all: bool, limit: u32) -> Result<Vec<Summ
 }
 
 fn details(run: &Summary, state: &State) -> Value {
-    let attempts = state.attempts.iter().map(|(task, books)| {
-        let tried = books.tried.iter().map(|(summary, setback)| json!({"summary": summary, "failure": describe_setback(setback)}));
+    let attempts = state.attempts.iter().map(|(task, attempts)| {
+        let tried = attempts.tried.iter().map(|(summary, setback)| json!({"summary": summary, "failure": describe_setback(setback)}));
         let tried: Vec<_> = tried.collect();
-        json!({"task": task.to_string(), "spent": books.spent, "allowed": state.attempts_allowed(*task), "tried": tried})
+        json!({"task": task.to_string(), "spent": attempts.spent, "allowed": state.attempts_allowed(*task), "tried": tried})
     });
     let steps = state
         .spent

@@ -97,11 +97,13 @@ fn plan(state: &State) -> String {
 /// What each attempt at the task that ran out tried, and the last failure in full.
 fn attempts(state: &State) -> String {
     let task = state.halt().and_then(|halt| halt.task).unwrap_or(state.building_task());
-    let Some(books) = state.attempts.get(&task).filter(|books| !books.tried.is_empty()) else { return String::new() };
+    let Some(attempts) = state.attempts.get(&task).filter(|attempts| !attempts.tried.is_empty()) else {
+        return String::new();
+    };
     let mut lines = vec![format!("What was tried for {task}:")];
-    for (index, (summary, setback)) in books.tried.iter().enumerate() {
+    for (index, (summary, setback)) in attempts.tried.iter().enumerate() {
         let failure = describe_setback(setback);
-        let failure = if index + 1 == books.tried.len() { failure } else { clip_lines(&first_lines(&failure), 2) };
+        let failure = if index + 1 == attempts.tried.len() { failure } else { clip_lines(&first_lines(&failure), 2) };
         let summary = summary.as_deref().and_then(|summary| summary.lines().next());
         let is_request = index == 0 && requests(state).next().is_some();
         let summary = summary.unwrap_or(if is_request { "What was asked for" } else { "(no summary)" });

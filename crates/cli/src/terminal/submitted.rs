@@ -30,14 +30,14 @@ pub(crate) fn closing(run: &Report) -> String {
 }
 
 fn next_command(run: &Report) -> Option<String> {
-    let cured_outside = [Reason::AuthFailed, Reason::ProvisionFailed, Reason::PublishRefused, Reason::AwaitingApproval];
+    let fixed_outside = [Reason::AuthFailed, Reason::ProvisionFailed, Reason::PublishRefused, Reason::AwaitingApproval];
     let flags = match run.outcome {
         Outcome::Delivered => {
             let branch = quoted(&format!("origin/{}", run.branch.as_ref()?));
             return Some(format!("git fetch origin && proofrun verify --rev {branch}"));
         }
         Outcome::Stopped if !run.stored => return Some("submit the ticket again".into()),
-        _ if cured_outside.iter().any(|reason| run.is_for(*reason)) => "",
+        _ if fixed_outside.iter().any(|reason| run.is_for(*reason)) => "",
         Outcome::Stopped if run.reason.as_deref() == Some(Report::ERROR) => "",
         Outcome::Stopped if run.is_for(Reason::BaselineUnusable) => " --accept-baseline",
         Outcome::Stopped if run.is_for(Reason::CostExhausted) => " --grant-tokens 1000000 --grant-cost 5",

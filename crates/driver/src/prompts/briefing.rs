@@ -201,8 +201,10 @@ impl Briefing<'_> {
 
     /// What came of earlier attempts, for one that starts afresh.
     fn tried(&self, task: Task, redactor: &Redactor) -> Vec<String> {
-        let Some(books) = self.state.attempts.get(&task).filter(|books| books.restarted) else { return Vec::new() };
-        let lines = books.tried.iter().map(|(summary, setback)| {
+        let Some(attempts) = self.state.attempts.get(&task).filter(|attempts| attempts.restarted) else {
+            return Vec::new();
+        };
+        let lines = attempts.tried.iter().map(|(summary, setback)| {
             let result = redactor.apply(&describe_setback(setback));
             let result: Vec<_> = result.lines().take(4).map(str::trim).collect();
             format!("{} Result: {}", summary.as_deref().unwrap_or("An attempt with no summary."), result.join(" "))

@@ -5,7 +5,7 @@ use proofrun_engine::{Event, Outcome, Reason, Step};
 use proofrun_forge::{Notice, Services, answer, notify, notify_pull};
 use proofrun_sandbox::Cancel;
 
-use super::links::{Following, Links, Target, Tracked, halting};
+use super::links::{Following, Links, Target, Tracked, halt_on_forge_error};
 use crate::logbook::Logbook;
 use crate::run::Run;
 use crate::{Host, Result, crash};
@@ -35,7 +35,7 @@ impl Run<'_> {
             }
             _ => Ok(None),
         };
-        halting(told.map(|told| Event::Ended { outcome: Outcome::Announced { told } }), &self.cancel)
+        halt_on_forge_error(told.map(|told| Event::Ended { outcome: Outcome::Announced { told } }), &self.cancel)
     }
 
     fn comment(&mut self, services: &Services, ticket: &Tracked) -> Result<()> {
@@ -78,7 +78,7 @@ impl Run<'_> {
 /// Says why a run stopped or parked, once. It has halted either way, so a failure is only a warning; `resume` tries again.
 pub(crate) fn announce_stop(host: &Host, log: &mut Logbook) -> Result<()> {
     let state = &log.state;
-    // If telling is what failed, there is nobody to tell.
+    // If the run halted while it was posting a comment, another would fail too.
     let can_tell = state.spec.links.is_some() && state.open.as_ref().is_none_or(|open| open.step != Step::Announce);
     let Some(halt) = state.halt().filter(|_| can_tell && !state.delivery.stop_announced) else {
         return Ok(());

@@ -17,7 +17,7 @@ use serde::Deserialize;
 use super::forks::destination;
 use super::history::{last_receipt, receipt_of};
 use super::links::{Following, Links, REMOTE, Target, connect, home, unusable};
-use super::survey::{Survey, tip_of};
+use super::preflight::{Preflight, tip_of};
 use crate::overlay::to_freeze;
 use crate::run::Run;
 use crate::{DriveError, Result, Session};
@@ -75,7 +75,7 @@ struct ClaimedTest {
     guard: bool,
 }
 
-impl Survey {
+impl Preflight {
     pub(super) fn of_pull_request(
         session: &Session,
         services: &Services,

@@ -4,7 +4,7 @@ use std::env;
 use std::path::Path;
 
 use proofrun_engine::{Event, Halt, Reason, RunSpec};
-use proofrun_forge::{Forge, ForgeError, Labelled, Patience, Project, Remote, Services, Thread, TicketId};
+use proofrun_forge::{Forge, ForgeError, Labelled, Project, Remote, Retries, Services, Thread, TicketId};
 use proofrun_git::Checkout;
 use proofrun_sandbox::Cancel;
 use serde::{Deserialize, Serialize};
@@ -63,8 +63,8 @@ impl Host {
     pub fn services(&self, cancel: &Cancel) -> Result<Services> {
         let environment =
             env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let patience = Patience { cancel: cancel.clone(), ..Patience::default() };
-        Ok(Services::new(&self.user, environment.collect(), patience)?)
+        let retries = Retries { cancel: cancel.clone(), ..Retries::default() };
+        Ok(Services::new(&self.user, environment.collect(), retries)?)
     }
 }
 
@@ -104,7 +104,7 @@ pub(super) fn unusable(text: impl Into<String>) -> DriveError {
 }
 
 /// A service's failure halts the run with its step still open, so that `resume` takes that step again.
-pub(crate) fn halting(taken: Result<Event>, cancel: &Cancel) -> Result<Event> {
+pub(crate) fn halt_on_forge_error(taken: Result<Event>, cancel: &Cancel) -> Result<Event> {
     let error = match taken {
         Err(DriveError::Forge(error)) if !cancel.is_cancelled() => error,
         other => return other,

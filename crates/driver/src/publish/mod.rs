@@ -6,14 +6,14 @@ mod follow_up;
 mod forks;
 mod history;
 mod links;
+mod preflight;
 mod propose;
 mod report;
 mod revise;
-mod survey;
 mod ticket;
 
 pub(crate) use announce::announce_stop;
 pub use forks::destination;
-pub(crate) use links::halting;
-pub use survey::Origin;
-pub(crate) use survey::Survey;
+pub(crate) use links::halt_on_forge_error;
+pub use preflight::Origin;
+pub(crate) use preflight::Preflight;

@@ -4,8 +4,8 @@ use proofrun_engine::{Event, Outcome, Publication};
 use proofrun_forge::{ForgeError, Proposal, PullState, Remote, Services, ci_summary, propose, reopen_unless_decided};
 
 use super::history::{is_all_ours, receipt_of};
-use super::links::{Links, Target, connect, halting, origin, unusable};
-use super::survey::tip_of;
+use super::links::{Links, Target, connect, halt_on_forge_error, origin, unusable};
+use super::preflight::tip_of;
 use crate::run::Run;
 use crate::{Result, crash};
 
@@ -20,7 +20,7 @@ impl Run<'_> {
             }
             (None, None) => Ok(None),
         };
-        halting(
+        halt_on_forge_error(
             publication.map(|publication| Event::Ended { outcome: Outcome::Published { publication } }),
             &self.cancel,
         )

@@ -14,7 +14,7 @@ use crate::run::Run;
 
 impl Run<'_> {
     /// Warns of each reason for a draft that is not yet in `told`.
-    pub(crate) fn foretell(&self, told: &mut Vec<DraftReason>) -> Result<()> {
+    pub(crate) fn warn_of_draft(&self, told: &mut Vec<DraftReason>) -> Result<()> {
         let spec = &self.state().spec;
         let is_idle = spec.follow_up.as_ref().is_some_and(|follow_up| follow_up.is_idle());
         if is_idle || Links::of(&self.log.id, spec)?.target.is_none() {

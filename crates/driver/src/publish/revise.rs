@@ -6,10 +6,10 @@ use proofrun_git::Checkout;
 use proofrun_receipt::Envelope;
 
 use super::follow_up::{Pending, request};
-use super::survey::Survey;
+use super::preflight::Preflight;
 use crate::{DriveError, Result, Session, Standing, Summary, branches};
 
-impl Survey {
+impl Preflight {
     /// `options` gains those of the earlier run that describe the project.
     pub(super) fn of_delivery(
         session: &Session,
@@ -20,7 +20,7 @@ impl Survey {
         options: &mut Options,
     ) -> Result<Self> {
         let of_pull = |name: &str| Self::of_pull_request(session, services, checkout, name);
-        let mut survey = if names_a_run(session, name) {
+        let mut preflight = if names_a_run(session, name) {
             let run = session.host.find(Some(name), &checkout.root)?;
             let (spec, tip) = (session.host.state(&run)?.spec, delivered_tip(checkout, &run)?);
             options.test = options.test.take().or_else(|| spec.options.test.clone());
@@ -32,7 +32,7 @@ impl Survey {
         } else {
             of_pull(name)?
         };
-        if let Some((pending, text)) = survey.pending.as_mut().zip(text) {
+        if let Some((pending, text)) = preflight.pending.as_mut().zip(text) {
             if pending.requests.is_empty() {
                 // Masked before it is cut short, so that no part of a secret ends up in a subject.
                 let title = Ticket::parse(session.host.secrets_with(None).mask(text).as_bytes()).map(|it| it.title);
@@ -40,7 +40,7 @@ impl Survey {
             }
             pending.requests.push(request(text.trim().into(), None, None));
         }
-        Ok(survey)
+        Ok(preflight)
     }
 
     fn of_local_branch(

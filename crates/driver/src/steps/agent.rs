@@ -84,7 +84,7 @@ impl Run<'_> {
             prompt: &self.log.secrets.mask(&brief.prompt),
             follow_up: Some(&self.log.secrets.mask(&brief.follow_up)),
             history: &transcript.records,
-            resumed: !transcript.of_errand().is_empty(),
+            resumed: !transcript.of_request().is_empty(),
             turns: limits.turns.saturating_sub(transcript.turns()),
             schema: &schema(role),
             worktree: &worktree,
@@ -112,7 +112,7 @@ impl Run<'_> {
             return Ok(());
         };
         let transcript = Transcript::read(&self.log, call.conversation)?;
-        let ending = self.resources.roster.agent(call.job.role()).concluded(transcript.of_errand());
+        let ending = self.resources.roster.agent(call.job.role()).concluded(transcript.of_request());
         if ending.is_none() {
             self.log.note(CUT_OFF, &call)?;
         }
@@ -232,7 +232,7 @@ pub(crate) fn halt_of(ending: &Ending) -> Option<Halt> {
             Halt { until: resets_at.map(|time| time.as_second()), ..Halt::new(Reason::LimitReached, detail) }
         }
         Ending::Unreachable { detail } => Halt::new(Reason::Unreachable, detail),
-        Ending::AuthFailed { cure } => Halt::new(Reason::AuthFailed, cure),
+        Ending::AuthFailed { advice } => Halt::new(Reason::AuthFailed, advice),
         Ending::OverBudget => Halt::new(Reason::CostExhausted, "The run has used up its tokens or its money."),
         Ending::Cancelled => Halt::new(Reason::Interrupted, "The run was interrupted."),
         _ => return None,

@@ -84,17 +84,17 @@ impl Run<'_> {
         // What the implementer or the user left is judged as it is, so that an edit to a frozen test is seen.
         let is_theirs = !matches!(verify.occasion, Occasion::Early | Occasion::NewTests);
         let work = if is_theirs { state.building.work.clone() } else { overlay.joined()? };
-        let work = self.tidy(&work, &overlay.frozen())?;
+        let frozen = overlay.frozen();
+        let work = self.tidy(&work, &frozen)?;
         let tree = overlay.with_hidden(&work)?;
         let changed = repo.changes(&state.spec.base_tree, &work)?;
-        let mut reconciled = reconcile(&state, self.plan(), &overlay, &changed);
+        let mut reconciled = reconcile(&state, self.plan(), &overlay, &frozen, &changed);
         if verify.full && changed.is_empty() && reconciled.findings.is_empty() {
             reconciled.findings.push(no_change("no file has changed"));
         }
 
         let suite = state.testing.suite.as_ref();
         // The implementer's edit to a frozen file is undone, and so its reason lapses.
-        let frozen = overlay.frozen();
         let own = state.building.test_changes.iter().filter(|declared| !frozen.contains(&declared.path));
         let declared = suite.iter().flat_map(|suite| &suite.test_changes).chain(own);
         let verdict = match self.inspect(&tree)? {
@@ -104,7 +104,7 @@ impl Run<'_> {
                 scope: if verify.full { Scope::Full } else { Scope::Touched },
                 required: overlay.claims().map(acceptance).collect(),
                 hidden: overlay.hidden(),
-                frozen: suite.map(|suite| Frozen { tree: suite.tree.clone(), files: overlay.frozen() }),
+                frozen: suite.map(|suite| Frozen { tree: suite.tree.clone(), files: frozen.clone() }),
                 must_fix_baseline: state.spec.must_fix_baseline(),
                 // The engine has stopped before this on a baseline that the user does not accept.
                 accept_baseline: true,

@@ -10,7 +10,7 @@ use proofrun_engine::{Event, Halt, Outcome, Reason, Step};
 use proofrun_gate::GateError;
 
 use crate::Result;
-use crate::publish::halting;
+use crate::publish::halt_on_forge_error;
 use crate::run::Run;
 use crate::semaphore::{Priority, Turn};
 
@@ -18,7 +18,7 @@ impl Run<'_> {
     /// Returns the event that ends the step, or that halts the run with the step still open.
     pub(crate) fn take(&mut self, step: &Step) -> Result<Event> {
         let _turn = match step {
-            // Most runs find these done, and their agents are idle until they have.
+            // These go first: they are usually cached, and the run's agent waits for them.
             Step::Provision | Step::Baseline => Some(self.turn_at_checks(None)?),
             Step::Probe if self.session.shared_limits.is_draining() => Some(self.turn_at_checks(None)?),
             Step::Probe | Step::Verify(_) => Some(self.turn_at_checks(Some(self.since))?),
@@ -32,7 +32,7 @@ impl Run<'_> {
             Step::Verify(verify) => self.verify(verify).map(ended),
             Step::Sign => self.sign().map(ended),
             Step::Commit => self.commit().map(ended),
-            Step::Promote => halting(self.promote().map(ended), &self.cancel),
+            Step::Promote => halt_on_forge_error(self.promote().map(ended), &self.cancel),
             Step::Publish => self.publish(),
             Step::Announce => self.announce(),
         }

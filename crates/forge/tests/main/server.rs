@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use proofrun_forge::{
-    Commented, Notice, Patience, Project, Proposal, PullRequest, PullState, Secrets, Services, Tracker, with_comments,
+    Commented, Notice, Project, Proposal, PullRequest, PullState, Retries, Secrets, Services, Tracker, with_comments,
 };
 use proofrun_http::Backoff;
 use serde_json::{Value, json};
@@ -149,8 +149,8 @@ impl Drop for Server {
 /// Services that know only this configuration and environment, and retry twice without delay.
 pub(crate) fn services(config: &str, environment: &[(&str, &str)]) -> Services {
     let environment: BTreeMap<_, _> = environment.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-    let patience = Patience { backoff: Backoff::new(2, Duration::ZERO, Duration::from_secs(1)), ..Patience::default() };
-    Services::new(&toml::from_str(config).unwrap(), environment, patience).unwrap()
+    let retries = Retries { backoff: Backoff::new(2, Duration::ZERO, Duration::from_secs(1)), ..Retries::default() };
+    Services::new(&toml::from_str(config).unwrap(), environment, retries).unwrap()
 }
 
 pub(crate) fn commented(tracker: &dyn Tracker, key: &str, most_bytes: usize) -> Commented {

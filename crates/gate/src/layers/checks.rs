@@ -61,9 +61,13 @@ pub(crate) fn compare(check: Check, base: Option<&CheckRun>, head: &CheckRun, ch
         }
         return new.into_iter().map(|diagnostic| single(check, head, diagnostic)).collect();
     }
-    let new = surplus(&head.lines, &base.lines, |line| gist(line));
-    let new: Vec<_> =
-        new.into_iter().filter(|line| !gist(line).is_empty()).take(SHOWN_LINES).map(String::as_str).collect();
+    let new = surplus(&head.lines, &base.lines, |line| without_numbers(line));
+    let new: Vec<_> = new
+        .into_iter()
+        .filter(|line| !without_numbers(line).is_empty())
+        .take(SHOWN_LINES)
+        .map(String::as_str)
+        .collect();
     match new.as_slice() {
         [] if head.ended.ran.exit == base.ended.ran.exit => Vec::new(),
         [] => red(check, head),
@@ -91,7 +95,7 @@ pub(crate) fn silenced(
     let what = match gone.iter().find(|old| old.file == file && was_on(old).is_some_and(hidden)) {
         Some(diagnostic) => diagnostic.message.clone(),
         None if base.diagnostics.is_empty() => {
-            let gone = surplus(&base.lines, &head.lines, |line| gist(line));
+            let gone = surplus(&base.lines, &head.lines, |line| without_numbers(line));
             (*gone.iter().find(|line| line.contains(before) && !before.is_empty())?).clone()
         }
         None => return None,
@@ -117,11 +121,11 @@ fn surplus<'a, T, K: Eq + std::hash::Hash>(these: &'a [T], those: &[T], key: imp
 fn identity(diagnostic: &Diagnostic, change: &Change) -> (String, Option<String>, String) {
     let Diagnostic { file, rule, message, .. } = diagnostic;
     let moved = change.touches(file) && (change.base.read(file).is_none() || change.head.read(file).is_none());
-    (if moved { String::new() } else { file.clone() }, rule.clone(), gist(message))
+    (if moved { String::new() } else { file.clone() }, rule.clone(), without_numbers(message))
 }
 
 /// A line less its numbers, and empty if it is only a tally or a frame.
-fn gist(line: &str) -> String {
+fn without_numbers(line: &str) -> String {
     static TALLY: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^[^:]*(?i-u)\b\d+ (?:\w+ )?(?:error|warning|problem|issue|violation|offense|file|fixable)")
             .expect("valid")

@@ -88,7 +88,7 @@ pub(crate) fn fails_again(workspace: &mut Workspace, component: Component, base:
 }
 
 /// Splits the tests that failed on `tree` into those that always do, and findings about those that do not.
-pub(crate) fn sift<'a>(
+pub(crate) fn split_flaky<'a>(
     eval: &mut Evaluation,
     input: &JudgeInput,
     component: Component,

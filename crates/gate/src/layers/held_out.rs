@@ -9,7 +9,7 @@ use super::list::Runs;
 use crate::error::{Halt, Step};
 use crate::evaluation::{Evaluation, JudgeInput};
 use crate::outcome::TestRun;
-use crate::signature::essence;
+use crate::signature::stable_text;
 use crate::store::digest;
 use crate::tree::Tree;
 use crate::{Acceptance, Scope};
@@ -37,11 +37,11 @@ impl Secret<'_> {
     }
 
     /// A finding that tells only its code and its requirement, yet differs in the signature when `hidden` does.
-    pub(crate) fn veil(&self, code: Code, message: &str, hidden: &Finding) -> Finding {
+    pub(crate) fn redacted(&self, code: Code, message: &str, hidden: &Finding) -> Finding {
         let own = self.required.iter().find(|test| hidden.file.as_ref() == Some(&test.id.file));
         let requirement = hidden.requirement.or(own.or(self.required.first()).map(|test| test.requirement));
         // Letters, because digits in a signature may be taken for a time or an address.
-        let letters: String = digest(&essence(hidden)).bytes().map(|digit| char::from(b'g' + digit % 19)).collect();
+        let letters: String = digest(&stable_text(hidden)).bytes().map(|digit| char::from(b'g' + digit % 19)).collect();
         Finding::new(code, message).requirement(requirement).identity(letters)
     }
 }
@@ -92,12 +92,12 @@ pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) -> St
 
 fn failed(secret: &Secret, hidden: &Finding) -> Finding {
     secret
-        .veil(Code::HeldOutFailed, "a held-out test fails", hidden)
+        .redacted(Code::HeldOutFailed, "a held-out test fails", hidden)
         .help("make the code meet the requirement in general, not only for the values of the visible tests")
 }
 
 fn unloadable(secret: &Secret, hidden: &Finding) -> Finding {
-    secret.veil(Code::HeldOutUnloadable, "a held-out test cannot be loaded, or did not run", hidden)
+    secret.redacted(Code::HeldOutUnloadable, "a held-out test cannot be loaded, or did not run", hidden)
 }
 
 fn weigh(secret: &Secret, files: &[String], run: &TestRun) -> Vec<Finding> {

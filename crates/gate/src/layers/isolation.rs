@@ -74,7 +74,7 @@ fn run_for_component(
     }
     eval.replace(component, &tree)?;
     let run = eval.workspace.tests(component, Check::Replay, &Selection::All)?;
-    let (steady, flaky) = flakes::sift(eval, input, component, &tree, dependants(&run, lineage, &new))?;
+    let (steady, flaky) = flakes::split_flaky(eval, input, component, &tree, dependants(&run, lineage, &new))?;
     let names = some_of(&new);
     let finding = |test: &TestResult| {
         Finding::new(Code::TestPropped, format!("`{}` fails without the new test files: {names}", test.name))

@@ -170,7 +170,7 @@ impl<'a> Lineage<'a> {
     pub(crate) fn successors(&self, test: &TestResult) -> Option<Family<'a>> {
         let Some(fate) = self.fate(test) else {
             let namesakes = self.namesakes(test);
-            return if namesakes.is_empty() { self.unspelled_heirs(test) } else { Some(namesakes.to_vec()) };
+            return if namesakes.is_empty() { self.unspelled_successors(test) } else { Some(namesakes.to_vec()) };
         };
         let mut successors = self.namesakes(test).to_vec();
         for successor in &fate.successors {
@@ -196,7 +196,7 @@ impl<'a> Lineage<'a> {
 
     /// For a test whose name no source spells out: it is in a language that the inventory cannot read, or is made
     /// from data, a path or the time. It may have moved under the same name, or be named anew in its file.
-    fn unspelled_heirs(&self, test: &TestResult) -> Option<Family<'a>> {
+    fn unspelled_successors(&self, test: &TestResult) -> Option<Family<'a>> {
         let file = test.file.as_deref();
         if let Some(moved) = self.newcomers_by_name.get(test.name.as_str())
             && file.is_some_and(|file| self.change.touches(file))

@@ -171,7 +171,7 @@ fn weigh(
         let excused = lineage.inherited_failures();
         let failing =
             replayed.red().filter(|test| plan.covers(test) && counts(input, lineage, &excused, test)).collect();
-        let (steady, flaky) = flakes::sift(eval, input, component, &plan.tree, failing)?;
+        let (steady, flaky) = flakes::split_flaky(eval, input, component, &plan.tree, failing)?;
         findings.extend(flaky.into_iter().map(|finding| finding.log(replayed.ended.log())));
         findings.extend(steady.into_iter().enumerate().map(|(index, test)| {
             let (file, message) =

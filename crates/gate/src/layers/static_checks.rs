@@ -52,7 +52,7 @@ fn whole_tree(eval: &mut Evaluation, input: &JudgeInput, components: &[Component
             finding.blocks() && !finding.excusing_paths().any(|path| input.declarations.covers(path))
         });
         let message = "a held-out test fails the type check or the linter";
-        eval.add(private.iter().map(|finding| secret.veil(Code::HeldOutUnclean, message, finding)));
+        eval.add(private.iter().map(|finding| secret.redacted(Code::HeldOutUnclean, message, finding)));
     }
     Ok(())
 }

@@ -74,7 +74,7 @@ pub(crate) fn weigh(eval: &mut Evaluation, input: &JudgeInput, component: Compon
     let lineage = input.lineage(component, head);
     let written = eval.recheck_files(input)?;
     eval.add(written);
-    let (steady, mut flaky) = flakes::sift(eval, input, component, input.tree, due(input, &lineage))?;
+    let (steady, mut flaky) = flakes::split_flaky(eval, input, component, input.tree, due(input, &lineage))?;
     flaky.extend(flakes::retried(eval, input, component, head)?);
     eval.add(failed(input, head, &steady));
     schedule::note_failures(input, component, &steady)?;
@@ -113,14 +113,13 @@ fn with_moved_tests<'a>(
     let project = &input.session.project;
     let mut head = Cow::Borrowed(head);
     for other in project.each_component().filter(|other| other.name() != component.name()) {
-        let owns = |component: Component, file: &str| project.owns(component, file);
         let moves = input
             .inventory
             .fates
             .iter()
             .flat_map(|fate| fate.successors.iter().map(|new| (&fate.test.file, &new.file)));
         let moves: BTreeSet<_> = moves.filter(|(old, new)| old != new).collect();
-        let homes = moves.into_iter().filter(|(old, new)| owns(component, old) && owns(other, new));
+        let homes = moves.into_iter().filter(|(old, new)| project.owns(component, old) && project.owns(other, new));
         let files: Vec<_> = homes.map(|(_, new)| new.clone()).collect();
         if !files.is_empty() {
             let run = eval.workspace.tests(other, Check::Targets, &Selection::Files(files))?;

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use proofrun_config::Component as ComponentConfig;
 use proofrun_languages::{MutantPlan, Outcome, Records, Selection};
 use proofrun_model::Check;
 
@@ -199,9 +198,8 @@ impl<'t, 's> Runner<'t, 's> {
             return Ok(None);
         }
         self.workspace.set_timeout(left);
-        let test = direct.filter(|_| self.is_direct).or(component.config.test.as_ref()).cloned();
-        let config = ComponentConfig { test, ..component.config.clone() };
-        match self.workspace.tests_until(component.with(&config), Check::Proof, selection, fail_fast) {
+        let direct = direct.filter(|_| self.is_direct);
+        match component.with_test(direct, |it| self.workspace.tests_until(it, Check::Proof, selection, fail_fast)) {
             Err(Halt::Red(_)) => Ok(None),
             run => run.map(Some),
         }

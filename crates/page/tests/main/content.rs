@@ -107,7 +107,7 @@ fn huge_diffs_outputs_and_transcripts_are_cut_and_the_page_says_so() {
     let patch = file(0) + &"+line\n".repeat(30_000) + &(1..250).map(file).collect::<String>();
     run.note("diff", json!({"patch": patch}));
     let page = shelf.standalone("abc");
-    for said in ["91,817 bytes cut here", "xlast", "+30,000", "29,001 more lines", "50 more files", "earlier items"] {
+    for said in ["91818 bytes left out", "xlast", "+30,000", "29,001 more lines", "50 more files", "earlier items"] {
         assert!(page.contains(said), "no {said}");
     }
     assert!(page.len() < 3 << 20, "{}", page.len());

@@ -75,11 +75,11 @@ impl Batch {
         let (sender, reports) = mpsc::channel();
         let (mut started, mut looked) = (0, Instant::now());
         let is_interrupted = || session.interruption.is_cancelled();
-        // A batch owes each ticket a line. A watch does not, so it leaves alone those that it cannot pay for.
+        // Past the cost limit, a batch still starts each ticket, so that each gets its line of output. A watch ends.
         let spent_out = || session.shared_limits.spent_out().filter(|_| self.watch);
         thread::scope(|scope| {
             loop {
-                let goes_on = !is_interrupted() && !results.is_hopeless() && spent_out().is_none();
+                let goes_on = !is_interrupted() && !results.is_fatal() && spent_out().is_none();
                 while goes_on
                     && intake.running() < self.jobs as usize
                     && let Some(order) = intake.start_next()
@@ -121,7 +121,7 @@ fn work(session: &Session, order: Order) -> Report {
     let driven = AssertUnwindSafe(|| session.start_once(Path::new("."), order.head, order.request));
     match panic::catch_unwind(driven) {
         Ok(Ok(ended)) => Report::Rested(Box::new(ended.summary)),
-        Ok(Err(error)) if error.bars_every_run() => Report::Hopeless(error.into()),
+        Ok(Err(error)) if error.bars_every_run() => Report::Fatal(error.into()),
         Ok(Err(error)) => {
             let run = if let DriveError::Midway { run, .. } = &error { Some(run.clone()) } else { None };
             Report::Failed { run, failure: failure_in(session, error) }

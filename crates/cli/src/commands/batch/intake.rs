@@ -24,7 +24,7 @@ pub(super) struct Order {
     pub(super) head: String,
     pub(super) request: Request,
     /// What it asked for when its label was last looked up.
-    wish: String,
+    text: String,
 }
 
 pub(super) struct Intake<'a> {
@@ -48,7 +48,7 @@ impl<'a> Intake<'a> {
     ) -> Result<Self, Failure> {
         let (waiting, started, running) = Default::default();
         let mut intake = Self { session, label, read, waiting, started, running };
-        let mut tickets = session.outlast(|| intake.labelled()).map_err(|error| failure_in(session, error))?;
+        let mut tickets = session.retry_outages(|| intake.labelled()).map_err(|error| failure_in(session, error))?;
         if let Some(label) = label.filter(|_| tickets.is_empty()) {
             warn(format_args!("no open ticket has the label `{label}`"));
         }
@@ -65,7 +65,7 @@ impl<'a> Intake<'a> {
     pub(super) fn start_next(&mut self) -> Option<Order> {
         let order = self.waiting.remove(self.waiting.iter().position(|order| !self.running.contains(&order.name))?);
         self.running.insert(order.name.clone());
-        self.started.insert(order.name.clone(), order.wish.clone());
+        self.started.insert(order.name.clone(), order.text.clone());
         Some(order)
     }
 
@@ -93,10 +93,10 @@ impl<'a> Intake<'a> {
             mem::take(&mut self.waiting).into_iter().map(|order| (order.name, order.head)).collect();
         let mut listed = BTreeSet::new();
         for Labelled { name, markdown } in tickets {
-            let wish = unticked(&markdown);
-            if listed.insert(name.clone()) && self.started.get(&name) != Some(&wish) {
+            let text = unticked(&markdown);
+            if listed.insert(name.clone()) && self.started.get(&name) != Some(&text) {
                 let head = heads.remove(&name).unwrap_or_else(|| head.clone());
-                self.waiting.push(Order { request: (self.read)(&name)?, head, name, wish });
+                self.waiting.push(Order { request: (self.read)(&name)?, head, name, text });
             }
         }
         self.started.retain(|name, _| listed.contains(name));

@@ -11,7 +11,7 @@ use crate::exit::{Exit, Failure};
 use crate::terminal::display::{plural, standing};
 use crate::terminal::{Board, inert, report, say, show, show_json, warn};
 
-/// How a ticket fared.
+/// How a ticket ended.
 pub(super) enum Report {
     Rested(Box<Summary>),
     Failed {
@@ -19,7 +19,7 @@ pub(super) enum Report {
         failure: Failure,
     },
     /// No ticket can start, for a reason that has nothing to do with this one.
-    Hopeless(Failure),
+    Fatal(Failure),
 }
 
 pub(super) struct Results<'a> {
@@ -32,16 +32,16 @@ pub(super) struct Results<'a> {
     /// Reports that are ahead of their turn, by the number of their ticket.
     early: BTreeMap<usize, (String, Report)>,
     exits: Vec<Exit>,
-    hopeless: Option<Failure>,
+    fatal: Option<Failure>,
 }
 
 impl<'a> Results<'a> {
     pub(super) fn new(board: &'a Board, json: bool, in_order: bool, trusts_limit: bool) -> Self {
-        Self { board, json, in_order, trusts_limit, early: BTreeMap::new(), exits: Vec::new(), hopeless: None }
+        Self { board, json, in_order, trusts_limit, early: BTreeMap::new(), exits: Vec::new(), fatal: None }
     }
 
-    pub(super) fn is_hopeless(&self) -> bool {
-        self.hopeless.is_some()
+    pub(super) fn is_fatal(&self) -> bool {
+        self.fatal.is_some()
     }
 
     /// Takes the report of a ticket. They are numbered from 0, as they start.
@@ -86,14 +86,14 @@ impl<'a> Results<'a> {
                 report(&Failure { cause: format!("{ticket}: {}", failure.cause), ..failure });
                 failure.exit
             }
-            Report::Hopeless(failure) => self.hopeless.get_or_insert(failure).exit,
+            Report::Fatal(failure) => self.fatal.get_or_insert(failure).exit,
         }
     }
 
     /// The worst of the exit statuses: an interruption, bad input, a stop, and then a park.
     pub(super) fn close(self, unstarted: usize, is_interrupted: bool) -> Result<Exit, Failure> {
         self.board.finish_and_clear();
-        if let Some(failure) = self.hopeless {
+        if let Some(failure) = self.fatal {
             return Err(failure);
         }
         let count = |exit| self.exits.iter().filter(|each| **each == exit).count();

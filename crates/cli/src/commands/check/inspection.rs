@@ -9,7 +9,7 @@ use proofrun_driver::{Host, Message};
 use proofrun_engine::Options;
 use proofrun_gate::{CacheLease, Gate, GateError, Judge, Project, ProofRequest, Scope, Site, Verdict};
 use proofrun_git::{Checkout, Repo, parse_declaration};
-use proofrun_model::{Check, Declaration, LayerResult, plural};
+use proofrun_model::{Check, Declaration, LayerResult, plural, remove_older_than};
 use proofrun_sandbox::Sandbox;
 use proofrun_secrets::Secrets;
 
@@ -188,18 +188,5 @@ impl Drop for Folder {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(self.private());
         let _ = fs::remove_dir(&self.0);
-    }
-}
-
-/// Clears out the folders in `parent` that have been idle for `age`.
-pub(crate) fn remove_older_than(parent: &Path, age: Duration) {
-    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        if entry
-            .metadata()
-            .and_then(|about| about.modified())
-            .is_ok_and(|time| time.elapsed().is_ok_and(|idle| idle > age))
-        {
-            let _ = fs::remove_dir_all(entry.path());
-        }
     }
 }

@@ -7,4 +7,4 @@ mod job_summary;
 mod sarif;
 
 pub(crate) use command::{Args, execute};
-pub(crate) use inspection::{GateOptions, Inspection, Subject, judge, remove_older_than, summary};
+pub(crate) use inspection::{GateOptions, Inspection, Subject, judge, summary};

@@ -176,7 +176,7 @@ fn base(checkout: &Checkout, session: &Session, options: &Options) -> Result<Str
     }
 }
 
-/// Whether the default branch got from `start` to `fork` by a push from here. To push work is not to have it checked.
+/// Whether the default branch got from `start` to `fork` by a push from here. Work that the agent pushed is still judged.
 fn is_own_push(checkout: &Checkout, start: &str, fork: &str) -> Result<bool, GitError> {
     let tracking = checkout.default_branch()?.and_then(|branch| branch.remote).filter(|_| start != fork);
     tracking.map_or(Ok(false), |tracking| checkout.has_pushed(&format!("{start}..{fork}"), &tracking))

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use proofrun_config::Dirs;
+use proofrun_model::remove_older_than;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::commands::check::remove_older_than;
 use crate::exit::Failure;
 
 const LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);

@@ -1,7 +1,7 @@
 //! The Gitea client's less travelled paths, which need no run to reach.
 
 use proofrun_forge::{
-    Forge, Labelled, Notice, Patience, Proposal, PullState, Report, Secrets, Services, answer, feedback, notify,
+    Forge, Labelled, Notice, Proposal, PullState, Report, Retries, Secrets, Services, answer, feedback, notify,
     propose, reopen_unless_decided,
 };
 use serde_json::json;
@@ -11,7 +11,7 @@ use crate::stage::Stage;
 
 fn forge(hosted: &Hosted, token: &str) -> Box<dyn Forge> {
     let config = serde_json::from_value(json!({"forge": {"kind": "gitea", "url": GITEA.url}})).unwrap();
-    let services = Services::new(&config, [("GITEA_TOKEN".into(), token.into())].into(), Patience::default()).unwrap();
+    let services = Services::new(&config, [("GITEA_TOKEN".into(), token.into())].into(), Retries::default()).unwrap();
     services.forge(&services.project(&format!("{}/{}", GITEA.url, hosted.path)).unwrap()).unwrap()
 }
 

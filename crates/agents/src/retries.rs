@@ -1,4 +1,4 @@
-//! How long an agent's passing faults are put up with.
+//! How often, and after what wait, a passing fault of an agent is retried.
 
 use std::time::Duration;
 

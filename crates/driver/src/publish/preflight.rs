@@ -38,10 +38,10 @@ impl Origin {
 
 /// What a run has learned from the services before it starts.
 #[derive(Default)]
-pub(crate) struct Survey {
+pub(crate) struct Preflight {
     /// The commit that the change is judged against.
     pub(crate) base: String,
-    /// Whether somebody else has pushed to the branch. That bars a new run, and takes nothing from an earlier one.
+    /// Whether somebody else has pushed to the branch. A new run is then refused, but an earlier one still stands.
     pub(crate) is_overtaken: bool,
     /// The services' tokens, one of which may have been asked of `gh`.
     pub(crate) secrets: Secrets,
@@ -52,10 +52,10 @@ pub(crate) struct Survey {
     pub(super) pending: Option<Pending>,
 }
 
-impl Survey {
+impl Preflight {
     /// Puts a tracker's ticket into the request. With no known remote and no such ticket, it makes no request at all.
     pub(crate) fn make(session: &Session, checkout: &Checkout, head: String, request: &mut Request) -> Result<Self> {
-        let mut survey = Self { base: head, ..Self::default() };
+        let mut preflight = Self { base: head, ..Self::default() };
         let services = session.host.services(&session.interruption)?;
         if let Origin::Delivery { name, text } = &request.origin {
             return Self::of_delivery(session, &services, checkout, name, text.as_deref(), &mut request.options);
@@ -73,35 +73,37 @@ impl Survey {
                 })?;
                 let (ticket, url) = super::ticket::read(session, &*tracker, &id.key(), &services.secrets())?;
                 request.ticket = Some(ticket);
-                survey.branch = Some(format!("proofrun/{}", id.slug(home.as_ref())));
+                preflight.branch = Some(format!("proofrun/{}", id.slug(home.as_ref())));
                 if !request.options.no_pr {
                     tracker.check_commenting(&id.key()).map_err(DriveError::NoAccess)?;
-                    survey.links.ticket = Some(Tracked { id, url });
+                    preflight.links.ticket = Some(Tracked { id, url });
                 }
             }
         }
-        survey.is_named_for_title = survey.branch.is_none();
+        preflight.is_named_for_title = preflight.branch.is_none();
         match home {
             _ if request.options.no_pr => {}
             Some(project) => {
-                survey.aim(session, &services, checkout, request, project).map_err(|error| match error {
-                    DriveError::Forge(error) => DriveError::NoAccess(error),
-                    other => other,
+                preflight.target_pull_request(session, &services, checkout, request, project).map_err(|error| {
+                    match error {
+                        DriveError::Forge(error) => DriveError::NoAccess(error),
+                        other => other,
+                    }
                 })?
             }
-            None if session.host.user.forge.is_some() || survey.links.ticket.is_some() => {
+            None if session.host.user.forge.is_some() || preflight.links.ticket.is_some() => {
                 session.observer.warn(&format!("no pull request will be opened: {REMOTE} is not on a known forge"));
             }
             None => {}
         }
-        if request.options.on_workers && survey.links.target.is_none() {
-            survey.aim_at_origin(&services, checkout, request)?;
+        if request.options.on_workers && preflight.links.target.is_none() {
+            preflight.target_origin(&services, checkout, request)?;
         }
-        Ok(Self { secrets: services.secrets(), ..survey })
+        Ok(Self { secrets: services.secrets(), ..preflight })
     }
 
-    /// A branch in a worker's own clone would reach nobody.
-    fn aim_at_origin(&mut self, services: &Services, checkout: &Checkout, request: &Request) -> Result<()> {
+    /// With no pull request, a worker pushes the branch to the origin, since nobody else can read its clone.
+    fn target_origin(&mut self, services: &Services, checkout: &Checkout, request: &Request) -> Result<()> {
         let branch = self.branch.take().map_or_else(|| untracked_branch(request, &self.base, services), Ok)?;
         origin(services, checkout)?.check_access(&self.base, &branch)?;
         let trunk = checkout.default_branch()?.ok_or_else(|| unusable(format!("{REMOTE} has no default branch")))?;
@@ -109,7 +111,7 @@ impl Survey {
         Ok(())
     }
 
-    fn aim(
+    fn target_pull_request(
         &mut self,
         session: &Session,
         services: &Services,

@@ -38,7 +38,7 @@ enum Line {
     Tree(String),
 }
 
-pub(crate) struct Solo<'a> {
+pub(crate) struct Standalone<'a> {
     session: &'a Session,
     folder: &'a RunFolder,
     gate: Gate<'a>,
@@ -49,18 +49,18 @@ pub(crate) struct Solo<'a> {
     pub(crate) tree: String,
 }
 
-impl<'a> Solo<'a> {
+impl<'a> Standalone<'a> {
     /// Goes on from whatever `folder` holds.
     pub(crate) fn open(session: &'a Session, folder: &'a RunFolder, site: Site, resources: Resources) -> Result<Self> {
         let (repo, path) = (Repo::open(&site.git_dir)?, folder.root.join("call.jsonl"));
         let (tree, gate) = (repo.tree_of(&site.base)?, Gate::new(site).with_cancel(&session.interruption));
         let workspace = AgentWorkspace::new(folder, &repo, gate.project()?);
         let stored = if path.exists() { fs::read(&path).map_err(DriveError::at(&path))? } else { Vec::new() };
-        let mut solo = Self { session, folder, gate, workspace, resources, path, records: Vec::new(), tree };
+        let mut standalone = Self { session, folder, gate, workspace, resources, path, records: Vec::new(), tree };
         // A line that a crash tore is left out.
         let lines = stored.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
-        lines.for_each(|line| solo.take(line));
-        Ok(solo)
+        lines.for_each(|line| standalone.take(line));
+        Ok(standalone)
     }
 
     /// One call with the turns and time of all of `limits.attempts`. Conversation 0 goes on from the stored records.
@@ -133,7 +133,7 @@ impl<'a> Solo<'a> {
     }
 }
 
-impl Sink for Solo<'_> {
+impl Sink for Standalone<'_> {
     fn record(&mut self, record: Record) -> std::result::Result<(), SinkError> {
         if matches!(record, Record::Ended { .. }) {
             // A stored ending is believed after a crash, so the files that go with it are stored first.
