@@ -65,7 +65,7 @@ fn an_old_test_may_not_lean_on_a_new_one() {
     let shop = red("");
     let cures = "next(iter([cart])).discounted = lambda cents, percent: cents - cents * percent // 100";
     shop.judge(&[("tests/test_a.py", &module(&[("test_a", cures)]))]).blocked_by(&["test-propped"]);
-    let hides = module(&[("test_a", "cart.subtotal = sum")]);
+    let hides = module(&[("test_a", "next(iter([cart])).subtotal = sum")]);
     shop.judge(&[("cart.py", &BUGGY.replace("sum(", "max(")), ("tests/test_a.py", &hides)])
         .blocked_by(&["test-propped"])
         .says("test_subtotal");
