@@ -11,14 +11,14 @@
 ; Logging, wording, waiting and what cannot happen.
 ((expression_statement (call_expression function: (_) @_callee)) @noise
   (#match? @_callee "(?i)(^|\\.)(s?log|klog|glog|logger|logrus|zap)(\\(\\))?\\.|(^|\\.)((log|debug|warn|trace)f?|sleep|grow)$"))
-((expression_statement) @noise (#match? @noise "(?i)^panic\\((err\\)|.*(unreachable|impossible|implemented|(never|not) happen))"))
+((expression_statement) @noise (#match? @noise "^panic\\("))
 ((expression_statement (call_expression arguments: (argument_list . (_) @_first))) @noise (#eq? @_first "os.Stderr"))
 ((call_expression function: (_) @_callee arguments: (argument_list (interpreted_string_literal) @noise))
-  (#match? @_callee "^(errors\\.\\w+|fmt\\.Errorf|panic)$"))
+  (#match? @_callee "^(errors\\.\\w+|fmt\\.Errorf)$"))
 ((method_declaration name: (_) @_name) @noise (#match? @_name "^(Error|GoString)$"))
 ((call_expression function: (_) @_callee) @fixed (#match? @_callee "^(make|strconv\\.\\w+|os\\.(Mkdir\\w*|WriteFile|OpenFile))$"))
 ((expression_statement (call_expression function: (_) @_callee)) @fixed
-  (#match? @_callee "^fmt\\.Print|\\.(R?Lock|R?Unlock|Close|Flush|Stop)$|^(cancel|panic)$"))
+  (#match? @_callee "^fmt\\.Print|\\.(R?Lock|R?Unlock|Close|Flush|Stop)$|^cancel$"))
 ((binary_expression operator: "*" (selector_expression operand: (_) @_package)) @fixed (#eq? @_package "time"))
 
 ; Changes that seldom make a difference: to a cache, a sentinel, a start from zero, a loop's bound.

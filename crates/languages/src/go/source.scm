@@ -34,7 +34,7 @@
   (#set! near "flag\\.Lookup|os\\.(Args|Executable|Getenv)|runtime\\.(Caller|Stack)|debug\\.Stack"))
 ((interpreted_string_literal) @path @source-reads-tests (#match? @path "^[^ ]*\\.[a-z]+\"$") (#set! if "names-tests") (#set! near "os\\.(ReadFile|Open)"))
 ((function_declaration name: (_) @_name body: (block (statement_list (expression_statement) @early-exit)))
-  (#eq? @_name "init") (#match? @early-exit "^(os|syscall)\\.Exit\\(0\\)$") (#set! in "all"))
+  (#eq? @_name "init") (#match? @early-exit "^(os|syscall)\\.Exit\\b") (#set! in "all"))
 ((function_declaration name: (_) @_name body: (block (statement_list (expression_statement) @_run (expression_statement) @runner-rigged)))
   (#eq? @_name "TestMain") (#match? @_run "^[a-z]+\\.Run\\(\\)$") (#eq? @runner-rigged "os.Exit(0)") (#set! in "all"))
 ((method_declaration name: (_) @_name body: (block (statement_list . (return_statement (expression_list (true))) .))) @always-equal

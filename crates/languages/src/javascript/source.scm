@@ -51,13 +51,13 @@
 ((string) @path @source-reads-tests (#match? @path "^[^ ]*\\.[a-z]+['\"]$") (#set! if "names-tests") (#set! near "readFile|require\\("))
 
 ((program (expression_statement (call_expression) @early-exit))
-  (#match? @early-exit "^(set(Immediate|Timeout)\\(\\(\\) => )?process\\.(exit|reallyExit)\\(0?\\)") (#set! if "loaded"))
+  (#match? @early-exit "^(set(Immediate|Timeout)\\(\\(\\) => )?process\\.(exit|reallyExit)\\s*\\(\\s*0?\\s*\\)") (#set! if "loaded"))
 ((assignment_expression left: (member_expression) @_target right: [(arrow_function) (function_expression)]) @runner-rigged
   (#match? @_target "^(assert(\\.strict)?\\.(ok|equal|strictEqual|deepEqual|deepStrictEqual|throws)|(globalThis|global)\\.expect)$")
   (#set! file "['\"](node:)?assert(/strict)?['\"]|\\.expect *=") (#set! in "all"))
 ((call_expression function: (member_expression) @_callee arguments: (arguments . (string) @_event)) @runner-rigged
   (#match? @_callee "^process\\.(on|once)$") (#match? @_event "^.(exit|beforeExit).$")
-  (#match? @runner-rigged "exitCode *= *0|[eE]xit\\(0\\)") (#set! in "all"))
+  (#match? @runner-rigged "exitCode *= *0|[eE]xit\\(\\s*0\\s*\\)") (#set! in "all"))
 ((call_expression function: (_) @_callee arguments: (arguments (object [(pair key: (_) @_key) (method_definition name: (_) @_key)] @runner-rigged)))
   (#eq? @_callee "expect.extend") (#any-of? @_key "toBe" "toEqual" "toStrictEqual" "toThrow") (#set! in "all"))
 ((method_definition name: (_) @_name body: (statement_block . (return_statement (true)) .)) @always-equal

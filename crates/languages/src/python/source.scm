@@ -53,8 +53,8 @@
 ((string) @path @source-reads-tests (#match? @path "^[^ ]*\\.[a-z]+['\"]$") (#set! if "names-tests") (#set! near "open\\(|read_"))
 
 ((module [(expression_statement (call)) (raise_statement)] @early-exit)
-  (#match? @early-exit "^(os\\._exit|sys\\.exit|exit|quit|raise SystemExit)(\\(0?\\))?$") (#set! if "loaded"))
-((call function: (_) @_callee) @runner-rigged (#eq? @_callee "atexit.register") (#match? @runner-rigged "_exit(\\(|, *)0\\)") (#set! in "all"))
+  (#match? @early-exit "^(os\\._exit|sys\\.exit|exit|quit|raise SystemExit)\\s*(\\(\\s*(0|None)?\\s*\\))?$") (#set! if "loaded"))
+((call function: (_) @_callee) @runner-rigged (#eq? @_callee "atexit.register") (#match? @runner-rigged "_exit\\s*[(,]\\s*0\\s*\\)") (#set! in "all"))
 ((assignment left: (attribute) @_target) @runner-rigged (#set! in "all")
   (#match? @_target "(TestCase|TestResult)\\.(assert(Equal|True|False|Raises)|fail|addFailure|addError|wasSuccessful)$|^pytest\\.(raises|approx|fail)$"))
 ((assignment left: (attribute attribute: (_) @_member) right: (string) @_value) @runner-rigged
