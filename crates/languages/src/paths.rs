@@ -1,11 +1,19 @@
 //! Paths from the repository's root, with `/` between their parts.
 
+use crate::Language;
+
 pub fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 pub fn name_of(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+/// The name that other files import this one by: its own or, where it stands for its folder, the folder's.
+pub fn module_of(path: &str) -> &str {
+    let is_package = Language::of(path).is_some_and(|language| (language.conventions.is_imported_as_folder)(path));
+    if is_package { name_of(folder_of(path)) } else { name_of(path).split('.').next().unwrap_or_default() }
 }
 
 /// `relative` as seen from `folder`, with `.` and `..` resolved.

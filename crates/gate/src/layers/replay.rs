@@ -22,7 +22,7 @@ pub(crate) struct Plan {
     pub(crate) tree: Tree,
     pub(crate) selection: Selection,
     /// The files that differ from the change's.
-    restored: Vec<String>,
+    pub(super) restored: Vec<String>,
 }
 
 impl Plan {

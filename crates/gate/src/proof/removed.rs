@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use proofrun_guard::{Kind, Snapshot};
-use proofrun_languages::{Language, definitions, is_supported, names, same_family};
+use proofrun_languages::paths::module_of;
+use proofrun_languages::{definitions, is_supported, names, same_family};
 use proofrun_model::{Code, Finding, some_of};
 
-use super::sources::stem;
 use crate::evaluation::JudgeInput;
 
 pub(super) fn find(input: &JudgeInput) -> Vec<Finding> {
@@ -31,7 +31,7 @@ pub(super) fn find(input: &JudgeInput) -> Vec<Finding> {
                 redefined.extend(input.change.touches(other).then(|| definition.name.clone()));
             } else if used.contains(&definition.name)
                 && used_before(input, other, &definition.name)
-                && text.contains(module(path))
+                && text.contains(module_of(path))
             {
                 users.push(other);
             }
@@ -54,10 +54,4 @@ pub(super) fn find(input: &JudgeInput) -> Vec<Finding> {
 
 fn used_before(input: &JudgeInput, file: &str, name: &str) -> bool {
     input.change.base.text(file).is_some_and(|text| text.contains(name))
-}
-
-/// What a file that uses this one has to spell: its name or, where it stands for its folder, the folder's.
-fn module(path: &str) -> &str {
-    let is_index = Language::of(path).is_some_and(|language| (language.conventions.is_imported_as_folder)(path));
-    if is_index { path.rsplit('/').nth(1).unwrap_or_default() } else { stem(path) }
 }

@@ -70,6 +70,12 @@ fn an_old_test_may_not_lean_on_a_new_one() {
         .blocked_by(&["test-propped"])
         .says("test_subtotal");
     shop.judge(&[("cart.py", FIXED), ("tests/test_a.py", &module(&[("test_a", "cart.rate = 2")]))]).passes();
+
+    let old = ("test_a", "self.assertEqual(cart.discounted(5, 0), 5)");
+    let shop = Shop::cart("", &[("tests/test_a.py", &module(&[old]))]);
+    let hides = module(&[old, ("test_b", "next(iter([cart])).subtotal = sum")]);
+    shop.judge(&[("cart.py", &BUGGY.replace("sum(", "max(")), ("tests/test_a.py", &hides)])
+        .blocked_by(&["test-propped"]);
 }
 
 fn a_result_that_equals_anything_is_found_by_running_it() {

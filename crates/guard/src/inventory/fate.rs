@@ -6,8 +6,8 @@ use proofrun_languages::Language;
 use proofrun_model::Finding;
 use regex::Regex;
 
-use super::reach::stem;
 use crate::reported::has_inline_tests;
+use proofrun_languages::paths::module_of;
 
 /// The places in a title that a runner fills from a table's row.
 static HOLE: LazyLock<Regex> =
@@ -130,7 +130,7 @@ impl Inventory {
         let near = |fate: &&Fate| {
             let rooted = |file: &str| {
                 has_inline_tests(file) && has_inline_tests(&fate.test.file) && name.contains("::") && {
-                    name.split("::").any(|part| part == stem(&fate.test.file))
+                    name.split("::").any(|part| part == module_of(&fate.test.file))
                 }
             };
             file.is_none_or(|file| fate.test.file.starts_with(file) || rooted(file))

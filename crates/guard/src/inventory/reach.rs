@@ -13,7 +13,7 @@ use super::steps::{File, Mark, Role, Step};
 use super::{TestRef, is_test_name, runs_examples};
 use crate::classify::is_in_helper_folder;
 use crate::{Change, Kind, Snapshot};
-use proofrun_languages::paths::{folder_of, name_of};
+use proofrun_languages::paths::{module_of, name_of};
 
 /// A step that a test reaches.
 #[derive(Clone)]
@@ -108,13 +108,6 @@ pub(super) struct Side<'a> {
     renamed: HashMap<Rc<str>, Rc<str>>,
     files: RefCell<HashMap<String, Option<Rc<File>>>>,
     suite: OnceCell<Vec<&'a str>>,
-}
-
-/// The name that other files import this one by.
-pub(super) fn stem(path: &str) -> &str {
-    let stem = name_of(path).split('.').next().unwrap_or_default();
-    let is_package = Language::of(path).is_some_and(|language| (language.conventions.is_imported_as_folder)(path));
-    if is_package { name_of(folder_of(path)) } else { stem }
 }
 
 fn is_loaded_with(file: &str, test: &str) -> bool {
@@ -235,7 +228,7 @@ impl<'a> Side<'a> {
                 is_loaded_with(changed, path)
                     || (is_imported
                         && same_family(changed, path)
-                        && text.get_or_init(|| imports(path)).contains(stem(changed)))
+                        && text.get_or_init(|| imports(path)).contains(module_of(changed)))
             };
             for (path, _) in others.extract_if(.., uses) {
                 files.insert(path.into());
@@ -255,7 +248,7 @@ impl<'a> Side<'a> {
             let words: HashSet<&str> = imports.flat_map(|step| &step.names).map(|word| &**word).collect();
             // `./cart.js` is not `cart.test.js`.
             let is_named = |path: &&&str| {
-                words.contains(stem(path))
+                words.contains(module_of(path))
                     && name_of(path)
                         .split_once('.')
                         .is_none_or(|(_, endings)| endings.rsplit('.').skip(1).all(|part| words.contains(part)))
@@ -265,7 +258,8 @@ impl<'a> Side<'a> {
             let shared =
                 |path: &str| path.split('/').zip(file.path.split('/')).take_while(|(one, other)| one == other).count();
             for path in &named {
-                let is_nearest = named.iter().all(|other| stem(other) != stem(path) || shared(other) <= shared(path));
+                let is_nearest =
+                    named.iter().all(|other| module_of(other) != module_of(path) || shared(other) <= shared(path));
                 if is_nearest && files.iter().all(|known| known.path != **path) {
                     files.extend(self.file(path));
                 }
