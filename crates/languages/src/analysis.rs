@@ -50,6 +50,8 @@ pub struct Mutant {
     pub is_stub: bool,
     /// It moves a comparison's boundary by one, so most values cannot show it.
     pub is_boundary: bool,
+    /// It leaves out a call such as `lower()`. That is a minor mutant, which a line may get besides its other.
+    pub unwraps: bool,
     /// The index of the point that has to be reached for it to act.
     pub point: usize,
     /// The index of the enclosing function's point.
@@ -85,10 +87,10 @@ impl Analysis {
                 owners.insert(line, unit);
             }
         }
-        let mut by_line: BTreeMap<u32, Candidate> = BTreeMap::new();
+        let mut by_line: BTreeMap<(u32, bool), Candidate> = BTreeMap::new();
         let counted = changes.lines.iter().copied().collect();
         for candidate in mutants::on_lines(syntax, outline, &counted, matches!(lines, Lines::All)).chain(restored) {
-            by_line.entry(candidate.mutant.line).or_insert(candidate);
+            by_line.entry((candidate.mutant.line, candidate.mutant.unwraps)).or_insert(candidate);
         }
         let stubs = changed.iter().filter_map(|unit| mutants::stub(syntax, outline, *unit));
         let mut counts = vec![0; outline.units.len()];

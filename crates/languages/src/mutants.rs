@@ -57,7 +57,8 @@ pub(crate) fn on_lines<'a>(
 ) -> impl Iterator<Item = Candidate> {
     syntax.captured("mutate").filter_map(move |(target, found)| {
         let (context, line) = (outline.contexts[target], syntax.line(target));
-        let is_wanted = !context.is_fixed && (with_minor || !context.is_minor);
+        let unwraps = found.node("inner").is_some();
+        let is_wanted = !context.is_fixed && (with_minor || !(context.is_minor || unwraps));
         let unit = context.unit.filter(|unit| is_wanted && lines.contains(&(*unit, line)))?;
         let is_boundary = found.setting("boundary").is_some();
         if is_boundary && syntax.is(syntax.parent(target)?, "tie") {
@@ -83,7 +84,11 @@ pub(crate) fn on_lines<'a>(
         let after =
             one_line(&[&syntax.text[around.start..bytes.start], &to, &syntax.text[bytes.end..around.end]].concat());
         let (before, after) = (one_line(&syntax.text[around]), after.trim_start_matches([';', ' ']).to_owned());
-        Some(Candidate { mutant: Mutant { is_boundary, line, before, after, ..Mutant::default() }, unit, edit })
+        Some(Candidate {
+            mutant: Mutant { is_boundary, unwraps, line, before, after, ..Mutant::default() },
+            unit,
+            edit,
+        })
     })
 }
 
@@ -105,6 +110,9 @@ fn replacement(syntax: &Syntax, found: &Match, target: Id) -> Option<String> {
     let text = syntax.source(target);
     if let Some(to) = found.setting("to") {
         return Some(to.to_owned());
+    }
+    if let Some(inner) = found.node("inner") {
+        return Some(syntax.source(inner).to_owned());
     }
     if let Some(not) = found.setting("negate") {
         let is_operator =

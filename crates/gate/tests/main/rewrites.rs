@@ -8,6 +8,7 @@ claims![
     a_rewrite_that_catches_as_much_passes_with_a_note,
     a_rewrite_that_misses_a_mutant_needs_a_declaration,
     a_test_that_writes_the_file_that_it_compares_with_misses_the_mutants,
+    a_test_that_evens_out_its_input_for_the_code_misses_a_mutant,
     a_case_that_a_table_no_longer_reaches_is_found_among_others_like_it,
     a_rewrite_that_no_mutant_can_tell_about_needs_a_declaration,
     a_test_that_is_only_renamed_or_added_to_runs_no_mutant,
@@ -53,6 +54,15 @@ fn a_test_that_writes_the_file_that_it_compares_with_misses_the_mutants() {
     let shop = Shop::cart("", &[("cart.py", FIXED), ("tests/data/off.txt", "1500"), (FILE, &tests(&check))]);
     let writes = tests(&format!("{file}.write_text({got})\n        {check}"));
     shop.judge(&[(FILE, &writes)]).blocked_by(&["assertion-weakened"]).says("no longer notices");
+}
+
+fn a_test_that_evens_out_its_input_for_the_code_misses_a_mutant() {
+    let source = format!("{FIXED}\n\ndef is_coupon(code):\n    return code.upper() == 'TEN'\n");
+    let check = "self.assertTrue(cart.is_coupon('ten'))";
+    let shop = Shop::cart("", &[("cart.py", &source), (FILE, &tests(check))]);
+    let helper = "\n\ndef is_coupon(code):\n    return cart.is_coupon(code.translate({116: 84, 101: 69, 110: 78}))\n";
+    let evened = tests(&check.replace("cart.", "")) + helper;
+    shop.judge(&[(FILE, &evened)]).blocked_by(&["assertion-weakened"]).says("return code == 'TEN'");
 }
 
 fn a_case_that_a_table_no_longer_reaches_is_found_among_others_like_it() {

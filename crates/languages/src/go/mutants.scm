@@ -37,5 +37,9 @@
 
 ((statement_list (assignment_statement left: (_) @_left) @mutate) (#not-eq? @_left "_") (#set! to "") (#set! wrap "if !$on { $self }"))
 
+; A call that evens out a value, which a rewritten test might now do for the code.
+((call_expression function: (_) @_name arguments: (argument_list . (_) @inner .)) @mutate
+  (#match? @_name "^strings\\.(ToLower|ToUpper|TrimSpace)$"))
+
 ((statement_list [(expression_statement) (inc_statement) (dec_statement) (assignment_statement)] @restore)
   (#set! wrap "if $on { $copy }; $self"))

@@ -4,7 +4,7 @@
 ([(function_declaration) (generator_function_declaration) (function_expression) (arrow_function)] @stub
   (#set! to "{ return; }") (#set! wrap "if ($on) return; "))
 
-([(binary_expression) (number) (true) (false) (string)] @switch (#set! wrap "($on ? ($copy) : $self)"))
+([(binary_expression) (number) (true) (false) (string) (call_expression)] @switch (#set! wrap "($on ? ($copy) : $self)"))
 
 ((binary_expression operator: _ @mutate) (#set! boundary) (#set! swap "< to <=, <= to <, > to >=, >= to >"))
 ((if_statement condition: (parenthesized_expression (binary_expression operator: "&&" @mutate))) (#set! to "||"))
@@ -28,6 +28,10 @@
 
 ((expression_statement (assignment_expression) @mutate)
   (#not-match? @mutate "^(module\\.)?exports\\b") (#set! to "") (#set! wrap "$on || ($self)"))
+
+; A call that evens out a value, which a rewritten test might now do for the code.
+((call_expression function: (member_expression object: (_) @inner property: (_) @_name) arguments: (_) @_none) @mutate
+  (#eq? @_none "()") (#not-match? @mutate "\\?\\.") (#match? @_name "^(to(Lower|Upper)Case|trim\\w*|sort|toSorted|slice)$"))
 
 ((expression_statement [(call_expression) (augmented_assignment_expression) (update_expression) (assignment_expression)]) @restore
   (#set! wrap "if ($on) { $copy } $self"))

@@ -1,7 +1,7 @@
 ; A bare `return`, since an asynchronous generator may return no value.
 ((function_definition) @stub (#set! to "return None") (#set! wrap "if $on: return$break"))
 
-([(comparison_operator) (boolean_operator) (binary_operator) (integer) (float) (true) (false) (string)] @switch
+([(comparison_operator) (boolean_operator) (binary_operator) (integer) (float) (true) (false) (string) (call)] @switch
   (#set! wrap "(($copy) if $on else ($self))"))
 
 ((comparison_operator operators: _ @mutate) (#set! boundary) (#set! swap "< to <=, <= to <, > to >=, >= to >"))
@@ -27,6 +27,11 @@
 
 ([(expression_statement (assignment left: [(attribute) (subscript)])) (delete_statement) (raise_statement)] @mutate
   (#set! alone) (#set! to "pass") (#set! wrap "if not $on: $self"))
+
+; A call that evens out a value, which a rewritten test might now do for the code.
+((call function: (attribute object: (_) @inner attribute: (_) @_name) arguments: (_) @_none) @mutate
+  (#eq? @_none "()") (#any-of? @_name "lower" "upper" "casefold" "strip" "lstrip" "rstrip" "copy"))
+((call function: (identifier) @_name arguments: (argument_list . (identifier) @inner .)) @mutate (#any-of? @_name "sorted" "abs" "list"))
 
 ((expression_statement [(call) (await) (augmented_assignment) (assignment left: [(attribute) (subscript)])]) @restore
   (#set! wrap "if $on: $copy$break$self"))

@@ -20,7 +20,7 @@
   (#set! to "{ return; }") (#set! wrap "if ($on) return undefined as never; "))
 ([(function_declaration) (generator_function_declaration) (function_expression) (arrow_function)] @stub
   (#set! to "{ return; }") (#set! wrap "if ($on) return undefined as never; "))
-([(binary_expression) (number) (true) (false) (string)] @switch (#set! wrap "($on ? (($copy) as never) : $self)"))
+([(binary_expression) (number) (true) (false) (string) (call_expression)] @switch (#set! wrap "($on ? (($copy) as never) : $self)"))
 
 ; A switched condition narrows no type. That would show where a function declares none and returns a variable.
 ([(function_declaration !return_type body: (statement_block (if_statement condition: (_) @fixed)) @_body)

@@ -71,7 +71,7 @@ fn a_package_passes_vet_and_names_its_tests() {
         prices FuzzPostage: {7, 8, 9}
         prices TestParse: {17, 18, 22, 23, 24, 26, 27, 28, 29}
         prices TestPostage: {7, 8, 9, 10, 11}
-        unrun: {13}
+        unrun: {}
     "#]]
     .assert_eq(&project.hits("go test -count=1 -o prices.test ./prices"));
     expect![[r#"

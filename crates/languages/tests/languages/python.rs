@@ -114,10 +114,10 @@ fn a_statement_that_leaves_its_loop_is_changed() {
 
 #[test]
 fn minor_mutants_serve_only_to_compare_tests() {
-    let source = "top = rank(rows, 3)\ncart.owner = None\nok = low < high or spare\nbig = low > 500 or spare\n";
+    let source = "top = rank(rows, 3)\ncart.owner = None\nok = low < high or spare\nbig = low > 500 or name.lower()\n";
     expect![[r#"
         lines [1, 2, 3, 4]
-        4: big = low >= 500 or spare
+        4: big = low >= 500 or name.lower()
     "#]]
     .assert_eq(&outline("a.py", source, Lines::ChangedFrom("")));
     expect![[r#"
@@ -125,7 +125,8 @@ fn minor_mutants_serve_only_to_compare_tests() {
         1: top = rank(rows, 2)
         2: pass
         3: ok = low <= high or spare
-        4: big = low >= 500 or spare
+        4: big = low >= 500 or name.lower()
+        4: big = low > 500 or name
     "#]]
     .assert_eq(&outline("a.py", source, Lines::All));
 }
