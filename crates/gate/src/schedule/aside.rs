@@ -47,14 +47,15 @@ pub(super) fn open_lanes(workspace: &mut Workspace, input: &JudgeInput) -> Resul
     let is_reused = workspace.was_installed_before()?;
     let suites = input.components.iter().filter(|component| is_possible(workspace, **component));
     let Some(suite) = suites.map(|component| suite_time(input, *component)).max() else { return Ok(Vec::new()) };
-    let Some(install) = workspace.install_time() else { return Ok(vec![Lane::Aside, Lane::Proof]) };
+    let lanes = if input.ask.proof.is_some() { vec![Lane::Aside, Lane::Proof] } else { vec![Lane::Aside] };
+    let Some(install) = workspace.install_time() else { return Ok(lanes) };
     // A copy takes a fraction of an install's time. A quick suite makes up for that only over several changes.
-    let mut lanes = Vec::new();
-    if suite >= SLOW && (is_reused || suite >= install) {
-        lanes.push(Lane::Aside);
-        lanes.extend(input.ask.proof.is_some().then_some(Lane::Proof));
-    } else if is_reused && workspace.installs_alike(&input.session.project.base, input.tree) {
-        lanes.push(Lane::Aside);
+    let pays_at_once = suite >= SLOW.max(install);
+    let pays_in_time = is_reused
+        && suite * 30 >= install
+        && (suite >= SLOW || workspace.installs_alike(&input.session.project.base, input.tree));
+    if !pays_at_once && !pays_in_time {
+        return Ok(Vec::new());
     }
     for lane in &lanes {
         workspace.copy_install_to(*lane)?;

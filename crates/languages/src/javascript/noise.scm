@@ -35,7 +35,7 @@
 ((binary_expression (number) @fixed) @tie (#eq? @fixed "0"))
 
 ; Survivors here are seldom worth a test: a number that is only handed on, a reset, one of several bounds that is no fixed limit.
-[(arguments (number) @minor) (assignment_pattern right: (number) @minor)]
+(arguments (number) @minor)
 ((expression_statement (assignment_expression right: (_) @_value)) @minor (#any-of? @_value "null" "undefined" "[]" "{}" "\"\"" "''"))
 ((binary_expression (binary_expression operator: ["<" "<=" ">" ">="] @minor) @_whole) (#not-match? @_whole "\\b([2-9]|\\d\\d+|[A-Z][A-Z_]+)\\b"))
 

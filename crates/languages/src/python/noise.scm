@@ -39,8 +39,7 @@
 ((comparison_operator (integer) @fixed) @tie (#eq? @fixed "0"))
 
 ; Survivors here are seldom worth a test: a number that is only handed on, a reset, one of several bounds that is no fixed limit.
-[(argument_list (integer) @minor) (keyword_argument (integer) @minor) (default_parameter (integer) @minor)
- (typed_default_parameter (integer) @minor) (slice) @minor]
+[(argument_list (integer) @minor) (keyword_argument (integer) @minor) (slice) @minor]
 ((expression_statement (assignment right: (_) @_value)) @minor (#any-of? @_value "None" "[]" "{}" "\"\"" "''"))
 ((boolean_operator (comparison_operator operators: ["<" "<=" ">" ">="] @minor) @_whole) (#not-match? @_whole "\\b([2-9]|\\d\\d+|[A-Z][A-Z_]+)\\b"))
 
