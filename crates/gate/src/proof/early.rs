@@ -48,8 +48,12 @@ pub(crate) fn new_tests_on_base(
     }
     let is_few = (1..=MOST_NAMES).contains(&new.len());
     let Some(tree) = is_few.then(|| base_with_new_tests(input)).flatten() else { return Ok(None) };
-    workspace.timeout = hang_limit(input, component).min(time_limit(input, request));
-    workspace.show(&tree)?;
+    workspace.set_timeout(hang_limit(input, component).min(time_limit(input, request)));
+    // An install may hold a copy of the change's source.
+    match workspace.shown_change().is_none() || workspace.prepared_again() {
+        true => workspace.show(&tree)?,
+        false => workspace.switch(&tree)?,
+    }
     workspace.tests(component, Check::Proof, &Selection::Tests(new)).map(Some)
 }
 
