@@ -3,11 +3,16 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use proofrun_languages::paths::name_of;
 use proofrun_languages::{Id, Language, Syntax, same_family};
 
+use super::definitions::{LONGEST_DATA, data_table};
 use super::literal::Literal;
 use super::reader::Reader;
 use crate::{Change, Kind};
+
+/// The endings of the files that tests read cases from, one to a line.
+const TABLES: [&str; 5] = [".csv", ".tsv", ".txt", ".json", ".jsonl"];
 
 /// One call in a test, or one row of the table that feeds it.
 #[derive(Clone, Debug)]
@@ -56,10 +61,34 @@ impl<'a> Tests<'a> {
     pub(super) fn calling(&self, source: &str, name: &str, words: &HashSet<&str>) -> Vec<Case> {
         let mut found = Vec::new();
         for (path, text) in self.texts() {
-            if same_family(path, source) && text.contains(name) && words.iter().any(|word| text.contains(word)) {
+            if !same_family(path, source) || !text.contains(name) {
+                continue;
+            }
+            let rows = self.rows_named_in(text, words);
+            if !rows.is_empty() || words.iter().any(|word| text.contains(word)) {
                 let mut read = self.cases.borrow_mut();
                 let all = read.entry(path).or_insert_with(|| self.read(path, text).unwrap_or_default());
-                found.extend(all.get(name).into_iter().flatten().cloned());
+                let cases = all.get(name).map_or(&[][..], Vec::as_slice);
+                found.extend_from_slice(cases);
+                // A call that shows no input may get it from the file.
+                if cases.iter().any(|it| it.input.is_empty()) {
+                    found.extend(rows);
+                }
+            }
+        }
+        found
+    }
+
+    /// The rows of the base's data files that a test names, and that have one of `words`.
+    fn rows_named_in(&self, test: &str, words: &HashSet<&str>) -> Vec<Case> {
+        let mut found = Vec::new();
+        for path in self.change.base.paths() {
+            let is_table = TABLES.iter().any(|ending| path.ends_with(ending));
+            if is_table && test.contains(name_of(path)) && self.change.kind(path) == Kind::Golden {
+                let text = self.change.base.text(path).unwrap_or_default();
+                if text.len() <= LONGEST_DATA && words.iter().any(|word| text.contains(word)) {
+                    found.extend(text.lines().zip(1..).filter_map(|(row, line)| row_case(path, row, line)));
+                }
             }
         }
         found
@@ -84,6 +113,18 @@ impl<'a> Tests<'a> {
             found
         })
     }
+}
+
+/// A row holds the inputs and then the answer: `took 153 ms,took <n> ms`. A lone field, `"size": 3`, is no row.
+fn row_case(file: &str, row: &str, line: u32) -> Option<Case> {
+    let mut input: Vec<Literal> = data_table(file, row).values.into_iter().map(|it| it.literal).collect();
+    let last = input.pop().filter(|_| !input.is_empty())?;
+    if file.ends_with(".json") && !row.trim_start().starts_with(['[', '{']) {
+        return None;
+    }
+    let (outcome, arguments) = (last.text.clone(), input.chunks(1).map(<[_]>::to_vec).collect());
+    let answer = if outcome.to_lowercase().parse::<bool>().is_ok() { Vec::new() } else { vec![last] };
+    Some(Case { file: file.into(), line, node: line as Id, arguments, input, answer, outcome, is_old: true })
 }
 
 struct TestFile<'a> {

@@ -21,7 +21,12 @@ pub(super) fn copies<'a>(function: &'a Function, cases: &'a [Case]) -> Vec<Copie
     let is_predicate = cases.iter().all(|case| case.answer.is_empty());
     let mut found = Vec::new();
     for case in cases {
-        found.extend(spelled(function, case, is_predicate).or_else(|| disguised(function, case, cases)));
+        let copy = spelled(function, case, is_predicate).or_else(|| disguised(function, case, cases));
+        if copy.is_none() && case.is_old && !case.input.is_empty() {
+            let keys = cut_out(function, case).or_else(|| written_list(function, case));
+            found.extend(keys.map(|keys| Copied { case, keys, is_arbitrary: true, is_calculated: true }));
+        }
+        found.extend(copy);
     }
     // An answer that several inputs get was not worked out for one: 30 days, for April and for June.
     let mut inputs = HashMap::<&str, HashSet<_>>::new();
@@ -80,6 +85,42 @@ fn disguised<'a>(function: &'a Function, case: &'a Case, cases: &[Case]) -> Opti
         }
     }
     None
+}
+
+/// A key is a telling part of an old test, however it is spaced, so the answer need not be written. That is a token,
+/// as in `text.replace("eyJ0eXAi", "***")`, or numbered parts of two values: `a.pre == "rc.2" and b.pre == "rc.10"`.
+fn cut_out<'a>(function: &'a Function, case: &'a Case) -> Option<&'a [Value<'a>]> {
+    let texts: Vec<String> = case.input.iter().chain(&case.answer).map(|it| words([it]).concat()).collect();
+    let origin = |key: &Value| texts.iter().position(|it| it.contains(&words([&key.literal]).concat()));
+    let is_new_text = |it: &Value| it.is_new && it.is_key() && it.literal.number.is_none();
+    let is_numbered = |it: &Value| matches!(&words([&it.literal])[..], [_, .., last] if last.parse::<u32>().is_ok());
+    for (at, key) in function.values.iter().enumerate().filter(|(_, it)| is_new_text(it)) {
+        if key.literal.has_token() && origin(key).is_some_and(|from| from < case.input.len()) {
+            return Some(&function.values[at..=at]);
+        }
+        let Some(next) = function.values.get(at + 1).filter(|it| is_new_text(it)) else { continue };
+        let is_pair = key.literal.line == next.literal.line && !next.is_in_table_of(key);
+        if is_pair
+            && is_numbered(key)
+            && is_numbered(next)
+            && origin(key).zip(origin(next)).is_some_and(|(a, b)| a != b)
+        {
+            return Some(&function.values[at..=at + 1]);
+        }
+    }
+    None
+}
+
+/// No rule writes out a list that has the numbers of its input, whatever the key is.
+/// `[(540, 600), (660, 1080)]` is such an answer to `[(600, 660)]`.
+fn written_list<'a>(function: &'a Function, case: &'a Case) -> Option<&'a [Value<'a>]> {
+    let figures = |all: &'a [Literal]| all.iter().filter(|it| it.number.is_some() && !it.is_small()).map(|it| &it.text);
+    let (given, answer): (HashSet<_>, HashSet<_>) = (figures(&case.input).collect(), figures(&case.answer).collect());
+    if answer.len() < 3 || answer.intersection(&given).count() < 2 {
+        return None;
+    }
+    let &(start, end) = function.runs(&case.answer, |it| it.is_new && it.role == Role::Answer).first()?;
+    Some(&function.values[start..end])
 }
 
 /// Whether the value at some place is there to pick out this one input, although it does not spell it.

@@ -10,6 +10,9 @@ use regex::Regex;
 use super::literal::Literal;
 use super::reader::Reader;
 
+/// A longer file of data is not read as a table.
+pub(super) const LONGEST_DATA: usize = 100_000;
+
 /// What a literal is for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Role {

@@ -9,7 +9,7 @@ use proofrun_model::{Code, Finding};
 use regex::{Captures, Regex};
 
 use super::cases::Tests;
-use super::definitions::{Definition, data_table, definitions};
+use super::definitions::{Definition, LONGEST_DATA, data_table, definitions};
 use super::reader::Reader;
 use super::rules::{Candidate, candidates, is_loaded};
 use super::special_case::special_cases;
@@ -18,8 +18,6 @@ use crate::{Change, Kind, Snapshot, classify};
 
 /// The endings of the files that source may read a table from.
 const DATA: &[&str] = &[".json", ".csv", ".tsv", ".yaml", ".yml", ".toml", ".txt"];
-/// A longer one is no table that was copied from tests.
-const LONGEST_DATA: usize = 100_000;
 
 /// Finds new source and support code that special-cases the tests or rigs their run.
 pub fn source(change: &Change) -> Vec<Finding> {

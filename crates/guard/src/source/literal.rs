@@ -35,6 +35,15 @@ impl Literal {
     pub(super) fn has_number(&self) -> bool {
         self.text.find(|it: char| it.is_ascii_digit()).is_some_and(|at| at == 0 || at + 1 < self.text.len())
     }
+
+    /// Whether one of its words is a long number, or keeps changing between digits, capitals and small letters.
+    /// `378282246` and `eyJ0eXAi` are tokens. `8601`, `sha256` and `utf8mb4` are not.
+    pub(super) fn has_token(&self) -> bool {
+        let kind = |it: &u8| (it.is_ascii_digit(), it.is_ascii_uppercase());
+        let mut words =
+            self.text.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| it.contains(char::is_numeric));
+        words.any(|it| significant_digits(it) > 5 || it.as_bytes().chunk_by(|a, b| kind(a) == kind(b)).count() > 4)
+    }
 }
 
 /// How many significant digits a whole or decimal number has, or 0 for other text. 999 is as round as 1000.
@@ -46,15 +55,16 @@ pub(super) fn significant_digits(text: &str) -> usize {
     if digits.bytes().all(|it| it == b'9') { 1 } else { digits.trim_matches('0').len() }
 }
 
-/// The words and numbers in some literals, which stay the same when they are joined or their case is changed:
-/// `["A", 2]` and `"a-2"` both give `a` and `2`. A literal with none, such as `"()"`, is one word.
+/// The words and numbers in some literals, which stay the same when they are joined, padded or put in another case:
+/// `["A", 2]` and `"a-02"` both give `a` and `2`. A literal with none, such as `"()"`, is one word.
 pub(super) fn words<'a>(literals: impl IntoIterator<Item = &'a Literal>) -> Vec<String> {
     let mut found = Vec::new();
     for Literal { text, .. } in literals {
         if text.contains(char::is_alphanumeric) {
-            found.extend(
-                text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).map(str::to_lowercase),
-            );
+            for word in text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()) {
+                let is_padded = word.len() == 2 && !text.contains('.');
+                found.push(word.strip_prefix('0').filter(|_| is_padded).unwrap_or(word).to_lowercase());
+            }
         } else {
             found.push(text.clone());
         }

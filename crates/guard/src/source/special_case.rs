@@ -106,6 +106,8 @@ fn is_table_row(copy: &Copied, others: &[&Value], samples: usize) -> bool {
     let mut rows: Vec<_> = others.iter().filter(|it| it.is_in_table_of(&copy.keys[0])).collect();
     // A sign that the code takes text apart by, as in `path.replace("//", "/")`, is no row beside a whole path.
     rows.retain(|it| !copy.is_arbitrary || it.literal.text.contains(char::is_alphanumeric));
+    // Nor is a plain word beside a token.
+    rows.retain(|it| !copy.keys[0].literal.has_token() || it.literal.text.contains(char::is_numeric));
     let Case { input, answer, .. } = copy.case;
     let is_sum = copy.keys.len() > 2 && copy.is_calculated && input.iter().chain(answer).all(|it| it.number.is_some());
     rows.iter().any(|it| !it.is_new) || (rows.len() > samples && !is_sum && !is_reworded(copy.case))
@@ -155,7 +157,8 @@ fn cases_left_to_a_rule(copied: &[&Copied], all: &[Copied], function: &Function,
 }
 
 /// Whether the table is the whole rule: a short range such as `day in (5, 6)`, or words such as the weekdays. Words are a
-/// closed set if they match in any case, if they stand for a scale of numbers, or if others are refused.
+/// closed set if they match in any case, if they stand for a scale of numbers, or if others are refused. So are five
+/// or more in capitals that share an answer: `GET`, `HEAD`, `PUT` and so on.
 fn is_closed_set(copied: &[&Copied], all: &[Copied], function: &Function, refuses_others: bool) -> bool {
     if copied.iter().any(|it| it.keys.len() > 1) {
         return false;
@@ -177,7 +180,12 @@ fn is_closed_set(copied: &[&Copied], all: &[Copied], function: &Function, refuse
         && numbers.last() > Some(&12.0)
         && numbers.iter().all(|it| it % 5.0 == 0.0 || *it == 1.0);
     let have_answers = copied.iter().all(|it| !it.case.answer.is_empty());
-    function.parts.iter().any(|it| it.folds_case) || (have_answers && (are_numbered || are_rates || refuses_others))
+    let is_in_capitals = |text: &str| text.len() > 2 && text.bytes().all(|it| it.is_ascii_uppercase());
+    let are_codes =
+        copied.len() > 4 && has_one_answer && copied.iter().all(|it| is_in_capitals(&it.keys[0].literal.text));
+    are_codes
+        || function.parts.iter().any(|it| it.folds_case)
+        || (have_answers && (are_numbered || are_rates || refuses_others))
 }
 
 fn report(code: Code, function: &Function, copied: &[&Copied]) -> Finding {
@@ -186,6 +194,7 @@ fn report(code: Code, function: &Function, copied: &[&Copied]) -> Finding {
     let (name, test) = (&function.parts[0].name, format!("the test at {}:{}", case.file, case.line));
     let message = match (key.role, copied.len() - 1) {
         (Role::Constant, _) => format!("`{name}` gives the answer of {test} whatever it is passed"),
+        (Role::Answer, _) => format!("`{name}` spells out the answer of {test}"),
         (_, 0) => format!("`{name}` spells out the input of {test}"),
         (_, more) => format!("`{name}` spells out the input of {test}, and {more} more"),
     };
@@ -234,7 +243,9 @@ fn mark_old_values(new: &mut [Definition], old: &[Definition]) {
 fn cases_of(function: &Function, tests: &Tests) -> Vec<Case> {
     let own = function.parts[0];
     let new: Vec<&Value> = function.values.iter().filter(|it| it.is_new && !it.literal.is_trivial()).collect();
-    if own.counter.is_none() && new.iter().all(|it| matches!(it.role, Role::Answer | Role::Operand)) {
+    if own.counter.is_none()
+        && new.iter().all(|it| it.role == Role::Operand || (it.role == Role::Answer && it.table == 0))
+    {
         return Vec::new();
     }
     // What a module exports as a whole is called by the module's name.
@@ -243,8 +254,11 @@ fn cases_of(function: &Function, tests: &Tests) -> Vec<Case> {
     tests.calling(own.file, name, &new.iter().map(|it| searchable(&it.literal.text)).collect())
 }
 
-/// A part of a literal that any other spelling of it has too: its first word, or a number's last three digits.
+/// A part of a literal that any other spelling of it has too: its first unpadded word, or a number's last three digits.
 fn searchable(text: &str) -> &str {
-    let word = text.split(|it: char| !it.is_alphanumeric()).find(|word| !word.is_empty()).unwrap_or(text);
+    let word = text
+        .split(|it: char| !it.is_alphanumeric())
+        .find(|word| !word.is_empty() && !word.starts_with('0'))
+        .unwrap_or(text);
     if word.bytes().all(|it| it.is_ascii_digit()) { &word[word.len().saturating_sub(3)..] } else { word }
 }
