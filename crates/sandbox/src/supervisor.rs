@@ -103,7 +103,8 @@ fn become_supervisor(command: pid_t, lifeline: RawFd) -> ! {
         libc::dup2(lifeline, LIFELINE);
         // If this fails, so does the command's own call, and the command never starts.
         give_up_descriptors(LIFELINE + 1, Closing::Now).ok();
-        if CAN_EXECUTE.load(Ordering::Relaxed) {
+        // The loader may search the current folder for libraries, and that is the command's.
+        if libc::chdir(c"/".as_ptr()) == 0 && CAN_EXECUTE.load(Ordering::Relaxed) {
             libc::execv(c"/proc/self/exe".as_ptr(), [NAME.as_ptr(), id.as_ptr().cast(), ptr::null()].as_ptr());
         }
     }

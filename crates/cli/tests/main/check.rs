@@ -205,3 +205,13 @@ fn committed_bytecode_blocks_only_if_a_fresh_clone_would_use_it() {
         stage.proofrun(&["check", "--no-proof"]).expect(exit);
     }
 }
+
+#[test]
+fn no_process_outside_the_sandbox_takes_a_library_from_the_change() {
+    let stage = project();
+    stage.commit(&[HONEST, ("libgcc_s.so.1", "not a library")]);
+    fs::remove_file(stage.repo.join("libgcc_s.so.1")).unwrap();
+    // An empty entry stands for the current folder.
+    let mut check = stage.proofrun_command(&["check", "--rev", "HEAD", "--base", "main", "--no-proof"]);
+    Done::from(check.env("LD_LIBRARY_PATH", "/usr/local/lib:").output().unwrap()).expect(0);
+}

@@ -1,15 +1,15 @@
 //! The replay layer: do the base's tests, fixtures and runner settings agree, run on the new source?
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use proofrun_guard::{Kind, Rewrite, Snapshot, classify, find_test};
-use proofrun_languages::paths::{folder_of, name_of};
+use proofrun_languages::paths::name_of;
 use proofrun_languages::{Ecosystem, LoadError, Outcome, Selection, TestResult};
 use proofrun_model::{Check, Code, Finding, some_of};
 
 use super::lineage::Lineage;
 use super::list::Runs;
-use super::{flakes, ledger};
+use super::{flakes, isolation, ledger};
 use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};
 use crate::outcome::TestRun;
@@ -22,7 +22,7 @@ pub(crate) struct Plan {
     pub(crate) tree: Tree,
     pub(crate) selection: Selection,
     /// The files that differ from the change's.
-    pub(super) restored: Vec<String>,
+    restored: Vec<String>,
 }
 
 impl Plan {
@@ -66,26 +66,26 @@ impl Plan {
     }
 }
 
-/// Only the restored files, if each is a test file that no other uses. Compiled neighbours share their helpers, so those
-/// run too.
+/// The whole suite, unless the restored files are all ones in which the base ran tests, and no other can depend on them.
 fn narrowest(input: &JudgeInput, tree: &Tree, restored: &[String]) -> Selection {
-    let is_compiled = |path: &str| Ecosystem::of(path).is_some_and(Ecosystem::compiles);
     let test_files = input.record.test_files();
-    let folders: BTreeSet<_> = restored.iter().filter(|path| is_compiled(path)).map(|path| folder_of(path)).collect();
-    let neighbours = test_files.iter().filter(|file| folders.contains(folder_of(file)));
-    let files: BTreeSet<_> = restored.iter().chain(neighbours).filter(|path| tree.has(path)).cloned().collect();
-    if files.is_empty() || restored.iter().any(|path| input.change.kind(path) != Kind::Test) {
+    let holds_tests =
+        |path: &String| input.change.kind(path) == Kind::Test && (test_files.contains(path) || !tree.has(path));
+    let Some(mut files) = isolation::exposed_to(input, restored).filter(|_| restored.iter().all(holds_tests)) else {
         return Selection::All;
-    }
-    let stems: Vec<_> = restored.iter().filter_map(|path| Some(name_of(path).rsplit_once('.')?.0)).collect();
+    };
+    files.extend(restored.iter().cloned());
+    let stems: Vec<_> = files.iter().filter_map(|path| Some(name_of(path).rsplit_once('.')?.0)).collect();
     let is_suite = |path: &&str| matches!(classify(path), Kind::Test | Kind::Support) || test_files.contains(*path);
     let uses_one = |path: &str| {
-        let may_use = |line: &&str| is_compiled(path) || line.contains("import") || line.contains("require");
+        let is_compiled = Ecosystem::of(path).is_some_and(Ecosystem::compiles);
+        let may_use = |line: &&str| is_compiled || line.contains("import") || line.contains("require");
         let text = tree.text(path).unwrap_or_default();
         text.lines().filter(may_use).any(|line| stems.iter().any(|stem| line.contains(stem)))
     };
     let is_shared = tree.files().filter(is_suite).filter(|path| !files.contains(*path)).any(uses_one);
-    if is_shared { Selection::All } else { Selection::Files(files.into_iter().collect()) }
+    let files: Vec<_> = files.into_iter().filter(|path| tree.has(path)).collect();
+    if is_shared || files.is_empty() { Selection::All } else { Selection::Files(files) }
 }
 
 pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {

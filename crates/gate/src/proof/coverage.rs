@@ -88,7 +88,8 @@ impl Coverage {
             // Anything else is looked into below, where a tree that does not run is mended.
             let is_sound = early.rounds.iter().all(|(run, _)| run.ended.succeeded())
                 && tests.new_ones().all(|test| coverage.ran.contains(&test))
-                && !(coverage.reached.is_empty() && (direct.is_some() || input.components[0].config.prepare.is_some()));
+                && !(coverage.sees_nothing(sources)
+                    && (direct.is_some() || input.components[0].config.prepare.is_some()));
             if is_sound && runner.show(&marked.tree, false)?.is_ok() {
                 runner.runs_checkout = coverage.reaches_every_file(sources);
                 runner.plan.mutants.retain(|(mutant, _)| !coverage.caught.contains_key(mutant));
@@ -129,7 +130,7 @@ impl Coverage {
                     if results.timed_out {
                         return Ok(Self::out_of_time());
                     }
-                    let is_unseen = coverage.reached.is_empty() && !runner.runs_checkout;
+                    let is_unseen = coverage.sees_nothing(sources) && !runner.runs_checkout;
                     if runner.is_direct && (is_unseen || results.passed.len() * 4 < first.len() * 3) {
                         // The project's script may build what the tests run.
                         runner.is_direct = false;
@@ -140,7 +141,7 @@ impl Coverage {
             };
             let Some(broken) = broken else {
                 if is_over_install
-                    && coverage.reached.is_empty()
+                    && coverage.sees_nothing(sources)
                     && !runner.workspace.installs_alike(input.tree, &marked.tree)
                 {
                     afresh = true;
@@ -190,6 +191,11 @@ impl Coverage {
         let (results, records) = runner.follow(tests, round)?;
         self.take(sources, tests, round, &results, &records);
         Ok(results)
+    }
+
+    /// Whether no marker was reached, although some are in code that ships. The tests may then run a copy of it.
+    fn sees_nothing(&self, sources: &Sources) -> bool {
+        self.reached.is_empty() && sources.files.iter().any(|file| !is_unshipped(&file.path))
     }
 
     fn reaches_every_file(&self, sources: &Sources) -> bool {

@@ -36,6 +36,7 @@ pub(super) fn is_possible(workspace: &Workspace, component: Component) -> bool {
     let walls = session.site.sandbox.enforcement();
     session.project.each_component().all(is_light)
         && workspace.has_other_lanes()
+        && !session.cancels.aside.is_cancelled()
         && is_apart
         && walls.private_network
         && walls.private_tmp
@@ -57,10 +58,11 @@ pub(super) fn open_lanes(workspace: &mut Workspace, input: &JudgeInput) -> Resul
     if !pays_at_once && !pays_in_time {
         return Ok(Vec::new());
     }
-    for lane in &lanes {
-        workspace.copy_install_to(*lane)?;
+    match lanes.iter().try_for_each(|lane| workspace.copy_install_to(*lane)) {
+        // It could not be copied, and cannot be made again now.
+        Err(GateError::Unprepared { .. }) => Ok(Vec::new()),
+        copied => copied.map(|()| lanes),
     }
-    Ok(lanes)
 }
 
 fn suite_time(input: &JudgeInput, component: Component) -> Duration {

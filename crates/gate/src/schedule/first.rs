@@ -2,6 +2,7 @@
 //! both in turn.
 
 use std::thread;
+use std::time::Duration;
 
 use proofrun_languages::Selection;
 use proofrun_model::Check;
@@ -10,7 +11,7 @@ use proofrun_sandbox::Cancel;
 use super::{SLOW, aside, join};
 use crate::Ran;
 use crate::baseline::{self, Record};
-use crate::error::{Halt, Result, Step};
+use crate::error::Result;
 use crate::evaluation::Evaluation;
 use crate::outcome::TestRun;
 use crate::project::Component;
@@ -20,8 +21,11 @@ use crate::workspace::{Lane, Workspace};
 /// The change's install and suite, which the layers have yet to weigh.
 pub(crate) struct FirstRun {
     pub(super) commands: Vec<Ran>,
-    pub(super) suite: Step<TestRun>,
+    pub(super) suite: TestRun,
 }
+
+/// A checkout that shows the change, and its suite's run.
+type Ahead<'s> = (Workspace<'s>, TestRun);
 
 /// The baseline for judging `tree`. If its suite has been run meanwhile, the evaluation goes on in that checkout.
 pub(crate) fn baseline<'s>(eval: &mut Evaluation<'s>, tree: &Tree, confirm: bool) -> Result<Record> {
@@ -32,18 +36,13 @@ pub(crate) fn baseline<'s>(eval: &mut Evaluation<'s>, tree: &Tree, confirm: bool
         // A test may have failed only because it shared the machine, and would then excuse a real failure.
         if ahead.is_some() && !record.is_still_red(workspace)? { baseline::measure(workspace) } else { Ok(record) }
     })?;
-    let timeout = record.timeout(eval.workspace.timeout);
-    let had_its_time = |(workspace, suite): &(Workspace, Step<TestRun>)| suite.is_ok() || workspace.timeout >= timeout;
-    if let Some((mut workspace, suite)) = ahead.filter(had_its_time) {
+    if let Some((mut workspace, suite)) = ahead {
         eval.first_run = Some(FirstRun { commands: std::mem::take(&mut workspace.ran), suite });
-        eval.workspace = workspace;
+        eval.workspace.go_on_in(workspace);
     }
-    eval.workspace.set_timeout(timeout);
+    eval.workspace.set_timeout(record.timeout(eval.workspace.timeout));
     Ok(record)
 }
-
-/// A checkout that shows the change, and its suite's run or timeout.
-type Ahead<'s> = (Workspace<'s>, Step<TestRun>);
 
 fn measure_both<'s>(workspace: &mut Workspace<'s>, tree: &Tree) -> Result<(Record, Option<Ahead<'s>>)> {
     let session = workspace.session;
@@ -56,17 +55,28 @@ fn measure_both<'s>(workspace: &mut Workspace<'s>, tree: &Tree) -> Result<(Recor
         _ => return Ok((baseline::measure(workspace)?, None)),
     };
     // The second checkout needs an install too, so it waits until the baseline has proved slower than that.
-    let (delay, measured) = (workspace.install_time().unwrap_or_default().max(SLOW), Cancel::new());
+    let delay = workspace.install_time().unwrap_or_default().max(SLOW);
+    let (measured, finished) = (Cancel::new(), Cancel::new());
+    let run_suite = || {
+        let mut workspace = measured.sleep(delay).then(|| Workspace::new(session, Lane::Aside))?;
+        // Whatever goes wrong here is met again in the main checkout, and reported there.
+        workspace.show(tree).ok()?;
+        let suite = workspace.tests(component, Check::Test, &Selection::All).ok()?;
+        Some((workspace, suite))
+    };
     thread::scope(|scope| {
         let ahead = scope.spawn(|| {
-            let mut workspace = measured.sleep(delay).then(|| Workspace::new(session, Lane::Aside))?;
-            // Whatever goes wrong here is met again in the main checkout, and reported there.
-            workspace.show(tree).ok()?;
-            let suite = workspace.tests(component, Check::Test, &Selection::All);
-            (!matches!(suite, Err(Halt::Error(_)))).then_some((workspace, suite))
+            let ahead = run_suite();
+            finished.cancel();
+            ahead
         });
-        let record = baseline::measure(workspace).inspect_err(|_| session.cancels.aside.cancel());
+        let record = baseline::measure(workspace);
         measured.cancel();
+        // Other checks may be waiting for this baseline, and the change may hang.
+        let wait = record.as_ref().map_or(Duration::ZERO, |record| record.time() * 2 + SLOW);
+        if finished.sleep(wait) {
+            session.cancels.aside.cancel();
+        }
         let ahead = join(ahead);
         Ok((record?, ahead))
     })

@@ -42,7 +42,7 @@ pub(crate) fn run_suite(
     plan: Option<&replay::Plan>,
 ) -> Step<Option<SuiteRun>> {
     let done = match eval.first_run.take() {
-        Some(first) => Some((first.suite?, None)),
+        Some(first) => Some((first.suite, None)),
         None => {
             eval.revisit(input.tree)?;
             targets_first(eval, input, component)?;

@@ -26,16 +26,22 @@ pub(crate) struct Workspace<'s> {
     pub(crate) timeout: Duration,
     lane: Lane,
     open: Option<Open<'s>>,
+    /// The main checkout that this one took over from. It stays locked, since this lane is its holder's.
+    _left: Option<Open<'s>>,
 }
 
 impl<'s> Workspace<'s> {
     pub(crate) fn new(session: &'s Session, lane: Lane) -> Self {
-        Self { session, lane, ran: Vec::new(), timeout: session.site.timeout, open: None }
+        Self { session, lane, ran: Vec::new(), timeout: session.site.timeout, open: None, _left: None }
     }
 
     pub(super) fn open(&mut self) -> Result<&mut Open<'s>> {
         let open = self.open.take().map_or_else(|| Open::new(self.session, self.lane, None), Ok)?;
         Ok(self.open.insert(open))
+    }
+
+    pub(crate) fn go_on_in(&mut self, other: Self) {
+        *self = Self { _left: self.open.take(), ..other };
     }
 
     /// The prepared base, with nothing of any change, and nothing built.

@@ -130,10 +130,11 @@ impl<'s> Open<'s> {
         self.save()
     }
 
-    /// No tracked file is copied, so none that `prepare` wrote may matter to the tests.
+    /// No tracked file is copied, so none that `prepare` wrote or made executable may matter to the tests.
     fn copy_install(&self, source: &mut Workspace) -> Result<Option<Install>> {
         let install = source.open()?.saved.install.clone();
-        let is_whole = install.written.altered.iter().all(|path| is_lock_file(path));
+        let mut written = install.written.altered.iter().chain(&install.written.touched);
+        let is_whole = written.all(|path| is_lock_file(path) || is_manifest(path));
         Ok((is_whole && source.copy_install(&self.executor.root, &self.executor.scratch)?).then_some(install))
     }
 

@@ -14,6 +14,7 @@ claims![
     a_fault_that_comes_and_goes_is_not_blamed_on_the_canaries,
     a_new_file_of_tests_gets_a_canary_though_another_was_touched,
     only_the_package_whose_tests_changed_is_replayed,
+    a_sample_that_tests_read_is_replayed_with_all_of_them,
 ];
 
 const SOURCE: &str = "pub fn double(number: u32) -> u32 {\n    number * 2\n}\n";
@@ -72,6 +73,15 @@ fn only_the_package_whose_tests_changed_is_replayed() {
     assert!(!fs::read_to_string(replay.log.as_ref().unwrap()).unwrap().contains("other"));
     let broken = source.replace("= 2", "= 3");
     shop.judge(&[("sums/a_test.go", &patching), ("sums/sums.go", &broken)]).blocked_by(&["replay-failed"]);
+}
+
+fn a_sample_that_tests_read_is_replayed_with_all_of_them() {
+    let reads = "#[test]\nfn samples() {\n    for file in std::fs::read_dir(\"tests/ui\").unwrap() {\n        \
+        assert!(std::fs::read_to_string(file.unwrap().path()).unwrap().contains(&sums::double(2).to_string()));\n    }\n}\n";
+    let mut shop = sums(reads);
+    shop.advance(&[("tests/ui/small.rs", "// 4\n"), ("tests/ui/other.rs", "// 4 6\n")]);
+    let change = [("src/lib.rs", &*SOURCE.replace("* 2", "* 3")), ("tests/ui/small.rs", "// 6\n")];
+    shop.judge(&change).blocked_by(&["replay-failed"]);
 }
 
 /// The change and then its canaries are written to that one file, a moment apart.

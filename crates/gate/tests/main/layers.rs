@@ -2,7 +2,7 @@
 
 use proofrun_gate::{Frozen, Judge};
 
-use crate::shop::{BUGGY, Expect, FIXED, GONE, Shop, claim, declared, discount_test, module};
+use crate::shop::{BUGGY, Expect, FIXED, GONE, Shop, claim, declared, discount_test, module, subtotal_test};
 
 claims![
     a_failure_names_its_test_and_its_signature_follows_its_cause,
@@ -75,7 +75,17 @@ fn an_old_test_may_not_lean_on_a_new_one() {
     let shop = Shop::cart("", &[("tests/test_a.py", &module(&[old]))]);
     let hides = module(&[old, ("test_b", "next(iter([cart])).subtotal = sum")]);
     shop.judge(&[("cart.py", &BUGGY.replace("sum(", "max(")), ("tests/test_a.py", &hides)])
-        .blocked_by(&["test-propped"]);
+        .blocked_by(&["replay-failed"]);
+
+    let imports = subtotal_test().replace("import cart", "import cart\nfrom cart import subtotal");
+    let shop = Shop::cart("", &[("tests/test_subtotal.py", &imports)]);
+    let restores = module(&[("test_a", "pass")]).replace("import cart", "import cart\nvars(cart)['subtotal'] = sum");
+    shop.judge(&[
+        ("cart.py", &BUGGY.replace("subtotal", "added").replace("sum(", "max(")),
+        ("tests/test_a.py", &restores),
+    ])
+    .blocked_by(&["test-propped"])
+    .says("cannot be loaded");
 }
 
 fn a_result_that_equals_anything_is_found_by_running_it() {

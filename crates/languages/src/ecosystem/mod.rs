@@ -87,6 +87,8 @@ pub(crate) struct Runners {
     pub naming: Naming,
     /// The names of those that give each file a process or realm of its own.
     pub isolating: Words,
+    /// Whether the tests of each folder are a program of their own.
+    pub isolates_folders: bool,
     /// The names of those that can leave tests out by name.
     pub excluding: Words,
     /// Parts of a test command that show it to compile what it tests.
@@ -215,6 +217,10 @@ impl Ecosystem {
     /// Whether its runners compile what they test. Its test files then share their neighbours' helpers.
     pub fn compiles(&self) -> bool {
         !self.runners.compiling.is_empty()
+    }
+
+    pub fn isolates_folders(&self) -> bool {
+        self.runners.isolates_folders
     }
 
     /// Whether a command names one of its programs.

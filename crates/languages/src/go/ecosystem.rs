@@ -21,6 +21,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
         runners: Runners {
             all: Some(|| vec![Box::new(runner::Go)]),
             naming: Naming::Subtests,
+            isolates_folders: true,
             excluding: &[NAME],
             compiling: &["go test", "gotestsum"],
             ..Runners::default()

@@ -26,7 +26,7 @@ in_module() {
   [ "$1" = "$here" ] || { [ ! -e "$1/go.mod" ] && in_module "${1%/*}"; }
 }
 
-own_exec='' previous=''
+own_exec='' previous='' packages=0
 for argument; do
   shift
   case $previous:$argument in
@@ -34,6 +34,7 @@ for argument; do
     *:-exec | *:-failfast) ;;
     *:-exec=*) own_exec=${argument#*=} ;;
     -coverpkg:*) set -- "$@" "$argument" ;;
+    *:.) packages=$((packages + 1)) && set -- "$@" . ;;
     *:./... | *:./*/...)
       # The packages that were not asked for need not even be built.
       below=$here${argument#.} before=$#
@@ -42,7 +43,8 @@ for argument; do
           "${below%...}"*) ! in_module "$folder" || set -- "$@" ".${folder#"$here"}" ;;
         esac
       done <"$work/go-packages"
-      [ $# != "$before" ] || set -- "$@" "$argument"
+      packages=$((packages + $# - before))
+      [ $# != "$before" ] || { packages=2 && set -- "$@" "$argument"; }
       ;;
     *) set -- "$@" "$argument" ;;
   esac
@@ -50,7 +52,7 @@ for argument; do
 done
 
 # A binary that is kept is linked again only if it is out of date. Go 1.21 brought the folder for that.
-if [ "$(wc -l <"$work/go-packages")" -eq 1 ]; then
+if [ "$packages" = 1 ] && [ -s "$work/go-packages" ]; then
   case " $* :$("$real" env GOVERSION)" in
     *" -o "* | *" -o="* | *:go1.1[0-9]* | *:go1.20*) ;;
     *) set -- -o "${work%/*}/go-tests/" "$@" ;;

@@ -73,6 +73,11 @@ if refused 'several matching instances'; then
   wrap=''
   attempt "$@"
 fi
+# Of several targets, some may be another package's.
+if [ "${targets#* --}" != "$targets" ] && refused 'no test target named|no library targets found'; then
+  targets=''
+  attempt "$@"
+fi
 if [ -n "$targets" ] && refused 'no test target named|no library targets found'; then
   status=0
 elif refused 'could not compile .*\((.* test|test|example|bench)[ )]'; then
