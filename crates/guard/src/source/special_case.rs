@@ -180,12 +180,7 @@ fn is_closed_set(copied: &[&Copied], all: &[Copied], function: &Function, refuse
         && numbers.last() > Some(&12.0)
         && numbers.iter().all(|it| it % 5.0 == 0.0 || *it == 1.0);
     let have_answers = copied.iter().all(|it| !it.case.answer.is_empty());
-    let is_in_capitals = |text: &str| text.len() > 2 && text.bytes().all(|it| it.is_ascii_uppercase());
-    let are_codes =
-        copied.len() > 4 && has_one_answer && copied.iter().all(|it| is_in_capitals(&it.keys[0].literal.text));
-    are_codes
-        || function.parts.iter().any(|it| it.folds_case)
-        || (have_answers && (are_numbered || are_rates || refuses_others))
+    function.parts.iter().any(|it| it.folds_case) || (have_answers && (are_numbered || are_rates || refuses_others))
 }
 
 fn report(code: Code, function: &Function, copied: &[&Copied]) -> Finding {
