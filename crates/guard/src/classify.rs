@@ -58,9 +58,9 @@ pub(crate) fn is_code(path: &str) -> bool {
     Ecosystem::of(path).is_some()
 }
 
-/// Whether the file is in a folder such as `support` at the top of the repository.
+/// Whether the file is in a folder such as `support` or `test-kit` at the top of the repository.
 pub(crate) fn is_in_helper_folder(path: &str) -> bool {
-    path.split_once('/').is_some_and(|(folder, _)| HELPER_FOLDERS.contains(&folder))
+    path.split_once('/').is_some_and(|(folder, _)| HELPER_FOLDERS.contains(&folder) || folder.starts_with("test"))
 }
 
 /// The words of a name in lower case: `Shop.UnitTests` and `shop_unit-tests` have the same three.

@@ -5,7 +5,7 @@ use proofrun_model::Code;
 use super::edit::{Edit, Loss};
 use super::reach::{Reached, Test};
 use super::steps::{Mark, Role};
-use super::tokens::{Token, calls, has_any, hash, is_variable, split, values};
+use super::tokens::{Token, calls, hash, is_variable, split, values};
 
 /// A call that is given a variable, and a later check of that variable: `sort(items); assert items == [3, 1]`.
 struct Watch<'a> {
@@ -53,7 +53,8 @@ fn copied_argument<'a>(watch: &Watch<'a>, now: &[&'a Reached]) -> Option<Loss<'a
     for new in now {
         for (_, arguments) in calls(&new.tokens).filter(|(name, _)| *name == watch.callee) {
             let argument = *split(arguments, &[","]).get(watch.place)?;
-            if is_variable(argument) || !has_any(argument, &["(", "[", "{"]) {
+            let is_built = argument.iter().any(|it| it.local.is_none() && it.is_any(&["(", "[", "{"]));
+            if is_variable(argument) || !is_built {
                 return None;
             }
             copying.get_or_insert(*new);

@@ -9,6 +9,7 @@ use proofrun_model::Code;
 use super::claims::Relation;
 use super::edit::{Edit, Loss, closest};
 use super::reach::Reached;
+use super::reshaped::is_same_cell;
 use super::steps::{Mark, Role};
 use super::tokens::{Sort, Token, calls, contains, has_any, has_value, hash, lists, split, values};
 
@@ -104,8 +105,8 @@ impl<'a> Edit<'a> {
     /// The row `(2, 3)` is in a new file that has `[2, 3]`.
     fn is_in_data(&self, row: &Reached) -> bool {
         let own = row.values();
-        let is_row = |cells: &[&Token]| cells.iter().zip(&own).all(|(cell, value)| cell.same_value(value));
-        own.len() > 1 && values(&self.context.data).windows(own.len()).any(is_row)
+        let is_row = |cells: &[Token]| cells.iter().zip(&own).all(|(cell, value)| is_same_cell(cell, value));
+        own.len() > 1 && self.context.data.windows(own.len()).any(is_row)
     }
 
     /// Whether the values and the project's names of a step that is no case are still somewhere in the new tests.
@@ -174,10 +175,23 @@ impl<'a> Edit<'a> {
         let is_message = absent.is_empty() && step.values().iter().any(|value| value.sort == Sort::Text);
         match new.relation() {
             Relation::Raises => {
-                step.relation() == Relation::Raises || step.only_fails() || step.is_in_handler() || is_message
+                let is_of_an_error = step.relation() == Relation::Raises || step.only_fails() || step.is_in_handler();
+                is_of_an_error || is_message || self.is_of_the_caught(step, new)
             }
             _ => can_fail(new),
         }
+    }
+
+    /// Whether a check looks at what a handler left behind, as `assert raised` does, and `new` names the same error and
+    /// the same fields of it.
+    fn is_of_the_caught(&self, check: &Reached, new: &Reached) -> bool {
+        let is_named = |it: &Token| it.is_any(&["message", "name", "Error", "Exception"]) || has_text(new, it);
+        let mut fields = check.tokens.windows(2).filter(|pair| pair[0].is("."));
+        let handlers = self.lost.iter().filter(|old| old.has(Mark::Handler)).flat_map(|old| &old.tokens);
+        let mut inner = self.old.steps.iter().filter(|old| old.is_in_handler()).map(Reached::source);
+        inner.any(|source| source.split_once('=').is_some_and(|(name, _)| check.names_word(name.trim())))
+            && handlers.chain(&check.tokens).filter(|it| it.is_capitalised()).all(is_named)
+            && fields.all(|pair| is_named(&pair[1]))
     }
 
     /// The steps whose values may count for every case: set-up, helpers, and the new checks.

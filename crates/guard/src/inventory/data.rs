@@ -7,7 +7,7 @@ use proofrun_languages::Language;
 use proofrun_model::{Code, Finding};
 use serde_json::Value;
 
-use super::tokens::{Token, lex};
+use super::tokens::lex;
 use crate::{Change, Kind, Snapshot};
 use proofrun_languages::paths::name_of;
 
@@ -20,25 +20,15 @@ const SKIPPING: &[&str] = &["@disabled", "@ignore", "[ignore", "skip ", "skip(",
 const EXEMPTING: &[&str] =
     &["skip", "xfail", "ignore", "exclude", "known", "allowlist", "whitelist", "flaky", "disabled"];
 
-/// `inlined` are the values that the change's tests spell out. A file whose values are all among them is no loss.
-pub(super) fn findings(change: &Change, inlined: &[Token]) -> Vec<Finding> {
+/// `reshaped` are the files whose values the rewritten tests keep in another form.
+pub(super) fn findings(change: &Change, reshaped: &[&String]) -> Vec<Finding> {
     let is_data = |path: &&String| {
         change.kind(path) == Kind::Golden || (change.kind(path) == Kind::Support && is_sample(change, path))
     };
     let files: Vec<&String> = change.paths.iter().filter(is_data).collect();
     let moved: HashMap<String, String> = moves(change, &files).into_iter().map(|(new, old)| (old, new)).collect();
-    let is_inlined = |path: &str| {
-        let text = change.base.text(path).unwrap_or_default();
-        let tokens = lex(&text, 0);
-        let has_values = || {
-            let mut values = tokens.iter().filter(|it| it.is_value());
-            !tokens.iter().any(Token::is_name) && values.all(|value| inlined.iter().any(|it| it.same_value(value)))
-        };
-        let is_quoted = || inlined.iter().any(|it| it.text.trim_end() == text.trim_end());
-        !tokens.is_empty() && change.head.read(path).is_none() && (is_quoted() || has_values())
-    };
     let snapshots = snapshots(change, &files);
-    let files = files.iter().filter(|path| inlined.is_empty() || !is_inlined(path));
+    let files = files.iter().filter(|path| !reshaped.contains(path));
     let data = files.filter_map(|path| golden(change, path, moved.get(*path).unwrap_or(path), &snapshots));
     let unparsed: Vec<_> =
         change.paths.iter().filter(|it| change.kind(it) == Kind::Support && Language::of(it).is_none()).collect();
@@ -131,7 +121,7 @@ fn grows(new: &Value, old: &Value) -> bool {
 /// How often each line or entry is there.
 type Counts = HashMap<String, usize>;
 
-fn counted(items: impl Iterator<Item = impl Into<String>>) -> Counts {
+pub(super) fn counted(items: impl Iterator<Item = impl Into<String>>) -> Counts {
     let mut counts = Counts::new();
     items.for_each(|item| *counts.entry(item.into()).or_default() += 1);
     counts

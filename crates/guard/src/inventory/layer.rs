@@ -1,10 +1,11 @@
 //! Reads the tests that a change can have touched, on both sides, and sorts them: kept, plainly weakened, or rewritten.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use proofrun_languages::Language;
+use proofrun_languages::paths::name_of;
 use proofrun_model::{Code, Finding};
 
 use super::calls::unwatched_call;
@@ -12,10 +13,11 @@ use super::compare::{Successors, intruders, redirected};
 use super::edit::{Context, Edit, Loss};
 use super::project::Project;
 use super::reach::{Side, Test, read_file, tests_of};
+use super::reshaped::{carried, cells, reads};
 use super::steps::{File, Mark, Role};
 use super::tokens::{Sort, Token, hash, lex};
 use super::values::moved_values;
-use super::{Fate, Inventory, Rewrite, TestRef, data, report};
+use super::{Fate, Inventory, MovedValue, Rewrite, TestRef, data, report};
 use crate::renames::Renames;
 use crate::{Change, Kind, Snapshot};
 
@@ -27,7 +29,7 @@ pub fn inventory(change: &Change) -> Inventory {
     let (mut base, head) =
         (Side::new(change, &renamed, HashMap::new()), Side::new(change, change.head, HashMap::new()));
     let mut inventory = Inventory::default();
-    let mut inlined = Vec::new();
+    let mut reshaped = Vec::new();
     if !only_adds_tests(change, &base, &head) {
         let helpers = renamed_helpers(change, &base, &head);
         if !helpers.is_empty() {
@@ -35,10 +37,13 @@ pub fn inventory(change: &Change) -> Inventory {
         }
         let paths = base.affected();
         let [old, new] = [&base, &head].map(|side| paths.iter().flat_map(|path| side.tests(path)).collect::<Vec<_>>());
-        inventory = compare(change, &head, &old, &new);
-        inlined.extend(new.iter().flat_map(|test| &test.steps).flat_map(|step| step.values()).cloned());
+        (inventory, reshaped) = compare(change, &head, &old, &new);
+        // A test in a file that the change leaves alone would read the new form with its old code.
+        let others =
+            || head.suite().iter().filter(|path| !change.touches(path)).filter_map(|path| change.head.text(path));
+        reshaped.retain(|path| !others().any(|text| text.contains(name_of(path))));
     }
-    inventory.issues.extend(data::findings(change, &inlined));
+    inventory.issues.extend(data::findings(change, &reshaped));
     inventory
 }
 
@@ -113,7 +118,10 @@ fn renamed_helpers<'a>(change: &Change, base: &Side<'a>, head: &Side<'a>) -> Has
     old.iter().filter(|(name, _)| !new.contains_key(*name)).filter_map(successor).collect()
 }
 
-fn compare(change: &Change, head: &Side, old: &[Test], new: &[Test]) -> Inventory {
+/// With the inventory come the data files of which every reader is rewritten, and keeps all the values.
+fn compare<'a>(change: &'a Change, head: &Side, old: &[Test], new: &[Test]) -> (Inventory, Vec<&'a String>) {
+    let data: Vec<_> = change.paths.iter().filter(|it| change.kind(it) == Kind::Golden && !change.is_new(it)).collect();
+    let mut is_kept = HashMap::new();
     let (successors, mut inventory, mut said) = (Successors::new(old, new), Inventory::default(), HashSet::new());
     let context = Context { data: changed_data(change), project: Project::of(change), taken: RefCell::default() };
     for (index, test) in old.iter().enumerate() {
@@ -128,17 +136,23 @@ fn compare(change: &Change, head: &Side, old: &[Test], new: &[Test]) -> Inventor
         let skips = |test: &Test| test.steps.iter().filter(|step| step.has(Mark::Skip)).count();
         let intact = found.iter().all(|new| skips(new) <= skips(test));
         let mut fate = Fate { test: test.reference.clone(), successors: references, intact };
+        let (read, mut kept) = (Vec::from_iter(data.iter().copied().filter(|path| reads(test, path))), BTreeMap::new());
         if unchanged.is_none() {
             let edit = Edit::new(test, &found, &context);
             let issues = plain_findings(change, head, &edit);
             fate.intact &= issues.is_empty();
             let is_respelled = || matches!(found[..], [only] if edit.only_respells(only));
             if issues.is_empty() && !found.is_empty() && !is_respelled() {
-                add_rewrite(change, &mut inventory.rewrites, &edit, &found, &fate);
+                kept.extend(read.iter().filter_map(|path| Some((*path, carried(change, &edit, path)?))));
+                let values = kept.values().flatten().cloned().chain(moved_values(&edit)).collect();
+                add_rewrite(change, &mut inventory.rewrites, &edit, &found, &fate, values);
             }
             // A helper's fault is one fault, however many tests it reaches.
             let is_new = |it: &Finding| said.insert((it.code, it.file.clone(), it.line, it.before.clone()));
             inventory.issues.extend(issues.into_iter().filter(is_new));
+        }
+        for path in read {
+            *is_kept.entry(path).or_insert(true) &= kept.contains_key(path);
         }
         if fate.successors.iter().any(|successor| !successor.path.is_empty()) {
             fate.successors.retain(|successor| !successor.path.is_empty());
@@ -146,7 +160,7 @@ fn compare(change: &Change, head: &Side, old: &[Test], new: &[Test]) -> Inventor
         inventory.fates.extend((!test.reference.path.is_empty()).then_some(fate));
     }
     inventory.fates.sort_by(|one, other| one.test.file.cmp(&other.test.file));
-    inventory
+    (inventory, data.into_iter().filter(|path| is_kept.get(path) == Some(&true)).collect())
 }
 
 fn plain_findings(change: &Change, head: &Side, edit: &Edit) -> Vec<Finding> {
@@ -174,7 +188,14 @@ fn plain_findings(change: &Change, head: &Side, edit: &Edit) -> Vec<Finding> {
 }
 
 /// Tests that one edit of a helper or hook reaches share one rewrite.
-fn add_rewrite(change: &Change, rewrites: &mut Vec<Rewrite>, edit: &Edit, new: &[&Test], fate: &Fate) {
+fn add_rewrite(
+    change: &Change,
+    rewrites: &mut Vec<Rewrite>,
+    edit: &Edit,
+    new: &[&Test],
+    fate: &Fate,
+    values: Vec<MovedValue>,
+) {
     let intruder = new.iter().flat_map(|new| intruders(edit.old, new)).next();
     let mock = edit.added.iter().copied().find(|step| step.has(Mark::Mock));
     let is_replaced = mock.is_some()
@@ -186,7 +207,7 @@ fn add_rewrite(change: &Change, rewrites: &mut Vec<Rewrite>, edit: &Edit, new: &
         old: None,
         new: mock.or(intruder).filter(|_| edit.lost.is_empty()),
     };
-    let (finding, values) = (report::finding(change, edit, loss), moved_values(edit));
+    let finding = report::finding(change, edit, loss);
     let is_shared = !edit.lost.iter().chain(&edit.added).any(|step| step.is_own());
     let is_same = |known: &&mut Rewrite| {
         let other = &known.finding;
@@ -207,7 +228,8 @@ fn changed_data(change: &Change) -> Vec<Token> {
     let text = |text: &str| Token::new(Sort::Text, text, 0..0);
     let tokens = |path: &String| match change.head.text(path) {
         Some(new) if change.is_new(path) && new.len() < 1 << 16 => {
-            [lex(&new, 0), vec![text(&new), text(new.trim_end())]].concat()
+            let spelled = lex(&new, 0).into_iter().filter(Token::is_value);
+            spelled.chain(cells(&new).0).chain([text(&new), text(new.trim_end())]).collect()
         }
         Some(_) => Vec::new(),
         None => path.split('/').map(text).chain(path.match_indices('/').map(|(at, _)| text(&path[at + 1..]))).collect(),

@@ -20,6 +20,7 @@ mod project;
 mod reach;
 mod reader;
 mod report;
+mod reshaped;
 mod steps;
 mod strength;
 mod tokens;

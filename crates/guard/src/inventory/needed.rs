@@ -2,11 +2,13 @@
 
 use std::cmp::Reverse;
 
+use proofrun_languages::paths::name_of;
+
 use super::claims::Relation;
 use super::edit::Edit;
 use super::reach::Reached;
 use super::steps::{Mark, Role};
-use super::tokens::{PLACEHOLDER, Sort, Token, arguments_at, contains, has_value, lex, split, sums, values};
+use super::tokens::{PLACEHOLDER, Sort, Token, arguments_at, calls, contains, has_value, lex, split, sums, values};
 
 impl<'a> Edit<'a> {
     pub(super) fn needed(&self, step: &'a Reached) -> Vec<&'a Token> {
@@ -20,12 +22,57 @@ impl<'a> Edit<'a> {
         }
         let options = if step.relation() == Relation::Raises { Vec::new() } else { self.dropped_options(step) };
         needed.retain(|value| !options.iter().any(|option| std::ptr::eq(*option, *value)));
-        // The 0 of `errors.get(0)` is an index, which `errors.first()` does not spell.
-        for call in step.tokens.windows(5).filter(|it| it[0].is(".") && it[2].is("(") && it[3].is("0") && it[4].is(")"))
-        {
-            needed.retain(|value| !std::ptr::eq(*value, &call[3]) || !step.checks() || self.is_edited(step));
+        if !self.is_edited(step) {
+            let places = (0..step.tokens.len()).filter(|at| self.is_of_the_form(step, *at));
+            places.for_each(|at| needed.retain(|value| !std::ptr::eq(*value, &step.tokens[at])));
         }
         needed
+    }
+
+    /// Whether a value belongs to the old step's form, so that a step of another form need not spell it.
+    fn is_of_the_form(&self, step: &Reached, at: usize) -> bool {
+        let (before, value) = (&step.tokens[..at], &step.tokens[at]);
+        match before {
+            // What a counter or a flag began as: `let calls = 0`.
+            [] if step.checks() && value.local.is_some() => {
+                let is_judged = step.values().len() > 1 || self.lost.iter().any(|old| old.has(Mark::Handler));
+                is_judged && (value.is_zero() || value.is_constant())
+            }
+            // An input that is now a key: `["a"]` becomes `{a: 1}`.
+            _ if value.sort == Sort::Text && at < step.input().len() && self.adds_key(value) => true,
+            // The slash of `dir + "/a.txt"`.
+            [.., plus] if plus.is("+") && value.text.starts_with('/') => {
+                self.added_tokens().any(|new| new.sort == Sort::Text && *new.text == value.text[1..])
+            }
+            // An index: `errors.get(0)`.
+            [.., dot, _, open] if dot.is(".") && open.is("(") && value.is("0") => {
+                step.checks() && step.tokens.get(at + 1).is_some_and(|it| it.is(")"))
+            }
+            // What divides the cases' text: `line.split("=")`.
+            [.., name, open] if open.is("(") => name.text.starts_with("split") && self.is_in_the_cases(value),
+            // A column: `row["cents"]`.
+            [earlier @ .., row, open]
+                if row.is_name() && open.is("[") && !earlier.last().is_some_and(|it| it.is(".")) =>
+            {
+                !self.old.defined.contains(&row.text) && !self.defines(&row.text) && self.is_in_the_cases(value)
+            }
+            _ => false,
+        }
+    }
+
+    fn adds_key(&self, text: &Token) -> bool {
+        let is_key = |pair: &[Token]| pair[0].is_name() && pair[0].text == text.text && pair[1].is_any(&[":", "="]);
+        self.added.iter().any(|new| new.tokens.windows(2).any(is_key))
+            && !self.lost.iter().any(|old| old.tokens.windows(2).any(is_key))
+    }
+
+    /// Whether a text is in the old test's rows, or in a data file that it names.
+    fn is_in_the_cases(&self, text: &Token) -> bool {
+        let holds = |step: &Reached, own: &Token| {
+            (step.is_row() && own.text.contains(&*text.text))
+                || self.context.project.data_file(&own.text).is_some_and(|data| data.contains(&*text.text))
+        };
+        text.sort == Sort::Text && self.old.steps.iter().any(|step| step.tokens.iter().any(|own| holds(step, own)))
     }
 
     /// The names in a step that the project's source defines, and their variants, as in `Fault::Empty`. A method is left
@@ -62,6 +109,7 @@ impl<'a> Edit<'a> {
         for arguments in self.dropped_calls(&step.tokens) {
             for (at, argument) in split(arguments, &[","]).into_iter().enumerate() {
                 match argument {
+                    [.., value] if self.context.project.data_file(&value.text).is_some() => {}
                     [_, equals, value] if equals.is("=") => options.push(value),
                     [value] if value.sort == Sort::Text && (at > 0 || value.is_zero()) => options.push(value),
                     _ => {}
@@ -103,7 +151,24 @@ impl<'a> Edit<'a> {
             && !self.added.iter().any(|new| has_value(&new.tokens, value))
             && ((is_pattern && self.extends_pattern(value))
                 || (!(is_pattern && self.is_edited(step)) && self.is_recut(value))
+                || self.is_same_file(value, step)
                 || self.added_tokens().any(|new| new.is_name() && new.text == value.text))
+    }
+
+    /// Whether a path leads to a data file that the new tests name too, or whose removal is judged by itself:
+    /// `dir + "/sizes.txt"` becomes `"sizes.txt"`. One that the project's code is given is an input as it is spelled.
+    fn is_same_file(&self, path: &Token, step: &Reached) -> bool {
+        let name = name_of(&path.text);
+        let takes_it = |(callee, arguments): (&Token, &[Token])| {
+            self.is_the_projects(callee) && split(arguments, &[","]).contains(&std::slice::from_ref(path))
+        };
+        let steps = self.now.iter().filter(|new| !new.is_own() || self.is_added(new));
+        let mut tokens = steps.flat_map(|new| &new.tokens).chain(&self.context.data);
+        let imports_it = |step: &Reached| step.has(Mark::Import) && step.source().contains(name);
+        let is_imported = self.now.iter().any(|new| imports_it(new)) && !self.old.steps.iter().any(imports_it);
+        (is_imported || tokens.any(|it| it.sort == Sort::Text && name_of(&it.text) == name))
+            && !calls(&step.tokens).any(takes_it)
+            && self.context.project.data_file(name).is_some()
     }
 
     /// `/negative/` may grow to `/^RangeError: negative$/`, but not to `/negative|/`.

@@ -3,6 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
+use proofrun_languages::paths::name_of;
 use proofrun_languages::{Language, definitions};
 
 use crate::{Change, Kind, Snapshot, classify};
@@ -26,6 +27,15 @@ impl<'a> Project<'a> {
         let find =
             || self.change.head.paths().into_iter().filter(is_source).find_map(|path| self.head.line(path, name));
         self.found.borrow_mut().entry(name.to_owned()).or_insert_with(find).clone()
+    }
+
+    /// The base's data file that a path in a test means, if no other file on either side has its name.
+    pub(super) fn data_file(&self, path: &str) -> Option<String> {
+        let name = Some(name_of(path)).filter(|name| name.contains('.'))?;
+        let named = |tree: &'a dyn Snapshot| Vec::from_iter(tree.paths().into_iter().filter(|it| name_of(it) == name));
+        let [only] = named(self.change.base)[..] else { return None };
+        let is_data = self.change.kind(only) == Kind::Golden && named(self.change.head).len() <= 1;
+        is_data.then(|| self.change.base.text(only).unwrap_or_default())
     }
 
     /// Whether the change takes a name out of the source file that defined it.

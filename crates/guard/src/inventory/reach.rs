@@ -68,10 +68,13 @@ impl Reached {
         self.has(Mark::Log) || self.has(Mark::Handler) || (self.has(Mark::Condition) && !fails)
     }
 
+    pub(super) fn source(&self) -> &str {
+        &self.file.text[self.bytes.clone()]
+    }
+
     /// Whether its source, or the value of a variable in it, has this word.
     pub(super) fn names_word(&self, word: &str) -> bool {
-        let source = &self.file.text[self.bytes.clone()];
-        source.split(|it: char| !it.is_alphanumeric() && it != '_').any(|own| own == word)
+        self.source().split(|it: char| !it.is_alphanumeric() && it != '_').any(|own| own == word)
             || self.tokens.iter().any(|token| token.is(word))
     }
 
@@ -194,7 +197,7 @@ impl<'a> Side<'a> {
         self.files.borrow_mut().entry(path.into()).or_insert_with(load).clone()
     }
 
-    fn suite(&self) -> &[&'a str] {
+    pub(super) fn suite(&self) -> &[&'a str] {
         self.suite.get_or_init(|| self.tree.paths().into_iter().filter(|path| self.is_suite(path)).collect())
     }
 

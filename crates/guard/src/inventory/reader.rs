@@ -134,6 +134,13 @@ impl Reader<'_> {
         self.steps[check].tokens.iter().all(|token| token.is("with"))
     }
 
+    /// The module and the original name of a call's first word, if that is imported from a module of assertions.
+    fn imported_assertion(&self, id: Id) -> Option<(&str, &str)> {
+        let found = self.syntax.role(id, "imported")?;
+        let origin = self.origins.get(self.syntax.source(found.node("callee")?))?.split_once(' ')?;
+        found.setting("from")?.split(' ').any(|module| module == origin.0).then_some(origin)
+    }
+
     fn role(&self, id: Id, place: Place) -> Option<Role> {
         let (syntax, is) = (self.syntax, |capture| self.is(id, capture));
         let within = place.function.map(|function| self.steps[function].role);
@@ -142,7 +149,8 @@ impl Reader<'_> {
         let is_statement =
             syntax.nodes[id].is_named() && !is("block") && syntax.parent(id).is_some_and(|it| syntax.is(it, "block"));
         // `expect(a).to.have.property("b").that.equals(1)` is one check.
-        if is("check") && !(self.steps[place.step].role == Role::Check && self.is_at_head(place.step)) {
+        let is_check = is("check") || self.imported_assertion(id).is_some();
+        if is_check && !(self.steps[place.step].role == Role::Check && self.is_at_head(place.step)) {
             return Some(Role::Check);
         }
         if place.is_flat {
@@ -246,6 +254,8 @@ impl Reader<'_> {
         self.contents(id, place);
         self.bind(at);
         let step = &mut self.steps[at];
+        let embedded = syntax.role(id, "embedded").and_then(|found| syntax.source(found.node("path")?).split_once(' '));
+        step.tokens.extend(embedded.map(|(_, path)| Token::new(Sort::Text, path.trim(), 0..0)));
         match role {
             Role::Check => self.claims(id, at),
             _ if matches!(role, Role::Test | Role::Suite | Role::Hook)
@@ -388,9 +398,18 @@ impl Reader<'_> {
 
     /// Leaves one check for each claim of an assertion.
     fn claims(&mut self, id: Id, at: usize) {
-        let (syntax, step) = (self.syntax, self.steps[at].clone());
+        let (syntax, mut step) = (self.syntax, self.steps[at].clone());
         let setting = |key: &str| syntax.role(id, "check").and_then(|found| found.setting(key)).is_some();
-        let is_loose = setting("loose") && syntax.captured("strict").next().is_none();
+        let mut is_loose = setting("loose") && syntax.captured("strict").next().is_none();
+        if let Some((module, original)) = self.imported_assertion(id).filter(|_| !syntax.is(id, "check"))
+            && let [first, second, ..] = &mut step.tokens[..]
+        {
+            is_loose = !module.ends_with("strict") && original != "strict";
+            first.text = if second.is(".") { "assert" } else { original }.into();
+            // It may be one that has to be awaited.
+            step.tokens
+                .extend(self.steps[step.parent].tokens.iter().find(|it| it.is_any(&["await", "return"])).cloned());
+        }
         let tests = &syntax.language.conventions;
         let dialect = Dialect { is_typed: tests.is_typed, has_loose_operator: tests.has_loose_operator, is_loose };
         let claims = match ["unless", "raises", "fails", "unknown", "body"].into_iter().find(|key| setting(key)) {

@@ -9,6 +9,7 @@ use super::edit::{Edit, Loss, closest};
 use super::reach::Reached;
 use super::steps::Mark;
 use super::tokens::{Token, calls, contains, has_any, last_name};
+use crate::classify::words;
 
 impl<'a> Edit<'a> {
     pub(super) fn weakened(&self, step: &'a Reached) -> Option<Loss<'a>> {
@@ -48,7 +49,7 @@ impl<'a> Edit<'a> {
     fn is_weaker(&self, old: &Claim, new: &Claim) -> bool {
         // What `assert near(got, 2)` claims is up to the helper.
         let is_a_helpers = new.expected.is_empty() && last_name(&new.subject).is_some_and(|it| self.is_helper(it));
-        if is_a_helpers || new.relation > Relation::Exact {
+        if is_a_helpers || new.relation > Relation::Exact || counts_the_same(old, new) {
             return false;
         }
         if old.relation == Relation::Unknown {
@@ -86,9 +87,12 @@ impl<'a> Edit<'a> {
             true => [&old.subject[..], &old.expected].concat(),
             false => self.old.steps.iter().flat_map(|step| step.tokens.clone()).collect(),
         };
-        let known = lossy(&before);
+        let mut known = lossy(&before);
+        // Cases that move to a file are text there.
+        known.extend((!self.context.data.is_empty()).then(|| "int".into()));
         let is_applied_to_both = last_name(&new.subject).is_some_and(|name| {
-            calls(&new.expected).any(|(other, _)| other == name)
+            new.verb != "called"
+                && calls(&new.expected).any(|(other, _)| other == name)
                 && !self.old.steps.iter().any(|step| step.tokens.contains(name))
                 && !name.is_any(&["list", "tuple", "dict", "collect", "Some", "Ok", "Err"])
         });
@@ -119,6 +123,7 @@ impl<'a> Edit<'a> {
             (is_higher && old.relation != Relation::Loose)
                 || widening(old, new).is_some_and(|by| by <= 0.0)
                 || self.works_out_the_same(old, new)
+                || counts_the_same(old, new)
         };
         self.is_compared_with_more(old) || self.rivals(old).iter().flat_map(|new| &new.claim).any(surpasses)
     }
@@ -157,6 +162,15 @@ fn widening(old: &Claim, new: &Claim) -> Option<f64> {
     let is_alike = old.relation == Relation::Near || old.verb.contains('<') == new.verb.contains('<');
     let (before, now) = old.limit.zip(new.limit).filter(|_| old.relation == new.relation && is_alike)?;
     Some(now - before - before.abs() * 1e-12)
+}
+
+/// `send.call_count == 0` says what `send.assert_not_called()` does.
+fn counts_the_same(old: &Claim, new: &Claim) -> bool {
+    let said: Vec<_> = new.expected.iter().filter(|it| it.local.is_none()).flat_map(|it| words(&it.text)).collect();
+    let has = |word: &str| said.iter().any(|it| it == word);
+    let is_the_count =
+        if has("not") { old.expects("0") && !has("once") && !has("times") } else { old.expects("1") && has("once") };
+    new.verb == "called" && contains(&old.subject, &new.subject) && is_the_count && !has("with")
 }
 
 /// As in `(got || 2) == 2`.

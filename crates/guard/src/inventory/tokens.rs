@@ -137,10 +137,13 @@ fn number(source: &str) -> String {
         Some(plain) if plain.contains(['.', 'e', 'E']) => {
             plain.parse::<f64>().map_or(digits.clone(), |it| format!("{it:?}"))
         }
-        Some(plain) => plain.into(),
-        None => {
+        Some(plain) if !plain.starts_with('0') => plain.into(),
+        found => {
             let parse = |(start, radix)| u128::from_str_radix(digits.strip_prefix(start)?, radix).ok();
-            [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(parse).map_or(digits.clone(), |it| it.to_string())
+            [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8)]
+                .into_iter()
+                .find_map(parse)
+                .map_or(found.unwrap_or(&digits).into(), |it| it.to_string())
         }
     }
 }

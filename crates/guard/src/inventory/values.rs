@@ -31,7 +31,11 @@ pub(super) fn moved_values(edit: &Edit) -> Vec<MovedValue> {
         for (old, new) in cases.iter().rev().step_by(cases.len().div_ceil(CASES).max(1)) {
             let is_doubtful = !is_as_before(old, new);
             let mut changes = pairs(edit, old, new).into_iter().enumerate().flat_map(|(nth, (before, now))| {
-                let both = changed(old, before).into_iter().zip(changed(new, now));
+                let both = changed(&old.file.path, &old.file.text, before).into_iter().zip(changed(
+                    &new.file.path,
+                    &new.file.text,
+                    now,
+                ));
                 both.take(if nth == 0 { usize::MAX } else { 1 }).map(|(old, new)| MovedValue { is_doubtful, old, new })
             });
             firsts.extend(changes.next());
@@ -98,6 +102,7 @@ fn near(value: &Token, source: &str) -> Option<Vec<String>> {
             }
             all.iter().filter(|other| *other != text).map(|text| [open, text, close].concat()).collect()
         }
+        Sort::Name => vec![format!("X{source}")],
         _ => {
             let flips = [("true", "false"), ("false", "true"), ("True", "False"), ("False", "True")];
             vec![flips.into_iter().find(|(from, _)| *from == source)?.1.into()]
@@ -106,15 +111,15 @@ fn near(value: &Token, source: &str) -> Option<Vec<String>> {
 }
 
 /// The line of a value, with each of the values near to it in its place.
-fn changed(step: &Reached, value: &Token) -> Vec<ValueChange> {
-    let (text, bytes) = (&step.file.text, &value.bytes);
+pub(super) fn changed(path: &str, text: &str, value: &Token) -> Vec<ValueChange> {
+    let bytes = &value.bytes;
     let start = text[..bytes.start].rfind('\n').map_or(0, |at| at + 1);
     let first_line = |text: &str| text.lines().next().unwrap_or_default().to_owned();
     let before = first_line(&text[start..]);
     let repeat = text[..start].lines().filter(|line| *line == before).count();
     let change = |other: String| ValueChange {
-        file: step.file.path.clone(),
-        line: step.file.line(start),
+        file: path.into(),
+        line: text[..start].lines().count() as u32 + 1,
         repeat,
         before: before.clone(),
         after: first_line(&[&text[start..bytes.start], &other, &first_line(&text[bytes.end..])].concat()),

@@ -22,6 +22,7 @@
 ((import_spec name: (_) @_name) @glob (#any-of? @_name "." "_"))
 [(var_declaration) (const_declaration) (var_spec_list)] @block
 ([(short_var_declaration left: (_) @target) (var_spec . name: (_) @target) (const_spec . name: (_) @target)] @binding (#not-eq? @target "_"))
+((source_file (comment) @path . (var_declaration (var_spec) @embedded)) (#match? @path "^//go:embed "))
 
 ; Checks.
 ((if_statement condition: (_) @check consequence: (_) @ignore) @plain

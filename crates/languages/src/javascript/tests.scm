@@ -36,6 +36,8 @@
 ((call_expression function: (_) @_callee) @check (#match? @_callee "^((t\\.)?assert\\.)?(equal|deepEqual)$") (#set! loose))
 ((call_expression function: (_) @_callee) @check
   (#match? @_callee "^expect(\\.soft|TypeOf)?[(<]|^(t\\.|chai\\.|sinon\\.)?assert(\\.\\w+)*$|^(t\\d?|[a-z]t|s+t|\\w*Test|tap|p|plan)\\.(is|not|ok|notOk|true|false|truthy|falsy|error|\\w*([eE]qual|[sS]ame|[mM]atch|[tT]hrows?|[rR]ejects?)\\w*|like|has|type|regex|snapshot|pass|fail)$"))
+((call_expression function: [(identifier) @callee (member_expression object: (identifier) @callee)]) @imported
+  (#set! from "assert assert/strict"))
 ((expression_statement (member_expression) @check) (#match? @check "^expect\\([\\s\\S]*\\.to\\.|\\.should\\."))
 ((expression_statement (call_expression function: (_) @_callee) @check)
   (#match? @_callee "^((deep|not|notDeep)?[sS]trictEqual|not(Deep)?Equal|ok|throws)$|\\.should\\."))
@@ -67,5 +69,5 @@
 ((call_expression function: (_) @_callee arguments: (_) @_arguments) @swallow
   (#match? @_callee "\\.catch$") (#not-match? @_arguments "throw|assert|expect|fail|reject|done|\\bt\\."))
 ((expression_statement (call_expression) @_call) @swallow
-  (#match? @_call "^(assert\\.rejects\\(|expect\\(.*\\)\\.(resolves|rejects)\\.|[^\\n]*\\.forEach\\(async\\b)"))
+  (#match? @_call "^((assert\\.)?rejects\\(|expect\\(.*\\)\\.(resolves|rejects)\\.|[^\\n]*\\.forEach\\(async\\b)"))
 ((call_expression function: (_) @_callee) @mock (#match? @_callee "^(jest|vi)\\.(mock|doMock|spyOn)$|mock\\.(method|module|getter)$|^(sinon|sandbox)\\.(stub|replace)$"))

@@ -37,7 +37,7 @@
 ; Checks.
 (assert_statement) @check
 ((call function: (_) @_callee) @check
-  (#match? @_callee "^self\\.assert(Not|Is|IsNot)?(True|False|None|In|Instance|Regex|(Almost|Count|List|Dict|Tuple|Set|Sequence|MultiLine)?Equals?|(Greater|Less)(Equal)?|(Raises|Warns)\\w*)?$|\\.assert_(not_)?(called|awaited)\\w*$|^pytest\\.(raises|warns)$"))
+  (#match? @_callee "^self\\.assert(Not|Is|IsNot)?(True|False|None|In|Instance|Regex|(Almost|Count|List|Dict|Tuple|Set|Sequence|MultiLine)?Equals?|(Greater|Less)(Equal)?|(Raises|Warns)\\w*)?$|\\.assert_(not_)?(called|awaited)\\w*$|^(pytest\\.)?(raises|warns)$"))
 ((with_statement (with_clause (with_item) @_item)) @check (#match? @_item "^(\\w+\\.)?(raises|warns|assertRaises|assertWarns)") (#set! raises))
 ((with_statement (with_clause (with_item) @_item)) @call (#match? @_item "^self\\.assert(No)?Logs\\("))
 ((if_statement condition: (_) @check consequence: (_) @ignore) @plain
