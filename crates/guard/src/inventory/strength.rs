@@ -81,7 +81,7 @@ impl<'a> Edit<'a> {
     }
 
     /// Whether the result now goes through something that keeps only a part of it: a function such as `sorted`, or
-    /// any that is applied to both sides, as in `decode(got) == decode(want)`.
+    /// any that is applied to both sides, as in `decode(got) == decode(want)` or `got % 60 == want % 60`.
     fn keeps_less(&self, old: &Claim, new: &Claim) -> bool {
         let before = match contains(&new.subject, &old.subject) {
             true => [&old.subject[..], &old.expected].concat(),
@@ -96,7 +96,14 @@ impl<'a> Edit<'a> {
                 && !self.old.steps.iter().any(|step| step.tokens.contains(name))
                 && !name.is_any(&["list", "tuple", "dict", "collect", "Some", "Ok", "Err"])
         });
-        is_applied_to_both || [lossy(&new.subject), lossy(&new.expected)].concat().iter().any(|it| !known.contains(it))
+        let is_divided = |end: &[Token; 2]| {
+            end[0].is_any(&["%", "//", "&"])
+                && new.expected.ends_with(end)
+                && !self.old.steps.iter().any(|old| contains(&old.tokens, end))
+        };
+        is_applied_to_both
+            || new.subject.last_chunk().is_some_and(is_divided)
+            || [lossy(&new.subject), lossy(&new.expected)].concat().iter().any(|it| !known.contains(it))
     }
 
     /// `raises(CartError)` becomes `raises(ValueError)` or `raises((CartError, TypeError))`, or gets a loop or a `raise` inside it.
