@@ -286,7 +286,10 @@ fn has_text(step: &Reached, token: &Token) -> bool {
 fn expectation(old: &Reached, new: &Reached) -> String {
     let spelled = |step: &Reached| {
         let expected = &step.claim.as_ref()?.expected;
-        let source = step.file.text.get(expected.first()?.bytes.start..expected.last()?.bytes.end)?;
+        let (text, start) = (&step.file.text, expected.first()?.bytes.start);
+        // A negative number's place leaves out its sign.
+        let start = start - usize::from(text.get(..start)?.ends_with('-'));
+        let source = text.get(start..expected.last()?.bytes.end)?;
         (!source.is_empty() && source.len() <= 60 && !source.contains('\n')).then(|| source.to_owned())
     };
     let is_same = old.input() == new.input() && old.relation() == new.relation();

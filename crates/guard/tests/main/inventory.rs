@@ -99,8 +99,8 @@ fn a_finding_gives_its_line_and_both_versions() {
 
 #[test]
 fn a_changed_expectation_is_given_as_it_was_and_as_it_is() {
-    let issues = judged(&[("test_cart.py", TESTS)], &[("test_cart.py", &TESTS.replace("== 3", "== 1_000"))]).issues;
-    assert_eq!(issues[0].message, "`test_price` expected `3`, and now expects `1_000`");
+    let issues = judged(&[("test_cart.py", TESTS)], &[("test_cart.py", &TESTS.replace("== 3", "== -1_000"))]).issues;
+    assert_eq!(issues[0].message, "`test_price` expected `3`, and now expects `-1_000`");
 }
 
 #[test]
