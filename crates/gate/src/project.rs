@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use proofrun_config::{Component as ComponentConfig, Network, REPO_FILE, RepoConfig, decode, is_account_variable};
 use proofrun_git::{Repo, os_path};
-use proofrun_guard::Snapshot;
+use proofrun_guard::{Kind, Snapshot, classify};
 use proofrun_languages::ecosystem::{Borrowed, Ecosystem};
 use proofrun_languages::{Needs, Origin, detect, draft, install_alike, is_manifest, origins};
 use proofrun_model::Check;
@@ -246,10 +246,11 @@ impl<'a> Component<'a> {
         tree.changed().into_iter().filter(|path| self.needs.manifests.contains(path) || is_own(path)).collect()
     }
 
-    /// The `prepare` that `tree` needs. One that was detected follows the tree's own manifests.
+    /// The `prepare` that `tree` needs. One that was detected follows the tree's own manifests and settings.
     pub(crate) fn prepare_for(&self, tree: &Tree) -> Option<String> {
         let is_configured = self.configured.is_some_and(|configured| configured.prepare.is_some());
-        if is_configured || self.changed_manifests(tree).is_empty() {
+        let edits_settings = || tree.changed().iter().any(|path| classify(path) == Kind::Settings);
+        if is_configured || (self.changed_manifests(tree).is_empty() && !edits_settings()) {
             return self.config.prepare.clone();
         }
         Needs::of(self.config, &tree.for_detection()).prepare.or_else(|| self.config.prepare.clone())

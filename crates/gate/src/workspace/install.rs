@@ -111,6 +111,7 @@ impl Install {
             }
             match (component.prepare_for(new), &component.config.prepare_inputs, self.inputs.get(component.name())) {
                 (None, ..) => true,
+                (line, ..) if line != component.prepare_for(old) => false,
                 _ if changed.iter().any(|path| is_manifest(path) || self.written.has(path)) => false,
                 (_, Some(inputs), _) => {
                     let inputs: Vec<_> = inputs.iter().map(|input| Pattern::new(input)).collect();

@@ -11,6 +11,7 @@ use crate::shop::{BUGGY, Expect, FIXED, Shop, discount_test, module, subtotal_te
 
 claims![
     prepare_runs_again_only_for_a_changed_manifest,
+    a_detected_prepare_installs_what_the_change_lists_for_tox,
     a_changed_manifest_updates_its_lock_file_through_tidy,
     the_bases_tests_are_replayed_with_a_package_that_the_change_drops,
     an_editable_install_is_borrowed_where_prepare_fails_and_leads_to_the_tree_under_test,
@@ -44,6 +45,19 @@ fn prepare_runs_again_only_for_a_changed_manifest() {
     shop.advance(&[("README.md", "Carts.\n")]);
     shop.judge(&[("cart.py", FIXED)]).passes();
     assert!(prepared(&shop).is_empty());
+}
+
+fn a_detected_prepare_installs_what_the_change_lists_for_tox() {
+    let tox = "[testenv]\ncommands = pytest\ndeps =\n    pytest\n";
+    let shop = Shop::of(&[
+        ("requirements.txt", ""),
+        ("tox.ini", tox),
+        ("cart.py", BUGGY),
+        ("test_subtotal.py", &subtotal_test()),
+    ]);
+    shop.judge(&[("tox.ini", &format!("{tox}    pytest-absent==0.0.0\n"))])
+        .blocked_by(&["prepare-failed"])
+        .says("absent");
 }
 
 fn a_changed_manifest_updates_its_lock_file_through_tidy() {

@@ -4,6 +4,10 @@
   (#not-match? @_comment "build (linux|unix|!windows|go1\\.\\d+)\\s*$"))
 ((if_statement condition: (_) @_condition) @noise (#match? @_condition "runtime\\.GOOS"))
 
+; Helpers for tests, in a package that is built as source.
+([(function_declaration parameters: (_) @_parameters) (method_declaration parameters: (_) @_parameters)] @noise @exemption
+  (#match? @_parameters "\\btesting\\.(T|TB|B|F)\\b"))
+
 ; An error that is only handed on.
 ((if_statement condition: (_) @fixed consequence: (block (statement_list (return_statement) @noise .)))
   (#match? @fixed "^\\w*[eE]rr != nil$") (#match? @noise "[eE]rr\\b|^return$"))

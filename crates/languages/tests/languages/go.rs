@@ -1,6 +1,7 @@
 use expect_test::expect;
+use proofrun_languages::Lines;
 
-use crate::project::Project;
+use crate::project::{Project, outline};
 
 const SOURCE: &str = r#"package prices // Prices.
 
@@ -86,4 +87,10 @@ fn a_package_passes_vet_and_names_its_tests() {
         missed 28: "spare": spare + 1,
     "#]]
     .assert_eq(&project.mutants("./prices.test"));
+}
+
+#[test]
+fn helpers_for_tests_are_not_proved() {
+    let source = "package pricetest\n\nfunc Check(t *testing.T, got int) {\n\tif got != 2 {\n\t\tt.Fail()\n\t}\n}\n";
+    assert_eq!(outline("pricetest/check.go", source, Lines::ChangedFrom("")), "lines []\n");
 }
