@@ -79,8 +79,16 @@ impl<'a> Edit<'a> {
             Role::Check => self.is_of_dropped_library(step) || self.is_implied_length(step),
             Role::Row => self.is_in_data(step),
             Role::Call => false,
+            Role::Definition if self.only_served_guards(step) => true,
             _ => step.only_guards() || step.is_outside_tests(),
         }
+    }
+
+    /// `IS_JYTHON = platform == "java"` goes when the last `if not IS_JYTHON` does.
+    fn only_served_guards(&self, definition: &Reached) -> bool {
+        let uses_it = |step: &Reached| step.tokens.iter().any(|token| definition.names.contains(&token.text));
+        let mut users = self.old.steps.iter().filter(|old| uses_it(old)).peekable();
+        users.peek().is_some() && users.all(Reached::only_guards) && !self.now.iter().any(|new| uses_it(new))
     }
 
     /// `if err != nil { t.Fatal(err) }` goes when the `ioutil.TempDir` that gave `err` does.
