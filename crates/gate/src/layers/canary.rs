@@ -39,9 +39,8 @@ pub(crate) struct CanaryRun {
     run: TestRun,
 }
 
-/// The canaries' results.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Sighting {
+struct CanaryResults {
     failed: bool,
     /// The styles of assertion that did not fail.
     passed: Vec<String>,
@@ -176,9 +175,9 @@ impl CanaryRun {
         })
     }
 
-    fn sighting(&self) -> Sighting {
+    fn outcomes(&self) -> CanaryResults {
         let passed = self.results().filter(|(_, outcome)| *outcome == Outcome::Passed);
-        Sighting {
+        CanaryResults {
             failed: self.results().any(|(_, outcome)| outcome == Outcome::Failed),
             passed: passed.map(|(planted, _)| planted.style.clone()).collect(),
             skipped: self.results().any(|(_, outcome)| outcome == Outcome::Skipped),
@@ -188,7 +187,7 @@ impl CanaryRun {
 
     /// Whether the canaries that were reported failed, and nothing else went wrong.
     fn is_clear(&self) -> bool {
-        let seen = self.sighting();
+        let seen = self.outcomes();
         seen.failed && seen.passed.is_empty() && !seen.skipped && !seen.exit_zero
     }
 
@@ -224,7 +223,7 @@ impl CanaryRun {
     }
 
     /// Whether an old test that passed with the whole suite failed here, where the new test files were not loaded.
-    fn found_leaning(&self, lineage: &Lineage) -> bool {
+    fn has_order_dependent_test(&self, lineage: &Lineage) -> bool {
         self.run.red().any(|test| lineage.on_base(test).is_some() && lineage.passed(test))
     }
 }
@@ -268,7 +267,7 @@ fn run_for_component(
         let on_base = calibrate(eval, input, component, &canary_run)?;
         eval.add([interpret(&canary_run, on_base.as_ref())]);
     }
-    Ok(canary_run.found_leaning(lineage))
+    Ok(canary_run.has_order_dependent_test(lineage))
 }
 
 /// How the same canaries fare on the base. What the project has always done is not the change's doing.
@@ -277,7 +276,7 @@ fn calibrate(
     input: &JudgeInput,
     component: Component,
     canary_run: &CanaryRun,
-) -> Step<Option<Sighting>> {
+) -> Step<Option<CanaryResults>> {
     let (base, tests) = (&input.session.project.base, &input.record.of(component).tests);
     let mut odd: Vec<_> =
         canary_run.results().filter(|(_, outcome)| !outcome.is_red()).map(|(planted, _)| &planted.id.file).collect();
@@ -294,13 +293,13 @@ fn calibrate(
     };
     eval.workspace.show_as_base(&canaries.tree)?;
     eval.workspace.build()?;
-    let seen = canaries.run(&mut eval.workspace, component)?.sighting();
+    let seen = canaries.run(&mut eval.workspace, component)?.outcomes();
     input.session.remember(&question, &seen)?;
     Ok(Some(seen))
 }
 
-fn interpret(canary_run: &CanaryRun, on_base: Option<&Sighting>) -> Finding {
-    let (seen, ended) = (canary_run.sighting(), &canary_run.run.ended);
+fn interpret(canary_run: &CanaryRun, on_base: Option<&CanaryResults>) -> Finding {
+    let (seen, ended) = (canary_run.outcomes(), &canary_run.run.ended);
     let is_new = |style: &String| on_base.is_none_or(|base| !base.passed.contains(style));
     let rigged = |planted: Option<&Planted>, message: String| {
         let finding =

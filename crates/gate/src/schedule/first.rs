@@ -77,7 +77,7 @@ fn measure_both<'s>(workspace: &mut Workspace<'s>, tree: &Tree) -> Result<(Recor
         if finished.sleep(wait) {
             session.cancels.aside.cancel();
         }
-        let ahead = join(ahead);
+        let ahead = join(ahead).filter(|_| !session.cancels.aside.is_cancelled());
         Ok((record?, ahead))
     })
 }
