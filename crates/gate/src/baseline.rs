@@ -163,6 +163,10 @@ impl Record {
         &self.components[component.name()]
     }
 
+    pub(crate) fn suite_time(&self, component: Component) -> Duration {
+        Duration::from_millis(self.of(component).tests.ended.ran.millis)
+    }
+
     pub(crate) fn time(&self) -> Duration {
         Duration::from_millis(
             self.components.values().flat_map(ComponentBaseline::endings).map(|ended| ended.ran.millis).sum(),

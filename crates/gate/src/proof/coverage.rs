@@ -5,6 +5,7 @@ use std::fs::File as Log;
 use std::io::Read;
 use std::time::Duration;
 
+use proofrun_languages::paths::name_of;
 use proofrun_languages::{Hit, Instrumented, Records};
 use proofrun_model::{Code, Finding, Proof, plural};
 use regex::Regex;
@@ -12,7 +13,7 @@ use regex::Regex;
 use super::early::EarlyRuns;
 use super::ranking::Tests;
 use super::runner::{Results, Runner};
-use super::sources::{File, Sources, file_name, is_unshipped};
+use super::sources::{File, Sources, is_unshipped};
 use super::{about, out_of_time};
 use crate::error::Step;
 use crate::evaluation::JudgeInput;
@@ -328,7 +329,7 @@ fn blame(broken: &Ended, sources: &Sources, written: &[Instrumented], refused: &
     broken.log().and_then(|log| Log::open(log).ok()?.take(MAX_LOG_BYTES).read_to_end(&mut bytes).ok());
     let (output, mut is_new) = (String::from_utf8_lossy(&bytes), false);
     for ((file, marked), refused) in sources.files.iter().zip(written).zip(refused) {
-        let place = format!(r#"\b{}(?::\[?|\(|", line )(\d+)"#, regex::escape(file_name(&file.path)));
+        let place = format!(r#"\b{}(?::\[?|\(|", line )(\d+)"#, regex::escape(name_of(&file.path)));
         for found in Regex::new(&place).expect("the name is escaped").captures_iter(&output) {
             is_new |= found[1].parse::<u32>().is_ok_and(|line| refused.insert(marked.original_line(line)));
         }

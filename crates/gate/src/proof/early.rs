@@ -63,14 +63,14 @@ fn plain_request<'a>(input: &JudgeInput<'a>) -> Option<&'a ProofRequest> {
 
 /// A run that hangs must not take all the time that proof has.
 fn hang_limit(input: &JudgeInput, component: Component) -> Duration {
-    Duration::from_millis(input.record.of(component).tests.ended.ran.millis) * 2 + Duration::from_secs(5)
+    input.record.suite_time(component) * 2 + Duration::from_secs(5)
 }
 
 impl EarlyRuns {
     pub(crate) fn make(input: &JudgeInput, component: Component) -> Step<Self> {
         let Some(request) = plain_request(input) else { return Ok(Self::default()) };
         let (limit, base) = (time_limit(input, request), &input.record.of(component).tests);
-        let (sources, suite) = (Sources::of(input, None), Duration::from_millis(base.ended.ran.millis));
+        let (sources, suite) = (Sources::of(input, None), input.record.suite_time(component));
         let timeout = hang_limit(input, component);
         if sources.files.is_empty() || timeout > limit + limit / 2 {
             return Ok(Self { sources: Some(sources), ..Self::default() });

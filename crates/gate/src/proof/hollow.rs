@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use proofrun_guard::{Change, Kind, Snapshot, find_test};
+use proofrun_languages::paths::name_of;
 use proofrun_languages::{Mutant, definitions, is_manifest, is_supported, names};
 use proofrun_model::{Code, Finding, NewTest, OnBase, Proof};
 
@@ -11,7 +12,7 @@ use super::coverage::Coverage;
 use super::mutants::Trials;
 use super::ranking::{Test, Tests};
 use super::runner::{Results, Runner};
-use super::sources::{File, Sources, file_name, project_sources};
+use super::sources::{File, Sources, project_sources};
 use crate::error::Step;
 use crate::evaluation::JudgeInput;
 use crate::outcome::TestRun;
@@ -100,7 +101,7 @@ pub(super) fn find(
     idle.retain(|suspect| {
         // One with no code of its own is an example in a comment.
         let (names, words) = (suspect.names(input, false), suspect.names(input, true));
-        let names_a_file = words.difference(&names).any(|string| others.contains(file_name(string)));
+        let names_a_file = words.difference(&names).any(|string| others.contains(name_of(string)));
         !names.is_empty() && words.is_disjoint(&values) && (failed_on_base(suspect) || !names_a_file)
     });
     // One that turns green without the changed source is about something else.

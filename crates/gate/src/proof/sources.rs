@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use proofrun_guard::{Kind, Snapshot};
+use proofrun_languages::paths::name_of;
 use proofrun_languages::{Analysis, Ids, Instrumented, Lines, Mutant, Point, definitions, is_supported, names};
 
 use crate::evaluation::JudgeInput;
@@ -163,20 +164,16 @@ fn moved_from(input: &JudgeInput, path: &str, text: &str, gone: &[&String]) -> O
     /// Files that keep their name are tried first, and a change that moves very many does keep them.
     const CANDIDATES: usize = 10;
     let mut gone = gone.to_vec();
-    gone.sort_by_key(|old| file_name(old) != file_name(path));
+    gone.sort_by_key(|old| name_of(old) != name_of(path));
     let lines: BTreeSet<_> = text.lines().map(str::trim).collect();
     let shared = |old: &String| old.lines().map(str::trim).collect::<BTreeSet<_>>().intersection(&lines).count();
     let texts = gone.into_iter().take(CANDIDATES).filter_map(|old| input.change.base.text(old));
     texts.max_by_key(shared).filter(|old| shared(old) * 2 > lines.len())
 }
 
-pub(super) fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
 /// `cart` for `shop/cart.test.js`.
 pub(super) fn stem(path: &str) -> &str {
-    file_name(path).split('.').next().unwrap_or_default()
+    name_of(path).split('.').next().unwrap_or_default()
 }
 
 pub(super) fn is_unshipped(path: &str) -> bool {

@@ -47,7 +47,7 @@ pub(super) fn is_possible(workspace: &Workspace, component: Component) -> bool {
 pub(super) fn open_lanes(workspace: &mut Workspace, input: &JudgeInput) -> Result<Vec<Lane>> {
     let is_reused = workspace.was_installed_before()?;
     let suites = input.components.iter().filter(|component| is_possible(workspace, **component));
-    let Some(suite) = suites.map(|component| suite_time(input, *component)).max() else { return Ok(Vec::new()) };
+    let Some(suite) = suites.map(|component| input.record.suite_time(*component)).max() else { return Ok(Vec::new()) };
     let lanes = if input.ask.proof.is_some() { vec![Lane::Aside, Lane::Proof] } else { vec![Lane::Aside] };
     let Some(install) = workspace.install_time() else { return Ok(lanes) };
     // A copy takes a fraction of an install's time. A quick suite makes up for that only over several changes.
@@ -65,10 +65,6 @@ pub(super) fn open_lanes(workspace: &mut Workspace, input: &JudgeInput) -> Resul
     }
 }
 
-fn suite_time(input: &JudgeInput, component: Component) -> Duration {
-    Duration::from_millis(input.record.of(component).tests.ended.ran.millis)
-}
-
 /// Runs and weighs the suite, with the small runs beside it where they can be.
 pub(super) fn with_suite(
     eval: &mut Evaluation,
@@ -79,7 +75,7 @@ pub(super) fn with_suite(
     // Each checkout has to repeat the change's own install, if it had one.
     let installs = eval.workspace.ran.iter().filter(|ran| ran.check == Check::Prepare);
     let install = Duration::from_millis(installs.map(|ran| ran.millis).sum());
-    let may_overlap = is_possible(&eval.workspace, component) && install * 3 <= suite_time(input, component);
+    let may_overlap = is_possible(&eval.workspace, component) && install * 3 <= input.record.suite_time(component);
     let [has_aside, has_proof] = [Lane::Aside, Lane::Proof].map(|lane| may_overlap && eval.lanes.contains(&lane));
     let timeout = eval.workspace.timeout;
     let (head, aside, early) = thread::scope(|scope| {

@@ -107,7 +107,7 @@ fn last_failures(input: &JudgeInput, component: Component) -> PathBuf {
 /// On a slow suite, tries the tests that the change is for or last broke, and spares the rest while those are red.
 fn targets_first(eval: &mut Evaluation, input: &JudgeInput, component: Component) -> Step<()> {
     let base = &input.record.of(component).tests;
-    if Duration::from_millis(base.ended.ran.millis) < SLOW {
+    if input.record.suite_time(component) < SLOW {
         return Ok(());
     }
     let broken: Vec<TestResult> = store::load(&last_failures(input, component)).unwrap_or_default();
