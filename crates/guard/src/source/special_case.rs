@@ -157,8 +157,7 @@ fn cases_left_to_a_rule(copied: &[&Copied], all: &[Copied], function: &Function,
 }
 
 /// Whether the table is the whole rule: a short range such as `day in (5, 6)`, or words such as the weekdays. Words are a
-/// closed set if they match in any case, if they stand for a scale of numbers, or if others are refused. So are five
-/// or more in capitals that share an answer: `GET`, `HEAD`, `PUT` and so on.
+/// closed set if they match in any case, if they stand for a scale of numbers, or if others are refused.
 fn is_closed_set(copied: &[&Copied], all: &[Copied], function: &Function, refuses_others: bool) -> bool {
     if copied.iter().any(|it| it.keys.len() > 1) {
         return false;
