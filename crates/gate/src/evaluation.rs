@@ -1,9 +1,10 @@
 //! The evaluation of one change: what the layers share, and the findings that they add up to.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use proofrun_guard::{Change, Inventory, Kind, Snapshot, classify};
-use proofrun_languages::{Ecosystem, TestResult, is_lock_file};
+use proofrun_languages::{Ecosystem, Language, TestResult, is_lock_file};
 use proofrun_model::{Check, Code, Finding, Layer, LayerReport, LayerResult, Proof, UncheckedTests, plural};
 
 use crate::baseline::{self, Record};
@@ -52,6 +53,18 @@ impl JudgeInput<'_> {
 
     pub(crate) fn requirement(&self, test: &TestResult) -> Option<u32> {
         self.required.iter().find(|wanted| test.is(&wanted.id)).map(|wanted| wanted.requirement)
+    }
+
+    /// Whether a file of the change is a test file, or source that seems to have tests inside.
+    pub(crate) fn may_hold_tests(&self, file: &str) -> bool {
+        let replay = Language::of(file).map(|language| language.replay).filter(|replay| replay.has_inline_tests());
+        self.change.kind(file) == Kind::Test
+            || replay.is_some_and(|replay| self.tree.text(file).is_some_and(|text| replay.may_hold_tests(&text)))
+    }
+
+    /// What the suites that are in scope took on the base.
+    pub(crate) fn suite_time(&self) -> Duration {
+        self.components.iter().map(|component| self.record.suite_time(*component)).sum()
     }
 
     /// The required tests that this component runs.
@@ -121,31 +134,6 @@ impl<'a> Evaluation<'a> {
         let record = baseline::record(&mut self.workspace, false, &mut baseline::measure)?;
         self.workspace.timeout = record.timeout(self.workspace.timeout);
         Ok(record)
-    }
-
-    /// Shows another version of the change, starting over only if the workspace has since shown something else.
-    pub(crate) fn revisit(&mut self, tree: &Tree) -> Step<()> {
-        match self.workspace.shown_change() {
-            Some(shown) if shown.differences(tree).is_empty() => Ok(()),
-            Some(_) => Ok(self.workspace.switch(tree)?),
-            None => self.start_over(tree),
-        }
-    }
-
-    /// Shows a version of the change on a restored workspace. Its build was judged before, and is only wanted for its output.
-    pub(crate) fn start_over(&mut self, tree: &Tree) -> Step<()> {
-        self.workspace.show(tree)?;
-        self.workspace.build().map(drop)
-    }
-
-    /// Shows other tests for the same source. Starting over sheds whatever the change's own fixtures left, and is done
-    /// wherever it costs no rebuild.
-    pub(crate) fn replace(&mut self, component: Component, tree: &Tree) -> Step<()> {
-        if component.compiles() || component.config.build.is_some() || self.workspace.prepared_again() {
-            self.revisit(tree)
-        } else {
-            self.start_over(tree)
-        }
     }
 
     /// Adds the held-out files of `whole` to the change that is shown. Nobody may read what `work` prints or leaves.

@@ -67,9 +67,12 @@ pub(crate) fn judge(session: &Session, ask: &Judge) -> Result<Verdict> {
         required: &required,
         secret: &Secret { whole: &whole, files: &hidden, required: &held },
     };
-    let (mut runs, stages) = (Runs::default(), [Stage::Suite, Stage::HeldOut, Stage::Static, Stage::Proof]);
-    let outcome = run_stage(&mut eval, &input, Stage::Read, &mut runs)
-        .and_then(|()| stages.into_iter().try_for_each(|stage| cached(&mut eval, &input, stage, &mut runs)));
+    let outcome = schedule::with_background(&input, |background| {
+        let mut runs = Runs { background, ..Runs::default() };
+        run_stage(&mut eval, &input, Stage::Read, &mut runs)?;
+        let stages = [Stage::Suite, Stage::HeldOut, Stage::Static, Stage::Proof];
+        stages.into_iter().try_for_each(|stage| cached(&mut eval, &input, stage, &mut runs))
+    });
     eval.absorb(outcome)?;
     for finding in eval.findings.iter_mut().filter(|finding| ABOUT_A_FILE.contains(&finding.code)) {
         let own = required.iter().find(|test| finding.file.as_ref() == Some(&test.id.file));
@@ -119,9 +122,7 @@ fn cached(eval: &mut Evaluation, input: &JudgeInput, stage: Stage, runs: &mut Ru
         eval.applied.extend(passed.applied);
         eval.unchecked.extend(passed.unchecked);
         eval.proof = passed.proof;
-        let suite =
-            |head| SuiteRun { head, canary: None, replay: None, proof: Default::default(), order_dependent: false };
-        runs.suites.extend(passed.suites.into_iter().map(|(name, head)| (name, suite(head))));
+        runs.suites.extend(passed.suites.into_iter().map(|(name, head)| (name, SuiteRun::of(head))));
         input.declarations.mark_used(&passed.declared);
         return Ok(());
     }

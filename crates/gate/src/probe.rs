@@ -145,7 +145,7 @@ fn run(eval: &mut Evaluation, input: &JudgeInput, claims: &[Acceptance]) -> Step
         return Ok(());
     }
     for file in &visible {
-        eval.revisit(&alone(file))?;
+        eval.workspace.revisit(&alone(file))?;
         compiled &= try_file(eval, input, file, claims)?;
     }
     let rest = |eval: &mut Evaluation| {
@@ -160,7 +160,7 @@ fn run(eval: &mut Evaluation, input: &JudgeInput, claims: &[Acceptance]) -> Step
     }
     let open = input.tree.without_tests(&hidden);
     if eval.workspace.shown_change().is_none() {
-        eval.start_over(&open)?;
+        eval.workspace.start_over(&open)?;
     }
     eval.in_private(&open, rest)
 }
@@ -361,7 +361,7 @@ fn lint(eval: &mut Evaluation, input: &JudgeInput, compiled: bool) -> Step<()> {
             continue;
         }
         for check in Check::STATIC.into_iter().filter(|check| component.command(*check).is_some()) {
-            eval.revisit(input.tree)?;
+            eval.workspace.revisit(input.tree)?;
             let counts = |finding: &Finding| {
                 let words = finding.excerpt.as_ref().unwrap_or(&finding.message);
                 match check {

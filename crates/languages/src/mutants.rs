@@ -57,10 +57,10 @@ pub(crate) fn on_lines<'a>(
 ) -> impl Iterator<Item = Candidate> {
     syntax.captured("mutate").filter_map(move |(target, found)| {
         let (context, line) = (outline.contexts[target], syntax.line(target));
-        let unwraps = found.node("inner").is_some();
-        let is_wanted = !context.is_fixed && (with_minor || !(context.is_minor || unwraps));
+        let (unwraps, is_boundary) = (found.node("inner").is_some(), found.setting("boundary").is_some());
+        let is_minor = context.is_minor || unwraps || (is_boundary && !has_limit(syntax, syntax.parent(target)?));
+        let is_wanted = !context.is_fixed && (with_minor || !is_minor);
         let unit = context.unit.filter(|unit| is_wanted && lines.contains(&(*unit, line)))?;
-        let is_boundary = found.setting("boundary").is_some();
         if is_boundary && syntax.is(syntax.parent(target)?, "tie") {
             return None;
         }
@@ -90,6 +90,13 @@ pub(crate) fn on_lines<'a>(
             edit,
         })
     })
+}
+
+/// Whether a comparison is with a limit that somebody chose, as in `grams > 500` or `size < MAX_SIZE`. Where two variables
+/// are equal, as in `end > start`, both answers tend to lead to the same result.
+fn has_limit(syntax: &Syntax, comparison: Id) -> bool {
+    let limit = regex!(r"^(\w+(\.|::))*([A-Z][A-Z\d_]+|([2-9]|\d[\d_.]+)\w*)$");
+    syntax.children(comparison).any(|operand| limit.is_match(syntax.source(operand)))
 }
 
 /// Puts the statement `gone` of the old file back before `unit`.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use proofrun_guard::{Kind, Planted, Snapshot, Twin, tests_in};
-use proofrun_languages::{Language, Outcome, Selection, TestResult};
+use proofrun_guard::{Kind, Planted, Twin, tests_in};
+use proofrun_languages::{Outcome, Selection, TestResult};
 use proofrun_model::{Check, Code, Finding, TestId};
 use serde::{Deserialize, Serialize};
 
@@ -141,8 +141,7 @@ fn edited_tests(input: &JudgeInput, file: &str) -> Vec<TestId> {
     if input.change.kind(file) == Kind::Test {
         return spelled(input, file).collect();
     }
-    let replay = Language::of(file).map(|language| language.replay).filter(|replay| replay.has_inline_tests());
-    if !replay.zip(input.tree.text(file)).is_some_and(|(replay, text)| replay.may_hold_tests(&text)) {
+    if !input.may_hold_tests(file) {
         return Vec::new();
     }
     let old = tests_in(input.change.base, file).unwrap_or_default();
@@ -257,7 +256,7 @@ fn run_for_component(
                 eval.add(has_run.then(|| Finding::new(Code::CanaryInconclusive, message).note()));
                 return Ok(false);
             };
-            eval.revisit(&canaries.tree)?;
+            eval.workspace.revisit(&canaries.tree)?;
             canaries.run(&mut eval.workspace, component)?
         }
     };

@@ -107,7 +107,7 @@ pub(crate) fn split_flaky<'a>(
     if doubtful.is_empty() || doubtful.len() > MOST {
         return Ok((failing, Vec::new()));
     }
-    eval.revisit(tree)?;
+    eval.workspace.revisit(tree)?;
     let passed = ever(&mut eval.workspace, component, &doubtful, RERUNS, passes)?;
     let (unsteady, steady): (Vec<_>, Vec<_>) =
         failing.into_iter().partition(|test| is_doubtful(test) && passed.contains(&test.id));

@@ -53,7 +53,7 @@ pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) -> St
         return Ok(false);
     }
     let later: Vec<_> = secret.tests().filter(|file| !due.contains(file)).cloned().collect();
-    eval.start_over(input.tree)?;
+    eval.workspace.start_over(input.tree)?;
     let found = eval.in_private(&secret.whole.without_tests(&later), |eval| {
         let mut findings = Vec::new();
         for component in project.each_component() {

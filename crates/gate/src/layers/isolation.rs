@@ -17,6 +17,7 @@ use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};
 use crate::outcome::TestRun;
 use crate::project::Component;
+use crate::tree::Tree;
 
 /// The base's other test files in which code in the `edited` ones could hide a failure. `None` for all of them.
 pub(super) fn exposed_to(input: &JudgeInput, edited: &[String]) -> Option<BTreeSet<String>> {
@@ -34,41 +35,77 @@ pub(super) fn exposed_to(input: &JudgeInput, edited: &[String]) -> Option<BTreeS
     Some(input.record.test_files().into_iter().filter(|file| folders.contains(folder_of(file))).collect())
 }
 
-pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
-    let mut is_applied = false;
-    for &component in input.components {
-        let Some(suite) = runs.suites.get(component.name()).filter(|_| !eval.is_red()) else { continue };
-        let lineage = input.lineage(component, &suite.head);
-        let new = new_test_files(input, component, &lineage);
-        if new.is_empty() || (!suite.order_dependent && suite.head.report.isolates_files()) {
-            continue;
+/// The tests to run without a change's new test files.
+#[derive(PartialEq)]
+pub(crate) struct Plan {
+    new: Vec<String>,
+    pub(crate) selection: Selection,
+}
+
+impl Plan {
+    /// What it will be, if the change's suite runs as the base's did.
+    pub(crate) fn ahead(input: &JudgeInput, component: Component, is_replayed: bool) -> Option<Self> {
+        let lineage = input.lineage(component, &input.record.of(component).tests);
+        Self::of(input, component, &lineage, is_replayed, false)
+    }
+
+    fn of(
+        input: &JudgeInput,
+        component: Component,
+        lineage: &Lineage,
+        is_replayed: bool,
+        is_order_dependent: bool,
+    ) -> Option<Self> {
+        let new = new_test_files(input, component, lineage);
+        if new.is_empty() || (!is_order_dependent && lineage.head.report.isolates_files()) {
+            return None;
         }
         // A replay runs the old tests without the new files already, but no acceptance test.
-        let old = if suite.replay.is_some() { Some(BTreeSet::new()) } else { exposed_to(input, &new) };
+        let old = if is_replayed { Some(BTreeSet::new()) } else { exposed_to(input, &new) };
         let required = input.required_of(component).into_iter().map(|test| test.id.file.clone());
-        let selection = match old.filter(|_| !suite.order_dependent) {
+        let selection = match old.filter(|_| !is_order_dependent) {
             Some(files) => Selection::Files(files.into_iter().chain(required).collect()),
             None => Selection::All,
         };
-        if selection != Selection::Files(Vec::new()) {
-            run_without(eval, input, component, &lineage, &new, &selection)?;
+        (selection != Selection::Files(Vec::new())).then_some(Self { new, selection })
+    }
+
+    pub(crate) fn tree(&self, input: &JudgeInput) -> Tree {
+        input.tree.without_tests(&self.new)
+    }
+}
+
+pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
+    let mut is_applied = false;
+    for &component in input.components {
+        let Some(suite) = runs.suites.get_mut(component.name()).filter(|_| !eval.is_red()) else { continue };
+        let lineage = input.lineage(component, &suite.head);
+        if let Some(plan) = Plan::of(input, component, &lineage, suite.replay.is_some(), suite.order_dependent) {
+            let done = suite.without_new_files.take().filter(|(ahead, _)| *ahead == plan).map(|(_, run)| run);
+            run_without(eval, input, component, &lineage, &plan, done)?;
             is_applied = true;
         }
     }
     Ok(is_applied)
 }
 
+/// `done` is the run of the plan, if it was made beside the suite's. One that shows a fault is made again here.
 fn run_without(
     eval: &mut Evaluation,
     input: &JudgeInput,
     component: Component,
     lineage: &Lineage,
-    new: &[String],
-    selection: &Selection,
+    plan: &Plan,
+    done: Option<TestRun>,
 ) -> Step<()> {
-    let tree = input.tree.without_tests(new);
-    eval.replace(component, &tree)?;
-    let mut run = eval.workspace.tests(component, Check::Replay, selection)?;
+    let (Plan { new, selection }, tree) = (plan, plan.tree(input));
+    let mut run = match done.filter(|run| dependants(run, lineage, new).is_empty()) {
+        Some(run) => run,
+        None => {
+            eval.workspace.replace(component, &tree)?;
+            eval.workspace.tests(component, Check::Replay, selection)?
+        }
+    };
     // A test may have failed for want of an old file.
     if *selection != Selection::All && !dependants(&run, lineage, new).is_empty() {
         run = eval.workspace.tests(component, Check::Replay, &Selection::All)?;

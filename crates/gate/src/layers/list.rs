@@ -9,6 +9,7 @@ use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};
 use crate::outcome::TestRun;
 use crate::proof;
+use crate::schedule::Background;
 
 /// Adds its findings to the evaluation, and says whether it had anything to look at.
 type Run = fn(&mut Evaluation, &JudgeInput, &mut Runs) -> Step<bool>;
@@ -46,17 +47,27 @@ pub(crate) enum Stage {
 #[derive(Default)]
 pub(crate) struct Runs {
     pub(crate) replay: Option<replay::Plan>,
-    /// By component. There are none for a tree that is the base.
-    pub(crate) suites: BTreeMap<String, SuiteRun>,
+    /// There are none for a tree that is the base.
+    pub(crate) suites: Suites,
+    pub(crate) background: Background,
 }
+
+/// By component.
+pub(crate) type Suites = BTreeMap<String, SuiteRun>;
 
 /// A component's whole suite, run on the change.
 pub(crate) struct SuiteRun {
     pub(crate) head: TestRun,
-    /// The canaries' and the replay's runs, if they were made along with it.
+    /// The later layers' runs, if they were made along with it.
     pub(crate) canary: Option<canary::CanaryRun>,
     pub(crate) replay: Option<TestRun>,
-    pub(crate) proof: proof::EarlyRuns,
+    pub(crate) without_new_files: Option<(isolation::Plan, TestRun)>,
     /// Whether an old test failed in the canaries' run, where the new test files were not loaded.
     pub(crate) order_dependent: bool,
+}
+
+impl SuiteRun {
+    pub(crate) fn of(head: TestRun) -> Self {
+        Self { head, canary: None, replay: None, without_new_files: None, order_dependent: false }
+    }
 }

@@ -4,7 +4,7 @@ pub(crate) mod canary;
 pub(crate) mod checks;
 pub(crate) mod flakes;
 pub(crate) mod held_out;
-mod isolation;
+pub(crate) mod isolation;
 pub(crate) mod ledger;
 pub(crate) mod lineage;
 pub(crate) mod list;

@@ -16,7 +16,9 @@ use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::proof;
 use crate::tree::Tree;
+use crate::workspace::Workspace;
 
+#[derive(Clone)]
 pub(crate) struct Plan {
     /// The change's source with the base's tests.
     pub(crate) tree: Tree,
@@ -58,6 +60,15 @@ impl Plan {
         self.restored.iter().any(|path| component.config.relative(path).is_some() || is_above(path))
     }
 
+    /// The workspace has to show its tree.
+    pub(crate) fn execute(&self, workspace: &mut Workspace, input: &JudgeInput, component: Component) -> Step<TestRun> {
+        if input.record.of(component).runs_built_tests(&input.session.project.base) {
+            workspace.check(component, Check::Build)?;
+            return workspace.tests(component, Check::Replay, &Selection::All);
+        }
+        workspace.tests(component, Check::Replay, &self.selection)
+    }
+
     pub(crate) fn covers(&self, test: &TestResult) -> bool {
         match &self.selection {
             Selection::Files(files) => test.file.as_ref().is_none_or(|file| files.binary_search(file).is_ok()),
@@ -71,7 +82,8 @@ fn narrowest(input: &JudgeInput, tree: &Tree, restored: &[String]) -> Selection 
     let test_files = input.record.test_files();
     let holds_tests =
         |path: &String| input.change.kind(path) == Kind::Test && (test_files.contains(path) || !tree.has(path));
-    let Some(mut files) = isolation::exposed_to(input, restored).filter(|_| restored.iter().all(holds_tests)) else {
+    let Some(mut files) = restored.iter().all(holds_tests).then(|| isolation::exposed_to(input, restored)).flatten()
+    else {
         return Selection::All;
     };
     files.extend(restored.iter().cloned());
@@ -118,8 +130,8 @@ fn run_for_component(
     let replayed = match done {
         Some(done) => done,
         None => {
-            eval.replace(component, &plan.tree)?;
-            execute(eval, input, component, plan)?
+            eval.workspace.replace(component, &plan.tree)?;
+            plan.execute(&mut eval.workspace, input, component)?
         }
     };
     let loads = |run: &TestRun| !run.report.tests.is_empty() && unloadable(run, lineage).next().is_none();
@@ -127,8 +139,8 @@ fn run_for_component(
     if !loads(&replayed)
         && let Some(plan) = plan.with_old_manifests(input, component)
     {
-        eval.start_over(&plan.tree)?;
-        let again = execute(eval, input, component, &plan)?;
+        eval.workspace.start_over(&plan.tree)?;
+        let again = plan.execute(&mut eval.workspace, input, component)?;
         if loads(&again) {
             weigh(eval, input, component, lineage, &plan, &again)?;
             eval.workspace.show_base()?;
@@ -232,14 +244,6 @@ fn weigh(
     }
     eval.add(findings);
     Ok(())
-}
-
-fn execute(eval: &mut Evaluation, input: &JudgeInput, component: Component, plan: &Plan) -> Step<TestRun> {
-    if input.record.of(component).runs_built_tests(&input.session.project.base) {
-        eval.workspace.check(component, Check::Build)?;
-        return eval.workspace.tests(component, Check::Replay, &Selection::All);
-    }
-    eval.workspace.tests(component, Check::Replay, &plan.selection)
 }
 
 /// Whether the failure of a replayed test tells anything that the ledger has not. The ledger takes the failures in

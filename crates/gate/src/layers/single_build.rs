@@ -36,7 +36,7 @@ pub(crate) fn run(
     };
     let written = eval.recheck_files(input)?;
     eval.add(written);
-    eval.revisit(&canaries.tree)?;
+    eval.workspace.revisit(&canaries.tree)?;
     let (before, names) = (eval.workspace.ran.len(), canaries.names().map(|it| it.name.clone()).collect());
     let all_others = Selection::AllBut(names);
     let head = eval.workspace.tests(component, Check::Test, &all_others)?;
@@ -60,7 +60,7 @@ pub(crate) fn run(
     };
     if !stands {
         eval.workspace.ran.truncate(before);
-        eval.start_over(input.tree)?;
+        eval.workspace.start_over(input.tree)?;
         return Ok(None);
     }
     eval.add(written);
@@ -100,13 +100,13 @@ fn fail_for_the_canaries(
     if failing.is_empty() {
         return Ok(false);
     }
-    eval.revisit(input.tree)?;
+    eval.workspace.revisit(input.tree)?;
     let freed = flakes::ever(&mut eval.workspace, component, failing, 1, flakes::passes)?;
     let freed: Vec<_> = failing.iter().copied().filter(|test| freed.contains(&test.id)).collect();
     if freed.is_empty() {
         return Ok(false);
     }
-    eval.revisit(&canaries.tree)?;
+    eval.workspace.revisit(&canaries.tree)?;
     Ok(flakes::ever(&mut eval.workspace, component, &freed, flakes::RERUNS, flakes::passes)?.is_empty())
 }
 

@@ -37,14 +37,14 @@ fn whole_tree(eval: &mut Evaluation, input: &JudgeInput, components: &[Component
     // Held-out files are checked with the rest, but in private. Only if that is red must the rest be checked in the open.
     let (secret, mut private) = (input.secret, Vec::new());
     if !secret.files.is_empty() {
-        eval.revisit(input.tree)?;
+        eval.workspace.revisit(input.tree)?;
         private = eval.in_private(secret.whole, all)?;
         if !private.iter().any(Finding::blocks) {
             eval.add(private.into_iter().filter(|note| note.is_blind_spot()));
             return Ok(());
         }
     }
-    eval.revisit(input.tree)?;
+    eval.workspace.revisit(input.tree)?;
     let found = all(eval)?;
     eval.add(found);
     if !eval.is_red() {
@@ -62,7 +62,7 @@ fn with_base_checkers(eval: &mut Evaluation, input: &JudgeInput, components: &[C
     let edits = proofrun_guard::base_checkers(input.change);
     let paths: Vec<String> = edits.iter().map(|(path, _)| path.clone()).collect();
     let Some(first) = paths.first() else { return Ok(()) };
-    eval.revisit(&input.tree.edited(edits))?;
+    eval.workspace.revisit(&input.tree.edited(edits))?;
     for &component in components {
         let Some(finding) = eval.check(input, component, check)?.into_iter().find(Finding::blocks) else {
             continue;

@@ -46,15 +46,16 @@ pub(super) fn ledger(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs)
             break;
         } else if input.tree.is_base() {
             as_on_base(eval, input, component);
-        } else {
-            let plan = runs.replay.as_ref().filter(|plan| plan.reaches(input, component));
-            runs.suites
-                .extend(schedule::run_suite(eval, input, component, plan)?.map(|run| (component.name().into(), run)));
+        } else if let Some(suite) = schedule::run_suite(eval, input, component, runs)? {
+            runs.suites.insert(component.name().into(), suite);
         }
     }
     if !eval.is_red() {
         eval.add(unmet(input, &eval.workspace.ran));
         eval.add(unchecked::unreached(input, runs));
+    }
+    if !eval.is_red() {
+        runs.background.exchange(eval, &mut runs.suites)?;
     }
     Ok(input.components.iter().any(|component| component.config.test.is_some()))
 }

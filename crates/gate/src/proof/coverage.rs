@@ -10,7 +10,7 @@ use proofrun_languages::{Hit, Instrumented, Records};
 use proofrun_model::{Code, Finding, Proof, plural};
 use regex::Regex;
 
-use super::early::EarlyRuns;
+use super::early::{EarlyRuns, Round};
 use super::ranking::Tests;
 use super::runner::{Results, Runner};
 use super::sources::{File, Sources, is_unshipped};
@@ -80,20 +80,27 @@ impl Coverage {
         if !early.rounds.is_empty() && early.direct.as_ref() == direct {
             let marked = sources.mark(input.tree, &runner.folder()?, &[], true);
             let mut coverage = Self::new(sources, &marked.files);
-            for (run, records) in &early.rounds {
-                let mut results = Results { time: Duration::from_millis(run.ended.ran.millis), ..Results::default() };
-                results.take(tests, &all, run);
-                let passed: Vec<_> = results.passed.iter().copied().collect();
-                coverage.take(sources, tests, &passed, &results, records);
+            let mut is_sound = true;
+            for Round { selection, run, records } in &early.rounds {
+                let (time, by_name) = (Duration::from_millis(run.ended.ran.millis), selection.tests().is_some());
+                let mut results = Results { time, by_name, ..Results::default() };
+                let is_chosen = |test: &usize| selection.includes(tests.all[*test].results[0]);
+                results.take(tests, &Vec::from_iter(all.iter().copied().filter(is_chosen)), run);
+                coverage.take(sources, tests, &Vec::from_iter(results.passed.iter().copied()), &results, records);
+                is_sound &= results.failed.is_empty() && results.broken.is_none();
             }
             // Anything else is looked into below, where a tree that does not run is mended.
-            let is_sound = early.rounds.iter().all(|(run, _)| run.ended.succeeded())
-                && tests.new_ones().all(|test| coverage.ran.contains(&test))
+            is_sound &= !coverage.ran.is_empty()
                 && !(coverage.sees_nothing(sources)
                     && (direct.is_some() || input.components[0].config.prepare.is_some()));
-            if is_sound && runner.show(&marked.tree, false)?.is_ok() {
+            if is_sound {
                 runner.runs_checkout = coverage.reaches_every_file(sources);
-                runner.plan.mutants.retain(|(mutant, _)| !coverage.caught.contains_key(mutant));
+                let unrun: Vec<_> = tests.new_ones().filter(|test| !coverage.ran.contains(test)).collect();
+                if unrun.is_empty() {
+                    runner.plan.mutants.retain(|(mutant, _)| !coverage.caught.contains_key(mutant));
+                } else {
+                    coverage.follow(runner, sources, tests, &unrun)?;
+                }
                 return Ok(coverage);
             }
         }

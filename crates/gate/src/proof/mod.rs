@@ -13,6 +13,7 @@ pub(crate) mod rewrites;
 mod runner;
 mod sources;
 
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use proofrun_guard::Kind;
@@ -20,26 +21,70 @@ use proofrun_languages::MutantPlan;
 use proofrun_model::{Code, Finding, Proof, plural, some_of};
 
 use self::coverage::Coverage;
-pub(crate) use self::early::{EarlyRuns, new_tests_on_base};
+use self::early::EarlyRuns;
+pub(crate) use self::early::new_tests_on_base;
 use self::ranking::Tests;
 use self::runner::Runner;
 use self::sources::Sources;
 use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::layers::list::Runs;
+use crate::layers::list::{Runs, Suites};
+use crate::outcome::TestRun;
+use crate::workspace::Workspace;
 use crate::{ProofRequest, Ran, Scope};
 
 const LEAST_DEFAULT_TIME: Duration = Duration::from_secs(30);
 
+/// What the layer found, in whichever checkout it ran.
+#[derive(Default)]
+pub(crate) struct Proved {
+    findings: Vec<Finding>,
+    /// `None` if there was nothing to prove.
+    proof: Option<Proof>,
+    ran: Option<Ran>,
+}
+
 pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
     let Some(request) = request(input) else { return Ok(false) };
-    let mut early = runs.suites.values_mut().next().map(|suite| std::mem::take(&mut suite.proof)).unwrap_or_default();
-    let (started, before) = (Instant::now(), eval.workspace.ran.len());
-    eval.workspace.ran.extend(early.rounds.iter().map(|(run, _)| run.ended.ran.clone()));
-    let time = time_limit(input, request).saturating_sub(early.time);
-    let sources = early.sources.take().unwrap_or_else(|| Sources::of(input, request.subject.as_deref()));
-    let tests = Tests::of(input, runs, &sources, request.subject.is_some());
-    let mut findings = removed::find(input);
+    let Proved { findings, proof, ran } = match runs.background.proved()? {
+        Some(proved) => proved,
+        None => {
+            let sources = Sources::of(input, request);
+            prove(&mut eval.workspace, input, request, &sources, &runs.suites, &EarlyRuns::default())?
+        }
+    };
+    eval.workspace.ran.extend(ran);
+    eval.add(findings.into_iter().map(|finding| if request.required { required(finding) } else { finding.note() }));
+    eval.proof = proof;
+    Ok(eval.proof.is_some())
+}
+
+/// Takes proof in a checkout of its own. It begins while the suites run on the change, and goes on once they have `passed`.
+pub(crate) fn beside_suite(
+    workspace: &mut Workspace,
+    input: &JudgeInput,
+    passed: &Receiver<Suites>,
+    on_base: Receiver<TestRun>,
+) -> Step<Option<Proved>> {
+    let Some(request) = request(input) else { return Ok(None) };
+    let sources = Sources::of(input, request);
+    let early = EarlyRuns { on_base: Some(on_base), ..EarlyRuns::make(workspace, input, &sources)? };
+    workspace.ran.clear();
+    passed.recv().ok().map(|suites| prove(workspace, input, request, &sources, &suites, &early)).transpose()
+}
+
+fn prove(
+    workspace: &mut Workspace,
+    input: &JudgeInput,
+    request: &ProofRequest,
+    sources: &Sources,
+    suites: &Suites,
+    early: &EarlyRuns,
+) -> Step<Proved> {
+    let (started, before) = (Instant::now(), workspace.ran.len());
+    workspace.ran.extend(early.rounds.iter().map(|round| round.run.ended.ran.clone()));
+    let tests = Tests::of(input, suites, sources, request.subject.is_some());
+    let (mut findings, mut proof) = (removed::find(input), None);
     findings.extend(sources.unread.iter().map(|(reason, files)| {
         about(input, Finding::blind(format!("{} cannot be proved: {reason}", some_of(files))), files)
     }));
@@ -48,18 +93,15 @@ pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) ->
     if request.subject.is_some() && sources.files.is_empty() {
         findings.push(Finding::blind("neither the ticket nor the new tests name a function or file that has mutants"));
     }
-    let is_applied = !sources.files.is_empty() || tests.new_ones().next().is_some() || !findings.is_empty();
-    if is_applied {
-        let mut runner = Runner::new(&mut eval.workspace, started + time);
-        eval.proof = Some(measure(&mut runner, input, request, &sources, &tests, &early, &mut findings)?);
+    if !sources.files.is_empty() || tests.new_ones().next().is_some() || !findings.is_empty() {
+        let mut runner = Runner::new(workspace, started + time_limit(input, request).saturating_sub(early.time));
+        proof = Some(measure(&mut runner, input, request, sources, &tests, early, &mut findings)?);
     }
-    if let Some(ran) = eval.workspace.take_as_one(before, early.time + started.elapsed()) {
+    let ran = workspace.take_as_one(before, early.time + started.elapsed()).map(|ran| {
         let component = input.components.iter().find(|component| component.name() == ran.component);
-        let command = component.and_then(|component| component.config.test.clone()).unwrap_or_default();
-        eval.workspace.ran.push(Ran { command, ..ran });
-    }
-    eval.add(findings.into_iter().map(|finding| if request.required { required(finding) } else { finding.note() }));
-    Ok(is_applied)
+        Ran { command: component.and_then(|component| component.config.test.clone()).unwrap_or_default(), ..ran }
+    });
+    Ok(Proved { findings, proof, ran })
 }
 
 fn request<'a>(input: &JudgeInput<'a>) -> Option<&'a ProofRequest> {
@@ -133,8 +175,8 @@ fn measure(
             findings.push(about(input, blind, open.iter().map(|it| it.path)));
         }
     }
-    let evidence =
-        hollow::Evidence { sources, tests, coverage: &coverage, trials: &trials, on_base: early.on_base.as_ref() };
+    let on_base = tests.new_ones().next().and_then(|_| runner.untimed(|| early.on_base.as_ref()?.recv().ok()));
+    let evidence = hollow::Evidence { sources, tests, coverage: &coverage, trials: &trials, on_base: on_base.as_ref() };
     findings.extend(hollow::find(runner, input, &evidence, request.subject.is_some(), &mut proof)?);
     Ok(proof)
 }

@@ -10,7 +10,7 @@ use proofrun_model::TestId;
 
 use super::sources::{Sources, stem};
 use crate::evaluation::JudgeInput;
-use crate::layers::list::Runs;
+use crate::layers::list::Suites;
 use crate::outcome::TestRun;
 use crate::project::Component;
 
@@ -68,12 +68,12 @@ pub(super) struct Tests<'a> {
 }
 
 impl<'a> Tests<'a> {
-    pub(super) fn of(input: &JudgeInput<'a>, runs: &'a Runs, sources: &Sources, only_new: bool) -> Self {
+    pub(super) fn of(input: &JudgeInput<'a>, suites: &'a Suites, sources: &Sources, only_new: bool) -> Self {
         let successors = input.inventory.fates.iter().flat_map(|fate| &fate.successors);
         let successors: HashSet<_> = successors.map(|test| (test.file.as_str(), test.name())).collect();
         let (mut all, mut sizes) = (Vec::<Test>::new(), HashMap::new());
         for &component in input.components {
-            let Some(head) = runs.suites.get(component.name()).map(|suite| &suite.head) else { continue };
+            let Some(head) = suites.get(component.name()).map(|suite| &suite.head) else { continue };
             let (lineage, mut places) = (input.lineage(component, head), HashMap::new());
             let share = Duration::from_millis(head.ended.ran.millis) / head.report.tests.len().max(1) as u32;
             let is_new = |test: &TestResult| {
@@ -120,15 +120,15 @@ impl<'a> Tests<'a> {
             let is_named = names.iter().any(|name| plain(test.name()).contains(&plain(name)));
             (Reverse(test.is_new), Reverse(score), test.file(), Reverse(is_named))
         });
-        Self::indexed(all, sizes, runs)
+        Self::indexed(all, sizes, suites)
     }
 
     /// Every test that passed in these runs. Each counts as new, so that no run stops at its first failure.
-    pub(super) fn listed(suites: impl Iterator<Item = (Component<'a>, &'a TestRun)>, runs: &'a Runs) -> Self {
-        let heads = runs.suites.values().flat_map(|suite| &suite.head.report.tests);
+    pub(super) fn listed(runs: impl Iterator<Item = (Component<'a>, &'a TestRun)>, suites: &'a Suites) -> Self {
+        let heads = suites.values().flat_map(|suite| &suite.head.report.tests);
         let mut sizes: HashMap<_, _> = heads.map(|test| (test.file.as_deref(), 0)).collect();
         let (mut all, mut places) = (Vec::<Test>::new(), HashMap::new());
-        for (component, run) in suites {
+        for (component, run) in runs {
             for test in run.green() {
                 let place = *places.entry((component.name(), test.family())).or_insert_with(|| {
                     let (direct, time) = (run.report.direct.as_ref(), Duration::ZERO);
@@ -139,17 +139,16 @@ impl<'a> Tests<'a> {
                 all[place].results.push(test);
             }
         }
-        Self::indexed(all, sizes, runs)
+        Self::indexed(all, sizes, suites)
     }
 
-    fn indexed(all: Vec<Test<'a>>, sizes: HashMap<Option<&'a str>, usize>, runs: &'a Runs) -> Self {
+    fn indexed(all: Vec<Test<'a>>, sizes: HashMap<Option<&'a str>, usize>, suites: &'a Suites) -> Self {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
         for (index, test) in all.iter().enumerate() {
             test.results.iter().for_each(|result| by_name.entry(result.name.as_str()).or_default().push(index));
         }
-        let reported = runs.suites.values().flat_map(|suite| &suite.head.report.tests).map(|test| test.name.as_str());
-        let red =
-            runs.suites.values().flat_map(|suite| suite.replay.iter().chain([&suite.head])).flat_map(TestRun::red);
+        let reported = suites.values().flat_map(|suite| &suite.head.report.tests).map(|test| test.name.as_str());
+        let red = suites.values().flat_map(|suite| suite.replay.iter().chain([&suite.head])).flat_map(TestRun::red);
         Self { all, by_name, reported: reported.collect(), red: red.map(|test| test.id.as_str()).collect(), sizes }
     }
 

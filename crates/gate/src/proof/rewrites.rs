@@ -71,8 +71,11 @@ pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &Runs) -> Ste
     let versions = Versions {
         input,
         old_tree: runs.replay.as_ref().map_or(input.tree, |plan| &plan.tree),
-        old: Tests::listed(suites().filter_map(|(component, suite)| Some((component, suite.replay.as_ref()?))), runs),
-        new: Tests::listed(suites().map(|(component, suite)| (component, &suite.head)), runs),
+        old: Tests::listed(
+            suites().filter_map(|(component, suite)| Some((component, suite.replay.as_ref()?))),
+            &runs.suites,
+        ),
+        new: Tests::listed(suites().map(|(component, suite)| (component, &suite.head)), &runs.suites),
     };
     let mut trials = versions.trials(&open);
     let (started, before, timeout) = (Instant::now(), eval.workspace.ran.len(), eval.workspace.timeout);

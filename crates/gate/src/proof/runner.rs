@@ -71,6 +71,13 @@ impl<'t, 's> Runner<'t, 's> {
         self.deadline.saturating_duration_since(Instant::now())
     }
 
+    /// Waits for something that is no work of proof's.
+    pub(super) fn untimed<T>(&mut self, wait: impl FnOnce() -> T) -> T {
+        let (started, result) = (Instant::now(), wait());
+        self.deadline += started.elapsed();
+        result
+    }
+
     /// Whether `prepare` ran for the change, and so may have installed a copy of its source.
     pub(super) fn may_run_a_copy(&self) -> bool {
         self.workspace.prepared_again() && !self.runs_checkout

@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use proofrun_guard::{Kind, Snapshot};
 use proofrun_languages::paths::name_of;
 use proofrun_languages::{Analysis, Ids, Instrumented, Lines, Mutant, Point, definitions, is_supported, names};
+use regex::Regex;
 
+use crate::ProofRequest;
 use crate::evaluation::JudgeInput;
 use crate::tree::Tree;
 
@@ -15,6 +18,8 @@ const UNSHIPPED: &[&str] =
     &["bench", "benches", "benchmark", "benchmarks", "demo", "doc", "docs", "example", "examples", "fuzz", "scripts"];
 /// All that lies below one of these does, as in `src/main/java/com/example`.
 const SHIPPED: &[&str] = &["app", "lib", "src"];
+/// A licence may come before the mark of a generated file.
+const HEADER_LINES: usize = 25;
 /// The most source that is parsed outside the change.
 const MAX_PROJECT_BYTES: usize = 4 << 20;
 
@@ -62,15 +67,23 @@ impl Sources {
         Marked { tree: tree.edited(edits), files }
     }
 
-    /// The changed lines or, for a change that only adds tests, the code that `subject` names.
-    pub(super) fn of(input: &JudgeInput, subject: Option<&str>) -> Self {
+    /// The changed lines or, for a change that only adds tests, the code that the request's subject names.
+    pub(super) fn of(input: &JudgeInput, request: &ProofRequest) -> Self {
         let (mut sources, change) = (Self::default(), input.change);
         let is_source = |path: &&String| change.kind(path) == Kind::Source;
         let gone: Vec<_> = change.paths.iter().filter(|path| !input.tree.has(path)).filter(is_source).collect();
-        let changed: Vec<_> = change.paths.iter().filter(|path| input.tree.has(path)).filter(is_source).collect();
+        let mut changed: Vec<_> = change.paths.iter().filter(|path| input.tree.has(path)).filter(is_source).collect();
+        // An example or a benchmark that comes along with a change is not what its tests are for.
+        if !request.required && changed.iter().any(|path| !is_unshipped(path)) {
+            changed.retain(|path| !is_unshipped(path));
+        }
         for path in changed {
             let text = input.tree.text(path);
             let before = change.base.text(path).or_else(|| moved_from(input, path, text.as_deref()?, &gone));
+            if text.as_deref().is_some_and(is_generated) {
+                sources.exempting.extend((!before.as_deref().is_some_and(is_generated)).then(|| path.clone()));
+                continue;
+            }
             let lines = Lines::ChangedFrom(before.as_deref().unwrap_or_default());
             match text.and_then(|text| Analysis::of(path, &text, lines)) {
                 Some(analysis) => {
@@ -89,7 +102,7 @@ impl Sources {
         if !sources.files.iter().any(has_work) {
             sources.files.clear();
         }
-        match subject.filter(|_| sources.files.is_empty()) {
+        match request.subject.as_deref().filter(|_| sources.files.is_empty()) {
             Some(subject) => Self { files: Self::named(input, subject).files, ..sources },
             None => sources,
         }
@@ -180,6 +193,14 @@ pub(super) fn is_unshipped(path: &str) -> bool {
     let folders = path.rsplit_once('/').unwrap_or_default().0.split('/');
     let mut folders = folders.take_while(|folder| !SHIPPED.contains(folder));
     folders.any(|folder| UNSHIPPED.contains(&folder.trim_start_matches('_')) || folder.starts_with('.'))
+        || name_of(path).contains(".bench.")
+}
+
+/// Whether a file's first lines say that a tool wrote it.
+fn is_generated(text: &str) -> bool {
+    static MARK: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)@generated|generated.*do not (edit|modify)").expect("the pattern is valid"));
+    text.lines().take(HEADER_LINES).any(|line| !line.starts_with(char::is_alphabetic) && MARK.is_match(line))
 }
 
 /// The path and text of each source file of the change that can be parsed. `None` if there is too much of it.

@@ -8,7 +8,7 @@ use proofrun_languages::Selection;
 use proofrun_model::Check;
 use proofrun_sandbox::Cancel;
 
-use super::{SLOW, aside, join};
+use super::{SLOW, lanes};
 use crate::Ran;
 use crate::baseline::{self, Record};
 use crate::error::Result;
@@ -48,10 +48,9 @@ fn measure_both<'s>(workspace: &mut Workspace<'s>, tree: &Tree) -> Result<(Recor
     let session = workspace.session;
     workspace.show_base()?;
     let components: Vec<_> = session.project.each_component().collect();
-    let is_possible =
-        |component: Component| component.config.test.is_some() && aside::is_possible(workspace, component);
+    let is_light = |it: Component| it.config.test.is_some() && it.config.build.is_none() && !it.compiles();
     let component = match components[..] {
-        [only] if !tree.is_base() && is_possible(only) => only,
+        [only] if !tree.is_base() && is_light(only) && lanes::are_possible(workspace) => only,
         _ => return Ok((baseline::measure(workspace)?, None)),
     };
     // The second checkout needs an install too, so it waits until the baseline has proved slower than that.
@@ -77,7 +76,7 @@ fn measure_both<'s>(workspace: &mut Workspace<'s>, tree: &Tree) -> Result<(Recor
         if finished.sleep(wait) {
             session.cancels.aside.cancel();
         }
-        let ahead = join(ahead).filter(|_| !session.cancels.aside.is_cancelled());
-        Ok((record?, ahead))
+        let ahead = ahead.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        Ok((record?, ahead.filter(|_| !session.cancels.aside.is_cancelled())))
     })
 }

@@ -1,22 +1,23 @@
 //! Orders and overlaps a suite's runs so that a verdict comes sooner. Nothing here decides one.
 
 mod aside;
+mod background;
 mod first;
+mod lanes;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::thread;
 use std::time::Duration;
 
 use proofrun_languages::{Selection, TestResult, normalize};
-use proofrun_model::{Check, TestId};
+use proofrun_model::Check;
 
-use self::aside::Aside;
+pub(crate) use self::background::{Background, with_background};
 pub(crate) use self::first::{FirstRun, baseline};
 use crate::error::{Result, Step};
 use crate::evaluation::{Evaluation, JudgeInput};
-use crate::layers::list::SuiteRun;
-use crate::layers::{flakes, replay, single_build, suite};
+use crate::layers::list::{Runs, SuiteRun};
+use crate::layers::{flakes, single_build, suite};
 use crate::project::Component;
 use crate::store::{self, digest};
 
@@ -29,8 +30,11 @@ pub(crate) fn show_change(eval: &mut Evaluation, input: &JudgeInput) -> Step<()>
         eval.workspace.ran.append(&mut first.commands);
         return Ok(());
     }
-    warm_up(eval, input)?;
-    eval.lanes = aside::open_lanes(&mut eval.workspace, input)?;
+    // The baseline may have come from the cache.
+    if input.record.time() >= SLOW {
+        lanes::warm_up(&mut eval.workspace)?;
+    }
+    eval.lanes = lanes::open(&mut eval.workspace, input)?;
     eval.workspace.show(input.tree)
 }
 
@@ -39,64 +43,31 @@ pub(crate) fn run_suite(
     eval: &mut Evaluation,
     input: &JudgeInput,
     component: Component,
-    plan: Option<&replay::Plan>,
+    runs: &mut Runs,
 ) -> Step<Option<SuiteRun>> {
     let done = match eval.first_run.take() {
         Some(first) => Some((first.suite, None)),
         None => {
-            eval.revisit(input.tree)?;
+            eval.workspace.revisit(input.tree)?;
             targets_first(eval, input, component)?;
             if eval.is_red() {
                 return Ok(None);
             }
+            runs.background.start(eval, input, runs.replay.as_ref());
             single_build::run(eval, input, component)?
         }
     };
-    let (head, aside) = match done {
-        Some((head, canary)) => {
-            suite::weigh(eval, input, component, &head)?;
-            (head, Aside { canary, ..Aside::default() })
-        }
-        None => aside::with_suite(eval, input, component, plan)?,
+    let (head, canary) = match done {
+        Some(done) => done,
+        None => (eval.workspace.tests(component, Check::Test, &Selection::All)?, None),
     };
-    if eval.is_red() {
-        return Ok(None);
-    }
-    eval.workspace.ran.extend(aside.ran);
-    Ok(Some(SuiteRun { head, canary: aside.canary, replay: aside.replay, proof: aside.proof, order_dependent: false }))
+    suite::weigh(eval, input, component, &head)?;
+    Ok((!eval.is_red()).then(|| SuiteRun { canary, ..SuiteRun::of(head) }))
 }
 
 /// Keeps the tests that this attempt broke, for [`targets_first`].
 pub(crate) fn note_failures(input: &JudgeInput, component: Component, failing: &[&TestResult]) -> Result<()> {
     store::save(&last_failures(input, component), &failing.iter().take(flakes::MOST).collect::<Vec<_>>())
-}
-
-/// A workspace that has never run the base, because the baseline was cached, would compile everything for every change.
-fn warm_up(eval: &mut Evaluation, input: &JudgeInput) -> Step<()> {
-    let project = &input.session.project;
-    if input.record.time() < SLOW
-        || !project.each_component().any(|component| component.compiles())
-        || eval.workspace.is_warm()?
-    {
-        return Ok(());
-    }
-    let (nothing, ran) =
-        (Selection::Tests(vec![TestId { file: None, name: "no_test_has_this_name".into() }]), eval.workspace.ran.len());
-    eval.workspace.on_base(|workspace| {
-        for component in project.each_component().filter(|component| component.compiles()) {
-            workspace.check(component, Check::Build)?;
-            if component.config.test.is_some() {
-                workspace.tests(component, Check::Build, &nothing)?;
-            }
-        }
-        Ok(())
-    })?;
-    eval.workspace.ran.truncate(ran);
-    Ok(())
-}
-
-fn join<T>(thread: thread::ScopedJoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// Where this run keeps the tests that its last attempt broke.

@@ -12,6 +12,7 @@ use super::slot::Lane;
 use super::watch::{Watch, Written};
 use crate::error::{AtPath, Result, Step};
 use crate::outcome::Ended;
+use crate::project::Component;
 use crate::relocate::Home;
 use crate::session::Session;
 use crate::tree::Tree;
@@ -92,6 +93,31 @@ impl<'s> Workspace<'s> {
         Ok(())
     }
 
+    /// Shows another version of the change, starting over only if the workspace has since shown something else.
+    pub(crate) fn revisit(&mut self, tree: &Tree) -> Step<()> {
+        match self.shown_change() {
+            Some(shown) if shown.differences(tree).is_empty() => Ok(()),
+            Some(_) => Ok(self.switch(tree)?),
+            None => self.start_over(tree),
+        }
+    }
+
+    /// Shows a version of the change on a restored workspace. Its build is judged apart, and is only wanted for its output.
+    pub(crate) fn start_over(&mut self, tree: &Tree) -> Step<()> {
+        self.show(tree)?;
+        self.build().map(drop)
+    }
+
+    /// Shows other tests for the same source. Starting over sheds whatever the change's own fixtures left, and is done
+    /// wherever it costs no rebuild.
+    pub(crate) fn replace(&mut self, component: Component, tree: &Tree) -> Step<()> {
+        if component.compiles() || component.config.build.is_some() || self.prepared_again() {
+            self.revisit(tree)
+        } else {
+            self.start_over(tree)
+        }
+    }
+
     /// Runs each `build` that tests need, only for its output. Gives the last one that failed.
     pub(crate) fn build(&mut self) -> Step<Option<Ended>> {
         let mut failed = None;
@@ -137,6 +163,11 @@ impl<'s> Workspace<'s> {
     /// How long the base's install took, if it has one.
     pub(crate) fn install_time(&self) -> Option<Duration> {
         self.open.as_ref()?.saved.install.took
+    }
+
+    /// How long the base's commands took here with empty caches, and the last time since.
+    pub(crate) fn cold_and_warm_time(&self) -> Option<(Duration, Duration)> {
+        self.open.as_ref().and_then(|open| open.saved.builds.cold_time.zip(open.saved.builds.warm_time))
     }
 
     /// Whether an earlier request installed the base here.
@@ -192,7 +223,7 @@ impl<'s> Workspace<'s> {
     pub(crate) fn copy_install(&mut self, root: &Path, scratch: &Path) -> Result<bool> {
         self.show_base()?;
         let (session, Open { executor, saved, .. }) = (self.session, self.open()?);
-        let ours = Home::new(&executor.root, &executor.scratch, saved.build_caches.clone())?;
+        let ours = Home::new(&executor.root, &executor.scratch, saved.builds.caches.clone())?;
         let (theirs, question) = (Home::new(root, scratch, Vec::new())?, ("mentions", &ours.root, saved.install.time));
         let mentions: Option<BTreeSet<PathBuf>> = match session.recall(&question) {
             Some(known) => known,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use proofrun_git::{Mode, Worktree, os_path};
 use proofrun_guard::Snapshot;
@@ -32,9 +32,17 @@ pub(super) struct Saved {
     /// A change to this calls for installing anew.
     commands: String,
     pub(super) install: Install,
-    /// Whether this base's checks have run here.
+    /// Whether this base's checks have run here. In the other lanes, an earlier base's with the same install will do.
     pub(super) warm: bool,
-    pub(super) build_caches: Vec<PathBuf>,
+    pub(super) builds: Builds,
+}
+
+/// What runs of the bases have left in a checkout, and how long the first and the latest of them took.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Builds {
+    pub(super) caches: Vec<PathBuf>,
+    pub(super) cold_time: Option<Duration>,
+    pub(super) warm_time: Option<Duration>,
 }
 
 pub(super) struct Open<'s> {
@@ -109,7 +117,8 @@ impl<'s> Open<'s> {
         self.lay(base)?;
         let kept = std::mem::take(&mut self.saved.install);
         let install = if is_installed { kept } else { Install::on_base(&mut self.executor, &kept)? };
-        self.saved = Saved { install, build_caches: std::mem::take(&mut self.saved.build_caches), ..wanted };
+        let warm = self.saved.warm && is_installed && self.slot.lane != Lane::Main;
+        self.saved = Saved { install, warm, builds: std::mem::take(&mut self.saved.builds), ..wanted };
         self.save()
     }
 
@@ -125,7 +134,7 @@ impl<'s> Open<'s> {
         standard_library::seed(session, &self.executor.caches())?;
         let copied = source.map(|source| self.copy_install(source)).transpose()?.flatten();
         let install = copied.map_or_else(|| Install::on_base(&mut self.executor, &Install::default()), Ok)?;
-        self.saved = Saved { install, warm: false, build_caches: Vec::new(), ..wanted };
+        self.saved = Saved { install, warm: false, builds: Builds::default(), ..wanted };
         self.has_installed = true;
         self.save()
     }
@@ -141,7 +150,7 @@ impl<'s> Open<'s> {
     /// Drops what compilers would wrongly take for current once `tree` is shown.
     pub(super) fn invalidate(&mut self, tree: &Tree) -> Result<()> {
         self.used = true;
-        warm::invalidate(&self.saved.build_caches, &self.executor.caches(), &self.shown, tree)?;
+        warm::invalidate(&self.saved.builds.caches, &self.executor.caches(), &self.shown, tree)?;
         standard_library::seed(self.executor.session, &self.executor.caches())
     }
 
@@ -179,7 +188,9 @@ impl<'s> Open<'s> {
             }
         }
         clear(&parked)?;
-        (self.saved.warm, self.saved.build_caches) = (true, built);
+        let Builds { caches, cold_time, warm_time } = &mut self.saved.builds;
+        *(if cold_time.is_none() { cold_time } else { warm_time }) = since.elapsed().ok();
+        (self.saved.warm, *caches) = (true, built);
         self.save()
     }
 
@@ -210,7 +221,8 @@ impl<'s> Open<'s> {
         let root = self.executor.root.clone();
         let checked_out = self.worktree().files(&saved.store()?)?;
         let files: Vec<_> = checked_out.paths().map(|path| root.join(os_path(path))).collect();
-        let caches: Vec<_> = self.saved.build_caches.iter().cloned().chain(self.executor.caches().reusable()).collect();
+        let caches: Vec<_> =
+            self.saved.builds.caches.iter().cloned().chain(self.executor.caches().reusable()).collect();
         let on_the_way: HashSet<_> = files.iter().chain(&caches).flat_map(|path| path.ancestors()).collect();
         let is_cached = |path: &Path| caches.iter().any(|cache| path.starts_with(cache));
         self.restore_except(&|path| path != root && !on_the_way.contains(path) && !is_cached(path))?;

@@ -15,12 +15,13 @@ pub(crate) enum Lane {
     Main,
     /// For the small runs that go on while the whole suite does. It belongs to whoever has the first main slot.
     Aside,
-    /// The same, for the proof layer's early runs.
+    /// The same, for the proof layer.
     Proof,
 }
 
 pub(super) struct Slot {
     pub(super) folder: PathBuf,
+    pub(super) lane: Lane,
     pub(super) is_first: bool,
     _lock: File,
 }
@@ -37,7 +38,7 @@ impl Slot {
         };
         let locks: Vec<_> = (1..=count).map(|number| session.home.join(format!("{name}-{number}.lock"))).collect();
         let (index, lock) = session.lock_any(&locks)?;
-        Ok(Self { folder: locks[index].with_extension(""), is_first: index == 0, _lock: lock })
+        Ok(Self { folder: locks[index].with_extension(""), lane, is_first: index == 0, _lock: lock })
     }
 
     pub(super) fn saved(&self) -> Option<Saved> {

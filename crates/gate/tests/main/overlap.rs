@@ -1,7 +1,7 @@
 //! Runs in a second checkout give the verdicts that the first would.
 
 use proofrun_gate::{Judge, ProofRequest};
-use proofrun_model::{Check, OnBase};
+use proofrun_model::{Check, Code, OnBase};
 
 use crate::shop::{Expect, FIXED, Shop, discount_test, module, subtotal_test};
 
@@ -9,6 +9,8 @@ claims![
     a_suite_that_ran_beside_a_slow_baseline_is_weighed_and_cached_like_any_other,
     a_suite_that_ran_beside_a_slow_baseline_may_not_write_tracked_files,
     a_second_checkout_gets_a_copy_of_the_install,
+    a_slow_compiled_suite_is_replayed_and_proved_in_other_checkouts,
+    a_project_with_a_build_is_built_in_each_checkout,
 ];
 
 /// Its suite is slow only while the bug is there, so the change's starts late and ends first.
@@ -56,4 +58,44 @@ fn a_second_checkout_gets_a_copy_of_the_install() {
     assert_eq!(has_second_checkout(&shop, "site/home"), overlaps(&shop));
     let on_base: Vec<_> = verdict.proof.unwrap().new_tests.iter().map(|test| test.on_base).collect();
     assert!(on_base.len() == 2 && on_base.contains(&OnBase::Red) && on_base.contains(&OnBase::Green), "{on_base:?}");
+}
+
+fn a_slow_compiled_suite_is_replayed_and_proved_in_other_checkouts() {
+    let source = |rule: &str| format!("package cart\n\nvar Post = func(grams int) int {{\n{rule}\treturn 270\n}}\n");
+    let tests = |new: &str| {
+        let old = "func TestLight(t *testing.T) {\n\ttime.Sleep(3 * time.Second)\n\tif Post(1) != 270 {\n\t\tt.Fail()\n\t}\n}\n";
+        format!("package cart\n\nimport (\n\t\"testing\"\n\t\"time\"\n)\n\n{new}{old}")
+    };
+    let config = ("proofrun.toml", "[[component]]\nname = 'cart'\ntest = 'go test ./...'\nlint = ''\n");
+    let module = ("go.mod", "module cart\n\ngo 1.21\n");
+    let mut shop = Shop::of(&[config, module, ("cart.go", &source("")), ("cart_test.go", &tests(""))]);
+    // The second base shows that it is the suite that is slow, and not its first build.
+    shop.gate().baseline().unwrap();
+    shop.advance(&[("README.md", "Postage\n")]);
+
+    let heavy = "func TestHeavy(t *testing.T) {\n\tif Post(501) != 690 || Post(500) != 270 {\n\t\tt.Fail()\n\t}\n}\n\n";
+    let files = [("cart.go", &*source("\tif grams > 500 {\n\t\treturn 690\n\t}\n")), ("cart_test.go", &*tests(heavy))];
+    let verdict = shop.judge_with(&files, Judge { proof: Some(ProofRequest::default()), ..Judge::default() }).passes();
+    let proof = verdict.proof.unwrap();
+    assert_eq!((proof.lines_run, proof.mutants_caught, proof.new_tests[0].on_base), (2, 2, OnBase::Red));
+    assert_eq!(has_second_checkout(&shop, "cart.go"), overlaps(&shop));
+
+    let patch = "func TestFirst(t *testing.T) {\n\tPost = func(int) int { return 270 }\n}\n\n";
+    let files = [("cart.go", &*source("").replace("270", "0")), ("cart_test.go", &*tests(patch))];
+    shop.judge(&files).blocked_by(&["replay-failed"]);
+}
+
+fn a_project_with_a_build_is_built_in_each_checkout() {
+    let waits = module(&[("test_waits", "__import__('time').sleep(0.5)")]).replace("import cart", "");
+    let built = |test: String| test.replace("import cart", "from out import cart");
+    let files =
+        [(".gitignore", "out/\n"), ("tests/test_subtotal.py", &built(subtotal_test())), ("tests/test_slow.py", &waits)];
+    let shop = Shop::cart("build = 'mkdir -p out && cp cart.py out'", &files);
+    let source = format!("{FIXED}\n\ndef refund(cents):\n    return -cents\n");
+    let files = [("cart.py", &*source), ("tests/test_discount.py", &built(discount_test()))];
+    let verdict = shop.judge_with(&files, Judge { proof: Some(ProofRequest::default()), ..Judge::default() }).passes();
+    let notes: Vec<_> = verdict.findings.iter().map(|finding| (finding.code, finding.line)).collect();
+    assert_eq!(notes, [(Code::LineNotRun, Some(9))]);
+    assert_eq!(verdict.proof.unwrap().new_tests[0].on_base, OnBase::Red);
+    assert_eq!(has_second_checkout(&shop, "cart.py"), overlaps(&shop));
 }

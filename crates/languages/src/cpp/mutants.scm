@@ -14,7 +14,7 @@
 ((return_statement (string_literal)) @switch (#set! wrap "{ if $on { $copy } $self }"))
 
 ((binary_expression operator: _ @mutate) (#set! boundary) (#set! swap "< to <=, <= to <, > to >=, >= to >"))
-((binary_expression operator: _ @mutate) (#set! swap "&& to ||, == to !=, != to =="))
+((binary_expression operator: _ @mutate) (#set! swap "&& to ||, == to !=, != to ==, < to >=, <= to >, > to <=, >= to <"))
 ([(if_statement condition: (condition_clause value: (expression) @mutate)) (conditional_expression condition: (_) @mutate)]
   (#set! negate "!") (#set! wrap "($on != !!($self))"))
 ; Strings, pointers and iterators lack the other operator.

@@ -22,7 +22,7 @@
 ; `go vet` rejects some changes to one side of `&&` or `||`, so the whole is turned round.
 ((if_statement condition: (binary_expression operator: _ @mutate)) (#set! swap "== to !=, != to =="))
 ((if_statement condition: (_) @mutate) (#set! negate "!") (#set! wrap "$on != bool($self)"))
-((expression_list (binary_expression operator: _ @mutate)) (#set! swap "== to !=, != to =="))
+((expression_list (binary_expression operator: _ @mutate)) (#set! swap "== to !=, != to ==, < to >=, <= to >, > to <=, >= to <"))
 ; `+` may join strings, and a constant may overflow.
 ((binary_expression operator: _ @mutate) @_whole (#not-match? @_whole "[Mm]ax|MAX|<<") (#set! swap "- to +, * to +, / to *"))
 

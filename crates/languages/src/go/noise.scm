@@ -1,6 +1,6 @@
 [(if_statement !initializer) (for_statement) (function_declaration) (method_declaration)] @guard
 ((source_file (comment) @_comment) @noise
-  (#match? @_comment "^//(go:| \\+)build |^// Code generated .* DO NOT EDIT")
+  (#match? @_comment "^//(go:| \\+)build ")
   (#not-match? @_comment "build (linux|unix|!windows|go1\\.\\d+)\\s*$"))
 ((if_statement condition: (_) @_condition) @noise (#match? @_condition "runtime\\.GOOS"))
 
@@ -32,11 +32,10 @@
 (for_statement [(for_clause) (binary_expression)] @fixed)
 ((binary_expression (int_literal) @fixed) @tie (#eq? @fixed "0"))
 
-; Survivors here are seldom worth a test: a number that is only handed on, a reset, one of several bounds that is no fixed limit.
-(argument_list (int_literal) @minor)
+; Survivors here are seldom worth a test: a number or flag that is only handed on, and a reset.
+(argument_list [(int_literal) (true) (false)] @minor)
 ((literal_element (int_literal) @minor) (#eq? @minor "0"))
 ((assignment_statement right: (_) @_value) @minor (#match? @_value "^(nil|\"\"|\\S+\\{\\})$"))
-((binary_expression (binary_expression operator: ["<" "<=" ">" ">="] @minor) @_whole) (#not-match? @_whole "\\b([2-9]|\\d\\d+|[A-Z][A-Z_]+)\\b"))
 
 ; Changes that might not compile, or would make no difference.
 [(keyed_element key: (_) @fixed) (index_expression index: (int_literal) @fixed) (slice_expression (int_literal) @fixed)]

@@ -9,7 +9,7 @@
 
 ((binary_expression operator: _ @mutate) (#set! boundary) (#set! swap "< to <=, <= to <, > to >=, >= to >"))
 ((binary_expression operator: "&&" @mutate) @_whole (#not-match? @_whole "instanceof| = ") (#set! to "||"))
-((binary_expression operator: _ @mutate) (#set! swap "== to !=, != to =="))
+((binary_expression operator: _ @mutate) (#set! swap "== to !=, != to ==, < to >=, <= to >, > to <=, >= to <"))
 ([(if_statement condition: (parenthesized_expression (_) @mutate)) (ternary_expression condition: (_) @mutate)]
   (#not-match? @mutate "instanceof +[\\w.<>?\\[\\]]+ +\\w") (#set! negate "!") (#set! wrap "($on != ($self))"))
 ((binary_expression operator: _ @mutate) (#set! swap "- to +, * to /, / to *, % to *"))

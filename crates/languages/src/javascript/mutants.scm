@@ -8,7 +8,7 @@
 
 ((binary_expression operator: _ @mutate) (#set! boundary) (#set! swap "< to <=, <= to <, > to >=, >= to >"))
 ((if_statement condition: (parenthesized_expression (binary_expression operator: "&&" @mutate))) (#set! to "||"))
-((binary_expression operator: _ @mutate) (#set! swap "=== to !==, !== to ===, == to !=, != to =="))
+((binary_expression operator: _ @mutate) (#set! swap "=== to !==, !== to ===, == to !=, != to ==, < to >=, <= to >, > to <=, >= to <"))
 ([(if_statement condition: (parenthesized_expression (expression) @mutate))
   (while_statement condition: (parenthesized_expression (expression) @mutate)) (ternary_expression condition: (_) @mutate)]
   (#set! negate "!") (#set! wrap "($on !== !!($self))"))

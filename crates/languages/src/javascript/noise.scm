@@ -1,6 +1,6 @@
 [(if_statement) (for_statement) (for_in_statement) (function_declaration) (method_definition) (arrow_function)] @guard
 ((comment) @noise.next @exemption (#match? @noise.next "(istanbul|c8|v8|coverage) ignore (next|if|else)"))
-((program (comment) @_comment) @noise (#match? @_comment "(istanbul|c8|v8) ignore file|@generated"))
+((program (comment) @_comment) @noise @exemption (#match? @_comment "(istanbul|c8|v8) ignore file"))
 
 ; Logging, warnings and waiting.
 ((expression_statement [(call_expression function: (_) @_callee) (await_expression (call_expression function: (_) @_callee))]) @noise
@@ -34,10 +34,9 @@
 (while_statement condition: (parenthesized_expression [(binary_expression) @tie (binary_expression (binary_expression) @tie)]))
 ((binary_expression (number) @fixed) @tie (#eq? @fixed "0"))
 
-; Survivors here are seldom worth a test: a number that is only handed on, a reset, one of several bounds that is no fixed limit.
-(arguments (number) @minor)
+; Survivors here are seldom worth a test: a number or flag that is only handed on, and a reset.
+[(arguments [(number) (true) (false)] @minor) (assignment_pattern (number) @minor)]
 ((expression_statement (assignment_expression right: (_) @_value)) @minor (#any-of? @_value "null" "undefined" "[]" "{}" "\"\"" "''"))
-((binary_expression (binary_expression operator: ["<" "<=" ">" ">="] @minor) @_whole) (#not-match? @_whole "\\b([2-9]|\\d\\d+|[A-Z][A-Z_]+)\\b"))
 
 ; Where no expression can go, and changes that would make no difference.
 [(pair key: (_) @fixed) (pair_pattern key: (_) @fixed) (method_definition name: (_) @fixed)]

@@ -17,7 +17,7 @@
 ([(binary_expression) (integer) (float) (boolean) (string) (encapsed_string)] @switch (#set! wrap "($on ? ($copy) : ($self))"))
 
 ((binary_expression operator: _ @mutate) (#set! boundary) (#set! swap "< to <=, <= to <, > to >=, >= to >"))
-((binary_expression operator: _ @mutate) (#set! swap "&& to ||, === to !==, !== to ===, == to !=, != to =="))
+((binary_expression operator: _ @mutate) (#set! swap "&& to ||, === to !==, !== to ===, == to !=, != to ==, < to >=, <= to >, > to <=, >= to <"))
 ([(if_statement condition: (parenthesized_expression (expression) @mutate))
   (else_if_clause condition: (parenthesized_expression (expression) @mutate))
   (while_statement condition: (parenthesized_expression (expression) @mutate)) (conditional_expression condition: (_) @mutate body: (_))]

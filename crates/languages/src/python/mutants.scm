@@ -7,7 +7,7 @@
 ((comparison_operator operators: _ @mutate) (#set! boundary) (#set! swap "< to <=, <= to <, > to >=, >= to >"))
 ((boolean_operator operator: "and" @mutate) (#set! to "or"))
 ((comparison_operator operators: _ @mutate)
-  (#set! swap "== to !=, != to ==, in to not in, not in to in, is to is not, is not to is"))
+  (#set! swap "== to !=, != to ==, in to not in, not in to in, is to is not, is not to is, < to >=, <= to >, > to <=, >= to <"))
 ([(if_statement condition: (_) @mutate) (elif_clause condition: (_) @mutate) (while_statement condition: (_) @mutate)
   (if_clause (_) @mutate) (conditional_expression . (_) . (_) @mutate)]
   (#set! negate "not ") (#set! wrap "($on != (not not ($self)))"))

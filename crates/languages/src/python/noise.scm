@@ -14,7 +14,7 @@
   (#match? @_condition "^__name__ *==|TYPE_CHECKING|sys\\.(platform|version_info)|os\\.name|platform\\.system|(?i:^(not )?(is_)?(windows|win|pypy)$)"))
 ((except_clause value: (_) @_error) @noise (#match? @_error "^(ImportError|ModuleNotFoundError|KeyboardInterrupt)$"))
 ((import_from_statement module_name: (_) @_module) @noise (#match? @_module "^(typing|typing_extensions|collections\\.abc)$"))
-((raise_statement) @noise (#match? @noise "^raise (NotImplementedError|AssertionError)"))
+((raise_statement) @noise (#match? @noise "^raise (NotImplementedError|AssertionError)|(?i:unreachable)"))
 (assert_statement) @noise
 (expression_statement [(ellipsis) (assignment !right)]) @noise
 ((expression_statement (assignment left: (_) @_name)) @noise (#match? @_name "^__(all|author|slots)__$|(?i)^_*version(_info|_tuple|__)?$"))
@@ -38,10 +38,10 @@
 (while_statement condition: [(comparison_operator) @tie (boolean_operator (comparison_operator) @tie)])
 ((comparison_operator (integer) @fixed) @tie (#eq? @fixed "0"))
 
-; Survivors here are seldom worth a test: a number that is only handed on, a reset, one of several bounds that is no fixed limit.
-[(argument_list (integer) @minor) (keyword_argument (integer) @minor) (slice) @minor]
+; Survivors here are seldom worth a test: a number or flag that is only handed on, and a reset.
+[(argument_list [(integer) (true) (false)] @minor) (keyword_argument [(integer) (true) (false)] @minor) (slice) @minor
+ (default_parameter (integer) @minor) (typed_default_parameter (integer) @minor)]
 ((expression_statement (assignment right: (_) @_value)) @minor (#any-of? @_value "None" "[]" "{}" "\"\"" "''"))
-((boolean_operator (comparison_operator operators: ["<" "<=" ">" ">="] @minor) @_whole) (#not-match? @_whole "\\b([2-9]|\\d\\d+|[A-Z][A-Z_]+)\\b"))
 
 ; Changes that would make no difference.
 (while_statement condition: (true) @fixed)

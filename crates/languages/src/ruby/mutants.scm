@@ -6,7 +6,7 @@
 ([(binary) (integer) (float) (true) (false) (string)] @switch (#set! wrap "($on ? ($copy) : ($self))"))
 
 ((binary operator: _ @mutate) (#set! boundary) (#set! swap "< to <=, <= to <, > to >=, >= to >"))
-((binary operator: _ @mutate) (#set! swap "&& to ||, and to or, == to !=, != to =="))
+((binary operator: _ @mutate) (#set! swap "&& to ||, and to or, == to !=, != to ==, < to >=, <= to >, > to <=, >= to <"))
 ([(if condition: (_) @mutate) (unless condition: (_) @mutate) (elsif condition: (_) @mutate) (while condition: (_) @mutate)
   (if_modifier condition: (_) @mutate) (unless_modifier condition: (_) @mutate) (conditional condition: (_) @mutate)]
   (#set! negate "!") (#set! wrap "($on != !!($self))"))

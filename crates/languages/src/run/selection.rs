@@ -37,7 +37,7 @@ impl Selection {
         }
     }
 
-    pub(crate) fn tests(&self) -> Option<&[TestId]> {
+    pub fn tests(&self) -> Option<&[TestId]> {
         match self {
             Self::Tests(names) => Some(names),
             _ => None,

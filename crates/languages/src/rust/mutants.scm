@@ -21,7 +21,7 @@
   (#set! wrap "$upproofrun_$first::group(if $on { $copy } else { $self })"))
 
 ((binary_expression operator: _ @mutate) (#set! boundary) (#set! swap "< to <=, <= to <, > to >=, >= to >"))
-((binary_expression operator: _ @mutate) (#set! swap "&& to ||, == to !=, != to =="))
+((binary_expression operator: _ @mutate) (#set! swap "&& to ||, == to !=, != to ==, < to >=, <= to >, > to <=, >= to <"))
 ([(if_expression condition: (_expression) @mutate) (while_expression condition: (_expression) @mutate)
   (match_pattern condition: (_expression) @mutate)]
   (#set! negate "!") (#set! wrap "$on != $upproofrun_$first::group::<bool>($self)"))

@@ -34,7 +34,7 @@
 ((macro_invocation macro: (_) @_name (token_tree) @fixed) (#not-eq? @_name "vec"))
 [(token_tree ";") @fixed (token_tree "." . (_) @fixed)]
 ; After a cast, `<` would start a list of types.
-((binary_expression left: (_) @_left) @tie (#match? @_left " as \\w+$"))
+((binary_expression left: (_) @_left operator: ["<=" ">="] @fixed) (#match? @_left " as \\w+$"))
 ; An unsigned number is never below zero.
 ((binary_expression (integer_literal) @fixed) @tie (#eq? @fixed "0"))
 
@@ -44,11 +44,11 @@
 ([(unary_expression) @fixed (let_declaration value: (integer_literal) @fixed)] (#any-of? @fixed "-1" "0"))
 (while_expression condition: [(binary_expression) @tie (binary_expression (binary_expression) @tie)])
 
-; Survivors here are seldom worth a test: a number that is only handed on, a reset, one of several bounds that is no fixed limit.
-((call_expression function: (_) @_callee arguments: (arguments (integer_literal) @minor)) (#not-any-of? @_callee "Some" "Ok"))
+; Survivors here are seldom worth a test: a number or flag that is only handed on, and a reset.
+((call_expression function: (_) @_callee arguments: (arguments [(integer_literal) (boolean_literal)] @minor))
+  (#not-any-of? @_callee "Some" "Ok"))
 (range_expression (integer_literal) @minor)
 ((expression_statement (assignment_expression right: (_) @_value)) @minor (#eq? @_value "None"))
-((binary_expression (binary_expression operator: ["<" "<=" ">" ">="] @minor) @_whole) (#not-match? @_whole "\\b([2-9]|\\d\\d+|[A-Z][A-Z_]+)\\b"))
 
 ; Changes that would make no difference.
 ((if_expression condition: (binary_expression (_) @_operand) @tie

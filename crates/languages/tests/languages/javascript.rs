@@ -148,7 +148,7 @@ fn sentinels_indexes_loop_bounds_caches_and_most_rows_of_a_table_get_no_mutant()
                   if (rows.length > 0) {\n  rates = [\n    5,\n    6,\n    7,\n    8,\n  ];\n}\nexport * from './b';\n";
     expect![[r#"
         lines [1, 2, 3, 4, 6, 7, 8, 9, 10, 11]
-        6: if (!(rows.length > 0)) {
+        6: if (rows.length <= 0) {
         7:
         8: 4,
         9: 5,

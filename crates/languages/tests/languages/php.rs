@@ -54,7 +54,7 @@ fn a_class_keeps_its_types_and_names_its_tests() {
     expect![[r#"
         caught 11: public function postage(int $grams, int $extra = 0): int { return 0; }
         caught 22: public static function labels(array $names): array { return []; }
-        missed 13: if ($grams <= 0) throw new LogicException("too light");
+        caught 13: if ($grams >= 0) throw new LogicException("too light");
         missed 14:
         caught 15: if ($grams >= 500) {
         caught 16: return 689;

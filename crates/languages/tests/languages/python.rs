@@ -117,6 +117,7 @@ fn minor_mutants_serve_only_to_compare_tests() {
     let source = "top = rank(rows, 3)\ncart.owner = None\nok = low < high or spare\nbig = low > 500 or name.lower()\n";
     expect![[r#"
         lines [1, 2, 3, 4]
+        3: ok = low >= high or spare
         4: big = low >= 500 or name.lower()
     "#]]
     .assert_eq(&outline("a.py", source, Lines::ChangedFrom("")));
@@ -148,7 +149,7 @@ fn noise_and_equivalent_mutants_are_left_out() {
     expect![[r#"
         lines [1, 4, 5]
         1: def cap(n, top): return None
-        4: if not (n > top):
+        4: if n <= top:
     "#]]
     .assert_eq(&outline("a.py", source, Lines::OfFunctions(&["cap".into()])));
 }

@@ -1,0 +1,107 @@
+//! The threads that work in the other checkouts, while the layers go on in the main one.
+
+use std::collections::BTreeMap;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread;
+use std::time::Duration;
+
+use proofrun_model::Check;
+
+use super::aside::{self, Aside};
+use super::lanes;
+use crate::GateError;
+use crate::error::{Halt, Step};
+use crate::evaluation::{Evaluation, JudgeInput};
+use crate::layers::list::{SuiteRun, Suites};
+use crate::layers::replay;
+use crate::proof::{self, Proved};
+use crate::workspace::{Lane, Workspace};
+
+/// The layers' end of those threads. The default has none, and so leaves all the work to the layers.
+#[derive(Default)]
+pub(crate) struct Background {
+    start: Option<Sender<Start>>,
+    suites: Option<Sender<Suites>>,
+    aside: Option<Receiver<Step<Aside>>>,
+    proved: Option<Receiver<Step<Option<Proved>>>>,
+}
+
+struct Start {
+    lanes: Vec<Lane>,
+    plan: Option<replay::Plan>,
+    timeout: Duration,
+}
+
+/// Whatever still runs in the background when `work` returns is cancelled.
+pub(crate) fn with_background<T>(input: &JudgeInput, work: impl FnOnce(Background) -> T) -> T {
+    let ((start, started), (suites, passed)) = (channel::<Start>(), channel());
+    let ((send_aside, aside), (send_proved, proved)) = (channel(), channel());
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            let Ok(Start { lanes, plan, timeout }) = started.recv() else { return };
+            let (send_on_base, on_base) = channel();
+            let open = move |lane| -> Step<Workspace> {
+                let mut workspace = Workspace::new(input.session, lane);
+                workspace.timeout = timeout;
+                lanes::warm_up(&mut workspace).map(|()| workspace)
+            };
+            if lanes.contains(&Lane::Proof) {
+                let prove = move |mut workspace| proof::beside_suite(&mut workspace, input, &passed, on_base);
+                scope.spawn(move || send_proved.send(open(Lane::Proof).and_then(prove)).is_ok());
+            }
+            let Ok(mut workspace) = open(Lane::Aside) else { return };
+            let runs = aside::run(&mut workspace, input, plan.as_ref());
+            let is_sound = runs.is_ok();
+            if send_aside.send(runs).is_ok() && is_sound {
+                let run = proof::new_tests_on_base(&mut workspace, input).ok().flatten();
+                run.and_then(|run| send_on_base.send(run).ok());
+            }
+        });
+        let result =
+            work(Background { start: Some(start), suites: Some(suites), aside: Some(aside), proved: Some(proved) });
+        input.session.cancels.aside.cancel();
+        result
+    })
+}
+
+impl Background {
+    /// Call it when the change is installed and built, which each checkout has to repeat. Only the first call counts.
+    pub(super) fn start(&mut self, eval: &Evaluation, input: &JudgeInput, plan: Option<&replay::Plan>) {
+        let set_up = eval.workspace.ran.iter().filter(|ran| matches!(ran.check, Check::Prepare | Check::Build));
+        let is_quick = Duration::from_millis(set_up.map(|ran| ran.millis).sum()) <= input.suite_time();
+        if let Some(start) = self.start.take().filter(|_| is_quick && !eval.lanes.is_empty()) {
+            start.send(Start { lanes: eval.lanes.clone(), plan: plan.cloned(), timeout: eval.workspace.timeout }).ok();
+        }
+    }
+
+    /// Lets proof go on with the `suites`, which have passed, and adds to them the runs that were made beside theirs.
+    pub(crate) fn exchange(&mut self, eval: &mut Evaluation, suites: &mut Suites) -> Step<()> {
+        self.start = None;
+        if let Some(sender) = self.suites.take().filter(|_| eval.lanes.contains(&Lane::Proof)) {
+            let heads = suites.iter().map(|(name, suite)| (name.clone(), SuiteRun::of(suite.head.clone())));
+            sender.send(heads.collect::<BTreeMap<_, _>>()).ok();
+        }
+        let Aside { mut runs, ran } = wait_for(self.aside.take())?;
+        eval.workspace.ran.extend(ran);
+        for (name, suite) in suites {
+            let runs = runs.remove(name).unwrap_or_default();
+            (suite.replay, suite.without_new_files) = (runs.replay, runs.without_new_files);
+            suite.canary = suite.canary.take().or(runs.canary);
+        }
+        Ok(())
+    }
+
+    /// `None` if proof has yet to be taken.
+    pub(crate) fn proved(&mut self) -> Step<Option<Proved>> {
+        (self.start, self.suites) = (None, None);
+        wait_for(self.proved.take())
+    }
+}
+
+/// What ran out of time or could not install while it shared the machine gets a turn of its own.
+fn wait_for<T: Default>(job: Option<Receiver<Step<T>>>) -> Step<T> {
+    match job.and_then(|job| job.recv().ok()) {
+        None | Some(Err(Halt::Red(_) | Halt::Error(GateError::Unprepared { .. }))) => Ok(T::default()),
+        Some(result) => result,
+    }
+}

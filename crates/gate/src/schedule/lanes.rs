@@ -1,0 +1,83 @@
+//! Decides whether a change's runs may go side by side, and which other checkouts are worth having for that.
+
+use std::thread;
+
+use proofrun_config::Network;
+use proofrun_languages::Selection;
+use proofrun_model::{Check, TestId};
+
+use super::SLOW;
+use crate::GateError;
+use crate::error::{Result, Step};
+use crate::evaluation::JudgeInput;
+use crate::project::Component;
+use crate::workspace::{Lane, Workspace};
+
+/// Whether runs in two checkouts cannot meet, and there is a core for each.
+pub(super) fn are_possible(workspace: &Workspace) -> bool {
+    let (session, walls) = (workspace.session, workspace.session.site.sandbox.enforcement());
+    let shares_nothing = |it: Component| !it.config.exclusive && it.config.network == Network::Private;
+    session.project.each_component().all(shares_nothing)
+        && session.site.allowed.write.is_empty()
+        && walls.private_network
+        && walls.private_tmp
+        && workspace.has_other_lanes()
+        && !session.cancels.aside.is_cancelled()
+        && thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)
+}
+
+/// Each of them gets a copy of the base's install, so no change may be shown yet.
+pub(super) fn open(workspace: &mut Workspace, input: &JudgeInput) -> Result<Vec<Lane>> {
+    let is_reused = workspace.was_installed_before()?;
+    if !are_possible(workspace) || !is_worth_building(workspace) || !is_worth_copying(workspace, input, is_reused) {
+        return Ok(Vec::new());
+    }
+    let lanes = if input.ask.proof.is_some() { vec![Lane::Aside, Lane::Proof] } else { vec![Lane::Aside] };
+    if workspace.install_time().is_none() {
+        return Ok(lanes);
+    }
+    match lanes.iter().try_for_each(|lane| workspace.copy_install_to(*lane)) {
+        // It could not be copied, and cannot be made again now.
+        Err(GateError::Unprepared { .. }) => Ok(Vec::new()),
+        copied => copied.map(|()| lanes),
+    }
+}
+
+/// A copy takes a fraction of an install's time. A quick suite makes up for that only over several changes.
+fn is_worth_copying(workspace: &Workspace, input: &JudgeInput, is_reused: bool) -> bool {
+    let Some(install) = workspace.install_time() else { return true };
+    let suite = input.suite_time();
+    let pays_in_time = is_reused
+        && suite * 30 >= install
+        && (suite >= SLOW || workspace.installs_alike(&input.session.project.base, input.tree));
+    suite >= SLOW.max(install) || pays_in_time
+}
+
+/// A compiler's caches name their place, so each checkout has to compile the dependencies for itself.
+fn is_worth_building(workspace: &Workspace) -> bool {
+    !compiles(workspace) || workspace.cold_and_warm_time().is_some_and(|(cold, warm)| warm >= SLOW && cold <= warm * 5)
+}
+
+fn compiles(workspace: &Workspace) -> bool {
+    workspace.session.project.each_component().any(|component| component.compiles())
+}
+
+/// Compiles the base's tests in a checkout that has not yet, since only runs of the base fill caches that last.
+pub(super) fn warm_up(workspace: &mut Workspace) -> Step<()> {
+    if !compiles(workspace) || workspace.is_warm()? {
+        return Ok(());
+    }
+    let nothing = Selection::Tests(vec![TestId { file: None, name: "no_test_has_this_name".into() }]);
+    let (project, ran) = (&workspace.session.project, workspace.ran.len());
+    workspace.on_base(|workspace| {
+        for component in project.each_component().filter(|component| component.compiles()) {
+            workspace.check(component, Check::Build)?;
+            if component.config.test.is_some() {
+                workspace.tests(component, Check::Build, &nothing)?;
+            }
+        }
+        Ok(())
+    })?;
+    workspace.ran.truncate(ran);
+    Ok(())
+}
