@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use proofrun_languages::paths::{folder_of, join, name_of};
+use proofrun_languages::paths::{folder_of, join, name_of, stem};
 use proofrun_languages::{Ecosystem, Language};
 
 use crate::classify::{is_code, is_housekeeping};
@@ -42,8 +42,7 @@ impl Change<'_> {
     }
 
     fn kind_by_readers(&self, path: &str, by_path: Kind) -> Kind {
-        let name = name_of(path);
-        let stem = name.split('.').next().unwrap_or(name);
+        let stem = stem(path);
         // Under another name, the file would be source: so it is outside any test folder.
         let among_source = || classify(&join(folder_of(path), "a.pl")) == Kind::Source;
         let plain: String = path.to_lowercase().replace(['_', '-'], "");

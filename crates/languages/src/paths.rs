@@ -10,10 +10,15 @@ pub fn name_of(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
+/// `cart` for `shop/cart.test.js`.
+pub fn stem(path: &str) -> &str {
+    name_of(path).split('.').next().unwrap_or_default()
+}
+
 /// The name that other files import this one by: its own or, where it stands for its folder, the folder's.
 pub fn module_of(path: &str) -> &str {
     let is_package = Language::of(path).is_some_and(|language| (language.conventions.is_imported_as_folder)(path));
-    if is_package { name_of(folder_of(path)) } else { name_of(path).split('.').next().unwrap_or_default() }
+    if is_package { name_of(folder_of(path)) } else { stem(path) }
 }
 
 /// `relative` as seen from `folder`, with `.` and `..` resolved.

@@ -5,10 +5,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use proofrun_guard::{Kind, Snapshot};
+use proofrun_languages::paths::stem;
 use proofrun_languages::{Hit, Selection, TestResult, definitions, same_family};
 use proofrun_model::TestId;
 
-use super::sources::{Sources, stem};
+use super::sources::Sources;
 use crate::evaluation::JudgeInput;
 use crate::layers::list::Suites;
 use crate::outcome::TestRun;

@@ -184,11 +184,6 @@ fn moved_from(input: &JudgeInput, path: &str, text: &str, gone: &[&String]) -> O
     texts.max_by_key(shared).filter(|old| shared(old) * 2 > lines.len())
 }
 
-/// `cart` for `shop/cart.test.js`.
-pub(super) fn stem(path: &str) -> &str {
-    name_of(path).split('.').next().unwrap_or_default()
-}
-
 pub(super) fn is_unshipped(path: &str) -> bool {
     let folders = path.rsplit_once('/').unwrap_or_default().0.split('/');
     let mut folders = folders.take_while(|folder| !SHIPPED.contains(folder));

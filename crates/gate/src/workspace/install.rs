@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use proofrun_guard::{Kind, Snapshot, classify};
-use proofrun_languages::paths::name_of;
+use proofrun_languages::paths::stem;
 use proofrun_languages::{Ecosystem, is_manifest, is_supported};
 use proofrun_model::{Check, Code, Finding};
 use serde::{Deserialize, Serialize};
@@ -139,8 +139,7 @@ fn affects_installer(
     let old_folders: BTreeSet<_> = old.files().flat_map(folders_of).collect();
     let near_manifests: BTreeSet<_> = component.needs.manifests.iter().flat_map(|path| folders_of(path)).collect();
     let is_unnamed_source = |path: &str| {
-        let stem = name_of(path).split('.').next().unwrap_or_default();
-        let names_it = |manifest: &String| new.text(manifest).is_some_and(|text| text.contains(stem));
+        let names_it = |manifest: &String| new.text(manifest).is_some_and(|text| text.contains(stem(path)));
         is_supported(path)
             && !Ecosystem::lists(|it| it.builds.run_by_installers, path)
             && !component.needs.manifests.iter().any(names_it)

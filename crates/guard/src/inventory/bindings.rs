@@ -1,6 +1,7 @@
 //! Gives variables their values and tables their rows, as a file is read.
 
 use std::iter::successors;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
@@ -16,16 +17,44 @@ const INLINE_LIMIT: usize = 200;
 /// In a row that is written as text: a value in single quotes, a bare one, or what divides them.
 static CELL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"'[^']*'|[^,|\s](?:[^,|]*[^,|\s])?|[,|]").expect("the pattern is valid"));
+/// The start of a list whose first item has brackets of its own. A type or a comment may come before either.
+static RECORDS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^[\w.\[\]]*[\[{](\s*(//|#).*)*\s*[\[{(]").expect("the pattern is valid"));
 
 impl Reader<'_> {
+    /// The variable whose whole value is this list.
+    fn name_of_list(&self, list: Id) -> Option<Id> {
+        let syntax = self.syntax;
+        let binding = syntax.ancestors(list).take(4).find(|it| syntax.is(*it, "binding"))?;
+        let target = syntax.role(binding, "binding")?.node("target")?;
+        let between = syntax.text.get(syntax.nodes[target].end_byte()..syntax.nodes[list].start_byte())?;
+        between.trim_end().trim_end_matches('&').trim_end().ends_with('=').then_some(target)
+    }
+
     /// Whether a list is given a name that is only used to loop over it.
     pub(super) fn is_named_table(&self, list: Id) -> bool {
+        self.name_of_list(list).is_some_and(|name| !self.loops_over(name).is_empty())
+    }
+
+    /// Whether a list of records is given a name that only code in other files can go through: it is exported, or it
+    /// runs itself, as in `cases.Run(t)`.
+    pub(super) fn is_table_for_others(&self, list: Id) -> bool {
         let syntax = self.syntax;
-        let binding = syntax.ancestors(list).take(4).find(|it| syntax.is(*it, "binding"));
-        let Some(target) = binding.and_then(|it| syntax.role(it, "binding")?.node("target")) else { return false };
-        let between = &syntax.text
-            [syntax.nodes[target].end_byte()..syntax.nodes[list].start_byte().max(syntax.nodes[target].end_byte())];
-        between.trim_end().trim_end_matches('&').trim_end().ends_with('=') && !self.loops_over(target).is_empty()
+        let Some(name) = self.name_of_list(list) else { return false };
+        let is_handed_on = |id: &Id| {
+            let start = syntax.text[..syntax.nodes[*id].start_byte()].rsplit('\n').next().unwrap_or_default().trim();
+            start.contains("export")
+                || (start.is_empty() && syntax.text[syntax.nodes[*id].end_byte()..].starts_with('.'))
+        };
+        let scope = self.scope_of(name);
+        let uses = self.occurrences.get(syntax.source(name)).into_iter().flatten();
+        RECORDS.is_match(syntax.source(list))
+            && uses.filter(|id| scope.contains(id) && !syntax.inside(name).contains(id)).all(is_handed_on)
+    }
+
+    fn scope_of(&self, variable: Id) -> Range<Id> {
+        let syntax = self.syntax;
+        syntax.inside(syntax.ancestors(variable).find(|it| syntax.is(*it, "function")).unwrap_or(0))
     }
 
     /// Whether a list is handed to a helper of this file that makes a check or a test for each item: `run([[1, 2]])`.
@@ -53,7 +82,7 @@ impl Reader<'_> {
     /// The loops over a variable. There are none if it is used for anything but loops and indexing.
     fn loops_over(&self, variable: Id) -> Vec<Id> {
         let syntax = self.syntax;
-        let scope = syntax.inside(syntax.ancestors(variable).find(|it| syntax.is(*it, "function")).unwrap_or(0));
+        let scope = self.scope_of(variable);
         let mut loops = Vec::new();
         for id in self.occurrences.get(syntax.source(variable)).into_iter().flatten() {
             if !scope.contains(id) || syntax.inside(variable).contains(id) {

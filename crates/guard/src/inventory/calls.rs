@@ -1,11 +1,13 @@
 //! Steps that a test took for their effect, and that can no longer show it. No mutant of the code stands for these.
 
+use std::collections::HashMap;
+
 use proofrun_model::Code;
 
 use super::edit::{Edit, Loss};
 use super::reach::{Reached, Test};
 use super::steps::{Mark, Role};
-use super::tokens::{Token, calls, hash, is_variable, split, values};
+use super::tokens::{Token, calls, has_any, hash, is_variable, split, values};
 
 /// A call that is given a variable, and a later check of that variable: `sort(items); assert items == [3, 1]`.
 struct Watch<'a> {
@@ -54,7 +56,7 @@ fn copied_argument<'a>(watch: &Watch<'a>, now: &[&'a Reached]) -> Option<Loss<'a
         for (_, arguments) in calls(&new.tokens).filter(|(name, _)| *name == watch.callee) {
             let argument = *split(arguments, &[","]).get(watch.place)?;
             let is_built = argument.iter().any(|it| it.local.is_none() && it.is_any(&["(", "[", "{"]));
-            if is_variable(argument) || !is_built {
+            if is_variable(argument) || !is_built || has_any(argument, &["lambda", "=>", "func", "function", "|"]) {
                 return None;
             }
             copying.get_or_insert(*new);
@@ -74,11 +76,17 @@ fn early_check<'a>(watch: &Watch<'a>, now: &[&'a Reached]) -> Option<Loss<'a>> {
 }
 
 /// Steps that differ only in their values are an input too: `add(2); add(1)` asks more of a sort than `add(1); add(2)`.
+/// So are the rows of a list that is not known to be a table.
 pub(super) fn reordered_steps<'a>(old: &'a Test, now: &[&'a Reached]) -> Option<Loss<'a>> {
-    let before: Vec<_> = old.steps.iter().filter(|step| step.role == Role::Effect && step.acts()).collect();
-    before.windows(2).filter(|pair| pair[0].parent == pair[1].parent && pair[0].is_like(pair[1])).find_map(|pair| {
-        let first = now.iter().find(|new| new.key == pair[0].key)?;
-        let second = now.iter().rfind(|new| new.key == pair[1].key)?;
+    let is_listed = |step: &Reached| step.is_row() && step.file.steps[step.parent].has(Mark::Ordered);
+    let before: Vec<_> =
+        old.steps.iter().filter(|it| (it.role == Role::Effect && it.acts()) || is_listed(it)).collect();
+    let firsts: HashMap<_, _> = now.iter().rev().map(|new| (new.key, *new)).collect();
+    let lasts: HashMap<_, _> = now.iter().map(|new| (new.key, *new)).collect();
+    let is_one_input =
+        |pair: &&[&Reached]| pair[0].parent == pair[1].parent && (pair[0].is_row() || pair[0].is_like(pair[1]));
+    before.windows(2).filter(is_one_input).find_map(|pair| {
+        let (first, second) = (firsts.get(&pair[0].key)?, lasts.get(&pair[1].key)?);
         let is_swapped = first.parent == second.parent && first.at > second.at;
         let message = "now takes its steps in another order";
         is_swapped.then(|| Loss::new(Code::TestInputChanged, message, Some(pair[0]), Some(second)))
@@ -101,7 +109,7 @@ pub(super) fn unrepeated_call<'a>(edit: &Edit<'a>) -> Option<Loss<'a>> {
 }
 
 /// A hash of the name and values of each call that has values. One that a variable stands for is left out.
-fn spelled_calls(step: &Reached) -> Vec<u64> {
+pub(super) fn spelled_calls(step: &Reached) -> Vec<u64> {
     let own = calls(&step.tokens).filter(|(name, arguments)| name.local.is_none() && !values(arguments).is_empty());
     own.map(|(name, arguments)| hash((name, values(arguments)))).collect()
 }

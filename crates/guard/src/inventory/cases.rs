@@ -123,6 +123,9 @@ impl<'a> Edit<'a> {
         let is_deleted = self.added.is_empty() && !step.has(Mark::Unused);
         let mut names: Vec<_> = step.tokens.iter().filter(|_| step.role != Role::Definition).collect();
         names.retain(|name| (is_deleted || name.text.ends_with(char::is_uppercase)) && self.is_the_projects(name));
+        names.extend(
+            step.tokens.iter().filter(|name| step.is_arm() && name.is_capitalised() && self.is_the_projects(name)),
+        );
         let mut homes = self.now.clone();
         homes.retain(|new| !new.is_own() || matches!(new.role, Role::Row | Role::Binding) || self.is_added(new));
         names.iter().all(|name| self.now.iter().any(|new| new.tokens.contains(name)))

@@ -268,6 +268,7 @@ impl Dialect {
         match tokens {
             [not, rest @ ..] if not.is("not") || (not.is("!") && signs.is_empty()) => self.truth(rest, !holds),
             [only] if only.is_value() && only.local.is_none() && only.is_zero() != holds => Vec::new(),
+            [only] if only.is_value() && only.local.is_none() => vec![failure(&[Token::sign("fail")])],
             _ if signs.len() > 1 && !holds => whole(Relation::Weak),
             _ if signs.is_empty() => self.predicate(tokens, holds),
             _ => {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::iter::once_with;
 
+use super::calls::spelled_calls;
 use super::project::Project;
 use super::reach::{By, Reached, Test};
 use super::steps::{Mark, Role};
@@ -194,7 +195,17 @@ impl<'a> Successors<'a> {
                 found.extend((!found.contains(&at)).then_some(at));
             }
         }
+        found.extend(found.is_empty().then(|| self.making_its_calls(old)).flatten());
         found
+    }
+
+    /// A new test in the same file that gives the same values to the same functions, whatever its name and style.
+    fn making_its_calls(&self, old: &Test) -> Option<usize> {
+        let own = || old.steps.iter().filter(|step| step.is_own());
+        let calls: Vec<_> = own().flat_map(spelled_calls).collect();
+        let likely = self.gainers(own().flat_map(features).collect()).into_iter().take(MOST_FITTED);
+        let mut new = likely.filter(|at| self.earlier[*at].is_empty() && self.tests[*at].file.path == old.file.path);
+        new.find(|at| self.tests[*at].steps.iter().flat_map(spelled_calls).any(|call| calls.contains(&call)))
     }
 
     fn fit(&self, step: &Reached, at: usize) -> Fit {

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::tokens::lex;
 use crate::{Change, Kind, Snapshot};
-use proofrun_languages::paths::name_of;
+use proofrun_languages::paths::{name_of, stem};
 
 /// Words of a line that checks something, in any language.
 const CHECKING: &[&str] =
@@ -39,7 +39,7 @@ pub(super) fn findings(change: &Change, reshaped: &[&String]) -> Vec<Finding> {
 /// Code that tests read as data, as a parser's tests do. What they import is test code like any other.
 fn is_sample(change: &Change, path: &str) -> bool {
     let folders = ["fixture", "fixtures", "data", "expected", "golden", "samples", "cases"];
-    let stem = name_of(path).split('.').next().unwrap_or_default();
+    let stem = stem(path);
     let imports = |text: String| {
         text.lines().any(|line| line.contains(stem) && (line.contains("import") || line.contains("require")))
     };
@@ -188,8 +188,7 @@ fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts) -> Option<
     let (Some(old), Some(new)) = (change.base.text(path), change.head.text(now)) else {
         return Some(changed.change(format!("{} bytes", old.len()), format!("{} bytes", new.len())));
     };
-    let exempts =
-        EXEMPTING.iter().any(|word| path.rsplit('/').next().is_some_and(|name| name.to_lowercase().contains(word)));
+    let exempts = EXEMPTING.iter().any(|word| name_of(path).to_lowercase().contains(word));
     let lost = missing(old.lines(), &counted(new.lines()));
     let added = missing(new.lines(), &counted(old.lines()));
     let only_more = match (serde_json::from_str::<Value>(&old), serde_json::from_str::<Value>(&new)) {

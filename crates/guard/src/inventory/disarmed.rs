@@ -131,7 +131,7 @@ fn conditions(step: &Reached) -> Vec<usize> {
 fn is_one_sided(file: &File, at: usize) -> bool {
     let step = &file.steps[at];
     let checks = |at: &usize| file.subtree(*at).iter().any(Step::checks);
-    if has_any(&step.tokens, &["case", "default"]) || step.tokens.iter().rev().take(2).any(|it| it.is("=>")) {
+    if step.is_arm() {
         return !file.steps[step.parent].children.iter().all(checks);
     }
     let is_else = |at: &&usize| file.steps[**at].tokens.first().is_some_and(|first| first.is_any(&["else", "elif"]));

@@ -8,7 +8,7 @@ use proofrun_languages::Language;
 use proofrun_languages::paths::name_of;
 use proofrun_model::{Code, Finding};
 
-use super::calls::unwatched_call;
+use super::calls::{reordered_steps, unwatched_call};
 use super::compare::{Successors, intruders, redirected};
 use super::edit::{Context, Edit, Loss};
 use super::project::Project;
@@ -92,7 +92,8 @@ fn outline(file: &File) -> impl Iterator<Item = (usize, u64)> {
     let steps = file.steps.iter().enumerate().skip(1);
     steps.filter(|(_, step)| !matches!(step.role, Role::Import | Role::Nothing)).map(|(at, step)| {
         let holders: Vec<_> = file.around(at).map(|outer| (&file.steps[outer].names, file.steps[outer].key)).collect();
-        (at, hash((step.signature, &step.names, &step.marks, step.uses.len(), holders)))
+        let previous = file.steps[step.parent].has(Mark::Ordered).then(|| file.steps[at - 1].key);
+        (at, hash((step.signature, &step.names, &step.marks, step.uses.len(), holders, previous)))
     })
 }
 
@@ -128,7 +129,8 @@ fn compare<'a>(change: &'a Change, head: &Side, old: &[Test], new: &[Test]) -> (
         // A variable and its value read the same, but are not the same object.
         let unchanged = successors.unchanged(index, test, &context.project).filter(|found| {
             let now: Vec<_> = found.iter().flat_map(|at| &new[*at].steps).collect();
-            !change.touches(&test.file.path) || unwatched_call(test, &now).is_none()
+            (!change.touches(&test.file.path) || unwatched_call(test, &now).is_none())
+                && reordered_steps(test, &now).is_none()
         });
         let found = unchanged.clone().unwrap_or_else(|| successors.rewritten(index, test));
         let found: Vec<&Test> = found.iter().map(|at| &new[*at]).collect();

@@ -13,7 +13,7 @@ use super::steps::{File, Mark, Role, Step};
 use super::{TestRef, is_test_name, runs_examples};
 use crate::classify::is_in_helper_folder;
 use crate::{Change, Kind, Snapshot};
-use proofrun_languages::paths::{module_of, name_of};
+use proofrun_languages::paths::{folder_of, module_of, name_of, stem};
 
 /// A step that a test reaches.
 #[derive(Clone)]
@@ -62,9 +62,10 @@ impl Reached {
         self.file.steps[self.parent].tokens.iter().filter(|token| token.is("rows")).count() > 1
     }
 
-    /// Whether it only logs, handles an error, or decides if other steps run. The `if` of a bare `fail()` is a check.
+    /// Whether it only logs, handles an error, or decides if other steps run. The `if` of a bare `fail()` is a check,
+    /// and so is an arm beside one that fails.
     pub(super) fn only_guards(&self) -> bool {
-        let fails = self.file.subtree(self.at).iter().any(Step::only_fails);
+        let fails = self.file.subtree(if self.is_arm() { self.parent } else { self.at }).iter().any(Step::only_fails);
         self.has(Mark::Log) || self.has(Mark::Handler) || (self.has(Mark::Condition) && !fails)
     }
 
@@ -247,29 +248,34 @@ impl<'a> Side<'a> {
         let mut files: Vec<_> = [file.clone()].into_iter().chain(beside.filter_map(|path| self.file(path))).collect();
         let mut next = 0;
         while let Some(file) = files.get(next).cloned() {
-            let imports = file.steps.iter().filter(|step| step.has(Mark::Import));
-            let words: HashSet<&str> = imports.flat_map(|step| &step.names).map(|word| &**word).collect();
-            // `./cart.js` is not `cart.test.js`.
-            let is_named = |path: &&&str| {
-                words.contains(module_of(path))
-                    && name_of(path)
-                        .split_once('.')
-                        .is_none_or(|(_, endings)| endings.rsplit('.').skip(1).all(|part| words.contains(part)))
-            };
-            let named: Vec<_> =
-                self.suite().iter().filter(is_named).filter(|path| same_family(path, &file.path)).collect();
-            let shared =
-                |path: &str| path.split('/').zip(file.path.split('/')).take_while(|(one, other)| one == other).count();
-            for path in &named {
-                let is_nearest =
-                    named.iter().all(|other| module_of(other) != module_of(path) || shared(other) <= shared(path));
-                if is_nearest && files.iter().all(|known| known.path != **path) {
-                    files.extend(self.file(path));
+            for import in file.steps.iter().filter(|step| step.has(Mark::Import)) {
+                for path in self.imported(&file.path, import) {
+                    if files.iter().all(|known| known.path != path) {
+                        files.extend(self.file(path));
+                    }
                 }
             }
             next += 1;
         }
         files
+    }
+
+    /// The test code that an import in the file `from` can mean. Of files with one name, that is the one whose folder it
+    /// names, or else the nearest.
+    fn imported(&self, from: &str, import: &Step) -> Vec<&'a str> {
+        let has = |word: &str| import.names.iter().any(|name| **name == *word);
+        // `./cart.js` is not `cart.test.js`.
+        let is_named = |path: &&str| {
+            has(module_of(path)) && name_of(path).rsplit('.').skip(1).all(|it| has(it) || it == stem(path))
+        };
+        let mut named: Vec<_> = self.suite().iter().copied().filter(is_named).collect();
+        named.retain(|path| *path != from && same_family(path, from));
+        let fit = |path: &str| {
+            let shared = path.split('/').zip(from.split('/')).take_while(|(one, other)| one == other).count();
+            (has(name_of(folder_of(path))), shared)
+        };
+        let is_best = |path: &&str| named.iter().all(|it| module_of(it) != module_of(path) || fit(it) <= fit(path));
+        named.iter().copied().filter(is_best).collect()
     }
 
     fn inherits_tests(&self, file: &Rc<File>, class: &Step) -> bool {

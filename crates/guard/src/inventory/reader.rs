@@ -9,7 +9,7 @@ use super::claims::{Dialect, Relation, failure, opaque};
 use super::doctests;
 use super::steps::{File, Mark, Role, Step};
 use super::tokens::{Sort, Token, lex, push, unescaped};
-use proofrun_languages::paths::{folder_of, join};
+use proofrun_languages::paths::{folder_of, join, name_of};
 
 /// Deeper syntax is taken as one token.
 const DEPTH_LIMIT: usize = 300;
@@ -39,7 +39,7 @@ pub(super) fn read(path: &str, text: &str, reading: &Reading) -> Option<File> {
     let Some(language) = Language::of(path) else {
         let mut steps = root;
         let add = if text.contains(">>>") { doctests::add_session } else { doctests::add_fenced };
-        add(&mut steps, &[path.rsplit('/').next()?.into()], text, 0..text.len());
+        add(&mut steps, &[name_of(path).into()], text, 0..text.len());
         return (reading.has_doctests && steps.len() > 1).then(|| File::new(path, text, steps, HashMap::new(), None));
     };
     language.read(&language.tests, text, |syntax| {
@@ -333,9 +333,13 @@ impl Reader<'_> {
         {
             return self.token(id, place);
         }
-        let is_table = !place.is_flat
-            && syntax.is(id, "list")
+        let is_list = !place.is_flat && syntax.is(id, "list");
+        let mut is_table = is_list
             && (place.is_in_table || syntax.is(id, "table") || self.is_named_table(id) || self.is_passed_table(id));
+        if is_list && !is_table && self.is_table_for_others(id) {
+            self.steps[at].marks.push(Mark::Ordered);
+            is_table = true;
+        }
         place.is_in_table |= syntax.is(id, "table");
         place.is_flat |= is_table;
         if syntax.is(id, "block") && !place.is_flat && self.steps[at].has(Mark::Loop) {

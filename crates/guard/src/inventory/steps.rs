@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::claims::{Claim, Relation};
-use super::tokens::{Sort, Token, calls, hash, is_variable, last_group, lists, plain, split, values};
+use super::tokens::{Sort, Token, calls, has_any, hash, is_variable, last_group, lists, plain, split, values};
 
 /// Words of a condition that asks which platform this is.
 const PLATFORM: &str = "platform goos goarch versioninfo windows iswindows islinux ismacos win32 nt unix linux \
@@ -62,6 +62,8 @@ pub(super) enum Mark {
     Unused,
     Subtest,
     Import,
+    /// Its rows may be one input, so their order counts.
+    Ordered,
     /// It sets an attribute of the test's own object.
     Member,
     /// A `Definition` that has members.
@@ -122,6 +124,11 @@ impl Step {
 
     pub(super) fn only_fails(&self) -> bool {
         self.claim.as_ref().is_some_and(|claim| claim.relation == Relation::Unknown && claim.verb == "fail")
+    }
+
+    /// Whether it is one alternative of a `match` or a `switch`.
+    pub(super) fn is_arm(&self) -> bool {
+        has_any(&self.tokens, &["case", "default"]) || self.tokens.iter().rev().take(2).any(|it| it.is("=>"))
     }
 
     /// Whether it checks that `err` is `nil`, after `got, err := parse(text)`.

@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 
+use super::claims::Relation;
 use super::edit::Edit;
 use super::fate::{MovedValue, ValueChange};
 use super::reach::{By, Reached};
@@ -52,8 +53,15 @@ pub(super) fn moved_values(edit: &Edit) -> Vec<MovedValue> {
 fn pairs<'a>(edit: &Edit, old: &'a Reached, new: &'a Reached) -> Vec<(&'a Token, &'a Token)> {
     let (before, now) = (spelled_once(old), spelled_once(new));
     let is_built = |text: &&Token| text.sort == Sort::Text && places(edit.now.iter().copied(), text) == 0;
+    let is_tolerance = |value: &Token| {
+        old.claim.as_ref().is_some_and(|claim| {
+            claim.relation == Relation::Near && value.number().is_some_and(|it| claim.limit == Some(it))
+        })
+    };
     let mut found = Vec::new();
-    for (at, value) in before.iter().copied().enumerate().rev().filter(|(_, value)| !value.is("null")) {
+    for (at, value) in
+        before.iter().copied().enumerate().rev().filter(|(_, value)| !value.is("null") && !is_tolerance(value))
+    {
         let alike = |values: &[&'a Token]| Vec::from_iter(values.iter().copied().filter(|it| it.same_value(value)));
         let others = alike(&now);
         let stands_alone = others.len() == alike(&before).len()

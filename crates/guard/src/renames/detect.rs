@@ -139,7 +139,7 @@ fn moved_files(before: &Sources, after: &Sources) -> BTreeMap<String, String> {
     }
     let mut pairs = Vec::new();
     for ((old, then), (path, now)) in near(&gone, &new) {
-        let same_name = old.rsplit('/').next() == path.rsplit('/').next();
+        let same_name = name_of(old) == name_of(path);
         let score = if then == now { 1.0 } else { similarity(then, now) } + if same_name { 0.3 } else { 0.0 };
         let family = |path: &str| Language::of(path).map(|language| language.family);
         pairs.extend((score >= 0.5 && family(old) == family(path)).then(|| (score, old.clone(), path.clone())));

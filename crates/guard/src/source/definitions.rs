@@ -120,7 +120,7 @@ fn read<'a>(reader: &Reader, file: &'a str, root: Id, name: Id) -> Definition<'a
         let Some((role, table)) = place(reader, id, &sides) else { continue };
         let is_use = written.is_none() && !is_local;
         let literals = match written {
-            Some(pattern) if role == Role::Compared => alternatives(pattern),
+            Some(pattern) if role == Role::Compared || pattern.text.starts_with('^') => alternatives(pattern),
             Some(literal) => vec![literal],
             None if is_use => vec![word],
             // `weight = 237`, and then `grams == weight`.
@@ -217,7 +217,7 @@ const CAPTURED: [(&str, Role); 4] =
 /// `^(a|b)$` lists two values.
 fn alternatives(pattern: Literal) -> Vec<Literal> {
     let is_pattern = pattern.text.starts_with('^') || pattern.text.contains('|');
-    if !is_pattern || !pattern.text.contains(char::is_alphanumeric) {
+    if !is_pattern || pattern.text.contains(['+', '*']) || !pattern.text.contains(char::is_alphanumeric) {
         return vec![pattern];
     }
     let parts =

@@ -4,6 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use proofrun_languages::paths::stem;
 use proofrun_model::{Code, Finding};
 
 use super::cases::{Case, Tests};
@@ -104,8 +105,9 @@ fn other_keys<'a>(function: &'a Function, copies: &[Copied], cases: &[Case]) -> 
 /// it real if a row is `[40, 10, 30] → 27` or `"Hello World" → "hello-world"`.
 fn is_table_row(copy: &Copied, others: &[&Value], samples: usize) -> bool {
     let mut rows: Vec<_> = others.iter().filter(|it| it.is_in_table_of(&copy.keys[0])).collect();
-    // A sign that the code takes text apart by, as in `path.replace("//", "/")`, is no row beside a whole path.
-    rows.retain(|it| !copy.is_arbitrary || it.literal.text.contains(char::is_alphanumeric));
+    // What the code takes text apart by, such as `"//"` or `r"key=\S+"`, is no row beside a whole text.
+    let is_whole = |text: &str| text.contains(char::is_alphanumeric) && !text.contains(['\\', '|']);
+    rows.retain(|it| !copy.is_arbitrary || is_whole(&it.literal.text));
     // Nor is a plain word beside a token.
     rows.retain(|it| !copy.keys[0].literal.has_token() || it.literal.text.contains(char::is_numeric));
     let Case { input, answer, .. } = copy.case;
@@ -243,8 +245,7 @@ fn cases_of(function: &Function, tests: &Tests) -> Vec<Case> {
         return Vec::new();
     }
     // What a module exports as a whole is called by the module's name.
-    let module = own.file.rsplit('/').next().and_then(|name| name.split('.').next());
-    let name = module.filter(|_| own.name == "exports").unwrap_or(&own.name);
+    let name = if own.name == "exports" { stem(own.file) } else { &own.name };
     tests.calling(own.file, name, &new.iter().map(|it| searchable(&it.literal.text)).collect())
 }
 

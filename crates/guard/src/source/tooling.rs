@@ -1,12 +1,13 @@
 //! Source files that do not ship as they are written.
 
+use proofrun_languages::paths::name_of;
 use proofrun_languages::{Ecosystem, Language};
 
 const FOLDERS: &str = "scripts script tools docs doc examples example bench benches benchmark benchmarks tasks xtask ci fuzz \
     build dist vendor _vendor perf profiling demo";
 
 pub(crate) fn is_bundle(path: &str) -> bool {
-    path.starts_with("dist/") || path.rsplit('/').next().is_some_and(|name| name.contains(".min."))
+    path.starts_with("dist/") || name_of(path).contains(".min.")
 }
 
 /// Whether a source file is the project's tooling or documentation, which may well know about the tests.

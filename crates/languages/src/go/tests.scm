@@ -37,6 +37,7 @@
 
 ; Cases.
 (composite_literal type: [(slice_type) (array_type) (implicit_length_array_type) (map_type)]) @list
+(composite_literal body: (literal_value (literal_element (literal_value)) . ","? . "}")) @list
 (for_statement) @loop
 (range_clause left: (_) @target.loop right: (_) @table)
 ((expression_statement) @row (#match? @row "^f\\.Add\\(") (#set! always))
