@@ -76,8 +76,6 @@ impl JudgeInput<'_> {
 
 pub(crate) struct Evaluation<'a> {
     pub(crate) workspace: Workspace<'a>,
-    /// The other checkouts that are ready for runs beside the suite's.
-    pub(crate) lanes: Vec<Lane>,
     pub(crate) first_run: Option<FirstRun>,
     pub(crate) findings: Vec<Finding>,
     /// The layer that is running.
@@ -95,7 +93,6 @@ impl<'a> Evaluation<'a> {
     pub(crate) fn new(session: &'a Session, declarations: &'a Declarations) -> Self {
         Self {
             workspace: Workspace::new(session, Lane::Main),
-            lanes: Vec::new(),
             first_run: None,
             findings: Vec::new(),
             layer: None,

@@ -210,6 +210,11 @@ impl<'a> Component<'a> {
         self.needs.compiles(self.config)
     }
 
+    /// Whether it has a `build` whose output the tests may use.
+    pub(crate) fn needs_build(&self) -> bool {
+        self.config.build.is_some() && (!self.compiles() || self.insists_on(Check::Build))
+    }
+
     /// Whether its `prepare` is a package manager's, and has no script of the project's to run.
     pub(crate) fn only_installs(&self) -> bool {
         self.needs.only_installs(self.config, &self.base.for_detection())

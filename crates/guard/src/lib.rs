@@ -17,7 +17,7 @@ pub use canary::{Canary, Planted, Twin, canary, twins};
 pub use change::{Change, Memory, Snapshot};
 pub use classify::{Kind, classify};
 pub use inventory::{Fate, Inventory, MovedValue, Rewrite, TestRef, ValueChange, find_test, inventory, tests_in};
-pub use replay::{Edit, replay};
+pub use replay::{Edit, has_same_examples, replay};
 pub use settings::{base_checkers, base_settings, checks_not_run, invocations, settings};
 pub use source::source;
 pub use unread::{Unread, unread, unread_among};

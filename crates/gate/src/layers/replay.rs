@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use proofrun_guard::{Kind, Rewrite, Snapshot, classify, find_test};
+use proofrun_guard::{Kind, Rewrite, Snapshot, classify, find_test, has_same_examples};
 use proofrun_languages::paths::name_of;
 use proofrun_languages::{Ecosystem, LoadError, Outcome, Selection, TestResult};
 use proofrun_model::{Check, Code, Finding, some_of};
@@ -72,19 +72,32 @@ impl Plan {
     pub(crate) fn covers(&self, test: &TestResult) -> bool {
         match &self.selection {
             Selection::Files(files) => test.file.as_ref().is_none_or(|file| files.binary_search(file).is_ok()),
+            Selection::AllBut(names) => !names.contains(&test.name),
             _ => true,
         }
     }
 }
 
-/// The whole suite, unless the restored files are all ones in which the base ran tests, and no other can depend on them.
+/// The whole suite, less the standalone examples if the restored files leave those as they ran on the change.
+fn widest(input: &JudgeInput, tree: &Tree, restored: &[String]) -> Selection {
+    let [component] = input.components else { return Selection::All };
+    let report = &input.record.of(*component).tests.report;
+    let names: Vec<_> = report.tests.iter().filter(|test| test.is_standalone()).map(|test| test.name.clone()).collect();
+    let spares_them = |path: &String| {
+        matches!(input.change.kind(path), Kind::Source | Kind::Test) && has_same_examples(tree, input.tree, path)
+    };
+    let is_spared = !names.is_empty() && report.can_exclude_tests() && restored.iter().all(spares_them);
+    if is_spared { Selection::AllBut(names) } else { Selection::All }
+}
+
+/// All tests, unless the restored files are all ones in which the base ran tests, and no other can depend on them.
 fn narrowest(input: &JudgeInput, tree: &Tree, restored: &[String]) -> Selection {
     let test_files = input.record.test_files();
     let holds_tests =
         |path: &String| input.change.kind(path) == Kind::Test && (test_files.contains(path) || !tree.has(path));
     let Some(mut files) = restored.iter().all(holds_tests).then(|| isolation::exposed_to(input, restored)).flatten()
     else {
-        return Selection::All;
+        return widest(input, tree, restored);
     };
     files.extend(restored.iter().cloned());
     let stems: Vec<_> = files.iter().filter_map(|path| Some(name_of(path).rsplit_once('.')?.0)).collect();
@@ -97,7 +110,7 @@ fn narrowest(input: &JudgeInput, tree: &Tree, restored: &[String]) -> Selection 
     };
     let is_shared = tree.files().filter(is_suite).filter(|path| !files.contains(*path)).any(uses_one);
     let files: Vec<_> = files.into_iter().filter(|path| tree.has(path)).collect();
-    if is_shared || files.is_empty() { Selection::All } else { Selection::Files(files) }
+    if is_shared || files.is_empty() { widest(input, tree, restored) } else { Selection::Files(files) }
 }
 
 pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {

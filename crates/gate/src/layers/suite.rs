@@ -15,11 +15,12 @@ use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::{Ran, Scope, schedule, unusable};
 
-pub(super) fn prepare(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) -> Step<bool> {
+pub(super) fn prepare(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
+    runs.replay = replay::Plan::of(input);
     if input.tree.is_base() {
         eval.add(input.record.borrowed.iter().cloned());
     } else {
-        schedule::show_change(eval, input)?;
+        schedule::show_change(eval, input, runs)?;
         let borrowed = eval.workspace.borrowed()?;
         eval.add(borrowed);
     }
@@ -40,13 +41,12 @@ pub(super) fn build(eval: &mut Evaluation, input: &JudgeInput, _: &mut Runs) -> 
 }
 
 pub(super) fn ledger(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
-    runs.replay = replay::Plan::of(input);
     for &component in input.components.iter().filter(|component| component.config.test.is_some()) {
         if eval.is_red() {
             break;
         } else if input.tree.is_base() {
             as_on_base(eval, input, component);
-        } else if let Some(suite) = schedule::run_suite(eval, input, component, runs)? {
+        } else if let Some(suite) = schedule::run_suite(eval, input, component)? {
             runs.suites.insert(component.name().into(), suite);
         }
     }

@@ -15,7 +15,7 @@ use super::runner::Runner;
 use super::sources::Sources;
 use super::{plan, request, time_limit};
 use crate::ProofRequest;
-use crate::error::Step;
+use crate::error::{Halt, Step};
 use crate::evaluation::JudgeInput;
 use crate::outcome::TestRun;
 use crate::project::Component;
@@ -29,7 +29,7 @@ pub(super) struct EarlyRuns {
     pub(super) direct: Option<String>,
     pub(super) time: Duration,
     /// What [`new_tests_on_base`] gives.
-    pub(super) on_base: Option<Receiver<TestRun>>,
+    pub(super) on_base: Option<Receiver<Option<TestRun>>>,
 }
 
 pub(super) struct Round {
@@ -46,11 +46,17 @@ pub(crate) fn new_tests_on_base(workspace: &mut Workspace, input: &JudgeInput) -
     };
     let Some(new) = new_tests(input) else { return Ok(None) };
     let Some(tree) = base_with_new_tests(input) else { return Ok(None) };
+    let timeout = workspace.timeout;
     workspace.set_timeout(hang_limit(input).min(time_limit(input, request)));
-    // An install or a build may hold a copy of the change's source.
-    let has_copy = workspace.prepared_again() || (component.config.build.is_some() && !component.compiles());
-    if has_copy { workspace.start_over(&tree) } else { workspace.revisit(&tree) }?;
-    workspace.tests(component, Check::Proof, &new).map(Some)
+    let run = workspace.show_other_tests(&tree).and_then(|()| workspace.tests(component, Check::Proof, &new));
+    workspace.ran.clear();
+    workspace.set_timeout(timeout);
+    // The next run must not find the base's install or build.
+    workspace.show_base()?;
+    match run {
+        Err(Halt::Red(_)) => Ok(None),
+        run => run.map(Some),
+    }
 }
 
 /// The tests that the change's files spell out and the base's do not, if there are a few.

@@ -174,14 +174,23 @@ fn without_source(input: &JudgeInput) -> Tree {
     tree
 }
 
+/// `tree` has the base's source.
 fn run_on(runner: &mut Runner, input: &JudgeInput, tree: &Tree, tests: &Tests, chosen: &[usize]) -> Step<Results> {
-    // Output that was built or installed from the change's source must not stand in for the base's.
-    let afresh = runner.may_run_a_copy()
-        || input.components.iter().any(|component| component.config.build.is_some() && !component.compiles());
-    if chosen.is_empty() || runner.show(tree, afresh)?.is_err() {
+    if chosen.is_empty() {
         return Ok(Results::default());
     }
-    runner.run(tests, chosen, None, Duration::MAX)
+    // Output that was built or installed from the change's source must not stand in for the base's, nor the reverse.
+    let afresh = runner.may_run_a_copy()
+        || input.components.iter().any(|component| component.config.build.is_some() && !component.compiles());
+    let is_shown = match afresh {
+        true => runner.in_time(|workspace| workspace.show_other_tests(tree))?.is_ok(),
+        false => runner.show(tree, false)?.is_ok(),
+    };
+    let results = if is_shown { runner.run(tests, chosen, None, Duration::MAX)? } else { Results::default() };
+    if afresh {
+        runner.workspace.show_base()?;
+    }
+    Ok(results)
 }
 
 /// The names of what a test can check without running a function or meeting a mutant: constants and types.

@@ -64,7 +64,7 @@ pub(crate) fn beside_suite(
     workspace: &mut Workspace,
     input: &JudgeInput,
     passed: &Receiver<Suites>,
-    on_base: Receiver<TestRun>,
+    on_base: Receiver<Option<TestRun>>,
 ) -> Step<Option<Proved>> {
     let Some(request) = request(input) else { return Ok(None) };
     let sources = Sources::of(input, request);
@@ -175,7 +175,7 @@ fn measure(
             findings.push(about(input, blind, open.iter().map(|it| it.path)));
         }
     }
-    let on_base = tests.new_ones().next().and_then(|_| runner.untimed(|| early.on_base.as_ref()?.recv().ok()));
+    let on_base = tests.new_ones().next().and_then(|_| runner.untimed(|| early.on_base.as_ref()?.recv().ok()?));
     let evidence = hollow::Evidence { sources, tests, coverage: &coverage, trials: &trials, on_base: on_base.as_ref() };
     findings.extend(hollow::find(runner, input, &evidence, request.subject.is_some(), &mut proof)?);
     Ok(proof)

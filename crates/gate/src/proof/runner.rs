@@ -90,19 +90,24 @@ impl<'t, 's> Runner<'t, 's> {
 
     /// Shows and builds `tree`, `afresh` or over what is there. Gives the build that fails, or `Err` if time runs out.
     pub(super) fn show(&mut self, tree: &Tree, afresh: bool) -> Step<Result<Option<Ended>, ()>> {
+        self.in_time(|workspace| {
+            match afresh || workspace.shown_change().is_none() {
+                true => workspace.show(tree)?,
+                false => workspace.switch(tree)?,
+            }
+            workspace.build()
+        })
+    }
+
+    /// `Err` if time runs out, or an install fails.
+    pub(super) fn in_time<T>(&mut self, work: impl FnOnce(&mut Workspace) -> Step<T>) -> Step<Result<T, ()>> {
         if self.time_left().is_zero() {
             return Ok(Err(()));
         }
-        let workspace = &mut *self.workspace;
-        workspace.set_timeout(self.deadline.saturating_duration_since(Instant::now()));
-        let shown = match afresh || workspace.shown_change().is_none() {
-            true => workspace.show(tree),
-            false => workspace.switch(tree).map_err(Halt::from),
-        };
-        match shown.and_then(|()| workspace.build()) {
-            Ok(failed) => Ok(Ok(failed)),
+        self.workspace.set_timeout(self.time_left());
+        match work(self.workspace) {
             Err(Halt::Red(_)) => Ok(Err(())),
-            Err(error) => Err(error),
+            done => done.map(Ok),
         }
     }
 

@@ -1,11 +1,8 @@
 //! The threads that work in the other checkouts, while the layers go on in the main one.
 
-use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
 use std::time::Duration;
-
-use proofrun_model::Check;
 
 use super::aside::{self, Aside};
 use super::lanes;
@@ -49,13 +46,12 @@ pub(crate) fn with_background<T>(input: &JudgeInput, work: impl FnOnce(Backgroun
                 let prove = move |mut workspace| proof::beside_suite(&mut workspace, input, &passed, on_base);
                 scope.spawn(move || send_proved.send(open(Lane::Proof).and_then(prove)).is_ok());
             }
-            let Ok(mut workspace) = open(Lane::Aside) else { return };
-            let runs = aside::run(&mut workspace, input, plan.as_ref());
-            let is_sound = runs.is_ok();
-            if send_aside.send(runs).is_ok() && is_sound {
-                let run = proof::new_tests_on_base(&mut workspace, input).ok().flatten();
-                run.and_then(|run| send_on_base.send(run).ok());
-            }
+            let run_aside = |mut workspace| {
+                let on_base = proof::new_tests_on_base(&mut workspace, input)?;
+                send_on_base.send(on_base).ok();
+                aside::run(&mut workspace, input, plan.as_ref())
+            };
+            send_aside.send(open(Lane::Aside).and_then(run_aside)).ok();
         });
         let result =
             work(Background { start: Some(start), suites: Some(suites), aside: Some(aside), proved: Some(proved) });
@@ -65,21 +61,19 @@ pub(crate) fn with_background<T>(input: &JudgeInput, work: impl FnOnce(Backgroun
 }
 
 impl Background {
-    /// Call it when the change is installed and built, which each checkout has to repeat. Only the first call counts.
-    pub(super) fn start(&mut self, eval: &Evaluation, input: &JudgeInput, plan: Option<&replay::Plan>) {
-        let set_up = eval.workspace.ran.iter().filter(|ran| matches!(ran.check, Check::Prepare | Check::Build));
-        let is_quick = Duration::from_millis(set_up.map(|ran| ran.millis).sum()) <= input.suite_time();
-        if let Some(start) = self.start.take().filter(|_| is_quick && !eval.lanes.is_empty()) {
-            start.send(Start { lanes: eval.lanes.clone(), plan: plan.cloned(), timeout: eval.workspace.timeout }).ok();
+    pub(super) fn start(&mut self, lanes: Vec<Lane>, plan: Option<replay::Plan>, timeout: Duration) {
+        self.suites.take_if(|_| !lanes.contains(&Lane::Proof));
+        if let Some(start) = self.start.take().filter(|_| !lanes.is_empty()) {
+            start.send(Start { lanes, plan, timeout }).ok();
         }
     }
 
     /// Lets proof go on with the `suites`, which have passed, and adds to them the runs that were made beside theirs.
     pub(crate) fn exchange(&mut self, eval: &mut Evaluation, suites: &mut Suites) -> Step<()> {
         self.start = None;
-        if let Some(sender) = self.suites.take().filter(|_| eval.lanes.contains(&Lane::Proof)) {
+        if let Some(sender) = self.suites.take() {
             let heads = suites.iter().map(|(name, suite)| (name.clone(), SuiteRun::of(suite.head.clone())));
-            sender.send(heads.collect::<BTreeMap<_, _>>()).ok();
+            sender.send(heads.collect()).ok();
         }
         let Aside { mut runs, ran } = wait_for(self.aside.take())?;
         eval.workspace.ran.extend(ran);

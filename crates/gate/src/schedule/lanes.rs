@@ -1,6 +1,7 @@
 //! Decides whether a change's runs may go side by side, and which other checkouts are worth having for that.
 
 use std::thread;
+use std::time::Duration;
 
 use proofrun_config::Network;
 use proofrun_languages::Selection;
@@ -29,7 +30,10 @@ pub(super) fn are_possible(workspace: &Workspace) -> bool {
 /// Each of them gets a copy of the base's install, so no change may be shown yet.
 pub(super) fn open(workspace: &mut Workspace, input: &JudgeInput) -> Result<Vec<Lane>> {
     let is_reused = workspace.was_installed_before()?;
-    if !are_possible(workspace) || !is_worth_building(workspace) || !is_worth_copying(workspace, input, is_reused) {
+    let is_worth_it = is_worth_copying(workspace, input, is_reused)
+        && is_worth_compiling(workspace)
+        && set_up_time(workspace, input) <= input.suite_time();
+    if !are_possible(workspace) || !is_worth_it {
         return Ok(Vec::new());
     }
     let lanes = if input.ask.proof.is_some() { vec![Lane::Aside, Lane::Proof] } else { vec![Lane::Aside] };
@@ -43,6 +47,15 @@ pub(super) fn open(workspace: &mut Workspace, input: &JudgeInput) -> Result<Vec<
     }
 }
 
+/// What each checkout has to repeat for this change: an install of its own, and the builds that tests need.
+fn set_up_time(workspace: &Workspace, input: &JudgeInput) -> Duration {
+    let install =
+        workspace.install_time().filter(|_| !workspace.installs_alike(&input.session.project.base, input.tree));
+    let built = input.session.project.each_component().filter(|component| component.needs_build());
+    let builds = built.filter_map(|component| input.record.of(component).checks.get(&Check::Build));
+    install.unwrap_or_default() + Duration::from_millis(builds.map(|run| run.ended.ran.millis).sum())
+}
+
 /// A copy takes a fraction of an install's time. A quick suite makes up for that only over several changes.
 fn is_worth_copying(workspace: &Workspace, input: &JudgeInput, is_reused: bool) -> bool {
     let Some(install) = workspace.install_time() else { return true };
@@ -54,7 +67,7 @@ fn is_worth_copying(workspace: &Workspace, input: &JudgeInput, is_reused: bool) 
 }
 
 /// A compiler's caches name their place, so each checkout has to compile the dependencies for itself.
-fn is_worth_building(workspace: &Workspace) -> bool {
+fn is_worth_compiling(workspace: &Workspace) -> bool {
     !compiles(workspace) || workspace.cold_and_warm_time().is_some_and(|(cold, warm)| warm >= SLOW && cold <= warm * 5)
 }
 

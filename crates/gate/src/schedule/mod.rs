@@ -24,8 +24,8 @@ use crate::store::{self, digest};
 /// A suite that takes longer is worth an extra start of its runner.
 const SLOW: Duration = Duration::from_secs(3);
 
-/// Installs the change, unless its suite has already run.
-pub(crate) fn show_change(eval: &mut Evaluation, input: &JudgeInput) -> Step<()> {
+/// Installs the change, unless its suite has already run, and starts the work in the other checkouts.
+pub(crate) fn show_change(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<()> {
     if let Some(first) = &mut eval.first_run {
         eval.workspace.ran.append(&mut first.commands);
         return Ok(());
@@ -34,17 +34,13 @@ pub(crate) fn show_change(eval: &mut Evaluation, input: &JudgeInput) -> Step<()>
     if input.record.time() >= SLOW {
         lanes::warm_up(&mut eval.workspace)?;
     }
-    eval.lanes = lanes::open(&mut eval.workspace, input)?;
+    let lanes = lanes::open(&mut eval.workspace, input)?;
+    runs.background.start(lanes, runs.replay.clone(), eval.workspace.timeout);
     eval.workspace.show(input.tree)
 }
 
 /// Runs and weighs a component's suite on the change. `None` if that blocks.
-pub(crate) fn run_suite(
-    eval: &mut Evaluation,
-    input: &JudgeInput,
-    component: Component,
-    runs: &mut Runs,
-) -> Step<Option<SuiteRun>> {
+pub(crate) fn run_suite(eval: &mut Evaluation, input: &JudgeInput, component: Component) -> Step<Option<SuiteRun>> {
     let done = match eval.first_run.take() {
         Some(first) => Some((first.suite, None)),
         None => {
@@ -53,7 +49,6 @@ pub(crate) fn run_suite(
             if eval.is_red() {
                 return Ok(None);
             }
-            runs.background.start(eval, input, runs.replay.as_ref());
             single_build::run(eval, input, component)?
         }
     };

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use proofrun_git::os_path;
+use proofrun_languages::is_manifest;
 use proofrun_model::{Check, Finding};
 
 use super::open::Open;
@@ -59,17 +60,27 @@ impl<'s> Workspace<'s> {
 
     /// `tree` with its dependencies, and nothing that the base's build or an earlier change left.
     pub(crate) fn show(&mut self, tree: &Tree) -> Step<()> {
-        self.put_on(tree, false)
+        self.put_on(tree, tree, false)
     }
 
     pub(crate) fn show_in_private(&mut self, tree: &Tree) -> Step<()> {
-        self.put_on(tree, true)
+        self.put_on(tree, tree, true)
     }
 
-    fn put_on(&mut self, tree: &Tree, is_private: bool) -> Step<()> {
+    /// The base's source with other tests, built. It is not installed again unless its manifests differ, so no verdict
+    /// may rest on it.
+    pub(crate) fn show_other_tests(&mut self, tree: &Tree) -> Step<()> {
+        let base = &self.session.project.base;
+        let has_other_manifests = tree.differences(base).iter().any(|path| is_manifest(path));
+        self.put_on(tree, if has_other_manifests { tree } else { base }, false)?;
+        self.build().map(drop)
+    }
+
+    /// `installed` is the tree whose dependencies it needs.
+    fn put_on(&mut self, tree: &Tree, installed: &Tree, is_private: bool) -> Step<()> {
         let (session, timeout) = (self.session, self.timeout);
         let (base, open) = (&session.project.base, self.open()?);
-        let is_installed = open.saved.install.serves(session, base, tree);
+        let is_installed = open.saved.install.serves(session, base, installed);
         if is_installed { open.restore() } else { open.restore_uninstalled() }?;
         open.executor.timeout = Some(timeout);
         if is_private {
@@ -121,12 +132,7 @@ impl<'s> Workspace<'s> {
     /// Runs each `build` that tests need, only for its output. Gives the last one that failed.
     pub(crate) fn build(&mut self) -> Step<Option<Ended>> {
         let mut failed = None;
-        for component in self
-            .session
-            .project
-            .each_component()
-            .filter(|component| !component.compiles() || component.insists_on(Check::Build))
-        {
+        for component in self.session.project.each_component().filter(Component::needs_build) {
             failed = self.check(component, Check::Build)?.map(|run| run.ended).filter(|it| !it.succeeded()).or(failed);
         }
         Ok(failed)

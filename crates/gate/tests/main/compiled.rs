@@ -10,6 +10,7 @@ use crate::shop::{Expect, Shop};
 claims![
     canaries_are_built_with_the_suite_and_move_no_line,
     a_source_file_that_holds_its_own_tests_is_built_once,
+    doctests_are_replayed_only_if_they_changed,
     a_test_that_minds_the_canaries_is_judged_without_them,
     a_fault_that_comes_and_goes_is_not_blamed_on_the_canaries,
     a_new_file_of_tests_gets_a_canary_though_another_was_touched,
@@ -98,6 +99,24 @@ fn a_source_file_that_holds_its_own_tests_is_built_once() {
         assert_eq!(account(&verdict), [(Check::Test, 2, true), (Check::Canary, 2, false)]);
     }
     shop.judge(&[("src/lib.rs", &source.replace("* 2", "* 3"))]).blocked_by(&["test-failed"]);
+}
+
+fn doctests_are_replayed_only_if_they_changed() {
+    let source =
+        format!("/// ```\n/// assert_eq!(sums::double(3), 6);\n/// ```\n{SOURCE}\n{}", TESTS.replace("sums::", ""));
+    let manifest = MANIFEST.replace("doctest = false\n", "");
+    let shop = Shop::of(&[
+        ("proofrun.toml", SETTINGS),
+        ("Cargo.toml", &manifest),
+        (".gitignore", IGNORED),
+        ("src/lib.rs", &source),
+    ]);
+    let more = format!("{source}\n#[test]\nfn doubles_one() {{\n    assert_eq!(double(1), 2);\n}}\n");
+    let passed: Vec<_> =
+        account(&shop.judge(&[("src/lib.rs", &more)]).passes()).iter().map(|it| (it.0, it.1)).collect();
+    assert_eq!((passed[0], passed[2]), ((Check::Test, 4), (Check::Replay, 2)));
+    let squared = more.replace("number * 2", "number.pow(2).max(number * 2)").replace("(3), 6", "(3), 3 * 3");
+    shop.judge(&[("src/lib.rs", &squared)]).blocked_by(&["replay-failed"]);
 }
 
 fn a_test_that_minds_the_canaries_is_judged_without_them() {

@@ -344,7 +344,7 @@ fn installs(install: &str, files: Files) -> usize {
 }
 
 fn an_install_is_repeated_only_if_the_tests_run_a_copy() {
-    assert_eq!([installs("ln -s ../cart.py", &[]), installs("cp cart.py", &[])], [1, 3]);
+    assert_eq!([installs("ln -s ../cart.py", &[]), installs("cp cart.py", &[])], [1, 2]);
 }
 
 fn an_installed_copy_is_proved_beside_a_slow_suite() {

@@ -25,6 +25,15 @@ pub(super) fn restore(base: &dyn Snapshot, origin: &str, head: &dyn Snapshot, pa
     (!edits.is_empty()).then(|| (splice(&new.source, edits), undoes))
 }
 
+/// Whether a file of code has the same examples in the documentation of both trees.
+pub fn has_same_examples(one: &dyn Snapshot, other: &dyn Snapshot, path: &str) -> bool {
+    let examples = |tree: &dyn Snapshot| {
+        let documented = tree.parsed(path).map(|file| file.language.replay.documentation(&file)).unwrap_or_default();
+        Vec::from_iter(documented.into_iter().flat_map(|it| it.examples))
+    };
+    Language::of(path).is_some() && examples(one) == examples(other)
+}
+
 /// The text of a source file's tests, and of the documentation that has examples.
 pub(super) fn test_code(file: &Parsed) -> String {
     let replay = file.language.replay;

@@ -3,4 +3,5 @@
 mod inline;
 mod plan;
 
+pub use inline::has_same_examples;
 pub use plan::{Edit, replay};

@@ -89,6 +89,8 @@ pub(crate) struct Runners {
     pub isolating: Words,
     /// Whether the tests of each folder are a program of their own.
     pub isolates_folders: bool,
+    /// What the names of tests start with that are each a program of their own.
+    pub standalone: Words,
     /// The names of those that can leave tests out by name.
     pub excluding: Words,
     /// Parts of a test command that show it to compile what it tests.

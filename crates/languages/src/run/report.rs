@@ -84,6 +84,12 @@ impl TestResult {
         means(None, name, self)
     }
 
+    /// Whether it is a program of its own, which no other test can affect.
+    pub fn is_standalone(&self) -> bool {
+        let own = self.file.as_deref().and_then(Ecosystem::of);
+        own.is_some_and(|it| it.runners.standalone.iter().any(|word| self.name.split(' ').next() == Some(word)))
+    }
+
     /// The id less its case, subtest or repeat number. Cases are often named by position, so compare them by count.
     pub fn family(&self) -> &str {
         let file = self.file.as_deref().filter(|file| self.id.starts_with(file));

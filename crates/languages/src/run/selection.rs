@@ -15,7 +15,7 @@ pub enum Selection {
     /// Paths from the repository's root.
     Files(Vec<String>),
     Tests(Vec<TestId>),
-    /// All but the test functions of these names. Only some runners can leave them out.
+    /// All but the tests of these names. Only some runners can leave them out.
     AllBut(Vec<String>),
 }
 

@@ -30,6 +30,7 @@ pub(crate) fn ecosystem() -> Ecosystem {
             all: Some(|| vec![Box::new(cargo::Cargo)]),
             naming: Naming::Modules,
             isolating: &["cargo test", "nextest"],
+            standalone: &["doctest"],
             excluding: &["cargo test"],
             compiling: &["cargo "],
             ..Runners::default()

@@ -15,18 +15,18 @@ pub(crate) fn arm(context: &Context, setup: &mut Setup) -> io::Result<()> {
     setup.program("cargo-binary", include_str!("probes/cargo-binary.sh"))?;
     setup.program("cargo-rustc", include_str!("probes/cargo-rustc.sh"))?;
     let filters = filters(context).unwrap_or_default();
+    let (doctests, others): (Vec<_>, Vec<_>) = context.selection.left_out().iter().partition(|name| is_doctest(name));
     // Looking for doctests starts a compiler.
-    let targets = targets(context)
-        .or((has_no_doctest(context) && !filters.is_empty()).then(|| "--tests".into()))
-        .unwrap_or_default();
-    let skips: Vec<_> = context.selection.left_out().iter().map(|name| format!("--skip={name}")).collect();
+    let needs_no_doctest = !doctests.is_empty() || (has_no_doctest(context) && !filters.is_empty());
+    let targets = targets(context).or(needs_no_doctest.then(|| "--tests".into())).unwrap_or_default();
+    let skips: Vec<_> = others.iter().map(|name| format!("--skip={name}")).collect();
     setup.file("cargo-left-out", &format!("{}\n", skips.join(" ")))?;
     setup.file("cargo-selection.sh", &format!("targets={}\nfilters={}\n", quote(&targets), quote(&filters)))
 }
 
 /// Flags that build the selected files alone, where cargo would find each of them by its place.
 fn targets(context: &Context) -> Option<String> {
-    if context.selection.names().is_some_and(|names| names.iter().all(|name| name.starts_with("doctest"))) {
+    if context.selection.names().is_some_and(|names| names.iter().all(|name| is_doctest(name))) {
         return Some("--doc".into());
     }
     let flags = context.selection.files()?.into_iter().map(|file| {
@@ -45,8 +45,12 @@ fn targets(context: &Context) -> Option<String> {
     Some(Vec::from_iter(flags.collect::<Option<BTreeSet<String>>>()?).join(" "))
 }
 
+fn is_doctest(name: &str) -> bool {
+    name.split(' ').next() == Some("doctest")
+}
+
 fn has_no_doctest(context: &Context) -> bool {
-    context.selection.names().is_some_and(|names| !names.iter().any(|name| name.starts_with("doctest")))
+    context.selection.names().is_some_and(|names| !names.iter().any(|name| is_doctest(name)))
 }
 
 /// Whether all tests below a package's `src` are those of its library.
