@@ -141,6 +141,10 @@ impl Project {
         })
     }
 
+    pub(crate) fn compiles(&self) -> bool {
+        self.each_component().any(|component| component.compiles())
+    }
+
     pub(crate) fn owns(&self, component: Component, path: &str) -> bool {
         self.owner(path).is_some_and(|owner| owner.name() == component.name())
     }

@@ -55,7 +55,7 @@ pub(super) fn ledger(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs)
         eval.add(unchecked::unreached(input, runs));
     }
     if !eval.is_red() {
-        runs.background.exchange(eval, &mut runs.suites)?;
+        runs.background.announce(&runs.suites);
     }
     Ok(input.components.iter().any(|component| component.config.test.is_some()))
 }

@@ -15,7 +15,7 @@ use super::runner::Runner;
 use super::sources::Sources;
 use super::{plan, request, time_limit};
 use crate::ProofRequest;
-use crate::error::{Halt, Step};
+use crate::error::Step;
 use crate::evaluation::JudgeInput;
 use crate::outcome::TestRun;
 use crate::project::Component;
@@ -46,17 +46,9 @@ pub(crate) fn new_tests_on_base(workspace: &mut Workspace, input: &JudgeInput) -
     };
     let Some(new) = new_tests(input) else { return Ok(None) };
     let Some(tree) = base_with_new_tests(input) else { return Ok(None) };
-    let timeout = workspace.timeout;
     workspace.set_timeout(hang_limit(input).min(time_limit(input, request)));
-    let run = workspace.show_other_tests(&tree).and_then(|()| workspace.tests(component, Check::Proof, &new));
-    workspace.ran.clear();
-    workspace.set_timeout(timeout);
-    // The next run must not find the base's install or build.
-    workspace.show_base()?;
-    match run {
-        Err(Halt::Red(_)) => Ok(None),
-        run => run.map(Some),
-    }
+    workspace.show_other_tests(&tree)?;
+    workspace.tests(component, Check::Proof, &new).map(Some)
 }
 
 /// The tests that the change's files spell out and the base's do not, if there are a few.

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use proofrun_languages::Selection;
 use proofrun_model::Check;
 
-use super::SLOW;
 use crate::Ran;
 use crate::error::Step;
 use crate::evaluation::JudgeInput;
@@ -30,41 +29,53 @@ pub(super) struct ComponentRuns {
     pub(super) without_new_files: Option<(isolation::Plan, TestRun)>,
 }
 
-pub(super) fn run(workspace: &mut Workspace, input: &JudgeInput, plan: Option<&replay::Plan>) -> Step<Aside> {
-    let mut runs = BTreeMap::new();
-    for &component in input.components.iter().filter(|component| component.config.test.is_some()) {
-        let plan = plan.filter(|plan| plan.reaches(input, component));
-        runs.insert(component.name().into(), of_component(workspace, input, component, plan)?);
-    }
-    Ok(Aside { runs, ran: std::mem::take(&mut workspace.ran) })
+/// Where the old tests all run here, the main checkout is idle sooner and takes the canaries. A compiler may have built
+/// them along with the suite.
+pub(super) fn canaries(workspace: &mut Workspace, input: &JudgeInput, plan: Option<&replay::Plan>) -> Step<Aside> {
+    for_each(workspace, input, plan, |workspace, component, replay, isolation| {
+        let mut selections = replay.iter().map(|it| &it.selection).chain(isolation.iter().map(|it| &it.selection));
+        let is_left =
+            selections.any(|it| *it == Selection::All) || input.record.of(component).tests.report.can_exclude_tests();
+        let mut runs = ComponentRuns::default();
+        if let Some(canaries) = (!is_left).then(|| CanaryTree::ahead(input, component)).flatten() {
+            show(workspace, component, &canaries.tree)?;
+            runs.canary = Some(canaries.run(workspace, component)?);
+        }
+        Ok(runs)
+    })
 }
 
-fn of_component(
+/// The base's tests, and the old tests without the new files.
+pub(super) fn replays(workspace: &mut Workspace, input: &JudgeInput, plan: Option<&replay::Plan>) -> Step<Aside> {
+    for_each(workspace, input, plan, |workspace, component, replay, isolation| {
+        let mut runs = ComponentRuns::default();
+        if let Some(plan) = replay {
+            show(workspace, component, &plan.tree)?;
+            runs.replay = Some(plan.execute(workspace, input, component)?);
+        }
+        if let Some(plan) = isolation {
+            show(workspace, component, &plan.tree(input))?;
+            let run = workspace.tests(component, Check::Replay, &plan.selection)?;
+            runs.without_new_files = Some((plan, run));
+        }
+        Ok(runs)
+    })
+}
+
+/// Calls `run` for each component that has tests, with the plans that reach it.
+fn for_each(
     workspace: &mut Workspace,
     input: &JudgeInput,
-    component: Component,
-    replay: Option<&replay::Plan>,
-) -> Step<ComponentRuns> {
-    let mut runs = ComponentRuns::default();
-    let isolation = isolation::Plan::ahead(input, component, replay.is_some());
-    // The main checkout would be idle sooner than this one, or compiles the canaries along with its suite.
-    let mut selections = replay.iter().map(|it| &it.selection).chain(isolation.iter().map(|it| &it.selection));
-    let is_busy = input.record.suite_time(component) >= SLOW && selections.any(|it| *it == Selection::All);
-    let has_canaries = !is_busy && !input.record.of(component).tests.report.can_exclude_tests();
-    if let Some(canaries) = has_canaries.then(|| CanaryTree::ahead(input, component)).flatten() {
-        show(workspace, component, &canaries.tree)?;
-        runs.canary = Some(canaries.run(workspace, component)?);
+    plan: Option<&replay::Plan>,
+    run: impl Fn(&mut Workspace, Component, Option<&replay::Plan>, Option<isolation::Plan>) -> Step<ComponentRuns>,
+) -> Step<Aside> {
+    let mut runs = BTreeMap::new();
+    for &component in input.components.iter().filter(|component| component.config.test.is_some()) {
+        let replay = plan.filter(|plan| plan.reaches(input, component));
+        let isolation = isolation::Plan::ahead(input, component, replay.is_some());
+        runs.insert(component.name().into(), run(workspace, component, replay, isolation)?);
     }
-    if let Some(plan) = replay {
-        show(workspace, component, &plan.tree)?;
-        runs.replay = Some(plan.execute(workspace, input, component)?);
-    }
-    if let Some(plan) = isolation {
-        show(workspace, component, &plan.tree(input))?;
-        let run = workspace.tests(component, Check::Replay, &plan.selection)?;
-        runs.without_new_files = Some((plan, run));
-    }
-    Ok(runs)
+    Ok(Aside { runs, ran: std::mem::take(&mut workspace.ran) })
 }
 
 /// The build was judged in the main checkout, so it is not listed again.

@@ -47,11 +47,14 @@ pub(crate) fn with_background<T>(input: &JudgeInput, work: impl FnOnce(Backgroun
                 scope.spawn(move || send_proved.send(open(Lane::Proof).and_then(prove)).is_ok());
             }
             let run_aside = |mut workspace| {
-                let on_base = proof::new_tests_on_base(&mut workspace, input)?;
-                send_on_base.send(on_base).ok();
-                aside::run(&mut workspace, input, plan.as_ref())
+                send_aside.send(Ok(aside::canaries(&mut workspace, input, plan.as_ref())?)).ok();
+                send_aside.send(Ok(aside::replays(&mut workspace, input, plan.as_ref())?)).ok();
+                send_on_base.send(proof::new_tests_on_base(&mut workspace, input).ok().flatten()).ok();
+                Ok(())
             };
-            send_aside.send(open(Lane::Aside).and_then(run_aside)).ok();
+            if let Err(halt) = open(Lane::Aside).and_then(run_aside) {
+                send_aside.send(Err(halt)).ok();
+            }
         });
         let result =
             work(Background { start: Some(start), suites: Some(suites), aside: Some(aside), proved: Some(proved) });
@@ -68,14 +71,19 @@ impl Background {
         }
     }
 
-    /// Lets proof go on with the `suites`, which have passed, and adds to them the runs that were made beside theirs.
-    pub(crate) fn exchange(&mut self, eval: &mut Evaluation, suites: &mut Suites) -> Step<()> {
-        self.start = None;
+    /// Lets proof go on, now that the `suites` have passed.
+    pub(crate) fn announce(&mut self, suites: &Suites) {
         if let Some(sender) = self.suites.take() {
-            let heads = suites.iter().map(|(name, suite)| (name.clone(), SuiteRun::of(suite.head.clone())));
-            sender.send(heads.collect()).ok();
+            sender
+                .send(suites.iter().map(|(name, suite)| (name.clone(), SuiteRun::of(suite.head.clone()))).collect())
+                .ok();
         }
-        let Aside { mut runs, ran } = wait_for(self.aside.take())?;
+    }
+
+    /// Adds to the `suites` the runs that were made beside theirs: at the first call the canaries', and then the replays.
+    pub(crate) fn collect(&mut self, eval: &mut Evaluation, suites: &mut Suites) -> Step<()> {
+        self.start = None;
+        let Aside { mut runs, ran } = wait_for(&self.aside)?;
         eval.workspace.ran.extend(ran);
         for (name, suite) in suites {
             let runs = runs.remove(name).unwrap_or_default();
@@ -88,13 +96,13 @@ impl Background {
     /// `None` if proof has yet to be taken.
     pub(crate) fn proved(&mut self) -> Step<Option<Proved>> {
         (self.start, self.suites) = (None, None);
-        wait_for(self.proved.take())
+        wait_for(&self.proved)
     }
 }
 
 /// What ran out of time or could not install while it shared the machine gets a turn of its own.
-fn wait_for<T: Default>(job: Option<Receiver<Step<T>>>) -> Step<T> {
-    match job.and_then(|job| job.recv().ok()) {
+fn wait_for<T: Default>(job: &Option<Receiver<Step<T>>>) -> Step<T> {
+    match job.as_ref().and_then(|job| job.recv().ok()) {
         None | Some(Err(Halt::Red(_) | Halt::Error(GateError::Unprepared { .. }))) => Ok(T::default()),
         Some(result) => result,
     }

@@ -32,7 +32,7 @@ pub(super) fn open(workspace: &mut Workspace, input: &JudgeInput) -> Result<Vec<
     let is_reused = workspace.was_installed_before()?;
     let is_worth_it = is_worth_copying(workspace, input, is_reused)
         && is_worth_compiling(workspace)
-        && set_up_time(workspace, input) <= input.suite_time();
+        && set_up_time(workspace, input) * 3 <= input.suite_time();
     if !are_possible(workspace) || !is_worth_it {
         return Ok(Vec::new());
     }
@@ -68,16 +68,13 @@ fn is_worth_copying(workspace: &Workspace, input: &JudgeInput, is_reused: bool) 
 
 /// A compiler's caches name their place, so each checkout has to compile the dependencies for itself.
 fn is_worth_compiling(workspace: &Workspace) -> bool {
-    !compiles(workspace) || workspace.cold_and_warm_time().is_some_and(|(cold, warm)| warm >= SLOW && cold <= warm * 5)
-}
-
-fn compiles(workspace: &Workspace) -> bool {
-    workspace.session.project.each_component().any(|component| component.compiles())
+    !workspace.session.project.compiles()
+        || workspace.cold_and_warm_time().is_some_and(|(cold, warm)| warm >= SLOW && cold <= warm * 5)
 }
 
 /// Compiles the base's tests in a checkout that has not yet, since only runs of the base fill caches that last.
 pub(super) fn warm_up(workspace: &mut Workspace) -> Step<()> {
-    if !compiles(workspace) || workspace.is_warm()? {
+    if !workspace.session.project.compiles() || workspace.is_warm()? {
         return Ok(());
     }
     let nothing = Selection::Tests(vec![TestId { file: None, name: "no_test_has_this_name".into() }]);

@@ -103,7 +103,8 @@ impl<'s> Open<'s> {
         if is_installed && self.saved.tree == wanted.tree {
             return Ok(());
         }
-        if !is_installed && source.is_some() {
+        // A copy of the install is made in an empty folder, which would lose what a compiler has cached here.
+        if !is_installed && source.is_some() && !session.project.compiles() {
             return self.start_empty(wanted, source);
         }
         self.slot.mark(None)?;
