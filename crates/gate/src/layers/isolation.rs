@@ -99,7 +99,11 @@ fn run_without(
     done: Option<TestRun>,
 ) -> Step<()> {
     let (Plan { new, selection }, tree) = (plan, plan.tree(input));
-    let mut run = match done.filter(|run| dependants(run, lineage, new).is_empty()) {
+    let is_clean = |run: &TestRun| {
+        let loads = run.report.load_errors.iter().all(|error| lineage.head.could_not_load(error.file.as_deref()));
+        loads && run.report.complete && dependants(run, lineage, new).is_empty()
+    };
+    let mut run = match done.filter(is_clean) {
         Some(run) => run,
         None => {
             eval.workspace.replace(component, &tree)?;

@@ -43,7 +43,7 @@ pub(crate) enum Stage {
     Proof,
 }
 
-/// What the ledger hands to the later layers.
+/// What the layers hand on to the later ones.
 #[derive(Default)]
 pub(crate) struct Runs {
     pub(crate) replay: Option<replay::Plan>,

@@ -72,7 +72,6 @@ impl Plan {
     pub(crate) fn covers(&self, test: &TestResult) -> bool {
         match &self.selection {
             Selection::Files(files) => test.file.as_ref().is_none_or(|file| files.binary_search(file).is_ok()),
-            Selection::AllBut(names) => !names.contains(&test.name),
             _ => true,
         }
     }
@@ -141,14 +140,20 @@ fn run_for_component(
     plan: &Plan,
     done: Option<TestRun>,
 ) -> Step<TestRun> {
-    let replayed = match done {
+    let loads = |run: &TestRun| !run.report.tests.is_empty() && unloadable(run, lineage).next().is_none();
+    // The other checkout may have lacked something that the change's own build or suite makes.
+    let excused = lineage.inherited_failures();
+    let stands = |run: &TestRun| {
+        !(component.compiles() || component.needs_build())
+            || (loads(run) && run.report.complete && !run.red().any(|test| counts(input, lineage, &excused, test)))
+    };
+    let replayed = match done.filter(stands) {
         Some(done) => done,
         None => {
             eval.workspace.replace(component, &plan.tree)?;
             plan.execute(&mut eval.workspace, input, component)?
         }
     };
-    let loads = |run: &TestRun| !run.report.tests.is_empty() && unloadable(run, lineage).next().is_none();
     // The base's tests may need a package that the change has dropped along with its last use.
     if !loads(&replayed)
         && let Some(plan) = plan.with_old_manifests(input, component)
@@ -231,7 +236,8 @@ fn weigh(
                 .excusable(blamed)
         }));
     }
-    let had_tests = base.report.tests.iter().any(|test| plan.covers(test) && test.outcome != Outcome::Skipped);
+    let mut chosen = base.report.tests.iter().filter(|test| !plan.selection.left_out().contains(&test.name));
+    let had_tests = chosen.any(|test| plan.covers(test) && test.outcome != Outcome::Skipped);
     let is_empty = had_tests && replayed.report.tests.is_empty() && replayed.report.load_errors.is_empty();
     if findings.is_empty()
         && (is_empty

@@ -46,6 +46,7 @@ pub(crate) fn new_tests_on_base(workspace: &mut Workspace, input: &JudgeInput) -
     };
     let Some(new) = new_tests(input) else { return Ok(None) };
     let Some(tree) = base_with_new_tests(input) else { return Ok(None) };
+    workspace.warm_up()?;
     workspace.set_timeout(hang_limit(input).min(time_limit(input, request)));
     workspace.show_other_tests(&tree)?;
     workspace.tests(component, Check::Proof, &new).map(Some)

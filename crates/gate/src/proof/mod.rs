@@ -46,7 +46,9 @@ pub(crate) struct Proved {
 
 pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
     let Some(request) = request(input) else { return Ok(false) };
-    let Proved { findings, proof, ran } = match runs.background.proved()? {
+    // Time may have run out only because the machine was shared.
+    let stands = |proved: &Proved| !request.required || !proved.findings.iter().any(Finding::is_blind_spot);
+    let Proved { findings, proof, ran } = match runs.background.proved()?.filter(stands) {
         Some(proved) => proved,
         None => {
             let sources = Sources::of(input, request);
@@ -68,6 +70,7 @@ pub(crate) fn beside_suite(
 ) -> Step<Option<Proved>> {
     let Some(request) = request(input) else { return Ok(None) };
     let sources = Sources::of(input, request);
+    workspace.warm_up()?;
     let early = EarlyRuns { on_base: Some(on_base), ..EarlyRuns::make(workspace, input, &sources)? };
     workspace.ran.clear();
     passed.recv().ok().map(|suites| prove(workspace, input, request, &sources, &suites, &early)).transpose()

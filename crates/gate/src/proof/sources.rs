@@ -81,7 +81,9 @@ impl Sources {
             let text = input.tree.text(path);
             let before = change.base.text(path).or_else(|| moved_from(input, path, text.as_deref()?, &gone));
             if text.as_deref().is_some_and(is_generated) {
-                sources.exempting.extend((!before.as_deref().is_some_and(is_generated)).then(|| path.clone()));
+                if request.required {
+                    sources.unread.entry("it is generated").or_default().push(path.clone());
+                }
                 continue;
             }
             let lines = Lines::ChangedFrom(before.as_deref().unwrap_or_default());
@@ -191,11 +193,12 @@ pub(super) fn is_unshipped(path: &str) -> bool {
         || name_of(path).contains(".bench.")
 }
 
-/// Whether a file's first lines say that a tool wrote it.
+/// Whether a comment in a file's first lines says that a tool wrote it.
 fn is_generated(text: &str) -> bool {
-    static MARK: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)@generated|generated.*do not (edit|modify)").expect("the pattern is valid"));
-    text.lines().take(HEADER_LINES).any(|line| !line.starts_with(char::is_alphabetic) && MARK.is_match(line))
+    static MARK: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)^(#|//|/?\*| \*).*(@generated|generated.*do not (edit|modify))").expect("the pattern is valid")
+    });
+    text.lines().take(HEADER_LINES).any(|line| MARK.is_match(line))
 }
 
 /// The path and text of each source file of the change that can be parsed. `None` if there is too much of it.

@@ -80,6 +80,7 @@ fn for_each(
 
 /// The build was judged in the main checkout, so it is not listed again.
 fn show(workspace: &mut Workspace, component: Component, tree: &Tree) -> Step<()> {
+    workspace.warm_up()?;
     let listed = workspace.ran.len();
     workspace.replace(component, tree)?;
     workspace.ran.truncate(listed);

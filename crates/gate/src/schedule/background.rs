@@ -5,7 +5,6 @@ use std::thread;
 use std::time::Duration;
 
 use super::aside::{self, Aside};
-use super::lanes;
 use crate::GateError;
 use crate::error::{Halt, Step};
 use crate::evaluation::{Evaluation, JudgeInput};
@@ -37,14 +36,14 @@ pub(crate) fn with_background<T>(input: &JudgeInput, work: impl FnOnce(Backgroun
         scope.spawn(move || {
             let Ok(Start { lanes, plan, timeout }) = started.recv() else { return };
             let (send_on_base, on_base) = channel();
-            let open = move |lane| -> Step<Workspace> {
+            let open = move |lane| {
                 let mut workspace = Workspace::new(input.session, lane);
                 workspace.timeout = timeout;
-                lanes::warm_up(&mut workspace).map(|()| workspace)
+                workspace
             };
             if lanes.contains(&Lane::Proof) {
-                let prove = move |mut workspace| proof::beside_suite(&mut workspace, input, &passed, on_base);
-                scope.spawn(move || send_proved.send(open(Lane::Proof).and_then(prove)).is_ok());
+                let prove = move || proof::beside_suite(&mut open(Lane::Proof), input, &passed, on_base);
+                scope.spawn(move || send_proved.send(prove()).is_ok());
             }
             let run_aside = |mut workspace| {
                 send_aside.send(Ok(aside::canaries(&mut workspace, input, plan.as_ref())?)).ok();
@@ -52,7 +51,7 @@ pub(crate) fn with_background<T>(input: &JudgeInput, work: impl FnOnce(Backgroun
                 send_on_base.send(proof::new_tests_on_base(&mut workspace, input).ok().flatten()).ok();
                 Ok(())
             };
-            if let Err(halt) = open(Lane::Aside).and_then(run_aside) {
+            if let Err(halt) = run_aside(open(Lane::Aside)) {
                 send_aside.send(Err(halt)).ok();
             }
         });
@@ -64,6 +63,10 @@ pub(crate) fn with_background<T>(input: &JudgeInput, work: impl FnOnce(Backgroun
 }
 
 impl Background {
+    pub(super) fn can_start(&self) -> bool {
+        self.start.is_some()
+    }
+
     pub(super) fn start(&mut self, lanes: Vec<Lane>, plan: Option<replay::Plan>, timeout: Duration) {
         self.suites.take_if(|_| !lanes.contains(&Lane::Proof));
         if let Some(start) = self.start.take().filter(|_| !lanes.is_empty()) {
@@ -100,7 +103,7 @@ impl Background {
     }
 }
 
-/// What ran out of time or could not install while it shared the machine gets a turn of its own.
+/// A job that a timeout or a failed install ended is left to the main checkout.
 fn wait_for<T: Default>(job: &Option<Receiver<Step<T>>>) -> Step<T> {
     match job.as_ref().and_then(|job| job.recv().ok()) {
         None | Some(Err(Halt::Red(_) | Halt::Error(GateError::Unprepared { .. }))) => Ok(T::default()),

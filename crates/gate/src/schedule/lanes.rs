@@ -4,12 +4,11 @@ use std::thread;
 use std::time::Duration;
 
 use proofrun_config::Network;
-use proofrun_languages::Selection;
-use proofrun_model::{Check, TestId};
+use proofrun_model::Check;
 
 use super::SLOW;
 use crate::GateError;
-use crate::error::{Result, Step};
+use crate::error::Result;
 use crate::evaluation::JudgeInput;
 use crate::project::Component;
 use crate::workspace::{Lane, Workspace};
@@ -27,7 +26,7 @@ pub(super) fn are_possible(workspace: &Workspace) -> bool {
         && thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)
 }
 
-/// Each of them gets a copy of the base's install, so no change may be shown yet.
+/// They may need a copy of the base's install, so no change may be shown yet.
 pub(super) fn open(workspace: &mut Workspace, input: &JudgeInput) -> Result<Vec<Lane>> {
     let is_reused = workspace.was_installed_before()?;
     let is_worth_it = is_worth_copying(workspace, input, is_reused)
@@ -70,24 +69,4 @@ fn is_worth_copying(workspace: &Workspace, input: &JudgeInput, is_reused: bool) 
 fn is_worth_compiling(workspace: &Workspace) -> bool {
     !workspace.session.project.compiles()
         || workspace.cold_and_warm_time().is_some_and(|(cold, warm)| warm >= SLOW && cold <= warm * 5)
-}
-
-/// Compiles the base's tests in a checkout that has not yet, since only runs of the base fill caches that last.
-pub(super) fn warm_up(workspace: &mut Workspace) -> Step<()> {
-    if !workspace.session.project.compiles() || workspace.is_warm()? {
-        return Ok(());
-    }
-    let nothing = Selection::Tests(vec![TestId { file: None, name: "no_test_has_this_name".into() }]);
-    let (project, ran) = (&workspace.session.project, workspace.ran.len());
-    workspace.on_base(|workspace| {
-        for component in project.each_component().filter(|component| component.compiles()) {
-            workspace.check(component, Check::Build)?;
-            if component.config.test.is_some() {
-                workspace.tests(component, Check::Build, &nothing)?;
-            }
-        }
-        Ok(())
-    })?;
-    workspace.ran.truncate(ran);
-    Ok(())
 }

@@ -32,10 +32,12 @@ pub(crate) fn show_change(eval: &mut Evaluation, input: &JudgeInput, runs: &mut 
     }
     // The baseline may have come from the cache.
     if input.record.time() >= SLOW {
-        lanes::warm_up(&mut eval.workspace)?;
+        eval.workspace.warm_up()?;
     }
-    let lanes = lanes::open(&mut eval.workspace, input)?;
-    runs.background.start(lanes, runs.replay.clone(), eval.workspace.timeout);
+    if runs.background.can_start() {
+        let lanes = lanes::open(&mut eval.workspace, input)?;
+        runs.background.start(lanes, runs.replay.clone(), eval.workspace.timeout);
+    }
     eval.workspace.show(input.tree)
 }
 

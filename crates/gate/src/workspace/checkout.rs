@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use proofrun_git::os_path;
-use proofrun_languages::is_manifest;
-use proofrun_model::{Check, Finding};
+use proofrun_guard::{Kind, classify};
+use proofrun_languages::{Selection, is_manifest};
+use proofrun_model::{Check, Finding, TestId};
 
 use super::open::Open;
 use super::slot::Lane;
@@ -67,12 +68,12 @@ impl<'s> Workspace<'s> {
         self.put_on(tree, tree, true)
     }
 
-    /// The base's source with other tests, built. It is not installed again unless its manifests differ, so no verdict
-    /// may rest on it.
+    /// The base's source with other tests, built. It keeps the base's install unless more than code differs.
     pub(crate) fn show_other_tests(&mut self, tree: &Tree) -> Step<()> {
         let base = &self.session.project.base;
-        let has_other_manifests = tree.differences(base).iter().any(|path| is_manifest(path));
-        self.put_on(tree, if has_other_manifests { tree } else { base }, false)?;
+        let may_be_installed =
+            |path: &String| is_manifest(path) || matches!(classify(path), Kind::Settings | Kind::Other);
+        self.put_on(tree, if tree.differences(base).iter().any(may_be_installed) { tree } else { base }, false)?;
         self.build().map(drop)
     }
 
@@ -221,8 +222,24 @@ impl<'s> Workspace<'s> {
         Ok((result, written))
     }
 
-    pub(crate) fn is_warm(&mut self) -> Result<bool> {
-        Ok(self.open()?.saved.warm)
+    /// Compiles the base's tests if this checkout has not yet, since only runs of the base fill caches that last.
+    pub(crate) fn warm_up(&mut self) -> Step<()> {
+        let (project, ran) = (&self.session.project, self.ran.len());
+        if !project.compiles() || self.open()?.saved.warm {
+            return Ok(());
+        }
+        let nothing = Selection::Tests(vec![TestId { file: None, name: "no_test_has_this_name".into() }]);
+        self.on_base(|workspace| {
+            for component in project.each_component().filter(|component| component.compiles()) {
+                workspace.check(component, Check::Build)?;
+                if component.config.test.is_some() {
+                    workspace.tests(component, Check::Build, &nothing)?;
+                }
+            }
+            Ok(())
+        })?;
+        self.ran.truncate(ran);
+        Ok(())
     }
 
     /// Gives a fresh checkout of the base the downloads and, if they can be moved, the installed files. Says whether they can.

@@ -13,7 +13,7 @@ use crate::store;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lane {
     Main,
-    /// For the small runs that go on while the whole suite does. It belongs to whoever has the first main slot.
+    /// For the canaries and the replay, while the suite runs on the change. It belongs to whoever has the first main slot.
     Aside,
     /// The same, for the proof layer.
     Proof,

@@ -7,7 +7,7 @@ use proofrun_model::Code;
 use super::edit::{Edit, Loss};
 use super::reach::{Reached, Test};
 use super::steps::{Mark, Role};
-use super::tokens::{Token, calls, has_any, hash, is_variable, split, values};
+use super::tokens::{Token, calls, hash, is_variable, outermost, split, values};
 
 /// A call that is given a variable, and a later check of that variable: `sort(items); assert items == [3, 1]`.
 struct Watch<'a> {
@@ -56,7 +56,7 @@ fn copied_argument<'a>(watch: &Watch<'a>, now: &[&'a Reached]) -> Option<Loss<'a
         for (_, arguments) in calls(&new.tokens).filter(|(name, _)| *name == watch.callee) {
             let argument = *split(arguments, &[","]).get(watch.place)?;
             let is_built = argument.iter().any(|it| it.local.is_none() && it.is_any(&["(", "[", "{"]));
-            if is_variable(argument) || !is_built || has_any(argument, &["lambda", "=>", "func", "function", "|"]) {
+            if is_variable(argument) || !is_built || is_function(argument) {
                 return None;
             }
             copying.get_or_insert(*new);
@@ -64,6 +64,10 @@ fn copied_argument<'a>(watch: &Watch<'a>, now: &[&'a Reached]) -> Option<Loss<'a
     }
     let message = "now hands the code a copy of what it goes on to check";
     Some(Loss::new(Code::TestInputChanged, message, Some(watch.call), Some(copying?)))
+}
+
+fn is_function(tokens: &[Token]) -> bool {
+    outermost(tokens).into_iter().any(|at| tokens[at].is_any(&["lambda", "=>", "func", "function"]))
 }
 
 /// `assert items == [3, 1]` moves ahead of `out = sort(items)`.
@@ -78,9 +82,8 @@ fn early_check<'a>(watch: &Watch<'a>, now: &[&'a Reached]) -> Option<Loss<'a>> {
 /// Steps that differ only in their values are an input too: `add(2); add(1)` asks more of a sort than `add(1); add(2)`.
 /// So are the rows of a list that is not known to be a table.
 pub(super) fn reordered_steps<'a>(old: &'a Test, now: &[&'a Reached]) -> Option<Loss<'a>> {
-    let is_listed = |step: &Reached| step.is_row() && step.file.steps[step.parent].has(Mark::Ordered);
     let before: Vec<_> =
-        old.steps.iter().filter(|it| (it.role == Role::Effect && it.acts()) || is_listed(it)).collect();
+        old.steps.iter().filter(|it| (it.role == Role::Effect && it.acts()) || it.is_listed()).collect();
     let firsts: HashMap<_, _> = now.iter().rev().map(|new| (new.key, *new)).collect();
     let lasts: HashMap<_, _> = now.iter().map(|new| (new.key, *new)).collect();
     let is_one_input =

@@ -54,6 +54,7 @@ pub(super) fn intruders<'a>(old: &Test, new: &'a Test) -> Vec<&'a Reached> {
         match &step.by {
             // An effect ahead of an old step shows in that step's signature. One behind it matters only in a loop.
             By::Itself => step.acts() && is_in_old_loop(),
+            By::Name(name) if step.is_listed() && old.names.contains_key(name) => !only_goes_through(new, name),
             By::Name(name) if !old.names.contains_key(name) => step.has(Mark::Mock),
             _ => {
                 step.acts()
@@ -64,6 +65,18 @@ pub(super) fn intruders<'a>(old: &Test, new: &'a Test) -> Vec<&'a Reached> {
         }
     };
     new.steps.iter().filter(intrudes).collect()
+}
+
+/// Whether a test takes its cases from a list. One that it looks things up in, such as `KNOWN_BAD`, may leave cases out.
+fn only_goes_through(test: &Test, list: &str) -> bool {
+    let mut users = test.steps.iter().filter(|step| step.mentions.iter().any(|(name, _)| **name == *list));
+    users.all(|step| {
+        let is_export = step.role == Role::Definition && step.names.iter().any(|name| **name == *list);
+        step.has(Mark::Loop)
+            || matches!(step.role, Role::Test | Role::Suite)
+            || step.source().starts_with('@')
+            || is_export
+    })
 }
 
 /// The names that `old` uses, and that `new` imports from somewhere else.

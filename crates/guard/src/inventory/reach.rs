@@ -57,6 +57,11 @@ impl Reached {
         self.around().any(|outer| outer.has(Mark::Handler))
     }
 
+    /// Whether it is a row of a list that may be no table of cases.
+    pub(super) fn is_listed(&self) -> bool {
+        self.is_row() && self.file.steps[self.parent].has(Mark::Ordered)
+    }
+
     /// Whether it is a row of one of several lists that are zipped.
     pub(super) fn is_in_a_column(&self) -> bool {
         self.file.steps[self.parent].tokens.iter().filter(|token| token.is("rows")).count() > 1
@@ -112,6 +117,7 @@ pub(super) struct Side<'a> {
     renamed: HashMap<Rc<str>, Rc<str>>,
     files: RefCell<HashMap<String, Option<Rc<File>>>>,
     suite: OnceCell<Vec<&'a str>>,
+    modules: OnceCell<HashMap<&'a str, Vec<&'a str>>>,
 }
 
 fn is_loaded_with(file: &str, test: &str) -> bool {
@@ -168,7 +174,7 @@ pub(super) fn tests_of(file: &File) -> Vec<(usize, TestRef)> {
 
 impl<'a> Side<'a> {
     pub(super) fn new(change: &'a Change<'a>, tree: &'a dyn Snapshot, renamed: HashMap<Rc<str>, Rc<str>>) -> Self {
-        Self { change, tree, renamed, files: RefCell::default(), suite: OnceCell::new() }
+        Self { change, tree, renamed, files: RefCell::default(), suite: OnceCell::new(), modules: OnceCell::new() }
     }
 
     fn is_suite(&self, path: &str) -> bool {
@@ -260,22 +266,32 @@ impl<'a> Side<'a> {
         files
     }
 
-    /// The test code that an import in the file `from` can mean. Of files with one name, that is the one whose folder it
-    /// names, or else the nearest.
+    /// The test code that an import in the file `from` can mean. Of files with one name, those are the nearest, and any
+    /// whose folder it names.
     fn imported(&self, from: &str, import: &Step) -> Vec<&'a str> {
         let has = |word: &str| import.names.iter().any(|name| **name == *word);
-        // `./cart.js` is not `cart.test.js`.
-        let is_named = |path: &&str| {
-            has(module_of(path)) && name_of(path).rsplit('.').skip(1).all(|it| has(it) || it == stem(path))
-        };
-        let mut named: Vec<_> = self.suite().iter().copied().filter(is_named).collect();
-        named.retain(|path| *path != from && same_family(path, from));
-        let fit = |path: &str| {
-            let shared = path.split('/').zip(from.split('/')).take_while(|(one, other)| one == other).count();
-            (has(name_of(folder_of(path))), shared)
-        };
-        let is_best = |path: &&str| named.iter().all(|it| module_of(it) != module_of(path) || fit(it) <= fit(path));
-        named.iter().copied().filter(is_best).collect()
+        let shared = |path: &str| path.split('/').zip(from.split('/')).take_while(|(one, other)| one == other).count();
+        let mut found = Vec::new();
+        for namesakes in import.names.iter().filter_map(|name| self.modules().get(&**name)) {
+            let mut named = namesakes.clone();
+            // `./cart.js` is not `cart.test.js`.
+            named.retain(|path| name_of(path).rsplit('.').skip(1).all(|part| has(part) || part == stem(path)));
+            named.retain(|path| *path != from && same_family(path, from));
+            let nearest = named.iter().map(|path| shared(path)).max();
+            found.extend(
+                named.into_iter().filter(|path| Some(shared(path)) == nearest || has(name_of(folder_of(path)))),
+            );
+        }
+        found
+    }
+
+    /// The files of the suite, by the name that they are imported by.
+    fn modules(&self) -> &HashMap<&'a str, Vec<&'a str>> {
+        self.modules.get_or_init(|| {
+            let mut modules = HashMap::<_, Vec<_>>::new();
+            self.suite().iter().for_each(|path| modules.entry(module_of(path)).or_default().push(*path));
+            modules
+        })
     }
 
     fn inherits_tests(&self, file: &Rc<File>, class: &Step) -> bool {

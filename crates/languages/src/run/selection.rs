@@ -44,7 +44,7 @@ impl Selection {
         }
     }
 
-    pub(crate) fn left_out(&self) -> &[String] {
+    pub fn left_out(&self) -> &[String] {
         if let Self::AllBut(names) = self { names } else { &[] }
     }
 
