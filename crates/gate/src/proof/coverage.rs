@@ -141,7 +141,7 @@ impl Coverage {
                     let is_unseen = coverage.sees_nothing(sources) && !runner.runs_checkout;
                     if runner.is_direct && (is_unseen || results.passed.len() * 4 < first.len() * 3) {
                         // The project's script may build what the tests run.
-                        runner.is_direct = false;
+                        runner.needs_script = true;
                         continue;
                     }
                     results.broken
@@ -154,6 +154,9 @@ impl Coverage {
                 {
                     afresh = true;
                     continue;
+                }
+                if runner.needs_script && !coverage.mutants.is_empty() {
+                    runner.is_direct = coverage.runs_as_built(runner, tests)?;
                 }
                 runner.runs_checkout |=
                     (is_over_install || !runner.may_run_a_copy()) && coverage.reaches_every_file(sources);
@@ -169,6 +172,17 @@ impl Coverage {
                 return Ok(Self { failure: Some(failure), ..Self::default() });
             }
         }
+    }
+
+    /// Whether the runner alone will do, now that the script has built the marked tree: the same tests pass that way too,
+    /// and reach a marker.
+    fn runs_as_built(&self, runner: &mut Runner, tests: &Tests) -> Step<bool> {
+        if self.reached.is_empty() {
+            return Ok(false);
+        }
+        runner.is_direct = true;
+        let passed = runner.run(tests, &Vec::from_iter(self.followed.keys().copied()), None, Duration::MAX)?.passed;
+        Ok(passed.len() == self.followed.len() && !runner.records()?.hits.is_empty())
     }
 
     fn out_of_time() -> Self {

@@ -12,7 +12,7 @@ use crate::error::{AtPath, Halt, Result, Step};
 use crate::outcome::{Ended, TestRun};
 use crate::project::Component;
 use crate::tree::Tree;
-use crate::workspace::Workspace;
+use crate::workspace::{TestOptions, Workspace};
 
 /// A run hangs once it has taken twice as long as without a mutant, and this much more.
 pub(super) const GRACE: Duration = Duration::from_secs(3);
@@ -24,6 +24,8 @@ pub(super) struct Runner<'t, 's> {
     pub(super) plan: MutantPlan,
     /// Whether runners are started without the project's scripts around them.
     pub(super) is_direct: bool,
+    /// Whether a script has to build what the tests run, once for each tree that is shown.
+    pub(super) needs_script: bool,
     /// Whether the tests were seen to run the checkout's source, and no copy that `prepare` or a script made.
     pub(super) runs_checkout: bool,
 }
@@ -64,7 +66,14 @@ impl Results {
 
 impl<'t, 's> Runner<'t, 's> {
     pub(super) fn new(workspace: &'t mut Workspace<'s>, deadline: Instant) -> Self {
-        Self { workspace, deadline, plan: MutantPlan::default(), is_direct: false, runs_checkout: false }
+        Self {
+            workspace,
+            deadline,
+            plan: MutantPlan::default(),
+            is_direct: false,
+            needs_script: false,
+            runs_checkout: false,
+        }
     }
 
     pub(super) fn time_left(&self) -> Duration {
@@ -104,6 +113,7 @@ impl<'t, 's> Runner<'t, 's> {
         if self.time_left().is_zero() {
             return Ok(Err(()));
         }
+        self.is_direct &= !self.needs_script;
         self.workspace.set_timeout(self.time_left());
         match work(self.workspace) {
             Err(Halt::Red(_)) => Ok(Err(())),
@@ -211,7 +221,8 @@ impl<'t, 's> Runner<'t, 's> {
         }
         self.workspace.set_timeout(left);
         let direct = direct.filter(|_| self.is_direct);
-        match component.with_test(direct, |it| self.workspace.tests_until(it, Check::Proof, selection, fail_fast)) {
+        let options = TestOptions { fail_fast, keeps_output: self.needs_script && direct.is_none() };
+        match component.with_test(direct, |it| self.workspace.tests_with(it, Check::Proof, selection, options)) {
             Err(Halt::Red(_)) => Ok(None),
             run => run.map(Some),
         }

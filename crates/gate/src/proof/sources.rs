@@ -14,8 +14,20 @@ use crate::evaluation::JudgeInput;
 use crate::tree::Tree;
 
 /// Code in these folders does not ship, so it counts only if some test runs it.
-const UNSHIPPED: &[&str] =
-    &["bench", "benches", "benchmark", "benchmarks", "demo", "doc", "docs", "example", "examples", "fuzz", "scripts"];
+const UNSHIPPED: &[&str] = &[
+    "bench",
+    "benches",
+    "benchmark",
+    "benchmarks",
+    "ci",
+    "demo",
+    "doc",
+    "docs",
+    "example",
+    "examples",
+    "fuzz",
+    "scripts",
+];
 /// All that lies below one of these does, as in `src/main/java/com/example`.
 const SHIPPED: &[&str] = &["app", "lib", "src"];
 /// A licence may come before the mark of a generated file.

@@ -100,6 +100,7 @@ impl<'s> Workspace<'s> {
     /// Another version of the change that is shown. Its builds and dependencies stay.
     pub(crate) fn switch(&mut self, tree: &Tree) -> Result<()> {
         let open = self.open()?;
+        open.sweep()?;
         open.lay(tree)?;
         open.watch = Some(Watch::start(&open.executor.root, tree));
         Ok(())

@@ -16,6 +16,14 @@ use crate::{GateError, Progress, Ran};
 /// The most that is read of a check's log. A linter that prints more has thousands of findings.
 const MAX_CHECK_BYTES: u64 = 16 << 20;
 
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TestOptions {
+    /// A runner that can stops at the first failure.
+    pub(crate) fail_fast: bool,
+    /// The files that the command makes stay until the next such run, or until another tree is shown.
+    pub(crate) keeps_output: bool,
+}
+
 impl Workspace<'_> {
     pub(crate) fn shell(&mut self, component: Component, check: Check, line: &str) -> Step<Output> {
         let open = self.open()?;
@@ -27,21 +35,23 @@ impl Workspace<'_> {
 
     /// `check` says why they run, such as `replay`.
     pub(crate) fn tests(&mut self, component: Component, check: Check, selection: &Selection) -> Step<TestRun> {
-        self.tests_until(component, check, selection, false)
+        self.tests_with(component, check, selection, TestOptions::default())
     }
 
-    /// With `fail_fast`, a runner that can stops at the first failure.
-    pub(crate) fn tests_until(
+    pub(crate) fn tests_with(
         &mut self,
         component: Component,
         check: Check,
         selection: &Selection,
-        fail_fast: bool,
+        TestOptions { fail_fast, keeps_output }: TestOptions,
     ) -> Step<TestRun> {
         let session = self.session;
         let _turn = component.config.exclusive.then(|| session.take_turn(component.name())).transpose()?;
         let open = self.open()?;
         open.used = true;
+        if keeps_output {
+            open.sweep()?;
+        }
         let (root, work) = (&open.executor.root, open.executor.scratch.join("probes"));
         let instrumented = TestCommand::new(component.config, root, &work, selection).at(&work)?;
         let instrumented = if fail_fast { instrumented.fail_fast().at(&work)? } else { instrumented };
@@ -50,7 +60,11 @@ impl Workspace<'_> {
         let Output { mut ended, log, text } =
             open.executor.run(&Task { component, check, shown, line: instrumented.command() })?;
         let report = session.secrets.masked(instrumented.collect(&log, ended.ran.exit)).map_err(GateError::crashed)?;
-        census.sweep(root)?;
+        if keeps_output {
+            open.unswept = Some(census);
+        } else {
+            census.sweep(root)?;
+        }
         if report.tests.is_empty() && ended.excerpt.is_empty() {
             ended.excerpt = proofrun_languages::excerpt(&text);
         }

@@ -13,5 +13,6 @@ mod warm;
 mod watch;
 
 pub(crate) use checkout::Workspace;
+pub(crate) use commands::TestOptions;
 pub(crate) use slot::Lane;
 pub(crate) use watch::Written;

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::files::{self, clear};
 use super::install::Install;
 use super::slot::{Lane, Slot};
-use super::watch::Watch;
+use super::watch::{Census, Watch};
 use super::{Workspace, lfs, standard_library, warm};
 use crate::error::{AtPath, Result};
 use crate::executor::Executor;
@@ -53,6 +53,8 @@ pub(super) struct Open<'s> {
     pub(super) saved: Saved,
     pub(super) shown: Tree,
     pub(super) watch: Option<Watch>,
+    /// The paths that there were before a test command whose output is kept.
+    pub(super) unswept: Option<Census>,
     /// Whether `prepare` ran for the tree that is shown.
     pub(super) prepared_again: bool,
     /// Whether this request installed the base.
@@ -85,8 +87,17 @@ impl<'s> Open<'s> {
         };
         let saved = slot.saved().filter(|found| found.environment == wanted.environment).unwrap_or_default();
         let shown = project.base.clone();
-        let mut open =
-            Self { executor, slot, used: true, saved, shown, watch: None, prepared_again: false, has_installed: false };
+        let mut open = Self {
+            executor,
+            slot,
+            used: true,
+            saved,
+            shown,
+            watch: None,
+            unswept: None,
+            prepared_again: false,
+            has_installed: false,
+        };
         open.bring_up(wanted, source)?;
         Ok(open)
     }
@@ -241,7 +252,12 @@ impl<'s> Open<'s> {
         Ok(())
     }
 
+    pub(super) fn sweep(&mut self) -> Result<()> {
+        self.unswept.take().map_or(Ok(()), |census| census.sweep(&self.executor.root))
+    }
+
     fn forget_change(&mut self) {
+        self.unswept = None;
         (self.prepared_again, self.watch, self.shown) = (false, None, self.executor.session.project.base.clone());
         (self.executor.timeout, self.executor.private_log, self.executor.lent) = (None, None, Vec::new());
     }

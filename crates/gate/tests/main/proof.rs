@@ -13,6 +13,7 @@ claims![
     javascript_is_proved,
     vitest_jest_and_mocha_are_proved_in_a_few_starts,
     a_result_that_is_kept_between_runs_hides_no_fault,
+    a_script_builds_the_marked_tree_once,
     rust_is_proved,
     go_is_proved,
     required_proof_blocks_unless_a_declaration_covers_the_file,
@@ -161,6 +162,21 @@ fn javascript_is_proved() {
         ("test/old.test.js", &old),
     ]);
     postage(&shop, ("post.js", POSTAGE_JS), "test/post.test.js", |checks| javascript_tests(head, checks));
+}
+
+fn a_script_builds_the_marked_tree_once() {
+    let head = "const assert = require('node:assert');\nconst { it } = require('node:test');\n";
+    let script = r#"{"scripts": {"test": "echo >> $SHARED/builds && cp src/post.js post.js && node --test"}}"#;
+    let tests = javascript_tests(head, &[("light", Some(500), Some(270)), ("heavy", Some(501), Some(690))]);
+    let files = [("package.json", script), (".gitignore", "/post.js\n"), ("test/post.test.js", &tests)];
+    let shop = Shop::of(&[&files[..], &[("src/post.js", "exports.postage = () => 270;\n")]].concat()).share();
+    let builds = || std::fs::read_to_string(shop.root.join("shared/builds")).unwrap().len();
+    shop.judge(&[("src/post.js", POSTAGE_JS)]).passes();
+    let before = builds();
+    let proof = prove(&shop, &[("src/post.js", POSTAGE_JS)], required()).passes().proof.unwrap();
+    assert!(proof.mutants >= 3 && proof.mutants_caught == proof.mutants, "{proof}");
+    // The other is the base's, whose failure has to be seen again.
+    assert_eq!(builds() - before, 2);
 }
 
 fn rust_is_proved() {

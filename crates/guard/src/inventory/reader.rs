@@ -286,7 +286,7 @@ impl Reader<'_> {
         let (syntax, at) = (self.syntax, place.step);
         place.depth += 1;
         self.steps[at].marks.extend(MARKS.iter().filter(|(capture, _)| syntax.is(id, capture)).map(|(_, mark)| *mark));
-        if syntax.is(id, "exit") && (place.is_flat || ends_its_function(syntax, id)) {
+        if syntax.is(id, "exit") && (place.is_flat || ends_its_function(syntax, id) || is_in_callback(syntax, id)) {
             self.steps[at].marks.retain(|mark| *mark != Mark::Exit);
         }
         if syntax.is(id, "suspend")
@@ -477,6 +477,16 @@ fn ends_its_function(syntax: &Syntax, exit: Id) -> bool {
         .ancestors(exit)
         .find(|it| !is_wrapper(*it) || !is_last(*it))
         .is_some_and(|outer| syntax.is(outer, "function"))
+}
+
+/// Whether a `return` is in a function inside another, and all that it can skip there is another `return`.
+fn is_in_callback(syntax: &Syntax, exit: Id) -> bool {
+    let mut functions = syntax.ancestors(exit).filter(|it| syntax.is(*it, "function"));
+    let (Some(own), Some(_)) = (functions.next(), functions.next()) else { return false };
+    let is_statement =
+        |id: &Id| syntax.nodes[*id].is_named() && syntax.parent(*id).is_some_and(|it| syntax.is(it, "block"));
+    let later = syntax.inside(exit).end..syntax.inside(own).end;
+    !later.clone().any(|id| syntax.is(id, "check")) && later.filter(is_statement).all(|id| syntax.is(id, "exit"))
 }
 
 /// A title as a runner reports it, with `%s` for what is computed.

@@ -20,6 +20,7 @@ use modules::Modules;
 use shim::Invocation;
 
 use crate::language::{Conventions, Language, LazyQuery, Runtime};
+use crate::paths::{folder_of, name_of};
 
 pub(crate) struct Rust;
 
@@ -36,6 +37,12 @@ pub(crate) static RUST: Language = Language {
     attributes: &["attribute_item", "inner_attribute_item"],
     tests: LazyQuery::new(&[include_str!("tests.scm")]),
     conventions: Conventions {
+        // A module in `tests/` has all of `tests.rs` or `tests/mod.rs` as `super`.
+        is_loaded_with: |file, test| {
+            let folder = folder_of(test);
+            file != test
+                && [".rs", "/mod.rs", "/main.rs"].iter().any(|ending| file.strip_suffix(ending) == Some(folder))
+        },
         is_imported_as_folder: |path| path.ends_with("/mod.rs"),
         always_runs_doctests: true,
         is_typed: true,
@@ -43,7 +50,7 @@ pub(crate) static RUST: Language = Language {
         ..Conventions::new(&["fn", "mod"])
     },
     is_out_of_reach: |path| {
-        let is_build_script = path.rsplit('/').next() == Some("build.rs") && !path.contains("src/");
+        let is_build_script = name_of(path) == "build.rs" && !path.contains("src/");
         is_build_script || path.split(['/', '.']).any(|part| matches!(part, "windows" | "macos" | "wasm" | "benches"))
     },
     runtime: Some(&Runtime {
