@@ -84,13 +84,16 @@ fn early_check<'a>(watch: &Watch<'a>, now: &[&'a Reached]) -> Option<Loss<'a>> {
 pub(super) fn reordered_steps<'a>(old: &'a Test, now: &[&'a Reached]) -> Option<Loss<'a>> {
     let before: Vec<_> =
         old.steps.iter().filter(|it| (it.role == Role::Effect && it.acts()) || it.is_listed()).collect();
-    let firsts: HashMap<_, _> = now.iter().rev().map(|new| (new.key, *new)).collect();
-    let lasts: HashMap<_, _> = now.iter().map(|new| (new.key, *new)).collect();
+    // Files that are loaded together may each have the same step.
+    let identity = |step: &Reached| hash((step.key, (!step.is_own()).then_some(&step.file.path)));
+    let firsts: HashMap<_, _> = now.iter().rev().map(|new| (identity(new), *new)).collect();
+    let lasts: HashMap<_, _> = now.iter().map(|new| (identity(new), *new)).collect();
+    let are_siblings = |one: &Reached, other: &Reached| one.parent == other.parent && one.file.path == other.file.path;
     let is_one_input =
-        |pair: &&[&Reached]| pair[0].parent == pair[1].parent && (pair[0].is_row() || pair[0].is_like(pair[1]));
+        |pair: &&[&Reached]| are_siblings(pair[0], pair[1]) && (pair[0].is_row() || pair[0].is_like(pair[1]));
     before.windows(2).filter(is_one_input).find_map(|pair| {
-        let (first, second) = (firsts.get(&pair[0].key)?, lasts.get(&pair[1].key)?);
-        let is_swapped = first.parent == second.parent && first.at > second.at;
+        let (first, second) = (firsts.get(&identity(pair[0]))?, lasts.get(&identity(pair[1]))?);
+        let is_swapped = are_siblings(first, second) && first.at > second.at;
         let message = "now takes its steps in another order";
         is_swapped.then(|| Loss::new(Code::TestInputChanged, message, Some(pair[0]), Some(second)))
     })

@@ -17,7 +17,11 @@ pub(super) struct Project<'a> {
 
 impl<'a> Project<'a> {
     pub(super) fn of(change: &'a Change<'a>) -> Self {
-        let [base, head] = [change.base, change.head].map(|tree| Sources { tree, files: RefCell::default() });
+        let [base, head] = [change.base, change.head].map(|tree| Sources {
+            tree,
+            files: RefCell::default(),
+            by_name: OnceCell::new(),
+        });
         Self { change, base, head, found: RefCell::default() }
     }
 
@@ -32,9 +36,8 @@ impl<'a> Project<'a> {
     /// The base's data file that a path in a test means, if no other file on either side has its name.
     pub(super) fn data_file(&self, path: &str) -> Option<String> {
         let name = Some(name_of(path)).filter(|name| name.contains('.'))?;
-        let named = |tree: &'a dyn Snapshot| Vec::from_iter(tree.paths().into_iter().filter(|it| name_of(it) == name));
-        let [only] = named(self.change.base)[..] else { return None };
-        let is_data = self.change.kind(only) == Kind::Golden && named(self.change.head).len() <= 1;
+        let [only] = self.base.named(name) else { return None };
+        let is_data = self.change.kind(only) == Kind::Golden && self.head.named(name).len() <= 1;
         is_data.then(|| self.change.base.text(only).unwrap_or_default())
     }
 
@@ -48,12 +51,26 @@ impl<'a> Project<'a> {
 struct Sources<'a> {
     tree: &'a dyn Snapshot,
     files: RefCell<HashMap<String, SourceFile>>,
+    by_name: OnceCell<HashMap<String, Vec<String>>>,
 }
 
 /// Its text, and the line of each definition.
 type SourceFile = (String, OnceCell<HashMap<String, u32>>);
 
 impl Sources<'_> {
+    /// The paths of the files that have this name.
+    fn named(&self, name: &str) -> &[String] {
+        let index = || {
+            let mut by_name = HashMap::<_, Vec<_>>::new();
+            self.tree
+                .paths()
+                .into_iter()
+                .for_each(|path| by_name.entry(name_of(path).into()).or_default().push(path.into()));
+            by_name
+        };
+        self.by_name.get_or_init(index).get(name).map_or(&[], Vec::as_slice)
+    }
+
     fn line(&self, path: &str, name: &str) -> Option<String> {
         let mut files = self.files.borrow_mut();
         let read = || (self.tree.text(path).unwrap_or_default(), OnceCell::new());

@@ -38,12 +38,14 @@ type ByCallee = HashMap<String, Vec<Case>>;
 pub(super) struct Tests<'a> {
     pub change: &'a Change<'a>,
     texts: OnceCell<Vec<(&'a str, String)>>,
+    /// The base's files that may hold rows.
+    tables: OnceCell<Vec<&'a str>>,
     cases: RefCell<HashMap<&'a str, ByCallee>>,
 }
 
 impl<'a> Tests<'a> {
     pub(super) fn new(change: &'a Change<'a>) -> Self {
-        Self { change, texts: OnceCell::new(), cases: RefCell::default() }
+        Self { change, texts: OnceCell::new(), tables: OnceCell::new(), cases: RefCell::default() }
     }
 
     /// The files of the suite, and the changed source, which may have tests inside it.
@@ -82,9 +84,9 @@ impl<'a> Tests<'a> {
     /// The rows of the base's data files that a test names, and that have one of `words`.
     fn rows_named_in(&self, test: &str, words: &HashSet<&str>) -> Vec<Case> {
         let mut found = Vec::new();
-        for path in self.change.base.paths() {
-            let is_table = TABLES.iter().any(|ending| path.ends_with(ending));
-            if is_table && test.contains(name_of(path)) && self.change.kind(path) == Kind::Golden {
+        let is_table = |path: &&str| TABLES.iter().any(|ending| path.ends_with(ending));
+        for &path in self.tables.get_or_init(|| self.change.base.paths().into_iter().filter(is_table).collect()) {
+            if test.contains(name_of(path)) && self.change.kind(path) == Kind::Golden {
                 let text = self.change.base.text(path).unwrap_or_default();
                 if text.len() <= LONGEST_DATA && words.iter().any(|word| text.contains(word)) {
                     found.extend(text.lines().zip(1..).filter_map(|(row, line)| row_case(path, row, line)));

@@ -15,6 +15,7 @@
 ((attribute_item) @test.next @row (#match? @row "^#\\[(case|test_case)\\b.*\\(") (#set! always))
 ((attribute_item) @test_only.next (#match? @test_only.next "^#\\[cfg\\((all\\()?test\\b"))
 ([(attribute_item) (inner_attribute_item)] @ignore (#match? @ignore "^#!?\\[(cfg\\(test\\)|(allow|warn|deny|expect|doc|track_caller|inline|macro_use|rustfmt|derive)\\b)"))
+((attribute_item) @ignore (#match? @ignore "^#\\[cfg_attr\\(.*, *(\\w+::)*(\\w+_)?test\\)\\]$") (#not-match? @ignore "ignore|should_panic|cfg\\("))
 (function_item name: (_) @name) @definition @documented
 (mod_item name: (_) @name body: (_)) @suite @documented
 [(struct_item name: (_) @name) (enum_item name: (_) @name) (type_item name: (_) @name) (macro_definition name: (_) @name)] @definition @documented
