@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::changes::Changes;
+use crate::changes::{self, Changes};
 use crate::instrument::{Edit, Plan};
 use crate::language::Language;
 use crate::mutants::{self, Candidate};
@@ -17,8 +17,8 @@ const MUTANTS_PER_STATEMENT: usize = 3;
 pub enum Lines<'a> {
     /// Those that differ from this earlier text, which is empty for a new file. Re-indenting, reformatting and comments
     /// change no line, and nor does code that moved with its function, or into a new one. A statement that leaves or joins
-    /// a block that stays does.
-    ChangedFrom(&'a str),
+    /// a block that stays does. The list has what [`removed_units`] gives for the change's files, sorted.
+    ChangedFrom(&'a str, &'a [String]),
     /// All lines of the functions with these names, or of the whole file if there are none.
     OfFunctions(&'a [String]),
     /// All lines, with the minor mutants too. They compare two versions of a test, and their survivors are no findings.
@@ -75,7 +75,7 @@ impl Analysis {
             Lines::None => Default::default(),
             Lines::All => (Changes::all(syntax, outline, |_| true), Vec::new()),
             Lines::OfFunctions(names) => (of_functions(syntax, outline, names), Vec::new()),
-            Lines::ChangedFrom(old) => changed_from(syntax, outline, old),
+            Lines::ChangedFrom(old, elsewhere) => changed_from(syntax, outline, old, elsewhere),
         };
 
         let changed: BTreeSet<usize> =
@@ -123,6 +123,21 @@ impl Analysis {
     }
 }
 
+/// The functions and statements that `new` has less often than `old`, and that may have moved to another file.
+pub fn removed_units(path: &str, old: &str, new: &str) -> Vec<String> {
+    let keys = |text: &str| {
+        let language = Language::with_runtime(path)?;
+        let tree = parse(language, text)?;
+        let syntax = Syntax::new(language, text, &tree);
+        Some(changes::keys(&syntax, &Outline::new(&syntax)))
+    };
+    let mut counts = BTreeMap::<String, i32>::new();
+    for (text, step) in [(old, 1), (new, -1)] {
+        keys(text).into_iter().flatten().for_each(|key| *counts.entry(key).or_default() += step);
+    }
+    counts.into_iter().filter(|(_, count)| *count > 0).map(|(key, _)| key).collect()
+}
+
 fn of_functions(syntax: &Syntax, outline: &Outline, names: &[String]) -> Changes {
     let is_named = |unit: usize| {
         outline.units[unit].name(syntax).is_some_and(|name| names.iter().any(|wanted| wanted == syntax.source(name)))
@@ -132,10 +147,10 @@ fn of_functions(syntax: &Syntax, outline: &Outline, names: &[String]) -> Changes
 }
 
 /// With the mutants that put deleted statements back.
-fn changed_from(syntax: &Syntax, outline: &Outline, old: &str) -> (Changes, Vec<Candidate>) {
+fn changed_from(syntax: &Syntax, outline: &Outline, old: &str, elsewhere: &[String]) -> (Changes, Vec<Candidate>) {
     let Some(tree) = parse(syntax.language, old) else { return (Changes::all(syntax, outline, |_| true), Vec::new()) };
     let old = Syntax::new(syntax.language, old, &tree);
-    let changes = Changes::between(&old, &Outline::new(&old), syntax, outline);
+    let changes = Changes::between(&old, &Outline::new(&old), syntax, outline, elsewhere);
     let restored =
         changes.deletions.iter().filter_map(|&(unit, gone)| mutants::restore(syntax, outline, unit, &old, gone));
     let restored = restored.collect();

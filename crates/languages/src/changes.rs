@@ -26,9 +26,15 @@ impl Changes {
         Self { lines: lines.collect(), ..Self::default() }
     }
 
-    pub(crate) fn between(old_syntax: &Syntax, old: &Outline, syntax: &Syntax, new: &Outline) -> Self {
-        let keys = |syntax, outline: &Outline| outline.units.iter().map(|unit| key(syntax, &unit.tokens)).collect();
-        let (old_keys, new_keys): (Vec<String>, Vec<String>) = (keys(old_syntax, old), keys(syntax, new));
+    /// `elsewhere` are the sorted keys of the units that other files have lost.
+    pub(crate) fn between(
+        old_syntax: &Syntax,
+        old: &Outline,
+        syntax: &Syntax,
+        new: &Outline,
+        elsewhere: &[String],
+    ) -> Self {
+        let (old_keys, new_keys) = (keys(old_syntax, old), keys(syntax, new));
         let mut hunks = capture_diff_slices(Algorithm::Patience, &old_keys, &new_keys);
         let equal = hunks.iter().filter(|hunk| hunk.tag() == DiffTag::Equal);
         let kept: Vec<(usize, usize)> = equal.flat_map(|hunk| hunk.old_range().zip(hunk.new_range())).collect();
@@ -44,8 +50,8 @@ impl Changes {
         for hunk in &hunks {
             let replaced = Some(old_keys[hunk.old_range()].concat()).filter(|text| text.len() <= SEARCH_LIMIT);
             for index in hunk.new_range() {
-                if let Some(moved) = removed.get_mut(new_keys[index].as_str()).filter(|count| **count > 0) {
-                    *moved -= 1;
+                let left = removed.get_mut(new_keys[index].as_str()).filter(|count| **count > 0);
+                if left.map(|count| *count -= 1).is_some() || elsewhere.binary_search(&new_keys[index]).is_ok() {
                     // In a function that stays, another order is another behaviour.
                     let unit = &new.units[index];
                     if unit.is_function || unit.function.is_none_or(|function| differing.contains(&function)) {
@@ -94,6 +100,10 @@ fn lines<'a>(syntax: &'a Syntax, unit: &'a Unit) -> impl Iterator<Item = (u32, &
     lines
         .filter(|tokens| tokens[0] == unit.tokens[0] || tokens.iter().any(|token| syntax.nodes[*token].is_named()))
         .map(|tokens| (syntax.line(tokens[0]), tokens))
+}
+
+pub(crate) fn keys(syntax: &Syntax, outline: &Outline) -> Vec<String> {
+    outline.units.iter().map(|unit| key(syntax, &unit.tokens)).collect()
 }
 
 fn key(syntax: &Syntax, tokens: &[Id]) -> String {

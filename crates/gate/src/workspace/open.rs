@@ -143,8 +143,8 @@ impl<'s> Open<'s> {
         self.worktree().reset(&wanted.tree)?;
         lfs::fill(&self.executor.root, base, base.files())?;
         self.lay(base)?;
-        standard_library::seed(session, &self.executor.caches())?;
         let copied = source.map(|source| self.copy_install(source)).transpose()?.flatten();
+        standard_library::seed(session, &self.executor.caches())?;
         let install = copied.map_or_else(|| Install::on_base(&mut self.executor, &Install::default()), Ok)?;
         self.saved = Saved { install, warm: false, builds: Builds::default(), ..wanted };
         self.has_installed = true;

@@ -66,7 +66,10 @@ fn a_slow_compiled_suite_is_replayed_and_proved_in_other_checkouts() {
         let old = "func TestLight(t *testing.T) {\n\ttime.Sleep(3 * time.Second)\n\tif Post(1) != 270 {\n\t\tt.Fail()\n\t}\n}\n";
         format!("package cart\n\nimport (\n\t\"testing\"\n\t\"time\"\n)\n\n{new}{old}")
     };
-    let config = ("proofrun.toml", "[[component]]\nname = 'cart'\ntest = 'go test ./...'\nlint = ''\n");
+    let config = (
+        "proofrun.toml",
+        "[[component]]\nname = 'cart'\nprepare = 'true'\nprepare_inputs = []\ntest = 'go test ./...'\nlint = ''\n",
+    );
     let module = ("go.mod", "module cart\n\ngo 1.21\n");
     let mut shop = Shop::of(&[config, module, ("cart.go", &source("")), ("cart_test.go", &tests(""))]);
     // The second base shows that it is the suite that is slow, and not its first build.

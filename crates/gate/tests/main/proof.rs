@@ -29,6 +29,7 @@ claims![
     an_installed_copy_is_proved_beside_a_slow_suite,
     new_tests_alone_are_proved_by_the_code_that_they_are_for,
     a_removed_function_that_is_still_named_is_noted,
+    code_that_moves_to_another_file_counts_only_where_it_changes,
 ];
 
 fn prove(shop: &Shop, files: Files, request: ProofRequest) -> Verdict {
@@ -385,4 +386,12 @@ fn a_removed_function_that_is_still_named_is_noted() {
     let verdict = prove(&shop, &[("cart.py", &shorter)], ProofRequest::default()).passes().says("till.py");
     assert_eq!(notes(&verdict), [(Code::UntestedCodeRemoved, "cart.py")]);
     assert_eq!(notes(&prove(&shop, &[("cart.py", &shorter), ("till.py", "")], ProofRequest::default())), []);
+}
+
+fn code_that_moves_to_another_file_counts_only_where_it_changes() {
+    let shop = Shop::cart("", &[("cart.py", &format!("{BUGGY}\n\n{POSTAGE}"))]);
+    let moving = |source: &str| prove(&shop, &[("cart.py", BUGGY), ("post.py", source)], required());
+    assert_eq!(notes(&moving(POSTAGE).passes()), []);
+    let edited = moving(&POSTAGE.replace("690", "700")).blocked_by(&["line-not-run"]);
+    assert_eq!(edited.findings.iter().map(|finding| finding.line).collect::<Vec<_>>(), [Some(3)]);
 }

@@ -9,6 +9,7 @@
 ((source_file (inner_attribute_item) @_attribute) @test (#match? @_attribute "cfg\\(test\\)"))
 
 ; These are evaluated by the compiler.
+[(where_clause) (visibility_modifier)] @opaque
 ((function_item (function_modifiers "const")) @opaque)
 [(const_item) (static_item) (const_block) (enum_item) (array_type) (type_arguments) (type_parameters) (macro_definition)
  (attribute_item) (inner_attribute_item)] @opaque
