@@ -118,11 +118,12 @@ impl<'a> Successors<'a> {
     pub(super) fn new(old: &[Test], tests: &'a [Test]) -> Self {
         let (mut namesakes, mut earlier) = (vec![None; old.len()], vec![None; tests.len()]);
         // Tests may share a title, so those that are unchanged pair off first. Then come those that moved.
-        let identities: [fn(&Test) -> u64; 4] = [
+        let identities: [fn(&Test) -> u64; 5] = [
             |test| hash((&test.reference.file, &test.reference.path, own_keys(test))),
             |test| hash((&test.reference.file, &test.reference.path)),
             |test| hash((&test.reference.file, test.reference.name())),
             |test| hash(&test.reference.path),
+            |test| hash((test.reference.name(), own_keys(test))),
         ];
         for identity in identities {
             let mut free = HashMap::<u64, Vec<usize>>::new();
