@@ -35,7 +35,7 @@
 ((binary_expression (number) @fixed) @tie (#eq? @fixed "0"))
 
 ; Survivors here are seldom worth a test: a number or flag that is only handed on, and a reset.
-[(arguments [(number) (true) (false)] @minor) (assignment_pattern (number) @minor)]
+(arguments [(number) (true) (false)] @minor)
 ((expression_statement (assignment_expression right: (_) @_value)) @minor (#any-of? @_value "null" "undefined" "[]" "{}" "\"\"" "''"))
 
 ; Where no expression can go, and changes that would make no difference.

@@ -39,8 +39,7 @@
 ((comparison_operator (integer) @fixed) @tie (#eq? @fixed "0"))
 
 ; Survivors here are seldom worth a test: a number or flag that is only handed on, and a reset.
-[(argument_list [(integer) (true) (false)] @minor) (keyword_argument [(integer) (true) (false)] @minor) (slice) @minor
- (default_parameter (integer) @minor) (typed_default_parameter (integer) @minor)]
+[(argument_list [(integer) (true) (false)] @minor) (keyword_argument [(integer) (true) (false)] @minor) (slice) @minor]
 ((expression_statement (assignment right: (_) @_value)) @minor (#any-of? @_value "None" "[]" "{}" "\"\"" "''"))
 
 ; Changes that would make no difference.
