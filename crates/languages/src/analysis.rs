@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::changes::{self, Changes};
+use crate::changes::{Changes, Removed};
 use crate::instrument::{Edit, Plan};
 use crate::language::Language;
 use crate::mutants::{self, Candidate};
@@ -13,12 +13,12 @@ use crate::syntax::{Syntax, parse};
 const MUTANTS_PER_STATEMENT: usize = 3;
 
 /// Which lines count.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub enum Lines<'a> {
     /// Those that differ from this earlier text, which is empty for a new file. Re-indenting, reformatting and comments
     /// change no line, and nor does code that moved with its function, or into a new one. A statement that leaves or joins
-    /// a block that stays does. The list has what [`removed_units`] gives for the change's files, sorted.
-    ChangedFrom(&'a str, &'a [String]),
+    /// a block that stays does. What moved here from the change's other files is taken from those [`Removed`].
+    ChangedFrom(&'a str, &'a mut Removed),
     /// All lines of the functions with these names, or of the whole file if there are none.
     OfFunctions(&'a [String]),
     /// All lines, with the minor mutants too. They compare two versions of a test, and their survivors are no findings.
@@ -70,6 +70,7 @@ impl Analysis {
         let tree = parse(language, text).filter(|tree| !tree.root_node().has_error())?;
         let syntax = &Syntax::new(language, text, &tree);
         let outline = &Outline::new(syntax);
+        let with_minor = matches!(lines, Lines::All);
         let (changes, restored) = match lines {
             _ if (language.is_out_of_reach)(path) => Default::default(),
             Lines::None => Default::default(),
@@ -89,7 +90,7 @@ impl Analysis {
         }
         let mut by_line: BTreeMap<(u32, bool), Candidate> = BTreeMap::new();
         let counted = changes.lines.iter().copied().collect();
-        for candidate in mutants::on_lines(syntax, outline, &counted, matches!(lines, Lines::All)).chain(restored) {
+        for candidate in mutants::on_lines(syntax, outline, &counted, with_minor).chain(restored) {
             by_line.entry((candidate.mutant.line, candidate.mutant.unwraps)).or_insert(candidate);
         }
         let stubs = changed.iter().filter_map(|unit| mutants::stub(syntax, outline, *unit));
@@ -123,21 +124,6 @@ impl Analysis {
     }
 }
 
-/// The functions and statements that `new` has less often than `old`, and that may have moved to another file.
-pub fn removed_units(path: &str, old: &str, new: &str) -> Vec<String> {
-    let keys = |text: &str| {
-        let language = Language::with_runtime(path)?;
-        let tree = parse(language, text)?;
-        let syntax = Syntax::new(language, text, &tree);
-        Some(changes::keys(&syntax, &Outline::new(&syntax)))
-    };
-    let mut counts = BTreeMap::<String, i32>::new();
-    for (text, step) in [(old, 1), (new, -1)] {
-        keys(text).into_iter().flatten().for_each(|key| *counts.entry(key).or_default() += step);
-    }
-    counts.into_iter().filter(|(_, count)| *count > 0).map(|(key, _)| key).collect()
-}
-
 fn of_functions(syntax: &Syntax, outline: &Outline, names: &[String]) -> Changes {
     let is_named = |unit: usize| {
         outline.units[unit].name(syntax).is_some_and(|name| names.iter().any(|wanted| wanted == syntax.source(name)))
@@ -147,7 +133,7 @@ fn of_functions(syntax: &Syntax, outline: &Outline, names: &[String]) -> Changes
 }
 
 /// With the mutants that put deleted statements back.
-fn changed_from(syntax: &Syntax, outline: &Outline, old: &str, elsewhere: &[String]) -> (Changes, Vec<Candidate>) {
+fn changed_from(syntax: &Syntax, outline: &Outline, old: &str, elsewhere: &mut Removed) -> (Changes, Vec<Candidate>) {
     let Some(tree) = parse(syntax.language, old) else { return (Changes::all(syntax, outline, |_| true), Vec::new()) };
     let old = Syntax::new(syntax.language, old, &tree);
     let changes = Changes::between(&old, &Outline::new(&old), syntax, outline, elsewhere);

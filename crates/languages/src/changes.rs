@@ -4,11 +4,42 @@ use std::collections::{HashMap, HashSet};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use crate::language::Language;
 use crate::outline::{Outline, Unit};
-use crate::syntax::{Id, Syntax};
+use crate::syntax::{Id, Syntax, parse};
 
 /// Past this many bytes of replaced code, every line of a changed unit counts.
 const SEARCH_LIMIT: usize = 1 << 16;
+
+/// Functions and statements that a change takes out. Each may turn up once in another place, and has then only moved.
+#[derive(Debug, Default)]
+pub struct Removed(HashMap<String, usize>);
+
+impl Removed {
+    /// Adds those that a file's `new` text has less often than its `old` one.
+    pub fn add(&mut self, path: &str, old: &str, new: &str) {
+        let [old, new] = [old, new].map(|text| {
+            let language = Language::with_runtime(path)?;
+            let tree = parse(language, text)?;
+            let syntax = Syntax::new(language, text, &tree);
+            Some(keys(&syntax, &Outline::new(&syntax)))
+        });
+        let mut kept = Self::default();
+        new.iter().flatten().for_each(|key| kept.put(key));
+        old.iter().flatten().filter(|key| !kept.take(key)).for_each(|key| self.put(key));
+    }
+
+    fn put(&mut self, key: &str) {
+        *self.0.entry(key.into()).or_default() += 1;
+    }
+
+    /// Says whether one was left.
+    fn take(&mut self, key: &str) -> bool {
+        let Some(count) = self.0.get_mut(key).filter(|count| **count > 0) else { return false };
+        *count -= 1;
+        true
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Changes {
@@ -26,23 +57,21 @@ impl Changes {
         Self { lines: lines.collect(), ..Self::default() }
     }
 
-    /// `elsewhere` are the sorted keys of the units that other files have lost.
+    /// `elsewhere` has what the change's other files have lost.
     pub(crate) fn between(
         old_syntax: &Syntax,
         old: &Outline,
         syntax: &Syntax,
         new: &Outline,
-        elsewhere: &[String],
+        elsewhere: &mut Removed,
     ) -> Self {
         let (old_keys, new_keys) = (keys(old_syntax, old), keys(syntax, new));
         let mut hunks = capture_diff_slices(Algorithm::Patience, &old_keys, &new_keys);
         let equal = hunks.iter().filter(|hunk| hunk.tag() == DiffTag::Equal);
         let kept: Vec<(usize, usize)> = equal.flat_map(|hunk| hunk.old_range().zip(hunk.new_range())).collect();
         hunks.retain(|hunk| hunk.tag() != DiffTag::Equal);
-        let mut removed: HashMap<&str, usize> = HashMap::new();
-        for index in hunks.iter().flat_map(|hunk| hunk.old_range()) {
-            *removed.entry(&old_keys[index]).or_default() += 1;
-        }
+        let mut removed = Removed::default();
+        hunks.iter().flat_map(|hunk| hunk.old_range()).for_each(|index| removed.put(&old_keys[index]));
 
         let exemptions = |syntax: &Syntax| syntax.captured("exemption").count();
         let mut changes = Self { exempts_more: exemptions(syntax) > exemptions(old_syntax), ..Self::default() };
@@ -50,8 +79,7 @@ impl Changes {
         for hunk in &hunks {
             let replaced = Some(old_keys[hunk.old_range()].concat()).filter(|text| text.len() <= SEARCH_LIMIT);
             for index in hunk.new_range() {
-                let left = removed.get_mut(new_keys[index].as_str()).filter(|count| **count > 0);
-                if left.map(|count| *count -= 1).is_some() || elsewhere.binary_search(&new_keys[index]).is_ok() {
+                if removed.take(&new_keys[index]) || elsewhere.take(&new_keys[index]) {
                     // In a function that stays, another order is another behaviour.
                     let unit = &new.units[index];
                     if unit.is_function || unit.function.is_none_or(|function| differing.contains(&function)) {
@@ -74,7 +102,7 @@ impl Changes {
         for hunk in hunks.iter().filter(|hunk| hunk.tag() == DiffTag::Delete && hunk.old_range().len() == 1) {
             let (gone, next) = (hunk.old_range().start, hunk.new_range().start);
             let block = |index: usize| old.units.get(index).map(|unit| old_syntax.parent(unit.node));
-            if removed[old_keys[gone].as_str()] > 0 && block(gone) == block(gone + 1) && next < new.units.len() {
+            if removed.take(&old_keys[gone]) && block(gone) == block(gone + 1) && next < new.units.len() {
                 changes.deletions.push((next, old.units[gone].node));
             }
         }
@@ -102,7 +130,7 @@ fn lines<'a>(syntax: &'a Syntax, unit: &'a Unit) -> impl Iterator<Item = (u32, &
         .map(|tokens| (syntax.line(tokens[0]), tokens))
 }
 
-pub(crate) fn keys(syntax: &Syntax, outline: &Outline) -> Vec<String> {
+fn keys(syntax: &Syntax, outline: &Outline) -> Vec<String> {
     outline.units.iter().map(|unit| key(syntax, &unit.tokens)).collect()
 }
 

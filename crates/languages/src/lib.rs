@@ -45,7 +45,8 @@ mod ruby;
 mod rust;
 mod typescript;
 
-pub use analysis::{Analysis, Lines, Mutant, Point, removed_units};
+pub use analysis::{Analysis, Lines, Mutant, Point};
+pub use changes::Removed;
 pub use detect::{
     DetectError, Files, Invocation, Needs, Origin, detect, draft, install_alike, is_lock_file, is_manifest, origins,
     ships_differently,

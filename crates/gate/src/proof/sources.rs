@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use proofrun_guard::{Kind, Snapshot};
 use proofrun_languages::paths::name_of;
 use proofrun_languages::{
-    Analysis, Ids, Instrumented, Lines, Mutant, Point, definitions, is_supported, names, removed_units,
+    Analysis, Ids, Instrumented, Lines, Mutant, Point, Removed, definitions, is_supported, names,
 };
 use regex::Regex;
 
@@ -91,8 +91,13 @@ impl Sources {
         if !request.required && changed.iter().any(|path| !is_unshipped(path)) {
             changed.retain(|path| !is_unshipped(path));
         }
-        let moved =
-            if changed.len() + gone.len() > 1 { removed_from(input, changed.iter().chain(&gone)) } else { Vec::new() };
+        let mut removed = Removed::default();
+        if changed.len() + gone.len() > 1 {
+            for path in changed.iter().chain(&gone) {
+                let [old, new] = [change.base, input.tree].map(|tree| tree.text(path).unwrap_or_default());
+                removed.add(path, &old, &new);
+            }
+        }
         for path in changed {
             let text = input.tree.text(path);
             let before = change.base.text(path).or_else(|| moved_from(input, path, text.as_deref()?, &gone));
@@ -102,7 +107,7 @@ impl Sources {
                 }
                 continue;
             }
-            let lines = Lines::ChangedFrom(before.as_deref().unwrap_or_default(), &moved);
+            let lines = Lines::ChangedFrom(before.as_deref().unwrap_or_default(), &mut removed);
             match text.and_then(|text| Analysis::of(path, &text, lines)) {
                 Some(analysis) => {
                     sources.exempting.extend(analysis.exempts_more.then(|| path.clone()));
@@ -188,14 +193,6 @@ impl Sources {
         });
         self.files.push(File { path: path.into(), analysis, first_point, first_mutant });
     }
-}
-
-/// What these files have lost, sorted.
-fn removed_from<'a>(input: &JudgeInput, paths: impl Iterator<Item = &'a &'a String>) -> Vec<String> {
-    let removed = |path: &&String| {
-        Some(removed_units(path, &input.change.base.text(path)?, &input.tree.text(path).unwrap_or_default()))
-    };
-    Vec::from_iter(paths.filter_map(removed).flatten().collect::<BTreeSet<_>>())
 }
 
 /// The text of the deleted file that a new one has most of its lines from.

@@ -394,4 +394,6 @@ fn code_that_moves_to_another_file_counts_only_where_it_changes() {
     assert_eq!(notes(&moving(POSTAGE).passes()), []);
     let edited = moving(&POSTAGE.replace("690", "700")).blocked_by(&["line-not-run"]);
     assert_eq!(edited.findings.iter().map(|finding| finding.line).collect::<Vec<_>>(), [Some(3)]);
+    let twice = prove(&shop, &[("cart.py", BUGGY), ("mail.py", POSTAGE), ("post.py", POSTAGE)], required());
+    assert_eq!(notes(&twice), [(Code::LineNotRun, "post.py")]);
 }

@@ -92,5 +92,5 @@ fn a_package_passes_vet_and_names_its_tests() {
 #[test]
 fn helpers_for_tests_are_not_proved() {
     let source = "package pricetest\n\nfunc Check(t *testing.T, got int) {\n\tif got != 2 {\n\t\tt.Fail()\n\t}\n}\n";
-    assert_eq!(outline("pricetest/check.go", source, Lines::ChangedFrom("", &[])), "lines []\n");
+    assert_eq!(outline("pricetest/check.go", source, Lines::ChangedFrom("", &mut Default::default())), "lines []\n");
 }

@@ -129,10 +129,10 @@ fn jest_may_mock_the_file_system_and_hoist_a_factory() {
 #[test]
 fn a_file_of_types_and_a_change_of_quotes_or_types_have_no_lines() {
     let types = "import { B } from './b';\nexport type A = B[];\n";
-    assert_eq!(outline("a.ts", types, Lines::ChangedFrom("", &[])), "lines []\n");
+    assert_eq!(outline("a.ts", types, Lines::ChangedFrom("", &mut Default::default())), "lines []\n");
     let (old, new) =
         ("export function a(b) { return f(b, 'c') }", "export function a(b: B) {\n  return f(b!, \"c\");\n}");
-    assert_eq!(outline("a.ts", new, Lines::ChangedFrom(old, &[])), "lines []\n");
+    assert_eq!(outline("a.ts", new, Lines::ChangedFrom(old, &mut Default::default())), "lines []\n");
 }
 
 #[test]
@@ -153,5 +153,5 @@ fn sentinels_indexes_loop_bounds_caches_and_most_rows_of_a_table_get_no_mutant()
         8: 4,
         9: 5,
     "#]]
-    .assert_eq(&outline("a.js", source, Lines::ChangedFrom("", &[])));
+    .assert_eq(&outline("a.js", source, Lines::ChangedFrom("", &mut Default::default())));
 }

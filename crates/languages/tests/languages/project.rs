@@ -17,7 +17,8 @@ pub(crate) struct Project {
 
 impl Project {
     pub(crate) fn new(path: &str, source: &str, others: &[(&str, &str)]) -> Self {
-        let analysis = Analysis::of(path, source, Lines::ChangedFrom("", &[])).expect("the sample parses");
+        let analysis =
+            Analysis::of(path, source, Lines::ChangedFrom("", &mut Default::default())).expect("the sample parses");
         let project = Self { scratch: TempDir::new().expect("a folder is made"), analysis };
         let instrumented = project.analysis.instrument(IDS, &project.folder(), &BTreeSet::new(), true);
         assert_eq!(instrumented.mutants.len(), project.analysis.mutants.len());

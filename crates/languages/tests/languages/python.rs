@@ -90,7 +90,7 @@ fn instrumented_code_records_its_tests_and_switches_mutants() {
 fn layout_comments_types_messages_and_moves_change_no_line() {
     let old = "def a(x):\n    return f(x, 'k')\n\ndef b():\n    raise E('one')\n";
     let new = "def b():\n  raise E('two')\n\ndef a(x: int) -> int:\n  # why\n  return f(\n    x,\n    \"k\",\n  )\n";
-    assert_eq!(outline("a.py", new, Lines::ChangedFrom(old, &[])), "lines []\n");
+    assert_eq!(outline("a.py", new, Lines::ChangedFrom(old, &mut Default::default())), "lines []\n");
 }
 
 #[test]
@@ -100,16 +100,16 @@ fn only_the_changed_line_of_a_long_statement_counts() {
         lines [3]
         3: 'b': 8,
     "#]]
-    .assert_eq(&outline("a.py", &old.replace('6', "9"), Lines::ChangedFrom(old, &[])));
+    .assert_eq(&outline("a.py", &old.replace('6', "9"), Lines::ChangedFrom(old, &mut Default::default())));
 }
 
 #[test]
 fn a_statement_that_leaves_its_loop_is_changed() {
     let old = "def total(rows):\n    for row in rows:\n        add(row)\n        return done(rows)\n";
     let new = old.replace("        return", "    return");
-    assert!(outline("a.py", &new, Lines::ChangedFrom(old, &[])).starts_with("lines [4]\n"));
+    assert!(outline("a.py", &new, Lines::ChangedFrom(old, &mut Default::default())).starts_with("lines [4]\n"));
     let wrapped = old.replace("\n    ", "\n        ").replace("(rows):", "(rows):\n    if rows:");
-    assert!(outline("a.py", &wrapped, Lines::ChangedFrom(old, &[])).starts_with("lines [2]\n"));
+    assert!(outline("a.py", &wrapped, Lines::ChangedFrom(old, &mut Default::default())).starts_with("lines [2]\n"));
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn minor_mutants_serve_only_to_compare_tests() {
         3: ok = low >= high or spare
         4: big = low >= 500 or name.lower()
     "#]]
-    .assert_eq(&outline("a.py", source, Lines::ChangedFrom("", &[])));
+    .assert_eq(&outline("a.py", source, Lines::ChangedFrom("", &mut Default::default())));
     expect![[r#"
         lines [1, 2, 3, 4]
         1: top = rank(rows, 2)
@@ -139,7 +139,11 @@ fn a_deleted_statement_is_put_back() {
         lines []
         2: rows.sort(); return sorted(rows)
     "#]]
-    .assert_eq(&outline("a.py", &old.replace("    rows.sort()\n", ""), Lines::ChangedFrom(old, &[])));
+    .assert_eq(&outline(
+        "a.py",
+        &old.replace("    rows.sort()\n", ""),
+        Lines::ChangedFrom(old, &mut Default::default()),
+    ));
 }
 
 #[test]
@@ -160,7 +164,7 @@ fn a_file_with_a_byte_order_mark_tabs_and_crlf_runs_and_its_lines_can_be_traced(
     let project = Project::new("a.py", source, &[]);
     assert_eq!(project.hits("python3 a.py 2>&1 | grep \"KeyError: b''\""), "- -: {1, 2, 3, 4}\nunrun: {}\n");
 
-    let analysis = Analysis::of("a.py", source, Lines::ChangedFrom("", &[])).unwrap();
+    let analysis = Analysis::of("a.py", source, Lines::ChangedFrom("", &mut Default::default())).unwrap();
     let written = analysis.instrument(Ids::default(), Path::new("/records"), &BTreeSet::from([3]), true);
     let (index, line) = written.text.lines().enumerate().find(|(_, line)| line.contains("return b")).unwrap();
     assert_eq!((written.original_line(index as u32 + 1), line), (3, "\t\treturn b''"));

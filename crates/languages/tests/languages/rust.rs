@@ -71,5 +71,5 @@ fn the_values_of_a_vector_get_mutants_but_not_its_fields_or_filling() {
         4: Row { count: 11 },
         5: Row::from("boltX"),
     "#]]
-    .assert_eq(&outline("a.rs", source, Lines::ChangedFrom("", &[])));
+    .assert_eq(&outline("a.rs", source, Lines::ChangedFrom("", &mut Default::default())));
 }
