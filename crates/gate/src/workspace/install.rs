@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
+use proofrun_git::os_path;
 use proofrun_guard::{Kind, Snapshot, classify};
 use proofrun_languages::paths::stem;
 use proofrun_languages::{Ecosystem, is_manifest, is_supported};
@@ -55,9 +56,11 @@ impl Install {
                 install.borrowers.insert(component.name().into(), why);
             }
             let is_code = |path: &String| {
-                path == GIT_HEAD
-                    || Ecosystem::lists(|it| it.builds.run_by_installers, path)
-                    || classify(path) == Kind::Source
+                let may_run =
+                    Ecosystem::lists(|it| it.builds.run_by_installers, path) || classify(path) == Kind::Source;
+                // A module that is only searched for its version is an input like any other.
+                let is_data = || !is_manifest(path) && Ecosystem::was_not_imported(&executor.root.join(os_path(path)));
+                path == GIT_HEAD || (may_run && !is_data())
             };
             if let Some(mut read) =
                 reads.map(|reads| reads.finish(&executor.root)).filter(|read| !read.iter().any(is_code))

@@ -12,6 +12,7 @@ claims![
     prepare_inputs_say_when_an_install_serves_a_change_and_a_later_base,
     a_package_manager_runs_again_only_for_what_it_read_or_looks_for,
     an_install_hook_runs_for_every_change,
+    a_module_that_the_installer_only_reads_is_an_input_and_one_that_it_imports_is_code,
     a_build_script_and_a_renamed_program_leave_nothing_in_cargos_folder,
     tests_find_a_clean_repository_on_a_branch_that_holds_the_change,
     a_remembered_failure_excuses_nothing_until_it_is_seen_again,
@@ -94,6 +95,21 @@ fn a_package_manager_runs_again_only_for_what_it_read_or_looks_for() {
     shop.judge(&[("vendor/rate/rate.json", "3")]).blocked_by(&["test-failed"]);
     shop.judge(&[("vendor/rate/.npmignore", "rate.json\n"), ("vendor/rate/more.json", "")]);
     assert_eq!(prepared(&shop), ["prepare", "prepare"]);
+}
+
+fn a_module_that_the_installer_only_reads_is_an_input_and_one_that_it_imports_is_code() {
+    let manifest = "[build-system]\nrequires = ['flit_core']\nbuild-backend = 'flit_core.buildapi'\n\
+        [project]\nname = 'till'\ndescription = 'Sums.'\ndynamic = ['version']\n";
+    let check = "from importlib.metadata import version; self.assertEqual(version('till'), '1')";
+    let test = module(&[("test_version", check)]).replace("import cart\n", "");
+    for (version, installs) in [("'1'", 0), ("str(1)", 1)] {
+        let init = format!("__version__ = {version}\n");
+        let files = [("src/till/__init__.py", &*init), ("src/till/cart.py", BUGGY), ("tests/test_version.py", &test)];
+        let shop = Shop::of(&[&files[..], &[("pyproject.toml", manifest)]].concat());
+        shop.judge(&[("src/till/cart.py", FIXED)]).passes();
+        assert_eq!(prepared(&shop).len(), 1 + installs, "{version}");
+        shop.judge(&[("src/till/__init__.py", "__version__ = '2'\n")]).blocked_by(&["test-failed"]);
+    }
 }
 
 fn an_install_hook_runs_for_every_change() {

@@ -21,7 +21,7 @@ pub struct Builds {
     pub standard_library: Option<StandardLibrary>,
     /// Whether its compiler builds a file that is dated in the future again at every command.
     pub rebuilds_future_files: bool,
-    /// Files that an installer runs if it reads them, even in a folder of tests.
+    /// Files that an installer may run if it reads them, even in a folder of tests.
     pub run_by_installers: Patterns,
     /// Variables for a command that has no network.
     pub offline: Pairs,
@@ -85,6 +85,14 @@ impl Ecosystem {
         let is_in = |bytecode: &Bytecode| Path::new(path).parent().is_some_and(|it| it.ends_with(bytecode.folder));
         let is_named = |bytecode: &Bytecode| Path::new(path).extension().is_some_and(|it| it == bytecode.extension);
         Self::bytecodes().any(|it| is_in(&it) && is_named(&it) && !(it.is_unchecked)(&content()))
+    }
+
+    /// Whether a source file would have left bytecode if it had been imported, and has left none.
+    pub fn was_not_imported(source: &Path) -> bool {
+        Self::bytecodes().filter(|it| source.extension().is_some_and(|own| own == it.source)).any(|it| {
+            let compiled = source.with_file_name(it.folder).read_dir().into_iter().flatten().flatten();
+            !compiled.into_iter().any(|entry| entry.path().file_prefix() == source.file_prefix())
+        })
     }
 
     pub fn is_bytecode_folder(folder: &Path) -> bool {
