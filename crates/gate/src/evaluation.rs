@@ -149,6 +149,7 @@ impl<'a> Evaluation<'a> {
         }
         let Some(head) = self.workspace.check(component, check)? else { return Ok(Vec::new()) };
         let mut findings = checks::compare(check, (!input.ask.must_fix_baseline).then_some(base), &head, input.change);
+        findings = checks::or_uninstalled(findings, &head, input, component);
         let is_guessed = check == Check::Lint && !component.insists_on(check) && !input.ask.must_fix_baseline;
         if is_guessed && base.diagnostics.len() > UNENFORCED_FINDINGS {
             findings = findings.into_iter().map(Finding::note).collect();

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use proofrun_guard::Change;
+use proofrun_guard::{Change, Snapshot};
 use proofrun_languages::{Diagnostic, normalize};
 use proofrun_model::{Check, Code, Finding};
 use regex::Regex;
@@ -73,6 +73,31 @@ pub(crate) fn compare(check: Check, base: Option<&CheckRun>, head: &CheckRun, ch
         [] => red(check, head),
         lines => vec![whole(check, head, &lines.join("\n"))],
     }
+}
+
+/// A checker that the change takes out of a manifest cannot start, as when one linter replaces another. No edit of the
+/// code would mend that, so it can be declared.
+pub(crate) fn or_uninstalled(
+    findings: Vec<Finding>,
+    head: &CheckRun,
+    input: &JudgeInput,
+    component: Component,
+) -> Vec<Finding> {
+    let (command, excerpt) = (&head.ended.ran.command, &head.ended.excerpt);
+    let names = |tree: &dyn Snapshot, path: &str, tool: &str| tree.text(path).is_some_and(|text| text.contains(tool));
+    let drops_it = |path: &String| {
+        let mut tools = command.split([' ', '/']).filter(|word| excerpt.contains(word));
+        tools.any(|tool| names(input.change.base, path, tool) && !names(input.tree, path, tool))
+    };
+    let is_unread = !findings.is_empty() && head.diagnostics.is_empty() && head.ended.ran.check != Check::Build;
+    let Some(manifest) =
+        is_unread.then(|| component.changed_manifests(input.tree).into_iter().find(drops_it)).flatten()
+    else {
+        return findings;
+    };
+    let finding =
+        Finding::in_file(Code::CheckLoosened, &manifest, format!("the change uninstalls what `{command}` runs"));
+    vec![finding.excerpt(excerpt).log(head.ended.log()).help("put it back").excusable([manifest.as_str()])]
 }
 
 /// Turns the note on a new suppression into a block, where it silences what the base's `check` reported.

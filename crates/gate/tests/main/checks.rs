@@ -11,6 +11,7 @@ claims![
     suppressing_an_old_finding_is_not_fixing_it,
     a_linter_that_cannot_be_parsed_is_compared_by_its_lines,
     the_projects_own_linter_may_change_but_not_to_let_the_change_through,
+    a_linter_that_the_change_uninstalls_can_be_declared,
     a_red_build_blocks_only_if_it_is_new,
     tidy_keeps_the_formatters_edits_to_changed_files_alone,
     tidy_leaves_alone_what_the_formatter_would_rewrite_on_the_base,
@@ -103,4 +104,17 @@ fn tidy_leaves_alone_what_the_formatter_would_rewrite_on_the_base() {
     let tidied = shop.gate().tidy(&shop.tree(&[loose, ("neat.py", "y=2\n")]), &[]).unwrap();
     assert_eq!(tidied.tree, shop.tree(&[loose, ("neat.py", "y = 2\n")]));
     assert_eq!([tidied.rewritten, tidied.left_alone], [["neat.py"], ["loose.py"]]);
+}
+
+fn a_linter_that_the_change_uninstalls_can_be_declared() {
+    let install =
+        "mkdir -p .venv; for it in $(cat requirements.txt); do echo \"! grep TODO cart.py\" > .venv/$it; done";
+    let config = format!("prepare = '{install}'\nlint = 'sh .venv/oldlint'");
+    let shop = Shop::cart(&config, &[("requirements.txt", "oldlint\n"), (".gitignore", ".venv\n")]);
+    let judge =
+        |files| shop.judge_with(files, Judge { declarations: declared("requirements.txt"), ..Judge::default() });
+    shop.judge(&[("requirements.txt", "newlint\n")]).blocked_by(&["check-loosened"]).says("uninstalls");
+    judge(&[("requirements.txt", "newlint\n")]).passes();
+    let unfinished = format!("{FIXED}# TODO\n");
+    judge(&[("requirements.txt", "oldlint\nnewlint\n"), ("cart.py", &unfinished)]).blocked_by(&["lint-failed"]);
 }
