@@ -1,8 +1,9 @@
 //! Chooses the points and mutants of one file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use crate::changes::{Changes, Removed};
+use crate::changes::Changes;
+use crate::edits::Edits;
 use crate::instrument::{Edit, Plan};
 use crate::language::Language;
 use crate::mutants::{self, Candidate};
@@ -17,8 +18,8 @@ const MUTANTS_PER_STATEMENT: usize = 3;
 pub enum Lines<'a> {
     /// Those that differ from this earlier text, which is empty for a new file. Re-indenting, reformatting and comments
     /// change no line, and nor does code that moved with its function, or into a new one. A statement that leaves or joins
-    /// a block that stays does. What moved here from the change's other files is taken from those [`Removed`].
-    ChangedFrom(&'a str, &'a mut Removed),
+    /// a block that stays does. All the files of a change share its [`Edits`].
+    ChangedFrom(&'a str, &'a mut Edits),
     /// All lines of the functions with these names, or of the whole file if there are none.
     OfFunctions(&'a [String]),
     /// All lines, with the minor mutants too. They compare two versions of a test, and their survivors are no findings.
@@ -43,6 +44,8 @@ pub struct Point {
     pub is_function: bool,
     /// The counted lines, from 1, that are run if it is reached. Each line is in at most one point.
     pub lines: Vec<u32>,
+    /// Whether they are not worth a note if no test runs them: they repeat an edit, or only hand something on.
+    pub is_minor: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -71,16 +74,18 @@ impl Analysis {
         let syntax = &Syntax::new(language, text, &tree);
         let outline = &Outline::new(syntax);
         let with_minor = matches!(lines, Lines::All);
+        let is_lenient = matches!(&lines, Lines::ChangedFrom(_, edits) if !edits.is_strict);
         let (changes, restored) = match lines {
             _ if (language.is_out_of_reach)(path) => Default::default(),
             Lines::None => Default::default(),
             Lines::All => (Changes::all(syntax, outline, |_| true), Vec::new()),
             Lines::OfFunctions(names) => (of_functions(syntax, outline, names), Vec::new()),
-            Lines::ChangedFrom(old, elsewhere) => changed_from(syntax, outline, old, elsewhere),
+            Lines::ChangedFrom(old, edits) => changed_from(syntax, outline, old, edits),
         };
 
-        let changed: BTreeSet<usize> =
-            changes.lines.iter().flat_map(|(unit, _)| outline.functions_around(*unit)).collect();
+        let counted: HashSet<_> =
+            changes.lines.iter().copied().filter(|(unit, _)| !changes.repeats.contains(unit)).collect();
+        let changed: BTreeSet<usize> = counted.iter().flat_map(|(unit, _)| outline.functions_around(*unit)).collect();
         let mut owners: BTreeMap<u32, usize> = BTreeMap::new();
         for &(unit, line) in &changes.lines {
             // `const half = (n) => n / 2` is run when it is called, not when it is declared.
@@ -89,7 +94,6 @@ impl Analysis {
             }
         }
         let mut by_line: BTreeMap<(u32, bool), Candidate> = BTreeMap::new();
-        let counted = changes.lines.iter().copied().collect();
         for candidate in mutants::on_lines(syntax, outline, &counted, with_minor).chain(restored) {
             by_line.entry((candidate.mutant.line, candidate.mutant.unwraps)).or_insert(candidate);
         }
@@ -112,7 +116,8 @@ impl Analysis {
         let mut analysis = Self { points: Vec::new(), mutants: Vec::new(), exempts_more: changes.exempts_more, plan };
         for (index, lines) in units {
             let unit = &outline.units[index];
-            analysis.points.push(Point { is_function: unit.is_function, lines });
+            let is_minor = is_lenient && (outline.contexts[unit.node].is_minor || changes.repeats.contains(&index));
+            analysis.points.push(Point { is_function: unit.is_function, lines, is_minor });
             analysis.plan.markers.push(marker(syntax, outline, unit));
         }
         for Candidate { mutant, unit, edit } in candidates {
@@ -133,10 +138,10 @@ fn of_functions(syntax: &Syntax, outline: &Outline, names: &[String]) -> Changes
 }
 
 /// With the mutants that put deleted statements back.
-fn changed_from(syntax: &Syntax, outline: &Outline, old: &str, elsewhere: &mut Removed) -> (Changes, Vec<Candidate>) {
+fn changed_from(syntax: &Syntax, outline: &Outline, old: &str, edits: &mut Edits) -> (Changes, Vec<Candidate>) {
     let Some(tree) = parse(syntax.language, old) else { return (Changes::all(syntax, outline, |_| true), Vec::new()) };
     let old = Syntax::new(syntax.language, old, &tree);
-    let changes = Changes::between(&old, &Outline::new(&old), syntax, outline, elsewhere);
+    let changes = Changes::between(&old, &Outline::new(&old), syntax, outline, edits);
     let restored =
         changes.deletions.iter().filter_map(|&(unit, gone)| mutants::restore(syntax, outline, unit, &old, gone));
     let restored = restored.collect();

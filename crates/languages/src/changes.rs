@@ -4,42 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::language::Language;
-use crate::outline::{Outline, Unit};
-use crate::syntax::{Id, Syntax, parse};
+use crate::edits::{Counts, Edits};
+use crate::outline::{Outline, Unit, key};
+use crate::syntax::{Id, Syntax};
 
 /// Past this many bytes of replaced code, every line of a changed unit counts.
 const SEARCH_LIMIT: usize = 1 << 16;
-
-/// Functions and statements that a change takes out. Each may turn up once in another place, and has then only moved.
-#[derive(Debug, Default)]
-pub struct Removed(HashMap<String, usize>);
-
-impl Removed {
-    /// Adds those that a file's `new` text has less often than its `old` one.
-    pub fn add(&mut self, path: &str, old: &str, new: &str) {
-        let [old, new] = [old, new].map(|text| {
-            let language = Language::with_runtime(path)?;
-            let tree = parse(language, text)?;
-            let syntax = Syntax::new(language, text, &tree);
-            Some(keys(&syntax, &Outline::new(&syntax)))
-        });
-        let mut kept = Self::default();
-        new.iter().flatten().for_each(|key| kept.put(key));
-        old.iter().flatten().filter(|key| !kept.take(key)).for_each(|key| self.put(key));
-    }
-
-    fn put(&mut self, key: &str) {
-        *self.0.entry(key.into()).or_default() += 1;
-    }
-
-    /// Says whether one was left.
-    fn take(&mut self, key: &str) -> bool {
-        let Some(count) = self.0.get_mut(key).filter(|count| **count > 0) else { return false };
-        *count -= 1;
-        true
-    }
-}
 
 #[derive(Default)]
 pub(crate) struct Changes {
@@ -47,6 +17,8 @@ pub(crate) struct Changes {
     pub lines: Vec<(usize, u32)>,
     /// A unit, and the old file's node for the one statement that was deleted just before it.
     pub deletions: Vec<(usize, Id)>,
+    /// The units that only repeat an edit of an earlier one.
+    pub repeats: HashSet<usize>,
     pub exempts_more: bool,
 }
 
@@ -57,20 +29,19 @@ impl Changes {
         Self { lines: lines.collect(), ..Self::default() }
     }
 
-    /// `elsewhere` has what the change's other files have lost.
     pub(crate) fn between(
         old_syntax: &Syntax,
         old: &Outline,
         syntax: &Syntax,
         new: &Outline,
-        elsewhere: &mut Removed,
+        edits: &mut Edits,
     ) -> Self {
-        let (old_keys, new_keys) = (keys(old_syntax, old), keys(syntax, new));
+        let (old_keys, new_keys) = (old.keys(old_syntax), new.keys(syntax));
         let mut hunks = capture_diff_slices(Algorithm::Patience, &old_keys, &new_keys);
         let equal = hunks.iter().filter(|hunk| hunk.tag() == DiffTag::Equal);
         let kept: Vec<(usize, usize)> = equal.flat_map(|hunk| hunk.old_range().zip(hunk.new_range())).collect();
         hunks.retain(|hunk| hunk.tag() != DiffTag::Equal);
-        let mut removed = Removed::default();
+        let mut removed = Counts::default();
         hunks.iter().flat_map(|hunk| hunk.old_range()).for_each(|index| removed.put(&old_keys[index]));
 
         let exemptions = |syntax: &Syntax| syntax.captured("exemption").count();
@@ -79,11 +50,17 @@ impl Changes {
         for hunk in &hunks {
             let replaced = Some(old_keys[hunk.old_range()].concat()).filter(|text| text.len() <= SEARCH_LIMIT);
             for index in hunk.new_range() {
-                if removed.take(&new_keys[index]) || elsewhere.take(&new_keys[index]) {
+                if removed.take(&new_keys[index]) || edits.removed.take(&new_keys[index]) {
                     // In a function that stays, another order is another behaviour.
                     let unit = &new.units[index];
                     if unit.is_function || unit.function.is_none_or(|function| differing.contains(&function)) {
                         continue;
+                    }
+                }
+                if hunk.old_range().len() == hunk.new_range().len() {
+                    let before = &old.units[hunk.old_range().start + index - hunk.new_range().start];
+                    if edits.is_repeated([(old_syntax, &before.tokens), (syntax, &new.units[index].tokens)]) {
+                        changes.repeats.insert(index);
                     }
                 }
                 let all: Vec<_> = lines(syntax, &new.units[index]).collect();
@@ -128,12 +105,4 @@ fn lines<'a>(syntax: &'a Syntax, unit: &'a Unit) -> impl Iterator<Item = (u32, &
     lines
         .filter(|tokens| tokens[0] == unit.tokens[0] || tokens.iter().any(|token| syntax.nodes[*token].is_named()))
         .map(|tokens| (syntax.line(tokens[0]), tokens))
-}
-
-fn keys(syntax: &Syntax, outline: &Outline) -> Vec<String> {
-    outline.units.iter().map(|unit| key(syntax, &unit.tokens)).collect()
-}
-
-fn key(syntax: &Syntax, tokens: &[Id]) -> String {
-    tokens.iter().flat_map(|token| ["\0", syntax.source(*token), "\0"]).collect::<String>().replace('\'', "\"")
 }

@@ -34,7 +34,10 @@ pub struct Language {
     pub(crate) runtime: Option<&'static Runtime>,
 }
 
-/// What the inventory has to know of a language's tests besides its query.
+/// Gives the text of another file of the same tree.
+pub(crate) type Read<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// What has to be known of a language besides its queries.
 pub struct Conventions {
     /// Whether a runner loads the first file for the tests of the second, with no import.
     pub is_loaded_with: fn(&str, &str) -> bool,
@@ -50,6 +53,8 @@ pub struct Conventions {
     pub test_names_option: Option<(&'static str, &'static str)>,
     /// Whether a file is for tests alone. A runner also names source that has tests in it, or that a plug-in lints.
     pub is_only_tests: Option<fn(&ReportedFile) -> bool>,
+    /// Whether another file has this one built only for some platform or feature.
+    pub is_conditional: fn(&str, Read) -> bool,
     /// Tests are named by strings, in which a runner may fill places.
     pub has_titles: bool,
     /// A condition can only be true or false.
@@ -66,8 +71,7 @@ pub struct ReportedFile<'a> {
     pub path: &'a str,
     pub text: &'a str,
     pub is_among_source: bool,
-    /// Another file of the same tree.
-    pub read: &'a dyn Fn(&str) -> Option<String>,
+    pub read: Read<'a>,
     pub is_test_name: &'a dyn Fn(&str) -> bool,
 }
 
@@ -81,6 +85,7 @@ impl Conventions {
             doctest_signs: &[],
             test_names_option: None,
             is_only_tests: None,
+            is_conditional: |_, _| false,
             has_titles: false,
             is_typed: false,
             has_loose_operator: false,

@@ -17,6 +17,7 @@ pub mod canary;
 mod changes;
 mod detect;
 pub mod ecosystem;
+mod edits;
 mod instrument;
 mod language;
 mod mutants;
@@ -46,12 +47,12 @@ mod rust;
 mod typescript;
 
 pub use analysis::{Analysis, Lines, Mutant, Point};
-pub use changes::Removed;
 pub use detect::{
     DetectError, Files, Invocation, Needs, Origin, detect, draft, install_alike, is_lock_file, is_manifest, origins,
     ships_differently,
 };
 pub use ecosystem::Ecosystem;
+pub use edits::Edits;
 pub use instrument::{Ids, Instrumented};
 pub use language::{Conventions, Language, LazyQuery, ReportedFile, compile_queries, is_supported, same_family};
 pub use names::{Definition, definitions, names};

@@ -25,7 +25,7 @@ pub(crate) struct Context {
     pub is_noise: bool,
     /// It gets no mutant.
     pub is_fixed: bool,
-    /// It gets none that would be reported.
+    /// It gets none that would be reported, and counts only if it is run.
     pub is_minor: bool,
     pub unit: Option<usize>,
     /// The last unit that was entered, even where a block has begun since.
@@ -92,6 +92,10 @@ impl Outline {
         self.units.len() - 1
     }
 
+    pub(crate) fn keys(&self, syntax: &Syntax) -> Vec<String> {
+        self.units.iter().map(|unit| key(syntax, &unit.tokens)).collect()
+    }
+
     /// The function that a unit is or is in, and then each one around that.
     pub(crate) fn functions_around(&self, unit: usize) -> impl Iterator<Item = usize> {
         let first = if self.units[unit].is_function { Some(unit) } else { self.units[unit].function };
@@ -103,6 +107,11 @@ impl Unit {
     pub(crate) fn name(&self, syntax: &Syntax) -> Option<Id> {
         syntax.role(self.node, "function").filter(|_| self.is_function)?.node("name")
     }
+}
+
+/// What tokens are compared by.
+pub(crate) fn key(syntax: &Syntax, tokens: &[Id]) -> String {
+    tokens.iter().flat_map(|token| ["\0", syntax.source(*token), "\0"]).collect::<String>().replace('\'', "\"")
 }
 
 /// Adds each `@guard` that holds nothing but noise, such as `if verbose: log(…)`.

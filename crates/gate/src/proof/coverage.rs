@@ -6,14 +6,14 @@ use std::io::Read;
 use std::time::Duration;
 
 use proofrun_languages::paths::name_of;
-use proofrun_languages::{Hit, Instrumented, Records};
+use proofrun_languages::{Hit, Instrumented, Point, Records};
 use proofrun_model::{Code, Finding, Proof, plural};
 use regex::Regex;
 
 use super::early::{EarlyRuns, Round};
 use super::ranking::Tests;
 use super::runner::{Results, Runner};
-use super::sources::{File, Sources, is_unshipped};
+use super::sources::{File, Sources};
 use super::{about, out_of_time};
 use crate::error::Step;
 use crate::evaluation::JudgeInput;
@@ -217,7 +217,7 @@ impl Coverage {
 
     /// Whether no marker was reached, although some are in code that ships. The tests may then run a copy of it.
     fn sees_nothing(&self, sources: &Sources) -> bool {
-        self.reached.is_empty() && sources.files.iter().any(|file| !is_unshipped(&file.path))
+        self.reached.is_empty() && sources.files.iter().any(|file| !file.is_optional)
     }
 
     fn reaches_every_file(&self, sources: &Sources) -> bool {
@@ -271,12 +271,15 @@ impl Coverage {
         self.ran.len() >= tests.all.len()
     }
 
-    /// Each counted line of a file, and whether it is run. A file that does not ship has none until a test runs it.
+    /// Each counted line of a file, and whether it is run. An optional file has none until a test runs it.
     fn lines(&self, file: &File) -> Vec<(u32, bool)> {
-        if is_unshipped(&file.path) && !self.reaches(file) {
+        if file.is_optional && !self.reaches(file) {
             return Vec::new();
         }
-        let points = file.points().filter(|(id, _)| self.points.contains(id));
+        let counts = |(id, point): &(usize, &Point)| {
+            self.points.contains(id) && (!point.is_minor || self.reached.contains_key(id))
+        };
+        let points = file.points().filter(counts);
         let mut lines: Vec<_> = points
             .flat_map(|(id, point)| point.lines.iter().map(move |line| (*line, self.reached.contains_key(&id))))
             .collect();

@@ -140,5 +140,7 @@ fn leaves_open(latest: &Records, earlier: &[Round], sources: &Sources, plan: &Mu
     let has = |hits: &[Hit], number| hits.iter().any(|hit| hit.number == number);
     let mut points = sources.files.iter().flat_map(|file| file.points());
     plan.mutants.iter().any(|(mutant, _)| all().any(|records| has(&records.missed, *mutant)))
-        || points.any(|(id, point)| !point.lines.is_empty() && !all().any(|records| has(&records.hits, id)))
+        || points.any(|(id, point)| {
+            !point.lines.is_empty() && !point.is_minor && !all().any(|records| has(&records.hits, id))
+        })
 }

@@ -14,8 +14,10 @@ pub(super) fn find(input: &JudgeInput) -> Vec<Finding> {
     let mut removed = Vec::new();
     for path in input.change.paths.iter().filter(|path| is_source(path)) {
         let Some(before) = input.change.base.text(path) else { continue };
-        // One that the file still names may be imported from its new place.
-        let kept = names(path, &input.tree.text(path).unwrap_or_default(), None, false);
+        // One that the file still names may be imported from its new place. One that it now quotes may be looked up.
+        let now = input.tree.text(path).unwrap_or_default();
+        let quoted = |text: &str| &names(path, text, None, true) - &names(path, text, None, false);
+        let kept = &names(path, &now, None, false) | &(&quoted(&now) - &quoted(&before));
         let gone = definitions(path, &before).into_iter().filter(|it| it.is_top_level && !kept.contains(&it.name));
         removed.extend(gone.map(|definition| (path.as_str(), definition, Vec::new())));
     }

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use proofrun_guard::{Kind, Snapshot};
 use proofrun_languages::paths::name_of;
 use proofrun_languages::{
-    Analysis, Ids, Instrumented, Lines, Mutant, Point, Removed, definitions, is_supported, names,
+    Analysis, Edits, Ids, Instrumented, Language, Lines, Mutant, Point, definitions, is_supported, names,
 };
 use regex::Regex;
 
@@ -49,6 +49,8 @@ pub(super) struct Sources {
 pub(super) struct File {
     pub(super) path: String,
     pub(super) analysis: Analysis,
+    /// It does not ship, or may be built only for another platform or feature. It counts only if some test runs it.
+    pub(super) is_optional: bool,
     pub(super) first_point: usize,
     pub(super) first_mutant: usize,
 }
@@ -91,11 +93,11 @@ impl Sources {
         if !request.required && changed.iter().any(|path| !is_unshipped(path)) {
             changed.retain(|path| !is_unshipped(path));
         }
-        let mut removed = Removed::default();
+        let mut edits = Edits::new(request.required);
         if changed.len() + gone.len() > 1 {
             for path in changed.iter().chain(&gone) {
                 let [old, new] = [change.base, input.tree].map(|tree| tree.text(path).unwrap_or_default());
-                removed.add(path, &old, &new);
+                edits.note_removals(path, &old, &new);
             }
         }
         for path in changed {
@@ -107,11 +109,14 @@ impl Sources {
                 }
                 continue;
             }
-            let lines = Lines::ChangedFrom(before.as_deref().unwrap_or_default(), &mut removed);
+            let lines = Lines::ChangedFrom(before.as_deref().unwrap_or_default(), &mut edits);
             match text.and_then(|text| Analysis::of(path, &text, lines)) {
                 Some(analysis) => {
                     sources.exempting.extend(analysis.exempts_more.then(|| path.clone()));
-                    sources.add(path, analysis);
+                    let is_conditional =
+                        |it: &Language| (it.conventions.is_conditional)(path, &|it| input.tree.text(it));
+                    sources.add(path, analysis).is_optional |=
+                        !request.required && Language::of(path).is_some_and(is_conditional);
                 }
                 None if is_unshipped(path) => {}
                 None => {
@@ -168,7 +173,9 @@ impl Sources {
     pub(super) fn whole<'a>(files: impl Iterator<Item = (&'a str, String)>) -> Self {
         let mut sources = Self::default();
         for (path, text) in files {
-            Analysis::of(path, &text, Lines::All).into_iter().for_each(|it| sources.add(path, it));
+            if let Some(analysis) = Analysis::of(path, &text, Lines::All) {
+                sources.add(path, analysis);
+            }
         }
         sources
     }
@@ -177,7 +184,9 @@ impl Sources {
     pub(super) fn functions_of(project: &[(String, String)]) -> Self {
         let mut sources = Self::default();
         for (path, text) in project {
-            Analysis::of(path, text, Lines::None).into_iter().for_each(|analysis| sources.add(path, analysis));
+            if let Some(analysis) = Analysis::of(path, text, Lines::None) {
+                sources.add(path, analysis);
+            }
         }
         sources
     }
@@ -187,11 +196,17 @@ impl Sources {
         self.files.iter().flat_map(|file| file.mutants().map(|(id, mutant)| (id, file.first_point + mutant.point)))
     }
 
-    fn add(&mut self, path: &str, analysis: Analysis) {
+    fn add(&mut self, path: &str, analysis: Analysis) -> &mut File {
         let (first_point, first_mutant) = self.files.last().map_or((0, 0), |last| {
             (last.first_point + last.analysis.points.len(), last.first_mutant + last.analysis.mutants.len())
         });
-        self.files.push(File { path: path.into(), analysis, first_point, first_mutant });
+        self.files.push_mut(File {
+            path: path.into(),
+            analysis,
+            is_optional: is_unshipped(path),
+            first_point,
+            first_mutant,
+        })
     }
 }
 
@@ -207,7 +222,7 @@ fn moved_from(input: &JudgeInput, path: &str, text: &str, gone: &[&String]) -> O
     texts.max_by_key(shared).filter(|old| shared(old) * 2 > lines.len())
 }
 
-pub(super) fn is_unshipped(path: &str) -> bool {
+fn is_unshipped(path: &str) -> bool {
     let folders = path.rsplit_once('/').unwrap_or_default().0.split('/');
     let mut folders = folders.take_while(|folder| !SHIPPED.contains(folder));
     folders.any(|folder| UNSHIPPED.contains(&folder.trim_start_matches('_')) || folder.starts_with('.'))

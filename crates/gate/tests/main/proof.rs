@@ -30,6 +30,8 @@ claims![
     new_tests_alone_are_proved_by_the_code_that_they_are_for,
     a_removed_function_that_is_still_named_is_noted,
     code_that_moves_to_another_file_counts_only_where_it_changes,
+    repeated_edits_and_methods_that_delegate_count_only_where_proof_is_required,
+    a_module_for_another_platform_counts_only_where_proof_is_required,
 ];
 
 fn prove(shop: &Shop, files: Files, request: ProofRequest) -> Verdict {
@@ -386,6 +388,9 @@ fn a_removed_function_that_is_still_named_is_noted() {
     let verdict = prove(&shop, &[("cart.py", &shorter)], ProofRequest::default()).passes().says("till.py");
     assert_eq!(notes(&verdict), [(Code::UntestedCodeRemoved, "cart.py")]);
     assert_eq!(notes(&prove(&shop, &[("cart.py", &shorter), ("till.py", "")], ProofRequest::default())), []);
+    let served = format!("{shorter}OLD_NAMES = {{'discounted': subtotal}}\n");
+    let verdict = prove(&shop, &[("cart.py", &served)], ProofRequest::default());
+    assert!(verdict.findings.iter().all(|finding| finding.code != Code::UntestedCodeRemoved));
 }
 
 fn code_that_moves_to_another_file_counts_only_where_it_changes() {
@@ -396,4 +401,35 @@ fn code_that_moves_to_another_file_counts_only_where_it_changes() {
     assert_eq!(edited.findings.iter().map(|finding| finding.line).collect::<Vec<_>>(), [Some(3)]);
     let twice = prove(&shop, &[("cart.py", BUGGY), ("mail.py", POSTAGE), ("post.py", POSTAGE)], required());
     assert_eq!(notes(&twice), [(Code::LineNotRun, "post.py")]);
+}
+
+fn repeated_edits_and_methods_that_delegate_count_only_where_proof_is_required() {
+    let old = |name: &str| format!("def {name}(grams):\n    return weigh(grams) > 500\n");
+    let shop = Shop::cart("", &[("air.py", &old("by_air")), ("sea.py", &old("by_sea"))]);
+    let noted = |from: &str, to: &str, request: ProofRequest| {
+        let [air, sea] = ["by_air", "by_sea"].map(|name| old(name).replace(from, to));
+        let parcel = "class Parcel:\n    def size(self):\n        return self.box.size()\n";
+        let files = [("air.py", &*air), ("cart.py", &format!("{BUGGY}{parcel}")), ("sea.py", &*sea)];
+        prove(&shop, &files, request).findings.iter().map(|it| it.file.clone().unwrap()).collect::<Vec<_>>()
+    };
+    assert_eq!(noted("weigh", "scales.weigh", ProofRequest::default()), ["air.py"]);
+    assert_eq!(noted("weigh", "scales.weigh", required()), ["air.py", "cart.py", "sea.py"]);
+    assert_eq!(noted(">", ">=", ProofRequest::default()), ["air.py", "sea.py"]);
+    assert_eq!(noted("500", "600", ProofRequest::default()), ["air.py", "sea.py"]);
+}
+
+fn a_module_for_another_platform_counts_only_where_proof_is_required() {
+    let old = "#[test]\nfn old() {\n    assert_eq!(1 + 1, 2);\n}\n";
+    let manifest = "[package]\nname = 'post'\nversion = '0.1.0'\nedition = '2021'\n[lib]\ndoctest = false\n";
+    let shop = Shop::of(&[("Cargo.toml", manifest), ("src/lib.rs", old)]);
+    let root = format!("#[cfg(target_arch = \"sparc\")]\npub mod wide;\npub mod plain;\n{old}");
+    let code = "pub fn twice(n: u32) -> u32 {\n    n * 2\n}\n";
+    let files = [
+        ("src/lib.rs", &*root),
+        ("src/plain.rs", code),
+        ("src/wide/mod.rs", "pub mod lanes;\n"),
+        ("src/wide/lanes.rs", code),
+    ];
+    assert_eq!(notes(&prove(&shop, &files, ProofRequest::default())), [(Code::LineNotRun, "src/plain.rs")]);
+    assert_eq!(notes(&prove(&shop, &files, required())).len(), 2);
 }

@@ -46,6 +46,7 @@ pub(crate) static RUST: Language = Language {
         is_imported_as_folder: |path| path.ends_with("/mod.rs"),
         always_runs_doctests: true,
         is_typed: true,
+        is_conditional: test_files::is_conditional,
         is_only_tests: Some(test_files::is_only_tests),
         ..Conventions::new(&["fn", "mod"])
     },
