@@ -21,7 +21,7 @@ use crate::session::Session;
 use crate::signature::signature;
 use crate::tree::Tree;
 use crate::workspace::{Lane, Workspace};
-use crate::{Acceptance, Judge, Verdict};
+use crate::{Acceptance, Judge, Ran, Verdict};
 
 /// How many findings of one code a verdict lists.
 const LISTED: usize = 100;
@@ -77,6 +77,8 @@ impl JudgeInput<'_> {
 pub(crate) struct Evaluation<'a> {
     pub(crate) workspace: Workspace<'a>,
     pub(crate) first_run: Option<FirstRun>,
+    /// Checks of the change that have passed in another checkout, and have yet to be counted.
+    pub(crate) passed_aside: Vec<Ran>,
     pub(crate) findings: Vec<Finding>,
     /// The layer that is running.
     pub(crate) layer: Option<Layer>,
@@ -94,6 +96,7 @@ impl<'a> Evaluation<'a> {
         Self {
             workspace: Workspace::new(session, Lane::Main),
             first_run: None,
+            passed_aside: Vec::new(),
             findings: Vec::new(),
             layer: None,
             applied: BTreeSet::new(),
@@ -146,6 +149,12 @@ impl<'a> Evaluation<'a> {
         let Some(base) = input.record.of(component).checks.get(&check) else { return Ok(Vec::new()) };
         if base.ended.did_not_run() {
             return Ok(vec![checks::not_installed(base)]);
+        }
+        if let Some(at) =
+            self.passed_aside.iter().position(|ran| ran.check == check && ran.component == component.name())
+        {
+            self.workspace.ran.push(self.passed_aside.remove(at));
+            return Ok(Vec::new());
         }
         let Some(head) = self.workspace.check(component, check)? else { return Ok(Vec::new()) };
         let mut findings = checks::compare(check, (!input.ask.must_fix_baseline).then_some(base), &head, input.change);

@@ -229,7 +229,7 @@ fn try_file(eval: &mut Evaluation, input: &JudgeInput, file: &String, claims: &[
     let mut run = run_with(component)?;
     // A linter in the project's test script may stop at the name that is still missing, before the runner starts.
     let is_unstarted = run.report.tests.is_empty() && run.report.load_errors.is_empty();
-    let direct = base.tests.report.direct.as_ref();
+    let direct = base.tests.report.direct.as_ref().filter(|_| !base.tests.report.built);
     if is_unstarted && direct.is_some() && MISSING_NAME.is_match(&run.ended.account()) {
         run = component.with_test(direct, run_with)?;
     }

@@ -13,7 +13,7 @@ use crate::session::Session;
 use crate::tree::Tree;
 use crate::workspace::files::{clear, make_way};
 use crate::workspace::install::prepare_or_borrow;
-use crate::workspace::{Lane, Workspace, standard_library};
+use crate::workspace::{Lane, Prepared, Workspace, standard_library};
 use crate::{Project, Site, borrow};
 
 /// Lock files of large projects stay well below this.
@@ -54,7 +54,7 @@ pub(crate) fn has_files_to_copy(project: &Project) -> bool {
 /// Fills a fresh checkout of the base from the gate's own, in which nothing of any change is left. If the installed
 /// files cannot be moved, it gets the downloads, and runs `prepare` itself.
 pub(crate) fn copy_prepared(session: &Session, dir: PathBuf, scratch: PathBuf) -> Result<()> {
-    let is_copied = Workspace::new(session, Lane::Main).copy_install(&dir, &scratch)?;
+    let is_copied = Prepared::of(&mut Workspace::new(session, Lane::Main))?.copy_to(&dir, &scratch)?;
     if is_copied { Ok(()) } else { install(Executor::new(session, dir, scratch)) }
 }
 

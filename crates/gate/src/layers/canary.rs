@@ -228,7 +228,7 @@ impl CanaryRun {
 }
 
 pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
-    runs.background.collect(eval, &mut runs.suites)?;
+    runs.background.collect_canaries(eval, &mut runs.suites)?;
     for &component in input.components {
         if let Some(suite) = runs.suites.get_mut(component.name()).filter(|_| !eval.is_red()) {
             suite.order_dependent =

@@ -27,8 +27,8 @@ pub(crate) const LAYERS: &[(Stage, Layer, Run)] = &[
     (Stage::Suite,   Layer::Replay,    replay::run),
     (Stage::Suite,   Layer::Isolation, isolation::run),
     (Stage::HeldOut, Layer::HeldOut,   held_out::run),
-    (Stage::Static,  Layer::Typecheck, |eval, input, _| static_checks::run(eval, input, Check::Typecheck)),
-    (Stage::Static,  Layer::Lint,      |eval, input, _| static_checks::run(eval, input, Check::Lint)),
+    (Stage::Static,  Layer::Typecheck, |eval, input, runs| static_checks::run(eval, input, runs, Check::Typecheck)),
+    (Stage::Static,  Layer::Lint,      |eval, input, runs| static_checks::run(eval, input, runs, Check::Lint)),
     (Stage::Proof,   Layer::Proof,     proof::run),
 ];
 

@@ -113,7 +113,7 @@ fn narrowest(input: &JudgeInput, tree: &Tree, restored: &[String]) -> Selection 
 }
 
 pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
-    runs.background.collect(eval, &mut runs.suites)?;
+    runs.background.collect_replays(eval, &mut runs.suites)?;
     let is_replayed = replay(eval, input, runs)?;
     Ok((!eval.is_red() && proof::rewrites::run(eval, input, runs)?) || is_replayed)
 }

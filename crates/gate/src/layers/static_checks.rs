@@ -3,12 +3,13 @@
 use proofrun_model::{Check, Code, Finding};
 
 use super::checks;
+use super::list::Runs;
 use crate::Scope;
 use crate::error::Step;
 use crate::evaluation::{Evaluation, JudgeInput};
 use crate::project::Component;
 
-pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, check: Check) -> Step<bool> {
+pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs, check: Check) -> Step<bool> {
     let components: Vec<_> =
         input.components.iter().copied().filter(|component| component.command(check).is_some()).collect();
     if components.is_empty() || input.ask.scope != Scope::Full {
@@ -18,6 +19,7 @@ pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, check: Check) -> St
         components.iter().for_each(|component| checks::as_on_base(eval, input, *component, check));
         return Ok(true);
     }
+    eval.passed_aside.extend(runs.background.passed_checks()?);
     whole_tree(eval, input, &components, check)?;
     if !eval.is_red() {
         with_base_checkers(eval, input, &components, check)?;

@@ -95,10 +95,12 @@ impl Coverage {
                     && (direct.is_some() || input.components[0].config.prepare.is_some()));
             if is_sound {
                 runner.runs_checkout = coverage.reaches_every_file(sources);
+                runner.plan.mutants.retain(|(mutant, _)| !coverage.caught.contains_key(mutant));
+                if runner.needs_script {
+                    runner.is_direct = coverage.runs_as_built(runner, sources, tests)?;
+                }
                 let unrun: Vec<_> = tests.new_ones().filter(|test| !coverage.ran.contains(test)).collect();
-                if unrun.is_empty() {
-                    runner.plan.mutants.retain(|(mutant, _)| !coverage.caught.contains_key(mutant));
-                } else {
+                if !unrun.is_empty() {
                     coverage.follow(runner, sources, tests, &unrun)?;
                 }
                 return Ok(coverage);
@@ -156,7 +158,7 @@ impl Coverage {
                     continue;
                 }
                 if runner.needs_script && !coverage.mutants.is_empty() {
-                    runner.is_direct = coverage.runs_as_built(runner, tests)?;
+                    runner.is_direct = coverage.runs_as_built(runner, sources, tests)?;
                 }
                 runner.runs_checkout |=
                     (is_over_install || !runner.may_run_a_copy()) && coverage.reaches_every_file(sources);
@@ -174,15 +176,21 @@ impl Coverage {
         }
     }
 
-    /// Whether the runner alone will do, now that the script has built the marked tree: the same tests pass that way too,
-    /// and reach a marker.
-    fn runs_as_built(&self, runner: &mut Runner, tests: &Tests) -> Step<bool> {
-        if self.reached.is_empty() {
+    /// Whether the runner alone will do, now that the script has built the marked tree: the tests that reached a marker
+    /// pass that way too, and reach one again.
+    fn runs_as_built(&mut self, runner: &mut Runner, sources: &Sources, tests: &Tests) -> Step<bool> {
+        let reaching: BTreeSet<_> = self.reached.values().flat_map(|it| it.surely.union(&it.perhaps)).collect();
+        let round = Vec::from_iter(reaching.into_iter().copied().filter(|test| self.followed.contains_key(test)));
+        if round.is_empty() || tests.all.iter().all(|test| test.direct.is_none()) {
             return Ok(false);
         }
         runner.is_direct = true;
-        let passed = runner.run(tests, &Vec::from_iter(self.followed.keys().copied()), None, Duration::MAX)?.passed;
-        Ok(passed.len() == self.followed.len() && !runner.records()?.hits.is_empty())
+        let (results, records) = runner.follow(tests, &round)?;
+        let serves = results.passed.len() == round.len() && !records.hits.is_empty();
+        if serves {
+            self.take(sources, tests, &round, &results, &records);
+        }
+        Ok(serves)
     }
 
     fn out_of_time() -> Self {

@@ -86,7 +86,7 @@ impl EarlyRuns {
             workspace.show(input.tree)?;
         }
         let (started, mut rounds) = (Instant::now(), Vec::new());
-        let mut runner = Runner::new(workspace, started + time_limit(input, request));
+        let mut runner = Runner::new(workspace, input, started + time_limit(input, request));
         (runner.plan, runner.is_direct) = (plan(input, sources), true);
         if !matches!(runner.show(&marked, false)?, Ok(None)) {
             return Ok(Self::default());
@@ -101,6 +101,7 @@ impl EarlyRuns {
             let Some(run) = run else { break };
             let records = runner.records()?;
             runner.plan.old_tests.clear();
+            runner.is_direct |= !records.hits.is_empty();
             let is_done = run.green().next().is_none() || !leaves_open(&records, &rounds, sources, &runner.plan);
             rounds.push(Round { selection, run, records });
             if is_done {

@@ -36,7 +36,6 @@ use crate::{ProofRequest, Ran, Scope};
 const LEAST_DEFAULT_TIME: Duration = Duration::from_secs(30);
 
 /// What the layer found, in whichever checkout it ran.
-#[derive(Default)]
 pub(crate) struct Proved {
     findings: Vec<Finding>,
     /// `None` if there was nothing to prove.
@@ -97,7 +96,7 @@ fn prove(
         findings.push(Finding::blind("neither the ticket nor the new tests name a function or file that has mutants"));
     }
     if !sources.files.is_empty() || tests.new_ones().next().is_some() || !findings.is_empty() {
-        let mut runner = Runner::new(workspace, started + time_limit(input, request).saturating_sub(early.time));
+        let mut runner = Runner::new(workspace, input, started + time_limit(input, request).saturating_sub(early.time));
         proof = Some(measure(&mut runner, input, request, sources, &tests, early, &mut findings)?);
     }
     let ran = workspace.take_as_one(before, early.time + started.elapsed()).map(|ran| {

@@ -80,7 +80,7 @@ pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &Runs) -> Ste
     let mut trials = versions.trials(&open);
     let (started, before, timeout) = (Instant::now(), eval.workspace.ran.len(), eval.workspace.timeout);
     if trials.iter().any(|trial| !trial.pairs.is_empty()) {
-        let mut runner = Runner::new(&mut eval.workspace, started + timeout * TIME_BOXES);
+        let mut runner = Runner::new(&mut eval.workspace, input, started + timeout * TIME_BOXES);
         let outcome = versions
             .mutate_code(&mut runner, &mut trials)
             .and_then(|()| versions.mutate_values(&mut runner, &mut trials));

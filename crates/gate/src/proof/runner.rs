@@ -9,6 +9,7 @@ use proofrun_model::Check;
 
 use super::ranking::{Test, Tests};
 use crate::error::{AtPath, Halt, Result, Step};
+use crate::evaluation::JudgeInput;
 use crate::outcome::{Ended, TestRun};
 use crate::project::Component;
 use crate::tree::Tree;
@@ -65,13 +66,13 @@ impl Results {
 }
 
 impl<'t, 's> Runner<'t, 's> {
-    pub(super) fn new(workspace: &'t mut Workspace<'s>, deadline: Instant) -> Self {
+    pub(super) fn new(workspace: &'t mut Workspace<'s>, input: &JudgeInput, deadline: Instant) -> Self {
         Self {
             workspace,
             deadline,
             plan: MutantPlan::default(),
             is_direct: false,
-            needs_script: false,
+            needs_script: input.components.iter().any(|it| input.record.of(*it).tests.report.built),
             runs_checkout: false,
         }
     }

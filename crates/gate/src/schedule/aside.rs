@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use proofrun_languages::Selection;
 use proofrun_model::Check;
 
-use crate::Ran;
 use crate::error::Step;
 use crate::evaluation::JudgeInput;
 use crate::layers::canary::{CanaryRun, CanaryTree};
@@ -13,69 +12,102 @@ use crate::layers::{isolation, replay};
 use crate::outcome::TestRun;
 use crate::project::Component;
 use crate::tree::Tree;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, Written};
+use crate::{Ran, Scope};
 
-#[derive(Default)]
-pub(super) struct Aside {
-    /// By component.
-    pub(super) runs: BTreeMap<String, ComponentRuns>,
-    pub(super) ran: Vec<Ran>,
-}
-
-#[derive(Default)]
-pub(super) struct ComponentRuns {
-    pub(super) canary: Option<CanaryRun>,
-    pub(super) replay: Option<TestRun>,
-    pub(super) without_new_files: Option<(isolation::Plan, TestRun)>,
-}
-
-/// Where the old tests all run here, the main checkout is idle sooner and takes the canaries. A compiler may have built
-/// them along with the suite.
-pub(super) fn canaries(workspace: &mut Workspace, input: &JudgeInput, plan: Option<&replay::Plan>) -> Step<Aside> {
-    for_each(workspace, input, plan, |workspace, component, replay, isolation| {
-        let mut selections = replay.iter().map(|it| &it.selection).chain(isolation.iter().map(|it| &it.selection));
-        let is_left =
-            selections.any(|it| *it == Selection::All) || input.record.of(component).tests.report.can_exclude_tests();
-        let mut runs = ComponentRuns::default();
-        if let Some(canaries) = (!is_left).then(|| CanaryTree::ahead(input, component)).flatten() {
-            show(workspace, component, &canaries.tree)?;
-            runs.canary = Some(canaries.run(workspace, component)?);
-        }
-        Ok(runs)
-    })
-}
-
+/// What one job gave for each component, and its commands.
+pub(super) type Done<T> = (BTreeMap<String, T>, Vec<Ran>);
 /// The base's tests, and the old tests without the new files.
-pub(super) fn replays(workspace: &mut Workspace, input: &JudgeInput, plan: Option<&replay::Plan>) -> Step<Aside> {
-    for_each(workspace, input, plan, |workspace, component, replay, isolation| {
-        let mut runs = ComponentRuns::default();
-        if let Some(plan) = replay {
-            show(workspace, component, &plan.tree)?;
-            runs.replay = Some(plan.execute(workspace, input, component)?);
-        }
-        if let Some(plan) = isolation {
-            show(workspace, component, &plan.tree(input))?;
-            let run = workspace.tests(component, Check::Replay, &plan.selection)?;
-            runs.without_new_files = Some((plan, run));
-        }
-        Ok(runs)
-    })
+pub(super) type Replays = (Option<TestRun>, Option<(isolation::Plan, TestRun)>);
+
+pub(super) struct Aside<'a, 's> {
+    pub(super) workspace: Workspace<'s>,
+    input: &'a JudgeInput<'a>,
+    /// Each component that has tests, with the plans that reach it.
+    plans: Vec<Plans<'a>>,
 }
 
-/// Calls `run` for each component that has tests, with the plans that reach it.
-fn for_each(
-    workspace: &mut Workspace,
-    input: &JudgeInput,
-    plan: Option<&replay::Plan>,
-    run: impl Fn(&mut Workspace, Component, Option<&replay::Plan>, Option<isolation::Plan>) -> Step<ComponentRuns>,
-) -> Step<Aside> {
-    let mut runs = BTreeMap::new();
-    for &component in input.components.iter().filter(|component| component.config.test.is_some()) {
-        let replay = plan.filter(|plan| plan.reaches(input, component));
-        let isolation = isolation::Plan::ahead(input, component, replay.is_some());
-        runs.insert(component.name().into(), run(workspace, component, replay, isolation)?);
+struct Plans<'a> {
+    component: Component<'a>,
+    replay: Option<&'a replay::Plan>,
+    isolation: Option<isolation::Plan>,
+    /// The old tests all run here, so the main checkout is idle sooner, and takes the shorter runs.
+    is_long: bool,
+}
+
+impl<'a, 's> Aside<'a, 's> {
+    pub(super) fn new(workspace: Workspace<'s>, input: &'a JudgeInput, plan: Option<&'a replay::Plan>) -> Self {
+        let plans = |&component: &Component<'a>| {
+            let replay = plan.filter(|plan| plan.reaches(input, component));
+            let isolation = isolation::Plan::ahead(input, component, replay.is_some());
+            let mut selections = replay.iter().map(|it| &it.selection).chain(isolation.iter().map(|it| &it.selection));
+            Plans { component, replay, is_long: selections.any(|it| *it == Selection::All), isolation }
+        };
+        Self {
+            workspace,
+            input,
+            plans: input.components.iter().filter(|it| it.config.test.is_some()).map(plans).collect(),
+        }
     }
-    Ok(Aside { runs, ran: std::mem::take(&mut workspace.ran) })
+
+    /// A compiler may have built them along with the suite.
+    pub(super) fn canaries(&mut self) -> Step<Done<Option<CanaryRun>>> {
+        self.for_each(|workspace, input, &mut Plans { component, is_long, .. }| {
+            let is_left = is_long || input.record.of(component).tests.report.can_exclude_tests();
+            let Some(canaries) = (!is_left).then(|| CanaryTree::ahead(input, component)).flatten() else {
+                return Ok(None);
+            };
+            show(workspace, component, &canaries.tree)?;
+            canaries.run(workspace, component).map(Some)
+        })
+    }
+
+    pub(super) fn replays(&mut self) -> Step<Done<Replays>> {
+        self.for_each(|workspace, input, plans| {
+            let (component, mut runs) = (plans.component, Replays::default());
+            if let Some(plan) = plans.replay {
+                show(workspace, component, &plan.tree)?;
+                runs.0 = Some(plan.execute(workspace, input, component)?);
+            }
+            if let Some(plan) = plans.isolation.take() {
+                show(workspace, component, &plan.tree(input))?;
+                let run = workspace.tests(component, Check::Replay, &plan.selection)?;
+                runs.1 = Some((plan, run));
+            }
+            Ok(runs)
+        })
+    }
+
+    /// The type checks and linters that pass on a tree that nothing has run in, and write no tracked file. Any other is
+    /// left to the main checkout, and so are all that may need a compiler's caches, a build or another install.
+    pub(super) fn checks(&mut self) -> Step<Vec<Ran>> {
+        let (Self { workspace, input, plans }, mut passed) = (self, Vec::new());
+        let is_light = |it: &Plans| !it.is_long && !it.component.compiles() && it.component.config.build.is_none();
+        if input.ask.scope != Scope::Full || !input.secret.files.is_empty() || !plans.iter().all(is_light) {
+            return Ok(passed);
+        }
+        for Plans { component, .. } in plans {
+            let base = input.record.of(*component).checks.iter();
+            for (check, _) in base.filter(|(_, run)| run.ended.succeeded()) {
+                if workspace.prepared_again() {
+                    return Ok(passed);
+                }
+                workspace.show(input.tree)?;
+                let run = workspace.check(*component, *check)?.filter(|run| run.ended.succeeded());
+                let is_clean = workspace.written()? == Written::default();
+                passed.extend(run.filter(|_| is_clean).map(|run| run.ended.ran));
+            }
+        }
+        Ok(passed)
+    }
+
+    fn for_each<T>(&mut self, run: impl Fn(&mut Workspace, &JudgeInput, &mut Plans) -> Step<T>) -> Step<Done<T>> {
+        let mut runs = BTreeMap::new();
+        for plans in &mut self.plans {
+            runs.insert(plans.component.name().into(), run(&mut self.workspace, self.input, plans)?);
+        }
+        Ok((runs, std::mem::take(&mut self.workspace.ran)))
+    }
 }
 
 /// The build was judged in the main checkout, so it is not listed again.

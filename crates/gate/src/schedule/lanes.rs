@@ -11,7 +11,7 @@ use crate::GateError;
 use crate::error::Result;
 use crate::evaluation::JudgeInput;
 use crate::project::Component;
-use crate::workspace::{Lane, Workspace};
+use crate::workspace::{Lane, Prepared, Workspace};
 
 /// Whether runs in two checkouts cannot meet, and there is a core for each.
 pub(super) fn are_possible(workspace: &Workspace) -> bool {
@@ -29,17 +29,23 @@ pub(super) fn are_possible(workspace: &Workspace) -> bool {
 /// They may need a copy of the base's install, so no change may be shown yet.
 pub(super) fn open(workspace: &mut Workspace, input: &JudgeInput) -> Result<Vec<Lane>> {
     let is_reused = workspace.was_installed_before()?;
-    let is_worth_it = is_worth_copying(workspace, input, is_reused)
+    let is_worth_it = are_possible(workspace)
+        && is_worth_copying(workspace, input, is_reused)
         && is_worth_compiling(workspace)
         && set_up_time(workspace, input) * 3 <= input.suite_time();
-    if !are_possible(workspace) || !is_worth_it {
+    if !is_worth_it {
         return Ok(Vec::new());
     }
     let lanes = if input.ask.proof.is_some() { vec![Lane::Aside, Lane::Proof] } else { vec![Lane::Aside] };
     if workspace.install_time().is_none() {
         return Ok(lanes);
     }
-    match lanes.iter().try_for_each(|lane| workspace.copy_install_to(*lane)) {
+    let prepared = &Prepared::of(workspace)?;
+    let copied = thread::scope(|scope| {
+        let copies: Vec<_> = lanes.iter().map(|lane| scope.spawn(move || prepared.copy_to_lane(*lane))).collect();
+        copies.into_iter().try_for_each(|copy| copy.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    match copied {
         // It could not be copied, and cannot be made again now.
         Err(GateError::Unprepared { .. }) => Ok(Vec::new()),
         copied => copied.map(|()| lanes),

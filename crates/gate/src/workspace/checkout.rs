@@ -1,7 +1,6 @@
 //! Shows trees in the gate's checkout, each as a fresh clone of it would be once prepared.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use proofrun_git::os_path;
@@ -12,10 +11,9 @@ use proofrun_model::{Check, Finding, TestId};
 use super::open::Open;
 use super::slot::Lane;
 use super::watch::{Watch, Written};
-use crate::error::{AtPath, Result, Step};
+use crate::error::{Result, Step};
 use crate::outcome::Ended;
 use crate::project::Component;
-use crate::relocate::Home;
 use crate::session::Session;
 use crate::tree::Tree;
 use crate::{Progress, Ran, borrow};
@@ -187,11 +185,6 @@ impl<'s> Workspace<'s> {
         self.lane == Lane::Main && self.open.as_ref().is_some_and(|open| open.slot.is_first)
     }
 
-    /// Unless that checkout has an install which serves the base.
-    pub(crate) fn copy_install_to(&mut self, lane: Lane) -> Result<()> {
-        Open::new(self.session, lane, Some(self)).map(drop)
-    }
-
     /// A note for each component whose commands use packages that the user installed, and the gate did not.
     pub(crate) fn borrowed(&mut self) -> Result<Vec<Finding>> {
         let (session, open) = (self.session, self.open()?);
@@ -241,28 +234,6 @@ impl<'s> Workspace<'s> {
         })?;
         self.ran.truncate(ran);
         Ok(())
-    }
-
-    /// Gives a fresh checkout of the base the downloads and, if they can be moved, the installed files. Says whether they can.
-    pub(crate) fn copy_install(&mut self, root: &Path, scratch: &Path) -> Result<bool> {
-        self.show_base()?;
-        let (session, Open { executor, saved, .. }) = (self.session, self.open()?);
-        let ours = Home::new(&executor.root, &executor.scratch, saved.builds.caches.clone())?;
-        let (theirs, question) = (Home::new(root, scratch, Vec::new())?, ("mentions", &ours.root, saved.install.time));
-        let mentions: Option<BTreeSet<PathBuf>> = match session.recall(&question) {
-            Some(known) => known,
-            None => {
-                // A file that cannot be read cannot be copied either.
-                let found = ours.mentions(&theirs).ok().flatten();
-                session.remember(&question, &found)?;
-                found
-            }
-        };
-        ours.copy_caches(&theirs).at(scratch)?;
-        match mentions.filter(|texts| texts.is_empty() || (ours.is_plain() && theirs.is_plain())) {
-            Some(mentions) => ours.copy_installed(&theirs, &mentions).at(root).map(|()| true),
-            None => Ok(false),
-        }
     }
 
     /// From now until the workspace is restored, output goes to a log that is wiped with it.

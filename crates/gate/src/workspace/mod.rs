@@ -6,6 +6,7 @@ pub(crate) mod files;
 pub(crate) mod install;
 pub(crate) mod lfs;
 mod open;
+mod prepared;
 mod reads;
 mod slot;
 pub(crate) mod standard_library;
@@ -14,5 +15,6 @@ mod watch;
 
 pub(crate) use checkout::Workspace;
 pub(crate) use commands::TestOptions;
+pub(crate) use prepared::Prepared;
 pub(crate) use slot::Lane;
 pub(crate) use watch::Written;

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use proofrun_git::{Mode, Worktree, os_path};
 use proofrun_guard::Snapshot;
-use proofrun_languages::{Ecosystem, is_lock_file, is_manifest};
+use proofrun_languages::{Ecosystem, is_manifest};
 use proofrun_sandbox::Restorable;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ use super::files::{self, clear};
 use super::install::Install;
 use super::slot::{Lane, Slot};
 use super::watch::{Census, Watch};
-use super::{Workspace, lfs, standard_library, warm};
+use super::{Prepared, lfs, standard_library, warm};
 use crate::error::{AtPath, Result};
 use crate::executor::Executor;
 use crate::session::Session;
@@ -63,7 +63,7 @@ pub(super) struct Open<'s> {
 
 impl<'s> Open<'s> {
     /// If the base has to be installed, it is copied from `source` where that can be done.
-    pub(super) fn new(session: &'s Session, lane: Lane, source: Option<&mut Workspace>) -> Result<Self> {
+    pub(super) fn new(session: &'s Session, lane: Lane, source: Option<&Prepared>) -> Result<Self> {
         let (site, project) = (session.site, &session.project);
         toolchain::require_tools(project, &site.checkout)?;
         let slot = Slot::take(session, lane)?;
@@ -103,7 +103,7 @@ impl<'s> Open<'s> {
     }
 
     /// Makes the saved copy that of this base, keeping what the rules for a change would let it keep.
-    fn bring_up(&mut self, wanted: Saved, source: Option<&mut Workspace>) -> Result<()> {
+    fn bring_up(&mut self, wanted: Saved, source: Option<&Prepared>) -> Result<()> {
         let session = self.executor.session;
         let base = &session.project.base;
         // The earlier base may be gone from the repository.
@@ -134,7 +134,7 @@ impl<'s> Open<'s> {
         self.save()
     }
 
-    fn start_empty(&mut self, wanted: Saved, source: Option<&mut Workspace>) -> Result<()> {
+    fn start_empty(&mut self, wanted: Saved, source: Option<&Prepared>) -> Result<()> {
         let session = self.executor.session;
         let base = &session.project.base;
         self.slot.mark(None)?;
@@ -143,20 +143,15 @@ impl<'s> Open<'s> {
         self.worktree().reset(&wanted.tree)?;
         lfs::fill(&self.executor.root, base, base.files())?;
         self.lay(base)?;
-        let copied = source.map(|source| self.copy_install(source)).transpose()?.flatten();
+        let copied = source
+            .map(|source| source.copy_whole_install(&self.executor.root, &self.executor.scratch))
+            .transpose()?
+            .flatten();
         standard_library::seed(session, &self.executor.caches())?;
         let install = copied.map_or_else(|| Install::on_base(&mut self.executor, &Install::default()), Ok)?;
         self.saved = Saved { install, warm: false, builds: Builds::default(), ..wanted };
         self.has_installed = true;
         self.save()
-    }
-
-    /// No tracked file is copied, so none that `prepare` wrote or made executable may matter to the tests.
-    fn copy_install(&self, source: &mut Workspace) -> Result<Option<Install>> {
-        let install = source.open()?.saved.install.clone();
-        let mut written = install.written.altered.iter().chain(&install.written.touched);
-        let is_whole = written.all(|path| is_lock_file(path) || is_manifest(path));
-        Ok((is_whole && source.copy_install(&self.executor.root, &self.executor.scratch)?).then_some(install))
     }
 
     /// Drops what compilers would wrongly take for current once `tree` is shown.

@@ -11,6 +11,7 @@ claims![
     a_second_checkout_gets_a_copy_of_the_install,
     a_slow_compiled_suite_is_replayed_and_proved_in_other_checkouts,
     a_project_with_a_build_is_built_in_each_checkout,
+    a_linter_counts_from_the_second_checkout_only_if_it_passes_and_writes_nothing,
 ];
 
 /// Its suite is slow only while the bug is there, so the change's starts late and ends first.
@@ -101,4 +102,19 @@ fn a_project_with_a_build_is_built_in_each_checkout() {
     assert_eq!(notes, [(Code::LineNotRun, Some(9))]);
     assert_eq!(verdict.proof.unwrap().new_tests[0].on_base, OnBase::Red);
     assert_eq!(has_second_checkout(&shop, "cart.py"), overlaps(&shop));
+}
+
+fn a_linter_counts_from_the_second_checkout_only_if_it_passes_and_writes_nothing() {
+    let shop = Shop::cart("lint = 'grep -q FIXME cart.py && sed -i s/FIXME/Note/ cart.py; ! grep TODO cart.py'", &[]);
+    let lint = |comment: &str| {
+        let verdict = shop.judge(&[("cart.py", &format!("{FIXED}# {comment}\n"))]);
+        (verdict, shop.started().iter().filter(|check| *check == "lint").count())
+    };
+    let (verdict, runs) = lint("Prices");
+    assert_eq!((verdict.passes().commands.last().unwrap().check, runs), (Check::Lint, 1));
+    for (comment, code) in [("TODO", "lint-failed"), ("FIXME", "tree-modified")] {
+        let (verdict, runs) = lint(comment);
+        verdict.blocked_by(&[code]);
+        assert_eq!(runs, 1 + usize::from(overlaps(&shop)));
+    }
 }

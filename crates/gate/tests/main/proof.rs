@@ -14,6 +14,7 @@ claims![
     vitest_jest_and_mocha_are_proved_in_a_few_starts,
     a_result_that_is_kept_between_runs_hides_no_fault,
     a_script_builds_the_marked_tree_once,
+    a_script_that_builds_the_tests_too_does_so_once,
     rust_is_proved,
     go_is_proved,
     required_proof_blocks_unless_a_declaration_covers_the_file,
@@ -180,6 +181,20 @@ fn a_script_builds_the_marked_tree_once() {
     assert!(proof.mutants >= 3 && proof.mutants_caught == proof.mutants, "{proof}");
     // The other is the base's, whose failure has to be seen again.
     assert_eq!(builds() - before, 2);
+}
+
+fn a_script_that_builds_the_tests_too_does_so_once() {
+    let head = "const assert = require('node:assert');\nconst { it } = require('node:test');\n";
+    let script = r#"{"scripts": {"test": "echo >> $SHARED/builds && rm -rf dist && cp -r src dist && mv dist/test/post.test.ts dist/test/post.test.js && node --test dist/test"}}"#;
+    let tests = javascript_tests(head, &[("light", Some(500), Some(270))]);
+    let files = [("package.json", script), (".gitignore", "/dist\n"), ("src/test/post.test.ts", &tests)];
+    let shop = Shop::of(&[&files[..], &[("src/post.js", "exports.postage = () => 270;\n")]].concat()).share();
+    let builds = || std::fs::read_to_string(shop.root.join("shared/builds")).unwrap().len();
+    shop.judge(&[("src/post.js", POSTAGE_JS)]).passes();
+    let before = builds();
+    let verdict = prove(&shop, &[("src/post.js", POSTAGE_JS)], ProofRequest::default()).passes();
+    assert_eq!(notes(&verdict), [(Code::LineNotRun, "src/post.js")]);
+    assert_eq!((verdict.proof.unwrap().mutants_caught, builds() - before), (3, 1));
 }
 
 fn rust_is_proved() {

@@ -56,7 +56,7 @@ impl TestCommand {
             sessions.extend(reports::compile_errors(&self.context, log));
         }
         let mut report = session::merge(sessions, &self.context, exit);
-        report.direct = direct::command(&self.context).filter(|_| report.runners.len() == 1 && !report.built);
+        report.direct = direct::command(&self.context).filter(|_| report.runners.len() == 1);
         if let Some(command) = &self.reporting {
             test_files::resolve(&mut report.tests, &self.context, command);
         }
