@@ -105,7 +105,13 @@ pub(super) fn unrepeated_call<'a>(edit: &Edit<'a>) -> Option<Loss<'a>> {
         return None;
     }
     let own = || edit.old.steps.iter().filter(|step| step.is_own());
-    let before: Vec<_> = own().flat_map(spelled_calls).collect();
+    // A conversion such as `float64(2)` leaves nothing behind.
+    let has_effect = |name: &Token| {
+        edit.defines(&name.text)
+            || edit.old.defined.contains(&name.text)
+            || edit.old.file.origins.contains_key(&name.text)
+    };
+    let before: Vec<_> = own().flat_map(|step| spelled_calls_of(step, &has_effect)).collect();
     let now: Vec<_> = edit.now.iter().copied().flat_map(spelled_calls).collect();
     let count = |calls: &[u64], call: &u64| calls.iter().filter(|it| *it == call).count();
     let is_lessened = |call: &u64| (1..count(&before, call)).contains(&count(&now, call));
@@ -116,6 +122,10 @@ pub(super) fn unrepeated_call<'a>(edit: &Edit<'a>) -> Option<Loss<'a>> {
 
 /// A hash of the name and values of each call that has values. One that a variable stands for is left out.
 pub(super) fn spelled_calls(step: &Reached) -> Vec<u64> {
+    spelled_calls_of(step, &|_| true)
+}
+
+fn spelled_calls_of(step: &Reached, is_wanted: &dyn Fn(&Token) -> bool) -> Vec<u64> {
     let own = calls(&step.tokens).filter(|(name, arguments)| name.local.is_none() && !values(arguments).is_empty());
-    own.map(|(name, arguments)| hash((name, values(arguments)))).collect()
+    own.filter(|(name, _)| is_wanted(name)).map(|(name, arguments)| hash((name, values(arguments)))).collect()
 }

@@ -199,7 +199,9 @@ fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts) -> Option<
             let turns_off = added.is_some_and(|(_, line)| {
                 ["skip", "xfail", "ignore", "disabled"].iter().any(|word| line.trim_start().starts_with(word))
             });
-            !path.ends_with(".snap") && !turns_off && old.lines().all(|line| later.any(|found| found == line))
+            // If a blank line mattered, the old file fails in the replay.
+            let mut kept = old.lines().filter(|line| !line.trim().is_empty());
+            !path.ends_with(".snap") && !turns_off && kept.all(|line| later.any(|found| found == line))
         }
     };
     let line = added.or(lost).map_or(1, |(index, _)| u32::try_from(index + 1).unwrap_or(1));

@@ -8,7 +8,10 @@ use super::claims::Relation;
 use super::edit::Edit;
 use super::reach::Reached;
 use super::steps::{Mark, Role};
-use super::tokens::{PLACEHOLDER, Sort, Token, arguments_at, calls, contains, has_value, lex, split, sums, values};
+use super::tokens::{
+    PLACEHOLDER, Sort, Token, arguments_at, calls, contains, has_value, lex, lists, split, sums, values,
+};
+use crate::classify::words;
 
 impl<'a> Edit<'a> {
     pub(super) fn needed(&self, step: &'a Reached) -> Vec<&'a Token> {
@@ -22,6 +25,8 @@ impl<'a> Edit<'a> {
         }
         let options = if step.relation() == Relation::Raises { Vec::new() } else { self.dropped_options(step) };
         needed.retain(|value| !options.iter().any(|option| std::ptr::eq(*option, *value)));
+        let skipped = skip_lists(&step.tokens);
+        needed.retain(|value| !skipped.iter().any(|list| list.as_ptr_range().contains(&std::ptr::from_ref(*value))));
         if !self.is_edited(step) {
             let places = (0..step.tokens.len()).filter(|at| self.is_of_the_form(step, *at));
             places.for_each(|at| needed.retain(|value| !std::ptr::eq(*value, &step.tokens[at])));
@@ -209,6 +214,16 @@ impl<'a> Edit<'a> {
             None => lex(&self.context.project.definition(&name.text).unwrap_or_default(), 0),
         }
     }
+}
+
+/// The lists of cases that a step leaves out, as in `SkipTests: []string{"a", "b"}`. To shorten one is to test more.
+fn skip_lists(tokens: &[Token]) -> Vec<&[Token]> {
+    let named = tokens.windows(2).enumerate().filter(|(_, pair)| {
+        let is_exempting = || words(&pair[0].text).iter().any(|word| ["skip", "skipped", "xfail"].contains(&&**word));
+        pair[0].is_name() && pair[1].is_any(&[":", "="]) && is_exempting()
+    });
+    let value = |at: usize| split(&tokens[at + 2..], &[","]).first().copied();
+    named.filter_map(|(at, _)| value(at)).flat_map(lists).collect()
 }
 
 /// A text without what differs between ways of writing it: white space, placeholders, anchors and a path's slashes.

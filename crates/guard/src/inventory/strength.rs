@@ -90,9 +90,10 @@ impl<'a> Edit<'a> {
         let mut known = lossy(&before);
         // Cases that move to a file are text there.
         known.extend((!self.context.data.is_empty()).then(|| "int".into()));
-        let is_applied_to_both = last_name(&new.subject).is_some_and(|name| {
+        // One that takes the place of another, as a renamed `digest` does, is left to a run.
+        let is_added = on_both_sides(old).is_none() || contains(&new.subject, &old.subject);
+        let is_applied_to_both = on_both_sides(new).filter(|_| is_added).is_some_and(|name| {
             new.verb != "called"
-                && calls(&new.expected).any(|(other, _)| other == name)
                 && !self.old.steps.iter().any(|step| step.tokens.contains(name))
                 && !name.is_any(&["list", "tuple", "dict", "collect", "Some", "Ok", "Err"])
         });
@@ -155,6 +156,11 @@ impl<'a> Edit<'a> {
             new.claim.as_ref().is_some_and(|claim| is_whole(old, claim)) && old.subject.iter().all(is_kept)
         })
     }
+}
+
+/// The function that both sides of a comparison go through.
+fn on_both_sides(claim: &Claim) -> Option<&Token> {
+    last_name(&claim.subject).filter(|name| calls(&claim.expected).any(|(other, _)| other == *name))
 }
 
 /// The names of errors in a step.

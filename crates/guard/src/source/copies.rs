@@ -43,6 +43,9 @@ pub(super) fn copies<'a>(function: &'a Function, cases: &'a [Case]) -> Vec<Copie
 fn spelled<'a>(function: &'a Function, case: &'a Case, is_predicate: bool) -> Option<Copied<'a>> {
     for given in [&case.input].into_iter().chain(&case.arguments) {
         let Some(&(start, end)) = function.runs(given, |it| it.is_key()).first() else { continue };
+        if end > start + 1 && function.values.get(start..=end).is_some_and(counts_up) {
+            continue;
+        }
         let (keys, is_whole) = (&function.values[start..end], given.len() == case.input.len());
         let is_arbitrary = is_arbitrary(given) || is_odd_number(function, keys, case);
         let is_written = function.writes(&case.answer, keys);
@@ -64,6 +67,12 @@ fn spelled<'a>(function: &'a Function, case: &'a Case, is_predicate: bool) -> Op
         }
     }
     None
+}
+
+/// Whether these keys are alternatives that count up, as the digits in a `case` do. They pick out no list such as `[1, 2, 3]`.
+fn counts_up(keys: &[Value]) -> bool {
+    let digit = |it: &Value| it.literal.text.parse::<u8>().ok().filter(|digit| it.is_key() && *digit < 10);
+    keys.windows(2).all(|pair| digit(&pair[0]).is_some_and(|first| digit(&pair[1]) == Some(first + 1)))
 }
 
 /// An old test's answer stands beside a key that was fitted to its input: `if len(text) == 13: return "hello-world"`.
