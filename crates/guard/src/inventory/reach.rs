@@ -394,7 +394,9 @@ impl Walk<'_> {
             let source = self.files[file].clone();
             // A test's own name leads to what takes its place, and not to the test whose place it took.
             let step = &source.steps[definition];
-            if step.role == Role::Definition || (step.has(Mark::Helper) && !is_asked_for) {
+            if step.role == Role::Definition
+                || (step.has(Mark::Helper) && !is_asked_for && (!is_member || step.may_be_a_member()))
+            {
                 source.inside(definition).for_each(|at| self.take(file, at, &by));
             }
         }

@@ -441,6 +441,9 @@ impl Reader<'_> {
         let module = syntax.role(id, "import").and_then(|found| found.node("module"));
         let source = module.map_or("", |module| syntax.source(module));
         let source = source.split(['"', '\'', '`']).nth(1).unwrap_or(source);
+        // A test that moves to another module needs another number of steps up to the same item.
+        let source =
+            &source.split("::").skip_while(|part| ["super", "crate"].contains(part)).collect::<Vec<_>>().join("::");
         let mut origin =
             if source.contains("./") { join(folder_of(self.path), source) } else { source.replace("node:", "") };
         origin.truncate(origin.rfind('.').filter(|_| source.contains("./")).unwrap_or(origin.len()));

@@ -114,6 +114,11 @@ impl Step {
         matches!(self.role, Role::Check | Role::Call)
     }
 
+    /// `set.clear()` does not call a test that is named `clear`, unless that is a method.
+    pub(super) fn may_be_a_member(&self) -> bool {
+        self.role != Role::Test || self.has(Mark::Member)
+    }
+
     pub(super) fn is_row(&self) -> bool {
         self.role == Role::Row
     }
@@ -313,7 +318,8 @@ impl File {
                 }
             }
         }
-        let mut checking = HashSet::new();
+        // Each name that checks, and whether it may be called as a member.
+        let mut checking = HashMap::new();
         for (at, step) in self.steps.iter().enumerate() {
             let is_local =
                 step.function.is_some_and(|it| self.steps[it].role != Role::Suite && self.steps[it].role != Role::Hook);
@@ -324,7 +330,9 @@ impl File {
                     .for_each(|name| self.definitions.entry(name.clone()).or_default().push(at));
                 let checks =
                     !step.has(Mark::Class) && self.inside(at).any(|inner| self.steps[inner].role == Role::Check);
-                checking.extend(step.names.iter().filter(|_| checks).cloned());
+                for name in step.names.iter().filter(|_| checks) {
+                    *checking.entry(name.clone()).or_default() |= step.may_be_a_member();
+                }
             }
         }
         for at in 1..self.steps.len() {
@@ -336,7 +344,8 @@ impl File {
             let callee = last_group(&step.tokens)
                 .and_then(|(callee, _)| callee.iter().rfind(|it| it.is_name()))
                 .or(step.tokens.first());
-            if callee.is_some_and(|name| checking.contains(&name.text))
+            let is_bare = |name: &Token| !step.tokens.windows(2).any(|pair| pair[0].is(".") && pair[1] == *name);
+            if callee.is_some_and(|name| checking.get(&name.text).is_some_and(|is_member| *is_member || is_bare(name)))
                 && !step.tokens.iter().take(4).any(|it| it.is("="))
             {
                 step.role = Role::Call;
