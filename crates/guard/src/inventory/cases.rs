@@ -244,8 +244,9 @@ impl<'a> Edit<'a> {
         // A block that expects an error shows only the first.
         let is_for_one = places.is_empty() || new.role == Role::Row || new.relation() == Relation::Raises;
         let places = if is_for_one { (0..new.values().len().max(1)).collect() } else { places.clone() };
-        // A row can serve one case of each shape, but a plain check only replaces one.
-        let shape = if is_plain { 0 } else { step.shape() };
+        // A row can serve one case of each shape, or with other values besides its own. A plain check only replaces one.
+        let besides: Vec<_> = absent.iter().filter(|value| new.is_row() && !has_value(&new.tokens, value)).collect();
+        let shape = if is_plain { 0 } else { hash((step.shape(), besides)) };
         // The second `assert cart.total() == 2` is another case than the first.
         let earlier = self.lost.iter().filter(|it| it.key == step.key && it.at < step.at && it.is_own());
         let case = hash((step.key, if step.has_state() { earlier.count() } else { 0 }));

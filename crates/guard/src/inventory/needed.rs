@@ -7,7 +7,7 @@ use proofrun_languages::paths::name_of;
 use super::claims::Relation;
 use super::edit::Edit;
 use super::reach::Reached;
-use super::steps::{Mark, Role};
+use super::steps::{Mark, Role, Step};
 use super::tokens::{
     PLACEHOLDER, Sort, Token, arguments_at, calls, contains, has_value, lex, lists, split, sums, values,
 };
@@ -25,7 +25,7 @@ impl<'a> Edit<'a> {
         }
         let options = if step.relation() == Relation::Raises { Vec::new() } else { self.dropped_options(step) };
         needed.retain(|value| !options.iter().any(|option| std::ptr::eq(*option, *value)));
-        let skipped = skip_lists(&step.tokens);
+        let skipped = skip_lists(step);
         needed.retain(|value| !skipped.iter().any(|list| list.as_ptr_range().contains(&std::ptr::from_ref(*value))));
         if !self.is_edited(step) {
             let places = (0..step.tokens.len()).filter(|at| self.is_of_the_form(step, *at));
@@ -108,7 +108,7 @@ impl<'a> Edit<'a> {
         found
     }
 
-    /// The options that go with a library's function: `"w"` in `open(path, "w")`.
+    /// The options that go with a library's function: `"w"` in `open(path, "w")`, or the `-1` that sets no limit.
     fn dropped_options(&self, step: &'a Reached) -> Vec<&'a Token> {
         let mut options = Vec::new();
         for arguments in self.dropped_calls(&step.tokens) {
@@ -117,6 +117,7 @@ impl<'a> Edit<'a> {
                     [.., value] if self.context.project.data_file(&value.text).is_some() => {}
                     [_, equals, value] if equals.is("=") => options.push(value),
                     [value] if value.sort == Sort::Text && (at > 0 || value.is_zero()) => options.push(value),
+                    [value] if at > 1 && value.is("-1") => options.push(value),
                     _ => {}
                 }
             }
@@ -217,13 +218,17 @@ impl<'a> Edit<'a> {
 }
 
 /// The lists of cases that a step leaves out, as in `SkipTests: []string{"a", "b"}`. To shorten one is to test more.
-fn skip_lists(tokens: &[Token]) -> Vec<&[Token]> {
-    let named = tokens.windows(2).enumerate().filter(|(_, pair)| {
-        let is_exempting = || words(&pair[0].text).iter().any(|word| ["skip", "skipped", "xfail"].contains(&&**word));
-        pair[0].is_name() && pair[1].is_any(&[":", "="]) && is_exempting()
-    });
-    let value = |at: usize| split(&tokens[at + 2..], &[","]).first().copied();
-    named.filter_map(|(at, _)| value(at)).flat_map(lists).collect()
+fn skip_lists(step: &Step) -> Vec<&[Token]> {
+    let is_exempting = |name: &str| {
+        let has = |wanted: &[&str]| words(name).iter().any(|word| wanted.contains(&&**word));
+        has(&["skip", "skipped", "xfail"]) || (has(&["known"]) && has(&["issues", "failures", "bugs"]))
+    };
+    if step.role == Role::Definition && step.names.iter().any(|name| is_exempting(name)) {
+        return lists(&step.tokens);
+    }
+    let is_named = |pair: &[Token]| pair[0].is_name() && pair[1].is_any(&[":", "="]) && is_exempting(&pair[0].text);
+    let named = step.tokens.windows(2).enumerate().filter(|(_, pair)| is_named(pair));
+    named.filter_map(|(at, _)| split(&step.tokens[at + 2..], &[","]).first().copied()).flat_map(lists).collect()
 }
 
 /// A text without what differs between ways of writing it: white space, placeholders, anchors and a path's slashes.

@@ -486,8 +486,11 @@ fn ends_its_function(syntax: &Syntax, exit: Id) -> bool {
 fn is_in_callback(syntax: &Syntax, exit: Id) -> bool {
     let mut functions = syntax.ancestors(exit).filter(|it| syntax.is(*it, "function"));
     let (Some(own), Some(_)) = (functions.next(), functions.next()) else { return false };
-    let is_statement =
-        |id: &Id| syntax.nodes[*id].is_named() && syntax.parent(*id).is_some_and(|it| syntax.is(it, "block"));
+    let is_statement = |id: &Id| {
+        syntax.nodes[*id].is_named()
+            && syntax.parent(*id).is_some_and(|it| syntax.is(it, "block"))
+            && syntax.ancestors(*id).skip(1).find(|it| syntax.is(*it, "function")) == Some(own)
+    };
     let later = syntax.inside(exit).end..syntax.inside(own).end;
     !later.clone().any(|id| syntax.is(id, "check")) && later.filter(is_statement).all(|id| syntax.is(id, "exit"))
 }

@@ -13,7 +13,7 @@ use super::tokens::{Sort, Token, calls, has_any, hash, is_variable, last_group, 
 
 /// Words of a condition that asks which platform this is.
 const PLATFORM: &str = "platform goos goarch versioninfo windows iswindows islinux ismacos win32 nt unix linux \
-    darwin macos targetos targetarch targetfamily targetpointerwidth pypy miri win mac go1 wasm";
+    darwin macos targetos targetarch targetfamily targetpointerwidth pypy tinygo miri win mac go1 wasm";
 /// Names of the column that only says what a row is for.
 const LABELS: &[&str] =
     &["name", "title", "desc", "description", "label", "why", "msg", "message", "reason", "scenario", "id"];
@@ -277,6 +277,7 @@ impl File {
         let is_word = |token: &Token| {
             let is_listed = |word: &str| PLATFORM.split(' ').any(|it| it == word);
             token.text.contains("os.name")
+                || (token.sort == Sort::Text && matches!(&*token.text, "PyPy" | "tinygo"))
                 || (token.is_name() && plain(&token.text).split(['$', ' ', ':', '!', '.']).any(is_listed))
         };
         let names_one = |part: &[Token]| {
@@ -406,7 +407,7 @@ impl File {
             let (step, parent) = (&self.steps[at], &self.steps[self.steps[at].parent]);
             let claim = step.claim.as_ref().map(|claim| (claim.relation, &claim.verb));
             let named = matches!(step.role, Role::Definition).then_some(&step.names);
-            let key = hash((&step.tokens, claim, named, step.has(Mark::Swallow)));
+            let key = hash((&step.tokens, claim, named, step.has(Mark::Swallow), step.role == Role::Binding));
             let is_plain = parent.role == Role::Nothing
                 || (parent.tokens.is_empty()
                     && parent.role != Role::Definition

@@ -13,7 +13,7 @@ static NUMBER: LazyLock<Regex> =
 pub(super) static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"%(\(\w+\))?[-+#.\d]*[sdrfvqx]|\{\w*(![rs])?(:[^{}\s]*)?\}").expect("it is valid"));
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|u\{[[:xdigit:]]+\}|[\nnt"'\\])"#)
+    Regex::new(r#"\\(x[[:xdigit:]]{2}|u[dD][[:xdigit:]]{3}\\u[[:xdigit:]]{4}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|u\{[[:xdigit:]]+\}|[\nnt"'\\])"#)
         .expect("it is valid")
 });
 static LEXEME: LazyLock<Regex> = LazyLock::new(|| {
@@ -154,6 +154,10 @@ pub(super) fn unescaped(text: &str) -> String {
         "n" => "\n".into(),
         "t" => "\t".into(),
         sign if sign.len() == 1 => sign.into(),
+        pair if pair.contains('\\') => {
+            let units = pair[1..].split("\\u").filter_map(|unit| u16::from_str_radix(unit, 16).ok());
+            String::from_utf16(&Vec::from_iter(units)).unwrap_or_else(|_| found[0].to_lowercase())
+        }
         code => {
             let number = u32::from_str_radix(code[1..].trim_matches(['{', '}']), 16).ok();
             number.and_then(char::from_u32).map_or(found[0].to_lowercase(), String::from)
