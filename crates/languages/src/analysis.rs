@@ -1,6 +1,6 @@
 //! Chooses the points and mutants of one file.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::changes::Changes;
 use crate::edits::Edits;
@@ -45,7 +45,7 @@ pub struct Point {
     /// The counted lines, from 1, that are run if it is reached. Each line is in at most one point.
     pub lines: Vec<u32>,
     /// Whether they are not worth a note if no test runs them: they repeat an edit, or only hand something on.
-    pub is_minor: bool,
+    pub is_trivial: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -83,9 +83,12 @@ impl Analysis {
             Lines::ChangedFrom(old, edits) => changed_from(syntax, outline, old, edits),
         };
 
-        let counted: HashSet<_> =
-            changes.lines.iter().copied().filter(|(unit, _)| !changes.repeats.contains(unit)).collect();
-        let changed: BTreeSet<usize> = counted.iter().flat_map(|(unit, _)| outline.functions_around(*unit)).collect();
+        let is_trivial = |unit: usize| {
+            changes.repeats.contains(&unit) || (is_lenient && outline.contexts[outline.units[unit].node].is_trivial)
+        };
+        let own = changes.lines.iter().filter(|(unit, _)| !changes.repeats.contains(unit));
+        let changed: BTreeSet<usize> = own.flat_map(|(unit, _)| outline.functions_around(*unit)).collect();
+        let counted = changes.lines.iter().copied().filter(|(unit, _)| !is_trivial(*unit)).collect();
         let mut owners: BTreeMap<u32, usize> = BTreeMap::new();
         for &(unit, line) in &changes.lines {
             // `const half = (n) => n / 2` is run when it is called, not when it is declared.
@@ -116,8 +119,7 @@ impl Analysis {
         let mut analysis = Self { points: Vec::new(), mutants: Vec::new(), exempts_more: changes.exempts_more, plan };
         for (index, lines) in units {
             let unit = &outline.units[index];
-            let is_minor = is_lenient && (outline.contexts[unit.node].is_minor || changes.repeats.contains(&index));
-            analysis.points.push(Point { is_function: unit.is_function, lines, is_minor });
+            analysis.points.push(Point { is_function: unit.is_function, lines, is_trivial: is_trivial(index) });
             analysis.plan.markers.push(marker(syntax, outline, unit));
         }
         for Candidate { mutant, unit, edit } in candidates {

@@ -50,12 +50,12 @@ impl Changes {
         for hunk in &hunks {
             let replaced = Some(old_keys[hunk.old_range()].concat()).filter(|text| text.len() <= SEARCH_LIMIT);
             for index in hunk.new_range() {
-                if removed.take(&new_keys[index]) || edits.removed.take(&new_keys[index]) {
-                    // In a function that stays, another order is another behaviour.
-                    let unit = &new.units[index];
-                    if unit.is_function || unit.function.is_none_or(|function| differing.contains(&function)) {
-                        continue;
-                    }
+                // In a function that stays, another order is another behaviour.
+                let unit = &new.units[index];
+                let may_move = unit.is_function || unit.function.is_none_or(|function| differing.contains(&function));
+                let was_here = removed.take(&new_keys[index]);
+                if may_move && (was_here || edits.removed.take(&new_keys[index])) {
+                    continue;
                 }
                 if hunk.old_range().len() == hunk.new_range().len() {
                     let before = &old.units[hunk.old_range().start + index - hunk.new_range().start];

@@ -15,7 +15,7 @@ pub struct Edits {
     pub(crate) removed: Counts,
     /// The words that were replaced in some statement, and those that took their place.
     made: HashSet<[String; 2]>,
-    /// No line is minor, as where proof is required.
+    /// No line is trivial, as where proof is required.
     pub(crate) is_strict: bool,
 }
 

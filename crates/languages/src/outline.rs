@@ -25,8 +25,10 @@ pub(crate) struct Context {
     pub is_noise: bool,
     /// It gets no mutant.
     pub is_fixed: bool,
-    /// It gets none that would be reported, and counts only if it is run.
+    /// It gets none that would be reported.
     pub is_minor: bool,
+    /// Unless proof is required, it gets no mutant but a stub, and counts only if it is run.
+    pub is_trivial: bool,
     pub unit: Option<usize>,
     /// The last unit that was entered, even where a block has begun since.
     pub outer: Option<usize>,
@@ -61,6 +63,7 @@ impl Outline {
             context.is_noise |= !syntax.is(id, "block") && noisy_lines.contains(&syntax.line(id));
             context.is_fixed |= context.is_noise || syntax.is(id, "fixed");
             context.is_minor |= syntax.is(id, "minor");
+            context.is_trivial |= syntax.is(id, "trivial");
             context.modules += usize::from(syntax.is(id, "module"));
             if !context.is_noise && syntax.is(id, "statement") {
                 context.unit = Some(outline.add(id, false, context));

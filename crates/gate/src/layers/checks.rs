@@ -89,15 +89,19 @@ pub(crate) fn or_uninstalled(
         let mut tools = command.split([' ', '/']).filter(|word| excerpt.contains(word));
         tools.any(|tool| names(input.change.base, path, tool) && !names(input.tree, path, tool))
     };
-    let is_unread = !findings.is_empty() && head.diagnostics.is_empty() && head.ended.ran.check != Check::Build;
+    let is_missing = !findings.is_empty()
+        && head.diagnostics.is_empty()
+        && head.ended.ran.check != Check::Build
+        && (head.ended.did_not_run() || ["No such file", "No module named"].iter().any(|it| excerpt.contains(it)));
     let Some(manifest) =
-        is_unread.then(|| component.changed_manifests(input.tree).into_iter().find(drops_it)).flatten()
+        is_missing.then(|| component.changed_manifests(input.tree).into_iter().find(drops_it)).flatten()
     else {
         return findings;
     };
     let finding =
         Finding::in_file(Code::CheckLoosened, &manifest, format!("the change uninstalls what `{command}` runs"));
-    vec![finding.excerpt(excerpt).log(head.ended.log()).help("put it back").excusable([manifest.as_str()])]
+    let finding = finding.excerpt(excerpt).log(head.ended.log()).help("put it back").excusable([manifest.as_str()]);
+    vec![finding, Finding::blind(format!("`{command}` cannot start on the change"))]
 }
 
 /// Turns the note on a new suppression into a block, where it silences what the base's `check` reported.

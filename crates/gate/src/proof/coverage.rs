@@ -11,7 +11,7 @@ use proofrun_model::{Code, Finding, Proof, plural};
 use regex::Regex;
 
 use super::early::{EarlyRuns, Round};
-use super::ranking::Tests;
+use super::ranking::{Test, Tests};
 use super::runner::{Results, Runner};
 use super::sources::{File, Sources};
 use super::{about, out_of_time};
@@ -150,7 +150,7 @@ impl Coverage {
                 }
             };
             let Some(broken) = broken else {
-                if is_over_install
+                if !(afresh || runner.runs_checkout)
                     && coverage.sees_nothing(sources)
                     && !runner.workspace.installs_alike(input.tree, &marked.tree)
                 {
@@ -181,7 +181,9 @@ impl Coverage {
     fn runs_as_built(&mut self, runner: &mut Runner, sources: &Sources, tests: &Tests) -> Step<bool> {
         let reaching: BTreeSet<_> = self.reached.values().flat_map(|it| it.surely.union(&it.perhaps)).collect();
         let round = Vec::from_iter(reaching.into_iter().copied().filter(|test| self.followed.contains_key(test)));
-        if round.is_empty() || tests.all.iter().all(|test| test.direct.is_none()) {
+        // Another component may not have been built, and its script would clear away this one's output.
+        let is_alike = |test: &Test| test.direct.is_some() && test.component.name() == tests.all[0].component.name();
+        if round.is_empty() || !tests.all.iter().all(is_alike) {
             return Ok(false);
         }
         runner.is_direct = true;
@@ -285,7 +287,7 @@ impl Coverage {
             return Vec::new();
         }
         let counts = |(id, point): &(usize, &Point)| {
-            self.points.contains(id) && (!point.is_minor || self.reached.contains_key(id))
+            self.points.contains(id) && (!point.is_trivial || self.reached.contains_key(id))
         };
         let points = file.points().filter(counts);
         let mut lines: Vec<_> = points

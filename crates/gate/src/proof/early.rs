@@ -142,6 +142,6 @@ fn leaves_open(latest: &Records, earlier: &[Round], sources: &Sources, plan: &Mu
     let mut points = sources.files.iter().flat_map(|file| file.points());
     plan.mutants.iter().any(|(mutant, _)| all().any(|records| has(&records.missed, *mutant)))
         || points.any(|(id, point)| {
-            !point.lines.is_empty() && !point.is_minor && !all().any(|records| has(&records.hits, id))
+            !point.lines.is_empty() && !point.is_trivial && !all().any(|records| has(&records.hits, id))
         })
 }

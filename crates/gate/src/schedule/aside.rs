@@ -82,8 +82,9 @@ impl<'a, 's> Aside<'a, 's> {
     /// left to the main checkout, and so are all that may need a compiler's caches, a build or another install.
     pub(super) fn checks(&mut self) -> Step<Vec<Ran>> {
         let (Self { workspace, input, plans }, mut passed) = (self, Vec::new());
-        let is_light = |it: &Plans| !it.is_long && !it.component.compiles() && it.component.config.build.is_none();
-        if input.ask.scope != Scope::Full || !input.secret.files.is_empty() || !plans.iter().all(is_light) {
+        let is_light = input.session.project.each_component().all(|it| !it.compiles() && it.config.build.is_none())
+            && plans.iter().all(|it| !it.is_long);
+        if input.ask.scope != Scope::Full || !input.secret.files.is_empty() || !is_light {
             return Ok(passed);
         }
         for Plans { component, .. } in plans {

@@ -59,7 +59,8 @@ impl Install {
                 let may_run =
                     Ecosystem::lists(|it| it.builds.run_by_installers, path) || classify(path) == Kind::Source;
                 // A module that is only searched for its version is an input like any other.
-                let is_data = || !is_manifest(path) && Ecosystem::was_not_imported(&executor.root.join(os_path(path)));
+                let is_data =
+                    || !is_manifest(path) && Ecosystem::only_gave_its_version(&executor.root.join(os_path(path)));
                 path == GIT_HEAD || (may_run && !is_data())
             };
             if let Some(mut read) =

@@ -114,7 +114,7 @@ fn a_linter_that_the_change_uninstalls_can_be_declared() {
     let judge =
         |files| shop.judge_with(files, Judge { declarations: declared("requirements.txt"), ..Judge::default() });
     shop.judge(&[("requirements.txt", "newlint\n")]).blocked_by(&["check-loosened"]).says("uninstalls");
-    judge(&[("requirements.txt", "newlint\n")]).passes();
+    judge(&[("requirements.txt", "newlint\n")]).passes().says("cannot start");
     let unfinished = format!("{FIXED}# TODO\n");
     judge(&[("requirements.txt", "oldlint\nnewlint\n"), ("cart.py", &unfinished)]).blocked_by(&["lint-failed"]);
 }

@@ -107,9 +107,9 @@ pub(super) fn unrepeated_call<'a>(edit: &Edit<'a>) -> Option<Loss<'a>> {
     let own = || edit.old.steps.iter().filter(|step| step.is_own());
     // A conversion such as `float64(2)` leaves nothing behind.
     let has_effect = |name: &Token| {
-        edit.defines(&name.text)
-            || edit.old.defined.contains(&name.text)
-            || edit.old.file.origins.contains_key(&name.text)
+        let is_method = own().any(|step| step.tokens.windows(2).any(|pair| pair[0].is(".") && pair[1] == *name));
+        let Test { defined, file, .. } = edit.old;
+        is_method || edit.defines(&name.text) || defined.contains(&name.text) || file.origins.contains_key(&name.text)
     };
     let before: Vec<_> = own().flat_map(|step| spelled_calls_of(step, &has_effect)).collect();
     let now: Vec<_> = edit.now.iter().copied().flat_map(spelled_calls).collect();

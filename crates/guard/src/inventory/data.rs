@@ -199,8 +199,8 @@ fn golden(change: &Change, path: &str, now: &str, snapshots: &Counts) -> Option<
             let turns_off = added.is_some_and(|(_, line)| {
                 ["skip", "xfail", "ignore", "disabled"].iter().any(|word| line.trim_start().starts_with(word))
             });
-            // If a blank line mattered, the old file fails in the replay.
-            let mut kept = old.lines().filter(|line| !line.trim().is_empty());
+            // Blank lines may go as cases are added. If one was output, the old file fails in the replay.
+            let mut kept = old.lines().filter(|line| added.is_none() || !line.trim().is_empty());
             !path.ends_with(".snap") && !turns_off && kept.all(|line| later.any(|found| found == line))
         }
     };

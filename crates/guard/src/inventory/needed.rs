@@ -9,7 +9,7 @@ use super::edit::Edit;
 use super::reach::Reached;
 use super::steps::{Mark, Role, Step};
 use super::tokens::{
-    PLACEHOLDER, Sort, Token, arguments_at, calls, contains, has_value, lex, lists, split, sums, values,
+    PLACEHOLDER, Sort, Token, arguments_at, calls, contains, depth_change, has_value, lex, lists, split, sums, values,
 };
 use crate::classify::words;
 
@@ -227,8 +227,16 @@ fn skip_lists(step: &Step) -> Vec<&[Token]> {
         return lists(&step.tokens);
     }
     let is_named = |pair: &[Token]| pair[0].is_name() && pair[1].is_any(&[":", "="]) && is_exempting(&pair[0].text);
-    let named = step.tokens.windows(2).enumerate().filter(|(_, pair)| is_named(pair));
-    named.filter_map(|(at, _)| split(&step.tokens[at + 2..], &[","]).first().copied()).flat_map(lists).collect()
+    let (input, mut found) = (step.input(), Vec::new());
+    for at in (0..input.len().saturating_sub(2)).filter(|at| is_named(&input[*at..])) {
+        let mut depth = 0;
+        let is_past = |token: &Token| {
+            depth += depth_change(token);
+            depth < 0 || (depth == 0 && token.is(","))
+        };
+        found.extend(input[at + 2..].split(is_past).take(1).flat_map(lists));
+    }
+    found
 }
 
 /// A text without what differs between ways of writing it: white space, placeholders, anchors and a path's slashes.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Ecosystem, Pairs, Patterns, Variables, Words};
 use crate::Files;
+use crate::run::context::read_text;
 
 #[derive(Default)]
 pub struct Builds {
@@ -87,12 +88,16 @@ impl Ecosystem {
         Self::bytecodes().any(|it| is_in(&it) && is_named(&it) && !(it.is_unchecked)(&content()))
     }
 
-    /// Whether a source file would have left bytecode if it had been imported, and has left none.
-    pub fn was_not_imported(source: &Path) -> bool {
-        Self::bytecodes().filter(|it| source.extension().is_some_and(|own| own == it.source)).any(|it| {
-            let compiled = source.with_file_name(it.folder).read_dir().into_iter().flatten().flatten();
-            !compiled.into_iter().any(|entry| entry.path().file_prefix() == source.file_prefix())
-        })
+    /// Whether an installer that read a source file only looked for the version in it: it states one, and has not left the
+    /// bytecode that an import would.
+    pub fn only_gave_its_version(source: &Path) -> bool {
+        let has_version = |text: String| regex!(r#"(?mi)^_*version_*( *:[^=]*)? *= *["']"#).is_match(&text);
+        let is_compiled = |bytecode: &Bytecode| {
+            let mut compiled = source.with_file_name(bytecode.folder).read_dir().into_iter().flatten().flatten();
+            compiled.any(|entry| entry.path().file_prefix() == source.file_prefix())
+        };
+        Self::bytecodes().any(|it| source.extension().is_some_and(|own| own == it.source) && !is_compiled(&it))
+            && read_text(source).is_some_and(has_version)
     }
 
     pub fn is_bytecode_folder(folder: &Path) -> bool {

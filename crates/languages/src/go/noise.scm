@@ -32,12 +32,14 @@
 (for_statement [(for_clause) (binary_expression)] @fixed)
 ((binary_expression (int_literal) @fixed) @tie (#eq? @fixed "0"))
 
-; These are seldom worth a test: a number or flag that is only handed on, a reset, and a method that only delegates.
-((method_declaration body: (block (statement_list . (_) @_only .))) @minor
+; A method that only delegates.
+((method_declaration body: (block (statement_list . (_) @_only .))) @trivial
   (#match? @_only "^(return )?\\w+(\\.\\w+)+(\\([a-zA-Z_., ]*\\))?$"))
+
+; Survivors here are seldom worth a test: a number or flag that is only handed on, and a reset.
 (argument_list [(int_literal) (true) (false)] @minor)
 ((literal_element (int_literal) @minor) (#eq? @minor "0"))
-((assignment_statement right: (_) @_value) @minor (#match? @_value "^(nil|0|\"\"|\\S+\\{\\})$"))
+((assignment_statement right: (_) @_value) @minor (#match? @_value "^(nil|\"\"|\\S+\\{\\})$"))
 
 ; Changes that might not compile, or would make no difference.
 [(keyed_element key: (_) @fixed) (index_expression index: (int_literal) @fixed) (slice_expression (int_literal) @fixed)]

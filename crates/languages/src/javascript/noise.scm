@@ -34,12 +34,14 @@
 (while_statement condition: (parenthesized_expression [(binary_expression) @tie (binary_expression (binary_expression) @tie)]))
 ((binary_expression (number) @fixed) @tie (#eq? @fixed "0"))
 
-; These are seldom worth a test: a number or flag that is only handed on, a reset, and a method that only delegates.
-((method_definition body: (statement_block . (statement) @_only .)) @minor
+; A method that only delegates, and the first value of a flag.
+((method_definition body: (statement_block . (statement) @_only .)) @trivial
   (#match? @_only "^(return )?(this|super)(\\.#?\\w+)+(\\([a-zA-Z_., ]*\\))?;?$"))
-(lexical_declaration "let" (variable_declarator value: [(true) (false)] @minor))
+(lexical_declaration "let" . (variable_declarator value: [(true) (false)]) .) @trivial
+
+; Survivors here are seldom worth a test: a number or flag that is only handed on, and a reset.
 (arguments [(number) (true) (false)] @minor)
-((expression_statement (assignment_expression right: (_) @_value)) @minor (#any-of? @_value "null" "undefined" "0" "[]" "{}" "\"\"" "''"))
+((expression_statement (assignment_expression right: (_) @_value)) @minor (#any-of? @_value "null" "undefined" "[]" "{}" "\"\"" "''"))
 
 ; Where no expression can go, and changes that would make no difference.
 [(pair key: (_) @fixed) (pair_pattern key: (_) @fixed) (method_definition name: (_) @fixed)]

@@ -18,7 +18,7 @@
 (assert_statement) @noise
 (expression_statement [(ellipsis) (assignment !right)]) @noise
 ((expression_statement (assignment left: (_) @_name)) @noise (#match? @_name "^__(all|author|slots)__$|(?i)^_*version(_info|_tuple|__)?$"))
-((function_definition name: (_) @_name) @noise (#any-of? @_name "__repr__" "__del__"))
+((function_definition name: (_) @_name) @noise (#eq? @_name "__repr__"))
 (decorator) @fixed
 
 ; The wording of messages, and numbers that only tune.
@@ -39,11 +39,14 @@
 (while_statement condition: [(comparison_operator) @tie (boolean_operator (comparison_operator) @tie)])
 ((comparison_operator (integer) @fixed) @tie (#eq? @fixed "0"))
 
-; These are seldom worth a test: a number or flag that is only handed on, a reset, and a method that only delegates.
-((function_definition body: (block) @_body) @minor
-  (#match? @_body "(?s)^(\"\"\".*\"\"\"\\s*)?(return )?(self|super\\(\\))(\\.\\w+)+(\\([a-z_*, =]*\\))?$"))
+; A method that only delegates, and a count that starts over.
+((function_definition body: (block) @_body) @trivial
+  (#match? @_body "^(\"\"\"([^\"]|\"[^\"]|\"\"[^\"])*\"\"\"\\s*)?(return )?(self|super\\(\\))(\\.\\w+)+(\\([a-z_*, =]*\\))?$"))
+((expression_statement (assignment left: (attribute) right: (_) @_value)) @trivial (#eq? @_value "0"))
+
+; Survivors here are seldom worth a test: a number or flag that is only handed on, and a reset.
 [(argument_list [(integer) (true) (false)] @minor) (keyword_argument [(integer) (true) (false)] @minor) (slice) @minor]
-((expression_statement (assignment right: (_) @_value)) @minor (#any-of? @_value "None" "0" "[]" "{}" "\"\"" "''"))
+((expression_statement (assignment right: (_) @_value)) @minor (#any-of? @_value "None" "[]" "{}" "\"\"" "''"))
 
 ; Changes that would make no difference.
 (while_statement condition: (true) @fixed)

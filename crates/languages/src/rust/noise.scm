@@ -26,7 +26,6 @@
   (#match? @_pattern "^Err\\(\\w+\\)$") (#match? @_value "^(return )?Err\\(\\w+(\\.into\\(\\))?\\)$"))
 
 ; Changes that would not compile: a value that is moved or diverges, a pattern, a constant that is borrowed.
-((function_item name: (_) @_name) @fixed (#eq? @_name "drop"))
 ((expression_statement) @fixed
   (#match? @fixed "^[\\w:]*\\b(drop|forget|exit|abort)\\(|\\.(commit|rollback|finish|close|end|flush)\\(\\)[^(]*(\\(\\))?;$"))
 [(match_pattern . (_) @fixed) (let_condition pattern: (_) @fixed) (let_declaration pattern: (_) @fixed)
@@ -45,13 +44,15 @@
 ([(unary_expression) @fixed (let_declaration value: (integer_literal) @fixed)] (#any-of? @fixed "-1" "0"))
 (while_expression condition: [(binary_expression) @tie (binary_expression (binary_expression) @tie)])
 
-; These are seldom worth a test: a number or flag that is only handed on, a reset, and a method that only delegates.
-((function_item body: (block . (_) @_only .)) @minor
+; A method that only delegates.
+((function_item body: (block . (_) @_only .)) @trivial
   (#match? @_only "^(&|&mut )?self(\\s*\\.\\w+(\\([a-z_&, ]*\\))?)*;?$"))
+
+; Survivors here are seldom worth a test: a number or flag that is only handed on, and a reset.
 ((call_expression function: (_) @_callee arguments: (arguments [(integer_literal) (boolean_literal)] @minor))
   (#not-any-of? @_callee "Some" "Ok"))
 (range_expression (integer_literal) @minor)
-((expression_statement (assignment_expression right: (_) @_value)) @minor (#any-of? @_value "None" "0"))
+((expression_statement (assignment_expression right: (_) @_value)) @minor (#eq? @_value "None"))
 
 ; Changes that would make no difference.
 ((if_expression condition: (binary_expression (_) @_operand) @tie

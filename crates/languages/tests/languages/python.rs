@@ -3,7 +3,7 @@ use std::path::Path;
 
 use crate::project::{Project, outline};
 use expect_test::expect;
-use proofrun_languages::{Analysis, Ids, Lines, definitions, names};
+use proofrun_languages::{Analysis, Edits, Ids, Lines, definitions, names};
 
 const SOURCE: &str = r#""""Prices."""
 from __future__ import annotations
@@ -130,6 +130,16 @@ fn minor_mutants_serve_only_to_compare_tests() {
         4: big = low > 500 or name
     "#]]
     .assert_eq(&outline("a.py", source, Lines::All));
+}
+
+#[test]
+fn a_method_that_only_delegates_gets_a_stub_alone_unless_proof_is_required() {
+    let method =
+        |body: &str| format!("class A:\n    def a(self):\n        \"\"\"Why.\"\"\"\n{body}        self.db.run(sql)\n");
+    let count = |body, is_strict| {
+        Analysis::of("a.py", &method(body), Lines::ChangedFrom("", &mut Edits::new(is_strict))).unwrap().mutants.len()
+    };
+    assert_eq!([count("", false), count("", true), count("        sql = \"\"\"a b\"\"\"\n", false)], [1, 2, 2]);
 }
 
 #[test]
