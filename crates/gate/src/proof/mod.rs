@@ -71,7 +71,6 @@ pub(crate) fn beside_suite(
     let sources = Sources::of(input, request);
     workspace.warm_up()?;
     let early = EarlyRuns { on_base: Some(on_base), ..EarlyRuns::make(workspace, input, &sources)? };
-    workspace.ran.clear();
     passed.recv().ok().map(|suites| prove(workspace, input, request, &sources, &suites, &early)).transpose()
 }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use proofrun_languages::{MutantPlan, Outcome, Records, Selection};
 use proofrun_model::Check;
 
+use super::LEAST_DEFAULT_TIME;
 use super::ranking::{Test, Tests};
 use crate::error::{AtPath, Halt, Result, Step};
 use crate::evaluation::JudgeInput;
@@ -21,6 +22,8 @@ pub(super) const GRACE: Duration = Duration::from_secs(3);
 pub(super) struct Runner<'t, 's> {
     pub(super) workspace: &'t mut Workspace<'s>,
     pub(super) deadline: Instant,
+    /// What the suites took on the base.
+    suite_time: Duration,
     /// What the probes are to try while tests are followed.
     pub(super) plan: MutantPlan,
     /// Whether runners are started without the project's scripts around them.
@@ -70,6 +73,7 @@ impl<'t, 's> Runner<'t, 's> {
         Self {
             workspace,
             deadline,
+            suite_time: input.suite_time(),
             plan: MutantPlan::default(),
             is_direct: false,
             needs_script: input.components.iter().any(|it| input.record.of(*it).tests.report.built),
@@ -160,9 +164,9 @@ impl<'t, 's> Runner<'t, 's> {
         let mut caught = Vec::new();
         // A compiler takes a time of its own, which a hang could not be told from.
         if !self.plan.mutants.is_empty() && !chosen.iter().any(|index| tests.all[*index].component.compiles()) {
-            let time = self.time_left() / 4;
+            let time = self.time_left().min(self.suite_time.max(LEAST_DEFAULT_TIME)) / 4;
             self.arm_plan(time)?;
-            let results = self.run_armed(tests, chosen, time + tests.time(0..tests.all.len()) * 2 + GRACE, false)?;
+            let results = self.run_armed(tests, chosen, time + self.suite_time * 2 + GRACE, false)?;
             let records = self.records()?;
             let has_tried = !records.caught.is_empty() || !records.missed.is_empty();
             let is_disturbed =
