@@ -62,6 +62,19 @@ impl Command {
         words.map(String::as_str).find(|word| word.ends_with(".sh") || Language::of(word).is_some())
     }
 
+    /// Takes out the words of a tool that measures another command: `measure --lines 90` of `measure --lines 90 make test`.
+    pub(super) fn take_measuring(&mut self) -> Vec<String> {
+        let (program, start) = (self.program(), self.words.len() - self.program().len());
+        let measures = tools().any(|tool| tool.measures && started_by(&tool.programs, program).is_some());
+        let own = program.iter().position(|word| measures && List::Launchers.has(word)).unwrap_or(0);
+        self.words.drain(start..start + own).collect()
+    }
+
+    pub(super) fn start_with(&mut self, words: Vec<String>) {
+        let start = self.words.len() - self.program().len();
+        self.words.splice(start..start, words);
+    }
+
     /// Whether it is run unasked, and its failure counts.
     pub(super) fn is_live(&self) -> bool {
         self.context.waived.is_none() && self.context.reach(None) > Reach::ByHand

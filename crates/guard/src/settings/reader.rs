@@ -55,8 +55,10 @@ impl<'a> Reader<'a> {
                 command.context.waive("make is told to pass".into());
             }
             self.files_run.extend(command.script().map(|file| join(&command.context.folder, file)));
+            let measuring = command.take_measuring();
             let called = if depth < DEEPEST && self.calls < MOST_CALLS { self.called(&command) } else { None };
             let Some(called) = called else {
+                command.start_with(measuring);
                 found.push(command);
                 continue;
             };
@@ -65,6 +67,7 @@ impl<'a> Reader<'a> {
             called.iter().for_each(|inner| self.expand(inner, depth + 1, found));
             // What follows `--` is handed on to the last program.
             if let Some(last) = found[start..].last_mut() {
+                last.start_with(measuring);
                 last.words.extend(command.words.iter().skip_while(|word| *word != "--").skip(1).cloned());
             }
             if command.script().is_some() && found[start..].iter().all(|inner| inner.context.waived.is_some()) {
