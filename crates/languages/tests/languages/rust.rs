@@ -73,3 +73,11 @@ fn the_values_of_a_vector_get_mutants_but_not_its_fields_or_filling() {
     "#]]
     .assert_eq(&outline("a.rs", source, Lines::ChangedFrom("", &mut Default::default())));
 }
+
+#[test]
+fn code_is_not_new_for_losing_a_mark_that_left_its_whole_file_out() {
+    let source = "fn one() -> u32 {\n    1\n}\nfn ten() -> u32 {\n    10\n}\n";
+    let old = format!("#![cfg(feature = \"alloc\")]\n{}", source.replace("10", "9"));
+    let found = outline("a.rs", source, Lines::ChangedFrom(&old, &mut Default::default()));
+    assert_eq!(found.lines().next(), Some("lines [5]"));
+}
