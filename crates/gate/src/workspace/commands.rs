@@ -55,6 +55,8 @@ impl Workspace<'_> {
         let (root, work) = (&open.executor.root, open.executor.scratch.join("probes"));
         let instrumented = TestCommand::new(component.config, root, &work, selection).at(&work)?;
         let instrumented = if fail_fast { instrumented.fail_fast().at(&work)? } else { instrumented };
+        // A mutant may keep a test from closing what it opened.
+        let instrumented = if check == Check::Proof { instrumented.force_exit().at(&work)? } else { instrumented };
         let census = Census::take(root, &session.project.excludes());
         let shown = component.config.test.as_deref().unwrap_or_default();
         let Output { mut ended, log, text } =

@@ -41,6 +41,12 @@ impl TestCommand {
         Ok(self)
     }
 
+    /// Has a runner end with its last test, where it would otherwise wait for a server or a timer that a test has left open.
+    pub fn force_exit(self) -> io::Result<Self> {
+        std::fs::write(self.context.work.join("force-exit"), "")?;
+        Ok(self)
+    }
+
     /// For `sh -c`, in the component's folder. It sets its own variables on top of those that it is given.
     pub fn command(&self) -> &str {
         &self.command

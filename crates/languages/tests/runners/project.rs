@@ -14,6 +14,7 @@ pub(crate) struct Project {
     pub(crate) root: PathBuf,
     pub(crate) component: Component,
     pub(crate) fails_fast: bool,
+    pub(crate) forces_exit: bool,
     pub(crate) variables: Vec<(&'static str, String)>,
 }
 
@@ -37,6 +38,7 @@ impl Project {
             root,
             component: Component { path: ".".into(), ..Component::default() },
             fails_fast: false,
+            forces_exit: false,
             variables: Vec::new(),
         };
         for (path, text) in files {
@@ -67,6 +69,7 @@ impl Project {
         let component = Component { test: Some(test.into()), ..self.component.clone() };
         let instrumented = TestCommand::new(&component, &self.root, &self.home.path().join("work"), selection).unwrap();
         let instrumented = if self.fails_fast { instrumented.fail_fast().unwrap() } else { instrumented };
+        let instrumented = if self.forces_exit { instrumented.force_exit().unwrap() } else { instrumented };
         let (exit, log) = self.shell(instrumented.command());
         Run { report: instrumented.collect(&self.home.path().join("log"), exit), exit, log }
     }

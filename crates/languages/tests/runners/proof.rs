@@ -1,4 +1,4 @@
-//! What proof asks of the probes: to name the running test, and to stop at the first failure.
+//! What proof asks of the probes: to name the running test, to stop at the first failure, and to end.
 
 use std::fs;
 
@@ -76,5 +76,16 @@ fn runners_stop_at_the_first_failure_when_asked() {
     }
     for command in ["jest", "vitest --globals", "mocha a.test.js"] {
         stops(&mut project, &format!("{TOOLS}/{command}"));
+    }
+}
+
+#[test]
+fn runners_end_with_their_last_test_when_asked() {
+    let test = "it('a', () => { require('net').createServer().listen(0, '127.0.0.1'); throw Error() });";
+    let mut project = Project::new(&["node"], &[("package.json", "{}"), ("a.test.js", test)]);
+    project.forces_exit = true;
+    for command in ["jest --runInBand", "mocha a.test.js"] {
+        let run = project.run(&format!("timeout 120 {TOOLS}/{command}"));
+        assert_eq!((run.exit, run.report.count(Outcome::Failed)), (Some(1), 1), "{command}\n{}", run.log);
     }
 }

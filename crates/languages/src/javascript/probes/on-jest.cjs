@@ -2,7 +2,7 @@
 // jest: a reporter, which is added to the project's own once jest has read its configuration.
 
 const { basename, extname, join } = require("node:path");
-const { BUILT, Session, disarm, explain, failsFast, literal, narrowed, plan } = require("./session.cjs");
+const { BUILT, Session, disarm, explain, failsFast, forcesExit, literal, narrowed, plan } = require("./session.cjs");
 
 class Reporter {
   constructor() {
@@ -55,6 +55,7 @@ function configure(configs) {
   const globalConfig = { ...own, reporters, bail: Number(failsFast), watch: false, watchAll: false, onlyFailures: false };
   // A snapshot that is written on the spot proves nothing.
   if (own.updateSnapshot === "new") globalConfig.updateSnapshot = "none";
+  globalConfig.forceExit ||= forcesExit;
   if (narrowed) Object.assign(globalConfig, { passWithNoTests: true, collectCoverage: false });
   if (plan.pattern !== null) globalConfig.testNamePattern ||= plan.pattern;
   const others = plan.files === null ? [] : [`^(?!(${plan.files.map(spellings).join("|")})$)`];

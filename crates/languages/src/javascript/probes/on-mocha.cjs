@@ -1,9 +1,10 @@
 "use strict";
 // mocha: listens to its runner, beside whichever reporter the project uses.
 
+const { setTimeout } = require("node:timers");
 const { Repeats, markersOf } = require("./mutants.cjs");
 const { announce } = require("./running.cjs");
-const { Session, disarm, explain, failsFast, narrowed, origin, plan, wants } = require("./session.cjs");
+const { Session, disarm, explain, failsFast, forcesExit, narrowed, origin, plan, wants } = require("./session.cjs");
 
 /** One `Mocha` object's run. */
 class Run {
@@ -158,7 +159,10 @@ function attach(exported) {
       own.listen(runner);
       return new Reporter(runner, options);
     };
-    return run.call(this, (/** @type {number} */ failures) => done?.(failures + own.unloadable));
+    return run.call(this, (/** @type {number} */ failures) => {
+      done?.(failures + own.unloadable);
+      if (forcesExit) setTimeout(() => process.exit(), 100).unref();
+    });
   };
 }
 

@@ -26,6 +26,8 @@ const BUILT = "/\\.?(\\w+[-_])?(dist|build|built|out|lib|tmp|compiled)([-_]\\w+)
 const plan = JSON.parse(readFileSync(join(WORK, "plan.json"), "utf8"));
 /** Whether to stop at the first test that fails. */
 const failsFast = existsSync(join(WORK, "fail-fast"));
+/** Whether to end with the last test, even if one has left a server open. */
+const forcesExit = existsSync(join(WORK, "force-exit"));
 const narrowed = plan.files !== null || plan.tests !== null;
 
 /** Takes the probes out of the environment, so that whatever the tests start runs as it always does. */
@@ -135,4 +137,4 @@ class Session {
   }
 }
 
-module.exports = { BUILT, Session, caller, disarm, explain, failsFast, literal, narrowed, origin, plan, real, wants };
+module.exports = { BUILT, Session, caller, disarm, explain, failsFast, forcesExit, literal, narrowed, origin, plan, real, wants };
