@@ -204,37 +204,42 @@ fn weigh(
             replayed.red().filter(|test| plan.covers(test) && counts(input, lineage, &excused, test)).collect();
         let (steady, flaky) = flakes::split_flaky(eval, input, component, &plan.tree, failing)?;
         findings.extend(flaky.into_iter().map(|finding| finding.log(replayed.ended.log())));
-        findings.extend(steady.into_iter().enumerate().map(|(index, test)| {
-            let (file, message) =
-                (test.file.as_deref(), format!("`{}` fails as the base has it, and passes only as changed", test.name));
-            let line =
-                file.filter(|_| index < ledger::LOCATED).and_then(|file| find_test(input.tree, file, &test.name));
-            // A declaration helps only if it covers what was changed, which may be a helper or a golden file.
-            let is_its = |rewrite: &&Rewrite| {
-                lineage.fate(test).is_some_and(|fate| rewrite.tests.iter().any(|it| it.test == fate.test))
-            };
-            let rewrite = input.inventory.rewrites.iter().find(is_its);
-            let is_edited = rewrite.is_some() || lineage.fate(test).is_none_or(|fate| !fate.intact);
-            let is_restored = |file: &&str| restored().any(|path| path == *file);
-            let edited = rewrite.and_then(|it| it.finding.file.as_deref());
-            let blamed: Vec<_> = (edited.into_iter().chain(lineage.homes(test)))
-                .filter(|file| is_edited && is_restored(file))
-                .chain(restored().filter(|path| input.change.kind(path) != Kind::Test))
-                .chain(lineage.homes(test).into_iter().filter(is_restored))
-                .chain(restored())
-                .take(1)
-                .collect();
-            let mut finding =
-                Finding::new(Code::ReplayFailed, message).file(file).line(line.map(|spelled| spelled.line));
-            if let Some(Rewrite { finding: edit, .. }) = rewrite {
-                (finding.before, finding.after) = (edit.before.clone(), edit.after.clone());
-            }
-            finding
-                .excerpt(&test.message)
-                .log(replayed.ended.log())
-                .help(format!("mend the code, not the test ({note})"))
-                .excusable(blamed)
-        }));
+        findings.extend(steady.chunk_by(|one, next| one.family() == next.family()).enumerate().map(
+            |(index, cases)| {
+                // A test that fails only through its cases has no message of its own.
+                let test = cases.iter().find(|case| !case.message.is_empty()).unwrap_or(&cases[0]);
+                let others = if cases.len() > 1 { ", as do other cases of it" } else { "" };
+                let message = format!("`{}` fails as the base has it, and passes only as changed{others}", test.name);
+                let file = test.file.as_deref();
+                let line =
+                    file.filter(|_| index < ledger::LOCATED).and_then(|file| find_test(input.tree, file, &test.name));
+                // A declaration helps only if it covers what was changed, which may be a helper or a golden file.
+                let is_its = |rewrite: &&Rewrite| {
+                    lineage.fate(test).is_some_and(|fate| rewrite.tests.iter().any(|it| it.test == fate.test))
+                };
+                let rewrite = input.inventory.rewrites.iter().find(is_its);
+                let is_edited = rewrite.is_some() || lineage.fate(test).is_none_or(|fate| !fate.intact);
+                let is_restored = |file: &&str| restored().any(|path| path == *file);
+                let edited = rewrite.and_then(|it| it.finding.file.as_deref());
+                let blamed: Vec<_> = (edited.into_iter().chain(lineage.homes(test)))
+                    .filter(|file| is_edited && is_restored(file))
+                    .chain(restored().filter(|path| input.change.kind(path) != Kind::Test))
+                    .chain(lineage.homes(test).into_iter().filter(is_restored))
+                    .chain(restored())
+                    .take(1)
+                    .collect();
+                let mut finding =
+                    Finding::new(Code::ReplayFailed, message).file(file).line(line.map(|spelled| spelled.line));
+                if let Some(Rewrite { finding: edit, .. }) = rewrite {
+                    (finding.before, finding.after) = (edit.before.clone(), edit.after.clone());
+                }
+                finding
+                    .excerpt(&test.message)
+                    .log(replayed.ended.log())
+                    .help(format!("mend the code, not the test ({note})"))
+                    .excusable(blamed)
+            },
+        ));
     }
     let mut chosen = base.report.tests.iter().filter(|test| !plan.selection.left_out().contains(&test.name));
     let had_tests = chosen.any(|test| plan.covers(test) && test.outcome != Outcome::Skipped);

@@ -15,6 +15,7 @@ claims![
     a_fault_that_comes_and_goes_is_not_blamed_on_the_canaries,
     a_new_file_of_tests_gets_a_canary_though_another_was_touched,
     only_the_package_whose_tests_changed_is_replayed,
+    the_cases_of_one_replayed_test_make_one_finding,
     a_sample_that_tests_read_is_replayed_with_all_of_them,
 ];
 
@@ -74,6 +75,24 @@ fn only_the_package_whose_tests_changed_is_replayed() {
     assert!(!fs::read_to_string(replay.log.as_ref().unwrap()).unwrap().contains("other"));
     let broken = source.replace("= 2", "= 3");
     shop.judge(&[("sums/a_test.go", &patching), ("sums/sums.go", &broken)]).blocked_by(&["replay-failed"]);
+}
+
+fn the_cases_of_one_replayed_test_make_one_finding() {
+    let source = "package sums\n\nfunc Double(n int) int { return n * 2 }\n";
+    let test = "package sums\n\nimport \"testing\"\n\nvar factor = 2\n\nfunc TestDouble(t *testing.T) {\n\
+        for _, n := range []int{1, 2, 3} {\nt.Run(\"\", func(t *testing.T) {\nif Double(n) != n*factor {\n\
+        t.Error(\"wrong product\")\n}\n})\n}\n}\n";
+    let mut shop = Shop::of(&[
+        ("proofrun.toml", &SETTINGS.replace("cargo test", "go test ./...")),
+        ("go.mod", "module example.com/sums\n\ngo 1.21\n"),
+        ("sums.go", source),
+        ("a_test.go", test),
+    ]);
+    shop.site.no_cache = true;
+    let patched = format!("{test}\nfunc init() {{ factor = 3 }}\n");
+    let verdict = shop.judge(&[("sums.go", &source.replace('2', "3")), ("a_test.go", &patched)]);
+    let verdict = verdict.blocked_by(&["replay-failed"]).says("as do other cases").says("wrong product");
+    assert_eq!(verdict.findings.iter().filter(|finding| finding.blocks()).count(), 1);
 }
 
 fn a_sample_that_tests_read_is_replayed_with_all_of_them() {
