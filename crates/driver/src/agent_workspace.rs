@@ -12,6 +12,7 @@ use proofrun_engine::Call;
 use proofrun_gate::{Gate, Project, Provision};
 use proofrun_git::{GitError, Repo, SCRATCH_DIR, Worktree};
 use proofrun_languages::{Ecosystem, is_manifest};
+use proofrun_model::create_private_folder;
 use proofrun_sandbox::{Network, Policy, Restorable, Sandbox, remove_tree};
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +54,7 @@ pub(crate) struct Reach {
 
 impl AgentWorkspace {
     pub(crate) fn new(folder: &RunFolder, repo: &Repo, project: &Project) -> Self {
-        let (root, [store, _]) = (folder.root.join("desk"), Self::derived(folder));
+        let (root, [store, _]) = (folder.workspace.clone(), Self::derived(folder));
         let worktree =
             Worktree::new(repo, root.join("work"), folder.root.join("desk.index")).excluding(project.excludes());
         Self { folder: folder.clone(), saved: Restorable::new(root, store), worktree }
@@ -66,7 +67,7 @@ impl AgentWorkspace {
 
     /// Deletes the workspace, which is the bulk of a run's folder and can be made again from the run's trees.
     pub(crate) fn remove(folder: &RunFolder, removing: &dyn Fn(&str)) -> Result<()> {
-        let ([store, view], root) = (Self::derived(folder), folder.root.join("desk"));
+        let ([store, view], root) = (Self::derived(folder), folder.workspace.clone());
         if root.exists() {
             removing("the run's worktree");
         }
@@ -90,6 +91,7 @@ impl AgentWorkspace {
         self.invalidate()?;
         self.saved.discard()?;
         remove_tree(self.saved.dir()).map_err(DriveError::at(self.saved.dir()))?;
+        create_private_folder(self.saved.dir()).map_err(DriveError::at(self.saved.dir()))?;
         let tree = self.worktree.repo.tree_of(base)?;
         self.fill(&tree, base)?;
         let provision = gate.provision_fresh_worktree(self.dir(), &self.scratch())?;

@@ -6,7 +6,6 @@ use bytesize::ByteSize;
 use proofrun_engine::Rest;
 use proofrun_gate::{CacheFolder, disk_usage, trim_cache};
 use proofrun_git::Checkout;
-use proofrun_sandbox::remove_tree;
 
 use crate::folder::RunFolder;
 use crate::host::has_work;
@@ -83,8 +82,9 @@ impl Host {
             return Ok(Cleaned::Kept(objection));
         }
         (self.tell)(Message::Removing(&format!("the files of {}", folder.id)));
-        let bytes = disk_usage(&folder.root);
-        remove_tree(&folder.root).map_err(DriveError::at(&folder.root))?;
+        let bytes = disk_usage(&folder.root)
+            + if folder.workspace.starts_with(&folder.root) { 0 } else { disk_usage(&folder.workspace) };
+        folder.remove()?;
         Ok(Cleaned::Removed(bytes))
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use proofrun_config::Dirs;
 use proofrun_engine::Conversation;
+use proofrun_sandbox::remove_tree;
 
 use crate::{DriveError, Result};
 
@@ -14,6 +15,8 @@ use crate::{DriveError, Result};
 pub(crate) struct RunFolder {
     pub(crate) id: String,
     pub(crate) root: PathBuf,
+    /// The agents' worktree and scratch folder.
+    pub(crate) workspace: PathBuf,
     /// Outside `root`, so that it outlasts `clean`.
     pub(crate) receipt: PathBuf,
 }
@@ -21,12 +24,24 @@ pub(crate) struct RunFolder {
 impl RunFolder {
     pub(crate) fn new(dirs: &Dirs, id: &str) -> Self {
         let receipt = dirs.state.join(format!("receipts/{id}.json"));
-        Self { id: id.into(), root: dirs.state.join("runs").join(id), receipt }
+        let Self { root, workspace, .. } = Self::apart(&dirs.state.join("runs").join(id));
+        // One that is in the run's folder already may hold work that is nowhere else.
+        let elsewhere = dirs.worktrees.as_ref().filter(|_| !workspace.exists());
+        Self { id: id.into(), root, workspace: elsewhere.map_or(workspace, |folder| folder.join(id)), receipt }
     }
 
     /// A folder laid out as a run's, which is in no journal.
     pub(crate) fn apart(root: &Path) -> Self {
-        Self { id: root.display().to_string(), root: root.into(), receipt: PathBuf::new() }
+        Self {
+            id: root.display().to_string(),
+            root: root.into(),
+            workspace: root.join("desk"),
+            receipt: PathBuf::new(),
+        }
+    }
+
+    pub(crate) fn remove(&self) -> Result<()> {
+        [&self.workspace, &self.root].into_iter().try_for_each(|path| remove_tree(path).map_err(DriveError::at(path)))
     }
 
     /// The private repository. It holds the held-out tests, so no sandboxed command may read it.

@@ -4,15 +4,13 @@
 //! caches and the baseline are made again, and agent programs' homes stay behind, since they may hold logins.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use proofrun_engine::{Event, Outcome, State};
 use proofrun_gate::find_leaks;
 use proofrun_git::{Checkout, Repo};
 use proofrun_journal::{Entry, Journal};
-use proofrun_sandbox::remove_tree;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -117,7 +115,7 @@ impl Host {
     /// Where the receipt of a run that was driven elsewhere is to be saved.
     pub fn receipt_file(&self, run: &str) -> Result<PathBuf> {
         let file = self.folder(run).receipt;
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(file.parent().unwrap_or(&file));
+        let made = proofrun_model::create_private_folder(file.parent().unwrap_or(&file));
         made.map_err(DriveError::at(&file)).map(|()| file)
     }
 
@@ -135,7 +133,7 @@ impl Host {
         if !keep_trail {
             journal.remove(run)?;
         }
-        remove_tree(&folder.root).map_err(DriveError::at(&folder.root))
+        folder.remove()
     }
 }
 

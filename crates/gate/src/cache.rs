@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use proofrun_languages::Ecosystem;
-use proofrun_model::entries;
+use proofrun_model::{create_private_folder, entries};
 use proofrun_sandbox::remove_tree;
 
 use crate::error::{AtPath, Result};
@@ -35,7 +35,8 @@ impl CacheLease {
         let home = cache.join("repositories").join(&digest(&checkout)[..16]);
         let path = home.join(USE_LOCK);
         let lock = loop {
-            let opened = fs::create_dir_all(&home).and_then(|()| File::options().create(true).append(true).open(&path));
+            let opened =
+                create_private_folder(&home).and_then(|()| File::options().create(true).append(true).open(&path));
             let file = match opened {
                 Err(error)
                     if error.kind() == std::io::ErrorKind::NotFound && home.parent().is_some_and(Path::is_dir) =>

@@ -1,9 +1,15 @@
-//! Lists and trims a folder, and replaces a file in one step.
+//! Makes, lists and trims a folder, and replaces a file in one step.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+/// Creates a folder and its missing parents, each for this user alone.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
 
 /// The paths in a folder, if it can be read.
 pub fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {

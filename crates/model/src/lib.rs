@@ -19,7 +19,7 @@ use serde::Serialize;
 pub use check::{Check, Counts};
 pub use code::Code;
 pub use declaration::Declaration;
-pub use file::{entries, remove_older_than, replace_file, replace_file_with};
+pub use file::{create_private_folder, entries, remove_older_than, replace_file, replace_file_with};
 pub use finding::Finding;
 pub use gap::Gap;
 pub use layer::{Layer, LayerReport, LayerResult, UncheckedState, UncheckedTests};

@@ -57,11 +57,11 @@ fn links(layout: &Layout) -> Vec<(PathBuf, PathBuf)> {
 }
 
 /// What a policy opens by naming `path`. The home folder stands for its ordinary entries: its dotfiles, where logins
-/// are kept, must be named one by one.
-pub(crate) fn opened(path: &Path) -> Vec<PathBuf> {
+/// are kept, must be named one by one, and so must those that are `hidden`.
+pub(crate) fn opened(path: &Path, hidden: &[PathBuf]) -> Vec<PathBuf> {
     if std::env::home_dir().is_none_or(|home| home != path) {
         return vec![path.into()];
     }
     let is_ordinary = |name: &OsStr| !name.as_encoded_bytes().starts_with(b".") && name != "Library";
-    entries(path).filter(|entry| entry.file_name().is_some_and(is_ordinary)).collect()
+    entries(path).filter(|entry| entry.file_name().is_some_and(is_ordinary) && !hidden.contains(entry)).collect()
 }

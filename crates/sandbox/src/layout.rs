@@ -62,8 +62,9 @@ impl Layout {
             layout.set(&found, Access::Write);
         }
         let own = [policy.scratch.as_path()].into_iter().chain(temp);
-        let writable =
-            resolve_all(policy.writable.iter().flat_map(|path| home::opened(path)).chain(own.map(Into::into)));
+        let writable = resolve_all(
+            policy.writable.iter().flat_map(|path| home::opened(path, &policy.hidden)).chain(own.map(Into::into)),
+        );
         // An earlier command could have planted a link in a writable folder, to have its target opened up.
         let unplanted = |found: &&Resolved| {
             !found.links.iter().any(|(link, _)| writable.iter().any(|folder| link.starts_with(&folder.path)))
@@ -74,7 +75,7 @@ impl Layout {
         for found in writable.iter().filter(unplanted) {
             layout.set(found, Access::Write);
         }
-        let mut readable = resolve_all(policy.readable.iter().flat_map(|path| home::opened(path)));
+        let mut readable = resolve_all(policy.readable.iter().flat_map(|path| home::opened(path, &policy.hidden)));
         readable.sort_by(|one, other| one.path.cmp(&other.path));
         for found in readable.iter().filter(unplanted) {
             let access = layout.access(&found.path);

@@ -82,7 +82,12 @@ impl Shop {
             checkout,
             base,
             test: None,
-            dirs: Dirs { state: root.join("state"), cache: root.join("cache"), config: root.join("config") },
+            dirs: Dirs {
+                state: root.join("state"),
+                cache: root.join("cache"),
+                config: root.join("config"),
+                ..Dirs::default()
+            },
             evidence: root.join("evidence"),
             logs: root.join("logs"),
             sandbox: SANDBOX.get_or_init(|| Sandbox::select().unwrap()).clone(),

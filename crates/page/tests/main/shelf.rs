@@ -32,7 +32,8 @@ impl Shelf {
     pub(crate) fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let [state, cache, config] = ["state", "cache", "config"].map(|name| folder.path().join(name));
-        let host = Host { dirs: Dirs { state, cache, config }, user: UserConfig::default(), tell: |_| {} };
+        let host =
+            Host { dirs: Dirs { state, cache, config, ..Dirs::default() }, user: UserConfig::default(), tell: |_| {} };
         let site = Site::bind(host.clone(), 0).unwrap();
         let address = site.address();
         thread::spawn(move || site.serve());

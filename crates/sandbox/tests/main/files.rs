@@ -129,8 +129,11 @@ fn a_secret_in_a_writable_folder_stays_hidden(site: &Site) {
     site.write("home/data/old", "");
     site.write("home/data/vault/key", "dummy secret");
     site.write("home/data/inner/old", "");
+    site.write("home/notes/key", "dummy secret");
     let policy =
         site.policy().write(site.path("home")).read(site.path("home/data/inner")).hide(site.path("home/data/vault"));
+    let policy = policy.hide(site.path("home/notes"));
+    site.fails(&policy, "cat $ROOT/home/notes/key");
     site.ok(&policy, "echo x > $ROOT/home/data/inner/new");
     site.fails(&policy, "cat $ROOT/home/data/vault/key");
     site.fails(&policy, "cat $ROOT/home/.ssh/id_ed25519");

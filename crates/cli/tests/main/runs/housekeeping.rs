@@ -1,10 +1,12 @@
 //! Listing, naming, rerunning and cleaning runs.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 
 use serde_json::json;
 
 use super::cart::{Cart, FIXED, WRONG, writing};
+use super::model::Turn;
 use crate::check::{HONEST, enter_clone, project};
 
 #[test]
@@ -59,6 +61,24 @@ fn a_stopped_run_says_that_it_removes_its_worktree_and_makes_it_again() {
     assert!(done.stderr.contains("remove the run's worktree"));
     assert!(folder.exists() && !folder.join("desk").exists() && !folder.join("desk.saved").exists());
     assert_eq!(cart.delivered(cart.resume(&["--grant", "1"]), "cart.py"), FIXED);
+}
+
+#[test]
+fn by_default_no_folder_above_the_code_under_test_starts_with_a_dot() {
+    let test = "import os\nimport unittest\n\n\nclass Place(unittest.TestCase):\n    def test_place(self):\n        \
+                self.assertNotIn('/.', os.getcwd().split('/home/', 1)[1])\n";
+    let mut cart = Cart::with(&[("tests/test_place.py", test)]);
+    cart.stage.env.retain(|name, _| name != "XDG_STATE_HOME" && name != "XDG_CACHE_HOME");
+    let fix_if_green = Turn::shell(format!("python3 -m unittest tests.test_place && printf '{FIXED}' > cart.py"));
+    cart.model.on("implement", [fix_if_green, Turn::default().done()]);
+    let done = cart.run(&["--attempts", "1"]);
+    assert_eq!(cart.delivered(done, "cart.py"), FIXED);
+    cart.write(&[("tests/test_new_place.py", test)]);
+    cart.proofrun(&["check"]).expect(0);
+
+    let checkouts = cart.root.join("home/proofrun-checkouts");
+    assert_eq!(checkouts.metadata().unwrap().mode() & 0o777, 0o700);
+    assert_eq!(fs::read_dir(checkouts.join("agents")).unwrap().count(), 0);
 }
 
 #[test]
