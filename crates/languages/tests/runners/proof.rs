@@ -89,3 +89,21 @@ fn runners_end_with_their_last_test_when_asked() {
         assert_eq!((run.exit, run.report.count(Outcome::Failed)), (Some(1), 1), "{command}\n{}", run.log);
     }
 }
+
+#[test]
+fn the_runners_of_a_workspace_can_be_started_without_its_scripts() {
+    let package = r#"{"scripts": {"test": "touch ../linted && $MOCHA a.test.js"}}"#;
+    let files = [
+        ("package.json", r#"{"workspaces": ["cart", "tax"]}"#),
+        ("cart/package.json", package),
+        ("cart/a.test.js", "it('fails', () => { throw Error() });"),
+        ("tax/package.json", package),
+        ("tax/a.test.js", "it('passes', () => {});"),
+    ];
+    let project = Project::new(&["node"], &files);
+    let direct = project.run(&format!("MOCHA={TOOLS}/mocha npm test --workspaces")).report.direct.unwrap();
+    fs::remove_file(project.root.join("linted")).unwrap();
+    let run = project.run(&direct);
+    let counts = [Outcome::Passed, Outcome::Failed].map(|outcome| run.report.count(outcome));
+    assert_eq!((counts, run.exit, project.root.join("linted").exists()), ([1, 1], Some(1), false), "{}", run.log);
+}
