@@ -143,7 +143,9 @@ fn of_functions(syntax: &Syntax, outline: &Outline, names: &[String]) -> Changes
 fn changed_from(syntax: &Syntax, outline: &Outline, old: &str, edits: &mut Edits) -> (Changes, Vec<Candidate>) {
     let Some(tree) = parse(syntax.language, old) else { return (Changes::all(syntax, outline, |_| true), Vec::new()) };
     let old = Syntax::new(syntax.language, old, &tree);
-    let changes = Changes::between(&old, &Outline::of_old(&old), syntax, outline, edits);
+    // Where proof is required, code that was left out of it must not come in unproved.
+    let before = if edits.is_strict { Outline::new(&old) } else { Outline::with_whole_file(&old) };
+    let changes = Changes::between(&old, &before, syntax, outline, edits);
     let restored =
         changes.deletions.iter().filter_map(|&(unit, gone)| mutants::restore(syntax, outline, unit, &old, gone));
     let restored = restored.collect();

@@ -47,12 +47,12 @@ impl Outline {
         Self::read(syntax, false)
     }
 
-    /// Of a file's old version. Its code is not new for having lost a mark that left the whole file out.
-    pub(crate) fn of_old(syntax: &Syntax) -> Self {
+    /// In spite of a mark that leaves the whole file out.
+    pub(crate) fn with_whole_file(syntax: &Syntax) -> Self {
         Self::read(syntax, true)
     }
 
-    fn read(syntax: &Syntax, is_old: bool) -> Self {
+    fn read(syntax: &Syntax, keeps_file: bool) -> Self {
         let marked = |own: &'static str, next: &'static str| -> HashSet<Id> {
             let subjects = syntax.captured(next).filter_map(|(id, _)| syntax.subject(id));
             syntax.captured(own).map(|(id, _)| id).chain(subjects).collect()
@@ -68,7 +68,7 @@ impl Outline {
             let is_in_string = parent.is_some_and(|parent| syntax.is(parent, "string"));
             context.is_test |= tests.contains(&id);
             context.is_opaque |= context.is_test || opaque.contains(&id) || node.is_extra() || is_in_string;
-            context.is_noise |= context.is_opaque || (noise.contains(&id) && !(is_old && parent.is_none()));
+            context.is_noise |= context.is_opaque || (noise.contains(&id) && !(keeps_file && parent.is_none()));
             context.is_noise |= !syntax.is(id, "block") && noisy_lines.contains(&syntax.line(id));
             context.is_fixed |= context.is_noise || syntax.is(id, "fixed");
             context.is_minor |= syntax.is(id, "minor");

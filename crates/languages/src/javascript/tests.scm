@@ -4,8 +4,8 @@
 ["const" "let" "var" "export" (hash_bang_line) (export_clause) (empty_statement)] @ignore
 (variable_declarator !value) @ignore
 ; What a runner also gives without an import, under the same names.
-([(import_statement) (lexical_declaration)] @ignore
-  (#match? @ignore "^(import|const) \\{(\\s*\\w+\\s*,)*\\s*\\w*\\s*\\} (from |= require\\()['\"](mocha|vitest|@jest/globals)['\"]\\)?;?$"))
+((program [(import_statement) (lexical_declaration)] @ignore)
+  (#match? @ignore "^(import|const) \\{(\\s*(describe|it|test|expect|jest|vi|(before|after)(Each|All)?)\\b,?)+\\s*\\} (from |= require\\()['\"](mocha|vitest|@jest/globals)['\"]\\)?;?$"))
 ((expression_statement) @ignore
   (#match? @ignore "^(console\\.(log|debug|info)|t\\.(diagnostic|comment|end)|(it|test)\\.todo|this\\.(timeout|slow))\\([^(]*\\);?$|^['\"]use strict|^module\\.exports = \\{[\\w\\s,]*\\};?$"))
 ((call_expression function: (_) @_callee arguments: (arguments (number) @ignore)) (#match? @_callee "^\\w+\\.(plan|assertions)$"))

@@ -9,7 +9,10 @@
 ((if_statement) @ignore (#match? @ignore "^if (__name__ ==|(\\w+\\.)?TYPE_CHECKING)"))
 ((call function: (_) @_callee arguments: (argument_list (keyword_argument) @ignore))
   (#match? @_callee "(parametrize|pytest\\.param|fixture|skipif|xfail)$") (#match? @ignore "^(ids?|reason) *="))
-((call function: (_) @_callee arguments: (argument_list . (_) @ignore . (_) .)) (#match? @_callee "^(typing|t)\\.cast$"))
+((with_item (call function: (_) @_callee arguments: (argument_list (keyword_argument value: (string)) @ignore)))
+  (#match? @_callee "^self\\.assert(Raises|Warns)(Regex)?$") (#match? @ignore "^msg *=[^{]*$"))
+((call function: (_) @_callee arguments: (argument_list . (_) @ignore . (_) .))
+  (#eq? @_callee "typing.cast") (#not-match? @ignore "[(=]"))
 ((call function: (_) @_callee arguments: (argument_list . (_) . (string) @ignore .)) (#eq? @_callee "open") (#match? @ignore "^.rt?.$"))
 (keyword_argument name: (_) @field)
 (parameters) @parameters

@@ -1,5 +1,5 @@
 use expect_test::expect;
-use proofrun_languages::Lines;
+use proofrun_languages::{Edits, Lines};
 
 use crate::project::{Project, outline};
 
@@ -80,4 +80,6 @@ fn code_is_not_new_for_losing_a_mark_that_left_its_whole_file_out() {
     let old = format!("#![cfg(feature = \"alloc\")]\n{}", source.replace("10", "9"));
     let found = outline("a.rs", source, Lines::ChangedFrom(&old, &mut Default::default()));
     assert_eq!(found.lines().next(), Some("lines [5]"));
+    let strictly = outline("a.rs", source, Lines::ChangedFrom(&old, &mut Edits::new(true)));
+    assert_eq!(strictly.lines().next(), Some("lines [1, 2, 4, 5]"));
 }
