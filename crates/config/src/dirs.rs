@@ -20,28 +20,30 @@ pub struct Dirs {
     /// Where a project's commands run, unless the user has set the XDG folders. By default those lie below a folder whose
     /// name starts with a dot, and many programs refuse or skip a file with such a path.
     pub checkouts: PathBuf,
-    /// The agents' worktrees, unless each is in its run's folder.
-    pub worktrees: Option<PathBuf>,
+    /// Whether agents work below `checkouts`, since the user has not set the state's folder.
+    pub has_default_state: bool,
 }
 
 impl Dirs {
     pub fn from_env() -> Result<Self, ConfigError> {
         let xdg = etcetera::base_strategy::Xdg::new().map_err(|_| ConfigError::NoHome)?;
         let checkouts = xdg.home_dir().join("proofrun-checkouts");
-        let unless_set = |variable: &str, name: &str| {
-            env::var_os(variable).is_none_or(|value| Path::new(&value).is_relative()).then(|| checkouts.join(name))
-        };
+        let is_set = |variable: &str| env::var_os(variable).is_some_and(|value| Path::new(&value).is_absolute());
         Ok(Self {
             state: xdg.state_dir().ok_or(ConfigError::NoHome)?.join("proofrun"),
-            cache: unless_set("XDG_CACHE_HOME", "gate").unwrap_or_else(|| xdg.cache_dir().join("proofrun")),
+            cache: if is_set("XDG_CACHE_HOME") { xdg.cache_dir().join("proofrun") } else { checkouts.join("gate") },
             config: xdg.config_dir().join("proofrun"),
-            worktrees: unless_set("XDG_STATE_HOME", "agents"),
+            has_default_state: !is_set("XDG_STATE_HOME"),
             checkouts,
         })
     }
 
     pub fn user_file(&self) -> PathBuf {
         self.config.join("config.toml")
+    }
+
+    pub fn worktrees(&self) -> PathBuf {
+        self.checkouts.join("agents")
     }
 
     pub fn signing_key(&self) -> PathBuf {

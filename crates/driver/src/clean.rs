@@ -1,11 +1,12 @@
 //! Removes a run's files, and keeps the cache within its limit. A run's journal, receipt and branches stay.
 
-use std::fs;
+use std::collections::BTreeSet;
 
 use bytesize::ByteSize;
 use proofrun_engine::Rest;
 use proofrun_gate::{CacheFolder, disk_usage, trim_cache};
 use proofrun_git::Checkout;
+use proofrun_model::entries;
 
 use crate::folder::RunFolder;
 use crate::host::has_work;
@@ -24,7 +25,7 @@ impl Host {
     /// Work that exists nowhere else goes only with `force`.
     pub fn clean(&self, run: &Summary, force: bool) -> Result<Cleaned> {
         let folder = self.folder(&run.id);
-        if !folder.git_dir().is_dir() {
+        if !folder.has_files() {
             return Ok(Cleaned::AlreadyGone);
         }
         self.remove_unless(&folder, || {
@@ -42,12 +43,15 @@ impl Host {
 
     /// Cleans the folders of runs that the journal has lost, and gives each run's id with what came of it.
     pub fn clean_unlisted(&self, force: bool) -> Result<Vec<(String, Cleaned)>> {
-        let folders = fs::read_dir(self.dirs.state.join("runs")).into_iter().flatten().flatten();
+        let mut folders = Vec::from_iter(entries(self.dirs.state.join("runs")));
+        folders.extend(entries(self.dirs.worktrees()).filter(|_| self.dirs.has_default_state));
+        let ids: BTreeSet<_> = folders.iter().filter_map(|folder| folder.file_name()?.to_str()).collect();
         let mut cleaned = Vec::new();
-        for id in folders.filter_map(|folder| folder.file_name().into_string().ok()) {
-            let (folder, is_unlisted) = (self.folder(&id), self.listings(&id)?.is_empty());
-            if is_unlisted && folder.git_dir().is_dir() {
-                cleaned.push((id, self.remove_unless(&folder, || Ok((!force).then_some("it is in no journal")))?));
+        for id in ids {
+            let (folder, is_unlisted) = (self.folder(id), self.listings(id)?.is_empty());
+            if is_unlisted && folder.has_files() {
+                cleaned
+                    .push((id.into(), self.remove_unless(&folder, || Ok((!force).then_some("it is in no journal")))?));
             }
         }
         Ok(cleaned)

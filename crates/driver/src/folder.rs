@@ -24,10 +24,11 @@ pub(crate) struct RunFolder {
 impl RunFolder {
     pub(crate) fn new(dirs: &Dirs, id: &str) -> Self {
         let receipt = dirs.state.join(format!("receipts/{id}.json"));
-        let Self { root, workspace, .. } = Self::apart(&dirs.state.join("runs").join(id));
-        // One that is in the run's folder already may hold work that is nowhere else.
-        let elsewhere = dirs.worktrees.as_ref().filter(|_| !workspace.exists());
-        Self { id: id.into(), root, workspace: elsewhere.map_or(workspace, |folder| folder.join(id)), receipt }
+        let Self { root, workspace: inside, .. } = Self::apart(&dirs.state.join("runs").join(id));
+        // One that exists may hold work that is nowhere else, whichever variables were set when it was made.
+        let outside = dirs.worktrees().join(id);
+        let is_outside = outside.exists() || (dirs.has_default_state && !inside.exists());
+        Self { id: id.into(), root, workspace: if is_outside { outside } else { inside }, receipt }
     }
 
     /// A folder laid out as a run's, which is in no journal.
@@ -38,6 +39,10 @@ impl RunFolder {
             workspace: root.join("desk"),
             receipt: PathBuf::new(),
         }
+    }
+
+    pub(crate) fn has_files(&self) -> bool {
+        self.git_dir().is_dir() || self.workspace.is_dir()
     }
 
     pub(crate) fn remove(&self) -> Result<()> {

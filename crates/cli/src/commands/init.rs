@@ -78,8 +78,10 @@ impl Init {
 
 fn drafted(checkout: &Checkout, agent: Option<String>, detected: &str) -> Result<String, Failure> {
     let session = session(Host::load(tell)?, false)?;
-    let parent = session.host.dirs.state.join("checks");
-    let folder = std::fs::create_dir_all(&parent).and_then(|()| tempfile::tempdir_in(&parent));
+    let dirs = &session.host.dirs;
+    let parent = if dirs.has_default_state { dirs.checkouts.join("drafts") } else { dirs.state.join("checks") };
+    let folder = proofrun_model::create_private_folder(&parent)
+        .and_then(|()| tempfile::Builder::new().prefix("draft-").tempdir_in(&parent));
     let folder = folder.map_err(|error| Failure::fault(format!("{}: {error}", parent.display())))?.keep();
     say(format_args!("The agent is drafting {REPO_FILE} for HEAD"));
     let drafted = session.draft_settings(&folder, checkout, detected, &Options { agent, ..Options::default() });

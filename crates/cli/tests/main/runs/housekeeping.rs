@@ -78,6 +78,10 @@ fn by_default_no_folder_above_the_code_under_test_starts_with_a_dot() {
 
     let checkouts = cart.root.join("home/proofrun-checkouts");
     assert_eq!(checkouts.metadata().unwrap().mode() & 0o777, 0o700);
+    fs::create_dir(checkouts.join("agents/lostrun")).unwrap();
+    cart.proofrun(&["clean", "--all"]);
+    assert_eq!(fs::read_dir(checkouts.join("agents")).unwrap().count(), 1);
+    cart.proofrun(&["clean", "--all", "--force"]).expect(0);
     assert_eq!(fs::read_dir(checkouts.join("agents")).unwrap().count(), 0);
 }
 
