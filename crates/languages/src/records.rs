@@ -26,7 +26,7 @@ impl Hit {
     }
 }
 
-/// What the last run recorded, each once.
+/// What the last run recorded, each once and in the order in which it happened.
 #[derive(Debug, Default)]
 pub struct Records {
     /// The points that were reached.
@@ -97,5 +97,6 @@ fn read(path: &Path, root: &Path) -> Vec<Hit> {
         let test = (!test.is_empty()).then(|| test.replace('\u{1e}', "\n"));
         Some(Hit { number: point.parse().ok()?, place: locate(place), test })
     });
-    hits.collect::<BTreeSet<_>>().into_iter().collect()
+    let mut seen = BTreeSet::new();
+    hits.filter(|hit| seen.insert(hit.clone())).collect()
 }

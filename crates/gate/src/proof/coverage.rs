@@ -54,6 +54,8 @@ pub(super) struct Reach {
     pub(super) surely: BTreeSet<usize>,
     /// It was reached at import, or where no test could be named, while these ran.
     pub(super) perhaps: BTreeSet<usize>,
+    /// Only the first test to enter its function reached it, and these entered later. It may fill a cache that they use.
+    pub(super) later: BTreeSet<usize>,
 }
 
 impl Coverage {
@@ -259,16 +261,31 @@ impl Coverage {
         for hit in &records.caught {
             self.caught.entry(hit.number).or_default().extend(named_by(hit));
         }
-        // A test missed a mutant if each of its cases did, and the line was not also run before the mutant was on.
         let missed: HashSet<_> = records.missed.iter().map(|hit| (hit.number, &hit.place, &hit.test)).collect();
-        for (mutant, point) in sources.mutant_points() {
-            let (mut tried, mut untried) = (BTreeSet::new(), BTreeSet::new());
-            for hit in by_point.get(&point).into_iter().flatten() {
-                let is_missed = missed.contains(&(mutant, &hit.place, &hit.test));
-                if is_missed { &mut tried } else { &mut untried }.extend(named_by(hit));
+        let repeated: HashSet<_> = records.missed.iter().chain(&records.caught).map(|hit| hit.number).collect();
+        for file in &sources.files {
+            let hits = |point: usize| by_point.get(&(file.first_point + point)).map(Vec::as_slice);
+            let mut caching = HashSet::new();
+            for (_, mutant) in file.mutants().filter(|(id, _)| !repeated.contains(id)) {
+                if let (Some([only]), Some([first, later @ ..])) = (hits(mutant.point), mutant.function.and_then(hits))
+                    && (&only.place, &only.test) == (&first.place, &first.test)
+                    && !later.is_empty()
+                {
+                    self.reached.entry(only.number).or_default().later.extend(later.iter().flat_map(|it| named_by(it)));
+                    caching.insert(mutant.function);
+                }
             }
-            tried.retain(|test| !untried.contains(test) && !self.reached[&point].perhaps.contains(test));
-            self.missed.entry(mutant).or_default().extend(tried);
+            // A test missed a mutant if each of its cases did, and the line was not also run before the mutant was on.
+            for (id, mutant) in file.mutants().filter(|(_, mutant)| !caching.contains(&mutant.function)) {
+                let (mut tried, mut untried) = (BTreeSet::new(), BTreeSet::new());
+                for hit in hits(mutant.point).unwrap_or_default() {
+                    let is_missed = missed.contains(&(id, &hit.place, &hit.test));
+                    if is_missed { &mut tried } else { &mut untried }.extend(named_by(hit));
+                }
+                let point = file.first_point + mutant.point;
+                tried.retain(|test| !untried.contains(test) && !self.reached[&point].perhaps.contains(test));
+                self.missed.entry(id).or_default().extend(tried);
+            }
         }
         self.followed.extend(results.passed.iter().map(|index| (*index, results.time)));
         self.passed_by_name.extend(results.passed.iter().filter(|_| results.by_name));

@@ -53,8 +53,8 @@ fn candidates<'a>(sources: &'a Sources, coverage: &Coverage) -> Vec<Candidate<'a
     for file in &sources.files {
         for (id, mutant) in file.mutants().filter(|(id, _)| coverage.mutants.contains(id)) {
             let Some(reach) = coverage.reached.get(&(file.first_point + mutant.point)) else { continue };
-            let tests = reach.surely.union(&reach.perhaps).copied().filter(|test| coverage.followed.contains_key(test));
-            let mut tests: Vec<_> = tests.collect();
+            let mut tests = Vec::from_iter(&(&reach.surely | &reach.perhaps) | &reach.later);
+            tests.retain(|test| coverage.followed.contains_key(test));
             tests.sort_by_key(|test| !reach.surely.contains(test));
             let turn: &mut usize = turns.entry((file.first_point, mutant.function)).or_default();
             *turn += usize::from(!mutant.is_stub);

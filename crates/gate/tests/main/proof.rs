@@ -13,6 +13,7 @@ claims![
     javascript_is_proved,
     vitest_jest_and_mocha_are_proved_in_a_few_starts,
     a_result_that_is_kept_between_runs_hides_no_fault,
+    a_fault_in_filling_a_cache_meets_the_tests_that_use_it,
     a_script_builds_the_marked_tree_once,
     a_script_that_builds_the_tests_too_does_so_once,
     rust_is_proved,
@@ -120,6 +121,16 @@ fn a_result_that_is_kept_between_runs_hides_no_fault() {
     let files = [("post.py", &*source), ("tests/test_post.py", &*tests)];
     let proof = prove(&Shop::cart("", &[]), &files, required()).passes().proof.unwrap();
     assert!(proof.mutants_caught >= 3 && proof.mutants_untried == 0, "{proof}");
+}
+
+fn a_fault_in_filling_a_cache_meets_the_tests_that_use_it() {
+    let source = "RATES = []\n\n\ndef rate(zone):\n    if not RATES:\n        RATES.append(270)\n        \
+                  RATES.append(690)\n    return RATES[zone]\n";
+    let checks = [("test_a", "self.assertEqual(post.rate(0), 270)"), ("test_b", "self.assertEqual(post.rate(1), 690)")];
+    let tests = format!("import post\n{}", module(&checks));
+    let verdict = prove(&Shop::cart("", &[]), &[("post.py", source), ("tests/test_post.py", &tests)], required());
+    let proof = verdict.passes().proof.unwrap();
+    assert_eq!((proof.mutants, proof.mutants_caught), (4, 4));
 }
 
 const POSTAGE_JS: &str = "function postage(grams) {\n  if (grams > 500) {\n    return 690;\n  }\n  return 270;\n}\nmodule.exports = { postage };\n";
