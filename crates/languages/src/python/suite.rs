@@ -48,10 +48,15 @@ impl<'a> Suite<'a> {
             .map(|name| folder.text(name))
             .join("\n");
         let configured = folder.has("pytest.ini") || regex!(r"(?m)^\[(tool[.:])?pytest").is_match(&settings);
+        // `test_suite` hands tests to unittest. pytest would call it, and run none of them.
+        let has_function = |(_, text): &(&str, String)| {
+            regex!(r"(?m)^(async )?def test\w*").find_iter(text).any(|found| found.as_str() != "def test_suite")
+        };
         let for_pytest = declares_pytest
             || configured
             || folder.files().filter(is_own).any(|file| split(file).1 == "conftest.py" && !elsewhere.is_match(file))
-            || shows(regex!(r"(?m)^(import pytest|from pytest |(async )?def test|class Test\w*(\(object\))?:)"));
+            || sample.iter().any(has_function)
+            || shows(regex!(r"(?m)^(import pytest|from pytest |class Test\w*(\(object\))?:)"));
         let unittest = if for_pytest { None } else { unittest_arguments(folder, sample.iter().map(|(file, _)| *file)) };
 
         let options: String =

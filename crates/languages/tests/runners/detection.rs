@@ -175,6 +175,8 @@ fn other_python_projects_get_a_venv_only_if_they_ask_for_something() {
     let bare = [("cart.py", ""), ("tests/test_a.py", case)];
     assert_eq!(commands(&bare), ["test: python3 -m unittest discover -s tests"]);
     assert_eq!(prepare(&bare), "");
+    let built = "def test_suite(): ...\ndef load_tests(loader, tests, pattern): return test_suite()\n";
+    assert_eq!(commands(&[("tests/test_a.py", built)]), ["test: python3 -m unittest discover -s tests"]);
     let django = [("manage.py", "DJANGO_SETTINGS_MODULE"), ("requirements.txt", "django\n"), ("shop/tests.py", case)];
     assert_eq!(commands(&django), ["test: .venv/bin/python manage.py test"]);
 }
