@@ -55,6 +55,8 @@ pub struct Mutant {
     pub is_boundary: bool,
     /// It leaves out a call such as `lower()`. That is a minor mutant, which a line may get besides its other.
     pub unwraps: bool,
+    /// It acts as its module is loaded, so it has to be active from the start of a process.
+    pub is_early: bool,
     /// The index of the point that has to be reached for it to act.
     pub point: usize,
     /// The index of the enclosing function's point.

@@ -85,7 +85,15 @@ pub(crate) fn on_lines<'a>(
             one_line(&[&syntax.text[around.start..bytes.start], &to, &syntax.text[bytes.end..around.end]].concat());
         let (before, after) = (one_line(&syntax.text[around]), after.trim_start_matches([';', ' ']).to_owned());
         Some(Candidate {
-            mutant: Mutant { is_boundary, unwraps, line, before, after, ..Mutant::default() },
+            mutant: Mutant {
+                is_boundary,
+                unwraps,
+                is_early: context.is_early,
+                line,
+                before,
+                after,
+                ..Mutant::default()
+            },
             unit,
             edit,
         })

@@ -29,6 +29,8 @@ pub(crate) struct Context {
     pub is_minor: bool,
     /// Unless proof is required, it gets no mutant but a stub, and counts only if it is run.
     pub is_trivial: bool,
+    /// It is worked out when its function is defined, and not when that is called.
+    pub is_early: bool,
     pub unit: Option<usize>,
     /// The last unit that was entered, even where a block has begun since.
     pub outer: Option<usize>,
@@ -73,6 +75,7 @@ impl Outline {
             context.is_fixed |= context.is_noise || syntax.is(id, "fixed");
             context.is_minor |= syntax.is(id, "minor");
             context.is_trivial |= syntax.is(id, "trivial");
+            context.is_early |= syntax.is(id, "early");
             context.modules += usize::from(syntax.is(id, "module"));
             if !context.is_noise && syntax.is(id, "statement") {
                 context.unit = Some(outline.add(id, false, context));

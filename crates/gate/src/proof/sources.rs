@@ -191,9 +191,11 @@ impl Sources {
         sources
     }
 
-    /// Each mutant, with its point.
+    /// Each mutant that can be switched on in a running process, with its point.
     pub(super) fn mutant_points(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.files.iter().flat_map(|file| file.mutants().map(|(id, mutant)| (id, file.first_point + mutant.point)))
+        self.files.iter().flat_map(|file| {
+            file.mutants().filter(|(_, it)| !it.is_early).map(|(id, mutant)| (id, file.first_point + mutant.point))
+        })
     }
 
     fn add(&mut self, path: &str, analysis: Analysis) -> &mut File {

@@ -14,6 +14,7 @@ claims![
     vitest_jest_and_mocha_are_proved_in_a_few_starts,
     a_result_that_is_kept_between_runs_hides_no_fault,
     a_fault_in_filling_a_cache_meets_the_tests_that_use_it,
+    a_fault_in_a_default_is_active_when_its_function_is_defined,
     a_script_builds_the_marked_tree_once,
     a_script_that_builds_the_tests_too_does_so_once,
     rust_is_proved,
@@ -131,6 +132,13 @@ fn a_fault_in_filling_a_cache_meets_the_tests_that_use_it() {
     let verdict = prove(&Shop::cart("", &[]), &[("post.py", source), ("tests/test_post.py", &tests)], required());
     let proof = verdict.passes().proof.unwrap();
     assert_eq!((proof.mutants, proof.mutants_caught), (4, 4));
+}
+
+fn a_fault_in_a_default_is_active_when_its_function_is_defined() {
+    let source = "def postage(express=False):\n    return 690 if express else 270\n";
+    let tests = format!("import post\n{}", module(&[("test_plain", "self.assertEqual(post.postage(), 270)")]));
+    let verdict = prove(&Shop::cart("", &[]), &[("post.py", source), ("tests/test_post.py", &tests)], required());
+    assert_eq!(verdict.passes().proof.unwrap().mutants_caught, 3);
 }
 
 const POSTAGE_JS: &str = "function postage(grams) {\n  if (grams > 500) {\n    return 690;\n  }\n  return 270;\n}\nmodule.exports = { postage };\n";

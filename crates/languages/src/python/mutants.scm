@@ -35,3 +35,5 @@
 
 ((expression_statement [(call) (await) (augmented_assignment) (assignment left: [(attribute) (subscript)])]) @restore
   (#set! wrap "if $on: $copy$break$self"))
+
+[(default_parameter) (typed_default_parameter)] @early
