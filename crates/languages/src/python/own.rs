@@ -103,13 +103,13 @@ impl<'a> Own<'a> {
                 run.has("test").then(|| format!("{script} test{settings}"))
             }
             Some(script) => Some(format!("{script}{settings}")),
-            // Where pytest is wanted too, it runs the same tests and more.
+            // Where pytest is wanted too, it runs the same tests and more, but for those that `load_tests` adds.
             None => {
                 let words =
                     run.after("-m unittest").filter(|words| !words.iter().any(|word| word.contains(['$', '*'])))?;
                 let words =
                     words.iter().filter(|word| !regex!("^(-[vqbf]+|--(verbose|buffer|failfast))$").is_match(word));
-                (!suite.is_for_pytest).then(|| format!("-m unittest{}", spaced(words)))
+                (suite.has_load_tests || !suite.is_for_pytest).then(|| format!("-m unittest{}", spaced(words)))
             }
         }
     }

@@ -12,6 +12,8 @@ pub(super) struct Suite<'a> {
     pub(super) files: Vec<&'a str>,
     /// Whether anything shows that only pytest can run it.
     pub(super) is_for_pytest: bool,
+    /// Whether it has tests that only unittest finds.
+    pub(super) has_load_tests: bool,
     /// pytest's options that leave out the projects inside this one.
     pub(super) ignored: String,
     pub(super) has_tests: bool,
@@ -48,15 +50,14 @@ impl<'a> Suite<'a> {
             .map(|name| folder.text(name))
             .join("\n");
         let configured = folder.has("pytest.ini") || regex!(r"(?m)^\[(tool[.:])?pytest").is_match(&settings);
-        // `test_suite` hands tests to unittest. pytest would call it, and run none of them.
-        let has_function = |(_, text): &(&str, String)| {
-            regex!(r"(?m)^(async )?def test\w*").find_iter(text).any(|found| found.as_str() != "def test_suite")
-        };
+        // pytest does not call `load_tests`, and would take the helpers beside it for tests.
+        let (built, found): (Vec<_>, Vec<_>) =
+            sample.iter().map(|(_, text)| text).partition(|text| regex!(r"(?m)^def load_tests\b").is_match(text));
         let for_pytest = declares_pytest
             || configured
             || folder.files().filter(is_own).any(|file| split(file).1 == "conftest.py" && !elsewhere.is_match(file))
-            || sample.iter().any(has_function)
-            || shows(regex!(r"(?m)^(import pytest|from pytest |class Test\w*(\(object\))?:)"));
+            || shows(regex!(r"(?m)^(import pytest|from pytest )"))
+            || found.iter().any(|text| regex!(r"(?m)^((async )?def test|class Test\w*(\(object\))?:)").is_match(text));
         let unittest = if for_pytest { None } else { unittest_arguments(folder, sample.iter().map(|(file, _)| *file)) };
 
         let options: String =
@@ -76,6 +77,7 @@ impl<'a> Suite<'a> {
             arguments: unittest.unwrap_or_else(|| format!("-m pytest{ignored}")),
             uses: signs.into_iter().filter(|(_, seen)| *seen).map(|(package, _)| package).collect(),
             is_for_pytest: for_pytest,
+            has_load_tests: !built.is_empty(),
             ignored,
             files,
         }

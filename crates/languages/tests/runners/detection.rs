@@ -177,6 +177,14 @@ fn other_python_projects_get_a_venv_only_if_they_ask_for_something() {
     assert_eq!(prepare(&bare), "");
     let built = "def test_suite(): ...\ndef load_tests(loader, tests, pattern): return test_suite()\n";
     assert_eq!(commands(&[("tests/test_a.py", built)]), ["test: python3 -m unittest discover -s tests"]);
+    let plain = [("tests/test_a.py", case), ("tests/test_b.py", "def test_suite(): assert False\n")];
+    assert!(commands(&plain)[0].ends_with("-m pytest"));
+    let own = [
+        ("tox.ini", "[testenv]\ncommands = python -m unittest discover -s tests\n"),
+        ("tests/test_a.py", built),
+        plain[1],
+    ];
+    assert!(commands(&own)[0].ends_with("-m unittest discover -s tests"), "{:?}", commands(&own));
     let django = [("manage.py", "DJANGO_SETTINGS_MODULE"), ("requirements.txt", "django\n"), ("shop/tests.py", case)];
     assert_eq!(commands(&django), ["test: .venv/bin/python manage.py test"]);
 }
