@@ -261,26 +261,23 @@ impl Coverage {
         for hit in &records.caught {
             self.caught.entry(hit.number).or_default().extend(named_by(hit));
         }
+        let caught: HashSet<_> = records.caught.iter().map(|hit| hit.number).collect();
         let missed: HashSet<_> = records.missed.iter().map(|hit| (hit.number, &hit.place, &hit.test)).collect();
-        let repeated: HashSet<_> = records.missed.iter().chain(&records.caught).map(|hit| hit.number).collect();
         for file in &sources.files {
             let hits = |point: usize| by_point.get(&(file.first_point + point)).map(Vec::as_slice);
-            let mut caching = HashSet::new();
-            for (_, mutant) in file.mutants().filter(|(id, _)| !repeated.contains(id)) {
-                if let (Some([only]), Some([first, later @ ..])) = (hits(mutant.point), mutant.function.and_then(hits))
-                    && (&only.place, &only.test) == (&first.place, &first.test)
-                    && !later.is_empty()
-                {
-                    self.reached.entry(only.number).or_default().later.extend(later.iter().flat_map(|it| named_by(it)));
-                    caching.insert(mutant.function);
-                }
-            }
-            // A test missed a mutant if each of its cases did, and the line was not also run before the mutant was on.
-            for (id, mutant) in file.mutants().filter(|(_, mutant)| !caching.contains(&mutant.function)) {
+            for (id, mutant) in file.mutants() {
+                // A test missed a mutant if each of its cases did, and the line was not also run before the mutant was on.
                 let (mut tried, mut untried) = (BTreeSet::new(), BTreeSet::new());
                 for hit in hits(mutant.point).unwrap_or_default() {
                     let is_missed = missed.contains(&(id, &hit.place, &hit.test));
                     if is_missed { &mut tried } else { &mut untried }.extend(named_by(hit));
+                }
+                if let (Some([only]), Some([first, later @ ..])) = (hits(mutant.point), mutant.function.and_then(hits))
+                    && (&only.place, &only.test) == (&first.place, &first.test)
+                    && tried.is_empty()
+                    && !caught.contains(&id)
+                {
+                    self.reached.entry(only.number).or_default().later.extend(later.iter().flat_map(|it| named_by(it)));
                 }
                 let point = file.first_point + mutant.point;
                 tried.retain(|test| !untried.contains(test) && !self.reached[&point].perhaps.contains(test));

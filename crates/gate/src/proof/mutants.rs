@@ -29,6 +29,8 @@ struct Trial {
     failed: BTreeSet<usize>,
     /// Whether they ran without the rest of their files.
     failed_by_name: bool,
+    /// A test that went unreported, if nothing else caught the mutant.
+    unloaded: Option<usize>,
 }
 
 /// A mutant that some test reaches.
@@ -117,10 +119,11 @@ impl Trials {
                 let is_stopped = results.timed_out || (results.broken.is_some() && results.failed.is_empty());
                 trial.has_stopped_runner |= is_stopped;
                 trial.failed_by_name = results.by_name && (trial.failed_by_name || !trial.is_caught);
+                trial.unloaded = results.unloaded.first().copied().filter(|_| is_stopped && !trial.is_caught);
                 trial.is_caught |=
                     !results.failed.is_empty() || results.broken.is_some() || (results.timed_out && has_time);
                 if !results.timed_out && results.broken.is_none() {
-                    trial.passed.extend(left.iter().filter(|test| !results.failed.contains(test)));
+                    trial.passed.extend(results.passed);
                 }
                 trial.failed.extend(results.failed);
             }
@@ -145,17 +148,23 @@ impl Trials {
         self.0.values().any(|trial| !trial.is_caught && !trial.passed.is_empty())
     }
 
-    /// A test that needs the others in its file fails without any mutant. What only such tests caught is not tried.
+    /// A test that needs others fails or does not load without any mutant. What only such tests caught is not tried.
     pub(super) fn confirm(&mut self, runner: &mut Runner, tests: &Tests, coverage: &Coverage) -> Step<()> {
-        let doubtful = self.0.values().filter(|trial| trial.failed_by_name).filter_map(|trial| trial.failed.first());
-        let doubtful = Vec::from_iter(&doubtful.copied().collect::<BTreeSet<_>>() - &coverage.passed_by_name);
+        let failed = self.0.values().filter(|trial| trial.failed_by_name).filter_map(|trial| trial.failed.first());
+        let doubtful = failed.copied().chain(self.0.values().filter_map(|trial| trial.unloaded));
+        let doubtful = &doubtful.collect::<BTreeSet<_>>() - &coverage.passed_by_name;
         if doubtful.is_empty() {
             return Ok(());
         }
-        let failing = runner.run(tests, &doubtful, None, Duration::MAX)?.failed;
-        for trial in self.0.values_mut().filter(|trial| trial.failed_by_name && !trial.failed.is_empty()) {
-            trial.failed.retain(|test| !failing.contains(test));
-            trial.is_caught = !trial.failed.is_empty();
+        let results = runner.run(tests, &Vec::from_iter(doubtful.iter().copied()), None, Duration::MAX)?;
+        let failing = if results.timed_out { results.failed } else { &doubtful - &results.passed };
+        for trial in self.0.values_mut() {
+            if trial.unloaded.is_some_and(|test| failing.contains(&test)) {
+                trial.is_caught = false;
+            } else if trial.failed_by_name && !trial.failed.is_empty() {
+                trial.failed.retain(|test| !failing.contains(test));
+                trial.is_caught = !trial.failed.is_empty();
+            }
         }
         Ok(())
     }
@@ -203,9 +212,11 @@ impl Trials {
         if self.has_noticed(test) {
             return None;
         }
-        let own = candidates(sources, coverage)
-            .into_iter()
-            .filter(|it| it.tests.contains(&test) && !self.is_in_surviving_stub(it));
+        let is_own = |it: &Candidate| {
+            it.tests.contains(&test)
+                && !coverage.reached[&(it.file.first_point + it.mutant.point)].later.contains(&test)
+        };
+        let own = candidates(sources, coverage).into_iter().filter(|it| is_own(it) && !self.is_in_surviving_stub(it));
         own.map(|it| self.0.get(&it.id)?.passed.contains(&test).then_some((it.file, it.mutant))).collect()
     }
 }

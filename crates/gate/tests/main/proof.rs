@@ -14,6 +14,9 @@ claims![
     vitest_jest_and_mocha_are_proved_in_a_few_starts,
     a_result_that_is_kept_between_runs_hides_no_fault,
     a_fault_in_filling_a_cache_meets_the_tests_that_use_it,
+    a_cache_that_the_first_run_filled_hides_no_fault,
+    tests_that_another_module_adds_meet_the_mutants,
+    a_test_that_cannot_be_run_apart_catches_no_mutant,
     a_fault_in_a_default_is_active_when_its_function_is_defined,
     a_script_builds_the_marked_tree_once,
     a_script_that_builds_the_tests_too_does_so_once,
@@ -134,6 +137,36 @@ fn a_fault_in_filling_a_cache_meets_the_tests_that_use_it() {
     assert_eq!((proof.mutants, proof.mutants_caught), (4, 4));
 }
 
+fn a_cache_that_the_first_run_filled_hides_no_fault() {
+    let source = "cache = {}\n\n\ndef rate(zone):\n    if zone not in cache:\n        cache[zone] = len(zone)\n    \
+                  return cache[zone]\n";
+    let check = "self.assertEqual(post.rate('eu'), 2)";
+    let tests = format!("import post\n{}", module(&[("test_a", check), ("test_b", check)]));
+    let verdict = prove(&Shop::cart("", &[]), &[("post.py", source), ("tests/test_post.py", &tests)], required());
+    let proof = verdict.passes().proof.unwrap();
+    assert_eq!((proof.mutants, proof.mutants_caught), (2, 2));
+}
+
+/// The survivors and untried mutants of a default that no test minds. It gets a run of its own, with just its `cases`.
+fn prove_default(cases: (&str, &str), other: &str) -> (usize, usize) {
+    let tests = format!("import post\n{}\n{}", cases.1, module(&[("test_a", "self.assertEqual(post.rate(1), 1)")]));
+    let base = [("post.py", "def rate(zone):\n    return zone\n"), (cases.0, &tests), ("tests/test_all.py", other)];
+    let change = [("post.py", "def rate(zone=7):\n    return zone\n")];
+    let proof = prove(&Shop::cart("", &base), &change, ProofRequest::default()).passes().proof.unwrap();
+    (proof.mutants - proof.mutants_caught, proof.mutants_untried)
+}
+
+fn tests_that_another_module_adds_meet_the_mutants() {
+    let loader = "from tests import cases\ndef load_tests(loader, *_): return loader.loadTestsFromModule(cases)\n";
+    for other in [loader, "from tests.cases import *\n"] {
+        assert_eq!(prove_default(("tests/cases.py", ""), other), (1, 0), "{other}");
+    }
+}
+
+fn a_test_that_cannot_be_run_apart_catches_no_mutant() {
+    assert_eq!(prove_default(("tests/test_post.py", "post.is_ready"), "import post\npost.is_ready = True\n"), (0, 1));
+}
+
 fn a_fault_in_a_default_is_active_when_its_function_is_defined() {
     let source = "def postage(express=False):\n    return 690 if express else 270\n";
     let tests = format!("import post\n{}", module(&[("test_plain", "self.assertEqual(post.postage(), 270)")]));
@@ -172,6 +205,13 @@ fn vitest_jest_and_mocha_are_proved_in_a_few_starts() {
         shop.site.allowed.read.push(modules.clone().into());
         postage(&shop, ("post.js", POSTAGE_JS), "test/post.test.js", |checks| javascript_tests(head, checks));
         took_few_starts(&shop);
+
+        let cached = "const cache = {};\nexports.postage = function (grams) {\n  if (!cache[grams]) {\n    \
+                      cache[grams] = grams;\n  }\n  return cache[grams];\n};\n";
+        let tests = javascript_tests(head, &[("first", Some(5), Some(5)), ("again", Some(5), Some(5))]);
+        let proof =
+            prove(&shop, &[("post.js", cached), ("test/post.test.js", &tests)], required()).passes().proof.unwrap();
+        assert!(proof.mutants > 0 && proof.mutants_caught == proof.mutants, "{runner}: {proof}");
     }
 }
 

@@ -7,6 +7,8 @@ const { now } = Date;
 
 /** The milliseconds that one mutant may take. The tests that are left then get a run of their own. */
 const BUDGET = 1000;
+/** It breaks nothing. As with any mutant, the points that are reached are not recorded. */
+const NO_MUTANT = 2 ** 30;
 
 /**
  * @typedef {{ until: number, mutants: [number, number][], old_tests: Record<string, string[]> }} Plan
@@ -14,6 +16,10 @@ const BUDGET = 1000;
  */
 /** @type {Map<number, number>} */
 const spent = new Map();
+/** The points of the tests that were repeated with no mutant. @type {Set<number>} */
+const repeated = new Set();
+/** Those of the tests that then took another path. @type {Set<number>} */
+const stateful = new Set();
 
 /** What marked code shares with the probes, if there are mutants to try. @param {any} target @returns {Markers | undefined} */
 function markersOf(target) {
@@ -74,6 +80,7 @@ class Repeats {
     const plan = /** @type {Plan} */ (markers.plan);
     const own = plan.mutants.filter(([, point]) => reached.has(point));
     if (own.length === 0) return;
+    const points = [...reached];
     const caught = new Set(readFileSync(`${markers.folder}/caught`, "utf8").match(/^\d+/gm)?.map(Number));
     // A new test has to show for itself that it notices something.
     let mustNotice = plan.old_tests[file]?.includes(name) === false;
@@ -82,9 +89,15 @@ class Repeats {
       if (now() / 1000 > plan.until || (!mustNotice && (caught.has(mutant) || before > BUDGET))) continue;
       const passed = yield mutant;
       spent.set(mutant, before + now() - this.started);
-      // A result that was kept from an earlier run says nothing, and nor does a test that cannot be run twice.
-      if (passed && !this.reached.has(point)) continue;
-      if (!passed && !(yield -1)) return;
+      const isReached = this.reached.has(point);
+      if (!passed || points.some((each) => !repeated.has(each))) {
+        // A test that cannot be run twice says nothing.
+        if (!(yield NO_MUTANT)) return;
+        for (const each of points) repeated.add(each);
+        if (points.some((each) => !this.reached.has(each))) for (const each of points) stateful.add(each);
+      }
+      // What the first run left, such as a cache, may hide a mutant.
+      if (passed && (!isReached || stateful.has(point))) continue;
       mustNotice &&= passed;
       const line = `${mutant}\t${file}\t${name.replace(/\n/g, "\x1e")}\n`;
       appendFileSync(`${markers.folder}/${passed ? "missed" : "caught"}`, line);

@@ -17,6 +17,8 @@ from .session import announce
 #: The seconds that one mutant may take. For the tests that are left then, one more start of the runner is cheaper.
 _BUDGET = 0.3
 _FAILED, _MISSED, _NOT_REACHED = 1, 0, 2
+#: It breaks nothing. As with any mutant, the points that are reached are not recorded.
+_NO_MUTANT = 1 << 30
 
 
 class Mutants:
@@ -24,6 +26,9 @@ class Mutants:
         self.plan: dict[str, Any] = {}
         self.spent: dict[int, float] = {}
         self.caught: set[int] = set()
+        #: The points of the tests that were repeated with no mutant, and of those that then took another path.
+        self.repeated: set[int] = set()
+        self.stateful: set[int] = set()
         self.started = 0.0
 
     def start_test(self) -> None:
@@ -47,15 +52,20 @@ class Mutants:
             if point not in reached or not is_wanted or time() > self.plan["until"]:
                 continue
             before = monotonic()
-            result = _forked(mutant, point, limit, file, name, passes)
+            result = _forked(mutant, {point}, limit, file, name, passes)
             self.spent[mutant] = self.spent.get(mutant, 0) + monotonic() - before
-            if result == _FAILED:
-                if not is_repeatable and _forked(-1, point, limit, file, name, passes) == _FAILED:
+            if not reached <= self.repeated or (result == _FAILED and not is_repeatable):
+                again = _forked(_NO_MUTANT, set(reached), limit, file, name, passes)
+                if again == _FAILED:
                     return  # It cannot be run twice, so its failure says nothing.
+                self.repeated |= reached
+                if again == _NOT_REACHED:
+                    self.stateful |= reached  # What the first run left, such as a cache, may hide a mutant.
+            is_repeatable = True
+            if result == _FAILED:
                 self.caught.add(mutant)
                 must_notice = False
-            is_repeatable = True
-            if result != _NOT_REACHED:
+            if result == _FAILED or (result == _MISSED and point not in self.stateful):
                 with open(os.path.join(folder, "caught" if result == _FAILED else "missed"), "ab") as record:
                     record.write(b"%d\t%s\n" % (mutant, announce(file, name).replace(b"\n", b"\x1e")))
         announce()
@@ -67,7 +77,7 @@ def _markers() -> tuple[str, set[int]]:
     return markers
 
 
-def _forked(mutant: int, point: int, limit: float, file: str, name: str, passes: Callable[[], bool]) -> int:
+def _forked(mutant: int, points: set[int], limit: float, file: str, name: str, passes: Callable[[], bool]) -> int:
     child = os.fork()
     if child == 0:
         result = _FAILED
@@ -80,7 +90,7 @@ def _forked(mutant: int, point: int, limit: float, file: str, name: str, passes:
             _markers()[1].clear()
             announce(file, name)
             if passes():
-                result = _MISSED if point in _markers()[1] else _NOT_REACHED
+                result = _MISSED if points <= _markers()[1] else _NOT_REACHED
         finally:
             os._exit(result)
     status = os.waitpid(child, 0)[1]

@@ -6,11 +6,13 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatch
+from functools import lru_cache
 from os import environb
 from typing import Any
 
 from .mutants import Mutants
-from .session import FAILS_FAST, NARROWED, Session, announce, choose, disarm, wants_path
+from .session import FAILS_FAST, FILES, NARROWED, Session, announce, choose, disarm, wants_path
 
 _SET_UP = {"setUp", "asyncSetUp"}
 
@@ -31,7 +33,8 @@ def attach(unittest: Any) -> None:
     # Loading disarms too, since a test module may copy the environment when it is imported.
     def probed_match_path(self: Any, path: str, full_path: str, pattern: str) -> bool:
         disarm()
-        return bool(match_path(self, path, full_path, pattern)) and (Session.running or wants_path(full_path))
+        is_wanted = Session.running or wants_path(full_path) or not _are_discovered(pattern)
+        return is_wanted and bool(match_path(self, path, full_path, pattern))
 
     def probed_load_name(self: Any, name: str, module: object = None) -> object:
         disarm()
@@ -146,6 +149,12 @@ class _Probe:
     def record(self, key: str, place: tuple[str, str], outcome: str, message: str) -> None:
         self.waiting.discard(key)
         self.session.record("test", key=key, file=place[0], name=place[1], outcome=outcome, message=message)
+
+
+@lru_cache(maxsize=None)
+def _are_discovered(pattern: str) -> bool:
+    """Whether discovery opens each file that was asked for. Any other's tests come by `load_tests` or an import."""
+    return all(fnmatch(os.path.basename(file), pattern) for file in FILES or ())
 
 
 def _passes(test: Any) -> bool:
