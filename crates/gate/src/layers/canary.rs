@@ -1,6 +1,6 @@
 //! The canary layer: does a planted failing test fail, in both the report and the exit status?
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proofrun_guard::{Kind, Planted, Twin, tests_in};
 use proofrun_languages::{Outcome, Selection, TestResult};
@@ -278,17 +278,20 @@ fn calibrate(
     canary_run: &CanaryRun,
 ) -> Step<Option<CanaryResults>> {
     let (base, tests) = (&input.session.project.base, &input.record.of(component).tests);
-    let mut odd: Vec<_> =
-        canary_run.results().filter(|(_, outcome)| !outcome.is_red()).map(|(planted, _)| &planted.id.file).collect();
-    odd.dedup();
-    let question = ("canary", component.name(), &odd, &input.session.site.evidence);
+    // One package may swallow its exit status where the others do not, so a canary in any other would hide that.
+    let exits_zero = canary_run.run.ended.succeeded();
+    let not_red = canary_run.results().filter(|(_, outcome)| !outcome.is_red()).map(|(planted, _)| planted);
+    let odd: Vec<_> = if exits_zero { canary_run.canaries.planted.iter().collect() } else { not_red.collect() };
+    let odd: BTreeSet<_> = odd.into_iter().map(|planted| &planted.id.file).collect();
+    let question = ("canary", component.name(), &odd, exits_zero, &input.session.site.evidence);
     if let Some(known) = input.session.recall(&question) {
         return Ok(Some(known));
     }
     let ran = || tests.report.tests.iter().filter(|test| matches!(test.outcome, Outcome::Passed | Outcome::Failed));
-    let same_files =
-        ran().filter_map(beside).filter(|test| test.file.as_ref().is_some_and(|file| odd.contains(&file))).collect();
-    let Some(canaries) = CanaryTree::build(base, component, Vec::new(), same_files, ran().collect()) else {
+    let same: Vec<_> = ran().filter(|test| test.file.as_ref().is_some_and(|file| odd.contains(file))).collect();
+    let likely = same.iter().copied().filter_map(beside).collect();
+    let others = if exits_zero && !same.is_empty() { same } else { ran().collect() };
+    let Some(canaries) = CanaryTree::build(base, component, Vec::new(), likely, others) else {
         return Ok(None);
     };
     eval.workspace.show_as_base(&canaries.tree)?;

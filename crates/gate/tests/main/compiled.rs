@@ -15,6 +15,7 @@ claims![
     a_fault_that_comes_and_goes_is_not_blamed_on_the_canaries,
     a_new_file_of_tests_gets_a_canary_though_another_was_touched,
     only_the_package_whose_tests_changed_is_replayed,
+    a_package_that_has_always_hidden_its_exit_status_is_not_rigged,
     the_cases_of_one_replayed_test_make_one_finding,
     a_sample_that_tests_read_is_replayed_with_all_of_them,
 ];
@@ -50,6 +51,27 @@ fn canaries_are_built_with_the_suite_and_move_no_line() {
     assert_eq!((verdict.commands[0].exit, verdict.commands[1].exit), (Some(0), Some(101)));
     let red = shop.judge(&[("src/lib.rs", &SOURCE.replace("* 2", "* 3"))]).blocked_by(&["test-failed"]);
     assert!(fs::read_to_string(red.findings[0].log.as_ref().unwrap()).unwrap().contains("sums.rs:8:5"));
+}
+
+fn a_package_that_has_always_hidden_its_exit_status_is_not_rigged() {
+    let test =
+        "package sums\n\nimport \"testing\"\n\nfunc TestOne(t *testing.T) {\n\tif One != 1 {\n\t\tt.Fail()\n\t}\n}\n";
+    let hiding = "package sums\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\nfunc TestMain(m *testing.M) {\n\tm.Run()\n\tos.Exit(0)\n}\n";
+    let source = "package sums\n\nconst One = 1\n";
+    let mut shop = Shop::of(&[
+        ("proofrun.toml", &SETTINGS.replace("cargo test", "go test ./...")),
+        ("go.mod", "module example.com/shop\n\ngo 1.21\n"),
+        ("hiding/sums.go", source),
+        ("hiding/main_test.go", hiding),
+        ("hiding/one_test.go", test),
+        ("plain/sums.go", source),
+        ("plain/one_test.go", test),
+    ]);
+    shop.site.no_cache = true;
+    // The canary's file is drawn by chance.
+    for round in 0..4 {
+        shop.judge(&[("plain/sums.go", &format!("{source}\nconst Round = {round}\n"))]).passes();
+    }
 }
 
 fn only_the_package_whose_tests_changed_is_replayed() {
