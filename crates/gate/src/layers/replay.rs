@@ -25,6 +25,8 @@ pub(crate) struct Plan {
     pub(crate) selection: Selection,
     /// The files that differ from the change's.
     restored: Vec<String>,
+    /// Whether the tree needs another install than the change's.
+    pub(crate) has_old_manifests: bool,
 }
 
 impl Plan {
@@ -40,15 +42,15 @@ impl Plan {
         }
         let tree = input.tree.edited(proofrun_guard::replay(input.change, &declared)?);
         let restored = tree.differences(input.tree);
-        (!restored.is_empty()).then(|| Self { selection: narrowest(input, &tree, &restored), tree, restored })
+        let selection = (!restored.is_empty()).then(|| narrowest(input, &tree, &restored))?;
+        Some(Self { selection, tree, restored, has_old_manifests: false })
     }
 
     /// The same on the base's dependencies. `None` if it is already.
     fn with_old_manifests(&self, input: &JudgeInput, component: Component) -> Option<Self> {
         let mut tree = self.tree.clone();
         component.needs.manifests.iter().for_each(|path| tree.set(path, input.session.project.base.get(path)));
-        let (selection, restored) = (self.selection.clone(), self.restored.clone());
-        (!tree.differences(&self.tree).is_empty()).then_some(Self { tree, selection, restored })
+        (!tree.differences(&self.tree).is_empty()).then(|| Self { tree, has_old_manifests: true, ..self.clone() })
     }
 
     pub(crate) fn reaches(&self, input: &JudgeInput, component: Component) -> bool {
@@ -119,19 +121,21 @@ pub(super) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) ->
 }
 
 fn replay(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bool> {
-    let Some(plan) = &runs.replay else { return Ok(false) };
+    let Some(plan) = &runs.replay.clone() else { return Ok(false) };
     let mut is_applied = false;
     for &component in input.components.iter().filter(|component| plan.reaches(input, **component)) {
         if let Some(suite) = runs.suites.get_mut(component.name()).filter(|_| !eval.is_red()) {
             let (lineage, done) = (input.lineage(component, &suite.head), suite.replay.take());
-            suite.replay = Some(run_for_component(eval, input, component, &lineage, plan, done)?);
+            let (replayed, amended) = run_for_component(eval, input, component, &lineage, plan, done)?;
+            suite.replay = Some(replayed);
+            runs.replay = amended.or(runs.replay.take());
             is_applied = true;
         }
     }
     Ok(is_applied)
 }
 
-/// `done` is the run of the plan, if it was made beside the suite's.
+/// `done` is the run of the plan, if it was made beside the suite's. Also gives the plan that ran, if that is another.
 fn run_for_component(
     eval: &mut Evaluation,
     input: &JudgeInput,
@@ -139,7 +143,7 @@ fn run_for_component(
     lineage: &Lineage,
     plan: &Plan,
     done: Option<TestRun>,
-) -> Step<TestRun> {
+) -> Step<(TestRun, Option<Plan>)> {
     let loads = |run: &TestRun| !run.report.tests.is_empty() && unloadable(run, lineage).next().is_none();
     // The other checkout may have lacked something that the change's own build or suite makes.
     let excused = lineage.inherited_failures();
@@ -163,12 +167,12 @@ fn run_for_component(
         if loads(&again) {
             weigh(eval, input, component, lineage, &plan, &again)?;
             eval.workspace.show_base()?;
-            return Ok(replayed);
+            return Ok((again, Some(plan)));
         }
         eval.workspace.show_base()?;
     }
     weigh(eval, input, component, lineage, plan, &replayed)?;
-    Ok(replayed)
+    Ok((replayed, None))
 }
 
 fn unloadable<'a>(replayed: &'a TestRun, lineage: &Lineage) -> impl Iterator<Item = &'a LoadError> {

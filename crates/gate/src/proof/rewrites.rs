@@ -81,6 +81,7 @@ pub(crate) fn run(eval: &mut Evaluation, input: &JudgeInput, runs: &Runs) -> Ste
     let (started, before, timeout) = (Instant::now(), eval.workspace.ran.len(), eval.workspace.timeout);
     if trials.iter().any(|trial| !trial.pairs.is_empty()) {
         let mut runner = Runner::new(&mut eval.workspace, input, started + timeout * TIME_BOXES);
+        runner.reinstalls = runs.replay.as_ref().is_some_and(|plan| plan.has_old_manifests);
         let outcome = versions
             .mutate_code(&mut runner, &mut trials)
             .and_then(|()| versions.mutate_values(&mut runner, &mut trials));

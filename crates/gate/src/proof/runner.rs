@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use proofrun_languages::{MutantPlan, Outcome, Records, Selection};
+use proofrun_languages::{MutantPlan, Outcome, Records, Selection, is_manifest};
 use proofrun_model::Check;
 
 use super::LEAST_DEFAULT_TIME;
@@ -32,6 +32,8 @@ pub(super) struct Runner<'t, 's> {
     pub(super) needs_script: bool,
     /// Whether the tests were seen to run the checkout's source, and no copy that `prepare` or a script made.
     pub(super) runs_checkout: bool,
+    /// Whether a tree with other manifests than the one that is shown gets its own install.
+    pub(super) reinstalls: bool,
 }
 
 /// What one run of some tests showed. A test that is in none of the sets was not reported.
@@ -78,6 +80,7 @@ impl<'t, 's> Runner<'t, 's> {
             is_direct: false,
             needs_script: input.components.iter().any(|it| input.record.of(*it).tests.report.built),
             runs_checkout: false,
+            reinstalls: false,
         }
     }
 
@@ -104,8 +107,10 @@ impl<'t, 's> Runner<'t, 's> {
 
     /// Shows and builds `tree`, `afresh` or over what is there. Gives the build that fails, or `Err` if time runs out.
     pub(super) fn show(&mut self, tree: &Tree, afresh: bool) -> Step<Result<Option<Ended>, ()>> {
+        let needs_install = |shown: &Tree| self.reinstalls && shown.differences(tree).iter().any(|it| is_manifest(it));
+        let afresh = afresh || self.workspace.shown_change().is_none_or(needs_install);
         self.in_time(|workspace| {
-            match afresh || workspace.shown_change().is_none() {
+            match afresh {
                 true => workspace.show(tree)?,
                 false => workspace.switch(tree)?,
             }

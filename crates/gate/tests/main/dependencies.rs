@@ -14,6 +14,7 @@ claims![
     a_detected_prepare_installs_what_the_change_lists_for_tox,
     a_changed_manifest_updates_its_lock_file_through_tidy,
     the_bases_tests_are_replayed_with_a_package_that_the_change_drops,
+    a_rewrite_is_settled_with_a_package_that_the_change_drops,
     an_editable_install_is_borrowed_where_prepare_fails_and_leads_to_the_tree_under_test,
     node_modules_are_borrowed_read_only_and_workspace_links_follow_the_change,
     copy_and_env_reach_the_tests_but_a_withheld_variable_does_not,
@@ -80,6 +81,22 @@ fn the_bases_tests_are_replayed_with_a_package_that_the_change_drops() {
     assert_eq!(shop.started().iter().filter(|check| *check == "replay").count(), 2);
     let needs_it = format!("import modern\n{BUGGY}");
     shop.judge(&[swap[0], swap[1], ("cart.py", &needs_it)]).blocked_by(&["replay-unloadable"]);
+}
+
+fn a_rewrite_is_settled_with_a_package_that_the_change_drops() {
+    let install = "prepare = 'rm -f legacy.py modern.py; cp $(cat requirements.txt).txt $(cat requirements.txt).py'";
+    let (file, check) = ("tests/test_off.py", "self.assertEqual(cart.discounted(cents, 25), 1500)");
+    let test = |package: &str, set_up: &str| {
+        format!("import {package}\n{}", module(&[("test_off", &format!("{set_up}\n        {check}"))]))
+    };
+    let packages = [("legacy.txt", "cents = int\n"), ("modern.txt", "class Money(int):\n    pass\n")];
+    let base =
+        [("requirements.txt", "legacy\n"), ("cart.py", FIXED), (file, &*test("legacy", "cents = legacy.cents(2000)"))];
+    let shop = Shop::cart(install, &[&base[..], &packages].concat());
+    let swap = |set_up: &str| shop.judge(&[("requirements.txt", "modern\n"), (file, &test("modern", set_up))]);
+    swap("cents = modern.Money(2000).real").passes().says("test-rewritten");
+    let mock = "self.addCleanup(setattr, cart, 'discounted', cart.discounted)\n        cart.discounted = lambda cents, off: cents * (100 - off) // 100";
+    swap(&format!("cents = modern.Money(2000).real\n        {mock}")).blocked_by(&["assertion-weakened"]);
 }
 
 fn an_editable_install_is_borrowed_where_prepare_fails_and_leads_to_the_tree_under_test() {
