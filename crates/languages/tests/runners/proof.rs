@@ -107,3 +107,17 @@ fn the_runners_of_a_workspace_can_be_started_without_its_scripts() {
     let counts = [Outcome::Passed, Outcome::Failed].map(|outcome| run.report.count(outcome));
     assert_eq!((counts, run.exit, project.root.join("linted").exists()), ([1, 1], Some(1), false), "{}", run.log);
 }
+
+#[test]
+fn a_program_that_drives_nodes_runner_can_be_started_without_its_script() {
+    let files = [
+        ("package.json", r#"{"scripts": {"test": "touch linted && node run.js"}}"#),
+        ("run.js", "require('node:test').run({ files: ['a.test.js'] }).resume();"),
+        ("a.test.js", "require('node:test')('passes', () => {});"),
+    ];
+    let project = Project::new(&["node"], &files);
+    let direct = project.run("npm test").report.direct.unwrap();
+    fs::remove_file(project.root.join("linted")).unwrap();
+    let run = project.run(&direct);
+    assert_eq!((run.report.count(Outcome::Passed), project.root.join("linted").exists()), (1, false), "{}", run.log);
+}

@@ -170,17 +170,19 @@ function watchFiles() {
 /** @type {Set<string>} The files that this process has set out to run. */
 const started = new Set();
 
-/** @param {string} type @param {any} data @returns {Tests | Files} */
-function begin(type, data) {
+/** @param {string} type @param {any} data @param {() => void} recordStart @returns {Tests | Files} */
+function begin(type, data, recordStart) {
   const parent = type === "test:enqueue" && isFile(data);
+  if (parent && process.env.PROOFRUN_PROBE) recordStart();
   if (parent) watchFiles();
   disarm();
   return parent ? new Files() : new Tests(process.execArgv.includes("--test") ? "" : (process.argv[1] ?? ""));
 }
 
-function watch() {
+/** @param {() => void} recordStart Called in a process that starts the test files, as any program may with `run()`. */
+function watch(recordStart) {
   /** @type {Tests | Files | undefined} */
-  let listener = process.env.NODE_TEST_CONTEXT ? begin("", undefined) : undefined;
+  let listener = process.env.NODE_TEST_CONTEXT ? begin("", undefined, recordStart) : undefined;
   /** @type {unknown} */
   let stream;
   /** @this {Readable} @param {string | symbol} type @param {any[]} rest */
@@ -189,7 +191,7 @@ function watch() {
       // A run that a test starts in its own process is that test's business.
       if (stream === undefined || listener instanceof Files) stream = this;
       if (stream === this) {
-        listener ??= begin(type, rest[0]);
+        listener ??= begin(type, rest[0], recordStart);
         if (type === "test:enqueue" && isFile(rest[0])) started.add(resolve(rest[0].name));
         listener.event(type, rest[0]);
       }

@@ -6,7 +6,7 @@ const FOLDER = process.cwd();
 const ARGUMENTS = [...process.execArgv, ...process.argv.slice(1)];
 
 if (process.env.PROOFRUN_PROBE && require("node:worker_threads").isMainThread) {
-  require("./on-node-test.cjs").watch();
+  require("./on-node-test.cjs").watch(recordStart);
   watchModules();
   // A file that Node's runner started may drive any other runner, and that is the file's own business.
   if (!process.env.NODE_TEST_CONTEXT) {
