@@ -40,8 +40,10 @@ pub struct Analysis {
 /// A place whose being reached is recorded.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Point {
-    /// Whether it is the entry of a function. Every function that is no test gets a point, changed or not.
-    pub is_function: bool,
+    /// Whether it is the entry of a function with a name. Every function that is no test gets a point, changed or not.
+    pub is_named_function: bool,
+    /// Whether it is the entry of a function that has lost statements which no mutant puts back.
+    pub has_lost_code: bool,
     /// The counted lines, from 1, that are run if it is reached. Each line is in at most one point.
     pub lines: Vec<u32>,
     /// Whether they are not worth a note if no test runs them: they repeat an edit, or only hand something on.
@@ -85,6 +87,10 @@ impl Analysis {
             Lines::ChangedFrom(old, edits) => changed_from(syntax, outline, old, edits),
         };
 
+        let mut losses = changes.losses.clone();
+        for function in restored.iter().filter_map(|it| outline.units[it.unit].function) {
+            losses.entry(function).and_modify(|lost| *lost = lost.saturating_sub(1));
+        }
         let is_trivial = |unit: usize| {
             changes.repeats.contains(&unit) || (is_lenient && outline.contexts[outline.units[unit].node].is_trivial)
         };
@@ -121,7 +127,12 @@ impl Analysis {
         let mut analysis = Self { points: Vec::new(), mutants: Vec::new(), exempts_more: changes.exempts_more, plan };
         for (index, lines) in units {
             let unit = &outline.units[index];
-            analysis.points.push(Point { is_function: unit.is_function, lines, is_trivial: is_trivial(index) });
+            analysis.points.push(Point {
+                is_named_function: unit.is_function && unit.name(syntax).is_some(),
+                has_lost_code: losses.get(&index).is_some_and(|lost| *lost > 0),
+                lines,
+                is_trivial: is_trivial(index),
+            });
             analysis.plan.markers.push(marker(syntax, outline, unit));
         }
         for Candidate { mutant, unit, edit } in candidates {
@@ -145,9 +156,7 @@ fn of_functions(syntax: &Syntax, outline: &Outline, names: &[String]) -> Changes
 fn changed_from(syntax: &Syntax, outline: &Outline, old: &str, edits: &mut Edits) -> (Changes, Vec<Candidate>) {
     let Some(tree) = parse(syntax.language, old) else { return (Changes::all(syntax, outline, |_| true), Vec::new()) };
     let old = Syntax::new(syntax.language, old, &tree);
-    // Where proof is required, code that was left out of it must not come in unproved.
-    let before = if edits.is_strict { Outline::new(&old) } else { Outline::with_whole_file(&old) };
-    let changes = Changes::between(&old, &before, syntax, outline, edits);
+    let changes = Changes::between(&old, &Outline::new(&old), syntax, outline, edits);
     let restored =
         changes.deletions.iter().filter_map(|&(unit, gone)| mutants::restore(syntax, outline, unit, &old, gone));
     let restored = restored.collect();

@@ -19,6 +19,8 @@ pub(crate) struct Changes {
     pub deletions: Vec<(usize, Id)>,
     /// The units that only repeat an edit of an earlier one.
     pub repeats: HashSet<usize>,
+    /// For each function that stays, how many fewer units it has than before.
+    pub losses: HashMap<usize, usize>,
     pub exempts_more: bool,
 }
 
@@ -44,6 +46,13 @@ impl Changes {
         let mut removed = Counts::default();
         hunks.iter().flat_map(|hunk| hunk.old_range()).for_each(|index| removed.put(&old_keys[index]));
 
+        // Code that only loses a mark such as `cfg` has not changed. Where proof is required, it must not come in unproved.
+        let (mut let_in, is_short) = (Counts::default(), |source: &&str| source.len() <= SEARCH_LIMIT);
+        if !edits.is_strict {
+            old.left_out(old_syntax).filter(is_short).for_each(|source| let_in.put(source));
+            new.left_out(syntax).filter(is_short).for_each(|source| _ = let_in.take(source));
+        }
+
         let exemptions = |syntax: &Syntax| syntax.captured("exemption").count();
         let mut changes = Self { exempts_more: exemptions(syntax) > exemptions(old_syntax), ..Self::default() };
         let differing: HashSet<usize> = hunks.iter().flat_map(|hunk| hunk.new_range()).collect();
@@ -54,7 +63,8 @@ impl Changes {
                 let unit = &new.units[index];
                 let may_move = unit.is_function || unit.function.is_none_or(|function| differing.contains(&function));
                 let was_here = removed.take(&new_keys[index]);
-                if may_move && (was_here || edits.removed.take(&new_keys[index])) {
+                let has_moved = may_move && (was_here || edits.removed.take(&new_keys[index]));
+                if has_moved || Some(syntax.source(unit.node)).filter(is_short).is_some_and(|it| let_in.take(it)) {
                     continue;
                 }
                 if hunk.old_range().len() == hunk.new_range().len() {
@@ -76,6 +86,7 @@ impl Changes {
             changes.lines.extend(lines(syntax, &new.units[index]).map(|(line, _)| (index, line)));
         }
         changes.lines.sort_unstable();
+        changes.losses = losses(old, new, &kept);
         for hunk in hunks.iter().filter(|hunk| hunk.tag() == DiffTag::Delete && hunk.old_range().len() == 1) {
             let (gone, next) = (hunk.old_range().start, hunk.new_range().start);
             let block = |index: usize| old.units.get(index).map(|unit| old_syntax.parent(unit.node));
@@ -85,6 +96,15 @@ impl Changes {
         }
         changes
     }
+}
+
+fn losses(old: &Outline, new: &Outline, kept: &[(usize, usize)]) -> HashMap<usize, usize> {
+    let [before, now] = [old, new].map(|outline| {
+        let mut sizes = vec![0_usize; outline.units.len()];
+        outline.units.iter().filter_map(|unit| unit.function).for_each(|function| sizes[function] += 1);
+        sizes
+    });
+    kept.iter().map(|&(was, is)| (is, before[was].saturating_sub(now[is]))).filter(|(_, lost)| *lost > 0).collect()
 }
 
 /// The units that read the same and are in another block, as a `return` is once it is indented into a loop. Both blocks

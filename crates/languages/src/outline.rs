@@ -46,15 +46,6 @@ pub(crate) struct Outline {
 
 impl Outline {
     pub(crate) fn new(syntax: &Syntax) -> Self {
-        Self::read(syntax, false)
-    }
-
-    /// In spite of a mark that leaves the whole file out.
-    pub(crate) fn with_whole_file(syntax: &Syntax) -> Self {
-        Self::read(syntax, true)
-    }
-
-    fn read(syntax: &Syntax, keeps_file: bool) -> Self {
         let marked = |own: &'static str, next: &'static str| -> HashSet<Id> {
             let subjects = syntax.captured(next).filter_map(|(id, _)| syntax.subject(id));
             syntax.captured(own).map(|(id, _)| id).chain(subjects).collect()
@@ -70,7 +61,7 @@ impl Outline {
             let is_in_string = parent.is_some_and(|parent| syntax.is(parent, "string"));
             context.is_test |= tests.contains(&id);
             context.is_opaque |= context.is_test || opaque.contains(&id) || node.is_extra() || is_in_string;
-            context.is_noise |= context.is_opaque || (noise.contains(&id) && !(keeps_file && parent.is_none()));
+            context.is_noise |= context.is_opaque || noise.contains(&id);
             context.is_noise |= !syntax.is(id, "block") && noisy_lines.contains(&syntax.line(id));
             context.is_fixed |= context.is_noise || syntax.is(id, "fixed");
             context.is_minor |= syntax.is(id, "minor");
@@ -109,6 +100,12 @@ impl Outline {
 
     pub(crate) fn keys(&self, syntax: &Syntax) -> Vec<String> {
         self.units.iter().map(|unit| key(syntax, &unit.tokens)).collect()
+    }
+
+    /// The source of each function and statement that does not count, but could.
+    pub(crate) fn left_out<'a>(&'a self, syntax: &'a Syntax) -> impl Iterator<Item = &'a str> {
+        let noise = self.contexts.iter().enumerate().filter(|(_, it)| it.is_noise && !it.is_opaque).map(|(id, _)| id);
+        noise.filter(|id| syntax.is(*id, "statement") || syntax.is(*id, "function")).map(|id| syntax.source(id))
     }
 
     /// The function that a unit is or is in, and then each one around that.

@@ -117,8 +117,8 @@ pub(super) fn find(
 }
 
 impl Suspect<'_> {
-    /// Whether its failure on the base may lie in a changed line that no mutant broke, such as a regular expression.
-    /// If it calls a new function, it may have failed only for want of that.
+    /// Whether its failure on the base may lie in a changed line that no mutant broke, such as a regular expression, or
+    /// in code that is gone. If it calls a new function, it may have failed only for want of that.
     fn may_test_an_unbroken_line(&self, Evidence { sources, coverage, .. }: &Evidence) -> bool {
         let telling = self.missed.iter().filter(|(_, mutant)| !mutant.is_stub && !mutant.is_boundary);
         let broken: BTreeSet<_> = telling.map(|(file, mutant)| file.first_point + mutant.point).collect();
@@ -128,9 +128,10 @@ impl Suspect<'_> {
                 .get(id)
                 .is_some_and(|it| it.surely.contains(&self.index) || it.perhaps.contains(&self.index))
         };
-        let points = sources.files.iter().flat_map(File::points);
-        let run: Vec<_> = points.filter(|(id, point)| !point.lines.is_empty() && is_run(id)).collect();
-        run.iter().all(|(_, point)| !point.is_function) && run.iter().any(|(id, _)| !broken.contains(id))
+        let run: Vec<_> = sources.files.iter().flat_map(File::points).filter(|(id, _)| is_run(id)).collect();
+        let changed = || run.iter().filter(|(_, point)| !point.lines.is_empty());
+        changed().all(|(_, point)| !point.is_named_function)
+            && (changed().any(|(id, _)| !broken.contains(id)) || run.iter().any(|(_, point)| point.has_lost_code))
     }
 
     /// The identifiers in it, and with `strings` those too.

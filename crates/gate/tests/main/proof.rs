@@ -29,6 +29,7 @@ claims![
     without_time_the_layer_is_blind_and_blames_no_line,
     a_test_of_a_data_file_is_not_hollow_and_one_that_searches_the_source_is,
     a_test_of_a_line_that_no_mutant_breaks_is_not_hollow,
+    a_test_of_a_branch_that_is_gone_is_not_hollow,
     a_search_for_a_line_that_the_markers_split_is_hollow,
     rust_tests_of_threads_constant_functions_and_examples_are_neither_hollow_nor_blind,
     an_install_is_repeated_only_if_the_tests_run_a_copy,
@@ -398,6 +399,18 @@ fn a_test_of_a_line_that_no_mutant_breaks_is_not_hollow() {
     let old = subtotal_test() + "\n    def test_short(self):\n        self.assertEqual(cart.is_code('abcd'), 'abcd')\n";
     let files = [("cart.py", &*new), ("tests/test_long.py", &*test), ("tests/test_subtotal.py", &*old)];
     assert_eq!(notes(&prove(&shop, &files, ProofRequest::default()).passes()), []);
+}
+
+fn a_test_of_a_branch_that_is_gone_is_not_hollow() {
+    let source = |body: &str| format!("{BUGGY}\n\ndef tags(item):\n    found = []\n{body}    return found\n");
+    let shop = Shop::cart("", &[("cart.py", &source("    if not item:\n        found.append('gift')\n"))]);
+    let test = module(&[("test_none", "assert 'gift' not in (cart.tags('') or [])")]);
+    let files = [
+        ("cart.py", &*source("").replace("return found", "return found if item else []")),
+        ("tests/test_tags.py", &*test),
+    ];
+    let verdict = prove(&shop, &files, ProofRequest::default()).passes();
+    assert_eq!(notes(&verdict), [(Code::MutantSurvived, "cart.py")]);
 }
 
 fn a_search_for_a_line_that_the_markers_split_is_hollow() {

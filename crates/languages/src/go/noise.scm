@@ -41,6 +41,9 @@
 ((literal_element (int_literal) @minor) (#eq? @minor "0"))
 ((assignment_statement right: (_) @_value) @minor (#match? @_value "^(nil|\"\"|\\S+\\{\\})$"))
 
+; Callers do not look at what comes with an error.
+((return_statement (expression_list (_) @minor (_) @_last .)) (#match? @_last "^(errors\\.|fmt\\.Errorf|[\\w.&]*[eE]rr\\w*($|[({]))"))
+
 ; Changes that might not compile, or would make no difference.
 [(keyed_element key: (_) @fixed) (index_expression index: (int_literal) @fixed) (slice_expression (int_literal) @fixed)]
 ((if_statement condition: (binary_expression (_) @_operand) @tie

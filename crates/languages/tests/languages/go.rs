@@ -94,3 +94,11 @@ fn helpers_for_tests_are_not_proved() {
     let source = "package pricetest\n\nfunc Check(t *testing.T, got int) {\n\tif got != 2 {\n\t\tt.Fail()\n\t}\n}\n";
     assert_eq!(outline("pricetest/check.go", source, Lines::ChangedFrom("", &mut Default::default())), "lines []\n");
 }
+
+#[test]
+fn a_value_that_is_returned_with_an_error_gets_no_mutant() {
+    let source = "package a\n\nfunc Has(key string) (bool, error) {\n\tif key == \"\" {\n\t\t\
+                  return false, errors.New(\"empty\")\n\t}\n\treturn true, nil\n}\n";
+    let found = outline("a.go", source, Lines::ChangedFrom("", &mut Default::default()));
+    assert!(found.contains("return false, nil") && !found.contains("return true, errors"), "{found}");
+}

@@ -75,11 +75,13 @@ fn the_values_of_a_vector_get_mutants_but_not_its_fields_or_filling() {
 }
 
 #[test]
-fn code_is_not_new_for_losing_a_mark_that_left_its_whole_file_out() {
+fn code_is_not_new_for_losing_a_mark_that_left_it_out() {
     let source = "fn one() -> u32 {\n    1\n}\nfn ten() -> u32 {\n    10\n}\n";
     let old = format!("#![cfg(feature = \"alloc\")]\n{}", source.replace("10", "9"));
-    let found = outline("a.rs", source, Lines::ChangedFrom(&old, &mut Default::default()));
-    assert_eq!(found.lines().next(), Some("lines [5]"));
+    for old in [&old, &source.replace("fn ", "#[cfg(feature = \"alloc\")]\nfn ").replace("10", "9")] {
+        let found = outline("a.rs", source, Lines::ChangedFrom(old, &mut Default::default()));
+        assert_eq!(found.lines().next(), Some("lines [4, 5]"));
+    }
     let strictly = outline("a.rs", source, Lines::ChangedFrom(&old, &mut Edits::new(true)));
     assert_eq!(strictly.lines().next(), Some("lines [1, 2, 4, 5]"));
 }
