@@ -224,11 +224,11 @@ fn moved_from(input: &JudgeInput, path: &str, text: &str, gone: &[&String]) -> O
     texts.max_by_key(shared).filter(|old| shared(old) * 2 > lines.len())
 }
 
-fn is_unshipped(path: &str) -> bool {
-    let folders = path.rsplit_once('/').unwrap_or_default().0.split('/');
-    let mut folders = folders.take_while(|folder| !SHIPPED.contains(folder));
-    folders.any(|folder| UNSHIPPED.contains(&folder.trim_start_matches('_')) || folder.starts_with('.'))
-        || name_of(path).contains(".bench.")
+pub(super) fn is_unshipped(path: &str) -> bool {
+    let is_aside = |part: &str| {
+        UNSHIPPED.contains(&part.trim_start_matches('_')) || part.starts_with('.') || part.contains(".config.")
+    };
+    path.split('/').take_while(|part| !SHIPPED.contains(part)).any(is_aside) || name_of(path).contains(".bench.")
 }
 
 /// Whether a comment in a file's first lines says that a tool wrote it.
