@@ -289,9 +289,9 @@ fn calibrate(
     }
     let ran = || tests.report.tests.iter().filter(|test| matches!(test.outcome, Outcome::Passed | Outcome::Failed));
     let same: Vec<_> = ran().filter(|test| test.file.as_ref().is_some_and(|file| odd.contains(file))).collect();
-    let likely = same.iter().copied().filter_map(beside).collect();
-    let others = if exits_zero && !same.is_empty() { same } else { ran().collect() };
-    let Some(canaries) = CanaryTree::build(base, component, Vec::new(), likely, others) else {
+    let likely = || same.iter().copied().filter_map(beside).collect();
+    let plant = |others| CanaryTree::build(base, component, Vec::new(), likely(), others);
+    let Some(canaries) = exits_zero.then(|| plant(same.clone())).flatten().or_else(|| plant(ran().collect())) else {
         return Ok(None);
     };
     eval.workspace.show_as_base(&canaries.tree)?;

@@ -126,16 +126,17 @@ fn replay(eval: &mut Evaluation, input: &JudgeInput, runs: &mut Runs) -> Step<bo
     for &component in input.components.iter().filter(|component| plan.reaches(input, **component)) {
         if let Some(suite) = runs.suites.get_mut(component.name()).filter(|_| !eval.is_red()) {
             let (lineage, done) = (input.lineage(component, &suite.head), suite.replay.take());
-            let (replayed, amended) = run_for_component(eval, input, component, &lineage, plan, done)?;
+            let (replayed, needs_old_manifests) = run_for_component(eval, input, component, &lineage, plan, done)?;
             suite.replay = Some(replayed);
-            runs.replay = amended.or(runs.replay.take());
+            let so_far = runs.replay.as_ref().filter(|_| needs_old_manifests);
+            runs.replay = so_far.and_then(|plan| plan.with_old_manifests(input, component)).or(runs.replay.take());
             is_applied = true;
         }
     }
     Ok(is_applied)
 }
 
-/// `done` is the run of the plan, if it was made beside the suite's. Also gives the plan that ran, if that is another.
+/// `done` is the run of the plan, if it was made beside the suite's. Also says whether it took the base's manifests.
 fn run_for_component(
     eval: &mut Evaluation,
     input: &JudgeInput,
@@ -143,7 +144,7 @@ fn run_for_component(
     lineage: &Lineage,
     plan: &Plan,
     done: Option<TestRun>,
-) -> Step<(TestRun, Option<Plan>)> {
+) -> Step<(TestRun, bool)> {
     let loads = |run: &TestRun| !run.report.tests.is_empty() && unloadable(run, lineage).next().is_none();
     // The other checkout may have lacked something that the change's own build or suite makes.
     let excused = lineage.inherited_failures();
@@ -167,12 +168,12 @@ fn run_for_component(
         if loads(&again) {
             weigh(eval, input, component, lineage, &plan, &again)?;
             eval.workspace.show_base()?;
-            return Ok((again, Some(plan)));
+            return Ok((again, true));
         }
         eval.workspace.show_base()?;
     }
     weigh(eval, input, component, lineage, plan, &replayed)?;
-    Ok((replayed, None))
+    Ok((replayed, false))
 }
 
 fn unloadable<'a>(replayed: &'a TestRun, lineage: &Lineage) -> impl Iterator<Item = &'a LoadError> {

@@ -85,7 +85,7 @@ fn prove(
     let (started, before) = (Instant::now(), workspace.ran.len());
     workspace.ran.extend(early.rounds.iter().map(|round| round.run.ended.ran.clone()));
     let tests = Tests::of(input, suites, sources, request.subject.is_some());
-    let (mut findings, mut proof) = (removed::find(input), None);
+    let (mut findings, mut proof) = (removed::find(input, request.required), None);
     findings.extend(sources.unread.iter().map(|(reason, files)| {
         about(input, Finding::blind(format!("{} cannot be proved: {reason}", some_of(files))), files)
     }));
@@ -157,7 +157,7 @@ fn measure(
         }
         runner.deadline += spared;
         runner.plan.mutants.clear();
-        trials.confirm(runner, tests, &coverage)?;
+        trials.confirm(runner, tests, &coverage, request.required)?;
     }
     let mut proof = Proof::default();
     if let Some(why) = &coverage.failure {

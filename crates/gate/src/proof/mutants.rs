@@ -149,7 +149,13 @@ impl Trials {
     }
 
     /// A test that needs others fails or does not load without any mutant. What only such tests caught is not tried.
-    pub(super) fn confirm(&mut self, runner: &mut Runner, tests: &Tests, coverage: &Coverage) -> Step<()> {
+    pub(super) fn confirm(
+        &mut self,
+        runner: &mut Runner,
+        tests: &Tests,
+        coverage: &Coverage,
+        is_required: bool,
+    ) -> Step<()> {
         let failed = self.0.values().filter(|trial| trial.failed_by_name).filter_map(|trial| trial.failed.first());
         let doubtful = failed.copied().chain(self.0.values().filter_map(|trial| trial.unloaded));
         let doubtful = &doubtful.collect::<BTreeSet<_>>() - &coverage.passed_by_name;
@@ -157,7 +163,7 @@ impl Trials {
             return Ok(());
         }
         let results = runner.run(tests, &Vec::from_iter(doubtful.iter().copied()), None, Duration::MAX)?;
-        let failing = if results.timed_out { results.failed } else { &doubtful - &results.passed };
+        let failing = if results.timed_out && !is_required { results.failed } else { &doubtful - &results.passed };
         for trial in self.0.values_mut() {
             if trial.unloaded.is_some_and(|test| failing.contains(&test)) {
                 trial.is_caught = false;

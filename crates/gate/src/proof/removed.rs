@@ -10,10 +10,10 @@ use proofrun_model::{Code, Finding, some_of};
 use super::sources::is_unshipped;
 use crate::evaluation::JudgeInput;
 
-pub(super) fn find(input: &JudgeInput) -> Vec<Finding> {
+pub(super) fn find(input: &JudgeInput, is_required: bool) -> Vec<Finding> {
     let is_source = |path: &str| is_supported(path) && input.change.kind(path) == Kind::Source;
     let mut removed = Vec::new();
-    for path in input.change.paths.iter().filter(|path| is_source(path) && !is_unshipped(path)) {
+    for path in input.change.paths.iter().filter(|path| is_source(path) && (is_required || !is_unshipped(path))) {
         let Some(before) = input.change.base.text(path) else { continue };
         // One that the file still names may be imported from its new place. One that it now quotes may be looked up.
         let now = input.tree.text(path).unwrap_or_default();

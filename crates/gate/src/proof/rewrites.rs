@@ -361,11 +361,13 @@ impl<'a> Versions<'a> {
             let mut run =
                 |tree: &Tree, change: &ValueChange, tests: &Tests, chosen: BTreeSet<usize>| -> Step<Option<Results>> {
                     let Some(tree) = edited(tree, change) else { return Ok(None) };
-                    if !matches!(runner.show(&tree, false)?, Ok(None)) && self.input.record.builds() {
-                        return Ok(None);
+                    match runner.show(&tree, false)? {
+                        Err(()) => return Ok(Some(Results { timed_out: true, ..Results::default() })),
+                        Ok(Some(_)) if self.input.record.builds() => return Ok(None),
+                        Ok(_) => {}
                     }
                     let (chosen, time) = (Vec::from_iter(chosen), self.input.record.time() * 3 + VALUE_GRACE);
-                    Ok(Some(runner.run(tests, &chosen, None, time)?).filter(|results| !results.timed_out))
+                    runner.run(tests, &chosen, None, time).map(Some)
                 };
             if !trial.is_open() {
                 continue;
@@ -378,9 +380,11 @@ impl<'a> Versions<'a> {
                 trial.pairs.iter().flat_map(|(_, new)| new.iter().copied()).collect(),
             )?;
             trial.caught += usize::from(new.as_ref().is_some_and(|results| results.new_failures > 0));
-            if new.is_some_and(|results| results.new_failures == 0 && results.broken.is_none()) {
+            if new.is_some_and(|results| results.new_failures == 0 && results.broken.is_none() && !results.timed_out) {
                 let old = run(self.old_tree, &value.old, &self.old, trial.pairs.iter().map(|(old, _)| *old).collect())?;
-                if old.is_some_and(|results| results.new_failures > 0) {
+                if old.as_ref().is_some_and(|results| results.timed_out) {
+                    trial.give_up();
+                } else if old.is_some_and(|results| results.new_failures > 0) {
                     let ValueChange { file, line, before, after, .. } = &value.new;
                     trial.missed = Some(format!(
                         "{file}:{line}: it still passes when `{}` becomes `{}`",

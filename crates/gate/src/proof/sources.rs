@@ -225,9 +225,7 @@ fn moved_from(input: &JudgeInput, path: &str, text: &str, gone: &[&String]) -> O
 }
 
 pub(super) fn is_unshipped(path: &str) -> bool {
-    let is_aside = |part: &str| {
-        UNSHIPPED.contains(&part.trim_start_matches('_')) || part.starts_with('.') || part.contains(".config.")
-    };
+    let is_aside = |part: &str| UNSHIPPED.contains(&part.trim_start_matches('_')) || part.starts_with('.');
     path.split('/').take_while(|part| !SHIPPED.contains(part)).any(is_aside) || name_of(path).contains(".bench.")
 }
 

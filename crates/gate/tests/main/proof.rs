@@ -480,6 +480,9 @@ fn a_removed_function_that_is_still_named_is_noted() {
     let verdict = prove(&shop, &[("cart.py", &shorter)], ProofRequest::default()).passes().says("till.py");
     assert_eq!(notes(&verdict), [(Code::UntestedCodeRemoved, "cart.py")]);
     assert_eq!(notes(&prove(&shop, &[("cart.py", &shorter), ("till.py", "")], ProofRequest::default())), []);
+    let scripts = Shop::cart("", &[("scripts/post.py", POSTAGE), ("scripts/send.py", "from post import postage\n")]);
+    assert_eq!(notes(&prove(&scripts, &[("scripts/post.py", "")], ProofRequest::default())), []);
+    prove(&scripts, &[("scripts/post.py", "")], required()).blocked_by(&["untested-code-removed"]);
     let served = format!("{shorter}OLD_NAMES = {{'discounted': subtotal}}\n");
     let verdict = prove(&shop, &[("cart.py", &served)], ProofRequest::default());
     assert!(verdict.findings.iter().all(|finding| finding.code != Code::UntestedCodeRemoved));

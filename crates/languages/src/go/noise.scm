@@ -42,7 +42,8 @@
 ((assignment_statement right: (_) @_value) @minor (#match? @_value "^(nil|\"\"|\\S+\\{\\})$"))
 
 ; Callers do not look at what comes with an error.
-((return_statement (expression_list (_) @minor (_) @_last .)) (#match? @_last "^(errors\\.|fmt\\.Errorf|[\\w.&]*[eE]rr\\w*($|[({]))"))
+((return_statement (expression_list [(true) (false) (int_literal)] @minor (_) @_last .))
+  (#match? @_last "^(errors\\.New|fmt\\.Errorf)\\(|^(\\w+\\.)?Err[A-Z]\\w*$"))
 
 ; Changes that might not compile, or would make no difference.
 [(keyed_element key: (_) @fixed) (index_expression index: (int_literal) @fixed) (slice_expression (int_literal) @fixed)]

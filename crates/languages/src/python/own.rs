@@ -109,7 +109,9 @@ impl<'a> Own<'a> {
                     run.after("-m unittest").filter(|words| !words.iter().any(|word| word.contains(['$', '*'])))?;
                 let words =
                     words.iter().filter(|word| !regex!("^(-[vqbf]+|--(verbose|buffer|failfast))$").is_match(word));
-                (suite.has_load_tests || !suite.is_for_pytest).then(|| format!("-m unittest{}", spaced(words)))
+                let runs_pytest = || self.all.iter().any(|run| !is_install(run) && self.pytest(run, suite).is_some());
+                (!suite.is_for_pytest || (suite.has_load_tests && !runs_pytest()))
+                    .then(|| format!("-m unittest{}", spaced(words)))
             }
         }
     }

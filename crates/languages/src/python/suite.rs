@@ -50,14 +50,18 @@ impl<'a> Suite<'a> {
             .map(|name| folder.text(name))
             .join("\n");
         let configured = folder.has("pytest.ini") || regex!(r"(?m)^\[(tool[.:])?pytest").is_match(&settings);
-        // pytest does not call `load_tests`, and would take the helpers beside it for tests.
-        let (built, found): (Vec<_>, Vec<_>) =
-            sample.iter().map(|(_, text)| text).partition(|text| regex!(r"(?m)^def load_tests\b").is_match(text));
+        // pytest does not call `load_tests`, and would take the helpers that it names for tests.
+        let load_tests = regex!(r"(?m)^def load_tests\b");
+        let has_plain_test = |(_, text): &(&str, String)| {
+            let plain = regex!(r"(?m)^(?:(?:async )?def (test\w*)|class (Test\w*)(?:\(object\))?:)");
+            let is_helper = |name| load_tests.is_match(text) && text.matches(name).count() > 1;
+            plain.captures_iter(text).any(|found| !is_helper(found.extract::<1>().1[0]))
+        };
         let for_pytest = declares_pytest
             || configured
             || folder.files().filter(is_own).any(|file| split(file).1 == "conftest.py" && !elsewhere.is_match(file))
             || shows(regex!(r"(?m)^(import pytest|from pytest )"))
-            || found.iter().any(|text| regex!(r"(?m)^((async )?def test|class Test\w*(\(object\))?:)").is_match(text));
+            || sample.iter().any(has_plain_test);
         let unittest = if for_pytest { None } else { unittest_arguments(folder, sample.iter().map(|(file, _)| *file)) };
 
         let options: String =
@@ -77,7 +81,7 @@ impl<'a> Suite<'a> {
             arguments: unittest.unwrap_or_else(|| format!("-m pytest{ignored}")),
             uses: signs.into_iter().filter(|(_, seen)| *seen).map(|(package, _)| package).collect(),
             is_for_pytest: for_pytest,
-            has_load_tests: !built.is_empty(),
+            has_load_tests: shows(load_tests),
             ignored,
             files,
         }

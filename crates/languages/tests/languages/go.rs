@@ -98,7 +98,7 @@ fn helpers_for_tests_are_not_proved() {
 #[test]
 fn a_value_that_is_returned_with_an_error_gets_no_mutant() {
     let source = "package a\n\nfunc Has(key string) (bool, error) {\n\tif key == \"\" {\n\t\t\
-                  return false, errors.New(\"empty\")\n\t}\n\treturn true, nil\n}\n";
+                  return false, errors.New(\"empty\")\n\t}\n\treturn true, rows.Err()\n}\n";
     let found = outline("a.go", source, Lines::ChangedFrom("", &mut Default::default()));
-    assert!(found.contains("return false, nil") && !found.contains("return true, errors"), "{found}");
+    assert!(found.contains("return false, rows.Err()") && !found.contains("return true, errors"), "{found}");
 }

@@ -185,6 +185,9 @@ fn other_python_projects_get_a_venv_only_if_they_ask_for_something() {
         plain[1],
     ];
     assert!(commands(&own)[0].ends_with("-m unittest discover -s tests"), "{:?}", commands(&own));
+    let both = format!("{}  pytest\n", own[0].1);
+    assert!(commands(&[("tox.ini", &both), own[1], own[2]])[0].ends_with("-m pytest"));
+    assert!(commands(&[("tests/test_a.py", &format!("{built}def test_b(): ...\n"))])[0].ends_with("-m pytest"));
     let django = [("manage.py", "DJANGO_SETTINGS_MODULE"), ("requirements.txt", "django\n"), ("shop/tests.py", case)];
     assert_eq!(commands(&django), ["test: .venv/bin/python manage.py test"]);
 }
