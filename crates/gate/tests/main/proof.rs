@@ -126,6 +126,13 @@ fn a_result_that_is_kept_between_runs_hides_no_fault() {
     let files = [("post.py", &*source), ("tests/test_post.py", &*tests)];
     let proof = prove(&Shop::cart("", &[]), &files, required()).passes().proof.unwrap();
     assert!(proof.mutants_caught >= 3 && proof.mutants_untried == 0, "{proof}");
+
+    let tests =
+        format!("import post\n{}", module(&[("test_a", "post.postage(500), post.postage(501)"), ("test_b", checks)]));
+    let base =
+        [("post.py", "def postage(grams):\n    return 270 + 420 * (grams - 500)\n"), ("tests/test_post.py", &tests)];
+    let proof = prove(&Shop::cart("", &base), &files[..1], required()).passes().proof.unwrap();
+    assert!(proof.mutants_caught >= 3, "{proof}");
 }
 
 fn a_fault_in_filling_a_cache_meets_the_tests_that_use_it() {

@@ -94,7 +94,10 @@ class Repeats {
         // A test that cannot be run twice says nothing.
         if (!(yield NO_MUTANT)) return;
         for (const each of points) repeated.add(each);
-        if (points.some((each) => !this.reached.has(each))) for (const each of points) stateful.add(each);
+        // As at import, what ran only the first time ran for all the tests that follow.
+        const once = points.filter((each) => each >= 0 && !this.reached.has(each));
+        for (const each of once) appendFileSync(`${markers.folder}/hits`, `${each}\t\t\n`);
+        if (once.length > 0) for (const each of points) stateful.add(each);
       }
       // What the first run left, such as a cache, may hide a mutant.
       if (passed && (!isReached || stateful.has(point))) continue;

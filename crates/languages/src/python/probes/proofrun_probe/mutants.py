@@ -8,7 +8,8 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from time import monotonic, time
 from typing import Any
 
@@ -34,6 +35,13 @@ class Mutants:
     def start_test(self) -> None:
         _markers()[1].clear()
         self.started = monotonic()
+
+    @contextmanager
+    def outside_test(self) -> Iterator[None]:
+        """For work that a repeat of the running test leaves out."""
+        own = set(_markers()[1])
+        yield
+        _markers()[1].intersection_update(own)
 
     def try_on(self, file: str, name: str, passes: Callable[[], bool]) -> None:
         """Call it when the test has passed. `passes` runs it once more."""
@@ -90,7 +98,12 @@ def _forked(mutant: int, points: set[int], limit: float, file: str, name: str, p
             _markers()[1].clear()
             announce(file, name)
             if passes():
-                result = _MISSED if points <= _markers()[1] else _NOT_REACHED
+                folder, reached = _markers()
+                if mutant == _NO_MUTANT:
+                    # As at import, what ran only the first time ran for all the tests that follow.
+                    with open(os.path.join(folder, "hits"), "ab") as record:
+                        record.write(b"".join(b"%d\t\t\n" % point for point in points - reached))
+                result = _MISSED if points <= reached else _NOT_REACHED
         finally:
             os._exit(result)
     status = os.waitpid(child, 0)[1]

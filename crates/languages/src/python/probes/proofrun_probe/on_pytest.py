@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Generator
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 from .mutants import Mutants
@@ -136,11 +137,12 @@ class _Plugin:
     @_hook(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
         """A fixture that tests share is set up for all of them, not only for the first."""
-        outer = self.running
-        if fixturedef.scope != "function":
+        outer, is_shared = self.running, fixturedef.scope != "function"
+        if is_shared:
             self.running = (outer[0] if fixturedef.scope in ("class", "module") else "", "")
         announce(*self.running)
-        yield
+        with self.mutants.outside_test() if is_shared else nullcontext():
+            yield
         self.running = outer
         announce(*outer)
 
